@@ -1,0 +1,5 @@
+include(CMakeFindDependencyMacro)
+find_dependency(OpenCL)
+find_dependency(Boost 1.71 CONFIG)
+find_dependency(Threads)
+include(${CMAKE_CURRENT_LIST_DIR}/clfold-targets.cmake)

@@ -1,0 +1,117 @@
+// String building that ignores the locale and is cheap to compile.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstdint>
+#include <cstdlib>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+// Marks code that runs once per program or on failure. Optimising it for size and keeping it out
+// of line is what keeps a user's compile time low.
+#if defined(__GNUC__)
+#define CLFOLD_COLD [[gnu::cold, gnu::noinline]]
+#define CLFOLD_NOINLINE [[gnu::noinline]]
+#else
+#define CLFOLD_COLD
+#define CLFOLD_NOINLINE
+#endif
+
+namespace clfold::detail {
+
+/// One argument of `cat`: borrowed text, or an integer to be written in decimal.
+class Piece {
+ public:
+  Piece(const char* text) : data_(text), size_(std::char_traits<char>::length(text)) {}
+  Piece(std::string_view text) : data_(text.empty() ? "" : text.data()), size_(text.size()) {}
+  Piece(const std::string& text) : data_(text.data()), size_(text.size()) {}
+  template <std::integral I>
+    requires(!std::same_as<I, char> && !std::same_as<I, bool>)
+  Piece(I number)
+      : data_(std::is_signed_v<I> ? &signed_tag : &unsigned_tag),
+        size_(static_cast<std::uint64_t>(+number)) {}
+
+  void append_to(std::string& out) const {
+    if (data_ != &signed_tag && data_ != &unsigned_tag) {
+      out.append(data_, static_cast<std::size_t>(size_));
+      return;
+    }
+    const bool negative = data_ == &signed_tag && (size_ >> 63U) != 0;
+    std::array<char, 21> digits{};
+    std::size_t first = digits.size();
+    std::uint64_t rest = negative ? 0 - size_ : size_;
+    do {
+      digits[--first] = static_cast<char>('0' + rest % 10);
+      rest /= 10;
+    } while (rest != 0);
+    if (negative) digits[--first] = '-';
+    out.append(&digits[first], digits.size() - first);
+  }
+
+ private:
+  static constexpr char signed_tag = 's';
+  static constexpr char unsigned_tag = 'u';
+  const char* data_;
+  std::uint64_t size_;
+};
+
+using Pieces = std::initializer_list<Piece>;
+
+CLFOLD_NOINLINE inline void append(std::string& out, Pieces pieces) {
+  for (const Piece& piece : pieces) piece.append_to(out);
+}
+
+CLFOLD_NOINLINE inline std::string cat(Pieces pieces) {
+  std::string out;
+  append(out, pieces);
+  return out;
+}
+
+/// `pattern` with `$0` to `$9` replaced by the pieces at those positions.
+CLFOLD_COLD inline std::string fill(std::string_view pattern, Pieces pieces) {
+  std::string out;
+  for (std::size_t i = 0; i < pattern.size(); ++i) {
+    if (pattern[i] == '$') {
+      pieces.begin()[pattern[++i] - '0'].append_to(out);
+    } else {
+      out += pattern[i];
+    }
+  }
+  return out;
+}
+
+/// Throws an `E` whose message is the joined pieces.
+template <class E>
+[[noreturn]] CLFOLD_COLD void fail(Pieces pieces) {
+  throw E(cat(pieces));
+}
+
+CLFOLD_COLD inline std::string hexadecimal(std::uint64_t number, unsigned digits = 1) {
+  std::string out;
+  for (; number != 0 || out.size() < digits; number >>= 4U) {
+    out.insert(0, 1, std::string_view("0123456789abcdef")[number & 15U]);
+  }
+  return out;
+}
+
+CLFOLD_COLD inline std::string lower_case(std::string_view text) {
+  std::string out(text);
+  for (char& c : out) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return out;
+}
+
+inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+/// An environment variable, or "" where it is not set.
+inline std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): clfold never sets one.
+  return value == nullptr ? "" : value;
+}
+
+}  // namespace clfold::detail

@@ -1,0 +1,151 @@
+// The OpenCL C API: its header, checked calls, queries and owning handles.
+#pragma once
+
+// The user's choice of version stands. Without one, take the header's own default and spare the
+// user its notice. Only 1.2 calls are made either way.
+#ifndef CL_TARGET_OPENCL_VERSION
+#ifdef CL_HPP_TARGET_OPENCL_VERSION
+#define CL_TARGET_OPENCL_VERSION CL_HPP_TARGET_OPENCL_VERSION
+#else
+#define CL_TARGET_OPENCL_VERSION 300
+#endif
+#endif
+
+#ifdef __APPLE__
+#include <OpenCL/cl.h>
+#else
+#include <CL/cl.h>
+#endif
+
+#include <boost/preprocessor/cat.hpp>
+#include <boost/preprocessor/seq/for_each.hpp>
+#include <boost/preprocessor/stringize.hpp>
+#include <string>
+#include <utility>
+
+#include "clfold/core/error.hpp"
+#include "clfold/core/text.hpp"
+
+// Around a 1.2 call that later headers mark as deprecated.
+#if defined(__GNUC__)
+#define CLFOLD_ALLOW_DEPRECATED \
+  _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wdeprecated-declarations\"")
+#define CLFOLD_END_ALLOW_DEPRECATED _Pragma("GCC diagnostic pop")
+#else
+#define CLFOLD_ALLOW_DEPRECATED __pragma(warning(push)) __pragma(warning(disable : 4996))
+#define CLFOLD_END_ALLOW_DEPRECATED __pragma(warning(pop))
+#endif
+
+namespace clfold::detail {
+
+CLFOLD_COLD inline const char* status_name(cl_int status) {
+  // clang-format off
+#define CLFOLD_STATUSES \
+  (DEVICE_NOT_FOUND)(DEVICE_NOT_AVAILABLE)(COMPILER_NOT_AVAILABLE)(MEM_OBJECT_ALLOCATION_FAILURE) \
+  (OUT_OF_RESOURCES)(OUT_OF_HOST_MEMORY)(PROFILING_INFO_NOT_AVAILABLE)(MEM_COPY_OVERLAP) \
+  (IMAGE_FORMAT_NOT_SUPPORTED)(BUILD_PROGRAM_FAILURE)(MAP_FAILURE)(MISALIGNED_SUB_BUFFER_OFFSET) \
+  (EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)(DEVICE_PARTITION_FAILED) \
+  (KERNEL_ARG_INFO_NOT_AVAILABLE)(INVALID_VALUE)(INVALID_PLATFORM)(INVALID_DEVICE) \
+  (INVALID_CONTEXT)(INVALID_QUEUE_PROPERTIES)(INVALID_COMMAND_QUEUE)(INVALID_HOST_PTR) \
+  (INVALID_MEM_OBJECT)(INVALID_IMAGE_SIZE)(INVALID_BINARY)(INVALID_BUILD_OPTIONS) \
+  (INVALID_PROGRAM)(INVALID_PROGRAM_EXECUTABLE)(INVALID_KERNEL_NAME)(INVALID_KERNEL) \
+  (INVALID_ARG_INDEX)(INVALID_ARG_VALUE)(INVALID_ARG_SIZE)(INVALID_KERNEL_ARGS) \
+  (INVALID_WORK_DIMENSION)(INVALID_WORK_GROUP_SIZE)(INVALID_WORK_ITEM_SIZE) \
+  (INVALID_GLOBAL_OFFSET)(INVALID_EVENT_WAIT_LIST)(INVALID_EVENT)(INVALID_OPERATION) \
+  (INVALID_BUFFER_SIZE)(INVALID_GLOBAL_WORK_SIZE)
+  // clang-format on
+#define CLFOLD_CASE(r, data, name) \
+  case BOOST_PP_CAT(CL_, name):    \
+    return "CL_" BOOST_PP_STRINGIZE(name);
+  switch (status) {
+    BOOST_PP_SEQ_FOR_EACH(CLFOLD_CASE, ~, CLFOLD_STATUSES)
+    default:
+      return "an error";
+  }
+#undef CLFOLD_CASE
+#undef CLFOLD_STATUSES
+}
+
+[[noreturn]] CLFOLD_COLD inline void fail_call(cl_int status, const char* call) {
+  throw DeviceError(cat({call, " failed with ", status_name(status), " (", status, ")"}), status);
+}
+
+inline void check(cl_int status, const char* call) {
+  if (status != CL_SUCCESS) fail_call(status, call);
+}
+
+/// A fixed-size answer of one of the `clGet...Info` functions.
+template <class T, class Get, class... Keys>
+T query(const char* call, Get get, Keys... keys) {
+  T value{};
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): some answers are handles, which are pointers.
+  check(get(keys..., sizeof(T), &value, nullptr), call);
+  return value;
+}
+
+/// A text answer of one of the `clGet...Info` functions.
+template <class Get, class... Keys>
+CLFOLD_COLD std::string query_text(const char* call, Get get, Keys... keys) {
+  std::size_t size = 0;
+  check(get(keys..., 0, nullptr, &size), call);
+  std::string text(size, '\0');
+  if (size != 0) check(get(keys..., size, text.data(), nullptr), call);
+  text.erase(text.find_last_not_of(std::string_view(" \n\0", 3)) + 1);
+  return text;
+}
+
+// Overloads, because the address of a function imported from a DLL is no template argument.
+#define CLFOLD_COUNTED(Raw, Name)                                               \
+  inline void retain(Raw raw) { check(clRetain##Name(raw), "clRetain" #Name); } \
+  inline cl_int release(Raw raw) noexcept { return clRelease##Name(raw); }
+CLFOLD_COUNTED(cl_device_id, Device)
+CLFOLD_COUNTED(cl_context, Context)
+CLFOLD_COUNTED(cl_command_queue, CommandQueue)
+CLFOLD_COUNTED(cl_program, Program)
+CLFOLD_COUNTED(cl_kernel, Kernel)
+CLFOLD_COUNTED(cl_mem, MemObject)
+CLFOLD_COUNTED(cl_event, Event)
+#undef CLFOLD_COUNTED
+
+/// Owns one reference to an OpenCL object.
+template <class Raw>
+class Handle {
+ public:
+  Handle() = default;
+  /// Takes over the caller's reference.
+  explicit Handle(Raw raw) : raw_(raw) {}
+  Handle(const Handle&) = delete;
+  Handle(Handle&& other) noexcept : raw_(std::exchange(other.raw_, nullptr)) {}
+  Handle& operator=(const Handle&) = delete;
+  Handle& operator=(Handle&& other) noexcept {
+    std::swap(raw_, other.raw_);
+    return *this;
+  }
+  // A failed release has no remedy, and a destructor has nobody to tell.
+  ~Handle() {
+    if (raw_ != nullptr) release(raw_);
+  }
+
+  /// Adds a reference; the caller keeps its own.
+  static Handle share(Raw raw) {
+    retain(raw);
+    return Handle(raw);
+  }
+
+  [[nodiscard]] Raw get() const { return raw_; }
+  explicit operator bool() const { return raw_ != nullptr; }
+
+ private:
+  Raw raw_ = nullptr;
+};
+
+/// Calls one of the `clCreate...` functions, whose last argument receives the status.
+template <class Create, class... Arguments>
+auto create(const char* call, Create function, Arguments... arguments) {
+  cl_int status = CL_SUCCESS;
+  Handle handle(function(arguments..., &status));
+  check(status, call);
+  return handle;
+}
+
+}  // namespace clfold::detail

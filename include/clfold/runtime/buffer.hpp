@@ -1,0 +1,159 @@
+// Typed memory on a device.
+#pragma once
+
+#include <concepts>
+#include <iterator>
+#include <memory>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "clfold/runtime/commands.hpp"
+#include "clfold/runtime/discovery.hpp"
+#include "clfold/trace/array.hpp"
+
+namespace clfold {
+namespace detail {
+
+template <class R>
+using ElementOf = std::remove_cvref_t<decltype(*std::data(std::declval<const R&>()))>;
+
+/// A vector, array, span, string or other range whose elements lie side by side.
+template <class R>
+concept Contiguous = requires(const R& range) {
+  { std::data(range) } -> std::convertible_to<const void*>;
+  { std::size(range) } -> std::convertible_to<std::size_t>;
+};
+
+template <class R, class T>
+concept ContiguousOf = Contiguous<R> && std::same_as<ElementOf<R>, T>;
+
+struct BufferAccess;
+
+}  // namespace detail
+
+/// Elements in a device's memory. Copies and slices share that memory, which lives as long as any
+/// of them does.
+template <class T>
+  requires std::is_trivially_copyable_v<T> && (!std::same_as<T, bool>)
+class Buffer {
+ public:
+  using value_type = T;
+
+  /// A copy of `values` on the default device.
+  template <detail::ContiguousOf<T> Range>
+  explicit Buffer(const Range& values) : Buffer(clfold::device(), values) {}
+
+  /// A copy of `values` on `device`.
+  template <detail::ContiguousOf<T> Range>
+  Buffer(Device device, const Range& values)
+      : Buffer(Uninitialised{}, std::move(device), std::size(values)) {
+    write(values);
+  }
+
+  /// `count` zeroed elements on `device`.
+  Buffer(Device device, std::size_t count) : Buffer(Uninitialised{}, std::move(device), count) {
+    if (count == 0) return;
+    detail::enqueue_zero(device_.queue(), handle(), 0, count * sizeof(T));
+    detail::finish(device_.queue());
+  }
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+  [[nodiscard]] const Device& device() const { return device_; }
+
+  /// The raw memory object, null for an empty buffer, and the first element's position in it.
+  [[nodiscard]] cl_mem handle() const { return memory_ ? memory_->get() : nullptr; }
+  [[nodiscard]] std::size_t offset() const { return offset_; }
+
+  /// `count` elements from `first` on, in the same memory.
+  [[nodiscard]] Buffer slice(std::size_t first, std::size_t count) const {
+    if (first > size_ || count > size_ - first) {
+      detail::fail<InvalidArgument>({"a slice of ", count, " elements at offset ", first,
+                                     " is out of range for a buffer of ", size_});
+    }
+    Buffer part = *this;
+    part.offset_ += first;
+    part.size_ = count;
+    return part;
+  }
+
+  /// Replaces the elements with as many `values`.
+  template <detail::ContiguousOf<T> Range>
+  void write(const Range& values) {
+    if (std::size(values) != size_) {
+      detail::fail<InvalidArgument>(
+          {"cannot write ", std::size(values), " values to a buffer of ", size_});
+    }
+    if (empty()) return;
+    detail::write(device_.queue(), handle(), offset_ * sizeof(T), size_ * sizeof(T),
+                  std::data(values));
+  }
+
+  /// The elements, copied to the host.
+  [[nodiscard]] std::vector<T> to_vector() const {
+    std::vector<T> values(size_);
+    if (empty()) return values;
+    detail::read(device_.queue(), handle(), offset_ * sizeof(T), size_ * sizeof(T), values.data());
+    return values;
+  }
+
+  /// Inside a map, the element at a traced index. An index outside takes the nearer end.
+  template <std::integral I>
+    requires Scalar<T>
+  auto operator[](const Value<I>& index) const {
+    return detail::look_up<T>(array(), index,
+                              [&](std::size_t at) { return slice(at, 1).to_vector()[0]; });
+  }
+
+ private:
+  friend struct detail::BufferAccess;
+  struct Uninitialised {};
+
+  Buffer(Uninitialised /*tag*/, Device device, std::size_t count)
+      : device_(std::move(device)), size_(count) {
+    if (count > device_.info().max_buffer_size / sizeof(T)) {
+      detail::fail<InvalidArgument>({"a buffer of ", count, " elements of ", sizeof(T),
+                                     " bytes exceeds the limit of ", device_.info().max_buffer_size,
+                                     " bytes on \"", device_.name(), "\""});
+    }
+    if (count == 0) return;
+    memory_ =
+        std::make_shared<detail::Handle<cl_mem>>(detail::allocate(device_, count * sizeof(T)));
+  }
+
+  [[nodiscard]] detail::Array array() const {
+    return {.type = detail::type_of<T>,
+            .size = size_,
+            .memory = handle(),
+            .context = device_.context(),
+            .offset = offset_,
+            .owner = memory_};
+  }
+
+  Device device_;
+  std::shared_ptr<const detail::Handle<cl_mem>> memory_;
+  std::size_t offset_ = 0;
+  std::size_t size_ = 0;
+};
+
+template <detail::Contiguous Range>
+Buffer(const Range&) -> Buffer<detail::ElementOf<Range>>;
+template <detail::Contiguous Range>
+Buffer(Device, const Range&) -> Buffer<detail::ElementOf<Range>>;
+
+namespace detail {
+
+struct BufferAccess {
+  template <class T>
+  static Buffer<T> uninitialised(const Device& device, std::size_t count) {
+    return Buffer<T>(typename Buffer<T>::Uninitialised{}, device, count);
+  }
+  template <class T>
+  static Array array(const Buffer<T>& buffer) {
+    return buffer.array();
+  }
+};
+
+}  // namespace detail
+}  // namespace clfold

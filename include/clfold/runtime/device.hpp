@@ -1,0 +1,111 @@
+// A device with its context and default queue.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "clfold/core/scalar.hpp"
+#include "clfold/runtime/api.hpp"
+#include "clfold/runtime/device_info.hpp"
+#include "clfold/runtime/memo.hpp"
+
+namespace clfold {
+namespace detail {
+
+/// What all copies of a `Device` share.
+struct DeviceState {
+  Handle<cl_device_id> id;
+  DeviceInfo info;
+  std::mutex mutex;
+  std::atomic<bool> opened = false;  // Listing devices must not pay for a context on each.
+  Handle<cl_context> context;
+  Handle<cl_command_queue> queue;
+  Memo memo;  // Programs and kernels.
+  std::atomic<std::uint64_t> programs_built = 0;
+};
+
+CLFOLD_COLD inline std::shared_ptr<DeviceState> make_device_state(cl_device_id id) {
+  auto state = std::make_shared<DeviceState>();
+  state->id = Handle<cl_device_id>::share(id);
+  read_device_info(id, state->info);
+  return state;
+}
+
+inline Handle<cl_command_queue> create_queue(cl_context context, cl_device_id id,
+                                             cl_command_queue_properties properties) {
+  CLFOLD_ALLOW_DEPRECATED
+  return create("clCreateCommandQueue", clCreateCommandQueue, context, id, properties);
+  CLFOLD_END_ALLOW_DEPRECATED
+}
+
+CLFOLD_COLD inline void open(DeviceState& state) {
+  const std::lock_guard lock(state.mutex);
+  cl_device_id id = state.id.get();
+  if (!state.context) {
+    state.context = create("clCreateContext", clCreateContext, nullptr, 1U, &id, nullptr, nullptr);
+  }
+  if (!state.queue) state.queue = create_queue(state.context.get(), id, 0);
+  state.opened = true;
+}
+
+struct DeviceAccess;
+
+}  // namespace detail
+
+/// A cheap, thread-safe reference to an OpenCL device. Copies share one context and queue.
+class Device {
+ public:
+  [[nodiscard]] const DeviceInfo& info() const { return state_->info; }
+  [[nodiscard]] const std::string& name() const { return info().name; }
+  [[nodiscard]] bool is_cpu() const { return (info().type & CL_DEVICE_TYPE_CPU) != 0; }
+  [[nodiscard]] bool is_gpu() const { return (info().type & CL_DEVICE_TYPE_GPU) != 0; }
+  [[nodiscard]] bool has_fp64() const { return info().double_config != 0; }
+
+  /// Whether arithmetic in `T` gives the same bits here as on every other such device.
+  template <Scalar T>
+  [[nodiscard]] bool keeps_promise() const {
+    return detail::promise_obstacle(info(), detail::type_of<T>) == nullptr;
+  }
+
+  /// How many programs this process has built or loaded for the device.
+  [[nodiscard]] std::uint64_t programs_built() const { return state_->programs_built; }
+
+  /// The raw handles. The device keeps ownership.
+  [[nodiscard]] cl_device_id id() const { return state_->id.get(); }
+  [[nodiscard]] cl_context context() const { return opened().context.get(); }
+  [[nodiscard]] cl_command_queue queue() const { return opened().queue.get(); }
+
+  friend bool operator==(const Device& a, const Device& b) { return a.state_ == b.state_; }
+
+ private:
+  friend struct detail::DeviceAccess;
+  explicit Device(std::shared_ptr<detail::DeviceState> state) : state_(std::move(state)) {}
+
+  [[nodiscard]] detail::DeviceState& opened() const {
+    if (!state_->opened) detail::open(*state_);
+    return *state_;
+  }
+
+  std::shared_ptr<detail::DeviceState> state_;
+};
+
+namespace detail {
+
+struct DeviceAccess {
+  static Device make(std::shared_ptr<DeviceState> state) { return Device(std::move(state)); }
+  static DeviceState& state(const Device& device) { return *device.state_; }
+};
+
+inline void require_fp64(const Device& device) {
+  if (!device.has_fp64()) {
+    fail<DeviceError>({"the device \"", device.name(),
+                       "\" has no fp64 support, and this call uses double; use float, or choose "
+                       "a device with device(\"fp64\")"});
+  }
+}
+
+}  // namespace detail
+}  // namespace clfold

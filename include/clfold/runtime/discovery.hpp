@@ -1,0 +1,138 @@
+// Finds the machine's devices and chooses among them.
+#pragma once
+
+#include <concepts>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "clfold/runtime/device.hpp"
+
+namespace clfold {
+namespace detail {
+
+inline constexpr const char* install_advice =
+    "Install your GPU vendor's driver, or PoCL for the CPU (Debian and Ubuntu: "
+    "sudo apt install pocl-opencl-icd).";
+
+CLFOLD_COLD inline void add_devices(cl_platform_id platform, std::vector<Device>& found) {
+  cl_uint count = 0;
+  const cl_int status = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
+  if (status == CL_DEVICE_NOT_FOUND) return;
+  check(status, "clGetDeviceIDs");
+  std::vector<cl_device_id> ids(count);
+  check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.data(), nullptr), "clGetDeviceIDs");
+  for (cl_device_id id : ids) found.push_back(DeviceAccess::make(make_device_state(id)));
+}
+
+CLFOLD_COLD inline std::vector<Device> discover() {
+  constexpr cl_int platform_not_found = -1001;  // The loader's code, from cl_khr_icd.
+  cl_uint count = 0;
+  const cl_int status = clGetPlatformIDs(0, nullptr, &count);
+  if (status != platform_not_found) check(status, "clGetPlatformIDs");
+  if (count == 0) fail<DeviceError>({"no OpenCL platform is installed. ", install_advice});
+  std::vector<cl_platform_id> platforms(count);
+  check(clGetPlatformIDs(count, platforms.data(), nullptr), "clGetPlatformIDs");
+  std::vector<Device> found;
+  for (cl_platform_id platform : platforms) add_devices(platform, found);
+  if (found.empty()) fail<DeviceError>({"no OpenCL platform has a device. ", install_advice});
+  return found;
+}
+
+/// Never destroyed: some drivers shut down before static destructors run.
+inline const std::vector<Device>& all_devices() {
+  static const auto* const all = new std::vector<Device>(discover());
+  return *all;
+}
+
+/// Ranks devices: those that keep the promise first, then GPUs, then by compute units. A
+/// simulator claims to be every kind of device, and comes last.
+inline std::uint64_t capability(const Device& device) {
+  if (device.is_cpu() && device.is_gpu()) return 0;
+  const bool exact = device.keeps_promise<float>() && device.keeps_promise<double>();
+  const std::uint64_t rank = (exact ? 2U : 0U) + (device.is_cpu() ? 0U : 1U);
+  return rank << 32U | device.info().compute_units;
+}
+
+inline bool matches(const Device& device, std::size_t index, std::string_view word) {
+  if (word == "all" || word == "both") return true;
+  if (word == "cpu") return device.is_cpu();
+  if (word == "gpu") return device.is_gpu();
+  if (word == "fp64") return device.has_fp64();
+  if (word.find_first_not_of("0123456789") == std::string_view::npos) {
+    // No machine has 100 devices, so a longer number is part of a name, as in "4090".
+    if (word.size() < 3) return word == cat({index});
+  }
+  return contains(lower_case(cat({device.name(), "\n", device.info().platform})), word);
+}
+
+[[noreturn]] CLFOLD_COLD inline void fail_no_match(std::string_view selector, const char* origin) {
+  std::string list;
+  std::size_t index = 0;
+  for (const Device& device : all_devices()) {
+    append(list, {"\n  ", index++, ": ", device.name(), " (", device.is_cpu() ? "cpu" : "",
+                  device.is_gpu() ? "gpu" : "", device.has_fp64() ? ", fp64" : "", ")"});
+  }
+  fail<InvalidArgument>(
+      {"no device matches \"", selector, "\"", origin, ". The devices are:", list});
+}
+
+CLFOLD_COLD inline std::vector<Device> select_devices(std::string_view selector,
+                                                      const char* origin = "") {
+  const std::vector<Device>& all = all_devices();
+  const std::string words = lower_case(selector);
+  std::vector<Device> chosen;
+  for (std::size_t start = 0; start <= words.size();) {
+    const std::size_t end = smaller(words.find(',', start), words.size());
+    const std::string_view word = std::string_view(words).substr(start, end - start);
+    bool any = false;
+    for (std::size_t index = 0; index < all.size(); ++index) {
+      if (!matches(all[index], index, word)) continue;
+      any = true;
+      bool known = false;
+      for (const Device& earlier : chosen) known = known || earlier == all[index];
+      if (!known) chosen.push_back(all[index]);
+    }
+    if (!any) fail_no_match(word, origin);
+    start = end + 1;
+  }
+  return chosen;
+}
+
+inline const Device& most_capable(const std::vector<Device>& candidates) {
+  const Device* best = &candidates.front();
+  for (const Device& candidate : candidates) {
+    if (capability(candidate) > capability(*best)) best = &candidate;
+  }
+  return *best;
+}
+
+}  // namespace detail
+
+/// Every device that matches: "all", "cpu", "gpu", "fp64", an index, part of a device's or
+/// platform's name, or several of these between commas. No match is an `InvalidArgument`.
+inline std::vector<Device> devices(std::string_view selector = "all") {
+  return detail::select_devices(selector);
+}
+
+/// The most capable of `devices(selector)`.
+inline Device device(std::string_view selector) { return detail::most_capable(devices(selector)); }
+
+/// The device at this position of `devices()`.
+template <std::integral Index>
+Device device(Index index) {
+  const std::vector<Device>& all = detail::all_devices();
+  if (static_cast<std::uint64_t>(index) >= all.size()) {
+    detail::fail_no_match(detail::cat({index}), "");
+  }
+  return all[static_cast<std::size_t>(index)];
+}
+
+/// The default device: the one that `CLFOLD_DEVICE` selects, or else the most capable.
+inline Device device() {
+  const std::string_view selector = detail::environment("CLFOLD_DEVICE");
+  if (selector.empty()) return detail::most_capable(detail::all_devices());
+  return detail::most_capable(detail::select_devices(selector, " (from CLFOLD_DEVICE)"));
+}
+
+}  // namespace clfold

@@ -1,0 +1,25 @@
+// Everything that the library does differently for a particular driver.
+#pragma once
+
+#include <string>
+
+#include "clfold/runtime/device.hpp"
+
+namespace clfold::detail {
+
+inline bool is_oclgrind(const Device& device) { return contains(device.name(), "Oclgrind"); }
+inline bool is_pocl(const Device& device) {
+  return device.info().platform == "Portable Computing Language";
+}
+
+/// The options that every program gets on this device, each after a space.
+CLFOLD_COLD inline std::string device_options(const Device& device) {
+  const bool rounds = (device.info().float_config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
+  return cat({rounds ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
+              // PoCL prints "N warnings generated." for wide vectors.
+              " -w",
+              // Oclgrind cannot run some of what its own optimiser emits.
+              is_oclgrind(device) ? " -cl-opt-disable" : ""});
+}
+
+}  // namespace clfold::detail

@@ -1,0 +1,46 @@
+// Reads of arrays inside a trace.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+
+#include "clfold/trace/functions.hpp"
+
+namespace clfold::detail {
+
+/// The array's position in the graph. Each read has its own, so that the program does not depend
+/// on whether two reads happen to share their data.
+CLFOLD_NOINLINE inline std::uint64_t add_array(const Array& array) {
+  Graph& graph = Recorder::current().graph();
+  if (graph.numbers_are_constants) {
+    fail<InvalidArgument>({"a table can be read in a map, but not in an operation's merge"});
+  }
+  graph.arrays.push_back(array);
+  return graph.arrays.size() - 1;
+}
+
+/// The element of `array` at the source's current index.
+template <class T>
+Value<T> load(const Array& array) {
+  return value_at<T>(Recorder::current().add(
+      {.code = Code::load, .type = type_of<T>, .varying = true, .data = add_array(array)}));
+}
+
+/// Element `index` of `array`, or the nearer end for an index outside it. An index on the host is
+/// answered by `read(position)`.
+template <class T, class I, class Read>
+Value<T> look_up(Array array, const Value<I>& index, const Read& read) {
+  if (array.size == 0) fail<InvalidArgument>({"an empty table has no element to look up"});
+  using Wide = Common<Value<I>>;
+  const auto last = static_cast<Wide>(
+      smaller(array.size - 1, static_cast<std::uint64_t>((std::numeric_limits<Wide>::max)())));
+  Value<Wide> position = (min)(index, last);
+  if constexpr (std::is_signed_v<I>) position = (max)(position, constant(0));
+  if (!Access::traced(position)) return read(static_cast<std::size_t>(number_of(position)));
+  array.is_table = true;
+  return value_at<T>(Recorder::current().add(
+      {.code = Code::gather, .type = type_of<T>, .a = node_of(position), .data = add_array(array)},
+      4));
+}
+
+}  // namespace clfold::detail

@@ -1,0 +1,173 @@
+// Turns graphs into the statements and functions of one OpenCL C program.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "clfold/trace/expression_writer.hpp"
+#include "clfold/trace/liveness.hpp"
+
+namespace clfold::detail {
+
+/// Collects the definitions that the emitted statements need, each once and before its first use.
+class Emitter {
+ public:
+  /// `accumulator` is the program's TYPE1.
+  Emitter(Type accumulator, int width) : accumulator_(accumulator), width_(width) {}
+
+  [[nodiscard]] Type accumulator() const { return accumulator_; }
+  [[nodiscard]] int width() const { return width_; }
+  [[nodiscard]] const std::string& definitions() const { return definitions_; }
+
+  /// True the first time that it is asked about `name`.
+  CLFOLD_COLD bool is_new(std::string_view name) {
+    const std::string entry = cat({" ", name, " "});
+    if (contains(names_, entry)) return false;
+    names_ += entry;
+    return true;
+  }
+
+  void define(std::string_view text) { definitions_ += text; }
+
+  /// The name of a vector type, defining it if it is a pair of 16-vectors.
+  CLFOLD_COLD std::string type_name(Type type, int width) {
+    if (type == Type::mask && width > 1) type = Type::i32;
+    std::string name = vector_name(type, width);
+    if (width == 32 && is_new(name)) {
+      define(fill("typedef struct { $016 lo, hi; } $1;\n\n", {name_of(type), name}));
+    }
+    return name;
+  }
+
+  /// The statements that compute the graph's outputs.
+  CLFOLD_COLD std::string statements(const Graph& graph, int width) {  // NOLINT(misc-no-recursion)
+    const ExpressionWriter writer(graph, width);
+    const std::string live = live_nodes(graph);
+    std::string text;
+    std::string indent = "  ";
+    for (NodeId id = 0; id < static_cast<NodeId>(live.size()); ++id) {
+      if (live[static_cast<std::size_t>(id)] == '\0') continue;
+      const Code code = graph[id].code;
+      if (code == Code::end) indent.erase(0, 2);
+      const std::string line = statement(graph, writer, id);
+      if (!line.empty()) append(text, {indent, line, "\n"});
+      if (line.ends_with('{')) indent += "  ";
+    }
+    return text;
+  }
+
+  /// Defines `function` at this width and returns its name. One output is returned; several are
+  /// written through pointers.
+  CLFOLD_COLD std::string function(const Function& function,
+                                   int width) {  // NOLINT(misc-no-recursion)
+    const Graph& graph = function.graph;
+    std::string name = cat({function.name, "_", vector_name(graph[0].type, width)});
+    if (!is_new(name)) return name;
+    const ExpressionWriter writer(graph, width);
+    std::string parameters;
+    for (const Node& node : graph.nodes) {
+      if (node.code != Code::input) break;
+      parameters += fill("$0const $1 x$2",
+                         {node.data == 0 ? "" : ", ", type_name(node.type, width), node.data});
+    }
+    std::string body = statements(graph, width);
+    std::string returned = "void";
+    for (std::size_t i = 0; i < graph.outputs.size(); ++i) {
+      const std::string type = type_name(graph[graph.outputs[i]].type, width);
+      const std::string value = writer.whole(graph.outputs[i], width);
+      if (graph.outputs.size() == 1) {
+        returned = type;
+        body += fill("  return $0;\n", {value});
+      } else {
+        parameters += fill(", $0* y$1", {type, i});
+        body += fill("  *y$0 = $1;\n", {i, value});
+      }
+    }
+    define(fill("CLFOLD_INLINE $0 $1($2) {\n$3}\n\n", {returned, name, parameters, body}));
+    return name;
+  }
+
+ private:
+  CLFOLD_COLD std::string statement(const Graph& graph,  // NOLINT(misc-no-recursion)
+                                    const ExpressionWriter& writer, NodeId id) {
+    const Node& node = graph[id];
+    const int width = writer.width(id);
+    switch (node.code) {
+      case Code::input:
+      case Code::parameter:
+      case Code::literal:
+        return "";
+      case Code::call:
+        return node.function->graph.outputs.size() == 1 ? "" : call_with_outputs(graph, writer, id);
+      case Code::result:
+        if (graph[node.a].function->graph.outputs.size() > 1) {
+          return declare(writer, id, fill("v$0_$1", {node.a, node.data}));
+        }
+        return declare(writer, id,
+                       fill("$0($1)", {function(*graph[node.a].function, width),
+                                       arguments(graph, writer, node.a)}));
+      case Code::foreign:
+        return declare(writer, id,
+                       fill("$0($1)", {graph.foreign->define(*this, graph, id),
+                                       arguments(graph, writer, id)}));
+      case Code::assign:
+        return fill("v$0 = $1;", {node.a, writer.whole(node.b, writer.width(node.a))});
+      case Code::begin_if:
+        return fill("if ($0) {", {writer.name(node.a)});
+      case Code::begin_loop:
+        return fill("for (ulong v$0 = 0; v$0 < $1; ++v$0) {", {id, writer.name(node.a)});
+      case Code::begin_repeat:
+        return "for (;;) {";
+      case Code::leave_unless:
+        return fill(width == 1    ? "if (!$0) break;"
+                    : width == 32 ? "if (!any($0 | $1)) break;"
+                                  : "if (!any($0)) break;",
+                    {writer.name(node.b, 0), writer.name(node.b, 1)});
+      case Code::end:
+        return "}";
+      default:
+        return declare(writer, id,
+                       width < 32
+                           ? writer.expression(id, 0)
+                           : fill("{$0, $1}", {writer.expression(id, 0), writer.expression(id, 1)}),
+                       node.code == Code::variable ? "" : "const ");
+    }
+  }
+
+  CLFOLD_COLD std::string declare(const ExpressionWriter& writer, NodeId id,
+                                  const std::string& value, const char* qualifier = "const ") {
+    return fill("$0$1 v$2 = $3;",
+                {qualifier, type_name(writer.element(id), writer.width(id)), id, value});
+  }
+
+  CLFOLD_COLD static std::string arguments(const Graph& graph, const ExpressionWriter& writer,
+                                           NodeId id) {
+    std::string text;
+    for (std::size_t i = 0; i < graph[id].data; ++i) {
+      append(text, {i == 0 ? "" : ", ",
+                    writer.whole(graph.arguments[graph[id].first + i], writer.width(id))});
+    }
+    return text;
+  }
+
+  CLFOLD_COLD std::string call_with_outputs(const Graph& graph,  // NOLINT(misc-no-recursion)
+                                            const ExpressionWriter& writer, NodeId id) {
+    const Graph& callee = graph[id].function->graph;
+    std::string declarations;
+    std::string pointers;
+    for (std::size_t i = 0; i < callee.outputs.size(); ++i) {
+      declarations +=
+          fill("$0 v$1_$2; ", {type_name(callee[callee.outputs[i]].type, writer.width(id)), id, i});
+      pointers += fill(", &v$0_$1", {id, i});
+    }
+    return fill("$0$1($2$3);", {declarations, function(*graph[id].function, writer.width(id)),
+                                arguments(graph, writer, id), pointers});
+  }
+
+  Type accumulator_;
+  int width_;
+  std::string definitions_;
+  std::string names_;
+};
+
+}  // namespace clfold::detail

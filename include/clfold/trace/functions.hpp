@@ -1,0 +1,142 @@
+// Conversions and the exactly rounded functions on values. They take plain numbers too.
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "clfold/trace/operators.hpp"
+
+namespace clfold {
+
+/// The same bits as another type of the same size.
+template <Scalar T, detail::Numeric X>
+  requires(sizeof(T) == sizeof(detail::Element<X>))
+auto bit_cast(const X& x) {
+  const auto host = [](detail::Element<X> number) { return std::bit_cast<T>(number); };
+  return detail::like<X>(
+      detail::operate<T>(detail::Code::reinterpret, nullptr, host, detail::lift(x)));
+}
+
+/// Converts as C++ does. Where C++ leaves it open, a floating value saturates and NaN becomes 0.
+/// A mask becomes 1 or 0.
+template <Scalar T, class X>
+  requires detail::Numeric<X> || detail::Logical<X>
+auto cast(const X& x) {
+  using U = detail::Element<X>;
+  const Value<U> value = detail::lift(x);
+  if constexpr (std::is_same_v<U, bool>) {
+    return detail::like<X>(detail::convert<T>(select(value, constant(T{1}), constant(T{0}))));
+  } else if constexpr (std::is_floating_point_v<U> && std::is_integral_v<T>) {
+    constexpr T low = (std::numeric_limits<T>::min)();
+    constexpr T high = (std::numeric_limits<T>::max)();
+    constexpr T half = high / 2 + 1;
+    const Mask above = value >= constant(2 * static_cast<U>(half));
+    const Mask inside = (value >= constant(static_cast<U>(low))) & !above;
+    const Value<T> whole = detail::convert<T>(select(inside, value, constant(0)));
+    const Mask below = value < constant(static_cast<U>(low));
+    return detail::like<X>(
+        detail::convert<T>(select(above, constant(high), select(below, constant(low), whole))));
+  } else {
+    return detail::like<X>(detail::convert<T>(value));
+  }
+}
+
+namespace detail {
+
+/// The OpenCL function `name`, which must give what `host` gives.
+template <class T, class Host, class... X>
+auto builtin(const char* name, Host host, const X&... x) {
+  return like<X...>(operate<T>(Code::builtin, name, host, meet<T>(x)...));
+}
+
+/// `a < b ? a : b` is one instruction, and yields `b` for a NaN or two zeros. Taken both ways
+/// round, the results differ only then, and their bits merge into the right answer.
+template <bool Least, class T>
+Value<T> extreme(const Value<T>& a, const Value<T>& b) {
+  const Value<T> one = select(Least ? a < b : a > b, a, b);
+  if constexpr (std::is_integral_v<T>) {
+    return one;
+  } else {
+    const auto x = clfold::bit_cast<Bits<T>>(one);
+    const auto y = clfold::bit_cast<Bits<T>>(select(Least ? b < a : b > a, b, a));
+    if constexpr (Least) return clfold::bit_cast<T>(x | y);
+    return clfold::bit_cast<T>((x | y) ^ ((x ^ y) & constant(std::bit_cast<Bits<T>>(T{-0.0}))));
+  }
+}
+
+/// A floating number, or any value. Plain integers are left to `<cmath>`.
+template <class X>
+concept RealArgument = Numeric<X> && (Real<X> || !Plain<X>);
+
+}  // namespace detail
+
+/// The lesser. NaN propagates, and -0 is below +0.
+template <detail::Numeric A, detail::Numeric B>
+auto(min)(const A& a, const B& b) {
+  using T = detail::Common<A, B>;
+  return detail::like<A, B>(detail::extreme<true>(detail::meet<T>(a), detail::meet<T>(b)));
+}
+
+/// The greater. NaN propagates, and +0 is above -0.
+template <detail::Numeric A, detail::Numeric B>
+auto(max)(const A& a, const B& b) {
+  using T = detail::Common<A, B>;
+  return detail::like<A, B>(detail::extreme<false>(detail::meet<T>(a), detail::meet<T>(b)));
+}
+
+// These two outrank std::min and std::max under `using namespace std`.
+template <Scalar T>
+auto(min)(const Value<T>& a, const Value<T>& b) {
+  return detail::extreme<true>(+a, +b);
+}
+template <Scalar T>
+auto(max)(const Value<T>& a, const Value<T>& b) {
+  return detail::extreme<false>(+a, +b);
+}
+
+/// The magnitude. That of the least signed integer wraps to itself.
+template <detail::Numeric X>
+auto abs(const X& x) {
+  using T = detail::Common<X>;
+  const Value<T> value = detail::to_value<T>(x);
+  if constexpr (std::is_floating_point_v<T>) {
+    return detail::builtin<T>("fabs", [](T number) { return std::fabs(number); }, x);
+  } else {
+    return detail::like<X>(std::is_signed_v<T> ? select(value < constant(0), -value, value)
+                                               : value);
+  }
+}
+
+#define CLFOLD_EXACT_FUNCTION(name)                                                  \
+  template <detail::RealArgument X>                                                  \
+  auto name(const X& x) {                                                            \
+    using T = detail::CommonReal<X>;                                                 \
+    return detail::builtin<T>(#name, [](T number) { return std::name(number); }, x); \
+  }
+/// The correctly rounded square root, and the four ways to round to a whole number.
+CLFOLD_EXACT_FUNCTION(sqrt)
+CLFOLD_EXACT_FUNCTION(floor)
+CLFOLD_EXACT_FUNCTION(ceil)
+CLFOLD_EXACT_FUNCTION(trunc)
+CLFOLD_EXACT_FUNCTION(rint)
+#undef CLFOLD_EXACT_FUNCTION
+
+/// `a * b + c` with one rounding. Nothing else is ever fused.
+template <detail::Numeric A, detail::Numeric B, detail::Numeric C>
+auto fma(const A& a, const B& b, const C& c) {
+  using T = detail::CommonReal<A, B, C>;
+  return detail::builtin<T>("fma", [](T x, T y, T z) { return std::fma(x, y, z); }, a, b, c);
+}
+
+template <Real T>
+Mask isnan(const Value<T>& x) {
+  return x != x;  // NOLINT(misc-redundant-expression)
+}
+
+template <Real T>
+Mask isfinite(const Value<T>& x) {
+  return abs(x) < constant(std::numeric_limits<T>::infinity());
+}
+
+}  // namespace clfold

@@ -1,0 +1,169 @@
+// Appends nodes to a graph while a lambda runs.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <initializer_list>
+#include <utility>
+#include <vector>
+
+#include "clfold/trace/graph.hpp"
+
+namespace clfold::detail {
+
+/// State that the tracer keeps in C++ until a loop starts, such as a generator's position.
+class LoopObserver {
+ public:
+  virtual void before_loop() = 0;
+
+ protected:
+  LoopObserver() = default;
+  LoopObserver(const LoopObserver&) = default;
+  LoopObserver& operator=(const LoopObserver&) = default;
+  ~LoopObserver() = default;
+};
+
+/// Records this thread's traced operations while it lives. A loop whose count and start are plain
+/// numbers has no other way to find its graph. A null graph suspends recording.
+class Recorder {
+ public:
+  explicit Recorder(Graph* graph) : graph_(graph), outer_(std::exchange(active_, this)) {
+    if (graph != nullptr) graph->nodes.reserve(16);
+  }
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+  ~Recorder() { active_ = outer_; }
+
+  static bool recording() { return active_ != nullptr && active_->graph_ != nullptr; }
+
+  static Recorder& current() {
+    if (!recording()) fail_escaped();
+    return *active_;
+  }
+
+  [[nodiscard]] Graph& graph() const { return *graph_; }
+  [[nodiscard]] Operand operand(NodeId id) const { return {0, id, serial_}; }
+  [[nodiscard]] bool in_block() const { return scope_ != no_node; }
+
+  /// The node of a traced value; a number gets a new one.
+  CLFOLD_NOINLINE NodeId node_of(const Operand& value, Type type) {
+    if (value.node >= 0) {
+      if (value.trace != serial_ || !is_open((*graph_)[value.node].scope)) fail_escaped();
+      return value.node;
+    }
+    if (value.node == Operand::constant || graph_->numbers_are_constants) {
+      return add({.code = Code::literal, .type = type, .data = value.bits}, 0);
+    }
+    graph_->parameters.push_back({type, value.bits});
+    return add({.code = Code::parameter, .type = type, .data = graph_->parameters.size() - 1}, 0);
+  }
+
+  /// Appends `node`, which varies if one of its operands does.
+  CLFOLD_NOINLINE NodeId add(Node node, double cost = 1) {
+    if (graph_->nodes.size() >= Graph::node_limit) {
+      fail<InvalidArgument>({"the map records more than ", Graph::node_limit,
+                             " operations; write its repeated part with clfold::loop"});
+    }
+    for (const NodeId id : {node.a, node.b, node.c}) {
+      node.varying = node.varying || (id != no_node && (*graph_)[id].varying);
+    }
+    node.scope = scope_;
+    graph_->uses_float = graph_->uses_float || node.type == Type::f32;
+    graph_->uses_double = graph_->uses_double || node.type == Type::f64;
+    graph_->size += cost;
+    graph_->cost += cost * repeats_;
+    graph_->nodes.push_back(node);
+    return static_cast<NodeId>(graph_->nodes.size() - 1);
+  }
+
+  /// Appends a call node with these arguments.
+  CLFOLD_NOINLINE NodeId add_call(Node node, const NodeId* arguments, std::size_t count,
+                                  double cost) {
+    node.first = static_cast<std::uint32_t>(graph_->arguments.size());
+    node.data = count;
+    for (std::size_t i = 0; i < count; ++i) {
+      node.varying = node.varying || (*graph_)[arguments[i]].varying;
+      graph_->arguments.push_back(arguments[i]);
+    }
+    return add(node, cost);
+  }
+
+  CLFOLD_NOINLINE Operand input(Type type, bool varying) {
+    return operand(
+        add({.code = Code::input, .type = type, .varying = varying, .data = inputs_++}, 0));
+  }
+
+  void output(const Operand& value, Type type) { graph_->outputs.push_back(node_of(value, type)); }
+
+  /// What `end` needs to close a block.
+  struct Block {
+    NodeId node;
+    double outer_repeats;
+  };
+
+  /// Opens a block whose statements run about `repeats` times.
+  Block begin(Code code, NodeId condition, double repeats) {
+    const Block block{add({.code = code, .type = Type::u64, .a = condition}), repeats_};
+    graph_->has_loop = graph_->has_loop || code == Code::begin_loop;
+    scope_ = block.node;
+    repeats_ *= repeats;
+    return block;
+  }
+
+  void end(const Block& block) {
+    scope_ = (*graph_)[block.node].scope;
+    repeats_ = block.outer_repeats;
+    add({.code = Code::end, .a = block.node}, 0);
+  }
+
+  /// Told before each outermost counted loop.
+  LoopObserver* observer = nullptr;
+
+ private:
+  [[noreturn]] static void fail_escaped() {
+    fail<InvalidArgument>(
+        {"a traced value was used outside the map or loop body that made it; return it instead "
+         "of storing it"});
+  }
+
+  [[nodiscard]] bool is_open(NodeId scope) const {
+    NodeId open = scope_;
+    while (open > scope) open = (*graph_)[open].scope;
+    return open == scope;
+  }
+
+  static inline thread_local Recorder* active_ = nullptr;
+  static inline std::atomic<std::uint32_t> serials_ = 0;
+
+  Graph* graph_;
+  Recorder* outer_;
+  std::uint32_t serial_ = ++serials_;
+  std::uint64_t inputs_ = 0;
+  NodeId scope_ = no_node;
+  double repeats_ = 1;
+};
+
+struct Typed {
+  Operand value;
+  Type type;
+};
+
+/// Records one expression on up to three operands.
+CLFOLD_NOINLINE inline Operand record(Code code, const char* name, Type type,
+                                      std::initializer_list<Typed> operands) {
+  Recorder& recorder = Recorder::current();
+  Node node{.code = code, .type = type, .name = name};
+  for (const Typed& operand : operands) {
+    const NodeId id = recorder.node_of(operand.value, operand.type);
+    (node.a == no_node ? node.a : node.b == no_node ? node.b : node.c) = id;
+  }
+  if (type == Type::mask) {
+    const Node& first = recorder.graph()[node.a];
+    node.mask_size =
+        code == Code::compare ? static_cast<std::uint8_t>(size_of(first.type)) : first.mask_size;
+  }
+  const bool slow = name != nullptr && (name[0] == '/' || name[0] == '%');
+  return recorder.operand(recorder.add(node, slow ? 8 : 1));
+}
+
+}  // namespace clfold::detail

@@ -1,0 +1,228 @@
+// The value type of maps: a node of the graph being traced, or a number on the host.
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <limits>
+#include <type_traits>
+
+#include "clfold/core/scalar.hpp"
+#include "clfold/trace/recorder.hpp"
+
+namespace clfold {
+
+template <class T>
+  requires Scalar<T> || std::same_as<T, bool>
+class Value;
+
+/// The result of a comparison. It has no conversion to `bool`; choose with `select`.
+using Mask = Value<bool>;
+
+/// A number that is written into the source. Make one with `constant`.
+template <Scalar T>
+struct Constant {
+  T number;
+};
+
+/// Writes `number` into the source, where any other number would travel as a kernel argument. The
+/// compiler can then exploit it, but each new value builds a new program.
+template <Scalar T>
+constexpr Constant<T> constant(T number) {
+  return {number};
+}
+
+namespace detail {
+
+template <class X>
+struct Traits {
+  static constexpr bool is_value = false;
+  static constexpr bool is_constant = false;
+  using Element = std::conditional_t<std::is_same_v<X, long double>, double, X>;
+};
+template <class T>
+struct Traits<Value<T>> {
+  static constexpr bool is_value = true;
+  static constexpr bool is_constant = false;
+  using Element = T;
+};
+template <class T>
+struct Traits<Constant<T>> {
+  static constexpr bool is_value = false;
+  static constexpr bool is_constant = true;
+  using Element = T;
+};
+
+/// The scalar type of a number, constant or value.
+template <class X>
+using Element = typename Traits<X>::Element;
+
+template <class X>
+concept IsValue = Traits<X>::is_value;
+template <class X>
+concept Plain = std::is_arithmetic_v<X>;
+template <class X>
+concept Number = Plain<X> || Traits<X>::is_constant;
+template <class X>
+concept Numeric = Number<X> || (IsValue<X> && !std::same_as<X, Mask>);
+template <class X>
+concept Integer = Numeric<X> && std::integral<Element<X>>;
+template <class X>
+concept Logical = std::same_as<X, Mask> || std::same_as<X, bool>;
+
+struct Access;
+
+template <class T, class X>
+Value<T> to_value(const X& x);
+
+}  // namespace detail
+
+/// One element's worth of a `T`, at whatever width the map is emitted. Operations on traced values
+/// are recorded. Operations on host numbers are carried out at once, with the device's result.
+template <class T>
+  requires Scalar<T> || std::same_as<T, bool>
+class Value {
+ public:
+  using value_type = T;
+
+  Value() = default;
+
+  /// From a number, or from a value where no fraction is lost; `cast` does the rest.
+  template <detail::Numeric X>
+    requires(std::same_as<T, bool> ? std::same_as<X, bool>
+                                   : std::floating_point<T> || detail::Integer<X>)
+  Value(const X& x) : Value(detail::to_value<T>(x)) {}
+
+  template <class Never = void>
+  explicit operator bool() const {
+    static_assert(detail::always_false<Never>,
+                  "clfold: a traced value cannot decide `if`, `while` or `?:`. "
+                  "Use select(mask, a, b), or loop(count, state, body).");
+    return false;
+  }
+
+ private:
+  friend struct detail::Access;
+  T number_{};
+  detail::NodeId node_ = detail::Operand::number;
+  std::uint32_t trace_ = 0;
+};
+
+namespace detail {
+
+struct Access {
+  template <class T>
+  static bool traced(const Value<T>& value) {
+    return value.node_ >= 0;
+  }
+  template <class T>
+  static bool is_constant(const Value<T>& value) {
+    return value.node_ == Operand::constant;
+  }
+  template <class T>
+  static T number(const Value<T>& value) {
+    return value.number_;
+  }
+  template <class T>
+  static Typed typed(const Value<T>& value) {
+    return {{to_bits(value.number_), value.node_, value.trace_}, type_of<T>};
+  }
+  template <class T>
+  static Value<T> host(T number, bool is_constant = false) {
+    Value<T> value;
+    value.number_ = number;
+    value.node_ = is_constant ? Operand::constant : Operand::number;
+    return value;
+  }
+  template <class T>
+  static Value<T> node(const Operand& operand) {
+    Value<T> value;
+    value.node_ = operand.node;
+    value.trace_ = operand.trace;
+    return value;
+  }
+};
+
+template <class T>
+NodeId node_of(const Value<T>& value) {
+  return Recorder::current().node_of(Access::typed(value).value, type_of<T>);
+}
+
+template <class T>
+Value<T> value_at(NodeId id) {
+  return Access::node<T>(Recorder::current().operand(id));
+}
+
+template <class T>
+Value<T> input(bool varying = true) {
+  return Access::node<T>(Recorder::current().input(type_of<T>, varying));
+}
+
+/// Passing through memory keeps the host compiler from fusing one operation with the next.
+template <class T>
+T rounded(T number) {
+  if constexpr (std::is_floating_point_v<T>) {
+    const volatile T stored = number;
+    return stored;
+  } else {
+    return number;
+  }
+}
+
+/// One operation: recorded if an operand is traced, and otherwise carried out by `host`.
+template <class R, class Host, class... T>
+Value<R> operate(Code code, const char* name, Host host, const Value<T>&... operands) {
+  if ((Access::traced(operands) || ...)) {
+    return Access::node<R>(record(code, name, type_of<R>, {Access::typed(operands)...}));
+  }
+  return Access::host(rounded(static_cast<R>(host(Access::number(operands)...))),
+                      (Access::is_constant(operands) && ...));
+}
+
+/// C's conversion. A floating value must be in the range of an integer `T`.
+template <class T, class U>
+Value<T> convert(const Value<U>& value) {
+  if constexpr (std::is_same_v<T, U>) {
+    return value;
+  } else {
+    return operate<T>(Code::convert, nullptr, [](U u) { return static_cast<T>(u); }, value);
+  }
+}
+
+template <class T, class X>
+Value<T> to_value(const X& x) {
+  if constexpr (IsValue<X>) {
+    return convert<T>(x);
+  } else if constexpr (Plain<X>) {
+    return Access::host(static_cast<T>(x));
+  } else {
+    return Access::host(static_cast<T>(x.number), true);
+  }
+}
+
+/// `x` as a value of its own type.
+template <class X>
+auto lift(const X& x) {
+  return to_value<Element<X>>(x);
+}
+
+/// The number in a value that is not traced.
+template <class T>
+T number_of(const Value<T>& value) {
+  if (Access::traced(value)) {
+    fail<InvalidArgument>({"a traced value was used where a number on the host is needed"});
+  }
+  return with_quiet_nan(Access::number(value));
+}
+
+/// A function's result: a plain number where all its arguments `X` were plain numbers.
+template <class... X, class T>
+auto like(const Value<T>& value) {
+  if constexpr ((Plain<X> && ...)) {
+    return number_of(value);
+  } else {
+    return value;
+  }
+}
+
+}  // namespace detail
+}  // namespace clfold

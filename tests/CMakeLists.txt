@@ -1,0 +1,40 @@
+find_package(doctest REQUIRED CONFIG)
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h)
+
+# The work is in the kernels, so optimising the tests would only slow their build.
+add_library(test_main OBJECT support/main.cpp)
+target_include_directories(test_main PUBLIC .)
+target_link_libraries(test_main PUBLIC clfold_development doctest::doctest)
+target_compile_options(test_main PUBLIC -O0)
+target_compile_definitions(test_main PUBLIC
+  DOCTEST_CONFIG_SUPER_FAST_ASSERTS "CLFOLD_TEST_DATA=\"${CMAKE_CURRENT_SOURCE_DIR}/data\"")
+if(RANDOM123_INCLUDE_DIR)
+  target_include_directories(test_main SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
+endif()
+
+add_library(test_precompiled OBJECT support/precompiled.cpp)
+target_link_libraries(test_precompiled PRIVATE test_main)
+target_precompile_headers(test_precompiled PRIVATE support/test.hpp)
+
+# Registers a test that keeps out of the user's cache folder. Exit status 77 is a skip.
+function(clfold_add_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900
+    ENVIRONMENT "CLFOLD_CACHE_DIR=off;POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/pocl-cache")
+endfunction()
+
+# folder/name_test.cpp becomes the program and the test folder_name.
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
+foreach(source ${sources})
+  string(REGEX REPLACE "(.*)/(.*)_test.cpp" "\\1_\\2" name ${source})
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_main)
+  target_precompile_headers(${name} REUSE_FROM test_precompiled)
+  clfold_add_test(${name} ${name})
+endforeach()
+
+# Tests of other kinds, and settings for single tests.
+file(GLOB extras CONFIGURE_DEPENDS */*.tests.cmake)
+foreach(extra ${extras})
+  include(${extra})
+endforeach()

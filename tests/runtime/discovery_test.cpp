@@ -1,0 +1,41 @@
+#include "support/test.hpp"
+
+using namespace clfold;
+
+TEST_CASE("every device is found by its index and by part of its name") {
+  const std::vector<Device> all = devices("all");
+  REQUIRE(!all.empty());
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    CHECK(device(i) == all[i]);
+    CHECK(device(std::to_string(i)) == all[i]);
+    std::string part = all[i].name().substr(1, 6);
+    for (char& c : part) c = static_cast<char>(std::toupper(c));
+    const std::vector<Device> named = devices(part);
+    CHECK(std::count(named.begin(), named.end(), all[i]) == 1);
+  }
+}
+
+TEST_CASE("a kind selects exactly the devices of that kind") {
+  const std::vector<Device> all = devices();
+  const auto check = [&](const char* selector, bool (Device::*is)() const) {
+    std::vector<Device> expected;
+    std::copy_if(all.begin(), all.end(), std::back_inserter(expected), std::mem_fn(is));
+    if (expected.empty()) {
+      CHECK_THROWS_NAMING(InvalidArgument, selector, devices(selector));
+    } else {
+      CHECK(devices(selector) == expected);
+    }
+  };
+  check("cpu", &Device::is_cpu);
+  check("gpu", &Device::is_gpu);
+  check("fp64", &Device::has_fp64);
+}
+
+TEST_CASE("a device named twice is listed once") { CHECK(devices("0,all,0") == devices("all")); }
+
+TEST_CASE("an unknown device is answered with the list of devices") {
+  CHECK_THROWS_NAMING(InvalidArgument, device(0).name(), device("abacus"));
+  CHECK_THROWS_NAMING(InvalidArgument, "\"abacus\"", device("abacus"));
+  CHECK_THROWS_NAMING(InvalidArgument, "\"-1\"", device(-1));
+  CHECK_THROWS_NAMING(InvalidArgument, "\"\"", devices(""));
+}

@@ -1,0 +1,1 @@
+// Gives CMake a target that owns the precompiled form of test.hpp.

@@ -28,6 +28,19 @@ concept Contiguous = requires(const R& range) {
 template <class R, class T>
 concept ContiguousOf = Contiguous<R> && std::same_as<ElementOf<R>, T>;
 
+template <class T>
+T memory_query(cl_mem memory, cl_mem_info key) {
+  return query<T>("clGetMemObjectInfo", clGetMemObjectInfo, memory, key);
+}
+
+/// Refuses memory of another context, which drivers answer with anything from an error to a crash.
+inline void require_same_context(const Device& owner, const Device& user, const char* what) {
+  if (owner == user || owner.context() == user.context()) return;
+  fail<InvalidArgument>({what, " on \"", owner.name(),
+                         "\" cannot be used in another context, on \"", user.name(),
+                         "\"; copy it through the host"});
+}
+
 struct BufferAccess;
 
 }  // namespace detail
@@ -56,6 +69,24 @@ class Buffer {
     if (count == 0) return;
     detail::enqueue_zero(device_.queue(), handle(), 0, count * sizeof(T));
     detail::finish(device_.queue());
+  }
+
+  /// The whole elements in the caller's `memory`, which must belong to the context of `device`
+  /// (see `Device::adopt`). The caller keeps its own reference.
+  static Buffer adopt(const Device& device, cl_mem memory) {
+    if (memory == nullptr ||
+        detail::memory_query<cl_mem_object_type>(memory, CL_MEM_TYPE) != CL_MEM_OBJECT_BUFFER) {
+      detail::fail<InvalidArgument>({"the cl_mem to adopt is null or is not a buffer"});
+    }
+    if (detail::memory_query<cl_context>(memory, CL_MEM_CONTEXT) != device.context()) {
+      detail::fail<InvalidArgument>({"the cl_mem belongs to another context than \"", device.name(),
+                                     "\" uses; make the device with Device::adopt"});
+    }
+    Buffer buffer(Uninitialised{}, device, 0);
+    buffer.size_ = detail::memory_query<std::size_t>(memory, CL_MEM_SIZE) / sizeof(T);
+    buffer.memory_ =
+        std::make_shared<detail::Handle<cl_mem>>(detail::Handle<cl_mem>::share(memory));
+    return buffer;
   }
 
   [[nodiscard]] std::size_t size() const { return size_; }

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "clfold/core/scalar.hpp"
 #include "clfold/runtime/api.hpp"
@@ -25,6 +26,7 @@ struct DeviceState {
   Handle<cl_command_queue> queue;
   Memo memo;  // Programs and kernels.
   std::atomic<std::uint64_t> programs_built = 0;
+  std::atomic<std::uint64_t> programs_loaded = 0;
 };
 
 CLFOLD_COLD inline std::shared_ptr<DeviceState> make_device_state(cl_device_id id) {
@@ -51,6 +53,15 @@ CLFOLD_COLD inline void open(DeviceState& state) {
   state.opened = true;
 }
 
+template <class T>
+T queue_query(cl_command_queue queue, cl_command_queue_info key) {
+  return query<T>("clGetCommandQueueInfo", clGetCommandQueueInfo, queue, key);
+}
+
+inline bool has_property(cl_command_queue queue, cl_command_queue_properties property) {
+  return (queue_query<cl_command_queue_properties>(queue, CL_QUEUE_PROPERTIES) & property) != 0;
+}
+
 struct DeviceAccess;
 
 }  // namespace detail
@@ -58,6 +69,31 @@ struct DeviceAccess;
 /// A cheap, thread-safe reference to an OpenCL device. Copies share one context and queue.
 class Device {
  public:
+  /// A device that works in the caller's context. The caller keeps its own references.
+  static Device adopt(cl_context context, cl_device_id id) {
+    if (context == nullptr || id == nullptr) {
+      detail::fail<InvalidArgument>({"cannot adopt a null cl_context or cl_device_id"});
+    }
+    Device device(detail::make_device_state(id));
+    device.state_->context = detail::Handle<cl_context>::share(context);
+    detail::open(*device.state_);  // Fails if the device is not one of the context's.
+    return device;
+  }
+
+  /// A device that works on the caller's in-order queue, after what is already in it.
+  static Device adopt(cl_command_queue queue) {
+    if (queue == nullptr) detail::fail<InvalidArgument>({"cannot adopt a null cl_command_queue"});
+    if (detail::has_property(queue, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)) {
+      detail::fail<InvalidArgument>(
+          {"a device needs an in-order queue; for an out-of-order one, use "
+           "Device::adopt(context, id) and Queue::adopt"});
+    }
+    Device device = adopt(detail::queue_query<cl_context>(queue, CL_QUEUE_CONTEXT),
+                          detail::queue_query<cl_device_id>(queue, CL_QUEUE_DEVICE));
+    device.state_->queue = detail::Handle<cl_command_queue>::share(queue);
+    return device;
+  }
+
   [[nodiscard]] const DeviceInfo& info() const { return state_->info; }
   [[nodiscard]] const std::string& name() const { return info().name; }
   [[nodiscard]] bool is_cpu() const { return (info().type & CL_DEVICE_TYPE_CPU) != 0; }
@@ -70,8 +106,41 @@ class Device {
     return detail::promise_obstacle(info(), detail::type_of<T>) == nullptr;
   }
 
+  [[nodiscard]] bool has_extension(std::string_view extension) const {
+    return !extension.empty() && detail::contains(detail::cat({" ", info().extensions, " "}),
+                                                  detail::cat({" ", extension, " "}));
+  }
+
+  /// Shares the compute units among `parts` new devices, each with a context of its own.
+  [[nodiscard]] std::vector<Device> split(std::size_t parts) const {
+    const std::size_t most = detail::smaller(info().max_sub_devices, info().compute_units);
+    if (parts == 1) return {*this};
+    if (parts == 0 || parts > most) {
+      detail::fail<InvalidArgument>({"cannot split \"", name(), "\" into ", parts,
+                                     " parts; its limit is ", detail::larger(most, 1)});
+    }
+    std::vector<cl_device_partition_property> counts{CL_DEVICE_PARTITION_BY_COUNTS};
+    for (std::size_t part = 0; part < parts; ++part) {
+      counts.push_back(
+          static_cast<cl_device_partition_property>((info().compute_units + part) / parts));
+    }
+    counts.resize(parts + 3);  // Zeros end the counts and the list.
+    std::vector<cl_device_id> ids(parts);
+    detail::check(
+        clCreateSubDevices(id(), counts.data(), static_cast<cl_uint>(parts), ids.data(), nullptr),
+        "clCreateSubDevices");
+    // The references in `ids` are never released: PoCL frees a sub-device while its contexts and
+    // events still point at it.
+    std::vector<Device> devices;
+    devices.reserve(parts);
+    for (cl_device_id part : ids) devices.push_back(Device(detail::make_device_state(part)));
+    return devices;
+  }
+
   /// How many programs this process has built or loaded for the device.
   [[nodiscard]] std::uint64_t programs_built() const { return state_->programs_built; }
+  /// How many of those came from the cache on disk.
+  [[nodiscard]] std::uint64_t programs_loaded() const { return state_->programs_loaded; }
 
   /// The raw handles. The device keeps ownership.
   [[nodiscard]] cl_device_id id() const { return state_->id.get(); }

@@ -1,6 +1,7 @@
 // What a device is and what it can do.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -22,9 +23,14 @@ struct DeviceInfo {
   unsigned compute_units = 0;
   unsigned float_width = 0;  ///< Floats in a native vector.
   std::size_t max_group_size = 0;
+  std::array<std::size_t, 3> max_group_extent{};  ///< Work-items along each dimension of a group.
+  unsigned max_sub_devices = 0;
   std::uint64_t local_memory = 0;
+  std::uint64_t constant_memory = 0;
   std::uint64_t global_memory = 0;
   std::uint64_t max_buffer_size = 0;
+  std::size_t buffer_alignment = 0;  ///< Of a slice that is passed to a `Kernel`.
+  bool has_images = false;
   bool shares_host_memory = false;
   cl_device_fp_config float_config = 0;
   cl_device_fp_config double_config = 0;  ///< 0 without fp64.
@@ -54,6 +60,13 @@ CLFOLD_COLD inline void read_device_info(cl_device_id id, DeviceInfo& info) {
   info.compute_units = larger(device_query<cl_uint>(id, CL_DEVICE_MAX_COMPUTE_UNITS), 1);
   info.float_width = device_query<cl_uint>(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
   info.max_group_size = device_query<std::size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+  // Devices have at least three dimensions, and may have more.
+  const auto extent = device_query<std::array<std::size_t, 16>>(id, CL_DEVICE_MAX_WORK_ITEM_SIZES);
+  info.max_group_extent = {extent[0], extent[1], extent[2]};
+  info.max_sub_devices = device_query<cl_uint>(id, CL_DEVICE_PARTITION_MAX_SUB_DEVICES);
+  info.constant_memory = device_query<cl_ulong>(id, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
+  info.buffer_alignment = larger(device_query<cl_uint>(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 1);
+  info.has_images = device_query<cl_bool>(id, CL_DEVICE_IMAGE_SUPPORT) != CL_FALSE;
   info.local_memory = device_query<cl_ulong>(id, CL_DEVICE_LOCAL_MEM_SIZE);
   info.global_memory = device_query<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE);
   info.max_buffer_size = device_query<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);

@@ -1,31 +1,39 @@
 // Builds OpenCL programs, each once per device.
 #pragma once
 
-#include <cstdio>
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
 
 #include "clfold/runtime/device.hpp"
+#include "clfold/runtime/disk_cache.hpp"
 #include "clfold/source/program_text.hpp"
 
 namespace clfold::detail {
 
-using Program = std::shared_ptr<const Handle<cl_program>>;
+struct BuiltProgram {
+  [[nodiscard]] cl_program get() const { return handle.get(); }
+
+  std::mutex mutex;  // Held while it is built.
+  Handle<cl_program> handle;
+  CacheEntry entry;
+  mutable std::atomic<bool> awaits_storing = false;
+};
+
+using Program = std::shared_ptr<const BuiltProgram>;
 
 /// Writes the program into the folder that `CLFOLD_DUMP_DIR` names, if it names one.
 CLFOLD_COLD inline void dump_program(const ProgramText& text) {
   const std::string_view folder = environment("CLFOLD_DUMP_DIR");
   if (folder.empty()) return;
   const std::string content = cat({"// Options: ", text.options, "\n", text.source});
-  const std::string path =
-      cat({folder, "/clfold-", hexadecimal(std::hash<std::string>{}(content), 16), ".cl"});
-  std::FILE* file = std::fopen(path.c_str(), "wb");
-  const bool written =
-      file != nullptr && std::fwrite(content.data(), 1, content.size(), file) == content.size();
-  if (file == nullptr || std::fclose(file) != 0 || !written) {
-    fail<InvalidArgument>({"cannot write \"", path, "\"; check CLFOLD_DUMP_DIR"});
+  const std::string path = cat({folder, "/clfold-", hexadecimal(checksum(content), 16), ".cl"});
+  make_folder(cat({folder}));
+  if (const int error = write_file_atomically(path, content); error != 0) {
+    fail<InvalidArgument>(
+        {"cannot write \"", path, "\": ", error_text(error), "; check CLFOLD_DUMP_DIR"});
   }
 }
 
@@ -47,21 +55,71 @@ CLFOLD_COLD inline Handle<cl_program> compile(const Device& device, const Progra
   return program;
 }
 
-/// The built program. `text.options` must already hold `device_options(device)`.
-CLFOLD_COLD inline Program build(const Device& device, const ProgramText& text) {
-  struct Slot {
-    std::mutex mutex;
-    Handle<cl_program> program;
-  };
-  DeviceState& state = DeviceAccess::state(device);
-  const auto slot = state.memo.at<Slot>(cat({"program\n", text.options, "\n", text.source}));
-  const std::lock_guard lock(slot->mutex);
-  if (!slot->program) {
-    dump_program(text);
-    slot->program = compile(device, text);
-    ++state.programs_built;
+/// The program in a verified `binary`, or none if that is empty or the driver refuses it.
+CLFOLD_COLD inline Handle<cl_program> load_binary(const Device& device, const std::string& binary,
+                                                  const std::string& options) {
+  if (binary.empty()) return {};
+  cl_device_id id = device.id();
+  const std::size_t size = binary.size();
+  const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+  cl_int status = CL_SUCCESS;
+  Handle program(
+      clCreateProgramWithBinary(device.context(), 1, &id, &size, &bytes, nullptr, &status));
+  if (status != CL_SUCCESS ||
+      clBuildProgram(program.get(), 1, &id, options.c_str(), nullptr, nullptr) != CL_SUCCESS) {
+    return {};
   }
-  return {slot, &slot->program};
+  return program;
+}
+
+CLFOLD_COLD inline void store_binary(const BuiltProgram& program) {
+  if (!program.awaits_storing.exchange(false) || !make_folder(program.entry.folder)) return;
+  // A context of several devices has several sizes, so the query fails and nothing is stored.
+  std::size_t size = 0;
+  if (clGetProgramInfo(program.get(), CL_PROGRAM_BINARY_SIZES, sizeof(size), &size, nullptr) !=
+      CL_SUCCESS) {
+    return;
+  }
+  std::string binary(size, '\0');
+  char* bytes = binary.data();
+  if (clGetProgramInfo(program.get(), CL_PROGRAM_BINARIES, sizeof(bytes),
+                       static_cast<void*>(&bytes), nullptr) == CL_SUCCESS) {
+    program.entry.store(binary);
+  }
+}
+
+/// To be called after each finished launch. The first call puts the program into the disk cache:
+/// PoCL makes machine code at the first launch, and a binary taken before that lacks it.
+inline void program_has_run(const Program& program) {
+  if (program->awaits_storing.load(std::memory_order_relaxed)) store_binary(*program);
+}
+
+enum class DiskCache : bool { bypass, use };
+
+/// The built program. `text.options` must already hold `device_options(device)`.
+CLFOLD_COLD inline Program build(const Device& device, const ProgramText& text,
+                                 DiskCache cache = DiskCache::use) {
+  DeviceState& state = DeviceAccess::state(device);
+  auto program = state.memo.at<BuiltProgram>(
+      cat({cache == DiskCache::use ? "program\n" : "compiled\n", text.options, "\n", text.source}));
+  const std::lock_guard lock(program->mutex);
+  if (program->handle) return program;
+  dump_program(text);
+  CacheEntry& entry = program->entry;
+  if (cache == DiskCache::use && !reads_other_files(text)) entry.folder = cache_folder();
+  if (!entry.folder.empty()) {
+    entry.key = cache_key(device.info(), text);
+    entry.limit = cache_limit();
+    program->handle = load_binary(device, entry.load(), text.options);
+  }
+  if (program->handle) {
+    ++state.programs_loaded;
+  } else {
+    program->handle = compile(device, text);
+    program->awaits_storing = entry.limit != 0;
+  }
+  ++state.programs_built;
+  return program;
 }
 
 }  // namespace clfold::detail

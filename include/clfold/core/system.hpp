@@ -1,0 +1,118 @@
+// The file operations that <cstdio> lacks. Only Windows pays for <filesystem>, which is slow to
+// compile.
+#pragma once
+
+#include <cerrno>
+#include <cstdint>
+#include <cstdio>
+#include <string>
+
+#include "clfold/core/text.hpp"
+
+#ifdef _WIN32
+#include <io.h>
+#include <process.h>
+
+#include <filesystem>
+#else
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#endif
+
+namespace clfold::detail {
+
+struct FileStatus {
+  std::string path;
+  std::uint64_t size = 0;
+  std::int64_t modified = 0;  // Only the order means anything.
+};
+
+#ifdef _WIN32
+
+inline constexpr const char* path_separators = "/\\";
+
+inline int process_id() { return _getpid(); }
+inline bool sync_file(std::FILE* file) { return _commit(_fileno(file)) == 0; }
+inline void sync_folder(const std::string& /*path*/) {}
+
+inline bool replace_file(const std::string& from, const std::string& to) {
+  std::error_code error;
+  std::filesystem::rename(from, to, error);
+  if (error) errno = error.default_error_condition().value();
+  return !error;
+}
+
+inline void touch_file(const std::string& path) {
+  std::error_code ignored;
+  std::filesystem::last_write_time(path, std::filesystem::file_time_type::clock::now(), ignored);
+}
+
+inline bool make_folder(const std::string& path) {
+  std::error_code ignored;
+  std::filesystem::create_directories(path, ignored);
+  return std::filesystem::is_directory(path, ignored);
+}
+
+template <class Visit>
+void for_each_file(const std::string& folder, const Visit& visit) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    std::error_code ignored;
+    if (!entry->is_regular_file(ignored)) continue;
+    visit(FileStatus{entry->path().string(), entry->file_size(ignored),
+                     entry->last_write_time(ignored).time_since_epoch().count()});
+  }
+}
+
+#else
+
+inline constexpr const char* path_separators = "/";
+
+inline int process_id() { return ::getpid(); }
+inline bool sync_file(std::FILE* file) { return ::fsync(::fileno(file)) == 0; }
+
+/// Makes a rename in the folder outlast a power cut, on the file systems that can.
+inline void sync_folder(const std::string& path) {
+  const int folder = ::open(path.c_str(), O_RDONLY);
+  if (folder < 0) return;
+  ::fsync(folder);
+  ::close(folder);
+}
+
+inline bool replace_file(const std::string& from, const std::string& to) {
+  return std::rename(from.c_str(), to.c_str()) == 0;
+}
+
+inline void touch_file(const std::string& path) { ::utimensat(AT_FDCWD, path.c_str(), nullptr, 0); }
+
+/// Creates the folder and its parents, for this user alone. True if it can then be written to.
+CLFOLD_COLD inline bool make_folder(const std::string& path) {
+  for (std::size_t end = 1; end <= path.size(); ++end) {
+    if (end == path.size() || path[end] == '/') ::mkdir(path.substr(0, end).c_str(), S_IRWXU);
+  }
+  return ::access(cat({path, "/."}).c_str(), W_OK) == 0;
+}
+
+/// Calls `visit(FileStatus)`, which must not throw, for each regular file in the folder.
+template <class Visit>
+CLFOLD_COLD void for_each_file(const std::string& folder, const Visit& visit) {
+  DIR* listing = ::opendir(folder.c_str());
+  if (listing == nullptr) return;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this listing.
+  while (const dirent* entry = ::readdir(listing)) {
+    FileStatus file{cat({folder, "/", &entry->d_name[0]})};
+    struct stat status{};
+    if (::stat(file.path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
+    file.size = static_cast<std::uint64_t>(status.st_size);
+    file.modified = status.st_mtime;
+    visit(file);
+  }
+  ::closedir(listing);
+}
+
+#endif
+
+}  // namespace clfold::detail

@@ -1,0 +1,151 @@
+// What all copies of a `Queue` share: its order, and the tasks that are not known to have ended.
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <limits>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "clfold/runtime/event.hpp"
+
+namespace clfold::detail {
+
+inline void enqueue_marker(const Submission& at) {
+  check(clEnqueueMarkerWithWaitList(at.queue, at.count, at.wait_list, at.event),
+        "clEnqueueMarkerWithWaitList");
+}
+
+/// What to add to the device's clock to get the host's. OpenCL 1.2 has no call for that, but a
+/// command is stamped just after the host asks for it: the least delay seen is the best estimate.
+inline std::int64_t measure_clock_offset(cl_command_queue queue) {
+  std::int64_t offset = (std::numeric_limits<std::int64_t>::min)();
+  for (int attempt = 0; attempt < 4; ++attempt) {
+    cl_event event = nullptr;
+    const std::int64_t before = host_nanoseconds();
+    enqueue_marker({queue, 0, nullptr, &event});
+    const Handle owner(event);
+    check(clWaitForEvents(1, &event), "clWaitForEvents");
+    offset = larger(offset, before - device_nanoseconds(event, CL_PROFILING_COMMAND_QUEUED));
+  }
+  return offset;
+}
+
+/// A task's place in its queue, beyond its wait list.
+enum class Order : std::uint8_t { plain, after_all, barrier };
+
+class QueueState {
+ public:
+  QueueState(const Device& device, Handle<cl_command_queue> queue) {
+    auto channel = std::make_shared<Channel>(Channel{device, std::move(queue)});
+    cl_command_queue raw = channel->queue.get();
+    channel->in_order = !has_property(raw, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    channel->profiles = has_property(raw, CL_QUEUE_PROFILING_ENABLE);
+    // On a queue of its own, because an adopted one may be busy or blocked.
+    if (channel->profiles) {
+      channel->clock_offset = measure_clock_offset(
+          create_queue(device.context(), device.id(), CL_QUEUE_PROFILING_ENABLE).get());
+    }
+    channel_ = std::move(channel);
+  }
+  QueueState(const QueueState&) = delete;
+  QueueState& operator=(const QueueState&) = delete;
+
+  /// Waits for what will end by itself. What waits for the user could wait for ever, and a host
+  /// function that held the last copy of the queue would wait for itself.
+  ~QueueState() {
+    if (is_task_thread()) return;
+    for (const auto& task : pending_) {
+      bool gated = false;
+      for (const auto& gate : task->gates) gated = gated || !gate->is_settled();
+      if (!gated) outcome(*task);
+    }
+  }
+
+  [[nodiscard]] const Channel& channel() const { return *channel_; }
+
+  Event submit(std::shared_ptr<Task> task, Order order) {
+    task->channel = channel_;
+    Tasks ended;  // Destroyed outside the lock.
+    {
+      const std::lock_guard lock(mutex_);
+      host_bytes_ += task->host_bytes;
+      if (pending_.size() >= next_sweep_ || host_bytes_ > host_bytes_per_sweep) ended = sweep();
+      if (order != Order::plain && !channel_->in_order) {
+        task->after.insert(task->after.end(), pending_.begin(), pending_.end());
+      }
+      if (last_barrier_) task->after.push_back(last_barrier_);
+      Scheduler::find_gates(*task);
+      if (order == Order::barrier || channel_->in_order) last_barrier_ = task;
+      pending_.push_back(task);
+    }
+    Scheduler::schedule(task);
+    return EventAccess::make(std::move(task));
+  }
+
+  void finish() {
+    Tasks tasks;
+    {
+      const std::lock_guard lock(mutex_);
+      tasks = pending_;
+    }
+    std::exception_ptr first;
+    for (const auto& task : tasks) {
+      const std::exception_ptr error = outcome(*task);
+      if (!first) first = error;
+    }
+    const cl_int status = clFinish(channel_->queue.get());
+    forget(tasks);
+    if (first) std::rethrow_exception(first);
+    check(status, "clFinish");
+  }
+
+ private:
+  static constexpr std::size_t host_bytes_per_sweep = std::size_t{16} << 20U;
+
+  static std::exception_ptr outcome(Task& task) noexcept {
+    try {
+      task.wait();
+    } catch (...) {
+      return std::current_exception();
+    }
+    return nullptr;
+  }
+
+  /// Takes out the tasks that have ended, but for the first failure, which `finish` reports.
+  Tasks sweep() {
+    Tasks kept;
+    bool has_failure = false;
+    for (const auto& task : pending_) {
+      const EventStatus status = EventAccess::make(task).status();
+      if (status == EventStatus::complete) continue;
+      if (status == EventStatus::failed && std::exchange(has_failure, true)) continue;
+      kept.push_back(task);
+    }
+    next_sweep_ = 2 * kept.size() + 64;
+    host_bytes_ = 0;
+    return std::exchange(pending_, std::move(kept));
+  }
+
+  /// Drops `ended`, an earlier copy of `pending_`, to which other threads may have added since.
+  void forget(const Tasks& ended) {
+    const std::lock_guard lock(mutex_);
+    auto newer = pending_.begin();
+    for (const auto& task : ended) {
+      if (newer != pending_.end() && *newer == task) ++newer;
+      if (task == last_barrier_) last_barrier_ = nullptr;
+    }
+    pending_.erase(pending_.begin(), newer);
+    if (pending_.empty()) last_barrier_ = nullptr;  // It may have been swept.
+  }
+
+  std::shared_ptr<const Channel> channel_;
+  std::mutex mutex_;
+  Tasks pending_;
+  std::shared_ptr<Task> last_barrier_;  // In order, every task is one.
+  std::size_t next_sweep_ = 64;
+  std::size_t host_bytes_ = 0;
+};
+
+}  // namespace clfold::detail

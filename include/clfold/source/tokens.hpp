@@ -73,6 +73,20 @@ inline bool mentions(const std::vector<Token>& tokens, std::string_view name) {
   return false;
 }
 
+/// Whether the text defines a function or macro called `name`, which then takes the place of the
+/// library's.
+inline bool defines_function(const std::vector<Token>& tokens, std::string_view name) {
+  for (std::size_t i = 1; i < tokens.size(); ++i) {
+    const Token& before = tokens[i - 1];
+    const bool is_macro_body = i > 1 && tokens[i - 2].text == "define";
+    if (tokens[i].text == name && before.kind == Token::Kind::name && before.text != "return" &&
+        before.text != "else" && !is_macro_body) {
+      return true;
+    }
+  }
+  return false;
+}
+
 /// Whether the text names `double`, one of its vectors, or a conversion to them.
 CLFOLD_COLD inline bool mentions_double(const std::vector<Token>& tokens) {
   for (const Token& token : tokens) {

@@ -21,7 +21,7 @@ class VectorHelpers {
     for (const char* family : {"dot", "fold_sum", "fold_product", "fold_min", "fold_max"}) {
       for (const int width : {2, 3, 4, 8, 16, 32}) {
         const std::string name = cat({family, width});
-        if (mentions(tokens, name) && !defines(tokens, name)) add(family, width);
+        if (mentions(tokens, name) && !defines_function(tokens, name)) add(family, width);
       }
     }
   }
@@ -29,22 +29,6 @@ class VectorHelpers {
   [[nodiscard]] const std::string& text() const { return text_; }
 
  private:
-  /// A user's own function of the same name takes the helper's place.
-  static bool defines(const std::vector<Token>& tokens, std::string_view name) {
-    for (std::size_t i = 1; i < tokens.size(); ++i) {
-      const Token& before = tokens[i - 1];
-      if (tokens[i].text == name && before.kind == Token::Kind::name && before.text != "return" &&
-          before.text != "else" && !follows_define(tokens, i - 1)) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  static bool follows_define(const std::vector<Token>& tokens, std::size_t i) {
-    return i > 0 && tokens[i - 1].text == "define";
-  }
-
   [[nodiscard]] CLFOLD_COLD std::string combination(std::string_view family) const {
     const bool least = family == "fold_min";
     if (least || family == "fold_max") {

@@ -8,12 +8,21 @@
 
 namespace clfold::detail {
 
-/// The array's position in the graph. Each read has its own, so that the program does not depend
-/// on whether two reads happen to share their data.
+/// The array's position in the graph. All look-ups in one table share a position.
 CLFOLD_NOINLINE inline std::uint64_t add_array(const Array& array) {
   Graph& graph = Recorder::current().graph();
   if (graph.numbers_are_constants) {
     fail<InvalidArgument>({"a table can be read in a map, but not in an operation's merge"});
+  }
+  for (std::size_t i = 0; array.is_table && i < graph.arrays.size(); ++i) {
+    const Array& known = graph.arrays[i];
+    if (known.is_table && known.owner == array.owner && known.offset == array.offset &&
+        known.size == array.size) {
+      return i;
+    }
+  }
+  if (graph.arrays.size() == Graph::array_limit) {
+    fail<InvalidArgument>({"a call can read at most ", Graph::array_limit, " arrays and tables"});
   }
   graph.arrays.push_back(array);
   return graph.arrays.size() - 1;

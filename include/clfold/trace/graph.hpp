@@ -108,6 +108,7 @@ struct Operand {
 
 struct Graph {
   static constexpr std::size_t node_limit = 100'000;
+  static constexpr std::size_t array_limit = 24;  // OpenCL promises 1 KiB of kernel arguments.
 
   std::vector<Node> nodes;
   std::vector<NodeId> arguments;

@@ -25,7 +25,7 @@ BOOST_PP_SEQ_FOR_EACH(CLFOLD_COMPARISON, ~, (<)(<=)(>)(>=)(==)(!=))
 #define CLFOLD_WRAPPING(code, Concept, symbol)                               \
   template <class A, class B>                                                \
     requires detail::Concept<A, B>                                           \
-  Value<detail::Common<A, B>> operator symbol(const A & a, const B & b) {    \
+  auto operator symbol(const A& a, const B& b) {                             \
     using T = detail::Common<A, B>;                                          \
     using W = detail::Wrapping<T>;                                           \
     return detail::operate<T>(                                               \
@@ -65,12 +65,12 @@ Mask operator!(const Value<T>& mask) {
 }
 
 template <Scalar U>
-Value<detail::Common<Value<U>>> operator+(const Value<U>& a) {
-  return a;
+auto operator+(const Value<U>& a) {
+  return detail::convert<detail::Common<Value<U>>>(a);
 }
 
 template <Scalar U>
-Value<detail::Common<Value<U>>> operator-(const Value<U>& a) {
+auto operator-(const Value<U>& a) {
   using T = detail::Common<Value<U>>;
   if constexpr (std::is_integral_v<T>) {
     return constant(0) - a;
@@ -81,7 +81,7 @@ Value<detail::Common<Value<U>>> operator-(const Value<U>& a) {
 
 template <std::integral U>
   requires Scalar<U>
-Value<detail::Common<Value<U>>> operator~(const Value<U>& a) {
+auto operator~(const Value<U>& a) {
   using T = detail::Common<Value<U>>;
   return detail::operate<T>(detail::Code::invert, nullptr, [](T x) { return ~x; }, +a);
 }
@@ -158,7 +158,7 @@ auto operator>>(const A& a, const B& count) {
 /// An integer over a traced zero gives 0.
 template <class A, class B>
   requires detail::Operands<A, B>
-Value<detail::Common<A, B>> operator/(const A& a, const B& b) {
+auto operator/(const A& a, const B& b) {
   using T = detail::Common<A, B>;
   if constexpr (std::is_integral_v<T>) {
     return detail::divide_integers<true>(detail::meet<T>(a), detail::integer_divisor<T>(b));
@@ -172,7 +172,7 @@ Value<detail::Common<A, B>> operator/(const A& a, const B& b) {
 /// The remainder by a traced zero is `a`.
 template <class A, class B>
   requires detail::IntegerOperands<A, B>
-Value<detail::Common<A, B>> operator%(const A& a, const B& b) {
+auto operator%(const A& a, const B& b) {
   using T = detail::Common<A, B>;
   return detail::divide_integers<false>(detail::meet<T>(a), detail::integer_divisor<T>(b));
 }

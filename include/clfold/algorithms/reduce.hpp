@@ -1,0 +1,89 @@
+// Maps and reduces in one pass.
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+#include "clfold/engine/fold_job.hpp"
+#include "clfold/engine/target.hpp"
+#include "clfold/op/arithmetic.hpp"
+#include "clfold/op/combined.hpp"
+#include "clfold/op/extremes.hpp"
+#include "clfold/op/moments.hpp"
+
+namespace clfold {
+namespace detail {
+
+/// The job that reduces a mapped source by `op`, or each of several outputs by `op`.
+template <class T, class Op, class S, class M>
+auto make_fold(const Op& op, int width, const Launch& launch, const S& source, M& map) {
+  using Outputs = OutputsOf<T, S, M>;
+  if constexpr (std::is_same_v<Outputs, InputOf<Op, T>>) {
+    return Fold<T, Op>(op, width, launch, as_source(source), map);
+  } else {
+    static_assert(inputs_of<Op>() == 1,
+                  "clfold: this operation takes several values for each element; give it a zip, or "
+                  "a map that returns as many");
+    using Several = Each<Op, std::tuple_size_v<Outputs>>;
+    return Fold<T, Several>(Several{op}, width, launch, as_source(source), map);
+  }
+}
+
+}  // namespace detail
+
+/// Reduces a mapped source by `Op`, accumulating in `T` with vectors of `N` lanes. The result has
+/// the same bits at every width and on every device. Calls are thread-safe.
+template <Scalar T, int N = auto_width, Operation<T> Op = op::Sum>
+  requires Width<N>
+class Reduce : public detail::Reducer {
+ public:
+  using Reducer::Reducer;
+
+  /// With an operation that has state of its own.
+  explicit Reduce(Op op, Target target = {}, Options options = {})
+      : Reducer(std::move(target), std::move(options)), op_(std::move(op)) {}
+  Reduce() = default;
+
+  /// A map that returns several values gives an array of results.
+  template <Source S, Map M = detail::Identity>
+  auto operator()(const S& source, M map = {}) const {
+    const auto job = detail::make_fold<T>(op_, N, options().launch, source, map);
+    if (job.count == 0) return job.empty();
+    return job.result(detail::execute(target(), options(), job), job.count);
+  }
+
+  /// For an operation on pairs, such as `Dot`.
+  template <Source A, Source B>
+    requires(detail::inputs_of<Op>() == 2)
+  auto operator()(const A& a, const B& b) const {
+    return (*this)(zip(a, b));
+  }
+
+  /// The program that the call would build on `device()`. Nothing is built or launched.
+  template <Source S, Map M = detail::Identity>
+  [[nodiscard]] ProgramText program(const S& source, M map = {}) const {
+    return detail::make_fold<T>(op_, N, options().launch, source, map).text(device());
+  }
+
+ private:
+  Op op_{};
+};
+
+template <Scalar T, int N = auto_width>
+using Sum = Reduce<T, N, op::Sum>;
+template <Scalar T, int N = auto_width>
+using Product = Reduce<T, N, op::Product>;
+template <Scalar T, int N = auto_width>
+using Dot = Reduce<T, N, op::Dot>;
+template <Scalar T, int N = auto_width>
+using Min = Reduce<T, N, op::Min>;
+template <Scalar T, int N = auto_width>
+using Max = Reduce<T, N, op::Max>;
+template <Scalar T, int N = auto_width>
+using ArgMin = Reduce<T, N, op::ArgMin>;
+template <Scalar T, int N = auto_width>
+using ArgMax = Reduce<T, N, op::ArgMax>;
+template <Real T, int N = auto_width>
+using Moments = Reduce<T, N, op::Moments>;
+
+}  // namespace clfold

@@ -1,0 +1,184 @@
+// The part of every generated program that computes one vector of elements.
+#pragma once
+
+#include <string>
+
+#include "clfold/engine/layout.hpp"
+#include "clfold/runtime/quirks.hpp"
+#include "clfold/trace/emitter.hpp"
+
+namespace clfold::detail {
+
+/// Up to this many numbers are kernel arguments. More travel together in a buffer.
+inline constexpr std::size_t direct_parameter_limit = 48;
+
+/// Assembles a program around a job's map. Kernels build on what it defines:
+///
+///   State        a struct of the map's outputs, `f0`, `f1`, ..., each a vector of WIDTH lanes
+///   element()    the State of one vector of the row at `block + row`, from `lane` on
+///   INPUTS       the kernel parameters that `Binding` sets; they include `begin` and `end`
+///   OPEN_INPUTS  the kernel's first statement
+///   PARAMETERS and ARGUMENTS, which hand the inputs on to functions
+class ProgramWriter {
+ public:
+  CLFOLD_COLD ProgramWriter(const Job& job, const Layout& layout)
+      : job_(job), layout_(layout), emitter_(job.type, layout.width) {
+    const Graph& map = job.map;
+    std::string fields;
+    for (std::size_t i = 0; i < map.outputs.size(); ++i) {
+      fields += fill("  $0 f$1;\n", {vector(map[map.outputs[i]].type), i});
+    }
+    add("typedef struct {\n$0} State;\n\n", {fields});
+    add("// How an array is read: the last row may be incomplete.\n"
+        "enum { ALIGNED, UNALIGNED, EDGE };\n\n",
+        {});
+    write_inputs();
+    write_element();
+  }
+
+  [[nodiscard]] Emitter& emitter() { return emitter_; }
+
+  /// The name of the vector of `type` at the layout's width.
+  std::string vector(Type type) { return emitter_.type_name(type, layout_.width); }
+
+  CLFOLD_COLD void add(std::string_view pattern, Pieces pieces) { body_ += fill(pattern, pieces); }
+
+  /// `pattern` as an initialiser of a whole vector. `$0` is the member (".lo", ".hi" or nothing),
+  /// `$1` the first lane of that half, and `$2` the number of its lanes (nothing for one).
+  [[nodiscard]] CLFOLD_COLD std::string halves(std::string_view pattern) const {
+    if (layout_.width < 32) return fill(pattern, {"", 0, lanes()});
+    return cat({"{", fill(pattern, {".lo", 0, 16}), ", ", fill(pattern, {".hi", 16, 16}), "}"});
+  }
+
+  /// `pattern`, as for `halves`, as statements for each half.
+  [[nodiscard]] CLFOLD_COLD std::string each_half(std::string_view pattern) const {
+    if (layout_.width < 32) return fill(pattern, {"", 0, lanes()});
+    return cat({fill(pattern, {".lo", 0, 16}), fill(pattern, {".hi", 16, 16})});
+  }
+
+  /// The suffix of a vector type of one half: "" or "2" to "16".
+  [[nodiscard]] CLFOLD_COLD std::string lanes() const {
+    return layout_.width == 1 ? "" : cat({smaller(layout_.width, 16)});
+  }
+
+  /// 0, 1, 2, ... over the lanes of one half.
+  [[nodiscard]] CLFOLD_COLD std::string iota() const {
+    if (layout_.width == 1) return "0u";
+    std::string text = cat({"(uint", lanes(), ")(0"});
+    for (int lane = 1; lane < smaller(layout_.width, 16); ++lane) append(text, {", ", lane});
+    return text += ")";
+  }
+
+  /// The graph's statements, then a return of its outputs as a State.
+  CLFOLD_COLD std::string state_from(const Graph& graph) {
+    std::string text = emitter_.statements(graph, layout_.width);
+    const ExpressionWriter writer(graph, layout_.width);
+    text += "  State state;\n";
+    for (std::size_t i = 0; i < graph.outputs.size(); ++i) {
+      text += fill("  state.f$0 = $1;\n", {i, writer.whole(graph.outputs[i], layout_.width)});
+    }
+    return text += "  return state;\n";
+  }
+
+  /// The whole program. `more_double` says whether what was added uses double.
+  CLFOLD_COLD ProgramText finish(const Device& device, bool more_double = false) {
+    const bool uses_double = more_double || job_.map.uses_double || job_.type == Type::f64;
+    if (uses_double) require_fp64(device);
+    return {cat({preamble(uses_double), emitter_.definitions(), "#define WIDTH ", layout_.width,
+                 "  // Lanes that a work-item holds at once; a row has 32.\n\n", body_}),
+            cat({type_defines(job_.type, layout_.nominal), device_options(device)})};
+  }
+
+ private:
+  CLFOLD_COLD void write_inputs() {
+    const Graph& map = job_.map;
+    std::string inputs = "const ulong begin, const ulong end";
+    std::string parameters = inputs;
+    std::string arguments = "begin, end";
+    std::string opening;
+    for (std::size_t i = 0; i < map.arrays.size(); ++i) {
+      const std::string array =
+          fill(", \\\n    __global const $0* restrict array$1", {name_of(map.arrays[i].type), i});
+      append(inputs, {array, ", const ulong offset", i});
+      parameters += array;
+      append(arguments, {", array", i});
+      opening += fill(" array$0 += offset$0;", {i});
+    }
+    std::string numbers;
+    if (map.parameters.size() > direct_parameter_limit) {
+      numbers = ", __global const ulong* restrict numbers";
+      arguments += ", numbers";
+    } else {
+      for (std::size_t i = 0; i < map.parameters.size(); ++i) {
+        numbers += fill(",$0 const $1 p$2", {i % 4 == 0 ? " \\\n   " : "", parameter_type(i), i});
+        append(arguments, {", p", i});
+      }
+    }
+    add("#define INPUTS $0$1\n#define OPEN_INPUTS$2\n#define PARAMETERS $3$1\n#define ARGUMENTS "
+        "$4\n\n",
+        {inputs, numbers, opening, parameters, arguments});
+  }
+
+  [[nodiscard]] const char* parameter_type(std::size_t i) const {
+    const Type type = job_.map.parameters[i].type;
+    return name_of(type == Type::mask ? Type::i32 : type);
+  }
+
+  CLFOLD_COLD void write_load(Type type) {
+    const std::string name = vector_name(type, smaller(layout_.width, 16));
+    if (!emitter_.is_new(cat({"load_", name}))) return;
+    add("CLFOLD_INLINE $0 load_$0(__global const $1* array, const ulong at, const ulong last,\n"
+        "    const int access) {\n",
+        {name, name_of(type)});
+    if (layout_.width == 1) {
+      add("  return array[access == EDGE ? min(at, last) : at];\n}\n\n", {});
+      return;
+    }
+    add(R"(  if (access == ALIGNED) return *(__global const $0*)(array + at);
+  if (access == UNALIGNED) return vload$2(0, array + at);
+  $1 lanes[$2];
+  for (uint k = 0; k < $2; ++k) lanes[k] = array[min(at + k, last)];
+  return vload$2(0, lanes);
+}
+
+)",
+        {name, name_of(type), lanes()});
+  }
+
+  CLFOLD_COLD void write_element() {
+    const Graph& map = job_.map;
+    std::string opening;
+    for (const Array& array : map.arrays) {
+      if (array.is_table) continue;
+      write_load(array.type);
+      opening = "  const ulong at = x0 - begin + x1 + lane, last = end - begin - 1;\n";
+    }
+    if (live_nodes(map)[2] != '\0') {
+      opening += fill(
+          "  const uint last_lane = access == EDGE ? (uint)min(end - 1 - x0 - x1, 31ul) : 31;\n"
+          "  const $0 x2 = $1;\n",
+          {vector(Type::u32),
+           halves(cat({"access == EDGE ? min(lane + $1 + ", iota(), ", last_lane)\n",
+                       "                                 : lane + $1 + ", iota()}))});
+    }
+    for (std::size_t i = 0;
+         map.parameters.size() > direct_parameter_limit && i < map.parameters.size(); ++i) {
+      opening +=
+          fill("  const $0 p$1 = *(__global const $0*)(numbers + $1);\n", {parameter_type(i), i});
+    }
+    add(R"(// The elements from index x0 + x1 + lane on. Lanes past the end repeat the last element.
+CLFOLD_INLINE State element(const ulong x0, const uint x1, const uint lane, const int access,
+    PARAMETERS) {
+$0$1}
+
+)",
+        {opening, state_from(map)});
+  }
+
+  const Job& job_;
+  Layout layout_;
+  Emitter emitter_;
+  std::string body_;
+};
+
+}  // namespace clfold::detail

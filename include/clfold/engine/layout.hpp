@@ -1,0 +1,77 @@
+// Chooses the kernel shape, width and unrolling for a job on a device.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include "clfold/engine/job.hpp"
+
+namespace clfold::detail {
+
+/// What shapes a program's text, besides its graphs. Sizes and parameter values have no say in it.
+struct Layout {
+  int gpu = 0;      // 1 for `Shape::gpu`.
+  int nominal = 1;  // The program's N.
+  int width = 1;    // Lanes in one work-item's vector.
+  int unroll = 1;   // Rows in a block.
+  int levels = 1;   // A work-item takes up to 2^(levels - 1) rows.
+
+  /// Vectors in a row.
+  [[nodiscard]] std::size_t parts() const { return row_size / static_cast<std::size_t>(width); }
+  [[nodiscard]] std::uint64_t most_rows() const { return std::uint64_t{1} << (levels - 1); }
+};
+
+/// The bytes that the graph's outputs take for one element.
+inline unsigned output_bytes(const Graph& graph) {
+  unsigned bytes = 0;
+  for (const NodeId id : graph.outputs) bytes += size_of(graph[id].type);
+  return bytes;
+}
+
+/// The size of the widest element that is read from the source, or 0 for a generated one.
+inline unsigned widest_load(const Graph& graph) {
+  unsigned widest = 0;
+  for (const Array& array : graph.arrays) {
+    if (!array.is_table) widest = larger(widest, size_of(array.type));
+  }
+  return widest;
+}
+
+inline Layout gpu_layout(const Job& job) {
+  const Graph& map = job.map;
+  const unsigned loaded = widest_load(map);
+  const unsigned state = output_bytes(map);
+  // 16-byte loads reach full bandwidth. Arithmetic wants few registers instead.
+  unsigned best = loaded != 0 ? 16 / loaded : 2;
+  if (map.has_loop || map.size > 600) best = 1;
+  best = smaller(best, std::bit_floor(larger(64 / state, 1)));
+  // A wider vector is spread over work-items.
+  const unsigned widest =
+      larger(best, smaller(16 / size_of(job.type), std::bit_floor(larger(64 / state, 1))));
+  Layout layout{.gpu = 1, .nominal = job.width == auto_width ? static_cast<int>(best) : job.width};
+  layout.width = smaller(layout.nominal, static_cast<int>(widest));
+  layout.unroll = map.has_loop || map.size > 1000 ? 1 : map.size > 100 || state > 32 ? 4 : 8;
+  layout.levels = loaded != 0 || state * static_cast<unsigned>(layout.width) > 32 ? 7 : 9;
+  return layout;
+}
+
+inline Layout cpu_layout(const Job& job) {
+  const Graph& map = job.map;
+  Layout layout{.nominal = job.width == auto_width ? 16 : job.width, .levels = 21};
+  layout.width = layout.nominal;
+  layout.unroll = map.has_loop || map.size > 600 ? 1 : map.size > 60 ? 2 : 8;
+  return layout;
+}
+
+CLFOLD_NOINLINE inline Layout choose_layout(const Job& job, const Device& device) {
+  const Launch& launch = job.launch;
+  if (launch.unroll > 8 || std::popcount(launch.unroll) > 1) {
+    fail<InvalidArgument>({"unroll must be 1, 2, 4 or 8, not ", launch.unroll});
+  }
+  const bool gpu = launch.shape == Shape::automatic ? !device.is_cpu() : launch.shape == Shape::gpu;
+  Layout layout = gpu ? gpu_layout(job) : cpu_layout(job);
+  if (launch.unroll != 0) layout.unroll = static_cast<int>(launch.unroll);
+  return layout;
+}
+
+}  // namespace clfold::detail

@@ -1,0 +1,152 @@
+// Maps written in OpenCL C.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "clfold/engine/opencl_text.hpp"
+#include "clfold/engine/sources.hpp"
+
+namespace clfold {
+
+/// A map in OpenCL C. Make one with `opencl`.
+class OpenclMap {
+ public:
+  static constexpr std::size_t size_limit = 1U << 20U;
+
+  explicit OpenclMap(std::string_view text) : text_(text) {
+    if (text.size() > size_limit) {
+      detail::fail<InvalidArgument>(
+          {"the OpenCL text has ", text.size(), " bytes; the limit is ", size_limit});
+    }
+    if (detail::tokenize(text).empty()) detail::fail<InvalidArgument>({"the OpenCL text is empty"});
+  }
+
+  /// This map with a parameter that the text knows as `name`. A new value builds no new program.
+  template <Scalar T>
+  [[nodiscard]] OpenclMap with(std::string_view name, T value) const {
+    if (!detail::is_identifier(name) ||
+        detail::contains(" x N TYPE1 ", detail::cat({" ", name, " "}))) {
+      detail::fail<InvalidArgument>({"\"", name, "\" cannot be the name of a parameter"});
+    }
+    OpenclMap map = *this;
+    Named* slot = nullptr;
+    for (Named& known : map.parameters_) slot = known.name == name ? &known : slot;
+    *(slot != nullptr ? slot : &map.parameters_.emplace_back()) = {
+        std::string(name), detail::type_of<T>, detail::to_bits(value), static_cast<double>(value)};
+    return map;
+  }
+
+  /// Records the map on a source's arguments. The library calls this.
+  template <class T, class... X>
+  auto trace(const detail::Position& position, X&... arguments) const {
+    using namespace detail;
+    static_assert(sizeof...(X) <= 4, "clfold: opencl(...) takes up to four inputs: x, y, z and w");
+    // Floating inputs are worked on in their own type, as a lambda's are.
+    using Inputs = decltype((+typename X::value_type{} + ...));
+    using Result = std::conditional_t<std::is_floating_point_v<Inputs>, Inputs, T>;
+    Call call{tokenize(text_)};
+    (add_input(call, arguments), ...);
+    if (mentions(call.tokens, "i") && is_expression(call.tokens) && !has_parameter("i")) {
+      call.add("i", node_of(position.index()));
+    }
+    if (is_expression(call.tokens) && std::is_floating_point_v<Inputs>) {
+      return cast<T>(value_at<Result>(record(call, type_of<Result>, type_of<Inputs>)));
+    }
+    using Widest = std::conditional_t<std::is_floating_point_v<T>, T, Result>;
+    return cast<T>(value_at<Widest>(record(call, type_of<Widest>, type_of<Inputs>)));
+  }
+
+ private:
+  struct Named {
+    std::string name;
+    detail::Type type{};
+    std::uint64_t bits = 0;
+    double real = 0;
+  };
+
+  struct Call {
+    std::vector<detail::Token> tokens;
+    std::vector<detail::NodeId> arguments{};
+    std::string signature{};
+
+    void add(std::string_view name, detail::NodeId id) {
+      detail::append(signature, {name, " "});
+      arguments.push_back(id);
+    }
+  };
+
+  static std::string_view input_name(std::size_t i) {
+    return std::string_view("xyzw").substr(i, 1);
+  }
+
+  [[nodiscard]] bool has_parameter(std::string_view name) const {
+    for (const Named& parameter : parameters_) {
+      if (parameter.name == name) return true;
+    }
+    return false;
+  }
+
+  /// A generator supplies uniform variates for the inputs that an expression mentions.
+  template <class X>
+  void add_input(Call& call, X& argument) const {
+    if constexpr (detail::IsValue<std::remove_const_t<X>>) {
+      const std::string_view name = input_name(call.arguments.size());
+      if (has_parameter(name)) {
+        detail::fail<InvalidArgument>({"\"", name, "\" names both an input and a parameter"});
+      }
+      call.add(name, detail::node_of(argument));
+    } else {
+      std::size_t count = call.arguments.size() + 1;
+      for (std::size_t i = count; i < 4 && detail::is_expression(call.tokens); ++i) {
+        if (detail::mentions(call.tokens, input_name(i)) && !has_parameter(input_name(i)))
+          count = i + 1;
+      }
+      while (call.arguments.size() < count) {
+        const auto variate = argument.uniform();
+        add_input(call, variate);
+      }
+    }
+  }
+
+  template <class Lazy = void>
+  CLFOLD_COLD detail::NodeId record(Call& call, detail::Type result, detail::Type inputs) const {
+    using namespace detail;
+    Recorder& recorder = Recorder::current();
+    Graph& graph = recorder.graph();
+    // As in a lambda, a number takes the floating type of the values that it meets.
+    const Type real = is_real(inputs) ? inputs : result;
+    for (const Named& parameter : parameters_) {
+      Parameter passed{parameter.type, parameter.bits};
+      if (is_real(real) && is_real(parameter.type)) {
+        passed = {real, real == Type::f32 ? to_bits(static_cast<float>(parameter.real))
+                                          : to_bits(parameter.real)};
+      }
+      call.add(parameter.name, recorder.node_of({.bits = passed.bits}, passed.type));
+    }
+    graph.foreign = std::make_shared<Foreign>(
+        Foreign{text_, call.signature, [](Emitter& emitter, const Graph& traced, NodeId id) {
+                  return ForeignWriter(emitter, traced, id, portable_function<Lazy>).define();
+                }});
+    graph.uses_double = graph.uses_double || mentions_double(call.tokens);
+    const bool loops = mentions(call.tokens, "for") || mentions(call.tokens, "while");
+    graph.has_loop = graph.has_loop || loops;
+    graph.cost += loops ? 1e5 : 0;  // Unknown, so the first launch is a short one.
+    double size = 0;
+    for (const Token& token : call.tokens) size += token.text == "(" ? 10 : 0.5;
+    return recorder.add_call({.code = Code::foreign, .type = result}, call.arguments.data(),
+                             call.arguments.size(), is_expression(call.tokens) ? size : 1000);
+  }
+
+  std::string text_;
+  std::vector<Named> parameters_;
+};
+
+/// A map in OpenCL C, on the inputs `x`, `y`, `z` and `w`: an expression, the body of a scalar
+/// function, or whole scalar functions of which the last is applied.
+inline OpenclMap opencl(std::string_view text) { return OpenclMap(text); }
+
+}  // namespace clfold

@@ -1,0 +1,187 @@
+// Turns the text of an `opencl(...)` map into a function of the generated program.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "clfold/math/catalogue.hpp"
+#include "clfold/source/tokens.hpp"
+#include "clfold/source/vector_helpers.hpp"
+#include "clfold/trace/emitter.hpp"
+
+namespace clfold::detail {
+
+/// The name of the last function that the text defines, or "" for an expression or a body.
+CLFOLD_COLD inline std::string_view last_function(const std::vector<Token>& tokens) {
+  std::string_view found;
+  std::string_view candidate;
+  int depth = 0;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    const std::string_view text = tokens[i].text;
+    if (depth == 0 && text == "return") return "";
+    if (depth == 0 && text == "(") {
+      const bool declares = i >= 2 && tokens[i - 1].kind == Token::Kind::name &&
+                            tokens[i - 2].kind == Token::Kind::name && tokens[i - 2].text != "else";
+      candidate = declares ? tokens[i - 1].text : "";
+    }
+    if (depth == 0 && text == "{" && i > 0 && tokens[i - 1].text == ")" && !candidate.empty()) {
+      found = candidate;
+    }
+    if (text == "(" || text == "{") ++depth;
+    if (text == ")" || text == "}") --depth;
+  }
+  return found;
+}
+
+inline bool is_expression(const std::vector<Token>& tokens) { return !mentions(tokens, "return"); }
+
+/// Writes one `opencl(...)` node. Arithmetic on floating values stays on vectors. Everything else
+/// means something different on vectors than on scalars (a true comparison is -1, narrow integers
+/// are not promoted), so it is applied lane by lane, and the width cannot change the answer.
+class ForeignWriter {
+ public:
+  using Catalogue = const Function& (*)(std::string_view name, Type type);
+
+  CLFOLD_COLD ForeignWriter(Emitter& emitter, const Graph& graph, NodeId id, Catalogue portable)
+      : portable_(portable),
+        emitter_(emitter),
+        graph_(graph),
+        id_(id),
+        tokens_(tokenize(graph.foreign->text)) {
+    for (const Token& name : tokenize(graph.foreign->signature)) names_.push_back(name.text);
+  }
+
+  CLFOLD_COLD std::string define() {
+    const int width = graph_[id_].varying ? emitter_.width() : 1;
+    std::string name = cat({"user_map_", vector_name(graph_[id_].type, width)});
+    if (!emitter_.is_new(name)) return name;
+    const int lanes = stays_on_vectors() ? smaller(width, 16) : 1;
+    define_core(lanes);
+    std::string calls;
+    for (int lane = 0; lane < width; lane += lanes) {
+      const bool opens_half = width == 32 && lanes == 1 && lane % 16 == 0;
+      append(calls, {lane == 0    ? ""
+                     : opens_half ? "),\n      "
+                                  : ",\n      ",
+                     opens_half ? cat({"(", vector_name(graph_[id_].type, 16), ")("}) : "",
+                     "user_text(", arguments(width, lanes, lane), ")"});
+    }
+    if (width == 32 && lanes == 1) calls += ")";
+    emitter_.define(
+        fill(width == 32 ? "CLFOLD_INLINE $0 $1($2) {\n  return ($0){$3};\n}\n\n"
+                         : "CLFOLD_INLINE $0 $1($2) {\n  return ($0)($3);\n}\n\n",
+             {emitter_.type_name(graph_[id_].type, width), name, parameters(width), calls}));
+    return name;
+  }
+
+ private:
+  [[nodiscard]] Type type_at(std::size_t i) const {
+    return graph_[graph_.arguments[graph_[id_].first + i]].type;
+  }
+
+  [[nodiscard]] bool is_portable_function(std::string_view name) const {
+    return is_portable_name(name) && !is_argument(name) && !defines_function(tokens_, name);
+  }
+
+  [[nodiscard]] bool is_argument(std::string_view name) const {
+    for (const std::string_view known : names_) {
+      if (known == name) return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] CLFOLD_COLD bool stays_on_vectors() const {
+    bool plain = is_real(graph_[id_].type);
+    for (std::size_t i = 0; i < names_.size(); ++i) plain = plain && type_at(i) == graph_[id_].type;
+    int depth = 0;
+    for (const Token& token : tokens_) {
+      depth += static_cast<int>(token.text == "(") - static_cast<int>(token.text == ")");
+      if (token.kind == Token::Kind::name) {
+        plain = plain && (is_argument(token.text) || is_portable_function(token.text) ||
+                          contains(" sqrt fabs fma floor ceil trunc rint M_PI_F ",
+                                   cat({" ", token.text, " "})) ||
+                          (token.text == "M_PI" && graph_[id_].type == Type::f64));
+      } else if (token.kind != Token::Kind::number) {
+        plain = plain && contains("+-*/(),", token.text) && (token.text != "," || depth > 0);
+      }
+    }
+    return plain;
+  }
+
+  CLFOLD_COLD std::string parameters(int width) {
+    std::string text;
+    for (std::size_t i = 0; i < names_.size(); ++i) {
+      append(text, {i == 0 ? "" : ", ", emitter_.type_name(type_at(i), width), " ", names_[i]});
+    }
+    return text;
+  }
+
+  [[nodiscard]] CLFOLD_COLD std::string arguments(int width, int lanes, int lane) const {
+    std::string member = width < 32 ? "" : lane < 16 ? ".lo" : ".hi";
+    if (lanes == 1 && width > 1)
+      append(member, {".s", hexadecimal(static_cast<unsigned>(lane) % 16)});
+    std::string text;
+    for (const std::string_view name : names_)
+      append(text, {text.empty() ? "" : ", ", name, member});
+    return text;
+  }
+
+  /// The user's text with the library's own math functions in place of the driver's. In a float
+  /// expression, fractions are float, as they are in a lambda.
+  CLFOLD_COLD std::string rewritten(int lanes) {
+    const std::string& text = graph_.foreign->text;
+    const bool in_float = is_expression(tokens_) && graph_[id_].type == Type::f32;
+    std::string out;
+    const char* copied = text.data();
+    for (std::size_t i = 0; i < tokens_.size(); ++i) {
+      const std::string_view token = tokens_[i].text;
+      out.append(copied, token.data());
+      copied = token.data() + token.size();
+      if (i + 1 < tokens_.size() && tokens_[i + 1].text == "(" && is_portable_function(token)) {
+        for (const Type type : {Type::f32, Type::f64}) {
+          const bool wanted = type == Type::f32 ? graph_.uses_float || !graph_.uses_double ||
+                                                      !is_expression(tokens_)
+                                                : graph_.uses_double;
+          if (lanes > 1 ? type == graph_[id_].type : wanted)
+            define_overload(emitter_, portable_(token, type), token, lanes);
+        }
+        append(out, {"clfold_", token});
+      } else {
+        out += token;
+      }
+      const bool is_hexadecimal = token.starts_with("0x") || token.starts_with("0X");
+      if (tokens_[i].kind == Token::Kind::number &&
+          !contains("fF", token.substr(token.size() - 1)) &&
+          token.find_first_of(is_hexadecimal ? "pP" : ".eE") != std::string_view::npos &&
+          in_float) {
+        out += "f";
+      }
+    }
+    return out.append(copied, text.data() + text.size());
+  }
+
+  CLFOLD_COLD void define_core(int lanes) {
+    VectorHelpers helpers(emitter_.accumulator());
+    helpers.add_mentioned(tokens_);
+    const std::string text =
+        cat({"#line 1 \"opencl\"\n", rewritten(lanes), "\n#line 1 \"clfold\"\n"});
+    const std::string_view function = last_function(tokens_);
+    const char* pattern =
+        !function.empty()        ? "$3\nCLFOLD_INLINE $0 user_text($1) {\n  return $4($2);\n}\n\n"
+        : is_expression(tokens_) ? "CLFOLD_INLINE $0 user_text($1) {\n  return\n$3  ;\n}\n\n"
+                                 : "CLFOLD_INLINE $0 user_text($1) {\n$3}\n\n";
+    emitter_.define(helpers.text());
+    emitter_.define(fill(pattern, {vector_name(graph_[id_].type, lanes), parameters(lanes),
+                                   arguments(1, 1, 0), text, function}));
+  }
+
+  Catalogue portable_;
+  Emitter& emitter_;
+  const Graph& graph_;
+  NodeId id_;
+  std::vector<Token> tokens_;
+  std::vector<std::string_view> names_;
+};
+
+}  // namespace clfold::detail

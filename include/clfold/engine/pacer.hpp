@@ -1,0 +1,48 @@
+// Sizes launches so that each takes well under a second.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+#include "clfold/engine/job.hpp"
+
+namespace clfold::detail {
+
+/// Seconds on a steady clock.
+inline double now() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+/// Starts from a guess at the device's speed, then follows the measured one.
+class Pacer {
+ public:
+  Pacer(const Job& job, const Device& device, std::uint64_t capacity)
+      : most_(static_cast<double>(capacity)) {
+    // The guess allows for a consumer GPU, whose doubles are 30 times slower than this.
+    const double operations_per_unit = device.is_cpu() ? 4e8 : 1e9;
+    const double units = device.info().compute_units;
+    // A launch too small to fill the device would take no less time.
+    least_ = smaller(units * (device.is_cpu() ? 32 : 512), most_);
+    set(units * operations_per_unit / larger(job.map.cost, 1));
+  }
+
+  /// The most elements for the next launch.
+  [[nodiscard]] std::uint64_t limit() const { return static_cast<std::uint64_t>(limit_); }
+
+  void observe(std::uint64_t count, double seconds) {
+    const double fitting = static_cast<double>(count) * target_seconds / larger(seconds, 1e-6);
+    // A short launch says little about a long one, and a first one may include compiling.
+    set(seconds < target_seconds ? larger(fitting, limit_) : larger(fitting, limit_ / 8));
+  }
+
+  static constexpr double target_seconds = 0.2;
+
+ private:
+  void set(double limit) { limit_ = larger(smaller(limit, most_), least_); }
+
+  double most_;
+  double least_ = 0;
+  double limit_ = 0;
+};
+
+}  // namespace clfold::detail

@@ -1,0 +1,85 @@
+// The source whose elements are random streams.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "clfold/engine/sources.hpp"
+#include "clfold/random/rng.hpp"
+
+namespace clfold {
+namespace detail {
+
+/// `Shifted` says whether sample numbers start elsewhere than at 0.
+template <Generator G, bool Shifted, bool Antithetic = false>
+class Samples : public SourceBase {
+ public:
+  Samples(std::uint64_t first, std::uint64_t count, G generator)
+      : first_(first), count_(count), generator_(std::move(generator)) {
+    // A generator with finitely many streams says so here.
+    if constexpr (requires { generator_.check_samples(first, count); })
+      generator_.check_samples(first, count);
+  }
+
+  [[nodiscard]] std::uint64_t size() const { return count_; }
+  [[nodiscard]] Samples<G, Shifted, true> paired() const { return {first_, count_, generator_}; }
+
+  template <class T, class Use>
+  auto visit(const Position& position, const Use& use) const {
+    using R = std::conditional_t<std::is_floating_point_v<T>, T, float>;
+    const WideWord sample = sample_at(position);
+    const StreamOf<G> stream = start_stream(generator_, sample);
+    auto outputs = RngAccess::with<R>(generator_, stream, sample, false, use);
+    if constexpr (Antithetic) {
+      static_assert(Real<T>,
+                    "clfold: antithetic samples are averaged, so they need float or double");
+      const auto mirrored = RngAccess::with<R>(generator_, stream, sample, true, use);
+      for_each_leaf([](auto& a, const auto& b) { a = (a + b) * constant(0.5); }, outputs, mirrored);
+    }
+    return outputs;
+  }
+
+ private:
+  [[nodiscard]] WideWord sample_at(const Position& position) const {
+    if constexpr (Shifted) return (position.block + position.row + first_) + position.lane;
+    // Nothing carries into the high word, so the compiler can keep it one scalar for all lanes.
+    const Word low = low_word(position.block) + position.row + position.lane;
+    return (position.block & constant(0xFFFFFFFF00000000U)) | low;
+  }
+
+  std::uint64_t first_;
+  std::uint64_t count_;
+  G generator_;
+};
+
+}  // namespace detail
+
+/// Samples 0 to `count - 1`. The map receives each as an `Rng`, which it takes as `auto&`.
+template <std::integral I, Generator G>
+auto samples(I count, G generator) {
+  return detail::Samples<G, false>(0, detail::checked_count(count, "the count of samples"),
+                                   std::move(generator));
+}
+
+/// Samples `first` to `last - 1`.
+template <std::integral I, std::integral J, Generator G>
+auto samples(I first, J last, G generator) {
+  if (std::cmp_less(+first, 0) || std::cmp_less(+last, +first)) {
+    detail::fail<InvalidArgument>({"samples cannot run from ", +first, " to ", +last});
+  }
+  const auto start = static_cast<std::uint64_t>(+first);
+  return detail::Samples<G, true>(
+      start,
+      detail::checked_count(static_cast<std::uint64_t>(+last) - start, "the count of samples"),
+      std::move(generator));
+}
+
+/// Each sample becomes the average of the map on its stream and on the mirror image: -z for a
+/// normal z, and 1 - u for a uniform u.
+template <Generator G, bool Shifted>
+auto antithetic(const detail::Samples<G, Shifted>& source) {
+  return source.paired();
+}
+
+}  // namespace clfold

@@ -1,0 +1,85 @@
+// Several operations, or one operation on several values, in a single pass.
+#pragma once
+
+#include <array>
+#include <tuple>
+#include <utility>
+
+#include "clfold/op/operation.hpp"
+
+namespace clfold {
+namespace op {
+
+/// Runs every operation on the same values. The result is a tuple.
+template <class First, class... Rest>
+class All {
+ public:
+  static constexpr std::size_t inputs = detail::inputs_of<First>();
+
+  All() = default;
+  explicit All(First first, Rest... rest) : ops_(std::move(first), std::move(rest)...) {}
+
+  auto start(const auto& x, const detail::Index& index) const {
+    return each([&](auto i) { return detail::start(std::get<i>(ops_), x, index); });
+  }
+  auto merge(const auto& a, const auto& b) const {
+    return each(
+        [&](auto i) { return detail::merge(std::get<i>(ops_), std::get<i>(a), std::get<i>(b)); });
+  }
+  auto finish(const auto& state, std::uint64_t count) const {
+    return each(
+        [&](auto i) { return detail::finish(std::get<i>(ops_), std::get<i>(state), count); });
+  }
+  template <class T>
+  auto empty() const {
+    return each([&](auto i) { return detail::empty_result<T>(std::get<i>(ops_)); });
+  }
+
+ private:
+  template <class Make>
+  static auto each(const Make& make) {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      // Braces fix the order in which the parts are traced.
+      return std::tuple<decltype(make(std::integral_constant<std::size_t, I>{}))...>{
+          make(std::integral_constant<std::size_t, I>{})...};
+    }(std::index_sequence_for<First, Rest...>{});
+  }
+
+  std::tuple<First, Rest...> ops_;
+};
+
+}  // namespace op
+
+namespace detail {
+
+/// `Op` on each of a map's `K` outputs. The result is an array.
+template <class Op, std::size_t K>
+struct Each {
+  static constexpr std::size_t inputs = K;
+  Op op;
+
+  auto start(const auto& x, const Index& index) const {
+    return each([&](std::size_t i) { return detail::start(op, x[i], index); });
+  }
+  auto merge(const auto& a, const auto& b) const {
+    return each([&](std::size_t i) { return detail::merge(op, a[i], b[i]); });
+  }
+  auto finish(const auto& state, std::uint64_t count) const {
+    return each([&](std::size_t i) { return detail::finish(op, state[i], count); });
+  }
+  template <class T>
+  auto empty() const {
+    return each([&](std::size_t /*i*/) { return empty_result<T>(op); });
+  }
+
+ private:
+  template <class Make>
+  static auto each(const Make& make) {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return std::array<decltype(make(0)), K>{make(I)...};
+    }(std::make_index_sequence<K>{});
+  }
+};
+
+}  // namespace detail
+}  // namespace clfold

@@ -1,0 +1,54 @@
+// Mean and variance in one pass, without the cancellation of a sum of squares.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "clfold/op/operation.hpp"
+
+namespace clfold {
+
+/// The result of `Moments`.
+template <Real T>
+struct Statistics {
+  std::uint64_t count;
+  T mean;
+  T variance;  ///< Divides by `count - 1`; NaN for one element.
+};
+
+namespace detail {
+
+/// A sum of squared deviations over `count - 1`. Adding 0 turns the starting -0 into +0.
+template <class T>
+T unbiased(T squares, std::uint64_t count) {
+  return number_of((lift(squares) + 0) / static_cast<T>(count - 1));
+}
+
+}  // namespace detail
+
+namespace op {
+
+/// The pairwise update of Chan, Golub and LeVeque on count, mean and squared deviations.
+struct Moments {
+  template <Real T>
+  static std::array<Value<T>, 3> start(const Value<T>& x) {
+    // With these constants the compiler removes most of the work from the first merges.
+    return {constant(1), x, constant(-0.0)};
+  }
+
+  template <class State>
+  static State merge(const State& a, const State& b) {
+    const auto count = a[0] + b[0];
+    const auto share = b[0] / count;
+    const auto step = b[1] - a[1];
+    return {count, fma(step, share, a[1]), fma(step * (a[0] * share), step, a[2] + b[2])};
+  }
+
+  template <class T>
+  static Statistics<T> finish(const std::array<T, 3>& state, std::uint64_t count) {
+    return {count, state[1], detail::unbiased(state[2], count)};
+  }
+};
+
+}  // namespace op
+}  // namespace clfold

@@ -1,0 +1,189 @@
+// The random numbers of one sample.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+
+#include "clfold/random/philox.hpp"
+#include "clfold/random/stream.hpp"
+#include "clfold/random/variates.hpp"
+
+namespace clfold {
+namespace detail {
+
+/// A generator whose words are the coordinates of an evenly spread point declares
+/// `static constexpr bool quasi = true`. Each variate then takes one word and rises with it.
+template <class G>
+concept Quasi = requires { requires G::quasi; };
+
+struct RngAccess;
+
+}  // namespace detail
+
+/// What a map over `samples` receives. Each call takes the stream's next words, in the order of
+/// the calls, so give each draw a statement of its own: C++ does not order a call's arguments.
+template <Real T, Generator G>
+class Rng final : detail::LoopObserver {
+  using Word = detail::Word;
+
+ public:
+  using value_type = T;  ///< The type of the variates.
+
+  Rng(const Rng&) = delete;
+  Rng& operator=(const Rng&) = delete;
+  ~Rng() {
+    if (recorder_ != nullptr) recorder_->observer = outer_;
+  }
+
+  /// 32 random bits.
+  Value<std::uint32_t> bits() { return mirrored_ ? ~words_.take() : words_.take(); }
+
+  /// Uniform in [0, 1).
+  Value<T> uniform() {
+    if constexpr (detail::Quasi<G>) return detail::cell_middle_from<T>(bits());
+    return detail::uniform_from<T>(draw(mirrored_));
+  }
+
+  /// Standard normal, and finite.
+  Value<T> normal() {
+    if constexpr (detail::Quasi<G>) {
+      return detail::normal_by_inversion<T>(bits());
+    } else {
+      return from_pair(normals_, detail::normals_from<T>);
+    }
+  }
+
+  /// Exponential with mean 1, and finite.
+  Value<T> exponential() {
+    if constexpr (detail::Quasi<G>) {
+      return constant(0) - detail::log_of_normal(detail::cell_middle_from<T>(~bits()));
+    }
+    return detail::exponential_from<T>(draw(mirrored_));
+  }
+
+  /// One of 0 to `count - 1`, all equally likely. `count` is from 1 to 2^32 - 1.
+  template <detail::Integer K>
+  Value<std::uint32_t> below(const K& count) {
+    const auto given = detail::lift(count);
+    if (!detail::Access::traced(given)) {
+      const auto number = +detail::Access::number(given);
+      if (number < 1 || static_cast<std::uint64_t>(number) > 0xFFFFFFFFU) {
+        detail::fail<InvalidArgument>({"below(", number, ") needs a count from 1 to 4294967295"});
+      }
+    }
+    const Word range = detail::convert<std::uint32_t>(given);
+    const Word choice = detail::Quasi<G>
+                            ? detail::high_word(detail::WideWord(words_.take()) * range)
+                            : unbiased_below(range);
+    return mirrored_ ? (max)(range, constant(1)) - constant(1) - choice : choice;
+  }
+
+  /// The sample's index.
+  [[nodiscard]] const Value<std::uint64_t>& index() const { return sample_; }
+
+ private:
+  friend struct detail::RngAccess;
+
+  Rng(const G& generator, const detail::StreamOf<G>& stream, const detail::WideWord& sample,
+      bool mirrored)
+      : words_(generator, stream), sample_(sample), mirrored_(mirrored) {
+    if constexpr (requires { std::uint64_t{generator.seed}; }) seed_ = generator.seed;
+    if (!detail::Recorder::recording()) return;
+    recorder_ = &detail::Recorder::current();
+    outer_ = std::exchange(recorder_->observer, static_cast<LoopObserver*>(this));
+  }
+
+  void before_loop() override {
+    if (outer_ != nullptr) outer_->before_loop();
+    if (std::exchange(counted_, true)) return;
+    words_.count_in_kernel();
+    normals_.count_in_kernel();
+    fast_normals_.count_in_kernel();
+  }
+
+  detail::Draw<T> draw(bool inverted) {
+    detail::Draw<T> words;
+    for (Word& word : words) word = inverted ? ~words_.take() : words_.take();
+    return words;
+  }
+
+  template <class MakePair>
+  Value<T> from_pair(detail::Stock<T, 2>& stock, const MakePair& make_pair) {
+    const Value<T> normal = stock.take([&] {
+      const detail::Draw<T> size = draw(false);
+      return make_pair(size, draw(false));
+    });
+    return mirrored_ ? -normal : normal;
+  }
+
+  /// Lemire's method. A rejected word is replaced from a side stream, so that every sample's
+  /// own stream moves on by exactly one word.
+  Word unbiased_below(const Word& range) {
+    using namespace detail;
+    const Word threshold = (constant(0) - range) % range;
+    const Word first = words_.take();
+    Variable<std::uint64_t> product(WideWord(first) * range);
+    Variable<std::uint32_t> attempt(constant(0), Lanes::uniform);
+    const auto rejected = [&] { return low_word(product.get()) < threshold; };
+    while_any(rejected, [&] {
+      attempt.set(attempt.get() + constant(1));
+      const CounterStream side = counter_stream(sample_, ~seed_);
+      const Word word = Philox::next(CounterStream{side[0], side[1], side[2] ^ first, side[3]},
+                                     words_.blocks() << constant(32) | attempt.get())[0];
+      product.set(select(rejected(), WideWord(word) * range, product.get()));
+    });
+    return high_word(product.get());
+  }
+
+  detail::WordStream<G> words_;
+  detail::Stock<T, 2> normals_;
+  detail::Stock<T, 2> fast_normals_;
+  detail::WideWord sample_;
+  std::uint64_t seed_ = 0;
+  bool mirrored_;
+  bool counted_ = false;
+  detail::Recorder* recorder_ = nullptr;
+  LoopObserver* outer_ = nullptr;
+};
+
+namespace detail {
+
+struct RngAccess {
+  /// `use(rng)` for the sample's stream, or for its mirror image.
+  template <class T, class G, class Use>
+  static auto with(const G& generator, const StreamOf<G>& stream, const WideWord& sample,
+                   bool mirrored, const Use& use) {
+    Rng<T, G> rng(generator, stream, sample, mirrored);
+    return use(rng);
+  }
+
+  template <class T, class G>
+  static Value<T> fast_normal(Rng<T, G>& rng) {
+    if constexpr (Quasi<G>) return rng.normal();
+    return rng.from_pair(rng.fast_normals_, fast_normals_from<T>);
+  }
+};
+
+}  // namespace detail
+
+namespace fast {
+
+/// `rng.normal()` from the hardware's approximations, which differ between devices.
+template <Real T, Generator G>
+Value<T> normal(Rng<T, G>& rng) {
+  return detail::RngAccess::fast_normal(rng);
+}
+
+}  // namespace fast
+
+/// What `map` gives for one sample on any device, computed on the host with variates in `T`.
+template <Real T, Generator G, class M>
+  requires std::invocable<M&, Rng<T, G>&>
+auto replay(const G& generator, std::uint64_t sample, M map) {
+  const detail::Recorder suspended(nullptr);
+  return detail::RngAccess::with<T>(generator, detail::start_stream(generator, sample), sample,
+                                    false,
+                                    [&](Rng<T, G>& rng) { return detail::numbers_of(map(rng)); });
+}
+
+}  // namespace clfold

@@ -3,7 +3,6 @@
 
 #include <boost/preprocessor/cat.hpp>
 #include <boost/preprocessor/seq/for_each.hpp>
-#include <boost/preprocessor/stringize.hpp>
 #include <cmath>
 #include <numbers>
 #include <type_traits>
@@ -17,11 +16,13 @@ namespace clfold {
 /// What stands in for each OpenCL built-in on the host: `<cmath>`, and what that lacks.
 namespace detail::on_host {
 
-#define CLFOLD_STANDARD_UNARY \
-  (exp)(exp2)(                \
-      expm1)(log)(log2)(log10)(log1p)(logb)(sin)(cos)(tan)(asin)(acos)(atan)(sinh)(cosh)(tanh)(asinh)(acosh)(atanh)(cbrt)(erf)(erfc)(tgamma)(lgamma)(round)
+// clang-format off
+#define CLFOLD_STANDARD_UNARY                                                        \
+  (exp)(exp2)(expm1)(log)(log2)(log10)(log1p)(logb)(sin)(cos)(tan)(asin)(acos)(atan) \
+  (sinh)(cosh)(tanh)(asinh)(acosh)(atanh)(cbrt)(erf)(erfc)(tgamma)(lgamma)(round)
 #define CLFOLD_STANDARD_BINARY \
   (pow)(atan2)(hypot)(fmod)(remainder)(fmin)(fmax)(fdim)(copysign)(nextafter)
+// clang-format on
 
 #define CLFOLD_USE(r, data, name) using std::name;
 BOOST_PP_SEQ_FOR_EACH(CLFOLD_USE, ~, CLFOLD_STANDARD_UNARY CLFOLD_STANDARD_BINARY(sqrt))
@@ -50,25 +51,18 @@ auto mad(Real auto a, Real auto b, Real auto c) { return a * b + c; }
 
 namespace fast {
 
-/// Defines `name`, which calls the built-in `for_float` or `for_double`.
-#define CLFOLD_DRIVER_FUNCTION(count, name, for_float, for_double)                           \
-  template <class... X>                                                                      \
-    requires detail::RealArguments<count, X...>                                              \
-  auto name(const X&... x) {                                                                 \
-    using T = detail::CommonReal<X...>;                                                      \
-    return detail::builtin<T>(                                                               \
-        sizeof(T) == 4 ? for_float                                                           \
-                       : BOOST_PP_STRINGIZE(for_double),                                     \
-                                            [](auto... number) {                             \
-                                              return detail::on_host::for_double(number...); \
-                                            },                                               \
-                                            x...);                                           \
+// Defines `name` as the built-in `plain`, which for `float` takes the `prefix`.
+#define CLFOLD_DRIVER_FUNCTION(count, name, prefix, plain)                              \
+  template <class... X>                                                                 \
+    requires detail::RealArguments<count, X...>                                         \
+  auto name(const X&... x) {                                                            \
+    using T = detail::CommonReal<X...>;                                                 \
+    const auto host = [](auto... number) { return detail::on_host::plain(number...); }; \
+    return detail::builtin<T>(sizeof(T) == 4 ? prefix #plain : #plain, host, x...);     \
   }
-#define CLFOLD_PLAIN(r, count, name) \
-  CLFOLD_DRIVER_FUNCTION(count, name, BOOST_PP_STRINGIZE(name), name)
-#define CLFOLD_NATIVE(r, count, name)                        \
-  CLFOLD_DRIVER_FUNCTION(count, BOOST_PP_CAT(native_, name), \
-                         "native_" BOOST_PP_STRINGIZE(name), name)
+#define CLFOLD_PLAIN(r, count, name) CLFOLD_DRIVER_FUNCTION(count, name, "", name)
+#define CLFOLD_NATIVE(r, count, name) \
+  CLFOLD_DRIVER_FUNCTION(count, BOOST_PP_CAT(native_, name), "native_", name)
 
 /// The built-ins of the same names, within the errors that OpenCL allows them.
 BOOST_PP_SEQ_FOR_EACH(CLFOLD_PLAIN, 1, CLFOLD_STANDARD_UNARY)
@@ -83,7 +77,7 @@ BOOST_PP_SEQ_FOR_EACH(CLFOLD_NATIVE, 1,
 CLFOLD_NATIVE(~, 2, powr)
 
 /// The square root, which for `float` need not be correctly rounded.
-CLFOLD_DRIVER_FUNCTION(1, sqrt, "native_sqrt", sqrt)
+CLFOLD_DRIVER_FUNCTION(1, sqrt, "native_", sqrt)
 
 #undef CLFOLD_NATIVE
 #undef CLFOLD_PLAIN

@@ -71,14 +71,15 @@ Extended<T> exact_product(const Value<T>& a, const Value<T>& b) {
   return {product, clfold::fma(a, b, -product)};
 }
 
-/// Runs `body` if `size` exceeds the positive `limit` in any lane, and gives it the mask of those
-/// lanes. It must leave the others as they are.
+/// Runs `body(size)` if `size` exceeds the positive `limit` in any lane. The body must leave the
+/// other lanes as they are. Its work must start from its argument: this is emitted as a loop, and
+/// compilers move what is invariant out of it, where every element would pay for it.
 template <class T, class Body>
 void where_above(const Value<T>& size, T limit, const Body& body) {
   Variable<T> pending(size);
   while_any([&] { return pending.get() > limit; },
             [&] {
-              body(size > limit);
+              body(pending.get());
               pending.set(T{0});
             });
 }

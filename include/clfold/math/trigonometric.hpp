@@ -66,10 +66,10 @@ Angle<T> reduce_angle(const Value<T>& size) {
 
   Variable<T> rest(near);
   Variable<Bits<T>> quarters(bits_of(shifted));
-  where_above(size, huge, [&](const Mask& is_huge) {
+  where_above(size, huge, [&](const Value<T>& angle) {
     const auto [far_quarters, far] =
-        call("reduce_huge_angle", Invoke<reduce_huge_angle<T>>{}, size);
-    const Mask replaced = is_huge & (size < Format<T>::infinity);
+        call("reduce_huge_angle", Invoke<reduce_huge_angle<T>>{}, angle);
+    const Mask replaced = (angle > huge) & (angle < Format<T>::infinity);
     rest.set(select(replaced, far, near));
     quarters.set(select(replaced, far_quarters + Ahead, bits_of(shifted)));
   });

@@ -119,10 +119,7 @@ class Emitter {
       case Code::begin_repeat:
         return "for (;;) {";
       case Code::leave_unless:
-        return fill(width == 1    ? "if (!$0) break;"
-                    : width == 32 ? "if (!any($0 | $1)) break;"
-                                  : "if (!any($0)) break;",
-                    {writer.name(node.b, 0), writer.name(node.b, 1)});
+        return leave_unless(writer, id, node.b);
       case Code::end:
         return "}";
       default:
@@ -132,6 +129,20 @@ class Emitter {
                            : fill("{$0, $1}", {writer.expression(id, 0), writer.expression(id, 1)}),
                        node.code == Code::variable ? "" : "const ");
     }
+  }
+
+  /// The mask is folded by halves, because PoCL's `any` branches on each pair of lanes.
+  CLFOLD_COLD static std::string leave_unless(const ExpressionWriter& writer, NodeId id,
+                                              NodeId mask) {
+    std::string text;
+    std::string name = writer.name(mask);
+    for (int width = writer.width(mask) / 2; width > 0; width /= 2) {
+      const std::string half = cat({"v", id, "_", width});
+      text += fill("const $0 $1 = $2.lo | $2.hi; ",
+                   {vector_name(writer.element(mask), width), half, name});
+      name = half;
+    }
+    return text += fill("if (!$0) break;", {name});
   }
 
   CLFOLD_COLD std::string declare(const ExpressionWriter& writer, NodeId id,

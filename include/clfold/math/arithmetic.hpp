@@ -38,6 +38,14 @@ Value<T> flip_sign(const Value<T>& x, const Value<Bits<T>>& sign) {
   return clfold::bit_cast<T>(bits_of(x) ^ (sign & Format<T>::sign_bit));
 }
 
+/// A magnitude less the nearest even number, exactly; NaN for infinity. PoCL's `rint` is slow.
+template <class T>
+Value<T> less_nearest_even(const Value<T>& size) {
+  constexpr T all_even = T{2} * Format<T>::implicit_bit;
+  const Value<T> shifter = select(size < all_even, all_even, T{0});
+  return size - ((size + shifter) - shifter);
+}
+
 template <class T>
 Value<T> horner(const Value<T>& x, const T* coefficients, std::size_t count) {
   Value<T> sum = coefficients[--count];

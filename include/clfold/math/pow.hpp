@@ -47,10 +47,10 @@ Value<T> pow_of(const Value<T>& x, const Value<T>& y) {
   const Value<T> power = select(product.high > ExpReduction<T>::limit, F::infinity,
                                 reduction.scale(exp_reduced_precisely(reduction, correction)));
 
-  const Value<T> half = y * T{0.5};
-  const Mask whole = clfold::rint(y) == y;
-  const Mask odd = whole & (clfold::rint(half) != half);
-  const Mask complex = (x < T{0}) & (size < F::infinity) & !whole;
+  const Value<T> parity = clfold::abs(less_nearest_even(clfold::abs(y)));
+  const Mask odd = parity == T{1};
+  const Mask fractional = ((parity > T{0}) & !odd) | clfold::isnan(y);
+  const Mask complex = (x < T{0}) & (size < F::infinity) & fractional;
   const Value<T> magnitude = select((y == T{0}) | (size == T{1}), T{1}, power);
   return select(complex, F::nan, select(odd, flip_sign(magnitude, bits_of(x)), magnitude));
 }

@@ -46,8 +46,7 @@ Value<T> sine_in_quadrant(const std::array<Value<T>, 2>& rest, const Value<Bits<
 template <int Ahead, class T>
 Value<T> sine_of_half_turns(const Value<T>& x) {
   constexpr T shifter = Format<T>::shifter + Ahead;
-  const Value<T> size = clfold::abs(x);
-  const Value<T> within_turn = clfold::fma(clfold::rint(size * T{0.5}), T{-2}, size);
+  const Value<T> within_turn = less_nearest_even(clfold::abs(x));
   const Value<T> shifted = clfold::fma(within_turn, T{2}, shifter);
   const Value<T> rest = clfold::fma(shifted - shifter, T{-0.5}, within_turn);
   return sine_in_quadrant(sincospi_reduced(rest), bits_of(shifted)) + T{0};

@@ -89,12 +89,12 @@ TEST_CASE_TEMPLATE("the cores for variates are accurate on their ranges", T, flo
   int logs_that_differ = 0;
   for (int i = -steps; i <= steps; i += 2) {
     const T r = static_cast<T>(i) / (2 * steps);
-    const auto near = clfold::detail::sincospi_reduced<T>(r / 2);
-    quarter.add(number_of(near[0]), math::exact_sinpi(r / 2), {r / 2, 0});
-    quarter.add(number_of(near[1]), math::exact_cospi(r / 2), {r / 2, 1});
-    const auto far = clfold::detail::sincospi_half<T>(r);
-    half = std::fmax(half, std::fabs(number_of(far[0]) - math::exact_sinpi(r)));
-    half = std::fmax(half, std::fabs(number_of(far[1]) - math::exact_cospi(r)));
+    const auto narrow = clfold::detail::sincospi_reduced<T>(r / 2);
+    quarter.add(number_of(narrow[0]), math::exact_sinpi(r / 2), {r / 2, 0});
+    quarter.add(number_of(narrow[1]), math::exact_cospi(r / 2), {r / 2, 1});
+    const auto wide = clfold::detail::sincospi_half<T>(r);
+    half = std::fmax(half, std::fabs(number_of(wide[0]) - math::exact_sinpi(r)));
+    half = std::fmax(half, std::fabs(number_of(wide[1]) - math::exact_cospi(r)));
     const T x = std::ldexp(std::fabs(r), i % 100);
     logs_that_differ += number_of(clfold::detail::log_of_normal<T>(x)) != clfold::log(x) ? 1 : 0;
   }

@@ -50,9 +50,9 @@ Value<T> pow_of(const Value<T>& x, const Value<T>& y) {
   const Value<T> parity = clfold::abs(less_nearest_even(clfold::abs(y)));
   const Mask odd = parity == T{1};
   const Mask fractional = ((parity > T{0}) & !odd) | clfold::isnan(y);
-  const Mask complex = (x < T{0}) & (size < F::infinity) & fractional;
+  const Mask not_real = (x < T{0}) & (size < F::infinity) & fractional;
   const Value<T> magnitude = select((y == T{0}) | (size == T{1}), T{1}, power);
-  return select(complex, F::nan, select(odd, flip_sign(magnitude, bits_of(x)), magnitude));
+  return select(not_real, F::nan, select(odd, flip_sign(magnitude, bits_of(x)), magnitude));
 }
 
 }  // namespace detail

@@ -60,17 +60,17 @@ Angle<T> reduce_angle(const Value<T>& size) {
   constexpr T shifter = Format<T>::shifter + Ahead;
   const Value<T> shifted = clfold::fma(size, 2 * std::numbers::inv_pi_v<T>, shifter);
   const Value<T> count = shifted - shifter;
-  Value<T> near = size;
-  for (const T part : Coefficients<T>::half_pi) near = clfold::fma(count, -part, near);
+  Value<T> ordinary = size;
+  for (const T part : Coefficients<T>::half_pi) ordinary = clfold::fma(count, -part, ordinary);
 
-  Variable<T> rest(near);
+  Variable<T> rest(ordinary);
   Variable<Bits<T>> quarters(bits_of(shifted));
   where_above(size, huge, [&](const Value<T>& angle) {
-    const auto [far_quarters, far] =
+    const auto [huge_quarters, huge_rest] =
         call("reduce_huge_angle", Invoke<reduce_huge_angle<T>>{}, angle);
     const Mask replaced = (angle > huge) & (angle < Format<T>::infinity);
-    rest.set(select(replaced, far, near));
-    quarters.set(select(replaced, far_quarters + Ahead, bits_of(shifted)));
+    rest.set(select(replaced, huge_rest, ordinary));
+    quarters.set(select(replaced, huge_quarters + Ahead, bits_of(shifted)));
   });
   return {quarters.get(), rest.get()};
 }

@@ -12,13 +12,15 @@
 #include <cstdlib>
 #include <limits>
 #include <string>
+#include <string_view>
 
 #include "math/cases.hpp"
 #include "math/reference.hpp"
 
 namespace test {
-void skip(std::string_view reason);
-}
+// Declared again because support/test.hpp would have this file optimise the whole library.
+void skip(std::string_view reason);  // NOLINT(misc-use-internal-linkage)
+}  // namespace test
 
 namespace {
 

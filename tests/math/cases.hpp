@@ -37,6 +37,7 @@ struct Case {
   std::array<std::uint64_t, 2> checksums;  // Of `arguments_of(function)`, in float and in double.
 };
 
+// NOLINTBEGIN(modernize-use-designated-initializers)
 inline constexpr std::array<Case, 10> cases{{
     {exp, "exp", 2, {0x03065f9a42e8d921, 0x5bdcf67816d7a95c}},
     {log, "log", 2, {0xe970476101fa73ff, 0xd1d8b258fcea5521}},
@@ -49,6 +50,7 @@ inline constexpr std::array<Case, 10> cases{{
     {normal_cdf, "normal_cdf", 4, {0xe357beb06683c225, 0x96637242779b6a44}},
     {inverse_normal_cdf, "inverse_normal_cdf", 4, {0xc9248e0b92b42af9, 0xaec9366b47eebfba}},
 }};
+// NOLINTEND(modernize-use-designated-initializers)
 
 /// On numbers or on values. Only `pow` reads `y`.
 template <class X>
@@ -168,7 +170,8 @@ class Sampler {
         return kind == 1 ? between(-2, 2)
                          : between(-1.5, 1.5) * std::sqrt(static_cast<T>(exp_range));
       default:
-        return kind == 1 ? between(0, 1) : kind == 2 ? magnitude(-14, -1) : magnitude(lowest, -8);
+        if (kind == 1) return between(0, 1);
+        return kind == 2 ? magnitude(-14, -1) : magnitude(lowest, -8);
     }
   }
 

@@ -34,13 +34,13 @@ inline Exact exact_normal_cdf(Exact x) {
   const Exact a = x * exact_root_half;
   if (!(std::fabs(x) < 40)) return std::erfc(-a) / 2;
   const Exact rest = std::fma(-exact_root_half, exact_root_half, 0.5L) / (2 * exact_root_half);
-  const Exact lost = std::fma(x, exact_root_half, -a) + x * rest;
-  return std::erfc(-a) / 2 + density(x) * lost / exact_root_half;
+  const Exact lost = std::fma(x, exact_root_half, -a) + (x * rest);
+  return (std::erfc(-a) / 2) + (density(x) * lost / exact_root_half);
 }
 
 /// By Newton's method: on erf in the centre, and on the logarithm of the tail beyond.
 inline Exact exact_inverse_normal_cdf(Exact p) {
-  if (!(p >= 0 && p <= 1)) return std::numeric_limits<Exact>::quiet_NaN();
+  if (std::isnan(p) || p < 0 || p > 1) return std::numeric_limits<Exact>::quiet_NaN();
   const Exact tail = std::min(p, 1 - p);
   Exact x = tail > 0.25L ? 0 : std::sqrt(-2 * std::log(tail));
   for (Exact step = 1; tail > 0 && std::fabs(step) > 1e-11L * x; x += step) {

@@ -40,16 +40,21 @@ auto exp10(Real auto x) { return pow(decltype(x){10}, x); }
 auto powr(Real auto x, Real auto y) { return x < 0 ? Format<decltype(x)>::nan : pow(x, y); }
 auto rsqrt(Real auto x) { return 1 / sqrt(x); }
 auto maxmag(Real auto x, Real auto y) {
-  return std::fabs(x) > std::fabs(y) ? x : std::fabs(y) > std::fabs(x) ? y : fmax(x, y);
+  if (std::fabs(x) > std::fabs(y)) return x;
+  return std::fabs(y) > std::fabs(x) ? y : fmax(x, y);
 }
 auto minmag(Real auto x, Real auto y) {
-  return std::fabs(x) < std::fabs(y) ? x : std::fabs(y) < std::fabs(x) ? y : fmin(x, y);
+  if (std::fabs(x) < std::fabs(y)) return x;
+  return std::fabs(y) < std::fabs(x) ? y : fmin(x, y);
 }
 auto mad(Real auto a, Real auto b, Real auto c) { return a * b + c; }
 
 }  // namespace detail::on_host
 
 namespace fast {
+
+// The prefix is a string literal, often empty, and the sign that lgamma stores is never read.
+// NOLINTBEGIN(bugprone-macro-parentheses, bugprone-branch-clone, concurrency-mt-unsafe)
 
 // Defines `name` as the built-in `plain`, which for `float` takes the `prefix`.
 #define CLFOLD_DRIVER_FUNCTION(count, name, prefix, plain)                              \
@@ -78,6 +83,7 @@ CLFOLD_NATIVE(~, 2, powr)
 
 /// The square root, which for `float` need not be correctly rounded.
 CLFOLD_DRIVER_FUNCTION(1, sqrt, "native_", sqrt)
+// NOLINTEND(bugprone-macro-parentheses, bugprone-branch-clone, concurrency-mt-unsafe)
 
 #undef CLFOLD_NATIVE
 #undef CLFOLD_PLAIN

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "clfold/engine/fold_job.hpp"
+#include "clfold/engine/rows_job.hpp"
 #include "clfold/engine/target.hpp"
 #include "clfold/op/arithmetic.hpp"
 #include "clfold/op/combined.hpp"
@@ -15,17 +16,19 @@ namespace clfold {
 namespace detail {
 
 /// The job that reduces a mapped source by `op`, or each of several outputs by `op`.
-template <class T, class Op, class S, class M>
-auto make_fold(const Op& op, int width, const Launch& launch, const S& source, M& map) {
+template <class T, template <class, class> class Kind = Fold, class Op, class S, class M,
+          class... More>
+auto make_fold(const Op& op, int width, const Launch& launch, const S& source, M& map,
+               More... more) {
   using Outputs = OutputsOf<T, S, M>;
   if constexpr (std::is_same_v<Outputs, InputOf<Op, T>>) {
-    return Fold<T, Op>(op, width, launch, as_source(source), map);
+    return Kind<T, Op>(op, width, launch, as_source(source), map, more...);
   } else {
     static_assert(inputs_of<Op>() == 1,
                   "clfold: this operation takes several values for each element; give it a zip, or "
                   "a map that returns as many");
     using Several = Each<Op, std::tuple_size_v<Outputs>>;
-    return Fold<T, Several>(Several{op}, width, launch, as_source(source), map);
+    return Kind<T, Several>(Several{op}, width, launch, as_source(source), map, more...);
   }
 }
 
@@ -57,6 +60,15 @@ class Reduce : public detail::Reducer {
     requires(detail::inputs_of<Op>() == 2)
   auto operator()(const A& a, const B& b) const {
     return (*this)(zip(a, b));
+  }
+
+  /// Takes the source as a matrix stored row by row, and gives a vector with each row's result,
+  /// which has the bits of reducing that row alone.
+  template <Source S, Map M = detail::Identity>
+  auto rows(const S& source, std::uint64_t columns, M map = {}) const {
+    const auto job =
+        detail::make_fold<T, detail::RowsFold>(op_, N, options().launch, source, map, columns);
+    return job.results(job.count == 0 ? "" : detail::execute(target(), options(), job));
   }
 
   /// The program that the call would build on `device()`. Nothing is built or launched.

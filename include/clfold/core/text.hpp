@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <charconv>
 #include <concepts>
 #include <cstdint>
 #include <cstdlib>
@@ -94,6 +95,13 @@ CLFOLD_COLD inline std::string hexadecimal(std::uint64_t number, unsigned digits
     out.insert(0, 1, std::string_view("0123456789abcdef")[number & 15U]);
   }
   return out;
+}
+
+/// The shortest decimal that reads back as `number`.
+template <std::floating_point T>
+CLFOLD_COLD std::string decimal(T number) {
+  std::array<char, 32> digits{};
+  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr};
 }
 
 CLFOLD_COLD inline std::string lower_case(std::string_view text) {

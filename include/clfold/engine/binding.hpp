@@ -125,7 +125,7 @@ class Binding {
     } else {
       read(queue(), memory, 0, bytes, result.data());
     }
-
+    program_has_run(kernels_->program);
     return result;
   }
 

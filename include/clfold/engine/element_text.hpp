@@ -153,6 +153,9 @@ class ProgramWriter {
       write_load(array.type);
       opening = "  const ulong at = x0 - begin + x1 + lane, last = end - begin - 1;\n";
     }
+    // A fourth input, for a source that wants to know `begin`.
+    if (map.nodes.size() > 3 && map[3].code == Code::input)
+      opening += "  const ulong x3 = begin;\n";
     if (live_nodes(map)[2] != '\0') {
       opening += fill(
           "  const uint last_lane = access == EDGE ? (uint)min(end - 1 - x0 - x1, 31ul) : 31;\n"

@@ -106,9 +106,9 @@ class FoldJob : public Job {
   };
 };
 
-/// State `lane` of `lanes` states that are stored field by field.
+/// The state in one lane of a row.
 template <class State>
-State load_state(const char* row, std::size_t lane, std::size_t lanes = row_size) {
+State load_state(const char* row, std::size_t lane) {
   State state;
   for_each_leaf(
       [&]<class F>(Value<F>& field) {
@@ -116,7 +116,7 @@ State load_state(const char* row, std::size_t lane, std::size_t lanes = row_size
         F number;
         std::memcpy(&number, row + lane * sizeof(F), sizeof(F));
         field = Access::host(number);
-        row += lanes * sizeof(F);
+        row += row_size * sizeof(F);
       },
       state);
   return state;
@@ -135,7 +135,7 @@ void store_state(char* row, std::size_t lane, const State& state) {
 
 /// A reduction by `Op` of values of `T`.
 template <class T, class Op>
-class Fold final : public FoldJob {
+class Fold : public FoldJob {
  public:
   using State = StateOf<Op, T>;
   using Result = ResultOf<Op, T>;
@@ -154,15 +154,7 @@ class Fold final : public FoldJob {
 
   /// The result for `elements` elements, from the row of their states.
   [[nodiscard]] Result result(const Partial& row, std::uint64_t elements) const {
-    const Recorder suspended(nullptr);
-    std::array<State, row_size> lanes;
-    const std::size_t filled = smaller(elements, row_size);
-    for (std::size_t lane = 0; lane < filled; ++lane)
-      lanes[lane] = load_state<State>(row.data(), lane);
-    combine_neighbours(filled, [&](std::size_t left, std::size_t right) {
-      lanes[left] = detail::merge(op_, lanes[left], lanes[right]);
-    });
-    return result(lanes[0], elements);
+    return result(join_lanes(row.data(), elements), elements);
   }
 
   [[nodiscard]] Result result(const State& state, std::uint64_t elements) const {
@@ -171,7 +163,18 @@ class Fold final : public FoldJob {
 
   [[nodiscard]] Result empty() const { return empty_result<T>(op_); }
 
- private:
+ protected:
+  [[nodiscard]] State join_lanes(const char* row, std::uint64_t elements) const {
+    const Recorder suspended(nullptr);
+    std::array<State, row_size> lanes;
+    const std::size_t filled = smaller(elements, row_size);
+    for (std::size_t lane = 0; lane < filled; ++lane) lanes[lane] = load_state<State>(row, lane);
+    combine_neighbours(filled, [&](std::size_t left, std::size_t right) {
+      lanes[left] = detail::merge(op_, lanes[left], lanes[right]);
+    });
+    return lanes[0];
+  }
+
   void merge_rows(char* left, const char* right, std::size_t lanes) const override {
     const Recorder suspended(nullptr);
     for (std::size_t lane = 0; lane < lanes; ++lane) {
@@ -181,6 +184,7 @@ class Fold final : public FoldJob {
     }
   }
 
+ private:
   Op op_;
 };
 

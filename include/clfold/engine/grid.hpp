@@ -39,6 +39,7 @@ class GridPlanner {
     group_size_ = std::bit_floor(larger(smaller(wanted, limit), 1));
   }
 
+  [[nodiscard]] std::size_t group_size() const { return group_size_; }
   [[nodiscard]] std::size_t local_bytes() const { return item_bytes_ * group_size_; }
 
   /// The most elements in a launch, which bounds the memory for its results.

@@ -1,0 +1,39 @@
+find_package(benchmark REQUIRED CONFIG)
+find_package(OpenMP REQUIRED)
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+include(CheckLanguage)
+check_language(CUDA)
+
+# Stand-alone measurements: one program per file.
+file(GLOB programs CONFIGURE_DEPENDS *.cpp)
+foreach(source ${programs})
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE clfold_development)
+endforeach()
+
+# The speed table. Peers get their best flags; the link gets none, as -ffast-math there would turn
+# off denormals for the whole process.
+file(GLOB sources CONFIGURE_DEPENDS speed/*.cpp)
+add_executable(speed ${sources})
+target_include_directories(speed SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
+target_link_libraries(speed PRIVATE clfold_development benchmark::benchmark OpenMP::OpenMP_CXX)
+set(CLFOLD_PEER_ARCHITECTURE native CACHE STRING "The -march of the CPU peers")
+foreach(source ${sources})
+  if(source MATCHES "_strict_peers.cpp$")
+    set_source_files_properties(${source} PROPERTIES
+      COMPILE_OPTIONS "-O3;-march=${CLFOLD_PEER_ARCHITECTURE}")
+  elseif(source MATCHES "_peers.cpp$")
+    set_source_files_properties(${source} PROPERTIES
+      COMPILE_OPTIONS "-O3;-ffast-math;-march=${CLFOLD_PEER_ARCHITECTURE}")
+  endif()
+endforeach()
+
+if(CMAKE_CUDA_COMPILER)
+  set(CLFOLD_CUDA_ARCHITECTURE 90 CACHE STRING "The compute capability of the GPU peers")
+  enable_language(CUDA)
+  target_sources(speed PRIVATE speed/cuda_peers.cu)
+  set_target_properties(speed PROPERTIES
+    CUDA_STANDARD 20 CUDA_ARCHITECTURES ${CLFOLD_CUDA_ARCHITECTURE})
+  target_compile_definitions(speed PRIVATE CLFOLD_CUDA_PEERS)
+endif()

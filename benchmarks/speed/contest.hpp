@@ -1,0 +1,31 @@
+// A contest times the library and a peer on the same work, in turns, in one process.
+#pragma once
+
+#include <clfold/clfold.hpp>
+#include <functional>
+#include <limits>
+#include <string>
+
+namespace speed {
+
+/// Each side does the work once, from the call to the result on the host, and returns that result.
+struct Rivals {
+  std::function<double()> ours;
+  std::function<double()> peer;
+  double exact = std::numeric_limits<double>::quiet_NaN();  ///< For the error of each side.
+  double bytes = 0;                                         ///< Read by one run.
+};
+
+struct Contest {
+  std::string device;  ///< "cpu" or "gpu".
+  std::string work;
+  std::string peer;
+  double must = 0;  ///< The peer's time over ours that a release needs, or 0.
+  double goal = 0;
+  std::function<Rivals(const clfold::Device&)> prepare;  ///< Runs only if the contest is chosen.
+};
+
+/// Registers contests. Call it to initialise a static variable.
+bool enter(const std::vector<Contest>& contests);
+
+}  // namespace speed

@@ -1,0 +1,150 @@
+// The work with CUB and cuRAND. Scratch memory is allocated beforehand.
+#include <curand_kernel.h>
+#include <thrust/iterator/counting_iterator.h>
+
+#include <cub/cub.cuh>
+#include <memory>
+#include <stdexcept>
+
+#include "peers.hpp"
+
+namespace speed::cuda {
+namespace {
+
+void check(cudaError_t status) {
+  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
+}
+
+template <class T>
+std::shared_ptr<T> allocate(std::size_t count) {
+  T* memory = nullptr;
+  check(cudaMalloc(&memory, count * sizeof(T)));
+  return {memory, cudaFree};
+}
+
+template <class T>
+std::shared_ptr<T> upload(const std::vector<T>& values) {
+  auto memory = allocate<T>(values.size());
+  check(cudaMemcpy(memory.get(), values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice));
+  return memory;
+}
+
+/// A run of `launch(scratch, scratch_size, out)` that reads back `Count` results and returns the
+/// middle one.
+template <class T, int Count = 1, class Launch>
+Run run_of(Launch launch, double scale = 1) {
+  constexpr std::size_t room = 1 << 24;
+  return [=, scratch = allocate<char>(room), out = allocate<T>(Count)] {
+    std::size_t size = room;
+    check(launch(scratch.get(), size, out.get()));
+    T results[Count];
+    check(cudaMemcpy(results, out.get(), sizeof results, cudaMemcpyDeviceToHost));
+    return results[Count / 2] * scale;
+  };
+}
+
+template <class T>
+Run sum_of(const std::vector<T>& values) {
+  return run_of<T>(
+      [data = upload(values), count = values.size()](void* scratch, std::size_t& size, T* out) {
+        return cub::DeviceReduce::Sum(scratch, size, data.get(), out, count);
+      });
+}
+
+struct Integrand {
+  double step;
+  __device__ double operator()(int i) const {
+    const double x = (i + 0.5) * step;
+    return 4 / (1 + x * x);
+  }
+};
+
+using State = curandStatePhilox4_32_10_t;
+
+struct Circle {
+  __device__ float operator()(State& state) const {
+    const float4 u = curand_uniform4(&state);
+    return (u.x * u.x + u.y * u.y < 1) + (u.z * u.z + u.w * u.w < 1);
+  }
+};
+
+struct European {
+  __device__ float operator()(State& state) const {
+    const float4 z = curand_normal4(&state);
+    float sum = 0;
+    for (const float one : {z.x, z.y, z.z, z.w}) {
+      sum += fmaxf(Market::spot * expf(Market::drift + Market::sigma * one) - Market::strike, 0.F);
+    }
+    return sum;
+  }
+};
+
+struct Asian {
+  __device__ float operator()(State& state) const {
+    float level = 0;
+    float prices = 0;
+    for (int block = 0; block < Market::days / 4; ++block) {
+      const float4 z = curand_normal4(&state);
+      for (const float one : {z.x, z.y, z.z, z.w}) {
+        level += Market::daily_drift + Market::daily_sigma * one;
+        prices += expf(level);
+      }
+    }
+    return fmaxf(Market::spot * prices / Market::days - Market::strike, 0.F);
+  }
+};
+
+template <class Score>
+__global__ void simulate(float* out, int threads, int each) {
+  const int thread = blockIdx.x * 256 + threadIdx.x;
+  State state;
+  curand_init(1, thread, 0, &state);
+  float sum = 0;
+  if (thread < threads) {
+    for (int i = 0; i < each; ++i) sum += Score{}(state);
+  }
+  sum = cub::BlockReduce<float, 256>().Sum(sum);
+  if (threadIdx.x == 0) out[blockIdx.x] = sum;
+}
+
+/// Each thread takes `each` samples from one stream. `per_sample` is how many scores one adds up.
+template <class Score>
+Run simulation(std::int64_t samples, int each, int per_sample) {
+  const int threads = static_cast<int>(samples / each);
+  const int blocks = (threads + 255) / 256;
+  return run_of<float>(
+      [=, sums = allocate<float>(blocks)](void* scratch, std::size_t& size, float* out) {
+        simulate<Score><<<blocks, 256>>>(sums.get(), threads, each);
+        return cub::DeviceReduce::Sum(scratch, size, sums.get(), out, blocks);
+      },
+      1.0 / static_cast<double>(samples * per_sample));
+}
+
+}  // namespace
+
+Run sum(const std::vector<float>& values) { return sum_of(values); }
+Run sum(const std::vector<double>& values) { return sum_of(values); }
+
+Run pi(int steps) {
+  return run_of<double>(
+      [=](void* scratch, std::size_t& size, double* out) {
+        return cub::DeviceReduce::TransformReduce(scratch, size, thrust::counting_iterator<int>(0),
+                                                  out, steps, ::cuda::std::plus<>{},
+                                                  Integrand{1.0 / steps}, 0.0);
+      },
+      1.0 / steps);
+}
+
+Run circle(std::int64_t samples) { return simulation<Circle>(samples, 512, 2); }
+Run european_call(std::int64_t samples) { return simulation<European>(samples, 512, 4); }
+Run asian_call(std::int64_t paths) { return simulation<Asian>(paths, paths > 1000000 ? 4 : 1, 1); }
+
+Run histogram(const std::vector<float>& values) {
+  return run_of<unsigned, 256>([data = upload(values), count = static_cast<int>(values.size())](
+                                   void* scratch, std::size_t& size, unsigned* out) {
+    return cub::DeviceHistogram::HistogramEven(scratch, size, data.get(), out, 257, 0.F, 1.F,
+                                               count);
+  });
+}
+
+}  // namespace speed::cuda

@@ -1,0 +1,71 @@
+#include "support/test.hpp"
+
+using namespace clfold;
+using Tally = std::vector<std::uint64_t>;
+
+TEST_CASE("a bin holds its lower edge, and the last one the upper limit too") {
+  const std::vector values{0.F, 0.25F, std::nextafter(1.F, 0.F), 1.F};
+  test::for_each_width(
+      [&]<int N>() { CHECK(Histogram<float, N>{}(values, {4, 0, 1}).bins == Tally{1, 1, 0, 2}); });
+}
+
+TEST_CASE("whole numbers on the edges go to the bin above, whatever the bin width") {
+  for (const int step : {3, 7, 10, 41, 49}) {
+    std::vector<float> values(static_cast<std::size_t>(20 * step));
+    std::iota(values.begin(), values.end(), 0.F);
+    CHECK(Histogram<float>{}(values, {20, 0, 20.0 * step}).bins ==
+          Tally(20, static_cast<std::uint64_t>(step)));
+  }
+}
+
+TEST_CASE("counts equal a plain loop's in both shapes, for few and many bins") {
+  std::mt19937 random(2);
+  std::vector<float> values(200003);
+  for (float& value : values) value = static_cast<float>(random() % 80000) / 65536 - 0.125F;
+  std::fill_n(&values[1000], 5000, 0.5F);
+  values[7] = values.back() = std::numeric_limits<float>::quiet_NaN();
+  values[8] = std::numeric_limits<float>::infinity();
+  values[9] = -values[8];
+  const Buffer buffer{values};
+  for (const Shape shape : {Shape::cpu, Shape::gpu}) {
+    for (const int bins : {1, 256, 8192, 1 << 21}) {
+      const std::size_t first = bins == 256 ? 0 : 3;
+      Counts expected{Tally(static_cast<std::size_t>(bins))};
+      for (const float x : std::span(values).subspan(first)) {
+        if (std::isnan(x)) {
+          ++expected.nan;
+        } else if (x < 0 || x > 1) {
+          ++(x < 0 ? expected.below : expected.above);
+        } else {
+          ++expected.bins[static_cast<std::size_t>(
+              std::min(static_cast<int>(double{x} * bins), bins - 1))];
+        }
+      }
+      const Counts counts = Histogram<float>{Options{.launch = {.shape = shape}}}(
+          buffer.slice(first, values.size() - first), {bins, 0, 1});
+      CAPTURE(bins);
+      CHECK((counts.bins == expected.bins));
+      CHECK(std::tuple(counts.below, counts.above, counts.nan) ==
+            std::tuple(expected.below, expected.above, expected.nan));
+    }
+  }
+}
+
+TEST_CASE("a count can pass 2^32") {
+  const std::uint64_t count = (std::uint64_t{1} << 32U) + 3;
+  CHECK(Histogram<float>{}(indices(count), [](auto) { return 0.75; }, {2, 0, 1}).bins ==
+        Tally{0, count});
+}
+
+TEST_CASE("an empty input gives empty bins") {
+  CHECK(Histogram<double>{}(std::vector<int>{}, {3, -1, 1}).bins == Tally{0, 0, 0});
+}
+
+TEST_CASE("bad bins are refused with their numbers") {
+  const std::vector values{1.F};
+  CHECK_THROWS_NAMING(InvalidArgument, "not 0", Histogram<float>{}(values, {0, 0, 1}));
+  CHECK_THROWS_NAMING(InvalidArgument, "not -4", Histogram<float>{}(values, {-4, 0, 1}));
+  CHECK_THROWS_NAMING(InvalidArgument, "from 2.5 to 1", Histogram<float>{}(values, {4, 2.5, 1}));
+  CHECK_THROWS_NAMING(InvalidArgument, "from 1 to 1", Histogram<float>{}(values, {4, 1, 1}));
+  CHECK_THROWS_NAMING(InvalidArgument, "nan", Histogram<float>{}(values, {4, 0, std::nan("")}));
+}

@@ -1,6 +1,7 @@
 // All of clfold except MPI, which is in <clfold/mpi.hpp>.
 #pragma once
 
+#include "clfold/algorithms/accurate.hpp"
 #include "clfold/algorithms/histogram.hpp"
 #include "clfold/algorithms/monte_carlo.hpp"
 #include "clfold/algorithms/reduce.hpp"

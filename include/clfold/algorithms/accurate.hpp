@@ -1,0 +1,56 @@
+// Reductions that keep the digits that a plain sum loses.
+#pragma once
+
+#include <type_traits>
+
+#include "clfold/algorithms/reduce.hpp"
+#include "clfold/engine/exact_job.hpp"
+#include "clfold/op/compensated.hpp"
+#include "clfold/op/covariance.hpp"
+
+namespace clfold {
+
+/// A sum that is about as accurate as one in twice the precision of `T`.
+template <Real T, int N = auto_width>
+using CompensatedSum = Reduce<T, N, op::CompensatedSum>;
+
+/// The covariance, correlation and moments of two series.
+template <Real T, int N = auto_width>
+using Covariance = Reduce<T, N, op::Covariance>;
+
+/// The `T` that is nearest to the exact sum of a mapped source, whatever the order of the elements.
+/// Calls are thread-safe.
+template <Real T, int N = auto_width>
+  requires Width<N>
+class ExactSum : public detail::Reducer {
+ public:
+  using Reducer::Reducer;
+
+  template <Source S, Map M = detail::Identity>
+  T operator()(const S& source, M map = {}) const {
+    return with_job(detail::as_source(source), map, [&](const detail::Job& job) {
+      if (job.count == 0) return T{0};
+      return detail::ExactJob<T>::unpack(detail::execute(target(), options(), job)).nearest();
+    });
+  }
+
+  /// The program that the call would build on `device()`. Nothing is built or launched.
+  template <Source S, Map M = detail::Identity>
+  [[nodiscard]] ProgramText program(const S& source, M map = {}) const {
+    return with_job(detail::as_source(source), map,
+                    [&](const detail::Job& job) { return job.text(device()); });
+  }
+
+ private:
+  template <class S, class M, class Use>
+  auto with_job(const S& source, M& map, const Use& use) const {
+    static_assert(std::is_same_v<detail::OutputsOf<T, S, M>, Value<T>>,
+                  "clfold: ExactSum takes one value for each element");
+    detail::ExactJob<T> job(detail::type_of<T>, N, source.size(), options().launch);
+    detail::record_map<T>(job.map, source, map,
+                          [](const auto& x, const detail::Position& /*position*/) { return x; });
+    return use(job);
+  }
+};
+
+}  // namespace clfold

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "clfold/algorithms/accurate.hpp"
+#include "clfold/algorithms/async.hpp"
 #include "clfold/algorithms/histogram.hpp"
 #include "clfold/algorithms/monte_carlo.hpp"
 #include "clfold/algorithms/reduce.hpp"
@@ -18,5 +19,8 @@
 #include "clfold/random/threefry.hpp"
 #include "clfold/runtime/buffer.hpp"
 #include "clfold/runtime/discovery.hpp"
+#include "clfold/runtime/kernel.hpp"
+#include "clfold/runtime/queue.hpp"
+#include "clfold/runtime/timeline.hpp"
 #include "clfold/trace/control.hpp"
 #include "clfold/version.hpp"

@@ -1,7 +1,5 @@
 #include "support/test.hpp"
 
-#include <clfold/runtime/queue.hpp>
-#include <clfold/runtime/timeline.hpp>
 #include <thread>
 
 #include "support/scratch.hpp"

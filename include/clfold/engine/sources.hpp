@@ -179,6 +179,7 @@ class Zip : public SourceBase {
     }
   }
   [[nodiscard]] std::uint64_t size() const { return std::get<0>(sources_).size(); }
+  [[nodiscard]] const std::tuple<S...>& sources() const { return sources_; }
 
   template <class T, std::size_t Next = 0, class Use, class... Earlier>
   auto visit(const Position& position, const Use& use, Earlier&&... earlier) const {

@@ -12,6 +12,11 @@ inline bool is_pocl(const Device& device) {
   return device.info().platform == "Portable Computing Language";
 }
 
+/// What the build log calls the source, on the drivers that may ignore `#line`.
+inline const char* name_in_build_log(const Device& device) {
+  return is_oclgrind(device) ? "input.cl" : "<kernel>";
+}
+
 /// The options that every program gets on this device, each after a space.
 CLFOLD_COLD inline std::string device_options(const Device& device) {
   const bool rounds = (device.info().float_config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;

@@ -28,7 +28,7 @@ class VectorHelpers {
 
   [[nodiscard]] const std::string& text() const { return text_; }
 
- private:
+  /// How the family combines `l` and `r`.
   [[nodiscard]] CLFOLD_COLD std::string combination(std::string_view family) const {
     const bool least = family == "fold_min";
     if (least || family == "fold_max") {
@@ -39,6 +39,7 @@ class VectorHelpers {
     return wrapping("l", family == "fold_product" ? "*" : "+", "r");
   }
 
+ private:
   /// Signed overflow is undefined in OpenCL C, so integers go through an unsigned type.
   [[nodiscard]] CLFOLD_COLD std::string wrapping(const char* a, const char* symbol,
                                                  const char* b) const {

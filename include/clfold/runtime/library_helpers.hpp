@@ -1,0 +1,91 @@
+// The portable math and the generators for users' kernels, emitted from the graphs that maps use.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "clfold/math/catalogue.hpp"
+#include "clfold/random/catalogue.hpp"
+#include "clfold/source/group_helpers.hpp"
+
+namespace clfold::detail {
+
+/// Passed in by `Kernel`, so that only programs with a `Kernel` compile all these functions.
+struct Catalogues {
+  const Function& (*portable)(std::string_view name, Type type);
+  const Function* (*random)(std::string_view name);
+};
+
+template <class Lazy>
+Catalogues catalogues_for() {
+  return {&portable_function<std::conditional_t<true, void, Lazy>>,
+          &random_function<std::conditional_t<true, std::uint32_t, Lazy>>};
+}
+
+/// The face that the random function `name` shows to users. $0 is `name`, $1 its emitted name.
+CLFOLD_COLD inline std::string_view random_wrapper(std::string_view name) {
+  if (name == "philox" || name == "threefry") {
+    return R"(uint4 clfold_$0(ulong seed, ulong sample, ulong block) {
+  uint a, b, c, d;
+  $1(block, block >> 32, sample, sample >> 32, seed, seed >> 32, &a, &b, &c, &d);
+  return (uint4)(a, b, c, d);
+})";
+  }
+  if (name == "mwc") {
+    return R"(uint clfold_$0(uint2* state) {
+  uint word, z, w;
+  $1((*state).x, (*state).y, &word, &z, &w);
+  *state = (uint2)(z, w);
+  return word;
+})";
+  }
+  if (name == "normals_float") {
+    return R"(float2 clfold_$0(uint2 words) {
+  float a, b;
+  $1(words.x, words.y, &a, &b);
+  return (float2)(a, b);
+})";
+  }
+  if (name == "normals_double") {
+    return R"(double2 clfold_$0(uint4 words) {
+  double a, b;
+  $1(words.x, words.y, words.z, words.w, &a, &b);
+  return (double2)(a, b);
+})";
+  }
+  return name.ends_with("float") ? "float clfold_$0(uint word) { return $1(word); }"
+                                 : "double clfold_$0(uint2 words) { return $1(words.x, words.y); }";
+}
+
+/// The `clfold_...` functions that the tokens mention. A math function is overloaded for the
+/// floating scalars and vectors that they name, and for `type` at `width`.
+CLFOLD_COLD inline std::string library_helpers(const std::vector<Token>& tokens, Type type,
+                                               int width, bool has_fp64,
+                                               const Catalogues& catalogues) {
+  Emitter emitter(type, 1);
+  for (const Token& token : tokens) {
+    if (!token.text.starts_with("clfold_") || !emitter.is_new(token.text) ||
+        defines_function(tokens, token.text)) {
+      continue;
+    }
+    const std::string_view name = token.text.substr(7);
+    if (const Function* function = catalogues.random(name); function != nullptr) {
+      const std::string emitted = emitter.function(*function, 1);
+      emitter.define(cat({"CLFOLD_INLINE ", fill(random_wrapper(name), {name, emitted}), "\n\n"}));
+    }
+    if (!is_portable_name(name)) continue;
+    for (const Type real : {Type::f32, Type::f64}) {
+      if (real == Type::f64 && !(has_fp64 && (type == real || mentions_double(tokens)))) continue;
+      for (const int lanes : {1, 2, 4, 8, 16}) {
+        if (lanes == 1 || (real == type && lanes == smaller(width, 16)) ||
+            mentions(tokens, vector_name(real, lanes))) {
+          define_overload(emitter, catalogues.portable(name, real), name, lanes);
+        }
+      }
+    }
+  }
+  return emitter.definitions();
+}
+
+}  // namespace clfold::detail

@@ -29,7 +29,7 @@ class Samples : public SourceBase {
   auto visit(const Position& position, const Use& use) const {
     using R = std::conditional_t<std::is_floating_point_v<T>, T, float>;
     const WideWord sample = sample_at(position);
-    const StreamOf<G> stream = start_stream(generator_, sample);
+    const StreamOf<G> stream = stream_at(position, sample);
     auto outputs = RngAccess::with<R>(generator_, stream, sample, false, use);
     if constexpr (Antithetic) {
       static_assert(Real<T>,
@@ -41,6 +41,15 @@ class Samples : public SourceBase {
   }
 
  private:
+  /// A generator may gain from knowing which parts of the index are the same in all lanes.
+  [[nodiscard]] StreamOf<G> stream_at(const Position& at, const WideWord& sample) const {
+    if constexpr (!Shifted && requires { generator_.start_in_parts(at.row, at.row, at.lane); }) {
+      return generator_.start_in_parts(low_word(at.block), at.row, at.lane);
+    } else {
+      return start_stream(generator_, sample);
+    }
+  }
+
   [[nodiscard]] WideWord sample_at(const Position& position) const {
     if constexpr (Shifted) return (position.block + position.row + first_) + position.lane;
     // Nothing carries into the high word, so the compiler can keep it one scalar for all lanes.

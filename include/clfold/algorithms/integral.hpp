@@ -1,0 +1,112 @@
+// The result of an integration, and what its methods share.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "clfold/algorithms/monte_carlo.hpp"
+#include "clfold/engine/collect_job.hpp"
+
+namespace clfold {
+
+/// The result of `Integrate`.
+template <Real T>
+struct Integral {
+  T value = 0;
+  T error = 0;  ///< An estimate that errs on the high side. Infinite where `value` is not finite.
+  std::uint64_t evaluations = 0;
+  bool converged = true;  ///< Whether `error` meets the tolerance.
+};
+
+namespace detail {
+
+template <class T>
+inline constexpr T epsilon = std::numeric_limits<T>::epsilon();
+template <class T>
+inline constexpr T unbounded = std::numeric_limits<T>::infinity();
+
+template <class T>
+Integral<T> judged(double value, double error, std::uint64_t evaluations, const Tolerance& goal) {
+  Integral<T> result{with_quiet_nan(static_cast<T>(value)), static_cast<T>(error), evaluations};
+  const bool finite = std::isfinite(result.value) && std::isfinite(result.error);
+  if (!finite) result.error = unbounded<T>;
+  result.converged = finite && result.error <= allowed_error(goal, result.value);
+  return result;
+}
+
+inline void check_goal(const Tolerance& tolerance, std::uint64_t max_evaluations) {
+  check_tolerance(tolerance);
+  // The upper limit catches a negative number that was converted.
+  if (max_evaluations < 128 || max_evaluations > count_limit) {
+    fail<InvalidArgument>({"max_evaluations must be from 128 to 2^62, not ", max_evaluations});
+  }
+}
+
+/// A limit of integration in `T`.
+template <class T>
+T checked_limit(double limit, bool may_be_infinite) {
+  if (std::isnan(limit)) fail<InvalidArgument>({"a limit of integration is NaN"});
+  if (std::isinf(limit) && !may_be_infinite) {
+    fail<InvalidArgument>(
+        {"a limit of integration is infinite, which a box or fixed rule cannot take"});
+  }
+  if (std::isfinite(limit) && std::fabs(limit) > (std::numeric_limits<T>::max)()) {
+    fail<InvalidArgument>({"a limit of integration is beyond the range of float"});
+  }
+  return static_cast<T>(limit);
+}
+
+/// `f(arguments...)` in `T`.
+template <class T, class F, class... X>
+Value<T> integrand_at(F& f, const Position& position, const X&... arguments) {
+  static_assert(std::is_same_v<decltype(apply_map<T>(f, position, arguments...)), Value<T>>,
+                "clfold: an integrand must return one value");
+  return apply_map<T>(f, position, arguments...);
+}
+
+/// The source whose map receives the `Position` itself.
+struct Positions : SourceBase {
+  std::uint64_t count;
+
+  [[nodiscard]] std::uint64_t size() const { return count; }
+  template <class T, class Use>
+  auto visit(const Position& position, const Use& use) const {
+    return use(position);
+  }
+};
+
+/// Where and how an integration runs.
+template <class T>
+struct Integrator {
+  const Reducer& reducer;
+  int width;
+
+  /// The outputs of `trace(position)` for each of `count` elements. `passes` is about how often
+  /// the trace's open-ended loop turns.
+  template <class Trace>
+  [[nodiscard]] Partial collect(std::size_t count, double passes, const Trace& trace) const {
+    CollectJob job(type_of<T>, width, count, reducer.options().launch);
+    {
+      const Recorder recorder(&job.map);
+      output(trace(Position::traced()));
+    }
+    job.map.cost *= passes;
+    return execute(reducer.target(), reducer.options(), job);
+  }
+
+  /// The job that sums `term(position)`, and its magnitude, which bounds the rounding error.
+  template <class Term>
+  [[nodiscard]] auto sums(std::uint64_t count, const Term& term) const {
+    const auto both = [&](const Position& position) {
+      const Value<T> y = term(position);
+      return std::array{y, abs(y)};
+    };
+    return make_fold<T>(op::Sum{}, width, reducer.options().launch, Positions{{}, count}, both);
+  }
+};
+
+}  // namespace detail
+}  // namespace clfold

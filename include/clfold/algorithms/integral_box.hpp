@@ -1,0 +1,185 @@
+// Integration over a box. Each of the 32 lanes makes an independent estimate, and their scatter
+// gives the error.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "clfold/algorithms/integral.hpp"
+#include "clfold/engine/table.hpp"
+#include "clfold/random/sobol.hpp"
+
+namespace clfold {
+
+/// The limits in each dimension.
+struct Box {
+  std::vector<double> low;
+  std::vector<double> high;
+
+  /// From 0 to 1 in each dimension.
+  static Box unit(std::size_t dimensions) {
+    return {std::vector(dimensions, 0.0), std::vector(dimensions, 1.0)};
+  }
+};
+
+namespace detail {
+
+template <class G>
+concept BoxGenerator = std::same_as<G, Sobol> || std::same_as<G, Philox>;
+
+/// From a dimension to the word of that coordinate. A row is one point, and a lane one scrambling.
+template <std::same_as<Sobol> G, class W = Word>
+auto coordinates(const G& generator, const Position& position, std::size_t dimensions) {
+  const W index = low_word((position.block + position.row) >> constant(5));
+  const auto keys = sobol_keys(generator.seed, WideWord(position.lane));
+  return [point = SobolPoint<W>(index, index, index, keys[0], keys[1]),
+          dimensions](const W& dimension) { return point.coordinate(dimension, dimensions, true); };
+}
+
+template <std::same_as<Philox> G>
+auto coordinates(const G& generator, const Position& position, std::size_t /*dimensions*/) {
+  return [stream = start_stream(generator, position.index())](const Word& dimension) {
+    const auto words = G::next(stream, WideWord(dimension >> constant(2)));
+    if (!Access::traced(dimension)) return words[number_of(dimension) % 4];
+    Word word = words[0];
+    for (unsigned i = 1; i < 4; ++i)
+      word = select((dimension & constant(3)) == constant(i), words[i], word);
+    return word;
+  };
+}
+
+/// What an integrand over a box receives.
+template <class T, class Coordinates>
+class BoxPoint {
+ public:
+  BoxPoint(Table<T> low, Table<T> width, Coordinates word)
+      : low_(std::move(low)), width_(std::move(width)), word_(std::move(word)) {}
+
+  [[nodiscard]] std::size_t size() const { return low_.size(); }
+
+  /// A traced index, such as the step of a `loop`, takes the nearer end if it is outside.
+  template <Integer I>
+  Value<T> operator[](const I& index) const {
+    auto dimension = +lift(index);
+    if (Access::traced(dimension)) {
+      dimension = (max)((min)(dimension, size() - 1), constant(0));
+    } else if (std::cmp_less(number_of(dimension), 0) ||
+               std::cmp_greater_equal(number_of(dimension), size())) {
+      fail<InvalidArgument>({"the integrand reads coordinate ", number_of(dimension),
+                             " of a box with ", size(), " dimensions"});
+    } else {
+      dimension = constant(number_of(dimension));
+    }
+    const Word at = convert<std::uint32_t>(dimension);
+    const Value<T> unit = cell_middle_from<T>(word_(at));
+    const Value<T> width = width_[at];
+    return fma(unit, width, low_[at]);
+  }
+
+ private:
+  Table<T> low_;
+  Table<T> width_;
+  Coordinates word_;
+};
+
+/// Calls `f` with the point, or with its coordinates if it takes two to four or is OpenCL C.
+template <class T, std::size_t Count = 1, class F, class Point>
+Value<T> integrand_in_box(F& f, const Position& position, const Point& point) {
+  return [&]<std::size_t... I>(std::index_sequence<I...>) -> Value<T> {
+    constexpr bool is_text = std::is_same_v<F, OpenclMap>;
+    if constexpr (!is_text && Count == 1) {
+      if constexpr (std::is_invocable_v<F&, const Point&>)
+        return integrand_at<T>(f, position, point);
+    } else if constexpr (is_text || std::is_invocable_v<F&, decltype(point[I])...>) {
+      if (point.size() == Count) {
+        const std::array<Value<T>, Count> x{point[I]...};
+        return integrand_at<T>(f, position, x[I]...);
+      }
+    }
+    if constexpr (Count < 4) return integrand_in_box<T, Count + 1>(f, position, point);
+    fail<InvalidArgument>({"the integrand does not take the ", point.size(),
+                           " coordinates of the box; above 4, write a lambda of one point"});
+  }(std::make_index_sequence<Count>{});
+}
+
+template <class G>
+void check_box(const Box& box, const G& generator, std::uint64_t cap) {
+  if (box.low.size() != box.high.size() || box.low.empty()) {
+    fail<InvalidArgument>({"a box needs two limits in each of its dimensions, but has ",
+                           box.low.size(), " low and ", box.high.size(), " high ones"});
+  }
+  if constexpr (std::is_same_v<G, Sobol>) {
+    if (box.low.size() > Sobol::max_dimensions) {
+      fail<InvalidArgument>({"a Sobol point has ", Sobol::max_dimensions,
+                             " dimensions, but the box has ", box.low.size()});
+    }
+    if (!generator.scrambled) fail<InvalidArgument>({"an error estimate needs scrambled points"});
+    Sobol::check_samples(0, cap / row_size);
+  }
+}
+
+/// The mean over the lanes of a row of sums, three of its standard errors, and its rounding error.
+template <class T>
+std::array<double, 3> scatter_of(const Partial& row, std::uint64_t count) {
+  const Recorder suspended(nullptr);
+  using State = std::array<Value<T>, 2>;
+  Value<double> sum = 0;
+  Value<double> magnitude = 0;
+  for (std::size_t lane = 0; lane < row_size; ++lane) {
+    const auto state = load_state<State>(row.data(), lane);
+    sum += state[0];
+    magnitude += state[1];
+  }
+  if (number_of(magnitude) == 0) return {};
+  // Relative to the magnitude, the squares neither overflow nor vanish.
+  Value<double> squares = 0;
+  for (std::size_t lane = 0; lane < row_size; ++lane) {
+    const Value<double> deviation = (load_state<State>(row.data(), lane)[0] - sum / 32) / magnitude;
+    squares += deviation * deviation;
+  }
+  const Value<double> size = magnitude / static_cast<double>(count);
+  return {number_of(sum / static_cast<double>(count)),
+          number_of(3 * sqrt(squares * 32 / 31) * size), number_of(size * (8 * epsilon<T>))};
+}
+
+template <class T, class F, class G>
+Integral<T> integrate_box(const Integrator<T>& integrator, F& f, const Box& box, const G& generator,
+                          const Tolerance& tolerance, std::uint64_t cap) {
+  check_box(box, generator, cap);
+  std::vector<T> lows;
+  std::vector<T> widths;
+  double volume = 1;
+  bool is_flat = false;
+  for (std::size_t i = 0; i < box.low.size(); ++i) {
+    lows.push_back(checked_limit<T>(box.low[i], false));
+    widths.push_back(checked_limit<T>(box.high[i], false) - lows.back());
+    volume *= widths.back();
+    is_flat = is_flat || widths.back() == 0;
+  }
+  if (is_flat) return {};
+  if (!std::isnormal(volume)) {
+    fail<InvalidArgument>({"the volume of the box is beyond the range of double; rescale it"});
+  }
+  const auto job = integrator.sums(std::bit_floor(cap), [&](const Position& position) {
+    const BoxPoint point{Table<T>(lows), Table<T>(widths),
+                         coordinates(generator, position, lows.size())};
+    return integrand_in_box<T>(f, position, point);
+  });
+  Execution execution(integrator.reducer.target(), integrator.reducer.options(), job);
+  // Sobol points are evenly spread at powers of two.
+  for (std::uint64_t count = smaller(job.count, 1U << 13U);; count *= 2) {
+    const auto [mean, scatter, noise] = scatter_of<T>(execution.run_to(count), count);
+    const Integral<T> result =
+        judged<T>(mean * volume, (scatter + noise) * std::fabs(volume), count, tolerance);
+    // Values that are all equal may only mean that the points have not found the feature yet.
+    const bool settled = scatter != 0 && (result.converged || scatter < noise);
+    if (settled || !std::isfinite(result.error) || count == job.count) return result;
+  }
+}
+
+}  // namespace detail
+}  // namespace clfold

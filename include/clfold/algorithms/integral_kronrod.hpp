@@ -1,0 +1,151 @@
+// The 21-point Gauss-Kronrod rule on one panel in each lane.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+
+#include "clfold/algorithms/integral.hpp"
+#include "clfold/engine/table.hpp"
+#include "clfold/trace/control.hpp"
+
+namespace clfold::detail {
+
+struct Kronrod {
+  static constexpr std::uint32_t points = 21;
+
+  // From the centre outwards. The nodes at odd positions are those of the 10-point Gauss rule.
+  static constexpr std::array<double, 11> nodes{0.0,
+                                                0.14887433898163121088,
+                                                0.29439286270146019813,
+                                                0.43339539412924719080,
+                                                0.56275713466860468334,
+                                                0.67940956829902440623,
+                                                0.78081772658641689706,
+                                                0.86506336668898451073,
+                                                0.93015749135570822600,
+                                                0.97390652851717172008,
+                                                0.99565716302580808074};
+  static constexpr std::array<double, 11> weights{
+      0.14944555400291690566,  0.14773910490133849137,  0.14277593857706008080,
+      0.13470921731147332593,  0.12349197626206585108,  0.10938715880229764190,
+      0.093125454583697605535, 0.075039674810919952767, 0.054755896574351996031,
+      0.032558162307964727479, 0.011694638867371874278};
+  static constexpr std::array<double, 5> gauss_weights{
+      0.29552422471475287017, 0.26926671930999635509, 0.21908636251598204400,
+      0.14945134915058059315, 0.066671344308688137594};
+
+  /// The share of a panel's width that lies beyond its outermost node, on each side.
+  static constexpr double margin = (1 - nodes.back()) / 2;
+
+  enum Column : std::uint32_t { node, weight, excess_over_gauss, to_left, to_right, columns };
+
+  /// One row for each node, from left to right. The last two columns extend the polynomial through
+  /// the nodes to the edges.
+  template <class T>
+  static constexpr auto rows() {
+    const auto at = [](std::size_t i) { return i < 10 ? -nodes[10 - i] : nodes[i - 10]; };
+    std::array<T, std::size_t{points} * columns> table{};
+    for (std::size_t i = 0; i < points; ++i) {
+      const std::size_t k = i < 10 ? 10 - i : i - 10;
+      double lagrange = 1;
+      for (std::size_t j = 0; j < points; ++j)
+        lagrange *= j == i ? 1 : (1 - at(j)) / (at(i) - at(j));
+      table[i * columns + node] = static_cast<T>(at(i));
+      table[i * columns + weight] = static_cast<T>(weights[k]);
+      table[i * columns + excess_over_gauss] =
+          static_cast<T>(weights[k] - (k % 2 == 1 ? gauss_weights[k / 2] : 0));
+      table[i * columns + to_right] = static_cast<T>(lagrange);
+      table[(points - 1 - i) * columns + to_left] = static_cast<T>(lagrange);
+    }
+    return table;
+  }
+};
+
+/// The limits in rising order.
+template <class T>
+struct Span {
+  Span(T a, T b) : low(smaller(a, b)), high(larger(a, b)), sign(b < a ? -1 : 1) {}
+
+  [[nodiscard]] T half_width() const { return rounded(high / 2) - rounded(low / 2); }
+  /// The limit at which a half-infinite span starts.
+  [[nodiscard]] T finite_limit() const { return std::isfinite(low) ? low : high; }
+  /// From that limit into the span, as far as the scale on which the integrand is first sampled.
+  [[nodiscard]] T inward() const {
+    const T size = larger(std::fabs(finite_limit()), 1);
+    return std::isfinite(low) ? size : -size;
+  }
+
+  /// Keeps rounding from putting `x` on a limit, where the integrand may be singular.
+  [[nodiscard]] Value<T> inside(const Value<T>& x) const {
+    const T least = std::nextafter(low, high);
+    const T greatest = std::nextafter(high, low);
+    const Value<T> raised = select(x < least, least, x);
+    return select(raised > greatest, greatest, raised);
+  }
+
+  T low;
+  T high;
+  double sign;
+};
+
+/// Where a change of variable takes a node.
+template <class T>
+struct Abscissa {
+  Value<T> x;
+  Value<T> stretch;  // |dx/dt| times half the panel's width.
+  Value<T> blur;     // `x` may be off by this many epsilons.
+};
+
+template <class V>
+struct PanelEstimate {
+  V value;
+  V error;      // Of the rule, apart from rounding.
+  V magnitude;  // The integral of |f|.
+  V noise;      // What rounding may add, which no subdivision removes.
+  V left;       // The integrand in t, extended to each edge. A jump that hides in the margins
+  V right;      // shows as a mismatch between neighbours.
+};
+
+/// The rule on t from `centre - half` to `centre + half`. `chart(t)` gives an `Abscissa`.
+template <class T, class Chart, class F>
+PanelEstimate<Value<T>> kronrod_panel(const Value<T>& centre, const Value<T>& half,
+                                      const Chart& chart, const F& f) {
+  static constexpr auto rows = Kronrod::rows<T>();
+  const Table<T> table(rows);
+  std::array<Value<T>, 9> zeros;
+  zeros.fill(constant(0));
+  const auto add_node = [&](const Value<std::uint64_t>& step, auto state) {
+    auto& [sum, excess, magnitude, left, right, variation, blurred, last_y, last_term] = state;
+    const Word row = low_word(step) * constant(std::uint32_t{Kronrod::columns});
+    const auto entry = [&](std::uint32_t column) { return table[row + constant(column)]; };
+    const Abscissa<T> at = chart(fma(entry(Kronrod::node), half, centre));
+    const Value<T> y = f(at.x);
+    const Value<T> term = y * at.stretch;
+    const Value<T> weight = entry(Kronrod::weight);
+    sum = fma(weight, term, sum);
+    magnitude = fma(weight, abs(term), magnitude);
+    excess = fma(entry(Kronrod::excess_over_gauss), term, excess);
+    left = fma(entry(Kronrod::to_left), term, left);
+    right = fma(entry(Kronrod::to_right), term, right);
+    const Mask first = step == constant(0);
+    variation += abs(term - select(first, term, last_term));
+    blurred = fma(abs(y - select(first, y, last_y)), at.blur, blurred);
+    last_y = y;
+    last_term = term;
+    return state;
+  };
+  const auto [sum, excess, magnitude, left, right, variation, blurred, last_y, last_term] =
+      loop(constant(Kronrod::points), zeros, add_node);
+
+  const Value<T> noise = fma(magnitude, constant(8 * epsilon<T>), blurred * constant(epsilon<T>));
+  const Value<T> difference = abs(excess);
+  // Far from convergence, the two rules may agree by chance. QUADPACK's scaling allows for that.
+  const Value<T> spread = variation * constant(0.5);
+  const Value<T> ratio = difference * constant(200) / spread;
+  const Value<T> scaled = select(ratio < constant(1), spread * (ratio * sqrt(ratio)), spread);
+  const Value<T> error = select((difference > noise) & (scaled > difference), scaled, difference);
+  return {sum, error, magnitude, noise, left / half, right / half};
+}
+
+}  // namespace clfold::detail

@@ -1,0 +1,99 @@
+// Integrals with an estimate of their error.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+#include <vector>
+
+#include "clfold/algorithms/integral_adaptive.hpp"
+#include "clfold/algorithms/integral_box.hpp"
+#include "clfold/algorithms/integral_rules.hpp"
+
+namespace clfold {
+
+/// Integrates a generic lambda or `opencl(...)` in `T`. A result has the same bits at every width
+/// and on every device. Calls are thread-safe.
+template <Real T, int N = auto_width>
+  requires Width<N>
+class Integrate : public detail::Reducer {
+  static constexpr double digits = sizeof(T) == 4 ? 1e-4 : 1e-10;
+
+ public:
+  using Reducer::Reducer;
+
+  /// In one dimension, for a call that names no tolerance.
+  static constexpr Tolerance default_tolerance{.absolute = digits, .relative = digits};
+
+  /// `f(x)` from `a` to `b` by adaptive Gauss-Kronrod. A limit may be infinite or a singularity.
+  template <Map F>
+  Integral<T> operator()(F f, double a, double b, const Tolerance& tolerance = default_tolerance,
+                         std::uint64_t max_evaluations = 100'000) const {
+    detail::check_goal(tolerance, max_evaluations);
+    const detail::Span<T> span = span_of(a, b, true);
+    if (span.low == span.high) return {};
+    const auto integrand = [&](const detail::Position& position, const Value<T>& x,
+                               const Value<T>& /*parameter*/) {
+      return detail::integrand_at<T>(f, position, x);
+    };
+    std::vector<Integral<T>> results{{.converged = false}};
+    detail::Adaptive<T, T, decltype(integrand)>(integrator(), integrand, span, tolerance,
+                                                max_evaluations)
+        .subdivide({0}, results);
+    return results[0];
+  }
+
+  /// `f(x, p)` from `a` to `b` for each `p` of `parameters`. The tolerance and the cap are for
+  /// each.
+  template <Map F, detail::Contiguous Range>
+    requires Scalar<detail::ElementOf<Range>>
+  std::vector<Integral<T>> operator()(F f, double a, double b, const Range& parameters,
+                                      const Tolerance& tolerance = default_tolerance,
+                                      std::uint64_t max_evaluations = 100'000) const {
+    using Given = detail::ElementOf<Range>;
+    using P = std::conditional_t<Real<Given>, T, Given>;
+    detail::check_goal(tolerance, max_evaluations);
+    const detail::Span<T> span = span_of(a, b, true);
+    std::vector<P> values(std::size(parameters));
+    if (span.low == span.high || values.empty()) return std::vector<Integral<T>>(values.size());
+    for (std::size_t i = 0; i < values.size(); ++i)
+      values[i] = static_cast<P>(std::data(parameters)[i]);
+    const auto integrand = [&](const detail::Position& position, const Value<T>& x,
+                               const Value<P>& parameter) {
+      return detail::integrand_at<T>(f, position, x, parameter);
+    };
+    const detail::Adaptive<T, P, decltype(integrand)> adaptive(integrator(), integrand, span,
+                                                               tolerance, max_evaluations);
+    std::vector<Integral<T>> results = adaptive.sweep(values);
+    adaptive.subdivide(values, results);
+    return results;
+  }
+
+  /// `f(x)` by a fixed rule on `steps` equal steps. The tolerance only decides `converged`.
+  template <Map F, std::integral I>
+  Integral<T> operator()(F f, double a, double b, Rule rule, I steps,
+                         const Tolerance& tolerance = default_tolerance) const {
+    detail::check_tolerance(tolerance);
+    return detail::integrate_by_rule(integrator(), f, span_of(a, b, false), rule,
+                                     detail::checked_count(steps, "the count of steps"), tolerance);
+  }
+
+  /// `f` over a box, on `Sobol` points or, with `Philox`, by plain Monte Carlo. `f` takes a point,
+  /// which has `size()` and `[i]`, or two to four coordinates. The error is three standard errors.
+  template <Map F, detail::BoxGenerator G = Sobol>
+  Integral<T> operator()(F f, const Box& box, const G& generator = {},
+                         const Tolerance& tolerance = {.absolute = 1e-4, .relative = 1e-4},
+                         std::uint64_t max_evaluations = 1U << 24U) const {
+    detail::check_goal(tolerance, max_evaluations);
+    return detail::integrate_box(integrator(), f, box, generator, tolerance, max_evaluations);
+  }
+
+ private:
+  [[nodiscard]] detail::Integrator<T> integrator() const { return {*this, N}; }
+
+  static detail::Span<T> span_of(double a, double b, bool may_be_infinite) {
+    return {detail::checked_limit<T>(a, may_be_infinite),
+            detail::checked_limit<T>(b, may_be_infinite)};
+  }
+};
+
+}  // namespace clfold

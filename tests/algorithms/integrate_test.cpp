@@ -1,0 +1,208 @@
+#include "support/test.hpp"
+
+#include <boost/math/quadrature/gauss.hpp>
+#include <boost/math/quadrature/gauss_kronrod.hpp>
+#include <numbers>
+
+using namespace clfold;
+
+namespace {
+
+constexpr double pi = std::numbers::pi;
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+// A few families with captured numbers cover all the cases, and each builds one program.
+
+/// |x|^p |1 - x|^q exp(-r x) (s + t log|x|)
+auto power(double p, double q = 0, double r = 0, double s = 1, double t = 0) {
+  return [=](auto x) {
+    return pow(abs(x), p) * pow(abs(1 - x), q) * exp(-r * x) * (s + t * log(abs(x)));
+  };
+}
+
+/// cos(k x) exp(-r (x - c)^2) / (w + s (x - c)^2), and 0 above `cut`
+auto wave(double k, double r, double c = 0, double w = 1, double s = 0, double cut = infinity) {
+  return [=](auto x) {
+    const auto square = (x - c) * (x - c);
+    return select(x > cut, 0, cos(k * x) * exp(-r * square) / (w + s * square));
+  };
+}
+
+template <class T>
+void check_holds(const Integral<T>& result, double exact) {
+  CAPTURE(exact);
+  CAPTURE(result.evaluations);
+  CHECK(std::abs(result.value - exact) <= result.error);
+}
+
+template <class T>
+void check_converges(const Integral<T>& result, double exact) {
+  check_holds(result, exact);
+  CHECK_MESSAGE(result.converged, exact, " has the error ", result.error);
+}
+
+template <class T>
+bool same_bits(const Integral<T>& a, const Integral<T>& b) {
+  return test::bits(a.value) == test::bits(b.value) && test::bits(a.error) == test::bits(b.error) &&
+         a.evaluations == b.evaluations;
+}
+
+}  // namespace
+
+TEST_CASE("the nodes and weights are Boost's") {
+  using Theirs = boost::math::quadrature::gauss_kronrod<double, 21>;
+  CHECK(detail::Kronrod::nodes == Theirs::abscissa());
+  CHECK(detail::Kronrod::weights == Theirs::weights());
+  CHECK(detail::Kronrod::gauss_weights == boost::math::quadrature::gauss<double, 10>::weights());
+}
+
+TEST_CASE_TEMPLATE("closed forms lie within the reported error", T, float, double) {
+  const Integrate<T> integrate;
+  SUBCASE("smooth") {
+    check_converges(integrate(power(3), 0, 2), 4);
+    check_converges(integrate(power(0, 0, -1), -1, 3), std::exp(3) - std::exp(-1));
+    check_converges(integrate(wave(0, 0, 0, 1, 1), 0, 1), pi / 4);
+    check_converges(integrate(power(-1), 1000, 1001), std::log1p(1e-3));
+  }
+  SUBCASE("peaked") {
+    check_converges(integrate(wave(0, 0, 0.25, 1e-4, 1), 0, 1),
+                    100 * (std::atan(75) + std::atan(25)));
+    check_converges(integrate(wave(0, 4096, 0.375), 0, 1), std::sqrt(pi) / 64);
+    check_converges(integrate(power(0, 0, 1000), 0, 1), 1e-3);
+  }
+  SUBCASE("oscillating") {
+    check_converges(integrate(wave(100, 0), 0, 1), std::sin(100) / 100);
+    check_converges(integrate(wave(1, 0), -8, 8), 2 * std::sin(8));
+    check_converges(integrate(wave(3, 1), -infinity, infinity), std::sqrt(pi) * std::exp(-2.25));
+  }
+  SUBCASE("singular") {
+    check_converges(integrate(power(0.5), 0, 1), 2.0 / 3);
+    check_converges(integrate(power(-0.5), 0, 1), 2);
+    check_converges(integrate(power(-0.75), -1, 0), 4);
+    check_converges(integrate(power(0, 0, 0, 0, 1), 0, 1), -1);
+    check_converges(integrate(power(-0.5, 0, 0, 0, 1), 0, 1), -4);
+    check_converges(integrate(power(1), -1, 2), 2.5);
+    const Tolerance reachable{.relative = sizeof(T) == 4 ? 1e-3 : 1e-10};
+    check_converges(integrate(power(-0.5, -0.5), 0, 1, reachable), pi);
+    check_converges(integrate(power(-0.875), 0, 1, reachable), 8);
+  }
+  SUBCASE("infinite") {
+    check_converges(integrate(wave(0, 1), 0, infinity), std::sqrt(pi) / 2);
+    check_converges(integrate(wave(0, 0, 0, 1, 1), -infinity, infinity), pi);
+    check_converges(integrate(power(0, 0, -1), -infinity, 2), std::exp(2));
+    check_converges(integrate(power(-0.5, 0, 1), 0, infinity), std::sqrt(pi));
+    check_converges(integrate(power(-1.25), 1, infinity), 4);
+  }
+  SUBCASE("singularities that the type cannot resolve") {
+    check_holds(integrate(power(0, -0.75), 0, 1), 4);
+    check_holds(integrate(power(0, -0.9375), 0, 1), 16);
+    check_holds(integrate(power(-0.9921875), 0, 1), 128);
+  }
+}
+
+TEST_CASE("a jump is found wherever it lies") {
+  std::mt19937 random(3);
+  for (int trial = 0; trial < 100; ++trial) {
+    const double cut = 0.01 + 0.98 * static_cast<double>(random()) * 0x1p-32;
+    check_converges(Integrate<double>{}(wave(1, 0, 0, 1, 0, cut), 0, 1), std::sin(cut));
+  }
+}
+
+TEST_CASE("divergent and NaN integrands end promptly, and not converged") {
+  const Integrate<double> integrate;
+  const Tolerance loose{.absolute = 0.1, .relative = 0.1};
+  for (const Integral<double>& result :
+       {integrate(power(-1), 0, 1, loose), integrate(power(-2), 0, 1, loose),
+        integrate(power(0, -1), 0, 1, loose), integrate(power(-1), 1, infinity, loose),
+        integrate(wave(1, 0), 0, infinity), integrate(power(0, -1), 0, 3)}) {
+    CAPTURE(result.value);
+    CHECK(!result.converged);
+    CHECK(result.evaluations <= 100'000);
+  }
+  const auto undefined = integrate(power(std::nan("")), 2, 3);
+  CHECK(std::isnan(undefined.value));
+  CHECK(undefined.error == infinity);
+  CHECK(!undefined.converged);
+  CHECK(undefined.evaluations < 200);
+}
+
+TEST_CASE("the cap holds, and a tolerance below the precision is not chased") {
+  for (const std::uint64_t cap : {128U, 200U, 1000U}) {
+    const auto capped = Integrate<double>{}(wave(2000, 0), 0, 1, {.relative = 1e-10}, cap);
+    CHECK(capped.evaluations <= cap);
+    CHECK(!capped.converged);
+    check_holds(capped, std::sin(2000) / 2000);
+  }
+  const auto fine = Integrate<float>{}(wave(1, 0), 0, 1, {.relative = 1e-12});
+  CHECK(!fine.converged);
+  CHECK(fine.evaluations < 500);
+  CHECK(fine.error < 1e-5);
+  check_holds(fine, std::sin(1));
+}
+
+TEST_CASE("limits may be reversed or equal, and bad arguments are refused") {
+  const Integrate<double> integrate;
+  const auto f = wave(0, 1);
+  CHECK(integrate(f, infinity, 1).value == -integrate(f, 1, infinity).value);
+  CHECK(same_bits(integrate(f, 2, 2), {}));
+  CHECK(integrate(f, infinity, infinity).converged);
+  CHECK_THROWS_NAMING(InvalidArgument, "NaN", integrate(f, 0, std::nan("")));
+  CHECK_THROWS_NAMING(InvalidArgument, "negative", integrate(f, 0, 1, {.absolute = -1}));
+  CHECK_THROWS_NAMING(InvalidArgument, "max_evaluations", integrate(f, 0, 1, Tolerance{}, 5));
+  CHECK_THROWS_NAMING(InvalidArgument, "range of float", Integrate<float>{}(f, 0, 1e300));
+  CHECK_THROWS_NAMING(InvalidArgument, "infinite", integrate(f, 0, infinity, Rule::midpoint, 4));
+  CHECK_THROWS_NAMING(InvalidArgument, "even", integrate(f, 0, 1, Rule::simpson, 5));
+  CHECK_THROWS_NAMING(InvalidArgument, "steps", integrate(f, 0, 1, Rule::trapezoid, 0));
+}
+
+TEST_CASE("fixed rules give their textbook sums") {
+  const Integrate<double> integrate;
+  const auto quartic = [](auto x) { return x * x * x * x; };
+  CHECK(integrate(quartic, 0, 4, Rule::midpoint, 2).value == 2 * (1 + 81));
+  CHECK(integrate(quartic, 4, 0, Rule::trapezoid, 4).value == -(1 + 16 + 81 + 128));
+  CHECK(integrate(quartic, 0, 6, Rule::simpson, 2).value == 4 * 81 + 1296);
+  CHECK(integrate(quartic, 0, 6, Rule::simpson, 2).error == infinity);
+  for (const Rule rule : {Rule::midpoint, Rule::trapezoid, Rule::simpson}) {
+    for (const int steps : {6, 1000, 100'002})
+      check_holds(integrate(quartic, 1, 2, rule, steps), 6.2);
+  }
+  CHECK(integrate(quartic, 1, 2, Rule::simpson, 1000).converged);
+  CHECK(!integrate(quartic, 1, 2, Rule::midpoint, 1000).converged);
+}
+
+TEST_CASE("a family is integrated in one call, its singular members too") {
+  std::vector<double> exponents;
+  for (int i = -70; i < 2000; i += 3) exponents.push_back(i / 100.0);
+  exponents.push_back(-1);
+  const auto results =
+      Integrate<double>{}([](auto x, auto p) { return pow(x, p); }, 1, 0, exponents);
+  REQUIRE(results.size() == exponents.size());
+  CHECK(!results.back().converged);
+  for (std::size_t i = 0; i + 1 < results.size(); ++i)
+    check_converges(results[i], -1 / (exponents[i] + 1));
+  CHECK(results[results.size() - 2].evaluations < 168);  // The first launch settled it.
+}
+
+TEST_CASE("a family may have infinite limits, integer parameters and OpenCL C") {
+  const Integrate<float> integrate;
+  const std::vector rates{1, 2, 50};
+  const auto f = opencl("1 / (1 + y * y * x * x)");
+  const auto half = integrate(f, -infinity, 0, rates);
+  const auto whole = integrate(f, -infinity, infinity, rates);
+  for (std::size_t i = 0; i < rates.size(); ++i) {
+    check_converges(half[i], pi / 2 / rates[i]);
+    check_converges(whole[i], pi / rates[i]);
+  }
+  CHECK(integrate(f, 0, 1, std::vector<int>{}).empty());
+}
+
+TEST_CASE("width and shape do not change a result") {
+  std::vector<float> parameters(100);
+  std::iota(parameters.begin(), parameters.end(), 0.F);
+  const auto f = [](auto x, auto p) { return 1 / sqrt(x + p * p * 1e-4); };
+  const auto expected = Integrate<float>{}(f, 0, 1, parameters);
+  const Integrate<float, 2> narrow{Options{.launch = {.shape = Shape::gpu}}};
+  CHECK(std::ranges::equal(narrow(f, 0, 1, parameters), expected, same_bits<float>));
+  CHECK(
+      std::ranges::equal(Integrate<float, 32>{}(f, 0, 1, parameters), expected, same_bits<float>));
+}

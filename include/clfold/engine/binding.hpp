@@ -9,6 +9,7 @@
 #include "clfold/engine/element_text.hpp"
 #include "clfold/engine/pool.hpp"
 #include "clfold/runtime/commands.hpp"
+#include "clfold/runtime/pinned_reader.hpp"
 
 namespace clfold::detail {
 
@@ -122,7 +123,8 @@ class Binding {
     Partial result(bytes, '\0');
     if (bytes == 0) {
       finish(queue());
-    } else {
+    } else if (device_.info().shares_host_memory ||
+               !scratch_->pinned.read(device_, memory, result)) {
       read(queue(), memory, 0, bytes, result.data());
     }
     program_has_run(kernels_->program);
@@ -139,6 +141,7 @@ class Binding {
   struct Scratch {
     std::array<Handle<cl_mem>, Graph::array_limit + 2> memory;
     std::array<std::size_t, Graph::array_limit + 2> bytes{};
+    PinnedReader pinned;
   };
 
   static bool is_streamed(const Array& array) { return array.host != nullptr && !array.is_table; }

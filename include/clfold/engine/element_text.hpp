@@ -22,7 +22,9 @@ inline constexpr std::size_t direct_parameter_limit = 48;
 class ProgramWriter {
  public:
   CLFOLD_COLD ProgramWriter(const Job& job, const Layout& layout)
-      : job_(job), layout_(layout), emitter_(job.type, layout.width) {
+      : job_(job),
+        layout_(layout),
+        emitter_(job.type, layout.width, static_cast<Dialect>(layout.dialect)) {
     const Graph& map = job.map;
     std::string fields;
     for (std::size_t i = 0; i < map.outputs.size(); ++i) {
@@ -135,14 +137,32 @@ class ProgramWriter {
       return;
     }
     add(R"(  if (access == ALIGNED) return *(__global const $0*)(array + at);
-  if (access == UNALIGNED) return vload$2(0, array + at);
+  if (access == UNALIGNED) {
+$3  }
   $1 lanes[$2];
   for (uint k = 0; k < $2; ++k) lanes[k] = array[min(at + k, last)];
   return vload$2(0, lanes);
 }
 
 )",
-        {name, name_of(type), lanes()});
+        {name, name_of(type), lanes(), unaligned_load(type, name)});
+  }
+
+  [[nodiscard]] CLFOLD_COLD std::string unaligned_load(Type type, const std::string& name) const {
+    if (emitter_.dialect() != Dialect::cpu)
+      return fill("    return vload$0(0, array + at);\n", {lanes()});
+    // The processor's own prefetcher stops at every page, and PoCL's vloadN reads 8 bytes at a
+    // time.
+    std::string text;
+    for (unsigned byte = 0;
+         byte < size_of(type) * static_cast<unsigned>(smaller(layout_.width, 16)); byte += 64) {
+      text += fill("    __builtin_prefetch((const void*)((size_t)(array + at) + $0), 0, 2);\n",
+                   {4096 + byte});
+    }
+    return text += fill(
+               "    typedef $0 __attribute__((aligned($1))) Loose;\n"
+               "    return *(__global const Loose*)(array + at);\n",
+               {name, size_of(type)});
   }
 
   CLFOLD_COLD void write_element() {

@@ -158,7 +158,7 @@ class Fold : public FoldJob {
   }
 
   [[nodiscard]] Result result(const State& state, std::uint64_t elements) const {
-    return finish(op_, numbers_of(state), elements);
+    return finish<T>(op_, numbers_of(state), elements);
   }
 
   [[nodiscard]] Result empty() const { return empty_result<T>(op_); }

@@ -18,7 +18,7 @@ class FoldWriter {
         "#define LEVELS $0\n#define PARTS $1  // Vectors of a row that one work-item takes.\n\n",
         {layout.levels, layout.gpu != 0 ? 1 : layout.parts()});
     write_merge(merge);
-    program.add(layout.gpu != 0 ? push_in_registers : push_in_memory, {});
+    program.add(layout.in_registers != 0 ? push_in_registers : push_in_memory, {});
   }
 
   /// Defines `NAME_subtree`, which folds up to `rows` rows of `leaf` from element `first` on.
@@ -31,7 +31,7 @@ class FoldWriter {
       program.add(
           "CLFOLD_INLINE State $0_block(const ulong first, const uint lane, const int access,\n"
           "    $1) {\n  const ulong block = first & ~255ul;\n  const uint row = $2;\n$3}\n\n",
-          {leaf, parameters, unroll == 8 ? "0" : "first & 255",
+          {leaf, parameters, unroll >= 8 ? "0" : "first & 255",
            block_body(leaf, arguments, unroll)});
       const std::string call = fill("$0_block(first + row * 32ul, lane + part * WIDTH, ", {leaf});
       blocks = fill(R"(  for (; row + $0 <= whole; row += $0) {
@@ -98,8 +98,9 @@ $1  return state;
   CLFOLD_COLD static std::string block_body(const char* leaf, const char* arguments, int unroll) {
     std::string text;
     for (int row = 0; row < unroll; ++row) {
-      text += fill("  State s$0 = $1(block, row + $2, lane, access, $3);\n",
-                   {row, leaf, 32 * row, arguments});
+      text +=
+          fill("  State s$0 = $1(block$4, row + $2, lane, access, $3);\n",
+               {row, leaf, 32 * (row % 8), arguments, row < 8 ? "" : cat({" + ", row / 8 * 256})});
       for (int step = 1; (row & step) != 0; step *= 2) {
         text += fill("  s$0 = merge(s$0, s$1);\n", {row + 1 - 2 * step, row + 1 - step});
       }

@@ -5,16 +5,19 @@
 #include <cstdint>
 
 #include "clfold/engine/job.hpp"
+#include "clfold/runtime/quirks.hpp"
 
 namespace clfold::detail {
 
 /// What shapes a program's text, besides its graphs. Sizes and parameter values have no say in it.
 struct Layout {
-  int gpu = 0;      // 1 for `Shape::gpu`.
-  int nominal = 1;  // The program's N.
-  int width = 1;    // Lanes in one work-item's vector.
-  int unroll = 1;   // Rows in a block.
-  int levels = 1;   // A work-item takes up to 2^(levels - 1) rows.
+  int gpu = 0;           // 1 for `Shape::gpu`.
+  int dialect = 0;       // A `Dialect`.
+  int nominal = 1;       // The program's N.
+  int width = 1;         // Lanes in one work-item's vector.
+  int unroll = 1;        // Rows in a block.
+  int in_registers = 0;  // 1 if the stack of partial results is.
+  int levels = 1;        // A work-item takes up to 2^(levels - 1) rows.
 
   /// Vectors in a row.
   [[nodiscard]] std::size_t parts() const { return row_size / static_cast<std::size_t>(width); }
@@ -42,7 +45,7 @@ inline Layout gpu_layout(const Job& job) {
   const unsigned loaded = widest_load(map);
   const unsigned state = output_bytes(map);
   // 16-byte loads reach full bandwidth. Arithmetic wants few registers instead.
-  unsigned best = loaded != 0 ? 16 / loaded : 2;
+  unsigned best = loaded != 0 ? 16 / loaded : 1;
   if (map.has_loop || map.size > 600) best = 1;
   best = smaller(best, std::bit_floor(larger(64 / state, 1)));
   // A wider vector is spread over work-items.
@@ -50,14 +53,16 @@ inline Layout gpu_layout(const Job& job) {
       larger(best, smaller(16 / size_of(job.type), std::bit_floor(larger(64 / state, 1))));
   Layout layout{.gpu = 1, .nominal = job.width == auto_width ? static_cast<int>(best) : job.width};
   layout.width = smaller(layout.nominal, static_cast<int>(widest));
-  layout.unroll = map.has_loop || map.size > 1000 ? 1 : map.size > 100 || state > 32 ? 4 : 8;
-  layout.levels = loaded != 0 || state * static_cast<unsigned>(layout.width) > 32 ? 7 : 9;
+  layout.unroll = map.has_loop || map.size > 1000 ? 1 : map.size > 400 || state > 32 ? 4 : 8;
+  layout.levels = 13;
   return layout;
 }
 
-inline Layout cpu_layout(const Job& job) {
+inline Layout cpu_layout(const Job& job, const DeviceInfo& info) {
   const Graph& map = job.map;
-  Layout layout{.nominal = job.width == auto_width ? 16 : job.width, .levels = 21};
+  // Two vectors side by side hide each other's latency, where there are registers for both.
+  const int best = info.float_width >= 16 && output_bytes(map) <= 16 ? 32 : 16;
+  Layout layout{.nominal = job.width == auto_width ? best : job.width, .levels = 21};
   layout.width = layout.nominal;
   layout.unroll = map.has_loop || map.size > 600 ? 1 : map.size > 60 ? 2 : 8;
   return layout;
@@ -65,11 +70,12 @@ inline Layout cpu_layout(const Job& job) {
 
 CLFOLD_NOINLINE inline Layout choose_layout(const Job& job, const Device& device) {
   const Launch& launch = job.launch;
-  if (launch.unroll > 8 || std::popcount(launch.unroll) > 1) {
-    fail<InvalidArgument>({"unroll must be 1, 2, 4 or 8, not ", launch.unroll});
+  if (launch.unroll > 32 || std::popcount(launch.unroll) > 1) {
+    fail<InvalidArgument>({"unroll must be a power of two up to 32, not ", launch.unroll});
   }
   const bool gpu = launch.shape == Shape::automatic ? !device.is_cpu() : launch.shape == Shape::gpu;
-  Layout layout = gpu ? gpu_layout(job) : cpu_layout(job);
+  Layout layout = gpu ? gpu_layout(job) : cpu_layout(job, device.info());
+  layout.dialect = static_cast<int>(dialect_of(device));
   if (launch.unroll != 0) layout.unroll = static_cast<int>(launch.unroll);
   return layout;
 }

@@ -16,7 +16,7 @@ enum class Shape {
 struct Launch {
   std::size_t work_items = 0;  ///< The most work-items in a launch.
   std::size_t group_size = 0;  ///< Lowered to a power of two that the device can run.
-  unsigned unroll = 0;         ///< Rows in one pass of the inner loop: 1, 2, 4 or 8.
+  unsigned unroll = 0;         ///< Rows in one pass of the inner loop: a power of two up to 32.
   Shape shape = Shape::automatic;
 };
 

@@ -26,9 +26,10 @@ class All {
     return each(
         [&](auto i) { return detail::merge(std::get<i>(ops_), std::get<i>(a), std::get<i>(b)); });
   }
-  auto finish(const auto& state, std::uint64_t count) const {
+  template <class T>
+  auto finish(const auto& state, std::uint64_t count, std::type_identity<T> /*type*/) const {
     return each(
-        [&](auto i) { return detail::finish(std::get<i>(ops_), std::get<i>(state), count); });
+        [&](auto i) { return detail::finish<T>(std::get<i>(ops_), std::get<i>(state), count); });
   }
   template <class T>
   auto empty() const {
@@ -64,8 +65,9 @@ struct Each {
   auto merge(const auto& a, const auto& b) const {
     return each([&](std::size_t i) { return detail::merge(op, a[i], b[i]); });
   }
-  auto finish(const auto& state, std::uint64_t count) const {
-    return each([&](std::size_t i) { return detail::finish(op, state[i], count); });
+  template <class T>
+  auto finish(const auto& state, std::uint64_t count, std::type_identity<T> /*type*/) const {
+    return each([&](std::size_t i) { return detail::finish<T>(op, state[i], count); });
   }
   template <class T>
   auto empty() const {

@@ -18,42 +18,48 @@ struct Extreme {
 
 namespace detail {
 
+/// The state is an integer that sorts as the value does, and the index. For a floating value,
+/// -0 comes below +0, and every NaN ahead of all.
 template <bool Least>
 struct ArgExtreme {
   template <class T>
   static auto start(const Value<T>& x, const Index& index) {
-    return std::tuple{x, index};
+    if constexpr (std::is_integral_v<T>) {
+      return std::tuple{x, index};
+    } else {
+      using Rank = std::make_signed_t<Bits<T>>;
+      constexpr Rank highest = (std::numeric_limits<Rank>::max)();
+      const auto rank = reflect_negative(clfold::bit_cast<Rank>(x));
+      return std::tuple{select(isnan(x), constant(Least ? ~highest : highest), rank), index};
+    }
   }
 
   template <class State>
   static State merge(const State& a, const State& b) {
-    const auto& [a_value, a_index] = a;
-    const auto& [b_value, b_index] = b;
-    const auto a_rank = rank(a_value);
-    const auto b_rank = rank(b_value);
+    const auto& [a_rank, a_index] = a;
+    const auto& [b_rank, b_index] = b;
     const Mask b_wins =
         (Least ? b_rank < a_rank : b_rank > a_rank) | ((b_rank == a_rank) & (b_index < a_index));
-    return {select(b_wins, b_value, a_value), select(b_wins, b_index, a_index)};
+    return {select(b_wins, b_rank, a_rank), select(b_wins, b_index, a_index)};
   }
 
-  template <class T>
-  static Extreme<T> finish(const std::tuple<T, std::uint64_t>& state) {
-    return {std::get<0>(state), std::get<1>(state)};
+  template <class T, class Rank>
+  static Extreme<T> finish(const std::tuple<Rank, std::uint64_t>& state, std::uint64_t /*count*/,
+                           std::type_identity<T> /*type*/) {
+    const auto [rank, index] = state;
+    if constexpr (std::is_integral_v<T>) {
+      return {rank, index};
+    } else {
+      return {number_of(clfold::bit_cast<T>(reflect_negative(lift(rank)))), index};
+    }
   }
 
  private:
-  /// An integer that sorts as the value does, with -0 below +0 and every NaN ahead of all.
-  template <class T>
-  static auto rank(const Value<T>& x) {
-    if constexpr (std::is_integral_v<T>) {
-      return x;
-    } else {
-      using Signed = std::make_signed_t<Bits<T>>;
-      constexpr Signed highest = (std::numeric_limits<Signed>::max)();
-      const auto bits = clfold::bit_cast<Signed>(x);
-      return select(isnan(x), constant(Least ? ~highest : highest),
-                    select(bits < constant(0), bits ^ constant(highest), bits));
-    }
+  /// Its own inverse.
+  template <class Rank>
+  static Value<Rank> reflect_negative(const Value<Rank>& bits) {
+    return bits ^ ((bits >> constant(8 * sizeof(Rank) - 1)) &
+                   constant((std::numeric_limits<Rank>::max)()));
   }
 };
 

@@ -12,7 +12,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "clfold/trace/tree.hpp"
+#include "clfold/trace/min_max.hpp"
 
 namespace clfold {
 namespace detail {
@@ -51,9 +51,11 @@ State merge(const Op& op, const State& a, const State& b) {
   return as_state<State>(op.merge(a, b));
 }
 
-template <class Op, class Numbers>
+template <class T, class Op, class Numbers>
 auto finish(const Op& op, const Numbers& state, std::uint64_t count) {
-  if constexpr (requires { op.finish(state, count); }) {
+  if constexpr (requires { op.finish(state, count, std::type_identity<T>{}); }) {
+    return op.finish(state, count, std::type_identity<T>{});  // Where the state does not tell `T`.
+  } else if constexpr (requires { op.finish(state, count); }) {
     return op.finish(state, count);
   } else if constexpr (requires { op.finish(state); }) {
     return op.finish(state);
@@ -63,7 +65,7 @@ auto finish(const Op& op, const Numbers& state, std::uint64_t count) {
 }
 
 template <class Op, class T>
-using ResultOf = decltype(finish(std::declval<Op>(), numbers_of(StateOf<Op, T>{}), 0));
+using ResultOf = decltype(finish<T>(std::declval<Op>(), numbers_of(StateOf<Op, T>{}), 0));
 
 template <class T, class Op>
 ResultOf<Op, T> empty_result(const Op& op) {

@@ -10,20 +10,28 @@
 namespace clfold {
 namespace detail {
 
-struct PhiloxRounds {
-  std::array<Word, 4> operator()(Word c0, Word c1, Word c2, Word c3, Word k0, Word k1) const {
+/// The rounds, with each word in the low half of a `Holder`.
+template <class Holder>
+struct PhiloxRoundsIn {
+  std::array<Word, 4> operator()(Holder c0, Holder c1, Holder c2, Holder c3, Holder k0,
+                                 Holder k1) const {
     for (int round = 0; round < 10; ++round) {
-      const WideWord a = WideWord(c0) * 0xD2511F53U;
-      const WideWord b = WideWord(c2) * 0xCD9E8D57U;
-      c0 = high_word(b) ^ c1 ^ k0;
-      c1 = low_word(b);
-      c2 = high_word(a) ^ c3 ^ k1;
-      c3 = low_word(a);
+      const WideWord a = WideWord(c0 & 0xFFFFFFFFU) * 0xD2511F53U;
+      const WideWord b = WideWord(c2 & 0xFFFFFFFFU) * 0xCD9E8D57U;
+      c0 = Holder(b >> 32) ^ c1 ^ k0;
+      c1 = b;
+      c2 = Holder(a >> 32) ^ c3 ^ k1;
+      c3 = a;
       k0 += 0x9E3779B9U;
       k1 += 0xBB67AE85U;
     }
     return {c0, c1, c2, c3};
   }
+};
+
+struct PhiloxRounds : PhiloxRoundsIn<Word> {
+  /// A CPU multiplies the low halves of 64-bit lanes, so words that stay there need no shuffles.
+  using OnCpu = PhiloxRoundsIn<WideWord>;
 };
 
 /// The stream of a counter-based generator: the sample's two words, then the seed's.

@@ -62,10 +62,22 @@ Value<T> half_turn_from(const Draw<T>& draw) {
   }
 }
 
+/// The square root of a finite number of at least 2^-100.
+struct RootOfNormal {
+  // One Newton step from the hardware's estimate rounds correctly, and has no cases to branch on.
+  static constexpr const char* ptx =
+      "{ .reg .f32 r, h, e; rsqrt.approx.ftz.f32 h, %1; mul.rn.f32 r, %1, h; mul.rn.f32 h, h, 0.5; "
+      "neg.f32 e, r; fma.rn.f32 e, e, r, %1; fma.rn.f32 %0, e, h, r; }";
+
+  auto operator()(const auto& x) const { return clfold::sqrt(x); }
+};
+
 /// Two independent normals by Box and Muller. The direction's first bit picks the half plane.
 template <class T>
 std::array<Value<T>, 2> normals_from(const Draw<T>& size, const Draw<T>& direction) {
-  const Value<T> radius = sqrt(log_of_normal(positive_uniform_from<T>(size)) * constant(-2));
+  const Value<T> square =
+      fma(log_of_normal(positive_uniform_from<T>(size)), constant(-2), constant(0x1p-100));
+  const Value<T> radius = call("root_of_normal", RootOfNormal{}, square);
   const auto [sine, cosine] = sincospi_half(half_turn_from<T>(direction));
   const Value<Bits<T>> side = Value<Bits<T>>(direction[0]) << constant(8 * sizeof(T) - 32);
   const auto sign = side & constant(Format<T>::sign_bit);

@@ -20,6 +20,7 @@ namespace detail {
 struct DeviceState {
   Handle<cl_device_id> id;
   DeviceInfo info;
+  bool has_ptx = false;  // Of compute capability 8 or later.
   std::mutex mutex;
   std::atomic<bool> opened = false;  // Listing devices must not pay for a context on each.
   Handle<cl_context> context;
@@ -33,6 +34,10 @@ CLFOLD_COLD inline std::shared_ptr<DeviceState> make_device_state(cl_device_id i
   auto state = std::make_shared<DeviceState>();
   state->id = Handle<cl_device_id>::share(id);
   read_device_info(id, state->info);
+  constexpr cl_device_info compute_capability_major = 0x4000;
+  state->has_ptx = state->info.platform == "NVIDIA CUDA" &&
+                   contains(state->info.extensions, "cl_nv_device_attribute_query") &&
+                   device_query<cl_uint>(id, compute_capability_major) >= 8;
   return state;
 }
 

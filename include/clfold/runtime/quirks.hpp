@@ -4,6 +4,7 @@
 #include <string>
 
 #include "clfold/runtime/device.hpp"
+#include "clfold/trace/graph.hpp"
 
 namespace clfold::detail {
 
@@ -15,6 +16,12 @@ inline bool is_pocl(const Device& device) {
 /// What the build log calls the source, on the drivers that may ignore `#line`.
 inline const char* name_in_build_log(const Device& device) {
   return is_oclgrind(device) ? "input.cl" : "<kernel>";
+}
+
+/// PoCL on a CPU takes Clang's extensions, and NVIDIA's compiler takes inline PTX.
+inline Dialect dialect_of(const Device& device) {
+  if (device.is_cpu() && is_pocl(device)) return Dialect::cpu;
+  return DeviceAccess::state(device).has_ptx ? Dialect::ptx : Dialect::generic;
 }
 
 /// The options that every program gets on this device, each after a space.

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "clfold/trace/functions.hpp"
+#include "clfold/trace/min_max.hpp"
 
 namespace clfold::detail {
 

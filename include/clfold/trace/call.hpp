@@ -10,6 +10,7 @@
 namespace clfold::detail {
 
 /// The graph of `Body` on values of the types `T`. Every number in it is written into the source.
+/// A body may offer the other forms of a `Function` as a type `OnCpu` and a string `ptx`.
 template <class Body, class... T>
 const Function& function_of(const char* name) {
   // Never destroyed: graphs point at it, and may be traced during static destruction.
@@ -17,6 +18,11 @@ const Function& function_of(const char* name) {
     auto made = std::make_unique<Function>();
     made->name = name;
     made->graph.numbers_are_constants = true;
+    if constexpr (requires { typename Body::OnCpu; }) {
+      made->on_cpu = &function_of<typename Body::OnCpu, T...>(name);
+    }
+    if constexpr (requires { Body::ptx; } && (std::is_same_v<T, float> && ...))
+      made->ptx = Body::ptx;
     const Recorder recorder(&made->graph);
     output(std::apply(Body{}, inputs<std::tuple<Value<T>...>>()));
     return made.release();

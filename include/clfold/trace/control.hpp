@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "clfold/trace/tree.hpp"
+#include "clfold/trace/min_max.hpp"
 
 namespace clfold {
 namespace detail {

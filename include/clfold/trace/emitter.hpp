@@ -13,10 +13,12 @@ namespace clfold::detail {
 class Emitter {
  public:
   /// `accumulator` is the program's TYPE1.
-  Emitter(Type accumulator, int width) : accumulator_(accumulator), width_(width) {}
+  Emitter(Type accumulator, int width, Dialect dialect = Dialect::generic)
+      : accumulator_(accumulator), width_(width), dialect_(dialect) {}
 
   [[nodiscard]] Type accumulator() const { return accumulator_; }
   [[nodiscard]] int width() const { return width_; }
+  [[nodiscard]] Dialect dialect() const { return dialect_; }
   [[nodiscard]] const std::string& definitions() const { return definitions_; }
 
   /// True the first time that it is asked about `name`.
@@ -45,10 +47,24 @@ class Emitter {
     const std::string live = live_nodes(graph);
     std::string text;
     std::string indent = "  ";
+    NodeId innermost = no_node;  // The last loop that began, and where its lines start.
+    std::size_t loop_start = 0;
+    bool draws = false;
     for (NodeId id = 0; id < static_cast<NodeId>(live.size()); ++id) {
       if (live[static_cast<std::size_t>(id)] == '\0') continue;
-      const Code code = graph[id].code;
-      if (code == Code::end) indent.erase(0, 2);
+      const Node& node = graph[id];
+      if (node.code == Code::end) indent.erase(0, 2);
+      if (node.code == Code::begin_loop) {
+        innermost = id;
+        loop_start = text.size();
+        draws = false;
+      }
+      draws = draws || node.code == Code::begin_if;
+      if (node.code == Code::end && node.a == innermost && draws && id - innermost < 400) {
+        const std::string body = text.substr(text.find('\n', loop_start) + 1);
+        text.resize(loop_start);
+        text += four_at_a_time(body, indent, innermost, writer.name(graph[innermost].a));
+      }
       const std::string line = statement(graph, writer, id);
       if (!line.empty()) append(text, {indent, line, "\n"});
       if (line.ends_with('{')) indent += "  ";
@@ -60,7 +76,8 @@ class Emitter {
   /// written through pointers.
   CLFOLD_COLD std::string function(const Function& function,
                                    int width) {  // NOLINT(misc-no-recursion)
-    const Graph& graph = function.graph;
+    const bool for_cpu = dialect_ == Dialect::cpu && function.on_cpu != nullptr;
+    const Graph& graph = (for_cpu ? *function.on_cpu : function).graph;
     std::string name = cat({function.name, "_", vector_name(graph[0].type, width)});
     if (!is_new(name)) return name;
     const ExpressionWriter writer(graph, width);
@@ -83,11 +100,36 @@ class Emitter {
         body += fill("  *y$0 = $1;\n", {i, value});
       }
     }
+    if (dialect_ == Dialect::ptx && function.ptx != nullptr && width < 32)
+      body = assembly(function, width);
     define(fill("CLFOLD_INLINE $0 $1($2) {\n$3}\n\n", {returned, name, parameters, body}));
     return name;
   }
 
  private:
+  CLFOLD_COLD static std::string assembly(const Function& function, int width) {
+    std::string text = fill("  $0 y;\n  float lane;\n", {vector_name(Type::f32, width)});
+    const bool binary = function.graph[1].code == Code::input;
+    for (int lane = 0; lane < width; ++lane) {
+      text += fill(
+          binary ? "  __asm__(\"$0\" : \"=f\"(lane) : \"f\"(x0$1), \"f\"(x1$1));\n  y$1 = lane;\n"
+                 : "  __asm__(\"$0\" : \"=f\"(lane) : \"f\"(x0$1));\n  y$1 = lane;\n",
+          {function.ptx, width == 1 ? "" : cat({".s", hexadecimal(static_cast<unsigned>(lane))})});
+    }
+    return text += "  return y;\n";
+  }
+
+  /// A generator's position repeats every four steps. Written four at a time, a loop shows the
+  /// compiler which steps draw new words, and it drops the branches and counts.
+  CLFOLD_COLD static std::string four_at_a_time(const std::string& body, const std::string& indent,
+                                                NodeId id, const std::string& count) {
+    return fill(
+        "$0ulong v$1 = 0;\n$0while ($2 - v$1 >= 4) _Pragma(\"unroll\") for (int k = 0; k < 4; ++k, "
+        "++v$1) {\n"
+        "$3$0}\n$0for (; v$1 < $2; ++v$1) {\n$3",
+        {indent, id, count, body});
+  }
+
   CLFOLD_COLD std::string statement(const Graph& graph,  // NOLINT(misc-no-recursion)
                                     const ExpressionWriter& writer, NodeId id) {
     const Node& node = graph[id];
@@ -177,6 +219,7 @@ class Emitter {
 
   Type accumulator_;
   int width_;
+  Dialect dialect_;
   std::string definitions_;
   std::string names_;
 };

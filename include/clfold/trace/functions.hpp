@@ -50,50 +50,11 @@ auto builtin(const char* name, Host host, const X&... x) {
   return like<X...>(operate<T>(Code::builtin, name, host, meet<T>(x)...));
 }
 
-/// `a < b ? a : b` is one instruction, and yields `b` for a NaN or two zeros. Taken both ways
-/// round, the results differ only then, and their bits merge into the right answer.
-template <bool Least, class T>
-Value<T> extreme(const Value<T>& a, const Value<T>& b) {
-  const Value<T> one = select(Least ? a < b : a > b, a, b);
-  if constexpr (std::is_integral_v<T>) {
-    return one;
-  } else {
-    const auto x = clfold::bit_cast<Bits<T>>(one);
-    const auto y = clfold::bit_cast<Bits<T>>(select(Least ? b < a : b > a, b, a));
-    if constexpr (Least) return clfold::bit_cast<T>(x | y);
-    return clfold::bit_cast<T>((x | y) ^ ((x ^ y) & constant(std::bit_cast<Bits<T>>(T{-0.0}))));
-  }
-}
-
 /// A floating number, or any value. Plain integers are left to `<cmath>`.
 template <class X>
 concept RealArgument = Numeric<X> && (Real<X> || !Plain<X>);
 
 }  // namespace detail
-
-/// The lesser. NaN propagates, and -0 is below +0.
-template <detail::Numeric A, detail::Numeric B>
-auto(min)(const A& a, const B& b) {
-  using T = detail::Common<A, B>;
-  return detail::like<A, B>(detail::extreme<true>(detail::meet<T>(a), detail::meet<T>(b)));
-}
-
-/// The greater. NaN propagates, and +0 is above -0.
-template <detail::Numeric A, detail::Numeric B>
-auto(max)(const A& a, const B& b) {
-  using T = detail::Common<A, B>;
-  return detail::like<A, B>(detail::extreme<false>(detail::meet<T>(a), detail::meet<T>(b)));
-}
-
-// These two outrank std::min and std::max under `using namespace std`.
-template <Scalar T>
-auto(min)(const Value<T>& a, const Value<T>& b) {
-  return detail::extreme<true>(+a, +b);
-}
-template <Scalar T>
-auto(max)(const Value<T>& a, const Value<T>& b) {
-  return detail::extreme<false>(+a, +b);
-}
 
 /// The magnitude. That of the least signed integer wraps to itself.
 template <detail::Numeric X>

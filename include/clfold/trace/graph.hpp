@@ -149,6 +149,12 @@ struct Graph {
 struct Function {
   const char* name = nullptr;
   Graph graph;
+  // Quicker ways to the same bits on some hardware, or null.
+  const Function* on_cpu = nullptr;
+  const char* ptx = nullptr;  // For float, with the result in %0 and the arguments from %1 on.
 };
+
+/// Which of a function's forms a device should get.
+enum class Dialect : std::uint8_t { generic, cpu, ptx };
 
 }  // namespace clfold::detail

@@ -137,7 +137,7 @@ class Recorder {
 
   Graph* graph_;
   Recorder* outer_;
-  std::uint32_t serial_ = ++serials_;
+  std::uint32_t serial_ = graph_ == nullptr ? 0 : ++serials_;
   std::uint64_t inputs_ = 0;
   NodeId scope_ = no_node;
   double repeats_ = 1;

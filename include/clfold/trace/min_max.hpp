@@ -1,0 +1,61 @@
+// The lesser and greater of two values.
+#pragma once
+
+#include <bit>
+
+#include "clfold/trace/call.hpp"
+
+namespace clfold {
+namespace detail {
+
+template <bool Least>
+struct RealExtreme {
+  static constexpr const char* ptx = Least ? "min.NaN.f32 %0, %1, %2;" : "max.NaN.f32 %0, %1, %2;";
+
+  /// `a < b ? a : b` is one instruction, and yields `b` for a NaN or two zeros. Taken both ways
+  /// round, the results differ only then, and their bits merge into the right answer.
+  template <class T>
+  Value<T> operator()(const Value<T>& a, const Value<T>& b) const {
+    const auto x = clfold::bit_cast<Bits<T>>(select(Least ? a < b : a > b, a, b));
+    const auto y = clfold::bit_cast<Bits<T>>(select(Least ? b < a : b > a, b, a));
+    if constexpr (Least) return clfold::bit_cast<T>(x | y);
+    return clfold::bit_cast<T>((x | y) ^ ((x ^ y) & std::bit_cast<Bits<T>>(T{-0.0})));
+  }
+};
+
+template <bool Least, class T>
+Value<T> extreme(const Value<T>& a, const Value<T>& b) {
+  if constexpr (std::is_integral_v<T>) {
+    return select(Least ? a < b : a > b, a, b);
+  } else {
+    return call(Least ? "minimum" : "maximum", RealExtreme<Least>{}, a, b);
+  }
+}
+
+}  // namespace detail
+
+/// The lesser. NaN propagates, and -0 is below +0.
+template <detail::Numeric A, detail::Numeric B>
+auto(min)(const A& a, const B& b) {
+  using T = detail::Common<A, B>;
+  return detail::like<A, B>(detail::extreme<true>(detail::meet<T>(a), detail::meet<T>(b)));
+}
+
+/// The greater. NaN propagates, and +0 is above -0.
+template <detail::Numeric A, detail::Numeric B>
+auto(max)(const A& a, const B& b) {
+  using T = detail::Common<A, B>;
+  return detail::like<A, B>(detail::extreme<false>(detail::meet<T>(a), detail::meet<T>(b)));
+}
+
+// These two outrank std::min and std::max under `using namespace std`.
+template <Scalar T>
+auto(min)(const Value<T>& a, const Value<T>& b) {
+  return detail::extreme<true>(+a, +b);
+}
+template <Scalar T>
+auto(max)(const Value<T>& a, const Value<T>& b) {
+  return detail::extreme<false>(+a, +b);
+}
+
+}  // namespace clfold

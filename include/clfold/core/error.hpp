@@ -42,4 +42,10 @@ class DeviceError : public Error {
   int code_;
 };
 
+/// The call was stopped through its `std::stop_token`.
+class Cancelled : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace clfold

@@ -8,6 +8,7 @@
 
 #include "clfold/engine/element_text.hpp"
 #include "clfold/engine/pool.hpp"
+#include "clfold/engine/tether.hpp"
 #include "clfold/runtime/commands.hpp"
 #include "clfold/runtime/pinned_reader.hpp"
 
@@ -94,7 +95,7 @@ class Binding {
     bool aligned = true;
     kernel.begin().add(part.first).add(part.end());
     for (std::size_t i = 0; i < map.arrays.size(); ++i) {
-      const Array& array = map.arrays[i];
+      const Array& array = holder(map.arrays[i], part);
       auto* memory = array.host == nullptr ? static_cast<cl_mem>(array.memory) : lent_[i].get();
       std::uint64_t offset = array.offset + (array.is_table ? 0 : part.first - array.origin);
       if (is_streamed(array)) {
@@ -121,13 +122,15 @@ class Binding {
   /// Waits for the launches, and returns the first `bytes` of `memory`.
   CLFOLD_NOINLINE Partial fetch(cl_mem memory, std::size_t bytes) {
     Partial result(bytes, '\0');
-    if (bytes == 0) {
-      finish(queue());
-    } else if (device_.info().shares_host_memory ||
-               !scratch_->pinned.read(device_, memory, result)) {
-      read(queue(), memory, 0, bytes, result.data());
-    }
-    program_has_run(kernels_->program);
+    wait_for_driver(Wait::launch, [&] {
+      if (bytes == 0) {
+        finish(queue());
+      } else if (device_.info().shares_host_memory ||
+                 !scratch_->pinned.read(device_, memory, result)) {
+        read(queue(), memory, 0, bytes, result.data());
+      }
+      program_has_run(kernels_->program);
+    });
     return result;
   }
 
@@ -146,6 +149,17 @@ class Binding {
 
   static bool is_streamed(const Array& array) { return array.host != nullptr && !array.is_table; }
 
+  /// The array that has the elements of `part`: the one given, unless that is spread over ranks.
+  static const Array& holder(const Array& array, Part part) {
+    if (array.seam == nullptr) return array;
+    const Array& found =
+        array.seam->size != 0 && part.first >= array.seam->origin ? *array.seam : array;
+    if (part.first < found.origin || part.end() > found.origin + found.size) {
+      fail<InvalidArgument>({"an array that is spread over ranks needs a reducer on its cluster"});
+    }
+    return found;
+  }
+
   static std::string program_key(const Job& job, const Layout& layout, std::string key) {
     Graph::append_counted(key, &layout, sizeof layout);
     key += static_cast<char>(job.type);
@@ -157,7 +171,8 @@ class Binding {
 
   CLFOLD_COLD void build_program() {
     try {
-      kernels_->program = build(device_, job_.text(device_));
+      const ProgramText text = job_.text(device_);
+      wait_for_driver(Wait::build, [&] { kernels_->program = build(device_, text); });
     } catch (const BuildError& error) {
       if (!job_.map.foreign) throw;
       throw BuildError(cat({"the OpenCL text does not build on \"", device_.name(), "\":\n",

@@ -30,6 +30,10 @@ class FoldJob : public Job {
     merge_rows(left.data(), right.data(), smaller(right_count, row_size));
   }
 
+  [[nodiscard]] Method method() const override {
+    return {.name = "fold", .merge = &merge, .partial_bytes = row_size * output_bytes(map)};
+  }
+
   /// Tells the programs of kind `name` apart by their merge.
   [[nodiscard]] std::string key(const char* name) const {
     std::string key;

@@ -35,6 +35,10 @@ class HistogramJob final : public Job {
     }
   }
 
+  [[nodiscard]] Method method() const override {
+    return {.name = "histogram", .partial_bytes = sizeof(std::uint64_t) * slots_};
+  }
+
   template <class Count>
   static Count get(const Partial& counts, std::size_t slot) {
     Count count = 0;

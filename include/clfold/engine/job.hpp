@@ -16,7 +16,8 @@ namespace clfold::detail {
 /// The bytes of a subtree's result, the same whichever device made them.
 using Partial = std::string;
 
-/// A job made ready on one device. For one thread at a time.
+/// A job made ready on one device. For one thread at a time. Its destructor leaves the job alone,
+/// and its kernels read no host memory but the map's arrays (see `wait_for_driver`).
 class Runner {
  public:
   Runner() = default;
@@ -29,6 +30,14 @@ class Runner {
 
   /// Computes one subtree and waits for it.
   virtual Partial run(Part part) = 0;
+};
+
+/// What decides a job's partials, besides its map. Checkpoints keep it, so names stay for good.
+struct Method {
+  const char* name = "";
+  const Graph* merge = nullptr;
+  std::uint64_t setting = 0;
+  std::size_t partial_bytes = 0;  // 0 where it varies. Such a job takes no checkpoint.
 };
 
 /// Once traced, a job does not change, and threads may share it.
@@ -48,6 +57,8 @@ class Job {
 
   /// Joins to `left` the subtree that follows it, which has `right_count` elements.
   virtual void combine(Partial& left, const Partial& right, std::uint64_t right_count) const = 0;
+
+  [[nodiscard]] virtual Method method() const { return {}; }
 
   Graph map;  // From a `Position` to what is kept of that element.
   Type type;

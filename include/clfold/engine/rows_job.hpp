@@ -68,6 +68,10 @@ class RowsFold final : public Fold<T, Op> {
     left += right;
   }
 
+  [[nodiscard]] Method method() const override {
+    return {.name = "rows", .merge = &this->merge, .setting = columns_};
+  }
+
   [[nodiscard]] std::vector<typename Base::Result> results(const Partial& states) const {
     const Recorder suspended(nullptr);
     std::vector<typename Base::Result> all;

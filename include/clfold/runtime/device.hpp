@@ -164,6 +164,7 @@ class Device {
   }
 
   std::shared_ptr<detail::DeviceState> state_;
+  bool unnamed_ = false;  // This copy came from "all", so a job that it cannot do may leave it out.
 };
 
 namespace detail {
@@ -171,6 +172,8 @@ namespace detail {
 struct DeviceAccess {
   static Device make(std::shared_ptr<DeviceState> state) { return Device(std::move(state)); }
   static DeviceState& state(const Device& device) { return *device.state_; }
+  static bool is_unnamed(const Device& device) { return device.unnamed_; }
+  static void set_unnamed(Device& device) { device.unnamed_ = true; }
 };
 
 inline void require_fp64(const Device& device) {

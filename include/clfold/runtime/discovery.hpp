@@ -91,7 +91,9 @@ CLFOLD_COLD inline std::vector<Device> select_devices(std::string_view selector,
       any = true;
       bool known = false;
       for (const Device& earlier : chosen) known = known || earlier == all[index];
-      if (!known) chosen.push_back(all[index]);
+      if (known) continue;
+      chosen.push_back(all[index]);
+      if (word == "all" || word == "both") DeviceAccess::set_unnamed(chosen.back());
     }
     if (!any) fail_no_match(word, origin);
     start = end + 1;

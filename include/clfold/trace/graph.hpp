@@ -84,6 +84,8 @@ struct Array {
   void* context = nullptr;  // Its cl_context.
   std::uint64_t offset = 0;
   std::shared_ptr<const void> owner{};
+  Array* seam =
+      nullptr;  // Where ranks hold a piece each: the row that runs on into the next piece.
 };
 
 class Emitter;

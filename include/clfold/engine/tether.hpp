@@ -1,0 +1,44 @@
+// Lets a call return while one of its threads still waits for a slow driver.
+#pragma once
+
+#include <cstdint>
+
+namespace clfold::detail {
+
+/// What a thread waits for.
+enum class Wait : std::uint8_t { build, launch };
+
+/// Ties a thread to the call whose job it reads. The call cannot return until the thread has ended
+/// or has let go.
+class Tether {
+ public:
+  /// Whether the thread has let go. It must then leave the job alone until `take_hold`.
+  virtual bool let_go(Wait wait) = 0;
+  /// Throws if the call has returned meanwhile.
+  virtual void take_hold() = 0;
+
+  /// Null on a thread of the user's.
+  static inline thread_local Tether* current = nullptr;
+
+ protected:
+  Tether() = default;
+  Tether(const Tether&) = default;
+  Tether& operator=(const Tether&) = default;
+  ~Tether() = default;
+};
+
+/// Runs `body`, which blocks in the driver and does not touch the job. If this throws, the job may
+/// be gone, so no destructor on the way out may touch it either.
+template <class Body>
+void wait_for_driver(Wait wait, const Body& body) {
+  const bool loose = Tether::current != nullptr && Tether::current->let_go(wait);
+  try {
+    body();
+  } catch (...) {
+    if (loose) Tether::current->take_hold();
+    throw;
+  }
+  if (loose) Tether::current->take_hold();
+}
+
+}  // namespace clfold::detail

@@ -100,6 +100,8 @@ class Histogram : public detail::Reducer {
     if (job.count != 0) {
       const detail::Partial total = detail::execute(target(), options(), job);
       std::memcpy(counts.bins.data(), total.data(), total.size());
+    } else {
+      detail::execute_nothing(target(), options());
     }
     for (std::uint64_t* extra : {&counts.nan, &counts.above, &counts.below}) {
       *extra = counts.bins.back();

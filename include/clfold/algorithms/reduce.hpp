@@ -51,7 +51,10 @@ class Reduce : public detail::Reducer {
   template <Source S, Map M = detail::Identity>
   auto operator()(const S& source, M map = {}) const {
     const auto job = detail::make_fold<T>(op_, N, options().launch, source, map);
-    if (job.count == 0) return job.empty();
+    if (job.count == 0) {
+      detail::execute_nothing(target(), options());
+      return job.empty();
+    }
     return job.result(detail::execute(target(), options(), job), job.count);
   }
 
@@ -68,6 +71,7 @@ class Reduce : public detail::Reducer {
   auto rows(const S& source, std::uint64_t columns, M map = {}) const {
     const auto job =
         detail::make_fold<T, detail::RowsFold>(op_, N, options().launch, source, map, columns);
+    if (job.count == 0) detail::execute_nothing(target(), options());
     return job.results(job.count == 0 ? "" : detail::execute(target(), options(), job));
   }
 

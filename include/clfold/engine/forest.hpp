@@ -24,6 +24,13 @@ class Forest {
   /// In the order of their elements.
   [[nodiscard]] const std::vector<Tree>& trees() const { return trees_; }
 
+  /// The elements in all trees.
+  [[nodiscard]] std::uint64_t size() const {
+    std::uint64_t elements = 0;
+    for (const Tree& tree : trees_) elements += tree.part.count;
+    return elements;
+  }
+
   CLFOLD_NOINLINE void add(Part part, Partial partial) {
     std::size_t at = trees_.size();
     trees_.push_back({part, std::move(partial)});

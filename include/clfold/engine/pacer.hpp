@@ -29,6 +29,9 @@ class Pacer {
   /// The most elements for the next launch.
   [[nodiscard]] std::uint64_t limit() const { return static_cast<std::uint64_t>(limit_); }
 
+  /// Below this, a launch leaves part of the device idle.
+  [[nodiscard]] std::uint64_t least() const { return static_cast<std::uint64_t>(least_); }
+
   void observe(std::uint64_t count, double seconds) {
     const double fitting = static_cast<double>(count) * target_seconds / larger(seconds, 1e-6);
     // A short launch says little about a long one, and a first one may include compiling.

@@ -1,58 +1,132 @@
 // Where a job runs.
 #pragma once
 
+#include <exception>
+#include <memory>
 #include <utility>
+#include <vector>
 
-#include "clfold/engine/forest.hpp"
-#include "clfold/engine/pacer.hpp"
+#include "clfold/engine/supervisor.hpp"
 #include "clfold/runtime/discovery.hpp"
 
 namespace clfold {
+namespace detail {
 
-/// Where a reducer runs. A `Device` converts to it.
+/// A place to run that is more than one device.
+class Site {
+ public:
+  Site() = default;
+  Site(const Site&) = delete;
+  Site& operator=(const Site&) = delete;
+  virtual ~Site() = default;
+
+  [[nodiscard]] virtual std::unique_ptr<Run> start(const Options& options,
+                                                   const Job& job) const = 0;
+
+  /// Told of a call that has no elements.
+  virtual void skip() const {}
+};
+
+template <class Later = void>
+class DeviceList final : public Site {
+ public:
+  explicit DeviceList(std::vector<Device> devices) : devices_(std::move(devices)) {}
+
+  [[nodiscard]] std::unique_ptr<Run> start(const Options& options, const Job& job) const override {
+    return std::make_unique<Supervisor<Later>>(devices_, options, job, Vetting::promise);
+  }
+
+ private:
+  std::vector<Device> devices_;
+};
+
+inline const Device& first_device(const std::vector<Device>& devices) {
+  if (devices.empty()) fail<InvalidArgument>({"the list of devices is empty"});
+  return devices.front();
+}
+
+struct TargetAccess;
+
+}  // namespace detail
+
+/// Where a reducer runs. A `Device`, a list of them and an `mpi::Cluster` convert to it.
 class Target {
  public:
   /// The default device.
   Target() : Target(clfold::device()) {}
   Target(Device device) : device_(std::move(device)) {}
 
+  /// The devices share each call's work. A template, so that only its users compile the threads.
+  template <class Later = void>
+  Target(const std::vector<Device>& devices)
+      : Target(detail::first_device(devices),
+               std::make_shared<detail::DeviceList<Later>>(devices)) {}
+
+  /// The device, or the first of several.
   [[nodiscard]] const Device& device() const { return device_; }
 
+ protected:
+  Target(Device device, std::shared_ptr<const detail::Site> site)
+      : device_(std::move(device)), site_(std::move(site)) {}
+
  private:
+  friend struct detail::TargetAccess;
+
   Device device_;
+  std::shared_ptr<const detail::Site> site_;
 };
 
 namespace detail {
 
+struct TargetAccess {
+  static const Site* site(const Target& target) { return target.site_.get(); }
+};
+
 /// One call of a reducer: computes a job, in one step or several.
 class Execution {
  public:
-  Execution(const Target& target, const Options& /*options*/, const Job& job)
-      : done_(job),
-        runner_(job.prepare(target.device())),
-        pacer_(job, target.device(), runner_->capacity()) {}
+  Execution(const Target& target, const Options& options, const Job& job)
+      : run_(start(target, options, job)) {}
+  Execution(const Execution&) = delete;
+  Execution& operator=(const Execution&) = delete;
+
+  /// Throws if other ranks go on to a further step.
+  ~Execution() noexcept(false) {
+    if (std::uncaught_exceptions() == exceptions_) run_->finish();
+  }
 
   /// The result for the first `end` elements. `end` is the job's count or a multiple of 32, and
   /// does not fall from call to call.
-  CLFOLD_NOINLINE Partial run_to(std::uint64_t end) {
-    for (Part gap = done_.first_gap({0, end}); gap.count != 0; gap = done_.first_gap({0, end})) {
-      const Part part = first_subtree(gap, pacer_.limit(), done_.job().count);
-      const double start = now();
-      done_.add(part, runner_->run(part));
-      pacer_.observe(part.count, now() - start);
-    }
-    return done_.total();
-  }
+  Partial run_to(std::uint64_t end) { return run_->run_to(end); }
 
  private:
-  Forest done_;
-  std::unique_ptr<Runner> runner_;
-  Pacer pacer_;
+  CLFOLD_NOINLINE static std::unique_ptr<Run> start(const Target& target, const Options& options,
+                                                    const Job& job) {
+    if (const Site* site = TargetAccess::site(target)) return site->start(options, job);
+    for (const Supervise supervise :
+         {options.progress.supervise, options.stop.supervise, options.report.supervise,
+          CheckpointAccess::supervise(options.checkpoint)}) {
+      if (supervise != nullptr) return supervise(target.device(), options, job);
+    }
+    return std::make_unique<PlainRun>(target.device(), job);
+  }
+
+  std::unique_ptr<Run> run_;
+  int exceptions_ = std::uncaught_exceptions();
 };
 
 /// The result of a job that has elements.
 inline Partial execute(const Target& target, const Options& options, const Job& job) {
   return Execution(target, options, job).run_to(job.count);
+}
+
+/// Stands in for `execute` where the source is empty.
+inline void execute_nothing(const Target& target, const Options& options) {
+  if (Report* report = options.report.to) {
+    report->shares.clear();
+    report->resumed = 0;
+  }
+  if (const Site* site = TargetAccess::site(target)) site->skip();
 }
 
 /// What every reducer holds.

@@ -1,0 +1,125 @@
+// The options that watch over a call. Each constructor is a template that names the code behind
+// its option, so a program that sets none compiles none of it.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "clfold/engine/report.hpp"
+
+namespace clfold {
+
+struct Options;
+class Checkpoint;
+
+namespace detail {
+
+class Job;
+class Run;
+class Journal;
+struct CheckpointAccess;
+
+// Defined in supervisor.hpp and journal.hpp.
+template <class = void>
+std::unique_ptr<Run> supervise_one(const Device& device, const Options& options, const Job& job);
+template <class = void>
+std::unique_ptr<Journal> open_journal(const Checkpoint& checkpoint, const Job& job,
+                                      const std::vector<Device>& devices);
+
+using Supervise = std::unique_ptr<Run> (*)(const Device&, const Options&, const Job&);
+
+class ProgressHook {
+ public:
+  ProgressHook() = default;
+  template <std::invocable<const Progress&> Callback>
+  ProgressHook(Callback callback)
+      : supervise(supervise_one<std::void_t<Callback>>),
+        callback_(std::make_shared<Callback>(std::move(callback))),
+        call_([](void* erased, const Progress& progress) {
+          (*static_cast<Callback*>(erased))(progress);
+        }) {}
+
+  void operator()(const Progress& progress) const {
+    if (call_ != nullptr) call_(callback_.get(), progress);
+  }
+
+  Supervise supervise = nullptr;
+
+ private:
+  std::shared_ptr<void> callback_;
+  void (*call_)(void*, const Progress&) = nullptr;
+};
+
+class StopHook {
+ public:
+  StopHook() = default;
+  template <class Token>
+    requires requires(const Token& token) { token.stop_requested(); }
+  StopHook(Token token)
+      : supervise(supervise_one<std::void_t<Token>>),
+        token_(std::make_shared<Token>(std::move(token))),
+        ask_([](const void* erased) {
+          return static_cast<const Token*>(erased)->stop_requested();
+        }) {}
+
+  [[nodiscard]] bool requested() const { return ask_ != nullptr && ask_(token_.get()); }
+
+  Supervise supervise = nullptr;
+
+ private:
+  std::shared_ptr<const void> token_;
+  bool (*ask_)(const void*) = nullptr;
+};
+
+struct ReportHook {
+  ReportHook() = default;
+  template <class Later = void>
+  ReportHook(Report* destination)
+      : supervise(destination != nullptr ? supervise_one<Later> : nullptr), to(destination) {}
+
+  Supervise supervise = nullptr;
+  Report* to = nullptr;
+};
+
+}  // namespace detail
+
+/// A file in which a call saves its work, and from which the same call takes it up again.
+class Checkpoint {
+ public:
+  Checkpoint() = default;
+
+  /// Saves every `interval` seconds, and when the call ends or throws. An empty path means none.
+  template <class Path>
+    requires std::constructible_from<std::string, const Path&>
+  Checkpoint(const Path& path, double interval = 1) : path_(path), interval_(interval) {
+    if (!(interval >= 0)) {
+      detail::fail<InvalidArgument>({"the interval of a checkpoint is negative or NaN"});
+    }
+    if (path_.empty()) return;
+    supervise_ = detail::supervise_one<std::void_t<Path>>;
+    open_ = detail::open_journal<std::void_t<Path>>;
+  }
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] double interval() const { return interval_; }
+
+ private:
+  friend struct detail::CheckpointAccess;
+
+  std::string path_;
+  double interval_ = 1;
+  detail::Supervise supervise_ = nullptr;
+  std::unique_ptr<detail::Journal> (*open_)(const Checkpoint&, const detail::Job&,
+                                            const std::vector<Device>&) = nullptr;
+};
+
+struct detail::CheckpointAccess {
+  static Supervise supervise(const Checkpoint& checkpoint) { return checkpoint.supervise_; }
+  static auto opener(const Checkpoint& checkpoint) { return checkpoint.open_; }
+};
+
+}  // namespace clfold

@@ -1,0 +1,184 @@
+// The thread that feeds one device, and what the threads of a call share.
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "clfold/engine/backlog.hpp"
+#include "clfold/engine/forest.hpp"
+#include "clfold/engine/pacer.hpp"
+#include "clfold/engine/tether.hpp"
+
+namespace clfold::detail {
+
+/// One device's place in a call.
+struct Seat {
+  Share share;
+  Part part{};         // What it is computing, until it or another device delivers that.
+  double since = 0;    // When it took `part`.
+  double speed = 0;    // Elements a second; 0 until it is ready.
+  bool loose = false;  // Its thread has let go of the job.
+  bool ended = false;
+  std::exception_ptr error{};
+};
+
+/// Lives as long as the last thread of a call. `mutex` guards all that changes.
+template <class = void>
+struct Board {
+  explicit Board(const Job& job) : backlog(job.count), arrays(job.map.arrays) {
+    for (const Array& array : arrays) {
+      borrows = borrows || (array.host != nullptr && (!array.is_table || !array.owner));
+    }
+  }
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::vector<Seat> seats;
+  Backlog backlog;
+  std::vector<Forest::Tree> delivered;
+  bool closed = false;
+
+  double origin = now();
+  std::vector<Array> arrays;  // Keeps tables and buffers for a launch that outlives the call.
+  bool borrows = false;       // Launches read the caller's memory, so they must not outlive it.
+};
+
+template <class Later = void>
+class Worker final : Tether {
+ public:
+  Worker(Board<Later>& board, Seat& seat) : board_(board), seat_(seat) {}
+
+  /// Computes pieces until the board closes or the device fails.
+  void work(const Job* job) noexcept {
+    current = this;
+    try {
+      const Device& device = seat_.share.device;
+      wait_for_driver(Wait::build, [&] { (void)device.queue(); });  // Opens the context.
+      const std::unique_ptr<Runner> runner = job->prepare(device);
+      compute(*runner, Pacer(*job, device, runner->capacity()));
+    } catch (const std::exception& error) {
+      give_up(error.what());
+    } catch (...) {
+      give_up("an exception that is no std::exception");
+    }
+    const std::lock_guard lock(board_.mutex);
+    seat_.ended = true;
+    board_.changed.notify_all();
+  }
+
+ private:
+  /// Long enough to hide the cost of a launch, short enough not to be noticed at the end.
+  static constexpr double shortest_seconds = 0.002;
+
+  bool let_go(Wait wait) override {
+    if (wait == Wait::launch && board_.borrows) return false;
+    const std::lock_guard lock(board_.mutex);
+    seat_.loose = true;
+    if (board_.closed) board_.changed.notify_all();
+    return true;
+  }
+
+  void take_hold() override {
+    const std::lock_guard lock(board_.mutex);
+    if (board_.closed) throw Cancelled("the call has returned");
+    seat_.loose = false;
+  }
+
+  void compute(Runner& runner, Pacer pacer) {
+    std::unique_lock lock(board_.mutex);
+    seat_.speed = static_cast<double>(pacer.limit()) / Pacer::target_seconds;
+    double elements = 0;
+    double seconds = 0;
+    for (std::uint64_t pieces = 0; take_piece(lock, pacer, runner.capacity(), pieces); ++pieces) {
+      const Part part = seat_.part;
+      lock.unlock();
+      Partial partial = runner.run(part);
+      const double taken = now() - seat_.since;
+      pacer.observe(part.count, taken);
+      // The first launch may have included compiling, so the second forgets it.
+      const double memory = pieces < 2 ? 0 : 0.5;
+      elements = elements * memory + static_cast<double>(part.count);
+      seconds = seconds * memory + larger(taken, 1e-6);
+      lock.lock();
+      seat_.speed = elements / seconds;
+      if (seat_.part.count != 0) deliver(std::move(partial));
+    }
+  }
+
+  /// Waits for a piece, or returns false once the board is closed.
+  bool take_piece(std::unique_lock<std::mutex>& lock, const Pacer& pacer, std::uint64_t capacity,
+                  std::uint64_t pieces) {
+    while (!board_.closed) {
+      seat_.part = board_.backlog.size() != 0 ? board_.backlog.take(piece_size(pacer, pieces))
+                                              : overdue_piece(capacity);
+      if (seat_.part.count != 0) {
+        seat_.since = now();
+        if (pieces == 0) seat_.share.start = seat_.share.end = seat_.since - board_.origin;
+        return true;
+      }
+      board_.changed.wait_for(lock, std::chrono::duration<double>(shortest_seconds));
+    }
+    return false;
+  }
+
+  /// Half of this device's fair part of what is left, so that all devices finish together.
+  [[nodiscard]] std::uint64_t piece_size(const Pacer& pacer, std::uint64_t pieces) const {
+    if (board_.seats.size() == 1) return pacer.limit();
+    // Until it is measured, the speed is a guess that may be far too high.
+    if (pieces == 0) return larger(pacer.limit() / 64, pacer.least());
+    double speeds = 0;
+    for (const Seat& seat : board_.seats) {
+      if (!seat.ended) speeds += seat.speed != 0 ? seat.speed : seat_.speed;
+    }
+    const double seconds = static_cast<double>(board_.backlog.size()) / speeds / 2;
+    const double size = smaller(seat_.speed * larger(seconds, shortest_seconds),
+                                static_cast<double>(pacer.limit()));
+    return larger(static_cast<std::uint64_t>(size), pacer.least());
+  }
+
+  /// Another device's piece, if this one could have computed it twice by now.
+  [[nodiscard]] Part overdue_piece(std::uint64_t capacity) const {
+    if (board_.borrows) return {};  // The call would have to wait for the first launch anyway.
+    for (const Seat& seat : board_.seats) {
+      const double needed = static_cast<double>(seat.part.count) / seat_.speed;
+      if (seat.part.count != 0 && seat.part.count <= capacity &&
+          now() - seat.since > 2 * needed + shortest_seconds) {
+        return seat.part;
+      }
+    }
+    return {};
+  }
+
+  void deliver(Partial partial) {
+    const Part part = seat_.part;
+    board_.delivered.push_back({part, std::move(partial)});
+    for (Seat& seat : board_.seats) {
+      if (seat.part.first == part.first) seat.part = {};
+    }
+    seat_.share.elements += part.count;
+    seat_.share.end = now() - board_.origin;
+    board_.changed.notify_all();
+  }
+
+  void give_up(const char* reason) {
+    const std::lock_guard lock(board_.mutex);
+    seat_.error = std::current_exception();
+    seat_.share.status = Share::Status::failed;
+    seat_.share.reason = reason;
+    const Part part = std::exchange(seat_.part, {});
+    for (const Seat& seat : board_.seats) {
+      if (seat.part.count != 0 && seat.part.first == part.first) return;
+    }
+    board_.backlog.add(part);
+  }
+
+  Board<Later>& board_;
+  Seat& seat_;
+};
+
+}  // namespace clfold::detail

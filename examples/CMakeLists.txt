@@ -14,6 +14,8 @@ foreach(source ${sources})
   add_executable(${name} ${source})
   target_include_directories(${name} SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
   target_link_libraries(${name} PRIVATE clfold_development)
+  # The work is in the kernels, so optimising further would only slow the build.
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
   if(name MATCHES "_mpi$")
     target_link_libraries(${name} PRIVATE MPI::MPI_CXX)
   endif()

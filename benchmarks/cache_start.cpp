@@ -27,7 +27,7 @@ void first_result(const std::string& work) {
     result = Sum<float>{}(midpoints(0, 1, 1 << 16), [](auto x) { return 4 / (1 + x * x); });
   } else {
     const Kernel<float> kernel(R"(kernel void total(global float* out, local float* scratch) {
-      const float sum = group_sum(clfold_exp((float)get_local_id(0)), scratch);
+      const float sum = group_sum(exp((float)get_local_id(0)), scratch);
       if (get_local_id(0) == 0) *out = sum;
     })");
     kernel(NDRange(64).group(64), out, Local<float>::per_item());

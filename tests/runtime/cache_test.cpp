@@ -62,6 +62,14 @@ TEST_CASE_FIXTURE(Cache, "a reduction is loaded the second time") {
   }
 }
 
+TEST_CASE_FIXTURE(Cache, "sub-devices share an entry") {
+  const Device whole = devices().back();
+  if (whole.info().max_sub_devices < 2) return test::skip("no device can be split");
+  const std::vector<Device> parts = whole.split(2);
+  CHECK(run(answer_source(), parts[0]) == Outcome{42, false});
+  CHECK(run(answer_source(), parts[1]) == Outcome{42, true});
+}
+
 TEST_CASE_FIXTURE(Cache, "a damaged entry is rebuilt and replaced") {
   CHECK(run(answer_source()) == Outcome{42, false});
   const std::string path = test::files_in(folder).at(0);

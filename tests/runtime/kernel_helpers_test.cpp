@@ -83,12 +83,13 @@ TEST_CASE("a helper's name may be taken for the user's own function") {
 }
 
 TEST_CASE("the portable math has the bits of the host's, on scalars and vectors") {
-  const Kernel<float, 4> kernel(R"(
+  const Kernel<float, 4> kernel(KernelSource(R"(
     kernel void math(global float* out, global const float* in, global double* wide) {
       vstoreN(clfold_exp(vloadN(0, in)), 0, out);
       out[4] = clfold_pow(in[1], in[2]);
       *wide = clfold_exp((double)in[1]);
-    })");
+    })")
+                                    .with_math());
   const std::array in{-3.5F, 0.3F, 7.25F, 80.0F};
   const Buffer<float> out(device(), 5);
   const Buffer<double> wide(device(), 1);
@@ -104,7 +105,7 @@ TEST_CASE("the portable math has the bits of the host's, on scalars and vectors"
 }
 
 TEST_CASE("the generators give the published words, and the variates of a map") {
-  const Kernel<double> kernel(R"(
+  const Kernel<double> kernel(KernelSource(R"(
     kernel void draw(global uint* words, global double* variates) {
       vstore4(clfold_philox(0x299f31d0a4093822, 0x0370734413198a2e, 0x85a308d3243f6a88), 0, words);
       uint2 state = (uint2)(1, 2);
@@ -116,7 +117,8 @@ TEST_CASE("the generators give the published words, and the variates of a map") 
       variates[3] = clfold_uniform_float(block.x);
       variates[4] = clfold_exponential_float(block.x);
       variates[5] = clfold_normals_float(block.xy).x;
-    })");
+    })")
+                                  .with_generators());
   const Buffer<std::uint32_t> words(device(), 6);
   const Buffer<double> variates(device(), 6);
   kernel(single_task, words, variates);
@@ -135,4 +137,9 @@ TEST_CASE("the generators give the published words, and the variates of a map") 
   const auto narrow = first_draws(0.0F);
   CHECK(variates.to_vector() ==
         std::vector<double>{wide[0], wide[1], wide[2], narrow[0], narrow[1], narrow[2]});
+}
+
+TEST_CASE("a helper that was not asked for names the call that offers it") {
+  CHECK_THROWS_NAMING(InvalidArgument, "clfold_log; call with_math()", Kernel<>("clfold_log(1)"));
+  CHECK_THROWS_NAMING(InvalidArgument, "with_generators()", Kernel<>("clfold_mwc(&state)"));
 }

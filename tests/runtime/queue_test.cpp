@@ -150,6 +150,14 @@ TEST_CASE("a host function may hold the last copy of its queue") {
   CHECK(result.get() == device().name());
 }
 
+TEST_CASE("a host function that would wait for itself fails instead") {
+  const Queue queue;
+  const auto inner_read = [&] { return queue.read(Buffer<int>(device(), 1)).get(); };
+  CHECK_THROWS_NAMING(InvalidArgument, "comes after it", queue.call(inner_read).get());
+  CHECK_THROWS_AS(queue.finish(), InvalidArgument);
+  CHECK_THROWS_NAMING(InvalidArgument, "its own queue", queue.call([&] { queue.finish(); }).wait());
+}
+
 TEST_CASE("a long chain behind a user event runs in order") {
   const Queue queue;
   const Buffer<int> buffer(device(), 1);

@@ -134,8 +134,8 @@ class Device {
     detail::check(
         clCreateSubDevices(id(), counts.data(), static_cast<cl_uint>(parts), ids.data(), nullptr),
         "clCreateSubDevices");
-    // The references in `ids` are never released: PoCL frees a sub-device while its contexts and
-    // events still point at it.
+    // The references in `ids` are kept for good, so sub-devices outlive all that was made on them,
+    // as whole devices do.
     std::vector<Device> devices;
     devices.reserve(parts);
     for (cl_device_id part : ids) devices.push_back(Device(detail::make_device_state(part)));

@@ -9,27 +9,27 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/runtime/kernel_source.hpp"
 #include "clfold/runtime/kernel_state.hpp"
-#include "clfold/runtime/library_helpers.hpp"
 #include "clfold/runtime/queue.hpp"
 #include "clfold/runtime/quirks.hpp"
 #include "clfold/source/build_log.hpp"
 #include "clfold/source/group_helpers.hpp"
-#include "clfold/source/kernel_source.hpp"
 
 namespace clfold {
 namespace detail {
 
 /// The user's text behind the helpers that it mentions.
 CLFOLD_COLD inline ProgramText kernel_program(const Device& device, const KernelSource& source,
-                                              Type type, int width, const Catalogues& catalogues) {
+                                              Type type, int width) {
   const ProgramText user = KernelSourceAccess::text(source);
   std::vector<Token> tokens = tokenize(user.source);
   const std::string aliases = width_helpers(tokens, type, width);
   for (const Token& token : tokenize(aliases)) tokens.push_back(token);
   VectorHelpers vectors(type);
   vectors.add_mentioned(tokens);
-  const std::string body = cat({library_helpers(tokens, type, width, device.has_fp64(), catalogues),
+  const std::string body = cat({library_helpers(tokens, type, width, device.has_fp64(),
+                                                KernelSourceAccess::catalogues(source)),
                                 vectors.text(), group_helpers(tokens, type), aliases, user.source});
   const bool uses_double = type == Type::f64 || mentions_double(tokenize(body));
   return {cat({preamble(uses_double && device.has_fp64()), body}),
@@ -93,8 +93,7 @@ class Kernel {
 
   Kernel(const Device& device, const KernelSource& source, std::string_view name = {})
       : state_(detail::make_kernel(device,
-                                   detail::kernel_program(device, source, detail::type_of<T>, N,
-                                                          detail::catalogues_for<T>()),
+                                   detail::kernel_program(device, source, detail::type_of<T>, N),
                                    name, detail::type_of<T>)) {}
 
   /// Runs it on the device's own queue, and returns when it has finished.

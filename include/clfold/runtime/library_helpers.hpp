@@ -11,16 +11,23 @@
 
 namespace clfold::detail {
 
-/// Passed in by `Kernel`, so that only programs with a `Kernel` compile all these functions.
+/// Null unless the user asks, because each takes seconds to compile into a program.
 struct Catalogues {
-  const Function& (*portable)(std::string_view name, Type type);
-  const Function* (*random)(std::string_view name);
+  const Function& (*portable)(std::string_view name, Type type) = nullptr;
+  const Function* (*random)(std::string_view name) = nullptr;
 };
 
-template <class Lazy>
-Catalogues catalogues_for() {
-  return {&portable_function<std::conditional_t<true, void, Lazy>>,
-          &random_function<std::conditional_t<true, std::uint32_t, Lazy>>};
+inline bool is_random_name(std::string_view name) {
+  return contains(
+      " philox threefry mwc uniform_float uniform_double exponential_float exponential_double "
+      "normals_float normals_double ",
+      cat({" ", name, " "}));
+}
+
+inline void require_catalogue(bool is_there, std::string_view name, const char* modifier) {
+  if (is_there) return;
+  fail<InvalidArgument>(
+      {"the source uses clfold_", name, "; call ", modifier, "() on its KernelSource"});
 }
 
 /// The face that the random function `name` shows to users. $0 is `name`, $1 its emitted name.
@@ -70,11 +77,13 @@ CLFOLD_COLD inline std::string library_helpers(const std::vector<Token>& tokens,
       continue;
     }
     const std::string_view name = token.text.substr(7);
-    if (const Function* function = catalogues.random(name); function != nullptr) {
-      const std::string emitted = emitter.function(*function, 1);
+    if (is_random_name(name)) {
+      require_catalogue(catalogues.random != nullptr, name, "with_generators");
+      const std::string emitted = emitter.function(*catalogues.random(name), 1);
       emitter.define(cat({"CLFOLD_INLINE ", fill(random_wrapper(name), {name, emitted}), "\n\n"}));
     }
     if (!is_portable_name(name)) continue;
+    require_catalogue(catalogues.portable != nullptr, name, "with_math");
     for (const Type real : {Type::f32, Type::f64}) {
       if (real == Type::f64 && !(has_fp64 && (type == real || mentions_double(tokens)))) continue;
       for (const int lanes : {1, 2, 4, 8, 16}) {

@@ -55,7 +55,7 @@ class QueueState {
   /// Waits for what will end by itself. What waits for the user could wait for ever, and a host
   /// function that held the last copy of the queue would wait for itself.
   ~QueueState() {
-    if (is_task_thread()) return;
+    if (task_of_thread() != nullptr) return;
     for (const auto& task : pending_) {
       bool gated = false;
       for (const auto& gate : task->gates) gated = gated || !gate->is_settled();
@@ -85,11 +85,15 @@ class QueueState {
   }
 
   void finish() {
+    if (Task::is_called_from(channel_.get())) {
+      fail<InvalidArgument>({"a host function cannot finish its own queue"});
+    }
     Tasks tasks;
     {
       const std::lock_guard lock(mutex_);
       tasks = pending_;
     }
+    if (!tasks.empty()) outcome(*tasks.back());  // One sleep, not one for each task.
     std::exception_ptr first;
     for (const auto& task : tasks) {
       const std::exception_ptr error = outcome(*task);
@@ -117,10 +121,12 @@ class QueueState {
   Tasks sweep() {
     Tasks kept;
     bool has_failure = false;
+    bool is_busy = false;  // In order, nothing behind an unfinished task is worth asking about.
     for (const auto& task : pending_) {
-      const EventStatus status = EventAccess::make(task).status();
+      const EventStatus status = is_busy ? EventStatus::waiting : EventAccess::make(task).status();
       if (status == EventStatus::complete) continue;
       if (status == EventStatus::failed && std::exchange(has_failure, true)) continue;
+      is_busy = channel_->in_order && status != EventStatus::failed;
       kept.push_back(task);
     }
     next_sweep_ = 2 * kept.size() + 64;

@@ -74,6 +74,12 @@ std::unique_ptr<Work> make_work(Function function) {
 struct Task;
 using Tasks = std::vector<std::shared_ptr<Task>>;
 
+/// The task that the scheduler started this thread for, or null.
+inline const Task*& task_of_thread() {
+  thread_local const Task* task = nullptr;
+  return task;
+}
+
 struct Task {
   enum class Kind : std::uint8_t { command, host, external };
   /// From `submitted` on, a task is settled: its fields stay as they are, and dependants may start.
@@ -101,8 +107,19 @@ struct Task {
     if (stage == Stage::submitted) check(smaller(driver_status(), 0), name.c_str());
   }
 
+  /// Whether the caller is a host function of this queue.
+  static bool is_called_from(const Channel* queue) {
+    const Task* caller = task_of_thread();
+    return caller != nullptr && caller->kind == Kind::host && caller->stage == Stage::running &&
+           caller->channel.get() == queue;
+  }
+
   void wait() {
     if (!is_settled()) {
+      if (is_called_from(channel.get()) && channel->in_order) {
+        fail<InvalidArgument>({"a host function cannot wait for \"", name,
+                               "\", which comes after it in its in-order queue"});
+      }
       std::unique_lock lock(mutex);
       settled.wait(lock, [&] { return is_settled(); });
     }
@@ -131,12 +148,6 @@ struct Task {
   Tasks dependants;
   std::atomic<std::size_t> obstacles = 1;  // Unsettled tasks in `after`, and its own scheduling.
 };
-
-/// Whether this thread was started by the scheduler.
-inline bool& is_task_thread() {
-  thread_local bool flag = false;
-  return flag;
-}
 
 /// Moves tasks along. Works through a list, because a chain can be too long for the stack.
 class Scheduler {
@@ -202,7 +213,7 @@ class Scheduler {
     }
     try {
       std::thread([task] {
-        is_task_thread() = true;
+        task_of_thread() = task.get();
         Scheduler scheduler;
         scheduler.execute(*task);
         scheduler.run_ready();

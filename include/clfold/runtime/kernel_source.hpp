@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "clfold/runtime/library_helpers.hpp"
 #include "clfold/source/includes.hpp"
 #include "clfold/source/literal.hpp"
 #include "clfold/source/structs.hpp"
@@ -74,6 +75,21 @@ class KernelSource {
     return *this;
   }
 
+  /// Offers the portable math functions, as `clfold_exp` and so on.
+  template <class Lazy = void>
+  KernelSource& with_math() {
+    catalogues_.portable = &detail::portable_function<Lazy>;
+    return *this;
+  }
+
+  /// Offers the generators and variates, as `clfold_philox` and so on.
+  template <class Lazy = std::uint32_t>
+  KernelSource& with_generators() {
+    catalogues_.random = &detail::random_function<Lazy>;
+    return *this;
+  }
+
+  /// One more place to look for included files.
   KernelSource& include_folder(const std::string& path) {
     folders_.push_back(path);
     return *this;
@@ -103,11 +119,14 @@ class KernelSource {
   std::string defines_;
   std::string options_;
   std::vector<std::string> folders_;
+  detail::Catalogues catalogues_;
 };
 
 namespace detail {
 
 struct KernelSourceAccess {
+  static const Catalogues& catalogues(const KernelSource& source) { return source.catalogues_; }
+
   /// All that the user gave. It follows the helpers, which the defines must not reach into.
   CLFOLD_COLD static ProgramText text(const KernelSource& source) {
     return {cat({source.structs_, source.defines_,

@@ -75,7 +75,10 @@ class QueueState {
       if (order != Order::plain && !channel_->in_order) {
         task->after.insert(task->after.end(), pending_.begin(), pending_.end());
       }
-      if (last_barrier_) task->after.push_back(last_barrier_);
+      // In order, the driver itself keeps a command behind one that it already has.
+      const bool is_implied = channel_->in_order && task->kind == Task::Kind::command &&
+                              last_barrier_ && last_barrier_->stage == Task::Stage::submitted;
+      if (last_barrier_ && !is_implied) task->after.push_back(last_barrier_);
       Scheduler::find_gates(*task);
       if (order == Order::barrier || channel_->in_order) last_barrier_ = task;
       pending_.push_back(task);
@@ -93,13 +96,15 @@ class QueueState {
       const std::lock_guard lock(mutex_);
       tasks = pending_;
     }
-    if (!tasks.empty()) outcome(*tasks.back());  // One sleep, not one for each task.
-    std::exception_ptr first;
     for (const auto& task : tasks) {
-      const std::exception_ptr error = outcome(*task);
-      if (!first) first = error;
+      if (!task->is_settled()) outcome(*task);
     }
     const cl_int status = clFinish(channel_->queue.get());
+    std::exception_ptr first;
+    for (const auto& task : tasks) {
+      const std::exception_ptr error = outcome(*task, status == CL_SUCCESS);
+      if (!first) first = error;
+    }
     forget(tasks);
     if (first) std::rethrow_exception(first);
     check(status, "clFinish");
@@ -108,9 +113,9 @@ class QueueState {
  private:
   static constexpr std::size_t host_bytes_per_sweep = std::size_t{16} << 20U;
 
-  static std::exception_ptr outcome(Task& task) noexcept {
+  static std::exception_ptr outcome(Task& task, bool is_drained = false) noexcept {
     try {
-      task.wait();
+      task.wait(is_drained);
     } catch (...) {
       return std::current_exception();
     }

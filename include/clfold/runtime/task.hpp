@@ -114,7 +114,8 @@ struct Task {
            caller->channel.get() == queue;
   }
 
-  void wait() {
+  /// `is_drained` says that the driver's queue has been finished since the task was submitted.
+  void wait(bool is_drained = false) {
     if (!is_settled()) {
       if (is_called_from(channel.get()) && channel->in_order) {
         fail<InvalidArgument>({"a host function cannot wait for \"", name,
@@ -124,7 +125,7 @@ struct Task {
       settled.wait(lock, [&] { return is_settled(); });
     }
     cl_event raw = event.get();
-    const cl_int status = stage == Stage::submitted ? clWaitForEvents(1, &raw) : CL_SUCCESS;
+    const cl_int status = raw != nullptr && !is_drained ? clWaitForEvents(1, &raw) : CL_SUCCESS;
     throw_failure();
     check(status, name.c_str());
     if (stage == Stage::submitted && work) work->completed();

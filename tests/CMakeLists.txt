@@ -1,4 +1,5 @@
 find_package(doctest REQUIRED CONFIG)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h)
 
 # The work is in the kernels, so optimising the tests would only slow their build.

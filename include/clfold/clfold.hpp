@@ -3,6 +3,8 @@
 
 #include "clfold/algorithms/accurate.hpp"
 #include "clfold/algorithms/async.hpp"
+#include "clfold/algorithms/generator_bits.hpp"
+#include "clfold/algorithms/generator_bytes.hpp"
 #include "clfold/algorithms/histogram.hpp"
 #include "clfold/algorithms/integrate.hpp"
 #include "clfold/algorithms/monte_carlo.hpp"

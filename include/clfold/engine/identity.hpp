@@ -21,6 +21,8 @@ constexpr const char* stable_name(Code code) {
       return "number";
     case Code::load:
       return "load";
+    case Code::scatter:
+      return "scatter";
     case Code::gather:
       return "gather";
     case Code::arithmetic:

@@ -32,7 +32,8 @@ template <class = void>
 struct Board {
   explicit Board(const Job& job) : backlog(job.count), arrays(job.map.arrays) {
     for (const Array& array : arrays) {
-      borrows = borrows || array.seam != nullptr || (array.host != nullptr && (!array.is_table || !array.owner));
+      borrows = borrows || array.seam != nullptr ||
+                (array.host != nullptr && (!array.is_table || !array.owner));
     }
   }
 

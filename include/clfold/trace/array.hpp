@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "clfold/trace/min_max.hpp"
+#include "clfold/trace/control.hpp"
 
 namespace clfold::detail {
 
@@ -50,6 +50,19 @@ Value<T> look_up(Array array, const Value<I>& index, const Read& read) {
   return value_at<T>(Recorder::current().add(
       {.code = Code::gather, .type = type_of<T>, .a = node_of(position), .data = add_array(array)},
       4));
+}
+
+/// Writes `value` to a device array that the map does not read. The caller keeps `index` in range,
+/// and different for each element.
+template <class T>
+void scatter(Array array, const Value<std::uint32_t>& index, const Value<T>& value) {
+  array.is_table = true;
+  Recorder::current().add({.code = Code::scatter,
+                           .type = type_of<T>,
+                           .a = node_of(index),
+                           .b = node_of(Variable<T>(value).get()),
+                           .data = add_array(array)},
+                          4);
 }
 
 }  // namespace clfold::detail

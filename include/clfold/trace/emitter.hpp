@@ -154,6 +154,8 @@ class Emitter {
                                        arguments(graph, writer, id)}));
       case Code::assign:
         return fill("v$0 = $1;", {node.a, writer.whole(node.b, writer.width(node.a))});
+      case Code::scatter:
+        return writer.scatter(id);
       case Code::begin_if:
         return fill("if ($0) {", {writer.name(node.a)});
       case Code::begin_loop:

@@ -88,6 +88,20 @@ class ExpressionWriter {
     }
   }
 
+  /// The statements of a scatter node, whose index and value both vary.
+  [[nodiscard]] CLFOLD_COLD std::string scatter(NodeId id) const {
+    const Node& node = graph_[id];
+    std::string text;
+    for (int lane = 0; lane < width(id); ++lane) {
+      const std::string member =
+          width(id) == 1 ? "" : cat({".s", hexadecimal(static_cast<unsigned>(lane % 16))});
+      text += fill("((__global $0*)array$1)[$2$4] = $3$4; ",
+                   {name_of(node.type), node.data, name(node.a, lane / 16), name(node.b, lane / 16),
+                    member});
+    }
+    return text;
+  }
+
  private:
   [[nodiscard]] CLFOLD_COLD std::string binary(NodeId id, int half) const {
     const Node& node = graph_[id];

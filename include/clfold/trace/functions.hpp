@@ -90,6 +90,17 @@ auto fma(const A& a, const B& b, const C& c) {
   return detail::builtin<T>("fma", [](T x, T y, T z) { return std::fma(x, y, z); }, a, b, c);
 }
 
+/// The number of one bits in a traced integer.
+template <std::integral T>
+  requires Scalar<T>
+auto popcount(const Value<T>& x) {
+  using Unsigned = detail::Common<Value<detail::Bits<T>>>;
+  return detail::builtin<Unsigned>(
+      "popcount",
+      [](Unsigned bits) { return std::popcount(static_cast<detail::Bits<Unsigned>>(bits)); },
+      detail::convert<detail::Bits<T>>(x));
+}
+
 template <Real T>
 Mask isnan(const Value<T>& x) {
   return x != x;  // NOLINT(misc-redundant-expression)

@@ -46,6 +46,7 @@ enum class Code : std::uint8_t {
   begin_loop,
   begin_repeat,
   leave_unless,  // Leaves repeat `a` unless a lane of `b` is set.
+  scatter,       // Element `a` of array `data` becomes `b`.
   end,
 };
 

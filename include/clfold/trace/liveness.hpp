@@ -12,14 +12,16 @@ CLFOLD_COLD inline std::string live_nodes(const Graph& graph) {
   const auto at = [](NodeId id) { return static_cast<std::size_t>(id); };
   // A statement matters when its target does: chain each target's statements behind it.
   std::vector<NodeId> follower(graph.nodes.size(), no_node);
+  std::vector<NodeId> pending = graph.outputs;
   for (NodeId id = 0; at(id) < graph.nodes.size(); ++id) {
     const Node& node = graph[id];
+    if (node.code == Code::scatter) pending.push_back(id);
     if (node.code == Code::assign || node.code == Code::leave_unless || node.code == Code::end) {
       follower[at(id)] = std::exchange(follower[at(node.a)], id);
     }
   }
   std::string live(graph.nodes.size(), '\0');
-  std::vector<NodeId> pending = graph.outputs;
+
   while (!pending.empty()) {
     const NodeId id = pending.back();
     pending.pop_back();

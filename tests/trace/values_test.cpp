@@ -1,0 +1,131 @@
+#include "support/test.hpp"
+
+using namespace clfold;
+
+namespace {
+
+template <class A, class B>
+using SumType = typename decltype(std::declval<A>() + std::declval<B>())::value_type;
+
+static_assert(std::is_same_v<SumType<Value<float>, double>, float>);
+static_assert(std::is_same_v<SumType<Value<int>, double>, double>);
+static_assert(std::is_same_v<SumType<Value<unsigned>, long>, unsigned>);
+static_assert(std::is_same_v<SumType<Value<std::uint8_t>, int>, int>);
+static_assert(std::is_same_v<SumType<Value<float>, Value<double>>, double>);
+static_assert(!std::is_convertible_v<Mask, bool>);
+
+/// Checks the device and the host replay against values that are worked out by hand.
+template <class T, class X, class Y, class F>
+void check_map(const std::vector<X>& x, const std::vector<Y>& y, F map,
+               const std::vector<std::vector<T>>& expected) {
+  const auto check = [&](const auto& buffers) {
+    for (std::size_t k = 0; k < expected.size(); ++k)
+      CHECK(buffers.at(k).to_vector() == expected[k]);
+  };
+  check(Transform<T, 1>{}(zip(x, y), map));
+  check(Transform<T, 32>{}(zip(x, y), map));
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const auto results = replay(map, x[i], y[i]);
+    for (std::size_t k = 0; k < expected.size(); ++k) CHECK(results.at(k) == expected[k][i]);
+  }
+}
+
+}  // namespace
+
+TEST_CASE("integer operations have one answer where C leaves it open") {
+  constexpr int least = std::numeric_limits<int>::min();
+  constexpr int most = std::numeric_limits<int>::max();
+  check_map<int>(
+      std::vector{7, -7, least, most, 5}, std::vector{2, 2, -1, 33, 0},
+      [](auto x, auto y) { return std::array{x / y, x % y, x + y, x << y, x >> y, abs(x)}; },
+      {{3, -3, least, 65075262, 0},
+       {1, -1, 0, 1, 5},
+       {9, -5, most, least + 32, 5},
+       {28, -28, 0, -2, 5},
+       {1, -2, -1, most / 2, 5},
+       {7, 7, least, most, 5}});
+}
+
+TEST_CASE("casts saturate, and masks of different sizes combine") {
+  constexpr std::int64_t least = std::numeric_limits<std::int64_t>::min();
+  constexpr std::int64_t most = std::numeric_limits<std::int64_t>::max();
+  check_map<std::int64_t>(std::vector{-2.9, 1e19, -1e19, std::nan(""), 300.0},
+                          std::vector<std::uint8_t>{200, 0, 1, 255, 3},
+                          [](auto x, auto y) {
+                            return std::array<Value<std::int64_t>, 4>{
+                                cast<std::int64_t>(x), cast<std::uint8_t>(x), y * y + 300,
+                                select((x > 0) ^ !(y > 2), 10, cast<int>(y == 1 || x != x))};
+                          },
+                          {{-2, most, least, 0, 300},
+                           {0, 255, 0, 0, 255},
+                           {40300, 300, 301, 65325, 309},
+                           {0, 0, 10, 1, 10}});
+}
+
+TEST_CASE("only fma is fused") {
+  const float x = 1 + 0x1p-12F;
+  check_map<float>(std::vector{x}, std::vector{-(1 + 0x1p-11F)},
+                   [](auto a, auto b) { return std::array{a * a + b, fma(a, a, b)}; },
+                   {{0.F}, {0x1p-24F}});
+}
+
+TEST_CASE("loops carry state, nest, and read tables") {
+  const Table<int> table{std::array{10, 20, 30}};
+  const Buffer<int> buffer{std::array{1, 2, 3, 4}};
+  check_map<int>(std::vector{0, 1, 2, -5, 9}, std::vector{1, 2, 3, 4, 5},
+                 [&](auto x, auto y) {
+                   const auto [a, b] = loop(10, std::pair{0, y}, [](auto, auto state) {
+                     const auto [older, newer] = state;
+                     return std::pair{newer, older + newer};
+                   });
+                   const auto nested = loop(3, x, [&](auto step, auto outer) {
+                     return loop(step, outer,
+                                 [&](auto, auto inner) { return inner + table[step]; });
+                   });
+                   return std::array{a, nested, table[x] + buffer.slice(1, 3)[x],
+                                     loop(0, b, [](auto, auto) { return 0; })};
+                 },
+                 {{55, 110, 165, 220, 275},
+                  {80, 81, 82, 75, 89},
+                  {12, 23, 34, 12, 34},
+                  {89, 178, 267, 356, 445}});
+}
+
+TEST_CASE("a map may mention more numbers than a kernel has arguments") {
+  const auto sum = Sum<double>{}(indices(10), [](auto i) {
+    auto total = cast<double>(i);
+    for (int k = 1; k <= 300; ++k) total += select(k % 2 == 0, Value<double>(k), i * 0);
+    return total;
+  });
+  CHECK(sum == 45 + 10 * 150 * 151);
+}
+
+TEST_CASE("a lambda runs on plain numbers too") {
+  const auto clipped = [](auto x) { return select(x > 1, min(x, 3), abs(x)); };
+  CHECK(clipped(5.F) == 3);
+  CHECK(clipped(-2) == 2);
+}
+
+TEST_CASE("mistakes in a map are refused before anything is built") {
+  const auto trace = [](auto map) { return Sum<float>{}.program(std::vector{1}, map); };
+  CHECK_THROWS_NAMING(InvalidArgument, "divided by zero", trace([](auto x) { return x % 0; }));
+  CHECK_THROWS_NAMING(InvalidArgument, "5000000000",
+                      trace([](auto x) { return x < 5'000'000'000; }));
+  const auto keep = [](auto, auto state) { return state; };
+  CHECK_THROWS_NAMING(InvalidArgument, "negative",
+                      trace([&](auto x) { return loop(-1, x, keep); }));
+  CHECK_THROWS_NAMING(InvalidArgument, "same for every",
+                      trace([&](auto x) { return loop(x, x, keep); }));
+  CHECK_THROWS_NAMING(InvalidArgument, "empty table",
+                      trace([](auto x) { return Table{std::vector<int>{}}[x]; }));
+  CHECK_THROWS_NAMING(InvalidArgument, "100000 operations", trace([](auto x) {
+                        for (int i = 0; i < 200000; ++i) x = x * x;
+                        return x;
+                      }));
+  Value<int> escaped;
+  CHECK_THROWS_NAMING(InvalidArgument, "outside", trace([&](auto x) {
+                        loop(2, x, [&](auto, auto state) { return escaped = state + 1; });
+                        return escaped;
+                      }));
+  CHECK_THROWS_NAMING(InvalidArgument, "outside", trace([&](auto x) { return x + escaped; }));
+}

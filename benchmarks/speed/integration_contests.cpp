@@ -14,13 +14,14 @@ using namespace clfold;
 constexpr double limit = 4;
 constexpr double tolerance = 1e-10;
 
-/// The parameters are spread from `low` to `high` in no order, so that neighbours differ in cost.
-template <class F, class Peer, class Exact>
+/// A vector is as slow as its hardest lane, so shuffled parameters are the worse case.
+template <bool Shuffled, class F, class Peer, class Exact>
 Rivals family(const Device& device, double low, double high, F f, Peer peer, Exact exact) {
   std::vector<double> parameters(100'000);
   long double expected = 0;
   for (std::size_t i = 0; i < parameters.size(); ++i) {
-    parameters[i] = low + (high - low) * std::fmod(static_cast<double>(i) * 0.6180339887498949, 1);
+    const double step = Shuffled ? 0.6180339887498949 : 1e-5;
+    parameters[i] = low + (high - low) * std::fmod(static_cast<double>(i) * step, 1);
     expected += exact(parameters[i]);
   }
   const auto ours = [=] {
@@ -35,8 +36,9 @@ Rivals family(const Device& device, double low, double high, F f, Peer peer, Exa
   return {ours, [=] { return peer(parameters, limit, tolerance); }, static_cast<double>(expected)};
 }
 
+template <bool Shuffled>
 Rivals damped_waves(const Device& device) {
-  return family(
+  return family<Shuffled>(
       device, 0, 10, [](auto x, auto p) { return exp(-x) * cos(p * x); }, boost_math::damped_waves,
       [](double p) {
         return (1 + std::exp(-limit) * (p * std::sin(p * limit) - std::cos(p * limit))) /
@@ -46,15 +48,17 @@ Rivals damped_waves(const Device& device) {
 
 /// So cheap an integrand that the rule's own arithmetic and the host's share show.
 Rivals peaks(const Device& device) {
-  return family(
+  return family<false>(
       device, 0.01, 1, [](auto x, auto p) { return 1 / (p * p + x * x); }, boost_math::peaks,
       [](double p) { return std::atan(limit / p) / p; });
 }
 
 const bool entered = enter({
-    {"cpu", "integrals, damped waves", "Boost.Math", 2, 0, damped_waves},
+    {"cpu", "integrals, damped waves", "Boost.Math", 2, 0, damped_waves<false>},
+    {"cpu", "integrals, damped waves, shuffled", "Boost.Math", 2, 0, damped_waves<true>},
     {"cpu", "integrals, rational peaks", "Boost.Math", 0, 0, peaks},
-    {"gpu", "integrals, damped waves", "Boost.Math on the CPU", 2, 0, damped_waves},
+    {"gpu", "integrals, damped waves", "Boost.Math on the CPU", 2, 0, damped_waves<false>},
+    {"gpu", "integrals, damped waves, shuffled", "Boost.Math on the CPU", 2, 0, damped_waves<true>},
     {"gpu", "integrals, rational peaks", "Boost.Math on the CPU", 0, 0, peaks},
 });
 

@@ -28,7 +28,8 @@ class Adaptive {
 
   /// The host chooses what to split, and each launch evaluates all new panels of all the integrals.
   /// `results` holds the evaluations so far. Only those that have not converged are worked on.
-  void subdivide(const std::vector<P>& parameters, std::vector<Integral<T>>& results) const {
+  template <class Given>
+  void subdivide(const Given* parameters, std::vector<Integral<T>>& results) const {
     const std::vector<Chart<T>> charts = charts_of(span_);
     // Bounds the memory, should every integral reach the cap.
     const std::uint64_t together = larger((1U << 25U) / larger(cap_, 4096), 1);
@@ -43,7 +44,7 @@ class Adaptive {
       for (;;) {
         Batch batch;
         for (std::size_t i = 0; i < members.size(); ++i) {
-          batch.add(integrals[i].all(), charts, parameters[members[i]]);
+          batch.add(integrals[i].all(), charts, static_cast<P>(parameters[members[i]]));
         }
         if (batch.centres.empty()) break;
         evaluate(batch, integrals);
@@ -55,19 +56,28 @@ class Adaptive {
     }
   }
 
-  /// One launch in which each lane bisects its own integral from left to right, which settles all
-  /// that are not singular or very hard.
-  [[nodiscard]] std::vector<Integral<T>> sweep(const std::vector<P>& parameters) const {
-    const Partial records = integrator_.collect(
-        parameters.size(), 8,
-        [&](const Position& position) { return trace_sweep(position, load_from(parameters)); });
+  /// Each lane bisects its own integral from left to right, which settles all that are not
+  /// singular or very hard without a word from the host.
+  template <class Given>
+  [[nodiscard]] std::vector<Integral<T>> sweep(const Given* parameters, std::size_t count) const {
     std::vector<Integral<T>> results;
-    results.reserve(parameters.size());
-    for (std::size_t i = 0; i < parameters.size(); ++i) {
-      const auto [value, error, panels] = CollectJob::record<T, 3>(records, i);
-      results.push_back(judged<T>(span_.sign * value, error,
-                                  static_cast<std::uint32_t>(panels) * Kronrod::points,
-                                  tolerance_));
+    results.reserve(count);
+    // A few pieces reuse their memory. Fresh pages would be most of the host's time.
+    const std::size_t piece = larger(divide_up(count, 4), 1U << 14U);
+    std::vector<P> values;
+    for (std::size_t first = 0; first < count; first += piece) {
+      values.resize(smaller(piece, count - first));
+      for (std::size_t i = 0; i < values.size(); ++i)
+        values[i] = static_cast<P>(parameters[first + i]);
+      const Partial records = integrator_.collect(values.size(), 8, [&](const Position& position) {
+        return trace_sweep(position, load_from(values));
+      });
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        const auto [value, error, panels] = CollectJob::record<T, 3>(records, i);
+        results.push_back(judged<T>(span_.sign * value, error,
+                                    static_cast<std::uint32_t>(panels) * Kronrod::points,
+                                    tolerance_));
+      }
     }
     return results;
   }

@@ -35,10 +35,11 @@ class Integrate : public detail::Reducer {
                                const Value<T>& /*parameter*/) {
       return detail::integrand_at<T>(f, position, x);
     };
+    const T unused = 0;
     std::vector<Integral<T>> results{{.converged = false}};
     detail::Adaptive<T, T, decltype(integrand)>(integrator(), integrand, span, tolerance,
                                                 max_evaluations)
-        .subdivide({0}, results);
+        .subdivide(&unused, results);
     return results[0];
   }
 
@@ -53,18 +54,15 @@ class Integrate : public detail::Reducer {
     using P = std::conditional_t<Real<Given>, T, Given>;
     detail::check_goal(tolerance, max_evaluations);
     const detail::Span<T> span = span_of(a, b, true);
-    std::vector<P> values(std::size(parameters));
-    if (span.low == span.high || values.empty()) return std::vector<Integral<T>>(values.size());
-    for (std::size_t i = 0; i < values.size(); ++i)
-      values[i] = static_cast<P>(std::data(parameters)[i]);
+    if (span.low == span.high) return std::vector<Integral<T>>(std::size(parameters));
     const auto integrand = [&](const detail::Position& position, const Value<T>& x,
                                const Value<P>& parameter) {
       return detail::integrand_at<T>(f, position, x, parameter);
     };
     const detail::Adaptive<T, P, decltype(integrand)> adaptive(integrator(), integrand, span,
                                                                tolerance, max_evaluations);
-    std::vector<Integral<T>> results = adaptive.sweep(values);
-    adaptive.subdivide(values, results);
+    std::vector<Integral<T>> results = adaptive.sweep(std::data(parameters), std::size(parameters));
+    adaptive.subdivide(std::data(parameters), results);
     return results;
   }
 

@@ -38,10 +38,11 @@ struct Kronrod {
   /// The share of a panel's width that lies beyond its outermost node, on each side.
   static constexpr double margin = (1 - nodes.back()) / 2;
 
-  enum Column : std::uint32_t { node, weight, excess_over_gauss, to_left, to_right, columns };
+  enum Column : std::uint32_t { node, weight, even_null, odd_null, to_left, to_right, columns };
 
-  /// One row for each node, from left to right. The last two columns extend the polynomial through
-  /// the nodes to the edges.
+  /// One row for each node, from left to right. The null rules give 0 on polynomials of degree 19
+  /// and 18; the first is Kronrod's rule less Gauss's. The last two columns extend the polynomial
+  /// through the nodes to the edges.
   template <class T>
   static constexpr auto rows() {
     const auto at = [](std::size_t i) { return i < 10 ? -nodes[10 - i] : nodes[i - 10]; };
@@ -53,8 +54,9 @@ struct Kronrod {
         lagrange *= j == i ? 1 : (1 - at(j)) / (at(i) - at(j));
       table[i * columns + node] = static_cast<T>(at(i));
       table[i * columns + weight] = static_cast<T>(weights[k]);
-      table[i * columns + excess_over_gauss] =
-          static_cast<T>(weights[k] - (k % 2 == 1 ? gauss_weights[k / 2] : 0));
+      const double excess = weights[k] - (k % 2 == 1 ? gauss_weights[k / 2] : 0);
+      table[i * columns + even_null] = static_cast<T>(excess);
+      table[i * columns + odd_null] = static_cast<T>(excess * at(i));
       table[i * columns + to_right] = static_cast<T>(lagrange);
       table[(points - 1 - i) * columns + to_left] = static_cast<T>(lagrange);
     }
@@ -113,10 +115,10 @@ PanelEstimate<Value<T>> kronrod_panel(const Value<T>& centre, const Value<T>& ha
                                       const Chart& chart, const F& f) {
   static constexpr auto rows = Kronrod::rows<T>();
   const Table<T> table(rows);
-  std::array<Value<T>, 9> zeros;
+  std::array<Value<T>, 10> zeros;
   zeros.fill(constant(0));
   const auto add_node = [&](const Value<std::uint64_t>& step, auto state) {
-    auto& [sum, excess, magnitude, left, right, variation, blurred, last_y, last_term] = state;
+    auto& [sum, even, odd, magnitude, left, right, variation, blurred, last_y, last_term] = state;
     const Word row = low_word(step) * constant(std::uint32_t{Kronrod::columns});
     const auto entry = [&](std::uint32_t column) { return table[row + constant(column)]; };
     const Abscissa<T> at = chart(fma(entry(Kronrod::node), half, centre));
@@ -125,7 +127,8 @@ PanelEstimate<Value<T>> kronrod_panel(const Value<T>& centre, const Value<T>& ha
     const Value<T> weight = entry(Kronrod::weight);
     sum = fma(weight, term, sum);
     magnitude = fma(weight, abs(term), magnitude);
-    excess = fma(entry(Kronrod::excess_over_gauss), term, excess);
+    even = fma(entry(Kronrod::even_null), term, even);
+    odd = fma(entry(Kronrod::odd_null), term, odd);
     left = fma(entry(Kronrod::to_left), term, left);
     right = fma(entry(Kronrod::to_right), term, right);
     const Mask first = step == constant(0);
@@ -135,17 +138,20 @@ PanelEstimate<Value<T>> kronrod_panel(const Value<T>& centre, const Value<T>& ha
     last_term = term;
     return state;
   };
-  const auto [sum, excess, magnitude, left, right, variation, blurred, last_y, last_term] =
+  const auto [sum, even, odd, magnitude, left, right, variation, blurred, last_y, last_term] =
       loop(constant(Kronrod::points), zeros, add_node);
 
   const Value<T> noise = fma(magnitude, constant(8 * epsilon<T>), blurred * constant(epsilon<T>));
-  const Value<T> difference = abs(excess);
-  // Far from convergence, the two rules may agree by chance. QUADPACK's scaling allows for that.
+  // On a kink one null rule may vanish by chance, but seldom both.
+  const Value<T> difference = (max)(abs(even), abs(odd));
+  // Far from convergence the difference understates the error. QUADPACK's scaling allows for that.
   const Value<T> spread = variation * constant(0.5);
   const Value<T> ratio = difference * constant(200) / spread;
   const Value<T> scaled = select(ratio < constant(1), spread * (ratio * sqrt(ratio)), spread);
   const Value<T> error = select((difference > noise) & (scaled > difference), scaled, difference);
-  return {sum, error, magnitude, noise, left / half, right / half};
+  // Around a singularity, x may run out of digits while the panel is still far from resolved.
+  const Mask unresolved = (difference <= noise) & (difference * constant(1024) > magnitude);
+  return {sum, error, magnitude, select(unresolved, noise + scaled, noise), left / half, right / half};
 }
 
 }  // namespace clfold::detail

@@ -109,7 +109,7 @@ CLFOLD_INLINE uint spill(STORE store, const Words bits, const uint count) {
 
 CLFOLD_INLINE void move_window(Window* window, STORE store, const uint anchor) {
   EACH(level, LEVELS) {
-    deposit(store, total(window->sums[level]), window->anchor - level * FRACTION - 1);
+    deposit(store, lane_sum(window->sums[level]), window->anchor - level * FRACTION - 1);
     window->sums[level] = 0;
   }
   window->anchor = anchor;
@@ -130,7 +130,7 @@ CLFOLD_INLINE Vector absorb(Window* window, Vector x) {
 CLFOLD_INLINE uint add_block(Window* window, STORE store, Vector* x) {
   Words sizes = 0;
   EACH(u, UNROLL) sizes = max(sizes, AS_WORDS(x[u]) & ~SIGN);
-  const uint needed = (uint)(greatest(sizes) >> FRACTION) + 2;
+  const uint needed = (uint)(lane_max(sizes) >> FRACTION) + 2;
   if (needed < TOP_EXPONENT - 1) {
     // With 8 binades to spare, the window seldom has to move again.
     if (needed > window->anchor) move_window(window, store, min(needed + 8, TOP_EXPONENT - 2u));
@@ -139,7 +139,7 @@ CLFOLD_INLINE uint add_block(Window* window, STORE store, Vector* x) {
       x[u] = absorb(window, x[u]);
       left |= AS_WORDS(x[u]);
     }
-    if (greatest(left & ~SIGN) == 0) return 0;
+    if (lane_max(left & ~SIGN) == 0) return 0;
   }
   uint flags = 0;
   EACH(u, UNROLL) flags |= spill(store, AS_WORDS(x[u]), WIDTH);
@@ -171,7 +171,7 @@ __kernel void exact_sum(INPUTS, __global uint* out, const uint vectors, const in
   for (; at < stop; at += stride) {
     flags |= spill(store, AS_WORDS(ELEMENT(at, EDGE)), (uint)min(stop - at, (ulong)WIDTH));
   }
-  if (greatest(~signs & SIGN) != 0) flags |= PLUS_SIGN;
+  if (lane_max(~signs & SIGN) != 0) flags |= PLUS_SIGN;
   close_store(store, flags, out);
 }
 )";
@@ -210,10 +210,10 @@ typedef $2 Words;
                gpu ? "(uint)get_local_size(0)" : "1"});
   program.add("enum { PLUS_INFINITY = $0, MINUS_INFINITY = $1, PLUS_SIGN = $2 };\n\n",
               {Sum::saw_plus_infinity, Sum::saw_minus_infinity, Sum::saw_plus_sign});
-  program.add("CLFOLD_INLINE Word greatest(const Words v$0) {\n$1}\n\n",
+  program.add("CLFOLD_INLINE Word lane_max(const Words v$0) {\n$1}\n\n",
               {layout.width, fold_by_halves(word, layout.width, "max(v$0.lo, v$0.hi)")});
   program.add(
-      "CLFOLD_INLINE long total(const Words sums) {\n  const $0 v$1 = convert_$0(as_$2(sums));\n"
+      "CLFOLD_INLINE long lane_sum(const Words sums) {\n  const $0 v$1 = convert_$0(as_$2(sums));\n"
       "$3}\n\n",
       {program.vector(Type::i64), layout.width, program.vector(integer_type(sizeof(T), true)),
        fold_by_halves(Type::i64, layout.width, "v$0.lo + v$0.hi")});

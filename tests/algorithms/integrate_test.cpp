@@ -108,6 +108,14 @@ TEST_CASE("a jump is found wherever it lies") {
   }
 }
 
+TEST_CASE("the error holds on kinks and singularities inside the range") {
+  for (int i = 1; i < 200; ++i) {
+    const double c = std::fmod(i * 0.6180339887498949, 1);
+    check_converges(Integrate<double>{}(power(1), -c, 1 - c), (c * c + (1 - c) * (1 - c)) / 2);
+    check_holds(Integrate<double>{}(power(0, -0.5), 1 - c, 2), 2 * (std::sqrt(c) + 1));
+  }
+}
+
 TEST_CASE("divergent and NaN integrands end promptly, and not converged") {
   const Integrate<double> integrate;
   const Tolerance loose{.absolute = 0.1, .relative = 0.1};

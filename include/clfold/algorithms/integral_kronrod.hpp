@@ -151,7 +151,8 @@ PanelEstimate<Value<T>> kronrod_panel(const Value<T>& centre, const Value<T>& ha
   const Value<T> error = select((difference > noise) & (scaled > difference), scaled, difference);
   // Around a singularity, x may run out of digits while the panel is still far from resolved.
   const Mask unresolved = (difference <= noise) & (difference * constant(1024) > magnitude);
-  return {sum, error, magnitude, select(unresolved, noise + scaled, noise), left / half, right / half};
+  return {sum,         error,       magnitude, select(unresolved, noise + scaled, noise),
+          left / half, right / half};
 }
 
 }  // namespace clfold::detail

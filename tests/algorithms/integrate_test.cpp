@@ -4,6 +4,8 @@
 #include <boost/math/quadrature/gauss_kronrod.hpp>
 #include <numbers>
 
+#include "support/scratch.hpp"
+
 using namespace clfold;
 
 namespace {
@@ -204,11 +206,24 @@ TEST_CASE("a family may have infinite limits, integer parameters and OpenCL C") 
   CHECK(integrate(f, 0, 1, std::vector<int>{}).empty());
 }
 
-TEST_CASE("width and shape do not change a result") {
+TEST_CASE("a fixed rule resumes from its checkpoint, and an adaptive integral refuses one") {
+  const test::Scratch folder;
+  Report report;
+  const Integrate<double> integrate{Options{.report = &report, .checkpoint = folder.path("rule")}};
+  const auto quartic = [](auto x) { return x * x * x * x; };
+  const auto first = integrate(quartic, 0, 1, Rule::midpoint, 1000);
+  CHECK(same_bits(integrate(quartic, 0, 1, Rule::midpoint, 1000), first));
+  CHECK(report.resumed == 1000);
+  CHECK_THROWS_NAMING(InvalidArgument, "no checkpoint", integrate(quartic, 0, 1));
+}
+
+TEST_CASE("width, shape and devices do not change a result") {
   std::vector<float> parameters(100);
   std::iota(parameters.begin(), parameters.end(), 0.F);
   const auto f = [](auto x, auto p) { return 1 / sqrt(x + p * p * 1e-4); };
   const auto expected = Integrate<float>{}(f, 0, 1, parameters);
+  const Integrate<float> shared{std::vector{device(), device()}};
+  CHECK(std::ranges::equal(shared(f, 0, 1, parameters), expected, same_bits<float>));
   const Integrate<float, 2> narrow{Options{.launch = {.shape = Shape::gpu}}};
   CHECK(std::ranges::equal(narrow(f, 0, 1, parameters), expected, same_bits<float>));
   CHECK(

@@ -29,7 +29,10 @@ class ExactSum : public detail::Reducer {
   template <Source S, Map M = detail::Identity>
   T operator()(const S& source, M map = {}) const {
     return with_job(detail::as_source(source), map, [&](const detail::Job& job) {
-      if (job.count == 0) return T{0};
+      if (job.count == 0) {
+        detail::execute_nothing(target(), options());
+        return T{0};
+      }
       return detail::ExactJob<T>::unpack(detail::execute(target(), options(), job)).nearest();
     });
   }

@@ -84,10 +84,19 @@ struct Integrator {
   const Reducer& reducer;
   int width;
 
+  /// The integral over an empty range.
+  [[nodiscard]] Integral<T> nothing() const {
+    execute_nothing(reducer.target(), reducer.options());
+    return {};
+  }
+
   /// The outputs of `trace(position)` for each of `count` elements. `passes` is about how often
   /// the trace's open-ended loop turns.
   template <class Trace>
   [[nodiscard]] Partial collect(std::size_t count, double passes, const Trace& trace) const {
+    if (!reducer.options().checkpoint.path().empty()) {
+      fail<InvalidArgument>({"an adaptive integral takes no checkpoint; a box or fixed rule does"});
+    }
     CollectJob job(type_of<T>, width, count, reducer.options().launch);
     {
       const Recorder recorder(&job.map);

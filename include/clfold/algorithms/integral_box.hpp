@@ -160,7 +160,7 @@ Integral<T> integrate_box(const Integrator<T>& integrator, F& f, const Box& box,
     volume *= widths.back();
     is_flat = is_flat || widths.back() == 0;
   }
-  if (is_flat) return {};
+  if (is_flat) return integrator.nothing();
   if (!std::isnormal(volume)) {
     fail<InvalidArgument>({"the volume of the box is beyond the range of double; rescale it"});
   }

@@ -50,11 +50,16 @@ Integral<T> integrate_by_rule(const Integrator<T>& integrator, F& f, const Span<
   if (rule == Rule::simpson && steps % 2 != 0) {
     fail<InvalidArgument>({"Simpson's rule needs an even number of steps, not ", steps});
   }
-  if (span.low == span.high) return {};
-  const Integral<double> fine = apply_rule(integrator, f, span, rule, steps);
+  if (span.low == span.high) return integrator.nothing();
+  // A checkpoint holds one job, so it goes to the longer.
+  Options unsaved = integrator.reducer.options();
+  unsaved.checkpoint = {};
+  const Reducer plain(integrator.reducer.target(), std::move(unsaved));
   const std::uint64_t fewer = rule == Rule::simpson ? steps / 4 * 2 : steps / 2;
-  const Integral<double> coarse = fewer == 0 ? Integral<double>{unbounded<double>}
-                                             : apply_rule(integrator, f, span, rule, fewer);
+  const Integral<double> coarse =
+      fewer == 0 ? Integral<double>{unbounded<double>}
+                 : apply_rule<T>({plain, integrator.width}, f, span, rule, fewer);
+  const Integral<double> fine = apply_rule(integrator, f, span, rule, steps);
   return judged<T>(span.sign * fine.value, std::fabs(fine.value - coarse.value) + fine.error,
                    fine.evaluations + coarse.evaluations, tolerance);
 }

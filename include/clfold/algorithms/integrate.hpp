@@ -30,7 +30,7 @@ class Integrate : public detail::Reducer {
                          std::uint64_t max_evaluations = 100'000) const {
     detail::check_goal(tolerance, max_evaluations);
     const detail::Span<T> span = span_of(a, b, true);
-    if (span.low == span.high) return {};
+    if (span.low == span.high) return integrator().nothing();
     const auto integrand = [&](const detail::Position& position, const Value<T>& x,
                                const Value<T>& /*parameter*/) {
       return detail::integrand_at<T>(f, position, x);
@@ -54,7 +54,9 @@ class Integrate : public detail::Reducer {
     using P = std::conditional_t<Real<Given>, T, Given>;
     detail::check_goal(tolerance, max_evaluations);
     const detail::Span<T> span = span_of(a, b, true);
-    if (span.low == span.high) return std::vector<Integral<T>>(std::size(parameters));
+    if (span.low == span.high || std::size(parameters) == 0) {
+      return std::vector(std::size(parameters), integrator().nothing());
+    }
     const auto integrand = [&](const detail::Position& position, const Value<T>& x,
                                const Value<P>& parameter) {
       return detail::integrand_at<T>(f, position, x, parameter);

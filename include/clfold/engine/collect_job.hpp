@@ -17,7 +17,7 @@ class CollectJob final : public Job {
   using Job::Job;
 
   [[nodiscard]] CLFOLD_COLD ProgramText text(const Device& device) const override {
-    ProgramWriter program(*this, choose_layout(*this, device));
+    ProgramWriter program(*this, layout_on(device));
     std::string stores;
     for (std::size_t i = 0; i < map.outputs.size(); ++i) {
       stores += fill("    record[$0] = ((const TYPE1*)&state.f$0)[k];\n", {i});
@@ -37,12 +37,14 @@ $1  }
   }
 
   [[nodiscard]] std::unique_ptr<Runner> prepare(const Device& device) const override {
-    return std::make_unique<CollectRunner>(*this, device, choose_layout(*this, device));
+    return std::make_unique<CollectRunner>(*this, device, layout_on(device));
   }
 
   void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
     left += right;
   }
+
+  [[nodiscard]] Method method() const override { return {.name = "collect"}; }
 
   /// The `K` outputs of element `index`.
   template <class T, std::size_t K>
@@ -53,6 +55,13 @@ $1  }
   }
 
  private:
+  [[nodiscard]] Layout layout_on(const Device& device) const {
+    Layout layout = choose_layout(*this, device);
+    // All lanes wait for the costliest element, which outweighs the gain of a second vector.
+    if (width == auto_width) layout.nominal = layout.width = smaller(layout.width, 16);
+    return layout;
+  }
+
   class CollectRunner final : public Runner {
    public:
     CollectRunner(const Job& job, const Device& device, const Layout& layout)

@@ -33,6 +33,10 @@ class ExactJob final : public Job {
     left = pack(sum);
   }
 
+  [[nodiscard]] Method method() const override {
+    return {.name = "exact", .partial_bytes = sizeof(Sum)};
+  }
+
   static Sum unpack(const Partial& partial) {
     Sum sum;
     std::memcpy(static_cast<void*>(&sum), partial.data(), sizeof sum);

@@ -36,8 +36,9 @@ std::vector<Curve> measure(const Device& device, std::uint64_t most) {
   const auto f = [](auto x) { return exp(x); };
   const auto of_point = [&](const auto& x) { return f(x[0]); };
   const auto add = [](Curve& curve, const Integral<T>& result) {
-    curve.points.push_back(
-        {static_cast<double>(result.evaluations), std::abs(result.value - (std::numbers::e - 1))});
+    const auto evaluations = static_cast<double>(result.evaluations);
+    if (!curve.points.empty() && evaluations <= curve.points.back().evaluations) return;
+    curve.points.push_back({evaluations, std::abs(result.value - (std::numbers::e - 1))});
   };
   std::vector<Curve> curves{{"midpoint", "#0072b2"},
                             {"trapezoid", "#56b4e9"},

@@ -64,7 +64,10 @@ TEST_CASE_FIXTURE(Cache, "a reduction is loaded the second time") {
 
 TEST_CASE_FIXTURE(Cache, "sub-devices share an entry") {
   const Device whole = devices().back();
-  if (whole.info().max_sub_devices < 2) return test::skip("no device can be split");
+  if (whole.info().max_sub_devices < 2) {
+    test::skip("no device can be split");
+    return;
+  }
   const std::vector<Device> parts = whole.split(2);
   CHECK(run(answer_source(), parts[0]) == Outcome{42, false});
   CHECK(run(answer_source(), parts[1]) == Outcome{42, true});

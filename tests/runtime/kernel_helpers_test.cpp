@@ -4,7 +4,7 @@ using namespace clfold;
 
 TEST_CASE("group helpers are right for any group size and shape") {
   const Kernel<int> kernel(R"(
-    kernel void all(global int* out, global const int* in, local int* scratch, local ulong* wide) {
+    kernel void every(global int* out, global const int* in, local int* scratch, local ulong* wide) {
       const size_t size = get_local_size(0) * get_local_size(1);
       const size_t i = get_group_id(0) * size + get_local_id(1) * get_local_size(0) + get_local_id(0);
       out[6 * i] = group_sum(in[i], scratch);

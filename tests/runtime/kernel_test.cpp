@@ -151,7 +151,10 @@ TEST_CASE("a struct has one layout on both sides") {
 }
 
 TEST_CASE("images in two and three dimensions") {
-  if (!device().info().has_images) return test::skip("the device has no images");
+  if (!device().info().has_images) {
+    test::skip("the device has no images");
+    return;
+  }
   const Kernel<float> layer(R"(
     constant sampler_t nearest = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
     kernel void layer(write_only image2d_t out, read_only image3d_t in, int z) {
@@ -164,6 +167,7 @@ TEST_CASE("images in two and three dimensions") {
   const Image<cl_float4> out(device(), {3, 2});
   layer({3, 2}, out, in, 1);
   Floats green;
+  green.reserve(out.size());
   for (const cl_float4& pixel : out.to_vector()) green.push_back(pixel.s[1]);
   CHECK(green == Floats{7, 8, 8, 10, 11, 11});
   CHECK_THROWS_NAMING(InvalidArgument, "cannot take a 2-D Image", layer({3, 2}, out, out, 1));

@@ -258,7 +258,10 @@ TEST_CASE("sub-devices share the compute units, each with a context of its own")
   CHECK_THROWS_NAMING(InvalidArgument, "100000 parts", device().split(100000));
   CHECK_THROWS_NAMING(InvalidArgument, "0 parts", device().split(0));
   const Device whole = devices().back();
-  if (whole.info().max_sub_devices < 2) return test::skip("no device can be split");
+  if (whole.info().max_sub_devices < 2) {
+    test::skip("no device can be split");
+    return;
+  }
   const std::vector<Device> parts = whole.split(2);
   CHECK(parts[0].info().compute_units + parts[1].info().compute_units ==
         whole.info().compute_units);

@@ -79,7 +79,7 @@ template <class T, class Get, class... Keys>
 T query(const char* call, Get get, Keys... keys) {
   T value{};
   // NOLINTNEXTLINE(bugprone-sizeof-expression): some answers are handles, which are pointers.
-  check(get(keys..., sizeof(T), &value, nullptr), call);
+  check(get(keys..., sizeof(T), static_cast<void*>(&value), nullptr), call);
   return value;
 }
 

@@ -70,6 +70,7 @@ CLFOLD_COLD inline std::string_view random_wrapper(std::string_view name) {
 CLFOLD_COLD inline std::string library_helpers(const std::vector<Token>& tokens, Type type,
                                                int width, bool has_fp64,
                                                const Catalogues& catalogues) {
+  const bool uses_double = has_fp64 && (type == Type::f64 || mentions_double(tokens));
   Emitter emitter(type, 1);
   for (const Token& token : tokens) {
     if (!token.text.starts_with("clfold_") || !emitter.is_new(token.text) ||
@@ -85,7 +86,7 @@ CLFOLD_COLD inline std::string library_helpers(const std::vector<Token>& tokens,
     if (!is_portable_name(name)) continue;
     require_catalogue(catalogues.portable != nullptr, name, "with_math");
     for (const Type real : {Type::f32, Type::f64}) {
-      if (real == Type::f64 && !(has_fp64 && (type == real || mentions_double(tokens)))) continue;
+      if (real == Type::f64 && !uses_double) continue;
       for (const int lanes : {1, 2, 4, 8, 16}) {
         if (lanes == 1 || (real == type && lanes == smaller(width, 16)) ||
             mentions(tokens, vector_name(real, lanes))) {

@@ -15,6 +15,7 @@ struct Kronrod {
   static constexpr std::uint32_t points = 21;
 
   // From the centre outwards. The nodes at odd positions are those of the 10-point Gauss rule.
+  // NOLINTBEGIN(modernize-use-std-numbers): one node is near log10(e) by chance.
   static constexpr std::array<double, 11> nodes{0.0,
                                                 0.14887433898163121088,
                                                 0.29439286270146019813,
@@ -26,6 +27,7 @@ struct Kronrod {
                                                 0.93015749135570822600,
                                                 0.97390652851717172008,
                                                 0.99565716302580808074};
+  // NOLINTEND(modernize-use-std-numbers)
   static constexpr std::array<double, 11> weights{
       0.14944555400291690566,  0.14773910490133849137,  0.14277593857706008080,
       0.13470921731147332593,  0.12349197626206585108,  0.10938715880229764190,

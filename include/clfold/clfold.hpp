@@ -10,6 +10,7 @@
 #include "clfold/algorithms/monte_carlo.hpp"
 #include "clfold/algorithms/reduce.hpp"
 #include "clfold/algorithms/transform.hpp"
+#include "clfold/algorithms/tuned.hpp"
 #include "clfold/engine/table.hpp"
 #include "clfold/math/exp_log.hpp"
 #include "clfold/math/fast.hpp"

@@ -44,7 +44,10 @@ struct Method {
 class Job {
  public:
   Job(Type accumulator, int requested_width, std::uint64_t elements, const Launch& settings)
-      : type(accumulator), width(requested_width), count(elements), launch(settings) {}
+      : type(accumulator),
+        width(requested_width == auto_width ? settings.width : requested_width),
+        count(elements),
+        launch(settings) {}
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   virtual ~Job() = default;

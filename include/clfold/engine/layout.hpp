@@ -73,6 +73,9 @@ CLFOLD_NOINLINE inline Layout choose_layout(const Job& job, const Device& device
   if (launch.unroll > 32 || std::popcount(launch.unroll) > 1) {
     fail<InvalidArgument>({"unroll must be a power of two up to 32, not ", launch.unroll});
   }
+  if (job.width < 0 || job.width > 32 || std::popcount(static_cast<unsigned>(job.width)) > 1) {
+    fail<InvalidArgument>({"the width must be 1, 2, 4, 8, 16 or 32, not ", job.width});
+  }
   const bool gpu = launch.shape == Shape::automatic ? !device.is_cpu() : launch.shape == Shape::gpu;
   Layout layout = gpu ? gpu_layout(job) : cpu_layout(job, device.info());
   layout.dialect = static_cast<int>(dialect_of(device));

@@ -20,6 +20,7 @@ struct Launch {
   std::size_t group_size = 0;  ///< Lowered to a power of two that the device can run.
   unsigned unroll = 0;         ///< Rows in one pass of the inner loop: a power of two up to 32.
   Shape shape = Shape::automatic;
+  int width = 0;  ///< The width that `auto_width` stands for.
 };
 
 /// Settings of a reducer. None of them changes an answer.

@@ -143,6 +143,8 @@ class Reducer {
   [[nodiscard]] const Options& options() const { return options_; }
 
  private:
+  friend struct TuningAccess;
+
   Target target_;
   Options options_;
 };

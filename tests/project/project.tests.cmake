@@ -1,0 +1,27 @@
+# Tests of the project as a whole. scripts/check-headers and scripts/check-packaging have the slow ones.
+set(here ${CMAKE_CURRENT_LIST_DIR})
+clfold_add_test(project_layers ${Python3_EXECUTABLE} ${here}/layers.py
+  ${PROJECT_SOURCE_DIR}/include/clfold)
+clfold_add_test(project_compile_errors ${Python3_EXECUTABLE} ${here}/compile_errors.py
+  ${CMAKE_CXX_COMPILER} -I${PROJECT_SOURCE_DIR}/include -I${OpenCL_INCLUDE_DIR})
+
+add_executable(environment ${here}/environment.cpp)
+target_link_libraries(environment PRIVATE clfold_development)
+target_compile_options(environment PRIVATE -O0)
+clfold_add_test(project_environment ${Python3_EXECUTABLE} ${here}/environment.py
+  $<TARGET_FILE:environment>)
+
+add_executable(project_contraction ${here}/contraction.cpp)
+target_link_libraries(project_contraction PRIVATE test_main)
+set_source_files_properties(${here}/contraction.cpp PROPERTIES
+  COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast")
+clfold_add_test(project_contraction project_contraction)
+
+# Every C++ block of the README and the manual, as one test case each.
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+add_custom_command(OUTPUT samples.cpp DEPENDS ${here}/extract_samples.py ${pages}
+  COMMAND ${Python3_EXECUTABLE} ${here}/extract_samples.py samples.cpp ${pages})
+add_executable(project_samples ${CMAKE_CURRENT_BINARY_DIR}/samples.cpp)
+target_link_libraries(project_samples PRIVATE test_main)
+target_precompile_headers(project_samples REUSE_FROM test_precompiled)
+clfold_add_test(project_samples project_samples)

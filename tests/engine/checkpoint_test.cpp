@@ -1,0 +1,192 @@
+// Saving a call's work, and taking it up again.
+#include "support/test.hpp"
+
+#include <stop_token>
+
+#include "support/scratch.hpp"
+#include "support/teams.hpp"
+
+using namespace clfold;
+using test::bits;
+using test::ScriptedJob;
+using Format = detail::CheckpointFormat<>;
+
+namespace {
+
+constexpr auto curve = [](auto x) { return 4 / (1 + (x * x)); };
+
+/// The job of the sample file, which holds elements 0 to 1535 and 2048 to 2111.
+template <int N = auto_width>
+float sample_job(const Options& options, const Target& target = {}) {
+  return Sum<float, N>{target, options}(midpoints(0.0, 1.0, 5000), curve);
+}
+
+std::string sample() { return test::read_bytes(CLFOLD_TEST_DATA "/version1.checkpoint"); }
+
+std::string resealed(std::string bytes, const std::string& old, const std::string& replacement) {
+  bytes.resize(bytes.size() - 16);
+  return detail::seal(bytes.replace(bytes.find(old), old.size(), replacement));
+}
+
+std::uint64_t digest_of(const auto& source, auto map) {
+  return detail::identify(detail::make_fold<float>(op::Sum{}, 1, {}, source, map), {device()}).map;
+}
+
+}  // namespace
+
+TEST_CASE("the sample of version 1 resumes, at another width and on other devices") {
+  const test::Scratch scratch;
+  const float unbroken = sample_job({});
+  Report report;
+  CHECK(bits(sample_job<2>({.report = &report, .checkpoint = scratch.write("a", sample())})) ==
+        bits(unbroken));
+  CHECK(report.resumed == 1600);
+  CHECK(report.shares[0].elements == 3400);
+  CHECK(bits(sample_job({.checkpoint = scratch.write("b", sample())}, test::twins(2))) ==
+        bits(unbroken));
+
+  // The file of a finished job gives the answer at once.
+  CHECK(bits(sample_job({.report = &report, .checkpoint = scratch.path("a")})) == bits(unbroken));
+  CHECK(report.shares[0].elements == 0);
+  CHECK(test::files_in(scratch.path("")).size() == 2);
+}
+
+TEST_CASE("a call that is cancelled or fails keeps all it had done") {
+  const test::Scratch scratch;
+  ScriptedJob job(20'001);
+  const auto launches = std::make_shared<int>();
+  std::stop_source stop;
+  job.on_launch = [launches, stop](const Device&) {
+    if (++*launches == 10) throw DeviceError("it overheated");
+    if (*launches == 30) stop.request_stop();
+    test::pause(*launches == 30 ? 200 : 0);
+  };
+  Report report;
+  Options options{
+      .stop = stop.get_token(), .report = &report, .checkpoint = {scratch.path("job"), 3600}};
+  CHECK_THROWS_AS(detail::execute(device(), options, job), DeviceError);
+  CHECK_THROWS_AS(detail::execute(device(), options, job), Cancelled);
+  CHECK(report.resumed == 9 * 256);
+  options.stop = {};
+  CHECK(detail::execute(device(), options, job) == ScriptedJob::expected({0, job.count}));
+  CHECK(report.resumed > 9 * 256);
+}
+
+TEST_CASE("a run to any tolerance stops where an unbroken one would") {
+  const test::Scratch scratch;
+  const auto source = samples(1U << 22U, Philox{3});
+  const auto payoff = [](auto& rng) { return rng.uniform(); };
+  const MonteCarlo<float> saved{{.checkpoint = scratch.path("job")}};
+  for (const double error : {1e-3, 3e-4, 3e-3}) {
+    const auto unbroken = MonteCarlo<float>{}(source, payoff, {.absolute = error});
+    const auto resumed = saved(source, payoff, {.absolute = error});
+    CHECK(resumed.count == unbroken.count);
+    CHECK(bits(resumed.mean) == bits(unbroken.mean));
+  }
+  CHECK(bits(saved(source, payoff).mean) == bits(MonteCarlo<float>{}(source, payoff).mean));
+  CHECK_THROWS_NAMING(InvalidArgument, "without a tolerance",
+                      saved(source, payoff, {.absolute = 1e-5}));
+}
+
+TEST_CASE("the file of another job is refused by name and left as it was") {
+  const test::Scratch scratch;
+  const std::string path = scratch.write("job", sample());
+  const Options options{.checkpoint = path};
+  const auto grid = midpoints(0.0, 1.0, 5000);
+  CHECK_THROWS_NAMING(InvalidArgument, path, Sum<float>{options}(grid));
+  CHECK_THROWS_NAMING(InvalidArgument, "float, not double", Sum<double>{options}(grid, curve));
+  CHECK_THROWS_NAMING(InvalidArgument, "5000 elements, not 5001",
+                      Sum<float>{options}(midpoints(0.0, 1.0, 5001), curve));
+  CHECK_THROWS_NAMING(InvalidArgument, "operation", Max<float>{options}(grid, curve));
+  CHECK_THROWS_NAMING(InvalidArgument, "source, map",
+                      Sum<float>{options}(midpoints(0.0, 2.0, 5000), curve));
+  CHECK(test::read_bytes(path) == sample());
+}
+
+TEST_CASE("a job is told by what it computes") {
+  const auto grid = midpoints(0.0, 1.0, 100);
+  const auto look_up = [](float last) {
+    return [table = Table(std::vector<float>{1, last})](auto i) { return table[i]; };
+  };
+  const auto repeat = [](int steps) {
+    return [=](auto x) { return loop(steps, x, [](auto, auto y) { return y * y; }); };
+  };
+  const auto uniform = [](auto& rng) { return rng.uniform(); };
+  std::vector digests{digest_of(grid, [](auto x) { return x * 2; }),
+                      digest_of(grid, [](auto x) { return x * 3; }),
+                      digest_of(grid, [](auto x) { return x + 2; }),
+                      digest_of(grid, [](auto x) { return x - 2; }),
+                      digest_of(grid, [](auto x) { return 2 - x; }),
+                      digest_of(grid, [](auto x) { return exp(x); }),
+                      digest_of(grid, [](auto x) { return log(x); }),
+                      digest_of(grid, repeat(2)),
+                      digest_of(grid, repeat(3)),
+                      digest_of(grid, opencl("x * k").with("k", 1.0F)),
+                      digest_of(grid, opencl("x * k").with("k", 2.0F)),
+                      digest_of(grid, opencl("x + k").with("k", 2.0F)),
+                      digest_of(indices(100), look_up(2)),
+                      digest_of(indices(100), look_up(3)),
+                      digest_of(samples(100, Philox{1}), uniform),
+                      digest_of(samples(100, Philox{2}), uniform),
+                      digest_of(samples(100, Threefry{1}), uniform),
+                      digest_of(samples(1, 101, Philox{1}), uniform)};
+  std::ranges::sort(digests);
+  CHECK(std::ranges::adjacent_find(digests) == digests.end());
+
+  const Buffer<float> buffer{std::vector<float>{1, 2}};
+  CHECK(digest_of(indices(100), [&](auto i) { return buffer[i]; }) ==
+        digest_of(indices(100), look_up(2)));
+  const auto reordered = [](auto x) {
+    [[maybe_unused]] const auto unused = x * 7;
+    const auto right = x - constant(2);
+    return (x + 1) * right;
+  };
+  CHECK(digest_of(grid, reordered) == digest_of(grid, [](auto x) { return (x + 1) * (x - 2); }));
+}
+
+TEST_CASE("a file that is cut anywhere, or has any byte changed, is refused") {
+  const std::string whole = sample();
+  CHECK(Format::encode(Format::decode(whole, "it")) == whole);
+  for (std::size_t at = 0; at < whole.size(); ++at) {
+    CHECK_THROWS_NAMING(InvalidArgument, "\"it\"", Format::decode(whole.substr(0, at), "it"));
+    std::string changed = whole;
+    changed[at] = static_cast<char>(changed[at] ^ (1 << at % 8));
+    CHECK_THROWS_NAMING(InvalidArgument, "\"it\"", Format::decode(changed, "it"));
+  }
+}
+
+TEST_CASE("a damaged or newer file is refused by name and left as it was") {
+  const test::Scratch scratch;
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"", "is damaged"},
+      {sample().substr(0, 300), "checksum"},
+      {resealed(sample(), "checkpoint 1", "checkpoint 2"), "newer version 2"},
+      {resealed(sample(), "tree 1024 512", "tree 512 512"), "out of place"},
+      {resealed(sample(), "tree 2048 64", "tree 2080 64"), "out of place"},
+      {resealed(sample(), "tree 2048 64", "tree 4992 64"), "outside the job"},
+      {resealed(sample(), "tree 2048 64", "tree 99999999999999999999 64"), "too large"},
+      {resealed(sample(), "tree 2048 64 ", "tree 2048 64 00"), "another size"},
+      {resealed(sample(), "tree 2048", "bush 2048"), "unknown kind"}};
+  for (const auto& damage : cases) {
+    const std::string path = scratch.write("job", damage.first);
+    CHECK_THROWS_NAMING(InvalidArgument, damage.second, sample_job({.checkpoint = path}));
+    CHECK_THROWS_NAMING(InvalidArgument, path, sample_job({.checkpoint = path}));
+    CHECK(test::read_bytes(path) == damage.first);
+  }
+}
+
+TEST_CASE("a checkpoint that cannot work fails before any work is done") {
+  const test::Scratch scratch;
+  ScriptedJob job(1000);
+  job.on_build = [](const Device&) { throw DeviceError("work began"); };
+  CHECK_THROWS_NAMING(InvalidArgument, "cannot write",
+                      detail::execute(device(), {.checkpoint = scratch.path("no/folder")}, job));
+  CHECK_THROWS_NAMING(InvalidArgument, "cannot read",
+                      detail::execute(device(), {.checkpoint = scratch.path("")}, job));
+  const Options options{.checkpoint = scratch.path("job")};
+  CHECK_THROWS_NAMING(InvalidArgument, "generated source",
+                      Sum<float>{options}(std::vector<float>(9)));
+  CHECK_THROWS_NAMING(InvalidArgument, "one result", Sum<float>{options}.rows(indices(64), 8));
+  CHECK_THROWS_NAMING(InvalidArgument, "interval", Checkpoint("job", -1));
+  CHECK(test::files_in(scratch.path("")).empty());
+}

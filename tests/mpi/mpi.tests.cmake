@@ -1,0 +1,27 @@
+# Ranks talk over shared memory and loopback only. The flags are Open MPI's.
+if(NOT MPI_CXX_FOUND OR NOT MPIEXEC_EXECUTABLE)
+  return()
+endif()
+execute_process(COMMAND ${MPIEXEC_EXECUTABLE} --version OUTPUT_VARIABLE mpi_version ERROR_QUIET)
+if(NOT mpi_version MATCHES "Open ?(MPI|RTE)")
+  return()
+endif()
+set(mpirun ${MPIEXEC_EXECUTABLE} --allow-run-as-root --oversubscribe --bind-to none
+  --mca btl self,vader --mca pml ob1 --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1 -np)
+
+add_executable(mpi_ranks mpi/ranks.cpp)
+target_include_directories(mpi_ranks PRIVATE .)
+target_link_libraries(mpi_ranks PRIVATE clfold_development doctest::doctest MPI::MPI_CXX)
+target_compile_options(mpi_ranks PRIVATE -O0)
+target_compile_definitions(mpi_ranks PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+
+# One rank goes first, so that the others find the programs built.
+foreach(ranks 1 2 5)
+  clfold_add_test(mpi_ranks_${ranks} ${mpirun} ${ranks} $<TARGET_FILE:mpi_ranks>)
+endforeach()
+set_tests_properties(mpi_ranks_2 mpi_ranks_5 PROPERTIES DEPENDS mpi_ranks_1)
+
+if(TARGET pi_mpi)
+  clfold_add_test(example_pi_mpi bash ${CMAKE_CURRENT_LIST_DIR}/pi_mpi.sh
+    $<TARGET_FILE:pi> $<TARGET_FILE:pi_mpi> ${mpirun})
+endif()

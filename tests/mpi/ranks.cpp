@@ -1,0 +1,199 @@
+// Runs on every rank of mpirun. Each rank compares the cluster's result with its own device's.
+#define DOCTEST_CONFIG_IMPLEMENT
+#include <clfold/mpi.hpp>
+#include <cstdio>
+#include <stop_token>
+
+#include "support/scratch.hpp"
+#include "support/teams.hpp"
+
+using namespace clfold;
+using test::bits;
+using test::ScriptedJob;
+
+namespace {
+
+std::uint64_t bytes_sent = 0;
+
+const mpi::Cluster& cluster() {
+  static const mpi::Cluster world{MPI_COMM_WORLD};
+  return world;
+}
+
+bool is_last() { return cluster().rank() == cluster().size() - 1; }
+
+constexpr auto curve = [](auto x) { return 4 / (1 + (x * x)); };
+
+/// This rank's piece of `whole`, for cuts that all ranks draw alike. Many pieces are tiny or empty.
+std::span<const float> piece_of(const std::vector<float>& whole, std::mt19937& random) {
+  std::vector<std::size_t> cuts{0, whole.size()};
+  const std::size_t near = random() % (whole.size() + 1);
+  for (int i = 1; i < cluster().size(); ++i) {
+    const std::size_t cut =
+        random() % 2 == 0 ? near + (random() % 3 * 7) : random() % (whole.size() + 1);
+    cuts.push_back(std::min(random() % 5 == 0 ? cut / 32 * 32 : cut, whole.size()));
+  }
+  std::ranges::sort(cuts);
+  const auto rank = static_cast<std::size_t>(cluster().rank());
+  return std::span(whole).subspan(cuts[rank], cuts[rank + 1] - cuts[rank]);
+}
+
+}  // namespace
+
+// MPI's profiling interface lets a program stand in front of any call.
+// NOLINTNEXTLINE(readability-*)
+extern "C" int MPI_Send(const void* data, int count, MPI_Datatype type, int to, int tag,
+                        MPI_Comm comm) {
+  bytes_sent += static_cast<std::uint64_t>(count);
+  return PMPI_Send(data, count, type, to, tag, comm);
+}
+
+TEST_CASE("a generated source gives the bits of one device") {
+  for (const int count : {0, 1, 2, 33, 100, 4097, 1'000'003, 90'000'001}) {
+    CAPTURE(count);
+    const auto grid = midpoints(0.0, 1.0, count);
+    CHECK(bits(Sum<float>{cluster()}(grid, curve)) == bits(Sum<float>{}(grid, curve)));
+  }
+}
+
+TEST_CASE("every rank does a part, and the parts make the whole") {
+  Report report;
+  const ScriptedJob job(100'001);
+  CHECK(detail::execute(cluster(), {.report = &report}, job) ==
+        ScriptedJob::expected({0, job.count}));
+  std::uint64_t elements = report.shares.at(0).elements;
+  CHECK(elements > 0);
+  MPI_Allreduce(MPI_IN_PLACE, &elements, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
+  CHECK(elements == job.count);
+}
+
+TEST_CASE("an array in uneven pieces gives the bits of the whole array") {
+  std::mt19937 random(7);
+  for (int trial = 0; trial < 60; ++trial) {
+    CAPTURE(trial);
+    const std::vector<float> whole = test::rough_values(random() % (trial % 2 == 0 ? 100 : 20'000));
+    const auto piece = piece_of(whole, random);
+    const float expected = Sum<float>{}(whole);
+    CHECK(bits(Sum<float>{cluster()}(cluster().spread(piece))) == bits(expected));
+    const Buffer<float> buffer{cluster().device(), piece};
+    CHECK(bits(Sum<float>{cluster()}(cluster().spread(buffer))) == bits(expected));
+  }
+}
+
+TEST_CASE("a spread array has the whole array's indices, and is read at each call") {
+  std::mt19937 random(8);
+  std::vector<float> whole(1000, 1);
+  const auto source = cluster().spread(piece_of(whole, random));
+  for (std::size_t least = 0; least < whole.size(); least += 13) {
+    whole[least] = -static_cast<float>(least);
+    CHECK(ArgMin<float>{cluster()}(source).index == least);
+  }
+  if (cluster().size() > 1) CHECK_THROWS_NAMING(InvalidArgument, "spread", Sum<float>{}(source));
+}
+
+TEST_CASE("a run to a tolerance stops at the count of one device") {
+  const auto source = samples(1U << 30U, Philox{3});
+  const auto payoff = [](auto& rng) { return rng.uniform(); };
+  const auto alone = MonteCarlo<float>{}(source, payoff, {.absolute = 1e-3});
+  const auto shared = MonteCarlo<float>{cluster()}(source, payoff, {.absolute = 1e-3});
+  CHECK(shared.count == alone.count);
+  CHECK(bits(shared.mean) == bits(alone.mean));
+  if (cluster().size() == 1) return;
+  CHECK_THROWS_NAMING(
+      InvalidArgument, "disagree",
+      MonteCarlo<float>{cluster()}(source, payoff, {.absolute = is_last() ? 1e-2 : 1e-3}));
+}
+
+TEST_CASE("traffic grows with the logarithm of the size") {
+  const auto traffic = [](std::uint64_t count) {
+    bytes_sent = 0;
+    Sum<float>{cluster()}(midpoints(0.0, 1.0, count), curve);
+    return bytes_sent;
+  };
+  // A subtree is 152 bytes. There are at most 2 of each size in each of at most 8 rounds.
+  CHECK(traffic(500'000'003) <= 152 * 2 * 24 * 8);
+  CHECK((traffic(1000) > 0) == (cluster().rank() > 0));
+}
+
+TEST_CASE("ranks that disagree all throw, and the cluster works afterwards") {
+  if (cluster().size() == 1) return;
+  const Sum<float> sum{cluster()};
+  const auto grid = midpoints(0.0, 1.0, 1000);
+  CHECK_THROWS_NAMING(InvalidArgument, "disagree",
+                      sum(midpoints(0.0, 1.0, is_last() ? 999 : 1000), curve));
+  CHECK_THROWS_NAMING(InvalidArgument, "disagree",
+                      sum(midpoints(0.0, 1.0, is_last() ? 0 : 1000), curve));
+  CHECK_THROWS_NAMING(InvalidArgument, "disagree",
+                      sum(grid, [](auto x) { return x * cluster().rank(); }));
+  CHECK_THROWS_NAMING(InvalidArgument, "disagree",
+                      is_last() ? sum(grid) : Max<float>{cluster()}(grid));
+  CHECK_THROWS_NAMING(InvalidArgument, "spread", sum(std::vector<float>(64, is_last() ? 1 : 2)));
+  CHECK(sum(std::vector<float>(1000, 1)) == 1000);
+}
+
+TEST_CASE("a failure on one rank ends the others' endless work") {
+  ScriptedJob job(std::uint64_t{1} << 50U);
+  job.on_launch = [fails = is_last()](const Device&) {
+    if (fails) throw DeviceError("the card fell out");
+    test::pause(1);
+  };
+  CHECK_THROWS_NAMING(DeviceError, "the card fell out", detail::execute(cluster(), {}, job));
+
+  job.on_launch = [](const Device&) { test::pause(1); };
+  const std::stop_source stop;
+  if (is_last()) stop.request_stop();
+  CHECK_THROWS_NAMING(Cancelled, "cancelled",
+                      detail::execute(cluster(), {.stop = stop.get_token()}, job));
+}
+
+TEST_CASE("an error outside a reducer reaches all ranks") {
+  CHECK_THROWS_NAMING(InvalidArgument, "no such card",
+                      mpi::Cluster{MPI_COMM_WORLD, is_last() ? "no such card" : "all"});
+  CHECK_THROWS_NAMING(InvalidArgument, "must be from 0", cluster().together([] {
+    Sum<float>{cluster()}(midpoints(0.0, 1.0, is_last() ? -1 : 1000), curve);
+  }));
+  CHECK_THROWS_NAMING(InvalidArgument, "communicator", mpi::Cluster{MPI_COMM_NULL});
+}
+
+TEST_CASE("ranks on one node share out its devices") {
+  const std::vector<Device> node = test::twins(4);
+  const mpi::Cluster dealt{MPI_COMM_WORLD, node};
+  std::array<int, 4> users{};
+  for (std::size_t i = 0; i < node.size(); ++i)
+    users[i] = static_cast<int>(std::ranges::count(dealt.devices(), node[i]));
+  MPI_Allreduce(MPI_IN_PLACE, users.data(), 4, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  CHECK(users == std::array{dealt.size() == 5 ? 2 : 1, 1, 1, 1});
+}
+
+TEST_CASE("a checkpoint moves from one device to the ranks, and back") {
+  const test::Scratch scratch;  // Only rank 0's is used.
+  const std::string path = scratch.path("job");
+  ScriptedJob job(300'001);
+  job.map.cost = 1e4;  // Makes the rounds short.
+  const auto cancelled_run = [&](const Target& target, int launches) {
+    const std::stop_source stop;
+    job.on_launch = [stop, left = std::make_shared<int>(launches)](const Device&) {
+      if (--*left < 0) stop.request_stop();
+      if (*left < 0) test::pause(5);
+    };
+    CHECK_THROWS_AS(detail::execute(target, {.stop = stop.get_token(), .checkpoint = path}, job),
+                    Cancelled);
+    job.on_launch = {};
+  };
+  cancelled_run(device(), 10);
+  cancelled_run(cluster(), 500 / cluster().size());
+  Report report;
+  CHECK(detail::execute(device(), {.report = &report, .checkpoint = path}, job) ==
+        ScriptedJob::expected({0, job.count}));
+  if (cluster().rank() == 0) CHECK(report.resumed > 20 * 256);
+  CHECK_THROWS_NAMING(InvalidArgument, "cannot write",
+                      detail::execute(cluster(), {.checkpoint = scratch.path("no/folder")}, job));
+}
+
+int main(int argc, char** argv) {
+  int threading = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &threading);
+  const int status = doctest::Context(argc, argv).run();
+  MPI_Finalize();
+  return status;
+}

@@ -1,0 +1,106 @@
+// Several devices on any machine, and a job whose devices behave as a test says.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "support/test.hpp"
+
+namespace test {
+
+/// The default device in `count` contexts, which the library takes for separate devices.
+inline std::vector<clfold::Device> twins(std::size_t count) {
+  std::vector<clfold::Device> devices;
+  devices.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    devices.push_back(clfold::detail::DeviceAccess::make(
+        clfold::detail::make_device_state(clfold::device().id())));
+  }
+  return devices;
+}
+
+inline void pause(int milliseconds) {
+  std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
+}
+
+/// Values whose sum depends on the order of the additions.
+inline std::vector<float> rough_values(std::size_t count) {
+  std::mt19937 random(5);
+  std::vector<float> values(count);
+  for (float& value : values)
+    value = std::ldexp(static_cast<float>(random() % 2001) - 1000,
+                       static_cast<int>(random() % 30) - 15);
+  return values;
+}
+
+/// Launches nothing. A partial is a hash of the tree of joins, so any other order gives another.
+class ScriptedJob final : public clfold::detail::Job {
+  using Part = clfold::detail::Part;
+  using Partial = clfold::detail::Partial;
+
+ public:
+  using Script = std::function<void(const clfold::Device&)>;
+
+  explicit ScriptedJob(std::uint64_t elements, std::uint64_t most = 256)
+      : Job(clfold::detail::Type::u64, 1, elements, {}), capacity_(most) {}
+
+  /// The right result for `part`, by halving from the top.
+  static Partial expected(Part part) {  // NOLINT(misc-no-recursion)
+    if (part.count <= 32) return hash(clfold::detail::cat({part.first, "+", part.count}));
+    const std::uint64_t half = std::bit_floor(part.count - 1);
+    return hash(expected({part.first, half}) + expected({part.first + half, part.count - half}));
+  }
+
+  [[nodiscard]] clfold::ProgramText text(const clfold::Device& /*device*/) const override {
+    return {};
+  }
+
+  [[nodiscard]] std::unique_ptr<clfold::detail::Runner> prepare(
+      const clfold::Device& device) const override {
+    wait(clfold::detail::Wait::build, on_build, device);
+    return std::make_unique<ScriptedRunner>(*this, device);
+  }
+
+  void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
+    left = hash(left + right);
+  }
+
+  [[nodiscard]] clfold::detail::Method method() const override {
+    return {.name = "scripted", .partial_bytes = 16};
+  }
+
+  /// These stand for the driver, and may outlive the job.
+  Script on_build;
+  Script on_launch;
+
+ private:
+  class ScriptedRunner final : public clfold::detail::Runner {
+   public:
+    ScriptedRunner(const ScriptedJob& job, clfold::Device device)
+        : job_(job), device_(std::move(device)) {}
+    [[nodiscard]] std::uint64_t capacity() const override { return job_.capacity_; }
+    Partial run(Part part) override {
+      wait(clfold::detail::Wait::launch, job_.on_launch, device_);
+      return expected(part);
+    }
+
+   private:
+    const ScriptedJob& job_;
+    clfold::Device device_;
+  };
+
+  static void wait(clfold::detail::Wait what, const Script& script, const clfold::Device& device) {
+    if (script) clfold::detail::wait_for_driver(what, [own = script, &device] { own(device); });
+  }
+
+  static Partial hash(const std::string& text) {
+    return clfold::detail::hexadecimal(clfold::detail::checksum(text), 16);
+  }
+
+  std::uint64_t capacity_;
+};
+
+}  // namespace test

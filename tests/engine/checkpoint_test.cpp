@@ -88,6 +88,19 @@ TEST_CASE("a run to any tolerance stops where an unbroken one would") {
                       saved(source, payoff, {.absolute = 1e-5}));
 }
 
+TEST_CASE("exact sums and histograms are saved too") {
+  const test::Scratch scratch;
+  const auto grid = midpoints(0.0, 4.0, 4096);
+  Report report;
+  for (const std::uint64_t resumed : {0U, 4096U}) {
+    CHECK(ExactSum<float>{{.report = &report, .checkpoint = scratch.path("sum")}}(grid) == 8192);
+    CHECK(report.resumed == resumed);
+    const Histogram<float> histogram{{.report = &report, .checkpoint = scratch.path("bins")}};
+    CHECK(histogram(grid, {2, 0, 4}).bins == std::vector<std::uint64_t>{2048, 2048});
+    CHECK(report.resumed == resumed);
+  }
+}
+
 TEST_CASE("the file of another job is refused by name and left as it was") {
   const test::Scratch scratch;
   const std::string path = scratch.write("job", sample());

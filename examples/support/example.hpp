@@ -103,7 +103,10 @@ class ProgressBar {
   ~ProgressBar() { erase(); }
 
   void draw(const clfold::Progress& progress) {
-    if (!terminal_ || progress.done == progress.total) return erase();
+    if (!terminal_ || progress.done == progress.total) {
+      erase();
+      return;
+    }
     constexpr std::size_t length = 30;
     const double fraction =
         static_cast<double>(progress.done) / static_cast<double>(progress.total);

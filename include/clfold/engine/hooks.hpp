@@ -95,6 +95,7 @@ class Checkpoint {
   /// Saves every `interval` seconds, and when the call ends or throws. An empty path means none.
   template <class Path>
     requires std::constructible_from<std::string, const Path&>
+  // NOLINTNEXTLINE(modernize-pass-by-value): a `Path` is seldom a string.
   Checkpoint(const Path& path, double interval = 1) : path_(path), interval_(interval) {
     if (!(interval >= 0)) {
       detail::fail<InvalidArgument>({"the interval of a checkpoint is negative or NaN"});

@@ -19,7 +19,7 @@ struct Progress {
 
 /// One device's part in a call.
 struct Share {
-  enum class Status {
+  enum class Status : std::uint8_t {
     ok,        ///< It took part, though others may have finished the job before it was ready.
     left_out,  ///< It cannot do this job with the same bits.
     failed,    ///< It failed, and its unfinished piece went to the others.

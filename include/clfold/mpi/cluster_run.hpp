@@ -37,7 +37,7 @@ class ClusterRun final : WithSeams, public Supervisor<> {
 
   Partial run_to(std::uint64_t end) override {
     try {
-      Partial total;
+      Partial total;  // NOLINT(misc-const-correctness): `plan` and `broadcast` write it.
       for (;;) {
         if (ranks_.rank() == 0) plan_ = plan(end, total);
         ranks_.agree(cat({name_, end}));

@@ -5,19 +5,19 @@
 
 namespace {
 
-struct Report {
+struct Item {
   int global_id, local_id, group_id, ticket, counter, racy_counter;
 };
-CLFOLD_STRUCT(Report, global_id, local_id, group_id, ticket, counter, racy_counter);
+CLFOLD_STRUCT(Item, global_id, local_id, group_id, ticket, counter, racy_counter);
 
 constexpr const char* source = R"(
-kernel void report(global Report* reports) {
+kernel void report(global Item* table) {
   local int counter;
   local int racy_counter;
   if (get_local_id(0) == 0) counter = racy_counter = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
 
-  global Report* mine = reports + get_global_id(0);
+  global Item* mine = table + get_global_id(0);
   mine->global_id = get_global_id(0);
   mine->local_id = get_local_id(0);
   mine->group_id = get_group_id(0);
@@ -45,15 +45,15 @@ int main(int argc, char** argv) try {
 
   using namespace clfold;
   const Device on = selector.empty() ? device() : device(selector);
-  const Kernel<int> kernel(on, KernelSource(source).declare<Report>().define("RACY", racy ? 1 : 0));
-  const Buffer<Report> reports(on, items);
-  kernel(NDRange(items).group(group), reports);
+  const Kernel<int> kernel(on, KernelSource(source).declare<Item>().define("RACY", racy ? 1 : 0));
+  const Buffer<Item> table(on, items);
+  kernel(NDRange(items).group(group), table);
 
   std::printf("global  local  group  ticket  counter%s\n", racy ? "  plain ++ (data race)" : "");
-  for (const Report& report : reports.to_vector()) {
-    std::printf("%6d %6d %6d %7d %8d", report.global_id, report.local_id, report.group_id,
-                report.ticket, report.counter);
-    if (racy) std::printf(" %9d", report.racy_counter);
+  for (const Item& item : table.to_vector()) {
+    std::printf("%6d %6d %6d %7d %8d", item.global_id, item.local_id, item.group_id, item.ticket,
+                item.counter);
+    if (racy) std::printf(" %9d", item.racy_counter);
     std::printf("\n");
   }
   if (racy) std::printf("The last column is undefined, however orderly it looks on this device.\n");

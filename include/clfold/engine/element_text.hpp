@@ -177,11 +177,13 @@ $3  }
     if (map.nodes.size() > 3 && map[3].code == Code::input)
       opening += "  const ulong x3 = begin;\n";
     if (live_nodes(map)[2] != '\0') {
+      // The limit is widened by hand, since Oclgrind's `min` gets a scalar beside a vector wrong.
       opening += fill(
           "  const uint last_lane = access == EDGE ? (uint)min(end - 1 - x0 - x1, 31ul) : 31;\n"
           "  const $0 x2 = $1;\n",
           {vector(Type::u32),
-           halves(cat({"access == EDGE ? min(lane + $1 + ", iota(), ", last_lane)\n",
+           halves(cat({"access == EDGE ? min(lane + $1 + ", iota(), ", (",
+                       vector_name(Type::u32, smaller(layout_.width, 16)), ")(last_lane))\n",
                        "                                 : lane + $1 + ", iota()}))});
     }
     for (std::size_t i = 0;

@@ -30,8 +30,8 @@ CLFOLD_COLD inline std::string device_options(const Device& device) {
   return cat({rounds ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
               // PoCL prints "N warnings generated." for wide vectors.
               " -w",
-              // Oclgrind cannot run some of what its own optimiser emits.
-              is_oclgrind(device) ? " -cl-opt-disable" : ""});
+              // Oclgrind cannot run some of what its own optimiser and inliner emit.
+              is_oclgrind(device) ? " -cl-opt-disable -D always_inline=unused" : ""});
 }
 
 }  // namespace clfold::detail

@@ -50,6 +50,15 @@ class ForeignWriter {
         id_(id),
         tokens_(tokenize(graph.foreign->text)) {
     for (const Token& name : tokenize(graph.foreign->signature)) names_.push_back(name.text);
+    // Each name is judged once, since that takes a pass over the whole text.
+    std::vector<Token> judged;
+    for (const Token& token : tokens_) {
+      if (!is_portable_name(token.text) || mentions(judged, token.text)) continue;
+      judged.push_back(token);
+      if (!is_argument(token.text) && !defines_function(tokens_, token.text)) {
+        portable_names_.push_back(token);
+      }
+    }
   }
 
   CLFOLD_COLD std::string define() {
@@ -81,7 +90,7 @@ class ForeignWriter {
   }
 
   [[nodiscard]] bool is_portable_function(std::string_view name) const {
-    return is_portable_name(name) && !is_argument(name) && !defines_function(tokens_, name);
+    return mentions(portable_names_, name);
   }
 
   [[nodiscard]] bool is_argument(std::string_view name) const {
@@ -131,7 +140,8 @@ class ForeignWriter {
   /// expression, fractions are float, as they are in a lambda.
   CLFOLD_COLD std::string rewritten(int lanes) {
     const std::string& text = graph_.foreign->text;
-    const bool in_float = is_expression(tokens_) && graph_[id_].type == Type::f32;
+    const bool expression = is_expression(tokens_);
+    const bool in_float = expression && graph_[id_].type == Type::f32;
     std::string out;
     const char* copied = text.data();
     for (std::size_t i = 0; i < tokens_.size(); ++i) {
@@ -140,9 +150,9 @@ class ForeignWriter {
       copied = token.data() + token.size();
       if (i + 1 < tokens_.size() && tokens_[i + 1].text == "(" && is_portable_function(token)) {
         for (const Type type : {Type::f32, Type::f64}) {
-          const bool wanted = type == Type::f32 ? graph_.uses_float || !graph_.uses_double ||
-                                                      !is_expression(tokens_)
-                                                : graph_.uses_double;
+          const bool wanted = type == Type::f32
+                                  ? graph_.uses_float || !graph_.uses_double || !expression
+                                  : graph_.uses_double;
           if (lanes > 1 ? type == graph_[id_].type : wanted)
             define_overload(emitter_, portable_(token, type), token, lanes);
         }
@@ -182,6 +192,7 @@ class ForeignWriter {
   NodeId id_;
   std::vector<Token> tokens_;
   std::vector<std::string_view> names_;
+  std::vector<Token> portable_names_;
 };
 
 }  // namespace clfold::detail

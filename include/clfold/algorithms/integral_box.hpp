@@ -14,6 +14,16 @@
 #include "clfold/random/sobol.hpp"
 
 namespace clfold {
+namespace detail {
+
+inline void check_dimensions(std::size_t dimensions) {
+  constexpr std::size_t limit = 1U << 20U;
+  if (dimensions > limit) {
+    fail<InvalidArgument>({"a box has at most ", limit, " dimensions, not ", dimensions});
+  }
+}
+
+}  // namespace detail
 
 /// The limits in each dimension.
 struct Box {
@@ -22,6 +32,7 @@ struct Box {
 
   /// From 0 to 1 in each dimension.
   static Box unit(std::size_t dimensions) {
+    detail::check_dimensions(dimensions);
     return {std::vector(dimensions, 0.0), std::vector(dimensions, 1.0)};
   }
 };
@@ -112,6 +123,7 @@ void check_box(const Box& box, const G& generator, std::uint64_t cap) {
     fail<InvalidArgument>({"a box needs two limits in each of its dimensions, but has ",
                            box.low.size(), " low and ", box.high.size(), " high ones"});
   }
+  check_dimensions(box.low.size());
   if constexpr (std::is_same_v<G, Sobol>) {
     if (box.low.size() > Sobol::max_dimensions) {
       fail<InvalidArgument>({"a Sobol point has ", Sobol::max_dimensions,

@@ -21,7 +21,14 @@ class KernelSource {
  public:
   /// From text. Its `#include`s are looked for in the current folder, then the include folders.
   template <std::convertible_to<std::string_view> Text>
-  KernelSource(const Text& text) : bytes_(std::string_view(text)) {}
+  KernelSource(const Text& text) {
+    const std::string_view view(text);
+    if (view.size() > detail::source_limit) {
+      detail::fail<InvalidArgument>(
+          {"the kernel's text has ", view.size(), " bytes; the limit is ", detail::source_limit});
+    }
+    bytes_ = view;
+  }
 
   /// From a file in UTF-8, UTF-16, UTF-32 or Latin-1. Its `#include`s are looked for beside it,
   /// then in the include folders.

@@ -1,0 +1,139 @@
+#include "support/test.hpp"
+
+#include <thread>
+
+#include "faults/layer.hpp"
+#include "support/order.hpp"
+#include "support/scratch.hpp"
+
+using namespace clfold;
+namespace layer = test::layer;
+
+namespace {
+
+/// Some use of a device. Returns whether its result was right.
+using Work = std::function<bool(const Device&)>;
+
+/// A thread of the library may let go of its handles just after the call has returned.
+bool references_fall_to(std::int64_t count) {
+  for (int wait = 0; wait < 5000 && layer::references() != count; ++wait) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return layer::references() == count;
+}
+
+/// Runs `work` on a new device with these calls failing, then again with none. Returns false if it
+/// never came to the first of them.
+bool reaches_fault(const Work& work, const layer::Disguise& disguise, layer::Fault fault,
+                   int& errors) {
+  const Device on = layer::fresh_device(disguise);
+  layer::restart(fault);
+  bool right = true;
+  try {
+    right = work(on);
+  } catch (const Error&) {
+    ++errors;
+  }
+  const std::string failed = layer::restart().first_failed;
+  CAPTURE(failed);
+  CHECK(right);
+  CHECK(work(on));
+  return !failed.empty();
+}
+
+/// Fails each call of `work` in turn: that call alone, and then with all later ones, as on a
+/// device that is lost.
+void sweep(const Work& work, const layer::Disguise& disguise = {}) {
+  (void)device().queue();  // Opens the context, which stays.
+  const std::int64_t at_rest = layer::references();
+  REQUIRE(work(layer::fresh_device(disguise)));
+  for (const std::uint64_t count : {std::uint64_t{1}, ~std::uint64_t{0}}) {
+    int errors = 0;
+    bool reached = true;
+    for (std::uint64_t first = 0; reached; ++first) {
+      CAPTURE(first);
+      CAPTURE(count);
+      reached = reaches_fault(work, disguise, {first, count}, errors);
+      REQUIRE(references_fall_to(at_rest));
+    }
+    CHECK(errors > 3);
+  }
+  CHECK(layer::stray_releases() == 0);
+}
+
+/// A binary loads ten times as fast as even a cached source builds.
+class CachedPrograms {
+  test::Scratch scratch_;
+  test::Variable folder_{"CLFOLD_CACHE_DIR", scratch_.path("cache")};
+};
+
+const test::KnownSum& known = test::known_sums.at(8);
+const std::vector<float> values = test::order_data<float>(known.count);
+const layer::Disguise own_memory{.shares_host_memory = false};
+
+/// Many small groups, so that the GPU shape needs its second pass.
+Sum<float, 4> sum_on(const Target& target, Shape shape) {
+  return Sum<float, 4>{target,
+                       {.launch = {.group_size = shape == Shape::gpu ? 8U : 0U, .shape = shape}}};
+}
+
+}  // namespace
+
+TEST_CASE("discovery") {
+  sweep([](const Device& /*on*/) {
+    const std::vector<Device> found = detail::discover();
+    return found.size() == devices().size() && found[0].name() == device(0).name();
+  });
+}
+
+TEST_CASE("buffers") {
+  sweep([](const Device& on) {
+    const Buffer<int> zeroed(on, 4);
+    zeroed.slice(1, 2).write(Buffer{on, std::array{7, 8}}.to_vector());
+    return Buffer<int>::adopt(on, zeroed.handle()).to_vector() == std::vector{0, 7, 8, 0};
+  });
+}
+
+TEST_CASE_FIXTURE(CachedPrograms, "sums of buffers and of host data, in both shapes") {
+  for (const Shape shape : {Shape::cpu, Shape::gpu}) {
+    const Work work = [&](const Device& on) {
+      return sum_on(on, shape)(Buffer{on, values}) == known.in_float &&
+             sum_on(on, shape)(values) == known.in_float;
+    };
+    sweep(work, shape == Shape::gpu ? own_memory : layer::Disguise{});
+  }
+  sweep([](const Device& on) {
+    return sum_on(std::vector{on}, Shape::cpu)(values) == known.in_float;
+  });
+}
+
+TEST_CASE_FIXTURE(CachedPrograms, "a transform that reads a table") {
+  sweep([](const Device& on) {
+    const Table<int> table{std::array{10, 20, 30}};
+    const auto result =
+        Transform<int, 1>{on}(std::array{2, 0, 1}, [&](auto i) { return table[i]; });
+    return result.to_vector() == std::vector{30, 10, 20};
+  });
+}
+
+TEST_CASE_FIXTURE(CachedPrograms, "a histogram") {
+  const Work work = [](const Device& on) {
+    return Histogram<float, 1>{on}(std::array{0.5F, 2.5F, 2.75F}, {3, 0, 3}).bins ==
+           std::vector<std::uint64_t>{1, 0, 2};
+  };
+  sweep(work, own_memory);
+}
+
+TEST_CASE_FIXTURE(CachedPrograms, "a kernel on a queue") {
+  sweep([](const Device& on) {
+    const Kernel<int> add(on,
+                          "kernel void add(global int* x, int y) { x[get_global_id(0)] += y; }");
+    const Buffer<int> x(on, 2);
+    Queue queue(on, {.out_of_order = true});
+    const Event written = queue.write(x, std::vector{1, 2});
+    const Event added = add.enqueue(queue.after(written), 2, x, 10);
+    // What follows a host function reaches the driver from another thread.
+    const Event held = add.enqueue(queue.after(queue.after(added).call([] {})), 2, x, 100);
+    return queue.after(held).read(x).get() == std::vector{111, 112};
+  });
+}

@@ -1,0 +1,23 @@
+# The tests of this folder reach OpenCL through layer.cpp.
+add_library(test_layer OBJECT faults/layer.cpp)
+target_link_libraries(test_layer PRIVATE test_main)
+target_precompile_headers(test_layer REUSE_FROM test_precompiled)
+
+# The library's calls are wrapped as well as the layer's, so one that the layer lacks does not link.
+file(GLOB callers ${PROJECT_SOURCE_DIR}/include/clfold/runtime/*.hpp faults/layer.cpp)
+set(wraps "")
+foreach(caller ${callers})
+  file(READ ${caller} text)
+  string(REGEX MATCHALL "cl[A-Z][A-Za-z]+" calls "${text}")
+  list(APPEND wraps ${calls})
+endforeach()
+list(REMOVE_DUPLICATES wraps)
+list(TRANSFORM wraps PREPEND "LINKER:--wrap=")
+target_link_options(test_layer INTERFACE ${wraps})
+
+foreach(name faults_failures faults_no_fp64 faults_small_device faults_soak)
+  target_link_libraries(${name} PRIVATE test_layer)
+endforeach()
+if(CLFOLD_SANITIZE)
+  set_property(SOURCE faults/soak_test.cpp PROPERTY COMPILE_DEFINITIONS CLFOLD_TEST_SANITIZED)
+endif()

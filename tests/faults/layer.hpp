@@ -1,0 +1,60 @@
+// A layer between the library and the driver, which fails calls, counts handles and disguises
+// devices.
+#pragma once
+
+#include <clfold/clfold.hpp>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace test::layer {
+
+/// What devices report in place of the truth. A `Device` keeps what it was told when it was made.
+struct Disguise {
+  bool twins = false;  ///< Each device is listed twice, the first time without fp64.
+  std::optional<std::size_t> group_limit{};
+  std::optional<std::uint64_t> local_memory{};
+  std::optional<std::uint64_t> largest_buffer{};
+  std::optional<bool> shares_host_memory{};
+};
+
+/// Which calls fail, counted from 0.
+struct Fault {
+  std::uint64_t first = 0;
+  std::uint64_t count = 0;
+};
+
+/// What has been asked of the driver.
+struct Record {
+  std::uint64_t calls = 0;
+  std::string first_failed;  ///< The name of the first call that was made to fail.
+  std::uint64_t launches = 0;
+  std::uint64_t mappings = 0;
+  std::size_t largest_group = 0;
+  std::size_t largest_buffer = 0;
+  std::size_t largest_local_argument = 0;
+  std::vector<std::string> sources;
+};
+
+void disguise(const Disguise& disguise);
+
+/// Starts a new record, and returns the last.
+Record restart(Fault fault = {});
+
+/// The references that the process holds to OpenCL objects.
+std::int64_t references();
+
+/// How often an object was released by a caller who did not hold it.
+std::int64_t stray_releases();
+
+/// The default device once more, in this disguise and with no programs or scratch memory yet.
+inline clfold::Device fresh_device(const Disguise& as = {}) {
+  const clfold::Device real = clfold::device();
+  disguise(as);
+  clfold::Device fresh = clfold::Device::adopt(real.context(), real.id());
+  disguise({});
+  return fresh;
+}
+
+}  // namespace test::layer

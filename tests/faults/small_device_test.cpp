@@ -1,0 +1,79 @@
+#include "support/test.hpp"
+
+#include "faults/layer.hpp"
+#include "support/order.hpp"
+
+using namespace clfold;
+namespace layer = test::layer;
+
+namespace {
+
+const Options gpu_shape{.launch = {.shape = Shape::gpu}};
+
+std::vector<float> one_to(std::size_t count) {
+  std::vector<float> values(count);
+  std::iota(values.begin(), values.end(), 1.F);
+  return values;
+}
+
+/// Sums and counts 1 to 1000 in the shape that needs groups and local memory.
+layer::Record use_groups(const layer::Disguise& disguise) {
+  const Device small = layer::fresh_device(disguise);
+  layer::restart();
+  CHECK(Sum<float, 4>{small, gpu_shape}(one_to(1000)) == 500500);
+  CHECK(Histogram<float, 1>{small, gpu_shape}(one_to(1000), {500, 0.5, 1000.5}).bins ==
+        std::vector<std::uint64_t>(500, 2));
+  return layer::restart();
+}
+
+}  // namespace
+
+TEST_CASE("groups stay within the device's limit") {
+  for (const std::size_t limit : {1U, 12U, 64U}) {
+    CAPTURE(limit);
+    const layer::Record record = use_groups({.group_limit = limit});
+    CHECK(record.largest_group <= limit);
+    CHECK(record.largest_group > limit / 2);
+  }
+}
+
+TEST_CASE("local memory stays within the 1 KiB of an embedded device") {
+  const layer::Record record = use_groups({.local_memory = 1024});
+  CHECK(record.largest_local_argument <= 1024);
+  CHECK(record.largest_local_argument > 0);
+}
+
+TEST_CASE("host data beyond the largest buffer goes in pieces, and gives the same bits") {
+  constexpr std::uint64_t limit = 300'000;
+  for (const bool shared : {true, false}) {
+    const Device small = layer::fresh_device(
+        {.group_limit = 64, .largest_buffer = limit, .shares_host_memory = shared});
+    for (const Shape shape : {Shape::cpu, Shape::gpu}) {
+      layer::restart();
+      const Sum<float, 4> sum{small, {.launch = {.shape = shape}}};
+      for (const test::KnownSum& known : test::known_sums) {
+        CAPTURE(known.count);
+        CHECK(sum(test::order_data<float>(known.count)) == known.in_float);
+      }
+      const layer::Record record = layer::restart();
+      CHECK(record.largest_buffer <= limit);
+      CHECK(record.launches > 4'000'000 / limit + test::known_sums.size());
+      // Memory of the device's own is read through one mapping, which later calls use again.
+      CHECK(record.mappings == (!shared && shape == Shape::cpu ? 1 : 0));
+    }
+    CHECK_THROWS_NAMING(InvalidArgument, "limit of 300000", Buffer<float>(small, limit));
+  }
+}
+
+TEST_CASE("pieces that are copied to the device reach their places in a histogram and in rows") {
+  const Device small = layer::fresh_device(
+      {.group_limit = 64, .largest_buffer = 100'000, .shares_host_memory = false});
+  CHECK(Histogram<float, 1>{small, gpu_shape}(one_to(100'000), {4, 0.5, 100'000.5}).bins ==
+        std::vector<std::uint64_t>(4, 25'000));
+  for (const std::size_t columns : {1000U, 20001U}) {
+    const std::vector<float> row = test::order_data<float>(columns);
+    std::vector<float> matrix;
+    for (int copy = 0; copy < 40; ++copy) matrix.insert(matrix.end(), row.begin(), row.end());
+    CHECK(Sum<float, 4>{small}.rows(matrix, columns) == std::vector(40, test::canonical(row)));
+  }
+}

@@ -1,0 +1,42 @@
+// The kernel-file reader, with its includes, and all that then looks through the text.
+#include "clfold/source/build_log.hpp"
+#include "clfold/source/group_helpers.hpp"
+#include "clfold/source/includes.hpp"
+#include "fuzz/fuzz.hpp"
+
+namespace {
+
+using namespace clfold::detail;
+
+/// The only files that there are, so that no input reaches the disk.
+std::string_view file_a;
+std::string_view file_b;
+
+int read_fake(const std::string& path, std::string& bytes, std::size_t /*limit*/) {
+  if (path != "a" && path != "folder/b") return ENOENT;
+  bytes = path == "a" ? file_a : file_b;
+  return 0;
+}
+
+}  // namespace
+
+/// The input is three files, with a grave accent between them.
+void fuzz::run(std::string_view bytes) {
+  const std::string_view main = take_until(bytes, '`');
+  file_a = take_until(bytes, '`');
+  file_b = bytes;
+  std::string text;
+  try {
+    text = IncludeExpander({"folder"}, read_fake).expand(main, "main");
+  } catch (const clfold::InvalidArgument&) {
+    return;
+  }
+  require(text.find_first_of(std::string_view("\r\0", 2)) == std::string::npos,
+          "the compiler gets no carriage return or zero");
+  const std::vector<Token> tokens = tokenize(text);
+  (void)mentions_double(tokens);
+  (void)group_helpers(tokens, Type::f32);
+  (void)width_helpers(tokens, Type::f32, 32);
+  VectorHelpers(Type::f32).add_mentioned(tokens);
+  (void)cite_user_lines(cat({"input.cl:9:1: error\n", file_b}), text, "input.cl");
+}

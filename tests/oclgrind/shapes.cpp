@@ -1,0 +1,56 @@
+// Every kernel shape at a small size. scripts/check-races runs this under Oclgrind.
+#include "support/test.hpp"
+
+#include "support/tour.hpp"
+
+using namespace clfold;
+
+TEST_CASE("the device is Oclgrind's") { REQUIRE(detail::is_oclgrind(device())); }
+
+TEST_CASE("CPU shapes") {
+  test::Tour<float, 4>(device(), {.shape = Shape::cpu}).all();
+  test::Tour<double, 32>(device(), {.shape = Shape::cpu}).all();
+}
+
+TEST_CASE("GPU shapes") {
+  test::Tour<float, 4>(device(), {.shape = Shape::gpu}).all();
+  test::Tour<double, 32>(device(), {.group_size = 32, .shape = Shape::gpu}).all();
+}
+
+TEST_CASE("unrolled blocks, rows in chunks, and groups that are narrower than a row") {
+  for (const Launch& launch : {Launch{.work_items = 3, .shape = Shape::cpu},
+                               Launch{.work_items = 32, .group_size = 16, .shape = Shape::gpu},
+                               Launch{.group_size = 2, .shape = Shape::gpu}}) {
+    const test::Tour<float, 4> tour(device(), launch, 4097);
+    tour.folds();
+    tour.rows();
+    tour.transform();
+    tour.histogram();
+    tour.accurate_sums();
+  }
+}
+
+TEST_CASE("the second pass of the GPU shape") {
+  // Over 64 groups leave more than the host is willing to merge.
+  const test::KnownSum& known = test::known_sums.at(8);
+  const Sum<float, 4> sum{Options{.launch = {.group_size = 16, .shape = Shape::gpu}}};
+  CHECK(sum(test::order_data<float>(known.count)) == known.in_float);
+}
+
+TEST_CASE("group helpers, one after another on the same scratch memory") {
+  const Kernel<int> kernel(R"(
+    kernel void helpers(global int* out, local int* scratch) {
+      const int x = get_local_id(1) * get_local_size(0) + get_local_id(0) + 1;
+      const int size = group_max(x, scratch);
+      const bool right = (group_min(x, scratch) == 1) &
+                         (group_sum(x, scratch) == size * (size + 1) / 2) &
+                         (group_scan(x, scratch) == x * (x + 1) / 2) &
+                         (group_exclusive_scan(x, scratch) == x * (x - 1) / 2);
+      out[x - 1] = right ? size : 0;
+    })");
+  for (const auto& [width, height] : {std::pair{1U, 1U}, {7U, 1U}, {4U, 3U}, {64U, 1U}}) {
+    const Buffer<int> out(device(), std::size_t{width} * height);
+    kernel(NDRange(width, height).group(width, height), out, Local<int>::per_item());
+    CHECK(out.to_vector() == std::vector(out.size(), static_cast<int>(out.size())));
+  }
+}

@@ -61,7 +61,9 @@ inline double bit_entropy(double mean) {
 /// The fewest words at which fair bits reach the entropy in every stream, 999 times in 1,000.
 inline std::uint64_t words_needed(std::uint64_t streams) {
   constexpr double allowed_bias = 0.005887;  // Where the entropy is 0.9999.
-  const double deviations = inverse_normal_cdf(0.0005 / static_cast<double>(streams));
+  double deviations = 3;
+  while (static_cast<double>(streams) * std::erfc(deviations / std::numbers::sqrt2) > 0.001)
+    deviations += 0.01;
   return static_cast<std::uint64_t>(std::pow(deviations / (2 * allowed_bias), 2) / 32) + 1;
 }
 

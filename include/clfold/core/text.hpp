@@ -25,7 +25,7 @@ namespace clfold::detail {
 /// One argument of `cat`: borrowed text, or an integer to be written in decimal.
 class Piece {
  public:
-  Piece(const char* text) : data_(text), size_(std::char_traits<char>::length(text)) {}
+  Piece(const char* text) : data_(text), size_(terminated) {}
   Piece(std::string_view text) : data_(text.empty() ? "" : text.data()), size_(text.size()) {}
   Piece(const std::string& text) : data_(text.data()), size_(text.size()) {}
   template <std::integral I>
@@ -36,7 +36,7 @@ class Piece {
 
   void append_to(std::string& out) const {
     if (data_ != &signed_tag && data_ != &unsigned_tag) {
-      out.append(data_, static_cast<std::size_t>(size_));
+      out.append(size_ == terminated ? std::string_view(data_) : std::string_view(data_, size_));
       return;
     }
     const bool negative = data_ == &signed_tag && (size_ >> 63U) != 0;
@@ -52,6 +52,7 @@ class Piece {
   }
 
  private:
+  static constexpr std::uint64_t terminated = ~std::uint64_t{0};
   static constexpr char signed_tag = 's';
   static constexpr char unsigned_tag = 'u';
   const char* data_;

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "clfold/engine/element_text.hpp"
-#include "clfold/engine/pool.hpp"
+#include "clfold/engine/lease.hpp"
 #include "clfold/engine/tether.hpp"
 #include "clfold/runtime/commands.hpp"
 #include "clfold/runtime/pinned_reader.hpp"
@@ -53,12 +53,16 @@ class Binding {
       : job_(job),
         device_(std::move(device)),
         width_(static_cast<unsigned>(layout.width)),
-        kernels_(memo().at<Pool<Kernels>>(program_key(job, layout, std::move(key)))),
-        scratch_(memo().at<Pool<Scratch>>("scratch")) {
+        kernels_(memo(), program_key(job, layout, std::move(key))),
+        scratch_(memo(), "scratch") {
     require_buffers(job, device_);
     if (!kernels_->program) build_program();
     upload_whole();
   }
+
+  Binding(const Binding&) = delete;
+  Binding& operator=(const Binding&) = delete;
+  CLFOLD_NOINLINE ~Binding() = default;
 
   [[nodiscard]] const Device& device() const { return device_; }
   [[nodiscard]] cl_command_queue queue() const { return device_.queue(); }
@@ -221,8 +225,8 @@ class Binding {
   const Job& job_;
   Device device_;
   unsigned width_;
-  Pool<Kernels>::Lease kernels_;
-  Pool<Scratch>::Lease scratch_;
+  Lease<Kernels> kernels_;
+  Lease<Scratch> scratch_;
   std::array<Handle<cl_mem>, Graph::array_limit> lent_;
   Handle<cl_mem> numbers_;
 };

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 #include "clfold/engine/job.hpp"
 
@@ -22,7 +21,7 @@ class Forest {
   [[nodiscard]] const Job& job() const { return *job_; }
 
   /// In the order of their elements.
-  [[nodiscard]] const std::vector<Tree>& trees() const { return trees_; }
+  [[nodiscard]] const List<Tree>& trees() const { return trees_; }
 
   /// The elements in all trees.
   [[nodiscard]] std::uint64_t size() const {
@@ -79,7 +78,7 @@ class Forest {
   }
 
   const Job* job_;
-  std::vector<Tree> trees_;
+  List<Tree> trees_;
 };
 
 }  // namespace clfold::detail

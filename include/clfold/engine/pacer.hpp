@@ -1,8 +1,8 @@
 // Sizes launches so that each takes well under a second.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
+#include <mutex>  // Brings steady_clock; <chrono> is slow to compile.
 
 #include "clfold/engine/job.hpp"
 

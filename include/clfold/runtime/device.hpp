@@ -31,7 +31,7 @@ struct DeviceState {
 };
 
 CLFOLD_COLD inline std::shared_ptr<DeviceState> make_device_state(cl_device_id id) {
-  auto state = std::make_shared<DeviceState>();
+  auto state = std::static_pointer_cast<DeviceState>(make_erased<DeviceState>());
   state->id = Handle<cl_device_id>::share(id);
   read_device_info(id, state->info);
   constexpr cl_device_info compute_capability_major = 0x4000;

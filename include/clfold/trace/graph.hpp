@@ -5,9 +5,9 @@
 #include <memory>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "clfold/core/error.hpp"
+#include "clfold/core/list.hpp"
 #include "clfold/core/scalar.hpp"
 #include "clfold/core/text.hpp"
 
@@ -110,15 +110,19 @@ struct Operand {
 };
 
 struct Graph {
+  Graph() = default;
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+  CLFOLD_NOINLINE ~Graph() = default;
   static constexpr std::size_t node_limit = 100'000;
   static constexpr std::size_t array_limit = 24;  // OpenCL promises 1 KiB of kernel arguments.
 
-  std::vector<Node> nodes;
-  std::vector<NodeId> arguments;
-  std::vector<Parameter> parameters;
-  std::vector<Array> arrays;
+  List<Node> nodes;
+  List<NodeId> arguments;
+  List<Parameter> parameters;
+  List<Array> arrays;
   std::shared_ptr<const Foreign> foreign;
-  std::vector<NodeId> outputs;
+  List<NodeId> outputs;
 
   bool numbers_are_constants = false;  // For graphs that take no kernel arguments.
   bool has_loop = false;

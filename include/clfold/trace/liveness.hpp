@@ -1,7 +1,7 @@
 // Finds the nodes that a graph's outputs depend on.
 #pragma once
 
-#include <vector>
+#include <string>
 
 #include "clfold/trace/graph.hpp"
 
@@ -11,10 +11,11 @@ namespace clfold::detail {
 CLFOLD_COLD inline std::string live_nodes(const Graph& graph) {
   const auto at = [](NodeId id) { return static_cast<std::size_t>(id); };
   // A statement matters when its target does: chain each target's statements behind it.
-  std::vector<NodeId> follower(graph.nodes.size(), no_node);
-  std::vector<NodeId> pending = graph.outputs;
+  List<NodeId> follower;
+  List<NodeId> pending = graph.outputs;
   for (NodeId id = 0; at(id) < graph.nodes.size(); ++id) {
     const Node& node = graph[id];
+    follower.push_back(no_node);
     if (node.code == Code::scatter) pending.push_back(id);
     if (node.code == Code::assign || node.code == Code::leave_unless || node.code == Code::end) {
       follower[at(id)] = std::exchange(follower[at(node.a)], id);

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <initializer_list>
 #include <utility>
-#include <vector>
 
 #include "clfold/trace/graph.hpp"
 
@@ -27,9 +26,7 @@ class LoopObserver {
 /// numbers has no other way to find its graph. A null graph suspends recording.
 class Recorder {
  public:
-  explicit Recorder(Graph* graph) : graph_(graph), outer_(std::exchange(active_, this)) {
-    if (graph != nullptr) graph->nodes.reserve(16);
-  }
+  explicit Recorder(Graph* graph) : graph_(graph), outer_(std::exchange(active_, this)) {}
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
   ~Recorder() { active_ = outer_; }

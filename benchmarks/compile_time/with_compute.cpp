@@ -1,0 +1,17 @@
+// The Boost.Compute twin of with_clfold.cpp.
+#ifdef NARROW
+#include <boost/compute/algorithm/reduce.hpp>
+#include <boost/compute/container/vector.hpp>
+#else
+#include <boost/compute.hpp>
+#endif
+#include <cstdio>
+#include <vector>
+
+int main() {  // NOLINT(bugprone-exception-escape)
+  const std::vector<float> values(1000, 1);
+  const boost::compute::vector<float> on_device(values.begin(), values.end());
+  float sum = 0;
+  boost::compute::reduce(on_device.begin(), on_device.end(), &sum);
+  std::printf("%f\n", sum);
+}

@@ -27,11 +27,16 @@ class List {
 
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }
-  [[nodiscard]] T* data() const { return items_; }
-  [[nodiscard]] T* begin() const { return items_; }
-  [[nodiscard]] T* end() const { return items_ + size_; }
-  [[nodiscard]] T& back() const { return items_[size_ - 1]; }
-  T& operator[](std::size_t i) const { return items_[i]; }
+  [[nodiscard]] const T* data() const { return items_; }
+  [[nodiscard]] const T* begin() const { return items_; }
+  [[nodiscard]] const T* end() const { return items_ + size_; }
+  [[nodiscard]] const T& back() const { return items_[size_ - 1]; }
+  const T& operator[](std::size_t i) const { return items_[i]; }
+
+  [[nodiscard]] T* begin() { return items_; }
+  [[nodiscard]] T* end() { return items_ + size_; }
+  [[nodiscard]] T& back() { return items_[size_ - 1]; }
+  T& operator[](std::size_t i) { return items_[i]; }
 
   CLFOLD_NOINLINE void push_back(T item) {
     if (size_ == capacity_) reserve(2 * size_ + 16);

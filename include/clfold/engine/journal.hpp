@@ -77,7 +77,7 @@ class FileJournal final : public Journal {
 
   /// A tree of less than a row is left out: its idle lanes hold bytes that differ between devices.
   void save(const Forest& done) override {
-    work_.trees = done.trees();
+    work_.trees.assign(done.trees().begin(), done.trees().end());
     if (!work_.trees.empty() && work_.trees.back().part.count < row_size) work_.trees.pop_back();
     write<Error>();
   }

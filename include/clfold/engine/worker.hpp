@@ -45,7 +45,7 @@ struct Board {
   bool closed = false;
 
   double origin = now();
-  std::vector<Array> arrays;  // Keeps tables and buffers for a launch that outlives the call.
+  List<Array> arrays;  // Keeps tables and buffers for a launch that outlives the call.
   bool borrows = false;       // Launches read the caller's memory, so they must not outlive it.
 };
 

@@ -88,7 +88,7 @@ class SobolPoint {
     const std::uint32_t* entries = Entries::entries();
     if (!Access::traced(at)) return Access::host(entries[number_of(at)], Access::is_constant(at));
     Recorder& recorder = Recorder::current();
-    std::vector<Array>& arrays = recorder.graph().arrays;
+    List<Array>& arrays = recorder.graph().arrays;
     std::size_t slot = 0;
     while (slot < arrays.size() && arrays[slot].host != entries) ++slot;
     if (slot == arrays.size()) add_array({.type = Type::u32, .is_table = true, .host = entries});

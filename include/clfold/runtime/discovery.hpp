@@ -20,8 +20,8 @@ CLFOLD_COLD inline void add_devices(cl_platform_id platform, std::vector<Device>
   const cl_int status = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
   if (status == CL_DEVICE_NOT_FOUND) return;
   check(status, "clGetDeviceIDs");
-  const List<cl_device_id> ids(count);
-  check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.data(), nullptr), "clGetDeviceIDs");
+  List<cl_device_id> ids(count);
+  check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.begin(), nullptr), "clGetDeviceIDs");
   for (cl_device_id id : ids) found.push_back(DeviceAccess::make(make_device_state(id)));
 }
 
@@ -31,8 +31,8 @@ CLFOLD_COLD inline std::vector<Device> discover() {
   const cl_int status = clGetPlatformIDs(0, nullptr, &count);
   if (status != platform_not_found) check(status, "clGetPlatformIDs");
   if (count == 0) fail<DeviceError>({"no OpenCL platform is installed. ", install_advice});
-  const List<cl_platform_id> platforms(count);
-  check(clGetPlatformIDs(count, platforms.data(), nullptr), "clGetPlatformIDs");
+  List<cl_platform_id> platforms(count);
+  check(clGetPlatformIDs(count, platforms.begin(), nullptr), "clGetPlatformIDs");
   std::vector<Device> found;
   for (cl_platform_id platform : platforms) add_devices(platform, found);
   if (found.empty()) fail<DeviceError>({"no OpenCL platform has a device. ", install_advice});

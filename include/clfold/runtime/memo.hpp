@@ -41,7 +41,7 @@ class Memo {
                                              std::shared_ptr<void> (*make)()) {
     const std::size_t hash = std::hash<std::string>{}(key);
     const std::lock_guard lock(mutex_);
-    Entry* oldest = entries_.data();
+    Entry* oldest = entries_.begin();
     for (Entry& entry : entries_) {
       if (entry.hash == hash && entry.key == key) {
         entry.last_use = ++clock_;

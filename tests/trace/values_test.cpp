@@ -62,6 +62,27 @@ TEST_CASE("casts saturate, and masks of different sizes combine") {
                            {0, 0, 10, 1, 10}});
 }
 
+TEST_CASE("division of doubles equals the host's, on hard mantissas and over the whole range") {
+  std::mt19937_64 random(5);
+  const auto number = [&] {
+    constexpr std::uint64_t ones = (std::uint64_t{1} << 52U) - 1;
+    const std::array mantissas{random() & ones, ones - random() % 3, random() % 3,
+                               (ones << random() % 52) & ones};
+    const std::uint64_t exponent = random() % 8 == 0 ? random() % 2047 : 523 + random() % 1001;
+    return std::bit_cast<double>(random() << 63U | exponent << 52U | mantissas[random() % 4]);
+  };
+  std::vector<double> a(400000);
+  std::vector<double> b(a.size());
+  std::generate(a.begin(), a.end(), number);
+  std::generate(b.begin(), b.end(), number);
+  std::vector<double> expected;
+  for (std::size_t i = 0; i < a.size(); ++i) expected.push_back(a[i] / b[i]);
+  const auto differs = [](auto x, auto y, auto quotient) {
+    return (bit_cast<std::uint64_t>(x / y) != bit_cast<std::uint64_t>(quotient)) & !isnan(quotient);
+  };
+  CHECK(Sum<double, 2>{}(zip(a, b, expected), differs) == 0);
+}
+
 TEST_CASE("only fma is fused") {
   const float x = 1 + 0x1p-12F;
   check_map<float>(std::vector{x}, std::vector{-(1 + 0x1p-11F)},

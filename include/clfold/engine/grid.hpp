@@ -23,7 +23,8 @@ class GridPlanner {
         work_items_(job.launch.work_items),
         units_(device.info().compute_units),
         state_bytes_(output_bytes(job.map)),
-        cost_(larger(job.map.cost, 1)) {
+        cost_(larger(job.map.cost, 1)),
+        loads_(widest_load(job.map) != 0) {
     std::uint64_t limit = kernel_limit;
     std::size_t wanted = job.launch.group_size;
     if (layout.gpu != 0) {
@@ -53,15 +54,19 @@ class GridPlanner {
     if (work_items_ != 0) return grid(count, rows_for(total, most_streams()));
     // Enough pieces to even out the load, yet each long enough to be worth its merges.
     const bool gpu = layout_.gpu != 0;
-    const auto worthwhile = static_cast<std::uint64_t>((gpu ? 200 : 4000) / cost_) + 1;
-    return grid(count, larger(rows_for(total, units_ * streams() * (gpu ? 64 : 32)),
-                              smaller(std::bit_ceil(worthwhile), gpu ? 8 : 1024)));
+    const std::uint64_t at_once = units_ * streams();
+    const std::uint64_t even = rows_for(total, at_once * (gpu && !loads_ ? 64 : gpu ? 16 : 32));
+    const std::uint64_t unrolled =
+        smaller(rows_for(total, at_once * 8), static_cast<unsigned>(layout_.unroll));
+    const auto worthwhile =
+        std::bit_ceil(static_cast<std::uint64_t>((gpu ? 200 : 4000) / cost_) + 1);
+    return grid(count, larger(larger(even, unrolled), smaller(worthwhile, gpu ? 8 : 1024)));
   }
 
   /// The grid for merging `count` states that an earlier pass left.
   [[nodiscard]] Grid later_pass(std::uint64_t count) const {
     return grid(count,
-                smaller(larger(rows_for(divide_up(count, row_size), 32 * streams()), 8), 32));
+                smaller(larger(rows_for(divide_up(count, row_size), 16 * streams()), 8), 32));
   }
 
  private:
@@ -97,6 +102,7 @@ class GridPlanner {
   std::uint64_t units_;
   unsigned state_bytes_;
   double cost_;
+  bool loads_;
   std::size_t item_bytes_ = 0;
   std::size_t group_size_ = 1;
 };

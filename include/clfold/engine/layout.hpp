@@ -6,6 +6,7 @@
 
 #include "clfold/engine/job.hpp"
 #include "clfold/runtime/quirks.hpp"
+#include "clfold/trace/ptx.hpp"
 
 namespace clfold::detail {
 
@@ -40,21 +41,32 @@ inline unsigned widest_load(const Graph& graph) {
   return widest;
 }
 
+inline bool divides_doubles(const Graph& graph) {
+  for (const Node& node : graph.nodes) {
+    if (node.varying && is_double_division(node)) return true;
+  }
+  return false;
+}
+
+/// Measured on an H100.
 inline Layout gpu_layout(const Job& job) {
   const Graph& map = job.map;
   const unsigned loaded = widest_load(map);
   const unsigned state = output_bytes(map);
-  // 16-byte loads reach full bandwidth. Arithmetic wants few registers instead.
-  unsigned best = loaded != 0 ? 16 / loaded : 1;
-  if (map.has_loop || map.size > 600) best = 1;
-  best = smaller(best, std::bit_floor(larger(64 / state, 1)));
+  const unsigned affordable = std::bit_floor(larger(64 / state, 1));
+  // 16-byte loads reach full bandwidth. Arithmetic wants few registers instead, except that two
+  // divisions can share a branch.
+  unsigned best = loaded != 0 ? 16 / loaded : divides_doubles(map) ? 2 : 1;
+  best = map.has_loop || map.size > 600 ? 1 : smaller(best, affordable);
   // A wider vector is spread over work-items.
-  const unsigned widest =
-      larger(best, smaller(16 / size_of(job.type), std::bit_floor(larger(64 / state, 1))));
+  const unsigned widest = larger(best, smaller(16 / size_of(job.type), affordable));
   Layout layout{.gpu = 1, .nominal = job.width == auto_width ? static_cast<int>(best) : job.width};
   layout.width = smaller(layout.nominal, static_cast<int>(widest));
-  layout.unroll = map.has_loop || map.size > 1000 ? 1 : map.size > 400 || state > 32 ? 4 : 8;
-  layout.levels = 13;
+  layout.unroll = map.has_loop || map.size > 1000 ? 1 : map.size > 500 || state > 32 ? 4 : 8;
+  // Where memory is the limit, a small stack in registers adds no traffic. Elsewhere its selects
+  // cost more than a load and a store, and below 17 levels NVIDIA's compiler makes them anyway.
+  layout.in_registers = loaded != 0 && state * static_cast<unsigned>(layout.width) <= 16 ? 1 : 0;
+  layout.levels = layout.in_registers != 0 ? 8 : 17;
   return layout;
 }
 

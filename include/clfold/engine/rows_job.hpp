@@ -164,7 +164,7 @@ class RowsFold final : public Fold<T, Op> {
     [[nodiscard]] Cut cut_for_groups() const {
       const std::uint64_t most_streams = larger(planner_.group_size() / layout_.parts(), 1);
       const std::uint64_t streams = smaller(larger(line_rows() / 8, 1), most_streams);
-      const std::uint64_t rows = smaller(line_rows() / streams, layout_.most_rows());
+      const std::uint64_t rows = smaller(line_rows() / streams, 64);
       return {static_cast<cl_uint>(rows), static_cast<cl_uint>(streams * layout_.parts()),
               streams * rows * row_size};
     }

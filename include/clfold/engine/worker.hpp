@@ -45,8 +45,8 @@ struct Board {
   bool closed = false;
 
   double origin = now();
-  List<Array> arrays;  // Keeps tables and buffers for a launch that outlives the call.
-  bool borrows = false;       // Launches read the caller's memory, so they must not outlive it.
+  List<Array> arrays;    // Keeps tables and buffers for a launch that outlives the call.
+  bool borrows = false;  // Launches read the caller's memory, so they must not outlive it.
 };
 
 template <class Later = void>

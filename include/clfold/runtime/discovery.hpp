@@ -21,7 +21,8 @@ CLFOLD_COLD inline void add_devices(cl_platform_id platform, std::vector<Device>
   if (status == CL_DEVICE_NOT_FOUND) return;
   check(status, "clGetDeviceIDs");
   List<cl_device_id> ids(count);
-  check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.begin(), nullptr), "clGetDeviceIDs");
+  check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.begin(), nullptr),
+        "clGetDeviceIDs");
   for (cl_device_id id : ids) found.push_back(DeviceAccess::make(make_device_state(id)));
 }
 

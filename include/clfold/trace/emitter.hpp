@@ -6,6 +6,7 @@
 
 #include "clfold/trace/expression_writer.hpp"
 #include "clfold/trace/liveness.hpp"
+#include "clfold/trace/ptx.hpp"
 
 namespace clfold::detail {
 
@@ -101,24 +102,12 @@ class Emitter {
       }
     }
     if (dialect_ == Dialect::ptx && function.ptx != nullptr && width < 32)
-      body = assembly(function, width);
+      body = ptx_body(function, width);
     define(fill("CLFOLD_INLINE $0 $1($2) {\n$3}\n\n", {returned, name, parameters, body}));
     return name;
   }
 
  private:
-  CLFOLD_COLD static std::string assembly(const Function& function, int width) {
-    std::string text = fill("  $0 y;\n  float lane;\n", {vector_name(Type::f32, width)});
-    const bool binary = function.graph[1].code == Code::input;
-    for (int lane = 0; lane < width; ++lane) {
-      text += fill(
-          binary ? "  __asm__(\"$0\" : \"=f\"(lane) : \"f\"(x0$1), \"f\"(x1$1));\n  y$1 = lane;\n"
-                 : "  __asm__(\"$0\" : \"=f\"(lane) : \"f\"(x0$1));\n  y$1 = lane;\n",
-          {function.ptx, width == 1 ? "" : cat({".s", hexadecimal(static_cast<unsigned>(lane))})});
-    }
-    return text += "  return y;\n";
-  }
-
   /// A generator's position repeats every four steps. Written four at a time, a loop shows the
   /// compiler which steps draw new words, and it drops the branches and counts.
   CLFOLD_COLD static std::string four_at_a_time(const std::string& body, const std::string& indent,
@@ -134,6 +123,12 @@ class Emitter {
                                     const ExpressionWriter& writer, NodeId id) {
     const Node& node = graph[id];
     const int width = writer.width(id);
+    if (dialect_ == Dialect::ptx && is_double_division(node) && width > 1 && width < 32) {
+      if (is_new("divide")) define(ptx_divide(width));
+      return declare(
+          writer, id,
+          fill("divide($0, $1)", {writer.whole(node.a, width), writer.whole(node.b, width)}));
+    }
     switch (node.code) {
       case Code::input:
       case Code::parameter:

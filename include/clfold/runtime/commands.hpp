@@ -49,8 +49,11 @@ class DrainOnFailure {
   int exceptions_ = std::uncaught_exceptions();
 };
 
-/// Drivers report success for a blocking command behind a failed one, so ask its event.
+/// Drivers report success for a blocking command behind a failed one, so ask its event. A blocking
+/// write may also return once its data is copied aside, before other queues can see it.
 inline void require_complete(const Handle<cl_event>& event, const char* command) {
+  cl_event raw = event.get();
+  check(clWaitForEvents(1, &raw), command);
   check(smaller(query<cl_int>("clGetEventInfo", clGetEventInfo, event.get(),
                               cl_event_info{CL_EVENT_COMMAND_EXECUTION_STATUS}),
                 0),

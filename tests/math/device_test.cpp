@@ -91,7 +91,8 @@ TEST_CASE_TEMPLATE("device and host agree element by element", T, float, double)
 TEST_CASE("float functions use no double, no kernel argument and no approximate built-in") {
   const std::vector<float> x{1};
   const std::string source = Transform<float, 4>{}.program(zip(x, x), all_functions).source;
-  for (const char* absent : {"double", " p0", "exp(", "log(", "sin(", "cos(", "pow(", "erfc("}) {
+  // The one argument, p0, is the NaN that a transform writes.
+  for (const char* absent : {"double", " p1", "exp(", "log(", "sin(", "cos(", "pow(", "erfc("}) {
     CHECK_MESSAGE(source.find(absent) == std::string::npos, std::string(absent));
   }
 }

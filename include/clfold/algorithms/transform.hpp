@@ -78,17 +78,18 @@ class Transform {
 
   template <class S, class M>
   static void trace(detail::Job& job, const S& source, M& map) {
-    const auto with_quiet_nan = [](const Value<T>& x) {
+    const auto with_quiet_nans = [](const auto& outputs, const detail::Position& /*position*/) {
       if constexpr (Real<T>) {
-        return select(isnan(x), constant(std::numeric_limits<T>::quiet_NaN()), x);
+        // A kernel argument, because a compiler that sees a NaN may let any other stand in for it.
+        const Value<T> quiet =
+            detail::value_at<T>(detail::node_of(Value<T>(std::numeric_limits<T>::quiet_NaN())));
+        return detail::map_leaves([&](const Value<T>& x) { return select(isnan(x), quiet, x); },
+                                  outputs);
       } else {
-        return x;
+        return outputs;
       }
     };
-    detail::record_map<T>(job.map, detail::as_source(source), map,
-                          [&](const auto& outputs, const detail::Position& /*position*/) {
-                            return detail::map_leaves(with_quiet_nan, outputs);
-                          });
+    detail::record_map<T>(job.map, detail::as_source(source), map, with_quiet_nans);
   }
 
   Device device_;

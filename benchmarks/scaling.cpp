@@ -1,12 +1,8 @@
-// Measures how a job scales over devices, and that host memory does not grow with its size.
-// Usage: scaling [SECONDS [LARGEST]], for jobs of about SECONDS (1.5) and up to LARGEST elements
-// (1e12). Linux only.
-#include <sys/resource.h>
-
+// Measures how a job scales over devices. Usage: scaling [SECONDS], the length of a job (1.5).
 #include <algorithm>
 #include <array>
 #include <clfold/clfold.hpp>
-#include <cmath>
+
 #include <cstdio>
 #include <cstdlib>
 #include <vector>
@@ -68,26 +64,13 @@ bool compare(const char* title, const std::vector<Device>& pair, double seconds)
   return alone[1].sum == both[1].sum;
 }
 
-void print_memory(const std::vector<Device>& all, double largest) {
-  std::printf("peak host memory, on all devices\n");
-  for (const Device& device : all) steps_for(device, 0.5);
-  for (int power = 9; std::pow(10, power) <= largest; ++power) {
-    const double seconds = time_pi(all, std::pow(10, power)).seconds;
-    rusage usage{};
-    getrusage(RUSAGE_SELF, &usage);
-    std::printf("  1e%-2d elements: %.1f MiB, %.2f s\n", power,
-                static_cast<double>(usage.ru_maxrss) / 1024, seconds);
-  }
-}
-
 }  // namespace
 
 int main(int argc, char** argv) try {
   const double seconds = argc > 1 ? std::strtod(argv[1], nullptr) : 1.5;
-  const double largest = argc > 2 ? std::strtod(argv[2], nullptr) : 1e12;
-  if (!(seconds > 0)) throw InvalidArgument("usage: scaling [SECONDS [LARGEST]]");
 
-  print_memory(devices("all"), largest);
+  if (!(seconds > 0)) throw InvalidArgument("usage: scaling [SECONDS]");
+
   const Device cpu = device("cpu");
   // PoCL gives each sub-device threads of its own. POCL_AFFINITY=1 also pins them to cores.
   bool same = compare("two halves of the CPU", cpu.split(2), seconds);

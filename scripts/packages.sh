@@ -1,8 +1,7 @@
 # Sourced by the other scripts: installs the Debian or Ubuntu packages that are missing.
 
-build_packages=(g++ cmake ninja-build opencl-c-headers ocl-icd-opencl-dev libboost-dev libcli11-dev)
-# PoCL is the default device. A machine that has another OpenCL driver needs none.
-if ! compgen -G '/etc/OpenCL/vendors/*.icd' >/dev/null; then build_packages+=(pocl-opencl-icd); fi
+build_packages=(g++ cmake ninja-build opencl-c-headers ocl-icd-opencl-dev pocl-opencl-icd
+  libboost-dev libcli11-dev)
 
 need_packages() {
   if ! command -v dpkg-query >/dev/null; then

@@ -50,7 +50,7 @@ void hold(benchmark::State& state, const Contest& contest) {
   Side peer(rivals.peer);
   while (state.KeepRunning()) {
     const double start = now();
-    for (int turn = 0; turn < 9 && (turn < 3 || now() < start + 4); ++turn) {
+    for (int turn = 0; turn < 7 && (turn < 3 || now() < start + 2); ++turn) {
       ours.take_turn();
       peer.take_turn();
     }

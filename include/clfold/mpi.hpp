@@ -53,6 +53,8 @@ class ClusterSite final : public Site {
 
   void skip() const override { ranks.agree("a call with no elements"); }
 
+  void share_error() const override { ranks.share_error(); }
+
   mutable Ranks ranks;
   std::vector<Device> devices;
 };

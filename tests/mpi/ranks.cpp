@@ -146,6 +146,15 @@ TEST_CASE("a failure on one rank ends the others' endless work") {
                       detail::execute(cluster(), {.stop = stop.get_token()}, job));
 }
 
+TEST_CASE("a map or tolerance that is bad on one rank throws on all") {
+  const int divisor = is_last() ? 0 : 1;
+  CHECK_THROWS_NAMING(InvalidArgument, "divided by zero",
+                      Sum<int>{cluster()}(indices(9), [=](auto i) { return i % divisor; }));
+  CHECK_THROWS_NAMING(InvalidArgument, "negative",
+                      MonteCarlo<float>{cluster()}(indices(9), curve, {.absolute = divisor - 1.0}));
+  CHECK_THROWS_NAMING(InvalidArgument, "empty", Min<float>{cluster()}(indices(0)));
+}
+
 TEST_CASE("an error outside a reducer reaches all ranks") {
   CHECK_THROWS_NAMING(InvalidArgument, "no such card",
                       mpi::Cluster{MPI_COMM_WORLD, is_last() ? "no such card" : "all"});

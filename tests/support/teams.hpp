@@ -48,7 +48,7 @@ class ScriptedJob final : public clfold::detail::Job {
       : Job(clfold::detail::Type::u64, 1, elements, {}), capacity_(most) {}
 
   /// The right result for `part`, by halving from the top.
-  static Partial expected(Part part) {  // NOLINT(misc-no-recursion)
+  static Partial expected(Part part) {
     if (part.count <= 32) return hash(clfold::detail::cat({part.first, "+", part.count}));
     const std::uint64_t half = std::bit_floor(part.count - 1);
     return hash(expected({part.first, half}) + expected({part.first + half, part.count - half}));

@@ -46,6 +46,29 @@ TEST_CASE("integer operations have one answer where C leaves it open") {
        {7, 7, least, most, 5}});
 }
 
+TEST_CASE_TEMPLATE("division by a number equals C++'s", T, std::int32_t, std::uint64_t) {
+  std::mt19937_64 random(6);
+  const auto any_size = [&] {
+    return static_cast<T>((random() >> random() % 64) * (random() % 4 == 0 ? ~0ULL : 1));
+  };
+  std::vector<T> values{0, 1, std::numeric_limits<T>::max(), std::numeric_limits<T>::min() + 1};
+  std::vector<T> divisors{
+      1, 2, 3, 7, static_cast<T>(-1), std::numeric_limits<T>::max(), std::numeric_limits<T>::min()};
+  std::generate_n(std::back_inserter(values), 200, [&] { return any_size() | 1; });
+  std::generate_n(std::back_inserter(divisors), 200, any_size);
+  for (const T divisor : divisors) {
+    if (divisor == 0) continue;
+    CAPTURE(divisor);
+    const auto [quotients, remainders] =
+        Transform<T, 4>{}(values, [=](auto x) { return std::pair{x / divisor, x % divisor}; });
+    std::vector<T> expected;
+    std::ranges::transform(values, std::back_inserter(expected), [=](T x) { return x / divisor; });
+    REQUIRE(quotients.to_vector() == expected);
+    std::ranges::transform(values, expected.begin(), [=](T x) { return x % divisor; });
+    REQUIRE(remainders.to_vector() == expected);
+  }
+}
+
 TEST_CASE("casts saturate, and masks of different sizes combine") {
   constexpr std::int64_t least = std::numeric_limits<std::int64_t>::min();
   constexpr std::int64_t most = std::numeric_limits<std::int64_t>::max();

@@ -27,7 +27,7 @@ class ExactSum : public detail::Reducer {
   using Reducer::Reducer;
 
   template <Source S, Map M = detail::Identity>
-  T operator()(const S& source, M map = {}) const {
+  T operator()(const S& source, M map = {}) const try {
     return with_job(detail::as_source(source), map, [&](const detail::Job& job) {
       if (job.count == 0) {
         detail::execute_nothing(target(), options());
@@ -35,6 +35,8 @@ class ExactSum : public detail::Reducer {
       }
       return detail::ExactJob<T>::unpack(detail::execute(target(), options(), job)).nearest();
     });
+  } catch (...) {
+    rethrow_on_all_ranks();
   }
 
   /// The program that the call would build on `device()`. Nothing is built or launched.

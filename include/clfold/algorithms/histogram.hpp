@@ -86,7 +86,7 @@ class Histogram : public detail::Reducer {
   }
 
   template <Source S, Map M>
-  Counts operator()(const S& source, M map, const Bins& bins) const {
+  Counts operator()(const S& source, M map, const Bins& bins) const try {
     static_assert(std::is_same_v<detail::OutputsOf<T, S, M>, Value<T>>,
                   "clfold: a histogram's map returns one value");
     const detail::Binning<T> binning(bins);
@@ -108,6 +108,8 @@ class Histogram : public detail::Reducer {
       counts.bins.pop_back();
     }
     return counts;
+  } catch (...) {
+    rethrow_on_all_ranks();
   }
 };
 

@@ -27,7 +27,7 @@ class Integrate : public detail::Reducer {
   /// `f(x)` from `a` to `b` by adaptive Gauss-Kronrod. A limit may be infinite or a singularity.
   template <Map F>
   Integral<T> operator()(F f, double a, double b, const Tolerance& tolerance = default_tolerance,
-                         std::uint64_t max_evaluations = 100'000) const {
+                         std::uint64_t max_evaluations = 100'000) const try {
     detail::check_goal(tolerance, max_evaluations);
     const detail::Span<T> span = span_of(a, b, true);
     if (span.low == span.high) return integrator().nothing();
@@ -41,6 +41,8 @@ class Integrate : public detail::Reducer {
                                                 max_evaluations)
         .subdivide(&unused, results);
     return results[0];
+  } catch (...) {
+    rethrow_on_all_ranks();
   }
 
   /// `f(x, p)` from `a` to `b` for each `p` of `parameters`. The tolerance and the cap are for
@@ -49,7 +51,7 @@ class Integrate : public detail::Reducer {
     requires Scalar<detail::ElementOf<Range>>
   std::vector<Integral<T>> operator()(F f, double a, double b, const Range& parameters,
                                       const Tolerance& tolerance = default_tolerance,
-                                      std::uint64_t max_evaluations = 100'000) const {
+                                      std::uint64_t max_evaluations = 100'000) const try {
     using Given = detail::ElementOf<Range>;
     using P = std::conditional_t<Real<Given>, T, Given>;
     detail::check_goal(tolerance, max_evaluations);
@@ -66,15 +68,19 @@ class Integrate : public detail::Reducer {
     std::vector<Integral<T>> results = adaptive.sweep(std::data(parameters), std::size(parameters));
     adaptive.subdivide(std::data(parameters), results);
     return results;
+  } catch (...) {
+    rethrow_on_all_ranks();
   }
 
   /// `f(x)` by a fixed rule on `steps` equal steps. The tolerance only decides `converged`.
   template <Map F, std::integral I>
   Integral<T> operator()(F f, double a, double b, Rule rule, I steps,
-                         const Tolerance& tolerance = default_tolerance) const {
+                         const Tolerance& tolerance = default_tolerance) const try {
     detail::check_tolerance(tolerance);
     return detail::integrate_by_rule(integrator(), f, span_of(a, b, false), rule,
                                      detail::checked_count(steps, "the count of steps"), tolerance);
+  } catch (...) {
+    rethrow_on_all_ranks();
   }
 
   /// `f` over a box, on `Sobol` points or, with `Philox`, by plain Monte Carlo. `f` takes a point,
@@ -82,9 +88,11 @@ class Integrate : public detail::Reducer {
   template <Map F, detail::BoxGenerator G = Sobol>
   Integral<T> operator()(F f, const Box& box, const G& generator = {},
                          const Tolerance& tolerance = {.absolute = 1e-4, .relative = 1e-4},
-                         std::uint64_t max_evaluations = 1U << 24U) const {
+                         std::uint64_t max_evaluations = 1U << 24U) const try {
     detail::check_goal(tolerance, max_evaluations);
     return detail::integrate_box(integrator(), f, box, generator, tolerance, max_evaluations);
+  } catch (...) {
+    rethrow_on_all_ranks();
   }
 
  private:

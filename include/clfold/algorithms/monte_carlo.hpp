@@ -101,16 +101,18 @@ class MonteCarlo : public detail::Reducer {
 
   /// Uses every sample.
   template <Source S, Map M>
-  auto operator()(const S& source, M payoff) const {
+  auto operator()(const S& source, M payoff) const try {
     const auto job = make_job(source, payoff);
     require_samples(job);
     return job.result(detail::execute(target(), options(), job), job.count);
+  } catch (...) {
+    rethrow_on_all_ranks();
   }
 
   /// Stops once every standard error meets the tolerance, or the samples run out. The counts at
   /// which it looks are fixed, so every device stops at the same one.
   template <Source S, Map M>
-  auto operator()(const S& source, M payoff, const Tolerance& tolerance) const {
+  auto operator()(const S& source, M payoff, const Tolerance& tolerance) const try {
     detail::check_tolerance(tolerance);
     const auto job = make_job(source, payoff);
     require_samples(job);
@@ -123,6 +125,8 @@ class MonteCarlo : public detail::Reducer {
       for (std::size_t i = 0; i < size; ++i) estimates[i].stopped_by = reason;
       if (reason != StoppedBy::count || count == job.count) return result;
     }
+  } catch (...) {
+    rethrow_on_all_ranks();
   }
 
   /// The program that the call would build on `device()`. Nothing is built or launched.

@@ -49,30 +49,36 @@ class Reduce : public detail::Reducer {
 
   /// A map that returns several values gives an array of results.
   template <Source S, Map M = detail::Identity>
-  auto operator()(const S& source, M map = {}) const {
+  auto operator()(const S& source, M map = {}) const try {
     const auto job = detail::make_fold<T>(op_, N, options().launch, source, map);
     if (job.count == 0) {
       detail::execute_nothing(target(), options());
       return job.empty();
     }
     return job.result(detail::execute(target(), options(), job), job.count);
+  } catch (...) {
+    rethrow_on_all_ranks();
   }
 
   /// For an operation on pairs, such as `Dot`.
   template <Source A, Source B>
     requires(detail::inputs_of<Op>() == 2)
-  auto operator()(const A& a, const B& b) const {
+  auto operator()(const A& a, const B& b) const try {
     return (*this)(zip(a, b));
+  } catch (...) {
+    rethrow_on_all_ranks();
   }
 
   /// Takes the source as a matrix stored row by row, and gives a vector with each row's result,
   /// which has the bits of reducing that row alone.
   template <Source S, Map M = detail::Identity>
-  auto rows(const S& source, std::uint64_t columns, M map = {}) const {
+  auto rows(const S& source, std::uint64_t columns, M map = {}) const try {
     const auto job =
         detail::make_fold<T, detail::RowsFold>(op_, N, options().launch, source, map, columns);
     if (job.count == 0) detail::execute_nothing(target(), options());
     return job.results(job.count == 0 ? "" : detail::execute(target(), options(), job));
+  } catch (...) {
+    rethrow_on_all_ranks();
   }
 
   /// The program that the call would build on `device()`. Nothing is built or launched.

@@ -52,7 +52,7 @@ auto outputs_as(const Result& result) {
 template <class T, class M, class... X>
 auto apply_map(M& map, const Position& position, X&... arguments) {
   if constexpr (std::is_same_v<std::remove_const_t<M>, OpenclMap>) {
-    return map.template trace<T>(position, arguments...);
+    return OpenclAccess::trace<T>(map, position, arguments...);
   } else if constexpr (std::is_invocable_v<M&, X&...>) {
     return outputs_as<T>(map(arguments...));
   } else {

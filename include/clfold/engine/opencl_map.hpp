@@ -11,6 +11,16 @@
 #include "clfold/engine/sources.hpp"
 
 namespace clfold {
+namespace detail {
+
+struct OpenclAccess {
+  template <class T, class M, class... X>
+  static auto trace(const M& map, const Position& position, X&... arguments) {
+    return map.template trace<T>(position, arguments...);
+  }
+};
+
+}  // namespace detail
 
 /// A map in OpenCL C. Make one with `opencl`.
 class OpenclMap {
@@ -40,7 +50,10 @@ class OpenclMap {
     return map;
   }
 
-  /// Records the map on a source's arguments. The library calls this.
+ private:
+  friend struct detail::OpenclAccess;
+
+  /// Records the map on a source's arguments.
   template <class T, class... X>
   auto trace(const detail::Position& position, X&... arguments) const {
     using namespace detail;
@@ -60,7 +73,6 @@ class OpenclMap {
     return cast<T>(value_at<Widest>(record(call, type_of<Widest>, type_of<Inputs>)));
   }
 
- private:
   struct Named {
     std::string name;
     detail::Type type{};

@@ -25,6 +25,9 @@ class Site {
 
   /// Told of a call that has no elements.
   virtual void skip() const {}
+
+  /// From a `catch` block: told of an error that others who share the call may not have seen.
+  virtual void share_error() const {}
 };
 
 template <class Later = void>
@@ -141,6 +144,14 @@ class Reducer {
   [[nodiscard]] const Device& device() const { return target_.device(); }
   [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] const Options& options() const { return options_; }
+
+ protected:
+  /// From a `catch` block. Other ranks would otherwise wait for one whose arguments or map were
+  /// bad.
+  [[noreturn]] void rethrow_on_all_ranks() const {
+    if (const Site* site = TargetAccess::site(target_)) site->share_error();
+    throw;
+  }
 
  private:
   friend struct TuningAccess;

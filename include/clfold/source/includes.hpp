@@ -128,7 +128,6 @@ class IncludeExpander {
     append(out_, {"\n#line ", scan.line, " ", quoted_literal(scan.path), "\n"});
   }
 
-  // NOLINTNEXTLINE(misc-no-recursion)
   CLFOLD_COLD void add_file(std::string_view bytes, const std::string& path, bool is_certain) {
     std::string text = decode_source(bytes, path);
     make_kernels_external(text);
@@ -151,7 +150,6 @@ class IncludeExpander {
     files_[index].is_open = false;
   }
 
-  // NOLINTNEXTLINE(misc-no-recursion)
   CLFOLD_COLD void add_text(Scan& scan, bool is_certain, int depth) {
     mark_line(scan);
     bool has_included = false;
@@ -173,7 +171,6 @@ class IncludeExpander {
   }
 
   /// Replaces the directive, whose file name comes at `start`.
-  // NOLINTNEXTLINE(misc-no-recursion)
   CLFOLD_COLD void add_include(Scan& scan, std::size_t start, bool is_certain) {
     start = scan.text.find_first_not_of(" \t", start);
     const char opening = scan.text[start];

@@ -47,7 +47,7 @@ class VectorHelpers {
     return fill("($3)$0 $1 ($3)$2", {a, symbol, b, size_of(type_) == 8 ? "ulong" : "uint"});
   }
 
-  CLFOLD_COLD void add(std::string_view family, int width) {  // NOLINT(misc-no-recursion)
+  CLFOLD_COLD void add(std::string_view family, int width) {
     if (contains(text_, cat({" ", family, width, "(const"}))) return;
     if (width > 2) add(family, width == 3 ? 2 : width / 2);
     const bool dot = family == "dot";

@@ -43,7 +43,7 @@ class Emitter {
   }
 
   /// The statements that compute the graph's outputs.
-  CLFOLD_COLD std::string statements(const Graph& graph, int width) {  // NOLINT(misc-no-recursion)
+  CLFOLD_COLD std::string statements(const Graph& graph, int width) {
     const ExpressionWriter writer(graph, width);
     const std::string live = live_nodes(graph);
     std::string text;
@@ -75,8 +75,7 @@ class Emitter {
 
   /// Defines `function` at this width and returns its name. One output is returned; several are
   /// written through pointers.
-  CLFOLD_COLD std::string function(const Function& function,
-                                   int width) {  // NOLINT(misc-no-recursion)
+  CLFOLD_COLD std::string function(const Function& function, int width) {
     const bool for_cpu = dialect_ == Dialect::cpu && function.on_cpu != nullptr;
     const Graph& graph = (for_cpu ? *function.on_cpu : function).graph;
     std::string name = cat({function.name, "_", vector_name(graph[0].type, width)});
@@ -119,8 +118,7 @@ class Emitter {
         {indent, id, count, body});
   }
 
-  CLFOLD_COLD std::string statement(const Graph& graph,  // NOLINT(misc-no-recursion)
-                                    const ExpressionWriter& writer, NodeId id) {
+  CLFOLD_COLD std::string statement(const Graph& graph, const ExpressionWriter& writer, NodeId id) {
     const Node& node = graph[id];
     const int width = writer.width(id);
     if (dialect_ == Dialect::ptx && is_double_division(node) && width > 1 && width < 32) {
@@ -200,8 +198,8 @@ class Emitter {
     return text;
   }
 
-  CLFOLD_COLD std::string call_with_outputs(const Graph& graph,  // NOLINT(misc-no-recursion)
-                                            const ExpressionWriter& writer, NodeId id) {
+  CLFOLD_COLD std::string call_with_outputs(const Graph& graph, const ExpressionWriter& writer,
+                                            NodeId id) {
     const Graph& callee = graph[id].function->graph;
     std::string declarations;
     std::string pointers;

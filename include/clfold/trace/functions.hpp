@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "clfold/trace/operators.hpp"
+#include "clfold/trace/division.hpp"
 
 namespace clfold {
 

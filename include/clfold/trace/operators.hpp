@@ -112,34 +112,6 @@ auto shift(const A& a, const B& count) {
   return operate<T>(Code::shift, Left ? "<<" : ">>", host, meet<T>(a, true), to_value<T>(count));
 }
 
-/// Hardware traps on a zero divisor and on the least integer over -1, so those lanes divide by 1.
-template <bool Quotient, class T>
-Value<T> divide_integers(const Value<T>& a, const Value<T>& b) {
-  const auto unchecked = [&](const Value<T>& divisor) {
-    return operate<T>(
-        Code::arithmetic, Quotient ? "/" : "%", [](T x, T y) { return Quotient ? x / y : x % y; },
-        a, divisor);
-  };
-  const Mask by_zero = b == constant(0);
-  if constexpr (std::is_signed_v<T>) {
-    const Mask by_minus_one = b == constant(-1);
-    const Value<T> result = unchecked(select(by_zero | by_minus_one, constant(T{1}), b));
-    if constexpr (!Quotient) return select(by_zero, a, result);
-    return select(by_zero, constant(0), select(by_minus_one, -a, result));
-  } else {
-    const Value<T> result = unchecked(select(by_zero, constant(T{1}), b));
-    return select(by_zero, Quotient ? Value<T>(constant(0)) : a, result);
-  }
-}
-
-template <class T, class B>
-Value<T> integer_divisor(const B& b) {
-  if constexpr (Number<B>) {
-    if (Access::number(lift(b)) == 0) fail<InvalidArgument>({"an integer is divided by zero"});
-  }
-  return meet<T>(b);
-}
-
 }  // namespace detail
 
 /// The count is taken modulo the number of bits.
@@ -153,28 +125,6 @@ template <class A, class B>
   requires detail::IntegerOperands<A, B>
 auto operator>>(const A& a, const B& count) {
   return detail::shift<false>(a, count);
-}
-
-/// An integer over a traced zero gives 0.
-template <class A, class B>
-  requires detail::Operands<A, B>
-auto operator/(const A& a, const B& b) {
-  using T = detail::Common<A, B>;
-  if constexpr (std::is_integral_v<T>) {
-    return detail::divide_integers<true>(detail::meet<T>(a), detail::integer_divisor<T>(b));
-  } else {
-    return detail::operate<T>(
-        detail::Code::arithmetic, "/", [](T x, T y) { return x / y; }, detail::meet<T>(a),
-        detail::meet<T>(b));
-  }
-}
-
-/// The remainder by a traced zero is `a`.
-template <class A, class B>
-  requires detail::IntegerOperands<A, B>
-auto operator%(const A& a, const B& b) {
-  using T = detail::Common<A, B>;
-  return detail::divide_integers<false>(detail::meet<T>(a), detail::integer_divisor<T>(b));
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators.

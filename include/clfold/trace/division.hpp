@@ -1,0 +1,116 @@
+// `/` and `%` on values.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "clfold/trace/operators.hpp"
+
+namespace clfold {
+namespace detail {
+
+/// Hardware traps on a zero divisor and on the least integer over -1, so those lanes divide by 1.
+template <bool Quotient, class T>
+Value<T> divide_integers(const Value<T>& a, const Value<T>& b) {
+  const auto unchecked = [&](const Value<T>& divisor) {
+    return operate<T>(
+        Code::arithmetic, Quotient ? "/" : "%", [](T x, T y) { return Quotient ? x / y : x % y; },
+        a, divisor);
+  };
+  const Mask by_zero = b == constant(0);
+  if constexpr (std::is_signed_v<T>) {
+    const Mask by_minus_one = b == constant(-1);
+    const Value<T> result = unchecked(select(by_zero | by_minus_one, constant(T{1}), b));
+    if constexpr (!Quotient) return select(by_zero, a, result);
+    return select(by_zero, constant(0), select(by_minus_one, -a, result));
+  } else {
+    const Value<T> result = unchecked(select(by_zero, constant(T{1}), b));
+    return select(by_zero, Quotient ? Value<T>(constant(0)) : a, result);
+  }
+}
+
+/// A number as a node, so that the device's compiler sees how its halves come about.
+template <class U>
+Value<U> as_node(U number) {
+  return value_at<U>(node_of(lift(number)));
+}
+
+/// The upper half of the double-length product.
+template <class U>
+Value<U> multiply_high(const Value<U>& a, const Value<U>& b) {
+  const auto half = constant(32);
+  if constexpr (sizeof(U) == 4) {
+    return convert<U>(convert<std::uint64_t>(a) * convert<std::uint64_t>(b) >> half);
+  } else {
+    const auto low = [](const Value<U>& x) { return x & constant(0xFFFFFFFFU); };
+    const Value<U> middle = (a >> half) * low(b) + (low(a) * low(b) >> half);
+    const Value<U> other = low(a) * (b >> half) + low(middle);
+    return (a >> half) * (b >> half) + (middle >> half) + (other >> half);
+  }
+}
+
+/// Granlund and Montgomery's division by multiplying. No processor divides vectors of integers.
+template <class T>
+Value<T> divide_by_number(const Value<T>& a, T divisor) {
+  using U = Bits<T>;
+  constexpr int bits = 8 * sizeof(T);
+  const U size = (divisor < T{0}) ? 0 - static_cast<U>(divisor) : static_cast<U>(divisor);
+  const int length = static_cast<int>(std::bit_width(size - 1));
+  // The long division of (2^length - size) 2^bits by size.
+  U rest = (length == bits ? 0 : U{1} << length) - size;
+  U multiplier = 0;
+  for (int bit = 0; bit < bits; ++bit) {
+    const bool fits = rest >= size - rest;
+    multiplier = 2 * multiplier + (fits ? 1 : 0);
+    rest = fits ? rest - (size - rest) : 2 * rest;
+  }
+  const Mask negative = a < constant(0);
+  const Value<U> x = convert<U>(std::is_signed_v<T> ? select(negative, -a, a) : a);
+  const Value<U> high = multiply_high(x, as_node<U>(multiplier + 1));
+  const Value<T> quotient =
+      convert<T>((high + ((x - high) >> smaller(length, 1))) >> larger(length - 1, 0));
+  return std::is_signed_v<T> ? select(negative ^ (divisor < T{0}), -quotient, quotient) : quotient;
+}
+
+template <bool Quotient, class T, class B>
+Value<T> divide_integer_by(const Value<T>& a, const B& b) {
+  if constexpr (Number<B>) {
+    if (Access::number(lift(b)) == 0) fail<InvalidArgument>({"an integer is divided by zero"});
+  }
+  const Value<T> divisor = meet<T>(b);
+  if constexpr (Plain<B>) {
+    if (Access::traced(a)) {
+      const Value<T> quotient = divide_by_number(a, Access::number(divisor));
+      return Quotient ? quotient : a - quotient * divisor;
+    }
+  }
+  return divide_integers<Quotient>(a, divisor);
+}
+
+}  // namespace detail
+
+/// An integer over a traced zero gives 0.
+template <class A, class B>
+  requires detail::Operands<A, B>
+auto operator/(const A& a, const B& b) {
+  using T = detail::Common<A, B>;
+  if constexpr (std::is_integral_v<T>) {
+    return detail::divide_integer_by<true>(detail::meet<T>(a), b);
+  } else {
+    return detail::operate<T>(
+        detail::Code::arithmetic, "/", [](T x, T y) { return x / y; }, detail::meet<T>(a),
+        detail::meet<T>(b));
+  }
+}
+
+/// The remainder by a traced zero is `a`.
+template <class A, class B>
+  requires detail::IntegerOperands<A, B>
+auto operator%(const A& a, const B& b) {
+  using T = detail::Common<A, B>;
+  return detail::divide_integer_by<false>(detail::meet<T>(a), b);
+}
+
+}  // namespace clfold

@@ -81,9 +81,9 @@ inline void write(cl_command_queue queue, cl_mem memory, std::size_t offset, std
 }
 
 inline void enqueue_zero(cl_command_queue queue, cl_mem memory, std::size_t offset,
-                         std::size_t bytes) {
+                         std::size_t bytes, cl_event* event = nullptr) {
   const unsigned char zero = 0;
-  check(clEnqueueFillBuffer(queue, memory, &zero, 1, offset, bytes, 0, nullptr, nullptr),
+  check(clEnqueueFillBuffer(queue, memory, &zero, 1, offset, bytes, 0, nullptr, event),
         "clEnqueueFillBuffer");
 }
 

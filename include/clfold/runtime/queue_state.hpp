@@ -8,6 +8,7 @@
 #include <mutex>
 #include <utility>
 
+#include "clfold/runtime/commands.hpp"
 #include "clfold/runtime/event.hpp"
 
 namespace clfold::detail {
@@ -19,12 +20,16 @@ inline void enqueue_marker(const Submission& at) {
 
 /// What to add to the device's clock to get the host's. OpenCL 1.2 has no call for that, but a
 /// command is stamped just after the host asks for it: the least delay seen is the best estimate.
-inline std::int64_t measure_clock_offset(cl_command_queue queue) {
+inline std::int64_t measure_clock_offset(const Device& device) {
+  // A queue of its own, because an adopted one may be busy or blocked.
+  const Handle queue = create_queue(device.context(), device.id(), CL_QUEUE_PROFILING_ENABLE);
+  // A marker would be simpler, but Intel's CPU runtime does not stamp it.
+  const Handle byte = allocate(device, 1);
   std::int64_t offset = (std::numeric_limits<std::int64_t>::min)();
   for (int attempt = 0; attempt < 4; ++attempt) {
     cl_event event = nullptr;
     const std::int64_t before = host_nanoseconds();
-    enqueue_marker({queue, 0, nullptr, &event});
+    enqueue_zero(queue.get(), byte.get(), 0, 1, &event);
     const Handle owner(event);
     check(clWaitForEvents(1, &event), "clWaitForEvents");
     offset = larger(offset, before - device_nanoseconds(event, CL_PROFILING_COMMAND_QUEUED));
@@ -42,11 +47,7 @@ class QueueState {
     cl_command_queue raw = channel->queue.get();
     channel->in_order = !has_property(raw, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
     channel->profiles = has_property(raw, CL_QUEUE_PROFILING_ENABLE);
-    // On a queue of its own, because an adopted one may be busy or blocked.
-    if (channel->profiles) {
-      channel->clock_offset = measure_clock_offset(
-          create_queue(device.context(), device.id(), CL_QUEUE_PROFILING_ENABLE).get());
-    }
+    if (channel->profiles) channel->clock_offset = measure_clock_offset(device);
     channel_ = std::move(channel);
   }
   QueueState(const QueueState&) = delete;

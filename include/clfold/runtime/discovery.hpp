@@ -46,12 +46,13 @@ inline const std::vector<Device>& all_devices() {
   return *all;
 }
 
-/// Ranks devices: those that keep the promise first, then GPUs, then by compute units. A
-/// simulator claims to be every kind of device, and comes last.
+/// Ranks devices: those that keep the promise first, then those with fp64, then GPUs, then by
+/// compute units. A simulator claims to be every kind of device, and comes last.
 inline std::uint64_t capability(const Device& device) {
   if (device.is_cpu() && device.is_gpu()) return 0;
   const bool exact = device.keeps_promise<float>() && device.keeps_promise<double>();
-  const std::uint64_t rank = (exact ? 2U : 0U) + (device.is_cpu() ? 0U : 1U);
+  const std::uint64_t rank =
+      (exact ? 4U : 0U) + (device.has_fp64() ? 2U : 0U) + (device.is_cpu() ? 0U : 1U);
   return rank << 32U | device.info().compute_units;
 }
 

@@ -218,6 +218,7 @@ TEST_CASE("a fixed rule resumes from its checkpoint, and an adaptive integral re
 }
 
 TEST_CASE("width, shape and devices do not change a result") {
+  if (!test::may_share_floats()) return;
   std::vector<float> parameters(100);
   std::iota(parameters.begin(), parameters.end(), 0.F);
   const auto f = [](auto x, auto p) { return 1 / sqrt(x + p * p * 1e-4); };

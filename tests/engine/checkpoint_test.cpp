@@ -35,6 +35,7 @@ std::uint64_t digest_of(const auto& source, auto map) {
 }  // namespace
 
 TEST_CASE("the sample of version 1 resumes, at another width and on other devices") {
+  if (!test::may_share_floats()) return;
   const test::Scratch scratch;
   const float unbroken = sample_job({});
   Report report;

@@ -58,6 +58,7 @@ class Stall {
 }  // namespace
 
 TEST_CASE("any list of devices gives the bits of one") {
+  if (!test::may_share_floats()) return;
   for (const int count : {0, 2, 33, 4097, 100'000'007}) {
     CAPTURE(count);
     const auto grid = midpoints(0.0, 1.0, count);
@@ -69,6 +70,7 @@ TEST_CASE("any list of devices gives the bits of one") {
 }
 
 TEST_CASE("host arrays, histograms and runs to a tolerance are shared too") {
+  if (!test::may_share_floats()) return;
   // Few work-items make the pieces small and many.
   const Options small{.launch = {.work_items = 1}};
   const std::vector<float> values = test::rough_values(1'000'003);
@@ -170,6 +172,7 @@ TEST_CASE("the pieces of a device that fails go to the others") {
 }
 
 TEST_CASE("a device that cannot keep the promise is left out of all, and an error when named") {
+  if (!test::may_share_floats()) return;
   CHECK(detail::DeviceAccess::is_unnamed(devices("all")[0]));
   CHECK(!detail::DeviceAccess::is_unnamed(devices("0")[0]));
 
@@ -189,6 +192,7 @@ TEST_CASE("a device that cannot keep the promise is left out of all, and an erro
 }
 
 TEST_CASE("a buffer is read by the device that has it") {
+  if (!test::may_share_floats()) return;
   const Buffer<float> buffer{device(), std::vector<float>(1000, 1)};
   Report report;
   CHECK(Sum<float>{std::vector{trio()[0], device()}, {.report = &report}}(buffer) == 1000);
@@ -221,6 +225,7 @@ TEST_CASE("progress rises to the total, on the caller's thread") {
 }
 
 TEST_CASE("a stop request ends a call, whatever the device is doing") {
+  if (!test::may_share_floats()) return;
   const auto endless = midpoints(0.0, 1.0, std::uint64_t{1} << 50U);
   std::stop_source stop;
   const Options options{.progress =

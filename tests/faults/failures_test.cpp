@@ -102,6 +102,7 @@ TEST_CASE_FIXTURE(CachedPrograms, "sums of buffers and of host data, in both sha
     };
     sweep(work, shape == Shape::gpu ? own_memory : layer::Disguise{});
   }
+  if (!test::may_share_floats()) return;
   sweep([](const Device& on) {
     return sum_on(std::vector{on}, Shape::cpu)(values) == known.in_float;
   });

@@ -126,6 +126,8 @@ Result intercept(std::string_view name, Result (*real)(Arguments...), Arguments.
       *last = CL_OUT_OF_RESOURCES;
       return nullptr;
     } else {
+      // When a real wait fails, its commands have stopped too.
+      if (name == "clWaitForEvents" || name == "clFinish") real(arguments...);
       return CL_OUT_OF_RESOURCES;
     }
   }

@@ -39,7 +39,7 @@ TEST_CASE("100,000 calls leave memory and handles level") {
   for (int round = 0; round < 1000; ++round) call_five_times(round);
   queue.finish();
   const std::int64_t references = layer::references();
-  const std::int64_t resident = resident_kibibytes();
+  [[maybe_unused]] const std::int64_t resident = resident_kibibytes();
   for (int round = 0; round < 20'000; ++round) call_five_times(round);
   queue.finish();
   CHECK(wrong == 0);

@@ -22,6 +22,13 @@ namespace test {
 /// Says why a test cannot run here. If nothing fails, its program then counts as skipped.
 void skip(std::string_view reason);
 
+/// Skips where the device is not allowed to share work in float. Returns whether it is.
+inline bool may_share_floats() {
+  const bool may = clfold::device().keeps_promise<float>();
+  if (!may) skip("the device does not keep the promise in float, so it cannot share such work");
+  return may;
+}
+
 /// For comparisons that tell -0 from +0 and hold for NaN.
 template <class T>
 std::uint64_t bits(T number) {

@@ -1,24 +1,25 @@
 // Whether ten times the input takes ten times as long to turn into a program. Nothing is built.
 #include <algorithm>
-#include <chrono>
 #include <clfold/clfold.hpp>
 #include <cstdio>
+#include <ctime>
+#include <limits>
 #include <string>
 
 using namespace clfold;
 
 namespace {
 
+/// In processor time, which other programs disturb less than they do the clock.
 template <class Work>
 double shortest_milliseconds(const Work& work) {
-  using Clock = std::chrono::steady_clock;
-  Clock::duration least = Clock::duration::max();
+  std::clock_t least = std::numeric_limits<std::clock_t>::max();
   for (int round = 0; round < 7; ++round) {
-    const auto start = Clock::now();
+    const std::clock_t start = std::clock();
     work();
-    least = std::min(least, Clock::now() - start);
+    least = std::min(least, std::clock() - start);
   }
-  return std::chrono::duration<double, std::milli>(least).count();
+  return 1000.0 * static_cast<double>(least) / CLOCKS_PER_SEC;
 }
 
 /// `map_of(steps)` gives a map.

@@ -1,7 +1,6 @@
 // Sums and pi, against OpenMP, Boost.Compute and CUB.
 #include "contest.hpp"
 
-#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <boost/compute/algorithm/reduce.hpp>
 #include <boost/compute/algorithm/transform_reduce.hpp>
 #include <boost/compute/function.hpp>

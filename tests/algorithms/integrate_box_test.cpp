@@ -135,14 +135,15 @@ TEST_CASE("every form of integrand, width and shape gives the same bits") {
   CHECK(std::abs(expected.value + 8) <= expected.error);
   const Integrate<float, 2> narrow{Options{.launch = {.shape = Shape::gpu}}};
   CHECK(narrow(opencl("x * y"), box).value == expected.value);
-  CHECK(Integrate<float, 32>{}([](auto x) { return x[0] * x[1]; }, box).error == expected.error);
+  CHECK(Integrate<float, 32>{}([](const auto& x) { return x[0] * x[1]; }, box).error ==
+        expected.error);
   const auto plain = Integrate<float>{}(of_two, box, Philox{}, {.relative = 0.01});
   CHECK(std::abs(plain.value + 8) <= plain.error);
 }
 
 TEST_CASE("bad boxes and integrands are refused or reported") {
   const Integrate<float> integrate;
-  const auto f = [](auto x) { return sqrt(x[1]); };
+  const auto f = [](const auto& x) { return sqrt(x[1]); };
   const auto undefined = integrate(f, Box{{0, -1}, {1, 1}});
   CHECK(!undefined.converged);
   CHECK(undefined.evaluations < 10000);

@@ -15,7 +15,7 @@ TEST_CASE("pi over 10^9 steps") {
   constexpr int steps = 1'000'000'000;
   const double in_double = Reduce<double, 16>{}(midpoints(0.0, 1.0, steps), quarter_circle) / steps;
   CHECK(std::fabs(in_double - std::numbers::pi) < 2e-15);
-  const float in_float = Reduce<float, 16>{}(midpoints(0.0, 1.0, steps), quarter_circle) / steps;
+  const float in_float = Reduce<float, 16>{}(midpoints(0.0, 1.0, steps), quarter_circle) / 1e9F;
   CHECK(std::fabs(in_float - std::numbers::pi) <= 4 * 0x1p-22);
 }
 
@@ -84,6 +84,7 @@ TEST_CASE("one reducer serves several threads") {
   const Sum<std::uint64_t> sum;
   std::array<int, 4> right{};
   std::vector<std::thread> threads;
+  threads.reserve(right.size());
   for (std::size_t thread = 0; thread < right.size(); ++thread) {
     threads.emplace_back([&, thread] {
       for (std::uint64_t count = 1; count <= 200; ++count) {

@@ -30,7 +30,7 @@ TEST_CASE("a seed gives the same values on one compute unit as on all") {
   const std::vector<std::uint32_t> on_all = draws(device(), {});
   // One work-item uses one compute unit even of a device that cannot be split.
   CHECK(draws(device(), {.work_items = 1, .group_size = 1}) == on_all);
-  const DeviceInfo& info = device().info();
+  const DeviceInfo info = device().info();
   if (info.max_sub_devices >= info.compute_units) {
     CHECK(draws(device().split(info.compute_units).front(), {}) == on_all);
   }

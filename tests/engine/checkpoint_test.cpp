@@ -56,7 +56,7 @@ TEST_CASE("a call that is cancelled or fails keeps all it had done") {
   const test::Scratch scratch;
   ScriptedJob job(20'001);
   const auto launches = std::make_shared<int>();
-  std::stop_source stop;
+  std::stop_source stop;  // NOLINT(misc-const-correctness): only libstdc++ lets a const one stop.
   job.on_launch = [launches, stop](const Device&) {
     if (++*launches == 10) throw DeviceError("it overheated");
     if (*launches == 30) stop.request_stop();

@@ -64,7 +64,7 @@ TEST_CASE("any size, offset and launch follows the order of a plain host loop") 
     CAPTURE(count);
     CAPTURE(launch.work_items);
     const std::vector part(&values[first], &values[first + count]);
-    const std::uint32_t expected = test::canonical(part, Scramble::merge<unsigned, unsigned>);
+    const auto expected = test::canonical(part, Scramble::merge<unsigned, unsigned>);
     const Reduce<std::uint32_t, auto_width, Scramble> reduce{Options{.launch = launch}};
     CHECK(reduce(buffer.slice(first, count)) == expected);
     CHECK(reduce(std::span(values).subspan(first, count)) == expected);

@@ -130,7 +130,7 @@ TEST_CASE_FIXTURE(CachedPrograms, "a kernel on a queue") {
     const Kernel<int> add(on,
                           "kernel void add(global int* x, int y) { x[get_global_id(0)] += y; }");
     const Buffer<int> x(on, 2);
-    Queue queue(on, {.out_of_order = true});
+    const Queue queue(on, {.out_of_order = true});
     const Event written = queue.write(x, std::vector{1, 2});
     const Event added = add.enqueue(queue.after(written), 2, x, 10);
     // What follows a host function reaches the driver from another thread.

@@ -13,7 +13,8 @@ void read(std::string_view bytes) {
   try {
     work = Format::decode(bytes, "path");
   } catch (const clfold::InvalidArgument& error) {
-    return require(contains(error.what(), "\"path\""), "a refusal names the file");
+    require(contains(error.what(), "\"path\""), "a refusal names the file");
+    return;
   }
   std::uint64_t end = 0;
   for (const Forest::Tree& tree : work.trees) {

@@ -22,7 +22,7 @@ double distance(std::vector<T> draws, const Distribution& below) {
   const auto count = static_cast<double>(draws.size());
   double worst = 0;
   for (std::size_t i = 0; i < draws.size(); ++i) {
-    const double rank = static_cast<double>(i);
+    const auto rank = static_cast<double>(i);
     worst = std::max({worst, below(draws[i]) - rank / count, (rank + 1) / count - below(draws[i])});
   }
   return worst * std::sqrt(count);

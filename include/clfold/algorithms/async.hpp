@@ -30,7 +30,7 @@ ArraySource<E> without_borrowing(ArraySource<E> source) {
 }
 
 template <class... S>
-Zip<S...> without_borrowing(Zip<S...> zipped) {
+Zip<S...> without_borrowing(const Zip<S...>& zipped) {
   return std::apply([](const auto&... source) { return Zip<S...>(without_borrowing(source)...); },
                     zipped.sources());
 }

@@ -150,6 +150,7 @@ template <Generator G, std::predicate<std::uint32_t> Use>
 void for_each_word(const G& generator, const Streams& streams, std::uint64_t first, Use use) {
   detail::check_streams(streams);
   std::vector<detail::WordStream<G>> open;
+  open.reserve(streams.count);
   for (std::uint64_t i = 0; i < streams.count; ++i) {
     open.emplace_back(generator, detail::start_stream(generator, first + i));
   }

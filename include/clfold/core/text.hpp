@@ -15,9 +15,12 @@
 #if defined(__GNUC__)
 #define CLFOLD_COLD [[gnu::cold, gnu::noinline]]
 #define CLFOLD_NOINLINE [[gnu::noinline]]
+// Once a merge is inlined whole, the compiler sees that nothing in it is traced.
+#define CLFOLD_FLATTEN [[gnu::flatten]]
 #else
 #define CLFOLD_COLD
 #define CLFOLD_NOINLINE
+#define CLFOLD_FLATTEN
 #endif
 
 namespace clfold::detail {

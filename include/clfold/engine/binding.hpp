@@ -99,7 +99,7 @@ class Binding {
     bool aligned = true;
     kernel.begin().add(part.first).add(part.end());
     for (std::size_t i = 0; i < map.arrays.size(); ++i) {
-      const Array& array = holder(map.arrays[i], part);
+      const Array& array = holder(&map.arrays[i], part);
       auto* memory = array.host == nullptr ? static_cast<cl_mem>(array.memory) : lent_[i].get();
       std::uint64_t offset = array.offset + (array.is_table ? 0 : part.first - array.origin);
       if (is_streamed(array)) {
@@ -154,7 +154,8 @@ class Binding {
   static bool is_streamed(const Array& array) { return array.host != nullptr && !array.is_table; }
 
   /// The array that has the elements of `part`: the one given, unless that is spread over ranks.
-  static const Array& holder(const Array& array, Part part) {
+  static const Array& holder(const Array* given, Part part) {
+    const Array& array = *given;
     if (array.seam == nullptr) return array;
     const Array& found =
         array.seam->size != 0 && part.first >= array.seam->origin ? *array.seam : array;

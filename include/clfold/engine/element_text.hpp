@@ -157,7 +157,7 @@ $3  }
     for (unsigned byte = 0;
          byte < size_of(type) * static_cast<unsigned>(smaller(layout_.width, 16)); byte += 64) {
       text += fill("    __builtin_prefetch((const void*)((size_t)(array + at) + $0), 0, 2);\n",
-                   {4096 + byte});
+                   {1024 + byte});
     }
     return text += fill(
                "    typedef $0 __attribute__((aligned($1))) Loose;\n"

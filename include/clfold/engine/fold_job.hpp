@@ -71,11 +71,12 @@ class FoldJob : public Job {
       std::uint64_t count = part.count;
       const bool aligned = binding_.bind(fold_, part);
       cl_mem results = pass(fold_, planner_.first_pass(count), aligned, 0, count);
-      // Below this, the host is done sooner than another launch would be.
-      constexpr std::uint64_t host_states = 64 * row_size;
-      for (std::size_t slot = 1; gpu_ && count > host_states; slot = 1 - slot) {
+      // The host merges this many rows sooner than another launch would.
+      const auto host_rows =
+          static_cast<std::uint64_t>(smaller(64 / larger(job_.merge.size, 1) + 1, 32));
+      for (std::size_t slot = 1; gpu_ && count > host_rows * row_size; slot = 1 - slot) {
         fold_partials_.begin().add(count).add(results);
-        results = pass(fold_partials_, planner_.later_pass(count), true, slot, count);
+        results = pass(fold_partials_, planner_.later_pass(count, host_rows), true, slot, count);
       }
       const std::size_t rows = divide_up(count, row_size);
       Partial states = binding_.fetch(results, rows * row_bytes_);
@@ -169,26 +170,29 @@ class Fold : public FoldJob {
 
  protected:
   [[nodiscard]] State join_lanes(const char* row, std::uint64_t elements) const {
-    const Recorder suspended(nullptr);
-    std::array<State, row_size> lanes;
-    const std::size_t filled = smaller(elements, row_size);
-    for (std::size_t lane = 0; lane < filled; ++lane) lanes[lane] = load_state<State>(row, lane);
-    combine_neighbours(filled, [&](std::size_t left, std::size_t right) {
-      lanes[left] = detail::merge(op_, lanes[left], lanes[right]);
+    Partial lanes(row, row_size * output_bytes(map));
+    combine_neighbours(smaller(elements, row_size), [&](std::size_t left, std::size_t right) {
+      merge_lanes(lanes.data(), left, lanes.data(), right, 1);
     });
-    return lanes[0];
+    return load_state<State>(lanes.data(), 0);
   }
 
   void merge_rows(char* left, const char* right, std::size_t lanes) const override {
-    const Recorder suspended(nullptr);
-    for (std::size_t lane = 0; lane < lanes; ++lane) {
-      store_state(
-          left, lane,
-          detail::merge(op_, load_state<State>(left, lane), load_state<State>(right, lane)));
-    }
+    merge_lanes(left, 0, right, 0, lanes);
   }
 
  private:
+  CLFOLD_NOINLINE CLFOLD_FLATTEN void merge_lanes(char* left, std::size_t left_lane,
+                                                  const char* right, std::size_t right_lane,
+                                                  std::size_t lanes) const {
+    const Recorder suspended(nullptr);
+    for (std::size_t k = 0; k < lanes; ++k) {
+      store_state(left, left_lane + k,
+                  detail::merge(op_, load_state<State>(left, left_lane + k),
+                                load_state<State>(right, right_lane + k)));
+    }
+  }
+
   Op op_;
 };
 

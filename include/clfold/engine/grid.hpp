@@ -63,10 +63,11 @@ class GridPlanner {
     return grid(count, larger(larger(even, unrolled), smaller(worthwhile, gpu ? 8 : 1024)));
   }
 
-  /// The grid for merging `count` states that an earlier pass left.
-  [[nodiscard]] Grid later_pass(std::uint64_t count) const {
-    return grid(count,
-                smaller(larger(rows_for(divide_up(count, row_size), 16 * streams()), 8), 32));
+  /// The grid for merging `count` states that an earlier pass left, if it can into `wanted_rows`.
+  [[nodiscard]] Grid later_pass(std::uint64_t count, std::uint64_t wanted_rows) const {
+    return grid(
+        count,
+        smaller(larger(rows_for(divide_up(count, row_size), wanted_rows * streams()), 8), 32));
   }
 
  private:

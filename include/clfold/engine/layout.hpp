@@ -57,16 +57,19 @@ inline Layout gpu_layout(const Job& job) {
   // 16-byte loads reach full bandwidth. Arithmetic wants few registers instead, except that two
   // divisions can share a branch.
   unsigned best = loaded != 0 ? 16 / loaded : divides_doubles(map) ? 2 : 1;
-  best = map.has_loop || map.size > 600 ? 1 : smaller(best, affordable);
+  best = map.has_loop || map.size > 600
+             ? 1
+             : smaller(best, state > 8 ? larger(affordable / 2, 1) : affordable);
   // A wider vector is spread over work-items.
   const unsigned widest = larger(best, smaller(16 / size_of(job.type), affordable));
   Layout layout{.gpu = 1, .nominal = job.width == auto_width ? static_cast<int>(best) : job.width};
   layout.width = smaller(layout.nominal, static_cast<int>(widest));
   layout.unroll = map.has_loop || map.size > 1000 ? 1 : map.size > 500 || state > 32 ? 4 : 8;
-  // Where memory is the limit, a small stack in registers adds no traffic. Elsewhere its selects
+  if (loaded == 0 && layout.unroll == 8 && map.size < 150) layout.unroll = 16;
+  // Where memory is the limit, a stack in registers adds no traffic. Elsewhere its selects
   // cost more than a load and a store, and below 17 levels NVIDIA's compiler makes them anyway.
-  layout.in_registers = loaded != 0 && state * static_cast<unsigned>(layout.width) <= 16 ? 1 : 0;
-  layout.levels = layout.in_registers != 0 ? 8 : 17;
+  layout.in_registers = loaded != 0 ? 1 : 0;
+  layout.levels = loaded != 0 ? 7 : 17;
   return layout;
 }
 

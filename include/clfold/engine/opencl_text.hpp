@@ -143,11 +143,12 @@ class ForeignWriter {
     const bool expression = is_expression(tokens_);
     const bool in_float = expression && graph_[id_].type == Type::f32;
     std::string out;
-    const char* copied = text.data();
+    std::size_t copied = 0;
     for (std::size_t i = 0; i < tokens_.size(); ++i) {
       const std::string_view token = tokens_[i].text;
-      out.append(copied, token.data());
-      copied = token.data() + token.size();
+      const auto at = static_cast<std::size_t>(token.data() - text.data());
+      out.append(text, copied, at - copied);
+      copied = at + token.size();
       if (i + 1 < tokens_.size() && tokens_[i + 1].text == "(" && is_portable_function(token)) {
         for (const Type type : {Type::f32, Type::f64}) {
           const bool wanted = type == Type::f32
@@ -168,7 +169,7 @@ class ForeignWriter {
         out += "f";
       }
     }
-    return out.append(copied, text.data() + text.size());
+    return out.append(text, copied);
   }
 
   CLFOLD_COLD void define_core(int lanes) {

@@ -171,7 +171,7 @@ auto keep_source(S&& source) {
 template <class... S>
 class Zip : public SourceBase {
  public:
-  explicit Zip(S... sources) : sources_(sources...) {
+  explicit Zip(const S&... sources) : sources_(sources...) {
     for (const std::uint64_t other : {sources.size()...}) {
       if (other != size()) {
         fail<InvalidArgument>({"zip needs equal lengths, but has ", size(), " and ", other});

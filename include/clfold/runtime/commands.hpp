@@ -112,7 +112,8 @@ class Launcher {
   }
   template <class T>
   Launcher& add(const T& value) {
-    return add_bytes(&value, sizeof(T));  // NOLINT(bugprone-sizeof-expression): T may be cl_mem.
+    return add_bytes(static_cast<const void*>(&value),
+                     sizeof(T));  // NOLINT(bugprone-sizeof-expression): T may be cl_mem.
   }
   Launcher& add_local(std::size_t bytes) { return add_bytes(nullptr, bytes); }
 

@@ -125,7 +125,7 @@ inline bool convert_scalar(KernelArgument& argument, Type wanted) {
     } else {
       const unsigned digits = 8 * size_of(wanted) - (is_signed_integer(wanted) ? 1 : 0);
       if ((negative && !is_signed_integer(wanted)) ||
-          std::bit_width(negative ? ~bits : bits) > digits) {
+          std::cmp_greater(std::bit_width(negative ? ~bits : bits), digits)) {
         return false;
       }
       keep(std::endian::native == std::endian::big ? bits << (64 - 8 * size_of(wanted)) : bits);

@@ -43,8 +43,8 @@ Value<T> look_up(Array array, const Value<I>& index, const Read& read) {
   using Wide = Common<Value<I>>;
   const auto last = static_cast<Wide>(
       smaller(array.size - 1, static_cast<std::uint64_t>((std::numeric_limits<Wide>::max)())));
-  Value<Wide> position = (min)(index, last);
-  if constexpr (std::is_signed_v<I>) position = (max)(position, constant(0));
+  const Value<Wide> capped = (min)(index, last);
+  const Value<Wide> position = std::is_signed_v<I> ? (max)(capped, constant(0)) : capped;
   if (!Access::traced(position)) return read(static_cast<std::size_t>(number_of(position)));
   array.is_table = true;
   return value_at<T>(Recorder::current().add(

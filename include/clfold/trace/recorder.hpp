@@ -26,16 +26,16 @@ class LoopObserver {
 /// numbers has no other way to find its graph. A null graph suspends recording.
 class Recorder {
  public:
-  explicit Recorder(Graph* graph) : graph_(graph), outer_(std::exchange(active_, this)) {}
+  explicit Recorder(Graph* graph) : graph_(graph), outer_(std::exchange(active, this)) {}
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
-  ~Recorder() { active_ = outer_; }
+  ~Recorder() { active = outer_; }
 
-  static bool recording() { return active_ != nullptr && active_->graph_ != nullptr; }
+  static bool recording() { return active != nullptr && active->graph_ != nullptr; }
 
   static Recorder& current() {
     if (!recording()) fail_escaped();
-    return *active_;
+    return *active;
   }
 
   [[nodiscard]] Graph& graph() const { return *graph_; }
@@ -129,12 +129,12 @@ class Recorder {
     return open == scope;
   }
 
-  static inline thread_local Recorder* active_ = nullptr;
-  static inline std::atomic<std::uint32_t> serials_ = 0;
+  static inline thread_local Recorder* active = nullptr;
+  static inline std::atomic<std::uint32_t> serials = 0;
 
   Graph* graph_;
   Recorder* outer_;
-  std::uint32_t serial_ = graph_ == nullptr ? 0 : ++serials_;
+  std::uint32_t serial_ = graph_ == nullptr ? 0 : ++serials;
   std::uint64_t inputs_ = 0;
   NodeId scope_ = no_node;
   double repeats_ = 1;

@@ -287,8 +287,9 @@ TEST_CASE("random expressions give the host's bits in every element") {
   const std::string_view asked = detail::environment("CLFOLD_TEST_ROUNDS");
   const std::uint64_t rounds = asked.empty() ? 1 : std::stoull(std::string(asked));
   for (std::uint64_t round = 0; round < rounds; ++round) {
-    compare<1>({3 * round, 250}, Shape::automatic);
-    compare<4>({3 * round + 1, 150}, Shape::gpu);
+    compare<1>({3 * round, 250}, Shape::gpu);
+    // The other shape would spread a vector with this many outputs over work-items.
+    compare<4>({3 * round + 1, 150}, Shape::cpu);
     compare<32>({3 * round + 2, 50}, Shape::cpu);
   }
 }

@@ -98,12 +98,13 @@ TEST_CASE("division of doubles equals the host's, on hard mantissas and over the
   std::vector<double> b(a.size());
   std::generate(a.begin(), a.end(), number);
   std::generate(b.begin(), b.end(), number);
-  std::vector<double> expected;
-  for (std::size_t i = 0; i < a.size(); ++i) expected.push_back(a[i] / b[i]);
+  std::vector<double> expected(a.size());
+  std::ranges::transform(a, b, expected.begin(), std::divides{});
   const auto differs = [](auto x, auto y, auto quotient) {
     return (bit_cast<std::uint64_t>(x / y) != bit_cast<std::uint64_t>(quotient)) & !isnan(quotient);
   };
   CHECK(Sum<double, 2>{}(zip(a, b, expected), differs) == 0);
+  CHECK(Sum<double, 32>{}(zip(a, b, expected), differs) == 0);
 }
 
 TEST_CASE("only fma is fused") {

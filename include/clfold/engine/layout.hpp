@@ -6,7 +6,6 @@
 
 #include "clfold/engine/job.hpp"
 #include "clfold/runtime/quirks.hpp"
-#include "clfold/trace/ptx.hpp"
 
 namespace clfold::detail {
 
@@ -43,7 +42,7 @@ inline unsigned widest_load(const Graph& graph) {
 
 inline bool divides_doubles(const Graph& graph) {
   for (const Node& node : graph.nodes) {
-    if (node.varying && is_double_division(node)) return true;
+    if (is_double_division(node)) return true;
   }
   return false;
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "clfold/trace/avx512.hpp"
 #include "clfold/trace/expression_writer.hpp"
 #include "clfold/trace/liveness.hpp"
 #include "clfold/trace/ptx.hpp"
@@ -118,11 +119,19 @@ class Emitter {
         {indent, id, count, body});
   }
 
+  /// Whether this device has a quicker way than `/` to divide the graph's doubles.
+  CLFOLD_COLD bool defines_divide(const Graph& graph, int width) {
+    const bool ptx = dialect_ == Dialect::ptx && width > 1 && width < 32;
+    if (!ptx && (dialect_ != Dialect::cpu || width < 32 || !waits_for_divider(graph))) return false;
+    type_name(Type::f64, width);
+    if (is_new("divide")) define(ptx ? ptx_divide(width) : avx512_divide);
+    return true;
+  }
+
   CLFOLD_COLD std::string statement(const Graph& graph, const ExpressionWriter& writer, NodeId id) {
     const Node& node = graph[id];
     const int width = writer.width(id);
-    if (dialect_ == Dialect::ptx && is_double_division(node) && width > 1 && width < 32) {
-      if (is_new("divide")) define(ptx_divide(width));
+    if (is_double_division(node) && defines_divide(graph, width)) {
       return declare(
           writer, id,
           fill("divide($0, $1)", {writer.whole(node.a, width), writer.whole(node.b, width)}));
@@ -168,12 +177,15 @@ class Emitter {
     }
   }
 
-  /// The mask is folded by halves, because PoCL's `any` branches on each pair of lanes.
-  CLFOLD_COLD static std::string leave_unless(const ExpressionWriter& writer, NodeId id,
-                                              NodeId mask) {
+  /// PoCL's `any` branches on each pair of lanes, so there the mask is folded by halves. Nowhere
+  /// else: the assembler of NVIDIA's driver 580 turns that fold of four lanes into an endless loop.
+  [[nodiscard]] CLFOLD_COLD std::string leave_unless(const ExpressionWriter& writer, NodeId id,
+                                                     NodeId mask) const {
     std::string text;
     std::string name = writer.name(mask);
     for (int width = writer.width(mask) / 2; width > 0; width /= 2) {
+      if (dialect_ != Dialect::cpu && width < 16)
+        return text += fill("if (!any($0)) break;", {name});
       const std::string half = cat({"v", id, "_", width});
       text += fill("const $0 $1 = $2.lo | $2.hi; ",
                    {vector_name(writer.element(mask), width), half, name});

@@ -68,6 +68,12 @@ struct Node {
   const Function* function = nullptr;
 };
 
+/// Of vectors; a scalar one is done once for all lanes.
+inline bool is_double_division(const Node& node) {
+  return node.code == Code::arithmetic && node.type == Type::f64 && node.varying &&
+         node.name[0] == '/';
+}
+
 /// A number that travels as a kernel argument.
 struct Parameter {
   Type type;

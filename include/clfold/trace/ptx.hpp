@@ -27,10 +27,6 @@ CLFOLD_COLD inline std::string ptx_body(const Function& function, int width) {
               {vector_name(Type::f32, width), each_lane(lane, width, function.ptx)});
 }
 
-inline bool is_double_division(const Node& node) {
-  return node.code == Code::arithmetic && node.type == Type::f64 && node.name[0] == '/';
-}
-
 /// Defines `divide` on vectors of double. The compiler's own division branches in every lane, which
 /// costs as much as its arithmetic; this one branches once.
 CLFOLD_COLD inline std::string ptx_divide(int width) {

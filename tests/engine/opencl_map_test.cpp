@@ -31,8 +31,8 @@ TEST_CASE("scalar functions with branches and loops are applied lane by lane") {
   CHECK(Transform<int, 8>{}(indices(3), body.with("first", 25)).to_vector() ==
         std::vector{23, 10, 111});
   const auto functions = opencl(
-      "float twice(float v) { return 2 * v; }\n"
-      "float shifted(float v, float by) { if (v < 0) return 0; return twice(v) + by; }");
+      "float merge(float v) { return 2 * v; }  // The library uses these names too.\n"
+      "float element(float v, float by) { if (v < 0) return 0; return merge(v) + by; }");
   CHECK(Sum<float, 4>{}(values, functions.with("by", 10.0)) == 26.5);
 }
 

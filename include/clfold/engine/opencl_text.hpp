@@ -12,21 +12,21 @@
 
 namespace clfold::detail {
 
-/// The name of the last function that the text defines, or "" for an expression or a body.
-CLFOLD_COLD inline std::string_view last_function(const std::vector<Token>& tokens) {
-  std::string_view found;
-  std::string_view candidate;
+/// The names of the functions that the text defines: none for an expression or a body.
+CLFOLD_COLD inline std::vector<Token> defined_functions(const std::vector<Token>& tokens) {
+  std::vector<Token> found;
+  const Token* candidate = nullptr;
   int depth = 0;
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     const std::string_view text = tokens[i].text;
-    if (depth == 0 && text == "return") return "";
+    if (depth == 0 && text == "return") return {};
     if (depth == 0 && text == "(") {
       const bool declares = i >= 2 && tokens[i - 1].kind == Token::Kind::name &&
                             tokens[i - 2].kind == Token::Kind::name && tokens[i - 2].text != "else";
-      candidate = declares ? tokens[i - 1].text : "";
+      candidate = declares ? &tokens[i - 1] : nullptr;
     }
-    if (depth == 0 && text == "{" && i > 0 && tokens[i - 1].text == ")" && !candidate.empty()) {
-      found = candidate;
+    if (depth == 0 && text == "{" && i > 0 && tokens[i - 1].text == ")" && candidate != nullptr) {
+      found.push_back(*candidate);
     }
     if (text == "(" || text == "{") ++depth;
     if (text == ")" || text == "}") --depth;
@@ -55,7 +55,7 @@ class ForeignWriter {
     for (const Token& token : tokens_) {
       if (!is_portable_name(token.text) || mentions(judged, token.text)) continue;
       judged.push_back(token);
-      if (!is_argument(token.text) && !defines_function(tokens_, token.text)) {
+      if (!is_argument(token.text) && !mentions(functions_, token.text)) {
         portable_names_.push_back(token);
       }
     }
@@ -159,7 +159,8 @@ class ForeignWriter {
         }
         append(out, {"clfold_", token});
       } else {
-        out += token;
+        // The library's own functions have plain names too, such as `element` and `transform`.
+        append(out, {mentions(functions_, token) ? "own_" : "", token});
       }
       const bool is_hexadecimal = token.starts_with("0x") || token.starts_with("0X");
       if (tokens_[i].kind == Token::Kind::number &&
@@ -177,7 +178,7 @@ class ForeignWriter {
     helpers.add_mentioned(tokens_);
     const std::string text =
         cat({"#line 1 \"opencl\"\n", rewritten(lanes), "\n#line 1 \"clfold\"\n"});
-    const std::string_view function = last_function(tokens_);
+    const std::string function = functions_.empty() ? "" : cat({"own_", functions_.back().text});
     const char* pattern =
         !function.empty()        ? "$3\nCLFOLD_INLINE $0 user_text($1) {\n  return $4($2);\n}\n\n"
         : is_expression(tokens_) ? "CLFOLD_INLINE $0 user_text($1) {\n  return\n$3  ;\n}\n\n"
@@ -193,6 +194,7 @@ class ForeignWriter {
   NodeId id_;
   std::vector<Token> tokens_;
   std::vector<std::string_view> names_;
+  std::vector<Token> functions_ = defined_functions(tokens_);
   std::vector<Token> portable_names_;
 };
 

@@ -3,15 +3,16 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "clfold/algorithms/integral_panels.hpp"
 
 namespace clfold::detail {
 
-template <class T>
-Value<T> load_from(const std::vector<T>& values) {
-  return load<T>(as_source(values).array());
+template <Contiguous Range>
+auto load_from(const Range& values) {
+  return load<ElementOf<Range>>(as_source(values).array());
 }
 
 /// `integrand(position, x, parameter)` traces the family's member for a parameter of type `P`.
@@ -26,25 +27,23 @@ class Adaptive {
         tolerance_(tolerance),
         cap_(cap) {}
 
-  /// The host chooses what to split, and each launch evaluates all new panels of all the integrals.
-  /// `results` holds the evaluations so far. Only those that have not converged are worked on.
-  template <class Given>
-  void subdivide(const Given* parameters, std::vector<Integral<T>>& results) const {
+  /// The host chooses what to split, and each launch evaluates all new panels of the `open`
+  /// integrals. `results` holds their evaluations so far.
+  void subdivide(std::span<const P> parameters, std::span<const std::size_t> open,
+                 std::vector<Integral<T>>& results) const {
     const std::vector<Chart<T>> charts = charts_of(span_);
     // Bounds the memory, should every integral reach the cap.
-    const std::uint64_t together = larger((1U << 25U) / larger(cap_, 4096), 1);
-    for (std::size_t next = 0; next < results.size();) {
-      std::vector<std::size_t> members;
+    const std::size_t together = larger((1U << 25U) / larger(cap_, 4096), 1);
+    for (std::size_t first = 0; first < open.size(); first += together) {
+      const auto members = open.subspan(first, smaller(together, open.size() - first));
       std::vector<Panels<T>> integrals;
-      for (; next < results.size() && members.size() < together; ++next) {
-        if (results[next].converged) continue;
-        members.push_back(next);
-        integrals.emplace_back(charts, results[next].evaluations, cap_);
-      }
+      integrals.reserve(members.size());
+      for (const std::size_t member : members)
+        integrals.emplace_back(charts, results[member].evaluations, cap_);
       for (;;) {
         Batch batch;
         for (std::size_t i = 0; i < members.size(); ++i) {
-          batch.add(integrals[i].all(), charts, static_cast<P>(parameters[members[i]]));
+          batch.add(integrals[i].all(), charts, parameters[members[i]]);
         }
         if (batch.centres.empty()) break;
         evaluate(batch, integrals);
@@ -56,29 +55,27 @@ class Adaptive {
     }
   }
 
-  /// Each lane bisects its own integral from left to right, which settles all that are not
-  /// singular or very hard without a word from the host.
-  template <class Given>
-  [[nodiscard]] std::vector<Integral<T>> sweep(const Given* parameters, std::size_t count) const {
+  /// First each lane bisects its own integral from left to right, which settles all that are not
+  /// singular or very hard without a word from the host. The rest are subdivided.
+  [[nodiscard]] std::vector<Integral<T>> family(std::span<const P> parameters) const {
     std::vector<Integral<T>> results;
-    results.reserve(count);
-    // A few pieces reuse their memory. Fresh pages would be most of the host's time.
-    const std::size_t piece = larger(divide_up(count, 4), 1U << 14U);
-    std::vector<P> values;
-    for (std::size_t first = 0; first < count; first += piece) {
-      values.resize(smaller(piece, count - first));
-      for (std::size_t i = 0; i < values.size(); ++i)
-        values[i] = static_cast<P>(parameters[first + i]);
-      const Partial records = integrator_.collect(values.size(), 8, [&](const Position& position) {
-        return trace_sweep(position, load_from(values));
+    results.reserve(parameters.size());
+    std::vector<std::size_t> open;
+    // Long enough to hide the cost of a launch. Later pieces reuse its memory.
+    constexpr std::size_t piece = 1U << 17U;
+    for (std::size_t first = 0; first < parameters.size(); first += piece) {
+      const auto given = parameters.subspan(first, smaller(piece, parameters.size() - first));
+      const Partial records = integrator_.collect(given.size(), 8, [&](const Position& position) {
+        return trace_sweep(position, load_from(given));
       });
-      for (std::size_t i = 0; i < values.size(); ++i) {
+      for (std::size_t i = 0; i < given.size(); ++i) {
         const auto [value, error, panels] = CollectJob::record<T, 3>(records, i);
-        results.push_back(judged<T>(span_.sign * value, error,
-                                    static_cast<std::uint32_t>(panels) * Kronrod::points,
-                                    tolerance_));
+        const auto evaluations = static_cast<std::uint32_t>(panels) * Kronrod::points;
+        results.push_back(judged<T>(span_.sign * value, error, evaluations, tolerance_));
+        if (!results.back().converged) open.push_back(first + i);
       }
     }
+    subdivide(parameters, open, results);
     return results;
   }
 

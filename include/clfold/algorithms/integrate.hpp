@@ -1,7 +1,9 @@
 // Integrals with an estimate of their error.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <span>
 #include <type_traits>
 #include <vector>
 
@@ -35,11 +37,10 @@ class Integrate : public detail::Reducer {
                                const Value<T>& /*parameter*/) {
       return detail::integrand_at<T>(f, position, x);
     };
-    const T unused = 0;
-    std::vector<Integral<T>> results{{.converged = false}};
+    std::vector<Integral<T>> results(1);
     detail::Adaptive<T, T, decltype(integrand)>(integrator(), integrand, span, tolerance,
                                                 max_evaluations)
-        .subdivide(&unused, results);
+        .subdivide(std::array{T{0}}, std::array{std::size_t{0}}, results);
     return results[0];
   } catch (...) {
     rethrow_on_all_ranks();
@@ -65,9 +66,14 @@ class Integrate : public detail::Reducer {
     };
     const detail::Adaptive<T, P, decltype(integrand)> adaptive(integrator(), integrand, span,
                                                                tolerance, max_evaluations);
-    std::vector<Integral<T>> results = adaptive.sweep(std::data(parameters), std::size(parameters));
-    adaptive.subdivide(std::data(parameters), results);
-    return results;
+    const std::span<const Given> given(std::data(parameters), std::size(parameters));
+    if constexpr (std::is_same_v<Given, P>) {
+      return adaptive.family(given);
+    } else {  // On the host, so that a float integral needs no fp64.
+      std::vector<P> converted(given.size());
+      for (std::size_t i = 0; i < given.size(); ++i) converted[i] = static_cast<P>(given[i]);
+      return adaptive.family(converted);
+    }
   } catch (...) {
     rethrow_on_all_ranks();
   }

@@ -57,8 +57,10 @@ $1  }
  private:
   [[nodiscard]] Layout layout_on(const Device& device) const {
     Layout layout = choose_layout(*this, device);
-    // All lanes wait for the costliest element, which outweighs the gain of a second vector.
-    if (width == auto_width) layout.nominal = layout.width = smaller(layout.width, 16);
+    // No stack of outputs takes up registers here, so AVX-512 has room for two vectors.
+    if (width == auto_width && layout.gpu == 0 && device.info().float_width >= 16) {
+      layout.nominal = layout.width = 32;
+    }
     return layout;
   }
 

@@ -32,6 +32,7 @@ class PlainRun final : public Run {
   Partial run_to(std::uint64_t end) override {
     for (Part gap = done_.first_gap({0, end}); gap.count != 0; gap = done_.first_gap({0, end})) {
       const Part part = first_subtree(gap, pacer_.limit(), done_.job().count);
+      if (part.count == done_.job().count) return runner_->run(part);
       const double start = now();
       done_.add(part, runner_->run(part));
       pacer_.observe(part.count, now() - start);

@@ -1,7 +1,6 @@
 # The tests of this folder reach OpenCL through layer.cpp.
 add_library(test_layer OBJECT faults/layer.cpp)
 target_link_libraries(test_layer PRIVATE test_main)
-target_precompile_headers(test_layer REUSE_FROM test_precompiled)
 
 # The library's calls are wrapped as well as the layer's, so one that the layer lacks does not link.
 file(GLOB callers ${PROJECT_SOURCE_DIR}/include/clfold/runtime/*.hpp faults/layer.cpp)

@@ -1,5 +1,6 @@
 // The linker's --wrap sends the program's own OpenCL calls here. Unlike OPENCL_LAYERS, that works
 // with every loader; unlike LD_PRELOAD, it leaves the calls inside drivers alone.
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include "faults/layer.hpp"
 
 #include <algorithm>
@@ -107,6 +108,8 @@ void observe(Call<clEnqueueMapBuffer> /*call*/, auto... /*arguments*/) {
   ++state().record.mappings;
 }
 
+void observe(Call<clEnqueueReadBuffer> /*call*/, auto... /*arguments*/) { ++state().record.reads; }
+
 void observe(Call<clCreateProgramWithSource> /*call*/, cl_context /*context*/, cl_uint /*count*/,
              const char** texts, const std::size_t* /*sizes*/, cl_int* /*status*/) {
   state().record.sources.emplace_back(*texts);
@@ -191,7 +194,16 @@ std::int64_t stray_releases() {
     return intercept<name>(#name, __real_##name, BOOST_PP_ENUM_PARAMS(arity, argument)); \
   }
 
-CLFOLD_ALLOW_DEPRECATED
+extern "C" void* __wrap_clGetExtensionFunctionAddressForPlatform(cl_platform_id /*platform*/,
+                                                                 const char* /*name*/) {
+  const auto create = [](cl_context context, cl_mem_flags flags, cl_bitfield /*where*/,
+                         std::size_t bytes, void* host, cl_int* status) {
+    return clCreateBuffer(context, flags | CL_MEM_ALLOC_HOST_PTR, bytes, host, status);
+  };
+  const std::lock_guard lock(state().mutex);
+  return state().disguise.pinned_writes ? reinterpret_cast<void*>(+create) : nullptr;
+}
+
 WRAP(clBuildProgram, 6)
 WRAP(clCreateBuffer, 5)
 WRAP(clCreateCommandQueue, 4)
@@ -243,7 +255,6 @@ WRAP(clRetainMemObject, 1)
 WRAP(clRetainProgram, 1)
 WRAP(clSetKernelArg, 4)
 WRAP(clWaitForEvents, 2)
-CLFOLD_END_ALLOW_DEPRECATED
 // NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)
 
 }  // namespace test::layer

@@ -17,6 +17,7 @@ struct Disguise {
   std::optional<std::uint64_t> local_memory{};
   std::optional<std::uint64_t> largest_buffer{};
   std::optional<bool> shares_host_memory{};
+  bool pinned_writes = false;  ///< While this is set, platforms offer NVIDIA's `clCreateBufferNV`.
 };
 
 /// Which calls fail, counted from 0.
@@ -31,6 +32,7 @@ struct Record {
   std::string first_failed;  ///< The name of the first call that was made to fail.
   std::uint64_t launches = 0;
   std::uint64_t mappings = 0;
+  std::uint64_t reads = 0;
   std::size_t largest_group = 0;
   std::size_t largest_buffer = 0;
   std::size_t largest_local_argument = 0;

@@ -65,6 +65,20 @@ TEST_CASE("host data beyond the largest buffer goes in pieces, and gives the sam
   }
 }
 
+TEST_CASE("where kernels can write to the host's memory, a sum needs no read") {
+  if (!device().is_cpu()) return test::skip("the layer's stand-in needs a CPU's memory");
+  const Device apart = layer::fresh_device({.group_limit = 64, .shares_host_memory = false});
+  layer::disguise({.pinned_writes = true});
+  layer::restart();
+  for (const test::KnownSum& known : test::known_sums) {
+    CHECK(Sum<float, 4>{apart, gpu_shape}(test::order_data<float>(known.count)) == known.in_float);
+  }
+  CHECK(layer::restart().reads == 0);
+  CHECK(Histogram<float, 1>{apart, gpu_shape}(one_to(1000), {1, 0, 2000}).bins[0] == 1000);
+  CHECK(layer::restart().reads == 1);
+  layer::disguise({});
+}
+
 TEST_CASE("pieces that are copied to the device reach their places in a histogram and in rows") {
   const Device small = layer::fresh_device(
       {.group_limit = 64, .largest_buffer = 100'000, .shares_host_memory = false});

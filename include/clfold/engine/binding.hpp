@@ -10,7 +10,7 @@
 #include "clfold/engine/lease.hpp"
 #include "clfold/engine/tether.hpp"
 #include "clfold/runtime/commands.hpp"
-#include "clfold/runtime/pinned_reader.hpp"
+#include "clfold/runtime/pinned_result.hpp"
 
 namespace clfold::detail {
 
@@ -79,6 +79,12 @@ class Binding {
     return reserve(Graph::array_limit + slot, bytes);
   }
 
+  /// The same for what the next launch writes once, and only `fetch` reads.
+  cl_mem result(std::size_t slot, std::size_t bytes) {
+    cl_mem pinned = scratch_->pinned.for_kernel(device_, bytes);
+    return pinned != nullptr ? pinned : scratch(slot, bytes);
+  }
+
   /// The most elements of the host's arrays that fit one launch.
   [[nodiscard]] std::uint64_t capacity() const {
     // A copied piece need only be long enough to hide the cost of a launch.
@@ -129,8 +135,7 @@ class Binding {
     wait_for_driver(Wait::launch, [&] {
       if (bytes == 0) {
         finish(queue());
-      } else if (device_.info().shares_host_memory ||
-                 !scratch_->pinned.read(device_, memory, result)) {
+      } else if (!scratch_->pinned.read(device_, memory, result)) {
         read(queue(), memory, 0, bytes, result.data());
       }
       program_has_run(kernels_->program);
@@ -148,7 +153,7 @@ class Binding {
   struct Scratch {
     std::array<Handle<cl_mem>, Graph::array_limit + 2> memory;
     std::array<std::size_t, Graph::array_limit + 2> bytes{};
-    PinnedReader pinned;
+    PinnedResult pinned;
   };
 
   static bool is_streamed(const Array& array) { return array.host != nullptr && !array.is_table; }

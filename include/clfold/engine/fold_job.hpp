@@ -56,6 +56,7 @@ class FoldJob : public Job {
         : job_(job),
           gpu_(layout.gpu != 0),
           row_bytes_(row_size * output_bytes(job.map)),
+          host_rows_(static_cast<std::uint64_t>(smaller(64 / larger(job.merge.size, 1) + 1, 32))),
           binding_(job, device, layout, job.key("fold")),
           fold_(binding_.kernel(0, "fold")),
           fold_partials_(gpu_ ? binding_.kernel(1, "fold_partials") : fold_),
@@ -71,12 +72,9 @@ class FoldJob : public Job {
       std::uint64_t count = part.count;
       const bool aligned = binding_.bind(fold_, part);
       cl_mem results = pass(fold_, planner_.first_pass(count), aligned, 0, count);
-      // The host merges this many rows sooner than another launch would.
-      const auto host_rows =
-          static_cast<std::uint64_t>(smaller(64 / larger(job_.merge.size, 1) + 1, 32));
-      for (std::size_t slot = 1; gpu_ && count > host_rows * row_size; slot = 1 - slot) {
+      for (std::size_t slot = 1; gpu_ && count > host_rows_ * row_size; slot = 1 - slot) {
         fold_partials_.begin().add(count).add(results);
-        results = pass(fold_partials_, planner_.later_pass(count, host_rows), true, slot, count);
+        results = pass(fold_partials_, planner_.later_pass(count, host_rows_), true, slot, count);
       }
       const std::size_t rows = divide_up(count, row_size);
       Partial states = binding_.fetch(results, rows * row_bytes_);
@@ -93,7 +91,8 @@ class FoldJob : public Job {
     cl_mem pass(Launcher& kernel, const Grid& grid, bool aligned, std::size_t slot,
                 std::uint64_t& count) {
       const std::uint64_t rows = divide_up(count, grid.span);
-      cl_mem out = binding_.scratch(slot, rows * row_bytes_);
+      cl_mem out = rows <= host_rows_ ? binding_.result(slot, rows * row_bytes_)
+                                      : binding_.scratch(slot, rows * row_bytes_);
       kernel.add(out).add(grid.rows);
       if (gpu_) kernel.add(cl_int{aligned}).add_local(planner_.local_bytes());
       kernel.launch(binding_.queue(), grid.groups, grid.group_size);
@@ -104,6 +103,7 @@ class FoldJob : public Job {
     const FoldJob& job_;
     bool gpu_;
     std::size_t row_bytes_;
+    std::uint64_t host_rows_;  // The host merges this many sooner than another launch would.
     Binding binding_;
     Launcher& fold_;
     Launcher& fold_partials_;

@@ -10,6 +10,7 @@
 
 #include "clfold/runtime/commands.hpp"
 #include "clfold/runtime/event.hpp"
+#include "clfold/runtime/quirks.hpp"
 
 namespace clfold::detail {
 
@@ -123,12 +124,28 @@ class QueueState {
     return nullptr;
   }
 
+  /// How many of the oldest tasks are known to be complete without asking each. NVIDIA's driver is
+  /// slow to answer while it works, and after a failure it completes nothing.
+  [[nodiscard]] std::size_t surely_complete() const {
+    if (!channel_->in_order || !is_nvidia(channel_->device)) return 0;
+    constexpr std::size_t stride = 16;
+    std::size_t count = 0;
+    for (; count + stride <= pending_.size(); count += stride) {
+      const Task& last = *pending_[count + stride - 1];
+      if (last.stage != Task::Stage::submitted || last.driver_status() != CL_COMPLETE) break;
+    }
+    return count;
+  }
+
   /// Takes out the tasks that have ended, but for the first failure, which `finish` reports.
   Tasks sweep() {
     Tasks kept;
     bool has_failure = false;
     bool is_busy = false;  // In order, nothing behind an unfinished task is worth asking about.
-    for (const auto& task : pending_) {
+    const std::size_t complete = surely_complete();
+    for (std::size_t i = 0; i < pending_.size(); ++i) {
+      const auto& task = pending_[i];
+      if (i < complete && task->stage == Task::Stage::submitted) continue;
       const EventStatus status = is_busy ? EventStatus::waiting : EventAccess::make(task).status();
       if (status == EventStatus::complete) continue;
       if (status == EventStatus::failed && std::exchange(has_failure, true)) continue;

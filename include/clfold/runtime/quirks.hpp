@@ -9,6 +9,7 @@
 namespace clfold::detail {
 
 inline bool is_oclgrind(const Device& device) { return contains(device.name(), "Oclgrind"); }
+inline bool is_nvidia(const Device& device) { return device.info().platform == "NVIDIA CUDA"; }
 inline bool is_pocl(const Device& device) {
   return device.info().platform == "Portable Computing Language";
 }

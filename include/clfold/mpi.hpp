@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <memory>
+#include <numeric>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -114,14 +115,10 @@ class Cluster : public Target {
   template <class E>
   [[nodiscard]] detail::Spread<E> spread_array(const detail::ArraySource<E>& piece) const {
     site_->ranks.agree(detail::cat({"spread ", detail::name_of(detail::type_of<E>)}));
-    std::uint64_t origin = 0;
-    std::uint64_t total = 0;
-    int from = 0;
-    for (const std::uint64_t count : site_->ranks.gather(piece.size())) {
-      if (from++ == rank()) origin = total;
-      total += count;
-    }
-    return {piece.array(), origin, total};
+    const std::vector<std::uint64_t> counts = site_->ranks.gather(piece.size());
+    return {piece.array(),
+            std::accumulate(counts.begin(), counts.begin() + rank(), std::uint64_t{0}),
+            std::accumulate(counts.begin(), counts.end(), std::uint64_t{0})};
   }
 
   const detail::ClusterSite* site_;  // The base owns it.

@@ -13,10 +13,10 @@ TEST_CASE("each row has the bits of a plain loop over that row alone") {
     for (const std::size_t columns : {1U, 5U, 32U, 33U, 300U, 4096U, 5001U, 65537U, 140000U}) {
       CAPTURE(columns);
       const std::size_t rows = std::min<std::size_t>(values.size() / columns, 37);
-      std::vector<float> expected;
+      std::vector<float> expected(rows);
       for (std::size_t row = 0; row < rows; ++row) {
-        expected.push_back(
-            test::canonical(std::vector(&values[row * columns], &values[(row + 1) * columns])));
+        expected[row] =
+            test::canonical(std::vector(&values[row * columns], &values[(row + 1) * columns]));
       }
       const Sum<float> sum{Options{.launch = launch}};
       CHECK(sum.rows(buffer.slice(0, rows * columns), columns) == expected);

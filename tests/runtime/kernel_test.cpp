@@ -161,8 +161,8 @@ TEST_CASE("images in two and three dimensions") {
       const int x = get_global_id(0), y = get_global_id(1);
       write_imagef(out, (int2)(x, y), convert_float4(read_imageui(in, nearest, (int4)(x + 1, y, z, 0))));
     })");
-  std::vector<cl_uchar4> voxels;
-  for (cl_uchar i = 0; i < 12; ++i) voxels.push_back({{0, i, 0, 0}});
+  std::vector<cl_uchar4> voxels(12);
+  for (cl_uchar i = 0; i < 12; ++i) voxels[i].s[1] = i;
   const Image<cl_uchar4, 3> in(device(), {3, 2, 2}, voxels);
   const Image<cl_float4> out(device(), {3, 2});
   layer({3, 2}, out, in, 1);

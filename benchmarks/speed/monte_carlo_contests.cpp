@@ -83,9 +83,11 @@ auto versus(Run (*ours)(const Device&, std::int64_t), Peer peer, std::int64_t co
 }
 
 constexpr double quarter_pi = std::numbers::pi / 4;
+// The peer gains more from AVX-512 than the library does.
+const double philox_must = openmp::has_avx512() ? 1.3 : 2;
 
 const bool entered = enter({
-    {"cpu", "Philox points in a circle", "Random123 with OpenMP", 1.3, 4,
+    {"cpu", "Philox points in a circle", "Random123 with OpenMP", philox_must, 4,
      versus(circle, openmp::circle, cpu_samples, quarter_pi)},
     {"cpu", "European call", "Random123 with OpenMP", 1.4, 3,
      versus(european_call<false>, openmp::european_call, cpu_samples, call_mean)},

@@ -61,6 +61,14 @@ double mean_over_pairs(std::int64_t samples, const Score& score) {
 
 }  // namespace
 
+bool has_avx512() {
+#ifdef __AVX512F__
+  return true;
+#else
+  return false;
+#endif
+}
+
 double sum(const std::vector<float>& values) { return total(values.data(), values.size()); }
 double sum(const std::vector<double>& values) { return total(values.data(), values.size()); }
 

@@ -24,6 +24,7 @@ struct Market {
 
 // Monte Carlo work takes four words or normals from each sample, and returns the mean.
 namespace openmp {
+bool has_avx512();
 double sum(const std::vector<float>& values);
 double sum(const std::vector<double>& values);
 double pi(std::int64_t steps);

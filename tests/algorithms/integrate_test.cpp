@@ -193,6 +193,20 @@ TEST_CASE("a family is integrated in one call, its singular members too") {
   CHECK(results[results.size() - 2].evaluations < 168);  // The first launch settled it.
 }
 
+TEST_CASE("the order of a family's parameters changes no result") {
+  std::vector<double> exponents(500);
+  std::mt19937 random(4);
+  for (double& exponent : exponents) exponent = static_cast<double>(random() % 1000) / 100 - 0.5;
+  exponents[0] = infinity;
+  exponents[17] = std::nan("");
+  const auto f = [](auto x, auto p) { return pow(x, p); };
+  const auto results = Integrate<double>{}(f, 0, 1, exponents);
+  for (std::size_t i = 0; i < exponents.size(); ++i) {
+    CHECK(same_bits(results[i], Integrate<double>{}(f, 0, 1, std::array{exponents[i]})[0]));
+    if (std::isfinite(exponents[i])) check_converges(results[i], 1 / (exponents[i] + 1));
+  }
+}
+
 TEST_CASE("a family may have infinite limits, integer parameters and OpenCL C") {
   const Integrate<float> integrate;
   const std::vector rates{1, 2, 50};

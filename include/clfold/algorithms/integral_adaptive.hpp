@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "clfold/algorithms/integral_grouping.hpp"
 #include "clfold/algorithms/integral_panels.hpp"
 
 namespace clfold::detail {
@@ -55,8 +56,7 @@ class Adaptive {
     }
   }
 
-  /// First each lane bisects its own integral from left to right, which settles all that are not
-  /// singular or very hard without a word from the host. The rest are subdivided.
+  /// A sweep settles all integrals that are not singular or very hard. The rest are subdivided.
   [[nodiscard]] std::vector<Integral<T>> family(std::span<const P> parameters) const {
     std::vector<Integral<T>> results;
     results.reserve(parameters.size());
@@ -64,22 +64,36 @@ class Adaptive {
     // Long enough to hide the cost of a launch. Later pieces reuse its memory.
     constexpr std::size_t piece = 1U << 17U;
     for (std::size_t first = 0; first < parameters.size(); first += piece) {
-      const auto given = parameters.subspan(first, smaller(piece, parameters.size() - first));
-      const Partial records = integrator_.collect(given.size(), 8, [&](const Position& position) {
-        return trace_sweep(position, load_from(given));
-      });
-      for (std::size_t i = 0; i < given.size(); ++i) {
-        const auto [value, error, panels] = CollectJob::record<T, 3>(records, i);
-        const auto evaluations = static_cast<std::uint32_t>(panels) * Kronrod::points;
-        results.push_back(judged<T>(span_.sign * value, error, evaluations, tolerance_));
-        if (!results.back().converged) open.push_back(first + i);
-      }
+      sweep(parameters.subspan(first, smaller(piece, parameters.size() - first)), results, open);
     }
     subdivide(parameters, open, results);
     return results;
   }
 
  private:
+  /// Each lane bisects its own integral from left to right, without a word from the host. Appends
+  /// to `results`, and to `open` the positions of those that have not converged.
+  void sweep(std::span<const P> parameters, std::vector<Integral<T>>& results,
+             std::vector<std::size_t>& open) const {
+    // A lone GPU gains less than the host spends. Ranks must all choose alike.
+    const Target& target = integrator_.reducer.target();
+    const bool groups = target.device().is_cpu() || TargetAccess::site(target) != nullptr;
+    const auto places = groups ? grouped_places(parameters) : std::vector<std::uint32_t>{};
+    std::vector<P> grouped(places.size());
+    for (std::size_t i = 0; i < places.size(); ++i) grouped[places[i]] = parameters[i];
+    const Partial records =
+        integrator_.collect(parameters.size(), 8, [&](const Position& position) {
+          return trace_sweep(position, places.empty() ? load_from(parameters) : load_from(grouped));
+        });
+    for (std::size_t i = 0; i < parameters.size(); ++i) {
+      const auto [value, error, panels] =
+          CollectJob::record<T, 3>(records, places.empty() ? i : places[i]);
+      const auto evaluations = static_cast<std::uint32_t>(panels) * Kronrod::points;
+      results.push_back(judged<T>(span_.sign * value, error, evaluations, tolerance_));
+      if (!results.back().converged) open.push_back(results.size() - 1);
+    }
+  }
+
   struct Batch {
     std::vector<T> centres, halves, origins, scales, is_tail;
     std::vector<P> parameters;

@@ -67,18 +67,19 @@ class HistogramJob final : public Job {
   // The gap keeps neighbouring work-items off each other's cache lines.
   __global uint* restrict own = scratch + get_global_id(0) * (slots * copies + 32ul);
   for (uint i = 0; i < slots * copies; ++i) own[i] = 0;
-  for (ulong at = first; at < stop; at += WIDTH) {
-    const bool whole = at + WIDTH <= end;
-    const State state = element(at & ~255ul, at & 224, at & 31, whole ? UNALIGNED : EDGE, ARGUMENTS);
-    const uint* slot = (const uint*)&state.f0;
-    if (whole) {
-      // Lanes come quicker out of memory than out of a vector register.
-      volatile uint places[WIDTH];
-      for (uint k = 0; k < WIDTH; ++k) ((uint*)places)[k] = slot[k] * copies + (k & (copies - 1));
-      _Pragma("unroll") for (uint k = 0; k < WIDTH; ++k) ++own[places[k]];
-    } else {
-      for (uint k = 0; at + k < end; ++k) ++own[slot[k] * copies];
+  // Counting a batch at a time, the scalar loop never waits for the vector one.
+  for (ulong batch = first; batch < stop; batch += 256) {
+    const uint count = min(stop - batch, 256ul);
+    uint places[256];
+    for (uint i = 0; i < count; i += WIDTH) {
+      const ulong at = batch + i;
+      const State state =
+          element(at & ~255ul, at & 224, at & 31, at + WIDTH <= end ? UNALIGNED : EDGE, ARGUMENTS);
+      _Pragma("unroll") for (uint k = 0; k < WIDTH; ++k) {
+        places[i + k] = ((const uint*)&state.f0)[k] * copies + (k & (copies - 1));
+      }
     }
+    _Pragma("unroll 8") for (uint i = 0; i < count; ++i) ++own[places[i]];
   }
   for (uint slot = 0; slot < slots; ++slot) {
     uint count = 0;

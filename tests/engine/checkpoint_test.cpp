@@ -52,6 +52,16 @@ TEST_CASE("the sample of version 1 resumes, at another width and on other device
   CHECK(test::files_in(scratch.path("")).size() == 2);
 }
 
+TEST_CASE("a checkpoint behind a symbolic link is written where the link leads") {
+  const test::Scratch scratch;
+  std::filesystem::create_symlink("durable", scratch.path("link"));
+  const float sum = sample_job({.checkpoint = scratch.path("link")});
+  CHECK(std::filesystem::is_symlink(scratch.path("link")));
+  Report report;
+  CHECK(sample_job({.report = &report, .checkpoint = scratch.path("durable")}) == sum);
+  CHECK(report.resumed == 5000);
+}
+
 TEST_CASE("a call that is cancelled or fails keeps all it had done") {
   const test::Scratch scratch;
   ScriptedJob job(20'001);

@@ -224,6 +224,14 @@ TEST_CASE("progress rises to the total, on the caller's thread") {
   }
 }
 
+TEST_CASE("an empty progress callback is none") {
+  void (*const null)(const Progress&) = nullptr;
+  for (const Options& options : {Options{.progress = null}, Options{.progress = nullptr},
+                                 Options{.progress = std::function<void(const Progress&)>()}}) {
+    CHECK(Sum<int>{options}(indices(5)) == 10);
+  }
+}
+
 TEST_CASE("a stop request ends a call, whatever the device is doing") {
   if (!test::may_share_floats()) return;
   const auto endless = midpoints(0.0, 1.0, std::uint64_t{1} << 50U);

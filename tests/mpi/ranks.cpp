@@ -91,6 +91,15 @@ TEST_CASE("a spread array has the whole array's indices, and is read at each cal
   if (cluster().size() > 1) CHECK_THROWS_NAMING(InvalidArgument, "spread", Sum<float>{}(source));
 }
 
+TEST_CASE("an asynchronous call keeps its piece, and needs MPI's leave to use a thread") {
+  std::vector<float> mine(40, 1);
+  const auto call = detail::deferred_call(Sum<float>{cluster()}, cluster().spread(mine));
+  std::ranges::fill(mine, 0.F);
+  CHECK(call() == static_cast<float>(40 * cluster().size()));
+  CHECK_THROWS_NAMING(InvalidArgument, "MPI_THREAD_SERIALIZED",
+                      reduce_async(Queue(), Sum<float>{cluster()}, indices(5)).get());
+}
+
 TEST_CASE("a run to a tolerance stops at the count of one device") {
   const auto source = samples(1U << 30U, Philox{3});
   const auto payoff = [](auto& rng) { return rng.uniform(); };

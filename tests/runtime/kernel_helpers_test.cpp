@@ -72,6 +72,21 @@ TEST_CASE("one source serves every width") {
   });
 }
 
+TEST_CASE("at width 32, helpers evaluate their arguments once, and TYPEN suits a buffer") {
+  const Kernel<float, 32> kernel(R"(
+    TYPEN normalised(TYPEN v) { return (TYPEN){v.lo / fold_sumN(v), v.hi / fold_sumN(v)}; }
+    kernel void once(global float* x, global TYPEN* same, global int* count) {
+      vstoreN(normalised(vloadN(0, x)), 0, x);
+      int i = 0;
+      if (fold_sumN(vloadN(i++, x)) == 1 && dotN(same[0], same[i++ - 1]) == 1.0f / 32) *count = i;
+    })");
+  const Buffer x{std::vector<float>(32, 1)};
+  const Buffer<int> count(device(), 1);
+  kernel(single_task, x, x, count);
+  CHECK(x.to_vector() == std::vector(32, 1.F / 32));
+  CHECK(count.to_vector()[0] == 2);
+}
+
 TEST_CASE("a helper's name may be taken for the user's own function") {
   const Kernel<int, 8> kernel(R"(
     typedef int8 TYPEN;

@@ -94,6 +94,36 @@ TEST_CASE("scalars are converted, and defines keep their text and bits") {
         std::vector<std::int64_t>{-128, 65535, -7, 1L << 40, -12, 4, 6, 6, 16, 0x3EAAAAAB, 7, 1});
 }
 
+TEST_CASE("a parameter behind typedefs and macros is converted and checked") {
+  const Kernel<float> kernel(KernelSource(R"(
+    typedef unsigned long u64;
+    #ifdef WIDE
+    typedef TYPE2 real;
+    #else
+    typedef int real;
+    #endif
+    kernel void aliases(global u64* out, u64 a, real b) { out[0] = a; out[1] = b * 4; })")
+                                 .define("WIDE")
+                                 .type<float>("TYPE2"));
+  const Buffer<std::uint64_t> out(device(), 2);
+  kernel(single_task, out, 7, 0.5);
+  CHECK(out.to_vector() == std::vector<std::uint64_t>{7, 2});
+  CHECK_THROWS_NAMING(InvalidArgument, "argument 2", kernel(single_task, out, 2.5F, 0));
+  CHECK_THROWS_NAMING(InvalidArgument, "Buffer of int", kernel(single_task, Buffer{Ints(4)}, 1, 0));
+}
+
+TEST_CASE("a struct that the source lays out itself is refused") {
+  const Kernel<float> kernel(R"(
+    typedef struct { int amount; char sign; } Charge;
+    kernel void own(Charge charge) {})");
+  CHECK_THROWS_NAMING(InvalidArgument, "declare<Charge>", kernel(single_task, Charge{}));
+}
+
+TEST_CASE("two common slips get a hint") {
+  CHECK_THROWS_NAMING(BuildError, "from_file", Kernel<float>("step.cl"));
+  CHECK_THROWS_NAMING(BuildError, "N is a macro", Kernel<float>("kernel void f(int N) {}"));
+}
+
 TEST_CASE("ranges have up to three dimensions, offsets and groups") {
   const Buffer<int> out(device(), 4);
   kernel("ids")(NDRange(4).offset(5).group(2), out);

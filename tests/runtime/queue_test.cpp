@@ -46,6 +46,18 @@ TEST_CASE("transfers and host functions follow their wait lists") {
   });
 }
 
+TEST_CASE("a wait list may be an empty event or futures, and a value need not be copyable") {
+  const Queue queue({.out_of_order = true});
+  CHECK(Event().status() == EventStatus::complete);
+  const std::vector parts{queue.after(Event()).call([] { return 1; }),
+                          queue.call([] { return 2; })};
+  const auto both = [=] {
+    return std::make_unique<bool>(parts[0].status() == EventStatus::complete &&
+                                  parts[1].status() == EventStatus::complete);
+  };
+  CHECK(*queue.after(parts).call(both).get());
+}
+
 TEST_CASE("a user event holds commands back until another thread completes it") {
   on_both_orders([](const Queue& queue) {
     const Buffer<int> buffer(device(), 2);

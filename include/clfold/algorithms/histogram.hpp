@@ -45,8 +45,9 @@ class Binning {
     const T length = high_ - low_;
     scale_ = static_cast<T>(count_) / length;
     if (!(length > 0 && std::isfinite(length) && std::isfinite(scale_))) {
-      fail<InvalidArgument>({"a histogram's range must be finite and rise, but runs from ",
-                             decimal(low_), " to ", decimal(high_)});
+      fail<InvalidArgument>(
+          {"a histogram's range must rise, with a finite length and bin width in ",
+           name_of(type_of<T>), ", but runs from ", decimal(low_), " to ", decimal(high_)});
     }
     // Rounded up, so that a value on an edge does not fall into the bin below.
     if (std::fma(scale_, length, -static_cast<T>(count_)) < 0) {

@@ -25,6 +25,17 @@ inline std::string folder_of(const std::string& path) {
   return path.substr(0, path.find_last_of(path_separators) + 1);
 }
 
+/// Where the path's symbolic links lead, whether or not a file is there yet.
+inline std::string follow_links(std::string path) {
+  for (int step = 0; step < 40; ++step) {
+    const std::string target = link_target(path);
+    if (target.empty()) break;
+    const bool absolute = contains(path_separators, target.substr(0, 1)) || target.find(":\\") == 1;
+    path = absolute ? target : cat({folder_of(path), target});
+  }
+  return path;
+}
+
 /// Fills `bytes` and returns 0, or returns an `errno` value: `EFBIG` beyond `limit` bytes.
 CLFOLD_COLD inline int read_file(const std::string& path, std::string& bytes, std::size_t limit) {
   bytes.clear();

@@ -49,6 +49,11 @@ inline void touch_file(const std::string& path) {
   std::filesystem::last_write_time(path, std::filesystem::file_time_type::clock::now(), ignored);
 }
 
+inline std::string link_target(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::read_symlink(path, ignored).string();
+}
+
 inline bool make_folder(const std::string& path) {
   std::error_code ignored;
   std::filesystem::create_directories(path, ignored);
@@ -87,6 +92,14 @@ inline bool replace_file(const std::string& from, const std::string& to) {
 }
 
 inline void touch_file(const std::string& path) { ::utimensat(AT_FDCWD, path.c_str(), nullptr, 0); }
+
+/// What the symbolic link holds, or "" for any other path.
+inline std::string link_target(const std::string& path) {
+  std::string target(4096, '\0');
+  const ssize_t length = ::readlink(path.c_str(), target.data(), target.size());
+  target.resize(length < 0 ? 0 : static_cast<std::size_t>(length));
+  return target;
+}
 
 /// Creates the folder and its parents, for this user alone. True if it can then be written to.
 CLFOLD_COLD inline bool make_folder(const std::string& path) {

@@ -3,9 +3,11 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -35,13 +37,20 @@ using Supervise = std::unique_ptr<Run> (*)(const Device&, const Options&, const 
 class ProgressHook {
  public:
   ProgressHook() = default;
+  ProgressHook(std::nullptr_t /*none*/) {}
+
+  /// A null pointer or an empty `std::function` is no callback.
   template <std::invocable<const Progress&> Callback>
-  ProgressHook(Callback callback)
-      : supervise(supervise_one<std::void_t<Callback>>),
-        callback_(std::make_shared<Callback>(std::move(callback))),
-        call_([](void* erased, const Progress& progress) {
-          (*static_cast<Callback*>(erased))(progress);
-        }) {}
+  ProgressHook(Callback callback) {
+    if constexpr (std::is_assignable_v<Callback&, std::nullptr_t>) {
+      if (!callback) return;
+    }
+    supervise = supervise_one<std::void_t<Callback>>;
+    callback_ = std::make_shared<Callback>(std::move(callback));
+    call_ = [](void* erased, const Progress& progress) {
+      (*static_cast<Callback*>(erased))(progress);
+    };
+  }
 
   void operator()(const Progress& progress) const {
     if (call_ != nullptr) call_(callback_.get(), progress);

@@ -63,7 +63,8 @@ class FileJournal final : public Journal {
     }
     for (const auto* saved : {&work_.trees, &work_.totals}) {
       if (!saved->empty() && saved->back().part.end() > end) {
-        refuse("it ran without a tolerance, and this one has one");
+        fail<InvalidArgument>({"the checkpoint \"", path(), "\" ran without a tolerance past the ",
+                               end, " samples at which this call would look at one"});
       }
     }
     return nullptr;
@@ -125,8 +126,8 @@ class FileJournal final : public Journal {
   template <class Failure>
   void write() {
     const double start = now();
-    const int error =
-        write_file_atomically(path(), CheckpointFormat<Later>::encode(work_), Sync::yes);
+    const int error = write_file_atomically(follow_links(path()),
+                                            CheckpointFormat<Later>::encode(work_), Sync::yes);
     if (error != 0) {
       fail<Failure>({"cannot write the checkpoint \"", path(), "\": ", error_text(error)});
     }

@@ -146,6 +146,17 @@ class Ranks {
     return ended != 0;
   }
 
+  static void require_allowed_thread() {
+    int level = 0;
+    int is_main = 0;
+    MPI_Query_thread(&level);
+    MPI_Is_thread_main(&is_main);
+    if (is_main != 0 || level >= MPI_THREAD_SERIALIZED) return;
+    fail<InvalidArgument>(
+        {"a cluster on another thread than the main one, as in reduce_async, "
+         "needs MPI started with MPI_THREAD_SERIALIZED"});
+  }
+
   /// MPI counts in `int`.
   template <class Transfer>
   static void in_messages(std::string& bytes, const Transfer& transfer) {
@@ -158,6 +169,7 @@ class Ranks {
   template <class Idle>
   void meet(std::uint64_t step, std::exception_ptr error, const Idle& idle) {
     if (has_ended()) fail<InvalidArgument>({"a cluster cannot be used after MPI_Finalize"});
+    require_allowed_thread();
     std::vector<MPI_Request> alarms;
     MPI_Request arrival = MPI_REQUEST_NULL;
     check_mpi(MPI_Ibarrier(comm_, &arrival), "MPI_Ibarrier");

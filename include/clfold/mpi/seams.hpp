@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "clfold/algorithms/async.hpp"
 #include "clfold/engine/identity.hpp"
 #include "clfold/engine/sources.hpp"
 #include "clfold/mpi/ranks.hpp"
@@ -34,6 +35,12 @@ class Spread : public SourceBase {
   template <class T, class Use>
   auto visit(const Position& /*position*/, const Use& use) const {
     return use(load<E>(piece_));
+  }
+
+  /// For a reduction that runs later.
+  friend Spread without_borrowing(const Spread& spread) {
+    return {without_borrowing(ArraySource<E>(spread.piece_)).array(), spread.piece_.origin,
+            spread.total_};
   }
 
  private:

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 #include "clfold/runtime/task.hpp"
@@ -33,6 +34,9 @@ struct EventTimes {
 /// A cheap, thread-safe reference to one command. Dropping it does not cancel the command.
 class Event {
  public:
+  /// An event that is already complete, to start a chain with.
+  Event() : Event(external("nothing")) { detail::Scheduler::resolve(*task_, nullptr); }
+
   /// Follows the caller's event, which may be of any context. The caller keeps its own reference.
   static Event adopt(cl_event event) {
     if (event == nullptr) detail::fail<InvalidArgument>({"cannot adopt a null cl_event"});
@@ -115,7 +119,15 @@ class Future : public Event {
     wait();
     return **value_;  // NOLINT(bugprone-unchecked-optional-access): set unless `wait` throws.
   }
-  [[nodiscard]] T get() && { return get(); }
+  /// A value that cannot be copied is moved out, from under every copy of this future.
+  [[nodiscard]] T get() && {
+    if constexpr (std::is_copy_constructible_v<T>) {
+      return get();
+    } else {
+      wait();
+      return std::move(**value_);  // NOLINT(bugprone-unchecked-optional-access)
+    }
+  }
 
  private:
   friend struct detail::EventAccess;

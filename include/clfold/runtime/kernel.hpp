@@ -37,6 +37,18 @@ CLFOLD_COLD inline ProgramText kernel_program(const Device& device, const Kernel
                user.options})};
 }
 
+/// A likely cause that the compiler's message would hide, or "".
+CLFOLD_COLD inline const char* hint_for(std::string_view source) {
+  const std::vector<Token> tokens = tokenize(source);
+  for (std::size_t i = 1; i < tokens.size(); ++i) {
+    if (tokens[i].text == "N" && built_in_type(tokens[i - 1].text).width != 0) {
+      return "\nN is a macro for the kernel's width, so a variable needs another name";
+    }
+  }
+  const bool is_path = !tokens.empty() && tokens.back().text == "cl";
+  return is_path ? "\nthis looks like a path; KernelSource::from_file reads a file" : "";
+}
+
 CLFOLD_COLD inline std::shared_ptr<KernelState> make_kernel(const Device& device,
                                                             const ProgramText& text,
                                                             std::string_view name, Type type) {
@@ -47,8 +59,9 @@ CLFOLD_COLD inline std::shared_ptr<KernelState> make_kernel(const Device& device
     // Only now, because a source may use `double` behind an `#ifdef`.
     if (contains(error.log(), "double")) require_fp64(device);
     const char* own_name = name_in_build_log(device);
-    throw BuildError(cite_user_lines(error.what(), text.source, own_name),
-                     cite_user_lines(error.log(), text.source, own_name));
+    throw BuildError(
+        cat({cite_user_lines(error.what(), text.source, own_name), hint_for(text.source)}),
+        cite_user_lines(error.log(), text.source, own_name));
   }
 }
 

@@ -70,8 +70,8 @@ KernelArgument describe_argument(const Image<Pixel, Dimensions>& image) {
 template <class A>
 concept Passable = requires(const A& argument) { describe_argument(argument); };
 
-/// False where the two are known to differ. A pointer may see scalars as vectors, or the reverse,
-/// and a scalar is converted.
+/// False where the two are known to differ, and for a value of unknown type. A pointer may see
+/// scalars as vectors, or the reverse, and a scalar is converted.
 inline bool suits(const KernelArgument& argument, const KernelParameter& parameter) {
   using Kind = KernelParameter::Kind;
   if (argument.kind != (parameter.kind == Kind::constant ? Kind::global : parameter.kind)) {
@@ -79,11 +79,11 @@ inline bool suits(const KernelArgument& argument, const KernelParameter& paramet
   }
   const ValueType& given = argument.type;
   const ValueType& wanted = parameter.type;
-  if (given.struct_name != nullptr) {
-    return parameter.is_struct ? parameter.type_name == given.struct_name : wanted.width == 0;
+  if (given.struct_name != nullptr && parameter.is_struct) {
+    return parameter.type_name == given.struct_name;
   }
-  if (given.width == 0) return true;
-  if (wanted.width == 0) return !parameter.is_struct;
+  if (given.width == 0 && given.struct_name == nullptr) return true;
+  if (wanted.width == 0) return !parameter.is_struct && argument.kind != Kind::value;
   if (argument.kind != Kind::value) return given.scalar == wanted.scalar;
   if (given.width != wanted.width) return false;
   if (given.width == 1) return is_real(wanted.scalar) || !is_real(given.scalar);

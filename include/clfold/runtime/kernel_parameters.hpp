@@ -19,7 +19,8 @@ struct KernelParameter {
   ValueType type;         // Of the value or of what is pointed at; width 0 unless it is built in.
   std::string type_name;  // The same, after typedefs.
   bool is_struct = false;
-  std::string declaration;  // For messages.
+  bool is_checked_struct = false;  // Declared by the library, from the host's layout.
+  std::string declaration;         // For messages.
 };
 
 /// Follows `typedef other name;` as long as the source has just one such line for the name.
@@ -59,8 +60,11 @@ inline bool declares_struct(const std::vector<Token>& tokens, std::string_view n
   return false;
 }
 
-CLFOLD_COLD inline KernelParameter read_parameter(cl_kernel kernel, cl_uint index,
-                                                  const std::vector<Token>& tokens, Type type1) {
+/// `probe(name)` gives the type of a typedef that the tokens do not settle.
+template <class Probe>
+CLFOLD_COLD KernelParameter read_parameter(cl_kernel kernel, cl_uint index,
+                                           const std::vector<Token>& tokens, Type type1,
+                                           const Probe& probe) {
   using Kind = KernelParameter::Kind;
   const auto text = [&](cl_kernel_arg_info key) {
     return query_text("clGetKernelArgInfo", clGetKernelArgInfo, kernel, index, key);
@@ -89,7 +93,16 @@ CLFOLD_COLD inline KernelParameter read_parameter(cl_kernel kernel, cl_uint inde
   if (name.starts_with("unsigned ")) name.erase(1, 8);
   parameter.type_name = resolve_typedefs(name, tokens, type1);
   parameter.type = built_in_type(parameter.type_name);
-  parameter.is_struct = parameter.type.width == 0 && declares_struct(tokens, parameter.type_name);
+  if (parameter.type_name == "TYPEN" && mentions(tokens, "clfold_halves")) {
+    parameter.type = {type1, 32};
+  }
+  if (parameter.type.width != 0) return parameter;
+  parameter.is_struct = declares_struct(tokens, parameter.type_name);
+  parameter.is_checked_struct = mentions(tokens, cat({parameter.type_name, "_has_the_hosts_size"}));
+  const bool has_type = parameter.kind == Kind::value || *prefix != '\0';
+  if (has_type && !parameter.is_struct && name != "void" && name != "half" && is_identifier(name)) {
+    parameter.type = probe(name);
+  }
   return parameter;
 }
 

@@ -11,6 +11,7 @@
 #include "clfold/runtime/kernel_arguments.hpp"
 #include "clfold/runtime/program.hpp"
 #include "clfold/runtime/queue_state.hpp"
+#include "clfold/runtime/type_probe.hpp"
 
 namespace clfold {
 
@@ -56,8 +57,9 @@ class KernelState {
       open(name, DiskCache::bypass);
     }
     const std::vector<Token> tokens = tokenize(text_.source);
+    const auto probe = [&](std::string_view type) { return probe_type(device_, text_, type); };
     for (cl_uint index = 0; index < count; ++index) {
-      parameters_.push_back(read_parameter(kernel_.get(), index, tokens, type1));
+      parameters_.push_back(read_parameter(kernel_.get(), index, tokens, type1, probe));
       info_.parameters.push_back(parameters_.back().declaration);
     }
     info_.max_group_size =
@@ -147,25 +149,25 @@ class KernelState {
     refuse({"it takes ", parameters_.size(), " arguments (", list, "), but was given ", given});
   }
 
-  void prepare_argument(std::size_t index, KernelArgument& argument) {
+  void prepare_argument(std::size_t index, KernelArgument& argument) const {
     const KernelParameter& parameter = parameters_[index];
     if (parameter.kind == Kind::unsupported) {
       refuse(index,
              {"cannot be passed; use 2-D or 3-D images, and declare samplers in the source"});
     }
     if (!suits(argument, parameter)) refuse(index, {"cannot take ", argument.description()});
+    if (argument.type.struct_name != nullptr && parameter.is_struct &&
+        !parameter.is_checked_struct) {
+      refuse(index, {"has the source's own layout, which may not be the host's; remove that "
+                     "definition and call declare<",
+                     parameter.type_name, ">() on the source"});
+    }
     if (argument.device != nullptr) {
       require_same_context(*argument.device, device_, "a buffer or image");
       if (argument.kind == Kind::global) prepare_buffer(index, argument);
     } else if (argument.kind == Kind::local) {
       if (argument.size == 0) refuse(index, {"cannot take 0 bytes of local memory"});
-      check_local_memory(argument.size);     // Alone first, so that the sum cannot overflow.
-    } else if (parameter.type.width == 0) {  // Only the driver knows the size of such a type.
-      const std::lock_guard lock(mutex_);
-      if (clSetKernelArg(kernel_.get(), static_cast<cl_uint>(index), argument.size,
-                         argument.data) != CL_SUCCESS) {
-        refuse(index, {"cannot take ", argument.description(), ", of ", argument.size, " bytes"});
-      }
+      check_local_memory(argument.size);  // Alone first, so that the sum cannot overflow.
     } else if (argument.type.scalar != parameter.type.scalar &&
                !convert_scalar(argument, parameter.type.scalar)) {
       const std::uint64_t bits = widen_integer(argument.type.scalar, argument.data);

@@ -73,6 +73,11 @@ class Queue {
     for (const Event& event : events) waiting.after_.push_back(detail::EventAccess::task(event));
     return waiting;
   }
+  template <detail::Contiguous Range>
+    requires std::derived_from<detail::ElementOf<Range>, Event>
+  [[nodiscard]] Queue after(const Range& events) const {
+    return after(std::vector<Event>(std::data(events), std::data(events) + std::size(events)));
+  }
   template <std::derived_from<Event>... Events>
   [[nodiscard]] Queue after(const Events&... events) const {
     return after(std::vector<Event>{events...});

@@ -77,7 +77,7 @@ CLFOLD_COLD inline std::string group_helpers(const std::vector<Token>& tokens, T
 /// `TYPEN`, `vloadN`, `vstoreN`, `dotN` and `fold_sumN` and its kin, where they are mentioned.
 CLFOLD_COLD inline std::string width_helpers(const std::vector<Token>& tokens, Type type,
                                              int width) {
-  // For N = 1, for 2 to 16, and for 32.
+  // For N = 1, for 2 to 16, and for 32. Each evaluates its arguments once.
   const auto pick = [&](const char* one, const char* native, const char* pair) {
     if (width == 1) return one;
     return width == 32 ? pair : native;
@@ -88,15 +88,18 @@ CLFOLD_COLD inline std::string width_helpers(const std::vector<Token>& tokens, T
   };
   add("vload",
       pick("#define vloadN(i, p) ((p)[i])\n", "#define vloadN vload$1\n",
-           "#define vloadN(i, p) ((TYPEN){vload16(2 * (i), p), vload16(2 * (i) + 1, p)})\n"));
+           "#define vloadN(i, p) ({ const __typeof__(&*(p)) from_ = (p) + 32 * (size_t)(i); "
+           "(TYPEN){vload16(0, from_), vload16(1, from_)}; })\n"));
   add("vstore", pick("#define vstoreN(v, i, p) ((p)[i] = (v))\n", "#define vstoreN vstore$1\n",
-                     "#define vstoreN(v, i, p) (vstore16((v).lo, 2 * (i), p), "
-                     "vstore16((v).hi, 2 * (i) + 1, p))\n"));
+                     "#define vstoreN(v, i, p) ({ const TYPEN stored_ = (v); "
+                     "const __typeof__(&*(p)) to_ = (p) + 32 * (size_t)(i); "
+                     "vstore16(stored_.lo, 0, to_); vstore16(stored_.hi, 1, to_); })\n"));
   add("dot", pick("#define dotN(a, b) ((TYPE1)((a) * (b)))\n", "#define dotN dot$1\n",
-                  "#define dotN(a, b) dot32((a).lo, (a).hi, (b).lo, (b).hi)\n"));
+                  "#define dotN(a, b) ({ const TYPEN a_ = (a), b_ = (b); "
+                  "dot32(a_.lo, a_.hi, b_.lo, b_.hi); })\n"));
   for (const char* family : {"fold_sum", "fold_product", "fold_min", "fold_max"}) {
     add(family, pick("#define $0N(a) (a)\n", "#define $0N $0$1\n",
-                     "#define $0N(a) $032((a).lo, (a).hi)\n"));
+                     "#define $0N(a) ({ const TYPEN all_ = (a); $032(all_.lo, all_.hi); })\n"));
   }
   bool is_declared = false;  // By the user's own macro or typedef.
   for (std::size_t i = 1; i + 1 < tokens.size(); ++i) {
@@ -104,8 +107,9 @@ CLFOLD_COLD inline std::string width_helpers(const std::vector<Token>& tokens, T
     is_declared = is_declared || tokens[i - 1].text == "define" || tokens[i + 1].text == ";";
   }
   if (!is_declared && (mentions(tokens, "TYPEN") || contains(text, "TYPEN"))) {
-    text += width == 32 ? fill("typedef struct { $016 lo, hi; } TYPEN;\n", {name_of(type)})
-                        : fill("#define TYPEN $0\n", {vector_name(type, width)});
+    text += width == 32
+                ? fill("typedef struct clfold_halves { $016 lo, hi; } TYPEN;\n", {name_of(type)})
+                : fill("#define TYPEN $0\n", {vector_name(type, width)});
   }
   return text;
 }

@@ -1,0 +1,43 @@
+// Asks the OpenCL compiler which built-in type a name in the user's source stands for.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "clfold/runtime/program.hpp"
+#include "clfold/source/structs.hpp"
+
+namespace clfold::detail {
+
+/// The type of the typedef `name`, with width 0 unless it is a scalar or vector. The answer is the
+/// required group size of one more kernel, so nothing is launched.
+CLFOLD_COLD inline ValueType probe_type(const Device& device, const ProgramText& text,
+                                        std::string_view name) {
+  const bool has_double = contains(text.source, "cl_khr_fp64") && device.has_fp64();
+  std::string scalar = "1";
+  std::string width = "1";
+  const auto consider = [&](std::string_view spelling, int index, int lanes) {
+    const std::string is = fill("__builtin_types_compatible_p($0, $1)", {name, spelling});
+    append(scalar, {" + ", index + 1, " * ", is});
+    append(width, {" + ", (lanes == 3 ? 4 : lanes) - 1, " * ", is});
+  };
+  consider("signed char", static_cast<int>(Type::i8), 1);
+  for (int index = 0; index < static_cast<int>(Type::mask); ++index) {
+    if (static_cast<Type>(index) == Type::f64 && !has_double) continue;
+    for (const int lanes : {1, 2, 3, 4, 8, 16})
+      consider(vector_name(static_cast<Type>(index), lanes), index, lanes);
+  }
+  const std::string probe = fill(
+      "\n__kernel __attribute__((reqd_work_group_size($0, $1, 1))) void clfold_probe(void) {}\n",
+      {scalar, width});
+  const Program program = build(device, {cat({text.source, probe}), text.options});
+  const auto kernel = create("clCreateKernel", clCreateKernel, program->get(), "clfold_probe");
+  const auto answer = query<std::array<std::size_t, 3>>(
+      "clGetKernelWorkGroupInfo", clGetKernelWorkGroupInfo, kernel.get(), device.id(),
+      cl_kernel_work_group_info{CL_KERNEL_COMPILE_WORK_GROUP_SIZE});
+  if (answer[0] < 2) return {};
+  return {static_cast<Type>(answer[0] - 2), static_cast<int>(answer[1])};
+}
+
+}  // namespace clfold::detail

@@ -136,6 +136,13 @@ TEST_CASE("divergent and NaN integrands end promptly, and not converged") {
   CHECK(undefined.evaluations < 200);
 }
 
+TEST_CASE_TEMPLATE("a divergent integrand that overflows to 0 does not converge", T, float,
+                   double) {
+  const auto f = [](auto x) { return x / (1 + x * x); };
+  CHECK(!Integrate<T>{}(f, 0, infinity).converged);
+  CHECK(!Integrate<T>{}(f, -infinity, infinity).converged);
+}
+
 TEST_CASE("the cap holds, and a tolerance below the precision is not chased") {
   for (const std::uint64_t cap : {128U, 200U, 1000U}) {
     const auto capped = Integrate<double>{}(wave(2000, 0), 0, 1, {.relative = 1e-10}, cap);
@@ -191,6 +198,16 @@ TEST_CASE("a family is integrated in one call, its singular members too") {
   for (std::size_t i = 0; i + 1 < results.size(); ++i)
     check_converges(results[i], -1 / (exponents[i] + 1));
   CHECK(results[results.size() - 2].evaluations < 168);  // The first launch settled it.
+}
+
+TEST_CASE("a family finds the narrow peaks that a single integral finds") {
+  std::vector<double> centres(200);
+  for (std::size_t i = 0; i < centres.size(); ++i)
+    centres[i] = 0.1 + 0.004 * static_cast<double>(i);
+  const auto peak = [](auto x, auto centre) { return exp(-62500 * (x - centre) * (x - centre)); };
+  for (const auto& result : Integrate<double>{}(peak, 0, 1, centres)) {
+    check_converges(result, std::sqrt(pi) / 250);
+  }
 }
 
 TEST_CASE("the order of a family's parameters changes no result") {

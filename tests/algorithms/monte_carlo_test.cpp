@@ -87,3 +87,9 @@ TEST_CASE("bad input is refused by name") {
   CHECK_THROWS_NAMING(InvalidArgument, "relative tolerance is NaN",
                       monte_carlo(some, call_payoff, {.relative = std::nan("")}));
 }
+
+TEST_CASE("the standard error of a tiny payoff does not underflow") {
+  const auto tiny = [](auto& rng) { return 1e-20 * rng.normal(); };
+  const float error = MonteCarlo<float>{}(samples(1 << 20, Philox{1}), tiny).standard_error;
+  CHECK(std::abs(error / (1e-20 / 1024) - 1) < 0.01);
+}

@@ -23,6 +23,22 @@ TEST_CASE("comparisons mean the same at every width") {
   });
 }
 
+TEST_CASE("a text's value is converted to the reducer's type as by cast") {
+  const std::vector ints{200, -3, 0, 7};
+  for (const char* text : {"x * 1.5", "if (x == 0) return NAN; return x * 1.5f;"}) {
+    const std::vector<std::uint8_t> expected{255, 0, 0, 10};
+    CHECK(Transform<std::uint8_t, 1>{}(ints, opencl(text)).to_vector() == expected);
+    CHECK(Transform<std::uint8_t, 16>{}(ints, opencl(text)).to_vector() == expected);
+  }
+  using Limits = std::numeric_limits<std::int64_t>;
+  CHECK(
+      Transform<std::int64_t>{}(ints, opencl("float f(int v) { return v * 1e30f; }")).to_vector() ==
+      std::vector<std::int64_t>{Limits::max(), Limits::min(), 0, Limits::max()});
+  const std::vector large{16777216.F};
+  CHECK(Sum<double>{}(large, opencl("(double)x + 0.1 + a").with("a", 0.1)) == 16777216 + 0.1 + 0.1);
+  CHECK(Sum<std::int64_t>{}(large, opencl("x > 0 ? i + 16777217 : 0")) == 16777217);
+}
+
 TEST_CASE("scalar functions with branches and loops are applied lane by lane") {
   const auto body = opencl(
       "int steps = 0;\n"

@@ -107,6 +107,19 @@ TEST_CASE("division of doubles equals the host's, on hard mantissas and over the
   CHECK(Sum<double, 32>{}(zip(a, b, expected), differs) == 0);
 }
 
+TEST_CASE("a negative number meets an unsigned value only where the operation wraps") {
+  const auto with = [](auto map) { return replay(map, std::uint64_t{5}); };
+  CHECK(with([](auto i) { return i + -1; }) == 4);
+  CHECK_THROWS_NAMING(InvalidArgument, "-1", with([](auto i) { return max(i, -1); }));
+  CHECK_THROWS_NAMING(InvalidArgument, "-2", with([](auto i) { return i / -2; }));
+  CHECK_THROWS_NAMING(InvalidArgument, "-3", with([](auto i) { return select(i > -3, i, 0); }));
+}
+
+TEST_CASE("fabs and isinf are those of <cmath>") {
+  const auto map = [](auto x) { return select(isinf(x), 1, fabs(x)); };
+  CHECK(Sum<float>{}(std::vector{-2.F, -std::numeric_limits<float>::infinity()}, map) == 3);
+}
+
 TEST_CASE("only fma is fused") {
   const float x = 1 + 0x1p-12F;
   check_map<float>(std::vector{x}, std::vector{-(1 + 0x1p-11F)},

@@ -179,6 +179,7 @@ class Adaptive {
     Variable<std::uint32_t> panels(constant(0));
     Variable<T> value(constant(0));
     Variable<T> error(constant(0));
+    Variable<T> magnitude(constant(0));
     Variable<T> allowance(constant(0));
     Variable<T> last_right(constant(0));
     Variable<T> last_half(constant(0));
@@ -205,6 +206,7 @@ class Adaptive {
               select(from == constant(0), constant(0), abs(panel.left - last_right.get()));
           const Value<T> hidden = jump * (half + last_half.get()) * constant(2 * Kronrod::margin);
           value.set(select(accepted, value.get() + panel.value, value.get()));
+          magnitude.set(select(accepted, magnitude.get() + panel.magnitude, magnitude.get()));
           error.set(
               select(accepted, error.get() + (panel.error + panel.noise + hidden), error.get()));
           last_right.set(select(accepted, panel.right, last_right.get()));
@@ -219,9 +221,12 @@ class Adaptive {
           size.set(select(count < budget, wanted, constant(0)));
           panels.set(count);
         });
-    return {value.get(),
-            select(start.get() == constant(whole), error.get(), constant(unbounded<T>)),
-            real(panels.get())};
+    // Where these few nodes have seen next to nothing, they may have missed a peak.
+    const Mask has_seen = magnitude.get() > static_cast<T>(tolerance_.absolute);
+    return {
+        value.get(),
+        select((start.get() == constant(whole)) & has_seen, error.get(), constant(unbounded<T>)),
+        real(panels.get())};
   }
 
   Integrator<T> integrator_;

@@ -38,6 +38,7 @@ struct Panel {
   double high = 1;
   bool pending = true;  // Not evaluated yet.
   bool frozen = false;
+  int steady = 0;  // At a limit: the halvings in a row that have hardly made it smaller.
   PanelEstimate<double> estimate{};  // While pending, that of its parent.
   double unseen = 0;                 // What a singularity at the limit hides from the nodes.
   double gain = 0;                   // The error that splitting could remove.
@@ -131,6 +132,7 @@ class Panels {
   void examine_limit(Panel& panel, const Panel& sibling,
                      const PanelEstimate<double>& parent) const {
     const double ratio = smaller(panel.estimate.magnitude / parent.magnitude, 0.999);
+    panel.steady = ratio > 0.95 ? panel.steady + 1 : 0;
     if (!(ratio > 0.55)) return;
     const double uncovered =
         std::fabs(panel.estimate.value + sibling.estimate.value - parent.value);
@@ -139,7 +141,10 @@ class Panels {
     const Chart<T>& chart = (*charts_)[panel.chart];
     const bool out_of_digits = !chart.is_tail && nearest_square(panel) * std::fabs(chart.scale) <
                                                      8 * epsilon<T> * std::fabs(chart.origin);
-    panel.frozen = panel.frozen || (out_of_digits && uncovered > parent.magnitude / 1024);
+    // Chased further, a divergent integrand would overflow inside, drop to 0, and seem to converge.
+    const bool diverges = panel.steady >= (sizeof(T) == 4 ? 10 : 64);
+    panel.frozen =
+        panel.frozen || diverges || (out_of_digits && uncovered > parent.magnitude / 1024);
   }
 
   /// Sets each panel's gain.
@@ -180,8 +185,11 @@ class Panels {
         continue;
       }
       const double middle = (panel.low + panel.high) / 2;
-      next.push_back(
-          {.chart = panel.chart, .low = panel.low, .high = middle, .estimate = panel.estimate});
+      next.push_back({.chart = panel.chart,
+                      .low = panel.low,
+                      .high = middle,
+                      .steady = panel.steady,
+                      .estimate = panel.estimate});
       next.push_back({.chart = panel.chart, .low = middle, .high = panel.high});
       halves += 2;
     }

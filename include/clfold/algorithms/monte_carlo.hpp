@@ -53,7 +53,9 @@ struct MeanAndError : op::Moments {
   template <class T>
   static Estimate<T> finish(const std::array<T, 3>& state, std::uint64_t count) {
     const Statistics<T> moments = Moments::finish(state, count);
-    return {moments.mean, number_of(sqrt(lift(moments.variance) / static_cast<T>(count))), count};
+    // In double, since a small variance over a large count underflows a float.
+    const double error = std::sqrt(double{moments.variance} / static_cast<double>(count));
+    return {moments.mean, with_quiet_nan(static_cast<T>(error)), count};
   }
 };
 

@@ -55,22 +55,22 @@ class OpenclMap {
 
   /// Records the map on a source's arguments.
   template <class T, class... X>
-  auto trace(const detail::Position& position, X&... arguments) const {
+  Value<T> trace(const detail::Position& position, X&... arguments) const {
     using namespace detail;
     static_assert(sizeof...(X) <= 4, "clfold: opencl(...) takes up to four inputs: x, y, z and w");
-    // Floating inputs are worked on in their own type, as a lambda's are.
     using Inputs = decltype((+typename X::value_type{} + ...));
-    using Result = std::conditional_t<std::is_floating_point_v<Inputs>, Inputs, T>;
     Call call{tokenize(text_)};
     (add_input(call, arguments), ...);
     if (mentions(call.tokens, "i") && is_expression(call.tokens) && !has_parameter("i")) {
       call.add("i", node_of(position.index()));
     }
-    if (is_expression(call.tokens) && std::is_floating_point_v<Inputs>) {
-      return cast<T>(value_at<Result>(record(call, type_of<Result>, type_of<Inputs>)));
+    std::string names = call.signature;
+    for (const Named& parameter : parameters_) append(names, {parameter.name, " "});
+    // Such a text has the inputs' type, and can stay on vectors of it.
+    if (std::is_floating_point_v<Inputs> && is_arithmetic(call.tokens, names, type_of<Inputs>)) {
+      return cast<T>(value_at<Inputs>(record(call, type_of<Inputs>, type_of<Inputs>)));
     }
-    using Widest = std::conditional_t<std::is_floating_point_v<T>, T, Result>;
-    return cast<T>(value_at<Widest>(record(call, type_of<Widest>, type_of<Inputs>)));
+    return value_at<T>(record(call, type_of<T>, type_of<Inputs>));
   }
 
   struct Named {
@@ -131,9 +131,10 @@ class OpenclMap {
     Graph& graph = recorder.graph();
     // As in a lambda, a number takes the floating type of the values that it meets.
     const Type real = is_real(inputs) ? inputs : result;
+    const bool in_double = mentions_double(call.tokens);
     for (const Named& parameter : parameters_) {
       Parameter passed{parameter.type, parameter.bits};
-      if (is_real(real) && is_real(parameter.type)) {
+      if (is_real(real) && is_real(parameter.type) && !in_double) {
         passed = {real, real == Type::f32 ? to_bits(static_cast<float>(parameter.real))
                                           : to_bits(parameter.real)};
       }
@@ -143,7 +144,7 @@ class OpenclMap {
         Foreign{text_, call.signature, [](Emitter& emitter, const Graph& traced, NodeId id) {
                   return ForeignWriter(emitter, traced, id, portable_function<Lazy>).define();
                 }});
-    graph.uses_double = graph.uses_double || mentions_double(call.tokens);
+    graph.uses_double = graph.uses_double || in_double;
     const bool loops = mentions(call.tokens, "for") || mentions(call.tokens, "while");
     graph.has_loop = graph.has_loop || loops;
     graph.cost += loops ? 1e5 : 0;  // Unknown, so the first launch is a short one.

@@ -36,6 +36,45 @@ CLFOLD_COLD inline std::vector<Token> defined_functions(const std::vector<Token>
 
 inline bool is_expression(const std::vector<Token>& tokens) { return !mentions(tokens, "return"); }
 
+/// Whether the text is only floating arithmetic in `type` on the arguments in `signature`.
+CLFOLD_COLD inline bool is_arithmetic(const std::vector<Token>& tokens, std::string_view signature,
+                                      Type type) {
+  const std::string known = cat({" sqrt fabs fma floor ceil trunc rint M_PI_F ",
+                                 type == Type::f64 ? "M_PI " : "", signature});
+  bool plain = true;
+  int depth = 0;
+  for (const Token& token : tokens) {
+    depth += static_cast<int>(token.text == "(") - static_cast<int>(token.text == ")");
+    if (token.kind == Token::Kind::name) {
+      plain =
+          plain && (is_portable_name(token.text) || contains(known, cat({" ", token.text, " "})));
+    } else if (token.kind != Token::Kind::number) {
+      plain = plain && contains("+-*/(),", token.text) && (token.text != "," || depth > 0);
+    }
+  }
+  return plain;
+}
+
+/// Defines `clfold_result`, which converts any scalar to the integer `type` as `cast` does. C's own
+/// conversion of a floating value out of range differs between widths.
+CLFOLD_COLD inline std::string result_conversions(Type type) {
+  const unsigned digits = 8 * size_of(type) - (is_signed_integer(type) ? 1 : 0);
+  const std::uint64_t most = ~std::uint64_t{0} >> (64 - digits);
+  const auto from = [&](const char* given, std::string_view value) {
+    return fill(
+        "CLFOLD_INLINE __attribute__((overloadable)) $0 clfold_result($1 x) { return $2; }\n",
+        {name_of(type), given, value});
+  };
+  const std::string saturated =
+      fill(is_signed_integer(type) ? "x >= 0x1p$0f ? $1l : x > -0x1p$0f ? ($2)x : x < 0 ? ~$1l : 0"
+                                   : "x >= 0x1p$0f ? $1ul : x > 0 ? ($2)x : 0",
+           {digits, most, name_of(type)});
+  std::string text;
+  for (const char* given : {"int", "uint", "long", "ulong"}) text += from(given, "x");
+  return cat({text, from("float", saturated), "#ifdef cl_khr_fp64\n", from("double", saturated),
+              "#endif\n\n"});
+}
+
 /// Writes one `opencl(...)` node. Arithmetic on floating values stays on vectors. Everything else
 /// means something different on vectors than on scalars (a true comparison is -1, narrow integers
 /// are not promoted), so it is applied lane by lane, and the width cannot change the answer.
@@ -100,22 +139,17 @@ class ForeignWriter {
     return false;
   }
 
+  [[nodiscard]] bool has_argument_of(Type type) const {
+    for (std::size_t i = 0; i < names_.size(); ++i) {
+      if (type_at(i) == type) return true;
+    }
+    return false;
+  }
+
   [[nodiscard]] CLFOLD_COLD bool stays_on_vectors() const {
     bool plain = is_real(graph_[id_].type);
     for (std::size_t i = 0; i < names_.size(); ++i) plain = plain && type_at(i) == graph_[id_].type;
-    int depth = 0;
-    for (const Token& token : tokens_) {
-      depth += static_cast<int>(token.text == "(") - static_cast<int>(token.text == ")");
-      if (token.kind == Token::Kind::name) {
-        plain = plain && (is_argument(token.text) || is_portable_function(token.text) ||
-                          contains(" sqrt fabs fma floor ceil trunc rint M_PI_F ",
-                                   cat({" ", token.text, " "})) ||
-                          (token.text == "M_PI" && graph_[id_].type == Type::f64));
-      } else if (token.kind != Token::Kind::number) {
-        plain = plain && contains("+-*/(),", token.text) && (token.text != "," || depth > 0);
-      }
-    }
-    return plain;
+    return plain && is_arithmetic(tokens_, graph_.foreign->signature, graph_[id_].type);
   }
 
   CLFOLD_COLD std::string parameters(int width) {
@@ -141,7 +175,12 @@ class ForeignWriter {
   CLFOLD_COLD std::string rewritten(int lanes) {
     const std::string& text = graph_.foreign->text;
     const bool expression = is_expression(tokens_);
-    const bool in_float = expression && graph_[id_].type == Type::f32;
+    const bool in_float = expression && !has_argument_of(Type::f64) && !mentions_double(tokens_) &&
+                          (has_argument_of(Type::f32) || graph_[id_].type == Type::f32);
+    // A macro may hold half of a return statement.
+    const bool converts =
+        !is_real(graph_[id_].type) && functions_.empty() && !mentions(tokens_, "#");
+    bool returning = false;
     std::string out;
     std::size_t copied = 0;
     for (std::size_t i = 0; i < tokens_.size(); ++i) {
@@ -158,6 +197,9 @@ class ForeignWriter {
             define_overload(emitter_, portable_(token, type), token, lanes);
         }
         append(out, {"clfold_", token});
+      } else if (converts && token == (returning ? ";" : "return")) {
+        out += returning ? "));" : "return clfold_result((";
+        returning = !returning;
       } else {
         // The library's own functions have plain names too, such as `element` and `transform`.
         append(out, {mentions(functions_, token) ? "own_" : "", token});
@@ -180,12 +222,15 @@ class ForeignWriter {
         cat({"#line 1 \"opencl\"\n", rewritten(lanes), "\n#line 1 \"clfold\"\n"});
     const std::string function = functions_.empty() ? "" : cat({"own_", functions_.back().text});
     const char* pattern =
-        !function.empty()        ? "$3\nCLFOLD_INLINE $0 user_text($1) {\n  return $4($2);\n}\n\n"
-        : is_expression(tokens_) ? "CLFOLD_INLINE $0 user_text($1) {\n  return\n$3  ;\n}\n\n"
+        !function.empty() ? "$3\nCLFOLD_INLINE $0 user_text($1) {\n  return $5($4($2));\n}\n\n"
+        : is_expression(tokens_) ? "CLFOLD_INLINE $0 user_text($1) {\n  return $5((\n$3  ));\n}\n\n"
                                  : "CLFOLD_INLINE $0 user_text($1) {\n$3}\n\n";
+    const bool converts = !is_real(graph_[id_].type);
     emitter_.define(helpers.text());
-    emitter_.define(fill(pattern, {vector_name(graph_[id_].type, lanes), parameters(lanes),
-                                   arguments(1, 1, 0), text, function}));
+    if (converts) emitter_.define(result_conversions(graph_[id_].type));
+    emitter_.define(
+        fill(pattern, {vector_name(graph_[id_].type, lanes), parameters(lanes), arguments(1, 1, 0),
+                       text, function, converts ? "clfold_result" : ""}));
   }
 
   Catalogue portable_;

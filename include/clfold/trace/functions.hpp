@@ -107,6 +107,16 @@ Mask isnan(const Value<T>& x) {
 }
 
 template <Real T>
+Value<T> fabs(const Value<T>& x) {
+  return abs(x);
+}
+
+template <Real T>
+Mask isinf(const Value<T>& x) {
+  return abs(x) == constant(std::numeric_limits<T>::infinity());
+}
+
+template <Real T>
 Mask isfinite(const Value<T>& x) {
   return abs(x) < constant(std::numeric_limits<T>::infinity());
 }

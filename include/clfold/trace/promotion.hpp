@@ -1,8 +1,8 @@
 // The type in which mixed operands meet.
 #pragma once
 
-#include <limits>
 #include <type_traits>
+#include <utility>
 
 #include "clfold/trace/value.hpp"
 
@@ -37,14 +37,12 @@ Value<T> meet(const X& x, bool wraps = false) {
     const auto number = +Access::number(lift(x));
     using Original = std::remove_const_t<decltype(number)>;
     if constexpr (!std::is_same_v<T, Original>) {
-      const bool fits_signed =
-          static_cast<Original>(static_cast<std::make_signed_t<T>>(number)) == number &&
-          (std::is_signed_v<Original> || static_cast<std::make_signed_t<T>>(number) >= 0);
-      const bool fits_unsigned =
-          static_cast<std::uint64_t>(number) <= (std::numeric_limits<Bits<T>>::max)();
-      if (!fits_signed && !(fits_unsigned && (wraps || std::is_unsigned_v<T>))) {
+      const bool as_signed = std::in_range<std::make_signed_t<Bits<T>>>(number);
+      const bool as_unsigned = std::in_range<Bits<T>>(number);
+      if (!(as_signed && (wraps || std::is_signed_v<T>)) &&
+          !(as_unsigned && (wraps || std::is_unsigned_v<T>))) {
         fail<InvalidArgument>({"the number ", number, " does not fit the ", name_of(type_of<T>),
-                               " that it meets; widen the value with cast<std::int64_t>"});
+                               " that it meets; convert the value, as with cast<std::int64_t>"});
       }
     }
   }

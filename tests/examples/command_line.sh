@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# What the examples print, and how they end. Usage: PI OPTION_PRICING
+# What the examples print, and how they end. Usage: PI OPTION_PRICING DEVICES
 set -euo pipefail
-pi=$1 option_pricing=$2
+pi=$1 option_pricing=$2 devices=$3
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 trap 'echo "failed at line $LINENO"; cat "$folder/out"' ERR
@@ -42,6 +42,10 @@ prices=("$option_pricing" --samples 4e6 --paths 1e5)
 expect 0 '^formula +10\.45058 .* [0-2]\.[0-9] standard errors' "${prices[@]}"
 grep -qE '^Asian +5\.(7|8[0-5])' "$folder/out"
 grep bits "$folder/out" >"$folder/alone"
+if ! "$devices" | grep 'float: yes' >/dev/null; then
+  echo "skipped the rest: no device keeps the promise in float"
+  exit 77
+fi
 expect 0 '^device' "${prices[@]}" --device all --checkpoint "$folder/prices"
 diff "$folder/alone" <(grep bits "$folder/out")
 expect 0 '^resumed +100' "${prices[@]}" --checkpoint "$folder/prices"

@@ -9,7 +9,10 @@ endif()
 set(mpirun ${MPIEXEC_EXECUTABLE} --allow-run-as-root --oversubscribe --bind-to none
   --mca btl self,vader --mca pml ob1 --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1 -np)
 
-add_executable(mpi_ranks mpi/ranks.cpp)
+set(extract ${CMAKE_CURRENT_SOURCE_DIR}/project/extract_samples.py)
+add_custom_command(OUTPUT mpi_samples.cpp DEPENDS ${extract} ${PROJECT_SOURCE_DIR}/docs/devices.md
+  COMMAND ${Python3_EXECUTABLE} ${extract} mpi_samples.cpp ${PROJECT_SOURCE_DIR}/docs/devices.md)
+add_executable(mpi_ranks mpi/ranks.cpp ${CMAKE_CURRENT_BINARY_DIR}/mpi_samples.cpp)
 target_include_directories(mpi_ranks PRIVATE .)
 target_link_libraries(mpi_ranks PRIVATE clfold_development doctest::doctest MPI::MPI_CXX)
 target_compile_options(mpi_ranks PRIVATE -O0)

@@ -173,6 +173,15 @@ TEST_CASE("an error outside a reducer reaches all ranks") {
   CHECK_THROWS_NAMING(InvalidArgument, "communicator", mpi::Cluster{MPI_COMM_NULL});
 }
 
+TEST_CASE("ranks that fail in different ways throw the same class") {
+  const auto body = [] {
+    if (cluster().rank() == 0) throw InvalidArgument("the first");
+    throw DeviceError("another");
+  };
+  CHECK_THROWS_NAMING(InvalidArgument, cluster().rank() == 0 ? "the first" : "another",
+                      cluster().together(body));
+}
+
 TEST_CASE("ranks on one node share out its devices") {
   const std::vector<Device> node = test::twins(4);
   const mpi::Cluster dealt{MPI_COMM_WORLD, node};
@@ -208,10 +217,12 @@ TEST_CASE("a checkpoint moves from one device to the ranks, and back") {
                       detail::execute(cluster(), {.checkpoint = scratch.path("no/folder")}, job));
 }
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): no device fails the test.
   int threading = 0;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &threading);
-  const int status = doctest::Context(argc, argv).run();
+  const bool may_share = device().keeps_promise<float>();
+  if (!may_share) std::puts("skipped: the device does not keep the promise in float");
+  const int status = may_share ? doctest::Context(argc, argv).run() : 77;
   MPI_Finalize();
   return status;
 }

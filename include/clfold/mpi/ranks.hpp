@@ -247,12 +247,17 @@ class Ranks {
     }
   }
 
-  /// A rank that failed throws its own error, and the others throw that of rank `first`.
+  /// All throw the class of rank `first`'s error, so that they take the same `catch`. A rank whose
+  /// own error is of that class throws it as it is.
   [[noreturn]] void throw_first(int first, const std::exception_ptr& own) const {
     std::string text = rank_ == first ? describe(own) : "";
     broadcast(text, first);
-    if (own) std::rethrow_exception(own);
-    const std::string message = cat({"on rank ", first, ": ", text.substr(1)});
+    std::string message = cat({"on rank ", first, ": ", text.substr(1)});
+    if (own) {
+      const std::string own_text = describe(own);
+      if (own_text[0] == text[0]) std::rethrow_exception(own);
+      append(message, {"; on this rank: ", own_text.substr(1)});
+    }
     switch (text[0]) {
       case 'i':
         throw InvalidArgument(message);

@@ -35,3 +35,15 @@ TEST_CASE("a seed gives the same values on one compute unit as on all") {
     CHECK(draws(device().split(info.compute_units).front(), {}) == on_all);
   }
 }
+
+TEST_CASE("a loop in the map does not disturb the kernels that use atomics") {
+  const auto thrice = [](auto i) {
+    return loop(3, 0.F, [=](auto /*step*/, auto sum) { return sum + cast<float>(i % 4); });
+  };
+  for (const Shape shape : {Shape::cpu, Shape::gpu}) {
+    const Options options{.launch = {.shape = shape}};
+    CHECK(ExactSum<float>{options}(indices(40'000), thrice) == 180'000);
+    CHECK(Histogram<float>{options}(indices(40'000), thrice, {4, 0, 12}).bins ==
+          std::vector<std::uint64_t>(4, 10'000));
+  }
+}

@@ -18,10 +18,14 @@ def expect(output, *parts):
 with tempfile.TemporaryDirectory() as empty:
     expect(run(OCL_ICD_VENDORS=empty), "no OpenCL platform", "apt install pocl-opencl-icd")
     expect(run(CLFOLD_DEVICE="abacus"), '"abacus" (from CLFOLD_DEVICE)', "\n  0: ")
-    # PoCL's two CPU drivers have different names.
-    names = {run(POCL_DEVICES="basic pthread", CLFOLD_DEVICE=index) for index in "01"}
-    assert len(names) == 2 and all(name.endswith(": 5050\n") for name in names), names
     dump = Path(empty) / "a b" / "é"
     expect(run(CLFOLD_DUMP_DIR=str(dump)), "5050")
     (program,) = dump.iterdir()
     expect(program.read_text(), "-D TYPE1=int -D N=1", "__kernel void fold")
+
+# PoCL's two CPU drivers have different names.
+if "no device matches" in run(CLFOLD_DEVICE="Portable Computing Language"):
+    print("skipped the choice by index, which needs PoCL")
+    sys.exit(77)
+names = {run(POCL_DEVICES="basic pthread", CLFOLD_DEVICE=index) for index in "01"}
+assert len(names) == 2 and all(name.endswith(": 5050\n") for name in names), names

@@ -31,7 +31,8 @@ inline constexpr const char* exact_atomic_add =
 inline constexpr const char* exact_cpu_store =
     R"(// Each work-item has its own digits, wide enough to put off all carries.
 #define STORE long*
-#define OPEN_STORE long store[DIGITS] = {0};
+#define OPEN_STORE if (begin + get_global_id(0) * ((ulong)vectors * WIDTH) >= end) return; \
+  long store[DIGITS] = {0};
 
 CLFOLD_INLINE void deposit(STORE store, const long value, const uint position) {
   const long rest = value >> (32 - position % 32);

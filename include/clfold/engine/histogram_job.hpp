@@ -59,11 +59,13 @@ class HistogramJob final : public Job {
   }
 
   // Each slot has several copies side by side, so that equal neighbours do not wait for each other.
+  // No work-item takes the early return, but PoCL 7.1 needs it; see docs/architecture.md.
   static constexpr const char* cpu_kernel =
       R"(__kernel void histogram(INPUTS, __global uint* totals, const uint slots, const uint copies,
     __global uint* restrict scratch, const ulong each) {
   OPEN_INPUTS
   const ulong first = begin + get_global_id(0) * each, stop = min(first + each, end);
+  if (first >= end) return;
   // The gap keeps neighbouring work-items off each other's cache lines.
   __global uint* restrict own = scratch + get_global_id(0) * (slots * copies + 32ul);
   for (uint i = 0; i < slots * copies; ++i) own[i] = 0;

@@ -194,6 +194,7 @@ std::int64_t stray_releases() {
     return intercept<name>(#name, __real_##name, BOOST_PP_ENUM_PARAMS(arity, argument)); \
   }
 
+// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" void* __wrap_clGetExtensionFunctionAddressForPlatform(cl_platform_id /*platform*/,
                                                                  const char* /*name*/) {
   const auto create = [](cl_context context, cl_mem_flags flags, cl_bitfield /*where*/,

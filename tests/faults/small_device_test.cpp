@@ -66,7 +66,10 @@ TEST_CASE("host data beyond the largest buffer goes in pieces, and gives the sam
 }
 
 TEST_CASE("where kernels can write to the host's memory, a sum needs no read") {
-  if (!device().is_cpu()) return test::skip("the layer's stand-in needs a CPU's memory");
+  if (!device().is_cpu()) {
+    test::skip("the layer's stand-in needs a CPU's memory");
+    return;
+  }
   const Device apart = layer::fresh_device({.group_limit = 64, .shares_host_memory = false});
   layer::disguise({.pinned_writes = true});
   layer::restart();

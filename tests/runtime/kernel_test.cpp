@@ -147,7 +147,11 @@ TEST_CASE("a kernel tells what it needs, and gets the group that it requires") {
   const auto fours = kernel("fours");
   CHECK(fours.info().parameters == std::vector<std::string>{"__global int* out"});
   CHECK(fours.info().max_group_size >= 4);
-  CHECK(fours.info().local_memory >= 16);
+  if (detail::is_pocl(device()) && device().info().driver_version.starts_with("5.")) {
+    test::skip("PoCL 5 reports no local memory for a kernel's own arrays");
+  } else {
+    CHECK(fours.info().local_memory >= 16);
+  }
   CHECK(fours.program().options.starts_with("-D TYPE1=float -D N=1 "));
   CHECK(fours.program().source.find("dot2") == std::string::npos);
   const Buffer<int> out(device(), 8);

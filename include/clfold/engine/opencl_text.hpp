@@ -36,6 +36,13 @@ CLFOLD_COLD inline std::vector<Token> defined_functions(const std::vector<Token>
 
 inline bool is_expression(const std::vector<Token>& tokens) { return !mentions(tokens, "return"); }
 
+inline bool is_double_literal(const Token& token) {
+  const std::string_view text = token.text;
+  const bool is_hexadecimal = text.starts_with("0x") || text.starts_with("0X");
+  return token.kind == Token::Kind::number && !contains("fF", text.substr(text.size() - 1)) &&
+         text.find_first_of(is_hexadecimal ? "pP" : ".eE") != std::string_view::npos;
+}
+
 /// Whether the text is only floating arithmetic in `type` on the arguments in `signature`.
 CLFOLD_COLD inline bool is_arithmetic(const std::vector<Token>& tokens, std::string_view signature,
                                       Type type) {
@@ -170,12 +177,21 @@ class ForeignWriter {
     return text;
   }
 
+  CLFOLD_COLD void define_overloads(std::string_view name, int lanes) {
+    for (const Type type : {Type::f32, Type::f64}) {
+      const bool wanted = type == Type::f32
+                              ? graph_.uses_float || !graph_.uses_double || !expression_
+                              : graph_.uses_double;
+      if (lanes > 1 ? type == graph_[id_].type : wanted)
+        define_overload(emitter_, portable_(name, type), name, lanes);
+    }
+  }
+
   /// The user's text with the library's own math functions in place of the driver's. In a float
   /// expression, fractions are float, as they are in a lambda.
   CLFOLD_COLD std::string rewritten(int lanes) {
     const std::string& text = graph_.foreign->text;
-    const bool expression = is_expression(tokens_);
-    const bool in_float = expression && !has_argument_of(Type::f64) && !mentions_double(tokens_) &&
+    const bool in_float = expression_ && !has_argument_of(Type::f64) && !mentions_double(tokens_) &&
                           (has_argument_of(Type::f32) || graph_[id_].type == Type::f32);
     // A macro may hold half of a return statement.
     const bool converts =
@@ -189,13 +205,7 @@ class ForeignWriter {
       out.append(text, copied, at - copied);
       copied = at + token.size();
       if (i + 1 < tokens_.size() && tokens_[i + 1].text == "(" && is_portable_function(token)) {
-        for (const Type type : {Type::f32, Type::f64}) {
-          const bool wanted = type == Type::f32
-                                  ? graph_.uses_float || !graph_.uses_double || !expression
-                                  : graph_.uses_double;
-          if (lanes > 1 ? type == graph_[id_].type : wanted)
-            define_overload(emitter_, portable_(token, type), token, lanes);
-        }
+        define_overloads(token, lanes);
         append(out, {"clfold_", token});
       } else if (converts && token == (returning ? ";" : "return")) {
         out += returning ? "));" : "return clfold_result((";
@@ -204,13 +214,7 @@ class ForeignWriter {
         // The library's own functions have plain names too, such as `element` and `transform`.
         append(out, {mentions(functions_, token) ? "own_" : "", token});
       }
-      const bool is_hexadecimal = token.starts_with("0x") || token.starts_with("0X");
-      if (tokens_[i].kind == Token::Kind::number &&
-          !contains("fF", token.substr(token.size() - 1)) &&
-          token.find_first_of(is_hexadecimal ? "pP" : ".eE") != std::string_view::npos &&
-          in_float) {
-        out += "f";
-      }
+      if (in_float && is_double_literal(tokens_[i])) out += "f";
     }
     return out.append(text, copied);
   }
@@ -223,8 +227,8 @@ class ForeignWriter {
     const std::string function = functions_.empty() ? "" : cat({"own_", functions_.back().text});
     const char* pattern =
         !function.empty() ? "$3\nCLFOLD_INLINE $0 user_text($1) {\n  return $5($4($2));\n}\n\n"
-        : is_expression(tokens_) ? "CLFOLD_INLINE $0 user_text($1) {\n  return $5((\n$3  ));\n}\n\n"
-                                 : "CLFOLD_INLINE $0 user_text($1) {\n$3}\n\n";
+        : expression_     ? "CLFOLD_INLINE $0 user_text($1) {\n  return $5((\n$3  ));\n}\n\n"
+                          : "CLFOLD_INLINE $0 user_text($1) {\n$3}\n\n";
     const bool converts = !is_real(graph_[id_].type);
     emitter_.define(helpers.text());
     if (converts) emitter_.define(result_conversions(graph_[id_].type));
@@ -240,6 +244,7 @@ class ForeignWriter {
   std::vector<Token> tokens_;
   std::vector<std::string_view> names_;
   std::vector<Token> functions_ = defined_functions(tokens_);
+  bool expression_ = is_expression(tokens_);
   std::vector<Token> portable_names_;
 };
 

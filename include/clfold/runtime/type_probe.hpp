@@ -10,8 +10,8 @@
 
 namespace clfold::detail {
 
-/// The type of the typedef `name`, with width 0 unless it is a scalar or vector. The answer is the
-/// required group size of one more kernel, so nothing is launched.
+/// The type of the typedef `name`, with width 0 unless the compiler says that it is a scalar or
+/// vector. The answer is the required group size of one more kernel, so nothing is launched.
 CLFOLD_COLD inline ValueType probe_type(const Device& device, const ProgramText& text,
                                         std::string_view name) {
   const bool has_double = contains(text.source, "cl_khr_fp64") && device.has_fp64();
@@ -28,10 +28,17 @@ CLFOLD_COLD inline ValueType probe_type(const Device& device, const ProgramText&
     for (const int lanes : {1, 2, 3, 4, 8, 16})
       consider(vector_name(static_cast<Type>(index), lanes), index, lanes);
   }
+  // Driver 580 of NVIDIA does not assemble this kernel if it is empty and has no parameter.
   const std::string probe = fill(
-      "\n__kernel __attribute__((reqd_work_group_size($0, $1, 1))) void clfold_probe(void) {}\n",
+      "\n__kernel __attribute__((reqd_work_group_size($0, $1, 1)))\n"
+      "void clfold_probe(__global int* clfold_out) { *clfold_out = 0; }\n",
       {scalar, width});
-  const Program program = build(device, {cat({text.source, probe}), text.options});
+  Program program;
+  try {
+    program = build(device, {cat({text.source, probe}), text.options});
+  } catch (const BuildError&) {
+    return {};
+  }
   const auto kernel = create("clCreateKernel", clCreateKernel, program->get(), "clfold_probe");
   const auto answer = query<std::array<std::size_t, 3>>(
       "clGetKernelWorkGroupInfo", clGetKernelWorkGroupInfo, kernel.get(), device.id(),

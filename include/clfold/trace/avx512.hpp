@@ -13,19 +13,11 @@ inline bool waits_for_divider(const Graph& graph) {
 }
 
 /// Defines `divide` on double_x32, with one half on the divider and the other on the multipliers.
+/// Inline assembly could keep the compiler from reordering the halves, but it crashes PoCL 5.
 inline constexpr const char* avx512_divide =
     R"(#if defined(__AVX512F__) && __has_builtin(__builtin_ia32_rcp14pd512_mask)
 typedef double Zmm __attribute__((vector_size(64)));
 #define ZMM(x) __builtin_astype(x, Zmm)
-
-// Held in place, or the compiler would move all such divisions behind the branches below.
-CLFOLD_INLINE double8 divide_now(const double8 a, const double8 b) {
-  Zmm quotient = ZMM(a / b);
-#ifndef NOPIN
-  __asm__ volatile("" : "+v"(quotient));
-#endif
-  return __builtin_astype(quotient, double8);
-}
 
 // With an inverse of 42 bits, the exact quotient lies between two sums. Where they round alike, so
 // does it. The rest, one in 2^28 or a dividend so small that its remainder underflows, is divided.
@@ -42,12 +34,11 @@ CLFOLD_INLINE double8 divide_by_fma(const double8 a, const double8 b) {
   return one;
 }
 #else
-#define divide_now(a, b) (a / b)
 #define divide_by_fma(a, b) (a / b)
 #endif
 
 CLFOLD_INLINE double_x32 divide(const double_x32 a, const double_x32 b) {
-  return (double_x32){(double16)(divide_now(a.lo.lo, b.lo.lo), divide_now(a.lo.hi, b.lo.hi)),
+  return (double_x32){a.lo / b.lo,
                     (double16)(divide_by_fma(a.hi.lo, b.hi.lo), divide_by_fma(a.hi.hi, b.hi.hi))};
 }
 

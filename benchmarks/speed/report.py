@@ -61,7 +61,7 @@ def chart(groups):
     for k in range(-1, 5):
         text(origin + octave * k, 46, f"{2**k:g}", 'text-anchor="middle"')
     text(12, 22, "The peer's time over clfold's; higher is better", 'font-size="15" font-weight="bold"')
-    return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" width="880" height="{y + 20}" font-family="sans-serif" font-size="12">',
+    return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" width="930" height="{y + 20}" font-family="sans-serif" font-size="12">',
                       '<rect width="100%" height="100%" fill="white"/>', *lines, *parts, "</svg>\n"])
 
 

@@ -40,13 +40,6 @@ inline unsigned widest_load(const Graph& graph) {
   return widest;
 }
 
-inline bool divides_doubles(const Graph& graph) {
-  for (const Node& node : graph.nodes) {
-    if (is_double_division(node)) return true;
-  }
-  return false;
-}
-
 /// Measured on an H100.
 inline Layout gpu_layout(const Job& job) {
   const Graph& map = job.map;
@@ -55,7 +48,7 @@ inline Layout gpu_layout(const Job& job) {
   const unsigned affordable = std::bit_floor(larger(64 / state, 1));
   // 16-byte loads reach full bandwidth. Arithmetic wants few registers instead, except that two
   // divisions can share a branch.
-  unsigned best = loaded != 0 ? 16 / loaded : divides_doubles(map) ? 2 : 1;
+  unsigned best = loaded != 0 ? 16 / loaded : double_divisions(map) != 0 ? 2 : 1;
   best = map.has_loop || map.size > 600
              ? 1
              : smaller(best, state > 8 ? larger(affordable / 2, 1) : affordable);

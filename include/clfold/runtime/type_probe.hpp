@@ -28,7 +28,7 @@ CLFOLD_COLD inline ValueType probe_type(const Device& device, const ProgramText&
     for (const int lanes : {1, 2, 3, 4, 8, 16})
       consider(vector_name(static_cast<Type>(index), lanes), index, lanes);
   }
-  // Driver 580 of NVIDIA does not assemble this kernel if it is empty and has no parameter.
+  // NVIDIA's driver 580 refused this kernel when it had neither a parameter nor a body.
   const std::string probe = fill(
       "\n__kernel __attribute__((reqd_work_group_size($0, $1, 1)))\n"
       "void clfold_probe(__global int* clfold_out) { *clfold_out = 0; }\n",

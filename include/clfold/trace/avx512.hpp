@@ -7,9 +7,7 @@ namespace clfold::detail {
 
 /// Whether the graph leaves the multipliers idle while it waits for the divider.
 inline bool waits_for_divider(const Graph& graph) {
-  double divisions = 0;
-  for (const Node& node : graph.nodes) divisions += is_double_division(node) ? 1 : 0;
-  return graph.size < 32 * divisions;
+  return graph.size < 32 * static_cast<double>(double_divisions(graph));
 }
 
 /// Defines `divide` on double_x32, with one half on the divider and the other on the multipliers.

@@ -47,6 +47,7 @@ class Emitter {
   CLFOLD_COLD std::string statements(const Graph& graph, int width) {
     const ExpressionWriter writer(graph, width);
     const std::string live = live_nodes(graph);
+    const bool divides = has_own_divide(graph, width);
     std::string text;
     std::string indent = "  ";
     NodeId innermost = no_node;  // The last loop that began, and where its lines start.
@@ -67,7 +68,8 @@ class Emitter {
         text.resize(loop_start);
         text += four_at_a_time(body, indent, innermost, writer.name(graph[innermost].a));
       }
-      const std::string line = statement(graph, writer, id);
+      const std::string line = divides && is_double_division(node) ? own_divide(node, writer, id)
+                                                                   : statement(graph, writer, id);
       if (!line.empty()) append(text, {indent, line, "\n"});
       if (line.ends_with('{')) indent += "  ";
     }
@@ -120,22 +122,23 @@ class Emitter {
   }
 
   /// Whether this device has a quicker way than `/` to divide the graph's doubles.
-  CLFOLD_COLD bool defines_divide(const Graph& graph, int width) {
-    const bool ptx = dialect_ == Dialect::ptx && width > 1 && width < 32;
-    if (!ptx && (dialect_ != Dialect::cpu || width < 32 || !waits_for_divider(graph))) return false;
+  [[nodiscard]] bool has_own_divide(const Graph& graph, int width) const {
+    if (dialect_ == Dialect::ptx) return width > 1 && width < 32;
+    return dialect_ == Dialect::cpu && width == 32 && waits_for_divider(graph);
+  }
+
+  CLFOLD_COLD std::string own_divide(const Node& node, const ExpressionWriter& writer, NodeId id) {
+    const int width = writer.width(id);
     type_name(Type::f64, width);
-    if (is_new("divide")) define(ptx ? ptx_divide(width) : avx512_divide);
-    return true;
+    if (is_new("divide")) define(dialect_ == Dialect::ptx ? ptx_divide(width) : avx512_divide);
+    return declare(
+        writer, id,
+        fill("divide($0, $1)", {writer.whole(node.a, width), writer.whole(node.b, width)}));
   }
 
   CLFOLD_COLD std::string statement(const Graph& graph, const ExpressionWriter& writer, NodeId id) {
     const Node& node = graph[id];
     const int width = writer.width(id);
-    if (is_double_division(node) && defines_divide(graph, width)) {
-      return declare(
-          writer, id,
-          fill("divide($0, $1)", {writer.whole(node.a, width), writer.whole(node.b, width)}));
-    }
     switch (node.code) {
       case Code::input:
       case Code::parameter:

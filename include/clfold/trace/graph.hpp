@@ -158,6 +158,12 @@ struct Graph {
   }
 };
 
+inline std::size_t double_divisions(const Graph& graph) {
+  std::size_t count = 0;
+  for (const Node& node : graph.nodes) count += is_double_division(node) ? 1U : 0U;
+  return count;
+}
+
 /// A graph that is recorded once per process and emitted as an OpenCL C function.
 struct Function {
   const char* name = nullptr;

@@ -68,7 +68,7 @@ inline const char* arithmetic_obstacle(const Job& job, const Device& device) {
   for (const Graph* graph : {&job.map, merge != nullptr ? merge : &job.map}) {
     for (const Type type : {graph->uses_double ? Type::f64 : Type::mask,
                             graph->uses_float ? Type::f32 : Type::mask}) {
-      if (const char* obstacle = promise_obstacle(device.info(), type)) return obstacle;
+      if (const char* obstacle = promise_obstacle(device, type)) return obstacle;
     }
   }
   return nullptr;

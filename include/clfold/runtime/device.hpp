@@ -176,6 +176,11 @@ struct DeviceAccess {
   static void set_unnamed(Device& device) { device.unnamed_ = true; }
 };
 
+/// Why the device's arithmetic in `type` might give other bits, or null.
+inline const char* promise_obstacle(const Device& device, Type type) {
+  return promise_obstacle(device.info(), type);
+}
+
 inline void require_fp64(const Device& device) {
   if (!device.has_fp64()) {
     fail<DeviceError>({"the device \"", device.name(),

@@ -33,6 +33,9 @@ TEST_CASE("every way to save a text decodes to the same") {
   for (const std::string& bytes : files)
     CHECK(detail::decode_source(bytes, "") == "a // é𝜋\nb c\n");
   CHECK(detail::decode_source("// caf\xE9\nb", "") == "// café\nb\n");
+  // A stray byte or half a surrogate pair takes nothing else with it.
+  CHECK(detail::decode_source("\uFEFF// caf\xE9\né\xA0\xC0\xAF", "") == "// café\né À¯\n");
+  CHECK(detail::decode_source(encode(u"//\xD800\nb"s, false), "") == "//\nb\n");
   CHECK_THROWS_NAMING(InvalidArgument, "\"a.out\" is not OpenCL C text",
                       detail::decode_source("\177ELF\2\1\1\0\0\3"s, "a.out"));
 }
@@ -86,6 +89,13 @@ TEST_CASE("errors cite the user's file and line") {
   CHECK_THROWS_NAMING(InvalidArgument, "none.cl\": No such file",
                       KernelSource::from_file(scratch.path("none.cl")));
   CHECK_THROWS_NAMING(InvalidArgument, "directory", KernelSource::from_file(scratch.path("")));
+}
+
+TEST_CASE("characters that came with a paste are pointed out") {
+  CHECK_THROWS_NAMING(BuildError, "<text>:2 has a control character", Kernel<>("\n\x1B[31mint a;"));
+  CHECK(detail::hint_for("#line 7 \"a.cl\"\n// é\nf(\"é\");\nx = a – b;")
+            .starts_with("\na.cl:9 has a character outside"));
+  CHECK_THROWS_NAMING(InvalidArgument, "line 2 holds a zero", Kernel<>("// a\n// \0\nb"s));
 }
 
 TEST_CASE("the log of a driver that ignores #line is rewritten") {

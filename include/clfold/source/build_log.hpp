@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "clfold/source/tokens.hpp"
 
@@ -24,6 +25,12 @@ inline std::string_view take_line(std::string_view& text) {
   return line;
 }
 
+inline std::size_t line_count(std::string_view text) {
+  std::size_t count = 0;
+  for (; !text.empty(); take_line(text)) ++count;
+  return count;
+}
+
 /// "file:line" for a line of `source`, by the `#line` directives before it.
 CLFOLD_COLD inline std::string presumed_place(std::string_view source, std::string file,
                                               std::size_t physical_line) {
@@ -41,6 +48,24 @@ CLFOLD_COLD inline std::string presumed_place(std::string_view source, std::stri
     }
   }
   return cat({file, ":", number});
+}
+
+/// A likely cause that the compiler's messages would hide, or "".
+CLFOLD_COLD inline std::string hint_for(std::string_view source) {
+  const std::vector<Token> tokens = tokenize(source);
+  if (!tokens.empty() && lower_case(tokens.back().text) == "cl") {
+    return "\nthis looks like a path; KernelSource::from_file reads a file";
+  }
+  for (const Token& token : tokens) {
+    const auto code = static_cast<unsigned char>(token.text[0]);
+    if (code >= ' ' && code <= '~') continue;
+    const std::size_t line = line_count({source.data(), token.text.data() + 1});
+    return cat({"\n", presumed_place(source, "", line), " has ",
+                code < 0x80
+                    ? "a control character, such as a terminal's colour code"
+                    : "a character outside ASCII, such as a word processor's quote or dash"});
+  }
+  return "";
 }
 
 /// `log`, with places in `own_name`, the driver's name for all of `source`, made the user's.

@@ -48,20 +48,22 @@ inline Token first_token(std::string_view rest) {
   return {Token::Kind::name, rest.substr(0, end)};
 }
 
+/// The length of the comment that `rest` starts with, or 0.
+inline std::size_t comment_length(std::string_view rest) {
+  if (rest.starts_with("//")) return smaller(rest.find('\n'), rest.size());
+  return rest.starts_with("/*") ? smaller(rest.find("*/", 2), rest.size() - 2) + 2 : 0;
+}
+
 /// The tokens of `text`, without white space and comments.
 CLFOLD_COLD inline std::vector<Token> tokenize(std::string_view text) {
   std::vector<Token> tokens;
   while (!text.empty()) {
-    std::size_t length = 1;
-    if (text.starts_with("//")) {
-      length = smaller(text.find('\n'), text.size());
-    } else if (text.starts_with("/*")) {
-      length = smaller(text.find("*/", 2), text.size() - 2) + 2;
-    } else if (!contains(" \t\r\n\f\v", text.substr(0, 1))) {
+    std::size_t length = comment_length(text);
+    if (length == 0 && !contains(" \t\r\n\f\v", text.substr(0, 1))) {
       tokens.push_back(first_token(text));
       length = tokens.back().text.size();
     }
-    text.remove_prefix(length);
+    text.remove_prefix(larger(length, 1));
   }
   return tokens;
 }

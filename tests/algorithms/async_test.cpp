@@ -1,6 +1,12 @@
 #include "support/test.hpp"
 
+#include <atomic>
+#include <cstdlib>
+#include <future>
 #include <span>
+#include <thread>
+
+#include "support/scratch.hpp"
 
 using namespace clfold;
 
@@ -62,4 +68,48 @@ TEST_CASE("failures travel into and out of a reduction, and leave the result alo
   const Event empty = reduce_into(queue, result, Min<float>{}, Floats{});
   CHECK_THROWS_AS((void)queue.after(empty).read(result).get(), InvalidArgument);
   CHECK(result.to_vector() == Floats{-1});
+}
+
+TEST_CASE("reductions that are released together share a few threads") {
+  const Queue queue({.out_of_order = true});
+  const UserEvent gate;
+  static std::atomic<unsigned> threads = 0;
+  static std::atomic<bool> was_crowded = false;
+  const auto counting = [](auto x) {
+    thread_local const std::unique_ptr<std::atomic<unsigned>, void (*)(std::atomic<unsigned>*)>
+        counted((++threads, &threads), [](auto* count) { --*count; });
+    if (threads > std::thread::hardware_concurrency() + 100) was_crowded = true;
+    return x;
+  };
+  std::vector<Future<float>> sums;
+  for (float i = 0; i < 3000; ++i) {  // NOLINT(*-flp30-c, *FloatLoopCounter): these are exact.
+    sums.push_back(reduce_async(queue.after(gate), Sum<float>{}, Floats{i, 1}, counting));
+  }
+  gate.complete();
+  // Waiting for one would give it a thread of its own.
+  while (std::ranges::any_of(
+      sums, [](const Event& sum) { return sum.status() < EventStatus::complete; })) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  for (std::size_t i = 0; i < sums.size(); ++i) REQUIRE(sums[i].get() == static_cast<float>(i + 1));
+  CHECK_FALSE(was_crowded);
+}
+
+// Needs a process of its own, which async.tests.cmake starts.
+TEST_CASE("at exit" * doctest::skip()) {
+  static const test::Scratch scratch;
+  static const test::Variable cold("POCL_CACHE_DIR", scratch.path("cache"));
+  static std::promise<void> release;
+  static const Queue queue({.out_of_order = true});
+  // Made after the queue and so destroyed before it, like the static objects of a compiler.
+  static struct Last {
+    Future<float> sum;
+    ~Last() {  // NOLINT(bugprone-exception-escape): that fails the test too.
+      if (sum.status() != EventStatus::complete || sum.get() != 45) std::_Exit(1);
+      release.set_value();
+    }
+  } const last{std::async([] { return reduce_async(queue, Sum<float>{}, indices(10)); }).get()};
+  // This one must not hold up the destructor that ends it.
+  queue.call([] { release.get_future().wait(); });
+  CHECK(last.sum.status() < EventStatus::complete);
 }

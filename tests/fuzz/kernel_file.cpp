@@ -2,6 +2,7 @@
 #include "clfold/source/build_log.hpp"
 #include "clfold/source/group_helpers.hpp"
 #include "clfold/source/includes.hpp"
+#include "clfold/source/own_n.hpp"
 #include "fuzz/fuzz.hpp"
 
 namespace {
@@ -34,6 +35,8 @@ void fuzz::run(std::string_view bytes) {
   require(text.find_first_of(std::string_view("\r\0", 2)) == std::string::npos,
           "the compiler gets no carriage return or zero");
   const std::vector<Token> tokens = tokenize(text);
+  (void)with_width_name(text, likely_width_name(tokens), 4);
+  (void)hint_for(text);
   (void)mentions_double(tokens);
   (void)group_helpers(tokens, Type::f32);
   (void)width_helpers(tokens, Type::f32, 32);

@@ -112,16 +112,119 @@ TEST_CASE("a parameter behind typedefs and macros is converted and checked") {
   CHECK_THROWS_NAMING(InvalidArgument, "Buffer of int", kernel(single_task, Buffer{Ints(4)}, 1, 0));
 }
 
-TEST_CASE("a struct that the source lays out itself is refused") {
+TEST_CASE("a struct that the source lays out itself takes only an unchecked buffer") {
   const Kernel<float> kernel(R"(
-    typedef struct { int amount; char sign; } Charge;
-    kernel void own(Charge charge) {})");
-  CHECK_THROWS_NAMING(InvalidArgument, "declare<Charge>", kernel(single_task, Charge{}));
+    typedef struct { int amount; float sign; } Charge;
+    kernel void own(global Charge* out, constant Charge* in) { out->sign = in->amount; })");
+  const Buffer<Charge> charges(device(), 1);
+  const Buffer out{Floats{0, 0}};
+  CHECK_THROWS_NAMING(InvalidArgument, "declare<Charge>", kernel(single_task, charges, charges));
+  CHECK_THROWS_NAMING(InvalidArgument, "unchecked(buffer)", kernel(single_task, out, out));
+  kernel(single_task, unchecked(out), unchecked(Buffer{Ints{7, 0}}));
+  CHECK(out.to_vector() == Floats{0, 7});
 }
 
-TEST_CASE("two common slips get a hint") {
-  CHECK_THROWS_NAMING(BuildError, "from_file", Kernel<float>("step.cl"));
-  CHECK_THROWS_NAMING(BuildError, "N is a macro", Kernel<float>("kernel void f(int N) {}"));
+TEST_CASE("an unchecked buffer is still no value and no local memory") {
+  const auto any = unchecked(Buffer<int>(device(), 8));
+  CHECK_THROWS_NAMING(InvalidArgument, "a) cannot take a Buffer", kernel("axpy")(1, any, any, any));
+  CHECK_THROWS_NAMING(InvalidArgument, "argument 3", kernel("reverse")(1, any, any, any));
+}
+
+TEST_CASE("a path in place of a text gets a hint") {
+  CHECK_THROWS_NAMING(BuildError, "from_file", Kernel<float>("step.CL"));
+}
+
+TEST_CASE("a kernel has its own N beside the library's") {
+  const Kernel<int, 4> mixed(R"(
+    #define AT(row) ((row) * N)
+    #define LANES N
+    typedef struct { int M, N; } Shape;
+    int lanes() {
+    #if LANES == /* A comment
+      */ \
+        2
+      return -1;
+    #elif N == 4
+      return N * 100 + sizeof(TYPEN);
+    #endif
+    }
+    kernel void mixed(global int* out, const int N) {
+      const Shape shape = {.N = 5};
+      out[0] = AT(3), out[1] = lanes(), out[2] = shape.N, out[3] = __LINE__;
+    })");
+  const Buffer<int> out(device(), 4);
+  mixed(single_task, out, 7);
+  CHECK(out.to_vector() == Ints{21, 416, 5, 16});
+  CHECK(mixed.info().parameters[1] == "int N");
+}
+
+TEST_CASE("the compiler settles an N that macros hide") {
+  const Buffer<int> out(device(), 1);
+  Kernel<int, 4>(R"(
+    #define DECLARE(name) constant int name = 9
+    DECLARE(N);
+    kernel void hidden(global int* out) { *out = N; })")(single_task, out);
+  CHECK(out.to_vector() == Ints{9});
+  const Kernel<int, 4> pasting(R"(
+    #ifndef N
+    constant int N = 1;
+    #endif
+    #define PASTE(a, b) a##b
+    #define VECTOR(a, b) PASTE(a, b)
+    kernel void pasting(global VECTOR(int, N)* out) {})");
+  CHECK(pasting.info().parameters[0] == "__global int4* out");
+  CHECK_THROWS_NAMING(BuildError, "<text>:3:", Kernel<>("#if N\n#endif\nint f(int N) { typo; }"));
+}
+
+TEST_CASE("the usual ways to declare an N need one build") {
+  using detail::WidthName;
+  const auto guess = [](const char* source) {
+    return detail::likely_width_name(detail::tokenize(source));
+  };
+  for (const char* source : {"void f(const uint N);", "void f(global int* N);", "void f(Size N);",
+                             "void f() { int M = g(1, 2), N, K; }", "struct S { float N[3]; };",
+                             "void f() { enum { N }; }", "#define SIZES int M, int N\n"}) {
+    CHECK_MESSAGE(guess(source) != WidthName::macro, source);
+  }
+  for (const char* source : {"constant int N = 4;", "constant int M = 2, N = 4;", "enum { M, N };",
+                             "enum Sizes { N = 3 };", "typedef float N;", "int N(int x);"}) {
+    CHECK_MESSAGE(guess(source) == WidthName::absent, source);
+  }
+  for (const char* source : {"int f(int a) { return N + a * N; }", "#if N > 1\n#define W N\n#endif",
+                             "void f() { int a[N], b[2] = {1, N}; g(a, N); }", "#pragma unroll N",
+                             "#ifndef N\n#define N 8\n#endif", "#define SQUARE(N) N * N"}) {
+    CHECK_MESSAGE(guess(source) == WidthName::macro, source);
+  }
+}
+
+TEST_CASE("-Werror refuses the user's warnings, and finds none in the helpers") {
+  const KernelSource sloppy = "kernel void sloppy(global int* out) { *out == 1; }";
+  CHECK_THROWS_NAMING(BuildError, "<text>:1:", Kernel<>(KernelSource(sloppy).option("-Werror")));
+  const Kernel<float, 32> clean(KernelSource(R"(
+    #define N 3
+    kernel void clean(global float* x, local float* scratch) {
+      vstoreN(vloadN(0, x), 0, x);
+      x[0] = group_sum(dotN(vloadN(0, x), vloadN(0, x)), scratch) + N + M;
+    })")
+                                    .define("M", 100)
+                                    .option("-Werror"));
+  const Buffer x{Floats(32, 2)};
+  clean(single_task, x, Local<float>(1));
+  CHECK(x.to_vector()[0] == 231);
+}
+
+TEST_CASE("a kernel that was moved from is an error until it is assigned") {
+  Kernel<float> first = kernel("axpy");
+  const Kernel<float> second = std::move(first);
+  const Buffer y{Floats{1}};
+  // NOLINTBEGIN(bugprone-use-after-move, clang-analyzer-cplusplus.Move)
+  CHECK_THROWS_NAMING(InvalidArgument, "Kernel was moved from", first(1, y, y, 1));
+  CHECK_THROWS_NAMING(InvalidArgument, "moved from", first.enqueue(Queue(), 1, y, y, 1));
+  CHECK_THROWS_NAMING(InvalidArgument, "moved from", first.program());
+  // NOLINTEND(bugprone-use-after-move, clang-analyzer-cplusplus.Move)
+  first = second;
+  first(1, y, y, 1);
+  CHECK(y.to_vector() == Floats{2});
 }
 
 TEST_CASE("ranges have up to three dimensions, offsets and groups") {
@@ -309,6 +412,7 @@ TEST_CASE("bad names and options are refused") {
   KernelSource source("");
   CHECK_THROWS_NAMING(InvalidArgument, "identifier", source.define("A -D B"));
   CHECK_THROWS_NAMING(InvalidArgument, "TYPE1", source.define("TYPE1", "int"));
+  CHECK_NOTHROW(source.define("N", 1024));
   for (const char* value : {"1\n#error", "1 \\", "1 /* open"}) {
     CHECK_THROWS_NAMING(InvalidArgument, "own line", source.define("A", value));
   }

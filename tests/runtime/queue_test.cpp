@@ -1,5 +1,7 @@
 #include "support/test.hpp"
 
+#include <atomic>
+#include <latch>
 #include <thread>
 
 #include "support/scratch.hpp"
@@ -26,6 +28,25 @@ void on_both_orders(const Body& body) {
     body(Queue({.out_of_order = out_of_order}));
   }
 }
+
+/// Counts the threads that are inside a scope.
+struct Crowd {
+  void visit(const std::function<void()>& body) {
+    const int now = ++inside;
+    for (int known = most; known < now && !most.compare_exchange_weak(known, now);) {
+    }
+    body();
+    --inside;
+  }
+
+  /// The limit twice over, and room for threads that a loaded machine's stalls would add.
+  [[nodiscard]] bool stayed_small() const {
+    return most < 2 * static_cast<int>(std::thread::hardware_concurrency()) + 100;
+  }
+
+  std::atomic<int> inside = 0;
+  std::atomic<int> most = 0;
+};
 
 }  // namespace
 
@@ -178,6 +199,68 @@ TEST_CASE("a long chain behind a user event runs in order") {
   for (int i = 1; i <= 5000; ++i) queue.write(buffer, Ints{i});
   gate.complete();
   CHECK(queue.read(buffer).get() == Ints{5000});
+}
+
+TEST_CASE("host functions that are released together share a few threads") {
+  Crowd crowd;
+  const Queue queue({.out_of_order = true});
+  const UserEvent gate;
+  std::atomic<int> calls = 0;
+  for (int i = 0; i < 3000; ++i) {
+    queue.after(gate).call([&] { crowd.visit([&] { pause_ms(2), ++calls; }); });
+  }
+  gate.complete();
+  queue.finish();
+  CHECK(calls == 3000);
+  CHECK(crowd.stayed_small());
+}
+
+TEST_CASE("host functions wait for those that they add, on a few threads") {
+  Crowd crowd;
+  const Queue queue({.out_of_order = true});
+  const UserEvent gate;
+  std::atomic<int> sum = 0;
+  const auto nested = [&] {
+    const auto first = queue.call([] { return pause_ms(1), 2; });
+    sum += queue.after(first).call([first] { return first.get() + 1; }).get();
+  };
+  for (int i = 0; i < 1000; ++i) queue.after(gate).call([&] { crowd.visit(nested); });
+  gate.complete();
+  queue.finish();
+  CHECK(sum == 3000);
+  CHECK(crowd.stayed_small());
+}
+
+TEST_CASE("more host functions than threads may meet where the library cannot see it") {
+  const auto count =
+      static_cast<std::ptrdiff_t>(std::max(std::thread::hardware_concurrency(), 16U)) + 8;
+  std::latch all(count);
+  std::atomic<std::ptrdiff_t> met = 0;
+  const Queue queue({.out_of_order = true});
+  for (std::ptrdiff_t i = 0; i < count; ++i) queue.call([&] { all.arrive_and_wait(), ++met; });
+  queue.finish();
+  CHECK(met == count);
+}
+
+TEST_CASE("queues, events and futures that were moved from are errors") {
+  Queue queue;
+  UserEvent gate;
+  auto future = queue.call([] { return 1; });
+  const auto kept = std::tuple(std::move(queue), std::move(gate), std::move(future));
+  // NOLINTBEGIN(bugprone-use-after-move, clang-analyzer-cplusplus.Move)
+  CHECK_THROWS_NAMING(InvalidArgument, "Queue was moved from", queue.finish());
+  CHECK_THROWS_NAMING(InvalidArgument, "Queue was moved from", queue.marker());
+  CHECK_THROWS_NAMING(InvalidArgument, "Queue was moved from", queue.call([] {}));
+  CHECK_THROWS_NAMING(InvalidArgument, "UserEvent was moved from", gate.complete());
+  CHECK_THROWS_NAMING(InvalidArgument, "moved from", gate.fail("why"));
+  CHECK_THROWS_NAMING(InvalidArgument, "Future was moved from", future.get());
+  CHECK_THROWS_NAMING(InvalidArgument, "moved from", future.status());
+  CHECK_THROWS_NAMING(InvalidArgument, "moved from", future.name());
+  CHECK_THROWS_NAMING(InvalidArgument, "moved from", future.handle());
+  CHECK_THROWS_NAMING(InvalidArgument, "moved from", Timeline().add(future));
+  CHECK_THROWS_NAMING(InvalidArgument, "moved from", std::get<0>(kept).after(gate));
+  // NOLINTEND(bugprone-use-after-move, clang-analyzer-cplusplus.Move)
+  CHECK(std::get<2>(kept).get() == 1);
 }
 
 TEST_CASE("threads share a queue") {

@@ -76,8 +76,8 @@ std::array<T, Count> as_elements(const std::array<T, Count>& results) {
 template <class Reducer, class... Arguments>
   requires std::invocable<const Reducer&, Arguments&...>
 [[nodiscard]] auto reduce_async(const Queue& queue, Reducer reducer, Arguments&&... arguments) {
-  return queue.call(
-      detail::deferred_call(std::move(reducer), std::forward<Arguments>(arguments)...), "reduce");
+  return detail::QueueAccess::reduce(
+      queue, detail::deferred_call(std::move(reducer), std::forward<Arguments>(arguments)...));
 }
 
 /// As `reduce_async`, but the result goes to `result`, for later commands to read. That has one
@@ -93,9 +93,9 @@ Event reduce_into(const Queue& queue, Buffer<T> result, Reducer reducer, Argumen
     detail::fail<InvalidArgument>(
         {"the result needs a buffer of ", count, " elements, not ", result.size()});
   }
-  return queue.call(
-      [result, call = std::move(call)]() mutable { result.write(detail::as_elements<T>(call())); },
-      "reduce");
+  return detail::QueueAccess::reduce(queue, [result, call = std::move(call)]() mutable {
+    result.write(detail::as_elements<T>(call()));
+  });
 }
 
 }  // namespace clfold

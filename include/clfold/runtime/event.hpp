@@ -10,7 +10,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "clfold/runtime/task.hpp"
+#include "clfold/runtime/scheduler.hpp"
 
 namespace clfold {
 namespace detail {
@@ -54,15 +54,16 @@ class Event {
 
   /// Blocks until the command has ended. If it failed, or one that it depends on did, throws the
   /// exception of that first failure.
-  void wait() const { task_->wait(); }
+  void wait() const { task()->wait(); }
 
   /// Does not block.
   [[nodiscard]] EventStatus status() const {
     using Stage = detail::Task::Stage;
-    const Stage stage = task_->stage;
+    const Stage stage = task()->stage;
     if (stage == Stage::submitted) {
-      const cl_int status = task_->driver_status();
-      if (status <= CL_COMPLETE) return status < 0 ? EventStatus::failed : EventStatus::complete;
+      const cl_int status = task_->review();
+      if (task_->stage == Stage::failed) return EventStatus::failed;
+      if (status == CL_COMPLETE) return EventStatus::complete;
       return status == CL_RUNNING ? EventStatus::running : EventStatus::waiting;
     }
     if (stage == Stage::held) return EventStatus::waiting;
@@ -86,12 +87,12 @@ class Event {
   }
 
   /// The kernel's name, or the kind of command.
-  [[nodiscard]] const std::string& name() const { return task_->name; }
+  [[nodiscard]] const std::string& name() const { return task()->name; }
 
   /// The raw event, which this one keeps ownership of. Null for what the host does, and for a
   /// command that is still held behind that.
   [[nodiscard]] cl_event handle() const {
-    return task_->is_settled() ? task_->event.get() : nullptr;
+    return task()->is_settled() ? task_->event.get() : nullptr;
   }
 
  protected:
@@ -107,6 +108,11 @@ class Event {
 
  private:
   friend struct detail::EventAccess;
+
+  [[nodiscard]] const std::shared_ptr<detail::Task>& task() const {
+    return detail::unmoved(task_, "Event or Future");
+  }
+
   std::shared_ptr<detail::Task> task_;
 };
 
@@ -145,7 +151,7 @@ struct EventAccess {
   static Future<T> future(Event event, std::shared_ptr<std::optional<T>> value) {
     return Future<T>(std::move(event), std::move(value));
   }
-  static const std::shared_ptr<Task>& task(const Event& event) { return event.task_; }
+  static const std::shared_ptr<Task>& task(const Event& event) { return event.task(); }
 };
 
 /// The right to end a user event, once. Fails the event if it is given up unused.
@@ -181,12 +187,12 @@ class UserEvent : public Event {
         promise_(std::make_shared<detail::Promise>(detail::EventAccess::task(*this))) {}
 
   /// Lets the commands behind it start.
-  void complete() const { promise_->resolve(nullptr); }
+  void complete() const { detail::unmoved(promise_, "UserEvent")->resolve(nullptr); }
 
   /// Fails the commands behind it with an `Error` that gives `reason`. None of them runs.
   void fail(std::string_view reason) const {
-    promise_->resolve(
-        std::make_exception_ptr(Error(detail::cat({"a UserEvent failed: ", reason}))));
+    detail::unmoved(promise_, "UserEvent")
+        ->resolve(std::make_exception_ptr(Error(detail::cat({"a UserEvent failed: ", reason}))));
   }
 
  private:

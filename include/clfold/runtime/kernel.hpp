@@ -9,61 +9,11 @@
 #include <utility>
 #include <vector>
 
-#include "clfold/runtime/kernel_source.hpp"
-#include "clfold/runtime/kernel_state.hpp"
+#include "clfold/runtime/kernel_build.hpp"
 #include "clfold/runtime/queue.hpp"
-#include "clfold/runtime/quirks.hpp"
-#include "clfold/source/build_log.hpp"
-#include "clfold/source/group_helpers.hpp"
 
 namespace clfold {
 namespace detail {
-
-/// The user's text behind the helpers that it mentions.
-CLFOLD_COLD inline ProgramText kernel_program(const Device& device, const KernelSource& source,
-                                              Type type, int width) {
-  const ProgramText user = KernelSourceAccess::text(source);
-  std::vector<Token> tokens = tokenize(user.source);
-  const std::string aliases = width_helpers(tokens, type, width);
-  for (const Token& token : tokenize(aliases)) tokens.push_back(token);
-  VectorHelpers vectors(type);
-  vectors.add_mentioned(tokens);
-  const std::string body = cat({library_helpers(tokens, type, width, device.has_fp64(),
-                                                KernelSourceAccess::catalogues(source)),
-                                vectors.text(), group_helpers(tokens, type), aliases, user.source});
-  const bool uses_double = type == Type::f64 || mentions_double(tokenize(body));
-  return {cat({preamble(uses_double && device.has_fp64()), body}),
-          cat({type_defines(type, width), device_options(device), " -cl-kernel-arg-info",
-               user.options})};
-}
-
-/// A likely cause that the compiler's message would hide, or "".
-CLFOLD_COLD inline const char* hint_for(std::string_view source) {
-  const std::vector<Token> tokens = tokenize(source);
-  for (std::size_t i = 1; i < tokens.size(); ++i) {
-    if (tokens[i].text == "N" && built_in_type(tokens[i - 1].text).width != 0) {
-      return "\nN is a macro for the kernel's width, so a variable needs another name";
-    }
-  }
-  const bool is_path = !tokens.empty() && tokens.back().text == "cl";
-  return is_path ? "\nthis looks like a path; KernelSource::from_file reads a file" : "";
-}
-
-CLFOLD_COLD inline std::shared_ptr<KernelState> make_kernel(const Device& device,
-                                                            const ProgramText& text,
-                                                            std::string_view name, Type type) {
-  if (type == Type::f64) require_fp64(device);
-  try {
-    return std::make_shared<KernelState>(device, text, name, type);
-  } catch (const BuildError& error) {
-    // Only now, because a source may use `double` behind an `#ifdef`.
-    if (contains(error.log(), "double")) require_fp64(device);
-    const char* own_name = name_in_build_log(device);
-    throw BuildError(
-        cat({cite_user_lines(error.what(), text.source, own_name), hint_for(text.source)}),
-        cite_user_lines(error.log(), text.source, own_name));
-  }
-}
 
 /// A launch that owns its arguments, since it may be held back.
 template <class... Arguments>
@@ -94,8 +44,9 @@ class LaunchWork : public Work {
 
 /// One `__kernel` function, built with `-D TYPE1=T -D N=N`. A cheap, thread-safe reference.
 ///
-/// An argument is a `Buffer` (for `__global` or `__constant`), a `Local`, an `Image` or a
-/// `KernelValue`. A launch that does not suit the kernel or the device is an `InvalidArgument`.
+/// An argument is a `Buffer` or `unchecked` (for `__global` or `__constant`), a `Local`, an `Image`
+/// or a `KernelValue`. A launch that does not suit the kernel or the device is an
+/// `InvalidArgument`.
 template <Scalar T = float, int N = 1>
   requires Width<N> && (N != auto_width)
 class Kernel {
@@ -105,16 +56,16 @@ class Kernel {
       : Kernel(clfold::device(), source, name) {}
 
   Kernel(const Device& device, const KernelSource& source, std::string_view name = {})
-      : state_(detail::make_kernel(device,
-                                   detail::kernel_program(device, source, detail::type_of<T>, N),
-                                   name, detail::type_of<T>)) {}
+      : state_(detail::make_kernel(device, source, name, detail::type_of<T>, N)) {}
 
   /// Runs it on the device's own queue, and returns when it has finished.
   template <detail::Passable... Arguments>
   void operator()(const NDRange& range, const Arguments&... arguments) const {
-    detail::LaunchWork<Arguments...> launch(state_, range, arguments...);
-    launch.start({device().queue(), 0, nullptr, nullptr});
-    detail::finish(device().queue());
+    detail::LaunchWork<Arguments...> launch(state(), range, arguments...);
+    cl_event event = nullptr;
+    launch.start({device().queue(), 0, nullptr, &event});
+    // A kernel that fails after its enqueue says so in its event alone.
+    detail::require_complete(detail::Handle(event), info().name.c_str());
     launch.completed();
   }
 
@@ -126,17 +77,21 @@ class Kernel {
       detail::fail<InvalidArgument>({"a kernel that was built for \"", device().name(),
                                      "\" cannot run on \"", queue.device().name(), "\""});
     }
-    return detail::QueueAccess::submit(
+    return detail::QueueAccess::launch(
         queue, info().name,
         std::make_unique<detail::LaunchWork<Arguments...>>(state_, range, arguments...));
   }
 
-  [[nodiscard]] const Device& device() const { return state_->device(); }
-  [[nodiscard]] const KernelInfo& info() const { return state_->info(); }
+  [[nodiscard]] const Device& device() const { return state()->device(); }
+  [[nodiscard]] const KernelInfo& info() const { return state()->info(); }
   /// What the OpenCL compiler was given.
-  [[nodiscard]] const ProgramText& program() const { return state_->text(); }
+  [[nodiscard]] const ProgramText& program() const { return state()->text(); }
 
  private:
+  [[nodiscard]] const std::shared_ptr<detail::KernelState>& state() const {
+    return detail::unmoved(state_, "Kernel");
+  }
+
   std::shared_ptr<detail::KernelState> state_;
 };
 

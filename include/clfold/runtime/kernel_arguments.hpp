@@ -5,12 +5,30 @@
 #include <cstdint>
 #include <cstring>
 #include <string>
+#include <utility>
 
 #include "clfold/runtime/image.hpp"
 #include "clfold/runtime/kernel_parameters.hpp"
 #include "clfold/runtime/ndrange.hpp"
 
-namespace clfold::detail {
+namespace clfold {
+namespace detail {
+
+template <class T>
+struct Unchecked {
+  Buffer<T> buffer;
+};
+
+}  // namespace detail
+
+/// The buffer as an argument for a pointer of any type, such as a struct of the kernel's own. That
+/// the bytes suit the type is up to the caller.
+template <class T>
+[[nodiscard]] detail::Unchecked<T> unchecked(Buffer<T> buffer) {
+  return {std::move(buffer)};
+}
+
+namespace detail {
 
 /// Borrows the C++ argument that it describes.
 struct KernelArgument {
@@ -29,6 +47,7 @@ struct KernelArgument {
 
   [[nodiscard]] CLFOLD_COLD std::string description() const {
     if (kind == Kind::value) return cat({"a value of type ", type.name()});
+    if (kind == Kind::global && type.name() == ValueType{}.name()) return "a Buffer";
     if (kind == Kind::global) return cat({"a Buffer of ", type.name()});
     if (kind == Kind::local) return cat({"a Local of ", type.name()});
     return kind == Kind::image2d ? "a 2-D Image" : "a 3-D Image";
@@ -51,6 +70,13 @@ KernelArgument describe_argument(const Buffer<T>& buffer) {
 }
 
 template <class T>
+KernelArgument describe_argument(const Unchecked<T>& given) {
+  KernelArgument argument = describe_argument(given.buffer);
+  argument.type = {};
+  return argument;
+}
+
+template <class T>
 KernelArgument describe_argument(const Local<T>& local) {
   return {.kind = KernelArgument::Kind::local,
           .type = value_type_of<T>(),
@@ -66,7 +92,7 @@ KernelArgument describe_argument(const Image<Pixel, Dimensions>& image) {
           .memory = image.handle()};
 }
 
-/// A `KernelValue`, `Buffer`, `Local` or `Image`.
+/// A `KernelValue`, `Buffer`, `unchecked` buffer, `Local` or `Image`.
 template <class A>
 concept Passable = requires(const A& argument) { describe_argument(argument); };
 
@@ -148,8 +174,8 @@ inline bool make_sub_buffer(KernelArgument& argument, std::size_t alignment) {
   if (region.origin % alignment != 0) return false;
   argument.sub_buffer = create("clCreateSubBuffer", clCreateSubBuffer, whole, cl_mem_flags{0},
                                cl_buffer_create_type{CL_BUFFER_CREATE_TYPE_REGION}, &region);
-  argument.memory = argument.sub_buffer.get();
   return true;
 }
 
-}  // namespace clfold::detail
+}  // namespace detail
+}  // namespace clfold

@@ -45,9 +45,9 @@ class KernelSource {
 
   /// As `-D name=text`. Spaces and quotes in `text` need no care.
   KernelSource& define(std::string_view name, std::string_view text = "1") {
-    if (!detail::is_identifier(name) || name == "TYPE1" || name == "N") {
+    if (!detail::is_identifier(name) || name == "TYPE1") {
       detail::fail<InvalidArgument>(
-          {"cannot define \"", name, "\": a name must be an identifier other than TYPE1 and N"});
+          {"cannot define \"", name, "\": a name must be an identifier other than TYPE1"});
     }
     const std::string line = detail::cat({name, " ", text});
     // The mark at the end is lost if a comment or a backslash would carry the line on.

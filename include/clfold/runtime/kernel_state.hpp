@@ -67,6 +67,8 @@ class KernelState {
     info_.preferred_group_multiple = ask<std::size_t>(CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE);
     info_.local_memory = ask<cl_ulong>(CL_KERNEL_LOCAL_MEM_SIZE);
     info_.private_memory = ask<cl_ulong>(CL_KERNEL_PRIVATE_MEM_SIZE);
+    const auto address_bits = device_query<cl_uint>(device_.id(), CL_DEVICE_ADDRESS_BITS);
+    if (address_bits < 64) most_items_ = (std::uint64_t{1} << address_bits) - 1;
     required_group_ = ask<Triple>(CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
   }
 
@@ -86,6 +88,7 @@ class KernelState {
       if (argument.kind != Kind::local) continue;
       (argument.is_per_item ? item_local : fixed_local) += argument.size;
     }
+    prepare_slices(arguments);
     Geometry geometry = range.geometry_;
     if (geometry.group[0] == 0) geometry.group = required_group_;
     if (geometry.group[0] == 0 && item_local != 0) {
@@ -155,16 +158,25 @@ class KernelState {
       refuse(index,
              {"cannot be passed; use 2-D or 3-D images, and declare samplers in the source"});
     }
-    if (!suits(argument, parameter)) refuse(index, {"cannot take ", argument.description()});
+    const bool is_pointer = parameter.kind == Kind::global || parameter.kind == Kind::constant;
+    const char* way_out = is_pointer && argument.kind == Kind::global
+                              ? "; unchecked(buffer) passes it all the same"
+                              : "";
+    if (!suits(argument, parameter)) {
+      refuse(index, {"cannot take ", argument.description(), way_out});
+    }
     if (argument.type.struct_name != nullptr && parameter.is_struct &&
         !parameter.is_checked_struct) {
       refuse(index, {"has the source's own layout, which may not be the host's; remove that "
                      "definition and call declare<",
-                     parameter.type_name, ">() on the source"});
+                     parameter.type_name, ">() on the source", way_out});
     }
     if (argument.device != nullptr) {
       require_same_context(*argument.device, device_, "a buffer or image");
-      if (argument.kind == Kind::global) prepare_buffer(index, argument);
+      if (parameter.kind == Kind::constant && argument.size > device_.info().constant_memory) {
+        refuse(index, {"has ", argument.size, " bytes, over the limit of ",
+                       device_.info().constant_memory, " for constant memory"});
+      }
     } else if (argument.kind == Kind::local) {
       if (argument.size == 0) refuse(index, {"cannot take 0 bytes of local memory"});
       check_local_memory(argument.size);  // Alone first, so that the sum cannot overflow.
@@ -177,21 +189,38 @@ class KernelState {
     }
   }
 
-  void prepare_buffer(std::size_t index, KernelArgument& argument) const {
-    if (argument.memory == nullptr) return;
+  /// A write is undefined while another memory object covers the same bytes. So slices that start
+  /// together share one object, and one at the start stops short of the buffer's other slices.
+  void prepare_slices(std::span<KernelArgument> arguments) const {
     const DeviceInfo& limits = device_.info();
-    bool is_part = argument.offset != 0;
-    if (parameters_[index].kind == Kind::constant) {
-      if (argument.size > limits.constant_memory) {
-        refuse(index, {"has ", argument.size, " bytes, over the limit of ", limits.constant_memory,
-                       " for constant memory"});
+    for (std::size_t index = 0; index < arguments.size(); ++index) {
+      KernelArgument& argument = arguments[index];
+      if (argument.kind != Kind::global || argument.memory == nullptr) continue;
+      const bool is_constant = parameters_[index].kind == Kind::constant;
+      bool is_part = argument.offset != 0 ||
+                     (is_constant && memory_query<std::size_t>(argument.memory, CL_MEM_SIZE) >
+                                         limits.constant_memory);
+      for (const KernelArgument& other : arguments) {
+        if (other.memory != argument.memory) continue;
+        is_part = is_part || other.offset != 0;
+        if (other.offset != argument.offset) continue;
+        if (is_constant && other.size > limits.constant_memory) continue;
+        argument.size = larger(argument.size, other.size);
       }
-      is_part = is_part ||
-                memory_query<std::size_t>(argument.memory, CL_MEM_SIZE) > limits.constant_memory;
+      for (const KernelArgument& other : arguments.first(index)) {
+        if (other.sub_buffer && other.memory == argument.memory &&
+            other.offset == argument.offset && other.size == argument.size) {
+          argument.sub_buffer = Handle<cl_mem>::share(other.sub_buffer.get());
+        }
+      }
+      if (is_part && !argument.sub_buffer && !make_sub_buffer(argument, limits.buffer_alignment)) {
+        refuse(index,
+               {"is a slice that starts at byte ", argument.offset, ", not at a multiple of ",
+                limits.buffer_alignment, "; pass the whole buffer and an offset"});
+      }
     }
-    if (is_part && !make_sub_buffer(argument, limits.buffer_alignment)) {
-      refuse(index, {"is a slice that starts at byte ", argument.offset, ", not at a multiple of ",
-                     limits.buffer_alignment, "; pass the whole buffer and an offset"});
+    for (KernelArgument& argument : arguments) {
+      if (argument.sub_buffer) argument.memory = argument.sub_buffer.get();
     }
   }
 
@@ -220,6 +249,11 @@ class KernelState {
     if (volume(geometry.items) == SIZE_MAX) {
       refuse({"a range of ", text(geometry.items), " has too many work-items"});
     }
+    for (std::size_t i = 0; i < geometry.dimensions; ++i) {
+      if (geometry.items[i] + geometry.offset[i] <= most_items_) continue;
+      refuse({"a range of ", text(geometry.items), " from ", text(geometry.offset),
+              " goes past the limit of ", most_items_, " on \"", device_.name(), "\""});
+    }
     const Triple& group = geometry.group;
     if (group[0] == 0) return;
     if (required_group_[0] != 0 &&
@@ -246,7 +280,8 @@ class KernelState {
   KernelInfo info_;
   std::vector<KernelParameter> parameters_;
   Triple required_group_{};
-  std::mutex mutex_;  // A kernel object holds one set of arguments.
+  std::uint64_t most_items_ = UINT64_MAX;  // What the device's `size_t` holds.
+  std::mutex mutex_;                       // A kernel object holds one set of arguments.
 };
 
 }  // namespace detail

@@ -62,9 +62,9 @@ class Queue {
     return {device, detail::Handle<cl_command_queue>::share(queue)};
   }
 
-  [[nodiscard]] const Device& device() const { return state_->channel().device; }
+  [[nodiscard]] const Device& device() const { return state().channel().device; }
   /// The raw queue, which this one keeps ownership of.
-  [[nodiscard]] cl_command_queue handle() const { return state_->channel().queue.get(); }
+  [[nodiscard]] cl_command_queue handle() const { return state().channel().queue.get(); }
 
   /// The same queue, with a wait list: commands given to the result start after these events, of
   /// any queue or device, and fail if one of them does.
@@ -139,16 +139,7 @@ class Queue {
   /// its failure. Returns an `Event`, or a `Future` of its result.
   template <std::invocable Function>
   auto call(Function function, std::string_view name = "host function") const {
-    using Result = std::remove_cvref_t<std::invoke_result_t<Function&>>;
-    if constexpr (std::is_void_v<Result>) {
-      return on_host(name,
-                     detail::make_work([run = std::move(function)](auto&&) mutable { run(); }));
-    } else {
-      auto value = std::make_shared<std::optional<Result>>();
-      Event done =
-          call([value, run = std::move(function)]() mutable { value->emplace(run()); }, name);
-      return detail::EventAccess::future(std::move(done), std::move(value));
-    }
+    return call_as(detail::Task::Role::function, std::move(function), name);
   }
 
   /// Ends when all earlier commands of the queue have.
@@ -159,13 +150,15 @@ class Queue {
 
   /// Waits for all commands so far, and throws the first failure among them. After that, the
   /// failure no longer holds back later commands.
-  void finish() const { state_->finish(); }
+  void finish() const { state().finish(); }
 
  private:
   friend struct detail::QueueAccess;
 
   Queue(const Device& device, detail::Handle<cl_command_queue> queue)
       : state_(std::make_shared<detail::QueueState>(device, std::move(queue))) {}
+
+  [[nodiscard]] detail::QueueState& state() const { return *detail::unmoved(state_, "Queue"); }
 
   static cl_command_queue_properties properties(const Device& device, QueueOptions options) {
     using Properties = cl_command_queue_properties;
@@ -189,7 +182,7 @@ class Queue {
   }
 
   Event synchronise(std::string_view name, detail::Order order) const {
-    return state_->submit(task(name, detail::make_work(&detail::enqueue_marker)), order);
+    return state().submit(task(name, detail::make_work(&detail::enqueue_marker)), order);
   }
 
   template <class T, class Enqueue>
@@ -198,17 +191,33 @@ class Queue {
     if (buffer.empty()) return synchronise(name, detail::Order::plain);
     auto made = task(name, detail::make_work(std::move(enqueue)));
     made->host_bytes = uses_host ? buffer.size() * sizeof(T) : 0;
-    return state_->submit(std::move(made), detail::Order::plain);
+    return state().submit(std::move(made), detail::Order::plain);
+  }
+
+  template <class Function>
+  auto call_as(detail::Task::Role role, Function function, std::string_view name) const {
+    using Result = std::remove_cvref_t<std::invoke_result_t<Function&>>;
+    if constexpr (std::is_void_v<Result>) {
+      return on_host(role, name,
+                     detail::make_work([run = std::move(function)](auto&&) mutable { run(); }));
+    } else {
+      auto value = std::make_shared<std::optional<Result>>();
+      Event done = call_as(
+          role, [value, run = std::move(function)]() mutable { value->emplace(run()); }, name);
+      return detail::EventAccess::future(std::move(done), std::move(value));
+    }
   }
 
   // Never a native kernel, even where a device has them: one cannot fail its dependants.
-  Event on_host(std::string_view name, std::unique_ptr<detail::Work> work) const {
+  Event on_host(detail::Task::Role role, std::string_view name,
+                std::unique_ptr<detail::Work> work) const {
     // The marker stands for the commands that were put into the raw queue.
-    if (state_->channel().in_order) synchronise("marker", detail::Order::plain);
+    if (state().channel().in_order) synchronise("marker", detail::Order::plain);
     auto made = task(name, std::move(work));
     made->kind = detail::Task::Kind::host;
+    made->role = role;
     made->queued = detail::host_nanoseconds();
-    return state_->submit(std::move(made), detail::Order::plain);
+    return state().submit(std::move(made), detail::Order::plain);
   }
 
   std::shared_ptr<detail::QueueState> state_;
@@ -218,8 +227,15 @@ class Queue {
 namespace detail {
 
 struct QueueAccess {
-  static Event submit(const Queue& queue, std::string_view name, std::unique_ptr<Work> work) {
-    return queue.state_->submit(queue.task(name, std::move(work)), Order::plain);
+  static Event launch(const Queue& queue, std::string_view name, std::unique_ptr<Work> work) {
+    auto task = queue.task(name, std::move(work));
+    task->role = Task::Role::launch;
+    return queue.state().submit(std::move(task), Order::plain);
+  }
+
+  template <class Function>
+  static auto reduce(const Queue& queue, Function function) {
+    return queue.call_as(Task::Role::reduction, std::move(function), "reduce");
   }
 };
 

@@ -10,6 +10,7 @@
 
 #include "clfold/runtime/commands.hpp"
 #include "clfold/runtime/event.hpp"
+#include "clfold/runtime/exit_wait.hpp"
 #include "clfold/runtime/quirks.hpp"
 
 namespace clfold::detail {
@@ -41,7 +42,7 @@ inline std::int64_t measure_clock_offset(const Device& device) {
 /// A task's place in its queue, beyond its wait list.
 enum class Order : std::uint8_t { plain, after_all, barrier };
 
-class QueueState {
+class QueueState final : AwaitedAtExit {
  public:
   QueueState(const Device& device, Handle<cl_command_queue> queue) {
     auto channel = std::make_shared<Channel>(Channel{device, std::move(queue)});
@@ -50,6 +51,7 @@ class QueueState {
     channel->profiles = has_property(raw, CL_QUEUE_PROFILING_ENABLE);
     if (channel->profiles) channel->clock_offset = measure_clock_offset(device);
     channel_ = std::move(channel);
+    enrol();
   }
   QueueState(const QueueState&) = delete;
   QueueState& operator=(const QueueState&) = delete;
@@ -57,11 +59,10 @@ class QueueState {
   /// Waits for what will end by itself. What waits for the user could wait for ever, and a host
   /// function that held the last copy of the queue would wait for itself.
   ~QueueState() {
+    withdraw();
     if (task_of_thread() != nullptr) return;
     for (const auto& task : pending_) {
-      bool gated = false;
-      for (const auto& gate : task->gates) gated = gated || !gate->is_settled();
-      if (!gated) outcome(*task);
+      if (!is_gated(*task)) outcome(*task);
     }
   }
 
@@ -80,7 +81,7 @@ class QueueState {
       // In order, the driver itself keeps a command behind one that it already has.
       const bool is_implied = channel_->in_order && task->kind == Task::Kind::command &&
                               last_barrier_ && last_barrier_->stage == Task::Stage::submitted;
-      if (last_barrier_ && !is_implied) task->after.push_back(last_barrier_);
+      if (last_barrier_) (is_implied ? task->behind : task->after).push_back(last_barrier_);
       Scheduler::find_gates(*task);
       if (order == Order::barrier || channel_->in_order) last_barrier_ = task;
       pending_.push_back(task);
@@ -115,6 +116,26 @@ class QueueState {
  private:
   static constexpr std::size_t host_bytes_per_sweep = std::size_t{16} << 20U;
 
+  static bool is_gated(const Task& task) {
+    bool gated = false;
+    for (const auto& gate : task.gates) gated = gated || !gate->is_settled();
+    return gated;
+  }
+
+  void add_unfinished(Unfinished& work) override {
+    const std::lock_guard lock(mutex_);
+    for (const auto& task : pending_) {
+      if (task->role == Task::Role::transfer || is_gated(*task)) continue;
+      try {
+        const EventStatus status = EventAccess::make(task).status();
+        if (status == EventStatus::complete || status == EventStatus::failed) continue;
+        ++work.count;
+        work.may_build = work.may_build || task->role != Task::Role::function;
+      } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): a lost device does no more.
+      }
+    }
+  }
+
   static std::exception_ptr outcome(Task& task, bool is_drained = false) noexcept {
     try {
       task.wait(is_drained);
@@ -145,7 +166,7 @@ class QueueState {
     const std::size_t complete = surely_complete();
     for (std::size_t i = 0; i < pending_.size(); ++i) {
       const auto& task = pending_[i];
-      if (i < complete && task->stage == Task::Stage::submitted) continue;
+      if (i < complete && task->stage == Task::Stage::submitted) task->trust();
       const EventStatus status = is_busy ? EventStatus::waiting : EventAccess::make(task).status();
       if (status == EventStatus::complete) continue;
       if (status == EventStatus::failed && std::exchange(has_failure, true)) continue;

@@ -1,8 +1,4 @@
 // The graph of commands behind events.
-//
-// Drivers mishandle failure: behind a failed event they hang, run anyway, or report a read as done
-// that moved no data. So a driver only ever waits for its own commands. A command behind anything
-// else (a user event, a host function, another context) is held here until that is settled.
 #pragma once
 
 #include <atomic>
@@ -12,13 +8,20 @@
 #include <memory>
 #include <mutex>
 #include <string>
-#include <thread>
 #include <utility>
 #include <vector>
 
 #include "clfold/runtime/device.hpp"
+#include "clfold/runtime/thread_pool.hpp"
 
 namespace clfold::detail {
+
+/// What `state` points to. Only a move leaves the public `type` that holds it without one.
+template <class State>
+const std::shared_ptr<State>& unmoved(const std::shared_ptr<State>& state, const char* type) {
+  if (!state) fail<InvalidArgument>({"this ", type, " was moved from"});
+  return state;
+}
 
 inline std::int64_t host_nanoseconds() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -74,7 +77,7 @@ std::unique_ptr<Work> make_work(Function function) {
 struct Task;
 using Tasks = std::vector<std::shared_ptr<Task>>;
 
-/// The task that the scheduler started this thread for, or null.
+/// The task that a pool has given this thread, or null.
 inline const Task*& task_of_thread() {
   thread_local const Task* task = nullptr;
   return task;
@@ -82,7 +85,10 @@ inline const Task*& task_of_thread() {
 
 struct Task {
   enum class Kind : std::uint8_t { command, host, external };
-  /// From `submitted` on, a task is settled: its fields stay as they are, and dependants may start.
+  /// What it is for. Tasks of different roles do not compete for threads.
+  enum class Role : std::uint8_t { transfer, launch, function, reduction };
+  /// From `submitted` on, a task is settled: dependants may start, and its fields stay as they are,
+  /// except that a submitted task may yet turn out to have failed.
   enum class Stage : std::uint8_t { held, running, submitted, complete, failed };
 
   Task() = default;
@@ -91,7 +97,18 @@ struct Task {
   ~Task() {
     // The driver may still use the host memory in `work`. Nobody is left to hear of a failure.
     if (cl_event raw = event.get(); raw != nullptr && host_bytes != 0) clWaitForEvents(1, &raw);
+    // A chain can be too long for the stack.
+    while (!behind.empty()) {
+      const std::shared_ptr<Task> last = std::move(behind.back());
+      behind.pop_back();
+      if (last.use_count() != 1) continue;
+      const std::lock_guard lock(last->mutex);
+      for (auto& earlier : last->behind) behind.push_back(std::move(earlier));
+      last->behind.clear();
+    }
   }
+
+  void run() { on_thread(*this); }
 
   [[nodiscard]] bool is_settled() const { return stage >= Stage::submitted; }
 
@@ -101,10 +118,34 @@ struct Task {
                          cl_event_info{CL_EVENT_COMMAND_EXECUTION_STATUS});
   }
 
+  /// Asks the driver about a submitted task, and returns `driver_status()`. A driver may report a
+  /// command as complete although one before it failed, so those are asked about as well.
+  cl_int review() {
+    if (is_reviewed) return ending;
+    if (const cl_int status = poll(); status > CL_COMPLETE) return status;
+    for (Tasks path; !is_reviewed;) {
+      std::shared_ptr<Task> earlier = (path.empty() ? this : path.back().get())->conclude();
+      if (earlier) {
+        path.push_back(std::move(earlier));
+      } else if (!path.empty()) {
+        path.pop_back();
+      }
+    }
+    return ending;
+  }
+
+  /// In place of `review`, for a task that is known to be complete with all before it.
+  void trust() {
+    const std::lock_guard lock(mutex);
+    behind.clear();
+    ending = CL_COMPLETE;
+    is_reviewed = true;
+  }
+
   /// Throws if the task is known to have failed.
-  void throw_failure() const {
+  void throw_failure() {
+    if (stage == Stage::submitted) review();
     if (stage == Stage::failed) std::rethrow_exception(error);
-    if (stage == Stage::submitted) check(smaller(driver_status(), 0), name.c_str());
   }
 
   /// Whether the caller is a host function of this queue.
@@ -121,8 +162,7 @@ struct Task {
         fail<InvalidArgument>({"a host function cannot wait for \"", name,
                                "\", which comes after it in its in-order queue"});
       }
-      std::unique_lock lock(mutex);
-      settled.wait(lock, [&] { return is_settled(); });
+      wait_until_settled();
     }
     cl_event raw = event.get();
     const cl_int status = raw != nullptr && !is_drained ? clWaitForEvents(1, &raw) : CL_SUCCESS;
@@ -132,6 +172,7 @@ struct Task {
   }
 
   Kind kind = Kind::command;
+  Role role = Role::transfer;
   std::string name;
   std::shared_ptr<const Channel> channel;  // Null for an external task.
   std::unique_ptr<Work> work;
@@ -144,149 +185,75 @@ struct Task {
   std::exception_ptr error;
   std::int64_t queued = 0, started = 0, ended = 0;  // Of a task that the driver does not time.
 
-  std::mutex mutex;  // Guards `dependants` and the step to a settled stage.
+  Tasks behind;  // The commands that the driver was to run first, until this one is reviewed.
+  std::atomic<cl_int> ending = CL_QUEUED;  // The driver's status, once that is final.
+  std::atomic<bool> is_reviewed = false;
+
+  void (*on_thread)(Task&) = nullptr;
+  ThreadPool<Task>::Ticket ticket;
+
+  std::mutex mutex;  // Guards the lists of tasks and the step to a settled stage.
   std::condition_variable settled;
   Tasks dependants;
   std::atomic<std::size_t> obstacles = 1;  // Unsettled tasks in `after`, and its own scheduling.
-};
-
-/// Moves tasks along. Works through a list, because a chain can be too long for the stack.
-class Scheduler {
- public:
-  /// Fills `task.gates`. Must come before any other task can name this one.
-  static void find_gates(Task& task) {
-    for (const auto& earlier : task.after) {
-      if (earlier->kind == Task::Kind::external) add_gate(task, earlier);
-      for (const auto& gate : earlier->gates) add_gate(task, gate);
-    }
-  }
-
-  /// Starts the task now, or as soon as all of `task->after` are settled.
-  static void schedule(const std::shared_ptr<Task>& task) {
-    for (const auto& earlier : task->after) {
-      if (earlier->is_settled()) continue;
-      const std::lock_guard lock(earlier->mutex);
-      if (earlier->is_settled()) continue;
-      earlier->dependants.push_back(task);
-      ++task->obstacles;
-    }
-    if (--task->obstacles != 0) return;
-    Scheduler scheduler;
-    scheduler.dispatch(task);
-    scheduler.run_ready();
-  }
-
-  /// Ends an external task, with a failure if `error` is set.
-  static void resolve(Task& task, std::exception_ptr error) {
-    Scheduler scheduler;
-    task.started = task.ended = host_nanoseconds();
-    scheduler.settle(task, std::move(error));
-    scheduler.run_ready();
-  }
 
  private:
-  static void add_gate(Task& task, const std::shared_ptr<Task>& gate) {
-    for (const auto& known : task.gates) {
-      if (known == gate) return;
-    }
-    if (!gate->is_settled()) task.gates.push_back(gate);
+  void wait_until_settled();
+
+  cl_int poll() {
+    if (ending <= CL_COMPLETE) return ending;
+    const cl_int status = driver_status();
+    if (status <= CL_COMPLETE) ending = status;
+    return status;
   }
 
-  /// Whether the host, not the driver, has to wait for `earlier`.
-  static bool host_waits(const Task& task, const Task& earlier) {
-    return task.kind != Task::Kind::command ||
-           (earlier.event && earlier.channel != task.channel &&
-            earlier.channel->device.context() != task.channel->device.context());
-  }
-
-  void run_ready() {
-    while (!ready_.empty()) {
-      for (const auto& task : std::exchange(ready_, {})) dispatch(task);
+  /// Ends the review of a task that has ended, or returns an earlier one that must go first.
+  std::shared_ptr<Task> conclude() {
+    const std::lock_guard lock(mutex);
+    if (is_reviewed) return nullptr;
+    for (; !behind.empty() && !error; behind.pop_back()) {
+      Task& earlier = *behind.back();
+      if (!earlier.is_reviewed && earlier.poll() <= CL_COMPLETE) return behind.back();
+      if (earlier.stage == Stage::failed) error = earlier.error;
     }
-  }
-
-  void dispatch(const std::shared_ptr<Task>& task) {
-    bool blocks = task->kind != Task::Kind::command;
-    for (const auto& earlier : task->after) blocks = blocks || host_waits(*task, *earlier);
-    if (!blocks) {
-      execute(*task);
-      return;
-    }
+    behind.clear();
     try {
-      std::thread([task] {
-        task_of_thread() = task.get();
-        Scheduler scheduler;
-        scheduler.execute(*task);
-        scheduler.run_ready();
-      }).detach();
-    } catch (const std::exception& refusal) {
-      settle(*task, std::make_exception_ptr(Error(cat(
-                        {"cannot start a thread for \"", task->name, "\": ", refusal.what()}))));
-    }
-  }
-
-  void execute(Task& task) {
-    std::exception_ptr error;
-    try {
-      start(task, wait_list(task));
-    } catch (...) {
+      if (!error) check(ending, name.c_str());
+    } catch (const DeviceError&) {
       error = std::current_exception();
     }
-    settle(task, std::move(error));
+    if (error) stage = Stage::failed;
+    is_reviewed = true;
+    return nullptr;
   }
-
-  static std::vector<cl_event> wait_list(const Task& task) {
-    std::vector<cl_event> list;
-    for (const auto& earlier : task.after) {
-      if (host_waits(task, *earlier)) {
-        earlier->wait();
-      } else if (!earlier->event || earlier->channel != task.channel || !task.channel->in_order) {
-        earlier->throw_failure();
-        if (earlier->event) list.push_back(earlier->event.get());
-      }
-    }
-    return list;
-  }
-
-  static void start(Task& task, const std::vector<cl_event>& list) {
-    if (task.kind != Task::Kind::command) {
-      task.stage = Task::Stage::running;
-      task.started = host_nanoseconds();
-      task.work->start({});
-      task.ended = host_nanoseconds();
-      return;
-    }
-    cl_command_queue queue = task.channel->queue.get();
-    cl_event event = nullptr;
-    task.work->start(
-        {queue, static_cast<cl_uint>(list.size()), list.empty() ? nullptr : list.data(), &event});
-    task.event = Handle(event);
-    // Starts it, and lets other queues wait for it. A failure shows in the event.
-    clFlush(queue);
-  }
-
-  void settle(Task& task, std::exception_ptr error) {
-    // A host function's captures are gone by the time that a waiter wakes.
-    if (!task.event) task.work.reset();
-    task.after.clear();
-    Tasks dependants;
-    {
-      const std::lock_guard lock(task.mutex);
-      task.error = std::move(error);
-      if (task.error) {
-        task.stage = Task::Stage::failed;
-      } else {
-        task.stage = task.event ? Task::Stage::submitted : Task::Stage::complete;
-      }
-      dependants.swap(task.dependants);
-    }
-    task.settled.notify_all();
-    for (auto& dependant : dependants) {
-      if (--dependant->obstacles == 0) ready_.push_back(std::move(dependant));
-    }
-  }
-
-  Tasks ready_;
 };
+
+/// Never destroyed, since their threads are detached.
+inline ThreadPool<Task>& pool_for(Task::Role role) {
+  using std::chrono::milliseconds;
+  // A reduction ends by itself, unless its map or its callbacks wait for something.
+  static auto* const reductions = new ThreadPool<Task>(milliseconds(2000), 1);
+  static auto* const functions = new ThreadPool<Task>(milliseconds(250), 16);
+  static auto* const waits_for_drivers = new ThreadPool<Task>(milliseconds(250), 16);
+  if (role == Task::Role::reduction) return *reductions;
+  return role == Task::Role::function ? *functions : *waits_for_drivers;
+}
+
+/// Hurries what the task depends on, one at a time, so that a waiter adds one thread at most.
+inline void Task::wait_until_settled() {
+  for (Tasks needed; !is_settled();) {
+    const std::shared_ptr<Task> last = needed.empty() ? nullptr : needed.back();
+    Task& task = last ? *last : *this;
+    const std::size_t known = needed.size();
+    std::unique_lock lock(task.mutex);
+    for (auto earlier = task.after.rbegin(); earlier != task.after.rend(); ++earlier) {
+      if (!(*earlier)->is_settled()) needed.push_back(*earlier);
+    }
+    if (needed.size() != known) continue;
+    if (!task.is_settled()) pool_for(task.role).hurry(task);
+    task.settled.wait(lock, [&] { return task.is_settled(); });
+    if (last) needed.pop_back();
+  }
+}
 
 }  // namespace clfold::detail

@@ -35,7 +35,7 @@ CLFOLD_COLD inline ValueType probe_type(const Device& device, const ProgramText&
       {scalar, width});
   Program program;
   try {
-    program = build(device, {cat({text.source, probe}), text.options});
+    program = build(device, {cat({text.source, probe}), cat({text.options, " -w"})});
   } catch (const BuildError&) {
     return {};
   }

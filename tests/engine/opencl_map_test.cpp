@@ -1,5 +1,7 @@
 #include "support/test.hpp"
 
+#include "support/scratch.hpp"
+
 using namespace clfold;
 
 namespace {
@@ -60,6 +62,41 @@ TEST_CASE("math functions in text are the portable ones") {
   CHECK(Transform<float, 4>{}(midpoints(-3, 3, 500), opencl(text)).to_vector() == expected);
 }
 
+TEST_CASE("portable math in scalar text is written once, and has the lambda's bits") {
+  const auto grid = midpoints(-3, 3, 500);
+  const auto map = opencl("x > 0 ? exp(x) : i");
+  std::vector<float> expected =
+      Transform<float, 1>{}(grid, [](auto x) { return exp(x); }).to_vector();
+  std::iota(expected.begin(), expected.begin() + 250, 0.F);
+  const Transform<float, 32> wide{{.launch = {.shape = Shape::cpu}}};
+  CHECK(wide(grid, map).to_vector() == expected);
+  const std::string source = wide.program(grid, map).source;
+  CHECK(source.find("user_text(", source.find("user_text(") + 1) == source.rfind("user_text("));
+}
+
+TEST_CASE("a parameter may be named like a type or a macro, and a variable N") {
+  const auto map = opencl("const int N = 3; return x * half + local * M_PI + N;");
+  CHECK(Sum<float, 4>{}(values, map.with("half", 0.5).with("local", 10).with("M_PI", 2)) == 69.875);
+  CHECK_THROWS_NAMING(InvalidArgument, "\"float\" is a word", opencl("x").with("float", 1));
+  CHECK_THROWS_NAMING(InvalidArgument, "\"return\" is a word", opencl("x").with("return", 1));
+}
+
+TEST_CASE("a changed header is noticed by programs and by checkpoints") {
+  const test::Scratch scratch;
+  scratch.write("inner.h", "#define SCALE 0.1");
+  const std::string outer = scratch.write("outer.h", "#include \"inner.h\"\r\n");
+  const auto map = opencl("#include \"" + outer + "\"\nx * SCALE");
+  const auto nine = midpoints(8.F, 10.F, 1);
+  const Sum<float, 1> saving{{.checkpoint = scratch.path("job")}};
+  // A header's text is the compiler's to read, so its fraction is no float.
+  CHECK(saving(nine, map) == (device().has_fp64() ? static_cast<float>(9 * 0.1) : 9 * 0.1F));
+  scratch.write("inner.h", "#define SCALE 2");
+  CHECK(Sum<float, 1>{}(nine, map) == 18);
+  CHECK_THROWS_NAMING(InvalidArgument, "another job", saving(nine, map));
+  std::filesystem::remove(scratch.path("inner.h"));
+  CHECK_THROWS_NAMING(BuildError, "cannot include \"inner.h\"", Sum<float, 1>{}(nine, map));
+}
+
 TEST_CASE("dot products and folds are composed from the smaller ones") {
   const auto map =
       opencl(R"(const int16 a = (int16)(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16);
@@ -99,6 +136,10 @@ TEST_CASE("names are checked, so they stay text") {
   CHECK_THROWS_NAMING(InvalidArgument, "\"N\"", opencl("x").with("N", 1));
   CHECK_THROWS_NAMING(InvalidArgument, "both",
                       Sum<float>{}(zip(values, values), opencl("y").with("y", 1)));
+  auto moved = opencl("x");
+  const auto kept = std::move(moved);
+  // NOLINTNEXTLINE(bugprone-use-after-move, clang-analyzer-cplusplus.Move)
+  CHECK_THROWS_NAMING(InvalidArgument, "moved from", Sum<float>{}(values, moved));
   CHECK_THROWS_NAMING(InvalidArgument, "empty", opencl(" /* nothing */ "));
   CHECK_THROWS_NAMING(InvalidArgument, "limit", opencl(std::string(2U << 20U, 'x')));
 }

@@ -6,6 +6,7 @@
 
 void fuzz::run(std::string_view bytes) {
   using namespace clfold::detail;
+  if (contains(bytes, "include")) return;  // No input may reach the disk.
   Graph graph;
   try {
     auto map = clfold::opencl(bytes).with("rate", 0.5);

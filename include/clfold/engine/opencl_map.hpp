@@ -42,6 +42,10 @@ class OpenclMap {
         detail::contains(" x N TYPE1 ", detail::cat({" ", name, " "}))) {
       detail::fail<InvalidArgument>({"\"", name, "\" cannot be the name of a parameter"});
     }
+    if (detail::is_c_keyword(name) || detail::mentions_double(detail::tokenize(name))) {
+      detail::fail<InvalidArgument>(
+          {"\"", name, "\" is a word of the language, so a parameter needs another name"});
+    }
     OpenclMap map = *this;
     Named* slot = nullptr;
     for (Named& known : map.parameters_) slot = known.name == name ? &known : slot;
@@ -59,6 +63,7 @@ class OpenclMap {
     using namespace detail;
     static_assert(sizeof...(X) <= 4, "clfold: opencl(...) takes up to four inputs: x, y, z and w");
     using Inputs = decltype((+typename X::value_type{} + ...));
+    if (text_.empty()) fail<InvalidArgument>({"this OpenclMap was moved from"});
     Call call{tokenize(text_)};
     (add_input(call, arguments), ...);
     if (mentions(call.tokens, "i") && is_expression(call.tokens) && !has_parameter("i")) {
@@ -140,16 +145,20 @@ class OpenclMap {
       }
       call.add(parameter.name, recorder.node_of({.bits = passed.bits}, passed.type));
     }
-    graph.foreign = std::make_shared<Foreign>(
-        Foreign{text_, call.signature, [](Emitter& emitter, const Graph& traced, NodeId id) {
-                  return ForeignWriter(emitter, traced, id, portable_function<Lazy>).define();
-                }});
+    auto foreign = std::make_shared<ForeignText<Lazy>>(text_, call.signature);
+    const std::vector<Token> with_headers = tokenize(foreign->text);
+    graph.foreign = std::move(foreign);
     graph.uses_double = graph.uses_double || in_double;
-    const bool loops = mentions(call.tokens, "for") || mentions(call.tokens, "while");
+    const bool loops = mentions(with_headers, "for") || mentions(with_headers, "while");
     graph.has_loop = graph.has_loop || loops;
     graph.cost += loops ? 1e5 : 0;  // Unknown, so the first launch is a short one.
     double size = 0;
-    for (const Token& token : call.tokens) size += token.text == "(" ? 10 : 0.5;
+    for (const Token& token : call.tokens) {
+      size += token.text == "(" ? 10 : 0.5;
+      // Each call is written out in full, so it counts as in a lambda.
+      if (is_portable_name(token.text))
+        size += portable_function<Lazy>(token.text, real).graph.size;
+    }
     return recorder.add_call({.code = Code::foreign, .type = result}, call.arguments.data(),
                              call.arguments.size(), is_expression(call.tokens) ? size : 1000);
   }

@@ -5,8 +5,10 @@
 #include <string_view>
 #include <vector>
 
+#include "clfold/engine/opencl_lanes.hpp"
 #include "clfold/math/catalogue.hpp"
-#include "clfold/source/tokens.hpp"
+#include "clfold/source/headers.hpp"
+#include "clfold/source/own_n.hpp"
 #include "clfold/source/vector_helpers.hpp"
 #include "clfold/trace/emitter.hpp"
 
@@ -85,16 +87,12 @@ CLFOLD_COLD inline std::string result_conversions(Type type) {
 /// Writes one `opencl(...)` node. Arithmetic on floating values stays on vectors. Everything else
 /// means something different on vectors than on scalars (a true comparison is -1, narrow integers
 /// are not promoted), so it is applied lane by lane, and the width cannot change the answer.
+template <class Lazy>
 class ForeignWriter {
  public:
-  using Catalogue = const Function& (*)(std::string_view name, Type type);
-
-  CLFOLD_COLD ForeignWriter(Emitter& emitter, const Graph& graph, NodeId id, Catalogue portable)
-      : portable_(portable),
-        emitter_(emitter),
-        graph_(graph),
-        id_(id),
-        tokens_(tokenize(graph.foreign->text)) {
+  CLFOLD_COLD ForeignWriter(Emitter& emitter, const Graph& graph, NodeId id, std::string_view text,
+                            const Headers<Lazy>& headers)
+      : emitter_(emitter), graph_(graph), id_(id), text_(text), headers_(headers) {
     for (const Token& name : tokenize(graph.foreign->signature)) names_.push_back(name.text);
     // Each name is judged once, since that takes a pass over the whole text.
     std::vector<Token> judged;
@@ -113,20 +111,12 @@ class ForeignWriter {
     if (!emitter_.is_new(name)) return name;
     const int lanes = stays_on_vectors() ? smaller(width, 16) : 1;
     define_core(lanes);
-    std::string calls;
-    for (int lane = 0; lane < width; lane += lanes) {
-      const bool opens_half = width == 32 && lanes == 1 && lane % 16 == 0;
-      append(calls, {lane == 0    ? ""
-                     : opens_half ? "),\n      "
-                                  : ",\n      ",
-                     opens_half ? cat({"(", vector_name(graph_[id_].type, 16), ")("}) : "",
-                     "user_text(", arguments(width, lanes, lane), ")"});
-    }
-    if (width == 32 && lanes == 1) calls += ")";
-    emitter_.define(
-        fill(width == 32 ? "CLFOLD_INLINE $0 $1($2) {\n  return ($0){$3};\n}\n\n"
-                         : "CLFOLD_INLINE $0 $1($2) {\n  return ($0)($3);\n}\n\n",
-             {emitter_.type_name(graph_[id_].type, width), name, parameters(width), calls}));
+    LaneCalls calls{.name = name, .result = graph_[id_].type, .width = width};
+    for (std::size_t i = 0; i < names_.size(); ++i) calls.arguments.push_back(type_at(i));
+    const bool is_long = !portable_names_.empty() || tokens_.size() > 200;
+    const bool has_many_lanes = width > (emitter_.dialect() == Dialect::cpu ? 1 : 4);
+    emitter_.define(lanes == 1 && is_long && has_many_lanes ? calls.as_loop(emitter_)
+                                                            : calls.written_out(emitter_, lanes));
     return name;
   }
 
@@ -159,21 +149,25 @@ class ForeignWriter {
     return plain && is_arithmetic(tokens_, graph_.foreign->signature, graph_[id_].type);
   }
 
-  CLFOLD_COLD std::string parameters(int width) {
-    std::string text;
-    for (std::size_t i = 0; i < names_.size(); ++i) {
-      append(text, {i == 0 ? "" : ", ", emitter_.type_name(type_at(i), width), " ", names_[i]});
-    }
-    return text;
+  /// Whether the name, as the text uses it, would clash with OpenCL's or the library's. The
+  /// library's own functions have plain names too, such as `element` and `transform`.
+  [[nodiscard]] CLFOLD_COLD bool is_renamed(std::string_view name) const {
+    return mentions(functions_, name) || (name == "N" && has_own_n_) ||
+           (functions_.empty() && is_argument(name) && is_reserved_by_opencl(name));
   }
 
-  [[nodiscard]] CLFOLD_COLD std::string arguments(int width, int lanes, int lane) const {
-    std::string member = width < 32 ? "" : lane < 16 ? ".lo" : ".hi";
-    if (lanes == 1 && width > 1)
-      append(member, {".s", hexadecimal(static_cast<unsigned>(lane) % 16)});
+  /// The parameters of `user_text`, or without types its arguments. Whole functions do not see
+  /// their names.
+  CLFOLD_COLD std::string parameters(int lanes, bool with_types) {
     std::string text;
-    for (const std::string_view name : names_)
-      append(text, {text.empty() ? "" : ", ", name, member});
+    for (std::size_t i = 0; i < names_.size(); ++i) {
+      append(text,
+             {i == 0 ? "" : ", ", with_types ? cat({vector_name(type_at(i), lanes), " "}) : "",
+              !functions_.empty()     ? "given_"
+              : is_renamed(names_[i]) ? "own_"
+                                      : "",
+              names_[i]});
+    }
     return text;
   }
 
@@ -183,14 +177,13 @@ class ForeignWriter {
                               ? graph_.uses_float || !graph_.uses_double || !expression_
                               : graph_.uses_double;
       if (lanes > 1 ? type == graph_[id_].type : wanted)
-        define_overload(emitter_, portable_(name, type), name, lanes);
+        define_overload(emitter_, portable_function<Lazy>(name, type), name, lanes);
     }
   }
 
   /// The user's text with the library's own math functions in place of the driver's. In a float
   /// expression, fractions are float, as they are in a lambda.
   CLFOLD_COLD std::string rewritten(int lanes) {
-    const std::string& text = graph_.foreign->text;
     const bool in_float = expression_ && !has_argument_of(Type::f64) && !mentions_double(tokens_) &&
                           (has_argument_of(Type::f32) || graph_[id_].type == Type::f32);
     // A macro may hold half of a return statement.
@@ -201,8 +194,8 @@ class ForeignWriter {
     std::size_t copied = 0;
     for (std::size_t i = 0; i < tokens_.size(); ++i) {
       const std::string_view token = tokens_[i].text;
-      const auto at = static_cast<std::size_t>(token.data() - text.data());
-      out.append(text, copied, at - copied);
+      const auto at = static_cast<std::size_t>(token.data() - text_.data());
+      out.append(text_, copied, at - copied);
       copied = at + token.size();
       if (i + 1 < tokens_.size() && tokens_[i + 1].text == "(" && is_portable_function(token)) {
         define_overloads(token, lanes);
@@ -211,19 +204,18 @@ class ForeignWriter {
         out += returning ? "));" : "return clfold_result((";
         returning = !returning;
       } else {
-        // The library's own functions have plain names too, such as `element` and `transform`.
-        append(out, {mentions(functions_, token) ? "own_" : "", token});
+        append(out, {is_renamed(token) ? "own_" : "", token});
       }
       if (in_float && is_double_literal(tokens_[i])) out += "f";
     }
-    return out.append(text, copied);
+    return out.append(text_, copied);
   }
 
   CLFOLD_COLD void define_core(int lanes) {
     VectorHelpers helpers(emitter_.accumulator());
     helpers.add_mentioned(tokens_);
-    const std::string text =
-        cat({"#line 1 \"opencl\"\n", rewritten(lanes), "\n#line 1 \"clfold\"\n"});
+    const std::string text = cat(
+        {"#line 1 \"opencl\"\n", headers_.put_into(rewritten(lanes)), "\n#line 1 \"clfold\"\n"});
     const std::string function = functions_.empty() ? "" : cat({"own_", functions_.back().text});
     const char* pattern =
         !function.empty() ? "$3\nCLFOLD_INLINE $0 user_text($1) {\n  return $5($4($2));\n}\n\n"
@@ -233,19 +225,40 @@ class ForeignWriter {
     emitter_.define(helpers.text());
     if (converts) emitter_.define(result_conversions(graph_[id_].type));
     emitter_.define(
-        fill(pattern, {vector_name(graph_[id_].type, lanes), parameters(lanes), arguments(1, 1, 0),
-                       text, function, converts ? "clfold_result" : ""}));
+        fill(pattern, {vector_name(graph_[id_].type, lanes), parameters(lanes, true),
+                       parameters(1, false), text, function, converts ? "clfold_result" : ""}));
   }
 
-  Catalogue portable_;
   Emitter& emitter_;
   const Graph& graph_;
   NodeId id_;
-  std::vector<Token> tokens_;
+  std::string_view text_;
+  const Headers<Lazy>& headers_;
+  std::vector<Token> tokens_ = tokenize(text_);
+  bool has_own_n_ = likely_width_name(tokens_) != WidthName::macro;
   std::vector<std::string_view> names_;
   std::vector<Token> functions_ = defined_functions(tokens_);
   bool expression_ = is_expression(tokens_);
   std::vector<Token> portable_names_;
+};
+
+/// A `Foreign` whose text goes on with the files that it includes. So whatever is keyed on the
+/// text, programs and checkpoints alike, notices when one of them changes.
+template <class Lazy>
+struct ForeignText : Foreign {
+  CLFOLD_COLD ForeignText(const std::string& written, const std::string& names)
+      : Foreign{written, names, &write}, own_size(written.size()), headers(written) {
+    text += headers.listing();
+  }
+
+  static std::string write(Emitter& emitter, const Graph& graph, NodeId id) {
+    const auto& self = static_cast<const ForeignText&>(*graph.foreign);
+    const std::string_view written = std::string_view(self.text).substr(0, self.own_size);
+    return ForeignWriter<Lazy>(emitter, graph, id, written, self.headers).define();
+  }
+
+  std::size_t own_size;
+  Headers<Lazy> headers;
 };
 
 }  // namespace clfold::detail

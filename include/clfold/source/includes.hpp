@@ -48,10 +48,10 @@ CLFOLD_COLD inline void make_kernels_external(std::string& text) {
 
 /// Conditions are left to the compiler, so a file that cannot be included becomes an `#error`,
 /// which counts only where the directive would have.
+/// `reader` is called as `read_file` is.
+template <class Reader = decltype(&read_file)>
 class IncludeExpander {
  public:
-  using Reader = int (*)(const std::string& path, std::string& bytes, std::size_t limit);
-
   explicit IncludeExpander(std::vector<std::string> folders, Reader reader = &read_file)
       : folders_(std::move(folders)), reader_(reader) {}
 

@@ -30,6 +30,7 @@ class ClusterSite final : public Site {
   /// Deals the node's devices, which `find` returns, to its ranks in turn.
   template <class Find>
   ClusterSite(MPI_Comm communicator, const Find& find) : ranks(communicator) {
+    const Ranks::Turn turn = ranks.take_turn();
     const std::array<int, 2> place = ranks.place_on_node();
     try {
       const std::vector<Device> all = find();
@@ -57,6 +58,7 @@ class ClusterSite final : public Site {
   void share_error() const override { ranks.share_error(); }
 
   mutable Ranks ranks;
+  mutable std::uint64_t spreads = 0;
   std::vector<Device> devices;
 };
 
@@ -83,11 +85,11 @@ class Cluster : public Target {
       : Cluster(std::make_shared<detail::ClusterSite>(communicator, [&] { return node_devices; })) {
   }
 
-  [[nodiscard]] int rank() const { return site_->ranks.rank(); }
-  [[nodiscard]] int size() const { return site_->ranks.size(); }
+  [[nodiscard]] int rank() const { return site().ranks.rank(); }
+  [[nodiscard]] int size() const { return site().ranks.size(); }
 
   /// This rank's devices.
-  [[nodiscard]] const std::vector<Device>& devices() const { return site_->devices; }
+  [[nodiscard]] const std::vector<Device>& devices() const { return site().devices; }
 
   /// Runs `body` on every rank. Whatever it throws on one, outside a reducer too, ends it on all.
   template <std::invocable Body>
@@ -95,9 +97,9 @@ class Cluster : public Target {
     try {
       body();
     } catch (...) {
-      site_->ranks.share_error();
+      site().ranks.share_error();
     }
-    site_->ranks.agree("the end of together");
+    site().ranks.agree("the end of together");
   }
 
   /// The source that is all ranks' pieces, in the order of the ranks. A piece is a host range or a
@@ -109,19 +111,24 @@ class Cluster : public Target {
   }
 
  private:
-  explicit Cluster(const std::shared_ptr<detail::ClusterSite>& site)
-      : Target(site->devices.front(), site), site_(site.get()) {}
+  explicit Cluster(const std::shared_ptr<detail::ClusterSite>& made)
+      : Target(made->devices.front(), made), site_(made) {}
+
+  [[nodiscard]] const detail::ClusterSite& site() const {
+    return *detail::unmoved(site_, "Cluster");
+  }
 
   template <class E>
   [[nodiscard]] detail::Spread<E> spread_array(const detail::ArraySource<E>& piece) const {
-    site_->ranks.agree(detail::cat({"spread ", detail::name_of(detail::type_of<E>)}));
-    const std::vector<std::uint64_t> counts = site_->ranks.gather(piece.size());
+    const detail::Ranks::Turn turn = site().ranks.take_turn();
+    site().ranks.agree(detail::cat({"spread ", detail::name_of(detail::type_of<E>)}));
+    const std::vector<std::uint64_t> counts = site().ranks.gather(piece.size());
     return {piece.array(),
             std::accumulate(counts.begin(), counts.begin() + rank(), std::uint64_t{0}),
-            std::accumulate(counts.begin(), counts.end(), std::uint64_t{0})};
+            std::accumulate(counts.begin(), counts.end(), std::uint64_t{0}), ++site().spreads};
   }
 
-  const detail::ClusterSite* site_;  // The base owns it.
+  std::shared_ptr<const detail::ClusterSite> site_;
 };
 
 }  // namespace mpi

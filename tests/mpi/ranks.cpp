@@ -1,8 +1,10 @@
 // Runs on every rank of mpirun. Each rank compares the cluster's result with its own device's.
 #define DOCTEST_CONFIG_IMPLEMENT
+#include <atomic>
 #include <clfold/mpi.hpp>
 #include <cstdio>
 #include <stop_token>
+#include <thread>
 
 #include "support/scratch.hpp"
 #include "support/teams.hpp"
@@ -14,6 +16,14 @@ using test::ScriptedJob;
 namespace {
 
 std::uint64_t bytes_sent = 0;
+int claimed_level = MPI_THREAD_FUNNELED;
+std::atomic<int> calls_off_main = 0;
+
+void count_call() {
+  int is_main = 0;
+  MPI_Is_thread_main(&is_main);
+  if (is_main == 0) ++calls_off_main;
+}
 
 const mpi::Cluster& cluster() {
   static const mpi::Cluster world{MPI_COMM_WORLD};
@@ -46,6 +56,66 @@ extern "C" int MPI_Send(const void* data, int count, MPI_Datatype type, int to, 
                         MPI_Comm comm) {
   bytes_sent += static_cast<std::uint64_t>(count);
   return PMPI_Send(data, count, type, to, tag, comm);
+}
+
+// NOLINTBEGIN(readability-*)
+extern "C" int MPI_Query_thread(int* level) {
+  *level = claimed_level;
+  return MPI_SUCCESS;
+}
+extern "C" int MPI_Comm_dup(MPI_Comm comm, MPI_Comm* copy) {
+  count_call();
+  return PMPI_Comm_dup(comm, copy);
+}
+extern "C" int MPI_Comm_free(MPI_Comm* comm) {
+  count_call();
+  return PMPI_Comm_free(comm);
+}
+extern "C" int MPI_Ibarrier(MPI_Comm comm, MPI_Request* request) {
+  count_call();
+  return PMPI_Ibarrier(comm, request);
+}
+// NOLINTEND(readability-*)
+
+TEST_CASE("an intercommunicator is refused") {
+  if (cluster().size() == 1) return;
+  const int side = cluster().rank() % 2;
+  MPI_Comm group = MPI_COMM_NULL;
+  MPI_Comm between = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, side, 0, &group);
+  MPI_Intercomm_create(group, 0, MPI_COMM_WORLD, 1 - side, 0, &between);
+  CHECK_THROWS_NAMING(InvalidArgument, "intercommunicator", mpi::Cluster{between});
+  MPI_Comm_free(&between);
+  MPI_Comm_free(&group);
+}
+
+TEST_CASE("a thread level that is too low is refused, and no other thread calls MPI") {
+  claimed_level = MPI_THREAD_SINGLE;
+  CHECK_THROWS_NAMING(InvalidArgument, "MPI_THREAD_FUNNELED", mpi::Cluster{MPI_COMM_WORLD});
+  claimed_level = MPI_THREAD_FUNNELED;
+  std::jthread([made = mpi::Cluster{MPI_COMM_WORLD}]() mutable {
+    const mpi::Cluster last = std::move(made);
+    const std::vector<int> piece(3);
+    CHECK_THROWS_NAMING(InvalidArgument, "SERIALIZED", mpi::Cluster{MPI_COMM_WORLD});
+    CHECK_THROWS_NAMING(InvalidArgument, "SERIALIZED", Sum<float>{last}(indices(5)));
+    CHECK_THROWS_NAMING(InvalidArgument, "SERIALIZED", last.spread(piece));
+    CHECK_THROWS_NAMING(InvalidArgument, "SERIALIZED", last.together([] {}));
+    // NOLINTNEXTLINE(bugprone-use-after-move, clang-analyzer-cplusplus.Move)
+    CHECK_THROWS_NAMING(InvalidArgument, "moved from", made.rank());
+  }).join();
+  CHECK(calls_off_main == 0);
+}
+
+TEST_CASE("calls from several threads take turns") {
+  claimed_level = MPI_THREAD_SERIALIZED;
+  const Queue queue({.out_of_order = true});
+  const Sum<float> sum{cluster()};
+  const std::vector sums{reduce_async(queue, sum, indices(100)),
+                         reduce_async(queue, sum, indices(100)),
+                         reduce_async(queue, sum, indices(100))};
+  for (const auto& future : sums) CHECK(future.get() == 4950);
+  claimed_level = MPI_THREAD_FUNNELED;
+  calls_off_main = 0;
 }
 
 TEST_CASE("a generated source gives the bits of one device") {
@@ -137,6 +207,9 @@ TEST_CASE("ranks that disagree all throw, and the cluster works afterwards") {
   CHECK_THROWS_NAMING(InvalidArgument, "disagree",
                       is_last() ? sum(grid) : Max<float>{cluster()}(grid));
   CHECK_THROWS_NAMING(InvalidArgument, "spread", sum(std::vector<float>(64, is_last() ? 1 : 2)));
+  const std::array pieces{cluster().spread(std::vector<float>(64, 1)),
+                          cluster().spread(std::vector<float>(64, 2))};
+  CHECK_THROWS_NAMING(InvalidArgument, "disagree", sum(pieces.at(is_last() ? 1 : 0)));
   CHECK(sum(std::vector<float>(1000, 1)) == 1000);
 }
 
@@ -219,7 +292,8 @@ TEST_CASE("a checkpoint moves from one device to the ranks, and back") {
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): no device fails the test.
   int threading = 0;
-  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &threading);
+  // The library is told `claimed_level`.
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &threading);
   const bool may_share = device().keeps_promise<float>();
   if (!may_share) std::puts("skipped: the device does not keep the promise in float");
   const int status = may_share ? doctest::Context(argc, argv).run() : 77;

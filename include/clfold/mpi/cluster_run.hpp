@@ -19,6 +19,7 @@ namespace clfold::detail {
 
 /// A base class, so that the seams outlast the threads that read them.
 struct WithSeams {
+  Ranks::Turn turn;
   Seams seams;
 };
 
@@ -26,13 +27,13 @@ class ClusterRun final : WithSeams, public Supervisor<> {
  public:
   ClusterRun(Ranks& ranks, const std::vector<Device>& devices, const Options& options,
              const Job& job)
-      : WithSeams{{job, devices}},
+      : WithSeams{ranks.take_turn(), {job, devices}},
         Supervisor(devices, options, job, Vetting::promise),
         ranks_(ranks),
         rounds_(job, ranks.size()) {
     const JobIdentity identity = identify(job, devices);
     name_ = cat({identity.type, " ", identity.count, " ", identity.operation, " ", identity.map,
-                 " ", seams.size(), " "});
+                 " ", seams.names(), " "});
   }
 
   Partial run_to(std::uint64_t end) override {

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <cstdint>
 #include <exception>
+#include <mutex>
 #include <string>
 #include <thread>
 #include <vector>
@@ -35,6 +36,19 @@ class Ranks {
     if (started == 0 || has_ended() || user == MPI_COMM_NULL) {
       fail<InvalidArgument>({"a cluster needs a communicator, between MPI_Init and MPI_Finalize"});
     }
+    if (thread_level() < MPI_THREAD_FUNNELED) {
+      fail<InvalidArgument>(
+          {"a cluster computes on threads, which MPI_THREAD_SINGLE forbids; in place of MPI_Init, "
+           "call MPI_Init_thread with MPI_THREAD_FUNNELED or more"});
+    }
+    const Turn turn = take_turn();
+    int is_between_groups = 0;
+    check_mpi(MPI_Comm_test_inter(user, &is_between_groups), "MPI_Comm_test_inter");
+    if (is_between_groups != 0) {
+      fail<InvalidArgument>(
+          {"a cluster cannot be made of an intercommunicator; join its groups with "
+           "MPI_Intercomm_merge"});
+    }
     check_mpi(MPI_Comm_dup(user, &comm_), "MPI_Comm_dup");
     MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN);
     MPI_Comm_rank(comm_, &rank_);
@@ -42,8 +56,25 @@ class Ranks {
   }
   Ranks(const Ranks&) = delete;
   Ranks& operator=(const Ranks&) = delete;
+  /// On a thread that may not call MPI, it leaves the communicator to `MPI_Finalize`.
   ~Ranks() {
-    if (!has_ended()) MPI_Comm_free(&comm_);
+    if (has_ended() || !is_allowed_thread()) return;
+    const Turn turn(turns());
+    MPI_Comm_free(&comm_);
+  }
+
+  using Turn = std::unique_lock<std::recursive_mutex>;
+
+  /// The right to call MPI, which is to be held for a whole exchange. Throws where the thread level
+  /// does not give it to this thread.
+  [[nodiscard]] Turn take_turn() {
+    if (has_ended()) fail<InvalidArgument>({"a cluster cannot be used after MPI_Finalize"});
+    if (!is_allowed_thread()) {
+      fail<InvalidArgument>(
+          {"a cluster on another thread than the main one, as in reduce_async, "
+           "needs MPI started with MPI_THREAD_SERIALIZED"});
+    }
+    return Turn(turns());
   }
 
   [[nodiscard]] int rank() const { return rank_; }
@@ -72,7 +103,10 @@ class Ranks {
   /// From a `catch` block: makes every rank throw, unless they already have.
   [[noreturn]] void share_error() {
     const std::exception_ptr error = std::current_exception();
-    if (error != shared_ && !has_ended()) meet(0, error, [] {});
+    if (!has_ended()) {
+      const Turn turn = take_turn();
+      if (error != shared_) meet(0, error, [] {});
+    }
     std::rethrow_exception(error);
   }
 
@@ -146,15 +180,23 @@ class Ranks {
     return ended != 0;
   }
 
-  static void require_allowed_thread() {
+  // Any thread may ask these, at any level.
+  static int thread_level() {
     int level = 0;
-    int is_main = 0;
     MPI_Query_thread(&level);
+    return level;
+  }
+
+  static bool is_allowed_thread() {
+    int is_main = 0;
     MPI_Is_thread_main(&is_main);
-    if (is_main != 0 || level >= MPI_THREAD_SERIALIZED) return;
-    fail<InvalidArgument>(
-        {"a cluster on another thread than the main one, as in reduce_async, "
-         "needs MPI started with MPI_THREAD_SERIALIZED"});
+    return is_main != 0 || thread_level() >= MPI_THREAD_SERIALIZED;
+  }
+
+  /// Below `MPI_THREAD_MULTIPLE`, all clusters of the process take turns together.
+  std::recursive_mutex& turns() {
+    static auto* const of_process = new std::recursive_mutex;  // Outlives static clusters.
+    return thread_level() < MPI_THREAD_MULTIPLE ? *of_process : own_turns_;
   }
 
   /// MPI counts in `int`.
@@ -168,8 +210,7 @@ class Ranks {
 
   template <class Idle>
   void meet(std::uint64_t step, std::exception_ptr error, const Idle& idle) {
-    if (has_ended()) fail<InvalidArgument>({"a cluster cannot be used after MPI_Finalize"});
-    require_allowed_thread();
+    const Turn turn = take_turn();
     std::vector<MPI_Request> alarms;
     MPI_Request arrival = MPI_REQUEST_NULL;
     check_mpi(MPI_Ibarrier(comm_, &arrival), "MPI_Ibarrier");
@@ -272,6 +313,7 @@ class Ranks {
     }
   }
 
+  std::recursive_mutex own_turns_;
   MPI_Comm comm_ = MPI_COMM_NULL;
   int rank_ = 0;
   int size_ = 1;

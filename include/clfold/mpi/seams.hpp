@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "clfold/algorithms/async.hpp"
@@ -19,16 +20,22 @@ using RowBytes = std::array<char, row_size * sizeof(std::uint64_t)>;
 /// What `Array::seam` points to. It has elements only during a call, so they are never stale.
 struct Seam : Array {
   alignas(sizeof(RowBytes)) RowBytes bytes{};
+  std::uint64_t serial = 0;  // Of the call of `spread`, which is the same on all ranks.
 };
 
 template <class E>
 class Spread : public SourceBase {
  public:
-  Spread(Array piece, std::uint64_t origin, std::uint64_t total)
+  Spread(Array piece, std::uint64_t origin, std::uint64_t total, std::uint64_t serial)
       : piece_(std::move(piece)), total_(total) {
     piece_.origin = origin;
     piece_.seam = seam_.get();
+    seam_->serial = serial;
   }
+  // A move copies too, since `piece_` would go on pointing at the seam.
+  Spread(const Spread&) = default;
+  Spread& operator=(const Spread&) = default;
+  ~Spread() = default;
 
   [[nodiscard]] std::uint64_t size() const { return total_; }
 
@@ -40,7 +47,7 @@ class Spread : public SourceBase {
   /// For a reduction that runs later.
   friend Spread without_borrowing(const Spread& spread) {
     return {without_borrowing(ArraySource<E>(spread.piece_)).array(), spread.piece_.origin,
-            spread.total_};
+            spread.total_, spread.seam_->serial};
   }
 
  private:
@@ -76,6 +83,14 @@ class Seams {
   }
 
   [[nodiscard]] std::size_t size() const { return arrays_.size(); }
+
+  /// Tells these arrays from others, whose elements the ranks cannot compare. Without that, calls
+  /// from several threads could meet in different orders and mix their pieces.
+  [[nodiscard]] std::string names() const {
+    std::uint64_t mixed = 0;  // A sum, since compilers differ in the order of a map's arguments.
+    for (const Array* array : arrays_) mixed += checksum(cat({seam(*array).serial}));
+    return cat({arrays_.size(), " ", mixed});
+  }
 
   /// Borrows the missing elements. All ranks call it.
   void exchange(const Ranks& ranks) {

@@ -44,11 +44,21 @@ auto with_generator(const Request& request, const Use& use) {
                         (request.raw ? "" : ", and not a .cl file"));
 }
 
+/// The file's only kernel, or else the one that is named after it.
+template <class T>
+Kernel<T> kernel_in(const std::filesystem::path& file, const Device& on) {
+  const KernelSource source = KernelSource::from_file(file.string());
+  try {
+    return Kernel<T>(on, source);
+  } catch (const InvalidArgument&) {
+    return Kernel<T>(on, source, file.stem().string());
+  }
+}
+
 template <class T>
 BitTest test_file(const Request& request, const Device& on) {
-  const Kernel<T> kernel(on, KernelSource::from_file(request.generator),
-                         std::filesystem::path(request.generator).stem().string());
-  return test_bits(kernel, request.streams, request.seed1, request.seed2);
+  return test_bits(kernel_in<T>(request.generator, on), request.streams, request.seed1,
+                   request.seed2);
 }
 
 struct CountType {
@@ -72,7 +82,7 @@ Outcome test_on(const Request& request, const Device& on) {
     throw InvalidArgument(request.type + " is too narrow to count the bits of " +
                           std::to_string(request.streams.words) + " words");
   }
-  if (request.generator.ends_with(".cl")) return {type.test_file(request, on)};
+  if (CLI::ignore_case(request.generator).ends_with(".cl")) return {type.test_file(request, on)};
   return with_generator(request, [&](const auto& generator) {
     return Outcome{test_bits(generator, request.streams, on),
                    test_bytes(generator, request.streams, on)};

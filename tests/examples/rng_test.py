@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import unittest
 
 PROGRAM, GENERATORS = sys.argv[1:3]
@@ -23,6 +24,10 @@ class RngTest(unittest.TestCase):
         self.expect(0, r"start [\d.]+ s, end [\d.]+ s.*PASS", "both", "philox", 64, 1, 2, 100000)
         self.expect(0, "PASS", "cpu", "mwc", 64, -1, 2, 100000)
         self.expect(0, "PASS", "cpu", f"{GENERATORS}/mwc.cl", 64, 1, 2, 100000, "--type", "uint")
+
+    def test_a_file_may_be_named_in_capitals(self) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            self.expect(0, "PASS", "cpu", shutil.copy(f"{GENERATORS}/mwc.cl", f"{folder}/MWC.CL"), 64, 1, 2, 100000)
 
     def test_weak_generators_fail(self):
         self.expect(1, r"0\.891907.*0\.308906.*10\.8093%.*FAIL", "cpu", "sequential", 4, 0, 0, 1000000)

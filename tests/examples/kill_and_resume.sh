@@ -10,8 +10,13 @@ RANDOM=5
 saved() { awk '$1 == "tree" { sum += $3 } END { printf "%.0f", sum }' "$file"; }
 inode() { stat -c '%i %y' "$file" 2>/dev/null || true; }
 
-# About two seconds of work, on any device.
-steps=$("$pi" --steps 1e9 | awk '$1 == "run" { printf "%.0f", 2e9 / ($3 + 0.001) }')
+# About two seconds of work. A short run times only the launch, so the trial grows until it is long.
+steps=10000000 milliseconds=0
+while ((milliseconds < 200)); do
+  steps=$((steps * (milliseconds < 20 ? 10 : 3)))
+  milliseconds=$("$pi" --steps $steps | awk '$1 == "run" { printf "%.0f", 1000 * $3 }')
+done
+steps=$((steps / milliseconds * 2000))
 "$pi" --steps "$steps" --checkpoint "$folder/unbroken" >"$folder/expected"
 
 # PoCL calls its CPU driver "pthread" up to version 3, and "cpu" after that.
@@ -25,7 +30,9 @@ for ((kill = 0; kill < 20; ++kill)); do
     --checkpoint "$file" --checkpoint-interval 0 >/dev/null &
   # The file is written as the job starts. Kills before that would test nothing.
   while [[ $(inode) == "$before" ]] && kill -0 $! 2>/dev/null; do sleep 0.01; done
-  sleep "$(printf '0.%03d' $((RANDOM % 200)))"
+  # The first kill comes as soon as some work is saved, however quick the device.
+  while ((kill == 0 && $(saved) == 0)) && kill -0 $! 2>/dev/null; do sleep 0.01; done
+  ((kill == 0)) || sleep "$(printf '0.%03d' $((RANDOM % 200)))"
   kill -KILL $! 2>/dev/null || true
   status=0
   wait $! 2>/dev/null || status=$?

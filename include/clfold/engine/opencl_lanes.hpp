@@ -45,14 +45,19 @@ struct LaneCalls {
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       unions += fill("$0 x$1 = {whole$1};\n", {lanes_of(arguments[i]), i});
     }
-    return fill(R"(CLFOLD_INLINE $0 {
+    // Left alone, PoCL takes one register of lanes at a time, and waits out each latency.
+    const std::string hint = emitter.dialect() == Dialect::cpu
+                                 ? fill("#pragma clang loop vectorize_width($0)\n", {width})
+                                 : "";
+    return fill(
+        R"(CLFOLD_INLINE $0 {
 $1$2 y;
-  for (int k = 0; k < $3; ++k) y.lane[k] = $4;
+$5  for (int k = 0; k < $3; ++k) y.lane[k] = $4;
   return y.whole;
 }
 
 )",
-                {heading(emitter, "whole"), unions, lanes_of(result), width, call(".lane[k]")});
+        {heading(emitter, "whole"), unions, lanes_of(result), width, call(".lane[k]"), hint});
   }
 
  private:

@@ -113,7 +113,8 @@ class ForeignWriter {
     define_core(lanes);
     LaneCalls calls{.name = name, .result = graph_[id_].type, .width = width};
     for (std::size_t i = 0; i < names_.size(); ++i) calls.arguments.push_back(type_at(i));
-    const bool is_long = !portable_names_.empty() || tokens_.size() > 200;
+    // Only the portable math is long enough to stall a compiler; other text runs quicker in full.
+    const bool is_long = !portable_names_.empty();
     const bool has_many_lanes = width > (emitter_.dialect() == Dialect::cpu ? 1 : 4);
     emitter_.define(lanes == 1 && is_long && has_many_lanes ? calls.as_loop(emitter_)
                                                             : calls.written_out(emitter_, lanes));

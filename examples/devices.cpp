@@ -46,6 +46,8 @@ int main(int argc, char** argv) try {
     std::cout << "  " << index++ << ": " << device.name() << (is_default ? " (default)\n" : "\n");
     describe(device, with_extensions);
   }
+  const std::string skipped = clfold::skipped_devices();
+  if (!skipped.empty()) std::cout << "Skipped\n" << skipped;
 } catch (const std::exception& error) {
   std::cerr << "devices: " << error.what() << '\n';
   return 1;

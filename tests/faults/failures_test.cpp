@@ -81,9 +81,60 @@ Sum<float, 4> sum_on(const Target& target, Shape shape) {
 
 TEST_CASE("discovery") {
   sweep([](const Device& /*on*/) {
-    const std::vector<Device> found = detail::discover();
-    return found.size() == devices().size() && found[0].name() == device(0).name();
+    const detail::Discovery found = detail::discover();
+    return found.devices.size() == devices().size() || found.skipped != skipped_devices();
   });
+}
+
+TEST_CASE("a broken platform or device hides no other, and the list says why") {
+  const std::size_t count = devices().size();
+  layer::disguise({.twins = true, .broken_platform = true});
+  layer::restart();
+  const detail::Discovery found = detail::discover();
+  CHECK(found.devices.size() == 2 * count);
+  CHECK(found.skipped.starts_with("a platform: clGetPlatformInfo failed"));
+  layer::restart({layer::restart().calls - 1, 1});
+  CHECK(detail::discover().devices.size() == 2 * count - 1);
+  layer::restart();
+
+  const std::string no = layer::answer(cl_bool{CL_FALSE});
+  const auto check_skipped = [](cl_device_info key, const std::string& answer, const char* reason) {
+    layer::disguise({.answers = {{key, answer}}});
+    CHECK_THROWS_NAMING(DeviceError, device().name() + "\" cannot be used: " + reason,
+                        detail::discover());
+    layer::disguise({});
+  };
+  check_skipped(CL_DEVICE_AVAILABLE, no, "it is not available");
+  check_skipped(CL_DEVICE_COMPILER_AVAILABLE, no, "it has no compiler");
+  check_skipped(CL_DEVICE_VERSION, "OpenCL 1.1 Mesa", "it has OpenCL 1.1 Mesa, and 1.2");
+  check_skipped(CL_DEVICE_OPENCL_C_VERSION, "OpenCL C 1.0", "it has OpenCL C 1.0, and 1.2");
+}
+
+TEST_CASE_FIXTURE(CachedPrograms, "a command that fails after its enqueue gives no stale answer") {
+  const auto lose_each = [](const layer::Disguise& disguise, const Work& work) {
+    const Device on = layer::fresh_device(disguise);
+    layer::disguise({.pinned_writes = disguise.pinned_writes});
+    REQUIRE(work(on));
+    layer::restart();
+    REQUIRE(work(on));
+    const std::uint64_t commands = layer::restart().commands;
+    CHECK(commands > 0);
+    for (std::uint64_t lost = 0; lost < commands; ++lost) {
+      layer::restart({.lost_command = lost});
+      CHECK_THROWS_NAMING(DeviceError, "CL_OUT_OF_RESOURCES", work(on));
+      layer::restart();
+      CHECK(work(on));
+    }
+    layer::disguise({});
+  };
+  for (const Shape shape : {Shape::cpu, Shape::gpu}) {
+    const Work sum = [&](const Device& on) { return sum_on(on, shape)(values) == known.in_float; };
+    lose_each({}, sum);
+    lose_each(own_memory, sum);
+    lose_each({.shares_host_memory = false, .pinned_writes = true}, sum);
+  }
+  lose_each({}, [](const Device& on) { return Buffer<int>(on, 1).to_vector()[0] == 0; });
+  lose_each({}, [](const Device& on) { return ExactSum<float, 1>{on}(std::array{1.F, 2.F}) == 3; });
 }
 
 TEST_CASE("buffers") {

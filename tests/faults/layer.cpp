@@ -9,11 +9,25 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string_view>
 #include <tuple>
 
+#include "faults/loose.hpp"
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the linker's names.
+extern "C" decltype(clEnqueueMarkerWithWaitList) __real_clEnqueueMarkerWithWaitList;
+extern "C" decltype(clGetKernelWorkGroupInfo) __real_clGetKernelWorkGroupInfo;
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+
 namespace test::layer {
 namespace {
+
+struct Memory {
+  std::uintptr_t host = 0;  // With `end`, what a CL_MEM_USE_HOST_PTR buffer lies over.
+  std::uintptr_t end = 0;
+  int mappings = 0;
+};
 
 struct State {
   std::mutex mutex;
@@ -23,6 +37,9 @@ struct State {
   std::map<const void*, std::int64_t> held;
   std::int64_t stray_releases = 0;
   std::uint64_t devices_described = 0;
+  std::map<const void*, Memory> buffers;
+  std::map<const void*, std::map<cl_uint, const void*>> buffer_arguments;  // Of each kernel.
+  std::set<const void*> lost_events;
 };
 
 /// Never destroyed, since handles are released until the process ends.
@@ -47,6 +64,9 @@ void count_release(const void* handle) {
     ++state().stray_releases;
   } else if (--found->second == 0) {
     state().held.erase(found);
+    state().buffers.erase(handle);
+    state().buffer_arguments.erase(handle);
+    state().lost_events.erase(handle);
   }
 }
 
@@ -56,11 +76,11 @@ void replace(void* answer, const std::optional<T>& value) {
 }
 
 // Each `observe` sees the arguments of a call that has succeeded, with the mutex held.
+struct AnyCall {};
 template <auto Function>
-struct Call {};
+struct Call : AnyCall {};
 
-template <auto Function>
-void observe(Call<Function> /*call*/, auto... /*arguments*/) {}
+void observe(AnyCall /*call*/, auto... /*arguments*/) {}
 
 void observe(Call<clGetDeviceInfo> /*call*/, cl_device_id /*id*/, cl_device_info key,
              std::size_t size, void* answer, std::size_t* /*needed*/) {
@@ -92,20 +112,57 @@ void observe(Call<clCreateBuffer> /*call*/, cl_context /*context*/, cl_mem_flags
   raise(state().record.largest_buffer, bytes);
 }
 
-void observe(Call<clSetKernelArg> /*call*/, cl_kernel /*kernel*/, cl_uint /*index*/,
-             std::size_t bytes, const void* value) {
+void observe(Call<clSetKernelArg> /*call*/, cl_kernel kernel, cl_uint index, std::size_t bytes,
+             const void* value) {
   if (value == nullptr) raise(state().record.largest_local_argument, bytes);
+  const void* buffer = nullptr;
+  if (value != nullptr && bytes == sizeof buffer)
+    std::memcpy(static_cast<void*>(&buffer), value, bytes);
+  state().buffer_arguments[kernel][index] = buffer;
 }
 
-void observe(Call<clEnqueueNDRangeKernel> /*call*/, cl_command_queue /*queue*/,
-             cl_kernel /*kernel*/, cl_uint /*dimensions*/, const std::size_t* /*offset*/,
-             const std::size_t* /*items*/, const std::size_t* group, auto... /*events*/) {
-  ++state().record.launches;
-  if (group != nullptr) raise(state().record.largest_group, *group);
+bool is_undefined(cl_kernel kernel) {
+  std::map<const void*, Memory> given;
+  for (const auto& [index, buffer] : state().buffer_arguments[kernel]) {
+    if (state().buffers.contains(buffer)) given[buffer] = state().buffers[buffer];
+  }
+  for (const auto& [buffer, a] : given) {
+    for (const auto& [other, b] : given) {
+      if (a.mappings != 0 || (buffer != other && a.host < b.end && b.host < a.end)) return true;
+    }
+  }
+  return false;
 }
 
-void observe(Call<clEnqueueMapBuffer> /*call*/, auto... /*arguments*/) {
+void observe(Call<clEnqueueNDRangeKernel> /*call*/, cl_command_queue /*queue*/, cl_kernel kernel,
+             cl_uint /*dimensions*/, const std::size_t* /*offset*/, const std::size_t* /*items*/,
+             const std::size_t* group, auto... /*events*/) {
+  Record& record = state().record;
+  ++record.launches;
+  if (group != nullptr) raise(record.largest_group, *group);
+  if (is_undefined(kernel)) ++record.undefined_launches;
+  cl_ulong local = 0;
+  __real_clGetKernelWorkGroupInfo(kernel, nullptr, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local, &local,
+                                  nullptr);
+  record.largest_local_total = std::max<std::uint64_t>(record.largest_local_total, local);
+}
+
+void observe(Call<clEnqueueMapBuffer> /*call*/, cl_command_queue /*queue*/, cl_mem buffer,
+             auto... /*arguments*/) {
   ++state().record.mappings;
+  ++state().buffers[buffer].mappings;
+}
+
+void observe(Call<clEnqueueUnmapMemObject> /*call*/, cl_command_queue /*queue*/, cl_mem buffer,
+             auto... /*arguments*/) {
+  --state().buffers[buffer].mappings;
+}
+
+void observe(Call<clGetEventInfo> /*call*/, cl_event event, cl_event_info key, std::size_t /*size*/,
+             void* answer, std::size_t* /*needed*/) {
+  if (key == CL_EVENT_COMMAND_EXECUTION_STATUS && state().lost_events.contains(event)) {
+    replace<cl_int>(answer, CL_OUT_OF_RESOURCES);
+  }
 }
 
 void observe(Call<clEnqueueReadBuffer> /*call*/, auto... /*arguments*/) { ++state().record.reads; }
@@ -113,6 +170,97 @@ void observe(Call<clEnqueueReadBuffer> /*call*/, auto... /*arguments*/) { ++stat
 void observe(Call<clCreateProgramWithSource> /*call*/, cl_context /*context*/, cl_uint /*count*/,
              const char** texts, const std::size_t* /*sizes*/, cl_int* /*status*/) {
   state().record.sources.emplace_back(*texts);
+}
+
+// Each `relay` passes a call on to the driver, or something else in its place.
+auto relay(AnyCall /*call*/, auto real, auto... arguments) { return real(arguments...); }
+
+Disguise current_disguise() {
+  const std::lock_guard lock(state().mutex);
+  return state().disguise;
+}
+
+cl_platform_id broken_platform() { return reinterpret_cast<cl_platform_id>(&state()); }
+
+cl_int relay(Call<clGetPlatformIDs> /*call*/, auto real, cl_uint room, cl_platform_id* platforms,
+             cl_uint* count) {
+  if (!current_disguise().broken_platform) return real(room, platforms, count);
+  if (platforms != nullptr) {
+    *platforms = broken_platform();
+    return real(room - 1, platforms + 1, count);
+  }
+  const cl_int status = real(room, platforms, count);
+  ++*count;
+  return status;
+}
+
+cl_int relay(Call<clGetPlatformInfo> /*call*/, auto real, cl_platform_id platform, auto... rest) {
+  return platform == broken_platform() ? CL_OUT_OF_HOST_MEMORY : real(platform, rest...);
+}
+
+cl_int relay(Call<clGetDeviceInfo> /*call*/, auto real, cl_device_id id, cl_device_info key,
+             std::size_t size, void* answer, std::size_t* needed) {
+  const Disguise as = current_disguise();
+  if (!as.answers.contains(key)) return real(id, key, size, answer, needed);
+  const std::string& bytes = as.answers.at(key);
+  if (needed != nullptr) *needed = bytes.size();
+  if (answer != nullptr) bytes.copy(static_cast<char*>(answer), size);
+  return CL_SUCCESS;
+}
+
+cl_int relay(Call<clCreateSubDevices> /*call*/, auto real, cl_device_id id,
+             const cl_device_partition_property* request, auto... rest) {
+  const Disguise as = current_disguise();
+  const auto ways = as.answers.find(CL_DEVICE_PARTITION_PROPERTIES);
+  if (ways != as.answers.end() && ways->second != answer(*request)) return CL_INVALID_VALUE;
+  return real(id, request, rest...);
+}
+
+cl_mem relay(Call<clCreateBuffer> /*call*/, auto real, cl_context context, cl_mem_flags flags,
+             std::size_t bytes, void* host, cl_int* status) {
+  cl_mem buffer = real(context, flags, bytes, host, status);
+  const auto first = reinterpret_cast<std::uintptr_t>(host);
+  const std::lock_guard lock(state().mutex);
+  if ((flags & CL_MEM_USE_HOST_PTR) != 0) state().buffers[buffer] = {first, first + bytes};
+  return buffer;
+}
+
+cl_program relay(Call<clCreateProgramWithSource> /*call*/, auto real, cl_context context,
+                 cl_uint /*count*/, const char** texts, const std::size_t* /*sizes*/,
+                 cl_int* status) {
+  const Disguise as = current_disguise();
+  std::string source = as.loose ? loosened(*texts) : *texts;
+  const std::size_t opening = source.find("#define CLFOLD_INLINE");
+  if (opening != std::string::npos)
+    source.insert(opening, as.prelude + (as.loose ? loose_helpers : ""));
+  const char* text = source.c_str();
+  return real(context, 1, &text, nullptr, status);
+}
+
+cl_int relay(Call<clBuildProgram> /*call*/, auto real, cl_program program, cl_uint count,
+             const cl_device_id* ids, const char* options, auto... rest) {
+  return real(program, count, ids, (options + current_disguise().build_options).c_str(), rest...);
+}
+
+cl_int run_or_lose(auto real, cl_command_queue queue, auto... rest) {
+  std::unique_lock lock(state().mutex);
+  const bool is_lost = state().record.commands++ == state().fault.lost_command;
+  lock.unlock();
+  if (!is_lost) return real(queue, rest...);
+  cl_event* const event = std::get<sizeof...(rest) - 1>(std::tuple{rest...});
+  const cl_int status = __real_clEnqueueMarkerWithWaitList(queue, 0, nullptr, event);
+  lock.lock();
+  if (event != nullptr) state().lost_events.insert(*event);
+  return status;
+}
+
+cl_int relay(Call<clEnqueueNDRangeKernel> /*call*/, auto real, cl_command_queue queue,
+             auto... rest) {
+  return run_or_lose(real, queue, rest...);
+}
+
+cl_int relay(Call<clEnqueueFillBuffer> /*call*/, auto real, cl_command_queue queue, auto... rest) {
+  return run_or_lose(real, queue, rest...);
 }
 
 template <auto Function, class Result, class... Arguments>
@@ -134,7 +282,7 @@ Result intercept(std::string_view name, Result (*real)(Arguments...), Arguments.
       return CL_OUT_OF_RESOURCES;
     }
   }
-  const Result result = real(arguments...);
+  const Result result = relay(Call<Function>{}, real, arguments...);
   const std::lock_guard lock(state().mutex);
   if constexpr (std::is_pointer_v<Result>) {
     if (result == nullptr) return result;

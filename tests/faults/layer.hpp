@@ -4,6 +4,7 @@
 
 #include <clfold/clfold.hpp>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,12 +19,27 @@ struct Disguise {
   std::optional<std::uint64_t> largest_buffer{};
   std::optional<bool> shares_host_memory{};
   bool pinned_writes = false;  ///< While this is set, platforms offer NVIDIA's `clCreateBufferNV`.
+  std::map<cl_device_info, std::string> answers{};  ///< The bytes for any other queries.
+  bool broken_platform = false;  ///< A platform that fails every call is listed first.
+
+  // How programs are built while the disguise is on.
+  std::string prelude{};        ///< Goes after the library's pragmas.
+  std::string build_options{};  ///< Go after the library's.
+  bool loose = false;           ///< Float `/` and `sqrt` are up to 3 ulp off.
 };
+
+/// The bytes of an answer.
+template <class T>
+std::string answer(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
 
 /// Which calls fail, counted from 0.
 struct Fault {
   std::uint64_t first = 0;
   std::uint64_t count = 0;
+  /// The launch or fill that is accepted and never runs, which only its event tells.
+  std::optional<std::uint64_t> lost_command{};
 };
 
 /// What has been asked of the driver.
@@ -31,6 +47,10 @@ struct Record {
   std::uint64_t calls = 0;
   std::string first_failed;  ///< The name of the first call that was made to fail.
   std::uint64_t launches = 0;
+  std::uint64_t commands = 0;  ///< Launches and fills.
+  std::uint64_t undefined_launches =
+      0;  ///< With a mapped buffer, or two over the same host memory.
+  std::uint64_t largest_local_total = 0;  ///< With the kernel's own.
   std::uint64_t mappings = 0;
   std::uint64_t reads = 0;
   std::size_t largest_group = 0;

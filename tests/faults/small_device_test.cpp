@@ -37,6 +37,63 @@ TEST_CASE("groups stay within the device's limit") {
   }
 }
 
+TEST_CASE("groups stay within the limit of their first dimension") {
+  const std::string extent = layer::answer(std::array<std::size_t, 3>{12, 1024, 1024});
+  CHECK(use_groups({.answers = {{CL_DEVICE_MAX_WORK_ITEM_SIZES, extent}}}).largest_group == 12);
+}
+
+TEST_CASE("a kernel's own local memory counts too") {
+  const Device small = layer::fresh_device({.group_limit = 64, .local_memory = 1024});
+  layer::restart();
+  if (small.has_fp64()) CHECK(ExactSum<double, 1>{small, gpu_shape}(indices(1001)) == 500500);
+  CHECK(layer::restart().largest_local_total <= 1024);
+  const Device tiny = layer::fresh_device({.group_limit = 64, .local_memory = 64});
+  CHECK_THROWS_NAMING(DeviceError, "local memory", Sum<float, 4>{tiny, gpu_shape}(one_to(9)));
+}
+
+TEST_CASE("an embedded profile without 64-bit integers is refused by name") {
+  layer::Disguise embedded{
+      .answers = {{CL_DEVICE_PROFILE, "EMBEDDED_PROFILE"}, {CL_DEVICE_EXTENSIONS, "cl_khr_icd"}}};
+  const Device lacking = layer::fresh_device(embedded);
+  CHECK(!lacking.keeps_promise<int>());
+  CHECK_THROWS_NAMING(DeviceError, "without 64-bit integers", Sum<float, 4>{lacking}(one_to(9)));
+  embedded.answers[CL_DEVICE_EXTENSIONS] = "cles_khr_int64";
+  CHECK(Sum<float, 4>{layer::fresh_device(embedded)}(one_to(9)) == 45);
+}
+
+TEST_CASE("a device is split in a way that it offers") {
+  if (device().info().max_sub_devices < 2) {
+    test::skip("the device cannot be split");
+    return;
+  }
+  const auto offer = [](cl_device_partition_property way) {
+    layer::disguise({.answers = {{CL_DEVICE_PARTITION_PROPERTIES, layer::answer(way)}}});
+  };
+  offer(CL_DEVICE_PARTITION_EQUALLY);
+  const std::vector<Device> halves = device().split(2);
+  CHECK(halves.size() == 2);
+  CHECK(halves[1].info().compute_units == device().info().compute_units / 2);
+  offer(CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN);
+  CHECK_THROWS_NAMING(InvalidArgument, "its limit is 1", device().split(2));
+  layer::disguise({});
+}
+
+TEST_CASE("no launch gets two buffers over the same host memory") {
+  const std::vector<float> values = one_to(1003);
+  const auto from = [&](std::size_t first) { return std::span(values).subspan(first, 1000); };
+  const auto terms = [](auto x, auto y, auto z) { return x + 2 * y + 4 * z; };
+  // With the lower limit, the three no longer fit one buffer.
+  for (const std::uint64_t limit : {1U << 20U, 4004U}) {
+    const Device on = layer::fresh_device({.largest_buffer = limit, .shares_host_memory = true});
+    const Sum<float, 4> sum{on, {.launch = {.shape = Shape::cpu}}};
+    layer::restart();
+    CHECK(sum(zip(from(0), from(0), from(0)), terms) == 7 * 500500);
+    CHECK(sum(zip(from(1), from(3), from(0)), terms) == 7 * 500500 + 7000);
+    CHECK(sum(zip(from(0), from(1), from(3)), terms) == 7 * 500500 + 14000);
+    CHECK(layer::restart().undefined_launches == 0);
+  }
+}
+
 TEST_CASE("local memory stays within the 1 KiB of an embedded device") {
   const layer::Record record = use_groups({.local_memory = 1024});
   CHECK(record.largest_local_argument <= 1024);
@@ -76,7 +133,9 @@ TEST_CASE("where kernels can write to the host's memory, a sum needs no read") {
   for (const test::KnownSum& known : test::known_sums) {
     CHECK(Sum<float, 4>{apart, gpu_shape}(test::order_data<float>(known.count)) == known.in_float);
   }
-  CHECK(layer::restart().reads == 0);
+  const layer::Record record = layer::restart();
+  CHECK(record.reads == 0);
+  CHECK(record.undefined_launches == 0);
   CHECK(Histogram<float, 1>{apart, gpu_shape}(one_to(1000), {1, 0, 2000}).bins[0] == 1000);
   CHECK(layer::restart().reads == 1);
   layer::disguise({});

@@ -1,5 +1,8 @@
 #include "support/test.hpp"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 using namespace clfold;
 
 TEST_CASE("every device is found by its index and by part of its name") {
@@ -38,4 +41,28 @@ TEST_CASE("an unknown device is answered with the list of devices") {
   CHECK_THROWS_NAMING(InvalidArgument, "\"abacus\"", device("abacus"));
   CHECK_THROWS_NAMING(InvalidArgument, "\"-1\"", device(-1));
   CHECK_THROWS_NAMING(InvalidArgument, "\"\"", devices(""));
+}
+
+TEST_CASE("a child that is forked after first use gets errors, and can exit") {
+  static const Buffer<int> buffer{std::vector{1, 2, 3}};
+  static const Sum<int> sum;
+  REQUIRE(sum(buffer) == 6);
+  std::fflush(nullptr);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);  // A hang would otherwise outlast the test.
+    const auto refuses = [](const auto& use) {
+      return test::message_of<DeviceError>(use).find("forked") != std::string::npos;
+    };
+    const bool all_refused = refuses([] { (void)sum(buffer); }) &&
+                             refuses([] { (void)device(); }) &&
+                             refuses([] { (void)buffer.to_vector(); }) &&
+                             refuses([] { (void)Buffer<int>(buffer.device(), 1); }) &&
+                             refuses([] { (void)buffer.device().keeps_promise<float>(); });
+    std::exit(all_refused ? 0 : 3);  // NOLINT(concurrency-mt-unsafe): the child has one thread.
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  CHECK(status == 0);
+  CHECK(sum(buffer) == 6);
 }

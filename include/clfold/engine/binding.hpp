@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "clfold/engine/element_text.hpp"
+#include "clfold/engine/host_arrays.hpp"
 #include "clfold/engine/lease.hpp"
 #include "clfold/engine/tether.hpp"
 #include "clfold/runtime/commands.hpp"
@@ -28,6 +29,21 @@ inline void require_buffers(const Job& job, const Device& device) {
   if (const char* obstacle = buffer_obstacle(job, device)) {
     fail<InvalidArgument>({"cannot run on \"", device.name(), "\": ", obstacle,
                            "; give the reducer the buffer's device"});
+  }
+}
+
+/// Refuses floating work whose answer a variable of the environment would change without a word.
+CLFOLD_COLD inline void require_sound_environment(const Job& job, const Device& device) {
+  if (build_environment(device.info()).empty()) return;
+  const Graph* merge = job.method().merge;
+  for (const Graph* graph : {&job.map, merge != nullptr ? merge : &job.map}) {
+    for (const Type type : {graph->uses_float || graph->foreign ? Type::f32 : Type::mask,
+                            graph->uses_double ? Type::f64 : Type::mask}) {
+      if (const char* obstacle = is_real(type) ? environment_obstacle(device, type) : nullptr) {
+        fail<DeviceError>({"cannot run on \"", device.name(), "\": ", obstacle,
+                           "; start the program without that variable"});
+      }
+    }
   }
 }
 
@@ -53,6 +69,7 @@ class Binding {
       : job_(job),
         device_(std::move(device)),
         width_(static_cast<unsigned>(layout.width)),
+        gpu_(layout.gpu != 0),
         kernels_(memo(), program_key(job, layout, std::move(key))),
         scratch_(memo(), "scratch") {
     require_buffers(job, device_);
@@ -70,7 +87,12 @@ class Binding {
   /// The program's first or second kernel.
   CLFOLD_NOINLINE Launcher& kernel(std::size_t slot, const char* name) {
     Launcher& launcher = kernels_->launchers[slot];
-    if (!launcher) launcher = Launcher(device_, kernels_->program, name);
+    if (!launcher) {
+      launcher = Launcher(device_, kernels_->program, name);
+      if (gpu_ && job_.method().merge != nullptr) {
+        launcher.leave_room_for(local_state_bytes(job_.map, width_));
+      }
+    }
     return launcher;
   }
 
@@ -79,7 +101,16 @@ class Binding {
     return reserve(Graph::array_limit + slot, bytes);
   }
 
-  /// The same for what the next launch writes once, and only `fetch` reads.
+  /// The same, with `bytes` zeros in it for the next launch.
+  cl_mem zeroed(std::size_t slot, std::size_t bytes) {
+    cl_mem memory = scratch(slot, bytes);
+    cl_event event = nullptr;
+    enqueue_zero(queue(), memory, 0, bytes, &event);
+    zeroings_.push_back(Handle(event));
+    return memory;
+  }
+
+  /// Scratch memory for what the next launch writes once, and only `fetch` reads.
   cl_mem result(std::size_t slot, std::size_t bytes) {
     cl_mem pinned = scratch_->pinned.for_kernel(device_, bytes);
     return pinned != nullptr ? pinned : scratch(slot, bytes);
@@ -103,21 +134,34 @@ class Binding {
   CLFOLD_NOINLINE bool bind(Launcher& kernel, Part part) {
     const Graph& map = job_.map;
     bool aligned = true;
+    const bool in_place = device_.info().shares_host_memory;
+    for (Launcher& launcher : kernels_->launchers) launcher.forget_launches();
+    for (std::size_t i = 0; in_place && i < map.arrays.size(); ++i) {
+      const Array& array = holder(&map.arrays[i], part);
+      if (!is_streamed(array)) continue;
+      host_arrays_.want(i, piece(array, part), part.count * size_of(array.type),
+                        size_of(array.type));
+    }
     kernel.begin().add(part.first).add(part.end());
     for (std::size_t i = 0; i < map.arrays.size(); ++i) {
       const Array& array = holder(&map.arrays[i], part);
-      auto* memory = array.host == nullptr ? static_cast<cl_mem>(array.memory) : lent_[i].get();
-      std::uint64_t offset = array.offset + (array.is_table ? 0 : part.first - array.origin);
-      if (is_streamed(array)) {
-        const std::size_t size = size_of(array.type);
-        const char* data = static_cast<const char*>(array.host) + offset * size;
-        memory = stream(i, data, part.count * size);
-        aligned = aligned && (!device_.info().shares_host_memory ||
-                              reinterpret_cast<std::uintptr_t>(data) % (width_ * size) == 0);
-        offset = 0;
+      const std::size_t size = size_of(array.type);
+      HostArrays::Place place{static_cast<cl_mem>(array.memory), array.offset};
+      if (array.host == nullptr) {
+        place.offset += array.is_table ? 0 : part.first - array.origin;
+      } else if (array.is_table) {
+        place = host_arrays_.place(device_, i, map.arrays.size());
+        place.offset += array.offset;
+      } else if (in_place) {
+        place = host_arrays_.place(device_, i, map.arrays.size());
+        aligned =
+            aligned && reinterpret_cast<std::uintptr_t>(piece(array, part)) % (width_ * size) == 0;
+      } else {
+        place = {reserve(i, part.count * size), 0};
+        write(queue(), place.memory, 0, part.count * size, piece(array, part));
       }
-      aligned = aligned && (array.is_table || offset % width_ == 0);
-      kernel.add(memory).add(offset);
+      aligned = aligned && (array.is_table || place.offset % width_ == 0);
+      kernel.add(place.memory).add(place.offset);
     }
     if (numbers_) {
       kernel.add(numbers_.get());
@@ -138,6 +182,10 @@ class Binding {
       } else if (!scratch_->pinned.read(device_, memory, result)) {
         read(queue(), memory, 0, bytes, result.data());
       }
+      for (; !zeroings_.empty(); zeroings_.pop_back()) {
+        confirm(zeroings_.back(), "zeroing a buffer");
+      }
+      for (Launcher& launcher : kernels_->launchers) launcher.confirm_launches();
       program_has_run(kernels_->program);
     });
     return result;
@@ -158,6 +206,11 @@ class Binding {
 
   static bool is_streamed(const Array& array) { return array.host != nullptr && !array.is_table; }
 
+  static const char* piece(const Array& array, Part part) {
+    return static_cast<const char*>(array.host) +
+           (array.offset + part.first - array.origin) * size_of(array.type);
+  }
+
   /// The array that has the elements of `part`: the one given, unless that is spread over ranks.
   static const Array& holder(const Array* given, Part part) {
     const Array& array = *given;
@@ -177,11 +230,15 @@ class Binding {
     return key;
   }
 
-  [[nodiscard]] Memo& memo() const { return DeviceAccess::state(device_).memo; }
+  [[nodiscard]] Memo& memo() const {
+    require_own_process();
+    return DeviceAccess::state(device_).memo;
+  }
 
   CLFOLD_COLD void build_program() {
     try {
       const ProgramText text = job_.text(device_);
+      require_sound_environment(job_, device_);
       wait_for_driver(Wait::build, [&] { kernels_->program = build(device_, text); });
     } catch (const BuildError& error) {
       if (!job_.map.foreign) throw;
@@ -196,32 +253,31 @@ class Binding {
     for (std::size_t i = 0; i < map.arrays.size(); ++i) {
       const Array& array = map.arrays[i];
       if (array.host != nullptr && array.is_table) {
-        lent_[i] = lend(device_, array.host, array.size * size_of(array.type));
+        host_arrays_.want(i, array.host, array.size * size_of(array.type), size_of(array.type));
       }
+    }
+    for (std::size_t i = 0; i < map.arrays.size(); ++i) {
+      const Array& array = map.arrays[i];
+      if (array.host != nullptr && array.is_table)
+        host_arrays_.place(device_, i, map.arrays.size());
     }
     if (map.parameters.size() <= direct_parameter_limit) return;
     std::string bits;
     for (const Parameter& number : map.parameters) {
       bits.append(reinterpret_cast<const char*>(&number.bits), sizeof number.bits);
     }
-    numbers_ =
-        create_memory(device_, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, bits.size(), bits.data());
-  }
-
-  cl_mem stream(std::size_t slot, const char* data, std::size_t bytes) {
-    if (device_.info().shares_host_memory) {
-      lent_[slot] = lend(device_, data, bytes);
-      return lent_[slot].get();
-    }
-    cl_mem staging = reserve(slot, bytes);
-    write(queue(), staging, 0, bytes, data);
-    return staging;
+    numbers_ = upload(device_, bits.data(), bits.size());
   }
 
   CLFOLD_NOINLINE cl_mem reserve(std::size_t slot, std::size_t bytes) {
     if (scratch_->bytes[slot] < bytes) {
+      // Growing in steps saves allocations, but must not make a large one fail.
       const std::size_t roomy =
-          larger(smaller(std::bit_ceil(bytes), device_.info().max_buffer_size), bytes);
+          bytes > (64U << 20U)
+              ? bytes
+              : larger(smaller(std::bit_ceil(bytes), device_.info().max_buffer_size), bytes);
+      scratch_->bytes[slot] = 0;
+      scratch_->memory[slot] = {};
       scratch_->memory[slot] = allocate(device_, roomy);
       scratch_->bytes[slot] = roomy;
     }
@@ -231,9 +287,11 @@ class Binding {
   const Job& job_;
   Device device_;
   unsigned width_;
+  bool gpu_;
   Lease<Kernels> kernels_;
   Lease<Scratch> scratch_;
-  std::array<Handle<cl_mem>, Graph::array_limit> lent_;
+  HostArrays host_arrays_;
+  List<Handle<cl_event>> zeroings_;
   Handle<cl_mem> numbers_;
 };
 

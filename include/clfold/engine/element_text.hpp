@@ -24,7 +24,8 @@ class ProgramWriter {
   CLFOLD_COLD ProgramWriter(const Job& job, const Layout& layout)
       : job_(job),
         layout_(layout),
-        emitter_(job.type, layout.width, static_cast<Dialect>(layout.dialect)) {
+        emitter_(job.type, layout.width, static_cast<Dialect>(layout.dialect),
+                 static_cast<Rounding>(layout.rounding)) {
     const Graph& map = job.map;
     std::string fields;
     for (std::size_t i = 0; i < map.outputs.size(); ++i) {
@@ -85,6 +86,7 @@ class ProgramWriter {
   /// The whole program. `more_double` says whether what was added uses double.
   CLFOLD_COLD ProgramText finish(const Device& device, bool more_double = false) {
     const bool uses_double = more_double || job_.map.uses_double || job_.type == Type::f64;
+    require_int64(device);
     if (uses_double) require_fp64(device);
     return {cat({preamble(uses_double), emitter_.definitions(), "#define WIDTH ", layout_.width,
                  "  // Lanes that a work-item holds at once; a row has 32.\n\n", body_}),
@@ -97,6 +99,10 @@ class ProgramWriter {
     std::string inputs = "const ulong begin, const ulong end";
     std::string parameters = inputs;
     std::string arguments = "begin, end";
+    if (layout_.lines != 0) {
+      parameters += ", const ulong base";
+      arguments += ", base";
+    }
     std::string opening;
     for (std::size_t i = 0; i < map.arrays.size(); ++i) {
       const std::string array =
@@ -171,7 +177,8 @@ $3  }
     for (const Array& array : map.arrays) {
       if (array.is_table) continue;
       write_load(array.type);
-      opening = "  const ulong at = x0 - begin + x1 + lane, last = end - begin - 1;\n";
+      opening = fill("  const ulong at = x0 - $0 + x1 + lane, last = end - $0 - 1;\n",
+                     {layout_.lines != 0 ? "(begin + base)" : "begin"});
     }
     // A fourth input, for a source that wants to know `begin`.
     if (map.nodes.size() > 3 && map[3].code == Code::input)

@@ -76,8 +76,7 @@ class ExactJob final : public Job {
       const std::uint32_t vectors = vectors_per_item(total);
 
       std::array<std::uint32_t, 2 * Sum::size + 1> words{};
-      cl_mem out = binding_.scratch(0, sizeof words);
-      enqueue_zero(binding_.queue(), out, 0, sizeof words);
+      cl_mem out = binding_.zeroed(0, sizeof words);
       const bool aligned = binding_.bind(kernel, part);
       kernel.add(out).add(vectors).add(cl_int{aligned});
       kernel.launch(binding_.queue(), divide_up(divide_up(total, vectors), group_size), group_size);

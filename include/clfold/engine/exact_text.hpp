@@ -4,6 +4,7 @@
 // greatest element. Only full windows, and bits that fall outside, go to a superaccumulator.
 #pragma once
 
+#include <bit>
 #include <string>
 
 #include "clfold/engine/element_text.hpp"
@@ -50,7 +51,7 @@ CLFOLD_INLINE void close_store(STORE store, const uint flags, __global uint* out
 
 inline constexpr const char* exact_gpu_store =
     R"(// A group shares a few interleaved sums, so that neighbours seldom wait for each other.
-#define COPIES 8
+#define COPIES $0
 #define STORE __local uint*
 #define OPEN_STORE __local uint store[(2 * DIGITS + 1) * COPIES]; \
   for (uint k = get_local_id(0); k < (2 * DIGITS + 1) * COPIES; k += get_local_size(0)) store[k] = 0; \
@@ -220,7 +221,9 @@ typedef $2 Words;
        fold_by_halves(Type::i64, layout.width, "v$0.lo + v$0.hi")});
   program.add(exact_atomic_add, {"global"});
   if (gpu) program.add(exact_atomic_add, {"local"});
-  program.add(gpu ? exact_gpu_store : exact_cpu_store, {});
+  const std::uint64_t fitting = device.info().local_memory / (4 * (2 * Sum::size + 1) + 16);
+  program.add(gpu ? exact_gpu_store : exact_cpu_store,
+              {std::bit_floor(smaller(larger(fitting, 1), 8))});
   program.add(exact_kernel,
               {gpu && layout.width > 1 && widest_load(job.map) != 0
                    ? "if (aligned) EACH(u, UNROLL) x[u] = ELEMENT(at + u * stride, ALIGNED);\n"

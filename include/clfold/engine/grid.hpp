@@ -18,6 +18,7 @@ struct Grid {
 /// The sizes of a job's launches on one device.
 class GridPlanner {
  public:
+  /// `kernel_limit` already allows for local memory.
   GridPlanner(const Job& job, const Device& device, const Layout& layout, std::size_t kernel_limit)
       : layout_(layout),
         work_items_(job.launch.work_items),
@@ -28,9 +29,7 @@ class GridPlanner {
     std::uint64_t limit = kernel_limit;
     std::size_t wanted = job.launch.group_size;
     if (layout.gpu != 0) {
-      // A struct of mixed fields is padded, at worst to 8 bytes a lane.
-      item_bytes_ = 8 * job.map.outputs.size() * static_cast<std::size_t>(layout.width);
-      limit = smaller(limit, (device.info().local_memory - 64) / item_bytes_);
+      item_bytes_ = local_state_bytes(job.map, static_cast<std::size_t>(layout.width));
       if (wanted == 0) wanted = 256;
     } else {
       // PoCL keeps a whole group's private arrays on one thread's stack.

@@ -13,6 +13,8 @@ namespace clfold::detail {
 struct Layout {
   int gpu = 0;           // 1 for `Shape::gpu`.
   int dialect = 0;       // A `Dialect`.
+  int rounding = 0;      // A `Rounding`.
+  int lines = 0;         // 1 if indices count the columns of a matrix; see rows_text.hpp.
   int nominal = 1;       // The program's N.
   int width = 1;         // Lanes in one work-item's vector.
   int unroll = 1;        // Rows in a block.
@@ -29,6 +31,12 @@ inline unsigned output_bytes(const Graph& graph) {
   unsigned bytes = 0;
   for (const NodeId id : graph.outputs) bytes += size_of(graph[id].type);
   return bytes;
+}
+
+/// The local memory for one work-item's state. A struct of mixed fields is padded, at worst to 8
+/// bytes a lane.
+inline std::size_t local_state_bytes(const Graph& graph, std::size_t width) {
+  return 8 * graph.outputs.size() * width;
 }
 
 /// The size of the widest element that is read from the source, or 0 for a generated one.
@@ -86,6 +94,7 @@ CLFOLD_NOINLINE inline Layout choose_layout(const Job& job, const Device& device
   const bool gpu = launch.shape == Shape::automatic ? !device.is_cpu() : launch.shape == Shape::gpu;
   Layout layout = gpu ? gpu_layout(job) : cpu_layout(job, device.info());
   layout.dialect = static_cast<int>(dialect_of(device));
+  layout.rounding = static_cast<int>(rounding_of(device.info()));
   if (launch.unroll != 0) layout.unroll = static_cast<int>(launch.unroll);
   return layout;
 }

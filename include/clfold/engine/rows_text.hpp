@@ -11,14 +11,14 @@ namespace clfold::detail {
 /// With `finishes`, there is one, and the kernel also joins its lanes and writes one state, each
 /// field in 8 bytes. Otherwise it writes a row of states for each chunk.
 ///
-/// Inside a line, indices count columns. `begin` becomes minus the line's first index, so that
-/// `element` finds the data.
+/// Inside a line, indices count columns. `begin` becomes minus the line's first index, and `base`
+/// is the index at which the arrays start, so that `element` finds the data.
 inline constexpr const char* cpu_rows_kernel =
     R"(__kernel void fold_lines(INPUTS, __global uchar* restrict out, const ulong columns, const uint rows,
     const uint chunks, const int finishes, const ulong units, const uint each) {
-  OPEN_INPUTS$0
-  const ulong base = begin, stop = min((get_global_id(0) + 1) * each, units);
-  for (ulong unit = get_global_id(0) * each; unit < stop; ++unit) {
+  OPEN_INPUTS
+  const ulong base = begin, start = get_global_id(0) * (ulong)each, stop = min(start + each, units);
+  for (ulong unit = start; unit < stop; ++unit) {
     const ulong begin = 0 - (base + unit / chunks * columns), end = columns;
     State result[PARTS];
     element_subtree(result, unit % chunks * rows * 32, rows, 0, false, ARGUMENTS);
@@ -32,7 +32,7 @@ inline constexpr const char* gpu_rows_kernel =
     R"(__kernel void fold_lines(INPUTS, __global uchar* restrict out, const ulong columns, const uint rows,
     const uint chunks, const int finishes, const ulong units, const uint team, const int aligned,
     __local State* shared) {
-  OPEN_INPUTS$0
+  OPEN_INPUTS
   const uint unit = get_global_id(0) / team, member = get_global_id(0) % team, across = 32 / WIDTH;
   const uint lane = member % across * WIDTH;
   const ulong base = begin, first = ((ulong)(unit % chunks) * (team / across) + member / across) * rows * 32;
@@ -94,7 +94,8 @@ $6}
 }
 
 CLFOLD_COLD inline ProgramText rows_text(const Job& job, const Graph& merge, const Device& device) {
-  const Layout layout = choose_layout(job, device);
+  Layout layout = choose_layout(job, device);
+  layout.lines = 1;
   const bool gpu = layout.gpu != 0;
   FoldWriter writer(job, merge, layout);
   writer.write_memory_access(false);
@@ -102,11 +103,7 @@ CLFOLD_COLD inline ProgramText rows_text(const Job& job, const Graph& merge, con
                        gpu && layout.width > 1 && widest_load(job.map) != 0);
   if (gpu) writer.write_group_tree();
   write_finish_line(writer.program, merge, gpu);
-  std::string rewind;
-  for (std::size_t i = 0; i < job.map.arrays.size(); ++i) {
-    if (!job.map.arrays[i].is_table) rewind += fill("\n  array$0 -= begin;", {i});
-  }
-  writer.program.add(gpu ? gpu_rows_kernel : cpu_rows_kernel, {rewind});
+  writer.program.add(gpu ? gpu_rows_kernel : cpu_rows_kernel, {});
   return writer.program.finish(device, merge.uses_double);
 }
 

@@ -24,7 +24,9 @@
 #include <utility>
 
 #include "clfold/core/error.hpp"
+#include "clfold/core/scalar.hpp"
 #include "clfold/core/text.hpp"
+#include "clfold/runtime/fork.hpp"
 
 // Around a 1.2 call that later headers mark as deprecated.
 #if defined(__GNUC__)
@@ -77,6 +79,7 @@ inline void check(cl_int status, const char* call) {
 /// A fixed-size answer of one of the `clGet...Info` functions.
 template <class T, class Get, class... Keys>
 T query(const char* call, Get get, Keys... keys) {
+  require_own_process();
   T value{};
   // NOLINTNEXTLINE(bugprone-sizeof-expression): some answers are handles, which are pointers.
   check(get(keys..., sizeof(T), static_cast<void*>(&value), nullptr), call);
@@ -123,11 +126,12 @@ class Handle {
   }
   // A failed release has no remedy, and a destructor has nobody to tell.
   ~Handle() {
-    if (raw_ != nullptr) release(raw_);
+    if (raw_ != nullptr && !is_forked_child) release(raw_);
   }
 
   /// Adds a reference; the caller keeps its own.
   static Handle share(Raw raw) {
+    require_own_process();
     retain(raw);
     return Handle(raw);
   }
@@ -142,10 +146,42 @@ class Handle {
 /// Calls one of the `clCreate...` functions, whose last argument receives the status.
 template <class Create, class... Arguments>
 auto create(const char* call, Create function, Arguments... arguments) {
+  require_own_process();
   cl_int status = CL_SUCCESS;
   Handle handle(function(arguments..., &status));
   check(status, call);
   return handle;
+}
+
+inline cl_int execution_status(const Handle<cl_event>& event) {
+  return query<cl_int>("clGetEventInfo", clGetEventInfo, event.get(),
+                       cl_event_info{CL_EVENT_COMMAND_EXECUTION_STATUS});
+}
+
+/// Waits for a command, and throws if it failed. Only its event tells: drivers report success for a
+/// `clFinish` or a blocking command behind it. A blocking write may also return once its data is
+/// copied aside, before other queues can see it.
+inline void require_complete(const Handle<cl_event>& event, const char* command) {
+  cl_event raw = event.get();
+  const cl_int waited = clWaitForEvents(1, &raw);
+  check(smaller(execution_status(event), 0), command);
+  check(waited, command);
+}
+
+/// The same with one quick call, for a command that the queue has already gone past.
+inline void confirm(const Handle<cl_event>& event, const char* command) {
+  if (execution_status(event) != CL_COMPLETE) require_complete(event, command);
+}
+
+inline void read(cl_command_queue queue, cl_mem memory, std::size_t offset, std::size_t bytes,
+                 void* out) {
+  require_own_process();
+  cl_event event = nullptr;
+  const cl_int status =
+      clEnqueueReadBuffer(queue, memory, CL_TRUE, offset, bytes, out, 0, nullptr, &event);
+  const Handle<cl_event> owner(event);
+  check(status, "clEnqueueReadBuffer");
+  require_complete(owner, "reading a buffer");
 }
 
 }  // namespace clfold::detail

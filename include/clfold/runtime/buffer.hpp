@@ -67,8 +67,29 @@ class Buffer {
   /// `count` zeroed elements on `device`.
   Buffer(Device device, std::size_t count) : Buffer(Uninitialised{}, std::move(device), count) {
     if (count == 0) return;
-    detail::enqueue_zero(device_.queue(), handle(), 0, count * sizeof(T));
+    cl_event filled = nullptr;
+    detail::enqueue_zero(device_.queue(), handle(), 0, count * sizeof(T), &filled);
+    const detail::Handle owner(filled);
     detail::finish(device_.queue());
+    detail::confirm(owner, "zeroing a buffer");
+  }
+
+  Buffer(const Buffer&) = default;
+  Buffer& operator=(const Buffer&) = default;
+
+  /// Leaves `other` empty, on the same device.
+  Buffer(Buffer&& other) noexcept
+      : device_(std::move(other.device_)),
+        memory_(std::move(other.memory_)),
+        offset_(std::exchange(other.offset_, 0)),
+        size_(std::exchange(other.size_, 0)) {}
+
+  Buffer& operator=(Buffer&& other) noexcept {
+    device_ = other.device_;
+    memory_ = std::exchange(other.memory_, nullptr);
+    offset_ = std::exchange(other.offset_, 0);
+    size_ = std::exchange(other.size_, 0);
+    return *this;
   }
 
   /// The whole elements in the caller's `memory`, which must belong to the context of `device`

@@ -1,62 +1,18 @@
 // A device with its context and default queue.
 #pragma once
 
-#include <atomic>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "clfold/core/scalar.hpp"
-#include "clfold/runtime/api.hpp"
-#include "clfold/runtime/device_info.hpp"
-#include "clfold/runtime/memo.hpp"
+#include "clfold/runtime/device_state.hpp"
+#include "clfold/runtime/partition.hpp"
+#include "clfold/runtime/self_test.hpp"
 
 namespace clfold {
 namespace detail {
-
-/// What all copies of a `Device` share.
-struct DeviceState {
-  Handle<cl_device_id> id;
-  DeviceInfo info;
-  bool has_ptx = false;  // Of compute capability 8 or later.
-  std::mutex mutex;
-  std::atomic<bool> opened = false;  // Listing devices must not pay for a context on each.
-  Handle<cl_context> context;
-  Handle<cl_command_queue> queue;
-  Memo memo;  // Programs and kernels.
-  std::atomic<std::uint64_t> programs_built = 0;
-  std::atomic<std::uint64_t> programs_loaded = 0;
-};
-
-CLFOLD_COLD inline std::shared_ptr<DeviceState> make_device_state(cl_device_id id) {
-  auto state = std::static_pointer_cast<DeviceState>(make_erased<DeviceState>());
-  state->id = Handle<cl_device_id>::share(id);
-  read_device_info(id, state->info);
-  constexpr cl_device_info compute_capability_major = 0x4000;
-  state->has_ptx = state->info.platform == "NVIDIA CUDA" &&
-                   contains(state->info.extensions, "cl_nv_device_attribute_query") &&
-                   device_query<cl_uint>(id, compute_capability_major) >= 8;
-  return state;
-}
-
-inline Handle<cl_command_queue> create_queue(cl_context context, cl_device_id id,
-                                             cl_command_queue_properties properties) {
-  CLFOLD_ALLOW_DEPRECATED
-  return create("clCreateCommandQueue", clCreateCommandQueue, context, id, properties);
-  CLFOLD_END_ALLOW_DEPRECATED
-}
-
-CLFOLD_COLD inline void open(DeviceState& state) {
-  const std::lock_guard lock(state.mutex);
-  cl_device_id id = state.id.get();
-  if (!state.context) {
-    state.context = create("clCreateContext", clCreateContext, nullptr, 1U, &id, nullptr, nullptr);
-  }
-  if (!state.queue) state.queue = create_queue(state.context.get(), id, 0);
-  state.opened = true;
-}
 
 template <class T>
 T queue_query(cl_command_queue queue, cl_command_queue_info key) {
@@ -74,6 +30,13 @@ struct DeviceAccess;
 /// A cheap, thread-safe reference to an OpenCL device. Copies share one context and queue.
 class Device {
  public:
+  Device(const Device&) = default;
+  Device& operator=(const Device&) = default;
+  /// A move is a copy, so no `Device` is ever without a device.
+  // NOLINTNEXTLINE(performance-move-constructor-init, cert-oop11-cpp)
+  Device(Device&& other) noexcept : Device(other) {}
+  Device& operator=(Device&& other) noexcept { return *this = other; }
+
   /// A device that works in the caller's context. The caller keeps its own references.
   static Device adopt(cl_context context, cl_device_id id) {
     if (context == nullptr || id == nullptr) {
@@ -105,10 +68,11 @@ class Device {
   [[nodiscard]] bool is_gpu() const { return (info().type & CL_DEVICE_TYPE_GPU) != 0; }
   [[nodiscard]] bool has_fp64() const { return info().double_config != 0; }
 
-  /// Whether arithmetic in `T` gives the same bits here as on every other such device.
+  /// Whether arithmetic in `T` gives the same bits here as on every other such device. The first
+  /// call for a driver runs a short test on the device, whose outcome is cached on disk.
   template <Scalar T>
   [[nodiscard]] bool keeps_promise() const {
-    return detail::promise_obstacle(info(), detail::type_of<T>) == nullptr;
+    return detail::promise_obstacle(*state_, detail::type_of<T>) == nullptr;
   }
 
   [[nodiscard]] bool has_extension(std::string_view extension) const {
@@ -118,24 +82,8 @@ class Device {
 
   /// Shares the compute units among `parts` new devices, each with a context of its own.
   [[nodiscard]] std::vector<Device> split(std::size_t parts) const {
-    const std::size_t most = detail::smaller(info().max_sub_devices, info().compute_units);
     if (parts == 1) return {*this};
-    if (parts == 0 || parts > most) {
-      detail::fail<InvalidArgument>({"cannot split \"", name(), "\" into ", parts,
-                                     " parts; its limit is ", detail::larger(most, 1)});
-    }
-    std::vector<cl_device_partition_property> counts{CL_DEVICE_PARTITION_BY_COUNTS};
-    for (std::size_t part = 0; part < parts; ++part) {
-      counts.push_back(
-          static_cast<cl_device_partition_property>((info().compute_units + part) / parts));
-    }
-    counts.resize(parts + 3);  // Zeros end the counts and the list.
-    std::vector<cl_device_id> ids(parts);
-    detail::check(
-        clCreateSubDevices(id(), counts.data(), static_cast<cl_uint>(parts), ids.data(), nullptr),
-        "clCreateSubDevices");
-    // The references in `ids` are kept for good, so sub-devices outlive all that was made on them,
-    // as whole devices do.
+    const detail::List<cl_device_id> ids = detail::partition(id(), info(), parts);
     std::vector<Device> devices;
     devices.reserve(parts);
     for (cl_device_id part : ids) devices.push_back(Device(detail::make_device_state(part)));
@@ -159,6 +107,7 @@ class Device {
   explicit Device(std::shared_ptr<detail::DeviceState> state) : state_(std::move(state)) {}
 
   [[nodiscard]] detail::DeviceState& opened() const {
+    detail::require_own_process();
     if (!state_->opened) detail::open(*state_);
     return *state_;
   }
@@ -176,9 +125,23 @@ struct DeviceAccess {
   static void set_unnamed(Device& device) { device.unnamed_ = true; }
 };
 
-/// Why the device's arithmetic in `type` might give other bits, or null.
+/// Why the device's arithmetic in `type` might give other bits, or null. The text lives as long as
+/// the device.
 inline const char* promise_obstacle(const Device& device, Type type) {
-  return promise_obstacle(device.info(), type);
+  return promise_obstacle(DeviceAccess::state(device), type);
+}
+
+/// The same where a variable of the build environment may be the cause, which the text then names.
+inline const char* environment_obstacle(const Device& device, Type type) {
+  return tested_obstacle(DeviceAccess::state(device), type);
+}
+
+inline void require_int64(const Device& device) {
+  if (!DeviceAccess::state(device).has_int64) {
+    fail<DeviceError>({"the device \"", device.name(),
+                       "\" has an embedded profile without 64-bit integers, which all but your "
+                       "own kernels need"});
+  }
 }
 
 inline void require_fp64(const Device& device) {

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <string>
-#include <vector>
+#include <string_view>
 
 #include "clfold/core/scalar.hpp"
 #include "clfold/runtime/api.hpp"
@@ -77,15 +77,25 @@ CLFOLD_COLD inline void read_device_info(cl_device_id id, DeviceInfo& info) {
   }
 }
 
-/// Why the device's arithmetic in `type` may differ from IEEE 754, or null where it does not.
-inline const char* promise_obstacle(const DeviceInfo& info, Type type) {
-  if (!is_real(type)) return nullptr;
-  if (type == Type::f64) return info.double_config == 0 ? "it has no fp64 support" : nullptr;
-  if ((info.float_config & CL_FP_DENORM) == 0) return "it flushes float denormals to zero";
-  if ((info.float_config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) == 0) {
-    return "its float division and square root are not correctly rounded";
+/// Whether a version such as "OpenCL 1.1 Mesa" or "OpenCL C 1.0" is before 1.2.
+inline bool is_before_1_2(std::string_view version) {
+  version.remove_prefix(smaller(version.find_first_of("0123456789"), version.size()));
+  return version.starts_with("1.0") || version.starts_with("1.1");
+}
+
+/// Why the library cannot use the device at all, or "". Only OpenCL 1.0 is asked of it until its
+/// version is known.
+CLFOLD_COLD inline std::string why_unusable(cl_device_id id) {
+  const std::string version = device_text(id, CL_DEVICE_VERSION);
+  if (is_before_1_2(version)) return cat({"it has ", version, ", and 1.2 is needed"});
+  if (device_query<cl_bool>(id, CL_DEVICE_AVAILABLE) == CL_FALSE) return "it is not available";
+  if (device_query<cl_bool>(id, CL_DEVICE_COMPILER_AVAILABLE) == CL_FALSE) {
+    return "it has no compiler";
   }
-  return nullptr;
+  const std::string language = device_text(id, CL_DEVICE_OPENCL_C_VERSION);
+  if (is_before_1_2(language)) return cat({"it has ", language, ", and 1.2 is needed"});
+  if (device_query<cl_bool>(id, CL_DEVICE_ENDIAN_LITTLE) == CL_FALSE) return "it is big-endian";
+  return {};
 }
 
 }  // namespace detail

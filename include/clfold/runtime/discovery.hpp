@@ -15,18 +15,40 @@ inline constexpr const char* install_advice =
     "Install your GPU vendor's driver, or PoCL for the CPU (Debian and Ubuntu: "
     "sudo apt install pocl-opencl-icd).";
 
-CLFOLD_COLD inline void add_devices(cl_platform_id platform, std::vector<Device>& found) {
-  cl_uint count = 0;
-  const cl_int status = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
-  if (status == CL_DEVICE_NOT_FOUND) return;
-  check(status, "clGetDeviceIDs");
-  List<cl_device_id> ids(count);
-  check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.begin(), nullptr),
-        "clGetDeviceIDs");
-  for (cl_device_id id : ids) found.push_back(DeviceAccess::make(make_device_state(id)));
+struct Discovery {
+  std::vector<Device> devices;
+  std::string skipped;  // A line for each platform or device that cannot be used.
+};
+
+CLFOLD_COLD inline void add_devices(cl_platform_id platform, Discovery& found) {
+  std::string name = "a platform";
+  const auto skip = [&](const DeviceError& error) {
+    append(found.skipped, {name, ": ", error.what(), "\n"});
+  };
+  try {
+    name = query_text("clGetPlatformInfo", clGetPlatformInfo, platform,
+                      cl_platform_info{CL_PLATFORM_NAME});
+    cl_uint count = 0;
+    const cl_int status = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
+    if (status == CL_DEVICE_NOT_FOUND || (status == CL_SUCCESS && count == 0)) return;
+    check(status, "clGetDeviceIDs");
+    List<cl_device_id> ids(count);
+    check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.begin(), nullptr),
+          "clGetDeviceIDs");
+    for (cl_device_id id : ids) {
+      try {
+        found.devices.push_back(DeviceAccess::make(make_device_state(id)));
+      } catch (const DeviceError& error) {
+        skip(error);
+      }
+    }
+  } catch (const DeviceError& error) {
+    skip(error);
+  }
 }
 
-CLFOLD_COLD inline std::vector<Device> discover() {
+CLFOLD_COLD inline Discovery discover() {
+  watch_for_fork();
   constexpr cl_int platform_not_found = -1001;  // The loader's code, from cl_khr_icd.
   cl_uint count = 0;
   const cl_int status = clGetPlatformIDs(0, nullptr, &count);
@@ -34,25 +56,31 @@ CLFOLD_COLD inline std::vector<Device> discover() {
   if (count == 0) fail<DeviceError>({"no OpenCL platform is installed. ", install_advice});
   List<cl_platform_id> platforms(count);
   check(clGetPlatformIDs(count, platforms.begin(), nullptr), "clGetPlatformIDs");
-  std::vector<Device> found;
+  Discovery found;
   for (cl_platform_id platform : platforms) add_devices(platform, found);
-  if (found.empty()) fail<DeviceError>({"no OpenCL platform has a device. ", install_advice});
+  if (found.devices.empty()) {
+    fail<DeviceError>({"no OpenCL platform has a device",
+                       found.skipped.empty() ? ". " : " that can be used:\n", found.skipped,
+                       install_advice});
+  }
   return found;
 }
 
 /// Never destroyed: some drivers shut down before static destructors run.
-inline const std::vector<Device>& all_devices() {
-  static const auto* const all = new std::vector<Device>(discover());
+inline const Discovery& discovered() {
+  require_own_process();
+  static const auto* const all = new Discovery(discover());
   return *all;
 }
 
-/// Ranks devices: those that keep the promise first, then those with fp64, then GPUs, then by
+inline const std::vector<Device>& all_devices() { return discovered().devices; }
+
+/// Ranks devices that are alike in keeping the promise: those with fp64 first, then GPUs, then by
 /// compute units. A simulator claims to be every kind of device, and comes last.
 inline std::uint64_t capability(const Device& device) {
   if (device.is_cpu() && device.is_gpu()) return 0;
-  const bool exact = device.keeps_promise<float>() && device.keeps_promise<double>();
-  const std::uint64_t rank =
-      (exact ? 4U : 0U) + (device.has_fp64() ? 2U : 0U) + (device.is_cpu() ? 0U : 1U);
+  const std::uint64_t rank = (DeviceAccess::state(device).has_int64 ? 4U : 0U) +
+                             (device.has_fp64() ? 2U : 0U) + (device.is_cpu() ? 0U : 1U);
   return rank << 32U | device.info().compute_units;
 }
 
@@ -75,6 +103,8 @@ inline bool matches(const Device& device, std::size_t index, std::string_view wo
     append(list, {"\n  ", index++, ": ", device.name(), " (", device.is_cpu() ? "cpu" : "",
                   device.is_gpu() ? "gpu" : "", device.has_fp64() ? ", fp64" : "", ")"});
   }
+  const std::string_view skipped = discovered().skipped;
+  if (!skipped.empty()) append(list, {"\nSkipped:\n", skipped.substr(0, skipped.size() - 1)});
   fail<InvalidArgument>(
       {"no device matches \"", selector, "\"", origin, ". The devices are:", list});
 }
@@ -103,12 +133,24 @@ CLFOLD_COLD inline std::vector<Device> select_devices(std::string_view selector,
   return chosen;
 }
 
-inline const Device& most_capable(const std::vector<Device>& candidates) {
-  const Device* best = &candidates.front();
-  for (const Device& candidate : candidates) {
-    if (capability(candidate) > capability(*best)) best = &candidate;
+/// The best that keeps the promise, or else the best. Devices are tested from the top down, and not
+/// at all where the outcome could not change the choice.
+CLFOLD_NOINLINE inline const Device& most_capable(const std::vector<Device>& candidates) {
+  std::string passed_over(candidates.size(), '\0');
+  const Device* best = nullptr;
+  for (;;) {
+    const Device* next = nullptr;
+    std::size_t rivals = 0;
+    for (const Device& candidate : candidates) {
+      if (passed_over[static_cast<std::size_t>(&candidate - candidates.data())] != '\0') continue;
+      if (candidate.has_fp64() && capability(candidate) != 0) ++rivals;
+      if (next == nullptr || capability(candidate) > capability(*next)) next = &candidate;
+    }
+    if (best == nullptr) best = next;
+    if (rivals == 0 || (rivals == 1 && next == best)) return *best;
+    if (next->keeps_promise<float>() && next->keeps_promise<double>()) return *next;
+    passed_over[static_cast<std::size_t>(next - candidates.data())] = 1;
   }
-  return *best;
 }
 
 }  // namespace detail
@@ -118,6 +160,9 @@ inline const Device& most_capable(const std::vector<Device>& candidates) {
 inline std::vector<Device> devices(std::string_view selector = "all") {
   return detail::select_devices(selector);
 }
+
+/// The platforms and devices that `devices` leaves out and why, a line each, or "".
+inline std::string skipped_devices() { return detail::discovered().skipped; }
 
 /// The most capable of `devices(selector)`.
 inline Device device(std::string_view selector) { return detail::most_capable(devices(selector)); }

@@ -8,7 +8,7 @@
 
 #include "clfold/core/checksum.hpp"
 #include "clfold/core/files.hpp"
-#include "clfold/runtime/device_info.hpp"
+#include "clfold/runtime/build_settings.hpp"
 #include "clfold/source/program_text.hpp"
 
 namespace clfold::detail {
@@ -58,7 +58,7 @@ CLFOLD_COLD inline bool reads_other_files(const ProgramText& text) {
 
 /// Everything that a binary depends on. The sizes keep one key from being the start of another.
 CLFOLD_COLD inline std::string cache_key(const DeviceInfo& device, const ProgramText& text) {
-  return cat({"clfold program, format 1\n",
+  return cat({"clfold program, format 2\n",
               device.platform,
               "\n",
               device.vendor,
@@ -70,6 +70,8 @@ CLFOLD_COLD inline std::string cache_key(const DeviceInfo& device, const Program
               device.driver_version,
               "\n",
               device.extensions,
+              "\n",
+              build_environment(device),
               "\n",
               text.options.size(),
               " ",

@@ -56,7 +56,7 @@ CLFOLD_COLD inline Handle<cl_mem> create_image(const Device& device, ValueType p
   shape.image_depth = extent[2];
   cl_int status = CL_SUCCESS;
   Handle image(
-      clCreateImage(device.context(), CL_MEM_READ_WRITE, &format, &shape, nullptr, &status));
+      clCreateImage(device.context(), allocation_flags(device), &format, &shape, nullptr, &status));
   if (status == CL_IMAGE_FORMAT_NOT_SUPPORTED || status == CL_INVALID_IMAGE_FORMAT_DESCRIPTOR) {
     throw DeviceError(cat({"the device \"", device.name(), "\" has no images of ", pixel.name(),
                            " pixels; every device has those with 4 channels"}),
@@ -95,7 +95,10 @@ class Image {
   [[nodiscard]] std::size_t size() const { return detail::volume(region()); }
   [[nodiscard]] const Device& device() const { return device_; }
   /// The raw image, which this one keeps ownership of.
-  [[nodiscard]] cl_mem handle() const { return memory_->get(); }
+  [[nodiscard]] cl_mem handle() const {
+    if (!memory_) detail::fail<InvalidArgument>({"the image has been moved from"});
+    return memory_->get();
+  }
 
   /// Replaces the pixels with as many others.
   template <detail::ContiguousOf<Pixel> Range>

@@ -9,35 +9,51 @@
 
 namespace clfold::detail {
 
-/// Page-locked host memory that stays mapped. On NVIDIA a kernel writes to it, which saves the 9
-/// microseconds of a read; elsewhere a read without an event fills it. For one thread at a time.
+/// Page-locked host memory. On NVIDIA a kernel writes to it, which saves a copy from the device;
+/// elsewhere a read without an event fills it. For one thread at a time.
 class PinnedResult {
  public:
   PinnedResult() = default;
   PinnedResult(const PinnedResult&) = delete;
   PinnedResult& operator=(const PinnedResult&) = delete;
   ~PinnedResult() {
-    if (mapped_ == nullptr) return;
+    if (!queue_ || is_forked_child) return;
     // Nothing can be done about a failure here.
-    clEnqueueUnmapMemObject(queue_.get(), memory_.get(), mapped_, 0, nullptr, nullptr);
+    if (landing_ != nullptr) unmap(landing_memory_.get(), landing_);
     clFinish(queue_.get());
   }
 
   /// A buffer for one launch to write `bytes` to, or null where the driver has no such thing.
   cl_mem for_kernel(const Device& device, std::size_t bytes) {
-    return prepare(device, bytes) && takes_writes_ ? memory_.get() : nullptr;
+    if (!suits(device, bytes)) return nullptr;
+    if (!asked_for_direct_) create_direct(device);
+    return direct_.get();
   }
 
   /// Fills `out` from the start of `memory`. Returns false where `read` must do it instead.
   CLFOLD_NOINLINE bool read(const Device& device, cl_mem memory, std::string& out) {
-    if (memory != memory_.get()) {
-      if (!prepare(device, out.size())) return false;
-      check(clEnqueueReadBuffer(queue_.get(), memory, CL_FALSE, 0, out.size(), mapped_, 0, nullptr,
-                                nullptr),
-            "clEnqueueReadBuffer");
+    if (!suits(device, out.size())) return false;
+    if (!queue_) queue_ = Handle<cl_command_queue>::share(device.queue());
+    if (memory == direct_.get()) {
+      // A kernel may not write to a buffer while it is mapped, so it is mapped for this moment.
+      void* result = map(memory, CL_MAP_READ, out.size());
+      std::memcpy(out.data(), result, out.size());
+      const cl_int status = unmap(memory, result);
+      if (status != CL_SUCCESS) direct_ = {};
+      check(status, "clEnqueueUnmapMemObject");
+      return true;
     }
+    if (landing_ == nullptr) {
+      landing_memory_ =
+          create_memory(device, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, capacity, nullptr);
+      landing_ = map(landing_memory_.get(), CL_MAP_READ | CL_MAP_WRITE, capacity);
+    }
+    std::memcpy(landing_, mark.data(), mark.size());
+    check(clEnqueueReadBuffer(queue_.get(), memory, CL_FALSE, 0, out.size(), landing_, 0, nullptr,
+                              nullptr),
+          "clEnqueueReadBuffer");
     finish(queue_.get());
-    std::memcpy(out.data(), mapped_, out.size());
+    std::memcpy(out.data(), landing_, out.size());
     return !out.starts_with(mark);
   }
 
@@ -46,39 +62,41 @@ class PinnedResult {
   // With no event to ask, a mark that is still there shows that the result may not have arrived.
   static constexpr std::string_view mark = "\x9d\x3b\xe1\x57\xc2\x86\x4f\xa8";
 
-  bool prepare(const Device& device, std::size_t bytes) {
-    if (device.info().shares_host_memory || bytes > capacity || bytes < mark.size()) return false;
-    if (mapped_ == nullptr) map(device);
-    std::memcpy(mapped_, mark.data(), mark.size());
-    return true;
+  static bool suits(const Device& device, std::size_t bytes) {
+    return !device.info().shares_host_memory && bytes <= capacity && bytes >= mark.size();
   }
 
-  CLFOLD_COLD void map(const Device& device) {
+  void* map(cl_mem memory, cl_map_flags flags, std::size_t bytes) const {
+    cl_int status = CL_SUCCESS;
+    void* mapped = clEnqueueMapBuffer(queue_.get(), memory, CL_TRUE, flags, 0, bytes, 0, nullptr,
+                                      nullptr, &status);
+    check(status, "clEnqueueMapBuffer");
+    return mapped;
+  }
+
+  cl_int unmap(cl_mem memory, void* mapped) const {
+    return clEnqueueUnmapMemObject(queue_.get(), memory, mapped, 0, nullptr, nullptr);
+  }
+
+  CLFOLD_COLD void create_direct(const Device& device) {
     // Of the extension cl_nv_create_buffer.
     using Create =
         cl_mem(CL_API_CALL*)(cl_context, cl_mem_flags, cl_bitfield, std::size_t, void*, cl_int*);
     constexpr cl_bitfield on_host_and_pinned = 3;
     const auto create_nv = reinterpret_cast<Create>(clGetExtensionFunctionAddressForPlatform(
         device_query<cl_platform_id>(device.id(), CL_DEVICE_PLATFORM), "clCreateBufferNV"));
+    asked_for_direct_ = true;
+    if (create_nv == nullptr) return;
     cl_int status = CL_SUCCESS;
-    memory_ =
-        Handle(create_nv == nullptr ? nullptr
-                                    : create_nv(device.context(), CL_MEM_READ_WRITE,
-                                                on_host_and_pinned, capacity, nullptr, &status));
-    takes_writes_ = static_cast<bool>(memory_);
-    if (!takes_writes_) {
-      memory_ = create_memory(device, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, capacity, nullptr);
-    }
-    queue_ = Handle<cl_command_queue>::share(device.queue());
-    mapped_ = clEnqueueMapBuffer(queue_.get(), memory_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
-                                 0, capacity, 0, nullptr, nullptr, &status);
-    check(status, "clEnqueueMapBuffer");
+    direct_ = Handle(create_nv(device.context(), CL_MEM_READ_WRITE, on_host_and_pinned, capacity,
+                               nullptr, &status));
   }
 
   Handle<cl_command_queue> queue_;
-  Handle<cl_mem> memory_;
-  void* mapped_ = nullptr;
-  bool takes_writes_ = false;
+  Handle<cl_mem> direct_;  // What kernels write to.
+  bool asked_for_direct_ = false;
+  Handle<cl_mem> landing_memory_;  // Stays mapped, and no command is given it.
+  void* landing_ = nullptr;
 };
 
 }  // namespace clfold::detail

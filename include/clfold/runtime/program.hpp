@@ -9,6 +9,8 @@
 
 #include "clfold/runtime/device.hpp"
 #include "clfold/runtime/disk_cache.hpp"
+#include "clfold/runtime/mappings.hpp"
+#include "clfold/runtime/quirks.hpp"
 #include "clfold/source/program_text.hpp"
 
 namespace clfold::detail {
@@ -37,22 +39,8 @@ CLFOLD_COLD inline void dump_program(const ProgramText& text) {
   }
 }
 
-CLFOLD_COLD inline Handle<cl_program> compile(const Device& device, const ProgramText& text) {
-  const char* source = text.source.c_str();
-  const std::size_t size = text.source.size();
-  auto program = create("clCreateProgramWithSource", clCreateProgramWithSource, device.context(),
-                        1U, &source, &size);
-  cl_device_id id = device.id();
-  const cl_int status =
-      clBuildProgram(program.get(), 1, &id, text.options.c_str(), nullptr, nullptr);
-  if (status == CL_BUILD_PROGRAM_FAILURE) {
-    const std::string log =
-        query_text("clGetProgramBuildInfo", clGetProgramBuildInfo, program.get(), id,
-                   cl_program_build_info{CL_PROGRAM_BUILD_LOG});
-    throw BuildError(cat({"the program does not build on \"", device.name(), "\":\n", log}), log);
-  }
-  check(status, "clBuildProgram");
-  return program;
+inline Handle<cl_program> compile(const Device& device, const ProgramText& text) {
+  return compile(DeviceAccess::state(device), text);
 }
 
 /// The program in a verified `binary`, or none if that is empty or the driver refuses it.
@@ -99,11 +87,14 @@ enum class DiskCache : bool { bypass, use };
 /// The built program. `text.options` must already hold `device_options(device)`.
 CLFOLD_COLD inline Program build(const Device& device, const ProgramText& text,
                                  DiskCache cache = DiskCache::use) {
+  require_own_process();
   DeviceState& state = DeviceAccess::state(device);
   auto program = state.memo.at<BuiltProgram>(
-      cat({cache == DiskCache::use ? "program\n" : "compiled\n", text.options, "\n", text.source}));
+      cat({cache == DiskCache::use ? "program\n" : "compiled\n", build_environment(state.info),
+           "\n", text.options, "\n", text.source}));
   const std::lock_guard lock(program->mutex);
   if (program->handle) return program;
+  if (is_pocl(device)) require_spare_mappings();
   dump_program(text);
   CacheEntry& entry = program->entry;
   if (cache == DiskCache::use && !reads_other_files(text)) entry.folder = cache_folder();

@@ -1,4 +1,4 @@
-// Everything that the library does differently for a particular driver.
+// What the library does differently for a particular driver, besides build_settings.hpp.
 #pragma once
 
 #include <string>
@@ -8,7 +8,7 @@
 
 namespace clfold::detail {
 
-inline bool is_oclgrind(const Device& device) { return contains(device.name(), "Oclgrind"); }
+inline bool is_oclgrind(const Device& device) { return is_oclgrind(device.info()); }
 inline bool is_nvidia(const Device& device) { return device.info().platform == "NVIDIA CUDA"; }
 inline bool is_pocl(const Device& device) {
   return device.info().platform == "Portable Computing Language";
@@ -26,13 +26,6 @@ inline Dialect dialect_of(const Device& device) {
 }
 
 /// The options that every program gets on this device, each after a space.
-CLFOLD_COLD inline std::string device_options(const Device& device) {
-  const bool rounds = (device.info().float_config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
-  return cat({rounds ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
-              // PoCL prints "N warnings generated." for wide vectors.
-              " -w",
-              // Oclgrind cannot run some of what its own optimiser and inliner emit.
-              is_oclgrind(device) ? " -cl-opt-disable -D always_inline=unused" : ""});
-}
+inline std::string device_options(const Device& device) { return device_options(device.info()); }
 
 }  // namespace clfold::detail

@@ -8,6 +8,7 @@
 #include "clfold/trace/expression_writer.hpp"
 #include "clfold/trace/liveness.hpp"
 #include "clfold/trace/ptx.hpp"
+#include "clfold/trace/rounded.hpp"
 
 namespace clfold::detail {
 
@@ -15,12 +16,14 @@ namespace clfold::detail {
 class Emitter {
  public:
   /// `accumulator` is the program's TYPE1.
-  Emitter(Type accumulator, int width, Dialect dialect = Dialect::generic)
-      : accumulator_(accumulator), width_(width), dialect_(dialect) {}
+  Emitter(Type accumulator, int width, Dialect dialect = Dialect::generic,
+          Rounding rounding = Rounding::driver)
+      : accumulator_(accumulator), width_(width), dialect_(dialect), rounding_(rounding) {}
 
   [[nodiscard]] Type accumulator() const { return accumulator_; }
   [[nodiscard]] int width() const { return width_; }
   [[nodiscard]] Dialect dialect() const { return dialect_; }
+  [[nodiscard]] Rounding rounding() const { return rounding_; }
   [[nodiscard]] const std::string& definitions() const { return definitions_; }
 
   /// True the first time that it is asked about `name`.
@@ -40,6 +43,14 @@ class Emitter {
     if (width == 32 && is_new(name)) {
       define(fill("typedef struct { $016 lo, hi; } $1;\n\n", {name_of(type), name}));
     }
+    return name;
+  }
+
+  /// Defines the library's own float division or square root, and returns its name.
+  CLFOLD_COLD std::string rounded_function(bool divides, int lanes) {
+    std::string name =
+        cat({divides ? "rounded_divide_" : "rounded_sqrt_", vector_name(Type::f32, lanes)});
+    if (is_new(name)) define(divides ? rounded_divide(lanes) : rounded_sqrt(lanes));
     return name;
   }
 
@@ -173,11 +184,24 @@ class Emitter {
         return "}";
       default:
         return declare(writer, id,
-                       width < 32
-                           ? writer.expression(id, 0)
-                           : fill("{$0, $1}", {writer.expression(id, 0), writer.expression(id, 1)}),
+                       width < 32 ? expression(node, writer, id, 0)
+                                  : fill("{$0, $1}", {expression(node, writer, id, 0),
+                                                      expression(node, writer, id, 1)}),
                        node.code == Code::variable ? "" : "const ");
     }
+  }
+
+  CLFOLD_COLD std::string expression(const Node& node, const ExpressionWriter& writer, NodeId id,
+                                     int half) {
+    const bool divides = node.code == Code::arithmetic && node.name[0] == '/';
+    const bool is_root = node.code == Code::builtin && std::string_view(node.name) == "sqrt";
+    if (rounding_ == Rounding::driver || node.type != Type::f32 || !(divides || is_root)) {
+      return writer.expression(id, half);
+    }
+    const int lanes = writer.lanes(id);
+    return fill(divides ? "$0($1, $2)" : "$0($1)",
+                {rounded_function(divides, lanes), writer.spread(node.a, half, lanes),
+                 divides ? writer.spread(node.b, half, lanes) : ""});
   }
 
   /// PoCL's `any` branches on each pair of lanes, so there the mask is folded by halves. Nowhere
@@ -230,6 +254,7 @@ class Emitter {
   Type accumulator_;
   int width_;
   Dialect dialect_;
+  Rounding rounding_;
   std::string definitions_;
   std::string names_;
 };

@@ -1,0 +1,84 @@
+// What steers a driver's compiler besides the source: the library's options and the environment.
+#pragma once
+
+#include <array>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "clfold/runtime/device_info.hpp"
+#include "clfold/trace/rounded.hpp"
+
+namespace clfold::detail {
+
+inline bool is_oclgrind(const DeviceInfo& info) { return contains(info.name, "Oclgrind"); }
+
+inline bool offers_rounding(const DeviceInfo& info) {
+  return (info.float_config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
+}
+
+/// No test could show that a driver rounds correctly wherever it is free not to, so the library
+/// does it there. A device without denormals would gain nothing for the cost.
+inline Rounding rounding_of(const DeviceInfo& info) {
+  const bool has_denormals = (info.float_config & CL_FP_DENORM) != 0;
+  return has_denormals && !offers_rounding(info) ? Rounding::library : Rounding::driver;
+}
+
+/// The options that every program gets on this device, each after a space.
+CLFOLD_COLD inline std::string device_options(const DeviceInfo& info) {
+  return cat({offers_rounding(info) ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
+              // PoCL prints "N warnings generated." for wide vectors.
+              " -w",
+              // Oclgrind cannot run some of what its own optimiser and inliner emit.
+              is_oclgrind(info) ? " -cl-opt-disable -D always_inline=unused" : ""});
+}
+
+/// The variables that add options to every build of this device's driver, as in `NAME="value"`, or
+/// "" where none is set. No query shows them. A driver may go on using a value that it has once
+/// read, as PoCL does, so every value that this process has seen still counts.
+CLFOLD_COLD inline std::string build_environment(const DeviceInfo& info) {
+  struct Variable {
+    const char* platform;  // Part of its name.
+    const char* name;
+  };
+  static constexpr std::array<Variable, 10> variables{{
+      {"Portable Computing Language", "POCL_EXTRA_BUILD_FLAGS"},
+      {"Oclgrind", "OCLGRIND_BUILD_OPTIONS"},
+      {"AMD", "AMD_OCL_BUILD_OPTIONS"},
+      {"AMD", "AMD_OCL_BUILD_OPTIONS_APPEND"},
+      {"AMD", "AMD_OCL_LINK_OPTIONS_APPEND"},
+      {"Clover", "CLOVER_EXTRA_BUILD_OPTIONS"},
+      {"Clover", "CLOVER_EXTRA_COMPILE_OPTIONS"},
+      {"Intel", "IGC_ExtraOCLOptions"},
+      {"Intel", "InjectApiBuildOptions"},
+      {"Intel", "InjectInternalBuildOptions"},
+  }};
+  struct Seen {
+    std::mutex mutex;
+    std::array<std::string, variables.size()> settings;
+  };
+  static auto* const seen = new Seen;  // Never destroyed, like the devices.
+  const std::lock_guard lock(seen->mutex);
+  std::string text;
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    if (!contains(info.platform, variables[i].platform)) continue;
+    std::string& settings = seen->settings[i];
+    if (const std::string_view value = environment(variables[i].name); !value.empty()) {
+      const std::string setting = cat({" ", variables[i].name, "=\"", value, "\""});
+      if (!contains(settings, setting)) settings += setting;
+    }
+    text += settings;
+  }
+  return text.erase(0, 1);
+}
+
+/// Whether these options allow other results, which one test kernel may happen not to show.
+inline bool relaxes_arithmetic(std::string_view options) {
+  for (const char* part : {"fast-", "unsafe-math", "finite-math", "no-signed-zero", "mad-enable",
+                           "denorms-are-zero", "single-precision-constant", "fp-contract=fast"}) {
+    if (contains(options, part)) return true;
+  }
+  return false;
+}
+
+}  // namespace clfold::detail

@@ -1,0 +1,91 @@
+// What stands behind a `Device`: its handles, and what has been built and learned on it.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "clfold/runtime/api.hpp"
+#include "clfold/runtime/build_settings.hpp"
+#include "clfold/runtime/memo.hpp"
+#include "clfold/source/program_text.hpp"
+
+namespace clfold::detail {
+
+/// What all copies of a `Device` share.
+struct DeviceState {
+  Handle<cl_device_id> id;
+  DeviceInfo info;
+  bool has_ptx = false;   // Of compute capability 8 or later.
+  bool has_int64 = true;  // An embedded profile may lack them.
+  std::mutex mutex;
+  std::atomic<bool> opened = false;  // Listing devices must not pay for a context on each.
+  Handle<cl_context> context;
+  Handle<cl_command_queue> queue;
+  Memo memo;  // Programs and kernels.
+  std::atomic<std::uint64_t> programs_built = 0;
+  std::atomic<std::uint64_t> programs_loaded = 0;
+
+  std::mutex test_mutex;  // For the rest, which belongs to self_test.hpp.
+  std::string verdict;
+  std::string verdict_environment;
+  List<std::shared_ptr<void>> reasons;  // Strings that have been handed out.
+};
+
+CLFOLD_COLD inline std::shared_ptr<DeviceState> make_device_state(cl_device_id id) {
+  watch_for_fork();
+  if (const std::string reason = why_unusable(id); !reason.empty()) {
+    fail<DeviceError>({"\"", device_text(id, CL_DEVICE_NAME), "\" cannot be used: ", reason});
+  }
+  auto state = std::static_pointer_cast<DeviceState>(make_erased<DeviceState>());
+  state->id = Handle<cl_device_id>::share(id);
+  read_device_info(id, state->info);
+  build_environment(state->info);  // Some drivers read it as they start.
+  constexpr cl_device_info compute_capability_major = 0x4000;
+  state->has_ptx = state->info.platform == "NVIDIA CUDA" &&
+                   contains(state->info.extensions, "cl_nv_device_attribute_query") &&
+                   device_query<cl_uint>(id, compute_capability_major) >= 8;
+  state->has_int64 = device_text(id, CL_DEVICE_PROFILE) != "EMBEDDED_PROFILE" ||
+                     contains(state->info.extensions, "cles_khr_int64");
+  return state;
+}
+
+inline Handle<cl_command_queue> create_queue(cl_context context, cl_device_id id,
+                                             cl_command_queue_properties properties) {
+  CLFOLD_ALLOW_DEPRECATED
+  return create("clCreateCommandQueue", clCreateCommandQueue, context, id, properties);
+  CLFOLD_END_ALLOW_DEPRECATED
+}
+
+CLFOLD_COLD inline void open(DeviceState& state) {
+  require_own_process();
+  const std::lock_guard lock(state.mutex);
+  cl_device_id id = state.id.get();
+  if (!state.context) {
+    state.context = create("clCreateContext", clCreateContext, nullptr, 1U, &id, nullptr, nullptr);
+  }
+  if (!state.queue) state.queue = create_queue(state.context.get(), id, 0);
+  state.opened = true;
+}
+
+CLFOLD_COLD inline Handle<cl_program> compile(DeviceState& state, const ProgramText& text) {
+  open(state);
+  const char* source = text.source.c_str();
+  const std::size_t size = text.source.size();
+  auto program = create("clCreateProgramWithSource", clCreateProgramWithSource, state.context.get(),
+                        1U, &source, &size);
+  cl_device_id id = state.id.get();
+  const cl_int status =
+      clBuildProgram(program.get(), 1, &id, text.options.c_str(), nullptr, nullptr);
+  if (status == CL_BUILD_PROGRAM_FAILURE) {
+    const std::string log =
+        query_text("clGetProgramBuildInfo", clGetProgramBuildInfo, program.get(), id,
+                   cl_program_build_info{CL_PROGRAM_BUILD_LOG});
+    throw BuildError(cat({"the program does not build on \"", state.info.name, "\":\n", log}), log);
+  }
+  check(status, "clBuildProgram");
+  return program;
+}
+
+}  // namespace clfold::detail

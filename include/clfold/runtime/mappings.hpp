@@ -1,0 +1,29 @@
+// Keeps a process that builds thousands of programs from the system's limit on memory mappings.
+#pragma once
+
+#include <cstdlib>
+#include <string>
+
+#include "clfold/core/error.hpp"
+#include "clfold/core/files.hpp"
+
+namespace clfold::detail {
+
+/// PoCL loads each kernel as a shared library that it never unloads, and aborts when Linux refuses
+/// one. Some room is kept for the programs that are built but not yet launched.
+CLFOLD_COLD inline void require_spare_mappings() {
+  constexpr std::size_t reserve = 1000;
+  std::string text;
+  if (read_file("/proc/sys/vm/max_map_count", text, 100) != 0) return;
+  const auto limit = std::strtoull(text.c_str(), nullptr, 10);
+  if (read_file("/proc/self/maps", text, std::size_t{1} << 30U) != 0) return;
+  std::size_t used = 0;
+  for (const char c : text) used += c == '\n' ? 1U : 0U;
+  if (used + reserve <= limit) return;
+  fail<DeviceError>({"cannot load another program: this process has ", used,
+                     " memory mappings of the ", limit,
+                     " that vm.max_map_count allows, and PoCL keeps those of every program until "
+                     "the process ends; restart it, or raise the limit"});
+}
+
+}  // namespace clfold::detail

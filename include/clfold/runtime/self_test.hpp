@@ -1,0 +1,123 @@
+// Decides whether a device keeps the promise, by running the known answers on it once.
+#pragma once
+
+#include <array>
+#include <mutex>
+#include <string>
+
+#include "clfold/runtime/build_settings.hpp"
+#include "clfold/runtime/device_state.hpp"
+#include "clfold/runtime/disk_cache.hpp"
+#include "clfold/runtime/known_answers.hpp"
+
+namespace clfold::detail {
+
+/// One `Flaw` for float and one for double, as digits.
+using Findings = std::string;
+
+/// On a queue of its own, since an adopted one may be waiting for the caller.
+CLFOLD_COLD inline Findings run_known_answers(DeviceState& state, const ProgramText& text) {
+  const Handle<cl_program> program = compile(state, text);
+  cl_context context = state.context.get();
+  const auto kernel = create("clCreateKernel", clCreateKernel, program.get(), "known_answers");
+  const Handle<cl_command_queue> queue = create_queue(context, state.id.get(), 0);
+  const KnownAnswers in_float(Type::f32);
+  const KnownAnswers in_double(Type::f64);
+  List<std::uint64_t> data(2 * KnownAnswers::words);
+  in_float.write_operands(data.begin());
+  in_double.write_operands(&data[KnownAnswers::words]);
+  const std::size_t bytes = data.size() * sizeof data[0];
+  const auto memory = create("clCreateBuffer", clCreateBuffer, context,
+                             cl_mem_flags{CL_MEM_COPY_HOST_PTR}, bytes, data.begin());
+  cl_mem argument = memory.get();
+  check(clSetKernelArg(kernel.get(), 0, sizeof(cl_mem), static_cast<void*>(&argument)),
+        "clSetKernelArg");
+  cl_event launched = nullptr;
+  check(clEnqueueNDRangeKernel(queue.get(), kernel.get(), 1, nullptr, &KnownAnswers::cases, nullptr,
+                               0, nullptr, &launched),
+        "clEnqueueNDRangeKernel");
+  require_complete(Handle(launched), "running a kernel");
+  read(queue.get(), memory.get(), 0, bytes, data.begin());
+  return cat({static_cast<int>(in_float.judge(data.begin())),
+              static_cast<int>(in_double.judge(&data[KnownAnswers::words]))});
+}
+
+/// From this process's memory, from the disk cache, or else from the device.
+CLFOLD_COLD inline Findings find_verdict(DeviceState& state) {
+  struct Known {
+    std::mutex mutex;
+    Findings verdict;
+  };
+  static auto* const memo = new Memo;  // Never destroyed, like the devices.
+  const DeviceInfo& info = state.info;
+  const ProgramText text{KnownAnswers::source(rounding_of(info), info.double_config != 0),
+                         device_options(info)};
+  const CacheEntry entry{cache_folder(), cache_key(info, text), cache_limit()};
+  const auto known = memo->at<Known>(entry.key);
+  const std::lock_guard lock(known->mutex);
+  if (known->verdict.empty() && !entry.folder.empty()) known->verdict = entry.load();
+  if (known->verdict.size() != 2 || known->verdict.find_first_not_of("012345678") < 2) {
+    known->verdict = run_known_answers(state, text);
+    if (!entry.folder.empty() && make_folder(entry.folder)) entry.store(known->verdict);
+  }
+  return known->verdict;
+}
+
+/// `reason`, for as long as the device lives. The caller holds the state's `test_mutex`.
+CLFOLD_COLD inline const char* keep_reason(DeviceState& state, std::string reason) {
+  for (const std::shared_ptr<void>& kept : state.reasons) {
+    const auto& text = *static_cast<const std::string*>(kept.get());
+    if (text == reason) return text.c_str();
+  }
+  state.reasons.push_back(make_erased<std::string>());
+  return (*static_cast<std::string*>(state.reasons.back().get()) = std::move(reason)).c_str();
+}
+
+/// What the known answers or the build environment say against the device's arithmetic in the real
+/// `type`, or null.
+CLFOLD_COLD inline const char* tested_obstacle(DeviceState& state, Type type) {
+  static constexpr std::array<const char*, static_cast<std::size_t>(Flaw::none)> flaws{
+      "it reorders or misrounds $0 sums and products",
+      "it fuses $0 products and sums unasked",
+      "its $0 fma does not round once",
+      "its $0 division is not correctly rounded",
+      "its $0 square root is not correctly rounded",
+      "its $0 conversions are not correctly rounded",
+      "it flushes $0 denormals to zero",
+      "it mishandles $0 infinities, NaNs or signed zeros"};
+  require_own_process();
+  const std::string variables = build_environment(state.info);
+  const std::string under = variables.empty() ? "" : cat({" under ", variables});
+  const std::lock_guard lock(state.test_mutex);
+  if (relaxes_arithmetic(variables)) {
+    return keep_reason(state, cat({variables, " lets its compiler change results"}));
+  }
+  if (state.verdict.empty() || state.verdict_environment != variables) {
+    try {
+      state.verdict = find_verdict(state);
+      state.verdict_environment = variables;
+    } catch (const InvalidArgument&) {
+      throw;
+    } catch (const Error& error) {
+      // The failure may pass, so the next call tries again.
+      return keep_reason(state, cat({"its self-test did not run", under, ": ", error.what()}));
+    }
+  }
+  const auto flaw = static_cast<std::size_t>(state.verdict[type == Type::f32 ? 0 : 1] - '0');
+  if (flaw == flaws.size()) return nullptr;
+  return keep_reason(state, cat({fill(flaws[flaw], {name_of(type)}), under}));
+}
+
+/// What a driver admits to is believed, and what it claims is tested.
+inline const char* promise_obstacle(DeviceState& state, Type type) {
+  if (!state.has_int64) return "it has no 64-bit integers";
+  if (!is_real(type)) return nullptr;
+  const bool single = type == Type::f32;
+  if (!single && state.info.double_config == 0) return "it has no fp64 support";
+  if (single && (state.info.float_config & CL_FP_DENORM) == 0) {
+    return "it flushes float denormals to zero";
+  }
+  return tested_obstacle(state, type);
+}
+
+}  // namespace clfold::detail

@@ -17,8 +17,9 @@ bool agrees_with_std(T a, T b, T c) {
 TEST_CASE_TEMPLATE("the integer fma agrees with the C library's on extremes", T, float, double) {
   using Limits = std::numeric_limits<T>;
   std::vector<T> values;
-  for (const T x : {T{0}, Limits::denorm_min(), Limits::min(), T{0.5}, T{1}, T{1.5},
-                    1 + Limits::epsilon(), Limits::max(), Limits::infinity(), Limits::quiet_NaN()}) {
+  for (const T x :
+       {T{0}, Limits::denorm_min(), Limits::min(), T{0.5}, T{1}, T{1.5}, 1 + Limits::epsilon(),
+        Limits::max(), Limits::infinity(), Limits::quiet_NaN()}) {
     values.insert(values.end(), {x, -x});
   }
   for (const T a : values) {

@@ -168,8 +168,100 @@ TEST_CASE("a job is told by what it computes") {
   CHECK(digest_of(grid, reordered) == digest_of(grid, [](auto x) { return (x + 1) * (x - 2); }));
 }
 
+TEST_CASE("loops that share nothing may be traced in either order") {
+  const auto grid = midpoints(0.0, 1.0, 100);
+  const auto both = [](bool forwards, bool crossed) {
+    return [=](auto x) {
+      return loop(2, x, [=](auto, auto y) {
+        const auto shrink = [&] { return loop(3, y, [](auto, auto z) { return z * 0.5; }); };
+        const auto grow = [&] {
+          return loop(4, std::array{y, y}, [&](auto, auto z) {
+            return std::array{z[crossed ? 1 : 0] + 1, z[crossed ? 0 : 1] * 2};
+          })[0];
+        };
+        const auto first = forwards ? shrink() : grow();
+        const auto second = forwards ? grow() : shrink();
+        return forwards ? first - second : second - first;
+      });
+    };
+  };
+  CHECK(digest_of(grid, both(true, false)) == digest_of(grid, both(false, false)));
+  CHECK(digest_of(grid, both(true, false)) != digest_of(grid, both(true, true)));
+
+  const auto drawing = [](bool forwards) {
+    return [=](auto& rng) {
+      const auto sum = [&](int steps) {
+        return loop(steps, 0.F, [&](auto, auto y) { return y + rng.uniform(); });
+      };
+      const auto first = sum(forwards ? 3 : 4);
+      const auto second = sum(forwards ? 4 : 3);
+      return forwards ? first - second : second - first;
+    };
+  };
+  CHECK(digest_of(samples(100, Philox{}), drawing(true)) !=
+        digest_of(samples(100, Philox{}), drawing(false)));
+}
+
+TEST_CASE("a file that has passed through Windows or an editor resumes") {
+  if (!test::may_share_floats()) return;
+  const test::Scratch scratch;
+  std::string bytes = "\xEF\xBB\xBF";
+  for (const char byte : sample() + "\n") bytes += byte == '\n' ? "\r\n" : std::string(1, byte);
+  Report report;
+  CHECK(bits(sample_job({.report = &report, .checkpoint = scratch.write("a", bytes)})) ==
+        bits(sample_job({})));
+  CHECK(report.resumed == 1600);
+}
+
+TEST_CASE("a save keeps the file's permissions") {
+  const test::Scratch scratch;
+  const std::string path = scratch.write("a", sample());
+  const auto mode = std::filesystem::perms::owner_read | std::filesystem::perms::owner_write;
+  std::filesystem::permissions(path, mode);
+  sample_job({.checkpoint = path});
+  CHECK(test::read_bytes(path) != sample());
+  CHECK(std::filesystem::status(path).permissions() == mode);
+}
+
+TEST_CASE("a second call on a file that is in use is refused, and a dead one's lock is not") {
+  const test::Scratch scratch;
+  const std::string path = scratch.path("a");
+  scratch.write("a.lock", "");
+  int tries = 0;
+  const auto intrude = [&](const Progress& progress) {
+    if (progress.done != 0) return;
+    ++tries;
+    CHECK_THROWS_NAMING(InvalidArgument, "in use", sample_job({.checkpoint = path}));
+  };
+  CHECK(bits(sample_job({.progress = intrude, .checkpoint = path})) == bits(sample_job({})));
+  CHECK(tries > 0);
+  CHECK(test::files_in(scratch.path("")).size() == 1);
+}
+
+TEST_CASE("a histogram's file holds one set of counts, however its pieces lie") {
+  const test::Scratch scratch;
+  const std::uint64_t count = (1U << 28U) + 5;
+  const auto run = [&](const Options& options) {
+    return Histogram<float>{test::twins(2), options}(
+        indices(count), [](auto i) { return i & 4095; }, {4096, 0, 4096});
+  };
+  if (!test::may_share_floats()) return;
+  const auto interrupt = [](const Progress& progress) {
+    if (progress.done != 0) throw Cancelled("enough");
+  };
+  CHECK_THROWS_AS(run({.progress = interrupt, .checkpoint = scratch.path("a")}), Cancelled);
+  std::vector<std::uint64_t> expected(4096, count / 4096);
+  for (std::size_t bin = 0; bin < 5; ++bin) ++expected[bin];
+  for (int round = 0; round < 2; ++round) {
+    CHECK(test::read_bytes(scratch.path("a")).size() < 16 * 4099 + 2000);
+    Report report;
+    CHECK((run({.report = &report, .checkpoint = scratch.path("a")}).bins == expected));
+    CHECK(report.resumed >= (round == 0 ? 1 : count));
+  }
+}
+
 TEST_CASE("a file that is cut anywhere, or has any byte changed, is refused") {
-  const std::string whole = sample();
+  const std::string whole = Format::encode(Format::decode(sample(), "it"));
   CHECK(Format::encode(Format::decode(whole, "it")) == whole);
   for (std::size_t at = 0; at < whole.size(); ++at) {
     CHECK_THROWS_NAMING(InvalidArgument, "\"it\"", Format::decode(whole.substr(0, at), "it"));
@@ -184,7 +276,7 @@ TEST_CASE("a damaged or newer file is refused by name and left as it was") {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"", "is damaged"},
       {sample().substr(0, 300), "checksum"},
-      {resealed(sample(), "checkpoint 1", "checkpoint 2"), "newer version 2"},
+      {resealed(sample(), "checkpoint 1", "checkpoint 3"), "newer version 3"},
       {resealed(sample(), "tree 1024 512", "tree 512 512"), "out of place"},
       {resealed(sample(), "tree 2048 64", "tree 2080 64"), "out of place"},
       {resealed(sample(), "tree 2048 64", "tree 4992 64"), "outside the job"},

@@ -1,11 +1,13 @@
 // Counts a mapped source into equal bins.
 #pragma once
 
-#include <cmath>
 #include <cstdint>
-#include <limits>
+#include <cstring>
+#include <tuple>
+#include <utility>
 #include <vector>
 
+#include "clfold/engine/binning.hpp"
 #include "clfold/engine/histogram_job.hpp"
 #include "clfold/engine/mapping.hpp"
 #include "clfold/engine/target.hpp"
@@ -25,54 +27,23 @@ struct Counts {
   std::uint64_t below = 0;
   std::uint64_t above = 0;
   std::uint64_t nan = 0;
-};
+  /// One more than there are bins. Bin k holds `edges[k] <= x < edges[k + 1]`.
+  std::vector<double> edges{};
 
-namespace detail {
-
-/// Gives a value its slot: a bin, or one of three more for below, above and NaN.
-template <Real T>
-class Binning {
- public:
-  static constexpr std::int64_t limit = 1 << 22;
-
-  explicit Binning(const Bins& bins)
-      : count_(static_cast<std::uint32_t>(bins.count)),
-        low_(static_cast<T>(bins.low)),
-        high_(static_cast<T>(bins.high)) {
-    if (bins.count < 1 || bins.count > limit) {
-      fail<InvalidArgument>({"a histogram needs from 1 to ", limit, " bins, not ", bins.count});
-    }
-    const T length = high_ - low_;
-    scale_ = static_cast<T>(count_) / length;
-    if (!(length > 0 && std::isfinite(length) && std::isfinite(scale_))) {
-      fail<InvalidArgument>(
-          {"a histogram's range must rise, with a finite length and bin width in ",
-           name_of(type_of<T>), ", but runs from ", decimal(low_), " to ", decimal(high_)});
-    }
-    // Rounded up, so that a value on an edge does not fall into the bin below.
-    if (std::fma(scale_, length, -static_cast<T>(count_)) < 0) {
-      scale_ = std::nextafter(scale_, std::numeric_limits<T>::infinity());
-    }
+  /// A structured binding takes the first four members.
+  template <std::size_t I>
+  [[nodiscard]] auto& get() & {
+    return std::get<I>(std::tie(bins, below, above, nan));
   }
-
-  [[nodiscard]] std::uint32_t slots() const { return count_ + 3; }
-
-  [[nodiscard]] Value<std::uint32_t> slot(const Value<T>& x) const {
-    const auto bins = static_cast<T>(count_);
-    const Value<T> position = (x - low_) * scale_;
-    const Value<T> inside = select(position < bins - 1, position, bins - 1);
-    const Value<T> outside = select(x < low_, bins, select(x > high_, bins + 1, bins + 2));
-    return convert<std::int32_t>(select((x >= low_) & (x <= high_), inside, outside));
+  template <std::size_t I>
+  [[nodiscard]] const auto& get() const& {
+    return std::get<I>(std::tie(bins, below, above, nan));
   }
-
- private:
-  std::uint32_t count_;
-  T low_;
-  T high_;
-  T scale_ = 0;
+  template <std::size_t I>
+  [[nodiscard]] auto&& get() && {
+    return std::move(get<I>());
+  }
 };
-
-}  // namespace detail
 
 /// Counts a mapped source, converted to `T`, into bins. The counts are exact on every device.
 template <Real T, int N = auto_width>
@@ -90,20 +61,23 @@ class Histogram : public detail::Reducer {
   Counts operator()(const S& source, M map, const Bins& bins) const try {
     static_assert(std::is_same_v<detail::OutputsOf<T, S, M>, Value<T>>,
                   "clfold: a histogram's map returns one value");
-    const detail::Binning<T> binning(bins);
+    const auto binning = detail::Binning<T>::of(bins.count, bins.low, bins.high);
     const auto elements = detail::as_source(source);
     detail::HistogramJob job(detail::type_of<T>, N, elements.size(), options().launch,
-                             binning.slots());
+                             static_cast<std::uint32_t>(bins.count));
     detail::record_map<T>(
         job.map, elements, map,
-        [&](const Value<T>& x, const detail::Position& /*position*/) { return binning.slot(x); });
-    Counts counts{std::vector<std::uint64_t>(binning.slots())};
+        [&](const Value<T>& x, const detail::Position& /*position*/) { return binning->slot(x); });
+    Counts counts;
     if (job.count != 0) {
       const detail::Partial total = detail::execute(target(), options(), job);
+      counts.bins.resize(total.size() / sizeof(std::uint64_t));
       std::memcpy(counts.bins.data(), total.data(), total.size());
     } else {
       detail::execute_nothing(target(), options());
+      counts.bins.resize(static_cast<std::size_t>(bins.count) + 3);
     }
+    counts.edges.assign(binning->edges().begin(), binning->edges().end());
     for (std::uint64_t* extra : {&counts.nan, &counts.above, &counts.below}) {
       *extra = counts.bins.back();
       counts.bins.pop_back();
@@ -115,3 +89,11 @@ class Histogram : public detail::Reducer {
 };
 
 }  // namespace clfold
+
+template <>
+struct std::tuple_size<clfold::Counts> : std::integral_constant<std::size_t, 4> {};
+
+template <std::size_t I>
+struct std::tuple_element<I, clfold::Counts> {
+  using type = std::conditional_t<I == 0, std::vector<std::uint64_t>, std::uint64_t>;
+};

@@ -4,10 +4,12 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <memory>
 #include <utility>
 
 #include "clfold/algorithms/reduce.hpp"
 #include "clfold/engine/samples.hpp"
+#include "clfold/op/mean_and_error.hpp"
 
 namespace clfold {
 
@@ -15,22 +17,6 @@ namespace clfold {
 struct Tolerance {
   double absolute = 0;
   double relative = 0;
-};
-
-/// What ended a Monte Carlo run.
-enum class StoppedBy {
-  count,       ///< The samples ran out.
-  tolerance,   ///< Every payoff met the tolerance.
-  not_finite,  ///< A mean or its error was NaN or infinite, so no tolerance could be met.
-};
-
-/// The result of `MonteCarlo`.
-template <Real T>
-struct Estimate {
-  T mean;
-  T standard_error;
-  std::uint64_t count;
-  StoppedBy stopped_by = StoppedBy::count;
 };
 
 namespace detail {
@@ -49,16 +35,6 @@ inline double allowed_error(const Tolerance& tolerance, double value) {
   return larger(tolerance.absolute, rounded(tolerance.relative * std::fabs(value)));
 }
 
-struct MeanAndError : op::Moments {
-  template <class T>
-  static Estimate<T> finish(const std::array<T, 3>& state, std::uint64_t count) {
-    const Statistics<T> moments = Moments::finish(state, count);
-    // In double, since a small variance over a large count underflows a float.
-    const double error = std::sqrt(double{moments.variance} / static_cast<double>(count));
-    return {moments.mean, with_quiet_nan(static_cast<T>(error)), count};
-  }
-};
-
 /// The count after `count` at which a run looks at its error. Counts double while launches are
 /// short, and then grow in quarter steps so that little work is wasted.
 constexpr std::uint64_t next_look(std::uint64_t count) {
@@ -71,10 +47,7 @@ StoppedBy verdict(const Estimate<T>* estimates, std::size_t count, const Toleran
   bool met = true;
   for (std::size_t i = 0; i < count; ++i) {
     const Estimate<T>& estimate = estimates[i];
-    if (!std::isfinite(estimate.mean) ||
-        (estimate.count > 1 && !std::isfinite(estimate.standard_error))) {
-      return StoppedBy::not_finite;
-    }
+    if (!is_finite(estimate)) return StoppedBy::not_finite;
     // Samples that are all equal may only mean that a rare event has not come up yet.
     const bool trusted = estimate.standard_error != 0 || estimate.count >= 1U << 24U;
     met = met && trusted && estimate.standard_error <= allowed_error(tolerance, estimate.mean);
@@ -91,6 +64,59 @@ std::pair<Estimate<T>*, std::size_t> estimates_in(std::array<Estimate<T>, K>& se
   return {several.data(), K};
 }
 
+/// The estimates of one call, at rising counts.
+template <class T, class S, class M>
+class EstimateRun {
+  template <class Op>
+  struct Pass {
+    explicit Pass(const EstimateRun& run, const Options& options)
+        : job(make_fold<T>(Op{}, run.width_, options.launch, run.source_, run.payoff_)),
+          execution(run.reducer_.target(), options, require_samples(job)) {}
+
+    auto to(std::uint64_t count) { return job.result(execution.run_to(count), count); }
+
+    decltype(make_fold<T>(Op{}, 0, {}, std::declval<const S&>(), std::declval<M&>())) job;
+    Execution execution;
+  };
+
+ public:
+  EstimateRun(const Reducer& reducer, int width, const S& source, M& payoff)
+      : reducer_(reducer),
+        width_(width),
+        source_(source),
+        payoff_(payoff),
+        first_(*this, reducer.options()) {}
+
+  [[nodiscard]] std::uint64_t size() const { return first_.job.count; }
+
+  auto to(std::uint64_t count) {
+    auto result = first_.to(count);
+    if (is_doubtful<MeanAndError>(result)) {
+      if (!second_)
+        second_ =
+            std::make_unique<Pass<ScaledMeanAndError>>(*this, for_second_pass(reducer_.options()));
+      mend_result<MeanAndError>(result, second_->to(count));
+    }
+    return result;
+  }
+
+  /// Follows the last step. It may throw, which a `unique_ptr`'s destructor must not.
+  void finish() { delete second_.release(); }
+
+ private:
+  static const Job& require_samples(const Job& job) {
+    if (job.count == 0) fail<InvalidArgument>({"a Monte Carlo run needs samples, but has zero"});
+    return job;
+  }
+
+  const Reducer& reducer_;
+  int width_;
+  const S& source_;
+  M& payoff_;
+  Pass<MeanAndError> first_;
+  std::unique_ptr<Pass<ScaledMeanAndError>> second_;
+};
+
 }  // namespace detail
 
 /// Estimates the mean of a payoff. Nothing is stored, and a seed gives the same bits at every width
@@ -104,9 +130,14 @@ class MonteCarlo : public detail::Reducer {
   /// Uses every sample.
   template <Source S, Map M>
   auto operator()(const S& source, M payoff) const try {
-    const auto job = make_job(source, payoff);
-    require_samples(job);
-    return job.result(detail::execute(target(), options(), job), job.count);
+    detail::EstimateRun<T, S, M> run(*this, N, source, payoff);
+    auto result = run.to(run.size());
+    run.finish();
+    const auto [estimates, size] = detail::estimates_in(result);
+    for (std::size_t i = 0; i < size; ++i) {
+      if (!detail::is_finite(estimates[i])) estimates[i].stopped_by = StoppedBy::not_finite;
+    }
+    return result;
   } catch (...) {
     rethrow_on_all_ranks();
   }
@@ -116,16 +147,16 @@ class MonteCarlo : public detail::Reducer {
   template <Source S, Map M>
   auto operator()(const S& source, M payoff, const Tolerance& tolerance) const try {
     detail::check_tolerance(tolerance);
-    const auto job = make_job(source, payoff);
-    require_samples(job);
-    detail::Execution execution(target(), options(), job);
+    detail::EstimateRun<T, S, M> run(*this, N, source, payoff);
     for (std::uint64_t count = 0;;) {
-      count = detail::smaller(detail::next_look(count), job.count);
-      auto result = job.result(execution.run_to(count), count);
+      count = detail::smaller(detail::next_look(count), run.size());
+      auto result = run.to(count);
       const auto [estimates, size] = detail::estimates_in(result);
       const StoppedBy reason = detail::verdict(estimates, size, tolerance);
       for (std::size_t i = 0; i < size; ++i) estimates[i].stopped_by = reason;
-      if (reason != StoppedBy::count || count == job.count) return result;
+      if (reason == StoppedBy::count && count != run.size()) continue;
+      run.finish();
+      return result;
     }
   } catch (...) {
     rethrow_on_all_ranks();
@@ -134,18 +165,8 @@ class MonteCarlo : public detail::Reducer {
   /// The program that the call would build on `device()`. Nothing is built or launched.
   template <Source S, Map M>
   [[nodiscard]] ProgramText program(const S& source, M payoff) const {
-    return make_job(source, payoff).text(device());
-  }
-
- private:
-  template <class S, class M>
-  auto make_job(const S& source, M& payoff) const {
-    return detail::make_fold<T>(detail::MeanAndError{}, N, options().launch, source, payoff);
-  }
-
-  static void require_samples(const detail::Job& job) {
-    if (job.count == 0)
-      detail::fail<InvalidArgument>({"a Monte Carlo run needs samples, but has zero"});
+    return detail::make_fold<T>(detail::MeanAndError{}, N, options().launch, source, payoff)
+        .text(device());
   }
 };
 

@@ -10,7 +10,7 @@
 #include "clfold/op/arithmetic.hpp"
 #include "clfold/op/combined.hpp"
 #include "clfold/op/extremes.hpp"
-#include "clfold/op/moments.hpp"
+#include "clfold/op/rescaled.hpp"
 
 namespace clfold {
 namespace detail {
@@ -32,6 +32,13 @@ auto make_fold(const Op& op, int width, const Launch& launch, const S& source, M
   }
 }
 
+/// A checkpoint and a report are of one job, and stay with the first pass.
+inline Options for_second_pass(Options options) {
+  options.checkpoint = {};
+  options.report = {};
+  return options;
+}
+
 }  // namespace detail
 
 /// Reduces a mapped source by `Op`, accumulating in `T` with vectors of `N` lanes. The result has
@@ -50,12 +57,14 @@ class Reduce : public detail::Reducer {
   /// A map that returns several values gives an array of results.
   template <Source S, Map M = detail::Identity>
   auto operator()(const S& source, M map = {}) const try {
-    const auto job = detail::make_fold<T>(op_, N, options().launch, source, map);
-    if (job.count == 0) {
-      detail::execute_nothing(target(), options());
-      return job.empty();
-    }
-    return job.result(detail::execute(target(), options(), job), job.count);
+    return in_passes([&](const auto& op, const Options& settings) {
+      const auto job = detail::make_fold<T>(op, N, settings.launch, source, map);
+      if (job.count == 0) {
+        detail::execute_nothing(target(), settings);
+        return job.empty();
+      }
+      return job.result(detail::execute(target(), settings, job), job.count);
+    });
   } catch (...) {
     rethrow_on_all_ranks();
   }
@@ -73,10 +82,12 @@ class Reduce : public detail::Reducer {
   /// which has the bits of reducing that row alone.
   template <Source S, Map M = detail::Identity>
   auto rows(const S& source, std::uint64_t columns, M map = {}) const try {
-    const auto job =
-        detail::make_fold<T, detail::RowsFold>(op_, N, options().launch, source, map, columns);
-    if (job.count == 0) detail::execute_nothing(target(), options());
-    return job.results(job.count == 0 ? "" : detail::execute(target(), options(), job));
+    return in_passes([&](const auto& op, const Options& settings) {
+      const auto job =
+          detail::make_fold<T, detail::RowsFold>(op, N, settings.launch, source, map, columns);
+      if (job.count == 0) detail::execute_nothing(target(), settings);
+      return job.results(job.count == 0 ? "" : detail::execute(target(), settings, job));
+    });
   } catch (...) {
     rethrow_on_all_ranks();
   }
@@ -88,6 +99,19 @@ class Reduce : public detail::Reducer {
   }
 
  private:
+  /// The result of `pass`, mended by a second one where squares left the range of `T`.
+  template <class Pass>
+  auto in_passes(const Pass& pass) const {
+    auto result = pass(op_, options());
+    if constexpr (detail::Rescales<Op>) {
+      if (detail::is_doubtful<Op>(result)) {
+        detail::mend_result<Op>(
+            result, pass(detail::second_pass_of(op_), detail::for_second_pass(options())));
+      }
+    }
+    return result;
+  }
+
   Op op_{};
 };
 

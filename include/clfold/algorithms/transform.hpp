@@ -89,6 +89,7 @@ class Transform {
         return outputs;
       }
     };
+    job.writes_buffers = true;
     detail::record_map<T>(job.map, detail::as_source(source), map, with_quiet_nans);
   }
 

@@ -18,8 +18,9 @@ CLFOLD_NOINLINE inline std::uint64_t checksum(std::string_view bytes) {
 }
 
 /// `content` followed by its checksum in 16 hexadecimal digits.
-CLFOLD_COLD inline std::string seal(std::string_view content) {
-  return cat({content, hexadecimal(checksum(content), 16)});
+CLFOLD_COLD inline std::string seal(std::string content) {
+  content += hexadecimal(checksum(content), 16);
+  return content;
 }
 
 /// Takes the checksum off what `seal` made. False, with `bytes` unchanged, if it does not match.

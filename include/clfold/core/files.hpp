@@ -54,8 +54,9 @@ CLFOLD_COLD inline int read_file(const std::string& path, std::string& bytes, st
 /// Whether a written file must outlast a power cut.
 enum class Sync : bool { no, yes };
 
-/// Replaces the file in one step and returns 0, or leaves it as it was and returns an `errno`
-/// value. The bytes first go to a file beside it, whose name is `path` and a suffix.
+/// Replaces the file in one step, keeping its permissions, and returns 0 or an `errno` value. After
+/// an error the file is whole. The bytes first go to a file beside it, whose name is `path` and a
+/// suffix.
 CLFOLD_COLD inline int write_file_atomically(const std::string& path, std::string_view bytes,
                                              Sync sync = Sync::no) {
   if (path.find('\0') != std::string::npos) return EINVAL;
@@ -68,6 +69,7 @@ CLFOLD_COLD inline int write_file_atomically(const std::string& path, std::strin
     if (file == nullptr && (errno != EEXIST || attempt == 1000)) return last_error();
   }
   const bool written =
+      copy_permissions(path, file) &&
       (bytes.empty() || std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size()) &&
       std::fflush(file) == 0 && (sync == Sync::no || sync_file(file));
   int error = written ? 0 : last_error();
@@ -75,8 +77,8 @@ CLFOLD_COLD inline int write_file_atomically(const std::string& path, std::strin
   if (error == 0 && !replace_file(temporary, path)) error = last_error();
   if (error != 0) {
     std::remove(temporary.c_str());
-  } else if (sync == Sync::yes) {
-    sync_folder(cat({folder_of(path), "."}));
+  } else if (sync == Sync::yes && !sync_folder(cat({folder_of(path), "."}))) {
+    error = last_error();
   }
   return error;
 }

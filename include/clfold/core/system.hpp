@@ -35,7 +35,8 @@ inline constexpr const char* path_separators = "/\\";
 
 inline int process_id() { return _getpid(); }
 inline bool sync_file(std::FILE* file) { return _commit(_fileno(file)) == 0; }
-inline void sync_folder(const std::string& /*path*/) {}
+inline bool sync_folder(const std::string& /*path*/) { return true; }
+inline bool copy_permissions(const std::string& /*from*/, std::FILE* /*to*/) { return true; }
 
 inline bool replace_file(const std::string& from, const std::string& to) {
   std::error_code error;
@@ -80,11 +81,25 @@ inline int process_id() { return ::getpid(); }
 inline bool sync_file(std::FILE* file) { return ::fsync(::fileno(file)) == 0; }
 
 /// Makes a rename in the folder outlast a power cut, on the file systems that can.
-inline void sync_folder(const std::string& path) {
-  const int folder = ::open(path.c_str(), O_RDONLY);
-  if (folder < 0) return;
-  ::fsync(folder);
+inline bool sync_folder(const std::string& path) {
+  const int folder = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (folder < 0) return false;
+  const int error = ::fsync(folder) == 0 ? 0 : errno;
   ::close(folder);
+  errno = error;
+  return error == 0 || error == EINVAL || error == ENOTSUP;
+}
+
+/// Gives `to` the mode of the file `from`, if there is one, and its owners as far as allowed.
+inline bool copy_permissions(const std::string& from, std::FILE* to) {
+  struct stat old{};
+  struct stat made{};
+  const int file = ::fileno(to);
+  if (::stat(from.c_str(), &old) != 0 || ::fstat(file, &made) != 0) return true;
+  const bool same_group = ::fchown(file, old.st_uid, old.st_gid) == 0 ||
+                          ::fchown(file, made.st_uid, old.st_gid) == 0 || old.st_gid == made.st_gid;
+  const mode_t mode = old.st_mode & (same_group ? 0777U : 0707U);
+  return mode == (made.st_mode & 0777U) || ::fchmod(file, mode) == 0;
 }
 
 inline bool replace_file(const std::string& from, const std::string& to) {

@@ -12,7 +12,9 @@
 namespace clfold::detail {
 
 struct SavedWork {
+  std::uint64_t version = 2;
   JobIdentity job;
+  bool keeps_promise = true;         // Version 1 does not say.
   std::vector<Forest::Tree> trees;   // In order, and apart.
   std::vector<Forest::Tree> totals;  // The results of finished steps. Each starts at element 0.
 };
@@ -20,25 +22,37 @@ struct SavedWork {
 template <class = void>
 class CheckpointFormat {
  public:
-  static constexpr std::uint64_t version = 1;
+  static constexpr std::uint64_t version = 2;
 
   static std::string encode(const SavedWork& work) {
     const JobIdentity& job = work.job;
     std::string text = cat({magic, version, "\njob ", job.type, " ", job.count, " ",
-                            hexadecimal(job.operation, 16), " ", hexadecimal(job.map, 16), "\n"});
+                            hexadecimal(job.operation, 16), " ", hexadecimal(job.map, 16), "\n",
+                            work.keeps_promise ? kept : waived});
+    std::size_t size = text.size() + 16;
+    for (const auto* saved : {&work.trees, &work.totals}) {
+      for (const Forest::Tree& tree : *saved) size += 2 * tree.partial.size() + 64;
+    }
+    text.reserve(size);
     for (const Forest::Tree& tree : work.trees) append_tree(text, "tree ", tree);
     for (const Forest::Tree& total : work.totals) append_tree(text, "total ", total);
-    return seal(text);
+    return seal(std::move(text));
   }
 
   /// Takes any bytes. What is no sound checkpoint is an `InvalidArgument` that names `path`.
-  static SavedWork decode(std::string_view bytes, std::string_view path) {
+  /// What editors and transfers add does no harm: carriage returns, a byte order mark, blank ends.
+  static SavedWork decode(std::string bytes, std::string_view path) {
+    std::erase(bytes, '\r');
+    bytes.resize(bytes.find_last_not_of("\n ") + 1);
     CheckpointFormat reader(bytes, path);
+    reader.skip("\xEF\xBB\xBF");
     return reader.read();
   }
 
  private:
   static constexpr std::string_view magic = "clfold checkpoint ";
+  static constexpr std::string_view kept = "promise kept\n";
+  static constexpr std::string_view waived = "promise waived\n";
   static constexpr std::string_view digits = "0123456789abcdef";
 
   CheckpointFormat(std::string_view bytes, std::string_view path) : rest_(bytes), path_(path) {}
@@ -49,17 +63,21 @@ class CheckpointFormat {
       text += digits[static_cast<unsigned char>(byte) / 16];
       text += digits[static_cast<unsigned char>(byte) % 16];
     }
-    text += '\n';
+    text += tree.partial.empty() ? "-\n" : "\n";
   }
 
   SavedWork read() {
-    read_frame();
     SavedWork work;
+    work.version = read_frame();
     require(skip("job "), "it names no job");
     work.job.type = word(' ');
     work.job.count = number(' ', 10);
     work.job.operation = number(' ', 16);
     work.job.map = number('\n', 16);
+    if (work.version > 1) {
+      work.keeps_promise = !skip(waived);
+      require(!work.keeps_promise || skip(kept), "it does not say whether it keeps the promise");
+    }
     const std::uint64_t count = work.job.count;
     for (std::uint64_t end = 0; skip("tree "); end = work.trees.back().part.end()) {
       const Part part = work.trees.emplace_back(tree(count)).part;
@@ -76,30 +94,34 @@ class CheckpointFormat {
   }
 
   /// The version comes before the checksum, which a later version may compute differently.
-  void read_frame() {
+  std::uint64_t read_frame() {
     std::string_view content = rest_;
     if (!skip(magic)) {
       fail<InvalidArgument>({"\"", path_, "\" is damaged, or is not a clfold checkpoint"});
     }
-    if (const std::uint64_t found = number('\n', 10); found != version) {
-      require(found > version, "its version is 0");
+    const std::uint64_t found = number('\n', 10);
+    require(found != 0, "its version is 0");
+    if (found > version) {
       fail<InvalidArgument>({"the checkpoint \"", path_, "\" has the newer version ", found,
-                             "; this clfold reads version ", version});
+                             "; this clfold reads up to version ", version});
     }
     const std::size_t header = content.size() - rest_.size();
     require(unseal(content) && content.size() >= header, "its checksum does not match");
     rest_ = content.substr(header);
+    return found;
   }
 
   Forest::Tree tree(std::uint64_t total) {
     Forest::Tree tree;
     tree.part.first = number(' ', 10);
     tree.part.count = number(' ', 10);
-    require(tree.part.count >= row_size && tree.part.first <= total &&
+    require(tree.part.count != 0 && tree.part.first <= total &&
                 tree.part.count <= total - tree.part.first,
             "a run of elements lies outside the job");
     const std::string_view text = word('\n');
+    if (text == "-") return tree;
     require(text.size() % 2 == 0, "a result has half a byte");
+    tree.partial.reserve(text.size() / 2);
     for (std::size_t i = 0; i < text.size(); i += 2) {
       tree.partial += static_cast<char>(digit(text[i], 16) * 16 + digit(text[i + 1], 16));
     }

@@ -149,7 +149,7 @@ class Fold : public FoldJob {
   Fold(Op op, int requested_width, const Launch& settings, const S& source, M& mapping)
       : FoldJob(type_of<T>, requested_width, source.size(), settings), op_(std::move(op)) {
     record_map<T>(map, source, mapping, [&](const auto& x, const Position& position) {
-      return start(op_, x, position.index());
+      return start(op_, x, as_count(position.index(), count));
     });
     merge.numbers_are_constants = true;
     const Recorder recorder(&merge);

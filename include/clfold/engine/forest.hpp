@@ -8,7 +8,8 @@
 
 namespace clfold::detail {
 
-/// Subtrees may arrive in any order. Without gaps, it holds at most one of each size.
+/// Subtrees may arrive in any order. Without gaps, it holds at most one of each size. Where the
+/// job's order is free, the first tree has the partial of them all, and the others have none.
 class Forest {
  public:
   struct Tree {
@@ -16,7 +17,7 @@ class Forest {
     Partial partial;
   };
 
-  explicit Forest(const Job& job) : job_(&job) {}
+  explicit Forest(const Job& job) : job_(&job), in_any_order_(job.method().in_any_order) {}
 
   [[nodiscard]] const Job& job() const { return *job_; }
 
@@ -32,13 +33,17 @@ class Forest {
 
   CLFOLD_NOINLINE void add(Part part, Partial partial) {
     std::size_t at = trees_.size();
+    Partial all;
+    if (in_any_order_) all.swap(partial);
+    if (in_any_order_ && at != 0) join(all, std::exchange(trees_[0].partial, {}), 0);
     trees_.push_back({part, std::move(partial)});
     for (; at > 0 && trees_[at - 1].part.first > part.first; --at)
       std::swap(trees_[at - 1], trees_[at]);
+    if (in_any_order_) trees_[0].partial.swap(all);
     for (;;) {
       if (at > 0 && are_siblings(at - 1)) --at;
       if (!are_siblings(at)) return;
-      job_->combine(trees_[at].partial, trees_[at + 1].partial, trees_[at].part.count);
+      join(trees_[at].partial, trees_[at + 1].partial, trees_[at].part.count);
       trees_[at].part.count *= 2;
       for (std::size_t i = at + 2; i < trees_.size(); ++i) std::swap(trees_[i - 1], trees_[i]);
       trees_.pop_back();
@@ -59,6 +64,7 @@ class Forest {
 
   /// The result for all elements so far, which must start at 0 and have no gap.
   [[nodiscard]] CLFOLD_NOINLINE Partial total() const {
+    if (in_any_order_) return trees_[0].partial;
     Partial right = trees_.back().partial;
     for (std::size_t i = trees_.size() - 1; i-- > 0;) {
       Partial left = trees_[i].partial;
@@ -69,6 +75,14 @@ class Forest {
   }
 
  private:
+  void join(Partial& left, const Partial& right, std::uint64_t right_count) const {
+    if (left.empty()) {
+      left = right;
+    } else if (!right.empty()) {
+      job_->combine(left, right, right_count);
+    }
+  }
+
   [[nodiscard]] bool are_siblings(std::size_t at) const {
     if (at + 1 >= trees_.size()) return false;
     const Part left = trees_[at].part;
@@ -78,6 +92,7 @@ class Forest {
   }
 
   const Job* job_;
+  bool in_any_order_;
   List<Tree> trees_;
 };
 

@@ -10,12 +10,13 @@
 
 namespace clfold::detail {
 
-/// The map's one output is a `uint` below `slots`. A partial is one 64-bit count for each slot.
+/// The map's one output is a slot of `Binning`. A partial is a 64-bit count for each bin, and then
+/// for below, above and NaN.
 class HistogramJob final : public Job {
  public:
   HistogramJob(Type accumulator, int requested_width, std::uint64_t elements,
-               const Launch& settings, std::uint32_t slots)
-      : Job(accumulator, requested_width, elements, settings), slots_(slots) {}
+               const Launch& settings, std::uint32_t bins)
+      : Job(accumulator, requested_width, elements, settings), slots_(bins + 4) {}
 
   [[nodiscard]] CLFOLD_COLD ProgramText text(const Device& device) const override {
     const Layout layout = layout_on(device);
@@ -30,13 +31,15 @@ class HistogramJob final : public Job {
   }
 
   void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
-    for (std::size_t slot = 0; slot < slots_; ++slot) {
+    for (std::size_t slot = 0; slot < slots_ - 1; ++slot) {
       put(left, slot, get<std::uint64_t>(left, slot) + get<std::uint64_t>(right, slot));
     }
   }
 
   [[nodiscard]] Method method() const override {
-    return {.name = "histogram", .partial_bytes = sizeof(std::uint64_t) * slots_};
+    return {.name = "histogram",
+            .partial_bytes = sizeof(std::uint64_t) * (slots_ - 1),
+            .in_any_order = true};
   }
 
   template <class Count>
@@ -163,14 +166,22 @@ __kernel void histogram(INPUTS, __global uint* totals, const uint slots, const u
       } else {
         launch_items(kernel, part.count, bytes);
       }
-      const Partial narrow = binding_.fetch(totals, bytes);
-      Partial counts(2 * bytes, '\0');
-      for (std::size_t slot = 0; slot < job_.slots_; ++slot)
-        put(counts, slot, get<std::uint32_t>(narrow, slot));
-      return counts;
+      return widen(binding_.fetch(totals, bytes));
     }
 
    private:
+    [[nodiscard]] Partial widen(const Partial& narrow) const {
+      const std::size_t bins = job_.slots_ - 4;
+      const auto count = [&](std::size_t slot) { return get<std::uint32_t>(narrow, slot); };
+      Partial counts(job_.method().partial_bytes, '\0');
+      for (std::size_t bin = 0; bin < bins; ++bin) put(counts, bin, count(bin + 1));
+      put(counts, bins - 1, count(bins) + count(bins + 1));
+      put(counts, bins, count(0));
+      put(counts, bins + 1, count(bins + 2));
+      put(counts, bins + 2, count(bins + 3));
+      return counts;
+    }
+
     void launch_groups(Launcher& kernel, std::uint64_t count, std::size_t bytes, bool aligned) {
       const DeviceInfo& info = binding_.device().info();
       const Launch& launch = job_.launch;

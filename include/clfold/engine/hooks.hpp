@@ -30,7 +30,7 @@ template <class = void>
 std::unique_ptr<Run> supervise_one(const Device& device, const Options& options, const Job& job);
 template <class = void>
 std::unique_ptr<Journal> open_journal(const Checkpoint& checkpoint, const Job& job,
-                                      const std::vector<Device>& devices);
+                                      const std::vector<Device>& devices, bool keeps_promise);
 
 using Supervise = std::unique_ptr<Run> (*)(const Device&, const Options&, const Job&);
 
@@ -53,7 +53,7 @@ class ProgressHook {
   }
 
   void operator()(const Progress& progress) const {
-    if (call_ != nullptr) call_(callback_.get(), progress);
+    if (callback_) call_(callback_.get(), progress);
   }
 
   Supervise supervise = nullptr;
@@ -75,7 +75,7 @@ class StopHook {
           return static_cast<const Token*>(erased)->stop_requested();
         }) {}
 
-  [[nodiscard]] bool requested() const { return ask_ != nullptr && ask_(token_.get()); }
+  [[nodiscard]] bool requested() const { return token_ && ask_(token_.get()); }
 
   Supervise supervise = nullptr;
 
@@ -124,7 +124,7 @@ class Checkpoint {
   double interval_ = 1;
   detail::Supervise supervise_ = nullptr;
   std::unique_ptr<detail::Journal> (*open_)(const Checkpoint&, const detail::Job&,
-                                            const std::vector<Device>&) = nullptr;
+                                            const std::vector<Device>&, bool) = nullptr;
 };
 
 struct detail::CheckpointAccess {

@@ -38,6 +38,7 @@ struct Method {
   const Graph* merge = nullptr;
   std::uint64_t setting = 0;
   std::size_t partial_bytes = 0;  // 0 where it varies. Such a job takes no checkpoint.
+  bool in_any_order = false;      // Partials may be joined as they come.
 };
 
 /// Once traced, a job does not change, and threads may share it.
@@ -68,6 +69,7 @@ class Job {
   int width;
   std::uint64_t count;
   Launch launch;
+  bool writes_buffers = false;
 };
 
 }  // namespace clfold::detail

@@ -7,9 +7,10 @@
 #include <utility>
 #include <vector>
 
-#include "clfold/core/files.hpp"
+#include "clfold/core/file_lock.hpp"
 #include "clfold/engine/checkpoint_format.hpp"
 #include "clfold/engine/pacer.hpp"
+#include "clfold/engine/released_digest.hpp"
 
 namespace clfold::detail {
 
@@ -20,8 +21,14 @@ class Journal {
   Journal& operator=(const Journal&) = delete;
   virtual ~Journal() = default;
 
-  /// Adds what the file held to `done`.
-  virtual void resume(Forest& done) const = 0;
+  /// The next saved run that release 1.0 may have got wrong. Its count is 0 if there is none.
+  [[nodiscard]] virtual Part doubted() const = 0;
+
+  /// Takes that run's result as computed now, and refuses the file if it differs.
+  virtual void confirm(const Partial& partial) = 0;
+
+  /// Moves what the file held to `done`.
+  virtual void resume(Forest& done) = 0;
 
   /// The result for the first `end` elements if an earlier run passed that step, or null. With it
   /// a run to a tolerance makes each of its decisions as an unbroken one would.
@@ -37,24 +44,49 @@ class Journal {
 template <class Later = void>
 class FileJournal final : public Journal {
  public:
-  FileJournal(Checkpoint checkpoint, const Job& job, const std::vector<Device>& devices)
-      : checkpoint_(std::move(checkpoint)) {
+  FileJournal(Checkpoint checkpoint, const Job& job, const std::vector<Device>& devices,
+              bool keeps_promise)
+      : checkpoint_(std::move(checkpoint)),
+        method_(job.method()),
+        lock_(cat({follow_links(path()), ".lock"})) {
     require_suitable(job);
-    work_.job = identify<Later>(job, devices);
+    work_.job = identify<GraphDigest<Later>>(job, devices);
+    work_.keeps_promise = keeps_promise;
     std::string bytes;
-    const int error = read_file(path(), bytes, largest_file(job));
+    const int error = read_file(
+        path(), bytes, static_cast<std::size_t>(smaller(largest_file(), bytes.max_size())));
     if (error == 0) {
-      accept(CheckpointFormat<Later>::decode(bytes, path()), job.method().partial_bytes);
+      accept(CheckpointFormat<Later>::decode(std::move(bytes), path()), job, devices);
     } else if (error != ENOENT) {
       fail<InvalidArgument>({"cannot read the checkpoint \"", path(), "\": ", error_text(error)});
     }
-    // A finished job needs no writing. For any other, find out now and not after an hour.
-    if (work_.totals.empty() || work_.totals.back().part.count != job.count)
-      write<InvalidArgument>();
+    if (lock_.error() == EBUSY && !is_finished()) {
+      fail<InvalidArgument>(
+          {"the checkpoint \"", path(), "\" is in use by another process or call"});
+    }
   }
 
-  void resume(Forest& done) const override {
-    for (const Forest::Tree& tree : work_.trees) done.add(tree.part, tree.partial);
+  [[nodiscard]] Part doubted() const override {
+    return unconfirmed_ == 0 ? Part{} : work_.trees[unconfirmed_ - 1].part;
+  }
+
+  void confirm(const Partial& partial) override {
+    if (work_.trees[--unconfirmed_].partial == partial) return;
+    fail<InvalidArgument>({"the checkpoint \"", path(),
+                           "\" holds wrong results: release 1.0 wrote it, and ", fault_,
+                           "; delete it to start afresh"});
+  }
+
+  void resume(Forest& done) override {
+    const bool finished = is_finished();
+    for (Forest::Tree& tree : work_.trees) done.add(tree.part, std::exchange(tree.partial, {}));
+    // A finished job needs no writing, unless that spares the next run its checks. For any other,
+    // find out now and not after an hour.
+    if (!finished) {
+      write<InvalidArgument>(done);
+    } else if (fault_ != nullptr && lock_.error() == 0) {
+      write<Error>(done);
+    }
   }
 
   [[nodiscard]] const Partial* recall(std::uint64_t end) const override {
@@ -71,29 +103,32 @@ class FileJournal final : public Journal {
   }
 
   void record(std::uint64_t end, const Partial& total) override {
-    if (end >= row_size) work_.totals.push_back({{0, end}, total});
+    if (end >= row_size && !method_.in_any_order) work_.totals.push_back({{0, end}, total});
   }
 
   [[nodiscard]] bool is_due() const override { return now() >= due_; }
 
-  /// A tree of less than a row is left out: its idle lanes hold bytes that differ between devices.
-  void save(const Forest& done) override {
-    work_.trees.assign(done.trees().begin(), done.trees().end());
-    if (!work_.trees.empty() && work_.trees.back().part.count < row_size) work_.trees.pop_back();
-    write<Error>();
-  }
+  void save(const Forest& done) override { write<Error>(done); }
 
  private:
   [[nodiscard]] const std::string& path() const { return checkpoint_.path(); }
 
   /// Far more than the trees and totals of any job, but no burden if the path is a wrong one.
-  static std::size_t largest_file(const Job& job) {
-    return (16U << 20U) + 4096 * job.method().partial_bytes;
+  [[nodiscard]] std::uint64_t largest_file() const {
+    return (16U << 20U) + std::uint64_t{4096} * method_.partial_bytes;
+  }
+
+  [[nodiscard]] bool is_finished() const {
+    std::uint64_t count = 0;
+    for (const Forest::Tree& tree : work_.trees) count += tree.part.count;
+    if (!method_.in_any_order || !work_.totals.empty())
+      count = work_.totals.empty() ? 0 : work_.totals.back().part.count;
+    return count == work_.job.count;
   }
 
   void require_suitable(const Job& job) const {
     const char* obstacle = nullptr;
-    if (job.method().partial_bytes == 0) obstacle = "a reduction to one result, or a histogram";
+    if (method_.partial_bytes == 0) obstacle = "a reduction to one result, or a histogram";
     for (const Array& array : job.map.arrays) {
       if (!array.is_table) obstacle = "a generated source (indices, midpoints or samples)";
     }
@@ -102,9 +137,10 @@ class FileJournal final : public Journal {
     }
   }
 
-  void accept(SavedWork found, std::size_t partial_bytes) {
+  void accept(SavedWork found, const Job& job, const std::vector<Device>& devices) {
+    const bool released = found.version == 1;
     const JobIdentity& theirs = found.job;
-    const JobIdentity& ours = work_.job;
+    const JobIdentity ours = released ? identify<ReleasedDigest<Later>>(job, devices) : work_.job;
     if (theirs.type != ours.type) refuse(cat({"its type is ", theirs.type, ", not ", ours.type}));
     if (theirs.count != ours.count) {
       refuse(cat({"it has ", theirs.count, " elements, not ", ours.count}));
@@ -113,21 +149,47 @@ class FileJournal final : public Journal {
     if (theirs.map != ours.map) refuse("its source, map, parameters or tables differ");
     for (const auto* saved : {&found.trees, &found.totals}) {
       for (const Forest::Tree& tree : *saved) {
-        if (tree.partial.size() != partial_bytes) refuse("its results have another size");
+        const bool is_pooled = method_.in_any_order && !released && saved == &found.trees &&
+                               &tree != found.trees.data();
+        if (tree.partial.size() != (is_pooled ? 0 : method_.partial_bytes))
+          refuse("its results have another size");
       }
     }
-    work_ = std::move(found);
+    if (!released && found.keeps_promise != work_.keeps_promise) {
+      fail<InvalidArgument>({"the checkpoint \"", path(), "\" was written on a device that ",
+                             found.keeps_promise ? "keeps the promise, and this one does not"
+                                                 : "does not keep the promise, and this run does",
+                             "; their results must not be mixed"});
+    }
+    fault_ = released ? released_fault(job.map) : nullptr;
+    unconfirmed_ = fault_ != nullptr ? found.trees.size() : 0;
+    work_.trees = std::move(found.trees);
+    work_.totals = std::move(found.totals);
+    if (fault_ != nullptr) keep_totals_within_trees();
+  }
+
+  /// The last few elements are in a total alone, so they too are computed again.
+  void keep_totals_within_trees() {
+    const std::uint64_t end = work_.trees.empty() ? 0 : work_.trees.back().part.end();
+    while (!work_.totals.empty() && work_.totals.back().part.count > end) work_.totals.pop_back();
   }
 
   [[noreturn]] void refuse(const std::string& why) const {
     fail<InvalidArgument>({"the checkpoint \"", path(), "\" is from another job: ", why});
   }
 
+  /// A fold's tree of less than a row is left out: its idle lanes differ between devices.
   template <class Failure>
-  void write() {
+  void write(const Forest& done) {
     const double start = now();
-    const int error = write_file_atomically(follow_links(path()),
-                                            CheckpointFormat<Later>::encode(work_), Sync::yes);
+    work_.trees.assign(done.trees().begin(), done.trees().end());
+    if (!method_.in_any_order && !work_.trees.empty() && work_.trees.back().part.count < row_size)
+      work_.trees.pop_back();
+    const std::string bytes = CheckpointFormat<Later>::encode(work_);
+    for (Forest::Tree& tree : work_.trees) Partial().swap(tree.partial);
+    const int error = lock_.error() != 0
+                          ? lock_.error()
+                          : write_file_atomically(follow_links(path()), bytes, Sync::yes);
     if (error != 0) {
       fail<Failure>({"cannot write the checkpoint \"", path(), "\": ", error_text(error)});
     }
@@ -136,14 +198,18 @@ class FileJournal final : public Journal {
   }
 
   Checkpoint checkpoint_;
-  SavedWork work_;
+  Method method_;
+  FileLock lock_;
+  SavedWork work_;  // Once resumed, its trees have no partials.
+  const char* fault_ = nullptr;
+  std::size_t unconfirmed_ = 0;  // Trees. The last is mostly the smallest, and is checked first.
   double due_ = 0;
 };
 
 template <class Later>
 std::unique_ptr<Journal> open_journal(const Checkpoint& checkpoint, const Job& job,
-                                      const std::vector<Device>& devices) {
-  return std::make_unique<FileJournal<Later>>(checkpoint, job, devices);
+                                      const std::vector<Device>& devices, bool keeps_promise) {
+  return std::make_unique<FileJournal<Later>>(checkpoint, job, devices, keeps_promise);
 }
 
 }  // namespace clfold::detail

@@ -77,6 +77,7 @@ using OutputsOf =
 /// Records `use(outputs, position)` for the mapped source as the outputs of `graph`.
 template <class T, class S, class M, class Use>
 void record_map(Graph& graph, const S& source, M& map, const Use& use) {
+  graph.accumulates_double = std::is_same_v<T, double>;
   const Recorder recorder(&graph);
   const Position position = Position::traced();
   output(use(trace_element<T>(source, map, position), position));

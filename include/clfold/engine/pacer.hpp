@@ -22,7 +22,10 @@ class Pacer {
     const double operations_per_unit = device.is_cpu() ? 4e8 : 1e9;
     const double units = device.info().compute_units;
     // A launch too small to fill the device would take no less time.
-    least_ = smaller(units * (device.is_cpu() ? 32 : 512), most_);
+    // Nor would one whose work is less than that of fetching its result.
+    const double fetching =
+        8 * static_cast<double>(job.method().partial_bytes) / larger(job.map.cost, 1);
+    least_ = smaller(larger(units * (device.is_cpu() ? 32 : 512), fetching), most_);
     set(units * operations_per_unit / larger(job.map.cost, 1));
   }
 

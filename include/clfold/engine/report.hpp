@@ -27,7 +27,7 @@ struct Share {
 
   Device device;
   Status status = Status::ok;
-  std::string reason{};        ///< Why it was left out, or how it failed.
+  std::string reason{};        ///< Why it was left out, failed, or does not keep the promise.
   std::uint64_t elements = 0;  ///< Those whose results were used.
   double start = 0;            ///< Seconds from the call's start to its first piece's start.
   double end = 0;              ///< And to its last piece's end.
@@ -37,6 +37,14 @@ struct Share {
 struct Report {
   std::vector<Share> shares;  ///< In the order of the list of devices.
   std::uint64_t resumed = 0;  ///< Elements whose results came from a checkpoint.
+
+  /// False if the call ran on one device alone whose arithmetic may give other bits.
+  [[nodiscard]] bool keeps_promise() const {
+    for (const Share& share : shares) {
+      if (share.status == Share::Status::ok && !share.reason.empty()) return false;
+    }
+    return true;
+  }
 };
 
 }  // namespace clfold

@@ -11,8 +11,9 @@
 namespace clfold {
 namespace detail {
 
-/// `Shifted` says whether sample numbers start elsewhere than at 0.
-template <Generator G, bool Shifted, bool Antithetic = false>
+/// `Shifted` says whether sample numbers start elsewhere than at 0. `Drawn` is the type that
+/// variates are drawn in, or void for the reducer's.
+template <Generator G, bool Shifted, bool Antithetic = false, class Drawn = void>
 class Samples : public SourceBase {
  public:
   Samples(std::uint64_t first, std::uint64_t count, G generator)
@@ -23,18 +24,32 @@ class Samples : public SourceBase {
   }
 
   [[nodiscard]] std::uint64_t size() const { return count_; }
-  [[nodiscard]] Samples<G, Shifted, true> paired() const { return {first_, count_, generator_}; }
+
+  /// The sample at a position in this source, such as the index that `ArgMax` gives.
+  [[nodiscard]] std::uint64_t index_at(std::uint64_t position) const {
+    if (position >= count_) {
+      fail<InvalidArgument>({"position ", position, " lies outside ", count_, " samples"});
+    }
+    return first_ + position;
+  }
+
+  template <bool Paired, class Type>
+  [[nodiscard]] Samples<G, Shifted, Paired, Type> with() const {
+    return {first_, count_, generator_};
+  }
 
   template <class T, class Use>
   auto visit(const Position& position, const Use& use) const {
-    using R = std::conditional_t<std::is_floating_point_v<T>, T, float>;
+    using D = std::conditional_t<Real<Drawn>, Drawn, std::conditional_t<Real<T>, T, float>>;
+    using R = std::conditional_t<Real<T>, T, D>;
     const WideWord sample = sample_at(position);
     const StreamOf<G> stream = stream_at(position, sample);
-    auto outputs = RngAccess::with<R>(generator_, stream, sample, false, use);
+    const WideWord index = first_ < count_limit ? as_count(sample, first_ + count_) : sample;
+    auto outputs = RngAccess::with<R, D>(generator_, stream, index, false, use);
     if constexpr (Antithetic) {
       static_assert(Real<T>,
                     "clfold: antithetic samples are averaged, so they need float or double");
-      const auto mirrored = RngAccess::with<R>(generator_, stream, sample, true, use);
+      const auto mirrored = RngAccess::with<R, D>(generator_, stream, index, true, use);
       for_each_leaf([](auto& a, const auto& b) { a = (a + b) * constant(0.5); }, outputs, mirrored);
     }
     return outputs;
@@ -86,9 +101,16 @@ auto samples(I first, J last, G generator) {
 
 /// Each sample becomes the average of the map on its stream and on the mirror image: -z for a
 /// normal z, and 1 - u for a uniform u.
-template <Generator G, bool Shifted>
-auto antithetic(const detail::Samples<G, Shifted>& source) {
-  return source.paired();
+template <Generator G, bool Shifted, class Drawn>
+auto antithetic(const detail::Samples<G, Shifted, false, Drawn>& source) {
+  return source.template with<true, Drawn>();
+}
+
+/// Variates are drawn in `Drawn` and rounded to the reducer's type, so that every reducer sees the
+/// same paths. An integer reducer gets them in `Drawn`.
+template <Real Drawn, Generator G, bool Shifted, bool Antithetic, class Before>
+auto draw_as(const detail::Samples<G, Shifted, Antithetic, Before>& source) {
+  return source.template with<Antithetic, Drawn>();
 }
 
 }  // namespace clfold

@@ -71,7 +71,7 @@ class Indices : public SourceBase {
 
   template <class T, class Use>
   auto visit(const Position& position, const Use& use) const {
-    return use(position.index());
+    return use(as_count(position.index(), count_));
   }
 
  private:
@@ -117,7 +117,8 @@ class Midpoints : public SourceBase {
           {"the limits of midpoints, and the distance between them, must be finite"});
     }
     const R last = number_of(index_and_a_half<R>(Position::of(larger(count_, 1) - 1)));
-    while (low < high ? std::fma(last, step, low) > high : std::fma(last, step, low) < high) {
+    while (low < high ? fused_multiply_add(last, step, low) > high
+                      : fused_multiply_add(last, step, low) < high) {
       step = std::nextafter(step, R{0});
     }
     return step;

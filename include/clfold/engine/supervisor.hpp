@@ -19,6 +19,11 @@ class Watch {
  public:
   Watch(const Options& options, std::uint64_t total) : options_(options), total_(total) {}
 
+  /// A run to a tolerance may end before its total.
+  void finish(std::uint64_t done) {
+    if (told_ != done || done != total_) options_.progress({done, total_, now() - origin_, 0});
+  }
+
   void look(std::uint64_t done) {
     const double time = now();
     // The speed counts from the first new result, which leaves out the build and a checkpoint.
@@ -71,7 +76,7 @@ class Supervisor : public Run {
       if (known == nullptr) {
         team_.compute(done_, {0, end}, [&] { look(done_.size()); });
       } else {
-        watch_.look(larger(done_.size(), end));
+        look(larger(done_.size(), end));
       }
       Partial total = known != nullptr ? *known : record(end);
       report();
@@ -82,14 +87,24 @@ class Supervisor : public Run {
     }
   }
 
+  void finish() override { watch_.finish(reached_); }
+
  protected:
   /// The step's result if the checkpoint has it, or null.
   const Partial* recall(std::uint64_t end) {
     const auto open = CheckpointAccess::opener(options_.checkpoint);
-    if (open == nullptr) return nullptr;
+    if (open == nullptr || options_.checkpoint.path().empty()) return nullptr;
     if (!journal_) {
-      journal_ = open(options_.checkpoint, done_.job(), devices_);
-      journal_->resume(done_);
+      std::unique_ptr<Journal> journal =
+          open(options_.checkpoint, done_.job(), devices_, team_.keeps_promise());
+      for (Part part = journal->doubted(); part.count != 0; part = journal->doubted()) {
+        Forest again(done_.job());
+        team_.compute(again, part, [&] { watch_.look(0); });
+        journal->confirm(again.total());
+      }
+      team_.forget_shares();
+      journal->resume(done_);
+      journal_ = std::move(journal);
       resumed_ = saved_ = done_.size();
     }
     return journal_->recall(end);
@@ -100,13 +115,14 @@ class Supervisor : public Run {
     Partial total = done_.total();
     if (journal_) {
       journal_->record(end, total);
-      save();
+      if (has_unsaved_work() || !done_.job().method().in_any_order) save();
     }
     return total;
   }
 
   void look(std::uint64_t done) {
     if (has_unsaved_work() && journal_->is_due()) save();
+    reached_ = done;
     watch_.look(done);
   }
 
@@ -140,11 +156,14 @@ class Supervisor : public Run {
   std::unique_ptr<Journal> journal_;
   std::uint64_t resumed_ = 0;
   std::uint64_t saved_ = 0;
+  std::uint64_t reached_ = 0;
 };
 
 template <class Later>
 std::unique_ptr<Run> supervise_one(const Device& device, const Options& options, const Job& job) {
-  return std::make_unique<Supervisor<Later>>(std::vector{device}, options, job, Vetting::none);
+  const bool tells = options.report.to != nullptr || !options.checkpoint.path().empty();
+  return std::make_unique<Supervisor<Later>>(std::vector{device}, options, job,
+                                             tells ? Vetting::flag : Vetting::none);
 }
 
 }  // namespace clfold::detail

@@ -17,14 +17,18 @@ class Table {
       : values_(std::make_shared<std::vector<T>>(std::data(values),
                                                  std::data(values) + std::size(values))) {}
 
-  [[nodiscard]] std::size_t size() const { return values_->size(); }
+  /// 0 for a table that was moved from.
+  [[nodiscard]] std::size_t size() const { return values_ ? values_->size() : 0; }
 
   /// The element at `index`. An index outside takes the nearer end.
   template <detail::Integer I>
   auto operator[](const I& index) const {
-    return detail::like<I>(detail::look_up<T>(
-        {.type = detail::type_of<T>, .size = size(), .host = values_->data(), .owner = values_},
-        detail::lift(index), [&](std::size_t at) { return (*values_)[at]; }));
+    return detail::like<I>(detail::look_up<T>({.type = detail::type_of<T>,
+                                               .size = size(),
+                                               .host = values_ ? values_->data() : nullptr,
+                                               .owner = values_},
+                                              detail::lift(index),
+                                              [&](std::size_t at) { return (*values_)[at]; }));
   }
 
  private:

@@ -74,8 +74,9 @@ inline const char* arithmetic_obstacle(const Job& job, const Device& device) {
   return nullptr;
 }
 
-/// Whether devices must keep the promise. One that works alone need not.
-enum class Vetting : bool { none, promise };
+/// Whether devices must keep the promise. One that works alone need not, but its report and
+/// checkpoint say so.
+enum class Vetting : std::uint8_t { none, flag, promise };
 
 template <class Later = void>
 class Team {
@@ -95,6 +96,11 @@ class Team {
         seat.share.status = Share::Status::left_out;
         seat.share.reason = obstacle;
         seat.ended = true;
+      }
+      if (obstacle == nullptr && vetting == Vetting::flag) {
+        const char* fault = arithmetic_obstacle(job, device);
+        keeps_promise_ = fault == nullptr;
+        if (!keeps_promise_) seat.share.reason = cat({"it does not keep the promise: ", fault});
       }
       board_->seats.push_back(std::move(seat));
     }
@@ -140,11 +146,20 @@ class Team {
                                [&] { return !board_->delivered.empty() || all_ended(); });
       if (board_->delivered.empty() && all_ended()) fail_all();
       std::vector<Forest::Tree> trees = std::exchange(board_->delivered, {});
+      board_->delivered_bytes = 0;
       lock.unlock();
       for (Forest::Tree& tree : trees) done.add(tree.part, std::move(tree.partial));
       look();
       lock.lock();
     }
+  }
+
+  [[nodiscard]] bool keeps_promise() const { return keeps_promise_; }
+
+  /// What was computed so far does not count in the report.
+  void forget_shares() {
+    const std::lock_guard lock(board_->mutex);
+    for (Seat& seat : board_->seats) seat.share.elements = 0;
   }
 
   [[nodiscard]] std::vector<Share> shares() const {
@@ -203,6 +218,7 @@ class Team {
   const Job& job_;
   std::shared_ptr<Board<Later>> board_;
   std::vector<std::thread> threads_;
+  bool keeps_promise_ = true;
 };
 
 }  // namespace clfold::detail

@@ -30,9 +30,10 @@ struct Seat {
 /// Lives as long as the last thread of a call. `mutex` guards all that changes.
 template <class = void>
 struct Board {
-  explicit Board(const Job& job) : backlog(job.count), arrays(job.map.arrays) {
+  explicit Board(const Job& job)
+      : backlog(job.count), arrays(job.map.arrays), borrows(job.writes_buffers) {
     for (const Array& array : arrays) {
-      borrows = borrows || array.seam != nullptr ||
+      borrows = borrows || array.seam != nullptr || array.context != nullptr ||
                 (array.host != nullptr && (!array.is_table || !array.owner));
     }
   }
@@ -42,11 +43,12 @@ struct Board {
   std::vector<Seat> seats;
   Backlog backlog;
   std::vector<Forest::Tree> delivered;
+  std::size_t delivered_bytes = 0;
   bool closed = false;
 
   double origin = now();
-  List<Array> arrays;    // Keeps tables and buffers for a launch that outlives the call.
-  bool borrows = false;  // Launches read the caller's memory, so they must not outlive it.
+  List<Array> arrays;  // Keeps tables for a launch that outlives the call.
+  bool borrows;        // Launches touch the caller's memory, so they must not outlive it.
 };
 
 template <class Later = void>
@@ -115,8 +117,11 @@ class Worker final : Tether {
   bool take_piece(std::unique_lock<std::mutex>& lock, const Pacer& pacer, std::uint64_t capacity,
                   std::uint64_t pieces) {
     while (!board_.closed) {
-      seat_.part = board_.backlog.size() != 0 ? board_.backlog.take(piece_size(pacer, pieces))
-                                              : overdue_piece(capacity);
+      // Large results must not pile up while the caller's thread writes a checkpoint.
+      if (board_.delivered_bytes < 16U << 20U) {
+        seat_.part = board_.backlog.size() != 0 ? board_.backlog.take(piece_size(pacer, pieces))
+                                                : overdue_piece(capacity);
+      }
       if (seat_.part.count != 0) {
         seat_.since = now();
         if (pieces == 0) seat_.share.start = seat_.share.end = seat_.since - board_.origin;
@@ -157,6 +162,7 @@ class Worker final : Tether {
 
   void deliver(Partial partial) {
     const Part part = seat_.part;
+    board_.delivered_bytes += partial.size();
     board_.delivered.push_back({part, std::move(partial)});
     for (Seat& seat : board_.seats) {
       if (seat.part.first == part.first) seat.part = {};

@@ -8,6 +8,11 @@
 #include "clfold/op/operation.hpp"
 
 namespace clfold {
+namespace detail {
+template <class Op>
+struct Rescaling;
+}  // namespace detail
+
 namespace op {
 
 /// Runs every operation on the same values. The result is a tuple.
@@ -37,6 +42,8 @@ class All {
   }
 
  private:
+  friend struct detail::Rescaling<All>;
+
   template <class Make>
   static auto each(const Make& make) {
     return [&]<std::size_t... I>(std::index_sequence<I...>) {

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 
-#include "clfold/op/moments.hpp"
+#include "clfold/op/rescaled.hpp"
 
 namespace clfold {
 
@@ -54,4 +55,66 @@ struct Covariance {
 };
 
 }  // namespace op
+
+namespace detail {
+
+/// The state is the `ScaledMoments` of each series, and the products in both units.
+struct ScaledCovariance {
+  static constexpr std::size_t inputs = 2;
+
+  template <Real T>
+  static auto start(const std::array<Value<T>, 2>& pair) {
+    const auto x = ScaledMoments::start(pair[0]);
+    return std::tuple{x, ScaledMoments::start(pair[1]), Value<T>(constant(-0.0))};
+  }
+
+  template <class State>
+  static State merge(const State& a, const State& b) {
+    const auto x_unit = (max)(std::get<0>(a)[3], std::get<0>(b)[3]);
+    const auto y_unit = (max)(std::get<1>(a)[3], std::get<1>(b)[3]);
+    const auto in_units = [&](const State& state) {
+      const auto& [x, y, products] = state;
+      return std::tuple{ScaledMoments::in_units(x, x_unit), ScaledMoments::in_units(y, y_unit),
+                        products * (x[3] / x_unit) * (y[3] / y_unit)};
+    };
+    const auto [ax, ay, a_products] = in_units(a);
+    const auto [bx, by, b_products] = in_units(b);
+    const auto x = ScaledMoments::merge_in(x_unit, ax, bx);
+    const auto weighted_step = (bx[1] - ax[1]) * (ax[0] * (bx[0] / x[0]));
+    return {x, ScaledMoments::merge_in(y_unit, ay, by),
+            fma(weighted_step, by[1] - ay[1], a_products + b_products)};
+  }
+
+  template <class T>
+  static JointStatistics<T> finish(const std::tuple<std::array<T, 4>, std::array<T, 4>, T>& state,
+                                   std::uint64_t count) {
+    const auto& [x, y, products] = state;
+    const auto joint = op::Covariance::finish<T>({x[0], x[1], x[2], y[1], y[2], products}, count);
+    return {count, ScaledMoments::times_units(joint.covariance, x[3], y[3]), joint.correlation,
+            ScaledMoments::finish(x, count), ScaledMoments::finish(y, count)};
+  }
+};
+
+template <>
+struct Rescaling<op::Covariance> {
+  static ScaledCovariance second(const op::Covariance& /*op*/) { return {}; }
+
+  template <class T>
+  static bool doubts(const JointStatistics<T>& joint) {
+    return is_doubtful<op::Moments>(std::array{joint.x, joint.y}) ||
+           (joint.count > 1 && !std::isfinite(joint.covariance)) || may_have_underflowed(joint.x) ||
+           may_have_underflowed(joint.y);
+  }
+
+  template <class T>
+  static void mend(JointStatistics<T>& first, const JointStatistics<T>& second) {
+    Rescaling<op::Moments>::mend(first.x, second.x);
+    Rescaling<op::Moments>::mend(first.y, second.y);
+    if (!std::isfinite(second.x.mean) || !std::isfinite(second.y.mean)) return;
+    if (!std::isnormal(first.covariance)) first.covariance = second.covariance;
+    first.correlation = second.correlation;
+  }
+};
+
+}  // namespace detail
 }  // namespace clfold

@@ -2,7 +2,7 @@
 //
 //   start(sample)        the state of that sample's stream, from the seed and the index alone
 //   next(state, block)   the stream's words of block number `block`: one, or an array of several.
-//                        It takes `state` by const reference, or by reference to advance it
+//                        To advance `state` it takes it by reference
 #pragma once
 
 #include <array>
@@ -22,6 +22,10 @@ inline Word high_word(const WideWord& wide) { return low_word(wide >> constant(3
 
 template <class G>
 using StreamOf = decltype(lift_all(std::declval<const G&>().start(WideWord{})));
+
+/// Set for the library's generators that work from the block number, which spares them a trial.
+template <class G>
+inline constexpr bool counts_blocks = false;
 
 template <class X>
 inline constexpr bool is_block = std::same_as<X, Word>;

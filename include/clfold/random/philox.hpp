@@ -59,4 +59,7 @@ struct Philox {
   }
 };
 
+template <>
+inline constexpr bool detail::counts_blocks<Philox> = true;
+
 }  // namespace clfold

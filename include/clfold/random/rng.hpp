@@ -22,9 +22,11 @@ struct RngAccess;
 
 /// What a map over `samples` receives. Each call takes the stream's next words, in the order of
 /// the calls, so give each draw a statement of its own: C++ does not order a call's arguments.
-template <Real T, Generator G>
+/// Variates are drawn in `Drawn` and rounded to `T`.
+template <Real T, Generator G, Real Drawn = T>
 class Rng final : detail::LoopObserver {
   using Word = detail::Word;
+  using Unwatched = detail::LoopBody::Unwatched;
 
  public:
   using value_type = T;  ///< The type of the variates.
@@ -36,29 +38,35 @@ class Rng final : detail::LoopObserver {
   }
 
   /// 32 random bits.
-  Value<std::uint32_t> bits() { return mirrored_ ? ~words_.take() : words_.take(); }
+  Value<std::uint32_t> bits() {
+    const Unwatched carried;
+    return mirrored_ ? ~words_.take() : words_.take();
+  }
 
   /// Uniform in [0, 1).
   Value<T> uniform() {
-    if constexpr (detail::Quasi<G>) return detail::cell_middle_from<T>(bits());
-    return detail::uniform_from<T>(draw(mirrored_));
+    const Unwatched carried;
+    if constexpr (detail::Quasi<G>) return below_one(detail::cell_middle_from<Drawn>(bits()));
+    return below_one(detail::uniform_from<Drawn>(draw(mirrored_)));
   }
 
   /// Standard normal, and finite.
   Value<T> normal() {
     if constexpr (detail::Quasi<G>) {
-      return detail::normal_by_inversion<T>(bits());
+      return detail::convert<T>(detail::normal_by_inversion<Drawn>(bits()));
     } else {
-      return from_pair(normals_, detail::normals_from<T>);
+      return from_pair(normals_, detail::normals_from<Drawn>);
     }
   }
 
   /// Exponential with mean 1, and finite.
   Value<T> exponential() {
+    const Unwatched carried;
     if constexpr (detail::Quasi<G>) {
-      return constant(0) - detail::log_of_normal(detail::cell_middle_from<T>(~bits()));
+      return detail::convert<T>(constant(0) -
+                                detail::log_of_normal(detail::cell_middle_from<Drawn>(~bits())));
     }
-    return detail::exponential_from<T>(draw(mirrored_));
+    return detail::convert<T>(detail::exponential_from<Drawn>(draw(mirrored_)));
   }
 
   /// One of 0 to `count - 1`, all equally likely. `count` is from 1 to 2^32 - 1.
@@ -71,22 +79,27 @@ class Rng final : detail::LoopObserver {
         detail::fail<InvalidArgument>({"below(", number, ") needs a count from 1 to 4294967295"});
       }
     }
-    const Word range = detail::convert<std::uint32_t>(given);
+    const Unwatched carried;
+    const Word range = detail::regarded_as(detail::convert<std::uint32_t>(given));
     const Word choice = detail::Quasi<G>
                             ? detail::high_word(detail::WideWord(words_.take()) * range)
                             : unbiased_below(range);
-    return mirrored_ ? (max)(range, constant(1)) - constant(1) - choice : choice;
+    return detail::regarded_as(
+        mirrored_ ? (max)(range, constant(1)) - constant(1) - choice : choice, choice_below(count));
   }
 
   /// The sample's index.
-  [[nodiscard]] const Value<std::uint64_t>& index() const { return sample_; }
+  [[nodiscard]] const Value<std::uint64_t>& index() const { return index_; }
 
  private:
   friend struct detail::RngAccess;
 
   Rng(const G& generator, const detail::StreamOf<G>& stream, const detail::WideWord& sample,
       bool mirrored)
-      : words_(generator, stream), sample_(sample), mirrored_(mirrored) {
+      : words_(generator, stream),
+        sample_(detail::regarded_as(sample)),
+        index_(sample),
+        mirrored_(mirrored) {
     if constexpr (requires { std::uint64_t{generator.seed}; }) seed_ = generator.seed;
     if (!detail::Recorder::recording()) return;
     recorder_ = &detail::Recorder::current();
@@ -101,19 +114,38 @@ class Rng final : detail::LoopObserver {
     fast_normals_.count_in_kernel();
   }
 
-  detail::Draw<T> draw(bool inverted) {
-    detail::Draw<T> words;
+  /// A count, unless it might not fit an `int`.
+  template <class K>
+  static detail::Provenance choice_below(const K& count) {
+    using detail::Provenance;
+    const Provenance given = detail::provenance_in<std::uint32_t>(count);
+    if (!given.is_small() || given.scale > detail::count_ceiling(4)) return {};
+    Provenance choice = Provenance::up_to(given.high - 1);
+    choice.scale = given.scale;
+    return choice;
+  }
+
+  static Value<T> below_one(const Value<Drawn>& uniform) {
+    const Value<T> rounded = detail::convert<T>(uniform);
+    if constexpr (sizeof(T) < sizeof(Drawn))
+      return select(rounded < constant(1), rounded, constant(0x1.fffffep-1));
+    return rounded;
+  }
+
+  detail::Draw<Drawn> draw(bool inverted) {
+    detail::Draw<Drawn> words;
     for (Word& word : words) word = inverted ? ~words_.take() : words_.take();
     return words;
   }
 
   template <class MakePair>
-  Value<T> from_pair(detail::Stock<T, 2>& stock, const MakePair& make_pair) {
-    const Value<T> normal = stock.take([&] {
-      const detail::Draw<T> size = draw(false);
+  Value<T> from_pair(detail::Stock<Drawn, 2>& stock, const MakePair& make_pair) {
+    const Unwatched carried;
+    const Value<Drawn> normal = stock.take([&] {
+      const detail::Draw<Drawn> size = draw(false);
       return make_pair(size, draw(false));
     });
-    return mirrored_ ? -normal : normal;
+    return detail::convert<T>(mirrored_ ? -normal : normal);
   }
 
   /// Lemire's method. A rejected word is replaced from a side stream, so that every sample's
@@ -136,9 +168,10 @@ class Rng final : detail::LoopObserver {
   }
 
   detail::WordStream<G> words_;
-  detail::Stock<T, 2> normals_;
-  detail::Stock<T, 2> fast_normals_;
+  detail::Stock<Drawn, 2> normals_;
+  detail::Stock<Drawn, 2> fast_normals_;
   detail::WideWord sample_;
+  detail::WideWord index_;  // The same, as a count.
   std::uint64_t seed_ = 0;
   bool mirrored_;
   bool counted_ = false;
@@ -150,17 +183,17 @@ namespace detail {
 
 struct RngAccess {
   /// `use(rng)` for the sample's stream, or for its mirror image.
-  template <class T, class G, class Use>
+  template <class T, class Drawn = T, class G, class Use>
   static auto with(const G& generator, const StreamOf<G>& stream, const WideWord& sample,
                    bool mirrored, const Use& use) {
-    Rng<T, G> rng(generator, stream, sample, mirrored);
+    Rng<T, G, Drawn> rng(generator, stream, sample, mirrored);
     return use(rng);
   }
 
-  template <class T, class G>
-  static Value<T> fast_normal(Rng<T, G>& rng) {
+  template <class T, class G, class Drawn>
+  static Value<T> fast_normal(Rng<T, G, Drawn>& rng) {
     if constexpr (Quasi<G>) return rng.normal();
-    return rng.from_pair(rng.fast_normals_, fast_normals_from<T>);
+    return rng.from_pair(rng.fast_normals_, fast_normals_from<Drawn>);
   }
 };
 
@@ -169,21 +202,30 @@ struct RngAccess {
 namespace fast {
 
 /// `rng.normal()` from the hardware's approximations, which differ between devices.
-template <Real T, Generator G>
-Value<T> normal(Rng<T, G>& rng) {
+template <Real T, Generator G, Real Drawn>
+Value<T> normal(Rng<T, G, Drawn>& rng) {
   return detail::RngAccess::fast_normal(rng);
 }
 
 }  // namespace fast
 
+/// What `map` gives for one sample of `draw_as<Drawn>` on any device, computed on the host with
+/// variates in `T`.
+template <Real T, Real Drawn, Generator G, class M>
+  requires std::invocable<M&, Rng<T, G, Drawn>&>
+auto replay(const G& generator, std::uint64_t sample, M map) {
+  using namespace detail;
+  const Recorder suspended(nullptr);
+  return RngAccess::with<T, Drawn>(generator, start_stream(generator, sample), as_argument(sample),
+                                   false,
+                                   [&](Rng<T, G, Drawn>& rng) { return numbers_of(map(rng)); });
+}
+
 /// What `map` gives for one sample on any device, computed on the host with variates in `T`.
 template <Real T, Generator G, class M>
   requires std::invocable<M&, Rng<T, G>&>
 auto replay(const G& generator, std::uint64_t sample, M map) {
-  const detail::Recorder suspended(nullptr);
-  return detail::RngAccess::with<T>(generator, detail::start_stream(generator, sample), sample,
-                                    false,
-                                    [&](Rng<T, G>& rng) { return detail::numbers_of(map(rng)); });
+  return replay<T, T, G, M&>(generator, sample, map);
 }
 
 }  // namespace clfold

@@ -133,6 +133,18 @@ CLFOLD_COLD inline double blocks_reached(const Graph& graph, NodeId block) {
   return blocks;
 }
 
+/// Tells the draws that came earlier in `loop` of another. If its count is `unbounded`, they too
+/// may pass the last dimension.
+CLFOLD_COLD inline void note_later_draw(Graph& graph, NodeId loop, bool unbounded) {
+  for (const std::size_t position : graph.open_draws) {
+    Mend& draw = graph.mends[position];
+    if (loop == no_node || draw.node < loop) continue;
+    draw.fault = "repeated Sobol coordinates in a loop with several draws";
+    const auto limit = static_cast<std::size_t>(graph[graph[draw.node].a].b);
+    if (unbounded) graph.nodes[limit].data = BOOST_RANDOM_SOBOL_MAX_DIMENSION - 1;
+  }
+}
+
 }  // namespace detail
 
 /// Sobol points in place of random numbers: sample `i` is point `i`, and each draw takes its next
@@ -190,14 +202,35 @@ struct Sobol {
     const auto dimensions =
         reached < 0 ? max_dimensions : larger(static_cast<unsigned>(reached), 1);
     if (!Access::traced(block)) return point.coordinate(low_word(block), dimensions, scrambled);
-    const W word = point.coordinate(low_word((min)(block, dimensions - 1)), dimensions, scrambled);
-    if (reached >= 0) return word;
+    Recorder& recorder = Recorder::current();
+    const NodeId loop = recorder.outermost_loop();
+    note_later_draw(recorder.graph(), loop, reached < 0);
+    // A later draw of the same loop takes this one further than `reached`.
+    const bool is_open = reached >= 0 && loop != no_node;
+    const auto capped = [&] { return (min)(block, dimensions - 1); };
+    const Value<std::uint64_t> dimension =
+        is_open ? mended<std::uint64_t>(capped, nullptr,
+                                        [&] { return (min)(block, constant(max_dimensions - 1)); })
+                : capped();
+    const W word = point.coordinate(low_word(dimension), dimensions, scrambled);
+    if (reached >= 0 && !is_open) return word;
     // A kernel cannot throw, so past the last dimension it draws random words.
     const W index =
         (state[0] & constant(~255U)) | (state[1] & constant(224)) | (state[2] & constant(31));
-    const W padding = Philox::next(CounterStream{index, constant(0), state[3], state[4]}, block)[0];
-    return select(block < constant(max_dimensions), word, padding);
+    const auto padding = [&] {
+      return Philox::next(CounterStream{index, constant(0), state[3], state[4]}, block)[0];
+    };
+    if (!is_open) return select(block < constant(max_dimensions), word, padding());
+    // The compiler drops the padding, unless `note_later_draw` lowers the limit.
+    const W unlikely = recorder.as_released(padding);
+    const W padded = select(block <= constant(~std::uint64_t{0}), word, unlikely);
+    recorder.graph().mends.push_back({node_of(padded), node_of(word)});
+    recorder.graph().open_draws.push_back(recorder.graph().mends.size() - 1);
+    return padded;
   }
 };
+
+template <>
+inline constexpr bool detail::counts_blocks<Sobol> = true;
 
 }  // namespace clfold

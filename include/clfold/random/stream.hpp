@@ -20,6 +20,7 @@ class Stock {
       if (left_ == 0) {
         items_ = refill();
         left_ = K;
+        if (counted_) catch_up();
       }
       return items_[K - left_--];
     }
@@ -47,6 +48,15 @@ class Stock {
   }
 
  private:
+  /// A loop inside the generator started the kernel's count before the items were there.
+  void catch_up() {
+    if (K == 1) return;
+    const std::size_t first = Recorder::current().graph().nodes.size();
+    for (std::size_t i = 1; i < K; ++i) variables_[i - 1].set(items_[i]);
+    count_.set(constant(K - 1));
+    Recorder::current().note_added(first, "lost words of a generator that has a loop");
+  }
+
   bool counted_ = false;
   std::size_t left_ = 0;
   std::array<Value<T>, K> items_{};
@@ -60,7 +70,7 @@ template <Generator G>
 StreamOf<G> start_stream(const G& generator, const WideWord& sample) {
   return map_leaves(
       []<class T>(const Value<T>& leaf) {
-        return Recorder::recording() ? value_at<T>(node_of(leaf)) : leaf;
+        return Recorder::recording() ? value_at<T>(node_of(leaf)) : regarded_as(leaf);
       },
       lift_all(generator.start(sample)));
 }
@@ -70,8 +80,11 @@ class WordStream {
   using State = StreamOf<G>;
 
   static auto block_of(const G& generator, State& state, const WideWord& block) {
-    const auto words = generator.next(state, block);
-    if constexpr (std::is_same_v<decltype(words), const Word>) {
+    const auto as_data = [](auto& leaf) { leaf = regarded_as(leaf); };
+    auto words = generator.next(state, block);
+    for_each_leaf(as_data, words);
+    for_each_leaf(as_data, state);
+    if constexpr (std::is_same_v<decltype(words), Word>) {
       return std::array{words};
     } else {
       return words;
@@ -84,8 +97,8 @@ class WordStream {
 
   using Words = decltype(block_of(std::declval<G>(), std::declval<State&>(), {}));
 
-  /// A `next` that accepts a temporary state does not advance it, so the loop need not carry it.
-  static constexpr bool counter_based =
+  /// Such a `next` may work from the block number alone, or take `auto&&` and advance the state.
+  static constexpr bool takes_temporary =
       requires(const G& generator) { generator.next(State{}, WideWord{}); };
 
  public:
@@ -93,7 +106,12 @@ class WordStream {
 
   Word take() {
     return words_.take([&] {
-      return counted_ ? counted_block() : block_of(generator_, state_, constant(block_++));
+      if constexpr (takes_temporary && !counts_blocks<G>) {
+        if (block_ == 1 || (counted_ && (Recorder::current().outermost_loop() != no_node ||
+                                         std::exchange(drawn_, true))))
+          require_progress();
+      }
+      return counted_ ? counted_block() : next_block();
     });
   }
 
@@ -110,24 +128,89 @@ class WordStream {
   }
 
  private:
+  Words next_block() {
+    const State before = state_;
+    const Words words = block_of(generator_, state_, constant(block_++));
+    if (counted_ && !is_same_tree(before, state_)) {  // A loop inside `next` started the count.
+      const std::size_t first = Recorder::current().graph().nodes.size();
+      store(state_);
+      Recorder::current().note_added(first, not_advanced);
+    }
+    return words;
+  }
+
   Words counted_block() {
     const WideWord block = counter_.get();
     counter_.set(block + constant(1));
-    if constexpr (counter_based) {
-      return block_of(generator_, state_, block);
-    } else {
-      State state = map_leaves([](const auto& leaf) { return leaf.get(); }, variables_);
-      const Words words = block_of(generator_, state, block);
-      for_each_leaf([](auto& to, const auto& from) { to.set(from); }, variables_, state);
+    if constexpr (takes_temporary) {
+      bool at_hand = true;
+      for_each_leaf(
+          [&](const auto& leaf) {
+            at_hand = at_hand && Recorder::current().can_use(Access::typed(leaf).value);
+          },
+          state_);
+      if (!at_hand) return carried_block(block);
+      // A state that stays as it is need not be carried, and may stay the same in all lanes.
+      const State before = state_;
+      const Words from_start = block_of(generator_, state_, block);
+      if (is_same_tree(before, state_)) return from_start;
+      const std::size_t first = Recorder::current().graph().nodes.size();
+      Words words = carried_block(block);
+      Recorder::current().note_added(first, not_advanced);
+      for (std::size_t i = 0; i < words.size(); ++i) {
+        words[i] = mended<std::uint32_t>([&] { return from_start[i]; }, not_advanced,
+                                         [&] { return words[i] | constant(0); });
+      }
       return words;
+    } else {
+      return carried_block(block);
     }
   }
+
+  Words carried_block(const WideWord& block) {
+    State state = map_leaves([](const auto& leaf) { return leaf.get(); }, variables_);
+    const Words words = block_of(generator_, state, block);
+    store(state);
+    return words;
+  }
+
+  void store(const State& state) {
+    for_each_leaf([](auto& to, const auto& from) { to.set(from); }, variables_, state);
+  }
+
+  /// A `next` that advances a copy of its state would give one block for ever. No compiler can tell
+  /// it from one that works from the block number, so it is tried on the host.
+  void require_progress() const {
+    const Recorder suspended(nullptr);
+    const auto probe = [&](std::uint64_t sample, std::uint64_t block) {
+      State state = start_stream(generator_, sample);
+      const State before = state;
+      const Words words = block_of(generator_, state, block);
+      return std::pair{words, is_same_tree(before, state)};
+    };
+    const auto [words, stays] = probe(1, 0);
+    bool varies = false;
+    for (const std::uint64_t sample : {2U, 0x9E3779B9U}) {
+      varies = varies || !is_same_tree(words, probe(sample, 0).first);
+    }
+    // Words that are the sample's own number are a sweep, and no accident.
+    if (!stays || !varies || number_of(words[0]) == 1) return;
+    for (const std::uint64_t block : {1U, 2U, 3U, 1023U}) {
+      if (!is_same_tree(words, probe(1, block).first)) return;
+    }
+    fail<InvalidArgument>(
+        {"the generator's `next` gives the same words again, as it neither advances "
+         "its state nor uses the block number; take the state by reference"});
+  }
+
+  static constexpr const char* not_advanced = "did not advance the generator's state in a loop";
 
   const G& generator_;
   State state_;
   std::uint64_t block_ = 0;
   Stock<std::uint32_t, std::tuple_size_v<Words>> words_;
   bool counted_ = false;
+  bool drawn_ = false;  // Since the kernel counts.
 
   Variable<std::uint64_t> counter_;
   decltype(variables_of(std::declval<State>())) variables_{};

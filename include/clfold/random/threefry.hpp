@@ -49,4 +49,7 @@ struct Threefry {
   }
 };
 
+template <>
+inline constexpr bool detail::counts_blocks<Threefry> = true;
+
 }  // namespace clfold

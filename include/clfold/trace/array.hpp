@@ -44,7 +44,7 @@ Value<T> look_up(Array array, const Value<I>& index, const Read& read) {
   const auto last = static_cast<Wide>(
       smaller(array.size - 1, static_cast<std::uint64_t>((std::numeric_limits<Wide>::max)())));
   const Value<Wide> capped = (min)(index, last);
-  const Value<Wide> position = std::is_signed_v<I> ? (max)(capped, constant(0)) : capped;
+  const Value<Wide> position = at_least_zero(capped);
   if (!Access::traced(position)) return read(static_cast<std::size_t>(number_of(position)));
   array.is_table = true;
   return value_at<T>(Recorder::current().add(

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "clfold/trace/carried_counts.hpp"
+#include "clfold/trace/follow_body.hpp"
 #include "clfold/trace/min_max.hpp"
 
 namespace clfold {
@@ -22,7 +24,8 @@ template <class T>
 class Variable {
  public:
   Variable() = default;
-  explicit Variable(const Value<T>& start, Lanes lanes = Lanes::varying) : value_(start) {
+  explicit Variable(const Value<T>& start, Lanes lanes = Lanes::varying)
+      : value_(regarded_as(start)) {
     if (!Recorder::recording()) return;
     value_ = value_at<T>(Recorder::current().add({.code = Code::variable,
                                                   .type = type_of<T>,
@@ -32,14 +35,16 @@ class Variable {
   }
 
   [[nodiscard]] Value<T> get() const {
+    const LoopBody::Unwatched carried;
     if (!Access::traced(value_)) return value_;
     return value_at<T>(
         Recorder::current().add({.code = Code::read, .type = type_of<T>, .a = node_of(value_)}, 0));
   }
 
   void set(const Value<T>& value) {
+    const LoopBody::Unwatched carried;
     if (!Access::traced(value_)) {
-      value_ = value;
+      value_ = regarded_as(value);
       return;
     }
     Recorder::current().add(
@@ -78,6 +83,20 @@ void while_any(const Condition& condition, const Body& body) {
   recorder.end(block);
 }
 
+/// The value, or 0 for one that is negative.
+template <class T>
+Value<T> at_least_zero(const Value<T>& value) {
+  if constexpr (MayCount<T>) {
+    return by_reading(
+        Access::provenance(value), Access::traced(value), [&] { return regarded_as(value); },
+        [&] { return convert_bits<T>(at_least_zero(as_signed(value))); });
+  } else if constexpr (std::is_signed_v<T>) {
+    return convert<T>((max)(value, constant(0)));
+  } else {
+    return value;
+  }
+}
+
 template <class Count>
 Value<std::uint64_t> trip_count(const Count& count) {
   const auto value = lift(count);
@@ -86,14 +105,73 @@ Value<std::uint64_t> trip_count(const Count& count) {
         {"the count of a loop must be the same for every element; loop to the "
          "greatest count and use select"});
   }
-  if constexpr (std::is_signed_v<Element<Count>>) {
-    if (!Access::traced(value) && Access::number(value) < 0) {
+  if constexpr (Number<Count> && std::is_signed_v<Element<Count>>) {
+    if (Access::number(value) < 0) {
       fail<InvalidArgument>({"the count of a loop is negative: ", Access::number(value)});
     }
-    return (max)(value, constant(0));
-  } else {
-    return value;
   }
+  if constexpr (std::is_signed_v<Element<Count>>) {
+    return at_least_zero(+value);
+  } else {
+    return at_least_zero(value);
+  }
+}
+
+/// A bound on the steps of a loop with this count.
+template <class Count>
+std::uint64_t most_steps(const Count& count, const Value<std::uint64_t>& steps) {
+  if (!Access::traced(steps)) return Access::number(steps);
+  const Provenance given = provenance_in<std::uint64_t>(count);
+  return static_cast<std::uint64_t>(given.is_small() ? smaller(larger(given.high, 0), 0x1p62)
+                                                     : 0x1p62);
+}
+
+/// An argument of `replay`.
+template <class X>
+auto as_argument(const X& x) {
+  if constexpr (MayCount<X> && sizeof(X) == 8) {
+    if (x >> 62U == 0) return as_count(lift(x), x + 1);
+  }
+  return lift(x);
+}
+
+template <class State, class Count, class Body>
+State repeat(const Count& count, State state, Body& body, bool follows_in_float) {
+  const Value<std::uint64_t> steps = trip_count(count);
+  const std::uint64_t most = most_steps(count, steps);
+  CarriedCounts counts(state);
+  const auto first_step = [&](const Value<std::uint64_t>& step, const State& before) {
+    const auto next = [&] {
+      LoopBody watch;
+      watch.may_be_skipped = Access::traced(steps) || most == 0;
+      watch.follows_in_float = follows_in_float;
+      return body(as_count(step, most), counts.entering(before));
+    };
+    state = as_state<State>(next());
+    counts.settle(state);
+  };
+  if (!Recorder::recording()) {
+    if (number_of(steps) != 0) first_step(lift(std::uint64_t{0}), state);
+    const LoopBody::Unwatched as_the_first;
+    for (std::uint64_t step = 1; step < most; ++step) {
+      state = as_state<State>(body(as_count(lift(step), most), counts.entering(state)));
+    }
+    return counts.leaving(state);
+  }
+  Recorder& recorder = Recorder::current();
+  if (recorder.observer != nullptr && !recorder.in_block()) recorder.observer->before_loop();
+  auto variables = map_leaves([](const auto& leaf) { return Variable(leaf); }, state);
+  const auto read = [&] {
+    return map_leaves([](const auto& leaf) { return leaf.get(); }, variables);
+  };
+  const double repeats = Access::traced(steps) ? 1000 : static_cast<double>(most);
+  const auto block = recorder.begin(Code::begin_loop, node_of(steps), repeats);
+  const NodeId step = recorder.add({.code = Code::read, .type = Type::u64, .a = block.node}, 0);
+  counts.record_fates(step);
+  first_step(value_at<std::uint64_t>(step), read());
+  for_each_leaf([](auto& variable, const auto& next) { variable.set(next); }, variables, state);
+  recorder.end(block);
+  return counts.leaving(read());
 }
 
 }  // namespace detail
@@ -103,38 +181,25 @@ Value<std::uint64_t> trip_count(const Count& count) {
 /// the types of `start`.
 template <detail::Integer Count, detail::Tree Start, class Body>
 auto loop(const Count& count, const Start& start, Body body) {
-  using namespace detail;
-  using State = decltype(lift_all(start));
-  const Value<std::uint64_t> steps = trip_count(count);
-  State state = lift_all(start);
-  if (!Recorder::recording()) {
-    for (std::uint64_t step = 0; step < number_of(steps); ++step) {
-      state = as_state<State>(body(lift(step), state));
-    }
-    return state;
-  }
-  Recorder& recorder = Recorder::current();
-  if (recorder.observer != nullptr && !recorder.in_block()) recorder.observer->before_loop();
-  auto variables = map_leaves([](const auto& leaf) { return Variable(leaf); }, state);
-  const auto read = [&] {
-    return map_leaves([](const auto& leaf) { return leaf.get(); }, variables);
-  };
-  const double repeats = Access::traced(steps) ? 1000 : static_cast<double>(Access::number(steps));
-  const auto block = recorder.begin(Code::begin_loop, node_of(steps), repeats);
-  const NodeId step = recorder.add({.code = Code::read, .type = Type::u64, .a = block.node}, 0);
-  state = as_state<State>(body(value_at<std::uint64_t>(step), read()));
-  for_each_leaf([](auto& variable, const auto& next) { variable.set(next); }, variables, state);
-  recorder.end(block);
-  return read();
+  return detail::repeat(count, detail::lift_all(start), body, false);
+}
+
+/// The same with a start from `follow_body`.
+template <detail::Integer Count, class Start, class Body>
+auto loop(const Count& count, const detail::Following<Start>& start, Body body) {
+  using T = detail::FollowedType<Start, Body>;
+  return detail::repeat(count, detail::with_reals_in<T>(start.start), body,
+                        std::is_same_v<T, float>);
 }
 
 /// What `function` gives on a device, computed on the host: the arguments become values, and the
-/// result comes back as plain numbers.
-template <class Function, Scalar... T>
-  requires std::invocable<Function&, Value<T>...>
-auto replay(Function function, T... arguments) {
+/// result comes back as plain numbers. A `std::uint64_t` stands for an index.
+template <class Function, class... X>
+  requires((Scalar<X> || detail::Traits<X>::is_constant) && ...) &&
+          std::invocable<Function&, Value<detail::Element<X>>...>
+auto replay(Function function, X... arguments) {
   const detail::Recorder suspended(nullptr);
-  return detail::numbers_of(function(Value<T>(arguments)...));
+  return detail::numbers_of(function(detail::as_argument(arguments)...));
 }
 
 }  // namespace clfold

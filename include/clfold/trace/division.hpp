@@ -74,19 +74,41 @@ Value<T> divide_by_number(const Value<T>& a, T divisor) {
   return std::is_signed_v<T> ? select(negative ^ (divisor < T{0}), -quotient, quotient) : quotient;
 }
 
-template <bool Quotient, class T, class B>
-Value<T> divide_integer_by(const Value<T>& a, const B& b) {
+/// `by_number` says that `b` was a plain number.
+template <bool Quotient, class T>
+Value<T> divide_as_given(const Value<T>& a, const Value<T>& b, bool by_number) {
+  if (!by_number || !Access::traced(a)) return divide_integers<Quotient>(a, b);
+  const Value<T> quotient = divide_by_number(a, Access::number(b));
+  return Quotient ? quotient : a - quotient * b;
+}
+
+template <bool Quotient, class T, class A, class B>
+Value<T> divide_integer_by(const A& dividend, const B& divisor) {
   if constexpr (Number<B>) {
-    if (Access::number(lift(b)) == 0) fail<InvalidArgument>({"an integer is divided by zero"});
+    if (Access::number(lift(divisor)) == 0)
+      fail<InvalidArgument>({"an integer is divided by zero"});
   }
-  const Value<T> divisor = meet<T>(b);
-  if constexpr (Plain<B>) {
-    if (Access::traced(a)) {
-      const Value<T> quotient = divide_by_number(a, Access::number(divisor));
-      return Quotient ? quotient : a - quotient * divisor;
+  const Value<T> a = meet<T>(dividend, is_count(divisor));
+  const Value<T> b = meet<T>(divisor, is_count(dividend));
+  const auto as_given = [&] {
+    return divide_as_given<Quotient>(regarded_as(a), regarded_as(b), Plain<B>);
+  };
+  if constexpr (MayCount<T>) {
+    // `(i - 1) % 8` has always wrapped round to 7.
+    if (!Quotient && Number<B> && std::has_single_bit(Bits<T>{Access::number(b)}) &&
+        !Access::provenance(b).negative) {
+      return derived(as_given(), "&", a, b);
     }
+    const Value<T> result = by_reading(
+        either(Access::provenance(a), Access::provenance(b)),
+        Access::traced(a) || Access::traced(b), as_given, [&] {
+          const auto left = as_signed(a);
+          return convert_bits<T>(divide_as_given<Quotient>(left, as_signed(b), Plain<B>));
+        });
+    return derived(result, Quotient ? "/" : "%", a, b);
+  } else {
+    return as_given();
   }
-  return divide_integers<Quotient>(a, divisor);
 }
 
 }  // namespace detail
@@ -97,11 +119,18 @@ template <class A, class B>
 auto operator/(const A& a, const B& b) {
   using T = detail::Common<A, B>;
   if constexpr (std::is_integral_v<T>) {
-    return detail::divide_integer_by<true>(detail::meet<T>(a), b);
+    return detail::divide_integer_by<true, T>(a, b);
   } else {
-    return detail::operate<T>(
-        detail::Code::arithmetic, "/", [](T x, T y) { return x / y; }, detail::meet<T>(a),
-        detail::meet<T>(b));
+    const auto apply = [](const auto& left, const auto& right) {
+      return detail::operate<T>(
+          detail::Code::arithmetic, "/", [](T x, T y) { return x / y; }, detail::meet<T>(left),
+          detail::meet<T>(right));
+    };
+    if constexpr (detail::RoundsNumber<A, B>) {
+      return detail::with_rounded_number('/', a, b, apply);
+    } else {
+      return apply(a, b);
+    }
   }
 }
 
@@ -110,7 +139,7 @@ template <class A, class B>
   requires detail::IntegerOperands<A, B>
 auto operator%(const A& a, const B& b) {
   using T = detail::Common<A, B>;
-  return detail::divide_integer_by<false>(detail::meet<T>(a), b);
+  return detail::divide_integer_by<false, T>(a, b);
 }
 
 }  // namespace clfold

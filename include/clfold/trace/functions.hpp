@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "clfold/core/fma.hpp"
 #include "clfold/trace/division.hpp"
 
 namespace clfold {
@@ -19,7 +20,7 @@ auto bit_cast(const X& x) {
 }
 
 /// Converts as C++ does. Where C++ leaves it open, a floating value saturates and NaN becomes 0.
-/// A mask becomes 1 or 0.
+/// A mask becomes 1 or 0. An index that is cast to an unsigned type is no longer read as signed.
 template <Scalar T, class X>
   requires detail::Numeric<X> || detail::Logical<X>
 auto cast(const X& x) {
@@ -38,7 +39,7 @@ auto cast(const X& x) {
     return detail::like<X>(
         detail::convert<T>(select(above, constant(high), select(below, constant(low), whole))));
   } else {
-    return detail::like<X>(detail::convert<T>(value));
+    return detail::like<X>(detail::regarded_as(detail::convert<T>(value)));
   }
 }
 
@@ -64,8 +65,16 @@ auto abs(const X& x) {
   if constexpr (std::is_floating_point_v<T>) {
     return detail::builtin<T>("fabs", [](T number) { return std::fabs(number); }, x);
   } else {
-    return detail::like<X>(std::is_signed_v<T> ? select(value < constant(0), -value, value)
-                                               : value);
+    if constexpr (detail::MayCount<T>) {
+      const detail::Provenance& count = detail::Access::provenance(value);
+      return detail::like<X>(detail::regarded_as(
+          detail::by_reading(
+              count, detail::Access::traced(value), [&] { return Value<T>(value); },
+              [&] { return detail::convert_bits<T>(abs(detail::as_signed(value))); }),
+          count));
+    } else {
+      return detail::like<X>(select(value < constant(0), -value, value));
+    }
   }
 }
 
@@ -87,7 +96,15 @@ CLFOLD_EXACT_FUNCTION(rint)
 template <detail::Numeric A, detail::Numeric B, detail::Numeric C>
 auto fma(const A& a, const B& b, const C& c) {
   using T = detail::CommonReal<A, B, C>;
-  return detail::builtin<T>("fma", [](T x, T y, T z) { return std::fma(x, y, z); }, a, b, c);
+  const auto apply = [&](const auto& left, const auto& right) {
+    const auto host = [](T x, T y, T z) { return detail::fused_multiply_add(x, y, z); };
+    return detail::builtin<T>("fma", host, left, right, c);
+  };
+  if constexpr (std::is_same_v<T, float> && detail::RoundsNumber<A, B>) {
+    return detail::with_rounded_number('*', a, b, apply);
+  } else {
+    return apply(a, b);
+  }
 }
 
 /// The number of one bits in a traced integer.
@@ -95,10 +112,12 @@ template <std::integral T>
   requires Scalar<T>
 auto popcount(const Value<T>& x) {
   using Unsigned = detail::Common<Value<detail::Bits<T>>>;
-  return detail::builtin<Unsigned>(
-      "popcount",
-      [](Unsigned bits) { return std::popcount(static_cast<detail::Bits<Unsigned>>(bits)); },
-      detail::convert<detail::Bits<T>>(x));
+  const auto host = [](Unsigned bits) {
+    return std::popcount(static_cast<detail::Bits<Unsigned>>(bits));
+  };
+  return detail::regarded_as(
+      detail::builtin<Unsigned>("popcount", host, detail::convert<detail::Bits<T>>(x)),
+      detail::Provenance::up_to(8 * sizeof(T)));
 }
 
 template <Real T>

@@ -115,13 +115,21 @@ struct Operand {
   std::uint32_t trace = 0;
 };
 
+/// A place where release 1.0 traced something else. Its checkpoints name a job by its own graph.
+struct Mend {
+  NodeId node = no_node;
+  NodeId released = no_node;    // An earlier node, or none for a statement that 1.0 lacked.
+  const char* fault = nullptr;  // What 1.0 may have done wrong here, or null if nothing.
+};
+
 struct Graph {
   Graph() = default;
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
   CLFOLD_NOINLINE ~Graph() = default;
   static constexpr std::size_t node_limit = 100'000;
-  static constexpr std::size_t array_limit = 24;  // OpenCL promises 1 KiB of kernel arguments.
+  static constexpr std::size_t depth_limit = 250;  // Compilers stop at 256 brackets.
+  static constexpr std::size_t array_limit = 24;   // OpenCL promises 1 KiB of kernel arguments.
 
   List<Node> nodes;
   List<NodeId> arguments;
@@ -129,8 +137,11 @@ struct Graph {
   List<Array> arrays;
   std::shared_ptr<const Foreign> foreign;
   List<NodeId> outputs;
+  List<Mend> mends;
+  List<std::size_t> open_draws;  // The mends of Sobol draws whose loops may draw more.
 
   bool numbers_are_constants = false;  // For graphs that take no kernel arguments.
+  bool accumulates_double = false;
   bool has_loop = false;
   bool uses_float = false;
   bool uses_double = false;

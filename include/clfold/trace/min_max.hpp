@@ -38,14 +38,16 @@ Value<T> extreme(const Value<T>& a, const Value<T>& b) {
 template <detail::Numeric A, detail::Numeric B>
 auto(min)(const A& a, const B& b) {
   using T = detail::Common<A, B>;
-  return detail::like<A, B>(detail::extreme<true>(detail::meet<T>(a), detail::meet<T>(b)));
+  return detail::like<A, B>(detail::extreme<true>(detail::meet<T>(a, detail::is_count(b)),
+                                                  detail::meet<T>(b, detail::is_count(a))));
 }
 
 /// The greater. NaN propagates, and +0 is above -0.
 template <detail::Numeric A, detail::Numeric B>
 auto(max)(const A& a, const B& b) {
   using T = detail::Common<A, B>;
-  return detail::like<A, B>(detail::extreme<false>(detail::meet<T>(a), detail::meet<T>(b)));
+  return detail::like<A, B>(detail::extreme<false>(detail::meet<T>(a, detail::is_count(b)),
+                                                   detail::meet<T>(b, detail::is_count(a))));
 }
 
 // These two outrank std::min and std::max under `using namespace std`.

@@ -42,10 +42,15 @@ class Recorder {
   [[nodiscard]] Operand operand(NodeId id) const { return {0, id, serial_}; }
   [[nodiscard]] bool in_block() const { return scope_ != no_node; }
 
+  /// False for a value of another trace, or of a block that has ended.
+  [[nodiscard]] bool can_use(const Operand& value) const {
+    return value.node < 0 || (value.trace == serial_ && is_open((*graph_)[value.node].scope));
+  }
+
   /// The node of a traced value; a number gets a new one.
   CLFOLD_NOINLINE NodeId node_of(const Operand& value, Type type) {
     if (value.node >= 0) {
-      if (value.trace != serial_ || !is_open((*graph_)[value.node].scope)) fail_escaped();
+      if (!can_use(value)) fail_escaped();
       return value.node;
     }
     if (value.node == Operand::constant || graph_->numbers_are_constants) {
@@ -100,6 +105,11 @@ class Recorder {
 
   /// Opens a block whose statements run about `repeats` times.
   Block begin(Code code, NodeId condition, double repeats) {
+    std::size_t depth = 0;
+    for (NodeId open = scope_; open != no_node; open = (*graph_)[open].scope) ++depth;
+    if (code == Code::begin_loop && depth >= Graph::depth_limit) {
+      fail<InvalidArgument>({"loops can be nested at most ", Graph::depth_limit, " deep"});
+    }
     const Block block{add({.code = code, .type = Type::u64, .a = condition}), repeats_};
     graph_->has_loop = graph_->has_loop || code == Code::begin_loop;
     scope_ = block.node;
@@ -112,6 +122,37 @@ class Recorder {
     repeats_ = block.outer_repeats;
     add({.code = Code::end, .a = block.node}, 0);
   }
+
+  /// The outermost loop that is open, or none.
+  [[nodiscard]] NodeId outermost_loop() const {
+    NodeId found = no_node;
+    for (NodeId open = scope_; open != no_node; open = (*graph_)[open].scope) {
+      if ((*graph_)[open].code == Code::begin_loop) found = open;
+    }
+    return found;
+  }
+
+  /// What `trace` returns. No device is expected to compute it, so it counts as no work.
+  template <class Trace>
+  auto as_released(const Trace& trace) {
+    const double size = graph_->size;
+    const double cost = graph_->cost;
+    auto result = trace();
+    graph_->size = size;
+    graph_->cost = cost;
+    return result;
+  }
+
+  /// Notes that release 1.0 lacked the assignments from node `first` on.
+  CLFOLD_COLD void note_added(std::size_t first, const char* fault) {
+    for (auto id = static_cast<NodeId>(first); static_cast<std::size_t>(id) < graph_->nodes.size();
+         ++id) {
+      if ((*graph_)[id].code == Code::assign) graph_->mends.push_back({id, no_node, fault});
+    }
+  }
+
+  /// For each bit of `Provenance::carried`, the node that holds its `Fate`.
+  List<NodeId> fates;
 
   /// Told before each outermost counted loop.
   LoopObserver* observer = nullptr;
@@ -161,6 +202,19 @@ CLFOLD_NOINLINE inline Operand record(Code code, const char* name, Type type,
   }
   const bool slow = name != nullptr && (name[0] == '/' || name[0] == '%');
   return recorder.operand(recorder.add(node, slow ? 8 : 1));
+}
+
+/// The same value as a node of the open block, so that a use after the block is refused.
+CLFOLD_COLD inline Operand confine(const Typed& value) {
+  if (!Recorder::recording()) return value.value;
+  Recorder& recorder = Recorder::current();
+  const NodeId given = recorder.node_of(value.value, value.type);
+  const Typed node{recorder.operand(given), value.type};
+  const Operand inside = value.type == Type::mask
+                             ? record(Code::bitwise, "&", value.type, {node, node})
+                             : record(Code::reinterpret, nullptr, value.type, {node});
+  recorder.graph().mends.push_back({inside.node, given});
+  return inside;
 }
 
 }  // namespace clfold::detail

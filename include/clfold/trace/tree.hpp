@@ -82,6 +82,20 @@ auto numbers_of(const X& tree) {
   return map_leaves([](const auto& leaf) { return number_of(lift(leaf)); }, tree);
 }
 
+/// Whether the trees hold the very same nodes and numbers.
+template <class X>
+bool is_same_tree(const X& a, const X& b) {
+  bool same = true;
+  for_each_leaf(
+      [&](const auto& left, const auto& right) {
+        const Operand x = Access::typed(left).value;
+        const Operand y = Access::typed(right).value;
+        same = same && (x.node >= 0 || y.node >= 0 ? x.node == y.node : x.bits == y.bits);
+      },
+      a, b);
+  return same;
+}
+
 /// `next` in the types of `State`, which undoes the promotion of narrow integers.
 template <class State, class Next>
 State as_state(const Next& next) {

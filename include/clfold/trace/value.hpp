@@ -7,7 +7,8 @@
 #include <type_traits>
 
 #include "clfold/core/scalar.hpp"
-#include "clfold/trace/recorder.hpp"
+#include "clfold/trace/loop_body.hpp"
+#include "clfold/trace/signed_reading.hpp"
 
 namespace clfold {
 
@@ -70,6 +71,7 @@ template <class X>
 concept Logical = std::same_as<X, Mask> || std::same_as<X, bool>;
 
 struct Access;
+struct NoProvenance {};
 
 template <class T, class X>
 Value<T> to_value(const X& x);
@@ -85,12 +87,35 @@ class Value {
   using value_type = T;
 
   Value() = default;
+  ~Value() = default;
+
+  Value(const Value& other)
+      : number_(other.read().number_),
+        node_(other.node_),
+        trace_(other.trace_),
+        provenance_(other.provenance_) {}
+
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it owns nothing.
+  Value& operator=(const Value& other) {
+    number_ = other.read().number_;
+    node_ = other.node_;
+    trace_ = other.trace_;
+    provenance_ = other.provenance_;
+    if (made_ < detail::LoopBody::serial && detail::LoopBody::note_write(this, made_)) {
+      confine();
+    }
+    return *this;
+  }
 
   /// From a number, or from a value where no fraction is lost; `cast` does the rest.
   template <detail::Numeric X>
     requires(std::same_as<T, bool> ? std::same_as<X, bool>
                                    : std::floating_point<T> || detail::Integer<X>)
-  Value(const X& x) : Value(detail::to_value<T>(x)) {}
+  Value(const X& x) : Value(detail::to_value<T>(x)) {
+    if constexpr (std::same_as<T, float> && std::same_as<X, Value<double>>) {
+      if (detail::LoopBody::serial != 0) detail::LoopBody::note_narrowing();
+    }
+  }
 
   template <class Never = void>
   explicit operator bool() const {
@@ -102,9 +127,25 @@ class Value {
 
  private:
   friend struct detail::Access;
+
+  const Value& read() const {
+    if (made_ < detail::LoopBody::serial) detail::LoopBody::note_read(this);
+    return *this;
+  }
+
+  void confine() {
+    const detail::Operand inside =
+        detail::confine({{detail::to_bits(number_), node_, trace_}, detail::type_of<T>});
+    node_ = inside.node;
+    trace_ = inside.trace;
+  }
+
   T number_{};
   detail::NodeId node_ = detail::Operand::number;
   std::uint32_t trace_ = 0;
+  [[no_unique_address]] std::conditional_t<detail::MayCount<T>, detail::Provenance,
+                                           detail::NoProvenance> provenance_{};
+  std::uint64_t made_ = detail::LoopBody::serial;
 };
 
 namespace detail {
@@ -120,11 +161,15 @@ struct Access {
   }
   template <class T>
   static T number(const Value<T>& value) {
-    return value.number_;
+    return value.read().number_;
   }
   template <class T>
   static Typed typed(const Value<T>& value) {
-    return {{to_bits(value.number_), value.node_, value.trace_}, type_of<T>};
+    return {{to_bits(number(value)), value.node_, value.trace_}, type_of<T>};
+  }
+  template <class V>
+  static auto& provenance(V& value) {
+    return value.provenance_;
   }
   template <class T>
   static Value<T> host(T number, bool is_constant = false) {
@@ -150,6 +195,43 @@ NodeId node_of(const Value<T>& value) {
 template <class T>
 Value<T> value_at(NodeId id) {
   return Access::node<T>(Recorder::current().operand(id));
+}
+
+/// `value` with another provenance, by default that of data.
+template <class T>
+Value<T> regarded_as(Value<T> value, const Provenance& provenance = {}) {
+  if constexpr (MayCount<T>) Access::provenance(value) = provenance;
+  return value;
+}
+
+/// `value` as a count that is below `end`.
+template <MayCount T>
+Value<T> as_count(const Value<T>& value, std::uint64_t end) {
+  return regarded_as(value, Provenance::up_to(static_cast<double>(larger(end, 1) - 1)));
+}
+
+/// What `now()` traces, a new node that takes the place of what `released()` traces.
+template <class T, class Released>
+Value<T> mended(const Released& released, const char* fault, const auto& now) {
+  Recorder& recorder = Recorder::current();
+  const NodeId old = node_of<T>(recorder.as_released(released));
+  Value<T> value = now();
+  recorder.graph().mends.push_back({node_of(value), old, fault});
+  return value;
+}
+
+/// An operation whose result depends on whether its operands, of this provenance, have a sign.
+template <class Unsigned, class Signed>
+auto by_reading(const Provenance& count, bool traced, const Unsigned& as_unsigned,
+                const Signed& as_signed) {
+  if (count.kind != Provenance::Kind::count ||
+      !(count.negative || (traced && count.carried != 0))) {
+    return as_unsigned();
+  }
+  if (!traced) return as_signed();
+  const Typed old = Access::typed(Recorder::current().as_released(as_unsigned));
+  using R = Element<decltype(as_unsigned())>;
+  return Access::node<R>(choose_reading(count, old, Access::typed(as_signed())));
 }
 
 template <class T>
@@ -178,13 +260,34 @@ Value<R> operate(Code code, const char* name, Host host, const Value<T>&... oper
                       (Access::is_constant(operands) && ...));
 }
 
-/// C's conversion. A floating value must be in the range of an integer `T`.
+/// C's conversion, whatever the value's provenance.
+template <class T, class U>
+Value<T> convert_bits(const Value<U>& value) {
+  return operate<T>(Code::convert, nullptr, [](U u) { return static_cast<T>(u); }, value);
+}
+
+template <MayCount U>
+auto as_signed(const Value<U>& value) {
+  return convert_bits<std::make_signed_t<Bits<U>>>(value);
+}
+
+/// C's conversion, which takes a count as signed. A floating value must be in the range of an
+/// integer `T`.
 template <class T, class U>
 Value<T> convert(const Value<U>& value) {
   if constexpr (std::is_same_v<T, U>) {
     return value;
+  } else if constexpr (MayCount<U> && (std::is_floating_point_v<T> || sizeof(T) > sizeof(U))) {
+    const Provenance& provenance = Access::provenance(value);
+    return regarded_as(
+        by_reading(
+            provenance, Access::traced(value), [&] { return convert_bits<T>(value); },
+            [&] { return convert_bits<T>(as_signed(value)); }),
+        provenance.kind == Provenance::Kind::count ? provenance : Provenance{});
+  } else if constexpr (MayCount<U> && sizeof(T) == sizeof(U)) {
+    return regarded_as(convert_bits<T>(value), Access::provenance(value));
   } else {
-    return operate<T>(Code::convert, nullptr, [](U u) { return static_cast<T>(u); }, value);
+    return convert_bits<T>(value);
   }
 }
 

@@ -1,0 +1,69 @@
+// Keeps a second process or thread away from a file.
+#pragma once
+
+#include <cerrno>
+#include <cstdio>
+#include <string>
+#include <utility>
+
+#include "clfold/core/files.hpp"
+
+#ifdef _WIN32
+#include <fcntl.h>
+#include <share.h>
+#include <sys/stat.h>
+#else
+#include <sys/file.h>
+#endif
+
+namespace clfold::detail {
+
+/// Holds the file `path`, which it makes and removes. The system lets go when a process dies, so a
+/// file that is left behind stops nobody.
+class FileLock {
+ public:
+  explicit FileLock(std::string path) : path_(std::move(path)), error_(acquire()) {}
+  FileLock(const FileLock&) = delete;
+  FileLock& operator=(const FileLock&) = delete;
+
+  /// 0 if it is held, `EBUSY` if another holds it, or another `errno` value.
+  [[nodiscard]] int error() const { return error_; }
+
+#ifdef _WIN32
+  ~FileLock() {
+    if (file_ >= 0) _close(file_);
+  }
+
+ private:
+  int acquire() {
+    const int error = _sopen_s(&file_, path_.c_str(), _O_CREAT | _O_RDWR | _O_TEMPORARY, _SH_DENYRW,
+                               _S_IREAD | _S_IWRITE);
+    return error == EACCES && _access(path_.c_str(), 0) == 0 ? EBUSY : error;
+  }
+#else
+  ~FileLock() {
+    if (error_ == 0) std::remove(path_.c_str());
+    if (file_ >= 0) ::close(file_);
+  }
+
+ private:
+  int acquire() {
+    if (path_.find('\0') != std::string::npos) return EINVAL;
+    for (;; ::close(file_)) {
+      file_ = ::open(path_.c_str(), O_CREAT | O_RDWR | O_CLOEXEC, 0666);
+      if (file_ < 0) return last_error();
+      // Some cluster file systems have no locks, and must still take checkpoints.
+      if (::flock(file_, LOCK_EX | LOCK_NB) != 0) return errno == EWOULDBLOCK ? EBUSY : 0;
+      // The last holder may have removed the file between the two calls.
+      struct stat held{};
+      if (::fstat(file_, &held) != 0 || held.st_nlink != 0) return 0;
+    }
+  }
+#endif
+
+  std::string path_;
+  int file_ = -1;
+  int error_;
+};
+
+}  // namespace clfold::detail

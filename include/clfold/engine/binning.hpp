@@ -1,0 +1,184 @@
+// Finds a value's bin among equal bins, with no error at their edges.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "clfold/core/equal_steps.hpp"
+#include "clfold/trace/array.hpp"
+
+namespace clfold::detail {
+
+/// Finds the edge that is nearest to a value, and then on which side of it the value lies. A
+/// value's slot is 0 below the first edge and `k + 1` in bin k. Three more follow: on the last
+/// edge, above it, and NaN.
+template <Real T>
+class Binning {
+ public:
+  static constexpr std::int64_t limit = 1 << 22;
+
+  Binning(std::int64_t count, double low, double high) : count_(count), low_(low), high_(high) {
+    if (count < 1 || count > limit) {
+      fail<InvalidArgument>({"a histogram needs from 1 to ", limit, " bins, not ", count});
+    }
+    const T length = static_cast<T>(high) - static_cast<T>(low);
+    scale_ = static_cast<T>(count) / length;
+    if (!(length > 0 && std::isfinite(length) && std::isfinite(scale_))) {
+      fail<InvalidArgument>(
+          {"a histogram's range must rise, with a finite length and bin width in ",
+           name_of(type_of<T>), ", but runs from ", decimal(static_cast<T>(low)), " to ",
+           decimal(static_cast<T>(high))});
+    }
+    const EqualSteps<T> steps(count, low, high);
+    for (std::int64_t k = 0; k <= count; ++k) edges_->push_back(steps.nearest(k));
+    measure_reach();
+    has_formula_ = reach_ == 0 && (fits(by_product(steps)) || fits(by_sum(steps)));
+  }
+
+  /// The edges are checked one by one, so calls in a row share that work.
+  static std::shared_ptr<const Binning> of(std::int64_t count, double low, double high) {
+    static auto* const mutex = new std::mutex;  // Never destroyed, for calls from destructors.
+    static auto* const last = new std::shared_ptr<const Binning>;
+    const std::lock_guard lock(*mutex);
+    if (!*last || (*last)->count_ != count || (*last)->low_ != low || (*last)->high_ != high) {
+      *last = std::make_shared<const Binning>(count, low, high);
+    }
+    return *last;
+  }
+
+  [[nodiscard]] const std::vector<T>& edges() const { return *edges_; }
+
+  [[nodiscard]] Value<std::uint32_t> slot(const Value<T>& x) const {
+    return mended<std::uint32_t>(
+        [&] { return released_slot(x); }, nullptr,
+        [&] {
+          const auto bins = static_cast<T>(count_);
+          const Value<T> guess = fma(x - edges().front(), scale_, constant(rounder));
+          const Value<T> least = select(guess > constant(rounder), guess, constant(rounder));
+          const Value<T> nearest =
+              select(least < rounder + bins, least, rounder + bins) - constant(rounder);
+          const Value<T> slot = has_formula_ ? nearest + select(x < edge_at(formula_, nearest),
+                                                                constant(T{0}), constant(T{1}))
+                                             : searched_slot(x, nearest);
+          const Value<T> outside = select(isnan(x), bins + 3, bins + 2);
+          return Value<std::uint32_t>(
+              convert<std::int32_t>(select(x <= edges().back(), slot, outside)));
+        });
+  }
+
+ private:
+  /// Adding it rounds to a whole number.
+  static constexpr T rounder = 1 / std::numeric_limits<T>::epsilon();
+
+  /// With j counted from the edge that is nearest to 0, an edge is
+  /// `(j step + start) factor + (j step_rest + start_rest)`.
+  struct Formula {
+    T centre, step, start, factor, step_rest, start_rest;
+  };
+
+  static auto edge_at(const Formula& formula, const auto& k) {
+    const auto j = k - formula.centre;
+    return clfold::fma(clfold::fma(j, formula.step, formula.start), formula.factor,
+                       clfold::fma(j, formula.step_rest, formula.start_rest));
+  }
+
+  [[nodiscard]] std::int64_t centre() const {
+    const double zero = std::rint(-double{edges().front()} * scale_);
+    return static_cast<std::int64_t>(smaller(larger(zero, 0), static_cast<double>(count_)));
+  }
+
+  /// Suits edges that are multiples of the width.
+  [[nodiscard]] Formula by_product(const EqualSteps<T>& steps) const {
+    const Pair width = steps.width();
+    const Pair start = steps.at(centre());
+    const auto factor = static_cast<T>(width.high);
+    const auto multiple = static_cast<T>(std::rint(start.high / width.high));
+    return {static_cast<T>(centre()),
+            1,
+            multiple,
+            factor,
+            static_cast<T>((width.high - factor) + width.low),
+            static_cast<T>(fused_multiply_add(-double{multiple}, double{factor}, start.high) +
+                           start.low)};
+  }
+
+  /// Suits any limits, and up to some thousand bins in float. The first term is exact.
+  [[nodiscard]] Formula by_sum(const EqualSteps<T>& steps) const {
+    const Pair width = steps.width();
+    const Pair start = steps.at(centre());
+    const T most = larger(-edges().front(), edges().back());
+    const double unit = 2 * double{most - std::nextafter(most, T{0})};
+    const auto step = static_cast<T>(std::rint(width.high / unit) * unit);
+    const auto first = static_cast<T>(std::rint(start.high / unit) * unit);
+    return {static_cast<T>(centre()),
+            step,
+            first,
+            1,
+            static_cast<T>((width.high - step) + width.low),
+            static_cast<T>((start.high - first) + start.low)};
+  }
+
+  bool fits(const Formula& formula) {
+    formula_ = formula;
+    for (std::size_t k = 0; k < edges().size(); ++k) {
+      if (edge_at(formula, static_cast<T>(k)) != edges()[k]) return false;
+    }
+    return true;
+  }
+
+  /// The guess rises with the value, so its error is greatest at an edge.
+  void measure_reach() {
+    for (std::size_t k = 0; k < edges().size(); ++k) {
+      const T guess =
+          fused_multiply_add(rounded(edges()[k] - edges().front()), scale_, rounder) - rounder;
+      reach_ =
+          larger(reach_, std::fabs(smaller(guess, static_cast<T>(count_)) - static_cast<T>(k)));
+    }
+  }
+
+  /// Looks the edges up. More than one is needed only where bins are as narrow as a last digit.
+  [[nodiscard]] Value<T> searched_slot(const Value<T>& x, const Value<T>& nearest) const {
+    const Array table{
+        .type = type_of<T>, .size = edges().size(), .host = edges().data(), .owner = edges_};
+    const auto reach = static_cast<std::int32_t>(reach_);
+    const auto last = static_cast<std::int32_t>(count_);
+    Value<std::int32_t> slot = (max)(convert<std::int32_t>(nearest) - reach, constant(0));
+    for (auto step =
+             static_cast<std::int32_t>(std::bit_floor(2U * static_cast<unsigned>(reach) + 1));
+         step > 0; step /= 2) {
+      const Value<T> edge =
+          look_up<T>(table, slot + constant(step - 1), [](std::size_t) { return T{}; });
+      slot += select(x < edge, constant(0), constant(step));
+    }
+    return convert<T>((min)(slot, last + 1));
+  }
+
+  /// As release 1.0 traced it.
+  [[nodiscard]] Value<std::uint32_t> released_slot(const Value<T>& x) const {
+    const auto bins = static_cast<T>(count_);
+    const auto low = static_cast<T>(low_);
+    const auto high = static_cast<T>(high_);
+    const bool is_short = fused_multiply_add(scale_, high - low, -bins) < 0;
+    const Value<T> position =
+        (x - low) *
+        (is_short ? std::nextafter(scale_, std::numeric_limits<T>::infinity()) : scale_);
+    const Value<T> inside = select(position < bins - 1, position, bins - 1);
+    const Value<T> outside = select(x < low, bins, select(x > high, bins + 1, bins + 2));
+    return convert<std::int32_t>(select((x >= low) & (x <= high), inside, outside));
+  }
+
+  std::int64_t count_;
+  double low_;
+  double high_;
+  T scale_ = 0;
+  T reach_ = 0;  // By how many edges a guess can miss.
+  bool has_formula_ = false;
+  Formula formula_{};
+  std::shared_ptr<std::vector<T>> edges_ = std::make_shared<std::vector<T>>();
+};
+
+}  // namespace clfold::detail

@@ -150,6 +150,18 @@ TEST_CASE("a factor that float cannot hold wipes out no product") {
   CHECK(results == replay(map, 1e30F));
 }
 
+TEST_CASE("OpenCL text refuses a factor that float cannot hold") {
+  const std::vector two{2.F};
+  for (const char* text :
+       {"x * 1e-50", "x / (-1e50)", "0x1p-200 * x", "fma(1e-50, x, 0)", "x * k"}) {
+    CAPTURE(text);
+    CHECK_THROWS_NAMING(InvalidArgument, "does not fit",
+                        Sum<double>{}(two, opencl(text).with("k", 1e-50)));
+  }
+  CHECK(Sum<double, 2>{}(two, opencl("(double)x * k").with("k", 1e-50)) == 2e-50);
+  CHECK(Sum<float, 2>{}(two, opencl("x * x + 1e-300")) == 4);
+}
+
 TEST_CASE("a body that carries a variable from outside is refused, in replay too") {
   const auto check_refused = [](const auto& map) {
     CHECK_THROWS_NAMING(InvalidArgument, "part of the state", Sum<float>{}(std::vector{1.F}, map));

@@ -26,13 +26,14 @@ class Backlog {
   }
 
   /// Removes a subtree of at most `limit` elements, or one row. There must be one.
-  Part take(std::uint64_t limit) {
+  /// `in_order` takes the first, which is likeliest to cost what the last piece did.
+  Part take(std::uint64_t limit, bool in_order = false) {
     const std::uint64_t wanted = std::bit_floor(larger(limit, row_size));
     Part* best = blocks_.data();
     for (Part& block : blocks_) {
       const bool better = best->count < wanted ? block.count > best->count
                                                : block.count >= wanted && block.count < best->count;
-      if (better) best = &block;
+      if (in_order ? block.first < best->first : better) best = &block;
     }
     const Part block = *best;
     *best = blocks_.back();

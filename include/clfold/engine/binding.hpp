@@ -70,6 +70,7 @@ class Binding {
         device_(std::move(device)),
         width_(static_cast<unsigned>(layout.width)),
         gpu_(layout.gpu != 0),
+        stoppable_(layout.stoppable != 0),
         kernels_(memo(), program_key(job, layout, std::move(key))),
         scratch_(memo(), "scratch") {
     require_buffers(job, device_);
@@ -143,6 +144,7 @@ class Binding {
                         size_of(array.type));
     }
     kernel.begin().add(part.first).add(part.end());
+    if (stoppable_) kernel.add(Tether::current->stop_flag());
     for (std::size_t i = 0; i < map.arrays.size(); ++i) {
       const Array& array = holder(&map.arrays[i], part);
       const std::size_t size = size_of(array.type);
@@ -288,6 +290,7 @@ class Binding {
   Device device_;
   unsigned width_;
   bool gpu_;
+  bool stoppable_;
   Lease<Kernels> kernels_;
   Lease<Scratch> scratch_;
   HostArrays host_arrays_;

@@ -17,6 +17,7 @@ inline constexpr std::size_t direct_parameter_limit = 48;
 ///   State        a struct of the map's outputs, `f0`, `f1`, ..., each a vector of WIDTH lanes
 ///   element()    the State of one vector of the row at `block + row`, from `lane` on
 ///   INPUTS       the kernel parameters that `Binding` sets; they include `begin` and `end`
+///   STOPPED      whether the launch has been told to stop; its States then mean nothing
 ///   OPEN_INPUTS  the kernel's first statement
 ///   PARAMETERS and ARGUMENTS, which hand the inputs on to functions
 class ProgramWriter {
@@ -73,8 +74,8 @@ class ProgramWriter {
   }
 
   /// The graph's statements, then a return of its outputs as a State.
-  CLFOLD_COLD std::string state_from(const Graph& graph) {
-    std::string text = emitter_.statements(graph, layout_.width);
+  CLFOLD_COLD std::string state_from(const Graph& graph, const char* each_step = "") {
+    std::string text = emitter_.statements(graph, layout_.width, each_step);
     const ExpressionWriter writer(graph, layout_.width);
     text += "  State state;\n";
     for (std::size_t i = 0; i < graph.outputs.size(); ++i) {
@@ -97,8 +98,13 @@ class ProgramWriter {
   CLFOLD_COLD void write_inputs() {
     const Graph& map = job_.map;
     std::string inputs = "const ulong begin, const ulong end";
-    std::string parameters = inputs;
     std::string arguments = "begin, end";
+    if (layout_.stoppable != 0) {
+      inputs += ", volatile __global const uint* stop_flag";
+      arguments += ", stop_flag";
+    }
+    add("#define STOPPED $0\n", {layout_.stoppable != 0 ? "(*stop_flag != 0)" : "false"});
+    std::string parameters = inputs;
     if (layout_.lines != 0) {
       parameters += ", const ulong base";
       arguments += ", base";
@@ -198,13 +204,20 @@ $3  }
       opening +=
           fill("  const $0 p$1 = *(__global const $0*)(numbers + $1);\n", {parameter_type(i), i});
     }
+    const char* each_step = "";
+    if (layout_.stoppable != 0) {
+      // Counted loops cost every element the same, but users' text may not.
+      opening += map.foreign ? "  if (STOPPED) return (State){0};\n" : "";
+      opening += "  uint steps = 0;\n";
+      each_step = "if (++steps % 1024 == 0 && STOPPED) return (State){0};";
+    }
     add(R"(// The elements from index x0 + x1 + lane on. Lanes past the end repeat the last element.
 CLFOLD_INLINE State element(const ulong x0, const uint x1, const uint lane, const int access,
     PARAMETERS) {
 $0$1}
 
 )",
-        {opening, state_from(map)});
+        {opening, state_from(map, each_step)});
   }
 
   const Job& job_;

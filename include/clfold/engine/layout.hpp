@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "clfold/engine/job.hpp"
+#include "clfold/engine/tether.hpp"
 #include "clfold/runtime/quirks.hpp"
 
 namespace clfold::detail {
@@ -15,6 +16,7 @@ struct Layout {
   int dialect = 0;       // A `Dialect`.
   int rounding = 0;      // A `Rounding`.
   int lines = 0;         // 1 if indices count the columns of a matrix; see rows_text.hpp.
+  int stoppable = 0;     // 1 if the kernels watch a `StopFlag`.
   int nominal = 1;       // The program's N.
   int width = 1;         // Lanes in one work-item's vector.
   int unroll = 1;        // Rows in a block.
@@ -95,6 +97,8 @@ CLFOLD_NOINLINE inline Layout choose_layout(const Job& job, const Device& device
   Layout layout = gpu ? gpu_layout(job) : cpu_layout(job, device.info());
   layout.dialect = static_cast<int>(dialect_of(device));
   layout.rounding = static_cast<int>(rounding_of(device.info()));
+  // Without a loop, the pacer alone keeps launches short.
+  layout.stoppable = job.map.has_loop && Tether::current != nullptr ? 1 : 0;
   if (launch.unroll != 0) layout.unroll = static_cast<int>(launch.unroll);
   return layout;
 }

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/engine/opencl_numbers.hpp"
 #include "clfold/engine/opencl_text.hpp"
 #include "clfold/engine/sources.hpp"
 
@@ -140,16 +141,24 @@ class OpenclMap {
     for (const Named& parameter : parameters_) {
       Parameter passed{parameter.type, parameter.bits};
       if (is_real(real) && is_real(parameter.type) && !in_double) {
+        if (real == Type::f32) refuse_lost_factor(call.tokens, parameter.name, parameter.real);
         passed = {real, real == Type::f32 ? to_bits(static_cast<float>(parameter.real))
                                           : to_bits(parameter.real)};
       }
       call.add(parameter.name, recorder.node_of({.bits = passed.bits}, passed.type));
     }
+    const bool rounds_literals = real == Type::f32 && !in_double && is_expression(call.tokens);
+    for (const Token& token : call.tokens) {
+      if (rounds_literals && is_double_literal(token)) {
+        refuse_lost_factor(call.tokens, token.text, value_of_literal(token.text));
+      }
+    }
     auto foreign = std::make_shared<ForeignText<Lazy>>(text_, call.signature);
     const std::vector<Token> with_headers = tokenize(foreign->text);
     graph.foreign = std::move(foreign);
     graph.uses_double = graph.uses_double || in_double;
-    const bool loops = mentions(with_headers, "for") || mentions(with_headers, "while");
+    const bool loops = mentions(with_headers, "for") || mentions(with_headers, "while") ||
+                       mentions(with_headers, "goto");
     graph.has_loop = graph.has_loop || loops;
     graph.cost += loops ? 1e5 : 0;  // Unknown, so the first launch is a short one.
     double size = 0;

@@ -38,8 +38,18 @@ class Pacer {
   void observe(std::uint64_t count, double seconds) {
     const double fitting = static_cast<double>(count) * target_seconds / larger(seconds, 1e-6);
     // A short launch says little about a long one, and a first one may include compiling.
-    set(seconds < target_seconds ? larger(fitting, limit_) : larger(fitting, limit_ / 8));
+    const double next = larger(fitting, seconds < target_seconds ? limit_ : limit_ / 8);
+    set(wary_ ? smaller(next, 4 * static_cast<double>(count)) : next);
   }
+
+  /// After a launch that had to be stopped. The cost of elements varies, so launches start again
+  /// from the least, and grow by steps.
+  void back_off() {
+    wary_ = true;
+    set(0);
+  }
+
+  [[nodiscard]] bool is_wary() const { return wary_; }
 
   static constexpr double target_seconds = 0.2;
 
@@ -49,6 +59,7 @@ class Pacer {
   double most_;
   double least_ = 0;
   double limit_ = 0;
+  bool wary_ = false;
 };
 
 }  // namespace clfold::detail

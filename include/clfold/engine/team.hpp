@@ -113,6 +113,7 @@ class Team {
   ~Team() {
     std::unique_lock lock(board_->mutex);
     board_->closed = true;
+    for (Seat& seat : board_->seats) seat.stop();
     board_->changed.notify_all();
     for (std::size_t i = 0; i < threads_.size(); ++i) {
       if (!threads_[i].joinable()) continue;
@@ -145,6 +146,9 @@ class Team {
       board_->changed.wait_for(lock, patience,
                                [&] { return !board_->delivered.empty() || all_ended(); });
       if (board_->delivered.empty() && all_ended()) fail_all();
+      for (Seat& seat : board_->seats) {
+        if (seat.stop_at != 0 && now() > seat.stop_at) seat.stop();
+      }
       std::vector<Forest::Tree> trees = std::exchange(board_->delivered, {});
       board_->delivered_bytes = 0;
       lock.unlock();

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "clfold/runtime/api.hpp"
+
 namespace clfold::detail {
 
 /// What a thread waits for.
@@ -16,6 +18,8 @@ class Tether {
   virtual bool let_go(Wait wait) = 0;
   /// Throws if the call has returned meanwhile.
   virtual void take_hold() = 0;
+  /// The `StopFlag` through which the call can end the thread's launches early.
+  virtual cl_mem stop_flag() = 0;
 
   /// Null on a thread of the user's.
   static inline thread_local Tether* current = nullptr;

@@ -41,6 +41,7 @@ class TransformJob final : public Job {
   for (uint vector = 0; vector < vectors && at < end; ++vector, at += WIDTH) {
     const bool whole = at + WIDTH <= end;
     const State state = element(at & ~255ul, at & 224, at & 31, whole ? UNALIGNED : EDGE, ARGUMENTS);
+    if (STOPPED) return;
     if (whole) {
 $1    } else {
       for (uint k = 0; at + k < end; ++k) {

@@ -6,13 +6,16 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "clfold/engine/backlog.hpp"
 #include "clfold/engine/forest.hpp"
+#include "clfold/engine/lease.hpp"
 #include "clfold/engine/pacer.hpp"
 #include "clfold/engine/tether.hpp"
+#include "clfold/runtime/stop_flag.hpp"
 
 namespace clfold::detail {
 
@@ -25,6 +28,15 @@ struct Seat {
   bool loose = false;  // Its thread has let go of the job.
   bool ended = false;
   std::exception_ptr error{};
+  StopFlag* flag = nullptr;  // While a launch that watches it is under way.
+  double stop_at = 0;        // When `part` should give way to smaller pieces; 0 for never.
+  double stopped = 0;        // When the flag was raised, which voids the launch's result.
+
+  void stop() {
+    if (flag == nullptr || stopped != 0) return;
+    flag->raise();
+    stopped = now();
+  }
 };
 
 /// Lives as long as the last thread of a call. `mutex` guards all that changes.
@@ -63,6 +75,8 @@ class Worker final : Tether {
       const Device& device = seat_.share.device;
       wait_for_driver(Wait::build, [&] { (void)device.queue(); });  // Opens the context.
       const std::unique_ptr<Runner> runner = job->prepare(device);
+      // A piece that is half written cannot be computed again: it may be its own source.
+      may_repeat_ = !job->writes_buffers;
       compute(*runner, Pacer(*job, device, runner->capacity()));
     } catch (const std::exception& error) {
       give_up(error.what());
@@ -70,6 +84,8 @@ class Worker final : Tether {
       give_up("an exception that is no std::exception");
     }
     const std::lock_guard lock(board_.mutex);
+    seat_.flag = nullptr;
+    flag_.reset();
     seat_.ended = true;
     board_.changed.notify_all();
   }
@@ -92,22 +108,42 @@ class Worker final : Tether {
     seat_.loose = false;
   }
 
+  cl_mem stop_flag() override {
+    const Device& device = seat_.share.device;
+    if (!flag_) flag_.emplace(DeviceAccess::state(device).memo, "stop flag");
+    cl_mem memory = (*flag_)->lowered(device);
+    const std::lock_guard lock(board_.mutex);
+    seat_.flag = flag_->operator->();
+    if (board_.closed) seat_.stop();
+    return memory;
+  }
+
   void compute(Runner& runner, Pacer pacer) {
     std::unique_lock lock(board_.mutex);
     seat_.speed = static_cast<double>(pacer.limit()) / Pacer::target_seconds;
     double elements = 0;
     double seconds = 0;
+    double patience = 3 * Pacer::target_seconds;
     for (std::uint64_t pieces = 0; take_piece(lock, pacer, runner.capacity(), pieces); ++pieces) {
       const Part part = seat_.part;
+      seat_.stop_at = may_repeat_ && part.count > pacer.least() ? seat_.since + patience : 0;
       lock.unlock();
       Partial partial = runner.run(part);
       const double taken = now() - seat_.since;
+      lock.lock();
+      seat_.flag = nullptr;
+      if (seat_.stopped != 0) {
+        // A launch that is slow to stop has a slow element, which no smaller piece would avoid.
+        patience += 2 * (now() - std::exchange(seat_.stopped, 0));
+        pacer.back_off();
+        put_back();
+        continue;
+      }
       pacer.observe(part.count, taken);
       // The first launch may have included compiling, so the second forgets it.
       const double memory = pieces < 2 ? 0 : 0.5;
       elements = elements * memory + static_cast<double>(part.count);
       seconds = seconds * memory + larger(taken, 1e-6);
-      lock.lock();
       seat_.speed = elements / seconds;
       if (seat_.part.count != 0) deliver(std::move(partial));
     }
@@ -119,8 +155,9 @@ class Worker final : Tether {
     while (!board_.closed) {
       // Large results must not pile up while the caller's thread writes a checkpoint.
       if (board_.delivered_bytes < 16U << 20U) {
-        seat_.part = board_.backlog.size() != 0 ? board_.backlog.take(piece_size(pacer, pieces))
-                                                : overdue_piece(capacity);
+        seat_.part = board_.backlog.size() != 0
+                         ? board_.backlog.take(piece_size(pacer, pieces), pacer.is_wary())
+                         : overdue_piece(capacity);
       }
       if (seat_.part.count != 0) {
         seat_.since = now();
@@ -177,6 +214,11 @@ class Worker final : Tether {
     seat_.error = std::current_exception();
     seat_.share.status = Share::Status::failed;
     seat_.share.reason = reason;
+    put_back();
+  }
+
+  /// Returns the piece to the backlog, unless another device has it too.
+  void put_back() {
     const Part part = std::exchange(seat_.part, {});
     for (const Seat& seat : board_.seats) {
       if (seat.part.count != 0 && seat.part.first == part.first) return;
@@ -186,6 +228,8 @@ class Worker final : Tether {
 
   Board<Later>& board_;
   Seat& seat_;
+  bool may_repeat_ = false;
+  std::optional<Lease<StopFlag>> flag_;
 };
 
 }  // namespace clfold::detail

@@ -56,7 +56,14 @@ class ClusterRun final : WithSeams, public Supervisor<> {
     }
   }
 
-  void finish() override { ranks_.agree("the end of a call"); }
+  void finish() override {
+    try {
+      Supervisor::finish();
+      ranks_.agree("the end of a call");
+    } catch (...) {
+      ranks_.share_error();
+    }
+  }
 
  private:
   struct Plan {

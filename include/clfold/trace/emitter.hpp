@@ -54,8 +54,8 @@ class Emitter {
     return name;
   }
 
-  /// The statements that compute the graph's outputs.
-  CLFOLD_COLD std::string statements(const Graph& graph, int width) {
+  /// The statements that compute the graph's outputs. `each_step` ends every counted loop's body.
+  CLFOLD_COLD std::string statements(const Graph& graph, int width, const char* each_step = "") {
     const ExpressionWriter writer(graph, width);
     const std::string live = live_nodes(graph);
     const bool divides = has_own_divide(graph, width);
@@ -67,6 +67,9 @@ class Emitter {
     for (NodeId id = 0; id < static_cast<NodeId>(live.size()); ++id) {
       if (live[static_cast<std::size_t>(id)] == '\0') continue;
       const Node& node = graph[id];
+      if (node.code == Code::end && graph[node.a].code == Code::begin_loop && *each_step != '\0') {
+        append(text, {indent, each_step, "\n"});
+      }
       if (node.code == Code::end) indent.erase(0, 2);
       if (node.code == Code::begin_loop) {
         innermost = id;

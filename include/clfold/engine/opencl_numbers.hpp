@@ -1,0 +1,44 @@
+// Numbers in `opencl(...)` text that float would turn into 0 or infinity.
+#pragma once
+
+#include <charconv>
+#include <string_view>
+#include <vector>
+
+#include "clfold/source/tokens.hpp"
+#include "clfold/trace/lost_number.hpp"
+
+namespace clfold::detail {
+
+/// 0 for a literal that is malformed, or beyond double.
+CLFOLD_COLD inline double value_of_literal(std::string_view text) {
+  const bool is_hexadecimal = text.starts_with("0x") || text.starts_with("0X");
+  if (is_hexadecimal) text.remove_prefix(2);
+  double value = 0;
+  std::from_chars(text.data(), text.data() + text.size(), value,
+                  is_hexadecimal ? std::chars_format::hex : std::chars_format::general);
+  return value;
+}
+
+/// Throws if `word` stands for such a `number`, and multiplies or divides.
+CLFOLD_COLD inline void refuse_lost_factor(const std::vector<Token>& tokens, std::string_view word,
+                                           double number) {
+  if (!is_lost_in_float(number)) return;
+  for (std::size_t at = 0; at < tokens.size(); ++at) {
+    if (tokens[at].text != word) continue;
+    std::size_t first = at;
+    std::size_t last = at;
+    while (first > 0 && (tokens[first - 1].text == "(" || tokens[first - 1].text == "-")) --first;
+    while (last + 1 < tokens.size() && tokens[last + 1].text == ")") ++last;
+    const std::string_view before = first > 0 ? tokens[first - 1].text : "";
+    const std::string_view after = last + 1 < tokens.size() ? tokens[last + 1].text : "";
+    const bool in_fma = after == "," && (mentions(tokens, "fma") || mentions(tokens, "mad"));
+    if (before == "*" || before == "/" || after == "*" || after == "/" || in_fma) {
+      fail<InvalidArgument>({"the factor ", decimal(number),
+                             " does not fit the float that it meets in the OpenCL text; convert "
+                             "the value, as with (double)x"});
+    }
+  }
+}
+
+}  // namespace clfold::detail

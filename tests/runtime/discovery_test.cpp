@@ -47,6 +47,8 @@ TEST_CASE("a child that is forked after first use gets errors, and can exit") {
   static const Buffer<int> buffer{std::vector{1, 2, 3}};
   static const Sum<int> sum;
   REQUIRE(sum(buffer) == 6);
+  static const Queue queue(device());
+  const Event busy = queue.call([] { usleep(100'000); });
   std::fflush(nullptr);
   const pid_t child = fork();
   if (child == 0) {
@@ -54,11 +56,13 @@ TEST_CASE("a child that is forked after first use gets errors, and can exit") {
     const auto refuses = [](const auto& use) {
       return test::message_of<DeviceError>(use).find("forked") != std::string::npos;
     };
-    const bool all_refused = refuses([] { (void)sum(buffer); }) &&
-                             refuses([] { (void)device(); }) &&
-                             refuses([] { (void)buffer.to_vector(); }) &&
-                             refuses([] { (void)Buffer<int>(buffer.device(), 1); }) &&
-                             refuses([] { (void)buffer.device().keeps_promise<float>(); });
+    const bool all_refused =
+        refuses([] { (void)sum(buffer); }) && refuses([] { (void)device(); }) &&
+        refuses([] { (void)buffer.to_vector(); }) && refuses([&] { busy.wait(); }) &&
+        refuses([] { (void)queue.read(buffer); }) && refuses([] { queue.finish(); }) &&
+        refuses([] { (void)Sum<int>{std::vector{sum.device()}}(indices(3)); }) &&
+        refuses([] { (void)Buffer<int>(buffer.device(), 1); }) &&
+        refuses([] { (void)buffer.device().keeps_promise<float>(); });
     std::exit(all_refused ? 0 : 3);  // NOLINT(concurrency-mt-unsafe): the child has one thread.
   }
   int status = -1;

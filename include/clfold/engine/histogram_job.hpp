@@ -156,8 +156,7 @@ __kernel void histogram(INPUTS, __global uint* totals, const uint slots, const u
     Partial run(Part part) override {
       const DrainOnFailure drain(binding_.queue());
       const std::size_t bytes = std::size_t{4} * job_.slots_;
-      cl_mem totals = binding_.scratch(0, bytes);
-      enqueue_zero(binding_.queue(), totals, 0, bytes);
+      cl_mem totals = binding_.zeroed(0, bytes);
       Launcher& kernel = binding_.kernel(0, "histogram");
       const bool aligned = binding_.bind(kernel, part);
       kernel.add(totals).add(job_.slots_);
@@ -187,7 +186,7 @@ __kernel void histogram(INPUTS, __global uint* totals, const uint slots, const u
       const Launch& launch = job_.launch;
       // More than 16 KiB of copies would cost more in idle groups than it saves in conflicts.
       std::size_t copies = std::bit_floor(smaller(larger(16384 / bytes, 1), 32));
-      while (copies != 0 && copies * bytes + 64 > info.local_memory) copies /= 2;
+      while (copies != 0 && copies * bytes > kernel.local_room()) copies /= 2;
       const std::size_t size =
           smaller(launch.group_size != 0 ? launch.group_size : 256, kernel.group_limit());
       const std::uint64_t most =

@@ -59,6 +59,7 @@ class QueueState final : AwaitedAtExit {
   /// Waits for what will end by itself. What waits for the user could wait for ever, and a host
   /// function that held the last copy of the queue would wait for itself.
   ~QueueState() {
+    if (is_forked_child) return;
     withdraw();
     if (task_of_thread() != nullptr) return;
     for (const auto& task : pending_) {
@@ -69,6 +70,7 @@ class QueueState final : AwaitedAtExit {
   [[nodiscard]] const Channel& channel() const { return *channel_; }
 
   Event submit(std::shared_ptr<Task> task, Order order) {
+    require_own_process();
     task->channel = channel_;
     Tasks ended;  // Destroyed outside the lock.
     {
@@ -91,6 +93,7 @@ class QueueState final : AwaitedAtExit {
   }
 
   void finish() {
+    require_own_process();
     if (Task::is_called_from(channel_.get())) {
       fail<InvalidArgument>({"a host function cannot finish its own queue"});
     }

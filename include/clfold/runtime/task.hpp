@@ -157,6 +157,7 @@ struct Task {
 
   /// `is_drained` says that the driver's queue has been finished since the task was submitted.
   void wait(bool is_drained = false) {
+    require_own_process();
     if (!is_settled()) {
       if (is_called_from(channel.get()) && channel->in_order) {
         fail<InvalidArgument>({"a host function cannot wait for \"", name,

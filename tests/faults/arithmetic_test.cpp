@@ -1,6 +1,6 @@
 #include "support/test.hpp"
 
-#include "clfold/trace/rounded_text.hpp"
+#include "clfold/source/division_rewriter.hpp"
 #include "faults/layer.hpp"
 #include "support/scratch.hpp"
 
@@ -29,6 +29,8 @@ class OddDriver {
 
   Device on = device();
 };
+
+constexpr const char* unfused_fma = "#define fma(a, b, c) ((a) * (b) + (c))\n";
 
 std::string obstacle(const Device& on, detail::Type type) {
   const char* reason = detail::promise_obstacle(on, type);
@@ -119,7 +121,7 @@ bool own_kernel_cancels() {
 }
 
 std::string rewritten(std::string_view text) {
-  std::string out = detail::DivisionRewriter(text).rewritten().value_or("refused");
+  std::string out = detail::DivisionRewriter<>(text).rewritten().value_or("refused");
   for (std::size_t at = 0; (at = out.find("clfold_divide")) != std::string::npos;)
     out.replace(at, 13, "D");
   std::erase(out, ' ');
@@ -148,7 +150,7 @@ TEST_CASE_TEMPLATE("the known answers are the host's, and each wrong one is noti
 TEST_CASE("a driver that claims IEEE arithmetic is not believed") {
   if (!test::may_share_floats()) return;
   {
-    const OddDriver odd("unfused", {.prelude = "#define fma(a, b, c) ((a) * (b) + (c))\n"}, true);
+    const OddDriver odd("unfused", {.prelude = unfused_fma}, true);
     CHECK(obstacle(odd.on, detail::Type::f32) == "its float fma does not round once");
     CHECK(odd.on.keeps_promise<int>());
     CHECK(!odd.on.keeps_promise<double>());
@@ -164,6 +166,32 @@ TEST_CASE("a driver that claims IEEE arithmetic is not believed") {
   const OddDriver odd("boasting", {.loose = true}, true);
   CHECK(obstacle(odd.on, detail::Type::f32) == "its float division is not correctly rounded");
   CHECK(odd.on.keeps_promise<double>() == device().has_fp64());
+}
+
+TEST_CASE("a device that cannot keep the promise runs alone, and its work stays apart") {
+  if (!test::may_share_floats()) return;
+  const test::Scratch scratch;
+  Report report;
+  const auto sum = [&](const Target& on, const char* file) {
+    const Checkpoint checkpoint(file == nullptr ? "" : scratch.path(file));
+    return Sum<float, 1>{on, {.report = &report, .checkpoint = checkpoint}}(indices(101));
+  };
+  CHECK(sum(device(), "kept") == 5050);
+  CHECK(report.keeps_promise());
+
+  const OddDriver odd("unfused", {.prelude = unfused_fma}, true);
+  CHECK(sum(odd.on, nullptr) == 5050);
+  CHECK(!report.keeps_promise());
+  CHECK(report.shares.at(0).reason.ends_with("its float fma does not round once"));
+  CHECK(sum(odd.on, "waived") == 5050);
+  const std::string saved = test::read_bytes(scratch.path("waived"));
+  CHECK_THROWS_NAMING(InvalidArgument, "does not keep the promise", sum(device(), "waived"));
+  CHECK_THROWS_NAMING(InvalidArgument, "must not be mixed", sum(std::vector{device()}, "waived"));
+  CHECK_THROWS_NAMING(InvalidArgument, "must not be mixed", sum(odd.on, "kept"));
+  CHECK(test::read_bytes(scratch.path("waived")) == saved);
+  CHECK(sum(odd.on, "waived") == 5050);
+  CHECK(report.resumed == 101);
+  CHECK(!report.keeps_promise());
 }
 
 TEST_CASE("the verdict is kept on disk, and a test that could not run is tried again") {
@@ -264,6 +292,33 @@ TEST_CASE("a device with loose division and a true fma keeps the promise") {
   CHECK(differences(y.to_vector(), root) > a.size() / 2);
 }
 
+TEST_CASE("so does its opencl() text, unless the divisions are hidden") {
+  if (!test::may_share_floats()) return;
+  const auto operands = hard_operands();
+  const std::vector<float>& a = operands[0];
+  const std::vector<float>& b = operands[1];
+  const auto right = [&](std::size_t i) { return std::sqrt(a[i] / b[i]) / 3; };
+  const OddDriver odd("loose", {.loose = true}, false);
+  for (const char* text : {"sqrt(x / y) / 3", "uchar n = 7; x /= y; return sqrt(x) / (n / 2);"}) {
+    const Buffer found = Transform<float, 4>{odd.on}(zip(a, b), opencl(text));
+    CHECK(differences(found.to_vector(), right) == 0);
+  }
+  if (odd.on.has_fp64()) {
+    CHECK(Sum<double, 4>{std::vector{odd.on}}(std::array{4.0}, opencl("sqrt(x) / 3.f / x")) ==
+          2.0 / 3 / 4);
+  }
+  const Sum<int, 1> shared{std::vector{odd.on}};
+  CHECK_THROWS_NAMING(DeviceError, "opencl(...) text",
+                      shared(indices(9), opencl("#define THIRD(v) v / 3.f\nreturn THIRD(x);")));
+  const test::Scratch scratch;
+  const auto including = [&](const char* header) {
+    return opencl("#include \"" + scratch.write("f.h", header) + "\"\nF(x)");
+  };
+  CHECK(shared(indices(9), including("#define F(v) v * 2.f")) == 72);
+  CHECK_THROWS_NAMING(DeviceError, "opencl(...) text",
+                      shared(indices(9), including("#define F(v) v / 0X3P0F")));
+}
+
 TEST_CASE("the operands of a division are found in users' text") {
   CHECK(rewritten("a - b * c / d / -e + f") == "a-D(D(b*c,d),-e)+f");
   CHECK(rewritten("(float)-a / (float)b[i].x++ * 2") == "D((float)-a,(float)b[i].x++)*2");
@@ -273,11 +328,13 @@ TEST_CASE("the operands of a division are found in users' text") {
   CHECK(rewritten("if (a) -b / c; else return x * 1 / 2;") == "if(a)D(-b,c);elsereturnD(x*1,2);");
   CHECK(rewritten("t[i] /= a ? b : c / d, 1;") == "t[i]=D(t[i],(a?b:D(c,d))),1;");
   CHECK(rewritten("float t[(n + 1) / 2]; t[(int)(x / y)];") == "floatt[(n+1)/2];t[(int)(D(x,y))];");
+  CHECK(rewritten("const int n = k / 2; return t[n];") == "constintn=D(k,2);returnt[n];");
+  CHECK(rewritten("#include \"a/b.h\"\nx * 2") == "#include\"a/b.h\"\nx*2");
   CHECK(rewritten("'/' /* a / b */") == "'/'/*a/b*/");
   for (const char* text :
-       {"#define HALF(x) x / 2\n", "#include \"a.h\"\n", "typedef float T; (T)-x / y",
-        "t[i++] /= 2;", "__constant float third = 1.0f / 3;", "(float4)(x) / y", "/ x", "x /",
-        "x / (y", "x) / y"}) {
+       {"#define HALF(x) x / 2\n", "#include \"a.h\"\nx / y", "const int n = k / 2; float t[2][n];",
+        "typedef float T; (T)-x / y", "t[i++] /= 2;", "__constant float third = 1.0f / 3;",
+        "(float4)(x) / y", "/ x", "x /", "x / (y", "x) / y"}) {
     CHECK_MESSAGE(rewritten(text) == "refused", std::string(text));
   }
 }

@@ -133,8 +133,25 @@ TEST_CASE_FIXTURE(CachedPrograms, "a command that fails after its enqueue gives 
     lose_each(own_memory, sum);
     lose_each({.shares_host_memory = false, .pinned_writes = true}, sum);
   }
+  lose_each({}, [](const Device& on) {
+    return Histogram<float, 1>{on}(std::array{0.5F, 2.5F, 2.75F}, {3, 0, 3}).bins[2] == 2;
+  });
   lose_each({}, [](const Device& on) { return Buffer<int>(on, 1).to_vector()[0] == 0; });
   lose_each({}, [](const Device& on) { return ExactSum<float, 1>{on}(std::array{1.F, 2.F}) == 3; });
+}
+
+TEST_CASE("a checkpoint whose folder cannot be synced is an error") {
+  const test::Scratch scratch;
+  const auto sum = [&](const char* file, int at_start, int later) {
+    layer::disguise({.folder_sync_error = at_start});
+    const auto spoil = [&](const Progress&) { layer::disguise({.folder_sync_error = later}); };
+    return Sum<float, 4>{{.progress = spoil, .checkpoint = scratch.path(file)}}(indices(101));
+  };
+  CHECK_THROWS_NAMING(InvalidArgument, "cannot write the checkpoint", sum("first", EIO, 0));
+  CHECK_THROWS_NAMING(Error, detail::error_text(EIO), sum("last", 0, EIO));
+  // Some file systems have no such sync.
+  CHECK(sum("never", EINVAL, EINVAL) == 5050);
+  CHECK(sum("last", 0, 0) == 5050);
 }
 
 TEST_CASE("buffers") {

@@ -4,7 +4,7 @@ target_link_libraries(test_layer PRIVATE test_main)
 
 # The library's calls are wrapped as well as the layer's, so one that the layer lacks does not link.
 file(GLOB callers ${PROJECT_SOURCE_DIR}/include/clfold/runtime/*.hpp faults/layer.cpp)
-set(wraps "")
+set(wraps fsync)
 foreach(caller ${callers})
   file(READ ${caller} text)
   string(REGEX MATCHALL "cl[A-Z][A-Za-z]+" calls "${text}")

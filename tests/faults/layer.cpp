@@ -3,72 +3,28 @@
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include "faults/layer.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <boost/preprocessor/repetition/enum.hpp>
 #include <boost/preprocessor/repetition/enum_params.hpp>
 #include <cstring>
 #include <map>
 #include <mutex>
-#include <set>
 #include <string_view>
 #include <tuple>
 
+#include "faults/layer_state.hpp"
 #include "faults/loose.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the linker's names.
 extern "C" decltype(clEnqueueMarkerWithWaitList) __real_clEnqueueMarkerWithWaitList;
 extern "C" decltype(clGetKernelWorkGroupInfo) __real_clGetKernelWorkGroupInfo;
+extern "C" int __real_fsync(int file);
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 namespace test::layer {
 namespace {
-
-struct Memory {
-  std::uintptr_t host = 0;  // With `end`, what a CL_MEM_USE_HOST_PTR buffer lies over.
-  std::uintptr_t end = 0;
-  int mappings = 0;
-};
-
-struct State {
-  std::mutex mutex;
-  Disguise disguise;
-  Fault fault;
-  Record record;
-  std::map<const void*, std::int64_t> held;
-  std::int64_t stray_releases = 0;
-  std::uint64_t devices_described = 0;
-  std::map<const void*, Memory> buffers;
-  std::map<const void*, std::map<cl_uint, const void*>> buffer_arguments;  // Of each kernel.
-  std::set<const void*> lost_events;
-};
-
-/// Never destroyed, since handles are released until the process ends.
-State& state() {
-  static auto* const the_state = new State;
-  return *the_state;
-}
-
-bool is_to_fail(std::string_view name) {
-  const std::lock_guard lock(state().mutex);
-  const std::uint64_t call = state().record.calls++;
-  const Fault& fault = state().fault;
-  if (call < fault.first || call - fault.first >= fault.count) return false;
-  if (call == fault.first) state().record.first_failed = name;
-  return true;
-}
-
-void count_release(const void* handle) {
-  const std::lock_guard lock(state().mutex);
-  const auto found = state().held.find(handle);
-  if (found == state().held.end()) {
-    ++state().stray_releases;
-  } else if (--found->second == 0) {
-    state().held.erase(found);
-    state().buffers.erase(handle);
-    state().buffer_arguments.erase(handle);
-    state().lost_events.erase(handle);
-  }
-}
 
 template <class T>
 void replace(void* answer, const std::optional<T>& value) {
@@ -351,6 +307,16 @@ extern "C" void* __wrap_clGetExtensionFunctionAddressForPlatform(cl_platform_id 
   };
   const std::lock_guard lock(state().mutex);
   return state().disguise.pinned_writes ? reinterpret_cast<void*>(+create) : nullptr;
+}
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int __wrap_fsync(int file) {
+  const int error = current_disguise().folder_sync_error;
+  struct stat status{};
+  if (error == 0 || fstat(file, &status) != 0 || !S_ISDIR(status.st_mode))
+    return __real_fsync(file);
+  errno = error;
+  return -1;
 }
 
 WRAP(clBuildProgram, 6)

@@ -21,6 +21,7 @@ struct Disguise {
   bool pinned_writes = false;  ///< While this is set, platforms offer NVIDIA's `clCreateBufferNV`.
   std::map<cl_device_info, std::string> answers{};  ///< The bytes for any other queries.
   bool broken_platform = false;  ///< A platform that fails every call is listed first.
+  int folder_sync_error = 0;     ///< The `errno` with which `fsync` fails on a folder.
 
   // How programs are built while the disguise is on.
   std::string prelude{};        ///< Goes after the library's pragmas.

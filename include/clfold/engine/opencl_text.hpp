@@ -10,7 +10,7 @@
 #include "clfold/source/headers.hpp"
 #include "clfold/source/own_n.hpp"
 #include "clfold/source/vector_helpers.hpp"
-#include "clfold/trace/emitter.hpp"
+#include "clfold/trace/rounded_text.hpp"
 
 namespace clfold::detail {
 
@@ -215,8 +215,10 @@ class ForeignWriter {
   CLFOLD_COLD void define_core(int lanes) {
     VectorHelpers helpers(emitter_.accumulator());
     helpers.add_mentioned(tokens_);
-    const std::string text = cat(
-        {"#line 1 \"opencl\"\n", headers_.put_into(rewritten(lanes)), "\n#line 1 \"clfold\"\n"});
+    const std::string own =
+        with_rounded_division<Lazy>(emitter_, rewritten(lanes), graph_[id_].type, lanes);
+    const std::string text =
+        cat({"#line 1 \"opencl\"\n", headers_.put_into(own), "\n#line 1 \"clfold\"\n"});
     const std::string function = functions_.empty() ? "" : cat({"own_", functions_.back().text});
     const char* pattern =
         !function.empty() ? "$3\nCLFOLD_INLINE $0 user_text($1) {\n  return $5($4($2));\n}\n\n"

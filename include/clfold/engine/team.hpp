@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "clfold/engine/binding.hpp"
+#include "clfold/engine/text_obstacle.hpp"
 #include "clfold/engine/worker.hpp"
 
 namespace clfold::detail {
@@ -50,7 +51,9 @@ class Stragglers {
   Stragglers() = default;
   ~Stragglers() {
     gone = true;
-    for (Thread& straggler : threads_) straggler.thread.join();
+    for (Thread& straggler : threads_) {
+      is_forked_child ? straggler.thread.detach() : straggler.thread.join();
+    }
   }
 
   static Stragglers& own() {
@@ -63,7 +66,8 @@ class Stragglers {
 };
 
 /// Why the device's arithmetic might change the job's bits, or null.
-inline const char* arithmetic_obstacle(const Job& job, const Device& device) {
+template <class Later = void>
+const char* arithmetic_obstacle(const Job& job, const Device& device) {
   const Graph* merge = job.method().merge;
   for (const Graph* graph : {&job.map, merge != nullptr ? merge : &job.map}) {
     for (const Type type : {graph->uses_double ? Type::f64 : Type::mask,
@@ -71,7 +75,7 @@ inline const char* arithmetic_obstacle(const Job& job, const Device& device) {
       if (const char* obstacle = promise_obstacle(device, type)) return obstacle;
     }
   }
-  return nullptr;
+  return text_obstacle<Later>(job.map, device);
 }
 
 /// Whether devices must keep the promise. One that works alone need not, but its report and
@@ -83,11 +87,12 @@ class Team {
  public:
   Team(const std::vector<Device>& devices, const Job& job, Vetting vetting)
       : job_(job), board_(std::make_shared<Board<Later>>(job)), threads_(devices.size()) {
+    require_own_process();
     for (const Device& device : devices) {
       Seat seat{.share = {device}};
       const char* obstacle = buffer_obstacle(job, device);
       if (obstacle == nullptr && vetting == Vetting::promise) {
-        obstacle = arithmetic_obstacle(job, device);
+        obstacle = arithmetic_obstacle<Later>(job, device);
         if (obstacle != nullptr && !DeviceAccess::is_unnamed(device)) {
           fail<DeviceError>({"\"", device.name(), "\" cannot share this job: ", obstacle});
         }

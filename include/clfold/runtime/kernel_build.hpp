@@ -24,8 +24,9 @@ CLFOLD_COLD inline std::string kernel_helpers(const Device& device, std::string_
   for (const Token& token : tokenize(aliases)) tokens.push_back(token);
   VectorHelpers vectors(type);
   vectors.add_mentioned(tokens);
-  return cat({library_helpers(tokens, type, width, device.has_fp64(), catalogues), vectors.text(),
-              group_helpers(tokens, type), aliases});
+  return cat({library_helpers(tokens, type, width, device.has_fp64(), rounding_of(device.info()),
+                              catalogues),
+              vectors.text(), group_helpers(tokens, type), aliases});
 }
 
 /// Lets `-Werror` see warnings, but not the one about how the host would pass wide vectors.

@@ -68,10 +68,10 @@ CLFOLD_COLD inline std::string_view random_wrapper(std::string_view name) {
 /// The `clfold_...` functions that the tokens mention. A math function is overloaded for the
 /// floating scalars and vectors that they name, and for `type` at `width`.
 CLFOLD_COLD inline std::string library_helpers(const std::vector<Token>& tokens, Type type,
-                                               int width, bool has_fp64,
+                                               int width, bool has_fp64, Rounding rounding,
                                                const Catalogues& catalogues) {
   const bool uses_double = has_fp64 && (type == Type::f64 || mentions_double(tokens));
-  Emitter emitter(type, 1);
+  Emitter emitter(type, 1, Dialect::generic, rounding);
   for (const Token& token : tokens) {
     if (!token.text.starts_with("clfold_") || !emitter.is_new(token.text) ||
         defines_function(tokens, token.text)) {

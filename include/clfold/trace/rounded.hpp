@@ -38,7 +38,7 @@ static __attribute__((noinline)) $0 divide_any_$0(const $0 a, const $0 b) {
   // With a zero, an infinity or a NaN, a product has the same result.
   const $0 special = (a_plain ? ($0)(1) : a) *
       (b_plain ? ($0)(1) : b != b ? b : b == 0.0f ? ($0)(INFINITY) : ($0)(0));
-  const $0 size = a_plain & b_plain ? (exponent > 254 ? ($0)(INFINITY) : as_$0(bits)) : special;
+  const $0 size = (a_plain & b_plain) ? (exponent > 254 ? ($0)(INFINITY) : as_$0(bits)) : special;
   return copysign(size, as_$0(as_$1(a) ^ as_$1(b)));
 }
 
@@ -69,7 +69,8 @@ CLFOLD_INLINE $0 rounded_sqrt_$0(const $0 a) {
   const $0 near = fma(fma(-guess, guess, x), 0.5f * inverse, guess);
   const $0 below = as_$0(as_$2(near) - 1u), above = as_$0(as_$2(near) + 1u);
   const $0 root = fma(-near, below, x) <= 0.0f ? below : fma(-near, above, x) > 0.0f ? above : near;
-  return (a > 0.0f) & (a < INFINITY) ? (tiny ? root * 0x1p-32f : root) : a < 0.0f ? ($0)(NAN) : a;
+  const $1 plain = (a > 0.0f) & (a < INFINITY);
+  return plain ? (tiny ? root * 0x1p-32f : root) : a < 0.0f ? ($0)(NAN) : a;
 }
 
 )",

@@ -1,0 +1,58 @@
+// Dumps a program of every kind, as a device of an unknown maker would get it.
+// scripts/check-portability compiles them for other targets.
+#include "support/test.hpp"
+
+using namespace clfold;
+
+namespace {
+
+/// It has no dialect, and loose division.
+Device stranger() {
+  Device on = Device::adopt(device().context(), device().id());
+  detail::DeviceState& state = detail::DeviceAccess::state(on);
+  state.info.platform = "another";
+  state.info.float_config = CL_FP_DENORM;
+  state.has_ptx = false;
+  return on;
+}
+
+template <class T, int N>
+void dump_programs(Shape shape) {
+  const Device on = stranger();
+  const Options options{.launch = {.shape = shape}};
+  const std::vector<T> values(64);
+  const auto curve = [](auto x) { return sqrt(x) / (1 + x); };
+  const auto walk = [](auto& rng) {
+    return loop(5, T{0}, [&](auto, auto at) { return at + exp(rng.normal()); });
+  };
+  using detail::dump_program;
+  dump_program(Sum<T, N>{on, options}.program(values, curve));
+  dump_program(ArgMin<T, N>{on, options}.program(values, opencl("x > 0 ? 1 / x : sin(x)")));
+  dump_program(MonteCarlo<T, N>{on, options}.program(samples(9, Philox{1}), walk));
+  dump_program(ExactSum<T, N>{on, options}.program(values));
+  dump_program(Transform<T, N>{on, options}.program(values, curve));
+
+  // These have no public way to their text.
+  detail::Identity same;
+  const detail::RowsFold<T, op::Sum> rows({}, N, options.launch, detail::as_source(values), same,
+                                          8);
+  dump_program(rows.text(on));
+  const auto trace = [&](detail::Job& job, auto keep) {
+    detail::record_map<T>(job.map, detail::as_source(values), same, keep);
+    dump_program(job.text(on));
+  };
+  detail::HistogramJob histogram(detail::type_of<T>, N, values.size(), options.launch, 9);
+  trace(histogram, [](auto x, const auto&) { return cast<std::uint32_t>(x); });
+  detail::CollectJob collect(detail::type_of<T>, N, values.size(), options.launch);
+  trace(collect, [](auto x, const auto&) { return x; });
+}
+
+}  // namespace
+
+TEST_CASE("every kind of program") {
+  REQUIRE(!detail::environment("CLFOLD_DUMP_DIR").empty());
+  dump_programs<float, 4>(Shape::gpu);
+  dump_programs<double, 1>(Shape::gpu);
+  dump_programs<float, 32>(Shape::cpu);
+  detail::dump_program({detail::KnownAnswers::source(detail::Rounding::library, true), ""});
+}

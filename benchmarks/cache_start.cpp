@@ -18,12 +18,14 @@ double milliseconds() {
       .count();
 }
 
-/// Prints the times at which the device was open and at which the result was there.
+/// Prints the times at which the device was open and at which the result was there. The work
+/// "tested" is the reduction after the device's self-test.
 void first_result(const std::string& work) {
   const Buffer<float> out(device(), 1);
   const double opened = milliseconds();
   float result = 0;
-  if (work == "reduction") {
+  if (work == "tested" && !device().keeps_promise<float>()) throw Error("the self-test failed");
+  if (work != "kernel") {
     result = Sum<float>{}(midpoints(0, 1, 1 << 16), [](auto x) { return 4 / (1 + x * x); });
   } else {
     const Kernel<float> kernel(R"(kernel void total(global float* out, local float* scratch) {
@@ -89,6 +91,7 @@ int main(int argc, char** argv) try {
   setenv("CACHE_START", argv[0], 1);
   std::printf("%s (target: warm at least 5x sooner than cold)\n", device().name().c_str());
   measure("reduction");
+  if (device().keeps_promise<float>()) measure("tested");
   measure("kernel");
 } catch (const std::exception& error) {
   std::fprintf(stderr, "cache_start: %s\n", error.what());

@@ -158,3 +158,82 @@ TEST_CASE("a helper that was not asked for names the call that offers it") {
   CHECK_THROWS_NAMING(InvalidArgument, "clfold_log; call with_math()", Kernel<>("clfold_log(1)"));
   CHECK_THROWS_NAMING(InvalidArgument, "with_generators()", Kernel<>("clfold_mwc(&state)"));
 }
+
+TEST_CASE("a kernel has its own N beside the library's") {
+  const Kernel<int, 4> mixed(R"(
+    #define AT(row) ((row) * N)
+    #define LANES N
+    typedef struct { int M, N; } Shape;
+    int lanes() {
+    #if LANES == /* A comment
+      */ \
+        2
+      return -1;
+    #elif N == 4
+      return N * 100 + sizeof(TYPEN);
+    #endif
+    }
+    kernel void mixed(global int* out, const int N) {
+      const Shape shape = {.N = 5};
+      out[0] = AT(3), out[1] = lanes(), out[2] = shape.N, out[3] = __LINE__;
+    })");
+  const Buffer<int> out(device(), 4);
+  mixed(single_task, out, 7);
+  CHECK(out.to_vector() == std::vector{21, 416, 5, 16});
+  CHECK(mixed.info().parameters[1] == "int N");
+}
+
+TEST_CASE("the compiler settles an N that macros hide") {
+  const Buffer<int> out(device(), 1);
+  Kernel<int, 4>(R"(
+    #define DECLARE(name) constant int name = 9
+    DECLARE(N);
+    kernel void hidden(global int* out) { *out = N; })")(single_task, out);
+  CHECK(out.to_vector() == std::vector{9});
+  const Kernel<int, 4> pasting(R"(
+    #ifndef N
+    constant int N = 1;
+    #endif
+    #define PASTE(a, b) a##b
+    #define VECTOR(a, b) PASTE(a, b)
+    kernel void pasting(global VECTOR(int, N)* out) {})");
+  CHECK(pasting.info().parameters[0] == "__global int4* out");
+  CHECK_THROWS_NAMING(BuildError, "<text>:3:", Kernel<>("#if N\n#endif\nint f(int N) { typo; }"));
+}
+
+TEST_CASE("the usual ways to declare an N need one build") {
+  using detail::WidthName;
+  const auto guess = [](const char* source) {
+    return detail::likely_width_name(detail::tokenize(source));
+  };
+  for (const char* source : {"void f(const uint N);", "void f(global int* N);", "void f(Size N);",
+                             "void f() { int M = g(1, 2), N, K; }", "struct S { float N[3]; };",
+                             "void f() { enum { N }; }", "#define SIZES int M, int N\n"}) {
+    CHECK_MESSAGE(guess(source) != WidthName::macro, source);
+  }
+  for (const char* source : {"constant int N = 4;", "constant int M = 2, N = 4;", "enum { M, N };",
+                             "enum Sizes { N = 3 };", "typedef float N;", "int N(int x);"}) {
+    CHECK_MESSAGE(guess(source) == WidthName::absent, source);
+  }
+  for (const char* source : {"int f(int a) { return N + a * N; }", "#if N > 1\n#define W N\n#endif",
+                             "void f() { int a[N], b[2] = {1, N}; g(a, N); }", "#pragma unroll N",
+                             "#ifndef N\n#define N 8\n#endif", "#define SQUARE(N) N * N"}) {
+    CHECK_MESSAGE(guess(source) == WidthName::macro, source);
+  }
+}
+
+TEST_CASE("-Werror refuses the user's warnings, and finds none in the helpers") {
+  const KernelSource sloppy = "kernel void sloppy(global int* out) { *out == 1; }";
+  CHECK_THROWS_NAMING(BuildError, "<text>:1:", Kernel<>(KernelSource(sloppy).option("-Werror")));
+  const Kernel<float, 32> clean(KernelSource(R"(
+    #define N 3
+    kernel void clean(global float* x, local float* scratch) {
+      vstoreN(vloadN(0, x), 0, x);
+      x[0] = group_sum(dotN(vloadN(0, x), vloadN(0, x)), scratch) + N + M;
+    })")
+                                    .define("M", 100)
+                                    .option("-Werror"));
+  const Buffer x{std::vector<float>(32, 2)};
+  clean(single_task, x, Local<float>(1));
+  CHECK(x.to_vector()[0] == 231);
+}

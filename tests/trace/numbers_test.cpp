@@ -160,6 +160,9 @@ TEST_CASE("OpenCL text refuses a factor that float cannot hold") {
   }
   CHECK(Sum<double, 2>{}(two, opencl("(double)x * k").with("k", 1e-50)) == 2e-50);
   CHECK(Sum<float, 2>{}(two, opencl("x * x + 1e-300")) == 4);
+  CHECK(detail::value_of_literal("12.75E+48") == 12.75E+48);
+  CHECK(detail::value_of_literal("0x1.e8p-200") == 0x1.e8p-200);
+  CHECK(detail::value_of_literal(".001") == .001);
 }
 
 TEST_CASE("a body that carries a variable from outside is refused, in replay too") {

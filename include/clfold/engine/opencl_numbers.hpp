@@ -2,6 +2,8 @@
 #pragma once
 
 #include <charconv>
+#include <cstdlib>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -10,14 +12,23 @@
 
 namespace clfold::detail {
 
-/// 0 for a literal that is malformed, or beyond double.
+/// libc++ has no `from_chars` for doubles, and `strtod` wants the locale's point. So the point is
+/// moved into the exponent.
 CLFOLD_COLD inline double value_of_literal(std::string_view text) {
   const bool is_hexadecimal = text.starts_with("0x") || text.starts_with("0X");
-  if (is_hexadecimal) text.remove_prefix(2);
-  double value = 0;
-  std::from_chars(text.data(), text.data() + text.size(), value,
-                  is_hexadecimal ? std::chars_format::hex : std::chars_format::general);
-  return value;
+  const std::size_t mark = text.find_first_of(is_hexadecimal ? "pP" : "eE");
+  std::string digits(text.substr(0, mark));
+  int written = 0;
+  if (mark != std::string_view::npos) {
+    const std::string_view rest = text.substr(mark + (text.find('+') == mark + 1 ? 2 : 1));
+    std::from_chars(rest.data(), rest.data() + rest.size(), written);
+  }
+  long long exponent = written;
+  if (const std::size_t point = digits.find('.'); point != std::string::npos) {
+    digits.erase(point, 1);
+    exponent -= static_cast<long long>(digits.size() - point) * (is_hexadecimal ? 4 : 1);
+  }
+  return std::strtod(cat({digits, is_hexadecimal ? "p" : "e", exponent}).c_str(), nullptr);
 }
 
 /// Throws if `word` stands for such a `number`, and multiplies or divides.

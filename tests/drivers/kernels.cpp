@@ -54,5 +54,19 @@ TEST_CASE("every kind of program") {
   dump_programs<float, 4>(Shape::gpu);
   dump_programs<double, 1>(Shape::gpu);
   dump_programs<float, 32>(Shape::cpu);
+
+  // These are dumped as they are built. A watched loop reads a stop flag.
+  Report report;
+  Sum<float, 4> watched{stranger(), {.launch = {.shape = Shape::gpu}, .report = &report}};
+  CHECK(watched(indices(4), [](auto i) {
+          return loop(3, 0.F, [&](auto, auto sum) { return sum + i; });
+        }) == 18);
+  const Kernel<float, 32> helped(stranger(), KernelSource(R"(
+    kernel void helped(global float* x, local float* scratch) {
+      const float draw = clfold_uniform_float(clfold_philox(1, get_global_id(0), 0).x);
+      x[0] = group_scan(clfold_log(draw) + fold_sumN(vloadN(0, x)), scratch);
+    })")
+                                                 .with_math()
+                                                 .with_generators());
   detail::dump_program({detail::KnownAnswers::source(detail::Rounding::library, true), ""});
 }

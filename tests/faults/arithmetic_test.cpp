@@ -333,8 +333,9 @@ TEST_CASE("the operands of a division are found in users' text") {
   CHECK(rewritten("'/' /* a / b */") == "'/'/*a/b*/");
   for (const char* text :
        {"#define HALF(x) x / 2\n", "#include \"a.h\"\nx / y", "const int n = k / 2; float t[2][n];",
-        "typedef float T; (T)-x / y", "t[i++] /= 2;", "__constant float third = 1.0f / 3;",
-        "(float4)(x) / y", "/ x", "x /", "x / (y", "x) / y"}) {
+        "const int n = k / 2; float a, t[n];", "typedef float T; (T)-x / y", "t[i++] /= 2;",
+        "__constant float third = 1.0f / 3;", "(float4)(x) / y", "/ x", "x /", "x / (y",
+        "x) / y"}) {
     CHECK_MESSAGE(rewritten(text) == "refused", std::string(text));
   }
 }

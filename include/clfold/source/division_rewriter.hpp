@@ -189,7 +189,8 @@ class DivisionRewriter {
     while (is(open, "(")) open = word(open).enclosing;
     if (!is(open, "[")) return is(i - 1, "case");
     while (is(open - 1, "]")) open = word(open - 1).partner;
-    return is_atom(open - 2);
+    if (is(open - 2, ",")) return !is(word(open).enclosing, "( [");
+    return is_atom(open - 2) || (is(open - 2, "*") && is_type_word(open - 3));
   }
 
   /// Whether the compiler must evaluate this place itself, so that no call may stand there.

@@ -12,6 +12,14 @@ foreach(source ${programs})
   target_link_libraries(${name} PRIVATE clfold_development)
 endforeach()
 
+# The trial of integrals shares its cases with a test. GSL joins it where it is installed.
+target_include_directories(integral_trial PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+find_package(GSL QUIET)
+if(GSL_FOUND)
+  target_link_libraries(integral_trial PRIVATE GSL::gsl)
+  target_compile_definitions(integral_trial PRIVATE CLFOLD_GSL_PEER)
+endif()
+
 # The speed table. Peers get their best flags; the link gets none, as -ffast-math there would turn
 # off denormals for the whole process.
 file(GLOB sources CONFIGURE_DEPENDS speed/*.cpp)

@@ -20,7 +20,7 @@ struct Settings {
   std::string device;
   double tolerance = 0;
   bool has_tolerance = false;
-  std::uint64_t max_evaluations = 100'000;
+  clfold::Evaluations evaluations{.most = 100'000};
 };
 
 double parse_limit(std::string_view text) {
@@ -42,13 +42,14 @@ int integrate(const Settings& settings) {
   const clfold::Tolerance tolerance =
       settings.has_tolerance ? clfold::Tolerance{settings.tolerance, settings.tolerance}
                              : clfold::Integrate<T>::default_tolerance;
-  const clfold::Integral<T> result = integrator(clfold::opencl(settings.expression), low, high,
-                                                tolerance, settings.max_evaluations);
+  if (settings.evaluations.most == 0) throw clfold::InvalidArgument("--max-evaluations is 0");
+  const clfold::Integral<T> result =
+      integrator(clfold::opencl(settings.expression), low, high, tolerance, settings.evaluations);
 
   std::printf("value        %.*g\n", std::numeric_limits<T>::max_digits10, double{result.value});
   std::printf("error        %.2g\n", double{result.error});
   std::printf("evaluations  %llu\n", static_cast<unsigned long long>(result.evaluations));
-  std::printf("converged    %s\n", result.converged ? "yes" : "no");
+  std::printf("converged    %s%s\n", result.converged ? "yes" : "no: ", result.reason());
   return result.converged ? 0 : example::failure_status;
 }
 
@@ -73,7 +74,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only fr
       ->capture_default_str();
   const CLI::Option* tolerance = app.add_option(
       "--tolerance", settings.tolerance, "Absolute or relative; 1e-10 in double, 1e-4 in float");
-  example::add_count(app, "--max-evaluations", settings.max_evaluations, "Give up after so many");
+  example::add_count(app, "--max-evaluations", settings.evaluations.most, "Give up after so many");
+  example::add_count(app, "--min-evaluations", settings.evaluations.least, "Take at least so many");
   app.add_option("--device", settings.device, "cpu, gpu, an index or part of a name");
   return example::run(app, argc, arguments.data(), [&] {
     settings.has_tolerance = tolerance->count() != 0;

@@ -102,6 +102,66 @@ TEST_CASE_TEMPLATE("closed forms lie within the reported error", T, float, doubl
   }
 }
 
+TEST_CASE("a smooth integral has the value of release 1.0, for at most twice its evaluations") {
+  const auto check = [](const auto& result, double value, std::uint64_t evaluations) {
+    CHECK(result.converged);
+    CHECK(result.value == value);
+    CHECK(result.evaluations <= 2 * evaluations);
+  };
+  const Integrate<double> integrate;
+  check(integrate(wave(1, 0), 0, 1), 0x1.aed548f090ceep-1, 168);
+  // NOLINTNEXTLINE(modernize-use-std-numbers): 1.0 gave this, 2 ulp from pi.
+  check(integrate(wave(0, 0, 0, 1, 1), -infinity, infinity), 0x1.921fb54442d1ap+1, 336);
+  check(integrate(wave(3, 1), -infinity, infinity), 0x1.7e98fff2d10a3p-3, 588);
+  check(integrate(wave(5, 2, 1), 0, infinity), 0x1.e00a9ca166349p-11, 294);
+  check(integrate(wave(100, 0), -1, 2), -0x1.c41683ff7e2abp-7, 1806);
+  check(Integrate<float>{}(wave(3, 1), -infinity, infinity), 0x1.7e98fep-3, 336);
+  check(Integrate<float>{}(wave(0, 0, 0.25, 1e-4, 1), 0, 1), 0x1.34d404p+8, 294);
+  // The steep flank of a bell is no lead, wherever it crosses the edge of a panel.
+  for (int i = 1; i <= 60; ++i) CHECK(integrate(wave(0, i / 20.0), 0, infinity).evaluations < 900);
+}
+
+TEST_CASE_TEMPLATE("mass that the first nodes miss is found", T, float, double) {
+  const Integrate<T> integrate;
+  check_converges(integrate(wave(0, 0.5, 100), 0, infinity), std::sqrt(2 * pi));
+  check_converges(integrate(wave(0, 0.5, -150), -infinity, infinity), std::sqrt(2 * pi));
+  check_converges(integrate(wave(0, 0.5, 3), -1e9, 1e12), std::sqrt(2 * pi));
+  check_converges(integrate(power(0, 0, 1), 0, 1e9), 1);
+  const auto starved = integrate(wave(0, 0.5, 100), 0, infinity, {.absolute = 1e-4}, 200);
+  CHECK(!starved.converged);
+  CHECK(starved.shortfall == Shortfall::evaluations);
+}
+
+TEST_CASE_TEMPLATE("a true 0 converges", T, float, double) {
+  const Integrate<T> integrate;
+  check_converges(integrate(wave(pi, 0), 0, 1), 0);
+  check_converges(integrate(wave(20, 1), -infinity, infinity), std::sqrt(pi) * std::exp(-100));
+  check_converges(integrate(wave(0, 0, 0, 1, 0, -1), 0, infinity), 0);
+}
+
+TEST_CASE("a result that has not converged says why") {
+  const Integrate<double> integrate;
+  CHECK(integrate(wave(2000, 0), 0, 1, {.relative = 1e-10}, 1000).shortfall ==
+        Shortfall::evaluations);
+  CHECK(integrate(wave(1, 0), 0, 1, {.relative = 1e-20}).shortfall == Shortfall::rounding);
+  CHECK(integrate(power(-1), 0, 1).shortfall == Shortfall::singularity);
+  CHECK(integrate(power(std::nan("")), 2, 3).shortfall == Shortfall::not_finite);
+  CHECK(std::string_view(integrate(power(-1), 0, 1).reason()).find("diverge") !=
+        std::string_view::npos);
+  CHECK(integrate(wave(1, 0), 0, 1).shortfall == Shortfall::none);
+  CHECK(std::string_view(integrate(wave(1, 0), 0, 1).reason()).empty());
+}
+
+TEST_CASE("a result is still an aggregate that binds to four names") {
+  Integral<float> result{1, 2, 3, false};
+  auto& [value, error, evaluations, converged] = result;
+  value = 5;
+  CHECK((result.value == 5 && error == 2 && evaluations == 3 && !converged));
+  const auto [a, b, c, d] = Integral<double>{.value = 4, .evaluations = 7};
+  static_assert(std::is_same_v<decltype(a), const double>);
+  CHECK((a == 4 && b == 0 && c == 7 && d));
+}
+
 TEST_CASE("a jump is found wherever it lies") {
   std::mt19937 random(3);
   for (int trial = 0; trial < 100; ++trial) {

@@ -11,7 +11,7 @@ clfold_add_test(example_type_switch type_switch --steps 1e6)
 set_tests_properties(example_integrate PROPERTIES
   PASS_REGULAR_EXPRESSION "value +1\\.7724538509055.*converged +yes")
 set_tests_properties(example_integrate_divergent PROPERTIES
-  PASS_REGULAR_EXPRESSION "converged +no")
+  PASS_REGULAR_EXPRESSION "converged +no: a singularity")
 set_tests_properties(example_integrate_bad_limit PROPERTIES
   PASS_REGULAR_EXPRESSION "\"one\" is not a number")
 set_tests_properties(example_convergence PROPERTIES

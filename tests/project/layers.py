@@ -17,7 +17,7 @@ def faults(folder, text):
 
 
 assert list(faults("core", '#include "clfold/op/a.hpp"\nclFinish(q);')) == ["includes op/", "calls clFinish"]
-headers = sorted(Path(sys.argv[1]).glob("*/*.hpp"))
-found = [f"{header} {fault}" for header in headers for fault in faults(header.parent.name, header.read_text())]
+headers = sorted(Path(sys.argv[1]).glob("*/**/*.hpp"))
+found = [f"{header} {fault}" for header in headers for fault in faults(header.relative_to(sys.argv[1]).parts[0], header.read_text())]
 print(*found, f"{len(headers)} headers checked", sep="\n")
 sys.exit(1 if found or not headers else 0)

@@ -1,4 +1,4 @@
-// The result of an integration, and what its methods share.
+// What the methods of integration share.
 #pragma once
 
 #include <array>
@@ -7,21 +7,12 @@
 #include <limits>
 #include <type_traits>
 
+#include "clfold/algorithms/integrate/inspection.hpp"
+#include "clfold/algorithms/integrate/result.hpp"
 #include "clfold/algorithms/monte_carlo.hpp"
 #include "clfold/engine/collect_job.hpp"
 
-namespace clfold {
-
-/// The result of `Integrate`.
-template <Real T>
-struct Integral {
-  T value = 0;
-  T error = 0;  ///< An estimate that errs on the high side. Infinite where `value` is not finite.
-  std::uint64_t evaluations = 0;
-  bool converged = true;  ///< Whether `error` meets the tolerance.
-};
-
-namespace detail {
+namespace clfold::detail {
 
 template <class T>
 inline constexpr T epsilon = std::numeric_limits<T>::epsilon();
@@ -34,15 +25,40 @@ Integral<T> judged(double value, double error, std::uint64_t evaluations, const 
   const bool finite = std::isfinite(result.value) && std::isfinite(result.error);
   if (!finite) result.error = unbounded<T>;
   result.converged = finite && result.error <= allowed_error(goal, result.value);
+  if (!result.converged) result.shortfall = finite ? Shortfall::evaluations : Shortfall::not_finite;
   return result;
 }
 
-inline void check_goal(const Tolerance& tolerance, std::uint64_t max_evaluations) {
-  check_tolerance(tolerance);
+/// An error that would meet the tolerance is then not to be believed.
+template <class T>
+void fall_short(Integral<T>& result, Shortfall shortfall) {
+  if (result.shortfall == Shortfall::not_finite) return;
+  if (result.converged) result.error = unbounded<T>;
+  result.converged = false;
+  result.shortfall = shortfall;
+}
+
+inline Evaluations checked_cap(std::uint64_t max_evaluations) {
   // The upper limit catches a negative number that was converted.
   if (max_evaluations < 128 || max_evaluations > count_limit) {
     fail<InvalidArgument>({"max_evaluations must be from 128 to 2^62, not ", max_evaluations});
   }
+  return {.most = max_evaluations};
+}
+
+/// With `most` filled in.
+inline Evaluations checked_bounds(Evaluations bounds, std::uint64_t default_cap,
+                                  unsigned least_bits) {
+  if (bounds.least > std::uint64_t{1} << least_bits) {
+    fail<InvalidArgument>(
+        {"the least evaluations must be from 0 to 2^", least_bits, ", not ", bounds.least});
+  }
+  if (bounds.most == 0) bounds.most = larger(default_cap, 4 * bounds.least);
+  if (bounds.least > checked_cap(bounds.most).most) {
+    fail<InvalidArgument>(
+        {"the least evaluations, ", bounds.least, ", exceed the most, ", bounds.most});
+  }
+  return bounds;
 }
 
 /// A limit of integration in `T`.
@@ -97,7 +113,7 @@ struct Integrator {
     if (!reducer.options().checkpoint.path().empty()) {
       fail<InvalidArgument>({"an adaptive integral takes no checkpoint; a box or fixed rule does"});
     }
-    CollectJob job(type_of<T>, width, count, reducer.options().launch);
+    CollectJob<T> job(width, count, reducer.options().launch);
     {
       const Recorder recorder(&job.map);
       output(trace(Position::traced()));
@@ -117,5 +133,4 @@ struct Integrator {
   }
 };
 
-}  // namespace detail
-}  // namespace clfold
+}  // namespace clfold::detail

@@ -5,11 +5,12 @@
 #include <cstdint>
 #include <span>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
-#include "clfold/algorithms/integral_adaptive.hpp"
-#include "clfold/algorithms/integral_box.hpp"
-#include "clfold/algorithms/integral_rules.hpp"
+#include "clfold/algorithms/integrate/adaptive.hpp"
+#include "clfold/algorithms/integrate/box.hpp"
+#include "clfold/algorithms/integrate/rules.hpp"
 
 namespace clfold {
 
@@ -19,6 +20,9 @@ template <Real T, int N = auto_width>
   requires Width<N>
 class Integrate : public detail::Reducer {
   static constexpr double digits = sizeof(T) == 4 ? 1e-4 : 1e-10;
+  static constexpr std::uint64_t line_cap = 100'000;
+  static constexpr unsigned line_least_bits = 26;  // The panels for more would take gigabytes.
+  static constexpr std::uint64_t box_cap = 1U << 24U;
 
  public:
   using Reducer::Reducer;
@@ -29,8 +33,16 @@ class Integrate : public detail::Reducer {
   /// `f(x)` from `a` to `b` by adaptive Gauss-Kronrod. A limit may be infinite or a singularity.
   template <Map F>
   Integral<T> operator()(F f, double a, double b, const Tolerance& tolerance = default_tolerance,
-                         std::uint64_t max_evaluations = 100'000) const try {
-    detail::check_goal(tolerance, max_evaluations);
+                         std::uint64_t max_evaluations = line_cap) const {
+    return (*this)(std::move(f), a, b, tolerance, at_most(max_evaluations));
+  }
+
+  /// The same with a least number of evaluations.
+  template <Map F>
+  Integral<T> operator()(F f, double a, double b, const Tolerance& tolerance,
+                         const Evaluations& evaluations) const try {
+    detail::check_tolerance(tolerance);
+    const Evaluations bounds = detail::checked_bounds(evaluations, line_cap, line_least_bits);
     const detail::Span<T> span = span_of(a, b, true);
     if (span.low == span.high) return integrator().nothing();
     const auto integrand = [&](const detail::Position& position, const Value<T>& x,
@@ -38,8 +50,7 @@ class Integrate : public detail::Reducer {
       return detail::integrand_at<T>(f, position, x);
     };
     std::vector<Integral<T>> results(1);
-    detail::Adaptive<T, T, decltype(integrand)>(integrator(), integrand, span, tolerance,
-                                                max_evaluations)
+    detail::Adaptive<T, T, decltype(integrand)>(integrator(), integrand, span, tolerance, bounds)
         .subdivide(std::array{T{0}}, std::array{std::size_t{0}}, results);
     return results[0];
   } catch (...) {
@@ -52,10 +63,20 @@ class Integrate : public detail::Reducer {
     requires Scalar<detail::ElementOf<Range>>
   std::vector<Integral<T>> operator()(F f, double a, double b, const Range& parameters,
                                       const Tolerance& tolerance = default_tolerance,
-                                      std::uint64_t max_evaluations = 100'000) const try {
+                                      std::uint64_t max_evaluations = line_cap) const {
+    return (*this)(std::move(f), a, b, parameters, tolerance, at_most(max_evaluations));
+  }
+
+  /// The same with a least number of evaluations for each.
+  template <Map F, detail::Contiguous Range>
+    requires Scalar<detail::ElementOf<Range>>
+  std::vector<Integral<T>> operator()(F f, double a, double b, const Range& parameters,
+                                      const Tolerance& tolerance,
+                                      const Evaluations& evaluations) const try {
     using Given = detail::ElementOf<Range>;
     using P = std::conditional_t<Real<Given>, T, Given>;
-    detail::check_goal(tolerance, max_evaluations);
+    detail::check_tolerance(tolerance);
+    const Evaluations bounds = detail::checked_bounds(evaluations, line_cap, line_least_bits);
     const detail::Span<T> span = span_of(a, b, true);
     if (span.low == span.high || std::size(parameters) == 0) {
       return std::vector(std::size(parameters), integrator().nothing());
@@ -65,7 +86,7 @@ class Integrate : public detail::Reducer {
       return detail::integrand_at<T>(f, position, x, parameter);
     };
     const detail::Adaptive<T, P, decltype(integrand)> adaptive(integrator(), integrand, span,
-                                                               tolerance, max_evaluations);
+                                                               tolerance, bounds);
     const std::span<const Given> given(std::data(parameters), std::size(parameters));
     if constexpr (std::is_same_v<Given, P>) {
       return adaptive.family(given);
@@ -94,15 +115,29 @@ class Integrate : public detail::Reducer {
   template <Map F, detail::BoxGenerator G = Sobol>
   Integral<T> operator()(F f, const Box& box, const G& generator = {},
                          const Tolerance& tolerance = {.absolute = 1e-4, .relative = 1e-4},
-                         std::uint64_t max_evaluations = 1U << 24U) const try {
-    detail::check_goal(tolerance, max_evaluations);
-    return detail::integrate_box(integrator(), f, box, generator, tolerance, max_evaluations);
+                         std::uint64_t max_evaluations = box_cap) const {
+    return (*this)(std::move(f), box, generator, tolerance, at_most(max_evaluations));
+  }
+
+  /// The same with a least number of evaluations.
+  template <Map F, detail::BoxGenerator G = Sobol>
+  Integral<T> operator()(F f, const Box& box, const G& generator, const Tolerance& tolerance,
+                         const Evaluations& evaluations) const try {
+    detail::check_tolerance(tolerance);
+    return detail::integrate_box(integrator(), f, box, generator, tolerance,
+                                 detail::checked_bounds(evaluations, box_cap, 60));
   } catch (...) {
     rethrow_on_all_ranks();
   }
 
  private:
   [[nodiscard]] detail::Integrator<T> integrator() const { return {*this, N}; }
+
+  [[nodiscard]] Evaluations at_most(std::uint64_t max_evaluations) const try {
+    return detail::checked_cap(max_evaluations);
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
 
   static detail::Span<T> span_of(double a, double b, bool may_be_infinite) {
     return {detail::checked_limit<T>(a, may_be_infinite),

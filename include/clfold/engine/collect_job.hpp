@@ -11,10 +11,12 @@
 
 namespace clfold::detail {
 
-/// All outputs have the job's type. A partial holds them element by element.
+/// All outputs have the type `T`. A partial holds them element by element.
+template <class T>
 class CollectJob final : public Job {
  public:
-  using Job::Job;
+  CollectJob(int lanes, std::uint64_t elements, const Launch& wishes)
+      : Job(type_of<T>, lanes, elements, wishes) {}
 
   [[nodiscard]] CLFOLD_COLD ProgramText text(const Device& device) const override {
     ProgramWriter program(*this, layout_on(device));
@@ -47,7 +49,7 @@ $1  }
   [[nodiscard]] Method method() const override { return {.name = "collect"}; }
 
   /// The `K` outputs of element `index`.
-  template <class T, std::size_t K>
+  template <std::size_t K>
   static std::array<T, K> record(const Partial& records, std::size_t index) {
     std::array<T, K> outputs{};
     std::memcpy(outputs.data(), &records[index * sizeof outputs], sizeof outputs);

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "clfold/algorithms/integral_kronrod.hpp"
+#include "clfold/algorithms/integrate/kronrod.hpp"
 
 namespace clfold {
 
@@ -17,13 +17,21 @@ enum class Rule {
 
 namespace detail {
 
-/// The rule's value, with only its rounding as the error. All three rules share one program.
+struct RuleSum {
+  double value = 0;
+  double magnitude = 0;  // The integral of |f|.
+  std::uint64_t evaluations = 0;
+  bool is_polynomial = false;
+};
+
+/// All three rules share one program.
 template <class T, class F>
-Integral<double> apply_rule(const Integrator<T>& integrator, F& f, const Span<T>& span, Rule rule,
-                            std::uint64_t steps) {
+RuleSum apply_rule(const Integrator<T>& integrator, F& f, const Span<T>& span, Rule rule,
+                   std::uint64_t steps) {
   const bool closed = rule != Rule::midpoint;
   const std::uint64_t count = closed ? steps + 1 : steps;
   const double step = 2 * (span.half_width() / static_cast<double>(steps));
+  bool is_polynomial = false;
   const auto job = integrator.sums(count, [&](const Position& position) {
     const Value<T> place = index_and_a_half<T>(position) - (closed ? T{0.5} : T{0});
     const Value<T> x = fma(place, static_cast<T>(step), span.low);
@@ -32,12 +40,17 @@ Integral<double> apply_rule(const Integrator<T>& integrator, F& f, const Span<T>
     const Mask is_odd = (position.lane & constant(1)) != constant(0);
     const Value<T> inner = select(is_odd, rule == Rule::simpson ? T{2} : T{1}, constant(T{1}));
     const Value<T> weight = select(is_last | (index == constant(0)), closed ? T{0.5} : T{1}, inner);
-    return weight * integrand_at<T>(f, position, select(is_last | (x > span.high), span.high, x));
+    const Value<T> inside = select(is_last | (x > span.high), span.high, x);
+    Inspection<T> inspection;
+    const Value<T> y = integrand_at<T>(f, position, inside);
+    inspection.close();
+    is_polynomial = inspection.is_polynomial();
+    return weight * y;
   });
   const auto [sum, magnitude] =
       job.result(execute(integrator.reducer.target(), integrator.reducer.options(), job), count);
   const double factor = rule == Rule::simpson ? step / 1.5 : step;
-  return {rounded(factor * sum), rounded(factor * magnitude * (8 * epsilon<T>)), count};
+  return {rounded(factor * sum), rounded(factor * magnitude), count, is_polynomial};
 }
 
 /// The error is the difference from the same rule on half as many steps.
@@ -56,12 +69,24 @@ Integral<T> integrate_by_rule(const Integrator<T>& integrator, F& f, const Span<
   unsaved.checkpoint = {};
   const Reducer plain(integrator.reducer.target(), std::move(unsaved));
   const std::uint64_t fewer = rule == Rule::simpson ? steps / 4 * 2 : steps / 2;
-  const Integral<double> coarse =
-      fewer == 0 ? Integral<double>{unbounded<double>}
-                 : apply_rule<T>({plain, integrator.width}, f, span, rule, fewer);
-  const Integral<double> fine = apply_rule(integrator, f, span, rule, steps);
-  return judged<T>(span.sign * fine.value, std::fabs(fine.value - coarse.value) + fine.error,
-                   fine.evaluations + coarse.evaluations, tolerance);
+  const RuleSum coarse = fewer == 0
+                             ? RuleSum{unbounded<double>}
+                             : apply_rule<T>({plain, integrator.width}, f, span, rule, fewer);
+  const RuleSum fine = apply_rule(integrator, f, span, rule, steps);
+  const double difference = std::fabs(fine.value - coarse.value);
+  const double noise = rounded(fine.magnitude * (8 * epsilon<T>));
+  Integral<T> result = judged<T>(span.sign * fine.value, difference + noise,
+                                 fine.evaluations + coarse.evaluations, tolerance);
+  // An absolute tolerance would let through a sum that has only touched the flank of the mass.
+  const bool is_blind = fine.magnitude == 0 ? !fine.is_polynomial : difference > fine.magnitude / 2;
+  if (fewer == 0 && std::isfinite(result.value)) {
+    result.shortfall = Shortfall::evaluations;
+  } else if (result.converged && is_blind) {
+    fall_short(result, Shortfall::few_points);
+  } else if (!result.converged && difference < noise) {
+    fall_short(result, Shortfall::rounding);
+  }
+  return result;
 }
 
 }  // namespace detail

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "clfold/algorithms/integral.hpp"
+#include "clfold/algorithms/integrate/scatter.hpp"
 #include "clfold/engine/table.hpp"
 #include "clfold/random/sobol.hpp"
 
@@ -134,34 +134,15 @@ void check_box(const Box& box, const G& generator, std::uint64_t cap) {
   }
 }
 
-/// The mean over the lanes of a row of sums, three of its standard errors, and its rounding error.
-template <class T>
-std::array<double, 3> scatter_of(const Partial& row, std::uint64_t count) {
-  const Recorder suspended(nullptr);
-  using State = std::array<Value<T>, 2>;
-  Value<double> sum = 0;
-  Value<double> magnitude = 0;
-  for (std::size_t lane = 0; lane < row_size; ++lane) {
-    const auto state = load_state<State>(row.data(), lane);
-    sum += state[0];
-    magnitude += state[1];
-  }
-  if (number_of(magnitude) == 0) return {};
-  // Relative to the magnitude, the squares neither overflow nor vanish.
-  Value<double> squares = 0;
-  for (std::size_t lane = 0; lane < row_size; ++lane) {
-    const Value<double> deviation = (load_state<State>(row.data(), lane)[0] - sum / 32) / magnitude;
-    squares += deviation * deviation;
-  }
-  const Value<double> size = magnitude / static_cast<double>(count);
-  return {number_of(sum / static_cast<double>(count)),
-          number_of(3 * sqrt(squares * 32 / 31) * size), number_of(size * (8 * epsilon<T>))};
-}
-
 template <class T, class F, class G>
 Integral<T> integrate_box(const Integrator<T>& integrator, F& f, const Box& box, const G& generator,
-                          const Tolerance& tolerance, std::uint64_t cap) {
-  check_box(box, generator, cap);
+                          const Tolerance& tolerance, const Evaluations& bounds) {
+  check_box(box, generator, bounds.most);
+  const std::uint64_t cap = std::bit_floor(bounds.most);
+  if (bounds.least > cap) {
+    fail<InvalidArgument>({"a box takes a power of two of evaluations, and none lies from ",
+                           bounds.least, " to ", bounds.most});
+  }
   std::vector<T> lows;
   std::vector<T> widths;
   double volume = 1;
@@ -176,21 +157,24 @@ Integral<T> integrate_box(const Integrator<T>& integrator, F& f, const Box& box,
   if (!std::isnormal(volume)) {
     fail<InvalidArgument>({"the volume of the box is beyond the range of double; rescale it"});
   }
-  const auto job = integrator.sums(std::bit_floor(cap), [&](const Position& position) {
+  bool is_polynomial = false;
+  const auto term = [&](const Position& position) {
     const BoxPoint point{Table<T>(lows), Table<T>(widths),
                          coordinates(generator, position, lows.size())};
-    return integrand_in_box<T>(f, position, point);
-  });
-  Execution execution(integrator.reducer.target(), integrator.reducer.options(), job);
-  // Sobol points are evenly spread at powers of two.
-  for (std::uint64_t count = smaller(job.count, 1U << 13U);; count *= 2) {
-    const auto [mean, scatter, noise] = scatter_of<T>(execution.run_to(count), count);
-    const Integral<T> result =
-        judged<T>(mean * volume, (scatter + noise) * std::fabs(volume), count, tolerance);
-    // Values that are all equal may only mean that the points have not found the feature yet.
-    const bool settled = scatter != 0 && (result.converged || scatter < noise);
-    if (settled || !std::isfinite(result.error) || count == job.count) return result;
+    Inspection<T> inspection;
+    const Value<T> y = integrand_in_box<T>(f, position, point);
+    inspection.close();
+    is_polynomial = inspection.is_polynomial();
+    return y;
+  };
+  auto [result, lanes] =
+      run_until_sound(integrator, integrator.sums(cap, term), volume, tolerance, bounds.least);
+  // Points that all have one value say nothing of what lies between them.
+  if (result.converged && lanes.is_flat && !is_polynomial &&
+      (lanes.magnitude == 0 || seems_constant(integrator, term, smaller(cap, 1024)))) {
+    fall_short(result, Shortfall::few_points);
   }
+  return result;
 }
 
 }  // namespace detail

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 
 #include "clfold/algorithms/integral.hpp"
 #include "clfold/engine/table.hpp"
@@ -72,6 +73,11 @@ struct Span {
   Span(T a, T b) : low(smaller(a, b)), high(larger(a, b)), sign(b < a ? -1 : 1) {}
 
   [[nodiscard]] T half_width() const { return rounded(high / 2) - rounded(low / 2); }
+  [[nodiscard]] bool surrounds_zero() const {
+    // Nearer than this, a limit is as good as 0, and half the way to it might underflow.
+    constexpr T least = (std::numeric_limits<T>::min)() / epsilon<T>;
+    return low < -least && high > least;
+  }
   /// The limit at which a half-infinite span starts.
   [[nodiscard]] T finite_limit() const { return std::isfinite(low) ? low : high; }
   /// From that limit into the span, as far as the scale on which the integrand is first sampled.
@@ -93,6 +99,12 @@ struct Span {
   double sign;
 };
 
+/// `b` if either is NaN. Cheaper than `max`.
+template <class T>
+Value<T> greater(const Value<T>& a, const Value<T>& b) {
+  return select(a > b, a, b);
+}
+
 /// Where a change of variable takes a node.
 template <class T>
 struct Abscissa {
@@ -111,10 +123,11 @@ struct PanelEstimate {
   V right;      // shows as a mismatch between neighbours.
 };
 
-/// The rule on t from `centre - half` to `centre + half`. `chart(t)` gives an `Abscissa`.
-template <class T, class Chart, class F>
+/// The rule on t from `centre - half` to `centre + half`. `chart(t)` gives an `Abscissa`, and
+/// `observe(t, term)` follows each `f(x)`.
+template <class T, class Chart, class F, class Observe>
 PanelEstimate<Value<T>> kronrod_panel(const Value<T>& centre, const Value<T>& half,
-                                      const Chart& chart, const F& f) {
+                                      const Chart& chart, const F& f, const Observe& observe) {
   static constexpr auto rows = Kronrod::rows<T>();
   const Table<T> table(rows);
   std::array<Value<T>, 10> zeros;
@@ -123,9 +136,11 @@ PanelEstimate<Value<T>> kronrod_panel(const Value<T>& centre, const Value<T>& ha
     auto& [sum, even, odd, magnitude, left, right, variation, blurred, last_y, last_term] = state;
     const Word row = low_word(step) * constant(std::uint32_t{Kronrod::columns});
     const auto entry = [&](std::uint32_t column) { return table[row + constant(column)]; };
-    const Abscissa<T> at = chart(fma(entry(Kronrod::node), half, centre));
+    const Value<T> t = fma(entry(Kronrod::node), half, centre);
+    const Abscissa<T> at = chart(t);
     const Value<T> y = f(at.x);
     const Value<T> term = y * at.stretch;
+    observe(t, term);
     const Value<T> weight = entry(Kronrod::weight);
     sum = fma(weight, term, sum);
     magnitude = fma(weight, abs(term), magnitude);

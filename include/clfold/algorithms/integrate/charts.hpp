@@ -1,0 +1,144 @@
+// The changes of variable of an adaptive integral, and the panels into which it cuts them.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+#include "clfold/algorithms/integrate/kronrod.hpp"
+
+namespace clfold::detail {
+
+/// Takes t in (0, 1] to `origin + scale * t^2`, or for a tail to `origin + scale / t^2`. Every
+/// limit is thus at t = 0, where numbers are dense, and an inverse square root there becomes
+/// smooth.
+template <class T>
+struct Chart {
+  T origin;
+  T scale;
+  bool is_tail;
+
+  /// From the origin.
+  [[nodiscard]] double distance(double t) const {
+    const double size = std::fabs(scale);
+    if (!is_tail) return rounded(size * (t * t));
+    return t == 0 ? unbounded<double> : size / (t * t);
+  }
+  [[nodiscard]] double x_at(double t) const { return origin + std::copysign(distance(t), scale); }
+
+  /// An `x` outside the chart takes the nearer end.
+  [[nodiscard]] double t_at(double x) const {
+    const double ratio = (x - origin) / scale;
+    return std::sqrt(is_tail ? 1 / larger(ratio, 1) : smaller(larger(ratio, 0), 1));
+  }
+
+  /// Whether `T` can hold the square of `t` and its distance.
+  [[nodiscard]] bool reaches(double t) const {
+    constexpr double least = 4 * static_cast<double>((std::numeric_limits<T>::min)());
+    const double square = t * t;
+    const double size = std::fabs(scale);
+    return square >= least && (is_tail ? square / size : square * size) >= least;
+  }
+
+  /// Beside a limit other than 0, x runs out of digits, and the integrand would seem to level off.
+  [[nodiscard]] bool has_digits(double t) const {
+    return is_tail || distance(t) >= 8 * epsilon<T> * std::fabs(origin);
+  }
+};
+
+/// Charts that cover the span, in pairs that meet at t = 1.
+template <class T>
+std::vector<Chart<T>> charts_of(const Span<T>& span) {
+  if (std::isfinite(span.low) && std::isfinite(span.high)) {
+    return {{span.low, span.half_width(), false}, {span.high, -span.half_width(), false}};
+  }
+  const T origin = span.finite_limit();
+  if (std::isfinite(origin)) return {{origin, span.inward(), false}, {origin, span.inward(), true}};
+  return {{0, -1, false}, {0, -1, true}, {0, 1, false}, {0, 1, true}};
+}
+
+/// The same with 0 as a further limit, so that every scale near it can be reached.
+template <class T>
+std::vector<Chart<T>> charts_around_zero(const Span<T>& span) {
+  if (!span.surrounds_zero()) return charts_of(span);
+  std::vector<Chart<T>> charts = charts_of(Span<T>(span.low, 0));
+  for (const Chart<T>& chart : charts_of(Span<T>(0, span.high))) charts.push_back(chart);
+  return charts;
+}
+
+inline constexpr std::size_t most_charts = 4;
+
+/// What single nodes of a panel have seen.
+template <class V>
+struct Landmarks {
+  V crest;     // The greatest magnitude of the integrand in t,
+  V crest_at;  // and its t.
+  V loss;      // The greatest `Loss` of a node.
+  V brink;     // The greatest |integrand * t| beside a lost node, times that node's `Loss`.
+};
+
+/// How far a node's value is to be distrusted. Any lost node counts as 0.
+template <class T>
+struct Loss {
+  static constexpr T to_zero = 1;
+  /// Only an integrand that has died away entirely excuses a NaN.
+  static constexpr T to_nan = 1 / epsilon<T>;
+  /// Where the cause cannot be seen, it must have underflowed, as it has before inf times 0.
+  static constexpr T to_unexplained_nan = static_cast<T>(sizeof(T) == 4 ? 0x1p96 : 0x1p900);
+};
+
+/// A stretch of t in one chart.
+template <class T>
+struct Panel {
+  std::size_t chart = 0;
+  double low = 0;
+  double high = 1;
+  bool pending = true;  // Not evaluated yet.
+  bool frozen = false;
+  bool missed = false;  // Its crest is an ancestor's, which its own nodes have not found.
+  int steady = 0;       // At a limit: the halvings in a row that have hardly made it smaller.
+  PanelEstimate<double> estimate{};  // While pending, that of its parent.
+  Landmarks<double> landmarks{};     // Likewise.
+  double unseen = 0;                 // What a singularity at the limit hides from the nodes.
+  double gain = 0;                   // The error that splitting could remove.
+
+  [[nodiscard]] double width() const { return high - low; }
+  [[nodiscard]] bool is_finite() const { return std::isfinite(estimate.magnitude); }
+
+  /// The least t that its halves would sample.
+  [[nodiscard]] double nearest() const { return low != 0 ? low : high * (Kronrod::margin / 2); }
+
+  [[nodiscard]] bool can_split(const Chart<T>& in) const {
+    return width() >= 128 * epsilon<T> * high && in.reaches(nearest());
+  }
+};
+
+/// Four panels to a chart, or one where no more than `most` evaluations are left. They are halved
+/// until they take `least`.
+template <class T>
+std::vector<Panel<T>> first_panels(std::size_t charts, std::uint64_t least, std::uint64_t most) {
+  constexpr std::array edges{0.0, 0.5, 0.75, 0.875, 1.0};  // About equally wide in x.
+  const std::size_t step = most >= 4 * charts * Kronrod::points ? 1 : 4;
+  std::vector<Panel<T>> panels;
+  for (std::size_t chart = 0; chart < charts; ++chart) {
+    for (std::size_t i = 0; i < 4; i += step) panels.push_back({chart, edges[i], edges[i + step]});
+  }
+  const std::uint64_t wanted = smaller(divide_up(least, Kronrod::points), most / Kronrod::points);
+  while (panels.size() < wanted) {
+    std::vector<Panel<T>> finer;
+    std::uint64_t count = panels.size();
+    for (Panel<T> panel : panels) {
+      if (count++ < wanted) {
+        finer.push_back({panel.chart, panel.low, (panel.low + panel.high) / 2});
+        panel.low = finer.back().high;
+      }
+      finer.push_back(panel);
+    }
+    panels.swap(finer);
+  }
+  return panels;
+}
+
+}  // namespace clfold::detail

@@ -1,0 +1,104 @@
+// What the recorded operations of an integrand tell that its values cannot.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "clfold/trace/functions.hpp"
+
+namespace clfold::detail {
+
+/// The operations that the current trace records from construction until `close`.
+/// A template, like all here, so that files that never integrate do not compile it.
+template <class T>
+class Inspection {
+ public:
+  Inspection() : first_(recorded()) {}
+
+  void close() { end_ = recorded(); }
+
+  /// Whether `met_infinity` is blind: to OpenCL C, to the inside of a loop, or because watching so
+  /// many operations would slow the build.
+  [[nodiscard]] bool is_opaque() const {
+    for (NodeId id = first_; id < end_; ++id) {
+      if (at(id).code == Code::foreign || at(id).scope >= first_) return true;
+    }
+    return end_ - first_ > 2000;
+  }
+
+  /// The lanes in which an operation gave an infinity. Not for an opaque integrand.
+  [[nodiscard]] Mask met_infinity() const {
+    Mask met = false;
+    for (NodeId id = first_; id < end_; ++id) {
+      const Code code = at(id).code;
+      if (code != Code::arithmetic && code != Code::builtin && code != Code::result) continue;
+      met = met | ask(id, [](const auto& value) { return clfold::isinf(value); });
+    }
+    return met;
+  }
+
+  /// The lanes in which a function gave NaN for finite arguments, as the root of -1 does.
+  [[nodiscard]] Mask left_domain() const {
+    Mask left = false;
+    for (NodeId id = first_; id < end_; ++id) {
+      const Node node = at(id);  // A copy, since the graph grows.
+      if (!is_real(node) || (node.code != Code::builtin && node.code != Code::result)) continue;
+      Mask is_born = ask(id, [](const auto& value) { return clfold::isnan(value); });
+      const auto excuse = [&](NodeId argument) {
+        if (argument == no_node) return;
+        is_born =
+            is_born & !ask(argument, [](const auto& value) { return !clfold::isfinite(value); });
+      };
+      if (node.code == Code::builtin) {
+        for (const NodeId argument : {node.a, node.b, node.c}) excuse(argument);
+      } else {
+        const Node call = at(node.a);
+        for (std::size_t i = 0; i < call.data; ++i) excuse(graph().arguments[call.first + i]);
+      }
+      left = left | is_born;
+    }
+    return left;
+  }
+
+  /// A polynomial that has one value at many points has it everywhere. Anything else may hide a
+  /// peak.
+  [[nodiscard]] bool is_polynomial() const {
+    for (NodeId id = first_; id < end_; ++id) {
+      const Node& node = at(id);
+      if (node.code == Code::foreign && !is_plain_text()) return false;
+      const bool may_step = node.code == Code::compare || node.code == Code::reinterpret ||
+                            (node.code == Code::convert && !is_real(node));
+      if (may_step && is_real(at(node.a))) return false;
+      if (!is_real(node)) continue;
+      if (node.code == Code::result ||
+          (node.code == Code::arithmetic && node.name[0] == '/' && at(node.b).varying) ||
+          (node.code == Code::builtin && std::string_view(node.name) != "fma")) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+ private:
+  /// False for a node that is not a floating-point number.
+  template <class Test>
+  static Mask ask(NodeId id, const Test& test) {
+    if (at(id).type == Type::f32) return test(value_at<float>(id));
+    if (at(id).type == Type::f64) return test(value_at<double>(id));
+    return false;
+  }
+
+  static const Graph& graph() { return Recorder::current().graph(); }
+  static const Node& at(NodeId id) { return graph()[id]; }
+  static NodeId recorded() { return static_cast<NodeId>(graph().nodes.size()); }
+  static bool is_plain_text() {
+    const std::string_view text = graph().foreign->text;
+    return text.find_first_not_of("xyzw+-*() 0123456789.ef") == std::string_view::npos;
+  }
+  static bool is_real(const Node& node) { return node.type == Type::f32 || node.type == Type::f64; }
+
+  NodeId first_;
+  NodeId end_ = 0;
+};
+
+}  // namespace clfold::detail

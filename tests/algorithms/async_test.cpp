@@ -82,6 +82,7 @@ TEST_CASE("reductions that are released together share a few threads") {
     return x;
   };
   std::vector<Future<float>> sums;
+  sums.reserve(3000);
   for (float i = 0; i < 3000; ++i) {  // NOLINT(*-flp30-c, *FloatLoopCounter): these are exact.
     sums.push_back(reduce_async(queue.after(gate), Sum<float>{}, Floats{i, 1}, counting));
   }

@@ -57,7 +57,7 @@ TEST_CASE("every kind of program") {
 
   // These are dumped as they are built. A watched loop reads a stop flag.
   Report report;
-  Sum<float, 4> watched{stranger(), {.launch = {.shape = Shape::gpu}, .report = &report}};
+  const Sum<float, 4> watched{stranger(), {.launch = {.shape = Shape::gpu}, .report = &report}};
   CHECK(watched(indices(4), [](auto i) {
           return loop(3, 0.F, [&](auto, auto sum) { return sum + i; });
         }) == 18);

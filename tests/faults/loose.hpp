@@ -34,6 +34,7 @@ inline std::string loosened(std::string_view source) {
   const std::vector<Token> tokens = clfold::detail::tokenize(source);
   const auto text = [&](std::size_t i) { return i < tokens.size() ? tokens[i].text : ""; };
   const auto span = [&](std::size_t first, std::size_t last) {
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): a range of two pointers.
     return std::string_view(text(first).data(), text(last).data() + text(last).size());
   };
   const auto closing = [&](std::size_t i) {
@@ -43,6 +44,7 @@ inline std::string loosened(std::string_view source) {
   std::string out;
   const char* copied = source.data();
   const auto replace = [&](std::size_t first, std::size_t last, const std::string& with) {
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): a range of two pointers.
     out.append(copied, text(first).data()).append(with);
     copied = text(last).data() + text(last).size();
   };

@@ -189,6 +189,15 @@ class KernelState {
     }
   }
 
+  static void share_sub_buffer(KernelArgument& argument, std::span<const KernelArgument> earlier) {
+    for (const KernelArgument& other : earlier) {
+      if (other.sub_buffer && other.memory == argument.memory && other.offset == argument.offset &&
+          other.size == argument.size) {
+        argument.sub_buffer = Handle<cl_mem>::share(other.sub_buffer.get());
+      }
+    }
+  }
+
   /// A write is undefined while another memory object covers the same bytes. So slices that start
   /// together share one object, and one at the start stops short of the buffer's other slices.
   void prepare_slices(std::span<KernelArgument> arguments) const {
@@ -207,12 +216,7 @@ class KernelState {
         if (is_constant && other.size > limits.constant_memory) continue;
         argument.size = larger(argument.size, other.size);
       }
-      for (const KernelArgument& other : arguments.first(index)) {
-        if (other.sub_buffer && other.memory == argument.memory &&
-            other.offset == argument.offset && other.size == argument.size) {
-          argument.sub_buffer = Handle<cl_mem>::share(other.sub_buffer.get());
-        }
-      }
+      share_sub_buffer(argument, arguments.first(index));
       if (is_part && !argument.sub_buffer && !make_sub_buffer(argument, limits.buffer_alignment)) {
         refuse(index,
                {"is a slice that starts at byte ", argument.offset, ", not at a multiple of ",

@@ -20,10 +20,11 @@ CLFOLD_COLD inline void require_spare_mappings() {
   std::size_t used = 0;
   for (const char c : text) used += c == '\n' ? 1U : 0U;
   if (used + reserve <= limit) return;
+  constexpr const char* advice =
+      "PoCL keeps those of every program until the process ends; restart it, or raise the limit";
   fail<DeviceError>({"cannot load another program: this process has ", used,
-                     " memory mappings of the ", limit,
-                     " that vm.max_map_count allows, and PoCL keeps those of every program until "
-                     "the process ends; restart it, or raise the limit"});
+                     " memory mappings of the ", limit, " that vm.max_map_count allows, and ",
+                     advice});
 }
 
 }  // namespace clfold::detail

@@ -20,7 +20,7 @@ namespace clfold::detail {
 template <class State>
 const std::shared_ptr<State>& unmoved(const std::shared_ptr<State>& state, const char* type) {
   if (!state) fail<InvalidArgument>({"this ", type, " was moved from"});
-  return state;
+  return state;  // NOLINT(bugprone-return-const-ref-from-parameter): callers pass a member.
 }
 
 inline std::int64_t host_nanoseconds() {
@@ -247,6 +247,7 @@ inline void Task::wait_until_settled() {
     Task& task = last ? *last : *this;
     const std::size_t known = needed.size();
     std::unique_lock lock(task.mutex);
+    // NOLINTNEXTLINE(modernize-loop-convert): <ranges> is slow to compile.
     for (auto earlier = task.after.rbegin(); earlier != task.after.rend(); ++earlier) {
       if (!(*earlier)->is_settled()) needed.push_back(*earlier);
     }

@@ -59,6 +59,7 @@ CLFOLD_COLD inline std::string hint_for(std::string_view source) {
   for (const Token& token : tokens) {
     const auto code = static_cast<unsigned char>(token.text[0]);
     if (code >= ' ' && code <= '~') continue;
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): a range of two pointers.
     const std::size_t line = line_count({source.data(), token.text.data() + 1});
     return cat({"\n", presumed_place(source, "", line), " has ",
                 code < 0x80

@@ -56,6 +56,7 @@ class DivisionRewriter {
     std::string out;
     const char* copied = text_.data();
     for (const Word& each : words_) {
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): a range of two pointers.
       out.append(copied, each.token.text.data());
       copied = each.token.text.data() + each.token.text.size();
       append(out, {each.before, each.replacement.empty() ? each.token.text : each.replacement,

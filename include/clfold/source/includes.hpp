@@ -184,6 +184,7 @@ class IncludeExpander {
     std::string name(scan.text.substr(start + 1, end - start - 1));
     for (char& c : name) c = c == '\\' ? '/' : c;
     const bool is_absolute = name.starts_with('/') || name.find(":/") == 1;
+    // NOLINTNEXTLINE(misc-const-correctness): the reader fills it.
     std::string bytes;
     std::string path = is_absolute ? name : folder_of(scan.path) + name;
     int error = reader_(path, bytes, source_limit);

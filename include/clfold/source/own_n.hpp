@@ -26,10 +26,17 @@ CLFOLD_COLD inline bool follows_type(const std::vector<Token>& tokens, std::size
   const std::string_view type = tokens[first - 1].text;
   if (first < i) return is_number_type(type) || is_one_of(type, " TYPE1 void const ");
   // The last word of a directive, and the first of the next line, only seem to be neighbours.
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): a range of two pointers.
   const std::string_view between(type.data(), tokens[i].text.data());
   const auto before = [&](std::size_t back) { return i >= back ? tokens[i - back].text : ""; };
   return !is_one_of(type, " return case else do sizeof defined unroll ") && before(2) != "#" &&
          before(2) != "define" && (!contains(between, "\n") || is_number_type(type));
+}
+
+/// `e` for the brace of an enum's list, and a space for any other bracket.
+inline char scope_opened_at(const std::vector<Token>& tokens, std::size_t i) {
+  const bool follows_enum = tokens[i - 1].text == "enum" || (i > 1 && tokens[i - 2].text == "enum");
+  return tokens[i].text == "{" && follows_enum ? 'e' : ' ';
 }
 
 /// Goes by how the text declares `N`. Macros can mislead it, so the compiler has the last word.
@@ -41,8 +48,7 @@ CLFOLD_COLD inline WidthName likely_width_name(const std::vector<Token>& tokens)
     const std::string_view text = tokens[i].text;
     const std::string_view last = tokens[i - 1].text;
     if (is_one_of(text, " ( [ { ")) {
-      scopes +=
-          text == "{" && (last == "enum" || (i > 1 && tokens[i - 2].text == "enum")) ? 'e' : ' ';
+      scopes += scope_opened_at(tokens, i);
     } else if (is_one_of(text, " ) ] } ")) {
       if (scopes.size() > 1) scopes.pop_back();
       if (text == "}" && scopes.size() == 1) scopes = " ";

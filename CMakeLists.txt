@@ -24,6 +24,8 @@ target_include_directories(clfold INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(clfold INTERFACE OpenCL::OpenCL Boost::headers Threads::Threads)
+set(clfold_source ${PROJECT_SOURCE_DIR}/src/clfold.cpp)
+include(cmake/clfold-compiled.cmake)
 
 if(CLFOLD_INSTALL)
   include(cmake/Install.cmake)

@@ -20,5 +20,11 @@ if(CLFOLD_SANITIZE)
   target_link_options(clfold_development INTERFACE -fsanitize=${CLFOLD_SANITIZE})
 endif()
 
+# Most programs here link clfold::compiled, and wait for it.
+target_link_libraries(clfold_compiled PRIVATE clfold_development)
+if(NOT CLFOLD_BUILD_BENCHMARKS)
+  target_compile_options(clfold_compiled PRIVATE -O0)
+endif()
+
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)

@@ -1,4 +1,4 @@
-# Install rules: the headers, a CMake package, a pkg-config file and a CPack archive.
+# Install rules: the headers, the source of clfold::compiled, a CMake package, a pkg-config file and a CPack archive.
 include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/clfold)
@@ -9,7 +9,9 @@ install(EXPORT clfold-targets NAMESPACE clfold:: DESTINATION ${package_folder})
 # Every release keeps the programs written for earlier ones working.
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/clfold-config-version.cmake
   COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
-install(FILES cmake/clfold-config.cmake ${PROJECT_BINARY_DIR}/clfold-config-version.cmake
+install(FILES src/clfold.cpp DESTINATION ${CMAKE_INSTALL_DATADIR}/clfold)
+install(FILES cmake/clfold-config.cmake cmake/clfold-compiled.cmake
+  ${PROJECT_BINARY_DIR}/clfold-config-version.cmake
   DESTINATION ${package_folder})
 
 # Relative, so that the file still works after the prefix has moved.

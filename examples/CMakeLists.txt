@@ -14,6 +14,10 @@ foreach(source ${sources})
   add_executable(${name} ${source})
   target_include_directories(${name} SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
   target_link_libraries(${name} PRIVATE clfold_development)
+  # These two stay header-only, so that both ways are run.
+  if(NOT name MATCHES "^(pi|option_pricing)$")
+    target_link_libraries(${name} PRIVATE clfold::compiled)
+  endif()
   # The work is in the kernels, so optimising further would only slow the build.
   target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
   if(name MATCHES "_mpi$")

@@ -5,7 +5,7 @@ find_path(RANDOM123_INCLUDE_DIR Random123/philox.h)
 # The work is in the kernels, so optimising the tests would only slow their build.
 add_library(test_main OBJECT support/main.cpp)
 target_include_directories(test_main PUBLIC .)
-target_link_libraries(test_main PUBLIC clfold_development doctest::doctest)
+target_link_libraries(test_main PUBLIC clfold_development clfold::compiled doctest::doctest)
 target_compile_options(test_main PUBLIC -O0)
 target_compile_definitions(test_main PUBLIC
   DOCTEST_CONFIG_SUPER_FAST_ASSERTS "CLFOLD_TEST_DATA=\"${CMAKE_CURRENT_SOURCE_DIR}/data\"")

@@ -25,11 +25,11 @@ inline std::vector<Device> default_node_devices() {
   return alike;
 }
 
-class ClusterSite final : public Site {
+class ClusterExecutor final : public Executor {
  public:
   /// Deals the node's devices, which `find` returns, to its ranks in turn.
   template <class Find>
-  ClusterSite(MPI_Comm communicator, const Find& find) : ranks(communicator) {
+  ClusterExecutor(MPI_Comm communicator, const Find& find) : ranks(communicator) {
     const Ranks::Turn turn = ranks.take_turn();
     const std::array<int, 2> place = ranks.place_on_node();
     try {
@@ -72,24 +72,24 @@ class Cluster : public Target {
  public:
   /// The ranks on each node share out its devices of the default device's model.
   explicit Cluster(MPI_Comm communicator)
-      : Cluster(std::make_shared<detail::ClusterSite>(communicator, detail::default_node_devices)) {
-  }
+      : Cluster(std::make_shared<detail::ClusterExecutor>(communicator,
+                                                          detail::default_node_devices)) {}
 
   /// The ranks on each node share out `devices(selector)`.
   Cluster(MPI_Comm communicator, std::string_view selector)
-      : Cluster(std::make_shared<detail::ClusterSite>(communicator,
-                                                      [&] { return clfold::devices(selector); })) {}
+      : Cluster(std::make_shared<detail::ClusterExecutor>(
+            communicator, [&] { return clfold::devices(selector); })) {}
 
   /// The ranks on each node share out `node_devices`. A list of one is that rank's device.
   Cluster(MPI_Comm communicator, const std::vector<Device>& node_devices)
-      : Cluster(std::make_shared<detail::ClusterSite>(communicator, [&] { return node_devices; })) {
-  }
+      : Cluster(std::make_shared<detail::ClusterExecutor>(communicator,
+                                                          [&] { return node_devices; })) {}
 
-  [[nodiscard]] int rank() const { return site().ranks.rank(); }
-  [[nodiscard]] int size() const { return site().ranks.size(); }
+  [[nodiscard]] int rank() const { return executor().ranks.rank(); }
+  [[nodiscard]] int size() const { return executor().ranks.size(); }
 
   /// This rank's devices.
-  [[nodiscard]] const std::vector<Device>& devices() const { return site().devices; }
+  [[nodiscard]] const std::vector<Device>& devices() const { return executor().devices; }
 
   /// Runs `body` on every rank. Whatever it throws on one, outside a reducer too, ends it on all.
   template <std::invocable Body>
@@ -97,9 +97,9 @@ class Cluster : public Target {
     try {
       body();
     } catch (...) {
-      site().ranks.share_error();
+      executor().ranks.share_error();
     }
-    site().ranks.agree("the end of together");
+    executor().ranks.agree("the end of together");
   }
 
   /// The source that is all ranks' pieces, in the order of the ranks. A piece is a host range or a
@@ -111,24 +111,24 @@ class Cluster : public Target {
   }
 
  private:
-  explicit Cluster(const std::shared_ptr<detail::ClusterSite>& made)
-      : Target(made->devices.front(), made), site_(made) {}
+  explicit Cluster(const std::shared_ptr<detail::ClusterExecutor>& made)
+      : Target(made->devices.front(), made), executor_(made) {}
 
-  [[nodiscard]] const detail::ClusterSite& site() const {
-    return *detail::unmoved(site_, "Cluster");
+  [[nodiscard]] const detail::ClusterExecutor& executor() const {
+    return *detail::unmoved(executor_, "Cluster");
   }
 
   template <class E>
   [[nodiscard]] detail::Spread<E> spread_array(const detail::ArraySource<E>& piece) const {
-    const detail::Ranks::Turn turn = site().ranks.take_turn();
-    site().ranks.agree(detail::cat({"spread ", detail::name_of(detail::type_of<E>)}));
-    const std::vector<std::uint64_t> counts = site().ranks.gather(piece.size());
+    const detail::Ranks::Turn turn = executor().ranks.take_turn();
+    executor().ranks.agree(detail::cat({"spread ", detail::name_of(detail::type_of<E>)}));
+    const std::vector<std::uint64_t> counts = executor().ranks.gather(piece.size());
     return {piece.array(),
             std::accumulate(counts.begin(), counts.begin() + rank(), std::uint64_t{0}),
-            std::accumulate(counts.begin(), counts.end(), std::uint64_t{0}), ++site().spreads};
+            std::accumulate(counts.begin(), counts.end(), std::uint64_t{0}), ++executor().spreads};
   }
 
-  std::shared_ptr<const detail::ClusterSite> site_;
+  std::shared_ptr<const detail::ClusterExecutor> executor_;
 };
 
 }  // namespace mpi

@@ -12,7 +12,7 @@ Device stranger() {
   detail::DeviceState& state = detail::DeviceAccess::state(on);
   state.info.platform = "another";
   state.info.float_config = CL_FP_DENORM;
-  state.has_ptx = false;
+  state.quirks = {};
   return on;
 }
 

@@ -1,6 +1,8 @@
 #include "support/test.hpp"
 
-#include "clfold/source/division_rewriter.hpp"
+#include <clfold/runtime/known_answers.hpp>
+
+#include "clfold/kernel/division_rewriter.hpp"
 #include "faults/layer.hpp"
 #include "support/scratch.hpp"
 
@@ -235,7 +237,7 @@ TEST_CASE("under flags that fail the self-test" * doctest::skip()) {
 TEST_CASE("under harmless flags" * doctest::skip()) { CHECK(small_sum() == 3); }
 
 TEST_CASE("build flags from the environment change no answer, now or later") {
-  if (!detail::is_pocl(device())) {
+  if (!detail::is_pocl(device().info())) {
     test::skip("the variable is PoCL's");
     return;
   }

@@ -3,7 +3,7 @@ add_library(test_layer OBJECT faults/layer.cpp)
 target_link_libraries(test_layer PRIVATE test_main)
 
 # The library's calls are wrapped as well as the layer's, so one that the layer lacks does not link.
-file(GLOB callers ${PROJECT_SOURCE_DIR}/include/clfold/runtime/*.hpp faults/layer.cpp)
+file(GLOB callers ${PROJECT_SOURCE_DIR}/include/clfold/[rqk]*/*.hpp faults/layer.cpp)
 set(wraps fsync)
 foreach(caller ${callers})
   file(READ ${caller} text)

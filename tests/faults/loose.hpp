@@ -1,7 +1,7 @@
 // Spoils a program's float divisions and square roots as far as OpenCL allows a driver to.
 #pragma once
 
-#include <clfold/source/tokens.hpp>
+#include <clfold/kernel/tokens.hpp>
 #include <string>
 #include <string_view>
 #include <vector>

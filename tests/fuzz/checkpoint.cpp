@@ -1,5 +1,5 @@
 // The checkpoint reader: it refuses with an InvalidArgument, or gives work that is safe to resume.
-#include "clfold/engine/checkpoint_format.hpp"
+#include "clfold/checkpoint/format.hpp"
 #include "fuzz/fuzz.hpp"
 
 namespace {
@@ -17,7 +17,7 @@ void read(std::string_view bytes) {
     return;
   }
   std::uint64_t end = 0;
-  for (const Forest::Tree& tree : work.trees) {
+  for (const PartialResults::Tree& tree : work.trees) {
     const Part part = tree.part;
     require(part.first >= end && part.end() > part.first, "trees are in order and apart");
     end = part.end();
@@ -25,7 +25,7 @@ void read(std::string_view bytes) {
     require(std::has_single_bit(part.count) ? part.first % part.count == 0 : end == work.job.count,
             "a tree is an aligned power of two, or the last");
   }
-  for (const Forest::Tree& total : work.totals) {
+  for (const PartialResults::Tree& total : work.totals) {
     require(total.part.first == 0 && total.part.count <= work.job.count, "totals start the job");
   }
   const std::string written = Format::encode(work);

@@ -1,8 +1,8 @@
 // The kernel-file reader, with its includes, and all that then looks through the text.
-#include "clfold/source/build_log.hpp"
-#include "clfold/source/group_helpers.hpp"
-#include "clfold/source/includes.hpp"
-#include "clfold/source/own_n.hpp"
+#include "clfold/kernel/build_log.hpp"
+#include "clfold/kernel/group_helpers.hpp"
+#include "clfold/kernel/includes.hpp"
+#include "clfold/kernel/own_n.hpp"
 #include "fuzz/fuzz.hpp"
 
 namespace {

@@ -1,7 +1,7 @@
 // The reader of `opencl(...)` text, up to the function that it becomes.
-#include "clfold/engine/opencl_map.hpp"
+#include "clfold/inputs/opencl/map.hpp"
 
-#include "clfold/engine/mapping.hpp"
+#include "clfold/inputs/mapping.hpp"
 #include "fuzz/fuzz.hpp"
 
 void fuzz::run(std::string_view bytes) {

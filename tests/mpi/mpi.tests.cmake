@@ -14,7 +14,7 @@ add_custom_command(OUTPUT mpi_samples.cpp DEPENDS ${extract} ${PROJECT_SOURCE_DI
   COMMAND ${Python3_EXECUTABLE} ${extract} mpi_samples.cpp ${PROJECT_SOURCE_DIR}/docs/devices.md)
 add_executable(mpi_ranks mpi/ranks.cpp ${CMAKE_CURRENT_BINARY_DIR}/mpi_samples.cpp)
 target_include_directories(mpi_ranks PRIVATE .)
-target_link_libraries(mpi_ranks PRIVATE clfold_development doctest::doctest MPI::MPI_CXX)
+target_link_libraries(mpi_ranks PRIVATE clfold_development clfold::compiled doctest::doctest MPI::MPI_CXX)
 target_compile_options(mpi_ranks PRIVATE -O0)
 target_compile_definitions(mpi_ranks PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 

@@ -5,7 +5,7 @@
 
 using namespace clfold;
 
-TEST_CASE("the device is Oclgrind's") { REQUIRE(detail::is_oclgrind(device())); }
+TEST_CASE("the device is Oclgrind's") { REQUIRE(detail::is_oclgrind(device().info())); }
 
 TEST_CASE("CPU shapes") {
   test::Tour<float, 4>(device(), {.shape = Shape::cpu}).all();

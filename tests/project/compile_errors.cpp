@@ -6,15 +6,29 @@ int main() {
   const std::vector<float> values{1};
 #if CASE == 1  // expect: Scalar<T>
   Reduce<long double> reduce;
-#elif CASE == 2  // expect: Width<N>
+#elif CASE == 2   // expect: Width<N>
   Reduce<float, 3> reduce;
-#elif CASE == 3  // expect: a traced value cannot decide `if`
+#elif CASE == 3   // expect: a traced value cannot decide `if`
   Sum<float>{}(values, [](auto x) {
     if (x > 0) return x;
     return -x;
   });
-#elif CASE == 4  // expect: a map must be a generic lambda
+#elif CASE == 4   // expect: a map must be a generic lambda
   Sum<float>{}(values, [](float x) { return x; });
+#elif CASE == 5   // expect: Take it as `auto& rng`
+  Sum<float>{}(samples(9, Philox{}), [](auto rng) { return rng.normal(); });
+#elif CASE == 6   // expect: capture it with [&]
+  Sum<float>{}(samples(9, Philox{}), [](auto& rng) {
+    return loop(3, 0.F, [=](auto /*step*/, auto x) mutable { return x + rng.normal(); });
+  });
+#elif CASE == 7   // expect: write max(a, b), without std::
+  Sum<float>{}(values, [](auto x) { return std::max(x, 0.F); });
+#elif CASE == 8   // expect: min and max without std::
+  Sum<float>{}(values, [](auto x) { return std::min(x, x * x); });
+#elif CASE == 9   // expect: the functions of <cmath> cannot take a traced value
+  Sum<float>{}(values, [](auto x) { return std::log1p(x); });
+#elif CASE == 10  // expect: put the data into a Table
+  Sum<float>{}(indices(1), [&](auto k) { return values[k]; });
 #else
   return static_cast<int>(Sum<float>{}(values));
 #endif

@@ -91,7 +91,7 @@ TEST_CASE("running out of address space is an error, after which the device work
 TEST_CASE("near the system's limit on mappings, PoCL is given no further program") {
   std::size_t limit = 0;
   std::ifstream("/proc/sys/vm/max_map_count") >> limit;
-  if (!detail::is_pocl(device()) || limit > 100'000) {
+  if (!detail::is_pocl(device().info()) || limit > 100'000) {
     test::skip("only PoCL keeps mappings, and only Linux's usual limit is quick to reach");
     return;
   }

@@ -9,6 +9,8 @@
 
 #include "support/test.hpp"
 
+#include <clfold/jobs/driver_wait.hpp>
+
 namespace test {
 
 /// The default device in `count` contexts, which the library takes for separate devices.

@@ -1,6 +1,8 @@
 // Indices, numbers and loops mean what people take them to mean, or are refused.
 #include "support/test.hpp"
 
+#include <clfold/inputs/opencl/numbers.hpp>
+
 using namespace clfold;
 
 namespace {

@@ -1,5 +1,7 @@
 #include "support/test.hpp"
 
+#include <clfold/ir/interpreter.hpp>
+#include <clfold/ir/passes.hpp>
 #include <tuple>
 
 using namespace clfold;
@@ -273,17 +275,25 @@ void compare(const RandomMap& map, Shape shape) {
        Transform<std::uint64_t, N>{Options{.launch = {.shape = shape}}}(source, map)) {
     found.push_back(buffer.to_vector());
   }
+  detail::Graph graph;
+  detail::record_map<std::uint64_t>(graph, source, map,
+                                    [](const auto& x, const auto&) { return x; });
+  detail::Graph optimised;
+  detail::optimise(graph, output_count, optimised);
+  detail::Interpreter as_traced(graph);
+  detail::Interpreter after_passes(optimised, graph);
   for (std::size_t i = 0; i < found[0].size(); ++i) {
     CAPTURE(i);
     const auto expected =
         std::apply([&](const auto&... columns) { return replay(map, columns[i]...); }, inputs);
     for (std::size_t k = 0; k < output_count; ++k) REQUIRE(found[k][i] == expected.at(k));
+    REQUIRE(std::ranges::equal((i % 2 == 0 ? as_traced : after_passes).run({}, i), expected));
   }
 }
 
 }  // namespace
 
-TEST_CASE("random expressions give the host's bits in every element") {
+TEST_CASE("random expressions have the same bits on the device, in replay and in the interpreter") {
   const std::string_view asked = detail::environment("CLFOLD_TEST_ROUNDS");
   const std::uint64_t rounds = asked.empty() ? 1 : std::stoull(std::string(asked));
   for (std::uint64_t round = 0; round < rounds; ++round) {

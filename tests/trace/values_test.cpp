@@ -187,3 +187,23 @@ TEST_CASE("mistakes in a map are refused before anything is built") {
                       }));
   CHECK_THROWS_NAMING(InvalidArgument, "outside", trace([&](auto x) { return x + escaped; }));
 }
+
+TEST_CASE("a mask is a factor of 1 or 0, and select takes tuples and arrays") {
+  const std::vector values{-2.F, 3.F, 5.F};
+  CHECK(Sum<float, 2>{}(values, [](auto x) { return x * (x > 0) + (x < 4) * 100; }) == 208);
+  CHECK(Sum<float, 2>{}(values, [](auto x) {
+          const auto [pair, flag] = select(x > 0, std::tuple{std::array{x, x * x}, x > 4},
+                                           std::pair{std::array{0.5F, 1.F}, x < 0});
+          return std::array{pair[0], pair[1], cast<float>(flag)};
+        }) == std::array{8.5F, 35.F, 2.F});
+}
+
+TEST_CASE("a count may be written as a whole floating number") {
+  CHECK(samples(1e6, Philox{}).size() == 1'000'000);
+  CHECK(samples(1e3, 3000, Philox{}).index_at(1) == 1001);
+  CHECK(indices(1e15).size() == 1'000'000'000'000'000);
+  CHECK(midpoints(0, 1, 1e3).size() == 1000);
+  for (const double bad : {2.5, -1.0, 1e19, std::nan("")}) {
+    CHECK_THROWS_NAMING(InvalidArgument, "whole number", samples(bad, Philox{}));
+  }
+}

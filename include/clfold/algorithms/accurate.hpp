@@ -4,7 +4,7 @@
 #include <type_traits>
 
 #include "clfold/algorithms/reduce.hpp"
-#include "clfold/engine/exact_job.hpp"
+#include "clfold/jobs/exact/job.hpp"
 #include "clfold/op/compensated.hpp"
 #include "clfold/op/covariance.hpp"
 

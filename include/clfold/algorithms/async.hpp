@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "clfold/engine/sources.hpp"
-#include "clfold/runtime/queue.hpp"
+#include "clfold/inputs/sources.hpp"
+#include "clfold/queue/queue.hpp"
 
 namespace clfold {
 namespace detail {

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "clfold/algorithms/transform.hpp"
-#include "clfold/engine/samples.hpp"
+#include "clfold/inputs/samples.hpp"
+#include "clfold/kernel/kernel.hpp"
 #include "clfold/math/chi_square.hpp"
-#include "clfold/runtime/kernel.hpp"
 
 namespace clfold {
 

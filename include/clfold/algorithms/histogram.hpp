@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
-#include "clfold/engine/binning.hpp"
-#include "clfold/engine/histogram_job.hpp"
-#include "clfold/engine/mapping.hpp"
-#include "clfold/engine/target.hpp"
+#include "clfold/inputs/mapping.hpp"
+#include "clfold/jobs/histogram/binning.hpp"
+#include "clfold/jobs/histogram/job.hpp"
+#include "clfold/schedule/target.hpp"
 
 namespace clfold {
 

@@ -10,7 +10,7 @@
 #include "clfold/algorithms/integrate/inspection.hpp"
 #include "clfold/algorithms/integrate/result.hpp"
 #include "clfold/algorithms/monte_carlo.hpp"
-#include "clfold/engine/collect_job.hpp"
+#include "clfold/jobs/collect/job.hpp"
 
 namespace clfold::detail {
 
@@ -113,7 +113,7 @@ struct Integrator {
     if (!reducer.options().checkpoint.path().empty()) {
       fail<InvalidArgument>({"an adaptive integral takes no checkpoint; a box or fixed rule does"});
     }
-    CollectJob<T> job(width, count, reducer.options().launch);
+    CollectJob job(type_of<T>, width, count, reducer.options().launch);
     {
       const Recorder recorder(&job.map);
       output(trace(Position::traced()));

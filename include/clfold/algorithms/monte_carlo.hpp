@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "clfold/algorithms/reduce.hpp"
-#include "clfold/engine/samples.hpp"
+#include "clfold/inputs/samples.hpp"
 #include "clfold/op/mean_and_error.hpp"
 
 namespace clfold {
@@ -93,15 +93,15 @@ class EstimateRun {
     auto result = first_.to(count);
     if (is_doubtful<MeanAndError>(result)) {
       if (!second_)
-        second_ =
-            std::make_unique<Pass<ScaledMeanAndError>>(*this, for_second_pass(reducer_.options()));
+        second_ = std::make_unique<Pass<ScaledMeanAndError>>(
+            *this, for_later_pass(reducer_.options(), count));
       mend_result<MeanAndError>(result, second_->to(count));
     }
     return result;
   }
 
   /// Follows the last step. It may throw, which a `unique_ptr`'s destructor must not.
-  void finish() { delete second_.release(); }
+  void finish() { delete second_.release(); }  // NOLINT(readability-uniqueptr-delete-release)
 
  private:
   static const Job& require_samples(const Job& job) {

@@ -4,13 +4,13 @@
 #include <type_traits>
 #include <utility>
 
-#include "clfold/engine/fold_job.hpp"
-#include "clfold/engine/rows_job.hpp"
-#include "clfold/engine/target.hpp"
+#include "clfold/jobs/fold/job.hpp"
+#include "clfold/jobs/rows/job.hpp"
 #include "clfold/op/arithmetic.hpp"
 #include "clfold/op/combined.hpp"
 #include "clfold/op/extremes.hpp"
 #include "clfold/op/rescaled.hpp"
+#include "clfold/schedule/target.hpp"
 
 namespace clfold {
 namespace detail {
@@ -32,13 +32,6 @@ auto make_fold(const Op& op, int width, const Launch& launch, const S& source, M
   }
 }
 
-/// A checkpoint and a report are of one job, and stay with the first pass.
-inline Options for_second_pass(Options options) {
-  options.checkpoint = {};
-  options.report = {};
-  return options;
-}
-
 }  // namespace detail
 
 /// Reduces a mapped source by `Op`, accumulating in `T` with vectors of `N` lanes. The result has
@@ -57,8 +50,9 @@ class Reduce : public detail::Reducer {
   /// A map that returns several values gives an array of results.
   template <Source S, Map M = detail::Identity>
   auto operator()(const S& source, M map = {}) const try {
-    return in_passes([&](const auto& op, const Options& settings) {
+    return in_passes([&](const auto& op, const Options& settings, std::uint64_t& elements) {
       const auto job = detail::make_fold<T>(op, N, settings.launch, source, map);
+      elements = job.count;
       if (job.count == 0) {
         detail::execute_nothing(target(), settings);
         return job.empty();
@@ -82,9 +76,10 @@ class Reduce : public detail::Reducer {
   /// which has the bits of reducing that row alone.
   template <Source S, Map M = detail::Identity>
   auto rows(const S& source, std::uint64_t columns, M map = {}) const try {
-    return in_passes([&](const auto& op, const Options& settings) {
+    return in_passes([&](const auto& op, const Options& settings, std::uint64_t& elements) {
       const auto job =
           detail::make_fold<T, detail::RowsFold>(op, N, settings.launch, source, map, columns);
+      elements = job.count;
       if (job.count == 0) detail::execute_nothing(target(), settings);
       return job.results(job.count == 0 ? "" : detail::execute(target(), settings, job));
     });
@@ -102,11 +97,13 @@ class Reduce : public detail::Reducer {
   /// The result of `pass`, mended by a second one where squares left the range of `T`.
   template <class Pass>
   auto in_passes(const Pass& pass) const {
-    auto result = pass(op_, options());
+    std::uint64_t elements = 0;
+    auto result = pass(op_, options(), elements);
     if constexpr (detail::Rescales<Op>) {
       if (detail::is_doubtful<Op>(result)) {
         detail::mend_result<Op>(
-            result, pass(detail::second_pass_of(op_), detail::for_second_pass(options())));
+            result, pass(detail::second_pass_of(op_), detail::for_later_pass(options(), elements),
+                         elements));
       }
     }
     return result;

@@ -9,9 +9,10 @@
 #include <mutex>
 #include <string>
 
-#include "clfold/engine/mapping.hpp"
-#include "clfold/engine/target.hpp"
+#include "clfold/core/clock.hpp"
+#include "clfold/inputs/mapping.hpp"
 #include "clfold/runtime/disk_cache.hpp"
+#include "clfold/schedule/target.hpp"
 
 namespace clfold {
 namespace detail {

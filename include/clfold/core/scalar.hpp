@@ -82,6 +82,11 @@ constexpr std::uint64_t to_bits(T number) {
   return std::bit_cast<Bits<T>>(number);
 }
 
+template <class T>
+constexpr T from_bits(std::uint64_t bits) {
+  return std::bit_cast<T>(static_cast<Bits<T>>(bits));
+}
+
 /// Devices disagree on the sign and payload of a NaN, so results carry this one.
 template <class T>
 constexpr T with_quiet_nan(T number) {

@@ -10,6 +10,8 @@
 #include <string>
 #include <string_view>
 
+#include "clfold/core/compiled.hpp"
+
 // Marks code that runs once per program or on failure. Optimising it for size and keeping it out
 // of line is what keeps a user's compile time low.
 #if defined(__GNUC__)
@@ -71,19 +73,6 @@ CLFOLD_NOINLINE inline void append(std::string& out, Pieces pieces) {
 CLFOLD_NOINLINE inline std::string cat(Pieces pieces) {
   std::string out;
   append(out, pieces);
-  return out;
-}
-
-/// `pattern` with `$0` to `$9` replaced by the pieces at those positions.
-CLFOLD_COLD inline std::string fill(std::string_view pattern, Pieces pieces) {
-  std::string out;
-  for (std::size_t i = 0; i < pattern.size(); ++i) {
-    if (pattern[i] == '$') {
-      pieces.begin()[pattern[++i] - '0'].append_to(out);
-    } else {
-      out += pattern[i];
-    }
-  }
   return out;
 }
 

@@ -1,39 +1,4 @@
-// Settings of a reducer. None of them changes an answer.
+// Release 1.0 had this header. What it declared has moved.
 #pragma once
 
-#include <cstddef>
-
-#include "clfold/engine/hooks.hpp"
-
-namespace clfold {
-
-/// How a kernel divides its work.
-enum class Shape {
-  automatic,  ///< The one made for the device.
-  cpu,        ///< Each work-item takes a long run of whole rows. No barriers.
-  gpu,        ///< Work-items share rows, and each group finishes with a tree in local memory.
-};
-
-/// Launch settings, for experiments. Zero leaves the choice to the library.
-struct Launch {
-  std::size_t work_items = 0;  ///< The most work-items in a launch.
-  std::size_t group_size = 0;  ///< Lowered to a power of two that the device can run.
-  unsigned unroll = 0;         ///< Rows in one pass of the inner loop: a power of two up to 32.
-  Shape shape = Shape::automatic;
-  int width = 0;  ///< The width that `auto_width` stands for.
-};
-
-/// Settings of a reducer. None of them changes an answer.
-struct Options {
-  Launch launch{};
-  /// Takes `const Progress&`. Called on the caller's thread, about ten times a second.
-  detail::ProgressHook progress{};
-  /// A `std::stop_token`. Once a stop is requested, the call throws `Cancelled`.
-  detail::StopHook stop{};
-  /// A `Report*`, which each call fills, even one that throws.
-  detail::ReportHook report{};
-  /// A path, or a path and the seconds between saves.
-  Checkpoint checkpoint{};
-};
-
-}  // namespace clfold
+#include "clfold/clfold.hpp"

@@ -38,7 +38,8 @@ Value<T> flip_sign(const Value<T>& x, const Value<Bits<T>>& sign) {
   return clfold::bit_cast<T>(bits_of(x) ^ (sign & Format<T>::sign_bit));
 }
 
-/// A magnitude less the nearest even number, exactly; NaN for infinity. PoCL's `rint` is slow.
+/// A magnitude less the nearest even number, exactly; NaN for infinity. See
+/// `slow_rint` in runtime/quirks.hpp.
 template <class T>
 Value<T> less_nearest_even(const Value<T>& size) {
   constexpr T all_even = T{2} * Format<T>::implicit_bit;
@@ -77,19 +78,6 @@ template <class T>
 Extended<T> exact_product(const Value<T>& a, const Value<T>& b) {
   const Value<T> product = a * b;
   return {product, clfold::fma(a, b, -product)};
-}
-
-/// Runs `body(size)` if `size` exceeds the positive `limit` in any lane. The body must leave the
-/// other lanes as they are. Its work must start from its argument: this is emitted as a loop, and
-/// compilers move what is invariant out of it, where every element would pay for it.
-template <class T, class Body>
-void where_above(const Value<T>& size, T limit, const Body& body) {
-  Variable<T> pending(size);
-  while_any([&] { return pending.get() > limit; },
-            [&] {
-              body(pending.get());
-              pending.set(T{0});
-            });
 }
 
 /// One type for each body, so that it is traced once whatever the arguments were converted from.

@@ -49,6 +49,19 @@ auto minmag(Real auto x, Real auto y) {
 }
 auto mad(Real auto a, Real auto b, Real auto c) { return a * b + c; }
 
+/// The driver's function `name`, for which `host` stands in on numbers.
+template <class T, class Host, class... X>
+auto driver_function(const char* name, Host host, const X&... x) {
+  const auto apply = [&](const auto&... value) {
+    if ((Access::traced(value) || ...)) {
+      return Access::node<T>(record(Code::driver, type_of<T>, {Access::typed(value)...}, name));
+    }
+    return Access::host(rounded(static_cast<T>(host(Access::number(value)...))),
+                        (Access::is_constant(value) && ...));
+  };
+  return like<X...>(apply(meet<T>(x)...));
+}
+
 }  // namespace detail::on_host
 
 namespace fast {
@@ -57,13 +70,14 @@ namespace fast {
 // NOLINTBEGIN(bugprone-macro-parentheses, bugprone-branch-clone, concurrency-mt-unsafe)
 
 // Defines `name` as the built-in `plain`, which for `float` takes the `prefix`.
-#define CLFOLD_DRIVER_FUNCTION(count, name, prefix, plain)                              \
-  template <class... X>                                                                 \
-    requires detail::RealArguments<count, X...>                                         \
-  auto name(const X&... x) {                                                            \
-    using T = detail::CommonReal<X...>;                                                 \
-    const auto host = [](auto... number) { return detail::on_host::plain(number...); }; \
-    return detail::builtin<T>(sizeof(T) == 4 ? prefix #plain : #plain, host, x...);     \
+#define CLFOLD_DRIVER_FUNCTION(count, name, prefix, plain)                                    \
+  template <class... X>                                                                       \
+    requires detail::RealArguments<count, X...>                                               \
+  auto name(const X&... x) {                                                                  \
+    using T = detail::CommonReal<X...>;                                                       \
+    const auto host = [](auto... number) { return detail::on_host::plain(number...); };       \
+    return detail::on_host::driver_function<T>(sizeof(T) == 4 ? prefix #plain : #plain, host, \
+                                               x...);                                         \
   }
 #define CLFOLD_PLAIN(r, count, name) CLFOLD_DRIVER_FUNCTION(count, name, "", name)
 #define CLFOLD_NATIVE(r, count, name) \
@@ -97,7 +111,8 @@ template <class A, class B>
 auto divide(const A& a, const B& b) {
   using T = detail::CommonReal<A, B>;
   if constexpr (std::is_same_v<T, float>) {
-    return detail::builtin<T>("native_divide", [](T x, T y) { return x / y; }, a, b);
+    return detail::on_host::driver_function<T>(
+        "native_divide", [](T x, T y) { return x / y; }, a, b);
   } else {
     return detail::like<A, B>(detail::to_value<T>(a) / detail::to_value<T>(b));
   }

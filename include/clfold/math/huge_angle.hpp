@@ -19,14 +19,7 @@ using Angle = std::tuple<Value<Bits<T>>, Value<T>>;
 /// The upper word of the product.
 template <class Word>
 Value<Word> upper_product(const Value<Word>& a, const Value<Word>& b) {
-  const auto host = [](Word x, Word y) {
-    constexpr int half = 4 * sizeof(Word);
-    constexpr Word mask = (Word{1} << half) - 1;
-    const Word first = (x >> half) * (y & mask) + ((x & mask) * (y & mask) >> half);
-    const Word second = (x & mask) * (y >> half) + (first & mask);
-    return (x >> half) * (y >> half) + (first >> half) + (second >> half);
-  };
-  return builtin<Word>("mul_hi", host, a, b);
+  return operate<Code::multiply_high, Word>(a, b);
 }
 
 /// Three words of the digits of 2 / pi, from bit `position` on. The table moves by each power of

@@ -65,10 +65,8 @@ Value<T> inverse_normal_cdf_of(const Value<T>& p) {
   const Value<T> w = select(spread > T{0}, -log_of_normal(spread), Format<T>::infinity);
   const Value<T> central = centred * polynomial(w - C::central_limit / 2, C::inverse_central);
   Variable<T> deviate(central);
-  where_above(w, C::central_limit, [&](const Value<T>& depth) {
-    const Mask in_tail = depth > C::central_limit;
-    const Value<T> size = tail_deviate(select(in_tail & (p > T{0.5}), T{1} - p, p));
-    deviate.set(select(in_tail, flip_sign(size, bits_of(centred)), central));
+  when(w > C::central_limit, [&] {
+    deviate.set(flip_sign(tail_deviate(select(p > T{0.5}, T{1} - p, p)), bits_of(centred)));
   });
   return deviate.get();
 }

@@ -65,12 +65,11 @@ Angle<T> reduce_angle(const Value<T>& size) {
 
   Variable<T> rest(ordinary);
   Variable<Bits<T>> quarters(bits_of(shifted));
-  where_above(size, huge, [&](const Value<T>& angle) {
+  when((size > huge) & (size < Format<T>::infinity), [&] {
     const auto [huge_quarters, huge_rest] =
-        call("reduce_huge_angle", Invoke<reduce_huge_angle<T>>{}, angle);
-    const Mask replaced = (angle > huge) & (angle < Format<T>::infinity);
-    rest.set(select(replaced, huge_rest, ordinary));
-    quarters.set(select(replaced, huge_quarters + Ahead, bits_of(shifted)));
+        call("reduce_huge_angle", Invoke<reduce_huge_angle<T>>{}, size);
+    rest.set(huge_rest);
+    quarters.set(huge_quarters + Ahead);
   });
   return {quarters.get(), rest.get()};
 }

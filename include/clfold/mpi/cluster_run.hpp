@@ -10,10 +10,11 @@
 #include <utility>
 #include <vector>
 
-#include "clfold/engine/target.hpp"
 #include "clfold/mpi/ranks.hpp"
 #include "clfold/mpi/rounds.hpp"
 #include "clfold/mpi/seams.hpp"
+#include "clfold/schedule/supervised_run.hpp"
+#include "clfold/schedule/target.hpp"
 
 namespace clfold::detail {
 
@@ -23,12 +24,12 @@ struct WithSeams {
   Seams seams;
 };
 
-class ClusterRun final : WithSeams, public Supervisor<> {
+class ClusterRun final : WithSeams, public SupervisedRun<> {
  public:
   ClusterRun(Ranks& ranks, const std::vector<Device>& devices, const Options& options,
              const Job& job)
       : WithSeams{ranks.take_turn(), {job, devices}},
-        Supervisor(devices, options, job, Vetting::promise),
+        SupervisedRun(devices, options, job, PromiseCheck::promise),
         ranks_(ranks),
         rounds_(job, ranks.size()) {
     const JobIdentity identity = identify(job, devices);
@@ -58,7 +59,7 @@ class ClusterRun final : WithSeams, public Supervisor<> {
 
   void finish() override {
     try {
-      Supervisor::finish();
+      SupervisedRun::finish();
       ranks_.agree("the end of a call");
     } catch (...) {
       ranks_.share_error();
@@ -98,11 +99,11 @@ class ClusterRun final : WithSeams, public Supervisor<> {
       own[0] = ranks_.scatter(ranks_.rank() == 0 ? rounds_.divide(round) : std::vector<Part>{});
     }
 
-    Forest forest(done_.job());
+    PartialResults results(done_.job());
     const auto count = static_cast<double>(own[0].count + own[1].count);
     // The others are taken to be as far as this rank. Only the result makes it the whole.
     const auto look_out = [&] {
-      const double fraction = count == 0 ? 0 : static_cast<double>(forest.size()) / count;
+      const double fraction = count == 0 ? 0 : static_cast<double>(results.size()) / count;
       look(plan_.done +
            smaller(static_cast<std::uint64_t>(fraction * static_cast<double>(round.count)),
                    round.count - 1));
@@ -110,7 +111,7 @@ class ClusterRun final : WithSeams, public Supervisor<> {
     const double start = now();
     try {
       for (const Part part : own) {
-        team_.compute(forest, part, [&] {
+        scheduler_.compute(results, part, [&] {
           if (ranks_.alarmed()) throw Alarm{};  // NOLINT(hicpp-exception-baseclass)
           look_out();
         });
@@ -121,25 +122,25 @@ class ClusterRun final : WithSeams, public Supervisor<> {
 
     ranks_.agree("the end of a round", look_out);
     rounds_.observe(round, ranks_.gather(speed));
-    gather(forest);
+    gather(results);
     if (ranks_.rank() != 0) return;
-    for (const Forest::Tree& tree : forest.trees()) done_.add(tree.part, tree.partial);
+    for (const PartialResults::Tree& tree : results.trees()) done_.add(tree.part, tree.partial);
   }
 
   /// Brings all subtrees to rank 0 along a binomial tree. Neighbours are joined on the way, so no
   /// message has more than two of each size.
-  void gather(Forest& forest) const {
+  void gather(PartialResults& results) const {
     std::exception_ptr error;  // Waits until no rank depends on this one.
     const int rank = ranks_.rank();
     for (int step = 1; step < ranks_.size(); step *= 2) {
       if ((rank & step) != 0) {
-        ranks_.send(pack(forest), rank - step);
+        ranks_.send(pack(results), rank - step);
         break;
       }
       if (rank + step >= ranks_.size()) continue;
       const std::string bytes = ranks_.receive(rank + step);
       try {
-        unpack(bytes, forest);
+        unpack(bytes, results);
       } catch (...) {
         error = std::current_exception();
       }
@@ -149,20 +150,20 @@ class ClusterRun final : WithSeams, public Supervisor<> {
 
   using Label = std::array<std::uint64_t, 3>;  // A tree's first element, count and bytes.
 
-  static std::string pack(const Forest& forest) {
+  static std::string pack(const PartialResults& results) {
     std::string bytes;
-    for (const auto& [part, partial] : forest.trees()) {
+    for (const auto& [part, partial] : results.trees()) {
       const Label label{part.first, part.count, partial.size()};
       bytes.append(reinterpret_cast<const char*>(label.data()), sizeof label).append(partial);
     }
     return bytes;
   }
 
-  static void unpack(const std::string& bytes, Forest& forest) {
+  static void unpack(const std::string& bytes, PartialResults& results) {
     Label label{};
     for (std::size_t at = 0; at < bytes.size(); at += sizeof label + label[2]) {
       std::memcpy(label.data(), &bytes[at], sizeof label);
-      forest.add({label[0], label[1]}, bytes.substr(at + sizeof label, label[2]));
+      results.add({label[0], label[1]}, bytes.substr(at + sizeof label, label[2]));
     }
   }
 

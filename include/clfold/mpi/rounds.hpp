@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "clfold/engine/job.hpp"
+#include "clfold/jobs/job.hpp"
 
 namespace clfold::detail {
 

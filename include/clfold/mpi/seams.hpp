@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "clfold/algorithms/async.hpp"
-#include "clfold/engine/identity.hpp"
-#include "clfold/engine/sources.hpp"
+#include "clfold/checkpoint/identity.hpp"
+#include "clfold/inputs/sources.hpp"
 #include "clfold/mpi/ranks.hpp"
 
 namespace clfold::detail {

@@ -64,6 +64,7 @@ namespace detail {
 template <class Op, std::size_t K>
 struct Each {
   static constexpr std::size_t inputs = K;
+  static constexpr std::size_t alike_parts = K;
   Op op;
 
   auto start(const auto& x, const Index& index) const {
@@ -84,9 +85,7 @@ struct Each {
  private:
   template <class Make>
   static auto each(const Make& make) {
-    return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      return std::array<decltype(make(0)), K>{make(I)...};
-    }(std::make_index_sequence<K>{});
+    return array_of<K>(make);
   }
 };
 

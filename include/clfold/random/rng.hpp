@@ -31,7 +31,11 @@ class Rng final : detail::LoopObserver {
  public:
   using value_type = T;  ///< The type of the variates.
 
-  Rng(const Rng&) = delete;
+  Rng(const Rng& other) : words_(other.words_), mirrored_(other.mirrored_) {
+    static_assert(detail::always_false<T>,
+                  "clfold: a copy of rng would repeat its draws. Take it as `auto& rng`, and "
+                  "capture it with [&].");
+  }
   Rng& operator=(const Rng&) = delete;
   ~Rng() {
     if (recorder_ != nullptr) recorder_->observer = outer_;
@@ -139,7 +143,7 @@ class Rng final : detail::LoopObserver {
   }
 
   template <class MakePair>
-  Value<T> from_pair(detail::Stock<Drawn, 2>& stock, const MakePair& make_pair) {
+  Value<T> from_pair(detail::DrawBuffer<Drawn, 2>& stock, const MakePair& make_pair) {
     const Unwatched carried;
     const Value<Drawn> normal = stock.take([&] {
       const detail::Draw<Drawn> size = draw(false);
@@ -168,8 +172,8 @@ class Rng final : detail::LoopObserver {
   }
 
   detail::WordStream<G> words_;
-  detail::Stock<Drawn, 2> normals_;
-  detail::Stock<Drawn, 2> fast_normals_;
+  detail::DrawBuffer<Drawn, 2> normals_;
+  detail::DrawBuffer<Drawn, 2> fast_normals_;
   detail::WideWord sample_;
   detail::WideWord index_;  // The same, as a count.
   std::uint64_t seed_ = 0;

@@ -12,7 +12,7 @@ namespace clfold::detail {
 /// Values that are made `K` at a time and used one at a time. Until a loop starts, the tracer
 /// knows how many are left. From then on the kernel counts them, with one count for all lanes.
 template <class T, std::size_t K>
-class Stock {
+class DrawBuffer {
  public:
   template <class Refill>
   Value<T> take(const Refill& refill) {
@@ -193,8 +193,8 @@ class WordStream {
     for (const std::uint64_t sample : {2U, 0x9E3779B9U}) {
       varies = varies || !is_same_tree(words, probe(sample, 0).first);
     }
-    // Words that are the sample's own number are a sweep, and no accident.
-    if (!stays || !varies || number_of(words[0]) == 1) return;
+    // Words that are the sample's own number, or the state as it is, are no accident.
+    if (!stays || !varies || number_of(words[0]) == 1 || computes_nothing()) return;
     for (const std::uint64_t block : {1U, 2U, 3U, 1023U}) {
       if (!is_same_tree(words, probe(1, block).first)) return;
     }
@@ -203,12 +203,20 @@ class WordStream {
          "its state nor uses the block number; take the state by reference"});
   }
 
+  [[nodiscard]] bool computes_nothing() const {
+    Graph graph;
+    const Recorder recorder(&graph);
+    auto state = inputs<State>();
+    block_of(generator_, state, input<std::uint64_t>());
+    return graph.size == 0;
+  }
+
   static constexpr const char* not_advanced = "did not advance the generator's state in a loop";
 
   const G& generator_;
   State state_;
   std::uint64_t block_ = 0;
-  Stock<std::uint32_t, std::tuple_size_v<Words>> words_;
+  DrawBuffer<std::uint32_t, std::tuple_size_v<Words>> words_;
   bool counted_ = false;
   bool drawn_ = false;  // Since the kernel counts.
 

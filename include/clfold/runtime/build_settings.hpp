@@ -6,12 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "clfold/runtime/device_info.hpp"
-#include "clfold/trace/rounded.hpp"
+#include "clfold/runtime/quirks.hpp"
 
 namespace clfold::detail {
-
-inline bool is_oclgrind(const DeviceInfo& info) { return contains(info.name, "Oclgrind"); }
 
 inline bool offers_rounding(const DeviceInfo& info) {
   return (info.float_config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
@@ -26,33 +23,15 @@ inline Rounding rounding_of(const DeviceInfo& info) {
 
 /// The options that every program gets on this device, each after a space.
 CLFOLD_COLD inline std::string device_options(const DeviceInfo& info) {
-  return cat({offers_rounding(info) ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
-              // PoCL prints "N warnings generated." for wide vectors.
-              " -w",
-              // Oclgrind cannot run some of what its own optimiser and inliner emit.
-              is_oclgrind(info) ? " -cl-opt-disable -D always_inline=unused" : ""});
+  return cat({offers_rounding(info) ? " -cl-fp32-correctly-rounded-divide-sqrt" : "", no_warnings,
+              is_oclgrind(info) ? no_optimiser : ""});
 }
 
 /// The variables that add options to every build of this device's driver, as in `NAME="value"`, or
-/// "" where none is set. No query shows them. A driver may go on using a value that it has once
-/// read, as PoCL does, so every value that this process has seen still counts.
+/// "" where none is set. A driver may go on using a value that it has once read, so
+/// every value that this process has seen still counts.
 CLFOLD_COLD inline std::string build_environment(const DeviceInfo& info) {
-  struct Variable {
-    const char* platform;  // Part of its name.
-    const char* name;
-  };
-  static constexpr std::array<Variable, 10> variables{{
-      {"Portable Computing Language", "POCL_EXTRA_BUILD_FLAGS"},
-      {"Oclgrind", "OCLGRIND_BUILD_OPTIONS"},
-      {"AMD", "AMD_OCL_BUILD_OPTIONS"},
-      {"AMD", "AMD_OCL_BUILD_OPTIONS_APPEND"},
-      {"AMD", "AMD_OCL_LINK_OPTIONS_APPEND"},
-      {"Clover", "CLOVER_EXTRA_BUILD_OPTIONS"},
-      {"Clover", "CLOVER_EXTRA_COMPILE_OPTIONS"},
-      {"Intel", "IGC_ExtraOCLOptions"},
-      {"Intel", "InjectApiBuildOptions"},
-      {"Intel", "InjectInternalBuildOptions"},
-  }};
+  constexpr const auto& variables = build_variables;
   struct Seen {
     std::mutex mutex;
     std::array<std::string, variables.size()> settings;

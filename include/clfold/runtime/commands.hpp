@@ -4,7 +4,6 @@
 #include <cstddef>
 
 #include "clfold/runtime/device.hpp"
-#include "clfold/runtime/program.hpp"
 
 namespace clfold::detail {
 
@@ -24,10 +23,9 @@ inline Handle<cl_mem> create_memory(const Device& device, cl_mem_flags flags, st
   return memory;
 }
 
-/// PoCL otherwise puts off allocating until the first use, and aborts if that fails.
 inline cl_mem_flags allocation_flags(const Device& device) {
-  const bool on_host = device.is_cpu() && device.info().shares_host_memory;
-  return cl_mem_flags{CL_MEM_READ_WRITE} | (on_host ? cl_mem_flags{CL_MEM_ALLOC_HOST_PTR} : 0);
+  const cl_mem_flags where = quirks_of(device).allocates_late ? CL_MEM_ALLOC_HOST_PTR : 0;
+  return CL_MEM_READ_WRITE | where;
 }
 
 inline Handle<cl_mem> allocate(const Device& device, std::size_t bytes) {
@@ -78,89 +76,5 @@ inline void enqueue_zero(cl_command_queue queue, cl_mem memory, std::size_t offs
   check(clEnqueueFillBuffer(queue, memory, &zero, 1, offset, bytes, 0, nullptr, event),
         "clEnqueueFillBuffer");
 }
-
-/// One kernel object, whose arguments are set in order. For one thread at a time.
-class Launcher {
- public:
-  Launcher() = default;
-  CLFOLD_COLD Launcher(const Device& device, const Program& program, const char* name)
-      : kernel_(create("clCreateKernel", clCreateKernel, program->get(), name)) {
-    const DeviceInfo& info = device.info();
-    group_limit_ = smaller(ask<std::size_t>(device, CL_KERNEL_WORK_GROUP_SIZE),
-                           smaller(info.max_group_size, info.max_group_extent[0]));
-    const auto own = ask<cl_ulong>(device, CL_KERNEL_LOCAL_MEM_SIZE);
-    if (own > info.local_memory) {
-      fail<DeviceError>({"the kernel needs ", own, " bytes of local memory, and \"", info.name,
-                         "\" has ", info.local_memory});
-    }
-    // An argument may have to be padded to its alignment.
-    local_room_ = info.local_memory - smaller(own + 64, info.local_memory);
-  }
-
-  explicit operator bool() const { return static_cast<bool>(kernel_); }
-  [[nodiscard]] std::size_t group_limit() const { return group_limit_; }
-  /// The local memory that is left for arguments.
-  [[nodiscard]] std::uint64_t local_room() const { return local_room_; }
-
-  /// Lowers the group limit until each work-item has this much local memory.
-  void leave_room_for(std::size_t item_bytes) {
-    group_limit_ =
-        static_cast<std::size_t>(smaller(larger(local_room_ / item_bytes, 1), group_limit_));
-  }
-
-  /// Starts again at the first argument.
-  Launcher& begin() {
-    next_ = 0;
-    return *this;
-  }
-  CLFOLD_NOINLINE Launcher& add_bytes(const void* data, std::size_t size) {
-    check(clSetKernelArg(kernel_.get(), next_++, size, data), "clSetKernelArg");
-    return *this;
-  }
-  template <class T>
-  Launcher& add(const T& value) {
-    return add_bytes(static_cast<const void*>(&value),
-                     sizeof(T));  // NOLINT(bugprone-sizeof-expression): T may be cl_mem.
-  }
-  Launcher& add_local(std::size_t bytes) {
-    if (bytes > local_room_) {
-      fail<DeviceError>({"the kernel needs ", bytes,
-                         " more bytes of local memory, and the device has ", local_room_, " left"});
-    }
-    return add_bytes(nullptr, bytes);
-  }
-
-  /// Enqueues `groups` groups of `group_size` work-items.
-  CLFOLD_NOINLINE void launch(cl_command_queue queue, std::size_t groups, std::size_t group_size) {
-    const std::size_t items = groups * group_size;
-    cl_event event = nullptr;
-    check(clEnqueueNDRangeKernel(queue, kernel_.get(), 1, nullptr, &items, &group_size, 0, nullptr,
-                                 &event),
-          "clEnqueueNDRangeKernel");
-    launches_.push_back(Handle(event));
-  }
-
-  /// Throws if a launch has failed. Its output would still hold an earlier call's answer.
-  void confirm_launches() {
-    for (const Handle<cl_event>& launch : launches_) confirm(launch, "running a kernel");
-    forget_launches();
-  }
-  void forget_launches() {
-    while (!launches_.empty()) launches_.pop_back();
-  }
-
- private:
-  template <class T>
-  [[nodiscard]] T ask(const Device& device, cl_kernel_work_group_info key) const {
-    return query<T>("clGetKernelWorkGroupInfo", clGetKernelWorkGroupInfo, kernel_.get(),
-                    device.id(), key);
-  }
-
-  Handle<cl_kernel> kernel_;
-  List<Handle<cl_event>> launches_;
-  std::size_t group_limit_ = 1;
-  std::uint64_t local_room_ = 0;
-  cl_uint next_ = 0;
-};
 
 }  // namespace clfold::detail

@@ -9,7 +9,6 @@
 #include "clfold/core/scalar.hpp"
 #include "clfold/runtime/device_state.hpp"
 #include "clfold/runtime/partition.hpp"
-#include "clfold/runtime/self_test.hpp"
 
 namespace clfold {
 namespace detail {
@@ -24,6 +23,10 @@ inline bool has_property(cl_command_queue queue, cl_command_queue_properties pro
 }
 
 struct DeviceAccess;
+
+// Defined in self_test.hpp.
+CLFOLD_FUNCTION const char* promise_obstacle(DeviceState& state, Type type);
+CLFOLD_FUNCTION const char* tested_obstacle(DeviceState& state, Type type);
 
 }  // namespace detail
 
@@ -125,6 +128,8 @@ struct DeviceAccess {
   static void set_unnamed(Device& device) { device.unnamed_ = true; }
 };
 
+inline const Quirks& quirks_of(const Device& device) { return DeviceAccess::state(device).quirks; }
+
 /// Why the device's arithmetic in `type` might give other bits, or null. The text lives as long as
 /// the device.
 inline const char* promise_obstacle(const Device& device, Type type) {
@@ -154,3 +159,7 @@ inline void require_fp64(const Device& device) {
 
 }  // namespace detail
 }  // namespace clfold
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/runtime/self_test.hpp"
+#endif

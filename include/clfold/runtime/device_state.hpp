@@ -6,10 +6,10 @@
 #include <mutex>
 #include <string>
 
+#include "clfold/codegen/program_text.hpp"
 #include "clfold/runtime/api.hpp"
 #include "clfold/runtime/build_settings.hpp"
 #include "clfold/runtime/memo.hpp"
-#include "clfold/source/program_text.hpp"
 
 namespace clfold::detail {
 
@@ -17,7 +17,7 @@ namespace clfold::detail {
 struct DeviceState {
   Handle<cl_device_id> id;
   DeviceInfo info;
-  bool has_ptx = false;   // Of compute capability 8 or later.
+  Quirks quirks;
   bool has_int64 = true;  // An embedded profile may lack them.
   std::mutex mutex;
   std::atomic<bool> opened = false;  // Listing devices must not pay for a context on each.
@@ -42,10 +42,7 @@ CLFOLD_COLD inline std::shared_ptr<DeviceState> make_device_state(cl_device_id i
   state->id = Handle<cl_device_id>::share(id);
   read_device_info(id, state->info);
   build_environment(state->info);  // Some drivers read it as they start.
-  constexpr cl_device_info compute_capability_major = 0x4000;
-  state->has_ptx = state->info.platform == "NVIDIA CUDA" &&
-                   contains(state->info.extensions, "cl_nv_device_attribute_query") &&
-                   device_query<cl_uint>(id, compute_capability_major) >= 8;
+  state->quirks = quirks_of(id, state->info);
   state->has_int64 = device_text(id, CL_DEVICE_PROFILE) != "EMBEDDED_PROFILE" ||
                      contains(state->info.extensions, "cles_khr_int64");
   return state;

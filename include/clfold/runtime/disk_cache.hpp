@@ -6,10 +6,10 @@
 #include <string>
 #include <string_view>
 
+#include "clfold/codegen/program_text.hpp"
 #include "clfold/core/checksum.hpp"
 #include "clfold/core/files.hpp"
 #include "clfold/runtime/build_settings.hpp"
-#include "clfold/source/program_text.hpp"
 
 namespace clfold::detail {
 

@@ -5,7 +5,8 @@
 #include <cstdint>
 #include <string>
 
-#include "clfold/trace/rounded.hpp"
+#include "clfold/codegen/dialect.hpp"
+#include "clfold/codegen/rounded.hpp"
 
 namespace clfold::detail {
 
@@ -46,13 +47,17 @@ class KnownAnswers {
       const bool own = type == Type::f32 && rounding == Rounding::library;
       for (const int lanes : {1, 4}) {
         const std::string name = vector_name(type, lanes);
-        if (own) append(text, {rounded_divide(lanes), rounded_sqrt(lanes)});
-        text += fill(probe, {name, vector_name(integer_type(size_of(type), false), lanes),
-                             lanes == 1 ? "" : "4", cases, lanes == 1 ? 3 : 3 + formulas,
-                             own ? cat({"rounded_divide_", name, "(a, b)"}) : "((a) / (b))",
-                             own ? cat({"rounded_sqrt_", name}) : "sqrt"});
-        calls += fill("  if (i % $1 == 0) probe_$0(data + $2 + i);\n",
-                      {name, lanes, type == Type::f32 ? 0 : words});
+        if (own) append(text, {rounded_definition(true, lanes), rounded_definition(false, lanes)});
+        text += fill(probe,
+                     {{"real", name},
+                      {"bits", vector_name(integer_type(size_of(type), false), lanes)},
+                      {"lanes", lanes == 1 ? "" : "4"},
+                      {"cases", cases},
+                      {"row", lanes == 1 ? 3 : 3 + formulas},
+                      {"quotient", own ? cat({"rounded_divide_", name, "(a, b)"}) : "((a) / (b))"},
+                      {"root", own ? cat({"rounded_sqrt_", name}) : "sqrt"}});
+        append(calls, {"  if (i % ", lanes, " == 0) probe_", name, "(data + ",
+                       type == Type::f32 ? 0 : words, " + i);\n"});
       }
     }
     return cat({text, "__kernel void known_answers(__global ulong* data) {\n",
@@ -115,12 +120,12 @@ class KnownAnswers {
 
   static constexpr const char* probe = R"(#define vload(offset, from) (from)[offset]
 #define vstore(x, offset, to) (to)[offset] = x
-#define OPERAND(row) as_$0(convert_$1(vload$2(0, data + row * $3)))
-#define RESULT(row, x) vstore$2(convert_ulong$2(as_$1(x)), 0, data + ($4 + row) * $3)
-#define DIVIDE(a, b) $5
-CLFOLD_INLINE void probe_$0(__global ulong* data) {
-  const $0 a = OPERAND(0), b = OPERAND(1), c = OPERAND(2), zero = 0, three = 3;
-  const ulong$2 whole = vload$2(0, data) * 0x9E3779B97F4A7C15ul;
+#define OPERAND(row) as_$real(convert_$bits(vload$lanes(0, data + row * $cases)))
+#define RESULT(row, x) vstore$lanes(convert_ulong$lanes(as_$bits(x)), 0, data + ($row + row) * $cases)
+#define DIVIDE(a, b) $quotient
+CLFOLD_INLINE void probe_$real(__global ulong* data) {
+  const $real a = OPERAND(0), b = OPERAND(1), c = OPERAND(2), zero = 0, three = 3;
+  const ulong$lanes whole = vload$lanes(0, data) * 0x9E3779B97F4A7C15ul;
   RESULT(0, (a + c) - c);
   RESULT(1, a * b * c);
   RESULT(2, b != b ? c : a + zero);
@@ -128,10 +133,10 @@ CLFOLD_INLINE void probe_$0(__global ulong* data) {
   RESULT(4, fma(a, b, c));
   RESULT(5, DIVIDE(a, b));
   RESULT(6, DIVIDE(a, three));
-  RESULT(7, $6(fabs(a)));
-  RESULT(8, convert_$0(whole));
-  RESULT(9, convert_$0(convert_int$2(convert_$0(whole >> 40) * 0.375f)) + rint(b));
-  RESULT(10, convert_$0(convert_float$2(b)));
+  RESULT(7, $root(fabs(a)));
+  RESULT(8, convert_$real(whole));
+  RESULT(9, convert_$real(convert_int$lanes(convert_$real(whole >> 40) * 0.375f)) + rint(b));
+  RESULT(10, convert_$real(convert_float$lanes(b)));
 }
 #undef OPERAND
 #undef RESULT

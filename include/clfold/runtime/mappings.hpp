@@ -9,8 +9,8 @@
 
 namespace clfold::detail {
 
-/// PoCL loads each kernel as a shared library that it never unloads, and aborts when Linux refuses
-/// one. Some room is kept for the programs that are built but not yet launched.
+/// A driver that `keeps_mappings` aborts when Linux refuses it one.
+/// Some room is kept for the programs that are built but not yet launched.
 CLFOLD_COLD inline void require_spare_mappings() {
   constexpr std::size_t reserve = 1000;
   std::string text;

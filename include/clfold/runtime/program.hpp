@@ -7,11 +7,10 @@
 #include <string>
 #include <string_view>
 
+#include "clfold/codegen/program_text.hpp"
 #include "clfold/runtime/device.hpp"
 #include "clfold/runtime/disk_cache.hpp"
 #include "clfold/runtime/mappings.hpp"
-#include "clfold/runtime/quirks.hpp"
-#include "clfold/source/program_text.hpp"
 
 namespace clfold::detail {
 
@@ -76,15 +75,15 @@ CLFOLD_COLD inline void store_binary(const BuiltProgram& program) {
   }
 }
 
-/// To be called after each finished launch. The first call puts the program into the disk cache:
-/// PoCL makes machine code at the first launch, and a binary taken before that lacks it.
+/// To be called after each finished launch. The first call puts the program into the disk cache;
+/// see `code_at_first_launch` in quirks.hpp.
 inline void program_has_run(const Program& program) {
   if (program->awaits_storing.load(std::memory_order_relaxed)) store_binary(*program);
 }
 
 enum class DiskCache : bool { bypass, use };
 
-/// The built program. `text.options` must already hold `device_options(device)`.
+/// The built program. `text.options` must already hold `device_options`.
 CLFOLD_COLD inline Program build(const Device& device, const ProgramText& text,
                                  DiskCache cache = DiskCache::use) {
   require_own_process();
@@ -94,7 +93,7 @@ CLFOLD_COLD inline Program build(const Device& device, const ProgramText& text,
            "\n", text.options, "\n", text.source}));
   const std::lock_guard lock(program->mutex);
   if (program->handle) return program;
-  if (is_pocl(device)) require_spare_mappings();
+  if (quirks_of(device).keeps_mappings) require_spare_mappings();
   dump_program(text);
   CacheEntry& entry = program->entry;
   if (cache == DiskCache::use && !reads_other_files(text)) entry.folder = cache_folder();

@@ -1,31 +1,96 @@
-// What the library does differently for a particular driver, besides build_settings.hpp.
+// Every oddity of a driver that the library knows of.
+//
+// `Quirks` has those that it handles on that driver alone. These others shape what all devices get:
+//
+//   early_return          PoCL 7.1 puts barriers into a loop that all work-items reach, and then
+//   runs
+//                         parts of a group of one twice. So every loop of a CPU kernel lies behind
+//                         a branch that depends on the work-item.
+//   group_on_one_stack    PoCL keeps a whole group's private arrays on one thread's stack.
+//   code_at_first_launch  PoCL makes machine code at a kernel's first launch, and a binary taken
+//                         before that lacks it.
+//   slow_rint             PoCL's `rint` is slow, so the math functions round by adding.
+//   crashing_assembly     Inline assembly crashes PoCL 5.
+//   inverted_fold         The assembler of NVIDIA's driver 580 inverts two lanes of a mask that is
+//                         folded by halves, so only a CPU gets such a fold.
+//   empty_kernel          NVIDIA's driver 580 refuses a kernel with neither a parameter nor a body.
+//   selects_for_stack     NVIDIA's compiler keeps a private array of fewer than 17 elements in
+//                         registers, and indexes it with selects.
+//   scalar_beside_vector  Oclgrind's `min` is wrong for a scalar beside a vector.
+//   unstamped_marker      Intel's CPU runtime gives a marker no profiling times.
+//
+// And these shape `Dialect::cpu`, which is PoCL's:
+//
+//   slow_any              `any` branches on each pair of lanes.
+//   narrow_vload          `vloadN` reads 8 bytes at a time.
+//   narrow_vectoriser     A loop over lanes takes one register at a time, unless it is told the
+//   width.
 #pragma once
 
-#include <string>
+#include <array>
 
-#include "clfold/runtime/device.hpp"
-#include "clfold/trace/graph.hpp"
+#include "clfold/codegen/dialect.hpp"
+#include "clfold/runtime/device_info.hpp"
 
 namespace clfold::detail {
 
-inline bool is_oclgrind(const Device& device) { return is_oclgrind(device.info()); }
-inline bool is_nvidia(const Device& device) { return device.info().platform == "NVIDIA CUDA"; }
-inline bool is_pocl(const Device& device) {
-  return device.info().platform == "Portable Computing Language";
+struct Quirks {
+  Dialect dialect = Dialect::generic;
+  /// It puts off allocating until the first use and aborts if that fails, unless the memory is
+  /// asked of the host.
+  bool allocates_late = false;
+  /// It loads each kernel as a shared library that it never unloads.
+  bool keeps_mappings = false;
+  /// It is slow to tell an event's status while it works, and after a failure it completes nothing.
+  bool slow_status = false;
+  /// What the build log calls the source, where `#line` is ignored.
+  const char* name_in_build_log = "<kernel>";
+};
+
+inline bool is_oclgrind(const DeviceInfo& info) { return contains(info.name, "Oclgrind"); }
+inline bool is_pocl(const DeviceInfo& info) {
+  return info.platform == "Portable Computing Language";
 }
 
-/// What the build log calls the source, on the drivers that may ignore `#line`.
-inline const char* name_in_build_log(const Device& device) {
-  return is_oclgrind(device) ? "input.cl" : "<kernel>";
+CLFOLD_COLD inline Quirks quirks_of(cl_device_id id, const DeviceInfo& info) {
+  const bool is_cpu = (info.type & CL_DEVICE_TYPE_CPU) != 0;
+  const bool is_nvidia = info.platform == "NVIDIA CUDA";
+  constexpr cl_device_info compute_capability_major = 0x4000;
+  const bool has_ptx = is_nvidia && contains(info.extensions, "cl_nv_device_attribute_query") &&
+                       device_query<cl_uint>(id, compute_capability_major) >= 8;
+  return {.dialect = is_cpu && is_pocl(info) ? Dialect::cpu
+                     : has_ptx               ? Dialect::ptx
+                                             : Dialect::generic,
+          .allocates_late = is_cpu && info.shares_host_memory,  // Seen on PoCL.
+          .keeps_mappings = is_pocl(info),
+          .slow_status = is_nvidia,
+          .name_in_build_log = is_oclgrind(info) ? "input.cl" : "<kernel>"};
 }
 
-/// PoCL on a CPU takes Clang's extensions, and NVIDIA's compiler takes inline PTX.
-inline Dialect dialect_of(const Device& device) {
-  if (device.is_cpu() && is_pocl(device)) return Dialect::cpu;
-  return DeviceAccess::state(device).has_ptx ? Dialect::ptx : Dialect::generic;
-}
+/// A variable of the environment that adds options to every build. No query shows it, and PoCL goes
+/// on using a value that it has once read.
+struct BuildVariable {
+  const char* platform;  // Part of its name.
+  const char* name;
+};
 
-/// The options that every program gets on this device, each after a space.
-inline std::string device_options(const Device& device) { return device_options(device.info()); }
+inline constexpr std::array<BuildVariable, 10> build_variables{{
+    {"Portable Computing Language", "POCL_EXTRA_BUILD_FLAGS"},
+    {"Oclgrind", "OCLGRIND_BUILD_OPTIONS"},
+    {"AMD", "AMD_OCL_BUILD_OPTIONS"},
+    {"AMD", "AMD_OCL_BUILD_OPTIONS_APPEND"},
+    {"AMD", "AMD_OCL_LINK_OPTIONS_APPEND"},
+    {"Clover", "CLOVER_EXTRA_BUILD_OPTIONS"},
+    {"Clover", "CLOVER_EXTRA_COMPILE_OPTIONS"},
+    {"Intel", "IGC_ExtraOCLOptions"},
+    {"Intel", "InjectApiBuildOptions"},
+    {"Intel", "InjectInternalBuildOptions"},
+}};
+
+/// For every driver, since PoCL prints "N warnings generated." for wide vectors.
+inline constexpr const char* no_warnings = " -w";
+
+/// Oclgrind cannot run some of what its own optimiser and inliner emit.
+inline constexpr const char* no_optimiser = " -cl-opt-disable -D always_inline=unused";
 
 }  // namespace clfold::detail

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "clfold/runtime/build_settings.hpp"
-#include "clfold/runtime/device_state.hpp"
+#include "clfold/runtime/device.hpp"
 #include "clfold/runtime/disk_cache.hpp"
 #include "clfold/runtime/known_answers.hpp"
 
@@ -75,16 +75,16 @@ CLFOLD_COLD inline const char* keep_reason(DeviceState& state, std::string reaso
 
 /// What the known answers or the build environment say against the device's arithmetic in the real
 /// `type`, or null.
-CLFOLD_COLD inline const char* tested_obstacle(DeviceState& state, Type type) {
+CLFOLD_FUNCTION const char* tested_obstacle(DeviceState& state, Type type) {
   static constexpr std::array<const char*, static_cast<std::size_t>(Flaw::none)> flaws{
-      "it reorders or misrounds $0 sums and products",
-      "it fuses $0 products and sums unasked",
-      "its $0 fma does not round once",
-      "its $0 division is not correctly rounded",
-      "its $0 square root is not correctly rounded",
-      "its $0 conversions are not correctly rounded",
-      "it flushes $0 denormals to zero",
-      "it mishandles $0 infinities, NaNs or signed zeros"};
+      "it reorders or misrounds $type sums and products",
+      "it fuses $type products and sums unasked",
+      "its $type fma does not round once",
+      "its $type division is not correctly rounded",
+      "its $type square root is not correctly rounded",
+      "its $type conversions are not correctly rounded",
+      "it flushes $type denormals to zero",
+      "it mishandles $type infinities, NaNs or signed zeros"};
   require_own_process();
   const std::string variables = build_environment(state.info);
   const std::string under = variables.empty() ? "" : cat({" under ", variables});
@@ -105,11 +105,11 @@ CLFOLD_COLD inline const char* tested_obstacle(DeviceState& state, Type type) {
   }
   const auto flaw = static_cast<std::size_t>(state.verdict[type == Type::f32 ? 0 : 1] - '0');
   if (flaw == flaws.size()) return nullptr;
-  return keep_reason(state, cat({fill(flaws[flaw], {name_of(type)}), under}));
+  return keep_reason(state, cat({fill(flaws[flaw], {{"type", name_of(type)}}), under}));
 }
 
 /// What a driver admits to is believed, and what it claims is tested.
-inline const char* promise_obstacle(DeviceState& state, Type type) {
+CLFOLD_FUNCTION const char* promise_obstacle(DeviceState& state, Type type) {
   if (!state.has_int64) return "it has no 64-bit integers";
   if (!is_real(type)) return nullptr;
   const bool single = type == Type::f32;

@@ -40,11 +40,7 @@ Value<T> load(const Array& array) {
 template <class T, class I, class Read>
 Value<T> look_up(Array array, const Value<I>& index, const Read& read) {
   if (array.size == 0) fail<InvalidArgument>({"an empty table has no element to look up"});
-  using Wide = Common<Value<I>>;
-  const auto last = static_cast<Wide>(
-      smaller(array.size - 1, static_cast<std::uint64_t>((std::numeric_limits<Wide>::max)())));
-  const Value<Wide> capped = (min)(index, last);
-  const Value<Wide> position = at_least_zero(capped);
+  const auto position = clamped_index(index, array.size);
   if (!Access::traced(position)) return read(static_cast<std::size_t>(number_of(position)));
   array.is_table = true;
   return value_at<T>(Recorder::current().add(

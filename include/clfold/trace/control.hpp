@@ -1,4 +1,4 @@
-// Variables, branches and loops that are recorded, or run at once on the host.
+// Counted loops, which are recorded, or run at once on the host.
 #pragma once
 
 #include <cstdint>
@@ -6,96 +6,10 @@
 
 #include "clfold/trace/carried_counts.hpp"
 #include "clfold/trace/follow_body.hpp"
-#include "clfold/trace/min_max.hpp"
+#include "clfold/trace/region.hpp"
 
 namespace clfold {
 namespace detail {
-
-/// Whether lanes may differ. Only a uniform mask can decide a branch.
-enum class Lanes : bool { uniform, varying };
-
-template <class T>
-bool is_uniform(const Value<T>& value) {
-  return !Access::traced(value) || !Recorder::current().graph()[node_of(value)].varying;
-}
-
-/// A value that outlives the block in which it is set. Copies name the same traced variable.
-template <class T>
-class Variable {
- public:
-  Variable() = default;
-  explicit Variable(const Value<T>& start, Lanes lanes = Lanes::varying)
-      : value_(regarded_as(start)) {
-    if (!Recorder::recording()) return;
-    value_ = value_at<T>(Recorder::current().add({.code = Code::variable,
-                                                  .type = type_of<T>,
-                                                  .varying = lanes == Lanes::varying,
-                                                  .a = node_of(start)},
-                                                 0));
-  }
-
-  [[nodiscard]] Value<T> get() const {
-    const LoopBody::Unwatched carried;
-    if (!Access::traced(value_)) return value_;
-    return value_at<T>(
-        Recorder::current().add({.code = Code::read, .type = type_of<T>, .a = node_of(value_)}, 0));
-  }
-
-  void set(const Value<T>& value) {
-    const LoopBody::Unwatched carried;
-    if (!Access::traced(value_)) {
-      value_ = regarded_as(value);
-      return;
-    }
-    Recorder::current().add(
-        {.code = Code::assign, .type = type_of<T>, .a = node_of(value_), .b = node_of(value)}, 0);
-  }
-
- private:
-  Value<T> value_;
-};
-
-/// Runs `body` where the uniform `condition` holds. `share` is about how often it does.
-template <class Body>
-void when(const Mask& condition, const Body& body, double share = 1) {
-  if (!Recorder::recording()) {
-    if (number_of(condition)) body();
-    return;
-  }
-  Recorder& recorder = Recorder::current();
-  const auto block = recorder.begin(Code::begin_if, node_of(condition), share);
-  body();
-  recorder.end(block);
-}
-
-/// Runs `body` for as long as `condition()` holds in any lane. The body must leave the other
-/// lanes as they are, or the width would change the answer.
-template <class Condition, class Body>
-void while_any(const Condition& condition, const Body& body) {
-  if (!Recorder::recording()) {
-    while (number_of(condition())) body();
-    return;
-  }
-  Recorder& recorder = Recorder::current();
-  const auto block = recorder.begin(Code::begin_repeat, no_node, 1);
-  recorder.add({.code = Code::leave_unless, .a = block.node, .b = node_of(condition())});
-  body();
-  recorder.end(block);
-}
-
-/// The value, or 0 for one that is negative.
-template <class T>
-Value<T> at_least_zero(const Value<T>& value) {
-  if constexpr (MayCount<T>) {
-    return by_reading(
-        Access::provenance(value), Access::traced(value), [&] { return regarded_as(value); },
-        [&] { return convert_bits<T>(at_least_zero(as_signed(value))); });
-  } else if constexpr (std::is_signed_v<T>) {
-    return convert<T>((max)(value, constant(0)));
-  } else {
-    return value;
-  }
-}
 
 template <class Count>
 Value<std::uint64_t> trip_count(const Count& count) {

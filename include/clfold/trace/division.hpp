@@ -15,9 +15,7 @@ namespace detail {
 template <bool Quotient, class T>
 Value<T> divide_integers(const Value<T>& a, const Value<T>& b) {
   const auto unchecked = [&](const Value<T>& divisor) {
-    return operate<T>(
-        Code::arithmetic, Quotient ? "/" : "%", [](T x, T y) { return Quotient ? x / y : x % y; },
-        a, divisor);
+    return operate<(Quotient ? Code::divide : Code::remainder), T>(a, divisor);
   };
   const Mask by_zero = b == constant(0);
   if constexpr (std::is_signed_v<T>) {
@@ -97,7 +95,7 @@ Value<T> divide_integer_by(const A& dividend, const B& divisor) {
     // `(i - 1) % 8` has always wrapped round to 7.
     if (!Quotient && Number<B> && std::has_single_bit(Bits<T>{Access::number(b)}) &&
         !Access::provenance(b).negative) {
-      return derived(as_given(), "&", a, b);
+      return derived(as_given(), Code::bit_and, a, b);
     }
     const Value<T> result = by_reading(
         either(Access::provenance(a), Access::provenance(b)),
@@ -105,7 +103,7 @@ Value<T> divide_integer_by(const A& dividend, const B& divisor) {
           const auto left = as_signed(a);
           return convert_bits<T>(divide_as_given<Quotient>(left, as_signed(b), Plain<B>));
         });
-    return derived(result, Quotient ? "/" : "%", a, b);
+    return derived(result, Quotient ? Code::divide : Code::remainder, a, b);
   } else {
     return as_given();
   }
@@ -121,16 +119,7 @@ auto operator/(const A& a, const B& b) {
   if constexpr (std::is_integral_v<T>) {
     return detail::divide_integer_by<true, T>(a, b);
   } else {
-    const auto apply = [](const auto& left, const auto& right) {
-      return detail::operate<T>(
-          detail::Code::arithmetic, "/", [](T x, T y) { return x / y; }, detail::meet<T>(left),
-          detail::meet<T>(right));
-    };
-    if constexpr (detail::RoundsNumber<A, B>) {
-      return detail::with_rounded_number('/', a, b, apply);
-    } else {
-      return apply(a, b);
-    }
+    return detail::arithmetic<detail::Code::divide>(a, b);
   }
 }
 

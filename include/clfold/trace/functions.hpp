@@ -5,7 +5,6 @@
 #include <cmath>
 #include <limits>
 
-#include "clfold/core/fma.hpp"
 #include "clfold/trace/division.hpp"
 
 namespace clfold {
@@ -14,9 +13,7 @@ namespace clfold {
 template <Scalar T, detail::Numeric X>
   requires(sizeof(T) == sizeof(detail::Element<X>))
 auto bit_cast(const X& x) {
-  const auto host = [](detail::Element<X> number) { return std::bit_cast<T>(number); };
-  return detail::like<X>(
-      detail::operate<T>(detail::Code::reinterpret, nullptr, host, detail::lift(x)));
+  return detail::like<X>(detail::operate<detail::Code::reinterpret, T>(detail::lift(x)));
 }
 
 /// Converts as C++ does. Where C++ leaves it open, a floating value saturates and NaN becomes 0.
@@ -45,10 +42,10 @@ auto cast(const X& x) {
 
 namespace detail {
 
-/// The OpenCL function `name`, which must give what `host` gives.
-template <class T, class Host, class... X>
-auto builtin(const char* name, Host host, const X&... x) {
-  return like<X...>(operate<T>(Code::builtin, name, host, meet<T>(x)...));
+/// The operation `code` on numbers or values, which meet in `T`.
+template <Code code, class T, class... X>
+auto builtin(const X&... x) {
+  return like<X...>(operate<code, T>(meet<T>(x)...));
 }
 
 /// A floating number, or any value. Plain integers are left to `<cmath>`.
@@ -63,7 +60,7 @@ auto abs(const X& x) {
   using T = detail::Common<X>;
   const Value<T> value = detail::to_value<T>(x);
   if constexpr (std::is_floating_point_v<T>) {
-    return detail::builtin<T>("fabs", [](T number) { return std::fabs(number); }, x);
+    return detail::builtin<detail::Code::fabs, T>(x);
   } else {
     if constexpr (detail::MayCount<T>) {
       const detail::Provenance& count = detail::Access::provenance(value);
@@ -78,11 +75,11 @@ auto abs(const X& x) {
   }
 }
 
-#define CLFOLD_EXACT_FUNCTION(name)                                                  \
-  template <detail::RealArgument X>                                                  \
-  auto name(const X& x) {                                                            \
-    using T = detail::CommonReal<X>;                                                 \
-    return detail::builtin<T>(#name, [](T number) { return std::name(number); }, x); \
+#define CLFOLD_EXACT_FUNCTION(name)                   \
+  template <detail::RealArgument X>                   \
+  auto name(const X& x) {                             \
+    using T = detail::CommonReal<X>;                  \
+    return detail::builtin<detail::Code::name, T>(x); \
   }
 /// The correctly rounded square root, and the four ways to round to a whole number.
 CLFOLD_EXACT_FUNCTION(sqrt)
@@ -97,11 +94,10 @@ template <detail::Numeric A, detail::Numeric B, detail::Numeric C>
 auto fma(const A& a, const B& b, const C& c) {
   using T = detail::CommonReal<A, B, C>;
   const auto apply = [&](const auto& left, const auto& right) {
-    const auto host = [](T x, T y, T z) { return detail::fused_multiply_add(x, y, z); };
-    return detail::builtin<T>("fma", host, left, right, c);
+    return detail::builtin<detail::Code::fma, T>(left, right, c);
   };
   if constexpr (std::is_same_v<T, float> && detail::RoundsNumber<A, B>) {
-    return detail::with_rounded_number('*', a, b, apply);
+    return detail::with_rounded_number(detail::Code::multiply, a, b, apply);
   } else {
     return apply(a, b);
   }
@@ -112,11 +108,8 @@ template <std::integral T>
   requires Scalar<T>
 auto popcount(const Value<T>& x) {
   using Unsigned = detail::Common<Value<detail::Bits<T>>>;
-  const auto host = [](Unsigned bits) {
-    return std::popcount(static_cast<detail::Bits<Unsigned>>(bits));
-  };
   return detail::regarded_as(
-      detail::builtin<Unsigned>("popcount", host, detail::convert<detail::Bits<T>>(x)),
+      detail::builtin<detail::Code::popcount, Unsigned>(detail::convert<detail::Bits<T>>(x)),
       detail::Provenance::up_to(8 * sizeof(T)));
 }
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "clfold/trace/graph.hpp"
+#include "clfold/ir/graph.hpp"
 
 namespace clfold::detail {
 

@@ -30,10 +30,10 @@ CLFOLD_COLD inline void require_float_sum(double number) {
   }
 }
 
-/// `apply(a, b)`, which is `a symbol b`. A lost factor is applied in three parts that float holds,
-/// so that the result is right wherever float holds that.
+/// `apply(a, b)`, which is the operation `code`. A lost factor is applied in three parts that float
+/// holds, so that the result is right wherever float holds that.
 template <class A, class B, class Apply>
-Value<float> with_rounded_number(char symbol, const A& a, const B& b, const Apply& apply) {
+Value<float> with_rounded_number(Code code, const A& a, const B& b, const Apply& apply) {
   constexpr bool second = RoundsSecond<A, B>;
   const auto& [value, given] = [&] {
     if constexpr (second) {
@@ -44,7 +44,7 @@ Value<float> with_rounded_number(char symbol, const A& a, const B& b, const Appl
   }();
   const double number = Access::number(lift(given));
   if (!is_lost_in_float(number)) return apply(a, b);
-  const bool scales = symbol == '*' || symbol == '/';
+  const bool scales = code == Code::multiply || code == Code::divide;
   if (scales || std::fabs(number) > 1) require_float_sum(number);
   if (!scales) return apply(a, b);
 
@@ -55,16 +55,14 @@ Value<float> with_rounded_number(char symbol, const A& a, const B& b, const Appl
     exponent = larger(smaller(exponent, 330), -330);  // Beyond that, every result is lost as well.
     const auto rest = static_cast<float>(std::ldexp(fraction, exponent - exponent / 3 * 2));
     const Value<float> part =
-        std::ldexp(1.0F, (symbol == '/' && second ? -exponent : exponent) / 3);
+        std::ldexp(1.0F, (code == Code::divide && second ? -exponent : exponent) / 3);
     const auto scaled = [&](const Value<float>& y) {
-      const auto times = [](float left, float right) { return left * right; };
-      return operate<float>(Code::arithmetic, "*", times,
-                            operate<float>(Code::arithmetic, "*", times, y, part), part);
+      return operate<Code::multiply, float>(operate<Code::multiply, float>(y, part), part);
     };
     if constexpr (second) {
       return apply(scaled(x), rest);
     } else {
-      return symbol == '/' ? scaled(apply(rest, x)) : apply(rest, scaled(x));
+      return code == Code::divide ? scaled(apply(rest, x)) : apply(rest, scaled(x));
     }
   };
   if (!Access::traced(x)) return in_parts();

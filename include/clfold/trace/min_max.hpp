@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "clfold/trace/call.hpp"
+#include "clfold/trace/misuse.hpp"
 
 namespace clfold {
 namespace detail {

@@ -1,7 +1,6 @@
 // Operators on values and masks, and `select`. Each has one defined result for every input.
 #pragma once
 
-#include <boost/preprocessor/seq/for_each.hpp>
 #include <type_traits>
 
 #include "clfold/trace/lost_number.hpp"
@@ -11,89 +10,101 @@
 namespace clfold {
 namespace detail {
 
-template <class T, class Host>
-Mask compare(const char* symbol, Host host, const Value<T>& a, const Value<T>& b) {
-  const auto as_given = [&] { return operate<bool>(Code::compare, symbol, host, a, b); };
-  if constexpr (MayCount<T>) {
-    if (symbol[0] == '<' || symbol[0] == '>') {
-      return by_reading(either(Access::provenance(a), Access::provenance(b)),
-                        Access::traced(a) || Access::traced(b), as_given, [&] {
-                          const auto left = as_signed(a);
-                          return operate<bool>(Code::compare, symbol, host, left, as_signed(b));
-                        });
-    }
+template <Code code, class T>
+Mask compare(const Value<T>& a, const Value<T>& b) {
+  const auto as_given = [&] { return operate<code, bool>(a, b); };
+  if constexpr (MayCount<T> && code != Code::equal && code != Code::unequal) {
+    return by_reading(either(Access::provenance(a), Access::provenance(b)),
+                      Access::traced(a) || Access::traced(b), as_given, [&] {
+                        const auto left = as_signed(a);
+                        return operate<code, bool>(left, as_signed(b));
+                      });
+  } else {
+    return as_given();
   }
-  return as_given();
 }
 
-template <class T, class Host>
-Value<T> wrapping(Code code, const char* symbol, Host host, const Value<T>& a, const Value<T>& b) {
-  return derived(operate<T>(code, symbol, host, a, b), symbol, a, b);
+template <Code code, class T>
+Value<T> wrapping(const Value<T>& a, const Value<T>& b) {
+  return derived(operate<code, T>(a, b), code, a, b);
+}
+
+template <Code code, class A, class B>
+auto arithmetic(const A& a, const B& b) {
+  using T = Common<A, B>;
+  if constexpr (RoundsNumber<A, B>) {
+    return with_rounded_number(code, a, b, [](const auto& left, const auto& right) {
+      return wrapping<code>(meet<T>(left, true), meet<T>(right, true));
+    });
+  } else {
+    return wrapping<code>(meet<T>(a, true), meet<T>(b, true));
+  }
 }
 
 }  // namespace detail
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators.
-#define CLFOLD_COMPARISON(r, data, symbol)                                     \
-  template <class A, class B>                                                  \
-    requires detail::Operands<A, B>                                            \
-  Mask operator symbol(const A& a, const B& b) {                               \
-    using T = detail::Common<A, B>;                                            \
-    return detail::compare(                                                    \
-        BOOST_PP_STRINGIZE(symbol), [](auto x, auto y) { return x symbol y; }, \
-                           detail::meet<T>(a, detail::is_count(b)),            \
-                           detail::meet<T>(b, detail::is_count(a)));           \
+#define CLFOLD_COMPARISON(symbol, code)                                                  \
+  template <class A, class B>                                                            \
+    requires detail::Operands<A, B>                                                      \
+  Mask operator symbol(const A& a, const B& b) {                                         \
+    using T = detail::Common<A, B>;                                                      \
+    return detail::compare<detail::Code::code>(detail::meet<T>(a, detail::is_count(b)),  \
+                                               detail::meet<T>(b, detail::is_count(a))); \
   }
-BOOST_PP_SEQ_FOR_EACH(CLFOLD_COMPARISON, ~, (<)(<=)(>)(>=)(==)(!=))
+CLFOLD_COMPARISON(<, less)
+CLFOLD_COMPARISON(<=, at_most)
+CLFOLD_COMPARISON(>, greater)
+CLFOLD_COMPARISON(>=, at_least)
+CLFOLD_COMPARISON(==, equal)
+CLFOLD_COMPARISON(!=, unequal)
 #undef CLFOLD_COMPARISON
 
-#define CLFOLD_WRAPPING(code, Concept, symbol)                                 \
-  template <class A, class B>                                                  \
-    requires detail::Concept<A, B>                                             \
-  auto operator symbol(const A& a, const B& b) {                               \
-    using T = detail::Common<A, B>;                                            \
-    using W = detail::Wrapping<T>;                                             \
-    const auto apply = [](const auto& left, const auto& right) {               \
-      return detail::wrapping(                                                 \
-          detail::Code::code, #symbol,                                         \
-          [](T x, T y) { return static_cast<W>(x) symbol static_cast<W>(y); }, \
-          detail::meet<T>(left, true), detail::meet<T>(right, true));          \
-    };                                                                         \
-    if constexpr (detail::RoundsNumber<A, B>) {                                \
-      return detail::with_rounded_number(#symbol[0], a, b, apply);             \
-    } else {                                                                   \
-      return apply(a, b);                                                      \
-    }                                                                          \
+#define CLFOLD_ARITHMETIC(symbol, code, Concept)         \
+  template <class A, class B>                            \
+    requires detail::Concept<A, B>                       \
+  auto operator symbol(const A& a, const B& b) {         \
+    return detail::arithmetic<detail::Code::code>(a, b); \
   }
-CLFOLD_WRAPPING(arithmetic, Operands, +)
-CLFOLD_WRAPPING(arithmetic, Operands, -)
-CLFOLD_WRAPPING(arithmetic, Operands, *)
-CLFOLD_WRAPPING(bitwise, IntegerOperands, &)
-CLFOLD_WRAPPING(bitwise, IntegerOperands, |)
-CLFOLD_WRAPPING(bitwise, IntegerOperands, ^)
-#undef CLFOLD_WRAPPING
+CLFOLD_ARITHMETIC(+, add, Operands)
+CLFOLD_ARITHMETIC(-, subtract, Operands)
+CLFOLD_ARITHMETIC(*, multiply, Operands)
+CLFOLD_ARITHMETIC(&, bit_and, IntegerOperands)
+CLFOLD_ARITHMETIC(|, bit_or, IntegerOperands)
+CLFOLD_ARITHMETIC(^, bit_xor, IntegerOperands)
+#undef CLFOLD_ARITHMETIC
 
 // Both sides are always evaluated.
-#define CLFOLD_LOGIC(symbol, bitwise_symbol)                                                 \
-  template <class A, class B>                                                                \
-    requires detail::MaskOperands<A, B>                                                      \
-  Mask operator symbol(const A& a, const B& b) {                                             \
-    return detail::operate<bool>(                                                            \
-        detail::Code::bitwise, #bitwise_symbol,                                              \
-        [](bool x, bool y) { return (int{x} bitwise_symbol int{y}) != 0; }, detail::lift(a), \
-        detail::lift(b));                                                                    \
+#define CLFOLD_LOGIC(symbol, code)                                                      \
+  template <class A, class B>                                                           \
+    requires detail::MaskOperands<A, B>                                                 \
+  Mask operator symbol(const A& a, const B& b) {                                        \
+    return detail::operate<detail::Code::code, bool>(detail::lift(a), detail::lift(b)); \
   }
-CLFOLD_LOGIC(&, &)
-CLFOLD_LOGIC(&&, &)
-CLFOLD_LOGIC(|, |)
-CLFOLD_LOGIC(||, |)
-CLFOLD_LOGIC(^, ^)
+CLFOLD_LOGIC(&, bit_and)
+CLFOLD_LOGIC(&&, bit_and)
+CLFOLD_LOGIC(|, bit_or)
+CLFOLD_LOGIC(||, bit_or)
+CLFOLD_LOGIC(^, bit_xor)
 #undef CLFOLD_LOGIC
 // NOLINTEND(bugprone-macro-parentheses)
 
 template <std::same_as<bool> T>
 Mask operator!(const Value<T>& mask) {
-  return detail::operate<bool>(detail::Code::invert, nullptr, [](bool x) { return !x; }, mask);
+  return detail::operate<detail::Code::mask_not, bool>(mask);
+}
+
+/// In a product, a mask is 1 or 0, as a `bool` is.
+template <std::same_as<bool> M, detail::Numeric X>
+auto operator*(const Value<M>& mask, const X& x) {
+  using T = detail::Common<X>;
+  const Value<T> one = constant(T{1});
+  const Value<T> zero = constant(T{0});
+  return detail::operate<detail::Code::select, T>(mask, one, zero) * x;
+}
+template <std::same_as<bool> M, detail::Numeric X>
+auto operator*(const X& x, const Value<M>& mask) {
+  return mask * x;
 }
 
 template <Scalar U>
@@ -107,7 +118,7 @@ auto operator-(const Value<U>& a) {
   if constexpr (std::is_integral_v<T>) {
     return constant(0) - a;
   } else {
-    return detail::operate<T>(detail::Code::negate, nullptr, [](T x) { return -x; }, a);
+    return detail::operate<detail::Code::negate, T>(a);
   }
 }
 
@@ -115,8 +126,7 @@ template <std::integral U>
   requires Scalar<U>
 auto operator~(const Value<U>& a) {
   using T = detail::Common<Value<U>>;
-  const auto host = [](T x) { return ~x; };
-  return detail::derived(detail::operate<T>(detail::Code::invert, nullptr, host, +a), "~", +a,
+  return detail::derived(detail::operate<detail::Code::bit_not, T>(+a), detail::Code::bit_not, +a,
                          Value<T>{});
 }
 
@@ -126,9 +136,7 @@ auto select(const M& mask, const A& a, const B& b) {
   using T = detail::Common<A, B>;
   const Value<T> first = detail::meet<T>(a, detail::is_count(b));
   const Value<T> second = detail::meet<T>(b, detail::is_count(a));
-  Value<T> chosen = detail::operate<T>(
-      detail::Code::select, nullptr, [](bool m, T x, T y) { return m ? x : y; }, detail::lift(mask),
-      first, second);
+  Value<T> chosen = detail::operate<detail::Code::select, T>(detail::lift(mask), first, second);
   if constexpr (detail::MayCount<T>) {
     using detail::Access;
     Access::provenance(chosen) = either(Access::provenance(first), Access::provenance(second));
@@ -143,16 +151,12 @@ Mask select(const M& mask, const Mask& a, const Mask& b) {
 
 namespace detail {
 
-template <bool Left, class A, class B>
+template <Code code, class A, class B>
 auto shift(const A& a, const B& count) {
   using T = std::conditional_t<IsValue<A>, Common<A>, Common<A, B>>;
-  const auto host = [](T x, T n) {
-    const auto by = static_cast<unsigned>(n) % (8 * sizeof(T));
-    return Left ? static_cast<T>(static_cast<Bits<T>>(x) << by) : static_cast<T>(x >> by);
-  };
   Value<T> by = to_value<T>(count);
   if constexpr (MayCount<T>) Access::provenance(by) = provenance_in<T>(count);
-  return wrapping(Code::shift, Left ? "<<" : ">>", host, meet<T>(a, true), by);
+  return wrapping<code>(meet<T>(a, true), by);
 }
 
 }  // namespace detail
@@ -161,13 +165,13 @@ auto shift(const A& a, const B& count) {
 template <class A, class B>
   requires detail::IntegerOperands<A, B>
 auto operator<<(const A& a, const B& count) {
-  return detail::shift<true>(a, count);
+  return detail::shift<detail::Code::shift_left>(a, count);
 }
 
 template <class A, class B>
   requires detail::IntegerOperands<A, B>
 auto operator>>(const A& a, const B& count) {
-  return detail::shift<false>(a, count);
+  return detail::shift<detail::Code::shift_right>(a, count);
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators.

@@ -82,14 +82,14 @@ Value<T> meet(const X& x, bool wraps = false) {
   }
 }
 
-/// `result`, with the provenance of `a symbol b`.
+/// `result`, with the provenance of the operation `code` on `a` and `b`.
 template <class T>
-Value<T> derived(Value<T> result, const char* symbol, const Value<T>& a, const Value<T>& b) {
+Value<T> derived(Value<T> result, Code code, const Value<T>& a, const Value<T>& b) {
   if constexpr (MayCount<T>) {
     const Provenance& left = Access::provenance(a);
     const Provenance& right = Access::provenance(b);
     Access::provenance(result) = left.is_derived() || right.is_derived()
-                                     ? derive(symbol[0], left, right, sizeof(T))
+                                     ? derive(code, left, right, sizeof(T))
                                      : Provenance{};
   }
   return result;
@@ -102,9 +102,5 @@ template <class A, class B>
 concept IntegerOperands = Operands<A, B> && Integer<A> && Integer<B>;
 template <class A, class B>
 concept MaskOperands = Logical<A> && Logical<B> && !(Plain<A> && Plain<B>);
-
-/// The type in which `T` adds and multiplies without undefined overflow.
-template <class T>
-using Wrapping = std::conditional_t<std::is_integral_v<T>, Bits<T>, T>;
 
 }  // namespace clfold::detail

@@ -9,7 +9,7 @@
 #include <concepts>
 #include <cstdint>
 
-#include "clfold/trace/graph.hpp"
+#include "clfold/ir/graph.hpp"
 
 namespace clfold::detail {
 
@@ -80,22 +80,21 @@ inline Provenance reduced(const Provenance& a, double scale, double high) {
       .kind = Provenance::Kind::count, .scale = scale, .high = high, .multiplied = a.multiplied};
 }
 
-inline Provenance bitwise_of(char symbol, const Provenance& a, const Provenance& b,
-                             unsigned bytes) {
+inline Provenance bitwise_of(Code code, const Provenance& a, const Provenance& b, unsigned bytes) {
   const auto is_natural = [](const Provenance& x) {
     return x.is_small() && !x.negative && x.carried == 0;
   };
   if (!is_natural(b))
-    return symbol == '&' && is_natural(a) ? reduced(b, a.scale, a.high) : Provenance{};
+    return code == Code::bit_and && is_natural(a) ? reduced(b, a.scale, a.high) : Provenance{};
   const bool fixed_shift = b.kind == Provenance::Kind::modest && b.high < 8 * bytes;
   const double factor = fixed_shift ? std::ldexp(1.0, static_cast<int>(b.low)) : 1;
   const double top = std::ldexp(1.0, static_cast<int>(8 * bytes)) / factor;
-  switch (symbol) {
-    case '&':
+  switch (code) {
+    case Code::bit_and:
       return reduced(a, b.scale, b.high);
-    case '>':
+    case Code::shift_right:
       return is_natural(a) ? reduced(a, a.scale, a.high / factor) : reduced(a, top, top);
-    case '<':
+    case Code::shift_left:
       return is_natural(a) && fixed_shift ? reduced(a, a.scale * factor, a.high * factor)
                                           : Provenance{};
     default:
@@ -103,27 +102,27 @@ inline Provenance bitwise_of(char symbol, const Provenance& a, const Provenance&
   }
 }
 
-/// Of `a symbol b` in an unsigned type of `bytes`. One of them is derived.
-CLFOLD_NOINLINE inline Provenance derive(char symbol, const Provenance& a, const Provenance& b,
+/// Of an operation on `a` and `b` in an unsigned type of `bytes`. One of them is derived.
+CLFOLD_NOINLINE inline Provenance derive(Code code, const Provenance& a, const Provenance& b,
                                          unsigned bytes) {
   Provenance result = either(a, b);
-  switch (symbol) {
-    case '+':
-    case '-':
-      result.negative = result.negative || symbol == '-';
+  switch (code) {
+    case Code::add:
+    case Code::subtract:
+      result.negative = result.negative || code == Code::subtract;
       result.scale = a.scale + b.scale;
-      result.low = symbol == '+' ? a.low + b.low : a.low - b.high;
-      result.high = symbol == '+' ? a.high + b.high : a.high - b.low;
+      result.low = code == Code::add ? a.low + b.low : a.low - b.high;
+      result.high = code == Code::add ? a.high + b.high : a.high - b.low;
       break;
-    case '*':
+    case Code::multiply:
       result = product_of(a, b);
       break;
-    case '/':
+    case Code::divide:
       result.scale = a.scale;
       result.high = larger(a.high, -a.low);
       result.low = result.low < 0 ? -result.high : 0;
       break;
-    case '%':
+    case Code::remainder:
       if (b.is_small()) {
         result = reduced(a, b.scale, larger(b.high, -b.low));
         result.negative = a.negative || a.carried != 0;
@@ -131,7 +130,7 @@ CLFOLD_NOINLINE inline Provenance derive(char symbol, const Provenance& a, const
       }
       break;
     default:
-      result = bitwise_of(symbol, a, b, bytes);
+      result = bitwise_of(code, a, b, bytes);
   }
   const bool counts =
       result.kind == Provenance::Kind::count && result.scale <= count_ceiling(bytes);

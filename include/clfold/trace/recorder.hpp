@@ -6,7 +6,8 @@
 #include <initializer_list>
 #include <utility>
 
-#include "clfold/trace/graph.hpp"
+#include "clfold/ir/hoisting.hpp"
+#include "clfold/ir/masking.hpp"
 
 namespace clfold::detail {
 
@@ -112,6 +113,8 @@ class Recorder {
     }
     const Block block{add({.code = code, .type = Type::u64, .a = condition}), repeats_};
     graph_->has_loop = graph_->has_loop || code == Code::begin_loop;
+    graph_->mask_regions = RegionMasker::apply;
+    graph_->hoist = hoist_out_of_loops;
     scope_ = block.node;
     repeats_ *= repeats;
     return block;
@@ -121,6 +124,31 @@ class Recorder {
     scope_ = (*graph_)[block.node].scope;
     repeats_ = block.outer_repeats;
     add({.code = Code::end, .a = block.node}, 0);
+  }
+
+  /// The lanes without `condition` leave the repeat.
+  void leave_unless(const Block& repeat, NodeId condition) {
+    if ((*graph_)[condition].varying) graph_->nodes[index_of(repeat.node)].varying = true;
+    add({.code = Code::leave_unless, .a = repeat.node, .b = condition});
+  }
+
+  CLFOLD_NOINLINE NodeId read(NodeId variable) {
+    const Node& node = (*graph_)[variable];
+    if (node.first != 0 && !is_open(static_cast<NodeId>(node.first))) fail_shared();
+    return add({.code = Code::read, .type = node.type, .a = variable}, 0);
+  }
+
+  /// One variable for all lanes cannot change where only some of them are. It may count the turns
+  /// of a repeat that it directly precedes, and then belongs to that repeat.
+  CLFOLD_NOINLINE void assign(NodeId variable, NodeId value) {
+    Node& node = graph_->nodes[index_of(variable)];
+    for (NodeId open = scope_; !node.varying && open != node.scope; open = (*graph_)[open].scope) {
+      const Node& region = (*graph_)[open];
+      if (!region.varying) continue;
+      if (region.code != Code::begin_repeat || region.scope != node.scope) fail_shared();
+      node.first = static_cast<std::uint32_t>(open);
+    }
+    add({.code = Code::assign, .type = node.type, .a = variable, .b = value}, 0);
   }
 
   /// The outermost loop that is open, or none.
@@ -164,6 +192,10 @@ class Recorder {
          "of storing it"});
   }
 
+  [[noreturn]] static void fail_shared() {
+    fail<Error>({"clfold's graph changes a variable of all lanes where only some of them are"});
+  }
+
   [[nodiscard]] bool is_open(NodeId scope) const {
     NodeId open = scope_;
     while (open > scope) open = (*graph_)[open].scope;
@@ -187,8 +219,8 @@ struct Typed {
 };
 
 /// Records one expression on up to three operands.
-CLFOLD_NOINLINE inline Operand record(Code code, const char* name, Type type,
-                                      std::initializer_list<Typed> operands) {
+CLFOLD_NOINLINE inline Operand record(Code code, Type type, std::initializer_list<Typed> operands,
+                                      const char* name = nullptr) {
   Recorder& recorder = Recorder::current();
   Node node{.code = code, .type = type, .name = name};
   for (const Typed& operand : operands) {
@@ -198,10 +230,9 @@ CLFOLD_NOINLINE inline Operand record(Code code, const char* name, Type type,
   if (type == Type::mask) {
     const Node& first = recorder.graph()[node.a];
     node.mask_size =
-        code == Code::compare ? static_cast<std::uint8_t>(size_of(first.type)) : first.mask_size;
+        first.type != Type::mask ? static_cast<std::uint8_t>(size_of(first.type)) : first.mask_size;
   }
-  const bool slow = name != nullptr && (name[0] == '/' || name[0] == '%');
-  return recorder.operand(recorder.add(node, slow ? 8 : 1));
+  return recorder.operand(recorder.add(node, row_of(code).cost));
 }
 
 /// The same value as a node of the open block, so that a use after the block is refused.
@@ -210,9 +241,8 @@ CLFOLD_COLD inline Operand confine(const Typed& value) {
   Recorder& recorder = Recorder::current();
   const NodeId given = recorder.node_of(value.value, value.type);
   const Typed node{recorder.operand(given), value.type};
-  const Operand inside = value.type == Type::mask
-                             ? record(Code::bitwise, "&", value.type, {node, node})
-                             : record(Code::reinterpret, nullptr, value.type, {node});
+  const Operand inside = value.type == Type::mask ? record(Code::bit_and, value.type, {node, node})
+                                                  : record(Code::reinterpret, value.type, {node});
   recorder.graph().mends.push_back({inside.node, given});
   return inside;
 }

@@ -16,9 +16,8 @@ enum class Fate : std::uint8_t { natural, walks, wraps };
 CLFOLD_COLD inline Operand choose_reading(const Provenance& count, const Typed& as_unsigned,
                                           const Typed& as_signed) {
   Recorder& recorder = Recorder::current();
-  const auto apply = [](Code code, const char* name, Type type,
-                        std::initializer_list<Typed> operands) {
-    return Typed{record(code, name, type, operands), type};
+  const auto apply = [](Code code, Type type, std::initializer_list<Typed> operands) {
+    return Typed{record(code, type, operands), type};
   };
   Typed chosen = as_signed;
   if (count.carried != 0) {
@@ -27,17 +26,20 @@ CLFOLD_COLD inline Operand choose_reading(const Provenance& count, const Typed& 
     };
     Typed fate = literal(Fate::natural);
     for (std::uint64_t bits = count.carried; bits != 0; bits &= bits - 1) {
-      const NodeId next = recorder.fates[static_cast<std::size_t>(std::countr_zero(bits))];
-      fate = apply(Code::builtin, "max", Type::u32, {fate, {recorder.operand(next), Type::u32}});
+      const Typed next{
+          recorder.operand(recorder.fates[static_cast<std::size_t>(std::countr_zero(bits))]),
+          Type::u32};
+      fate =
+          apply(Code::select, Type::u32, {apply(Code::less, Type::mask, {fate, next}), next, fate});
     }
-    const Typed is_signed = apply(Code::compare, count.negative ? "<=" : "==", Type::mask,
+    const Typed is_signed = apply(count.negative ? Code::at_most : Code::equal, Type::mask,
                                   {fate, literal(Fate::walks)});
     if (chosen.type == Type::mask) {
-      const Typed change = apply(Code::bitwise, "^", Type::mask, {as_signed, as_unsigned});
-      chosen = apply(Code::bitwise, "^", Type::mask,
-                     {as_unsigned, apply(Code::bitwise, "&", Type::mask, {change, is_signed})});
+      const Typed change = apply(Code::bit_xor, Type::mask, {as_signed, as_unsigned});
+      chosen = apply(Code::bit_xor, Type::mask,
+                     {as_unsigned, apply(Code::bit_and, Type::mask, {change, is_signed})});
     } else {
-      chosen = apply(Code::select, nullptr, chosen.type, {is_signed, as_signed, as_unsigned});
+      chosen = apply(Code::select, chosen.type, {is_signed, as_signed, as_unsigned});
     }
   }
   recorder.graph().mends.push_back(

@@ -18,10 +18,32 @@ template <class X>
 inline constexpr bool is_array = false;
 template <class T, std::size_t K>
 inline constexpr bool is_array<std::array<T, K>> = true;
+template <class X>
+inline constexpr bool is_long_array = false;
+template <class T, std::size_t K>
+inline constexpr bool is_long_array<std::array<T, K>> = K > 16;
+
+/// `make(0)` to `make(K - 1)`, in order. A loop keeps a long array quick to compile.
+template <std::size_t K, class Make>
+auto array_of(const Make& make) {
+  using Item = decltype(make(std::size_t{0}));
+  if constexpr (K > 16 && std::is_default_constructible_v<Item> &&
+                std::is_move_assignable_v<Item>) {
+    std::array<Item, K> items{};
+    for (std::size_t i = 0; i < K; ++i) items[i] = make(i);
+    return items;
+  } else {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return std::array<Item, K>{make(I)...};
+    }(std::make_index_sequence<K>{});
+  }
+}
 
 template <class X>
 consteval bool find_is_tree() {
-  if constexpr (TupleLike<X>) {
+  if constexpr (is_array<X>) {
+    return std::tuple_size_v<X> > 0 && find_is_tree<std::remove_cv_t<typename X::value_type>>();
+  } else if constexpr (TupleLike<X>) {
     return []<std::size_t... I>(std::index_sequence<I...>) {
       return sizeof...(I) > 0 &&
              (find_is_tree<std::remove_cvref_t<std::tuple_element_t<I, X>>>() && ...);
@@ -39,7 +61,10 @@ concept Tree = find_is_tree<X>();
 template <class Visit, class First, class... Rest>
 void for_each_leaf(const Visit& visit, First& first, Rest&... rest) {
   using Shape = std::remove_const_t<First>;
-  if constexpr (TupleLike<Shape>) {
+  if constexpr (is_long_array<Shape> && (is_array<std::remove_const_t<Rest>> && ...)) {
+    static_assert(((std::tuple_size_v<Rest> >= std::tuple_size_v<Shape>) && ...));
+    for (std::size_t i = 0; i < first.size(); ++i) for_each_leaf(visit, first[i], rest[i]...);
+  } else if constexpr (TupleLike<Shape>) {
     const auto at = [&]<std::size_t I>(std::integral_constant<std::size_t, I> /*position*/) {
       for_each_leaf(visit, std::get<I>(first), std::get<I>(rest)...);
     };
@@ -56,15 +81,13 @@ template <class Change, class X>
 auto map_leaves(const Change& change, const X& tree) {
   if constexpr (!TupleLike<X>) {
     return change(tree);
+  } else if constexpr (is_array<X>) {
+    return array_of<std::tuple_size_v<X>>(
+        [&](std::size_t i) { return map_leaves(change, tree[i]); });
   } else {
     return std::apply(
         [&](const auto&... part) {
-          if constexpr (is_array<X>) {
-            using Part = decltype(map_leaves(change, tree[0]));
-            return std::array<Part, sizeof...(part)>{map_leaves(change, part)...};
-          } else {
-            return std::tuple<decltype(map_leaves(change, part))...>{map_leaves(change, part)...};
-          }
+          return std::tuple<decltype(map_leaves(change, part))...>{map_leaves(change, part)...};
         },
         tree);
   }
@@ -128,4 +151,32 @@ void output(const State& state) {
       state);
 }
 
+/// `combine` of the leaves at each position of two equally shaped trees.
+template <class Combine, class A, class B>
+auto zip_leaves(const Combine& combine, const A& a, const B& b) {
+  if constexpr (!TupleLike<A>) {
+    return combine(a, b);
+  } else if constexpr (is_array<A> && is_array<B>) {
+    return array_of<std::tuple_size_v<A>>(
+        [&](std::size_t i) { return zip_leaves(combine, a[i], b[i]); });
+  } else {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return std::tuple<decltype(zip_leaves(combine, std::get<I>(a), std::get<I>(b)))...>{
+          zip_leaves(combine, std::get<I>(a), std::get<I>(b))...};
+    }(std::make_index_sequence<std::tuple_size_v<A>>{});
+  }
+}
+
 }  // namespace clfold::detail
+
+namespace clfold {
+
+/// `select` on each member of two tuples, pairs or arrays.
+template <detail::Logical M, detail::Tree A, detail::Tree B>
+  requires detail::TupleLike<A> && detail::TupleLike<B> &&
+           (std::tuple_size_v<A> == std::tuple_size_v<B>)
+auto select(const M& mask, const A& a, const B& b) {
+  return detail::zip_leaves([&](const auto& x, const auto& y) { return select(mask, x, y); }, a, b);
+}
+
+}  // namespace clfold

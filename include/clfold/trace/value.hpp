@@ -119,10 +119,27 @@ class Value {
 
   template <class Never = void>
   explicit operator bool() const {
-    static_assert(detail::always_false<Never>,
-                  "clfold: a traced value cannot decide `if`, `while` or `?:`. "
-                  "Use select(mask, a, b), or loop(count, state, body).");
+    static_assert(
+        detail::always_false<Never>,
+        "clfold: a traced value cannot decide `if`, `while` or `?:`. "
+        "Use select(mask, a, b), loop(count, state, body), or min and max without std::.");
     return false;
+  }
+
+  /// Only the overloads of `<cmath>` and the subscripts of containers ask for these two types.
+  template <class Wanted>
+    requires(!std::same_as<T, bool> && std::same_as<Wanted, long double>) ||
+            (std::integral<T> && !std::same_as<T, bool> && std::same_as<Wanted, std::size_t>)
+  operator Wanted() const {
+    static_assert(
+        std::floating_point<Wanted>,
+        "clfold: a traced value is no plain integer. To index with it, put the data into a Table; "
+        "to pass it on, take `auto`.");
+    static_assert(std::integral<Wanted>,
+                  "clfold: the functions of <cmath> cannot take a traced value. Call clfold's, "
+                  "without std::, "
+                  "or those in fast::.");
+    return {};
   }
 
  private:
@@ -239,31 +256,22 @@ Value<T> input(bool varying = true) {
   return Access::node<T>(Recorder::current().input(type_of<T>, varying));
 }
 
-/// Passing through memory keeps the host compiler from fusing one operation with the next.
-template <class T>
-T rounded(T number) {
-  if constexpr (std::is_floating_point_v<T>) {
-    const volatile T stored = number;
-    return stored;
-  } else {
-    return number;
-  }
-}
-
-/// One operation: recorded if an operand is traced, and otherwise carried out by `host`.
-template <class R, class Host, class... T>
-Value<R> operate(Code code, const char* name, Host host, const Value<T>&... operands) {
+/// One expression of the table: recorded if an operand is traced, and otherwise carried out.
+template <Code code, class R, class... T>
+Value<R> operate(const Value<T>&... operands) {
+  static_assert(sizeof...(T) == row_of(code).arity &&
+                is_well_typed(code, type_of<R>, std::array{type_of<T>...}.back()));
   if ((Access::traced(operands) || ...)) {
-    return Access::node<R>(record(code, name, type_of<R>, {Access::typed(operands)...}));
+    return Access::node<R>(record(code, type_of<R>, {Access::typed(operands)...}));
   }
-  return Access::host(rounded(static_cast<R>(host(Access::number(operands)...))),
+  return Access::host(HostValue<code>::template of<R>(Access::number(operands)...),
                       (Access::is_constant(operands) && ...));
 }
 
 /// C's conversion, whatever the value's provenance.
 template <class T, class U>
 Value<T> convert_bits(const Value<U>& value) {
-  return operate<T>(Code::convert, nullptr, [](U u) { return static_cast<T>(u); }, value);
+  return operate<Code::convert, T>(value);
 }
 
 template <MayCount U>

@@ -12,3 +12,8 @@ endif()
 
 add_executable(pi pi.cpp)
 target_link_libraries(pi PRIVATE clfold::clfold)
+
+foreach(way compiled precompiled)
+  add_executable(pi_${way} EXCLUDE_FROM_ALL pi.cpp)
+  target_link_libraries(pi_${way} PRIVATE clfold::${way})
+endforeach()

@@ -81,7 +81,7 @@ class Adaptive {
              std::vector<std::size_t>& open) const {
     // A lone GPU gains less than the host spends. Ranks must all choose alike.
     const Target& target = integrator_.reducer.target();
-    const bool groups = target.device().is_cpu() || TargetAccess::site(target) != nullptr;
+    const bool groups = target.device().is_cpu() || TargetAccess::executor(target) != nullptr;
     const auto places = groups ? grouped_places(parameters) : std::vector<std::uint32_t>{};
     std::vector<P> grouped(places.size());
     for (std::size_t i = 0; i < places.size(); ++i) grouped[places[i]] = parameters[i];
@@ -95,7 +95,7 @@ class Adaptive {
         });
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       const auto [value, error, evaluations] =
-          CollectJob<T>::template record<3>(records, places.empty() ? i : places[i]);
+          CollectJob::record<T, 3>(records, places.empty() ? i : places[i]);
       results.push_back(judged<T>(span_.sign * value, error,
                                   static_cast<std::uint32_t>(evaluations), brief_.tolerance));
       if (!results.back().converged) open.push_back(results.size() - 1);
@@ -126,7 +126,7 @@ class Adaptive {
     std::size_t taken = 0;
     const auto fill = [&](Panel<T>& panel) {
       const auto [value, error, magnitude, noise, left, right, crest, crest_at, loss, brink] =
-          CollectJob<T>::template record<10>(records, taken++);
+          CollectJob::record<T, 10>(records, taken++);
       panel.estimate = {value, error, magnitude, noise, left, right};
       panel.landmarks = {crest, crest_at, loss, brink};
       panel.pending = false;

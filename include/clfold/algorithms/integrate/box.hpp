@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "clfold/algorithms/integrate/scatter.hpp"
-#include "clfold/engine/table.hpp"
+#include "clfold/inputs/table.hpp"
 #include "clfold/random/sobol.hpp"
 
 namespace clfold {

@@ -30,8 +30,7 @@ class Inspection {
   [[nodiscard]] Mask met_infinity() const {
     Mask met = false;
     for (NodeId id = first_; id < end_; ++id) {
-      const Code code = at(id).code;
-      if (code != Code::arithmetic && code != Code::builtin && code != Code::result) continue;
+      if (!is_kind(at(id), "arithmetic") && !is_function(at(id))) continue;
       met = met | ask(id, [](const auto& value) { return clfold::isinf(value); });
     }
     return met;
@@ -42,14 +41,14 @@ class Inspection {
     Mask left = false;
     for (NodeId id = first_; id < end_; ++id) {
       const Node node = at(id);  // A copy, since the graph grows.
-      if (!is_real(node) || (node.code != Code::builtin && node.code != Code::result)) continue;
+      if (!is_real(node) || !is_function(node)) continue;
       Mask is_born = ask(id, [](const auto& value) { return clfold::isnan(value); });
       const auto excuse = [&](NodeId argument) {
         if (argument == no_node) return;
         is_born =
             is_born & !ask(argument, [](const auto& value) { return !clfold::isfinite(value); });
       };
-      if (node.code == Code::builtin) {
+      if (node.code != Code::result) {
         for (const NodeId argument : {node.a, node.b, node.c}) excuse(argument);
       } else {
         const Node call = at(node.a);
@@ -66,13 +65,12 @@ class Inspection {
     for (NodeId id = first_; id < end_; ++id) {
       const Node& node = at(id);
       if (node.code == Code::foreign && !is_plain_text()) return false;
-      const bool may_step = node.code == Code::compare || node.code == Code::reinterpret ||
+      const bool may_step = is_kind(node, "compare") || node.code == Code::reinterpret ||
                             (node.code == Code::convert && !is_real(node));
       if (may_step && is_real(at(node.a))) return false;
       if (!is_real(node)) continue;
-      if (node.code == Code::result ||
-          (node.code == Code::arithmetic && node.name[0] == '/' && at(node.b).varying) ||
-          (node.code == Code::builtin && std::string_view(node.name) != "fma")) {
+      if ((is_function(node) && node.code != Code::fma) ||
+          (node.code == Code::divide && at(node.b).varying)) {
         return false;
       }
     }
@@ -94,6 +92,12 @@ class Inspection {
   static bool is_plain_text() {
     const std::string_view text = graph().foreign->text;
     return text.find_first_not_of("xyzw+-*() 0123456789.ef") == std::string_view::npos;
+  }
+  static bool is_kind(const Node& node, std::string_view kind) {
+    return row_of(node.code).kind == kind;
+  }
+  static bool is_function(const Node& node) {
+    return node.code == Code::result || is_kind(node, "builtin");
   }
   static bool is_real(const Node& node) { return node.type == Type::f32 || node.type == Type::f64; }
 

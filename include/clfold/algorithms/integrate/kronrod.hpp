@@ -7,7 +7,7 @@
 #include <limits>
 
 #include "clfold/algorithms/integral.hpp"
-#include "clfold/engine/table.hpp"
+#include "clfold/inputs/table.hpp"
 #include "clfold/trace/control.hpp"
 
 namespace clfold::detail {

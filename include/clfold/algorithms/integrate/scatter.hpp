@@ -113,9 +113,7 @@ bool seems_constant(const Integrator<T>& integrator, const Term& term, std::size
                       Options{.launch = integrator.reducer.options().launch});
   const Partial values = Integrator<T>{plain, integrator.width}.collect(count, 1, term);
   for (std::size_t i = 1; i < count; ++i) {
-    if (CollectJob<T>::template record<1>(values, i) !=
-        CollectJob<T>::template record<1>(values, 0))
-      return false;
+    if (CollectJob::record<T, 1>(values, i) != CollectJob::record<T, 1>(values, 0)) return false;
   }
   return true;
 }

@@ -1,0 +1,46 @@
+// A form for PoCL on AVX-512 that gives the same bits sooner.
+#pragma once
+
+#include "clfold/ir/graph.hpp"
+
+namespace clfold::detail {
+
+/// Whether the graph leaves the multipliers idle while it waits for the divider.
+inline bool waits_for_divider(const Graph& graph) {
+  return graph.size < 32 * static_cast<double>(double_divisions(graph));
+}
+
+/// Defines `divide` on double_x32, with one half on the divider and the other on the multipliers.
+/// Inline assembly could keep the compiler from reordering the halves, but see `crashing_assembly`
+/// in runtime/quirks.hpp.
+inline constexpr const char* avx512_divide =
+    R"(#if defined(__AVX512F__) && __has_builtin(__builtin_ia32_rcp14pd512_mask)
+typedef double Zmm __attribute__((vector_size(64)));
+#define ZMM(x) __builtin_astype(x, Zmm)
+
+// With an inverse of 42 bits, the exact quotient lies between two sums. Where they round alike, so
+// does it. The rest, one in 2^28 or a dividend so small that its remainder underflows, is divided.
+CLFOLD_INLINE double8 divide_by_fma(const double8 a, const double8 b) {
+  double8 inverse = __builtin_astype(__builtin_ia32_rcp14pd512_mask(ZMM(b), ZMM(b), 255), double8);
+  const double8 error = fma(-b, inverse, (double8)(1));
+  inverse = fma(inverse, fma(error, error, error), inverse);
+  const double8 guess = a * inverse, remainder = fma(-b, guess, a);
+  const double8 one = fma(remainder, inverse * (1 - 0x1p-40), guess);
+  const double8 other = fma(remainder, inverse * (1 + 0x1p-40), guess);
+  const uchar large = __builtin_ia32_cmppd512_mask(ZMM((double8)(0x1p-900)), ZMM(fabs(a)), 1, 255, 4);
+  const uchar sure = __builtin_ia32_cmppd512_mask(ZMM(one), ZMM(other), 0, large, 4);
+  if (__builtin_expect(sure != 255, 0)) return a / b;
+  return one;
+}
+#else
+#define divide_by_fma(a, b) (a / b)
+#endif
+
+CLFOLD_INLINE double_x32 divide(const double_x32 a, const double_x32 b) {
+  return (double_x32){a.lo / b.lo,
+                    (double16)(divide_by_fma(a.hi.lo, b.hi.lo), divide_by_fma(a.hi.hi, b.hi.hi))};
+}
+
+)";
+
+}  // namespace clfold::detail

@@ -1,0 +1,302 @@
+// Turns graphs into the statements and functions of one OpenCL C program.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "clfold/codegen/avx512.hpp"
+#include "clfold/codegen/dialect.hpp"
+#include "clfold/codegen/expression_writer.hpp"
+#include "clfold/codegen/layout.hpp"
+#include "clfold/codegen/ptx.hpp"
+#include "clfold/codegen/rounded.hpp"
+#include "clfold/ir/passes.hpp"
+
+namespace clfold::detail {
+
+/// How the statements of a graph hand over its outputs.
+struct BodyStyle {
+  /// The statement for each output, with the holes `value`, and perhaps `unit` and `field`.
+  const char* output = "";
+  std::size_t fields = 1;      // In a unit.
+  std::size_t units = 1;       // To write; later outputs are left out.
+  const char* each_step = "";  // Ends the body of every loop.
+};
+
+/// Collects the definitions that the emitted statements need, each once and before its first use.
+class Emitter {
+ public:
+  /// `accumulator` is the program's TYPE1.
+  Emitter(Type accumulator, int width, Dialect dialect = Dialect::generic,
+          Rounding rounding = Rounding::driver)
+      : accumulator_(accumulator), width_(width), dialect_(dialect), rounding_(rounding) {}
+
+  [[nodiscard]] Type accumulator() const { return accumulator_; }
+  [[nodiscard]] int width() const { return width_; }
+  [[nodiscard]] Dialect dialect() const { return dialect_; }
+  [[nodiscard]] Rounding rounding() const { return rounding_; }
+  [[nodiscard]] const std::string& definitions() const { return definitions_; }
+
+  /// True the first time that it is asked about `name`.
+  CLFOLD_COLD bool is_new(std::string_view name) {
+    const std::string entry = cat({" ", name, " "});
+    if (contains(names_, entry)) return false;
+    names_ += entry;
+    return true;
+  }
+
+  void define(std::string_view text) { definitions_ += text; }
+
+  /// The name of a vector type, defining it if it is a pair of 16-vectors.
+  CLFOLD_COLD std::string type_name(Type type, int width) {
+    if (type == Type::mask && width > 1) type = Type::i32;
+    std::string name = vector_name(type, width);
+    if (width == 32 && is_new(name)) {
+      append(definitions_, {"typedef struct { ", name_of(type), "16 lo, hi; } ", name, ";\n\n"});
+    }
+    return name;
+  }
+
+  /// Defines the library's own float division or square root, and returns its name.
+  CLFOLD_COLD std::string rounded_function(bool divides, int lanes) {
+    std::string name =
+        cat({divides ? "rounded_divide_" : "rounded_sqrt_", vector_name(Type::f32, lanes)});
+    if (is_new(name)) define(rounded_definition(divides, lanes));
+    return name;
+  }
+
+  /// Takes the graph through the passes, and returns its statements.
+  CLFOLD_COLD std::string body(const Graph& traced, int width, const BodyStyle& style) {
+    Graph optimised;
+    optimise(traced, style.fields * style.units, optimised);
+    Graph masked;
+    const bool masks = width > 1 && traced.mask_regions != nullptr;
+    if (masks) traced.mask_regions(optimised, masked);
+    const ExpressionWriter writer(masks ? masked : optimised, width);
+    std::string text = statements(writer, has_own_divide(traced, width), style.each_step);
+    for (std::size_t i = 0; i < optimised.outputs.size(); ++i) {
+      text += fill(style.output, {{"value", writer.whole(writer.graph().outputs[i], width)},
+                                  {"unit?", i / style.fields},
+                                  {"field?", i % style.fields}});
+    }
+    return text;
+  }
+
+  /// Defines `function` at this width and returns its name. One output is returned; several are
+  /// written through pointers. A function that stands `apart` is not inlined.
+  CLFOLD_COLD std::string function(const Function& function, int width, bool apart = false) {
+    const bool for_cpu = dialect_ == Dialect::cpu && function.on_cpu != nullptr;
+    const Graph& graph = (for_cpu ? *function.on_cpu : function).graph;
+    std::string name =
+        cat({function.name, "_", vector_name(graph[0].type, width), apart ? "_apart" : ""});
+    if (!is_new(name)) return name;
+    std::string parameters;
+    for (const Node& node : graph.nodes) {
+      if (node.code != Code::input) break;
+      append(parameters, {node.data == 0 ? "const " : ", const ", type_name(node.type, width), " x",
+                          node.data});
+    }
+    const std::size_t outputs = graph.outputs.size();
+    for (std::size_t i = 0; outputs > 1 && i < outputs; ++i) {
+      append(parameters, {", ", type_name(graph[graph.outputs[i]].type, width), "* y", i});
+    }
+    const std::string returned =
+        outputs > 1 ? "void" : type_name(graph[graph.outputs[0]].type, width);
+    const std::string text =
+        dialect_ == Dialect::ptx && function.ptx != nullptr && width < 32
+            ? ptx_body(function, width)
+            : body(graph, width,
+                   {outputs > 1 ? "  *y$field = $value;\n" : "  return $value;\n", outputs});
+    append(definitions_, {apart ? "CLFOLD_APART " : "CLFOLD_INLINE ", returned, " ", name, "(",
+                          parameters, ") {\n", text, "}\n\n"});
+    return name;
+  }
+
+ private:
+  CLFOLD_COLD std::string statements(const ExpressionWriter& writer, bool divides,
+                                     std::string_view each_step) {
+    const Graph& graph = writer.graph();
+    std::string text;
+    std::string indent = "  ";
+    NodeId innermost = no_node;  // The last loop that began, and where its lines start.
+    std::size_t loop_start = 0;
+    bool draws = false;
+    for (NodeId id = 0; index_of(id) < graph.nodes.size(); ++id) {
+      const Node& node = graph[id];
+      if (node.code == Code::end) {
+        if (graph[node.a].code != Code::begin_if && !each_step.empty()) {
+          append(text, {indent, each_step, "\n"});
+        }
+        indent.erase(0, 2);
+      }
+      if (node.code == Code::begin_loop) {
+        innermost = id;
+        loop_start = text.size();
+        draws = false;
+      }
+      draws = draws || (node.code == Code::begin_if && !node.varying);
+      if (node.code == Code::end && node.a == innermost && draws && id - innermost < 400) {
+        const std::string steps = text.substr(text.find('\n', loop_start) + 1);
+        text.resize(loop_start);
+        text += fill(four_at_a_time, {{"indent", std::string_view(indent).substr(1)},
+                                      {"step", writer.name(innermost)},
+                                      {"count", writer.name(graph[innermost].a)},
+                                      {"body", steps}});
+      }
+      const std::string line =
+          divides && is_double_division(node) ? own_divide(writer, id) : statement(writer, id);
+      if (!line.empty()) append(text, {indent, line, "\n"});
+      if (line.ends_with('{')) indent += "  ";
+    }
+    return text;
+  }
+
+  /// A generator's position repeats every four steps. Written four at a time, a loop shows the
+  /// compiler which steps draw new words, and it drops the branches and counts.
+  static constexpr const char* four_at_a_time = R"($indent ulong $step = 0;
+$indent while ($count - $step >= 4) _Pragma("unroll") for (int k = 0; k < 4; ++k, ++$step) {
+$body$indent }
+$indent for (; $step < $count; ++$step) {
+$body)";
+
+  /// Whether this device has a quicker way than `/` to divide the graph's doubles.
+  [[nodiscard]] bool has_own_divide(const Graph& graph, int width) const {
+    if (dialect_ == Dialect::ptx) return width > 1 && width < 32;
+    return dialect_ == Dialect::cpu && width == 32 && waits_for_divider(graph);
+  }
+
+  CLFOLD_COLD std::string own_divide(const ExpressionWriter& writer, NodeId id) {
+    const Node& node = writer.graph()[id];
+    const int width = writer.width(id);
+    type_name(Type::f64, width);
+    if (is_new("divide")) define(dialect_ == Dialect::ptx ? ptx_divide(width) : avx512_divide);
+    return declare(
+        writer, id,
+        cat({"divide(", writer.whole(node.a, width), ", ", writer.whole(node.b, width), ")"}));
+  }
+
+  CLFOLD_COLD std::string statement(const ExpressionWriter& writer, NodeId id) {
+    const Graph& graph = writer.graph();
+    const Node& node = graph[id];
+    const int width = writer.width(id);
+    if (row_of(node.code).role == Role::leaf) return "";
+    switch (node.code) {
+      case Code::call:
+        return node.function->graph.outputs.size() == 1 ? "" : call(writer, id);
+      case Code::result:
+        return declare(writer, id,
+                       graph[node.a].function->graph.outputs.size() == 1
+                           ? call(writer, node.a)
+                           : cat({"v", node.a, "_", node.data}));
+      case Code::foreign:
+        return declare(writer, id, call(writer, id));
+      case Code::assign:
+        return cat({"v", node.a, " = ", writer.whole(node.b, writer.width(node.a)), ";"});
+      case Code::cells:
+        return fill("$type v$id[$size]; for (uint k = 0; k < $size; ++k) v$id[k] = $start;",
+                    {{"type", type_name(node.type, width)},
+                     {"id", id},
+                     {"size", node.data},
+                     {"start", writer.whole(node.a, width)}});
+      case Code::read_cell:
+        if (writer.width(node.b) > 1) break;
+        return declare(writer, id, cat({"v", node.a, "[", writer.name(node.b), "]"}));
+      case Code::assign_cell:
+        if (writer.width(node.c) > 1) return store_lanes(writer, id, no_node);
+        return cat(
+            {"v", node.a, "[", writer.name(node.c), "] = ", writer.whole(node.b, width), ";"});
+      case Code::scatter:
+        return store_lanes(writer, id, node.c);
+      case Code::begin_if:
+        return cat({"if (", any(writer, node.a), ") {"});
+      case Code::begin_loop:
+        return cat(
+            {"for (ulong v", id, " = 0; v", id, " < ", writer.name(node.a), "; ++v", id, ") {"});
+      case Code::begin_repeat:
+        return "for (;;) {";
+      case Code::leave_unless:
+        return cat({"if (!", any(writer, node.b), ") break;"});
+      case Code::end:
+        return "}";
+      default:
+        break;
+    }
+    return declare(
+        writer, id,
+        width < 32 ? expression(writer, id, 0)
+                   : cat({"{", expression(writer, id, 0), ", ", expression(writer, id, 1), "}"}));
+  }
+
+  CLFOLD_COLD std::string expression(const ExpressionWriter& writer, NodeId id, int half) {
+    const Node& node = writer.graph()[id];
+    const bool divides = node.code == Code::divide;
+    if (rounding_ == Rounding::driver || node.type != Type::f32 ||
+        !(divides || node.code == Code::sqrt)) {
+      return writer.expression(id, half);
+    }
+    rounded_function(divides, writer.lanes(id));
+    return writer.expression(id, half,
+                             divides ? "rounded_divide_$type($a, $b)" : "rounded_sqrt_$type($a)");
+  }
+
+  CLFOLD_COLD static std::string store_lanes(const ExpressionWriter& writer, NodeId id,
+                                             NodeId mask) {
+    std::string text;
+    for (int k = 0; k < writer.width(id); ++k) {
+      if (mask != no_node) append(text, {"if (", writer.lane(mask, k), ") "});
+      append(text, {writer.place(id, k), " = ", writer.lane(writer.graph()[id].b, k), "; "});
+    }
+    return text;
+  }
+
+  /// Whether a lane of the mask is set. See `slow_any` and `inverted_fold` in runtime/quirks.hpp.
+  CLFOLD_COLD std::string any(const ExpressionWriter& writer, NodeId mask) {
+    if (writer.width(mask) == 1) return writer.name(mask);
+    std::string name = "any";
+    for (int lanes = 2; dialect_ == Dialect::cpu && lanes <= writer.lanes(mask); lanes *= 2) {
+      const std::string type = vector_name(writer.element(mask), lanes);
+      const std::string half = std::exchange(name, cat({"any_", type}));
+      if (!is_new(name)) continue;
+      append(definitions_, {"CLFOLD_INLINE bool ", name, "(const ", type, " mask) { return ",
+                            lanes == 2 ? "" : half, "(mask.lo | mask.hi); }\n"});
+    }
+    return cat({name, "(", writer.name(mask, 0), writer.width(mask) == 32 ? " | " : "",
+                writer.width(mask) == 32 ? writer.name(mask, 1) : "", ")"});
+  }
+
+  CLFOLD_COLD std::string declare(const ExpressionWriter& writer, NodeId id,
+                                  const std::string& value) {
+    return cat({writer.graph()[id].code == Code::variable ? "" : "const ",
+                type_name(writer.element(id), writer.width(id)), " v", id, " = ", value, ";"});
+  }
+
+  /// An expression for one output, and statements for several.
+  CLFOLD_COLD std::string call(const ExpressionWriter& writer, NodeId id) {
+    const Graph& graph = writer.graph();
+    const Node& node = graph[id];
+    const int width = writer.width(id);
+    const Function* callee = node.function;
+    std::string text = callee == nullptr ? graph.foreign->define(*this, graph, id)
+                                         : function(*callee, width, graph.size > inlining_budget);
+    for (std::size_t i = 0; i < node.data; ++i) {
+      append(text, {i == 0 ? "(" : ", ", writer.whole(graph.operand(node, 3 + i), width)});
+    }
+    if (callee == nullptr || callee->graph.outputs.size() == 1) return text += ")";
+    std::string declarations;
+    for (std::size_t i = 0; i < callee->graph.outputs.size(); ++i) {
+      const Type type = callee->graph[callee->graph.outputs[i]].type;
+      append(declarations, {type_name(type, width), " v", id, "_", i, "; "});
+      append(text, {", &v", id, "_", i});
+    }
+    return cat({declarations, text, ");"});
+  }
+
+  Type accumulator_;
+  int width_;
+  Dialect dialect_;
+  Rounding rounding_;
+  std::string definitions_;
+  std::string names_;
+};
+
+}  // namespace clfold::detail

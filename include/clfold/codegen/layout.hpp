@@ -1,0 +1,62 @@
+// What shapes a program's text, besides its graphs. Sizes and parameter values have no say in it.
+#pragma once
+
+#include <cstdint>
+
+#include "clfold/codegen/dialect.hpp"
+#include "clfold/core/order.hpp"
+#include "clfold/ir/graph.hpp"
+
+namespace clfold::detail {
+
+/// Has no padding, so that its bytes can be a key.
+struct Layout {
+  Dialect dialect = Dialect::generic;
+  Rounding rounding = Rounding::driver;
+  bool gpu = false;           // `Shape::gpu`.
+  bool lines = false;         // Indices count the columns of a matrix; see jobs/rows/kernel.hpp.
+  bool stoppable = false;     // The kernels watch a `StopFlag`.
+  bool in_registers = false;  // The stack of partial results is.
+  bool apart = false;         // States are too large to inline the functions that handle them.
+  bool unused = false;
+  unsigned nominal = 1;  // The program's N.
+  unsigned width = 1;    // Lanes in one work-item's vector.
+  unsigned unroll = 1;   // Rows in a block.
+  unsigned levels = 1;   // A work-item takes up to 2^(levels - 1) rows.
+  unsigned units = 1;    // A state is this many equal parts, which loops go over.
+
+  /// Vectors in a row.
+  [[nodiscard]] std::size_t parts() const { return row_size / width; }
+  [[nodiscard]] std::uint64_t most_rows() const { return std::uint64_t{1} << (levels - 1); }
+};
+
+/// Up to this many numbers are kernel arguments. More travel together in a buffer.
+inline constexpr std::size_t direct_parameter_limit = 48;
+
+/// A compiler's time grows faster than the code that is inlined into one function, so in a graph of
+/// more operations the library's functions are called.
+inline constexpr double inlining_budget = 4000;
+
+/// The bytes that the graph's outputs take for one element.
+inline unsigned output_bytes(const Graph& graph) {
+  unsigned bytes = 0;
+  for (const NodeId id : graph.outputs) bytes += size_of(graph[id].type);
+  return bytes;
+}
+
+/// The local memory for one work-item's state. A struct of mixed fields is padded, at worst to 8
+/// bytes a lane.
+inline std::size_t local_state_bytes(const Graph& graph, std::size_t width) {
+  return 8 * graph.outputs.size() * width;
+}
+
+/// The size of the widest element that is read from the source, or 0 for a generated one.
+inline unsigned widest_load(const Graph& graph) {
+  unsigned widest = 0;
+  for (const Array& array : graph.arrays) {
+    if (!array.is_table) widest = larger(widest, size_of(array.type));
+  }
+  return widest;
+}
+
+}  // namespace clfold::detail

@@ -1,0 +1,72 @@
+// Forms for NVIDIA's compiler that give the same bits in fewer instructions.
+#pragma once
+
+#include <string>
+
+#include "clfold/codegen/expression_writer.hpp"
+
+namespace clfold::detail {
+
+/// `pattern` for each lane, with the hole `lane` for its member, and perhaps `code`.
+CLFOLD_COLD inline std::string each_lane(const char* pattern, int width, const char* code = "") {
+  std::string text;
+  for (int lane = 0; lane < width; ++lane) {
+    text += fill(pattern, {{"lane", lane_member(lane, width)}, {"code?", code}});
+  }
+  return text;
+}
+
+/// The body of a function that has a `ptx` form.
+CLFOLD_COLD inline std::string ptx_body(const Function& function, int width) {
+  const char* one = R"(  __asm__("$code" : "=f"(lane) : "f"(x0$lane));
+  y$lane = lane;
+)";
+  const char* two = R"(  __asm__("$code" : "=f"(lane) : "f"(x0$lane), "f"(x1$lane));
+  y$lane = lane;
+)";
+  return cat({"  ", vector_name(Type::f32, width), " y;\n  float lane;\n",
+              each_lane(function.graph[1].code == Code::input ? two : one, width, function.ptx),
+              "  return y;\n"});
+}
+
+/// Defines `divide` on vectors of double. The compiler's own division branches in every lane, which
+/// costs as much as its arithmetic; this one branches once.
+CLFOLD_COLD inline std::string ptx_divide(int width) {
+  const char* estimate = R"(  __asm__("rcp.approx.ftz.f64 %0, %1;" : "=d"(estimate) : "d"(b$lane));
+  inverse$lane = as_double(as_ulong(estimate) & ~0xFFFFFFFFul | 1);
+  moderate &= is_moderate(a$lane) & is_moderate(b$lane);
+)";
+  const char* in_full =
+      R"(    __asm__ volatile("div.rn.f64 %0, %1, %2;" : "=d"(estimate) : "d"(a$lane), "d"(b$lane));
+    quotient$lane = estimate;
+)";
+  return fill(
+      R"(// Whether |x| is within 2^-500 and 2^500, judged by its upper half.
+CLFOLD_INLINE bool is_moderate(const double x) {
+  const float upper = fabs(as_float((uint)(as_ulong(x) >> 32)));
+  return (upper >= as_float(0x20B00000)) & (upper < as_float(0x5F300000));
+}
+
+// Markstein's correctly rounded division. The estimate's last bit is set for the sake of a divisor
+// whose mantissa is all ones.
+CLFOLD_INLINE $type divide(const $type a, const $type b) {
+  $type inverse;
+  double estimate;
+  bool moderate = true;
+$estimates  $type error = fma(-b, inverse, ($type)(1));
+  inverse = fma(inverse, fma(error, error, error), inverse);
+  inverse = fma(inverse, fma(-b, inverse, ($type)(1)), inverse);
+  $type quotient = inverse * a;
+  quotient = fma(inverse, fma(-b, quotient, a), quotient);
+  if (!moderate) {  // Volatile, or the compiler would compute it always.
+$divisions  }
+  return quotient;
+}
+
+)",
+      {{"type", vector_name(Type::f64, width)},
+       {"estimates", each_lane(estimate, width)},
+       {"divisions", each_lane(in_full, width)}});
+}
+
+}  // namespace clfold::detail

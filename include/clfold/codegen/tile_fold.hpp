@@ -1,0 +1,128 @@
+// The tile primitives that fold rows in the canonical order. They need those of tile_merge.hpp.
+#pragma once
+
+#include <bit>
+#include <string>
+
+#include "clfold/codegen/tile_merge.hpp"
+
+namespace clfold::detail {
+
+/// A function like `element`, whose `parameters` hold `end`.
+struct Leaf {
+  const char* name = "element";
+  const char* parameters = "PARAMETERS";
+  const char* arguments = "ARGUMENTS";
+};
+
+inline constexpr const char* block_text =
+    R"(CLFOLD_INLINE State $leaf_block(const ulong first, const uint lane, const int access,
+    $parameters) {
+  const ulong block = first & ~255ul;
+  const uint row = $row;
+$rows  return s0;
+}
+
+)";
+
+inline constexpr const char* blocks_text = R"(  for (; row + $unroll <= whole; row += $unroll) {
+    for (uint part = 0; part < PARTS; ++part) {
+      const ulong at = first + row * 32ul;
+      State block;
+      if ($aligned) block = $leaf_block(at, lane + part * WIDTH, ALIGNED, $arguments);
+      else block = $leaf_block(at, lane + part * WIDTH, UNALIGNED, $arguments);
+      push(stack[part], &block, row, $level, LEVELS);
+    }
+  }
+)";
+
+inline constexpr const char* subtree_text =
+    R"(CLFOLD_INLINE void $leaf_subtree(State* result, const ulong first, const uint rows, const uint lane,
+    const int aligned, $parameters) {
+  const ulong count = min(end - first, rows * 32ul);
+  const uint whole = count / 32, rest = count % 32;
+  State stack[PARTS][LEVELS];
+  uint row = 0;
+$blocks  for (; row < whole + (rest != 0); ++row) {
+    const ulong at = first + row * 32ul;
+    for (uint part = 0; part < PARTS; ++part) {
+      result[part] = $leaf(at & ~255ul, at & 255, lane + part * WIDTH,
+          row < whole ? UNALIGNED : EDGE, $arguments);
+      if (row < whole) push(stack[part], &result[part], row, 0, $top);
+    }
+  }
+  // What is left on the stack joins from the right, starting with an incomplete row.
+  for (uint part = 0; part < PARTS; ++part) {
+    uint filled = rest;
+    FOR_EACH_LEVEL {
+      if (!(whole >> level & 1)) continue;
+      if (filled == 0) result[part] = stack[part][level];
+      else result[part] = merge_some(stack[part][level], result[part], lane + part * WIDTH, filled);
+      filled = 32;
+    }
+  }
+}
+
+)";
+
+/// Defines `join_group`, after which the first work-items of each `team` hold its result.
+inline constexpr const char* join_group_text =
+    R"(// 32 / WIDTH work-items lie across a row. Those further down hold the next `rows` rows each.
+CLFOLD_INLINE State join_group(State state, __local State* shared, const uint team, const ulong first,
+    const uint rows, const uint lane, const ulong end) {
+  const uint item = get_local_id(0), across = 32 / WIDTH;
+  shared[item] = state;
+  for (uint step = across; step < team; step *= 2) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const ulong next = first + (ulong)(step / across * rows) * 32;
+    if ((item & (2 * step - 1)) < across && next < end) {
+      state = merge_some(state, shared[item + step], lane, (uint)min(end - next, 32ul));
+      shared[item] = state;
+    }
+  }
+  return state;
+}
+
+)";
+
+/// Defines `NAME_subtree`, which folds up to `rows` rows of the leaf from element `first` on.
+CLFOLD_COLD inline void write_subtree(ProgramWriter& program, const Leaf& leaf, unsigned unroll,
+                                      bool either_alignment) {
+  const int level = std::countr_zero(unroll);
+  std::string blocks;
+  if (unroll > 1) {
+    std::string rows;
+    for (unsigned row = 0; row < unroll; ++row) {
+      append(rows, {"  State s", row, " = ", leaf.name, "(block + ", row / 8 * 256, ", row + ",
+                    row % 8 * 32, ", lane, access, ", leaf.arguments, ");\n"});
+      for (unsigned step = 1; (row & step) != 0; step *= 2) {
+        const unsigned left = row + 1 - 2 * step;
+        append(rows, {"  s", left, " = merge(s", left, ", s", left + step, ");\n"});
+      }
+    }
+    program.add(block_text, {{"leaf", leaf.name},
+                             {"parameters", leaf.parameters},
+                             {"row", unroll >= 8 ? "0" : "first & 255"},
+                             {"rows", rows}});
+    blocks = fill(blocks_text, {{"unroll", unroll},
+                                {"aligned", either_alignment ? "aligned" : "false"},
+                                {"leaf", leaf.name},
+                                {"arguments", leaf.arguments},
+                                {"level", level}});
+  }
+  program.add(subtree_text, {{"leaf", leaf.name},
+                             {"parameters", leaf.parameters},
+                             {"arguments", leaf.arguments},
+                             {"blocks", blocks},
+                             {"top", unroll > 1 ? cat({level}) : "LEVELS"}});
+}
+
+/// Defines `element_subtree`, and for a GPU `join_group`.
+inline void write_fold(ProgramWriter& program) {
+  const Layout& layout = program.layout();
+  write_subtree(program, {}, layout.unroll,
+                layout.gpu && layout.width > 1 && widest_load(program.map()) != 0);
+  if (layout.gpu) program.add(join_group_text);
+}
+
+}  // namespace clfold::detail

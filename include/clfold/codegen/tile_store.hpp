@@ -1,0 +1,85 @@
+// The tile primitives that move states to and from memory.
+#pragma once
+
+#include <string>
+
+#include "clfold/codegen/program_writer.hpp"
+
+namespace clfold::detail {
+
+/// Defines `store_row`, and with `load` also `partial`, a leaf that reads back what it wrote. In
+/// memory, a row of states is 32 values of the first field, then 32 of the second, and so on.
+CLFOLD_COLD inline void write_row_access(ProgramWriter& program, bool load) {
+  const Layout& layout = program.layout();
+  const char* unit = layout.units > 1 ? "state.unit[k]" : "state";
+  std::string stores;
+  std::string loads;
+  std::size_t offset = 0;
+  for (std::size_t i = 0; i < program.fields(); ++i) {
+    const Type type = program.field(i);
+    const std::string field = cat({unit, ".f", i});
+    const std::string address = cat({"(__global ", name_of(type), "*)(row + ", offset, ") + lane"});
+    const std::string whole = cat({"*(__global ", program.vector(type), "*)(", address, ")"});
+    // A GPU's narrow vectors are aligned in any row.
+    if (layout.gpu || layout.width == 1) append(stores, {"    ", whole, " = ", field, ";\n"});
+    for (int half = 0; !layout.gpu && layout.width > 1 && half < program.halves(); ++half) {
+      append(stores, {"    vstore", program.lanes(), "(", field, program.member(half), ", ", half,
+                      ", ", address, ");\n"});
+    }
+    append(loads, {"    ", field, " = ", whole, ";\n"});
+    offset += row_size * size_of(type);
+  }
+  const Holes holes{{"linkage", program.linkage()},
+                    {"bytes", offset * layout.units},
+                    {"each", layout.units > 1 ? "EACH_UNIT " : ""},
+                    {"step", offset},
+                    {"stores?", stores},
+                    {"loads?", loads}};
+  program.add(R"($linkage void store_row(__global uchar* out, const ulong index, const uint lane,
+    const State state) {
+  __global uchar* row = out + index * $bytes;
+  $each{
+$stores    row += $step;
+  }
+}
+
+)",
+              holes);
+  if (!load) return;
+  program.add(R"($linkage State partial(const ulong block, const uint offset, const uint lane,
+    const int access, const ulong end, __global uchar* restrict in) {
+  __global uchar* row = in + (block + offset) / 32 * $bytes;
+  State state;
+  $each{
+$loads    row += $step;
+  }
+  return state;
+}
+
+)",
+              holes);
+}
+
+/// Defines `store_tile`, which writes the first `count` lanes of a vector of `type`, `stride`
+/// elements apart.
+CLFOLD_COLD inline void write_tile_store(ProgramWriter& program, Type type) {
+  std::string whole = program.width() == 1 ? " *to = values;" : "";
+  for (int half = 0; program.width() > 1 && half < program.halves(); ++half) {
+    append(whole,
+           {" vstore", program.lanes(), "(values", program.member(half), ", ", half, ", to);"});
+  }
+  program.add(
+      R"($linkage void store_tile(const $vector values, __global $scalar* to, const uint stride,
+    const ulong count) {
+  if (stride == 1 && count >= WIDTH) {$whole return; }
+  for (uint k = 0; k < WIDTH && k < count; ++k) to[k * stride] = ((const $scalar*)&values)[k];
+}
+
+)",
+      {{"linkage", program.linkage()},
+       {"vector", program.vector(type)},
+       {"scalar", name_of(type)},
+       {"whole", whole}});
+}
+
+}  // namespace clfold::detail

@@ -1,0 +1,131 @@
+// Gives a kernel the arrays and numbers that a map reads.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+#include "clfold/codegen/layout.hpp"
+#include "clfold/inputs/host_arrays.hpp"
+#include "clfold/runtime/kernel_call.hpp"
+#include "clfold/runtime/scratch.hpp"
+
+namespace clfold::detail {
+
+/// Why `device` cannot read the map's buffers, or null where it can.
+inline const char* buffer_obstacle(const Graph& map, const Device& device) {
+  for (const Array& array : map.arrays) {
+    if (array.context != nullptr && array.context != device.context()) {
+      return "a buffer of this call belongs to another context";
+    }
+  }
+  return nullptr;
+}
+
+/// Sets the arrays and numbers among the `INPUTS` of a `ProgramWriter`'s kernels, and owns what
+/// they point to.
+class InputBinding {
+ public:
+  /// Sends what every launch needs whole.
+  CLFOLD_NOINLINE InputBinding(const Graph& map, const Device& device)
+      : map_(map), device_(device) {
+    if (const char* obstacle = buffer_obstacle(map, device)) {
+      fail<InvalidArgument>({"cannot run on \"", device.name(), "\": ", obstacle,
+                             "; give the reducer the buffer's device"});
+    }
+    for (const bool places : {false, true}) {
+      for (std::size_t i = 0; i < map.arrays.size(); ++i) {
+        const Array& array = map.arrays[i];
+        if (array.host == nullptr || !array.is_table) continue;
+        if (places) host_arrays_.place(device, i, map.arrays.size());
+        if (!places)
+          host_arrays_.want(i, array.host, array.size * size_of(array.type), size_of(array.type));
+      }
+    }
+    if (map.parameters.size() <= direct_parameter_limit) return;
+    std::string bits;
+    for (const Parameter& number : map.parameters) {
+      bits.append(reinterpret_cast<const char*>(&number.bits), sizeof number.bits);
+    }
+    numbers_ = upload(device, bits.data(), bits.size());
+  }
+
+  /// The most elements of the host's arrays that fit one launch.
+  [[nodiscard]] std::uint64_t capacity() const {
+    // A copied piece need only be long enough to hide the cost of a launch.
+    const DeviceInfo& info = device_.info();
+    const std::uint64_t bytes =
+        info.shares_host_memory ? info.max_buffer_size : smaller(info.max_buffer_size, 32U << 20U);
+    std::uint64_t elements = ~std::uint64_t{0};
+    for (const Array& array : map_.arrays) {
+      if (is_streamed(array)) elements = smaller(elements, bytes / size_of(array.type));
+    }
+    return elements;
+  }
+
+  /// Adds the arguments for `part`. Returns whether every array can be read in aligned vectors of
+  /// `width`. Copies of host arrays take the first slots of `scratch`.
+  CLFOLD_NOINLINE bool bind(KernelCall& kernel, Part part, std::size_t width, Scratch& scratch) {
+    const std::size_t count = map_.arrays.size();
+    const bool in_place = device_.info().shares_host_memory;
+    for (std::size_t i = 0; in_place && i < count; ++i) {
+      const Array& array = holder(&map_.arrays[i], part);
+      const unsigned size = size_of(array.type);
+      if (is_streamed(array)) host_arrays_.want(i, piece(array, part), part.count * size, size);
+    }
+    bool aligned = true;
+    for (std::size_t i = 0; i < count; ++i) {
+      const Array& array = holder(&map_.arrays[i], part);
+      const std::size_t size = size_of(array.type);
+      HostArrays::Place place{static_cast<cl_mem>(array.memory), array.offset};
+      if (array.host == nullptr) {
+        place.offset += array.is_table ? 0 : part.first - array.origin;
+      } else if (array.is_table) {
+        place = host_arrays_.place(device_, i, count);
+        place.offset += array.offset;
+      } else if (in_place) {
+        place = host_arrays_.place(device_, i, count);
+        aligned =
+            aligned && reinterpret_cast<std::uintptr_t>(piece(array, part)) % (width * size) == 0;
+      } else {
+        place = {scratch.reserve(device_, i, part.count * size), 0};
+        write(device_.queue(), place.memory, 0, part.count * size, piece(array, part));
+      }
+      aligned = aligned && (array.is_table || place.offset % width == 0);
+      kernel.add(place.memory).add(place.offset);
+    }
+    if (numbers_) kernel.add(numbers_.get());
+    // The low bytes come first on every machine that has an OpenCL driver.
+    for (std::size_t i = 0; !numbers_ && i < map_.parameters.size(); ++i) {
+      kernel.add_bytes(&map_.parameters[i].bits, size_of(map_.parameters[i].type));
+    }
+    return aligned;
+  }
+
+ private:
+  static bool is_streamed(const Array& array) { return array.host != nullptr && !array.is_table; }
+
+  static const char* piece(const Array& array, Part part) {
+    return static_cast<const char*>(array.host) +
+           (array.offset + part.first - array.origin) * size_of(array.type);
+  }
+
+  /// The array that has the elements of `part`: the one given, unless that is spread over ranks.
+  static const Array& holder(const Array* given, Part part) {
+    const Array& array = *given;
+    if (array.seam == nullptr) return array;
+    const Array& found =
+        array.seam->size != 0 && part.first >= array.seam->origin ? *array.seam : array;
+    if (part.first < found.origin || part.end() > found.origin + found.size) {
+      fail<InvalidArgument>({"an array that is spread over ranks needs a reducer on its cluster"});
+    }
+    return found;
+  }
+
+  const Graph& map_;
+  const Device& device_;
+  HostArrays host_arrays_;
+  Handle<cl_mem> numbers_;
+};
+
+}  // namespace clfold::detail

@@ -1,0 +1,90 @@
+// Traces a map on a source.
+#pragma once
+
+#include <array>
+#include <tuple>
+#include <type_traits>
+
+#include "clfold/inputs/opencl/map.hpp"
+#include "clfold/inputs/sources.hpp"
+
+namespace clfold {
+
+/// A generic lambda or other function object, or `opencl(...)`.
+template <class M>
+concept Map = std::is_class_v<M> && !Source<M>;
+
+namespace detail {
+
+/// The map of a call that has none: each element as it is, or one uniform variate.
+struct Identity {
+  template <class... X>
+  auto operator()(X&&... arguments) const {
+    const auto one = []<class Y>(Y& argument) {
+      if constexpr (IsValue<std::remove_const_t<Y>>) {
+        return argument;
+      } else {
+        return argument.uniform();
+      }
+    };
+    return std::tuple<decltype(one(arguments))...>{one(arguments)...};
+  }
+};
+
+/// A map's result in `T`: a value, or an array for several outputs.
+template <class T, class Result>
+auto outputs_as(const Result& result) {
+  if constexpr (!Tree<Result>) {
+    static_assert(always_false<Result>,
+                  "clfold: a map must return a value, a number, or a tuple or array of them");
+    return Value<T>{};
+  } else if constexpr (!TupleLike<Result>) {
+    return cast<T>(lift(result));
+  } else if constexpr (std::tuple_size_v<Result> == 1) {
+    return outputs_as<T>(std::get<0>(result));
+  } else if constexpr (is_array<Result>) {
+    return array_of<std::tuple_size_v<Result>>(
+        [&](std::size_t i) { return cast<T>(lift(result[i])); });
+  } else {
+    return std::apply([](const auto&... part) { return std::array{cast<T>(lift(part))...}; },
+                      result);
+  }
+}
+
+/// `map(arguments...)` in `T`.
+template <class T, class M, class... X>
+auto apply_map(M& map, const Position& position, X&... arguments) {
+  if constexpr (std::is_same_v<std::remove_const_t<M>, OpenclMap>) {
+    return OpenclAccess::trace<T>(map, position, arguments...);
+  } else if constexpr (std::is_invocable_v<M&, X&...>) {
+    return outputs_as<T>(map(arguments...));
+  } else {
+    static_assert(always_false<M>,
+                  "clfold: a map must be a generic lambda with one `auto` parameter per source "
+                  "(`auto&` for samples)");
+    return Value<T>{};
+  }
+}
+
+/// The map's outputs in `T` for the source's element at `position`.
+template <class T, class S, class M>
+auto trace_element(const S& source, M& map, const Position& position) {
+  return source.template visit<T>(
+      position, [&](auto&&... arguments) { return apply_map<T>(map, position, arguments...); });
+}
+
+template <class T, class S, class M>
+using OutputsOf =
+    decltype(trace_element<T>(as_source(std::declval<const S&>()), std::declval<M&>(), Position{}));
+
+/// Records `use(outputs, position)` for the mapped source as the outputs of `graph`.
+template <class T, class S, class M, class Use>
+void record_map(Graph& graph, const S& source, M& map, const Use& use) {
+  graph.accumulates_double = std::is_same_v<T, double>;
+  const Recorder recorder(&graph);
+  const Position position = Position::traced();
+  output(use(trace_element<T>(source, map, position), position));
+}
+
+}  // namespace detail
+}  // namespace clfold

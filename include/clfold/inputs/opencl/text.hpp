@@ -1,0 +1,246 @@
+// Turns the text of an `opencl(...)` map into a function of the generated program.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "clfold/inputs/opencl/lanes.hpp"
+#include "clfold/inputs/opencl/reading.hpp"
+#include "clfold/kernel/headers.hpp"
+#include "clfold/kernel/math_catalogue.hpp"
+#include "clfold/kernel/own_n.hpp"
+#include "clfold/kernel/rounded_text.hpp"
+#include "clfold/kernel/vector_helpers.hpp"
+
+namespace clfold::detail {
+
+/// The names of the functions that the text defines: none for an expression or a body.
+CLFOLD_COLD inline std::vector<Token> defined_functions(const std::vector<Token>& tokens) {
+  std::vector<Token> found;
+  const Token* candidate = nullptr;
+  int depth = 0;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    const std::string_view text = tokens[i].text;
+    if (depth == 0 && text == "return") return {};
+    if (depth == 0 && text == "(") {
+      const bool declares = i >= 2 && tokens[i - 1].kind == Token::Kind::name &&
+                            tokens[i - 2].kind == Token::Kind::name && tokens[i - 2].text != "else";
+      candidate = declares ? &tokens[i - 1] : nullptr;
+    }
+    if (depth == 0 && text == "{" && i > 0 && tokens[i - 1].text == ")" && candidate != nullptr) {
+      found.push_back(*candidate);
+    }
+    if (text == "(" || text == "{") ++depth;
+    if (text == ")" || text == "}") --depth;
+  }
+  return found;
+}
+
+/// Defines `clfold_result`, which converts any scalar to the integer `type` as `cast` does. C's own
+/// conversion of a floating value out of range differs between widths.
+CLFOLD_COLD inline std::string result_conversions(Type type) {
+  const unsigned digits = 8 * size_of(type) - (is_signed_integer(type) ? 1 : 0);
+  const std::uint64_t most = ~std::uint64_t{0} >> (64 - digits);
+  const auto from = [&](const char* given, std::string_view value) {
+    return cat({"CLFOLD_INLINE __attribute__((overloadable)) ", name_of(type), " clfold_result(",
+                given, " x) { return ", value, "; }\n"});
+  };
+  const std::string saturated = fill(
+      is_signed_integer(type) ? "x >= $limit ? $most : x > -$limit ? ($type)x : x < 0 ? ~$most : 0"
+                              : "x >= $limit ? $most : x > 0 ? ($type)x : 0",
+      {{"limit", cat({"0x1p", digits, "f"})},
+       {"most", cat({most, is_signed_integer(type) ? "l" : "ul"})},
+       {"type", name_of(type)}});
+  std::string text;
+  for (const char* given : {"int", "uint", "long", "ulong"}) text += from(given, "x");
+  return cat({text, from("float", saturated), "#ifdef cl_khr_fp64\n", from("double", saturated),
+              "#endif\n\n"});
+}
+
+/// Writes one `opencl(...)` node. Arithmetic on floating values stays on vectors. Everything else
+/// means something different on vectors than on scalars (a true comparison is -1, narrow integers
+/// are not promoted), so it is applied lane by lane, and the width cannot change the answer.
+template <class Lazy>
+class ForeignWriter {
+ public:
+  CLFOLD_COLD ForeignWriter(Emitter& emitter, const Graph& graph, NodeId id, std::string_view text,
+                            const Headers<Lazy>& headers)
+      : emitter_(emitter), graph_(graph), id_(id), text_(text), headers_(headers) {
+    for (const Token& name : tokenize(graph.foreign->signature)) names_.push_back(name.text);
+    // Each name is judged once, since that takes a pass over the whole text.
+    std::vector<Token> judged;
+    for (const Token& token : tokens_) {
+      if (!is_portable_name(token.text) || mentions(judged, token.text)) continue;
+      judged.push_back(token);
+      if (!is_argument(token.text) && !mentions(functions_, token.text)) {
+        portable_names_.push_back(token);
+      }
+    }
+  }
+
+  CLFOLD_COLD std::string define() {
+    const int width = graph_[id_].varying ? emitter_.width() : 1;
+    std::string name = cat({"user_map_", vector_name(graph_[id_].type, width)});
+    if (!emitter_.is_new(name)) return name;
+    const int lanes = stays_on_vectors() ? smaller(width, 16) : 1;
+    define_core(lanes);
+    LaneCalls calls{.name = name, .result = graph_[id_].type, .width = width};
+    for (std::size_t i = 0; i < names_.size(); ++i) calls.arguments.push_back(type_at(i));
+    // Only the portable math is long enough to stall a compiler; other text runs quicker in full.
+    const bool is_long = !portable_names_.empty();
+    const bool has_many_lanes = width > (emitter_.dialect() == Dialect::cpu ? 1 : 4);
+    emitter_.define(lanes == 1 && is_long && has_many_lanes ? calls.as_loop(emitter_)
+                                                            : calls.written_out(emitter_, lanes));
+    return name;
+  }
+
+ private:
+  [[nodiscard]] Type type_at(std::size_t i) const {
+    return graph_[graph_.arguments[graph_[id_].first + i]].type;
+  }
+
+  [[nodiscard]] bool is_portable_function(std::string_view name) const {
+    return mentions(portable_names_, name);
+  }
+
+  [[nodiscard]] bool is_argument(std::string_view name) const {
+    for (const std::string_view known : names_) {
+      if (known == name) return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] bool has_argument_of(Type type) const {
+    for (std::size_t i = 0; i < names_.size(); ++i) {
+      if (type_at(i) == type) return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] CLFOLD_COLD bool stays_on_vectors() const {
+    bool plain = is_real(graph_[id_].type);
+    for (std::size_t i = 0; i < names_.size(); ++i) plain = plain && type_at(i) == graph_[id_].type;
+    return plain && is_arithmetic(tokens_, graph_.foreign->signature, graph_[id_].type);
+  }
+
+  /// Whether the name, as the text uses it, would clash with OpenCL's or the library's. The
+  /// library's own functions have plain names too, such as `element` and `transform`.
+  [[nodiscard]] CLFOLD_COLD bool is_renamed(std::string_view name) const {
+    return mentions(functions_, name) || (name == "N" && has_own_n_) ||
+           (functions_.empty() && is_argument(name) && is_reserved_by_opencl(name));
+  }
+
+  /// The parameters of `user_text`, or without types its arguments. Whole functions do not see
+  /// their names.
+  CLFOLD_COLD std::string parameters(int lanes, bool with_types) {
+    std::string text;
+    for (std::size_t i = 0; i < names_.size(); ++i) {
+      append(text,
+             {i == 0 ? "" : ", ", with_types ? cat({vector_name(type_at(i), lanes), " "}) : "",
+              !functions_.empty()     ? "given_"
+              : is_renamed(names_[i]) ? "own_"
+                                      : "",
+              names_[i]});
+    }
+    return text;
+  }
+
+  CLFOLD_COLD void define_overloads(std::string_view name, int lanes) {
+    for (const Type type : {Type::f32, Type::f64}) {
+      const bool wanted = type == Type::f32
+                              ? graph_.uses_float || !graph_.uses_double || !expression_
+                              : graph_.uses_double;
+      if (lanes > 1 ? type == graph_[id_].type : wanted)
+        define_overload(emitter_, portable_function<Lazy>(name, type), name, lanes);
+    }
+  }
+
+  /// The user's text with the library's own math functions in place of the driver's. In a float
+  /// expression, fractions are float, as they are in a lambda.
+  CLFOLD_COLD std::string rewritten(int lanes) {
+    const bool in_float = expression_ && !has_argument_of(Type::f64) && !mentions_double(tokens_) &&
+                          (has_argument_of(Type::f32) || graph_[id_].type == Type::f32);
+    // A macro may hold half of a return statement.
+    const bool converts =
+        !is_real(graph_[id_].type) && functions_.empty() && !mentions(tokens_, "#");
+    bool returning = false;
+    std::string out;
+    std::size_t copied = 0;
+    for (std::size_t i = 0; i < tokens_.size(); ++i) {
+      const std::string_view token = tokens_[i].text;
+      const auto at = static_cast<std::size_t>(token.data() - text_.data());
+      out.append(text_, copied, at - copied);
+      copied = at + token.size();
+      if (i + 1 < tokens_.size() && tokens_[i + 1].text == "(" && is_portable_function(token)) {
+        define_overloads(token, lanes);
+        append(out, {"clfold_", token});
+      } else if (converts && token == (returning ? ";" : "return")) {
+        out += returning ? "));" : "return clfold_result((";
+        returning = !returning;
+      } else {
+        append(out, {is_renamed(token) ? "own_" : "", token});
+      }
+      if (in_float && is_double_literal(tokens_[i])) out += "f";
+    }
+    return out.append(text_, copied);
+  }
+
+  CLFOLD_COLD void define_core(int lanes) {
+    VectorHelpers helpers(emitter_.accumulator());
+    helpers.add_mentioned(tokens_);
+    const std::string own =
+        with_rounded_division<Lazy>(emitter_, rewritten(lanes), graph_[id_].type, lanes);
+    const std::string text =
+        cat({"#line 1 \"opencl\"\n", headers_.put_into(own), "\n#line 1 \"clfold\"\n"});
+    const std::string function = functions_.empty() ? "" : cat({"own_", functions_.back().text});
+    const char* pattern =
+        !function.empty() ? "$text\nCLFOLD_INLINE $type user_text($parameters) {\n  return "
+                            "$conversion($function($arguments));\n}\n\n"
+        : expression_     ? "CLFOLD_INLINE $type user_text($parameters) {\n  return "
+                            "$conversion((\n$text  ));\n}\n\n"
+                          : "CLFOLD_INLINE $type user_text($parameters) {\n$text}\n\n";
+    const bool converts = !is_real(graph_[id_].type);
+    emitter_.define(helpers.text());
+    if (converts) emitter_.define(result_conversions(graph_[id_].type));
+    emitter_.define(fill(pattern, {{"type", vector_name(graph_[id_].type, lanes)},
+                                   {"parameters", parameters(lanes, true)},
+                                   {"text", text},
+                                   {"function?", function},
+                                   {"arguments?", parameters(1, false)},
+                                   {"conversion?", converts ? "clfold_result" : ""}}));
+  }
+
+  Emitter& emitter_;
+  const Graph& graph_;
+  NodeId id_;
+  std::string_view text_;
+  const Headers<Lazy>& headers_;
+  std::vector<Token> tokens_ = tokenize(text_);
+  bool has_own_n_ = likely_width_name(tokens_) != WidthName::macro;
+  std::vector<std::string_view> names_;
+  std::vector<Token> functions_ = defined_functions(tokens_);
+  bool expression_ = is_expression(tokens_);
+  std::vector<Token> portable_names_;
+};
+
+/// A `Foreign` whose text goes on with the files that it includes. So whatever is keyed on the
+/// text, programs and checkpoints alike, notices when one of them changes.
+template <class Lazy>
+struct ForeignText : Foreign {
+  CLFOLD_COLD ForeignText(const std::string& written, const std::string& names)
+      : Foreign{written, names, &write}, own_size(written.size()), headers(written) {
+    text += headers.listing();
+  }
+
+  static std::string write(Emitter& emitter, const Graph& graph, NodeId id) {
+    const auto& self = static_cast<const ForeignText&>(*graph.foreign);
+    const std::string_view written = std::string_view(self.text).substr(0, self.own_size);
+    return ForeignWriter<Lazy>(emitter, graph, id, written, self.headers).define();
+  }
+
+  std::size_t own_size;
+  Headers<Lazy> headers;
+};
+
+}  // namespace clfold::detail

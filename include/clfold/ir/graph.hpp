@@ -1,0 +1,177 @@
+// The typed graph that a traced lambda records.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "clfold/core/error.hpp"
+#include "clfold/core/list.hpp"
+#include "clfold/core/text.hpp"
+#include "clfold/ir/operations.hpp"
+
+namespace clfold::detail {
+
+using NodeId = std::int32_t;
+inline constexpr NodeId no_node = -1;
+
+constexpr std::size_t index_of(NodeId id) { return static_cast<std::size_t>(id); }
+
+struct Function;
+
+/// Has no padding, so that equal graphs have equal bytes.
+struct Node {
+  Code code = Code::input;
+  Type type = Type::mask;
+  bool varying = false;        // Whether lanes may differ. Other nodes are emitted as scalars.
+  std::uint8_t mask_size = 4;  // A vector mask is as wide as what was compared.
+  NodeId scope = no_node;      // The begin node of the innermost region.
+  NodeId a = no_node;
+  NodeId b = no_node;
+  NodeId c = no_node;
+  std::uint32_t first = 0;
+  std::uint64_t data = 0;
+  const char* name = nullptr;  // Of a driver's function; a string literal.
+  const Function* function = nullptr;
+};
+
+/// Of vectors; a scalar one is done once for all lanes.
+inline bool is_double_division(const Node& node) {
+  return node.code == Code::divide && node.type == Type::f64 && node.varying;
+}
+
+/// A number that travels as a kernel argument.
+struct Parameter {
+  Type type;
+  std::uint64_t bits;
+};
+
+/// Elements that a graph reads, on the host or in a device's memory.
+struct Array {
+  Type type = Type::f32;
+  bool is_table = false;  // Read by a traced index, so needed whole.
+  std::uint64_t size = 0;
+  std::uint64_t origin = 0;  // The source index of the first element.
+  const void* host = nullptr;
+  void* memory = nullptr;   // A cl_mem, where `host` is null.
+  void* context = nullptr;  // Its cl_context.
+  std::uint64_t offset = 0;
+  std::shared_ptr<const void> owner{};
+  Array* seam =
+      nullptr;  // Where ranks hold a piece each: the row that runs on into the next piece.
+};
+
+class Emitter;
+
+/// Users' OpenCL C inside a graph.
+struct Foreign {
+  std::string text;       // As the user wrote it.
+  std::string signature;  // The names of its arguments, each followed by a space.
+  /// Defines the function for node `id` and returns its name. A pointer, so that only programs
+  /// that have such text compile the code behind it.
+  std::string (*define)(Emitter& emitter, const struct Graph& graph, NodeId id) = nullptr;
+};
+
+/// A traced node of some trace, or a number on the host.
+struct Operand {
+  static constexpr NodeId number = -1;
+  static constexpr NodeId constant = -2;  // A number that is written into the source.
+  std::uint64_t bits = 0;
+  NodeId node = number;
+  std::uint32_t trace = 0;
+};
+
+/// A place where release 1.0 traced something else. Its checkpoints name a job by its own graph.
+struct Mend {
+  NodeId node = no_node;
+  NodeId released = no_node;    // An earlier node, or none for a statement that 1.0 lacked.
+  const char* fault = nullptr;  // What 1.0 may have done wrong here, or null if nothing.
+};
+
+struct Graph {
+  Graph() = default;
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+  CLFOLD_NOINLINE ~Graph() = default;
+  static constexpr std::size_t node_limit = 100'000;
+  static constexpr std::size_t depth_limit = 250;  // Compilers stop at 256 brackets.
+  static constexpr std::size_t array_limit = 24;   // OpenCL promises 1 KiB of kernel arguments.
+
+  List<Node> nodes;
+  List<NodeId> arguments;
+  List<Parameter> parameters;
+  List<Array> arrays;
+  std::shared_ptr<const Foreign> foreign;
+  List<NodeId> outputs;
+  List<Mend> mends;
+  List<std::size_t> open_draws;  // The mends of Sobol draws whose loops may draw more.
+
+  /// Passes that only a graph with such regions needs. They are pointers, which the code that
+  /// records a region sets, so that other programs do not compile them.
+  void (*mask_regions)(const Graph& from, Graph& to) = nullptr;
+  void (*hoist)(Graph& graph, List<NodeId>& order) = nullptr;
+
+  bool numbers_are_constants = false;  // For graphs that take no kernel arguments.
+  bool accumulates_double = false;
+  bool has_loop = false;
+  bool uses_float = false;
+  bool uses_double = false;
+  double size = 0;  // Operations in the text, with calls expanded.
+  double cost = 0;  // Operations run for one element.
+
+  [[nodiscard]] const Node& operator[](NodeId id) const { return nodes[index_of(id)]; }
+
+  /// A node's operands are `a`, `b` and `c`, which may be none, and then the arguments of a call.
+  static std::size_t operand_count(const Node& node) {
+    return node.code == Code::call || node.code == Code::foreign ? 3 + node.data : 3;
+  }
+  NodeId& operand(Node& node, std::size_t i) {
+    return i == 0 ? node.a : i == 1 ? node.b : i == 2 ? node.c : arguments[node.first + i - 3];
+  }
+  [[nodiscard]] NodeId operand(const Node& node, std::size_t i) const {
+    return i == 0 ? node.a : i == 1 ? node.b : i == 2 ? node.c : arguments[node.first + i - 3];
+  }
+
+  /// Whether two pure nodes do the same to the same operands.
+  [[nodiscard]] bool is_same_value(const Node& x, const Node& y) const {
+    bool same = x.code == y.code && x.type == y.type && x.varying == y.varying &&
+                x.data == y.data && x.name == y.name && x.function == y.function;
+    for (std::size_t i = 0; same && i < operand_count(x); ++i)
+      same = operand(x, i) == operand(y, i);
+    return same;
+  }
+
+  /// Appends bytes that tell this graph's text from any other's, within one process.
+  CLFOLD_NOINLINE void append_key(std::string& key) const {
+    append_counted(key, nodes.data(), nodes.size() * sizeof(Node));
+    append_counted(key, arguments.data(), arguments.size() * sizeof(NodeId));
+    append_counted(key, outputs.data(), outputs.size() * sizeof(NodeId));
+    if (foreign) {
+      append_counted(key, foreign->text.data(), foreign->text.size());
+      append_counted(key, foreign->signature.data(), foreign->signature.size());
+    }
+  }
+
+  static void append_counted(std::string& key, const void* data, std::size_t bytes) {
+    key.append(reinterpret_cast<const char*>(&bytes), sizeof bytes);
+    if (bytes != 0) key.append(static_cast<const char*>(data), bytes);
+  }
+};
+
+inline std::size_t double_divisions(const Graph& graph) {
+  std::size_t count = 0;
+  for (const Node& node : graph.nodes) count += is_double_division(node) ? 1U : 0U;
+  return count;
+}
+
+/// A graph that is recorded once per process and emitted as an OpenCL C function.
+struct Function {
+  const char* name = nullptr;
+  Graph graph;
+  // Quicker ways to the same bits on some hardware, or null.
+  const Function* on_cpu = nullptr;
+  const char* ptx = nullptr;  // For float, with the result in %0 and the arguments from %1 on.
+};
+
+}  // namespace clfold::detail

@@ -1,0 +1,64 @@
+// The passes that a graph goes through between its digest and its text. None changes a bit.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include "clfold/ir/copier.hpp"
+#include "clfold/ir/liveness.hpp"
+
+namespace clfold::detail {
+
+/// Replaces the use of each value by the first equal one that is still in scope.
+CLFOLD_COLD inline void share_subexpressions(Graph& graph) {
+  const std::size_t size = graph.nodes.size();
+  List<NodeId> standing_for(size);
+  List<NodeId> table(std::bit_ceil(2 * size + 1));  // Open addressing; a node's id plus 1.
+  List<bool> is_closed(size);
+  const auto redirect = [&](NodeId& id) { id = id == no_node ? id : standing_for[index_of(id)]; };
+  for (NodeId id = 0; index_of(id) < size; ++id) {
+    Node& node = graph.nodes[index_of(id)];
+    standing_for[index_of(id)] = id;
+    std::uint64_t hash = node.data + static_cast<std::uint64_t>(node.code);
+    for (std::size_t i = 0; i < Graph::operand_count(node); ++i) {
+      redirect(graph.operand(node, i));
+      hash = (hash + static_cast<std::uint64_t>(graph.operand(node, i))) * 0x9E3779B97F4A7C15;
+    }
+    if (node.code == Code::end) is_closed[index_of(node.a)] = true;
+    if (row_of(node.code).role > Role::pure) continue;
+    if (row_of(node.code).role == Role::leaf) node.scope = no_node;
+    for (hash ^= hash >> 32U;; ++hash) {
+      NodeId& entry = table[hash & (table.size() - 1)];
+      if (entry != 0 && !graph.is_same_value(graph[entry - 1], node)) continue;
+      const NodeId scope = entry != 0 ? graph[entry - 1].scope : no_node;
+      if (entry == 0 || (scope != no_node && is_closed[index_of(scope)])) entry = id + 1;
+      standing_for[index_of(id)] = entry - 1;
+      break;
+    }
+  }
+  for (NodeId& id : graph.outputs) redirect(id);
+}
+
+/// Copies the first `outputs` of `traced` into the empty `graph`, with no value computed twice,
+/// none that is not needed, and none inside a loop that could stand before it.
+CLFOLD_COLD inline void optimise(const Graph& traced, std::size_t outputs, Graph& graph) {
+  Graph shared;
+  shared.nodes = traced.nodes;
+  shared.arguments = traced.arguments;
+  for (std::size_t i = 0; i < outputs; ++i) shared.outputs.push_back(traced.outputs[i]);
+  share_subexpressions(shared);
+  GraphCopier copier(shared, graph);
+  const std::string live = live_nodes(shared);
+  List<NodeId> order;
+  for (const bool leaves : {true, false}) {
+    for (NodeId id = 0; index_of(id) < live.size(); ++id) {
+      const bool is_leaf = row_of(shared[id].code).role == Role::leaf;
+      if (live[index_of(id)] != '\0' && is_leaf == leaves) order.push_back(id);
+    }
+  }
+  if (traced.hoist != nullptr) traced.hoist(shared, order);
+  for (const NodeId id : order) copier.copy(id);
+  copier.finish(traced);
+}
+
+}  // namespace clfold::detail

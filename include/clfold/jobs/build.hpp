@@ -1,0 +1,67 @@
+// Turns a job's text into a program on one device, or says why that cannot be done.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "clfold/codegen/program_writer.hpp"
+#include "clfold/jobs/driver_wait.hpp"
+#include "clfold/jobs/job.hpp"
+#include "clfold/runtime/program.hpp"
+
+namespace clfold::detail {
+
+/// The writer's program, as this device needs it.
+CLFOLD_COLD inline ProgramText text_for(const Device& device, const ProgramWriter& program) {
+  require_int64(device);
+  if (program.uses_double()) require_fp64(device);
+  ProgramText text = program.finish();
+  text.options += device_options(device.info());
+  return text;
+}
+
+/// Refuses floating work whose answer a variable of the environment would change without a word.
+CLFOLD_COLD inline void require_sound_environment(const Job& job, const Device& device) {
+  if (build_environment(device.info()).empty()) return;
+  const Graph* merge = job.method().merge;
+  for (const Graph* graph : {&job.map, merge != nullptr ? merge : &job.map}) {
+    for (const Type type : {graph->uses_float || graph->foreign ? Type::f32 : Type::mask,
+                            graph->uses_double ? Type::f64 : Type::mask}) {
+      if (const char* obstacle = is_real(type) ? environment_obstacle(device, type) : nullptr) {
+        fail<DeviceError>({"cannot run on \"", device.name(), "\": ", obstacle,
+                           "; start the program without that variable"});
+      }
+    }
+  }
+}
+
+/// The user's lines that the compiler's log cites, or all of them where it cites none.
+CLFOLD_COLD inline std::string quote_lines(std::string_view text, std::string_view log) {
+  const bool cites = contains(log, "opencl:");
+  std::string quoted;
+  for (int line = 1; !text.empty(); ++line) {
+    const std::size_t length = smaller(text.find('\n'), text.size());
+    if (!cites || contains(log, cat({"opencl:", line, ":"}))) {
+      append(quoted, {"  ", line, " | ", text.substr(0, length), "\n"});
+    }
+    text.remove_prefix(smaller(length + 1, text.size()));
+  }
+  return quoted;
+}
+
+CLFOLD_COLD inline Program build_program(const Job& job, const Device& device) {
+  try {
+    const ProgramText text = job.text(device);
+    require_sound_environment(job, device);
+    Program program;
+    wait_for_driver(Wait::build, [&] { program = build(device, text); });
+    return program;
+  } catch (const BuildError& error) {
+    if (!job.map.foreign) throw;
+    throw BuildError(cat({"the OpenCL text does not build on \"", device.name(), "\":\n",
+                          quote_lines(job.map.foreign->text, error.log()), error.log()}),
+                     error.log());
+  }
+}
+
+}  // namespace clfold::detail

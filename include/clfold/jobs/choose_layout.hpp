@@ -1,0 +1,88 @@
+// Chooses the kernel shape, width and unrolling for a job on a device.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include "clfold/codegen/layout.hpp"
+#include "clfold/jobs/driver_wait.hpp"
+#include "clfold/jobs/job.hpp"
+#include "clfold/runtime/build_settings.hpp"
+
+namespace clfold::detail {
+
+/// Measured on an H100.
+inline Layout gpu_layout(const Job& job) {
+  const Graph& map = job.map;
+  const unsigned loaded = widest_load(map);
+  const unsigned state = output_bytes(map);
+  const unsigned affordable = std::bit_floor(larger(64 / state, 1));
+  // 16-byte loads reach full bandwidth. Arithmetic wants few registers instead, except that two
+  // divisions can share a branch.
+  unsigned best = loaded != 0 ? 16 / loaded : double_divisions(map) != 0 ? 2 : 1;
+  best = map.has_loop || map.size > 600
+             ? 1
+             : smaller(best, state > 8 ? larger(affordable / 2, 1) : affordable);
+  // A wider vector is spread over work-items.
+  const unsigned widest = larger(best, smaller(16 / size_of(job.type), affordable));
+  Layout layout{.gpu = true,
+                .nominal = job.width == auto_width ? best : static_cast<unsigned>(job.width)};
+  layout.width = smaller(layout.nominal, widest);
+  layout.unroll = map.has_loop || map.size > 1000 ? 1 : map.size > 500 || state > 32 ? 4 : 8;
+  if (loaded == 0 && layout.unroll == 8 && map.size < 150) layout.unroll = 16;
+  // Where memory is the limit, a stack in registers adds no traffic. Elsewhere its selects cost
+  // more than a load and a store; see `selects_for_stack` in runtime/quirks.hpp.
+  layout.in_registers = loaded != 0;
+  layout.levels = loaded != 0 ? 7 : 17;
+  return layout;
+}
+
+inline Layout cpu_layout(const Job& job, const DeviceInfo& info) {
+  const Graph& map = job.map;
+  // Two vectors side by side hide each other's latency, where there are registers for both. In
+  // a huge map they would only double the build.
+  const bool has_room = output_bytes(map) <= 16 && map.size <= inlining_budget;
+  const int best = info.float_width >= 16 && has_room ? 32 : 16;
+  Layout layout{.nominal = static_cast<unsigned>(job.width == auto_width ? best : job.width),
+                .levels = 21};
+  layout.width = layout.nominal;
+  layout.unroll = map.has_loop || map.size > 600 ? 1 : map.size > 60 ? 2 : 8;
+  return layout;
+}
+
+CLFOLD_NOINLINE inline Layout choose_layout(const Job& job, const Device& device) {
+  const Launch& launch = job.launch;
+  if (launch.unroll > 32 || std::popcount(launch.unroll) > 1) {
+    fail<InvalidArgument>({"unroll must be a power of two up to 32, not ", launch.unroll});
+  }
+  if (job.width < 0 || job.width > 32 || std::popcount(static_cast<unsigned>(job.width)) > 1) {
+    fail<InvalidArgument>({"the width must be 1, 2, 4, 8, 16 or 32, not ", job.width});
+  }
+  const bool gpu = launch.shape == Shape::automatic ? !device.is_cpu() : launch.shape == Shape::gpu;
+  Layout layout = gpu ? gpu_layout(job) : cpu_layout(job, device.info());
+  layout.dialect = quirks_of(device).dialect;
+  layout.rounding = rounding_of(device.info());
+  // Without a loop, the pacer alone keeps launches short.
+  layout.stoppable = job.map.has_loop && DriverWait::current != nullptr;
+  if (launch.unroll != 0) layout.unroll = launch.unroll;
+  if (job.map.outputs.size() > (gpu ? 64U : 16U)) {
+    // Such a state is in memory anyway, and each copy of its merge would slow the build.
+    layout.apart = true;
+    layout.in_registers = false;
+    layout.unroll = 1;
+    layout.units = static_cast<unsigned>(job.method().units);
+    const std::size_t fitting =
+        (gpu ? 4096 : 1U << 20U) / (output_bytes(job.map) * (gpu ? layout.width : row_size));
+    layout.levels = static_cast<unsigned>(smaller(larger(fitting, 4), layout.levels));
+  }
+  return layout;
+}
+
+/// For a kernel that takes one tile at a time, and keeps no stack.
+inline Layout tile_layout(const Job& job, const Device& device) {
+  Layout layout = choose_layout(job, device);
+  layout.unroll = layout.levels = 1;
+  return layout;
+}
+
+}  // namespace clfold::detail

@@ -1,0 +1,41 @@
+// The job that brings a map's values to the host, from any number of devices.
+#pragma once
+
+#include <array>
+#include <cstring>
+#include <memory>
+
+#include "clfold/inputs/mapping.hpp"
+#include "clfold/jobs/job.hpp"
+
+namespace clfold::detail {
+
+/// All outputs have the job's type. A partial holds them element by element.
+class CollectJob final : public Job {
+ public:
+  using Job::Job;
+
+  [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare(
+      const Device& device) const override;
+
+  void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
+    left += right;
+  }
+
+  [[nodiscard]] Method method() const override { return {.name = "collect"}; }
+
+  /// The `K` outputs of element `index`.
+  template <class T, std::size_t K>
+  static std::array<T, K> record(const Partial& records, std::size_t index) {
+    std::array<T, K> outputs{};
+    std::memcpy(outputs.data(), &records[index * sizeof outputs], sizeof outputs);
+    return outputs;
+  }
+};
+
+}  // namespace clfold::detail
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/jobs/collect/kernel.hpp"
+#endif

@@ -1,0 +1,69 @@
+// The kernel that writes a record of a map's values for each element, and its launches.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "clfold/codegen/tile_store.hpp"
+#include "clfold/jobs/collect/job.hpp"
+#include "clfold/jobs/launcher.hpp"
+
+namespace clfold::detail {
+
+inline constexpr const char* collect_kernel =
+    R"(__kernel void collect(INPUTS, __global TYPE1* restrict out) {
+  OPEN_INPUTS
+  const ulong at = begin + get_global_id(0) * WIDTH;
+  if (at >= end) return;
+  const State state = LOAD_TILE(at, EDGE);
+  __global TYPE1* record = out + (at - begin) * $fields;
+$stores}
+)";
+
+inline Layout collect_layout(const Job& job, const Device& device) {
+  Layout layout = tile_layout(job, device);
+  // No stack of outputs takes up registers here, so AVX-512 has room for two vectors.
+  if (job.width == auto_width && !layout.gpu && device.info().float_width >= 16) {
+    layout.nominal = layout.width = 32;
+  }
+  return layout;
+}
+
+CLFOLD_FUNCTION ProgramText CollectJob::text(const Device& device) const {
+  ProgramWriter program(map, type, collect_layout(*this, device));
+  write_tile_store(program, type);
+  const std::size_t fields = map.outputs.size();
+  std::string stores;
+  for (std::size_t i = 0; i < fields; ++i) {
+    stores += fill("  store_tile(state.f$field, record + $field, $fields, end - at);\n",
+                   {{"field", i}, {"fields", fields}});
+  }
+  program.add(collect_kernel, {{"fields", fields}, {"stores", stores}});
+  return text_for(device, program);
+}
+
+class CollectLauncher final : public Launcher {
+ public:
+  CollectLauncher(const Job& job, const Device& device)
+      : Launcher(job, device, collect_layout(job, device), "collect") {
+    most_elements_ = (32U << 20U) / output_bytes(job.map);
+  }
+
+ private:
+  Partial launch(Part part) override {
+    KernelCall& call = kernel(0, "collect");
+    const std::size_t bytes = part.count * output_bytes(job_.map);
+    cl_mem out = scratch(0, bytes);
+    bind(call, part);
+    // Elements differ in cost, so small groups even out the load.
+    const std::size_t group = group_size(call, 64);
+    call.add(out).launch(queue(), divide_up(part.count, layout_.width * group), group);
+    return fetch(out, bytes);
+  }
+};
+
+CLFOLD_FUNCTION std::unique_ptr<Runner> CollectJob::prepare(const Device& device) const {
+  return std::unique_ptr<Runner>(new CollectLauncher(*this, device));
+}
+
+}  // namespace clfold::detail

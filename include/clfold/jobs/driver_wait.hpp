@@ -1,0 +1,50 @@
+// Lets a call return while one of its threads still waits for a slow driver.
+#pragma once
+
+#include <cstdint>
+
+#include "clfold/runtime/api.hpp"
+
+namespace clfold::detail {
+
+/// What a thread waits for.
+enum class Wait : std::uint8_t { build, launch };
+
+/// Ties a thread to the call whose job it reads. The call cannot return until the thread has ended
+/// or has let go.
+class DriverWait {
+ public:
+  /// Whether the thread has let go. It must then leave the job alone until `take_hold`.
+  virtual bool let_go(Wait wait) = 0;
+  /// Throws if the call has returned meanwhile.
+  virtual void take_hold() = 0;
+  /// The `StopFlag` through which the call can end the thread's launches early.
+  virtual cl_mem stop_flag() = 0;
+  /// Whether that flag may have cut the last launch short.
+  virtual bool was_stopped() = 0;
+
+  /// Null on a thread of the user's.
+  static inline thread_local DriverWait* current = nullptr;
+
+ protected:
+  DriverWait() = default;
+  DriverWait(const DriverWait&) = default;
+  DriverWait& operator=(const DriverWait&) = default;
+  ~DriverWait() = default;
+};
+
+/// Runs `body`, which blocks in the driver and does not touch the job. If this throws, the job may
+/// be gone, so no destructor on the way out may touch it either.
+template <class Body>
+void wait_for_driver(Wait wait, const Body& body) {
+  const bool loose = DriverWait::current != nullptr && DriverWait::current->let_go(wait);
+  try {
+    body();
+  } catch (...) {
+    if (loose) DriverWait::current->take_hold();
+    throw;
+  }
+  if (loose) DriverWait::current->take_hold();
+}
+
+}  // namespace clfold::detail

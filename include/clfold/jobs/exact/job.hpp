@@ -1,0 +1,56 @@
+// The job of an exact sum, whose result does not depend on any order.
+#pragma once
+
+#include <cstring>
+#include <memory>
+
+#include "clfold/jobs/job.hpp"
+#include "clfold/op/superaccumulator.hpp"
+
+namespace clfold::detail {
+
+template <Real T>
+ProgramText exact_text(const Job& job, const Device& device);
+template <Real T>
+std::unique_ptr<Runner> exact_runner(const Job& job, const Device& device);
+
+/// The map has one output, of type `T`. A partial is a `Superaccumulator<T>`.
+template <Real T>
+class ExactJob final : public Job {
+  using Sum = Superaccumulator<T>;
+
+ public:
+  using Job::Job;
+
+  [[nodiscard]] ProgramText text(const Device& device) const override {
+    return exact_text<T>(*this, device);
+  }
+
+  [[nodiscard]] std::unique_ptr<Runner> prepare(const Device& device) const override {
+    return exact_runner<T>(*this, device);
+  }
+
+  void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
+    Sum sum = unpack(left);
+    sum.add(unpack(right));
+    left = pack(sum);
+  }
+
+  [[nodiscard]] Method method() const override {
+    return {.name = "exact", .partial_bytes = sizeof(Sum)};
+  }
+
+  static Sum unpack(const Partial& partial) {
+    Sum sum;
+    std::memcpy(static_cast<void*>(&sum), partial.data(), sizeof sum);
+    return sum;
+  }
+
+  static Partial pack(const Sum& sum) { return {reinterpret_cast<const char*>(&sum), sizeof sum}; }
+};
+
+}  // namespace clfold::detail
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/jobs/exact/kernel.hpp"
+#endif

@@ -1,0 +1,72 @@
+// The launches of an exact sum.
+#pragma once
+
+#include <array>
+#include <cstring>
+#include <memory>
+
+#include "clfold/jobs/exact/job.hpp"
+#include "clfold/jobs/exact/text.hpp"
+#include "clfold/jobs/launcher.hpp"
+
+namespace clfold::detail {
+
+inline Layout exact_layout(const Job& job, const Device& device) {
+  Layout layout = choose_layout(job, device);
+  layout.width = smaller(layout.width, 16);
+  if (job.launch.unroll == 0) layout.unroll = smaller(layout.unroll, 4);
+  // The window then takes whole floats from 59 binades, and whole doubles from 94.
+  layout.levels = job.type == Type::f32 ? 4 : 3;
+  return layout;
+}
+
+template <Real T>
+CLFOLD_COLD ProgramText exact_text(const Job& job, const Device& device) {
+  ProgramWriter program(job.map, job.type, exact_layout(job, device));
+  write_exact_sum<T>(program, device.info().local_memory);
+  return text_for(device, program);
+}
+
+/// The limit on a launch's elements also keeps a CPU work-item's digits from overflowing.
+template <Real T>
+class ExactLauncher final : public Launcher {
+  using Sum = Superaccumulator<T>;
+
+ public:
+  ExactLauncher(const Job& job, const Device& device)
+      : Launcher(job, device, exact_layout(job, device), "exact") {}
+
+ private:
+  Partial launch(Part part) override {
+    KernelCall& call = kernel(0, "exact_sum");
+    // Enough work-items to even out the load, and few enough that emptying them costs little.
+    const std::uint64_t items = work_items(compute_units() * (layout_.gpu ? 8192 : 32));
+    const std::uint64_t total = divide_up(part.count, layout_.width);
+    const auto vectors = static_cast<std::uint32_t>(
+        divide_up(divide_up(total, items), layout_.unroll) * layout_.unroll);
+
+    std::array<std::uint32_t, 2 * Sum::size + 1> words{};
+    cl_mem out = zeroed(0, sizeof words);
+    const bool aligned = bind(call, part);
+    call.add(out).add(vectors).add(cl_int{aligned});
+    const std::size_t group = group_size(call, 256);
+    call.launch(queue(), divide_up(divide_up(total, vectors), group), group);
+    std::memcpy(words.data(), fetch(out, sizeof words).data(), sizeof words);
+
+    Sum positive{.flags = words.back()};
+    Sum negative;
+    for (std::size_t i = 0; i < Sum::size; ++i) {
+      positive.digits[i] = words[2 * i];
+      negative.digits[i] = words[2 * i + 1];
+    }
+    positive.add(negative.negated());
+    return ExactJob<T>::pack(positive);
+  }
+};
+
+template <Real T>
+std::unique_ptr<Runner> exact_runner(const Job& job, const Device& device) {
+  return std::make_unique<ExactLauncher<T>>(job, device);
+}
+
+}  // namespace clfold::detail

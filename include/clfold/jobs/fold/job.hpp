@@ -1,0 +1,146 @@
+// The job of a reduction in the canonical order.
+#pragma once
+
+#include <array>
+#include <cstring>
+#include <memory>
+#include <utility>
+
+#include "clfold/codegen/layout.hpp"
+#include "clfold/inputs/mapping.hpp"
+#include "clfold/jobs/job.hpp"
+
+namespace clfold::detail {
+
+/// The part of a reduction that does not depend on its C++ types. A partial is one row of states.
+class FoldJob : public Job {
+ public:
+  using Job::Job;
+
+  [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare(
+      const Device& device) const override;
+
+  void combine(Partial& left, const Partial& right, std::uint64_t right_count) const override {
+    merge_lanes(left.data(), 0, right.data(), 0, smaller(right_count, row_size));
+  }
+
+  [[nodiscard]] Method method() const override {
+    return {.name = "fold", .merge = &merge, .partial_bytes = row_bytes(), .units = units};
+  }
+
+  [[nodiscard]] std::size_t row_bytes() const { return row_size * output_bytes(map); }
+
+  /// Joins into the first of these rows the others. Each stands for `span` of the `elements`.
+  CLFOLD_NOINLINE void join_rows(char* rows, std::uint64_t elements, std::uint64_t span) const {
+    const std::size_t bytes = row_bytes();
+    combine_neighbours(divide_up(elements, span), [&](std::size_t left, std::size_t right) {
+      merge_lanes(rows + left * bytes, 0, rows + right * bytes, 0,
+                  smaller(elements - right * span, row_size));
+    });
+  }
+
+  /// Joins into the row's first lane the others.
+  CLFOLD_NOINLINE void join_lanes(char* row, std::uint64_t elements) const {
+    combine_neighbours(smaller(elements, row_size), [&](std::size_t left, std::size_t right) {
+      merge_lanes(row, left, row, right, 1);
+    });
+  }
+
+  /// Tells the programs of kind `name` apart by their merge.
+  [[nodiscard]] std::string key(const char* name) const {
+    std::string key;
+    key.reserve(1024);
+    key = name;
+    merge.append_key(key);
+    return key;
+  }
+
+  Graph merge;  // From two states to one.
+  std::size_t units = 1;
+
+ private:
+  /// Merges `lanes` states of the row `right` into those of `left`.
+  virtual void merge_lanes(char* left, std::size_t left_lane, const char* right,
+                           std::size_t right_lane, std::size_t lanes) const = 0;
+};
+
+/// The state in one lane of a row.
+template <class State>
+State load_state(const char* row, std::size_t lane) {
+  State state;
+  for_each_leaf(
+      [&]<class F>(Value<F>& field) {
+        static_assert(Scalar<F>, "clfold: an operation's state cannot hold a mask; cast it");
+        F number;
+        std::memcpy(&number, row + lane * sizeof(F), sizeof(F));
+        field = Access::host(number);
+        row += row_size * sizeof(F);
+      },
+      state);
+  return state;
+}
+
+template <class State>
+void store_state(char* row, std::size_t lane, const State& state) {
+  for_each_leaf(
+      [&]<class F>(const Value<F>& field) {
+        const F number = Access::number(field);
+        std::memcpy(row + lane * sizeof(F), &number, sizeof(F));
+        row += row_size * sizeof(F);
+      },
+      state);
+}
+
+/// A reduction by `Op` of values of `T`.
+template <class T, class Op>
+class Fold : public FoldJob {
+ public:
+  using State = StateOf<Op, T>;
+  using Result = ResultOf<Op, T>;
+
+  template <class S, class M>
+  Fold(Op op, int requested_width, const Launch& settings, const S& source, M& mapping)
+      : FoldJob(type_of<T>, requested_width, source.size(), settings), op_(std::move(op)) {
+    record_map<T>(map, source, mapping, [&](const auto& x, const Position& position) {
+      return start(op_, x, as_count(position.index(), count));
+    });
+    if constexpr (requires { Op::alike_parts; }) units = Op::alike_parts;
+    merge.numbers_are_constants = true;
+    const Recorder recorder(&merge);
+    const auto a = inputs<State>();
+    output(detail::merge(op_, a, inputs<State>()));
+  }
+
+  /// The result for `elements` elements, from the row of their states.
+  [[nodiscard]] Result result(Partial row, std::uint64_t elements) const {
+    join_lanes(row.data(), elements);
+    return result(load_state<State>(row.data(), 0), elements);
+  }
+
+  [[nodiscard]] Result result(const State& state, std::uint64_t elements) const {
+    return finish<T>(op_, numbers_of(state), elements);
+  }
+
+  [[nodiscard]] Result empty() const { return empty_result<T>(op_); }
+
+ private:
+  CLFOLD_NOINLINE CLFOLD_FLATTEN void merge_lanes(char* left, std::size_t left_lane,
+                                                  const char* right, std::size_t right_lane,
+                                                  std::size_t lanes) const override {
+    const Recorder suspended(nullptr);
+    for (std::size_t k = 0; k < lanes; ++k) {
+      store_state(left, left_lane + k,
+                  detail::merge(op_, load_state<State>(left, left_lane + k),
+                                load_state<State>(right, right_lane + k)));
+    }
+  }
+
+  Op op_;
+};
+
+}  // namespace clfold::detail
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/jobs/fold/kernel.hpp"
+#endif

@@ -1,0 +1,118 @@
+// The kernels of a reduction in the canonical order, and their launches.
+#pragma once
+
+#include <memory>
+
+#include "clfold/codegen/tile_fold.hpp"
+#include "clfold/codegen/tile_store.hpp"
+#include "clfold/jobs/fold/grid.hpp"
+#include "clfold/jobs/fold/job.hpp"
+#include "clfold/jobs/launcher.hpp"
+
+namespace clfold::detail {
+
+inline constexpr const char* cpu_fold_kernel =
+    R"(__kernel void fold(INPUTS, __global uchar* restrict out, const uint rows) {
+  OPEN_INPUTS
+  const ulong first = begin + get_global_id(0) * (rows * 32ul);
+  if (first >= end) return;
+  State result[PARTS];
+  element_subtree(result, first, rows, 0, false, ARGUMENTS);
+  for (uint part = 0; part < PARTS; ++part) store_row(out, get_global_id(0), part * WIDTH, result[part]);
+}
+)";
+
+inline constexpr const char* gpu_fold_kernel =
+    R"(__kernel void $name($inputs,
+    __global uchar* restrict out, const uint rows, const int aligned, __local State* shared) {
+  $opening
+  const uint item = get_global_id(0), across = 32 / WIDTH, lane = item % across * WIDTH;
+  const ulong first = begin + (ulong)(item / across) * (rows * 32);
+  State state = {0};
+  if (first < end) $leaf_subtree(&state, first, rows, lane, aligned, $arguments);
+  const uint team = max((uint)get_local_size(0), across);
+  state = join_group(state, shared, team, first, rows, lane, end);
+  if ((item & (team - 1)) < across && first < end) store_row(out, item / team, lane, state);
+}
+
+)";
+
+/// The kernel `fold`, which writes one row of states per work-item or group, and on a GPU
+/// `fold_partials`, which does the same to those rows.
+CLFOLD_FUNCTION ProgramText FoldJob::text(const Device& device) const {
+  ProgramWriter program(map, type, choose_layout(*this, device));
+  const bool gpu = program.layout().gpu;
+  write_merge(program, merge);
+  write_row_access(program, gpu);
+  write_fold(program);
+  if (!gpu) {
+    program.add(cpu_fold_kernel);
+    return text_for(device, program);
+  }
+  const Leaf partial{"partial", "const ulong end, __global uchar* restrict in", "end, in"};
+  write_subtree(program, partial, program.layout().apart ? 1 : merge.size > 100 ? 2 : 8, false);
+  program.add(gpu_fold_kernel, {{"name", "fold"},
+                                {"inputs", "INPUTS"},
+                                {"opening", "OPEN_INPUTS"},
+                                {"leaf", "element"},
+                                {"arguments", "ARGUMENTS"}});
+  program.add(gpu_fold_kernel, {{"name", "fold_partials"},
+                                {"inputs", partial.parameters},
+                                {"opening", "const ulong begin = 0;"},
+                                {"leaf", partial.name},
+                                {"arguments", partial.arguments}});
+  return text_for(device, program);
+}
+
+class FoldLauncher final : public Launcher {
+ public:
+  FoldLauncher(const FoldJob& job, const Device& device)
+      : Launcher(job, device, choose_layout(job, device), job.key("fold")),
+        fold_job_(job),
+        host_rows_(static_cast<std::uint64_t>(smaller(64 / larger(job.merge.size, 1) + 1, 32))),
+        fold_(kernel(0, "fold")),
+        fold_partials_(layout_.gpu ? kernel(1, "fold_partials") : fold_),
+        planner_(job, device, layout_, smaller(fold_.group_limit(), fold_partials_.group_limit())) {
+    most_elements_ = planner_.capacity();
+  }
+
+ private:
+  Partial launch(Part part) override {
+    std::uint64_t count = part.count;
+    const bool aligned = bind(fold_, part);
+    cl_mem results = pass(fold_, planner_.first_pass(count), aligned, 0, count);
+    for (std::size_t slot = 1; layout_.gpu && count > host_rows_ * row_size; slot = 1 - slot) {
+      fold_partials_.begin().add(count).add(results);
+      results = pass(fold_partials_, planner_.later_pass(count, host_rows_), true, slot, count);
+    }
+    Partial states = fetch(results, divide_up(count, row_size) * row_bytes_);
+    fold_job_.join_rows(states.data(), count, row_size);
+    return {states.data(), row_bytes_};
+  }
+
+  /// Launches `call` on `count` elements, and leaves in `count` the states that it writes.
+  cl_mem pass(KernelCall& call, const Grid& grid, bool aligned, std::size_t slot,
+              std::uint64_t& count) {
+    const std::uint64_t rows = divide_up(count, grid.span);
+    cl_mem out =
+        rows <= host_rows_ ? result(slot, rows * row_bytes_) : scratch(slot, rows * row_bytes_);
+    call.add(out).add(grid.rows);
+    if (layout_.gpu) call.add(cl_int{aligned}).add_local(planner_.local_bytes());
+    call.launch(queue(), grid.groups, grid.group_size);
+    count = (rows - 1) * row_size + smaller(count - (rows - 1) * grid.span, row_size);
+    return out;
+  }
+
+  const FoldJob& fold_job_;
+  std::size_t row_bytes_ = fold_job_.row_bytes();
+  std::uint64_t host_rows_;  // The host merges this many sooner than another launch would.
+  KernelCall& fold_;
+  KernelCall& fold_partials_;
+  GridPlanner planner_;
+};
+
+CLFOLD_FUNCTION std::unique_ptr<Runner> FoldJob::prepare(const Device& device) const {
+  return std::unique_ptr<Runner>(new FoldLauncher(*this, device));
+}
+
+}  // namespace clfold::detail

@@ -1,0 +1,55 @@
+// The job that counts how often a map yields each slot number.
+#pragma once
+
+#include <cstring>
+#include <memory>
+
+#include "clfold/jobs/job.hpp"
+
+namespace clfold::detail {
+
+template <class Count>
+Count count_at(const Partial& counts, std::size_t slot) {
+  Count count = 0;
+  std::memcpy(&count, &counts[slot * sizeof count], sizeof count);
+  return count;
+}
+
+inline void set_count(Partial& counts, std::size_t slot, std::uint64_t count) {
+  std::memcpy(&counts[slot * sizeof count], &count, sizeof count);
+}
+
+/// The map's one output is a slot of `Binning`. A partial is a 64-bit count for each bin, and then
+/// for below, above and NaN.
+class HistogramJob final : public Job {
+ public:
+  HistogramJob(Type accumulator, int requested_width, std::uint64_t elements,
+               const Launch& settings, std::uint32_t bins)
+      : Job(accumulator, requested_width, elements, settings), slots_(bins + 4) {}
+
+  [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare(
+      const Device& device) const override;
+
+  void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
+    for (std::size_t slot = 0; slot < slots_ - 1; ++slot) {
+      set_count(left, slot,
+                count_at<std::uint64_t>(left, slot) + count_at<std::uint64_t>(right, slot));
+    }
+  }
+
+  [[nodiscard]] Method method() const override {
+    return {.name = "histogram",
+            .partial_bytes = sizeof(std::uint64_t) * (slots_ - 1),
+            .in_any_order = true};
+  }
+
+ private:
+  std::uint32_t slots_;
+};
+
+}  // namespace clfold::detail
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/jobs/histogram/kernel.hpp"
+#endif

@@ -1,0 +1,41 @@
+// The job that writes a map's values to buffers.
+#pragma once
+
+#include <memory>
+
+#include "clfold/inputs/mapping.hpp"
+#include "clfold/jobs/job.hpp"
+
+namespace clfold::detail {
+
+/// Output `k` of the map goes to `destinations[k]`. Its partials are empty.
+class TransformJob final : public Job {
+ public:
+  struct Destination {
+    cl_mem memory;
+    std::uint64_t offset;
+  };
+
+  /// The destinations belong to `owner`. Other devices send their values through the host.
+  TransformJob(Type element, int lanes, std::uint64_t elements, const Launch& settings,
+               Device owner)
+      : Job(element, lanes, elements, settings), home(std::move(owner)) {
+    writes_buffers = true;
+  }
+
+  [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare(
+      const Device& device) const override;
+
+  void combine(Partial& /*left*/, const Partial& /*right*/,
+               std::uint64_t /*count*/) const override {}
+
+  Device home;
+  List<Destination> destinations;
+};
+
+}  // namespace clfold::detail
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/jobs/transform/kernel.hpp"
+#endif

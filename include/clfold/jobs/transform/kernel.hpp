@@ -1,0 +1,84 @@
+// The kernel that writes a map's values to buffers, and its launches.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "clfold/codegen/tile_store.hpp"
+#include "clfold/jobs/launcher.hpp"
+#include "clfold/jobs/transform/job.hpp"
+
+namespace clfold::detail {
+
+inline constexpr const char* transform_kernel =
+    R"(__kernel void transform(INPUTS, const uint vectors$outputs) {
+  OPEN_INPUTS
+  ulong at = begin + get_global_id(0) * ((ulong)vectors * WIDTH);
+  for (uint vector = 0; vector < vectors && at < end; ++vector, at += WIDTH) {
+    const State state = LOAD_TILE(at, at + WIDTH <= end ? UNALIGNED : EDGE);
+    if (STOPPED) return;
+$stores  }
+}
+)";
+
+CLFOLD_FUNCTION ProgramText TransformJob::text(const Device& device) const {
+  ProgramWriter program(map, type, tile_layout(*this, device));
+  write_tile_store(program, type);
+  std::string outputs;
+  std::string stores;
+  for (std::size_t i = 0; i < map.outputs.size(); ++i) {
+    outputs += fill(",\n    __global TYPE1* out$field, const ulong start$field", {{"field", i}});
+    stores += fill("    store_tile(state.f$field, out$field + (start$field + at), 1, end - at);\n",
+                   {{"field", i}});
+  }
+  program.add(transform_kernel, {{"outputs", outputs}, {"stores", stores}});
+  return text_for(device, program);
+}
+
+class TransformLauncher final : public Launcher {
+ public:
+  TransformLauncher(const TransformJob& job, const Device& device)
+      : Launcher(job, device, tile_layout(job, device), "transform"),
+        transform_(job),
+        is_home_(device == job.home) {
+    const std::uint64_t bytes = smaller(device.info().max_buffer_size, 32U << 20U);
+    if (!is_home_) most_elements_ = bytes / output_bytes(job.map);
+  }
+
+ private:
+  Partial launch(Part part) override {
+    KernelCall& call = kernel(0, "transform");
+    const std::uint64_t total = divide_up(part.count, layout_.width);
+    const auto vectors = static_cast<std::uint32_t>(
+        divide_up(total, work_items(layout_.gpu ? total : 32 * compute_units())));
+    const List<TransformJob::Destination>& outputs = transform_.destinations;
+    const std::size_t size = size_of(job_.type);
+    const std::size_t bytes = is_home_ ? 0 : outputs.size() * part.count * size;
+    cl_mem own = is_home_ ? nullptr : scratch(0, bytes);
+    bind(call, part);
+    call.add(vectors);
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      call.add(is_home_ ? outputs[i].memory : own);
+      call.add(is_home_ ? outputs[i].offset : i * part.count - part.first);
+    }
+    const std::size_t group = group_size(call, 256);
+    call.launch(queue(), divide_up(divide_up(total, vectors), group), group);
+    const Partial values = fetch(own, bytes);
+    if (is_home_ || (DriverWait::current != nullptr && DriverWait::current->was_stopped()))
+      return {};
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      write(transform_.home.queue(), outputs[i].memory, (outputs[i].offset + part.first) * size,
+            part.count * size, &values[i * part.count * size]);
+    }
+    return {};
+  }
+
+  const TransformJob& transform_;
+  bool is_home_;
+};
+
+CLFOLD_FUNCTION std::unique_ptr<Runner> TransformJob::prepare(const Device& device) const {
+  return std::unique_ptr<Runner>(new TransformLauncher(*this, device));
+}
+
+}  // namespace clfold::detail

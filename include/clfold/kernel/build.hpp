@@ -1,0 +1,101 @@
+// Puts a user's kernel and its helpers into one program, builds it, and explains a failure.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "clfold/kernel/build_log.hpp"
+#include "clfold/kernel/group_helpers.hpp"
+#include "clfold/kernel/includes.hpp"
+#include "clfold/kernel/kernel.hpp"
+#include "clfold/kernel/library_helpers.hpp"
+#include "clfold/kernel/own_n.hpp"
+
+namespace clfold::detail {
+
+struct KernelSourceAccess {
+  static const Catalogues& catalogues(const KernelSource& source) { return source.catalogues_; }
+
+  /// All that the user gave. It follows the helpers, which the defines must not reach into.
+  CLFOLD_COLD static ProgramText text(const KernelSource& source) {
+    return {cat({source.structs_, source.defines_,
+                 IncludeExpander(source.folders_).expand(source.bytes_, source.path_)}),
+            source.options_};
+  }
+};
+
+/// The helpers that the user's text mentions.
+CLFOLD_COLD inline std::string kernel_helpers(const Device& device, std::string_view user,
+                                              const Catalogues& catalogues, Type type, int width) {
+  std::vector<Token> tokens = tokenize(user);
+  const std::string aliases = width_helpers(tokens, type, width);
+  for (const Token& token : tokenize(aliases)) tokens.push_back(token);
+  VectorHelpers vectors(type);
+  vectors.add_mentioned(tokens);
+  return cat({library_helpers(tokens, type, width, device.has_fp64(), rounding_of(device.info()),
+                              catalogues),
+              vectors.text(), group_helpers(tokens, type), aliases});
+}
+
+/// Lets `-Werror` see warnings, but not the one about how the host would pass wide vectors.
+CLFOLD_COLD inline void enable_warnings(ProgramText& text) {
+  text.options += " ";
+  if (const std::size_t at = text.options.find(" -w "); at != std::string::npos) {
+    text.options.erase(at, 3);
+  }
+  text.options.pop_back();
+  text.source.insert(0, R"(#ifdef __has_warning
+#if __has_warning("-Wpsabi")
+#pragma clang diagnostic ignored "-Wpsabi"
+#endif
+#endif
+)");
+}
+
+CLFOLD_COLD inline ProgramText kernel_program(const Device& device, std::string_view body,
+                                              std::string_view options, Type type, int width) {
+  const bool uses_double = type == Type::f64 || mentions_double(tokenize(body));
+  ProgramText text{cat({preamble(uses_double && device.has_fp64()), body}),
+                   cat({type_defines(type, width), device_options(device.info()),
+                        " -cl-kernel-arg-info", options})};
+  if (contains(options, " -Werror")) enable_warnings(text);
+  return text;
+}
+
+/// `error` with the user's files and lines, and a hint.
+CLFOLD_COLD inline BuildError explained(const BuildError& error, const Device& device,
+                                        std::string_view source) {
+  const char* own_name = quirks_of(device).name_in_build_log;
+  return {cat({cite_user_lines(error.what(), source, own_name), hint_for(source)}),
+          cite_user_lines(error.log(), source, own_name)};
+}
+
+CLFOLD_FUNCTION std::shared_ptr<KernelState> make_kernel(const Device& device,
+                                                         const KernelSource& source,
+                                                         std::string_view name, Type type,
+                                                         int width) {
+  if (type == Type::f64) require_fp64(device);
+  const ProgramText user = KernelSourceAccess::text(source);
+  const std::string helpers =
+      kernel_helpers(device, user.source, KernelSourceAccess::catalogues(source), type, width);
+  std::optional<BuildError> failure;
+  for (const WidthName meaning : width_names_to_try(tokenize(user.source))) {
+    const ProgramText text = kernel_program(
+        device, helpers + with_width_name(user.source, meaning, width), user.options, type, width);
+    try {
+      return std::make_shared<KernelState>(device, text, name, type);
+    } catch (const BuildError& error) {
+      // Only now, because a source may use `double` behind an `#ifdef`.
+      if (contains(error.log(), "double")) require_fp64(device);
+      // A wrong guess adds errors of its own.
+      const BuildError cited = explained(error, device, text.source);
+      if (!failure || line_count(cited.log()) < line_count(failure->log())) failure = cited;
+    }
+  }
+  throw BuildError(*failure);  // NOLINT(bugprone-unchecked-optional-access): there was a guess.
+}
+
+}  // namespace clfold::detail

@@ -1,0 +1,111 @@
+// Lets commands end before the program's static objects are destroyed.
+//
+// A driver's compiler makes static objects as it works, so they are destroyed before a static
+// `Queue` that was there first. By the time that queue waits for a build, the build has crashed.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "clfold/core/system.hpp"
+#include "clfold/queue/task.hpp"
+
+namespace clfold::detail {
+
+/// `exit` destroys its thread's own objects before any static one.
+struct ExitHook {
+  ExitHook() = default;
+  ExitHook(const ExitHook&) = delete;
+  ExitHook& operator=(const ExitHook&) = delete;
+  ~ExitHook() {
+    if (void (*const run)() = action) run();
+  }
+
+  /// A pointer, so that only programs that have a queue compile what is behind it.
+  static inline std::atomic<void (*)()> action = nullptr;
+};
+
+/// Initialised on the main thread, whichever thread comes to use a queue.
+inline const bool has_exit_hook = []() noexcept {
+  thread_local const ExitHook hook;
+  return true;
+}();
+
+/// Work that will end without the user's help.
+struct Unfinished {
+  std::size_t count = 0;
+  bool may_build = false;
+};
+
+/// A queue, as the end of the program sees it.
+class AwaitedAtExit {
+ public:
+  AwaitedAtExit(const AwaitedAtExit&) = delete;
+  AwaitedAtExit& operator=(const AwaitedAtExit&) = delete;
+
+ protected:
+  AwaitedAtExit() = default;
+  ~AwaitedAtExit() = default;
+
+  void enrol() {
+    const std::lock_guard lock(roll().mutex);
+    place_ = roll().queues.insert(roll().queues.end(), this);
+    ExitHook::action = &wait_for_all;
+  }
+
+  void withdraw() {
+    const std::lock_guard lock(roll().mutex);
+    roll().queues.erase(place_);
+  }
+
+  virtual void add_unfinished(Unfinished& work) = 0;
+
+ private:
+  struct Roll {
+    std::mutex mutex;
+    std::list<AwaitedAtExit*> queues;
+    int process = process_id();
+  };
+
+  /// Never destroyed, since static queues withdraw from it.
+  static Roll& roll() {
+    static auto* const all = new Roll;
+    return *all;
+  }
+
+  static Unfinished unfinished() {
+    const std::size_t reducing = pool_for(Task::Role::reduction).threads();
+    Unfinished work{reducing + pool_for(Task::Role::function).threads(), reducing != 0};
+    const std::lock_guard lock(roll().mutex);
+    for (AwaitedAtExit* queue : roll().queues) queue->add_unfinished(work);
+    return work;
+  }
+
+  /// Gives up on work that stands still, since a static destructor may be what ends it.
+  CLFOLD_COLD static void wait_for_all() {
+    if (process_id() != roll().process) return;  // The child of a fork has none of the threads.
+    constexpr std::int64_t second = 1'000'000'000;
+    IdleMeter meter;
+    std::int64_t moved = host_nanoseconds();
+    std::int64_t metered = moved;
+    for (Unfinished work = unfinished(); work.count != 0;) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+      const std::int64_t now = host_nanoseconds();
+      const Unfinished before = std::exchange(work, unfinished());
+      if (before.count != work.count) moved = now;
+      if (now - metered < second) continue;
+      const bool was_idle = meter.was_idle(std::chrono::seconds(1));
+      metered = now;
+      if (now - moved >= (was_idle && !work.may_build ? 1 : 60) * second) return;
+    }
+  }
+
+  std::list<AwaitedAtExit*>::iterator place_;
+};
+
+}  // namespace clfold::detail

@@ -1,0 +1,202 @@
+// What all copies of a `Queue` share: its order, and the tasks that are not known to have ended.
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <limits>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "clfold/queue/event.hpp"
+#include "clfold/queue/exit_wait.hpp"
+#include "clfold/runtime/commands.hpp"
+
+namespace clfold::detail {
+
+inline void enqueue_marker(const Submission& at) {
+  check(clEnqueueMarkerWithWaitList(at.queue, at.count, at.wait_list, at.event),
+        "clEnqueueMarkerWithWaitList");
+}
+
+/// What to add to the device's clock to get the host's. OpenCL 1.2 has no call for that, but a
+/// command is stamped just after the host asks for it: the least delay seen is the best estimate.
+inline std::int64_t measure_clock_offset(const Device& device) {
+  // A queue of its own, because an adopted one may be busy or blocked.
+  const Handle queue = create_queue(device.context(), device.id(), CL_QUEUE_PROFILING_ENABLE);
+  // A marker would be simpler, but see `unstamped_marker` in runtime/quirks.hpp.
+  const Handle byte = allocate(device, 1);
+  std::int64_t offset = (std::numeric_limits<std::int64_t>::min)();
+  for (int attempt = 0; attempt < 4; ++attempt) {
+    cl_event event = nullptr;
+    const std::int64_t before = host_nanoseconds();
+    enqueue_zero(queue.get(), byte.get(), 0, 1, &event);
+    const Handle owner(event);
+    check(clWaitForEvents(1, &event), "clWaitForEvents");
+    offset = larger(offset, before - device_nanoseconds(event, CL_PROFILING_COMMAND_QUEUED));
+  }
+  return offset;
+}
+
+/// A task's place in its queue, beyond its wait list.
+enum class Order : std::uint8_t { plain, after_all, barrier };
+
+class QueueState final : AwaitedAtExit {
+ public:
+  QueueState(const Device& device, Handle<cl_command_queue> queue) {
+    auto channel = std::make_shared<Channel>(Channel{device, std::move(queue)});
+    cl_command_queue raw = channel->queue.get();
+    channel->in_order = !has_property(raw, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    channel->profiles = has_property(raw, CL_QUEUE_PROFILING_ENABLE);
+    if (channel->profiles) channel->clock_offset = measure_clock_offset(device);
+    channel_ = std::move(channel);
+    enrol();
+  }
+  QueueState(const QueueState&) = delete;
+  QueueState& operator=(const QueueState&) = delete;
+
+  /// Waits for what will end by itself. What waits for the user could wait for ever, and a host
+  /// function that held the last copy of the queue would wait for itself.
+  ~QueueState() {
+    if (is_forked_child) return;
+    withdraw();
+    if (task_of_thread() != nullptr) return;
+    for (const auto& task : pending_) {
+      if (!is_gated(*task)) outcome(*task);
+    }
+  }
+
+  [[nodiscard]] const Channel& channel() const { return *channel_; }
+
+  Event submit(std::shared_ptr<Task> task, Order order) {
+    require_own_process();
+    task->channel = channel_;
+    Tasks ended;  // Destroyed outside the lock.
+    {
+      const std::lock_guard lock(mutex_);
+      host_bytes_ += task->host_bytes;
+      if (pending_.size() >= next_sweep_ || host_bytes_ > host_bytes_per_sweep) ended = sweep();
+      if (order != Order::plain && !channel_->in_order) {
+        task->after.insert(task->after.end(), pending_.begin(), pending_.end());
+      }
+      // In order, the driver itself keeps a command behind one that it already has.
+      const bool is_implied = channel_->in_order && task->kind == Task::Kind::command &&
+                              last_barrier_ && last_barrier_->stage == Task::Stage::submitted;
+      if (last_barrier_) (is_implied ? task->behind : task->after).push_back(last_barrier_);
+      Scheduler::find_gates(*task);
+      if (order == Order::barrier || channel_->in_order) last_barrier_ = task;
+      pending_.push_back(task);
+    }
+    Scheduler::schedule(task);
+    return EventAccess::make(std::move(task));
+  }
+
+  void finish() {
+    require_own_process();
+    if (Task::is_called_from(channel_.get())) {
+      fail<InvalidArgument>({"a host function cannot finish its own queue"});
+    }
+    Tasks tasks;
+    {
+      const std::lock_guard lock(mutex_);
+      tasks = pending_;
+    }
+    for (const auto& task : tasks) {
+      if (!task->is_settled()) outcome(*task);
+    }
+    const cl_int status = clFinish(channel_->queue.get());
+    std::exception_ptr first;
+    for (const auto& task : tasks) {
+      const std::exception_ptr error = outcome(*task, status == CL_SUCCESS);
+      if (!first) first = error;
+    }
+    forget(tasks);
+    if (first) std::rethrow_exception(first);
+    check(status, "clFinish");
+  }
+
+ private:
+  static constexpr std::size_t host_bytes_per_sweep = std::size_t{16} << 20U;
+
+  static bool is_gated(const Task& task) {
+    bool gated = false;
+    for (const auto& gate : task.gates) gated = gated || !gate->is_settled();
+    return gated;
+  }
+
+  void add_unfinished(Unfinished& work) override {
+    const std::lock_guard lock(mutex_);
+    for (const auto& task : pending_) {
+      if (task->role == Task::Role::transfer || is_gated(*task)) continue;
+      try {
+        const EventStatus status = EventAccess::make(task).status();
+        if (status == EventStatus::complete || status == EventStatus::failed) continue;
+        ++work.count;
+        work.may_build = work.may_build || task->role != Task::Role::function;
+      } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): a lost device does no more.
+      }
+    }
+  }
+
+  static std::exception_ptr outcome(Task& task, bool is_drained = false) noexcept {
+    try {
+      task.wait(is_drained);
+    } catch (...) {
+      return std::current_exception();
+    }
+    return nullptr;
+  }
+
+  /// How many of the oldest tasks are known to be complete without asking each.
+  [[nodiscard]] std::size_t surely_complete() const {
+    if (!channel_->in_order || !quirks_of(channel_->device).slow_status) return 0;
+    constexpr std::size_t stride = 16;
+    std::size_t count = 0;
+    for (; count + stride <= pending_.size(); count += stride) {
+      const Task& last = *pending_[count + stride - 1];
+      if (last.stage != Task::Stage::submitted || last.driver_status() != CL_COMPLETE) break;
+    }
+    return count;
+  }
+
+  /// Takes out the tasks that have ended, but for the first failure, which `finish` reports.
+  Tasks sweep() {
+    Tasks kept;
+    bool has_failure = false;
+    bool is_busy = false;  // In order, nothing behind an unfinished task is worth asking about.
+    const std::size_t complete = surely_complete();
+    for (std::size_t i = 0; i < pending_.size(); ++i) {
+      const auto& task = pending_[i];
+      if (i < complete && task->stage == Task::Stage::submitted) task->trust();
+      const EventStatus status = is_busy ? EventStatus::waiting : EventAccess::make(task).status();
+      if (status == EventStatus::complete) continue;
+      if (status == EventStatus::failed && std::exchange(has_failure, true)) continue;
+      is_busy = channel_->in_order && status != EventStatus::failed;
+      kept.push_back(task);
+    }
+    next_sweep_ = 2 * kept.size() + 64;
+    host_bytes_ = 0;
+    return std::exchange(pending_, std::move(kept));
+  }
+
+  /// Drops `ended`, an earlier copy of `pending_`, to which other threads may have added since.
+  void forget(const Tasks& ended) {
+    const std::lock_guard lock(mutex_);
+    auto newer = pending_.begin();
+    for (const auto& task : ended) {
+      if (newer != pending_.end() && *newer == task) ++newer;
+      if (task == last_barrier_) last_barrier_ = nullptr;
+    }
+    pending_.erase(pending_.begin(), newer);
+    if (pending_.empty()) last_barrier_ = nullptr;  // It may have been swept.
+  }
+
+  std::shared_ptr<const Channel> channel_;
+  std::mutex mutex_;
+  Tasks pending_;
+  std::shared_ptr<Task> last_barrier_;  // In order, every task is one.
+  std::size_t next_sweep_ = 64;
+  std::size_t host_bytes_ = 0;
+};
+
+}  // namespace clfold::detail

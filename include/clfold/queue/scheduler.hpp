@@ -1,0 +1,167 @@
+// Starts each task when those before it are settled.
+//
+// Drivers mishandle failure: behind a failed event they hang, run anyway, or report a read as done
+// that moved no data. So a driver only ever waits for its own commands. A command behind anything
+// else (a user event, a host function, another context) is held here until that is settled.
+#pragma once
+
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "clfold/queue/task.hpp"
+
+namespace clfold::detail {
+
+/// Moves tasks along. Works through a list, because a chain can be too long for the stack.
+class Scheduler {
+ public:
+  /// Fills `task.gates`. Must come before any other task can name this one.
+  static void find_gates(Task& task) {
+    for (const auto& earlier : task.after) {
+      if (earlier->kind == Task::Kind::external) add_gate(task, earlier);
+      for (const auto& gate : earlier->gates) add_gate(task, gate);
+    }
+  }
+
+  /// Starts the task now, or as soon as all of `task->after` are settled.
+  static void schedule(const std::shared_ptr<Task>& task) {
+    for (const auto& earlier : task->after) {
+      if (earlier->is_settled()) continue;
+      const std::lock_guard lock(earlier->mutex);
+      if (earlier->is_settled()) continue;
+      earlier->dependants.push_back(task);
+      ++task->obstacles;
+    }
+    if (--task->obstacles != 0) return;
+    Scheduler scheduler;
+    scheduler.dispatch(task);
+    scheduler.run_ready();
+  }
+
+  /// Ends an external task, with a failure if `error` is set.
+  static void resolve(Task& task, std::exception_ptr error) {
+    Scheduler scheduler;
+    task.started = task.ended = host_nanoseconds();
+    scheduler.settle(task, std::move(error));
+    scheduler.run_ready();
+  }
+
+  /// Does a task that blocks, on a thread of its pool.
+  static void run(Task& task) {
+    task_of_thread() = &task;
+    Scheduler scheduler;
+    scheduler.execute(task);
+    scheduler.run_ready();
+    task_of_thread() = nullptr;
+  }
+
+ private:
+  static void add_gate(Task& task, const std::shared_ptr<Task>& gate) {
+    for (const auto& known : task.gates) {
+      if (known == gate) return;
+    }
+    if (!gate->is_settled()) task.gates.push_back(gate);
+  }
+
+  /// Whether the host, not the driver, has to wait for `earlier`.
+  static bool host_waits(const Task& task, const Task& earlier) {
+    return task.kind != Task::Kind::command ||
+           (earlier.event && earlier.channel != task.channel &&
+            earlier.channel->device.context() != task.channel->device.context());
+  }
+
+  void run_ready() {
+    while (!ready_.empty()) {
+      for (const auto& task : std::exchange(ready_, {})) dispatch(task);
+    }
+  }
+
+  void dispatch(const std::shared_ptr<Task>& task) {
+    bool blocks = task->kind != Task::Kind::command;
+    for (const auto& earlier : task->after) blocks = blocks || host_waits(*task, *earlier);
+    if (!blocks) {
+      execute(*task);
+      return;
+    }
+    try {
+      task->on_thread = &run;
+      pool_for(task->role).add(task);
+    } catch (const std::exception& refusal) {
+      settle(*task, std::make_exception_ptr(Error(cat(
+                        {"cannot start a thread for \"", task->name, "\": ", refusal.what()}))));
+    }
+  }
+
+  void execute(Task& task) {
+    std::exception_ptr error;
+    try {
+      start(task, wait_list(task));
+    } catch (...) {
+      error = std::current_exception();
+    }
+    settle(task, std::move(error));
+  }
+
+  static std::vector<cl_event> wait_list(const Task& task) {
+    std::vector<cl_event> list;
+    for (const auto& earlier : task.after) {
+      if (host_waits(task, *earlier)) {
+        earlier->wait();
+      } else if (earlier->stage != Task::Stage::submitted || earlier->channel != task.channel ||
+                 !task.channel->in_order) {
+        earlier->throw_failure();
+        if (earlier->event) list.push_back(earlier->event.get());
+      }
+    }
+    return list;
+  }
+
+  static void start(Task& task, const std::vector<cl_event>& list) {
+    if (task.kind != Task::Kind::command) {
+      task.stage = Task::Stage::running;
+      task.started = host_nanoseconds();
+      task.work->start({});
+      task.ended = host_nanoseconds();
+      return;
+    }
+    cl_command_queue queue = task.channel->queue.get();
+    cl_event event = nullptr;
+    task.work->start(
+        {queue, static_cast<cl_uint>(list.size()), list.empty() ? nullptr : list.data(), &event});
+    task.event = Handle(event);
+    // Starts it, and lets other queues wait for it. A failure shows in the event.
+    clFlush(queue);
+  }
+
+  void settle(Task& task, std::exception_ptr error) {
+    // A host function's captures are gone by the time that a waiter wakes.
+    if (!task.event) task.work.reset();
+    Tasks after;  // Destroyed outside the lock.
+    Tasks dependants;
+    {
+      const std::lock_guard lock(task.mutex);
+      after.swap(task.after);
+      for (auto& earlier : after) {
+        if (task.event && earlier->event) task.behind.push_back(std::move(earlier));
+      }
+      task.error = std::move(error);
+      if (task.error) {
+        task.stage = Task::Stage::failed;
+      } else {
+        task.stage = task.event ? Task::Stage::submitted : Task::Stage::complete;
+      }
+      dependants.swap(task.dependants);
+    }
+    task.settled.notify_all();
+    for (auto& dependant : dependants) {
+      if (--dependant->obstacles == 0) ready_.push_back(std::move(dependant));
+    }
+  }
+
+  Tasks ready_;
+};
+
+}  // namespace clfold::detail

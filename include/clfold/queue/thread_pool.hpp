@@ -1,0 +1,154 @@
+// A bounded set of threads for jobs that may block, and may wait for each other.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <ctime>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "clfold/core/scalar.hpp"
+
+namespace clfold::detail {
+
+/// Whether the process has used under a tenth of a core since it last asked.
+class IdleMeter {
+ public:
+  bool was_idle(std::chrono::milliseconds span) {
+    const std::clock_t before = std::exchange(last_, std::clock());
+    return static_cast<double>(last_ - before) / CLOCKS_PER_SEC <
+           1e-4 * static_cast<double>(span.count());
+  }
+
+ private:
+  std::clock_t last_ = std::clock();
+};
+
+/// Runs `job->run()`, oldest first. A thread ends when nothing is left for it.
+///
+/// A fixed bound would deadlock jobs that wait for later ones. So a job that somebody is known to
+/// wait for starts at once, and for waits that we cannot see, threads are added while the backlog
+/// stands still.
+template <class Job>
+class ThreadPool {
+ public:
+  using PendingRanges = std::list<std::shared_ptr<Job>>;
+
+  /// A job's member `ticket`. The pool's mutex guards it.
+  struct Ticket {
+    typename PendingRanges::iterator place{};
+    bool is_queued = false;
+    bool is_awaited = false;
+  };
+
+  /// After each standstill of `patience`, one more job starts, or `burst` if the process is idle.
+  ThreadPool(std::chrono::milliseconds patience, unsigned burst)
+      : patience_(patience), burst_(burst) {}
+
+  /// Throws if no thread can be had for the job, now or later.
+  void add(const std::shared_ptr<Job>& job) {
+    const std::lock_guard lock(mutex_);
+    if (running_ == 0) {
+      start(job);
+      return;
+    }
+    job->ticket.place = backlog_.insert(backlog_.end(), job);
+    job->ticket.is_queued = true;
+    if (job->ticket.is_awaited || running_ < limit_ + extra_) try_to_start(job->ticket.place);
+    if (backlog_.empty() || is_watched_) return;
+    try {
+      std::thread([this] { watch(); }).detach();
+      is_watched_ = true;
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next job tries again.
+    }
+  }
+
+  /// Somebody waits for the job, which may be added only later.
+  void hurry(Job& job) {
+    const std::lock_guard lock(mutex_);
+    job.ticket.is_awaited = true;
+    if (job.ticket.is_queued) try_to_start(job.ticket.place);
+  }
+
+  /// With those that have no job left, but still wait for a driver as they end.
+  [[nodiscard]] std::size_t threads() const { return threads_; }
+
+ private:
+  /// A thread's first `thread_local`, and so the last to be destroyed.
+  struct Departure {
+    explicit Departure(std::atomic<std::size_t>& count) : threads(count) {}
+    Departure(const Departure&) = delete;
+    Departure& operator=(const Departure&) = delete;
+    ~Departure() { --threads; }
+    std::atomic<std::size_t>& threads;
+  };
+
+  void start(std::shared_ptr<Job> job) {
+    std::thread([this, job = std::move(job)]() mutable {
+      thread_local const Departure departure(threads_);
+      for (; job; job = next()) std::exchange(job, nullptr)->run();
+    }).detach();
+    ++running_;
+    ++threads_;
+  }
+
+  /// Where the system has no more threads, the job stays for one that is running.
+  void try_to_start(typename PendingRanges::iterator place) {
+    try {
+      start(*place);
+      take(place);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    }
+  }
+
+  std::shared_ptr<Job> take(typename PendingRanges::iterator place) {
+    if (place == backlog_.begin()) ++advances_;
+    std::shared_ptr<Job> job = std::move(*place);
+    backlog_.erase(place);
+    job->ticket.is_queued = false;
+    return job;
+  }
+
+  /// The calling thread's next job, or null if it should end.
+  std::shared_ptr<Job> next() {
+    const std::lock_guard lock(mutex_);
+    if (!backlog_.empty() && running_ <= limit_ + extra_) return take(backlog_.begin());
+    --running_;
+    return nullptr;
+  }
+
+  void watch() {
+    IdleMeter meter;
+    std::unique_lock lock(mutex_);
+    while (!backlog_.empty()) {
+      const std::uint64_t before = advances_;
+      lock.unlock();
+      std::this_thread::sleep_for(patience_);
+      lock.lock();
+      const unsigned count = meter.was_idle(patience_) ? burst_ : 1;
+      if (advances_ != before) continue;
+      extra_ += count;
+      for (unsigned i = 0; i < count && !backlog_.empty(); ++i) try_to_start(backlog_.begin());
+    }
+    extra_ = 0;
+    is_watched_ = false;
+  }
+
+  std::chrono::milliseconds patience_;
+  unsigned burst_;
+  std::size_t limit_ = larger(std::thread::hardware_concurrency(), 16U);
+  std::atomic<std::size_t> threads_ = 0;
+
+  std::mutex mutex_;  // Guards the rest.
+  PendingRanges backlog_;
+  std::size_t running_ = 0;
+  std::size_t extra_ = 0;  // Beyond the limit, until the backlog is gone.
+  std::uint64_t advances_ = 0;
+  bool is_watched_ = false;
+};
+
+}  // namespace clfold::detail

@@ -1,0 +1,146 @@
+// Lists the machine's devices, and matches them to a selector.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "clfold/runtime/discovery.hpp"
+
+namespace clfold::detail {
+
+inline constexpr const char* install_advice =
+    "Install your GPU vendor's driver, or PoCL for the CPU (Debian and Ubuntu: "
+    "sudo apt install pocl-opencl-icd).";
+
+CLFOLD_COLD inline void add_devices(cl_platform_id platform, Discovery& found) {
+  std::string name = "a platform";
+  const auto skip = [&](const DeviceError& error) {
+    append(found.skipped, {name, ": ", error.what(), "\n"});
+  };
+  try {
+    name = query_text("clGetPlatformInfo", clGetPlatformInfo, platform,
+                      cl_platform_info{CL_PLATFORM_NAME});
+    cl_uint count = 0;
+    const cl_int status = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
+    if (status == CL_DEVICE_NOT_FOUND || (status == CL_SUCCESS && count == 0)) return;
+    check(status, "clGetDeviceIDs");
+    List<cl_device_id> ids(count);
+    check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.begin(), nullptr),
+          "clGetDeviceIDs");
+    for (cl_device_id id : ids) {
+      try {
+        found.devices.push_back(DeviceAccess::make(make_device_state(id)));
+      } catch (const DeviceError& error) {
+        skip(error);
+      }
+    }
+  } catch (const DeviceError& error) {
+    skip(error);
+  }
+}
+
+CLFOLD_FUNCTION Discovery discover() {
+  watch_for_fork();
+  constexpr cl_int platform_not_found = -1001;  // The loader's code, from cl_khr_icd.
+  cl_uint count = 0;
+  const cl_int status = clGetPlatformIDs(0, nullptr, &count);
+  if (status != platform_not_found) check(status, "clGetPlatformIDs");
+  if (count == 0) fail<DeviceError>({"no OpenCL platform is installed. ", install_advice});
+  List<cl_platform_id> platforms(count);
+  check(clGetPlatformIDs(count, platforms.begin(), nullptr), "clGetPlatformIDs");
+  Discovery found;
+  for (cl_platform_id platform : platforms) add_devices(platform, found);
+  if (found.devices.empty()) {
+    fail<DeviceError>({"no OpenCL platform has a device",
+                       found.skipped.empty() ? ". " : " that can be used:\n", found.skipped,
+                       install_advice});
+  }
+  return found;
+}
+
+/// Never destroyed: some drivers shut down before static destructors run.
+CLFOLD_FUNCTION const Discovery& discovered() {
+  require_own_process();
+  static const auto* const all = new Discovery(discover());
+  return *all;
+}
+
+/// Ranks devices that are alike in keeping the promise: those with fp64 first, then GPUs, then by
+/// compute units. A simulator claims to be every kind of device, and comes last.
+inline std::uint64_t capability(const Device& device) {
+  if (device.is_cpu() && device.is_gpu()) return 0;
+  const std::uint64_t rank = (DeviceAccess::state(device).has_int64 ? 4U : 0U) +
+                             (device.has_fp64() ? 2U : 0U) + (device.is_cpu() ? 0U : 1U);
+  return rank << 32U | device.info().compute_units;
+}
+
+inline bool matches(const Device& device, std::size_t index, std::string_view word) {
+  if (word == "all" || word == "both") return true;
+  if (word == "cpu") return device.is_cpu();
+  if (word == "gpu") return device.is_gpu();
+  if (word == "fp64") return device.has_fp64();
+  if (word.find_first_not_of("0123456789") == std::string_view::npos) {
+    // No machine has 100 devices, so a longer number is part of a name, as in "4090".
+    if (word.size() < 3) return word == cat({index});
+  }
+  return contains(lower_case(cat({device.name(), "\n", device.info().platform})), word);
+}
+
+[[noreturn]] CLFOLD_FUNCTION void fail_no_match(std::string_view selector, const char* origin) {
+  std::string list;
+  std::size_t index = 0;
+  for (const Device& device : all_devices()) {
+    append(list, {"\n  ", index++, ": ", device.name(), " (", device.is_cpu() ? "cpu" : "",
+                  device.is_gpu() ? "gpu" : "", device.has_fp64() ? ", fp64" : "", ")"});
+  }
+  const std::string_view skipped = discovered().skipped;
+  if (!skipped.empty()) append(list, {"\nSkipped:\n", skipped.substr(0, skipped.size() - 1)});
+  fail<InvalidArgument>(
+      {"no device matches \"", selector, "\"", origin, ". The devices are:", list});
+}
+
+CLFOLD_FUNCTION std::vector<Device> select_devices(std::string_view selector, const char* origin) {
+  const std::vector<Device>& all = all_devices();
+  const std::string words = lower_case(selector);
+  std::vector<Device> chosen;
+  for (std::size_t start = 0; start <= words.size();) {
+    const std::size_t end = smaller(words.find(',', start), words.size());
+    const std::string_view word = std::string_view(words).substr(start, end - start);
+    bool any = false;
+    for (std::size_t index = 0; index < all.size(); ++index) {
+      if (!matches(all[index], index, word)) continue;
+      any = true;
+      bool known = false;
+      for (const Device& earlier : chosen) known = known || earlier == all[index];
+      if (known) continue;
+      chosen.push_back(all[index]);
+      if (word == "all" || word == "both") DeviceAccess::set_unnamed(chosen.back());
+    }
+    if (!any) fail_no_match(word, origin);
+    start = end + 1;
+  }
+  return chosen;
+}
+
+/// The best that keeps the promise, or else the best. Devices are tested from the top down, and not
+/// at all where the outcome could not change the choice.
+CLFOLD_FUNCTION const Device& most_capable(const std::vector<Device>& candidates) {
+  std::string passed_over(candidates.size(), '\0');
+  const Device* best = nullptr;
+  for (;;) {
+    const Device* next = nullptr;
+    std::size_t rivals = 0;
+    for (const Device& candidate : candidates) {
+      if (passed_over[static_cast<std::size_t>(&candidate - candidates.data())] != '\0') continue;
+      if (candidate.has_fp64() && capability(candidate) != 0) ++rivals;
+      if (next == nullptr || capability(candidate) > capability(*next)) next = &candidate;
+    }
+    if (best == nullptr) best = next;
+    if (rivals == 0 || (rivals == 1 && next == best)) return *best;
+    if (next->keeps_promise<float>() && next->keeps_promise<double>()) return *next;
+    passed_over[static_cast<std::size_t>(next - candidates.data())] = 1;
+  }
+}
+
+}  // namespace clfold::detail

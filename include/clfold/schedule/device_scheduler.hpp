@@ -1,0 +1,234 @@
+// Shares a job among devices, with a thread for each.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "clfold/inputs/binding.hpp"
+#include "clfold/inputs/opencl/obstacle.hpp"
+#include "clfold/schedule/device_worker.hpp"
+
+namespace clfold::detail {
+
+/// Threads that still waited for a driver when their call returned. Each calling thread joins its
+/// own when it ends, which for the main thread is before any driver's static destructors run.
+template <class Later = void>
+class LateThreads {
+ public:
+  struct Thread {
+    std::thread thread;
+    std::shared_ptr<SharedWork<Later>> shared;
+    const DeviceSlot* slot = nullptr;
+  };
+
+  LateThreads(const LateThreads&) = delete;
+  LateThreads& operator=(const LateThreads&) = delete;
+
+  static void adopt(Thread late) {
+    if (gone) return late.thread.join();
+    own().threads_.push_back(std::move(late));
+  }
+
+  /// Whether one still has the device. Waiting for it keeps short calls from piling up threads.
+  static bool occupy(const Device& device) {
+    if (gone) return false;
+    bool found = false;
+    std::erase_if(own().threads_, [&](Thread& late) {
+      std::unique_lock lock(late.shared->mutex);
+      const bool ended = late.slot->ended;
+      lock.unlock();
+      if (ended) late.thread.join();
+      found = found || (!ended && late.slot->share.device == device);
+      return ended;
+    });
+    return found;
+  }
+
+ private:
+  LateThreads() = default;
+  ~LateThreads() {
+    gone = true;
+    for (Thread& late : threads_) {
+      is_forked_child ? late.thread.detach() : late.thread.join();
+    }
+  }
+
+  static LateThreads& own() {
+    static thread_local LateThreads late;
+    return late;
+  }
+
+  static inline thread_local bool gone = false;  // For calls from static destructors.
+  std::vector<Thread> threads_;
+};
+
+/// Why the device's arithmetic might change the job's bits, or null.
+template <class Later = void>
+const char* arithmetic_obstacle(const Job& job, const Device& device) {
+  const Graph* merge = job.method().merge;
+  for (const Graph* graph : {&job.map, merge != nullptr ? merge : &job.map}) {
+    for (const Type type : {graph->uses_double ? Type::f64 : Type::mask,
+                            graph->uses_float ? Type::f32 : Type::mask}) {
+      if (const char* obstacle = promise_obstacle(device, type)) return obstacle;
+    }
+  }
+  return text_obstacle<Later>(job.map, device);
+}
+
+/// Whether devices must keep the promise. One that works alone need not, but its report and
+/// checkpoint say so.
+enum class PromiseCheck : std::uint8_t { none, flag, promise };
+
+template <class Later = void>
+class DeviceScheduler {
+ public:
+  DeviceScheduler(const std::vector<Device>& devices, const Job& job, PromiseCheck check)
+      : job_(job), shared_(std::make_shared<SharedWork<Later>>(job)), threads_(devices.size()) {
+    require_own_process();
+    for (const Device& device : devices) {
+      DeviceSlot slot{.share = {device}};
+      const char* obstacle = buffer_obstacle(job.map, device);
+      if (obstacle == nullptr && check == PromiseCheck::promise) {
+        obstacle = arithmetic_obstacle<Later>(job, device);
+        if (obstacle != nullptr && !DeviceAccess::is_unnamed(device)) {
+          fail<DeviceError>({"\"", device.name(), "\" cannot share this job: ", obstacle});
+        }
+      }
+      if (obstacle != nullptr) {
+        slot.share.status = Share::Status::left_out;
+        slot.share.reason = obstacle;
+        slot.ended = true;
+      }
+      if (obstacle == nullptr && check == PromiseCheck::flag) {
+        const char* fault = arithmetic_obstacle(job, device);
+        keeps_promise_ = fault == nullptr;
+        if (!keeps_promise_) slot.share.reason = cat({"it does not keep the promise: ", fault});
+      }
+      shared_->slots.push_back(std::move(slot));
+    }
+  }
+
+  DeviceScheduler(const DeviceScheduler&) = delete;
+  DeviceScheduler& operator=(const DeviceScheduler&) = delete;
+
+  /// Waits for every thread that holds the job, and for no other.
+  ~DeviceScheduler() {
+    std::unique_lock lock(shared_->mutex);
+    shared_->closed = true;
+    for (DeviceSlot& slot : shared_->slots) slot.stop();
+    shared_->changed.notify_all();
+    for (std::size_t i = 0; i < threads_.size(); ++i) {
+      if (!threads_[i].joinable()) continue;
+      const DeviceSlot& slot = shared_->slots[i];
+      shared_->changed.wait(lock, [&] { return slot.ended || slot.loose; });
+      const bool ended = slot.ended;
+      lock.unlock();
+      if (ended) {
+        threads_[i].join();
+      } else {
+        LateThreads<Later>::adopt({std::move(threads_[i]), shared_, &slot});
+      }
+      lock.lock();
+    }
+  }
+
+  /// Adds to `done` what it lacks of `range`. Calls `look()` after each piece and at least every
+  /// 50 ms. After an exception the team is spent.
+  template <class Look>
+  void compute(PartialResults& done, Part range, const Look& look) {
+    look();
+    std::unique_lock lock(shared_->mutex);
+    for (Part gap = done.first_gap(range); gap.count != 0;
+         gap = done.first_gap({gap.end(), range.end() - gap.end()})) {
+      shared_->pending.add(gap);
+    }
+    shared_->changed.notify_all();
+    while (done.first_gap(range).count != 0) {
+      const std::chrono::milliseconds patience(start_threads() ? 50 : 1);
+      shared_->changed.wait_for(lock, patience,
+                                [&] { return !shared_->delivered.empty() || all_ended(); });
+      if (shared_->delivered.empty() && all_ended()) fail_all();
+      for (DeviceSlot& slot : shared_->slots) {
+        if (slot.stop_at != 0 && now() > slot.stop_at) slot.stop();
+      }
+      std::vector<PartialResults::Tree> trees = std::exchange(shared_->delivered, {});
+      shared_->delivered_bytes = 0;
+      lock.unlock();
+      for (PartialResults::Tree& tree : trees) done.add(tree.part, std::move(tree.partial));
+      look();
+      lock.lock();
+    }
+  }
+
+  [[nodiscard]] bool keeps_promise() const { return keeps_promise_; }
+
+  /// What was computed so far does not count in the report.
+  void forget_shares() {
+    const std::lock_guard lock(shared_->mutex);
+    for (DeviceSlot& slot : shared_->slots) slot.share.elements = 0;
+  }
+
+  [[nodiscard]] std::vector<Share> shares() const {
+    const std::lock_guard lock(shared_->mutex);
+    std::vector<Share> shares;
+    for (const DeviceSlot& slot : shared_->slots) shares.push_back(slot.share);
+    return shares;
+  }
+
+ private:
+  /// Returns whether all have been started.
+  bool start_threads() {
+    bool all = true;
+    for (std::size_t i = 0; i < threads_.size(); ++i) {
+      DeviceSlot& slot = shared_->slots[i];
+      if (slot.ended || threads_[i].joinable()) continue;
+      if (LateThreads<Later>::occupy(slot.share.device)) {
+        all = false;
+      } else {
+        threads_[i] = std::thread([shared = shared_, &slot, job = &job_] {
+          DeviceWorker<Later>(*shared, slot).work(job);
+        });
+      }
+    }
+    return all;
+  }
+
+  [[nodiscard]] bool all_ended() const {
+    for (const DeviceSlot& slot : shared_->slots) {
+      if (!slot.ended) return false;
+    }
+    return true;
+  }
+
+  /// An error that is not a device's own, such as a `BuildError`, is thrown as it is.
+  [[noreturn]] void fail_all() const {
+    std::string reasons;
+    bool readable = false;
+    int code = 0;
+    for (const DeviceSlot& slot : shared_->slots) {
+      try {
+        if (slot.error) std::rethrow_exception(slot.error);
+      } catch (const DeviceError& error) {
+        if (shared_->slots.size() == 1) throw;
+        code = error.code();
+      }
+      readable = readable || buffer_obstacle(job_.map, slot.share.device) == nullptr;
+      append(reasons, {"\n  ", slot.share.device.name(), ": ", slot.share.reason});
+    }
+    if (!readable) {
+      fail<InvalidArgument>(
+          {"no device can read the call's buffers; give the reducer their device:", reasons});
+    }
+    throw DeviceError(cat({"no device can finish the job:", reasons}), code);
+  }
+
+  const Job& job_;
+  std::shared_ptr<SharedWork<Later>> shared_;
+  std::vector<std::thread> threads_;
+  bool keeps_promise_ = true;
+};
+
+}  // namespace clfold::detail

@@ -1,0 +1,143 @@
+// The options that watch over a call. Each constructor is a template that names the code behind
+// its option, so a program that sets none compiles none of it.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "clfold/schedule/report.hpp"
+
+namespace clfold {
+
+struct Options;
+class Checkpoint;
+
+namespace detail {
+
+class Job;
+class Run;
+class CheckpointFile;
+struct CheckpointAccess;
+
+// Defined in supervised_run.hpp and checkpoint/file.hpp.
+template <class = void>
+std::unique_ptr<Run> supervise_one(const Device& device, const Options& options, const Job& job);
+template <class>
+std::unique_ptr<Run> supervise_several(const std::vector<Device>& devices, const Options& options,
+                                       const Job& job);
+template <class>
+std::unique_ptr<CheckpointFile> open_checkpoint(const std::string& path, double interval,
+                                                const Job& job, const std::vector<Device>& devices,
+                                                bool keeps_promise);
+
+using Supervise = std::unique_ptr<Run> (*)(const Device&, const Options&, const Job&);
+
+class ProgressHook {
+ public:
+  ProgressHook() = default;
+  ProgressHook(std::nullptr_t /*none*/) {}
+
+  /// A null pointer or an empty `std::function` is no callback.
+  template <std::invocable<const Progress&> Callback>
+  ProgressHook(Callback callback) {
+    if constexpr (std::is_assignable_v<Callback&, std::nullptr_t>) {
+      if (!callback) return;
+    }
+    supervise = supervise_one<std::void_t<Callback>>;
+    callback_ = std::make_shared<Callback>(std::move(callback));
+    call_ = [](void* erased, const Progress& progress) {
+      (*static_cast<Callback*>(erased))(progress);
+    };
+  }
+
+  void operator()(Progress progress) const {
+    progress.done += earlier;
+    progress.total += earlier;
+    if (callback_) call_(callback_.get(), progress);
+  }
+
+  Supervise supervise = nullptr;
+  std::uint64_t earlier = 0;  // The elements of the call's earlier passes.
+
+ private:
+  std::shared_ptr<void> callback_;
+  void (*call_)(void*, const Progress&) = nullptr;
+};
+
+class StopHook {
+ public:
+  StopHook() = default;
+  template <class Token>
+    requires requires(const Token& token) { token.stop_requested(); }
+  StopHook(Token token)
+      : supervise(supervise_one<std::void_t<Token>>),
+        token_(std::make_shared<Token>(std::move(token))),
+        ask_([](const void* erased) {
+          return static_cast<const Token*>(erased)->stop_requested();
+        }) {}
+
+  [[nodiscard]] bool requested() const { return token_ && ask_(token_.get()); }
+
+  Supervise supervise = nullptr;
+
+ private:
+  std::shared_ptr<const void> token_;
+  bool (*ask_)(const void*) = nullptr;
+};
+
+struct ReportHook {
+  ReportHook() = default;
+  template <class Later = void>
+  ReportHook(Report* destination)
+      : supervise(destination != nullptr ? supervise_one<Later> : nullptr), to(destination) {}
+
+  Supervise supervise = nullptr;
+  Report* to = nullptr;
+  bool adds = false;  // To what the call's earlier passes have reported.
+};
+
+}  // namespace detail
+
+/// A file in which a call saves its work, and from which the same call takes it up again.
+class Checkpoint {
+ public:
+  Checkpoint() = default;
+
+  /// Saves every `interval` seconds, and when the call ends or throws. An empty path means none.
+  template <class Path>
+    requires std::constructible_from<std::string, const Path&>
+  // NOLINTNEXTLINE(modernize-pass-by-value): a `Path` is seldom a string.
+  Checkpoint(const Path& path, double interval = 1) : path_(path), interval_(interval) {
+    if (!(interval >= 0)) {
+      detail::fail<InvalidArgument>({"the interval of a checkpoint is negative or NaN"});
+    }
+    if (path_.empty()) return;
+    supervise_ = detail::supervise_one<std::void_t<Path>>;
+    open_ = detail::open_checkpoint<std::void_t<Path>>;
+  }
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] double interval() const { return interval_; }
+
+ private:
+  friend struct detail::CheckpointAccess;
+
+  std::string path_;
+  double interval_ = 1;
+  detail::Supervise supervise_ = nullptr;
+  std::unique_ptr<detail::CheckpointFile> (*open_)(const std::string&, double, const detail::Job&,
+                                                   const std::vector<Device>&, bool) = nullptr;
+};
+
+struct detail::CheckpointAccess {
+  static Supervise supervise(const Checkpoint& checkpoint) { return checkpoint.supervise_; }
+  static auto opener(const Checkpoint& checkpoint) { return checkpoint.open_; }
+};
+
+}  // namespace clfold

@@ -1,0 +1,60 @@
+// Sizes launches so that each takes well under a second.
+#pragma once
+
+#include <cstdint>
+
+#include "clfold/core/clock.hpp"
+#include "clfold/jobs/job.hpp"
+
+namespace clfold::detail {
+
+/// Starts from a guess at the device's speed, then follows the measured one.
+class Pacer {
+ public:
+  Pacer(const Job& job, const Device& device, std::uint64_t capacity)
+      : most_(static_cast<double>(capacity)) {
+    // The guess allows for a consumer GPU, whose doubles are 30 times slower than this.
+    const double operations_per_unit = device.is_cpu() ? 4e8 : 1e9;
+    const double units = device.info().compute_units;
+    // A launch too small to fill the device would take no less time.
+    // Nor would one whose work is less than that of fetching its result.
+    const double fetching =
+        8 * static_cast<double>(job.method().partial_bytes) / larger(job.map.cost, 1);
+    least_ = smaller(larger(units * (device.is_cpu() ? 32 : 512), fetching), most_);
+    set(units * operations_per_unit / larger(job.map.cost, 1));
+  }
+
+  /// The most elements for the next launch.
+  [[nodiscard]] std::uint64_t limit() const { return static_cast<std::uint64_t>(limit_); }
+
+  /// Below this, a launch leaves part of the device idle.
+  [[nodiscard]] std::uint64_t least() const { return static_cast<std::uint64_t>(least_); }
+
+  void observe(std::uint64_t count, double seconds) {
+    const double fitting = static_cast<double>(count) * target_seconds / larger(seconds, 1e-6);
+    // A short launch says little about a long one, and a first one may include compiling.
+    const double next = larger(fitting, seconds < target_seconds ? limit_ : limit_ / 8);
+    set(wary_ ? smaller(next, 4 * static_cast<double>(count)) : next);
+  }
+
+  /// After a launch that had to be stopped. The cost of elements varies, so launches start again
+  /// from the least, and grow by steps.
+  void back_off() {
+    wary_ = true;
+    set(0);
+  }
+
+  [[nodiscard]] bool is_wary() const { return wary_; }
+
+  static constexpr double target_seconds = 0.2;
+
+ private:
+  void set(double limit) { limit_ = larger(smaller(limit, most_), least_); }
+
+  double most_;
+  double least_ = 0;
+  double limit_ = 0;
+  bool wary_ = false;
+};
+
+}  // namespace clfold::detail

@@ -1,0 +1,40 @@
+// Runs a job on one device, with nothing watching.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "clfold/jobs/partial_results.hpp"
+#include "clfold/schedule/pacer.hpp"
+#include "clfold/schedule/run.hpp"
+
+namespace clfold::detail {
+
+/// One device, on the caller's thread.
+class PlainRun final : public Run {
+ public:
+  PlainRun(const Device& device, const Job& job)
+      : done_(job), runner_(job.prepare(device)), pacer_(job, device, runner_->capacity()) {}
+
+  Partial run_to(std::uint64_t end) override {
+    for (Part gap = done_.first_gap({0, end}); gap.count != 0; gap = done_.first_gap({0, end})) {
+      const Part part = first_subtree(gap, pacer_.limit(), done_.job().count);
+      if (part.count == done_.job().count) return runner_->run(part);
+      const double start = now();
+      done_.add(part, runner_->run(part));
+      pacer_.observe(part.count, now() - start);
+    }
+    return done_.total();
+  }
+
+ private:
+  PartialResults done_;
+  std::unique_ptr<Runner> runner_;
+  Pacer pacer_;
+};
+
+CLFOLD_FUNCTION std::unique_ptr<Run> plain_run(const Device& device, const Job& job) {
+  return std::unique_ptr<Run>(new PlainRun(device, job));
+}
+
+}  // namespace clfold::detail

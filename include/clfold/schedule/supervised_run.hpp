@@ -1,0 +1,193 @@
+// Runs a job on one or several devices, while the caller's thread sees to progress, cancellation,
+// the checkpoint and the report.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "clfold/checkpoint/file.hpp"
+#include "clfold/schedule/device_scheduler.hpp"
+#include "clfold/schedule/options.hpp"
+#include "clfold/schedule/run.hpp"
+
+namespace clfold::detail {
+
+/// Serves `Options::progress` and `Options::stop`.
+class ProgressWatch {
+ public:
+  ProgressWatch(const Options& options, std::uint64_t total) : options_(options), total_(total) {}
+
+  /// A run to a tolerance may end before its total.
+  void finish(std::uint64_t done) {
+    if (told_ != done || done != total_) options_.progress({done, total_, now() - origin_, 0});
+  }
+
+  void look(std::uint64_t done) {
+    const double time = now();
+    // The speed counts from the first new result, which leaves out the build and a checkpoint.
+    if (looks_ == 0 || (looks_ == 1 && done != base_)) {
+      ++looks_;
+      base_ = done;
+      base_time_ = time;
+    }
+    if (done == total_ ? told_ != total_ : time >= due_) {
+      due_ = time + 0.1;
+      told_ = done;
+      options_.progress({done, total_, time - origin_, seconds_left(done, time)});
+    }
+    if (done != total_ && options_.stop.requested()) {
+      fail<Cancelled>({"the call was cancelled after ", done, " of ", total_, " elements"});
+    }
+  }
+
+ private:
+  [[nodiscard]] double seconds_left(std::uint64_t done, double time) const {
+    if (done == total_) return 0;
+    if (done <= base_) return std::numeric_limits<double>::infinity();
+    return (time - base_time_) * static_cast<double>(total_ - done) /
+           static_cast<double>(done - base_);
+  }
+
+  const Options& options_;
+  std::uint64_t total_;
+  std::uint64_t told_ = 0;
+  int looks_ = 0;
+  std::uint64_t base_ = 0;
+  double base_time_ = 0;
+  double origin_ = now();
+  double due_ = 0;
+};
+
+template <class Later = void>
+class SupervisedRun : public Run {
+ public:
+  SupervisedRun(std::vector<Device> devices, Options options, const Job& job, PromiseCheck check)
+      : devices_(std::move(devices)),
+        options_(std::move(options)),
+        done_(job),
+        scheduler_(devices_, job, check),
+        watch_(options_, job.count) {}
+
+  Partial run_to(std::uint64_t end) override {
+    try {
+      const Partial* known = recall(end);
+      if (known == nullptr) {
+        scheduler_.compute(done_, {0, end}, [&] { look(done_.size()); });
+      } else {
+        look(larger(done_.size(), end));
+      }
+      Partial total = known != nullptr ? *known : record(end);
+      report();
+      return total;
+    } catch (...) {
+      salvage();
+      throw;
+    }
+  }
+
+  void finish() override { watch_.finish(reached_); }
+
+ protected:
+  /// The step's result if the checkpoint has it, or null.
+  const Partial* recall(std::uint64_t end) {
+    const auto open = CheckpointAccess::opener(options_.checkpoint);
+    if (open == nullptr || options_.checkpoint.path().empty()) return nullptr;
+    if (!file_) {
+      std::unique_ptr<CheckpointFile> file =
+          open(options_.checkpoint.path(), options_.checkpoint.interval(), done_.job(), devices_,
+               scheduler_.keeps_promise());
+      for (Part part = file->doubted(); part.count != 0; part = file->doubted()) {
+        PartialResults again(done_.job());
+        scheduler_.compute(again, part, [&] { watch_.look(0); });
+        file->confirm(again.total());
+      }
+      scheduler_.forget_shares();
+      file->resume(done_);
+      file_ = std::move(file);
+      resumed_ = saved_ = done_.size();
+    }
+    return file_->recall(end);
+  }
+
+  /// The result of a step that has just been computed.
+  Partial record(std::uint64_t end) {
+    Partial total = done_.total();
+    if (file_) {
+      file_->record(end, total);
+      if (has_unsaved_work() || !done_.job().method().in_any_order) save();
+    }
+    return total;
+  }
+
+  void look(std::uint64_t done) {
+    if (has_unsaved_work() && file_->is_due()) save();
+    reached_ = done;
+    watch_.look(done);
+  }
+
+  void report() {
+    Report* report = options_.report.to;
+    if (report == nullptr) return;
+    std::vector<Share> shares = scheduler_.shares();
+    if (!options_.report.adds || report->shares.size() != shares.size()) {
+      *report = {std::move(shares), resumed_};
+      return;
+    }
+    if (earlier_.empty()) earlier_ = report->shares;
+    for (std::size_t i = 0; i < shares.size(); ++i) {
+      Share& share = report->shares[i];
+      share.elements = earlier_[i].elements + shares[i].elements;
+      share.end = earlier_[i].end + shares[i].end;
+      if (shares[i].status == Share::Status::ok) continue;
+      share.status = shares[i].status;
+      share.reason = shares[i].reason;
+    }
+  }
+
+  /// Keeps what can be kept of a call that throws.
+  void salvage() {
+    report();
+    try {
+      if (has_unsaved_work()) save();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first error is the one to report.
+    }
+  }
+
+  std::vector<Device> devices_;
+  Options options_;
+  PartialResults done_;
+  DeviceScheduler<Later> scheduler_;
+
+ private:
+  [[nodiscard]] bool has_unsaved_work() const { return file_ && done_.size() != saved_; }
+
+  void save() {
+    file_->save(done_);
+    saved_ = done_.size();
+  }
+
+  ProgressWatch watch_;
+  std::unique_ptr<CheckpointFile> file_;
+  std::vector<Share> earlier_;  // Of the call's earlier passes.
+  std::uint64_t resumed_ = 0;
+  std::uint64_t saved_ = 0;
+  std::uint64_t reached_ = 0;
+};
+
+template <class Later>
+std::unique_ptr<Run> supervise_one(const Device& device, const Options& options, const Job& job) {
+  const bool tells = options.report.to != nullptr || !options.checkpoint.path().empty();
+  return std::make_unique<SupervisedRun<Later>>(std::vector{device}, options, job,
+                                                tells ? PromiseCheck::flag : PromiseCheck::none);
+}
+
+template <class Later>
+std::unique_ptr<Run> supervise_several(const std::vector<Device>& devices, const Options& options,
+                                       const Job& job) {
+  return std::make_unique<SupervisedRun<Later>>(devices, options, job, PromiseCheck::promise);
+}
+
+}  // namespace clfold::detail

@@ -1,0 +1,180 @@
+// Where a job runs.
+#pragma once
+
+#include <exception>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "clfold/runtime/discovery.hpp"
+#include "clfold/schedule/options.hpp"
+#include "clfold/schedule/run.hpp"
+
+namespace clfold {
+namespace detail {
+
+/// A place to run that is more than one device.
+class Executor {
+ public:
+  Executor() = default;
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  virtual ~Executor() = default;
+
+  [[nodiscard]] virtual std::unique_ptr<Run> start(const Options& options,
+                                                   const Job& job) const = 0;
+
+  /// Told of a call that has no elements.
+  virtual void skip() const {}
+
+  /// From a `catch` block: told of an error that others who share the call may not have seen.
+  virtual void share_error() const {}
+};
+
+template <class Later = void>
+class DeviceList final : public Executor {
+ public:
+  explicit DeviceList(std::vector<Device> devices) : devices_(std::move(devices)) {}
+
+  [[nodiscard]] std::unique_ptr<Run> start(const Options& options, const Job& job) const override {
+    return supervise_several<Later>(devices_, options, job);
+  }
+
+ private:
+  std::vector<Device> devices_;
+};
+
+inline const Device& first_device(const std::vector<Device>& devices) {
+  if (devices.empty()) fail<InvalidArgument>({"the list of devices is empty"});
+  return devices.front();
+}
+
+struct TargetAccess;
+
+}  // namespace detail
+
+/// Where a reducer runs. A `Device`, a list of them and an `mpi::Cluster` convert to it.
+class Target {
+ public:
+  /// The default device.
+  Target() : Target(clfold::device()) {}
+  Target(Device device) : device_(std::move(device)) {}
+
+  /// The devices share each call's work. A template, so that only its users compile the threads.
+  template <class Later = void>
+  Target(const std::vector<Device>& devices)
+      : Target(detail::first_device(devices),
+               std::make_shared<detail::DeviceList<Later>>(devices)) {}
+
+  /// The device, or the first of several.
+  [[nodiscard]] const Device& device() const { return device_; }
+
+ protected:
+  Target(Device device, std::shared_ptr<const detail::Executor> executor)
+      : device_(std::move(device)), executor_(std::move(executor)) {}
+
+ private:
+  friend struct detail::TargetAccess;
+
+  Device device_;
+  std::shared_ptr<const detail::Executor> executor_;
+};
+
+namespace detail {
+
+struct TargetAccess {
+  static const Executor* executor(const Target& target) { return target.executor_.get(); }
+};
+
+/// One call of a reducer: computes a job, in one step or several.
+class Execution {
+ public:
+  Execution(const Target& target, const Options& options, const Job& job)
+      : run_(start(target, options, job)) {}
+  Execution(const Execution&) = delete;
+  Execution& operator=(const Execution&) = delete;
+
+  /// Throws if other ranks go on to a further step.
+  ~Execution() noexcept(false) {
+    if (std::uncaught_exceptions() == exceptions_) run_->finish();
+  }
+
+  /// The result for the first `end` elements. `end` is the job's count or a multiple of 32, and
+  /// does not fall from call to call.
+  Partial run_to(std::uint64_t end) { return run_->run_to(end); }
+
+ private:
+  CLFOLD_NOINLINE static std::unique_ptr<Run> start(const Target& target, const Options& options,
+                                                    const Job& job) {
+    if (const Executor* executor = TargetAccess::executor(target))
+      return executor->start(options, job);
+    for (const Supervise supervise :
+         {options.progress.supervise, options.stop.supervise, options.report.supervise,
+          CheckpointAccess::supervise(options.checkpoint)}) {
+      if (supervise != nullptr) return supervise(target.device(), options, job);
+    }
+    return plain_run(target.device(), job);
+  }
+
+  std::unique_ptr<Run> run_;
+  int exceptions_ = std::uncaught_exceptions();
+};
+
+/// The result of a job that has elements.
+inline Partial execute(const Target& target, const Options& options, const Job& job) {
+  return Execution(target, options, job).run_to(job.count);
+}
+
+/// The options for a further pass of a call, whose earlier ones had `elements` in all. Its progress
+/// and report go on from theirs. A checkpoint is of one job, and stays with the first pass.
+inline Options for_later_pass(Options options, std::uint64_t elements) {
+  options.checkpoint = {};
+  options.progress.earlier = elements;
+  options.report.adds = true;
+  return options;
+}
+
+/// Stands in for `execute` where the source is empty.
+inline void execute_nothing(const Target& target, const Options& options) {
+  if (Report* report = options.report.to) {
+    report->shares.clear();
+    report->resumed = 0;
+  }
+  if (const Executor* executor = TargetAccess::executor(target)) executor->skip();
+}
+
+/// What every reducer holds.
+class Reducer {
+ public:
+  Reducer() = default;
+  explicit Reducer(Target target, Options options = {})
+      : target_(std::move(target)), options_(std::move(options)) {}
+  explicit Reducer(Options options) : options_(std::move(options)) {}
+
+  /// The device, or the first of several.
+  [[nodiscard]] const Device& device() const { return target_.device(); }
+  [[nodiscard]] const Target& target() const { return target_; }
+  [[nodiscard]] const Options& options() const { return options_; }
+
+ protected:
+  /// From a `catch` block. Other ranks would otherwise wait for one whose arguments or map were
+  /// bad.
+  [[noreturn]] void rethrow_on_all_ranks() const {
+    if (const Executor* executor = TargetAccess::executor(target_)) executor->share_error();
+    throw;
+  }
+
+ private:
+  friend struct TuningAccess;
+
+  Target target_;
+  Options options_;
+};
+
+}  // namespace detail
+}  // namespace clfold
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/schedule/plain_run.hpp"
+#include "clfold/schedule/supervised_run.hpp"
+#endif

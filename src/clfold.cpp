@@ -1,0 +1,27 @@
+// The library's larger functions, for programs that define CLFOLD_COMPILED.
+#define CLFOLD_COMPILING
+#include "clfold/clfold.hpp"
+
+namespace clfold {
+
+template detail::NodeId OpenclMap::record<void>(Call&, detail::Type, detail::Type) const;
+
+namespace detail {
+
+template std::unique_ptr<Run> supervise_one<void>(const Device&, const Options&, const Job&);
+template std::unique_ptr<Run> supervise_several<void>(const std::vector<Device>&, const Options&,
+                                                      const Job&);
+template std::unique_ptr<CheckpointFile> open_checkpoint<void>(const std::string&, double,
+                                                               const Job&,
+                                                               const std::vector<Device>&, bool);
+
+template const Function& portable_function<void>(std::string_view, Type);
+template const Function* random_function<std::uint32_t>(std::string_view);
+
+template ProgramText exact_text<float>(const Job&, const Device&);
+template ProgramText exact_text<double>(const Job&, const Device&);
+template std::unique_ptr<Runner> exact_runner<float>(const Job&, const Device&);
+template std::unique_ptr<Runner> exact_runner<double>(const Job&, const Device&);
+
+}  // namespace detail
+}  // namespace clfold

@@ -27,5 +27,7 @@
 #include "clfold/random/threefry.hpp"
 #include "clfold/runtime/buffer.hpp"
 #include "clfold/runtime/discovery.hpp"
+#include "clfold/trace/branch.hpp"
 #include "clfold/trace/control.hpp"
+#include "clfold/trace/private_array.hpp"
 #include "clfold/version.hpp"

@@ -3,7 +3,6 @@
 
 #include <clfold/ir/interpreter.hpp>
 #include <clfold/ir/passes.hpp>
-#include <clfold/trace/cells.hpp>
 
 using namespace clfold;
 using detail::Code;
@@ -17,11 +16,11 @@ constexpr auto walk = [](const Value<std::uint32_t>& start) {
   Variable<std::uint32_t> n(start + 1);
   Variable<double> weight(0.0);
   Variable<bool> met_five(false);
-  detail::Cells<std::uint32_t> visits(7, 0U);
+  PrivateArray<std::uint32_t> visits(7, 0U);
   detail::while_any([&] { return n.get() != 1; },
                     [&] {
                       const auto now = n.get();
-                      visits.set(now % 7, visits.get(now % 7) + 1);
+                      visits.set(now % 7, visits[now % 7] + 1);
                       met_five.set(met_five.get() | (now == 5));
                       n.set(now >> 1);
                       detail::when((now & 1) != 0, [&] {
@@ -29,14 +28,14 @@ constexpr auto walk = [](const Value<std::uint32_t>& start) {
                         detail::when(weight.get() < 900, [&] {
                           loop(2, 0, [&](auto step, auto unused) {
                             weight.set(weight.get() + now);
-                            visits.set(step, visits.get(step) + 100);
+                            visits.set(step, visits[step] + 100);
                             return unused;
                           });
                         });
                       });
                     });
   return weight.get() + cast<double>(met_five.get()) / 2 +
-         visits.get(start % 9) * 0x1p20;  // Past the end for some.
+         visits[start % 9] * 0x1p20;  // Past the end for some.
 };
 
 double walked(std::uint32_t start) {

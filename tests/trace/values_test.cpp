@@ -108,7 +108,7 @@ TEST_CASE("division of doubles equals the host's, on hard mantissas and over the
 }
 
 TEST_CASE("a negative number meets an unsigned value only where the operation wraps") {
-  const auto with = [](auto map) { return replay(map, std::uint64_t{5}); };
+  const auto with = [](auto map) { return replay(map, std::uint32_t{5}); };  // Data, and no index.
   CHECK(with([](auto i) { return i + -1; }) == 4);
   CHECK_THROWS_NAMING(InvalidArgument, "-1", with([](auto i) { return max(i, -1); }));
   CHECK_THROWS_NAMING(InvalidArgument, "-2", with([](auto i) { return i / -2; }));
@@ -172,8 +172,6 @@ TEST_CASE("mistakes in a map are refused before anything is built") {
   const auto keep = [](auto, auto state) { return state; };
   CHECK_THROWS_NAMING(InvalidArgument, "negative",
                       trace([&](auto x) { return loop(-1, x, keep); }));
-  CHECK_THROWS_NAMING(InvalidArgument, "same for every",
-                      trace([&](auto x) { return loop(x, x, keep); }));
   CHECK_THROWS_NAMING(InvalidArgument, "empty table",
                       trace([](auto x) { return Table{std::vector<int>{}}[x]; }));
   CHECK_THROWS_NAMING(InvalidArgument, "100000 operations", trace([](auto x) {

@@ -73,8 +73,14 @@ class Emitter {
     const bool masks = width > 1 && traced.mask_regions != nullptr;
     if (masks) traced.mask_regions(optimised, masked);
     const ExpressionWriter writer(masks ? masked : optimised, width);
-    std::string text = statements(writer, has_own_divide(traced, width), style.each_step);
-    for (std::size_t i = 0; i < optimised.outputs.size(); ++i) {
+    const auto end = static_cast<NodeId>(writer.graph().nodes.size());
+    return statements(writer, 0, end, style.each_step) + outputs(writer, width, style);
+  }
+
+  CLFOLD_COLD static std::string outputs(const ExpressionWriter& writer, int width,
+                                         const BodyStyle& style) {
+    std::string text;
+    for (std::size_t i = 0; i < writer.graph().outputs.size(); ++i) {
       text += fill(style.output, {{"value", writer.whole(writer.graph().outputs[i], width)},
                                   {"unit?", i / style.fields},
                                   {"field?", i % style.fields}});
@@ -112,16 +118,17 @@ class Emitter {
     return name;
   }
 
- private:
-  CLFOLD_COLD std::string statements(const ExpressionWriter& writer, bool divides,
+  /// Those of the nodes from `first` to before `last`.
+  CLFOLD_COLD std::string statements(const ExpressionWriter& writer, NodeId first, NodeId last,
                                      std::string_view each_step) {
     const Graph& graph = writer.graph();
     std::string text;
     std::string indent = "  ";
+    const bool divides = has_own_divide(graph, writer.widest());
     NodeId innermost = no_node;  // The last loop that began, and where its lines start.
     std::size_t loop_start = 0;
     bool draws = false;
-    for (NodeId id = 0; index_of(id) < graph.nodes.size(); ++id) {
+    for (NodeId id = first; id < last; ++id) {
       const Node& node = graph[id];
       if (node.code == Code::end) {
         if (graph[node.a].code != Code::begin_if && !each_step.empty()) {
@@ -151,6 +158,7 @@ class Emitter {
     return text;
   }
 
+ private:
   /// A generator's position repeats every four steps. Written four at a time, a loop shows the
   /// compiler which steps draw new words, and it drops the branches and counts.
   static constexpr const char* four_at_a_time = R"($indent ulong $step = 0;

@@ -26,6 +26,7 @@ class ExpressionWriter {
   ExpressionWriter(const Graph& graph, int width) : graph_(graph), width_(width) {}
 
   [[nodiscard]] const Graph& graph() const { return graph_; }
+  [[nodiscard]] int widest() const { return width_; }
   [[nodiscard]] int width(NodeId id) const { return graph_[id].varying ? width_ : 1; }
   [[nodiscard]] int lanes(NodeId id) const { return smaller(width(id), 16); }
 

@@ -23,6 +23,7 @@ struct Layout {
   unsigned width = 1;    // Lanes in one work-item's vector.
   unsigned unroll = 1;   // Rows in a block.
   unsigned levels = 1;   // A work-item takes up to 2^(levels - 1) rows.
+  unsigned batch = 1;    // Tiles that go through an uneven loop together; see batch.hpp.
   unsigned units = 1;    // A state is this many equal parts, which loops go over.
 
   /// Vectors in a row.

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "clfold/codegen/batch.hpp"
 #include "clfold/codegen/emitter.hpp"
 #include "clfold/codegen/layout.hpp"
 
@@ -18,6 +19,7 @@ namespace clfold::detail {
 ///   INPUTS        the kernel parameters that `InputBinding` sets; they include `begin` and `end`
 ///   OPEN_INPUTS   the kernel's first statement
 ///   PARAMETERS and ARGUMENTS, which hand the inputs on to functions
+///   TAKE_TILES_UNTIL  a statement that lets the work-item compute its tiles ahead, up to an index
 ///   STOPPED       whether the launch has been told to stop; its States then mean nothing
 class ProgramWriter {
  public:
@@ -35,8 +37,13 @@ class ProgramWriter {
       add("#define UNITS $count\ntypedef struct {\n  Unit unit[UNITS];\n} State;\n\n",
           {{"count", layout.units}});
     }
-    write_inputs();
-    write_element();
+    body_ +=
+        "// How an array is read: the last row may be incomplete.\nenum { ALIGNED, UNALIGNED, EDGE "
+        "};\n\n";
+    for (const Array& array : map.arrays) {
+      if (!array.is_table) write_load(array.type);
+    }
+    if (layout.batch == 1 || !write_batches()) write_element();
   }
 
   [[nodiscard]] const Graph& map() const { return map_; }
@@ -92,7 +99,7 @@ class ProgramWriter {
   }
 
  private:
-  CLFOLD_COLD void write_inputs() {
+  CLFOLD_COLD void write_inputs(bool batches) {
     std::string first = "const ulong begin, const ulong end";
     std::string arguments = "begin, end";
     if (layout_.stoppable) {
@@ -100,9 +107,11 @@ class ProgramWriter {
       arguments += ", stop_flag";
     }
     if (layout_.lines) arguments += ", base";
+    if (batches) arguments += ", batch";
     std::string with_offsets;
     std::string arrays;
-    std::string opening;
+    std::string opening =
+        batches ? " Batch batch[1]; batch->next = ~0ul; batch->stop = batch->turns = 0;" : "";
     for (std::size_t i = 0; i < map_.arrays.size(); ++i) {
       const std::string array =
           cat({", \\\n    __global const ", name_of(map_.arrays[i].type), "* restrict array", i});
@@ -130,18 +139,19 @@ class ProgramWriter {
 #define OPEN_INPUTS$opening
 #define PARAMETERS $first$base$arrays$numbers
 #define ARGUMENTS $arguments
+#define TAKE_TILES_UNTIL(index)$until
 #define STOPPED $stopped
 #define LOAD_TILE(at, access) element((at) & ~255ul, (at) & 224, (at) & 31, access, ARGUMENTS)
-
-// How an array is read: the last row may be incomplete.
-enum { ALIGNED, UNALIGNED, EDGE };
 
 )",
         {{"first", first},
          {"offsets", with_offsets},
          {"numbers", numbers},
          {"opening", opening},
-         {"base", layout_.lines ? ", const ulong base" : ""},
+         {"base", layout_.lines ? ", const ulong base"
+                  : batches     ? ", Batch* batch"
+                                : ""},
+         {"until", batches ? " batch->stop = min((ulong)(index), (end + 31) & ~31ul);" : ""},
          {"arrays", arrays},
          {"arguments", arguments},
          {"stopped", layout_.stoppable ? "(*stop_flag != 0)" : "false"}});
@@ -165,50 +175,115 @@ enum { ALIGNED, UNALIGNED, EDGE };
          {"size?", size_of(type)}});
   }
 
-  CLFOLD_COLD void write_element() {
-    std::string opening;
-    for (const Array& array : map_.arrays) {
-      if (!array.is_table) write_load(array.type);
+  /// Makes the inputs of the map from the scalars `block`, `row` and `lane`. `x0` and `x1` are
+  /// vectors of `spread` lanes.
+  CLFOLD_COLD std::string opening(int spread) {
+    std::string text;
+    for (const Type type : {Type::u64, Type::u32}) {
+      const std::string half = cat(
+          {"(", vector_name(type, smaller(spread, 16)), type == Type::u64 ? ")(block)" : ")(row)"});
+      append(text,
+             {"  const ", emitter_.type_name(type, spread), type == Type::u64 ? " x0 = " : " x1 = ",
+              spread == 32 ? cat({"{", half, ", ", half, "}"}) : half, ";\n"});
     }
     if (widest_load(map_) != 0) {
-      opening = fill("  const ulong at = x0 - $origin + x1 + lane, last = end - $origin - 1;\n",
-                     {{"origin", layout_.lines ? "(begin + base)" : "begin"}});
+      text += fill("  const ulong at = block - $origin + row + lane, last = end - $origin - 1;\n",
+                   {{"origin", layout_.lines ? "(begin + base)" : "begin"}});
     }
     // A fourth input, for a source that wants to know `begin`.
-    if (map_.nodes.size() > 3 && map_[3].code == Code::input)
-      opening += "  const ulong x3 = begin;\n";
-    if (live_nodes(map_)[2] != '\0') {
-      append(
-          opening,
-          {"  const uint last_lane = access == EDGE ? (uint)min(end - 1 - x0 - x1, 31ul) : 31;\n  ",
-           vector(Type::u32), " x2;\n"});
-      // See `scalar_beside_vector` in runtime/quirks.hpp.
-      for (int half = 0; half < halves(); ++half) {
-        opening += fill(
-            "  x2$half = lane + $iota;\n"
-            "  if (access == EDGE) x2$half = min(x2$half, (uint$lanes)(last_lane));\n",
-            {{"half", member(half)}, {"iota", iota(half)}, {"lanes", lanes()}});
-      }
+    if (map_.nodes.size() > 3 && map_[3].code == Code::input) text += "  const ulong x3 = begin;\n";
+    if (live_nodes(map_)[2] == '\0') return text;
+    append(text, {"  const uint last_lane = access == EDGE ? (uint)min(end - 1 - block - row, "
+                  "31ul) : 31;\n  ",
+                  vector(Type::u32), " x2;\n"});
+    // See `scalar_beside_vector` in runtime/quirks.hpp.
+    for (int half = 0; half < halves(); ++half) {
+      text += fill(
+          "  x2$half = lane + $iota;\n"
+          "  if (access == EDGE) x2$half = min(x2$half, (uint$lanes)(last_lane));\n",
+          {{"half", member(half)}, {"iota", iota(half)}, {"lanes", lanes()}});
     }
-    BodyStyle style{layout_.units > 1 ? "  state.unit[$unit].f$field = $value;\n"
-                                      : "  state.f$field = $value;\n",
-                    fields(), layout_.units};
-    if (layout_.stoppable) {
-      // Counted loops cost every element the same, but users' text may not.
-      append(opening,
-             {map_.foreign ? "  if (STOPPED) return (State){0};\n" : "", "  uint steps = 0;\n"});
-      style.each_step = "if (++steps % 1024 == 0 && STOPPED) return (State){0};";
-    }
-    add(R"(// The elements from index x0 + x1 + lane on. Lanes past the end repeat the last element.
-$linkage State element(const ulong x0, const uint x1, const uint lane, const int access,
+    return text;
+  }
+
+  [[nodiscard]] BodyStyle style(const char* each_step) const {
+    return {layout_.units > 1 ? "  state.unit[$unit].f$field = $value;\n"
+                              : "  state.f$field = $value;\n",
+            fields(), layout_.units, layout_.stoppable ? each_step : ""};
+  }
+
+  CLFOLD_COLD void write_element() {
+    write_inputs(false);
+    // Counted loops cost every element the same, but others may not.
+    const bool is_uneven = map_.foreign || map_.has_uneven_loop;
+    add(element_text,
+        {{"linkage", linkage()},
+         {"stop", !layout_.stoppable ? ""
+                  : is_uneven        ? "  if (STOPPED) return (State){0};\n  uint steps = 0;\n"
+                                     : "  uint steps = 0;\n"},
+         {"opening", opening(1)},
+         {"body",
+          body(map_, width(), style("if (++steps % 1024 == 0 && STOPPED) return (State){0};"))}});
+  }
+
+  /// Returns false if the map does not suit.
+  CLFOLD_COLD bool write_batches() {
+    BatchWriter batch(emitter_, map_);
+    if (!batch.is_usable()) return false;
+    write_inputs(true);
+    const std::string inputs = cat({tile_position, opening(width())});
+    add(batch_text,
+        {{"tiles", layout_.batch},
+         {"stride", layout_.gpu ? "32" : "WIDTH"},
+         {"linkage", layout_.gpu ? "CLFOLD_INLINE" : "CLFOLD_APART"},
+         {"body", batch.text(inputs, style("if (++steps % 1024 == 0 && STOPPED) return;"))}});
+    return true;
+  }
+
+  static constexpr const char* element_text =
+      R"(// The elements from index block + row + lane on. Lanes past the end repeat the last element.
+$linkage State element(const ulong block, const uint row, const uint lane, const int access,
     PARAMETERS) {
-$opening  State state;
+$stop$opening  State state;
 $body  return state;
 }
 
-)",
-        {{"linkage", linkage()}, {"opening", opening}, {"body", body(map_, width(), style)}});
+)";
+
+  static constexpr const char* tile_position =
+      R"(  const ulong index = first + tile * STRIDE, block = index & ~255ul;
+  const uint row = index & 224, lane = index & 31;
+  const int access = index + WIDTH <= end ? UNALIGNED : EDGE;
+)";
+
+  static constexpr const char* batch_text = R"(#define BATCH $tiles
+#define STRIDE $stride  // From one of a work-item's tiles to the next.
+
+typedef struct {
+  ulong next, stop;  // The index of the next tile in hand, and that at which the work-item ends.
+  uint taken, tiles, turns;
+  State states[BATCH];
+} Batch;
+
+$linkage void fill_batch(const ulong first, const uint tiles, PARAMETERS) {
+  if (STOPPED) return;
+  uint steps = 0;
+$body}
+
+CLFOLD_INLINE State element(const ulong block, const uint row, const uint lane, const int access,
+    PARAMETERS) {
+  const ulong index = block + row + lane;
+  if (index != batch->next || batch->taken == batch->tiles) {
+    batch->tiles = min((max(batch->stop, index + 1) - index + STRIDE - 1) / STRIDE, (ulong)BATCH);
+    batch->taken = 0;
+    fill_batch(index, batch->tiles, ARGUMENTS);
   }
+  batch->next = index + STRIDE;
+  const State state = batch->states[batch->taken++];
+  return STOPPED ? (State){0} : state;
+}
+
+)";
 
   static constexpr const char* load_scalar =
       R"(CLFOLD_INLINE $vector load_$vector(__global const $scalar* array, const ulong at, const ulong last,

@@ -38,6 +38,8 @@ auto outputs_as(const Result& result) {
     static_assert(always_false<Result>,
                   "clfold: a map must return a value, a number, or a tuple or array of them");
     return Value<T>{};
+  } else if constexpr (Struct<Result>) {
+    return outputs_as<T>(members_of(result));
   } else if constexpr (!TupleLike<Result>) {
     return cast<T>(lift(result));
   } else if constexpr (std::tuple_size_v<Result> == 1) {
@@ -60,8 +62,8 @@ auto apply_map(M& map, const Position& position, X&... arguments) {
     return outputs_as<T>(map(arguments...));
   } else {
     static_assert(always_false<M>,
-                  "clfold: a map must be a generic lambda with one `auto` parameter per source "
-                  "(`auto&` for samples)");
+                  "clfold: the map cannot be called. If no error above says why: a map must be a "
+                  "generic lambda with one `auto` parameter per source (`auto&` for samples)");
     return Value<T>{};
   }
 }

@@ -77,6 +77,7 @@ struct Foreign {
 struct Operand {
   static constexpr NodeId number = -1;
   static constexpr NodeId constant = -2;  // A number that is written into the source.
+  static constexpr NodeId own = -3;  // In `replay`, a number that would differ between elements.
   std::uint64_t bits = 0;
   NodeId node = number;
   std::uint32_t trace = 0;
@@ -98,6 +99,9 @@ struct Graph {
   static constexpr std::size_t depth_limit = 250;  // Compilers stop at 256 brackets.
   static constexpr std::size_t array_limit = 24;   // OpenCL promises 1 KiB of kernel arguments.
 
+  static constexpr std::size_t private_limit =
+      32768;  // Bytes. A CPU thread holds 32 elements' at once.
+
   List<Node> nodes;
   List<NodeId> arguments;
   List<Parameter> parameters;
@@ -115,10 +119,12 @@ struct Graph {
   bool numbers_are_constants = false;  // For graphs that take no kernel arguments.
   bool accumulates_double = false;
   bool has_loop = false;
+  bool has_uneven_loop = false;
   bool uses_float = false;
   bool uses_double = false;
-  double size = 0;  // Operations in the text, with calls expanded.
-  double cost = 0;  // Operations run for one element.
+  std::size_t private_bytes = 0;  // Of private arrays.
+  double size = 0;                // Operations in the text, with calls expanded.
+  double cost = 0;                // Operations run for one element.
 
   [[nodiscard]] const Node& operator[](NodeId id) const { return nodes[index_of(id)]; }
 

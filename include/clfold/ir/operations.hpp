@@ -73,7 +73,7 @@ namespace clfold::detail {
   ROW(assign_cell,  changes,   "assign cell")  /* Cell `c` of `a` becomes `b`. */                  \
   ROW(begin_if,     declares,  "if")           /* For the lanes where `a` is set. */               \
   ROW(begin_loop,   declares,  "loop")         /* `a` steps, the same in all lanes. */             \
-  ROW(begin_repeat, declares,  "repeat")       /* Until every lane has left. */                    \
+  ROW(begin_repeat, declares,  "repeat")       /* Until all lanes have left. */                    \
   ROW(leave_unless, changes,   "leave unless") /* Lanes without `b` leave repeat `a`. */           \
   ROW(end,          closes,    "end")          /* Of region `a`. */                                \
   ROW(scatter,      effect,    "scatter")      /* Element `a` of array `data` becomes `b`. */

@@ -65,6 +65,13 @@ CLFOLD_NOINLINE inline Layout choose_layout(const Job& job, const Device& device
   // Without a loop, the pacer alone keeps launches short.
   layout.stoppable = job.map.has_loop && DriverWait::current != nullptr;
   if (launch.unroll != 0) layout.unroll = launch.unroll;
+  if (job.map.has_uneven_loop) {
+    // The rows of a block go through the loop together.
+    const unsigned rows = launch.unroll != 0 ? launch.unroll : 32;
+    const bool suits = rows > 1 && output_bytes(job.map) <= 64 && (!gpu || layout.width == 1);
+    if (suits) layout.batch = gpu ? rows : rows * static_cast<unsigned>(layout.parts());
+    layout.unroll = 1;
+  }
   if (job.map.outputs.size() > (gpu ? 64U : 16U)) {
     // Such a state is in memory anyway, and each copy of its merge would slow the build.
     layout.apart = true;
@@ -82,6 +89,7 @@ CLFOLD_NOINLINE inline Layout choose_layout(const Job& job, const Device& device
 inline Layout tile_layout(const Job& job, const Device& device) {
   Layout layout = choose_layout(job, device);
   layout.unroll = layout.levels = 1;
+  if (layout.gpu) layout.batch = 1;
   return layout;
 }
 

@@ -61,6 +61,9 @@ class Launcher : public Runner {
   [[nodiscard]] std::size_t group_size(const KernelCall& call, std::size_t most) const {
     const std::size_t asked = job_.launch.group_size;
     const std::size_t wanted = asked != 0 ? asked : layout_.gpu ? most : 1;
+    // See `group_on_one_stack` in runtime/quirks.hpp.
+    if (device_.is_cpu() && (job_.map.private_bytes != 0 || layout_.batch > 1))
+      most = layout_.gpu ? 32 : 1;
     return std::bit_floor(smaller(smaller(wanted, most), call.group_limit()));
   }
 

@@ -56,8 +56,9 @@ auto driver_function(const char* name, Host host, const X&... x) {
     if ((Access::traced(value) || ...)) {
       return Access::node<T>(record(Code::driver, type_of<T>, {Access::typed(value)...}, name));
     }
-    return Access::host(rounded(static_cast<T>(host(Access::number(value)...))),
-                        (Access::is_constant(value) && ...));
+    Value<T> result = Access::host(rounded(static_cast<T>(host(Access::number(value)...))));
+    Access::inherit(result, value...);
+    return result;
   };
   return like<X...>(apply(meet<T>(x)...));
 }

@@ -27,6 +27,11 @@ using StreamOf = decltype(lift_all(std::declval<const G&>().start(WideWord{})));
 template <class G>
 inline constexpr bool counts_blocks = false;
 
+/// A generator whose words are the coordinates of an evenly spread point declares
+/// `static constexpr bool quasi = true`. Each variate then takes one word and rises with it.
+template <class G>
+concept Quasi = requires { requires G::quasi; };
+
 template <class X>
 inline constexpr bool is_block = std::same_as<X, Word>;
 template <std::size_t K>

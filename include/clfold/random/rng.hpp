@@ -11,11 +11,6 @@
 namespace clfold {
 namespace detail {
 
-/// A generator whose words are the coordinates of an evenly spread point declares
-/// `static constexpr bool quasi = true`. Each variate then takes one word and rises with it.
-template <class G>
-concept Quasi = requires { requires G::quasi; };
-
 struct RngAccess;
 
 }  // namespace detail
@@ -105,17 +100,50 @@ class Rng final : detail::LoopObserver {
         index_(sample),
         mirrored_(mirrored) {
     if constexpr (requires { std::uint64_t{generator.seed}; }) seed_ = generator.seed;
-    if (!detail::Recorder::recording()) return;
-    recorder_ = &detail::Recorder::current();
+    recorder_ = detail::Recorder::innermost();
+    if (recorder_ == nullptr) return;
     outer_ = std::exchange(recorder_->observer, static_cast<LoopObserver*>(this));
   }
 
   void before_loop() override {
     if (outer_ != nullptr) outer_->before_loop();
+    // The variables must be in scope for all later draws of this stream.
+    const detail::NodeId scope = recorder_->scope();
+    if (aside_ ? recorder_->graph()[scope].scope == outside_ : scope == detail::no_node)
+      count_in_kernel();
+  }
+
+  void count_in_kernel() {
     if (std::exchange(counted_, true)) return;
+    const Unwatched carried;
     words_.count_in_kernel();
     normals_.count_in_kernel();
     fast_normals_.count_in_kernel();
+  }
+
+  /// A region starts with nothing in hand, and what it leaves over is dropped. So the lanes that
+  /// are in it always have equally much, and those that are not lose nothing.
+  void around(const detail::Callback& region, bool repeats) override {
+    const bool traces = detail::Recorder::recording();
+    // A generator with a state of its own keeps it in variables.
+    if (traces && !aside_ && !detail::counts_blocks<G>) count_in_kernel();
+    const auto held = [&] {
+      const Unwatched carried;
+      return std::tuple{words_.step_aside(), std::exchange(normals_, {}),
+                        std::exchange(fast_normals_, {})};
+    }();
+    const bool counted = std::exchange(counted_, false);
+    const bool aside = std::exchange(aside_, true);
+    const detail::NodeId outside = std::exchange(outside_, recorder_->scope());
+    if (traces && repeats) count_in_kernel();
+    outer_ != nullptr ? outer_->around(region, repeats) : region();
+    const Unwatched carried;
+    words_.come_back(std::get<0>(held));
+    normals_ = std::get<1>(held);
+    fast_normals_ = std::get<2>(held);
+    counted_ = counted;
+    aside_ = aside;
+    outside_ = outside;
   }
 
   /// A count, unless it might not fit an `int`.
@@ -179,6 +207,8 @@ class Rng final : detail::LoopObserver {
   std::uint64_t seed_ = 0;
   bool mirrored_;
   bool counted_ = false;
+  bool aside_ = false;                        // Inside a region that only some elements enter.
+  detail::NodeId outside_ = detail::no_node;  // The scope around that region.
   detail::Recorder* recorder_ = nullptr;
   LoopObserver* outer_ = nullptr;
 };
@@ -220,8 +250,8 @@ template <Real T, Real Drawn, Generator G, class M>
 auto replay(const G& generator, std::uint64_t sample, M map) {
   using namespace detail;
   const Recorder suspended(nullptr);
-  return RngAccess::with<T, Drawn>(generator, start_stream(generator, sample), as_argument(sample),
-                                   false,
+  return RngAccess::with<T, Drawn>(generator, start_stream(generator, as_own(lift(sample))),
+                                   as_argument(sample), false,
                                    [&](Rng<T, G, Drawn>& rng) { return numbers_of(map(rng)); });
 }
 

@@ -86,7 +86,11 @@ class SobolPoint {
   /// Only the dimensions that a map can reach are sent to the device.
   static W read(const W& at, std::uint64_t dimensions) {
     const std::uint32_t* entries = Entries::entries();
-    if (!Access::traced(at)) return Access::host(entries[number_of(at)], Access::is_constant(at));
+    if (!Access::traced(at)) {
+      W entry = Access::host(entries[number_of(at)]);
+      Access::inherit(entry, at);
+      return entry;
+    }
     Recorder& recorder = Recorder::current();
     List<Array>& arrays = recorder.graph().arrays;
     std::size_t slot = 0;
@@ -187,6 +191,14 @@ struct Sobol {
     return {block, row, lane, shared(keys[0]), shared(keys[1])};
   }
 
+  /// A random word, for draws that have no dimension of their own.
+  template <class W>
+  static W side_word(const std::array<W, 5>& state, const Value<std::uint64_t>& block) {
+    const W index =
+        (state[0] & constant(~255U)) | (state[1] & constant(224)) | (state[2] & constant(31));
+    return Philox::next(detail::CounterStream{index, constant(0), state[3], state[4]}, block)[0];
+  }
+
   template <class W>
   [[nodiscard]] W next(const std::array<W, 5>& state, const Value<std::uint64_t>& block) const {
     using namespace detail;
@@ -215,11 +227,7 @@ struct Sobol {
     const W word = point.coordinate(low_word(dimension), dimensions, scrambled);
     if (reached >= 0 && !is_open) return word;
     // A kernel cannot throw, so past the last dimension it draws random words.
-    const W index =
-        (state[0] & constant(~255U)) | (state[1] & constant(224)) | (state[2] & constant(31));
-    const auto padding = [&] {
-      return Philox::next(CounterStream{index, constant(0), state[3], state[4]}, block)[0];
-    };
+    const auto padding = [&] { return side_word(state, block); };
     if (!is_open) return select(block < constant(max_dimensions), word, padding());
     // The compiler drops the padding, unless `note_later_draw` lowers the limit.
     const W unlikely = recorder.as_released(padding);

@@ -106,6 +106,7 @@ class WordStream {
 
   Word take() {
     return words_.take([&] {
+      if (aside_) return side_block();
       if constexpr (takes_temporary && !counts_blocks<G>) {
         if (block_ == 1 || (counted_ && (Recorder::current().outermost_loop() != no_node ||
                                          std::exchange(drawn_, true))))
@@ -117,14 +118,39 @@ class WordStream {
 
   /// How many blocks have been made.
   [[nodiscard]] WideWord blocks() const {
+    if (aside_) return side_.get();
     return counted_ ? counter_.get() : WideWord(constant(block_));
   }
 
   void count_in_kernel() {
-    counted_ = true;
     words_.count_in_kernel();
+    if (aside_) return;
+    counted_ = true;
     counter_ = Variable<std::uint64_t>(constant(block_), Lanes::uniform);
     variables_ = variables_of(state_);
+    const std::size_t first = Recorder::current().graph().nodes.size();
+    regions_ = Variable<std::uint64_t>(constant(region_), Lanes::uniform);
+    Recorder::current().note_added(first, nullptr);
+  }
+
+  using Buffer = DrawBuffer<std::uint32_t, std::tuple_size_v<Words>>;
+
+  /// Until `come_back`, words come from a side stream. Its blocks follow each other from a number
+  /// that only depends on how many outermost regions have been met, and each lane counts its own.
+  std::pair<Buffer, bool> step_aside() {
+    if (!aside_) {
+      // Multiples of the golden ratio stay far from each other and from 0, in the low word too.
+      constexpr std::uint64_t stride = 0x9E3779B97F4A7C15;
+      if (counted_) regions_.set(regions_.get() + constant(stride));
+      side_ = Variable<std::uint64_t>(counted_ ? regions_.get()
+                                               : WideWord(constant(region_ += stride)));
+    }
+    return {std::exchange(words_, {}), std::exchange(aside_, true)};
+  }
+
+  void come_back(const std::pair<Buffer, bool>& held) {
+    words_ = held.first;
+    aside_ = held.second;
   }
 
  private:
@@ -139,9 +165,32 @@ class WordStream {
     return words;
   }
 
+  Words side_block() {
+    const WideWord block = side_.get();
+    side_.set(block + constant(1));
+    if constexpr (requires { generator_.side_word(state_, block); }) {
+      return {generator_.side_word(state_, block)};
+    } else if constexpr (Quasi<G>) {
+      fail<InvalidArgument>(
+          {"this quasi-random generator cannot serve draws inside loop_while or branch, or a "
+           "variate "
+           "that may have to draw again"});
+    } else {
+      if constexpr (takes_temporary && !counts_blocks<G>) {
+        if (!std::exchange(tried_, true)) require_progress();
+      }
+      return counted_ && !counts_blocks<G> ? block_in_kernel(block)
+                                           : block_of(generator_, state_, block);
+    }
+  }
+
   Words counted_block() {
     const WideWord block = counter_.get();
     counter_.set(block + constant(1));
+    return block_in_kernel(block);
+  }
+
+  Words block_in_kernel(const WideWord& block) {
     if constexpr (takes_temporary) {
       bool at_hand = true;
       for_each_leaf(
@@ -216,10 +265,16 @@ class WordStream {
   const G& generator_;
   State state_;
   std::uint64_t block_ = 0;
-  DrawBuffer<std::uint32_t, std::tuple_size_v<Words>> words_;
+  Buffer words_;
   bool counted_ = false;
   bool drawn_ = false;  // Since the kernel counts.
 
+  bool aside_ = false;
+  bool tried_ = false;
+  std::uint64_t region_ = 0;  // The last side stream's first block, until the kernel counts.
+
+  Variable<std::uint64_t> regions_;
+  Variable<std::uint64_t> side_;
   Variable<std::uint64_t> counter_;
   decltype(variables_of(std::declval<State>())) variables_{};
 };

@@ -21,8 +21,12 @@ class PlainRun final : public Run {
       const Part part = first_subtree(gap, pacer_.limit(), done_.job().count);
       if (part.count == done_.job().count) return runner_->run(part);
       const double start = now();
-      done_.add(part, runner_->run(part));
+      Partial partial = runner_->run(part);
       pacer_.observe(part.count, now() - start);
+      // After a first piece that is far too small, the next ones could only double in size.
+      const bool was_probe = part.first == 0 && !done_.job().writes_buffers &&
+                             smaller(pacer_.limit(), end) / 256 >= part.count;
+      if (!was_probe) done_.add(part, std::move(partial));
     }
     return done_.total();
   }

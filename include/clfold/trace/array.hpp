@@ -41,7 +41,10 @@ template <class T, class I, class Read>
 Value<T> look_up(Array array, const Value<I>& index, const Read& read) {
   if (array.size == 0) fail<InvalidArgument>({"an empty table has no element to look up"});
   const auto position = clamped_index(index, array.size);
-  if (!Access::traced(position)) return read(static_cast<std::size_t>(number_of(position)));
+  if (!Access::traced(position)) {
+    const Value<T> element = read(static_cast<std::size_t>(number_of(position)));
+    return Access::is_own(position) ? as_own(element) : element;
+  }
   array.is_table = true;
   return value_at<T>(Recorder::current().add(
       {.code = Code::gather, .type = type_of<T>, .a = node_of(position), .data = add_array(array)},

@@ -47,7 +47,9 @@ template <class Body, class... T>
 auto call(const char* name, Body body, const Value<T>&... arguments) {
   if (!(Access::traced(arguments) || ...)) {
     const Recorder suspended(nullptr);
-    return body(arguments...);
+    auto results = body(arguments...);
+    for_each_leaf([&](auto& result) { Access::inherit(result, arguments...); }, results);
+    return results;
   }
   const NodeId id = record_call(function_of<Body, T...>(name), {node_of(arguments)...});
   decltype(body(arguments...)) results;

@@ -1,4 +1,4 @@
-// Counted loops, which are recorded, or run at once on the host.
+// Loops, which are recorded, or run at once on the host.
 #pragma once
 
 #include <cstdint>
@@ -14,11 +14,6 @@ namespace detail {
 template <class Count>
 Value<std::uint64_t> trip_count(const Count& count) {
   const auto value = lift(count);
-  if (!is_uniform(value)) {
-    fail<InvalidArgument>(
-        {"the count of a loop must be the same for every element; loop to the "
-         "greatest count and use select"});
-  }
   if constexpr (Number<Count> && std::is_signed_v<Element<Count>>) {
     if (Access::number(value) < 0) {
       fail<InvalidArgument>({"the count of a loop is negative: ", Access::number(value)});
@@ -44,55 +39,124 @@ std::uint64_t most_steps(const Count& count, const Value<std::uint64_t>& steps) 
 template <class X>
 auto as_argument(const X& x) {
   if constexpr (MayCount<X> && sizeof(X) == 8) {
-    if (x >> 62U == 0) return as_count(lift(x), x + 1);
+    if (x >> 62U == 0) return as_count(as_own(lift(x)), x + 1);
   }
-  return lift(x);
+  return Plain<X> ? as_own(lift(x)) : lift(x);
 }
 
-template <class State, class Count, class Body>
-State repeat(const Count& count, State state, Body& body, bool follows_in_float) {
+/// The condition of a `loop`.
+struct Always {};
+
+/// A loop's state, and what all kinds of loop do with it.
+template <class State, class Body>
+class LoopState {
+ public:
+  LoopState(const State& start, Body& body, bool follows_in_float)
+      : body_(body),
+        follows_in_float_(follows_in_float),
+        counts_(start),
+        variables_(map_leaves([](const auto& leaf) { return Variable(leaf); }, start)) {}
+
+  /// Records or takes step number `step` of at most `most`.
+  void advance(const Value<std::uint64_t>& step, std::uint64_t most, bool may_be_skipped) {
+    if (Access::traced(step)) counts_.record_fates(node_of(step));
+    const bool is_first = Access::traced(step) || number_of(step) == 0;
+    const State before = read();
+    const auto next = [&] {
+      if (!is_first) {
+        const LoopBody::Unwatched as_the_first;
+        return body_(as_count(step, most), counts_.entering(before));
+      }
+      LoopBody watch;
+      watch.may_be_skipped = may_be_skipped;
+      watch.follows_in_float = follows_in_float_;
+      return body_(as_count(step, most), counts_.entering(before));
+    };
+    const auto state = as_state<State>(next());
+    if (is_first) counts_.settle(state);
+    for_each_leaf([](auto& variable, const auto& value) { variable.set(value); }, variables_,
+                  state);
+  }
+
+  [[nodiscard]] State current() const { return counts_.leaving(read()); }
+
+ private:
+  [[nodiscard]] State read() const {
+    return as_state<State>(map_leaves([](const auto& leaf) { return leaf.get(); }, variables_));
+  }
+
+  static auto variables_of(const State& state) {
+    return map_leaves([](const auto& leaf) { return Variable(leaf); }, state);
+  }
+
+  Body& body_;
+  bool follows_in_float_;
+  CarriedCounts counts_;
+  decltype(variables_of(std::declval<State>())) variables_;
+};
+
+/// A loop that each element leaves by itself. The condition is kept in a variable, so that a kernel
+/// can tell between two steps which lanes will go on; see codegen/batch.hpp.
+template <class State, class Body, class Condition>
+void repeat_apart(LoopState<State, Body>& state, const Value<std::uint64_t>& steps,
+                  std::uint64_t most, Condition& condition) {
+  const auto goes_on = [&](const Value<std::uint64_t>& step) {
+    Mask result = regarded_as(step) < regarded_as(steps);
+    if constexpr (!std::is_same_v<Condition, Always>) {
+      const auto asked = [&] {
+        const State now = state.current();
+        LoopBody watch;
+        watch.may_be_skipped = true;
+        return condition(now);
+      };
+      const Mask holds = lift(asked());
+      result = result & holds;
+    }
+    return result;
+  };
+  Variable<bool> going(goes_on(constant(0)));
+  Variable<std::uint64_t> counter(constant(0), Lanes::uniform);
+  const auto step = [&] {
+    if (Recorder::recording()) Recorder::current().mark_users_loop();
+    const Value<std::uint64_t> number = counter.get();
+    state.advance(number, most, true);
+    counter.set(number + constant(1));
+    going.set(goes_on(number + constant(1)));
+  };
+  // The first launch must be short even if every element takes all the steps that it may.
+  const double turns = Access::traced(steps) ? 1000 : static_cast<double>(most);
+  while_drawing([&] { return going.get(); }, step, turns);
+}
+
+template <class State, class Count, class Body, class Condition = Always>
+State repeat(const Count& count, const State& start, Body& body, bool follows_in_float,
+             Condition condition = {}) {
   const Value<std::uint64_t> steps = trip_count(count);
   const std::uint64_t most = most_steps(count, steps);
-  CarriedCounts counts(state);
-  const auto first_step = [&](const Value<std::uint64_t>& step, const State& before) {
-    const auto next = [&] {
-      LoopBody watch;
-      watch.may_be_skipped = Access::traced(steps) || most == 0;
-      watch.follows_in_float = follows_in_float;
-      return body(as_count(step, most), counts.entering(before));
-    };
-    state = as_state<State>(next());
-    counts.settle(state);
-  };
-  if (!Recorder::recording()) {
-    if (number_of(steps) != 0) first_step(lift(std::uint64_t{0}), state);
-    const LoopBody::Unwatched as_the_first;
-    for (std::uint64_t step = 1; step < most; ++step) {
-      state = as_state<State>(body(as_count(lift(step), most), counts.entering(state)));
-    }
-    return counts.leaving(state);
+  const bool together = std::is_same_v<Condition, Always> && is_uniform(steps);
+  Recorder* recorder = Recorder::recording() ? &Recorder::current() : nullptr;
+  if (together && recorder != nullptr && recorder->observer != nullptr)
+    recorder->observer->before_loop();
+  LoopState<State, Body> state(start, body, follows_in_float);
+  if (!together) {
+    repeat_apart(state, steps, most, condition);
+  } else if (recorder == nullptr) {
+    for (std::uint64_t step = 0; step < most; ++step) state.advance(lift(step), most, false);
+  } else {
+    const double repeats = Access::traced(steps) ? 1000 : static_cast<double>(most);
+    const auto block = recorder->begin(Code::begin_loop, node_of(steps), repeats);
+    const NodeId step = recorder->add({.code = Code::read, .type = Type::u64, .a = block.node}, 0);
+    state.advance(value_at<std::uint64_t>(step), most, Access::traced(steps) || most == 0);
+    recorder->end(block);
   }
-  Recorder& recorder = Recorder::current();
-  if (recorder.observer != nullptr && !recorder.in_block()) recorder.observer->before_loop();
-  auto variables = map_leaves([](const auto& leaf) { return Variable(leaf); }, state);
-  const auto read = [&] {
-    return map_leaves([](const auto& leaf) { return leaf.get(); }, variables);
-  };
-  const double repeats = Access::traced(steps) ? 1000 : static_cast<double>(most);
-  const auto block = recorder.begin(Code::begin_loop, node_of(steps), repeats);
-  const NodeId step = recorder.add({.code = Code::read, .type = Type::u64, .a = block.node}, 0);
-  counts.record_fates(step);
-  first_step(value_at<std::uint64_t>(step), read());
-  for_each_leaf([](auto& variable, const auto& next) { variable.set(next); }, variables, state);
-  recorder.end(block);
-  return counts.leaving(read());
+  return state.current();
 }
 
 }  // namespace detail
 
 /// Repeats `state = body(step, state)` for steps 0 to `count - 1`, and returns the last state. The
-/// body is traced once. The state is a number or value, or a tuple or array of them, and keeps
-/// the types of `start`.
+/// body is traced once. The state is a number or value, or a tuple, array or struct of them, and
+/// keeps the types of `start`. The count may differ between elements.
 template <detail::Integer Count, detail::Tree Start, class Body>
 auto loop(const Count& count, const Start& start, Body body) {
   return detail::repeat(count, detail::lift_all(start), body, false);
@@ -104,6 +168,23 @@ auto loop(const Count& count, const detail::Following<Start>& start, Body body) 
   using T = detail::FollowedType<Start, Body>;
   return detail::repeat(count, detail::with_reals_in<T>(start.start), body,
                         std::is_same_v<T, float>);
+}
+
+/// `loop` for as long as `condition(state)` holds, and for at most `limit` steps. Each element
+/// stops by itself.
+template <detail::Integer Limit, detail::Tree Start, class Condition, class Body>
+  requires std::invocable<Condition&, const decltype(detail::lift_all(std::declval<Start>()))&>
+auto loop_while(const Limit& limit, const Start& start, Condition condition, Body body) {
+  return detail::repeat(limit, detail::lift_all(start), body, false, std::move(condition));
+}
+
+/// The same with a start from `follow_body`.
+template <detail::Integer Limit, class Start, class Condition, class Body>
+auto loop_while(const Limit& limit, const detail::Following<Start>& start, Condition condition,
+                Body body) {
+  using T = detail::FollowedType<Start, Body>;
+  return detail::repeat(limit, detail::with_reals_in<T>(start.start), body,
+                        std::is_same_v<T, float>, std::move(condition));
 }
 
 /// What `function` gives on a device, computed on the host: the arguments become values, and the

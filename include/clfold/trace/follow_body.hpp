@@ -11,6 +11,7 @@ namespace detail {
 
 template <class Start>
 struct Following {
+  explicit Following(const Start& given) : start(given) {}
   Start start;
 };
 
@@ -56,8 +57,9 @@ using FollowedType = decltype(find_followed_type<Start, Body>());
 /// A start for `loop` whose floating parts are double if the body computes in double, and otherwise
 /// float. One map then serves both types.
 template <detail::Tree Start>
+  requires(!detail::Struct<Start>)
 detail::Following<Start> follow_body(const Start& start) {
-  return {start};
+  return detail::Following<Start>(start);
 }
 
 }  // namespace clfold

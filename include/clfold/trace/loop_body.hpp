@@ -52,9 +52,8 @@ class LoopBody {
       while (uses[first].value != outside) ++first;
       if (!uses[first].writes) {
         fail<InvalidArgument>(
-            {"a loop's body reads a variable from outside and then assigns to it, but only the "
-             "state "
-             "passes from step to step; make the variable part of the state"});
+            {"the body of a loop or branch reads a variable from outside and then assigns to it; "
+             "make the variable part of the state, or of what the branch returns"});
       }
       skipped = skipped || body->may_be_skipped;
     }

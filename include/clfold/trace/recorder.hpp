@@ -11,10 +11,28 @@
 
 namespace clfold::detail {
 
-/// State that the tracer keeps in C++ until a loop starts, such as a generator's position.
+/// A function without arguments, borrowed for one call.
+class Callback {
+ public:
+  template <class F>
+  explicit Callback(const F* function)
+      : function_(function),
+        call_([](const void* erased) { (*static_cast<const F*>(erased))(); }) {}
+  void operator()() const { call_(function_); }
+
+ private:
+  const void* function_;
+  void (*call_)(const void*);
+};
+
+/// State that the tracer keeps in C++ until a region starts, such as a generator's position.
 class LoopObserver {
  public:
+  /// Told before each counted loop of a trace.
   virtual void before_loop() = 0;
+
+  /// Must call `region`, which records or runs a region that only some elements enter.
+  virtual void around(const Callback& region, bool repeats) = 0;
 
  protected:
   LoopObserver() = default;
@@ -39,9 +57,12 @@ class Recorder {
     return *active;
   }
 
+  /// The innermost recorder, even one that is suspended, or null.
+  static Recorder* innermost() { return active; }
+
   [[nodiscard]] Graph& graph() const { return *graph_; }
   [[nodiscard]] Operand operand(NodeId id) const { return {0, id, serial_}; }
-  [[nodiscard]] bool in_block() const { return scope_ != no_node; }
+  [[nodiscard]] NodeId scope() const { return scope_; }
 
   /// False for a value of another trace, or of a block that has ended.
   [[nodiscard]] bool can_use(const Operand& value) const {
@@ -108,8 +129,9 @@ class Recorder {
   Block begin(Code code, NodeId condition, double repeats) {
     std::size_t depth = 0;
     for (NodeId open = scope_; open != no_node; open = (*graph_)[open].scope) ++depth;
-    if (code == Code::begin_loop && depth >= Graph::depth_limit) {
-      fail<InvalidArgument>({"loops can be nested at most ", Graph::depth_limit, " deep"});
+    if ((code != Code::begin_if || (*graph_)[condition].varying) && depth >= Graph::depth_limit) {
+      fail<InvalidArgument>(
+          {"loops and branches can be nested at most ", Graph::depth_limit, " deep"});
     }
     const Block block{add({.code = code, .type = Type::u64, .a = condition}), repeats_};
     graph_->has_loop = graph_->has_loop || code == Code::begin_loop;
@@ -124,6 +146,12 @@ class Recorder {
     scope_ = (*graph_)[block.node].scope;
     repeats_ = block.outer_repeats;
     add({.code = Code::end, .a = block.node}, 0);
+  }
+
+  /// Says that the innermost region is a user's loop, whose elements may take very different times.
+  void mark_users_loop() {
+    graph_->nodes[index_of(scope_)].data = 1;
+    graph_->has_loop = graph_->has_uneven_loop = true;
   }
 
   /// The lanes without `condition` leave the repeat.
@@ -171,18 +199,19 @@ class Recorder {
     return result;
   }
 
-  /// Notes that release 1.0 lacked the assignments from node `first` on.
+  /// Notes that release 1.0 lacked the variables and assignments from node `first` on.
   CLFOLD_COLD void note_added(std::size_t first, const char* fault) {
     for (auto id = static_cast<NodeId>(first); static_cast<std::size_t>(id) < graph_->nodes.size();
          ++id) {
-      if ((*graph_)[id].code == Code::assign) graph_->mends.push_back({id, no_node, fault});
+      const Code code = (*graph_)[id].code;
+      if (code == Code::assign || (code == Code::variable && fault == nullptr))
+        graph_->mends.push_back({id, no_node, fault});
     }
   }
 
   /// For each bit of `Provenance::carried`, the node that holds its `Fate`.
   List<NodeId> fates;
 
-  /// Told before each outermost counted loop.
   LoopObserver* observer = nullptr;
 
  private:

@@ -13,7 +13,8 @@ enum class Lanes : bool { uniform, varying };
 
 template <class T>
 bool is_uniform(const Value<T>& value) {
-  return !Access::traced(value) || !Recorder::current().graph()[node_of(value)].varying;
+  if (!Access::traced(value)) return !Access::is_own(value);
+  return !Recorder::current().graph()[node_of(value)].varying;
 }
 
 /// A value that outlives the region in which it is set. Copies name the same traced variable.
@@ -22,7 +23,7 @@ class Variable {
  public:
   Variable() = default;
   explicit Variable(const Value<T>& start, Lanes lanes = Lanes::varying)
-      : value_(regarded_as(start)) {
+      : value_(regarded_as(start)), lanes_(lanes) {
     if (!Recorder::recording()) return;
     value_ = value_at<T>(Recorder::current().add({.code = Code::variable,
                                                   .type = type_of<T>,
@@ -33,7 +34,7 @@ class Variable {
 
   [[nodiscard]] Value<T> get() const {
     const LoopBody::Unwatched carried;
-    if (!Access::traced(value_)) return value_;
+    if (!Access::traced(value_)) return lanes_ == Lanes::varying ? as_own(value_) : value_;
     return value_at<T>(Recorder::current().read(node_of(value_)));
   }
 
@@ -49,6 +50,7 @@ class Variable {
 
  private:
   Value<T> value_;
+  Lanes lanes_ = Lanes::varying;
 };
 
 /// Runs `body` for the lanes in which `condition` holds. `share` is about how often it does.
@@ -76,6 +78,25 @@ void while_any(const Condition& condition, const Body& body, double turns = 1) {
   recorder.leave_unless(block, node_of(condition()));
   body();
   recorder.end(block);
+}
+
+template <class Region>
+void with_side_streams(const Region& region, bool repeats) {
+  const Recorder* recorder = Recorder::innermost();
+  if (recorder == nullptr || recorder->observer == nullptr) return region();
+  recorder->observer->around(Callback(&region), repeats);
+}
+
+/// `when` for a body that may draw. Its draws come from a side stream.
+template <class Body>
+void when_drawing(const Mask& condition, const Body& body, double share = 1) {
+  with_side_streams([&] { when(condition, body, share); }, false);
+}
+
+/// `while_any` for a body that may draw. Its draws come from a side stream.
+template <class Condition, class Body>
+void while_drawing(const Condition& condition, const Body& body, double turns = 1) {
+  with_side_streams([&] { while_any(condition, body, turns); }, true);
 }
 
 /// The value, or 0 for one that is negative.

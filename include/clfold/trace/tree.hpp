@@ -1,4 +1,4 @@
-// States: a value, or tuples, pairs and arrays of them, to any depth.
+// States: a value, or tuples, pairs, arrays and structs of them, to any depth.
 #pragma once
 
 #include <array>
@@ -8,11 +8,9 @@
 #include <utility>
 
 #include "clfold/trace/functions.hpp"
+#include "clfold/trace/members.hpp"
 
 namespace clfold::detail {
-
-template <class X>
-concept TupleLike = requires { std::tuple_size<X>::value; };
 
 template <class X>
 inline constexpr bool is_array = false;
@@ -48,12 +46,14 @@ consteval bool find_is_tree() {
       return sizeof...(I) > 0 &&
              (find_is_tree<std::remove_cvref_t<std::tuple_element_t<I, X>>>() && ...);
     }(std::make_index_sequence<std::tuple_size_v<X>>{});
+  } else if constexpr (Struct<X>) {
+    return find_is_tree<decltype(members_of(std::declval<X&>()))>();
   } else {
     return Numeric<X> || Logical<X>;
   }
 }
 
-/// Numbers, values and masks, alone or in tuples, pairs and arrays.
+/// Numbers, values and masks, alone or in tuples, pairs, arrays and structs.
 template <class X>
 concept Tree = find_is_tree<X>();
 
@@ -61,7 +61,9 @@ concept Tree = find_is_tree<X>();
 template <class Visit, class First, class... Rest>
 void for_each_leaf(const Visit& visit, First& first, Rest&... rest) {
   using Shape = std::remove_const_t<First>;
-  if constexpr (is_long_array<Shape> && (is_array<std::remove_const_t<Rest>> && ...)) {
+  if constexpr (Struct<Shape> || (Struct<std::remove_const_t<Rest>> || ...)) {
+    [&](auto&&... parts) { for_each_leaf(visit, parts...); }(parts_of(first), parts_of(rest)...);
+  } else if constexpr (is_long_array<Shape> && (is_array<std::remove_const_t<Rest>> && ...)) {
     static_assert(((std::tuple_size_v<Rest> >= std::tuple_size_v<Shape>) && ...));
     for (std::size_t i = 0; i < first.size(); ++i) for_each_leaf(visit, first[i], rest[i]...);
   } else if constexpr (TupleLike<Shape>) {
@@ -76,10 +78,12 @@ void for_each_leaf(const Visit& visit, First& first, Rest&... rest) {
   }
 }
 
-/// A tree of the same shape with `change` applied to each leaf, in order.
+/// A tree of the same shape with `change` applied to each leaf, in order. A struct becomes a tuple.
 template <class Change, class X>
 auto map_leaves(const Change& change, const X& tree) {
-  if constexpr (!TupleLike<X>) {
+  if constexpr (Struct<X>) {
+    return map_leaves(change, members_of(tree));
+  } else if constexpr (!TupleLike<X>) {
     return change(tree);
   } else if constexpr (is_array<X>) {
     return array_of<std::tuple_size_v<X>>(
@@ -93,10 +97,39 @@ auto map_leaves(const Change& change, const X& tree) {
   }
 }
 
+template <class A>
+using AsValue =
+    std::conditional_t<Number<A>, Value<std::conditional_t<Number<A>, Element<A>, int>>, A>;
+
 /// The tree with every leaf as a `Value`.
 template <class X>
 auto lift_all(const X& tree) {
-  return map_leaves([](const auto& leaf) { return lift(leaf); }, tree);
+  if constexpr (Struct<X>) {
+    constexpr bool has_numbers =
+        !std::is_same_v<decltype(map_leaves([](const auto& leaf) { return leaf; }, tree)),
+                        decltype(map_leaves([](const auto& leaf) { return lift(leaf); }, tree))>;
+    typename std::conditional_t<has_numbers, Rebound<X, AsValue>, std::type_identity<X>>::type
+        lifted;
+    for_each_leaf(
+        []<class To>(To& to, const auto& from) {
+          static_assert(IsValue<To>,
+                        "clfold: a struct that is a state needs members such as Value<float>, "
+                        "or a template parameter for their type");
+          if constexpr (IsValue<To>) to = from;
+        },
+        lifted, tree);
+    return lifted;
+  } else if constexpr (!TupleLike<X>) {
+    return lift(tree);
+  } else if constexpr (is_array<X>) {
+    return array_of<std::tuple_size_v<X>>([&](std::size_t i) { return lift_all(tree[i]); });
+  } else {
+    return std::apply(
+        [](const auto&... part) {
+          return std::tuple<decltype(lift_all(part))...>{lift_all(part)...};
+        },
+        tree);
+  }
 }
 
 /// The tree with every leaf as a plain number.
@@ -154,7 +187,9 @@ void output(const State& state) {
 /// `combine` of the leaves at each position of two equally shaped trees.
 template <class Combine, class A, class B>
 auto zip_leaves(const Combine& combine, const A& a, const B& b) {
-  if constexpr (!TupleLike<A>) {
+  if constexpr (Struct<A>) {
+    return as_state<decltype(lift_all(a))>(zip_leaves(combine, members_of(a), parts_of(b)));
+  } else if constexpr (!TupleLike<A>) {
     return combine(a, b);
   } else if constexpr (is_array<A> && is_array<B>) {
     return array_of<std::tuple_size_v<A>>(
@@ -175,6 +210,14 @@ namespace clfold {
 template <detail::Logical M, detail::Tree A, detail::Tree B>
   requires detail::TupleLike<A> && detail::TupleLike<B> &&
            (std::tuple_size_v<A> == std::tuple_size_v<B>)
+auto select(const M& mask, const A& a, const B& b) {
+  return detail::zip_leaves([&](const auto& x, const auto& y) { return select(mask, x, y); }, a, b);
+}
+
+/// `select` on each member of two structs.
+template <detail::Logical M, detail::Tree A, detail::Tree B>
+  requires detail::Struct<A> && detail::Struct<B> &&
+           (detail::member_count<A>() == detail::member_count<B>())
 auto select(const M& mask, const A& a, const B& b) {
   return detail::zip_leaves([&](const auto& x, const auto& y) { return select(mask, x, y); }, a, b);
 }

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <concepts>
+#include <iosfwd>
 #include <limits>
 #include <type_traits>
 
@@ -177,6 +178,21 @@ struct Access {
     return value.node_ == Operand::constant;
   }
   template <class T>
+  static bool is_own(const Value<T>& value) {
+    return value.node_ == Operand::own;
+  }
+  /// Makes a number on the host a constant or the element's own, if what it was made `from` is.
+  template <class T, class... From>
+  static void inherit(Value<T>& value, const Value<From>&... from) {
+    value.node_ = (is_own(from) || ...)        ? Operand::own
+                  : (is_constant(from) && ...) ? Operand::constant
+                                               : Operand::number;
+  }
+  template <class T>
+  static void make_own(Value<T>& value) {
+    if (!traced(value)) value.node_ = Operand::own;
+  }
+  template <class T>
   static T number(const Value<T>& value) {
     return value.read().number_;
   }
@@ -218,6 +234,13 @@ Value<T> value_at(NodeId id) {
 template <class T>
 Value<T> regarded_as(Value<T> value, const Provenance& provenance = {}) {
   if constexpr (MayCount<T>) Access::provenance(value) = provenance;
+  return value;
+}
+
+/// In `replay`, `value` as one that differs between elements.
+template <class T>
+Value<T> as_own(Value<T> value) {
+  Access::make_own(value);
   return value;
 }
 
@@ -264,8 +287,9 @@ Value<R> operate(const Value<T>&... operands) {
   if ((Access::traced(operands) || ...)) {
     return Access::node<R>(record(code, type_of<R>, {Access::typed(operands)...}));
   }
-  return Access::host(HostValue<code>::template of<R>(Access::number(operands)...),
-                      (Access::is_constant(operands) && ...));
+  Value<R> result = Access::host(HostValue<code>::template of<R>(Access::number(operands)...));
+  Access::inherit(result, operands...);
+  return result;
 }
 
 /// C's conversion, whatever the value's provenance.
@@ -336,4 +360,14 @@ auto like(const Value<T>& value) {
 }
 
 }  // namespace detail
+
+/// Prints the number that a value holds in `replay`. While a map is traced there is none yet.
+template <class Char, class CharTraits, class T>
+std::basic_ostream<Char, CharTraits>& operator<<(std::basic_ostream<Char, CharTraits>& out,
+                                                 const Value<T>& value) {
+  if (detail::Access::traced(value)) return out << "(traced)";
+  if constexpr (std::is_same_v<T, bool>) return out << detail::Access::number(value);
+  return out << +detail::Access::number(value);
+}
+
 }  // namespace clfold

@@ -14,6 +14,7 @@ namespace clfold::detail {
 inline Layout exact_layout(const Job& job, const Device& device) {
   Layout layout = choose_layout(job, device);
   layout.width = smaller(layout.width, 16);
+  if (layout.gpu) layout.batch = 1;
   if (job.launch.unroll == 0) layout.unroll = smaller(layout.unroll, 4);
   // The window then takes whole floats from 59 binades, and whole doubles from 94.
   layout.levels = job.type == Type::f32 ? 4 : 3;

@@ -157,6 +157,7 @@ __kernel void exact_sum(INPUTS, __global uint* out, const uint vectors, const in
   const uint member = get_global_id(0) % TEAM, stride = TEAM * WIDTH;
   ulong at = begin + ((ulong)(get_global_id(0) - member) * vectors + member) * WIDTH;
   const ulong stop = min(end, at + (ulong)vectors * stride);
+  TAKE_TILES_UNTIL(stop)
   Window window = {{0}, LOWEST_ANCHOR};
   Words signs = SIGN;
   uint flags = 0;

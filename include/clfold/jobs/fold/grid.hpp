@@ -33,7 +33,9 @@ class GridPlanner {
       if (wanted == 0) wanted = 256;
     } else {
       // See `group_on_one_stack` in runtime/quirks.hpp.
-      limit = smaller(limit, (1U << 20U) / (row_size * state_bytes_ * layout.levels));
+      limit = smaller(
+          limit, (1U << 20U) / (row_size * (state_bytes_ * layout.levels + job.map.private_bytes) +
+                                (layout.batch > 1 ? 1U << 18U : 0)));
     }
     group_size_ = std::bit_floor(larger(smaller(wanted, limit), 1));
   }
@@ -54,7 +56,8 @@ class GridPlanner {
     const bool gpu = layout_.gpu;
     const std::uint64_t at_once = units_ * streams();
     const std::uint64_t even = rows_for(total, at_once * (gpu && !loads_ ? 64 : gpu ? 16 : 32));
-    const std::uint64_t unrolled = smaller(rows_for(total, at_once * 8), layout_.unroll);
+    const std::uint64_t unrolled =
+        smaller(rows_for(total, at_once * 8), larger(layout_.unroll, layout_.batch));
     const auto worthwhile =
         std::bit_ceil(static_cast<std::uint64_t>((gpu ? 200 : 4000) / cost_) + 1);
     return grid(count, larger(larger(even, unrolled), smaller(worthwhile, gpu ? 8 : 1024)));

@@ -16,6 +16,7 @@ inline constexpr const char* cpu_fold_kernel =
   OPEN_INPUTS
   const ulong first = begin + get_global_id(0) * (rows * 32ul);
   if (first >= end) return;
+  TAKE_TILES_UNTIL(first + rows * 32ul)
   State result[PARTS];
   element_subtree(result, first, rows, 0, false, ARGUMENTS);
   for (uint part = 0; part < PARTS; ++part) store_row(out, get_global_id(0), part * WIDTH, result[part]);
@@ -28,6 +29,7 @@ inline constexpr const char* gpu_fold_kernel =
   $opening
   const uint item = get_global_id(0), across = 32 / WIDTH, lane = item % across * WIDTH;
   const ulong first = begin + (ulong)(item / across) * (rows * 32);
+  $until
   State state = {0};
   if (first < end) $leaf_subtree(&state, first, rows, lane, aligned, $arguments);
   const uint team = max((uint)get_local_size(0), across);
@@ -54,11 +56,13 @@ CLFOLD_FUNCTION ProgramText FoldJob::text(const Device& device) const {
   program.add(gpu_fold_kernel, {{"name", "fold"},
                                 {"inputs", "INPUTS"},
                                 {"opening", "OPEN_INPUTS"},
+                                {"until", "TAKE_TILES_UNTIL(first + rows * 32ul)"},
                                 {"leaf", "element"},
                                 {"arguments", "ARGUMENTS"}});
   program.add(gpu_fold_kernel, {{"name", "fold_partials"},
                                 {"inputs", partial.parameters},
                                 {"opening", "const ulong begin = 0;"},
+                                {"until", ""},
                                 {"leaf", partial.name},
                                 {"arguments", partial.arguments}});
   return text_for(device, program);

@@ -17,15 +17,16 @@ inline constexpr const char* cpu_histogram_kernel =
   OPEN_INPUTS
   const ulong first = begin + get_global_id(0) * each, stop = min(first + each, end);
   if (first >= end) return;
+  TAKE_TILES_UNTIL(stop)
   // The gap keeps neighbouring work-items off each other's cache lines.
   __global uint* restrict own = scratch + get_global_id(0) * (slots * copies + 32ul);
   for (uint i = 0; i < slots * copies; ++i) own[i] = 0;
-  // Counting a batch at a time, the scalar loop never waits for the vector one.
-  for (ulong batch = first; batch < stop; batch += 256) {
-    const uint count = min(stop - batch, 256ul);
+  // Counting a run at a time, the scalar loop never waits for the vector one.
+  for (ulong run = first; run < stop; run += 256) {
+    const uint count = min(stop - run, 256ul);
     uint places[256];
     for (uint i = 0; i < count; i += WIDTH) {
-      const ulong at = batch + i;
+      const ulong at = run + i;
       const State state = LOAD_TILE(at, at + WIDTH <= end ? UNALIGNED : EDGE);
       _Pragma("unroll") for (uint k = 0; k < WIDTH; ++k) {
         places[i + k] = ((const uint*)&state.f0)[k] * copies + (k & (copies - 1));
@@ -141,7 +142,8 @@ class HistogramLauncher final : public Launcher {
     // More than 16 KiB of copies would cost more in idle groups than it saves in conflicts.
     std::size_t copies = std::bit_floor(smaller(larger(16384 / bytes, 1), 32));
     while (copies != 0 && copies * bytes > call.local_room()) copies /= 2;
-    const std::size_t size = group_size(call, job_.launch.group_size != 0 ? 1024 : 256);
+    const std::size_t size =
+        smaller(job_.launch.group_size != 0 ? job_.launch.group_size : 256, call.group_limit());
     const std::uint64_t most = work_items(8 * compute_units() * size) / size;
     const std::uint64_t needed = divide_up(count, 4 * size * layout_.width);
     call.add(static_cast<cl_uint>(copies))

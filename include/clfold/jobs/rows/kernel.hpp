@@ -107,6 +107,7 @@ CLFOLD_COLD inline void write_finish_line(ProgramWriter& program, const Graph& m
 inline Layout rows_layout(const Job& job, const Device& device) {
   Layout layout = choose_layout(job, device);
   layout.lines = true;
+  layout.batch = 1;
   return layout;
 }
 

@@ -14,6 +14,7 @@ inline constexpr const char* transform_kernel =
     R"(__kernel void transform(INPUTS, const uint vectors$outputs) {
   OPEN_INPUTS
   ulong at = begin + get_global_id(0) * ((ulong)vectors * WIDTH);
+  TAKE_TILES_UNTIL(at + (ulong)vectors * WIDTH)
   for (uint vector = 0; vector < vectors && at < end; ++vector, at += WIDTH) {
     const State state = LOAD_TILE(at, at + WIDTH <= end ? UNALIGNED : EDGE);
     if (STOPPED) return;

@@ -1,0 +1,216 @@
+// Keeps lanes busy in a loop whose elements take very different numbers of steps.
+//
+// A work-item computes a batch of its tiles ahead, and hands them out in their order. So only the
+// order of the work changes, and not that of the results.
+//
+// Vectors take a few steps each, and then the elements that go on are packed together. They have
+// all taken equally many steps, so what is the same in all lanes stays so. A single lane, whose
+// neighbours on a GPU are other work-items, starts its next element as soon as one is done.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "clfold/codegen/emitter.hpp"
+
+namespace clfold::detail {
+
+inline constexpr const char* batch_of_vectors = R"($declarations  ushort places[BATCH * WIDTH];
+  for (uint tile = 0; tile < tiles; ++tile) {
+$opening$before$enqueue    for (uint k = 0; k < WIDTH; ++k) places[tile * WIDTH + k] = tile * WIDTH + k;
+  }
+  for (uint alive = tiles * WIDTH; alive != 0;) {
+    const uint turns = alive <= WIDTH ? ~0u : batch->turns + $least;
+    uint kept = 0;
+    for (uint tile = 0; tile * WIDTH < alive; ++tile) {
+      const uint filled = min(alive - tile * WIDTH, (uint)WIDTH);
+$dequeue      $masktype $active;
+      for (uint k = 0; k < WIDTH; ++k) ((int*)&$active)[k] = -(k < filled);
+      for (uint turn = 0;; ++turn) {
+$test        if (turn == turns) break;
+$loop      }
+      const uint kept_before = kept;
+      for (uint k = 0; k < filled; ++k) {
+        const uint place = places[kept] = places[tile * WIDTH + k];
+$moves        kept += ((const int*)&$active)[k] & 1;
+      }
+      if (kept != kept_before) {$shared }
+    }
+$advance    // Rounds should be long enough to pay for the packing, and lose about a quarter of their lanes.
+    if (alive > 4 * WIDTH && 8 * kept > 7 * alive) batch->turns += min(batch->turns / 2 + 1, 1u << 20);
+    if (alive > 4 * WIDTH && 5 * kept < 3 * alive) batch->turns = batch->turns * 2 / 3;
+    alive = kept;
+  }
+  for (uint tile = 0; tile < tiles; ++tile) {
+$results    State state;
+$after    batch->states[tile] = state;
+  }
+)";
+
+inline constexpr const char* batch_of_scalars = R"($declarations  bool going = false;
+  for (uint tile = 0;;) {
+    if (!going) {
+      if (tile != 0) {
+$results        State state;
+$after        batch->states[tile - 1] = state;
+      }
+      if (tile == tiles) return;
+$opening$before$enqueue      ++tile;
+    }
+$dequeue    do {
+$test$loop    } while (false);
+$moves    going = $going;
+  }
+)";
+
+/// Writes the body of `fill_batch`.
+class BatchWriter {
+ public:
+  /// Leaves the writer unusable if the map has no loop that suits.
+  CLFOLD_COLD BatchWriter(Emitter& emitter, const Graph& map)
+      : emitter_(emitter), width_(emitter.width()) {
+    optimise(map, map.outputs.size(), optimised_);
+    if (width_ > 1 && !let_rows_differ()) return;
+    if (width_ > 1) map.mask_regions(optimised_, masked_);
+    for (NodeId id = 0; index_of(id) < graph_.nodes.size(); ++id) {
+      const Node& node = graph_[id];
+      if (node.code != Code::end || node.scope != no_node || graph_[node.a].data != 1) continue;
+      if (!graph_[node.a].varying || id - node.a <= end_ - begin_) continue;
+      begin_ = node.a;
+      end_ = id;
+    }
+    if (end_ != 0) find_carried();
+  }
+
+  [[nodiscard]] bool is_usable() const { return end_ != 0; }
+
+  /// `opening` makes the inputs of tile number `tile`.
+  CLFOLD_COLD std::string text(std::string_view opening, const BodyStyle& style) {
+    for (NodeId id = 0; id < begin_; ++id) {
+      if (uses_[index_of(id)] != 0 && id != graph_[begin_].a) carry(id);
+    }
+    const auto part = [&](NodeId first, NodeId last) {
+      return emitter_.statements(writer_, first, last, style.each_step);
+    };
+    const auto moved = static_cast<NodeId>(moved_);
+    return fill(width_ > 1 ? batch_of_vectors : batch_of_scalars,
+                {{"declarations", declarations_},
+                 {"opening", opening},
+                 {"before", part(0, begin_)},
+                 {"enqueue", enqueue_},
+                 {"dequeue", dequeue_},
+                 {"test", part(begin_ + 1, test_ + 1)},
+                 {"loop", cat({part(test_ + 1, end_), "  ", style.each_step, "\n"})},
+                 {"moves", moves_},
+                 {"results", results_},
+                 {"after", cat({part(end_ + 1, static_cast<NodeId>(graph_.nodes.size())),
+                                Emitter::outputs(writer_, width_, style)})},
+                 {"going?", writer_.name(going_)},
+                 {"least?", 1 + 8 * moved / (end_ - begin_ + 16 * calls_)},
+                 {"masktype?", emitter_.type_name(Type::mask, width_)},
+                 {"active?", width_ > 1 ? writer_.name(graph_[begin_].a) : ""},
+                 {"shared?", shared_},
+                 {"advance?", advance_}});
+  }
+
+ private:
+  enum Use : std::uint8_t { inside = 1, changed = 2, after = 4 };
+
+  /// Packed vectors mix rows, so what depends on the row may differ between lanes. Fails if that
+  /// would reach something that all lanes share.
+  CLFOLD_COLD bool let_rows_differ() {
+    for (Node& node : optimised_.nodes) {
+      bool varies = node.code == Code::input && node.data < 3;
+      for (std::size_t i = 0; i < Graph::operand_count(node); ++i) {
+        const NodeId operand = optimised_.operand(node, i);
+        varies = varies || (operand != no_node && optimised_[operand].varying);
+      }
+      const Role role = row_of(node.code).role;
+      if (role == Role::changes && varies && !optimised_[node.a].varying) return false;
+      if (role == Role::declares && varies && !node.varying) return false;
+      node.varying = node.varying || varies;
+    }
+    return true;
+  }
+
+  /// Finds what the code before the loop hands on to the loop, and to the code after it.
+  CLFOLD_COLD void find_carried() {
+    uses_.assign(index_of(begin_), '\0');
+    std::size_t bytes = 0;
+    const auto note = [&](NodeId id, int use) {
+      if (id == no_node || id >= begin_) return;
+      const Node& node = graph_[id];
+      if (row_of(node.code).role == Role::leaf && (node.code != Code::input || node.data >= 3))
+        return;
+      if (uses_[index_of(id)] == 0) bytes += node.code == Code::cells ? 1000 : size_of(node.type);
+      uses_[index_of(id)] = static_cast<char>(uses_[index_of(id)] | use);
+    };
+    for (NodeId id = begin_ + 1; index_of(id) < graph_.nodes.size(); ++id) {
+      const Node& node = graph_[id];
+      for (std::size_t i = 0; i < Graph::operand_count(node); ++i) {
+        note(graph_.operand(node, i), id < end_ ? inside : after);
+      }
+      if (id > end_) continue;
+      if (row_of(node.code).role == Role::changes) note(node.a, changed);
+      if (node.code == Code::call) ++calls_;
+      if (node.code == Code::leave_unless && node.a == begin_) test_ = id;
+      if (test_ == 0 && node.code == Code::read) going_ = node.a;
+    }
+    for (const NodeId id : graph_.outputs) note(id, after);
+    if (bytes > 256) end_ = 0;  // Moving that much would cost more than it saves.
+  }
+
+  /// Adds to each part of the text what it does with one carried value.
+  CLFOLD_COLD void carry(NodeId id) {
+    const auto use = static_cast<unsigned char>(uses_[index_of(id)]);
+    const bool is_variable = graph_[id].code == Code::variable;
+    const std::string name = writer_.name(id);
+    const std::string type = emitter_.type_name(writer_.element(id), writer_.width(id));
+    const auto add = [&](std::string& part, const char* pattern) {
+      part += fill(pattern, {{"v", name},
+                             {"type?", type},
+                             {"scalar?", name_of(writer_.element(id))},
+                             {"const?", is_variable ? "" : "const "}});
+    };
+    if (writer_.width(id) == 1) {
+      add(declarations_, "  $type $v_kept;\n");
+      add(enqueue_, "    $v_kept = $v;\n");
+      if ((use & inside) != 0) add(dequeue_, "      $const$type $v = $v_kept;\n");
+      if ((use & after) != 0) add(results_, "    $const$type $v = $v_kept;\n");
+      if ((use & changed) == 0) return;
+      if (width_ == 1) return add(moves_, "    $v_kept = $v;\n");
+      add(declarations_, "  $type $v_next;\n");
+      add(shared_, " $v_next = $v;");
+      return add(advance_, "    if (kept != 0) $v_kept = $v_next;\n");
+    }
+    if ((use & inside) != 0) {
+      ++moved_;
+      add(declarations_, "  $type $v_queued[BATCH];\n");
+      add(enqueue_, "    $v_queued[tile] = $v;\n");
+      add(dequeue_, "      $const$type $v = $v_queued[tile];\n");
+      add(moves_, "        (($scalar*)$v_queued)[kept] = ((const $scalar*)&$v)[k];\n");
+    }
+    if ((use & after) == 0) return;
+    add(declarations_, "  $type $v_kept[BATCH];\n");
+    add(results_, "    $const$type $v = $v_kept[tile];\n");
+    if ((use & changed) == 0) return add(enqueue_, "    $v_kept[tile] = $v;\n");
+    add(moves_, "        (($scalar*)$v_kept)[place] = ((const $scalar*)&$v)[k];\n");
+  }
+
+  Emitter& emitter_;
+  int width_;
+  Graph optimised_;
+  Graph masked_;
+  const Graph& graph_ = width_ > 1 ? masked_ : optimised_;
+  ExpressionWriter writer_{graph_, width_};
+  NodeId begin_ = 0;  // Of the longest loop that no other region holds.
+  NodeId test_ = 0;
+  NodeId end_ = 0;
+  NodeId going_ = 0;  // The variable that the test reads.
+  NodeId calls_ = 0;
+  std::size_t moved_ = 0;
+  std::string uses_;  // Of each node before the loop.
+  std::string declarations_, enqueue_, dequeue_, moves_, shared_, advance_, results_;
+};
+
+}  // namespace clfold::detail

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <clfold/math/exp_log.hpp>
+#include <clfold/math/portable.hpp>
 #include <clfold/math/trigonometric.hpp>
 #include <clfold/trace/value.hpp>
 #include <cmath>
@@ -80,6 +81,51 @@ TEST_CASE_TEMPLATE("each function keeps its error bound", T, float, double) {
     math::Sampler<T> sampler(one.function);
     for (std::size_t i = sample_count(); i > 0; --i) measure(sampler.next());
     worst.check(one.name, one.bound);
+  }
+}
+
+TEST_CASE_TEMPLATE("lgamma keeps its bound at the numbers nearest to its zeros", T, float, double) {
+  if (!has_reference<T>()) return;
+  Worst<T> worst;
+  const auto measure_around = [&](T x) {
+    for (int i = 0; i < 200; ++i) x = std::nextafter(x, T{-100});
+    for (int i = 0; i < 400; ++i, x = std::nextafter(x, T{100})) {
+      worst.add(clfold::portable::lgamma(x), math::exact(math::lgamma, x, 0), {x, 0});
+    }
+  };
+  measure_around(1);
+  measure_around(2);
+  // Below -2, one zero lies on each side of each half of a unit.
+  for (int half = 5; half < 44; half += 2) {
+    for (const T side : {T{-0.5}, T{0.5}}) {
+      T negative = static_cast<T>(half) / -2;
+      T positive = negative + side;
+      for (int step = 0; step < 60; ++step) {
+        const T middle = (negative + positive) / 2;
+        (math::exact(math::lgamma, middle, 0) < 0 ? negative : positive) = middle;
+      }
+      measure_around(negative);
+    }
+  }
+  worst.check("lgamma at zeros", 4);
+}
+
+TEST_CASE_TEMPLATE("results that the type can hold are exact", T, float, double) {
+  namespace portable = clfold::portable;
+  using Limits = std::numeric_limits<T>;
+  for (int k = Limits::min_exponent - Limits::digits; k < Limits::max_exponent; ++k) {
+    CHECK(portable::exp2(static_cast<T>(k)) == std::ldexp(T{1}, k));
+    CHECK(portable::log2(std::ldexp(T{1}, k)) == static_cast<T>(k));
+  }
+  T power = 1;
+  T factorial = 1;
+  for (T n = 0; n <= (sizeof(T) == 4 ? 10 : 22); power *= 10, factorial *= ++n) {
+    CHECK(portable::log10(power) == n);
+    CHECK(portable::tgamma(n + 1) == factorial);
+  }
+  for (T n = -255; n <= 255; ++n) {
+    CHECK(portable::cbrt(n * n * n) == n);
+    CHECK(portable::hypot(3 * n, 4 * n) == std::fabs(5 * n));
   }
 }
 

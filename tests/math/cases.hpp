@@ -3,10 +3,9 @@
 
 #include <array>
 #include <bit>
-#include <clfold/math/exp_log.hpp>
-#include <clfold/math/normal.hpp>
-#include <clfold/math/pow.hpp>
-#include <clfold/math/trigonometric.hpp>
+#include <boost/preprocessor/seq/enum.hpp>
+#include <boost/preprocessor/seq/for_each.hpp>
+#include <clfold/math/portable.hpp>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -16,6 +15,15 @@
 #include <vector>
 
 namespace test::math {
+
+// The functions that `portable::` and `std::` both have, under names that these tests may loop
+// over.
+// clang-format off
+#define TEST_STANDARD_UNARY                                                                   \
+  (tan)(asin)(acos)(atan)(sinh)(cosh)(tanh)(asinh)(acosh)(atanh)(exp2)(expm1)(log2) \
+  (log10)(log1p)(cbrt)(erf)(lgamma)(tgamma)(round)
+#define TEST_STANDARD_BINARY (atan2)(hypot)(fmod)(copysign)
+// clang-format on
 
 enum Function : std::uint8_t {
   exp,
@@ -27,8 +35,11 @@ enum Function : std::uint8_t {
   pow,
   erfc,
   normal_cdf,
-  inverse_normal_cdf
+  inverse_normal_cdf,
+  BOOST_PP_SEQ_ENUM(TEST_STANDARD_UNARY TEST_STANDARD_BINARY)
 };
+
+inline bool is_binary(Function function) { return function == pow || function >= atan2; }
 
 struct Case {
   Function function;
@@ -37,8 +48,10 @@ struct Case {
   std::array<std::uint64_t, 2> checksums;  // Of `arguments_of(function)`, in float and in double.
 };
 
+inline constexpr double exactly = 1e-9;
+
 // NOLINTBEGIN(modernize-use-designated-initializers)
-inline constexpr std::array<Case, 10> cases{{
+inline constexpr std::array<Case, 34> cases{{
     {exp, "exp", 2, {0x03065f9a42e8d921, 0x5bdcf67816d7a95c}},
     {log, "log", 2, {0xe970476101fa73ff, 0xd1d8b258fcea5521}},
     {sin, "sin", 2, {0xda92eafd4e4f704b, 0x01aa2abcf879f043}},
@@ -49,10 +62,34 @@ inline constexpr std::array<Case, 10> cases{{
     {erfc, "erfc", 4, {0x98220c2fa7cb59fb, 0x4cceb782d71ab60d}},
     {normal_cdf, "normal_cdf", 4, {0xe357beb06683c225, 0x96637242779b6a44}},
     {inverse_normal_cdf, "inverse_normal_cdf", 4, {0xc9248e0b92b42af9, 0xaec9366b47eebfba}},
+    {tan, "tan", 2, {0xdcb5dce1ff52ec26, 0x2b4ab65a18f9a927}},
+    {asin, "asin", 2, {0xdc87f1fb356a9fd2, 0xa56877adbb3bf975}},
+    {acos, "acos", 2, {0x721636454b183834, 0x85b29c98de3f1966}},
+    {atan, "atan", 2, {0x6c41463603676c1f, 0xe80c0bc17e61d0fa}},
+    {sinh, "sinh", 2, {0x78f96c660456c5d8, 0xcc0ca47798aa94d3}},
+    {cosh, "cosh", 2, {0xf18535c6c6a4a2c4, 0x787b43b4a8e76883}},
+    {tanh, "tanh", 2, {0x5c0ab3f4bd0dca8b, 0xc8e47c4b41631ae4}},
+    {asinh, "asinh", 2, {0xef77dd5eb8f59958, 0x7c08d81f678cb71a}},
+    {acosh, "acosh", 2, {0x27000758e978ccb4, 0x2378f1844e305370}},
+    {atanh, "atanh", 2, {0x65814be60dad5976, 0xc0e42064970c6a99}},
+    {exp2, "exp2", 2, {0x999e3bf717fc5c6c, 0x9a11c6aa57e729e6}},
+    {expm1, "expm1", 2, {0xe44dddc69d89084b, 0xa585eec4fc741704}},
+    {log2, "log2", 2, {0x8609a95169a4a34c, 0xe4154614263f8fa5}},
+    {log10, "log10", 2, {0xbfc1b3a951f91cd1, 0xe425581d7762f95a}},
+    {log1p, "log1p", 2, {0x461f481a38af680e, 0x5170671098d61894}},
+    {cbrt, "cbrt", 1, {0x1c97fd8cea82ed37, 0x15cb82059b9d7b7e}},
+    {erf, "erf", 4, {0xc617ba17dbb36ab9, 0x657fd90f9ae8e148}},
+    {lgamma, "lgamma", 4, {0xae0d8113ef182eca, 0x262ef02d60fc6c46}},
+    {tgamma, "tgamma", 4, {0x808d06478a7813eb, 0xf7eca0286d51b6fd}},
+    {round, "round", exactly, {0xdbcfc29ca20f3d00, 0x181afd43522a83b0}},
+    {atan2, "atan2", 2, {0xec51f37e35a8f24d, 0x2a79a5ab5b1d329a}},
+    {hypot, "hypot", 2, {0x3a1e0298dc6dc693, 0x3791679c3c1a7e70}},
+    {fmod, "fmod", exactly, {0xe17e36bc26d63e6c, 0x9444276cf26e48f9}},
+    {copysign, "copysign", exactly, {0x193cdf7d7ed37c62, 0x7768d82df2f8d20e}},
 }};
 // NOLINTEND(modernize-use-designated-initializers)
 
-/// On numbers or on values. Only `pow` reads `y`.
+/// On numbers or on values. Only the binary functions read `y`.
 template <class X>
 X evaluate(Function function, const X& x, const X& y) {
   switch (function) {
@@ -74,6 +111,12 @@ X evaluate(Function function, const X& x, const X& y) {
       return clfold::erfc(x);
     case normal_cdf:
       return clfold::normal_cdf(x);
+#define TEST_CALL(r, arguments, name) \
+  case name:                          \
+    return clfold::portable::name arguments;
+      BOOST_PP_SEQ_FOR_EACH(TEST_CALL, (x), TEST_STANDARD_UNARY)
+      BOOST_PP_SEQ_FOR_EACH(TEST_CALL, (x, y), TEST_STANDARD_BINARY)
+#undef TEST_CALL
     default:
       return clfold::inverse_normal_cdf(x);
   }
@@ -127,6 +170,7 @@ class Sampler {
   std::array<T, 2> next() {
     const std::uint64_t kind = engine_() % 4;
     if (function_ == pow) return next_power(kind);
+    if (is_binary(function_)) return next_pair(kind);
     return {kind == 0 ? any_bits() : next_in_range(kind), 0};
   }
 
@@ -150,15 +194,66 @@ class Sampler {
 
   T either_sign(T x) { return engine_() % 2 == 0 ? x : -x; }
 
+  T below_one() { return magnitude(-Limits::digits - 2, 0); }
+
+  T of_modest_size(std::uint64_t kind) {
+    return kind == 3 ? either_sign(magnitude(-Limits::digits - 2, Limits::digits + 2))
+                     : between(-2.5, 2.5);
+  }
+
+  T next_to_whole() {
+    const T whole = std::rint(between(-22, 10));
+    return whole + either_sign(below_one());
+  }
+
+  std::array<T, 2> next_pair(std::uint64_t kind) {
+    if (kind == 0) return {any_bits(), any_bits()};
+    if (kind != 1) return {of_modest_size(kind), of_modest_size(kind)};
+    const T x = either_sign(magnitude(lowest, Limits::max_exponent));
+    return {x, x * between(-2, 2)};
+  }
+
   T next_in_range(std::uint64_t kind) {
     constexpr double exp_range = -0.7 * lowest;
     switch (function_) {
       case exp:
         return kind == 1 ? between(-2, 2) : between(-exp_range, exp_range);
+      case exp2:
+        return kind == 1 ? between(-2, 2) : between(lowest - 2, Limits::max_exponent + 1);
+      case expm1:
+      case sinh:
+      case cosh:
+        return kind == 1 ? between(-exp_range, exp_range) : of_modest_size(kind);
+      case tanh:
+      case erf:
+        return kind == 1 ? between(-20, 20) : of_modest_size(kind);
+      case atan:
+      case asinh:
+      case cbrt:
+        return of_modest_size(kind);
+      case asin:
+      case acos:
+      case atanh:
+        if (kind == 1) return between(-1, 1);
+        return either_sign(kind == 2 ? below_one() : 1 - below_one());
+      case acosh:
+        return 1 + std::fabs(of_modest_size(kind));
+      case log1p:
+        return kind == 1 ? below_one() - 1 : of_modest_size(kind);
+      case lgamma:
+      case tgamma:
+        if (kind == 1) return between(-5, 10);
+        if (kind == 3) return between(lowest / 5.0 - 20, lowest / -5.0 + 20);
+        return next_to_whole();
+      case round:
+        return kind == 1 ? std::rint(of_modest_size(3)) / 2 : of_modest_size(kind);
       case log:
+      case log2:
+      case log10:
         return kind == 1 ? magnitude(lowest, Limits::max_exponent) : between(0.25, 3);
       case sin:
       case cos:
+      case tan:
         // The second kind lies next to a multiple of pi / 2.
         if (kind == 2) return static_cast<T>(std::rint(magnitude(0, 44)) * std::numbers::pi / 2);
         return kind == 1 ? between(-8, 8) : either_sign(magnitude(-4, Limits::digits));
@@ -194,8 +289,8 @@ struct Arguments {
   std::vector<T> y;
 };
 
-/// The special values, in all pairs for `pow`, and then seeded ones. Those mix their kinds, so that
-/// the lanes of a vector take different paths.
+/// The special values, in all pairs for two arguments, and then seeded ones. Those mix their kinds,
+/// so that the lanes of a vector take different paths.
 template <class T>
 Arguments<T> arguments_of(Function function, std::size_t seeded = 3001) {
   Arguments<T> arguments;
@@ -204,7 +299,7 @@ Arguments<T> arguments_of(Function function, std::size_t seeded = 3001) {
     arguments.y.push_back(pair[1]);
   };
   const std::vector<T> specials = special_values<T>();
-  for (const T y : function == pow ? specials : std::vector<T>{0}) {
+  for (const T y : is_binary(function) ? specials : std::vector<T>{0}) {
     for (const T x : specials) add({x, y});
   }
   Sampler<T> sampler(function);

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdio>
+#include <span>
 
 #include "math/cases.hpp"
 
@@ -11,21 +12,29 @@ namespace {
 namespace math = test::math;
 using namespace clfold;
 
-/// One program for all the functions, since building is what takes the time.
-const auto all_functions = [](auto x, auto y) {
-  std::array<decltype(x), math::cases.size()> results;
-  for (const math::Case& one : math::cases)
-    results[one.function] = math::evaluate(one.function, x, y);
-  return results;
+/// The cases from `First` up to `End` in one program, since building is what takes the time.
+template <std::size_t First, std::size_t End>
+struct Functions {
+  static constexpr auto cases = std::span(math::cases).subspan(First, End - First);
+
+  auto operator()(auto x, auto y) const {
+    std::array<decltype(x), End - First> results;
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      results[i] = math::evaluate(cases[i].function, x, y);
+    }
+    return results;
+  }
 };
 
-template <class T>
+constexpr Functions<0, math::cases.size()> all_functions;
+
+template <class T, class Map>
 struct Expected {
   math::Arguments<T> arguments;
   std::vector<std::vector<T>> results;  // Each function's, on its own stretch of the arguments.
 
   Expected() {
-    for (const math::Case& one : math::cases) {
+    for (const math::Case& one : Map::cases) {
       const auto own = math::arguments_of<T>(one.function);
       arguments.x.insert(arguments.x.end(), own.x.begin(), own.x.end());
       arguments.y.insert(arguments.y.end(), own.y.begin(), own.y.end());
@@ -36,12 +45,13 @@ struct Expected {
   template <int N>
   void check_width() const {
     CAPTURE(N);
-    const auto buffers = Transform<T, N>{}(zip(arguments.x, arguments.y), all_functions);
+    const auto buffers = Transform<T, N>{}(zip(arguments.x, arguments.y), Map{});
     std::size_t first = 0;
-    for (const math::Case& one : math::cases) {
+    for (const math::Case& one : Map::cases) {
+      const std::size_t place = one.function - Map::cases[0].function;
       INFO(std::string(one.name));
-      const std::vector<T>& host = results[one.function];
-      const std::vector<T> found = buffers[one.function].slice(first, host.size()).to_vector();
+      const std::vector<T>& host = results[place];
+      const std::vector<T> found = buffers[place].slice(first, host.size()).to_vector();
       std::size_t i = 0;
       while (i + 1 < host.size() && test::bits(found[i]) == test::bits(host[i])) ++i;
       INFO("at ", arguments.x[first + i], ", ", arguments.y[first + i]);
@@ -72,6 +82,11 @@ Value<double> in_double(math::Function function, const Value<double>& x,
       return fast::erfc(x);
     case math::normal_cdf:
       return fast::normal_cdf(x);
+#define TEST_CALL(r, data, name) \
+  case math::name:               \
+    return fast::name(x);
+      BOOST_PP_SEQ_FOR_EACH(TEST_CALL, ~, TEST_STANDARD_UNARY)
+#undef TEST_CALL
     default:
       const auto density = fast::exp(result * result / -2) / std::sqrt(2 * std::numbers::pi);
       return select(isfinite(result), result - (fast::normal_cdf(result) - x) / density, result);
@@ -81,18 +96,25 @@ Value<double> in_double(math::Function function, const Value<double>& x,
 }  // namespace
 
 TEST_CASE_TEMPLATE("device and host agree element by element", T, float, double) {
-  const Expected<T> expected;
+  const Expected<T, Functions<0, math::tan>> expected;
   expected.template check_width<1>();
   expected.template check_width<4>();
   expected.template check_width<16>();
   expected.template check_width<32>();
 }
 
+TEST_CASE_TEMPLATE("so they do for the functions that <cmath> also has", T, float, double) {
+  const Expected<T, Functions<math::tan, math::cases.size()>> expected;
+  expected.template check_width<1>();
+  expected.template check_width<8>();
+}
+
 TEST_CASE("float functions use no double, no kernel argument and no approximate built-in") {
   const std::vector<float> x{1};
   const std::string source = Transform<float, 4>{}.program(zip(x, x), all_functions).source;
   // The one argument, p0, is the NaN that a transform writes.
-  for (const char* absent : {"double", " p1", "exp(", "log(", "sin(", "cos(", "pow(", "erfc("}) {
+  for (const char* absent : {"double", " p1", "exp(", "log(", "sin(", "cos(", "pow(", "erfc(",
+                             "tan(", "log1p(", "gamma(", "fmod(", "round("}) {
     CHECK_MESSAGE(source.find(absent) == std::string::npos, std::string(absent));
   }
 }
@@ -118,7 +140,7 @@ TEST_CASE("rare paths work inside a loop, and on values that all lanes share") {
 // Seconds on a GPU and minutes on a CPU, so it runs only with --no-skip.
 TEST_CASE("every float keeps the error bound" * doctest::skip()) {
   for (const math::Case& one : math::cases) {
-    if (one.function == math::pow) continue;
+    if (math::is_binary(one.function)) continue;
     SUBCASE(one.name) {
       const auto worst = ArgMax<double>{}(indices(std::uint64_t{1} << 32U), [&](auto i) {
         const auto x = bit_cast<float>(cast<std::uint32_t>(i));
@@ -126,7 +148,8 @@ TEST_CASE("every float keeps the error bound" * doctest::skip()) {
         const auto truth = in_double(one.function, cast<double>(x), result);
         const auto binade = bit_cast<double>(bit_cast<std::uint64_t>(truth) & 0x7ff0000000000000U);
         const auto ulp = min(max(binade, 0x1p-126), 0x1p127) * 0x1p-23;
-        const auto error = abs(min(result, 0x1p128) - min(truth, 0x1p128)) / ulp;
+        const auto error =
+            abs(clamp(result, -0x1p128, 0x1p128) - clamp(truth, -0x1p128, 0x1p128)) / ulp;
         return select((result == truth) | (isnan(result) & isnan(truth)), 0, error);
       });
       std::printf("%-20s %.3f ulp at %a\n", one.name, worst.value,

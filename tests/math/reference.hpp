@@ -74,6 +74,15 @@ inline Exact exact(Function function, Exact x, Exact y) {
       return std::erfc(x);
     case normal_cdf:
       return exact_normal_cdf(x);
+    case copysign:  // The one departure from C.
+      return std::copysign(x, std::isnan(y) ? 1 : y);
+#define TEST_CALL(r, arguments, name) \
+  case name:                          \
+    return std::name arguments;
+      // NOLINTNEXTLINE(concurrency-mt-unsafe): the sign that lgamma stores is never read.
+      BOOST_PP_SEQ_FOR_EACH(TEST_CALL, (x), TEST_STANDARD_UNARY)
+      BOOST_PP_SEQ_FOR_EACH(TEST_CALL, (x, y), (atan2)(hypot)(fmod))
+#undef TEST_CALL
     default:
       return exact_inverse_normal_cdf(x);
   }

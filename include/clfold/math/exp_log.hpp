@@ -11,6 +11,16 @@
 namespace clfold {
 namespace detail {
 
+/// `y` times 2^k, where the low bits of `shifted` hold k plus twice the bias. Two factors reach
+/// infinity and the denormals, and only the second one rounds.
+template <class T>
+Value<T> scale_by_shifted(const Value<T>& y, const Value<T>& shifted) {
+  constexpr int places = Format<T>::fraction_bits;
+  const Value<Bits<T>> exponents = bits_of(shifted);
+  const Value<Bits<T>> first = (exponents >> 1) << places;
+  return y * clfold::bit_cast<T>(first) * clfold::bit_cast<T>((exponents << places) - first);
+}
+
 /// Writes exp(x) as 2^k exp(r), with r = x - k ln 2.
 template <class T>
 class ExpReduction {
@@ -38,13 +48,11 @@ class ExpReduction {
     return clfold::fma(k_, -Coefficients<T>::ln2[1], addend);
   }
 
-  /// `y` times 2^k. Two factors reach infinity and the denormals, and only the second one rounds.
-  [[nodiscard]] Value<T> scale(const Value<T>& y) const {
-    constexpr int places = Format<T>::fraction_bits;
-    const Value<Bits<T>> exponents = bits_of(shifted_);
-    const Value<Bits<T>> first = (exponents >> 1) << places;
-    return y * clfold::bit_cast<T>(first) * clfold::bit_cast<T>((exponents << places) - first);
-  }
+  /// The whole number k.
+  [[nodiscard]] const Value<T>& exponent() const { return k_; }
+
+  /// `y` times 2^k.
+  [[nodiscard]] Value<T> scale(const Value<T>& y) const { return scale_by_shifted(y, shifted_); }
 
  private:
   Value<T> shifted_;  // Its low bits hold k plus twice the bias.

@@ -16,6 +16,14 @@ namespace clfold::detail {
 template <class T>
 using Angle = std::tuple<Value<Bits<T>>, Value<T>>;
 
+/// The same with the remainder in two parts.
+template <class T>
+using ExtendedAngle = std::tuple<Value<Bits<T>>, Value<T>, Value<T>>;
+
+/// Up to here, three parts of pi / 2 leave a remainder with full precision.
+template <class T>
+inline constexpr T huge_angle = sizeof(T) == 4 ? 0x1p17F : 0x1p40F;
+
 /// The upper word of the product.
 template <class Word>
 Value<Word> upper_product(const Value<Word>& a, const Value<Word>& b) {
@@ -43,9 +51,9 @@ std::array<Value<Bits<T>>, 3> digits_of_two_over_pi(const Value<Bits<T>>& positi
   return {window(0), window(1), window(2)};
 }
 
-/// For a finite `size` of at least 2^17.
+/// For a finite `size` of at least 2^17. The remainder is in right angles.
 template <class T>
-Angle<T> reduce_huge_angle(const Value<T>& size) {
+ExtendedAngle<T> count_right_angles(const Value<T>& size) {
   using F = Format<T>;
   using Word = Value<Bits<T>>;
   using Signed = std::make_signed_t<Bits<T>>;
@@ -71,10 +79,23 @@ Angle<T> reduce_huge_angle(const Value<T>& size) {
     const Extended<T> sum = exact_sum(rest.high, convert<T>(clfold::bit_cast<Signed>(part)) * unit);
     rest = {sum.high, rest.low + sum.low};
   }
+  return {(high + (F::sign_bit >> 2)) >> (F::width - 2), rest.high, rest.low};
+}
+
+template <class T>
+Angle<T> reduce_huge_angle(const Value<T>& size) {
   constexpr auto& half_pi = Coefficients<T>::half_pi;
-  return {(high + (F::sign_bit >> 2)) >> (F::width - 2),
-          clfold::fma(rest.high, half_pi[0],
-                      clfold::fma(rest.high, half_pi[1], rest.low * half_pi[0]))};
+  const auto [quarters, high, low] = count_right_angles(size);
+  return {quarters, clfold::fma(high, half_pi[0], clfold::fma(high, half_pi[1], low * half_pi[0]))};
+}
+
+template <class T>
+ExtendedAngle<T> reduce_huge_angle_precisely(const Value<T>& size) {
+  constexpr auto& half_pi = Coefficients<T>::half_pi;
+  const auto [quarters, high, low] = count_right_angles(size);
+  const Extended<T> product = exact_product(high, Value<T>(half_pi[0]));
+  return {quarters, product.high,
+          clfold::fma(high, half_pi[1], clfold::fma(low, half_pi[0], product.low))};
 }
 
 }  // namespace clfold::detail

@@ -55,8 +55,6 @@ Value<T> sine_of_half_turns(const Value<T>& x) {
 /// Subtracts the nearest multiple of pi / 2 from a magnitude, and counts `Ahead` more quarters.
 template <int Ahead, class T>
 Angle<T> reduce_angle(const Value<T>& size) {
-  // Up to here, three parts of pi / 2 leave a remainder with full precision.
-  constexpr T huge = sizeof(T) == 4 ? 0x1p17F : 0x1p40F;
   constexpr T shifter = Format<T>::shifter + Ahead;
   const Value<T> shifted = clfold::fma(size, 2 * std::numbers::inv_pi_v<T>, shifter);
   const Value<T> count = shifted - shifter;
@@ -65,7 +63,7 @@ Angle<T> reduce_angle(const Value<T>& size) {
 
   Variable<T> rest(ordinary);
   Variable<Bits<T>> quarters(bits_of(shifted));
-  when((size > huge) & (size < Format<T>::infinity), [&] {
+  when((size > T{huge_angle<T>}) & (size < Format<T>::infinity), [&] {
     const auto [huge_quarters, huge_rest] =
         call("reduce_huge_angle", Invoke<reduce_huge_angle<T>>{}, size);
     rest.set(huge_rest);

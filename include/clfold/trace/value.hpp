@@ -74,6 +74,12 @@ concept Logical = std::same_as<X, Mask> || std::same_as<X, bool>;
 struct Access;
 struct NoProvenance {};
 
+namespace bases {  // Keeps `detail` out of argument-dependent lookup.
+/// A function that takes this base of `Value<T>` yields to any overload for the value itself.
+template <class T>
+struct Yielding {};
+}  // namespace bases
+
 template <class T, class X>
 Value<T> to_value(const X& x);
 
@@ -83,7 +89,7 @@ Value<T> to_value(const X& x);
 /// are recorded. Operations on host numbers are carried out at once, with the device's result.
 template <class T>
   requires Scalar<T> || std::same_as<T, bool>
-class Value {
+class Value : public detail::bases::Yielding<T> {
  public:
   using value_type = T;
 

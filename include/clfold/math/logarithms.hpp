@@ -1,0 +1,60 @@
+// Logarithms to the bases 2 and 10, and of one plus a number.
+#pragma once
+
+#include <numbers>
+
+#include "clfold/math/exp_log.hpp"
+#include "clfold/math/overloads.hpp"
+
+namespace clfold {
+namespace detail {
+
+/// log(2^doublings x), for `x` positive, finite and not denormal.
+template <class T>
+Value<T> log_of_sum(const Extended<T>& x, const Value<T>& doublings = T{0}) {
+  const auto [exponent, f] = reduce_normal_for_log(x.high);
+  const Value<T> rest = clfold::fma(f * f, polynomial(f, Coefficients<T>::log), x.low / x.high);
+  return clfold::fma(exponent + doublings, std::numbers::ln2_v<T>, f + rest);
+}
+
+template <class T>
+Value<T> log1p_of(const Value<T>& x) {
+  // Where `x` is too great for this sum to be exact, its low part no longer shows.
+  const Extended<T> sum = exact_sum(Value<T>(T{1}), x);
+  return select(x == T{0}, x, with_log_limits(sum.high, log_of_sum(sum)));
+}
+
+/// log(1 + f) times a factor in two parts, plus a small `addend`.
+template <class T>
+Value<T> scaled_log(const Value<T>& f, const std::array<T, 2>& factor, const Value<T>& addend) {
+  const Value<T> curve = f * f * polynomial(f, Coefficients<T>::log);
+  return clfold::fma(f, factor[0],
+                     clfold::fma(curve, factor[0], clfold::fma(f, factor[1], addend)));
+}
+
+template <class T>
+Value<T> log2_of(const Value<T>& x) {
+  const auto [exponent, f] = reduce_for_log(x);
+  return with_log_limits(x, exponent + scaled_log<T>(f, Coefficients<T>::log2_e, T{0}));
+}
+
+template <class T>
+Value<T> log10_of(const Value<T>& x) {
+  using C = Coefficients<T>;
+  const auto [exponent, f] = reduce_for_log(x);
+  const Value<T> rest = scaled_log(f, C::log10_e, exponent * C::log10_2[1]);
+  return with_log_limits(x, clfold::fma(exponent, C::log10_2[0], rest));
+}
+
+}  // namespace detail
+
+/// The logarithm to the base 2, within 2 ulp, and exact at powers of two.
+CLFOLD_UNARY_FUNCTION(log2)
+
+/// The logarithm to the base 10, within 2 ulp, and exact at powers of ten.
+CLFOLD_UNARY_FUNCTION(log10)
+
+/// log(1 + x), within 2 ulp however small `x` is.
+CLFOLD_UNARY_FUNCTION(log1p)
+
+}  // namespace clfold

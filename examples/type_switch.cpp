@@ -64,6 +64,19 @@ void print_sums(const Device& device, const std::vector<float>& terms) {
   row("exact", [&] { return ExactSum<T>{device}(buffer); });
 }
 
+/// On the same paths, the types differ by rounding alone. On their own, they differ by chance.
+void print_calls(const Device& device) {
+  const auto call = [](auto& rng) { return max(100 * exp(0.03 + 0.2 * rng.normal()) - 100, 0); };
+  const auto paths = samples(1'000'000, Philox{1});
+  const double in_double = MonteCarlo<double>{device}(paths, call).mean;
+  const auto row = [&](const char* drawn, const auto& source) {
+    std::printf("%-7s %-12s", "float", drawn);
+    print_result(in_double, [&] { return MonteCarlo<float>{device}(source, call).mean; });
+  };
+  row("float", paths);
+  row("double", draw_as<double>(paths));
+}
+
 void print_tables(const Device& device, std::uint64_t steps) {
   const auto print_heading = [](const char* second) {
     std::printf("%-7s %-12s%22s %10s %10s\n", "type", second, "result", "error", "time, ms");
@@ -79,6 +92,11 @@ void print_tables(const Device& device, std::uint64_t steps) {
   print_heading("summation");
   print_sums<float>(device, terms);
   if (device.has_fp64()) print_sums<double>(device, terms);
+  if (!device.has_fp64()) return;
+
+  std::printf("\nA call on a million paths, beside the same in double\n");
+  print_heading("drawn in");
+  print_calls(device);
 }
 
 }  // namespace

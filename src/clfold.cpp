@@ -18,6 +18,8 @@ template std::unique_ptr<CheckpointFile> open_checkpoint<void>(const std::string
 template const Function& portable_function<void>(std::string_view, Type);
 template const Function* random_function<std::uint32_t>(std::string_view);
 
+template void write_simulation<void>(ProgramWriter&);
+
 template ProgramText exact_text<float>(const Job&, const Device&);
 template ProgramText exact_text<double>(const Job&, const Device&);
 template std::unique_ptr<Runner> exact_runner<float>(const Job&, const Device&);

@@ -94,6 +94,30 @@ struct Asian {
   }
 };
 
+/// Follows `Count` photons in one loop, so that a thread starts the next as soon as one ends.
+template <int Count>
+struct Photons {
+  __device__ float operator()(State& state) const {
+    float through = 0;
+    float depth = 0;
+    float cosine = 1;
+    for (int done = 0; done < Count;) {
+      const float4 u = curand_uniform4(&state);
+      depth -= cosine * logf(u.x);
+      const float ratio = Slab::numerator / (1 - Slab::g + 2 * Slab::g * u.z);
+      const float turn = Slab::offset - Slab::scale * ratio * ratio;
+      cosine =
+          cosine * turn + sqrtf(fabsf((1 - turn * turn) * (1 - cosine * cosine))) * cospif(u.w);
+      const bool goes_on = u.y < Slab::albedo && depth >= 0 && depth <= Slab::thickness;
+      through += depth > Slab::thickness;
+      done += !goes_on;
+      depth = goes_on ? depth : 0;
+      cosine = goes_on ? cosine : 1;
+    }
+    return through;
+  }
+};
+
 template <class Score>
 __global__ void simulate(float* out, int threads, int each) {
   const int thread = blockIdx.x * 256 + threadIdx.x;
@@ -138,6 +162,9 @@ Run pi(int steps) {
 Run circle(std::int64_t samples) { return simulation<Circle>(samples, 512, 2); }
 Run european_call(std::int64_t samples) { return simulation<European>(samples, 512, 4); }
 Run asian_call(std::int64_t paths) { return simulation<Asian>(paths, paths > 1000000 ? 4 : 1, 1); }
+
+Run photons(std::int64_t count) { return simulation<Photons<1>>(count, 256, 1); }
+Run photons_refilled(std::int64_t count) { return simulation<Photons<256>>(count / 256, 1, 256); }
 
 Run histogram(const std::vector<float>& values) {
   return run_of<unsigned, 256>([data = upload(values), count = static_cast<int>(values.size())](

@@ -44,6 +44,20 @@ inline std::array<float, 2> normals(float u, float v) {
   return {radius * std::cos(2 * pi * v), radius * std::cos(2 * pi * v - pi / 2)};
 }
 
+/// Moves a photon and turns it. Returns whether it goes on.
+inline bool scatter(float& depth, float& cosine, unsigned stream, unsigned block) {
+  const auto words = r123::Philox4x32()({{stream, block, 0, 0}}, {{1, 2}});
+  const auto u = [&](unsigned i) {
+    return static_cast<float>(static_cast<int>(words[i] >> 8U)) * 0x1p-24F;
+  };
+  depth -= cosine * std::log(1 - u(0));
+  const float ratio = Slab::numerator / (1 - Slab::g + 2 * Slab::g * u(2));
+  const float turn = Slab::offset - Slab::scale * ratio * ratio;
+  cosine = cosine * turn + std::sqrt(std::fabs((1 - turn * turn) * (1 - cosine * cosine))) *
+                               std::cos(std::numbers::pi_v<float> * u(3));
+  return std::min({Slab::albedo - u(1), depth, Slab::thickness - depth}) >= 0;
+}
+
 template <class Score>
 double mean_over_pairs(std::int64_t samples, const Score& score) {
   double sum = 0;
@@ -125,6 +139,48 @@ double asian_call(std::int64_t paths) {
     }
   }
   return sum / static_cast<double>(paths);
+}
+
+double photons(std::int64_t count) {
+  std::int64_t through = 0;
+#pragma omp parallel for reduction(+ : through)
+  for (std::int64_t photon = 0; photon < count; ++photon) {
+    float depth = 0;
+    float cosine = 1;
+    for (unsigned block = 0; scatter(depth, cosine, static_cast<unsigned>(photon), block);) ++block;
+    through += depth > Slab::thickness ? 1 : 0;
+  }
+  return static_cast<double>(through) / static_cast<double>(count);
+}
+
+/// Each lane has a stream of its own, and starts a new photon at the step at which one ends.
+double photons_in_lanes(std::int64_t count) {
+  constexpr int each = 1024;
+  std::int64_t through = 0;
+#pragma omp parallel for reduction(+ : through) schedule(dynamic)
+  for (std::int64_t first = 0; first < count / each; first += batch) {
+    std::array<float, batch> depths{};
+    std::array<float, batch> cosines{};
+    std::array<int, batch> done{};
+    cosines.fill(1);
+    for (unsigned block = 0, busy = 1; busy != 0; ++block) {
+      int passed = 0;
+      busy = 0;
+      for (unsigned i = 0; i < batch; ++i) {
+        float depth = depths[i];
+        float cosine = cosines[i];
+        const bool goes_on = scatter(depth, cosine, static_cast<unsigned>(first) + i, block);
+        const int counts = done[i] < each ? 1 : 0;
+        passed += depth > Slab::thickness ? counts : 0;
+        busy += static_cast<unsigned>(counts);
+        done[i] += goes_on ? 0 : 1;
+        depths[i] = goes_on ? depth : 0;
+        cosines[i] = goes_on ? cosine : 1;
+      }
+      through += passed;
+    }
+  }
+  return static_cast<double>(through) / static_cast<double>(count);
 }
 
 double histogram(const std::vector<float>& values) {

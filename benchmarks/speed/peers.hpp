@@ -22,6 +22,18 @@ struct Market {
   static constexpr float daily_sigma = 0.012598816F;  // sigma / sqrt(days)
 };
 
+/// Photons that scatter by Henyey and Greenstein's law. The result is the share that gets through.
+struct Slab {
+  static constexpr float thickness = 2;
+  static constexpr float albedo = 0.9F;
+  static constexpr float g = 0.75F;
+  // A turn's cosine is offset - scale (numerator / (1 - g + 2 g u))^2.
+  static constexpr float numerator = 1 - g * g;
+  static constexpr float scale = 1 / (2 * g);
+  static constexpr float offset = (1 + g * g) * scale;
+  static constexpr double transmittance = 0.66096;  // From van de Hulst's tables.
+};
+
 // Monte Carlo work takes four words or normals from each sample, and returns the mean.
 namespace openmp {
 bool has_avx512();
@@ -31,6 +43,8 @@ double pi(std::int64_t steps);
 double circle(std::int64_t samples);
 double european_call(std::int64_t samples);
 double asian_call(std::int64_t paths);
+double photons(std::int64_t count);
+double photons_in_lanes(std::int64_t count);
 /// 256 bins on [0, 1]; returns the count of bin 128.
 double histogram(const std::vector<float>& values);
 }  // namespace openmp
@@ -42,6 +56,8 @@ Run pi(int steps);
 Run circle(std::int64_t samples);
 Run european_call(std::int64_t samples);
 Run asian_call(std::int64_t paths);
+Run photons(std::int64_t count);
+Run photons_refilled(std::int64_t count);
 Run histogram(const std::vector<float>& values);
 }  // namespace cuda
 

@@ -27,14 +27,22 @@ class ExactSum : public detail::Reducer {
   using Reducer::Reducer;
 
   template <Source S, Map M = detail::Identity>
-  T operator()(const S& source, M map = {}) const try {
+  auto operator()(const S& source, M map = {}) const try {
     return with_job(detail::as_source(source), map, [&](const detail::Job& job) {
-      if (job.count == 0) {
-        detail::execute_nothing(target(), options());
-        return T{0};
-      }
-      return detail::ExactJob<T>::unpack(detail::execute(target(), options(), job)).nearest();
+      return detail::results_of(
+          map, detail::execute(target(), options(), job), [](const detail::Partial& sum) {
+            return sum.empty() ? T{0} : detail::ExactJob<T>::unpack(sum).nearest();
+          });
     });
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
+
+  /// A vector of `count` results from one pass. `path` is a map that may return a struct, and
+  /// result `k` has the bits of a call with the map `payoff(path(...), k)`.
+  template <Source S, detail::Count I, Map Path, Map Payoff>
+  auto sweep(const S& source, I count, Path path, Payoff payoff) const try {
+    return (*this)(source, detail::SweepMap(count, std::move(path), std::move(payoff)));
   } catch (...) {
     rethrow_on_all_ranks();
   }

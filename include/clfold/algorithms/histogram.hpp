@@ -10,6 +10,7 @@
 #include "clfold/inputs/mapping.hpp"
 #include "clfold/jobs/histogram/binning.hpp"
 #include "clfold/jobs/histogram/job.hpp"
+#include "clfold/jobs/sweep/map.hpp"
 #include "clfold/schedule/target.hpp"
 
 namespace clfold {
@@ -58,7 +59,7 @@ class Histogram : public detail::Reducer {
   }
 
   template <Source S, Map M>
-  Counts operator()(const S& source, M map, const Bins& bins) const try {
+  auto operator()(const S& source, M map, const Bins& bins) const try {
     static_assert(std::is_same_v<detail::OutputsOf<T, S, M>, Value<T>>,
                   "clfold: a histogram's map returns one value");
     const auto binning = detail::Binning<T>::of(bins.count, bins.low, bins.high);
@@ -68,21 +69,27 @@ class Histogram : public detail::Reducer {
     detail::record_map<T>(
         job.map, elements, map,
         [&](const Value<T>& x, const detail::Position& /*position*/) { return binning->slot(x); });
-    Counts counts;
-    if (job.count != 0) {
-      const detail::Partial total = detail::execute(target(), options(), job);
-      counts.bins.resize(total.size() / sizeof(std::uint64_t));
-      std::memcpy(counts.bins.data(), total.data(), total.size());
-    } else {
-      detail::execute_nothing(target(), options());
-      counts.bins.resize(static_cast<std::size_t>(bins.count) + 3);
-    }
-    counts.edges.assign(binning->edges().begin(), binning->edges().end());
-    for (std::uint64_t* extra : {&counts.nan, &counts.above, &counts.below}) {
-      *extra = counts.bins.back();
-      counts.bins.pop_back();
-    }
-    return counts;
+    return detail::results_of(
+        map, detail::execute(target(), options(), job), [&](const detail::Partial& total) {
+          Counts counts;
+          counts.bins.resize(static_cast<std::size_t>(bins.count) + 3);
+          std::memcpy(counts.bins.data(), total.data(), total.size());
+          counts.edges.assign(binning->edges().begin(), binning->edges().end());
+          for (std::uint64_t* extra : {&counts.nan, &counts.above, &counts.below}) {
+            *extra = counts.bins.back();
+            counts.bins.pop_back();
+          }
+          return counts;
+        });
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
+
+  /// A vector of `count` results from one pass. `path` is a map that may return a struct, and
+  /// result `k` has the bits of a call with the map `payoff(path(...), k)`.
+  template <Source S, detail::Count I, Map Path, Map Payoff>
+  auto sweep(const S& source, I count, Path path, Payoff payoff, const Bins& bins) const try {
+    return (*this)(source, detail::SweepMap(count, std::move(path), std::move(payoff)), bins);
   } catch (...) {
     rethrow_on_all_ranks();
   }

@@ -19,6 +19,13 @@ struct Tolerance {
   double relative = 0;
 };
 
+/// A run to a tolerance takes at least this many samples. From then on it also believes an error of
+/// 0.
+struct LeastCount {
+  explicit LeastCount(std::uint64_t count) : samples(count) {}
+  std::uint64_t samples;
+};
+
 namespace detail {
 
 inline void check_tolerance(const Tolerance& tolerance) {
@@ -42,26 +49,29 @@ constexpr std::uint64_t next_look(std::uint64_t count) {
   return count + (count < 1U << 22U ? count : std::bit_floor(count) / 4);
 }
 
-template <class T>
-StoppedBy verdict(const Estimate<T>* estimates, std::size_t count, const Tolerance& tolerance) {
-  bool met = true;
-  for (std::size_t i = 0; i < count; ++i) {
-    const Estimate<T>& estimate = estimates[i];
-    if (!is_finite(estimate)) return StoppedBy::not_finite;
-    // Samples that are all equal may only mean that a rare event has not come up yet.
-    const bool trusted = estimate.standard_error != 0 || estimate.count >= 1U << 24U;
-    met = met && trusted && estimate.standard_error <= allowed_error(tolerance, estimate.mean);
+/// Calls `visit` on an estimate, or on each in arrays and vectors of them.
+template <class Result, class Visit>
+void for_each_estimate(Result& result, const Visit& visit) {
+  if constexpr (requires { result.size(); }) {
+    for (auto& part : result) for_each_estimate(part, visit);
+  } else {
+    visit(result);
   }
-  return met ? StoppedBy::tolerance : StoppedBy::count;
 }
 
-template <class T>
-std::pair<Estimate<T>*, std::size_t> estimates_in(Estimate<T>& one) {
-  return {&one, 1};
-}
-template <class T, std::size_t K>
-std::pair<Estimate<T>*, std::size_t> estimates_in(std::array<Estimate<T>, K>& several) {
-  return {several.data(), K};
+/// Samples that are all equal may only mean that a rare event has not come up yet, so an error of 0
+/// counts from `trusted` samples on.
+template <class Result>
+StoppedBy verdict(const Result& result, const Tolerance& tolerance, std::uint64_t least,
+                  std::uint64_t trusted) {
+  bool met = true;
+  bool finite = true;
+  for_each_estimate(result, [&](const auto& estimate) {
+    finite = finite && is_finite(estimate);
+    met = met && estimate.count >= (estimate.standard_error != 0 ? least : trusted) &&
+          estimate.standard_error <= allowed_error(tolerance, estimate.mean);
+  });
+  return !finite ? StoppedBy::not_finite : met ? StoppedBy::tolerance : StoppedBy::count;
 }
 
 /// The estimates of one call, at rising counts.
@@ -73,7 +83,10 @@ class EstimateRun {
         : job(make_fold<T>(Op{}, run.width_, options.launch, run.source_, run.payoff_)),
           execution(run.reducer_.target(), options, require_samples(job)) {}
 
-    auto to(std::uint64_t count) { return job.result(execution.run_to(count), count); }
+    auto to(std::uint64_t count, const M& map) {
+      return results_of(map, execution.run_to(count),
+                        [&](const Partial& row) { return job.result(row, count); });
+    }
 
     decltype(make_fold<T>(Op{}, 0, {}, std::declval<const S&>(), std::declval<M&>())) job;
     Execution execution;
@@ -90,12 +103,12 @@ class EstimateRun {
   [[nodiscard]] std::uint64_t size() const { return first_.job.count; }
 
   auto to(std::uint64_t count) {
-    auto result = first_.to(count);
+    auto result = first_.to(count, payoff_);
     if (is_doubtful<MeanAndError>(result)) {
       if (!second_)
         second_ = std::make_unique<Pass<ScaledMeanAndError>>(
             *this, for_later_pass(reducer_.options(), count));
-      mend_result<MeanAndError>(result, second_->to(count));
+      mend_result<MeanAndError>(result, second_->to(count, payoff_));
     }
     return result;
   }
@@ -133,10 +146,9 @@ class MonteCarlo : public detail::Reducer {
     detail::EstimateRun<T, S, M> run(*this, N, source, payoff);
     auto result = run.to(run.size());
     run.finish();
-    const auto [estimates, size] = detail::estimates_in(result);
-    for (std::size_t i = 0; i < size; ++i) {
-      if (!detail::is_finite(estimates[i])) estimates[i].stopped_by = StoppedBy::not_finite;
-    }
+    detail::for_each_estimate(result, [](Estimate<T>& estimate) {
+      if (!detail::is_finite(estimate)) estimate.stopped_by = StoppedBy::not_finite;
+    });
     return result;
   } catch (...) {
     rethrow_on_all_ranks();
@@ -145,19 +157,31 @@ class MonteCarlo : public detail::Reducer {
   /// Stops once every standard error meets the tolerance, or the samples run out. The counts at
   /// which it looks are fixed, so every device stops at the same one.
   template <Source S, Map M>
-  auto operator()(const S& source, M payoff, const Tolerance& tolerance) const try {
-    detail::check_tolerance(tolerance);
-    detail::EstimateRun<T, S, M> run(*this, N, source, payoff);
-    for (std::uint64_t count = 0;;) {
-      count = detail::smaller(detail::next_look(count), run.size());
-      auto result = run.to(count);
-      const auto [estimates, size] = detail::estimates_in(result);
-      const StoppedBy reason = detail::verdict(estimates, size, tolerance);
-      for (std::size_t i = 0; i < size; ++i) estimates[i].stopped_by = reason;
-      if (reason == StoppedBy::count && count != run.size()) continue;
-      run.finish();
-      return result;
-    }
+  auto operator()(const S& source, M payoff, const Tolerance& tolerance) const {
+    return run_to(source, payoff, tolerance, 0, 1U << 24U);
+  }
+
+  template <Source S, Map M>
+  auto operator()(const S& source, M payoff, const Tolerance& tolerance, LeastCount least) const {
+    return run_to(source, payoff, tolerance, least.samples, least.samples);
+  }
+
+  /// A vector of `count` results from one pass. `path` is a map that may return a struct, and
+  /// result `k` has the bits of a call with the map `payoff(path(...), k)`.
+  template <Source S, detail::Count I, Map Path, Map Payoff>
+  auto sweep(const S& source, I count, Path path, Payoff payoff) const try {
+    return (*this)(source, detail::SweepMap(count, std::move(path), std::move(payoff)));
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
+
+  /// The same until all results meet the tolerance, perhaps with a `LeastCount`.
+  template <Source S, detail::Count I, Map Path, Map Payoff, std::same_as<LeastCount>... Least>
+    requires(sizeof...(Least) <= 1)
+  auto sweep(const S& source, I count, Path path, Payoff payoff, const Tolerance& tolerance,
+             Least... least) const try {
+    return (*this)(source, detail::SweepMap(count, std::move(path), std::move(payoff)), tolerance,
+                   least...);
   } catch (...) {
     rethrow_on_all_ranks();
   }
@@ -167,6 +191,26 @@ class MonteCarlo : public detail::Reducer {
   [[nodiscard]] ProgramText program(const S& source, M payoff) const {
     return detail::make_fold<T>(detail::MeanAndError{}, N, options().launch, source, payoff)
         .text(device());
+  }
+
+ private:
+  template <class S, class M>
+  auto run_to(const S& source, M& payoff, const Tolerance& tolerance, std::uint64_t least,
+              std::uint64_t trusted) const try {
+    detail::check_tolerance(tolerance);
+    detail::EstimateRun<T, S, M> run(*this, N, source, payoff);
+    for (std::uint64_t count = 0;;) {
+      count = detail::smaller(detail::next_look(count), run.size());
+      auto result = run.to(count);
+      const StoppedBy reason = detail::verdict(result, tolerance, least, trusted);
+      detail::for_each_estimate(result,
+                                [&](Estimate<T>& estimate) { estimate.stopped_by = reason; });
+      if (reason == StoppedBy::count && count != run.size()) continue;
+      run.finish();
+      return result;
+    }
+  } catch (...) {
+    rethrow_on_all_ranks();
   }
 };
 

@@ -6,6 +6,7 @@
 
 #include "clfold/jobs/fold/job.hpp"
 #include "clfold/jobs/rows/job.hpp"
+#include "clfold/jobs/sweep/map.hpp"
 #include "clfold/op/arithmetic.hpp"
 #include "clfold/op/combined.hpp"
 #include "clfold/op/extremes.hpp"
@@ -53,12 +54,20 @@ class Reduce : public detail::Reducer {
     return in_passes([&](const auto& op, const Options& settings, std::uint64_t& elements) {
       const auto job = detail::make_fold<T>(op, N, settings.launch, source, map);
       elements = job.count;
-      if (job.count == 0) {
-        detail::execute_nothing(target(), settings);
-        return job.empty();
-      }
-      return job.result(detail::execute(target(), settings, job), job.count);
+      return detail::results_of(map, detail::execute(target(), settings, job),
+                                [&](const detail::Partial& row) {
+                                  return job.count == 0 ? job.empty() : job.result(row, job.count);
+                                });
     });
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
+
+  /// A vector of `count` results from one pass. `path` is a map that may return a struct, and
+  /// result `k` has the bits of a call with the map `payoff(path(...), k)`.
+  template <Source S, detail::Count I, Map Path, Map Payoff>
+  auto sweep(const S& source, I count, Path path, Payoff payoff) const try {
+    return (*this)(source, detail::SweepMap(count, std::move(path), std::move(payoff)));
   } catch (...) {
     rethrow_on_all_ranks();
   }
@@ -80,8 +89,7 @@ class Reduce : public detail::Reducer {
       const auto job =
           detail::make_fold<T, detail::RowsFold>(op, N, settings.launch, source, map, columns);
       elements = job.count;
-      if (job.count == 0) detail::execute_nothing(target(), settings);
-      return job.results(job.count == 0 ? "" : detail::execute(target(), settings, job));
+      return job.line_results(detail::execute(target(), settings, job));
     });
   } catch (...) {
     rethrow_on_all_ranks();

@@ -150,6 +150,7 @@ class BatchWriter {
       for (std::size_t i = 0; i < Graph::operand_count(node); ++i) {
         note(graph_.operand(node, i), id < end_ ? inside : after);
       }
+      if (node.code == Code::saved) bytes += 1000;  // It would need the tile's position.
       if (id > end_) continue;
       if (row_of(node.code).role == Role::changes) note(node.a, changed);
       if (node.code == Code::call) ++calls_;

@@ -82,6 +82,11 @@ class ExpressionWriter {
       return cat({"load_", type, "(array", node.data, half == 1 ? ", at + 16" : ", at",
                   ", last, access)"});
     }
+    if (node.code == Code::result_number) return "first_result + get_global_id(1)";
+    if (node.code == Code::saved) {
+      return cat(
+          {"SAVED(", type, ", ", node.data, ", block + row + lane, ", lanes(id), ")[", half, "]"});
+    }
     if (node.code == Code::variable || node.code == Code::read) return operand(id, node.a, half);
     const bool by_lane = node.code == Code::gather || node.code == Code::read_cell;
     if (by_lane || node.code == Code::driver) {

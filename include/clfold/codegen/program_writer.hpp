@@ -27,25 +27,30 @@ class ProgramWriter {
   CLFOLD_COLD ProgramWriter(const Graph& map, Type accumulator, const Layout& layout)
       : map_(map),
         layout_(layout),
-        emitter_(accumulator, width(), layout.dialect, layout.rounding),
+        own_emitter_(accumulator, width(), layout.dialect, layout.rounding),
+        emitter_(own_emitter_),
         uses_double_(map.uses_double || accumulator == Type::f64) {
-    std::string members;
-    for (std::size_t i = 0; i < fields(); ++i)
-      append(members, {"  ", vector(field(i)), " f", i, ";\n"});
-    append(body_, {"typedef struct {\n", members, "} ", unit(), ";\n\n"});
-    if (layout.units > 1) {
-      add("#define UNITS $count\ntypedef struct {\n  Unit unit[UNITS];\n} State;\n\n",
-          {{"count", layout.units}});
-    }
-    body_ +=
+    body_ =
         "// How an array is read: the last row may be incomplete.\nenum { ALIGNED, UNALIGNED, EDGE "
         "};\n\n";
     for (const Array& array : map.arrays) {
       if (!array.is_table) write_load(array.type);
     }
-    if (layout.batch == 1 || !write_batches()) write_element();
+    if (map.sweep.write_stage != nullptr) map.sweep.write_stage(*this);
+    write_map();
   }
 
+  /// For a further map of the `whole` program, with the same inputs. Its `text` goes into that
+  /// program.
+  ProgramWriter(const Graph& map, const Layout& layout, ProgramWriter& whole)
+      : map_(map), layout_(layout), own_emitter_(Type::f32, 1), emitter_(whole.emitter_) {
+    write_map();
+  }
+
+  ProgramWriter(const ProgramWriter&) = delete;
+  ProgramWriter& operator=(const ProgramWriter&) = delete;
+
+  [[nodiscard]] const std::string& text() const { return body_; }
   [[nodiscard]] const Graph& map() const { return map_; }
   [[nodiscard]] const Layout& layout() const { return layout_; }
   [[nodiscard]] int width() const { return static_cast<int>(layout_.width); }
@@ -99,12 +104,29 @@ class ProgramWriter {
   }
 
  private:
+  CLFOLD_COLD void write_map() {
+    std::string members;
+    for (std::size_t i = 0; i < fields(); ++i)
+      append(members, {"  ", vector(field(i)), " f", i, ";\n"});
+    append(body_, {"typedef struct {\n", members, "} ", unit(), ";\n\n"});
+    if (layout_.units > 1) {
+      add("#define UNITS $count\ntypedef struct {\n  Unit unit[UNITS];\n} State;\n\n",
+          {{"count", layout_.units}});
+    }
+    if (layout_.batch == 1 || !write_batches()) write_element();
+  }
+
   CLFOLD_COLD void write_inputs(bool batches) {
     std::string first = "const ulong begin, const ulong end";
     std::string arguments = "begin, end";
     if (layout_.stoppable) {
       first += ", volatile __global const uint* stop_flag";
       arguments += ", stop_flag";
+    }
+    if (map_.sweep.results != 0) {
+      first +=
+          ", \\\n    __global uchar* saved, const ulong saved_stride, const ulong first_result";
+      arguments += ", saved, saved_stride, first_result";
     }
     if (layout_.lines) arguments += ", base";
     if (batches) arguments += ", batch";
@@ -322,8 +344,9 @@ $prefetches    typedef $vector __attribute__((aligned($size))) Loose;
 
   const Graph& map_;
   Layout layout_;
-  Emitter emitter_;
-  bool uses_double_;
+  Emitter own_emitter_;
+  Emitter& emitter_;
+  bool uses_double_ = false;
   std::string body_;
 };
 

@@ -90,6 +90,19 @@ struct Mend {
   const char* fault = nullptr;  // What 1.0 may have done wrong here, or null if nothing.
 };
 
+class ProgramWriter;
+
+/// Says of a map in two stages what the first does. The second starts from the `saved` nodes.
+struct FirstStage {
+  std::uint64_t results = 0;  // 0 for any other map.
+  std::size_t bytes = 0;      // Saved for each element.
+  void (*write_stage)(ProgramWriter& program) = nullptr;
+  double size = 0;
+  double cost = 0;
+  bool has_loop = false;
+  bool has_uneven_loop = false;
+};
+
 struct Graph {
   Graph() = default;
   Graph(const Graph&) = delete;
@@ -108,6 +121,7 @@ struct Graph {
   List<Array> arrays;
   std::shared_ptr<const Foreign> foreign;
   List<NodeId> outputs;
+  FirstStage sweep;
   List<Mend> mends;
   List<std::size_t> open_draws;  // The mends of Sobol draws whose loops may draw more.
 

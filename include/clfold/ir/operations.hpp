@@ -65,6 +65,8 @@ namespace clfold::detail {
   ROW(call,         pure,      "call")         /* `function` on `data` arguments from `first`. */  \
   ROW(result,       pure,      "result")       /* Output `data` of call `a`. */                    \
   ROW(foreign,      pure,      "opencl")       /* Users' text, with arguments as for a call. */    \
+  ROW(saved,        pure,      "saved")        /* `a`, which a sweep keeps at offset `data`. */    \
+  ROW(result_number, pure,     "result number") /* Which of a sweep's results this is. */          \
   ROW(variable,     declares,  "variable")     /* Starts as `a`. */                                \
   ROW(read,         reads,     "read")         /* Of variable `a`, or the step of loop `a`. */     \
   ROW(assign,       changes,   "assign")       /* Variable `a` becomes `b`. */                     \

@@ -46,6 +46,9 @@ CLFOLD_COLD inline void optimise(const Graph& traced, std::size_t outputs, Graph
   shared.nodes = traced.nodes;
   shared.arguments = traced.arguments;
   for (std::size_t i = 0; i < outputs; ++i) shared.outputs.push_back(traced.outputs[i]);
+  for (Node& node : shared.nodes) {
+    if (node.code == Code::saved) node.a = no_node;  // Another kernel has computed it.
+  }
   share_subexpressions(shared);
   GraphCopier copier(shared, graph);
   const std::string live = live_nodes(shared);

@@ -63,15 +63,16 @@ CLFOLD_NOINLINE inline Layout choose_layout(const Job& job, const Device& device
   layout.dialect = quirks_of(device).dialect;
   layout.rounding = rounding_of(device.info());
   // Without a loop, the pacer alone keeps launches short.
-  layout.stoppable = job.map.has_loop && DriverWait::current != nullptr;
+  layout.stoppable = (job.map.has_loop || job.map.sweep.has_loop) && DriverWait::current != nullptr;
   if (launch.unroll != 0) layout.unroll = launch.unroll;
-  if (job.map.has_uneven_loop) {
-    // The rows of a block go through the loop together.
-    const unsigned rows = launch.unroll != 0 ? launch.unroll : 32;
-    const bool suits = rows > 1 && output_bytes(job.map) <= 64 && (!gpu || layout.width == 1);
-    if (suits) layout.batch = gpu ? rows : rows * static_cast<unsigned>(layout.parts());
-    layout.unroll = 1;
-  }
+  // The rows of a block go through an uneven loop together.
+  const unsigned rows = launch.unroll != 0 ? launch.unroll : 32;
+  const unsigned batch = rows == 1 || (gpu && layout.width > 1) ? 1
+                         : gpu                                  ? rows
+                               : rows * static_cast<unsigned>(layout.parts());
+  if (job.map.sweep.has_uneven_loop && job.map.sweep.bytes <= 64) layout.stage_batch = batch;
+  if (job.map.has_uneven_loop && output_bytes(job.map) <= 64) layout.batch = batch;
+  if (job.map.has_uneven_loop) layout.unroll = 1;
   if (job.map.outputs.size() > (gpu ? 64U : 16U)) {
     // Such a state is in memory anyway, and each copy of its merge would slow the build.
     layout.apart = true;

@@ -65,6 +65,11 @@ class Job {
 
   [[nodiscard]] virtual Method method() const { return {}; }
 
+  /// A partial is this many partials of one result, side by side.
+  [[nodiscard]] std::size_t results() const {
+    return static_cast<std::size_t>(larger(map.sweep.results, 1));
+  }
+
   Graph map;  // From a `Position` to what is kept of that element.
   Type type;
   int width;

@@ -18,13 +18,18 @@ namespace clfold::detail {
 class Launcher : public Runner {
  public:
   [[nodiscard]] std::uint64_t capacity() const override {
-    return smaller(most_elements_, inputs_.capacity());
+    // What a sweep saves is read once for each result, so it should stay in the cache.
+    const std::uint64_t cache = smaller(layout_.gpu ? 32U << 20U : compute_units() << 19U,
+                                        device_.info().max_buffer_size / 2);
+    const std::size_t saved = job_.map.sweep.bytes;
+    return smaller(smaller(most_elements_, inputs_.capacity()),
+                   saved != 0 ? larger(cache / saved, row_size) : most_elements_);
   }
 
   Partial run(Part part) final {
     const DrainOnFailure drain(queue());
     for (KernelCall& call : kernels_->calls) call.forget_launches();
-    return launch(part);
+    return job_.map.sweep.results == 0 ? launch(part) : sweep(part);
   }
 
  protected:
@@ -45,12 +50,12 @@ class Launcher : public Runner {
   [[nodiscard]] cl_command_queue queue() const { return device_.queue(); }
   [[nodiscard]] std::uint64_t compute_units() const { return device_.info().compute_units; }
 
-  /// The program's first or second kernel.
+  /// One of the program's first two kernels.
   CLFOLD_NOINLINE KernelCall& kernel(std::size_t slot, const char* name) {
     KernelCall& call = kernels_->calls[slot];
     if (!call) {
       call = KernelCall(device_, kernels_->program, name);
-      if (layout_.gpu && job_.method().merge != nullptr) {
+      if (slot < 2 && layout_.gpu && job_.method().merge != nullptr) {
         call.leave_room_for(local_state_bytes(job_.map, layout_.width));
       }
     }
@@ -62,7 +67,8 @@ class Launcher : public Runner {
     const std::size_t asked = job_.launch.group_size;
     const std::size_t wanted = asked != 0 ? asked : layout_.gpu ? most : 1;
     // See `group_on_one_stack` in runtime/quirks.hpp.
-    if (device_.is_cpu() && (job_.map.private_bytes != 0 || layout_.batch > 1))
+    if (device_.is_cpu() &&
+        (job_.map.private_bytes != 0 || layout_.batch * layout_.stage_batch > 1))
       most = layout_.gpu ? 32 : 1;
     return std::bit_floor(smaller(smaller(wanted, most), call.group_limit()));
   }
@@ -77,6 +83,7 @@ class Launcher : public Runner {
   CLFOLD_NOINLINE bool bind(KernelCall& call, Part part) {
     call.begin().add(part.first).add(part.end());
     if (layout_.stoppable) call.add(DriverWait::current->stop_flag());
+    if (job_.map.sweep.results != 0) call.add(saved_).add(saved_stride_).add(first_result_);
     return inputs_.bind(call, part, layout_.width, *scratch_);
   }
 
@@ -121,12 +128,38 @@ class Launcher : public Runner {
   const Device device_;
   const Layout layout_;
   std::uint64_t most_elements_ = std::uint64_t{1} << 30U;
+  std::size_t most_results_ = 1;  // That one `launch` can compute, as layers of its grid.
+  std::size_t results_ = 1;       // That it must compute now.
 
  private:
   struct Kernels {
     Program program;
-    std::array<KernelCall, 2> calls;
+    std::array<KernelCall, 3> calls;
   };
+
+  CLFOLD_NOINLINE Partial sweep(Part part) {
+    saved_stride_ = divide_up(part.count, 128) * 128;  // Keeps the widest vectors aligned.
+    saved_ = scratch(2, larger(saved_stride_ * job_.map.sweep.bytes, 1));
+    first_result_ = 0;
+    if (job_.map.sweep.bytes != 0) {
+      KernelCall& call = kernel(2, "simulate");
+      const std::uint64_t total = divide_up(part.count, row_size);
+      const std::uint64_t even = total / (compute_units() * (layout_.gpu ? 256 : 8));
+      const auto rows =
+          static_cast<cl_uint>(larger(layout_.gpu ? smaller(even, layout_.stage_batch) : even, 1));
+      const std::size_t group = group_size(call, 256);
+      bind(call, part);
+      const std::uint64_t items = divide_up(total, rows) * (layout_.gpu ? layout_.parts() : 1);
+      call.add(rows).launch(queue(), divide_up(items, group), group);
+    }
+    Partial all;
+    for (; first_result_ < job_.results(); first_result_ += results_) {
+      results_ = smaller(most_results_, job_.results() - first_result_);
+      all += launch(part);
+      if (layout_.stoppable && DriverWait::current->was_stopped()) break;
+    }
+    return all;
+  }
 
   [[nodiscard]] std::string program_key(std::string key) const {
     Graph::append_counted(key, &layout_, sizeof layout_);
@@ -143,6 +176,9 @@ class Launcher : public Runner {
   Pooled<Kernels> kernels_;
   Pooled<Scratch> scratch_;
   InputBinding inputs_;
+  cl_mem saved_ = nullptr;
+  std::uint64_t saved_stride_ = 0;
+  std::uint64_t first_result_ = 0;
   List<Handle<cl_event>> zeroings_;
 };
 

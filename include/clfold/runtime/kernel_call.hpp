@@ -1,6 +1,7 @@
 // Sets a kernel's arguments, launches it, and checks that it ran.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -60,12 +61,14 @@ class KernelCall {
     return add_bytes(nullptr, bytes);
   }
 
-  /// Enqueues `groups` groups of `group_size` work-items.
-  CLFOLD_NOINLINE void launch(cl_command_queue queue, std::size_t groups, std::size_t group_size) {
-    const std::size_t items = groups * group_size;
+  /// Enqueues `groups` groups of `group_size` work-items, and as many again in each further layer.
+  CLFOLD_NOINLINE void launch(cl_command_queue queue, std::size_t groups, std::size_t group_size,
+                              std::size_t layers = 1) {
+    const std::array<std::size_t, 2> items{groups * group_size, layers};
+    const std::array<std::size_t, 2> group{group_size, 1};
     cl_event event = nullptr;
-    check(clEnqueueNDRangeKernel(queue, kernel_.get(), 1, nullptr, &items, &group_size, 0, nullptr,
-                                 &event),
+    check(clEnqueueNDRangeKernel(queue, kernel_.get(), layers > 1 ? 2 : 1, nullptr, items.data(),
+                                 group.data(), 0, nullptr, &event),
           "clEnqueueNDRangeKernel");
     launches_.push_back(Handle(event));
   }

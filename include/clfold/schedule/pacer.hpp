@@ -16,12 +16,13 @@ class Pacer {
     // The guess allows for a consumer GPU, whose doubles are 30 times slower than this.
     const double operations_per_unit = device.is_cpu() ? 4e8 : 1e9;
     const double units = device.info().compute_units;
+    const double cost =
+        larger(job.map.sweep.cost + job.map.cost * static_cast<double>(job.results()), 1);
     // A launch too small to fill the device would take no less time.
     // Nor would one whose work is less than that of fetching its result.
-    const double fetching =
-        8 * static_cast<double>(job.method().partial_bytes) / larger(job.map.cost, 1);
+    const double fetching = 8 * static_cast<double>(job.method().partial_bytes) / cost;
     least_ = smaller(larger(units * (device.is_cpu() ? 32 : 512), fetching), most_);
-    set(units * operations_per_unit / larger(job.map.cost, 1));
+    set(units * operations_per_unit / cost);
   }
 
   /// The most elements for the next launch.

@@ -120,11 +120,6 @@ class Execution {
   int exceptions_ = std::uncaught_exceptions();
 };
 
-/// The result of a job that has elements.
-inline Partial execute(const Target& target, const Options& options, const Job& job) {
-  return Execution(target, options, job).run_to(job.count);
-}
-
 /// The options for a further pass of a call, whose earlier ones had `elements` in all. Its progress
 /// and report go on from theirs. A checkpoint is of one job, and stays with the first pass.
 inline Options for_later_pass(Options options, std::uint64_t elements) {
@@ -134,13 +129,20 @@ inline Options for_later_pass(Options options, std::uint64_t elements) {
   return options;
 }
 
-/// Stands in for `execute` where the source is empty.
+/// What a call does where its source is empty.
 inline void execute_nothing(const Target& target, const Options& options) {
   if (Report* report = options.report.to) {
     report->shares.clear();
     report->resumed = 0;
   }
   if (const Executor* executor = TargetAccess::executor(target)) executor->skip();
+}
+
+/// The job's result, or no bytes if it has no elements.
+inline Partial execute(const Target& target, const Options& options, const Job& job) {
+  if (job.count != 0) return Execution(target, options, job).run_to(job.count);
+  execute_nothing(target, options);
+  return {};
 }
 
 /// What every reducer holds.

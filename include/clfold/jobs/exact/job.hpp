@@ -31,18 +31,20 @@ class ExactJob final : public Job {
   }
 
   void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
-    Sum sum = unpack(left);
-    sum.add(unpack(right));
-    left = pack(sum);
+    for (std::size_t at = 0; at < left.size(); at += sizeof(Sum)) {
+      Sum sum = unpack(left, at);
+      sum.add(unpack(right, at));
+      left.replace(at, sizeof sum, pack(sum));
+    }
   }
 
   [[nodiscard]] Method method() const override {
-    return {.name = "exact", .partial_bytes = sizeof(Sum)};
+    return {.name = "exact", .partial_bytes = sizeof(Sum) * results()};
   }
 
-  static Sum unpack(const Partial& partial) {
+  static Sum unpack(const Partial& partial, std::size_t at = 0) {
     Sum sum;
-    std::memcpy(static_cast<void*>(&sum), partial.data(), sizeof sum);
+    std::memcpy(static_cast<void*>(&sum), &partial[at], sizeof sum);
     return sum;
   }
 

@@ -48,14 +48,16 @@ class GridPlanner {
     return most_streams() * layout_.most_rows() * row_size;
   }
 
-  /// The grid for `count` elements of the source.
-  [[nodiscard]] Grid first_pass(std::uint64_t count) const {
+  /// One of `layers` grids for `count` elements of the source.
+  [[nodiscard]] Grid first_pass(std::uint64_t count, std::uint64_t layers) const {
     const std::uint64_t total = divide_up(count, row_size);
     if (work_items_ != 0) return grid(count, rows_for(total, most_streams()));
     // Enough pieces to even out the load, yet each long enough to be worth its merges.
     const bool gpu = layout_.gpu;
     const std::uint64_t at_once = units_ * streams();
-    const std::uint64_t even = rows_for(total, at_once * (gpu && !loads_ ? 64 : gpu ? 16 : 32));
+    const std::uint64_t pieces = at_once * (gpu && !loads_ ? 64 : gpu ? 16 : 32);
+    const std::uint64_t even =
+        rows_for(total, larger(smaller(pieces, most_streams()) / layers, streams()));
     const std::uint64_t unrolled =
         smaller(rows_for(total, at_once * 8), larger(layout_.unroll, layout_.batch));
     const auto worthwhile =

@@ -22,11 +22,14 @@ class FoldJob : public Job {
       const Device& device) const override;
 
   void combine(Partial& left, const Partial& right, std::uint64_t right_count) const override {
-    merge_lanes(left.data(), 0, right.data(), 0, smaller(right_count, row_size));
+    for (std::size_t at = 0; at < left.size(); at += row_bytes()) {
+      merge_lanes(&left[at], 0, &right[at], 0, smaller(right_count, row_size));
+    }
   }
 
   [[nodiscard]] Method method() const override {
-    return {.name = "fold", .merge = &merge, .partial_bytes = row_bytes(), .units = units};
+    return {
+        .name = "fold", .merge = &merge, .partial_bytes = row_bytes() * results(), .units = units};
   }
 
   [[nodiscard]] std::size_t row_bytes() const { return row_size * output_bytes(map); }

@@ -12,8 +12,9 @@
 namespace clfold::detail {
 
 inline constexpr const char* cpu_fold_kernel =
-    R"(__kernel void fold(INPUTS, __global uchar* restrict out, const uint rows) {
+    R"(__kernel void fold(INPUTS, __global uchar* restrict out, const ulong pitch, const uint rows) {
   OPEN_INPUTS
+  out += get_global_id(1) * pitch;
   const ulong first = begin + get_global_id(0) * (rows * 32ul);
   if (first >= end) return;
   TAKE_TILES_UNTIL(first + rows * 32ul)
@@ -25,8 +26,10 @@ inline constexpr const char* cpu_fold_kernel =
 
 inline constexpr const char* gpu_fold_kernel =
     R"(__kernel void $name($inputs,
-    __global uchar* restrict out, const uint rows, const int aligned, __local State* shared) {
+    __global uchar* restrict out, const ulong pitch, const uint rows, const int aligned,
+    __local State* shared) {
   $opening
+  out += get_global_id(1) * pitch;
   const uint item = get_global_id(0), across = 32 / WIDTH, lane = item % across * WIDTH;
   const ulong first = begin + (ulong)(item / across) * (rows * 32);
   $until
@@ -40,7 +43,8 @@ inline constexpr const char* gpu_fold_kernel =
 )";
 
 /// The kernel `fold`, which writes one row of states per work-item or group, and on a GPU
-/// `fold_partials`, which does the same to those rows.
+/// `fold_partials`, which does the same to those rows. Each layer of the grid has one result of a
+/// sweep.
 CLFOLD_FUNCTION ProgramText FoldJob::text(const Device& device) const {
   ProgramWriter program(map, type, choose_layout(*this, device));
   const bool gpu = program.layout().gpu;
@@ -59,12 +63,13 @@ CLFOLD_FUNCTION ProgramText FoldJob::text(const Device& device) const {
                                 {"until", "TAKE_TILES_UNTIL(first + rows * 32ul)"},
                                 {"leaf", "element"},
                                 {"arguments", "ARGUMENTS"}});
-  program.add(gpu_fold_kernel, {{"name", "fold_partials"},
-                                {"inputs", partial.parameters},
-                                {"opening", "const ulong begin = 0;"},
-                                {"until", ""},
-                                {"leaf", partial.name},
-                                {"arguments", partial.arguments}});
+  program.add(gpu_fold_kernel,
+              {{"name", "fold_partials"},
+               {"inputs", "const ulong end, __global uchar* restrict in, const ulong in_pitch"},
+               {"opening", "const ulong begin = 0;\n  in += get_global_id(1) * in_pitch;"},
+               {"until", ""},
+               {"leaf", partial.name},
+               {"arguments", partial.arguments}});
   return text_for(device, program);
 }
 
@@ -73,36 +78,49 @@ class FoldLauncher final : public Launcher {
   FoldLauncher(const FoldJob& job, const Device& device)
       : Launcher(job, device, choose_layout(job, device), job.key("fold")),
         fold_job_(job),
-        host_rows_(static_cast<std::uint64_t>(smaller(64 / larger(job.merge.size, 1) + 1, 32))),
+        host_rows_(job.results() > 1 ? 1
+                                     : static_cast<std::uint64_t>(
+                                           smaller(64 / larger(job.merge.size, 1) + 1, 32))),
         fold_(kernel(0, "fold")),
         fold_partials_(layout_.gpu ? kernel(1, "fold_partials") : fold_),
         planner_(job, device, layout_, smaller(fold_.group_limit(), fold_partials_.group_limit())) {
     most_elements_ = planner_.capacity();
+    if (job.launch.work_items == 0) most_results_ = larger((1U << 20U) / row_bytes_, 1);
   }
 
  private:
   Partial launch(Part part) override {
     std::uint64_t count = part.count;
     const bool aligned = bind(fold_, part);
-    cl_mem results = pass(fold_, planner_.first_pass(count), aligned, 0, count);
+    cl_mem results = pass(fold_, planner_.first_pass(count, results_), aligned, 0, count);
     for (std::size_t slot = 1; layout_.gpu && count > host_rows_ * row_size; slot = 1 - slot) {
-      fold_partials_.begin().add(count).add(results);
+      fold_partials_.begin().add(count).add(results).add(pitch(count));
       results = pass(fold_partials_, planner_.later_pass(count, host_rows_), true, slot, count);
     }
-    Partial states = fetch(results, divide_up(count, row_size) * row_bytes_);
-    fold_job_.join_rows(states.data(), count, row_size);
-    return {states.data(), row_bytes_};
+    Partial states = fetch(results, results_ * pitch(count));
+    Partial rows;
+    for (std::size_t at = 0; at < states.size(); at += pitch(count)) {
+      fold_job_.join_rows(&states[at], count, row_size);
+      rows.append(&states[at], row_bytes_);
+    }
+    return rows;
+  }
+
+  /// The bytes of the rows that hold `count` states.
+  [[nodiscard]] std::uint64_t pitch(std::uint64_t count) const {
+    return divide_up(count, row_size) * row_bytes_;
   }
 
   /// Launches `call` on `count` elements, and leaves in `count` the states that it writes.
   cl_mem pass(KernelCall& call, const Grid& grid, bool aligned, std::size_t slot,
               std::uint64_t& count) {
     const std::uint64_t rows = divide_up(count, grid.span);
+    const std::uint64_t bytes = rows * row_bytes_;
     cl_mem out =
-        rows <= host_rows_ ? result(slot, rows * row_bytes_) : scratch(slot, rows * row_bytes_);
-    call.add(out).add(grid.rows);
+        rows <= host_rows_ ? result(slot, results_ * bytes) : scratch(slot, results_ * bytes);
+    call.add(out).add(bytes).add(grid.rows);
     if (layout_.gpu) call.add(cl_int{aligned}).add_local(planner_.local_bytes());
-    call.launch(queue(), grid.groups, grid.group_size);
+    call.launch(queue(), grid.groups, grid.group_size, results_);
     count = (rows - 1) * row_size + smaller(count - (rows - 1) * grid.span, row_size);
     return out;
   }

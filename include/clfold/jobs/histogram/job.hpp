@@ -32,7 +32,7 @@ class HistogramJob final : public Job {
       const Device& device) const override;
 
   void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
-    for (std::size_t slot = 0; slot < slots_ - 1; ++slot) {
+    for (std::size_t slot = 0; slot < (slots_ - 1) * results(); ++slot) {
       set_count(left, slot,
                 count_at<std::uint64_t>(left, slot) + count_at<std::uint64_t>(right, slot));
     }
@@ -40,7 +40,7 @@ class HistogramJob final : public Job {
 
   [[nodiscard]] Method method() const override {
     return {.name = "histogram",
-            .partial_bytes = sizeof(std::uint64_t) * (slots_ - 1),
+            .partial_bytes = sizeof(std::uint64_t) * (slots_ - 1) * results(),
             .in_any_order = true};
   }
 

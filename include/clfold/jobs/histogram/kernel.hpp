@@ -129,7 +129,7 @@ class HistogramLauncher final : public Launcher {
   [[nodiscard]] Partial widen(const Partial& narrow) const {
     const std::size_t bins = slots_ - 4;
     const auto count = [&](std::size_t slot) { return count_at<std::uint32_t>(narrow, slot); };
-    Partial counts(job_.method().partial_bytes, '\0');
+    Partial counts(sizeof(std::uint64_t) * (slots_ - 1), '\0');
     for (std::size_t bin = 0; bin < bins; ++bin) set_count(counts, bin, count(bin + 1));
     set_count(counts, bins - 1, count(bins) + count(bins + 1));
     set_count(counts, bins, count(0));

@@ -72,7 +72,7 @@ class RowsFold final : public Fold<T, Op> {
     return {.name = "rows", .merge = &this->merge, .setting = columns_, .units = this->units};
   }
 
-  [[nodiscard]] std::vector<typename Base::Result> results(const Partial& states) const {
+  [[nodiscard]] std::vector<typename Base::Result> line_results(const Partial& states) const {
     const Recorder suspended(nullptr);
     std::vector<typename Base::Result> all;
     all.reserve(states.size() / state_bytes_);

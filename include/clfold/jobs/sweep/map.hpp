@@ -1,0 +1,110 @@
+// A map in two stages: a simulation that runs once, and a payoff for each of many results.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "clfold/inputs/mapping.hpp"
+#include "clfold/jobs/job.hpp"
+
+namespace clfold::detail {
+
+/// Defined in stage.hpp. A template, so that only programs that sweep compile it.
+template <class = void>
+void write_simulation(ProgramWriter& program);
+
+template <class Path, class Payoff>
+class SweepMap {
+ public:
+  static constexpr std::uint64_t count_limit = 100'000;
+
+  template <Count I>
+  SweepMap(I count, Path path, Payoff payoff)
+      : count_(checked_count(count, "the count of a sweep")),
+        path_(std::move(path)),
+        payoff_(std::move(payoff)) {
+    if (count_ > count_limit) {
+      fail<InvalidArgument>({"a sweep has at most ", count_limit, " results, not ", count_});
+    }
+  }
+
+  [[nodiscard]] std::uint64_t count() const { return count_; }
+
+  template <class... X>
+    requires std::invocable<Path&, X&...>
+  auto operator()(X&... arguments) {
+    Recorder& recorder = Recorder::current();
+    Graph& graph = recorder.graph();
+    graph.sweep.results = larger(count_, 1);
+    graph.sweep.write_stage = write_simulation<std::void_t<Path>>;
+    // What the graph says of its work is left to describe the payoff.
+    const auto trade = [&] {
+      std::swap(graph.size, graph.sweep.size);
+      std::swap(graph.cost, graph.sweep.cost);
+      std::swap(graph.has_loop, graph.sweep.has_loop);
+      std::swap(graph.has_uneven_loop, graph.sweep.has_uneven_loop);
+    };
+    trade();
+    auto end = path_(arguments...);
+    trade();
+    static_assert(
+        Tree<decltype(end)>,
+        "clfold: the path of a sweep must return a value, or a tuple, array or struct of them");
+    for_each_leaf([](auto& leaf) { save(leaf); }, end);
+    const NodeId k = recorder.add({.code = Code::result_number, .type = Type::u64}, 0);
+    return payoff_(end, as_count(value_at<std::uint64_t>(k), count_));
+  }
+
+ private:
+  template <Number X>
+  static void save(X& /*number*/) {}
+
+  static void save(Mask& mask) {
+    if (is_uniform(mask)) return;
+    Value<std::int32_t> bit = cast<std::int32_t>(mask);
+    save(bit);
+    mask = bit != constant(0);
+  }
+
+  template <Scalar T>
+  static void save(Value<T>& value) {
+    if (is_uniform(value)) return;
+    Graph& graph = Recorder::current().graph();
+    Value<T> saved = value_at<T>(Recorder::current().add(
+        {.code = Code::saved, .type = type_of<T>, .a = node_of(value), .data = graph.sweep.bytes}));
+    graph.sweep.bytes += sizeof(T);
+    if constexpr (MayCount<T>) Access::provenance(saved) = Access::provenance(value);
+    value = saved;
+  }
+
+  std::uint64_t count_;
+  Path path_;
+  Payoff payoff_;
+};
+
+template <class M>
+inline constexpr bool is_sweep = false;
+template <class Path, class Payoff>
+inline constexpr bool is_sweep<SweepMap<Path, Payoff>> = true;
+
+/// `finish(partial)`, or for a sweep a vector of that for each result's share of the partial.
+template <class M, class Finish>
+auto results_of(const M& map, const Partial& partial, const Finish& finish) {
+  if constexpr (is_sweep<M>) {
+    std::vector<decltype(finish(partial))> results;
+    results.reserve(map.count());
+    const std::size_t bytes = partial.size() / larger(map.count(), 1);
+    for (std::size_t k = 0; k < map.count(); ++k)
+      results.push_back(finish(partial.substr(k * bytes, bytes)));
+    return results;
+  } else {
+    return finish(partial);
+  }
+}
+
+}  // namespace clfold::detail
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/jobs/sweep/stage.hpp"
+#endif

@@ -37,6 +37,16 @@ foreach(source ${sources})
   endif()
 endforeach()
 
+# The math functions beside SLEEF, where that is installed.
+find_path(SLEEF_INCLUDE_DIR sleef.h)
+find_library(SLEEF_LIBRARY sleef)
+if(SLEEF_INCLUDE_DIR AND SLEEF_LIBRARY)
+  add_executable(math_speed math/sleef.cpp)
+  target_include_directories(math_speed SYSTEM PRIVATE ${SLEEF_INCLUDE_DIR})
+  target_link_libraries(math_speed PRIVATE clfold_development clfold::compiled ${SLEEF_LIBRARY})
+  target_compile_options(math_speed PRIVATE -march=${CLFOLD_PEER_ARCHITECTURE})
+endif()
+
 if(CMAKE_CUDA_COMPILER)
   set(CLFOLD_CUDA_ARCHITECTURE 90 CACHE STRING "The compute capability of the GPU peers")
   enable_language(CUDA)

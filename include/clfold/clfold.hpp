@@ -11,6 +11,7 @@
 #include "clfold/algorithms/reduce.hpp"
 #include "clfold/algorithms/transform.hpp"
 #include "clfold/algorithms/tuned.hpp"
+#include "clfold/inputs/interpolate.hpp"
 #include "clfold/inputs/table.hpp"
 #include "clfold/kernel/kernel.hpp"
 #include "clfold/math/fast.hpp"

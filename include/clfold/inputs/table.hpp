@@ -1,12 +1,62 @@
 // Host data that a map reads by a traced index.
 #pragma once
 
+#include <atomic>
+#include <cmath>
+#include <cstddef>
 #include <memory>
+#include <type_traits>
 #include <vector>
 
 #include "clfold/runtime/buffer.hpp"
 
 namespace clfold {
+namespace detail {
+
+/// The first elements that unfit a table for some use, or else its size.
+struct TableFlaws {
+  std::size_t unsorted;   // NaN, or less than the one before.
+  std::size_t unbounded;  // Not finite, or at no finite distance from the one before.
+};
+
+template <class T>
+class TableData {
+ public:
+  TableData(const T* first, std::size_t count) : values(first, first + count) {}
+
+  /// Found at the first use, since a map is traced at every call and replayed for every sample.
+  /// Threads that race here store the same numbers.
+  TableFlaws flaws() const {
+    if (!surveyed_) {
+      TableFlaws found{values.size(), values.size()};
+      for (std::size_t i = values.size(); i-- > 0;) {
+        const T before = values[i == 0 ? 0 : i - 1];
+        if (!(before <= values[i])) found.unsorted = i;
+        if constexpr (std::is_floating_point_v<T>) {
+          if (!std::isfinite(values[i] - before)) found.unbounded = i;
+        }
+      }
+      unsorted_ = found.unsorted;
+      unbounded_ = found.unbounded;
+      surveyed_ = true;
+    }
+    return {unsorted_, unbounded_};
+  }
+
+  const std::vector<T> values;
+
+ private:
+  mutable std::atomic<bool> surveyed_ = false;
+  mutable std::atomic<std::size_t> unsorted_ = 0;
+  mutable std::atomic<std::size_t> unbounded_ = 0;
+};
+
+struct TableAccess {
+  /// Of a table that is not empty.
+  static TableFlaws flaws(const auto& table) { return table.data_->flaws(); }
+};
+
+}  // namespace detail
 
 /// A copy of some values for maps to look up. Unlike a `Buffer`, it serves every device.
 template <Scalar T>
@@ -14,25 +64,26 @@ class Table {
  public:
   template <detail::ContiguousOf<T> Range>
   explicit Table(const Range& values)
-      : values_(std::make_shared<std::vector<T>>(std::data(values),
-                                                 std::data(values) + std::size(values))) {}
+      : data_(std::make_shared<detail::TableData<T>>(std::data(values), std::size(values))) {}
 
   /// 0 for a table that was moved from.
-  [[nodiscard]] std::size_t size() const { return values_ ? values_->size() : 0; }
+  [[nodiscard]] std::size_t size() const { return data_ ? data_->values.size() : 0; }
 
   /// The element at `index`. An index outside takes the nearer end.
   template <detail::Integer I>
   auto operator[](const I& index) const {
     return detail::like<I>(detail::look_up<T>({.type = detail::type_of<T>,
                                                .size = size(),
-                                               .host = values_ ? values_->data() : nullptr,
-                                               .owner = values_},
+                                               .host = data_ ? data_->values.data() : nullptr,
+                                               .owner = data_},
                                               detail::lift(index),
-                                              [&](std::size_t at) { return (*values_)[at]; }));
+                                              [&](std::size_t at) { return data_->values[at]; }));
   }
 
  private:
-  std::shared_ptr<const std::vector<T>> values_;
+  friend struct detail::TableAccess;
+
+  std::shared_ptr<const detail::TableData<T>> data_;
 };
 
 template <detail::Contiguous Range>

@@ -16,6 +16,7 @@ template std::unique_ptr<CheckpointFile> open_checkpoint<void>(const std::string
                                                                const std::vector<Device>&, bool);
 
 template const Function& portable_function<void>(std::string_view, Type);
+template const Function& any_portable_function<void>(std::string_view, Type);
 template const Function* random_function<std::uint32_t>(std::string_view);
 
 template void write_simulation<void>(ProgramWriter&);

@@ -115,3 +115,68 @@ TEST_CASE("calls on plain numbers stay unambiguous beside <cmath>") {
   CHECK(pow(complex<double>(0, 1), 2).real() == -1);
   CHECK(replay([](auto x) { return pow(x, x) + pow(x, 2) + exp(x - x); }, 3.0F) == 37);
 }
+
+namespace own {
+
+using Float = clfold::Value<float>;
+
+// As programs wrote them before the library had these names.
+Float erf(const Float& /*x*/) { return 1; }  // NOLINT(misc-use-internal-linkage)
+Float clamp(const Float& /*x*/, const Float& /*low*/, const Float& /*high*/) {
+  return 2;
+}  // NOLINT(misc-use-internal-linkage)
+auto tanh(auto x) { return 0 * x + 4; }
+auto hypot(auto x, auto /*y*/) { return 0 * x + 8; }
+
+const auto calls = [](auto x) { return erf(x) + clamp(x, 0.0F, 1) + tanh(x) + hypot(x, 3); };
+
+}  // namespace own
+
+TEST_CASE("a user's own function of a library name is the one that is called") {
+  CHECK(clfold::replay(own::calls, 0.5F) == 15);
+}
+
+TEST_CASE("a name from fast:: outranks the portable function") {
+  using namespace clfold;
+  const auto source_of = [](const auto& map) {
+    return Transform<float, 1>{}.program(std::vector{1.0F}, map).source;
+  };
+  const std::string portable_source = source_of([](auto x) { return atan2(tan(x), 2); });
+  CHECK(portable_source.find("tan_float(") != std::string::npos);
+  CHECK(portable_source.find("atan2_float(") != std::string::npos);
+  using namespace clfold::fast;
+  CHECK(source_of([](auto x) { return atan2(tan(x), 2); }) ==
+        source_of([](auto x) { return fast::atan2(fast::tan(x), 2); }));
+}
+
+TEST_CASE("the further functions leave plain numbers to <cmath>, and take values beside it") {
+  using namespace clfold;
+  using namespace std;
+  static_assert(is_same_v<decltype(tan(0.25F)), float>);
+  static_assert(is_same_v<decltype(clamp(1, 2, 3)), const int&>);
+  static_assert(is_same_v<decltype(hypot(3, Value<float>{})), Value<float>>);
+  static_assert(is_same_v<decltype(hypot(Value<double>{}, Value<float>{})), Value<double>>);
+  static_assert(is_same_v<decltype(round(Value<int>{})), Value<double>>);
+  CHECK(round(2.5) + hypot(3, 4) + hypot(1.0, 2.0, 2.0) == 11);
+  CHECK(replay([](auto x) { return round(x) + hypot(x + 0.5, 4) + clamp(x, 0, 1.5); }, 2.5F) ==
+        9.5F);
+}
+
+TEST_CASE("portable:: takes plain numbers for every function") {
+  namespace portable = clfold::portable;
+  CHECK(portable::exp(0.0F) + portable::pow(2.0, 3) + portable::sqrt(4.0) + portable::fabs(-1.0) ==
+        12);
+  CHECK((portable::isnan(no_number) && portable::isinf(-inf) && !portable::isfinite(inf)));
+  CHECK(same(portable::copysign(2.0, -0.0), -2));
+  CHECK(same(portable::copysign(-2.0, -no_number), 2));
+}
+
+TEST_CASE("clamp keeps NaN and integers, and reads an index as signed") {
+  using namespace clfold;
+  CHECK(std::isnan(portable::clamp(no_number, 0, 1)));
+  CHECK(portable::clamp(-7, -3, 5) == -3);
+  const auto previous = [](auto i) { return clamp(i - 2, -1, 3); };
+  CHECK(Transform<int, 4>{}(indices(7), previous).to_vector() ==
+        std::vector{-1, -1, 0, 1, 2, 3, 3});
+  CHECK_THROWS_NAMING(InvalidArgument, "does not fit", clamp(Value<int>(1), 0, 5'000'000'000));
+}

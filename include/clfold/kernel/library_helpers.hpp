@@ -80,7 +80,7 @@ CLFOLD_COLD inline std::string library_helpers(const std::vector<Token>& tokens,
           cat({"CLFOLD_INLINE ", fill(random_wrapper(name), {{"name", name}, {"emitted", emitted}}),
                "\n\n"}));
     }
-    if (!is_portable_name(name)) continue;
+    if (prefixed_math_name(token.text).empty()) continue;
     require_catalogue(catalogues.portable != nullptr, name, "with_math");
     for (const Type real : {Type::f32, Type::f64}) {
       if (real == Type::f64 && !uses_double) continue;

@@ -1,15 +1,14 @@
 // The portable functions by name, for OpenCL C that users write.
 #pragma once
 
+#include <boost/preprocessor/cat.hpp>
+#include <boost/preprocessor/seq/enum.hpp>
 #include <string>
 #include <string_view>
 
 #include "clfold/codegen/emitter.hpp"
 #include "clfold/kernel/catalogues.hpp"
-#include "clfold/math/exp_log.hpp"
-#include "clfold/math/normal.hpp"
-#include "clfold/math/pow.hpp"
-#include "clfold/math/trigonometric.hpp"
+#include "clfold/math/portable.hpp"
 
 namespace clfold::detail {
 
@@ -45,23 +44,49 @@ const Function& portable_function(std::string_view name, Type type) {
   return type == Type::f32 ? portable_function<Float>(name) : portable_function<Double>(name);
 }
 
+template <Real T>
+CLFOLD_COLD const Function& further_function(std::string_view name) {
+#define CLFOLD_ENTRY(r, types, known)                                       \
+  if (const char* spelling = BOOST_PP_STRINGIZE(known); name == spelling) { \
+    return function_of<Invoke<BOOST_PP_CAT(known, _of) < T>>,               \
+           BOOST_PP_SEQ_ENUM(types) > (spelling);                           \
+  }
+  BOOST_PP_SEQ_FOR_EACH(CLFOLD_ENTRY, (T), CLFOLD_FURTHER_UNARY)
+  BOOST_PP_SEQ_FOR_EACH(CLFOLD_ENTRY, (T)(T), CLFOLD_FURTHER_BINARY)
+#undef CLFOLD_ENTRY
+  return function_of<Invoke<portable::clamp<Value<T>, Value<T>, Value<T>>>, T, T, T>("clamp");
+}
+
+template <class Lazy>
+const Function& any_portable_function(std::string_view name, Type type) {
+  using Float = std::conditional_t<std::is_void_v<Lazy>, float, Lazy>;
+  using Double = std::conditional_t<std::is_void_v<Lazy>, double, Lazy>;
+  if (is_portable_name(name)) return portable_function<Lazy>(name, type);
+  return type == Type::f32 ? further_function<Float>(name) : further_function<Double>(name);
+}
+
 /// Defines `clfold_NAME` as an overload of `function` on vectors of up to 16 lanes.
 CLFOLD_COLD inline void define_overload(Emitter& emitter, const Function& function,
                                         std::string_view name, int lanes) {
   const std::string type = vector_name(function.graph[0].type, lanes);
   if (!emitter.is_new(cat({"clfold_", name, "_", type}))) return;
-  const bool binary = function.graph[1].code == Code::input;
+  std::string parameters = cat({type, " x"});
+  std::string arguments = "x";
+  for (NodeId id = 1; function.graph[id].code == Code::input; ++id) {
+    append(parameters, {", ", type, id == 1 ? " y" : " z"});
+    arguments += id == 1 ? ", y" : ", z";
+  }
   emitter.define(
-      fill(R"(CLFOLD_INLINE __attribute__((overloadable)) $type clfold_$name($type x$second) {
+      fill(R"(CLFOLD_INLINE __attribute__((overloadable)) $type clfold_$name($parameters) {
   return $function($arguments);
 }
 
 )",
            {{"type", type},
             {"name", name},
-            {"second", binary ? cat({", ", type, " y"}) : ""},
+            {"parameters", parameters},
             {"function", emitter.function(function, lanes)},
-            {"arguments", binary ? "x, y" : "x"}}));
+            {"arguments", arguments}}));
 }
 
 }  // namespace clfold::detail

@@ -86,7 +86,7 @@ class KernelSource {
   /// Offers the portable math functions, as `clfold_exp` and so on.
   template <class Lazy = void>
   KernelSource& with_math() {
-    catalogues_.portable = &detail::portable_function<Lazy>;
+    catalogues_.portable = &detail::any_portable_function<Lazy>;
     return *this;
   }
 

@@ -62,7 +62,7 @@ Value<T> polynomial(const Value<T>& x, const std::array<T, K>& coefficients) {
 
 /// A number of twice the precision, as the sum of two.
 template <class T>
-struct Extended {
+struct Extended {  // NOLINT(bugprone-exception-escape): a value may refuse an assignment.
   Value<T> high;
   Value<T> low;
 };

@@ -224,6 +224,11 @@ struct RngAccess {
     return use(rng);
   }
 
+  /// The generator, the state of a stream that has not drawn, and whether it is the mirror image.
+  static auto origin(const auto& rng) {
+    return std::tuple_cat(rng.words_.origin(), std::tuple{rng.mirrored_});
+  }
+
   template <class T, class G, class Drawn>
   static Value<T> fast_normal(Rng<T, G, Drawn>& rng) {
     if constexpr (Quasi<G>) return rng.normal();

@@ -116,6 +116,9 @@ class WordStream {
     });
   }
 
+  /// The generator, and before any draw the stream's first state.
+  [[nodiscard]] auto origin() const { return std::tie(generator_, state_); }
+
   /// How many blocks have been made.
   [[nodiscard]] WideWord blocks() const {
     if (aside_) return side_.get();

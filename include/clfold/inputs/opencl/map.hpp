@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/inputs/opencl/draw_source.hpp"
 #include "clfold/inputs/opencl/reading.hpp"
 #include "clfold/inputs/sources.hpp"
 #include "clfold/kernel/reserved_names.hpp"
@@ -55,6 +56,15 @@ class OpenclMap {
     return map;
   }
 
+  /// This map with every portable function on offer, as `clfold_tan` and so on. In a header-only
+  /// build that adds some seconds of compilation.
+  template <class Lazy = void>
+  [[nodiscard]] OpenclMap with_math() const {
+    OpenclMap map = *this;
+    map.math_ = &detail::any_portable_function<Lazy>;
+    return map;
+  }
+
  private:
   friend struct detail::OpenclAccess;
 
@@ -72,6 +82,7 @@ class OpenclMap {
     }
     std::string names = call.signature;
     for (const Named& parameter : parameters_) append(names, {parameter.name, " "});
+    if (call.draws.rng != nullptr) names += "clfold_uniform clfold_normal clfold_exponential ";
     // Such a text has the inputs' type, and can stay on vectors of it.
     if (std::is_floating_point_v<Inputs> && is_arithmetic(call.tokens, names, type_of<Inputs>)) {
       return cast<T>(value_at<Inputs>(record(call, type_of<Inputs>, type_of<Inputs>)));
@@ -90,6 +101,7 @@ class OpenclMap {
     std::vector<detail::Token> tokens;
     std::vector<detail::NodeId> arguments{};
     std::string signature{};
+    detail::DrawSource draws{};
 
     void add(std::string_view name, detail::NodeId id) {
       detail::append(signature, {name, " "});
@@ -108,7 +120,8 @@ class OpenclMap {
     return false;
   }
 
-  /// A generator supplies uniform variates for the inputs that an expression mentions.
+  /// A generator supplies uniform variates for the inputs that an expression mentions, unless the
+  /// text draws for itself.
   template <class X>
   void add_input(Call& call, X& argument) const {
     if constexpr (detail::IsValue<std::remove_const_t<X>>) {
@@ -117,6 +130,11 @@ class OpenclMap {
         detail::fail<InvalidArgument>({"\"", name, "\" names both an input and a parameter"});
       }
       call.add(name, detail::node_of(argument));
+    } else if (detail::has_draw(call.tokens)) {
+      if (call.draws.rng != nullptr) {
+        detail::fail<InvalidArgument>({"OpenCL text that draws takes one source of samples"});
+      }
+      call.draws = detail::draw_source(argument);
     } else {
       std::size_t count = call.arguments.size() + 1;
       for (std::size_t i = count; i < 4 && detail::is_expression(call.tokens); ++i) {
@@ -136,6 +154,7 @@ class OpenclMap {
 
   std::string text_;
   std::vector<Named> parameters_;
+  detail::MathCatalogue math_ = nullptr;
 };
 
 /// A map in OpenCL C, on the inputs `x`, `y`, `z` and `w`: an expression, the body of a scalar

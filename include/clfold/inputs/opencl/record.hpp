@@ -2,14 +2,63 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
+#include "clfold/inputs/opencl/draw_calls.hpp"
 #include "clfold/inputs/opencl/map.hpp"
 #include "clfold/inputs/opencl/numbers.hpp"
 #include "clfold/inputs/opencl/text.hpp"
 
 namespace clfold {
+namespace detail {
+
+/// Gives the draws in `text` their arguments, through `add(name, node)`. Where each runs at most
+/// once it becomes a traced draw, and an argument in its place. Otherwise the text gets the stream.
+template <class Lazy, class Add>
+CLFOLD_COLD std::shared_ptr<const TextStream> supply_draws(std::string& text,
+                                                           const DrawSource& source,
+                                                           const Add& add) {
+  const std::string included = Headers<Lazy>(text).listing();
+  if (has_draw(tokenize(included))) {
+    fail<InvalidArgument>({"a file that OpenCL text includes cannot draw; pass it the variates"});
+  }
+  if (source.rng == nullptr) {
+    if (!has_draw(tokenize(text))) return nullptr;
+    fail<InvalidArgument>({"the OpenCL text draws, so its source must be samples(...)"});
+  }
+  const std::string whole = text + included;
+  const std::vector<Token> all = tokenize(whole);
+  const DrawCalls<Lazy> calls(text);
+  calls.require_plain_calls(all);
+  std::size_t count = 0;
+  if (calls.is_straight(all)) {
+    text = calls.with_draws_replaced([&](std::string_view draw) {
+      std::string name = cat({draw, "_", count++});
+      add(name, source.draw(source.rng, draw));
+      return name;
+    });
+    return nullptr;
+  }
+  std::shared_ptr<const TextStream> stream = source.open(source.rng);
+  if (!stream) {
+    fail<InvalidArgument>(
+        {"a Sobol point gives each draw a coordinate of its own, so OpenCL text "
+         "with loops or functions cannot draw from it; use a lambda"});
+  }
+  calls.require_order();
+  for (const NodeId id : stream->start) add(cat({"clfold_start_", count++}), id);
+  Graph& graph = Recorder::current().graph();
+  const Graph& step = stream->step.graph;
+  const auto uses = [&](Type type) { return stream->drawn == type || stream->variate == type; };
+  graph.uses_float = graph.uses_float || step.uses_float || uses(Type::f32);
+  graph.uses_double = graph.uses_double || step.uses_double || uses(Type::f64);
+  return stream;
+}
+
+}  // namespace detail
 
 template <class Lazy>
 CLFOLD_COLD detail::NodeId OpenclMap::record(Call& call, detail::Type result,
@@ -35,19 +84,27 @@ CLFOLD_COLD detail::NodeId OpenclMap::record(Call& call, detail::Type result,
       refuse_lost_factor(call.tokens, token.text, value_of_literal(token.text));
     }
   }
-  auto foreign = std::make_shared<ForeignText<Lazy>>(text_, call.signature);
-  const std::vector<Token> with_headers = tokenize(foreign->text);
-  graph.foreign = std::move(foreign);
+  std::string text = text_;
+  auto stream = supply_draws<Lazy>(text, call.draws,
+                                   [&](std::string_view name, NodeId id) { call.add(name, id); });
+  const MathCatalogue math = math_ != nullptr ? math_ : &portable_function<Lazy>;
+  graph.foreign =
+      std::make_shared<ForeignText<Lazy>>(text, call.signature, math, std::move(stream));
+  const std::vector<Token> with_headers = tokenize(graph.foreign->text);
   graph.uses_double = graph.uses_double || in_double;
-  const bool loops = mentions(with_headers, "for") || mentions(with_headers, "while") ||
-                     mentions(with_headers, "goto");
+  const bool loops = has_loop(with_headers);
   graph.has_loop = graph.has_loop || loops;
   graph.cost += loops ? 1e5 : 0;  // Unknown, so the first launch is a short one.
   double size = 0;
   for (const Token& token : call.tokens) {
     size += token.text == "(" ? 10 : 0.5;
+    const std::string_view name = math_name_of(token.text, with_headers);
+    if (name.empty()) continue;
+    if (math_ == nullptr && !is_portable_name(name)) {
+      fail<InvalidArgument>({"the text uses ", token.text, "; call with_math() on its OpenclMap"});
+    }
     // Each call is written out in full, so it counts as in a lambda.
-    if (is_portable_name(token.text)) size += portable_function<Lazy>(token.text, real).graph.size;
+    size += math(name, real).graph.size;
   }
   return recorder.add_call({.code = Code::foreign, .type = result}, call.arguments.data(),
                            call.arguments.size(), is_expression(call.tokens) ? size : 1000);

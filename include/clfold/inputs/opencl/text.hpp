@@ -5,37 +5,17 @@
 #include <string_view>
 #include <vector>
 
+#include "clfold/inputs/opencl/draw_calls.hpp"
+#include "clfold/inputs/opencl/foreign_text.hpp"
 #include "clfold/inputs/opencl/lanes.hpp"
 #include "clfold/inputs/opencl/reading.hpp"
-#include "clfold/kernel/headers.hpp"
+#include "clfold/inputs/opencl/stream_text.hpp"
 #include "clfold/kernel/math_catalogue.hpp"
 #include "clfold/kernel/own_n.hpp"
 #include "clfold/kernel/rounded_text.hpp"
 #include "clfold/kernel/vector_helpers.hpp"
 
 namespace clfold::detail {
-
-/// The names of the functions that the text defines: none for an expression or a body.
-CLFOLD_COLD inline std::vector<Token> defined_functions(const std::vector<Token>& tokens) {
-  std::vector<Token> found;
-  const Token* candidate = nullptr;
-  int depth = 0;
-  for (std::size_t i = 0; i < tokens.size(); ++i) {
-    const std::string_view text = tokens[i].text;
-    if (depth == 0 && text == "return") return {};
-    if (depth == 0 && text == "(") {
-      const bool declares = i >= 2 && tokens[i - 1].kind == Token::Kind::name &&
-                            tokens[i - 2].kind == Token::Kind::name && tokens[i - 2].text != "else";
-      candidate = declares ? &tokens[i - 1] : nullptr;
-    }
-    if (depth == 0 && text == "{" && i > 0 && tokens[i - 1].text == ")" && candidate != nullptr) {
-      found.push_back(*candidate);
-    }
-    if (text == "(" || text == "{") ++depth;
-    if (text == ")" || text == "}") --depth;
-  }
-  return found;
-}
 
 /// Defines `clfold_result`, which converts any scalar to the integer `type` as `cast` does. C's own
 /// conversion of a floating value out of range differs between widths.
@@ -64,16 +44,19 @@ CLFOLD_COLD inline std::string result_conversions(Type type) {
 template <class Lazy>
 class ForeignWriter {
  public:
-  CLFOLD_COLD ForeignWriter(Emitter& emitter, const Graph& graph, NodeId id, std::string_view text,
-                            const Headers<Lazy>& headers)
-      : emitter_(emitter), graph_(graph), id_(id), text_(text), headers_(headers) {
+  CLFOLD_COLD ForeignWriter(Emitter& emitter, const Graph& graph, NodeId id,
+                            const ForeignText<Lazy>& foreign)
+      : emitter_(emitter), graph_(graph), id_(id), foreign_(foreign) {
     for (const Token& name : tokenize(graph.foreign->signature)) names_.push_back(name.text);
     // Each name is judged once, since that takes a pass over the whole text.
     std::vector<Token> judged;
+    const std::vector<Token> with_headers = tokenize(foreign.text);
     for (const Token& token : tokens_) {
-      if (!is_portable_name(token.text) || mentions(judged, token.text)) continue;
+      const bool may_be = is_portable_name(token.text) || !prefixed_math_name(token.text).empty();
+      if (!may_be || mentions(judged, token.text)) continue;
       judged.push_back(token);
-      if (!is_argument(token.text) && !mentions(functions_, token.text)) {
+      if (!is_argument(token.text) && !mentions(functions_, token.text) &&
+          !math_name_of(token.text, with_headers).empty()) {
         portable_names_.push_back(token);
       }
     }
@@ -87,8 +70,9 @@ class ForeignWriter {
     define_core(lanes);
     LaneCalls calls{.name = name, .result = graph_[id_].type, .width = width};
     for (std::size_t i = 0; i < names_.size(); ++i) calls.arguments.push_back(type_at(i));
-    // Only the portable math is long enough to stall a compiler; other text runs quicker in full.
-    const bool is_long = !portable_names_.empty();
+    // Only the library's functions are long enough to stall a compiler; other text runs quicker in
+    // full.
+    const bool is_long = !portable_names_.empty() || foreign_.stream;
     const bool has_many_lanes = width > (emitter_.dialect() == Dialect::cpu ? 1 : 4);
     emitter_.define(lanes == 1 && is_long && has_many_lanes ? calls.as_loop(emitter_)
                                                             : calls.written_out(emitter_, lanes));
@@ -131,17 +115,17 @@ class ForeignWriter {
            (functions_.empty() && is_argument(name) && is_reserved_by_opencl(name));
   }
 
-  /// The parameters of `user_text`, or without types its arguments. Whole functions do not see
-  /// their names.
-  CLFOLD_COLD std::string parameters(int lanes, bool with_types) {
+  /// The arguments from `first` up to `end` as `user_text` names them, with types if given lanes.
+  /// Whole functions do not see their names.
+  CLFOLD_COLD std::string listed(std::size_t first, std::size_t end, int typed_lanes = 0) {
     std::string text;
-    for (std::size_t i = 0; i < names_.size(); ++i) {
-      append(text,
-             {i == 0 ? "" : ", ", with_types ? cat({vector_name(type_at(i), lanes), " "}) : "",
-              !functions_.empty()     ? "given_"
-              : is_renamed(names_[i]) ? "own_"
-                                      : "",
-              names_[i]});
+    for (std::size_t i = first; i < end; ++i) {
+      append(text, {i == first ? "" : ", ",
+                    typed_lanes != 0 ? cat({vector_name(type_at(i), typed_lanes), " "}) : "",
+                    !functions_.empty()     ? "given_"
+                    : is_renamed(names_[i]) ? "own_"
+                                            : "",
+                    names_[i]});
     }
     return text;
   }
@@ -152,7 +136,7 @@ class ForeignWriter {
                               ? graph_.uses_float || !graph_.uses_double || !expression_
                               : graph_.uses_double;
       if (lanes > 1 ? type == graph_[id_].type : wanted)
-        define_overload(emitter_, portable_function<Lazy>(name, type), name, lanes);
+        define_overload(emitter_, foreign_.math(name, type), name, lanes);
     }
   }
 
@@ -173,8 +157,9 @@ class ForeignWriter {
       out.append(text_, copied, at - copied);
       copied = at + token.size();
       if (i + 1 < tokens_.size() && tokens_[i + 1].text == "(" && is_portable_function(token)) {
-        define_overloads(token, lanes);
-        append(out, {"clfold_", token});
+        const std::string_view name = is_portable_name(token) ? token : prefixed_math_name(token);
+        define_overloads(name, lanes);
+        append(out, {"clfold_", name});
       } else if (converts && token == (returning ? ";" : "return")) {
         out += returning ? "));" : "return clfold_result((";
         returning = !returning;
@@ -189,33 +174,47 @@ class ForeignWriter {
   CLFOLD_COLD void define_core(int lanes) {
     VectorHelpers helpers(emitter_.accumulator());
     helpers.add_mentioned(tokens_);
-    const std::string own =
+    std::string own =
         with_rounded_division<Lazy>(emitter_, rewritten(lanes), graph_[id_].type, lanes);
-    const std::string text =
-        cat({"#line 1 \"opencl\"\n", headers_.put_into(own), "\n#line 1 \"clfold\"\n"});
     const std::string function = functions_.empty() ? "" : cat({"own_", functions_.back().text});
+    const std::size_t given = names_.size() - (foreign_.stream ? foreign_.stream->start.size() : 0);
+    std::string arguments = listed(0, given);
+    std::string opening;
+    if (foreign_.stream) {
+      define_stream(emitter_, *foreign_.stream);
+      opening =
+          cat({"  clfold_Stream clfold_stream[1] = {{", listed(given, names_.size()), "}};\n"});
+      const DrawCalls<Lazy> calls(own);
+      if (calls.is_drawing_function(function)) {
+        arguments = cat({"clfold_stream", given == 0 ? "" : ", ", arguments});
+      }
+      own = calls.with_stream_passed();
+    }
+    const std::string text =
+        cat({"#line 1 \"opencl\"\n", foreign_.headers.put_into(own), "\n#line 1 \"clfold\"\n"});
     const char* pattern =
-        !function.empty() ? "$text\nCLFOLD_INLINE $type user_text($parameters) {\n  return "
+        !function.empty() ? "$text\nCLFOLD_INLINE $type user_text($parameters) {\n$opening  return "
                             "$conversion($function($arguments));\n}\n\n"
-        : expression_     ? "CLFOLD_INLINE $type user_text($parameters) {\n  return "
+        : expression_     ? "CLFOLD_INLINE $type user_text($parameters) {\n$opening  return "
                             "$conversion((\n$text  ));\n}\n\n"
-                          : "CLFOLD_INLINE $type user_text($parameters) {\n$text}\n\n";
+                          : "CLFOLD_INLINE $type user_text($parameters) {\n$opening$text}\n\n";
     const bool converts = !is_real(graph_[id_].type);
     emitter_.define(helpers.text());
     if (converts) emitter_.define(result_conversions(graph_[id_].type));
     emitter_.define(fill(pattern, {{"type", vector_name(graph_[id_].type, lanes)},
-                                   {"parameters", parameters(lanes, true)},
+                                   {"parameters", listed(0, names_.size(), lanes)},
+                                   {"opening", opening},
                                    {"text", text},
                                    {"function?", function},
-                                   {"arguments?", parameters(1, false)},
+                                   {"arguments?", arguments},
                                    {"conversion?", converts ? "clfold_result" : ""}}));
   }
 
   Emitter& emitter_;
   const Graph& graph_;
   NodeId id_;
-  std::string_view text_;
-  const Headers<Lazy>& headers_;
+  const ForeignText<Lazy>& foreign_;
+  std::string_view text_ = foreign_.written();
   std::vector<Token> tokens_ = tokenize(text_);
   bool has_own_n_ = likely_width_name(tokens_) != WidthName::macro;
   std::vector<std::string_view> names_;
@@ -224,23 +223,10 @@ class ForeignWriter {
   std::vector<Token> portable_names_;
 };
 
-/// A `Foreign` whose text goes on with the files that it includes. So whatever is keyed on the
-/// text, programs and checkpoints alike, notices when one of them changes.
 template <class Lazy>
-struct ForeignText : Foreign {
-  CLFOLD_COLD ForeignText(const std::string& written, const std::string& names)
-      : Foreign{written, names, &write}, own_size(written.size()), headers(written) {
-    text += headers.listing();
-  }
-
-  static std::string write(Emitter& emitter, const Graph& graph, NodeId id) {
-    const auto& self = static_cast<const ForeignText&>(*graph.foreign);
-    const std::string_view written = std::string_view(self.text).substr(0, self.own_size);
-    return ForeignWriter<Lazy>(emitter, graph, id, written, self.headers).define();
-  }
-
-  std::size_t own_size;
-  Headers<Lazy> headers;
-};
+std::string ForeignText<Lazy>::write(Emitter& emitter, const Graph& graph, NodeId id) {
+  const auto& self = static_cast<const ForeignText&>(*graph.foreign);
+  return ForeignWriter<Lazy>(emitter, graph, id, self).define();
+}
 
 }  // namespace clfold::detail

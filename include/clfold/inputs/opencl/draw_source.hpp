@@ -1,0 +1,135 @@
+// A sample's generator as `opencl(...)` text sees it: without its type.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "clfold/kernel/tokens.hpp"
+#include "clfold/random/rng.hpp"
+
+namespace clfold::detail {
+
+inline bool is_draw_name(std::string_view name) {
+  return name == "clfold_uniform" || name == "clfold_normal" || name == "clfold_exponential" ||
+         name == "clfold_bits";
+}
+
+/// Whether token `i` calls for a draw, and not for a function of the text's own.
+inline bool is_draw(const std::vector<Token>& tokens, std::size_t i) {
+  return is_draw_name(tokens[i].text) && i + 1 < tokens.size() && tokens[i + 1].text == "(" &&
+         !defines_function(tokens, tokens[i].text);
+}
+
+CLFOLD_COLD inline bool has_draw(const std::vector<Token>& tokens) {
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    if (is_draw(tokens, i)) return true;
+  }
+  return false;
+}
+
+/// What text needs to run a sample's stream itself.
+struct TextStream {
+  Function step;              // From the block number and the state, to words and the next state.
+  std::vector<NodeId> start;  // The first state, and then a word whose bits invert the stream's.
+  Type variate{};
+  Type drawn{};
+  const Function* uniform = nullptr;  // These three take words.
+  const Function* exponential = nullptr;
+  const Function* normals = nullptr;
+};
+
+/// The `Rng` at `rng`.
+struct DrawSource {
+  void* rng = nullptr;
+  NodeId (*draw)(void* rng, std::string_view name) = nullptr;
+  std::shared_ptr<const TextStream> (*open)(void* rng) = nullptr;
+};
+
+template <class T, class G, class Drawn>
+class DrawsOf {
+ public:
+  CLFOLD_COLD static NodeId draw(void* erased, std::string_view name) {
+    auto& rng = *static_cast<Rng<T, G, Drawn>*>(erased);
+    if (name == "clfold_bits") return node_of(rng.bits());
+    if (name == "clfold_uniform") return node_of(rng.uniform());
+    return node_of(name == "clfold_normal" ? rng.normal() : rng.exponential());
+  }
+
+  /// Null for a generator of evenly spread points.
+  CLFOLD_COLD static std::shared_ptr<const TextStream> open([[maybe_unused]] void* erased) {
+    if constexpr (Quasi<G>) {
+      return nullptr;
+    } else {
+      const auto [generator, state, mirrored] =
+          RngAccess::origin(*static_cast<Rng<T, G, Drawn>*>(erased));
+      auto stream = std::make_shared<TextStream>();
+      require_progress(generator);
+      trace_step(generator, stream->step);
+      for_each_leaf([&](const auto& leaf) { stream->start.push_back(node_of(leaf)); }, state);
+      stream->start.push_back(node_of(Word(constant(mirrored ? ~0U : 0U))));
+      stream->variate = type_of<T>;
+      stream->drawn = type_of<Drawn>;
+      add_variates(*stream);
+      return stream;
+    }
+  }
+
+ private:
+  /// A stream refuses a generator that repeats itself when it is asked for its second block.
+  static void require_progress(const G& generator) {
+    if constexpr (!counts_blocks<G>) {
+      const Recorder suspended(nullptr);
+      WordStream<G> words(generator, start_stream(generator, WideWord(0)));
+      while (number_of(words.blocks()) < 2) words.take();
+    }
+  }
+
+  static void trace_step(const G& generator, Function& step) {
+    step.name = "stream_step";
+    step.graph.numbers_are_constants = true;
+    const Recorder recorder(&step.graph);
+    const WideWord block = input<std::uint64_t>();
+    auto state = inputs<StreamOf<G>>();
+    try {
+      output(generator.next(state, block));
+    } catch (const InvalidArgument& error) {
+      fail<InvalidArgument>(
+          {"OpenCL text with loops or functions cannot run this generator, whose "
+           "`next` is then traced apart, like a merge: ",
+           error.what()});
+    }
+    output(state);
+  }
+
+  static void add_variates(TextStream& stream) {
+    using W = std::uint32_t;
+    const auto uniform = [](auto... words) { return uniform_from<Drawn>({words...}); };
+    const auto exponential = [](auto... words) { return exponential_from<Drawn>({words...}); };
+    const auto normals = [](auto... words) {
+      const std::array all{words...};
+      if constexpr (sizeof(Drawn) == 4) return normals_from<Drawn>({all[0]}, {all[1]});
+      if constexpr (sizeof(Drawn) == 8)
+        return normals_from<Drawn>({all[0], all[1]}, {all[2], all[3]});
+    };
+    const auto add = [&]<class... Words>() {
+      stream.uniform = &function_of<decltype(uniform), Words...>("stream_uniform");
+      stream.exponential = &function_of<decltype(exponential), Words...>("stream_exponential");
+      stream.normals = &function_of<decltype(normals), Words..., Words...>("stream_normals");
+    };
+    if constexpr (sizeof(Drawn) == 4) {
+      add.template operator()<W>();
+    } else {
+      add.template operator()<W, W>();
+    }
+  }
+};
+
+template <class T, class G, class Drawn>
+DrawSource draw_source(Rng<T, G, Drawn>& rng) {
+  return {&rng, &DrawsOf<T, G, Drawn>::draw, &DrawsOf<T, G, Drawn>::open};
+}
+
+}  // namespace clfold::detail

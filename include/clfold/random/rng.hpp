@@ -4,6 +4,11 @@
 #include <cstdint>
 #include <utility>
 
+#include "clfold/random/correlation.hpp"
+#include "clfold/random/counts.hpp"
+#include "clfold/random/direction.hpp"
+#include "clfold/random/discrete.hpp"
+#include "clfold/random/gamma.hpp"
 #include "clfold/random/philox.hpp"
 #include "clfold/random/stream.hpp"
 #include "clfold/random/variates.hpp"
@@ -50,13 +55,7 @@ class Rng final : detail::LoopObserver {
   }
 
   /// Standard normal, and finite.
-  Value<T> normal() {
-    if constexpr (detail::Quasi<G>) {
-      return detail::convert<T>(detail::normal_by_inversion<Drawn>(bits()));
-    } else {
-      return from_pair(normals_, detail::normals_from<Drawn>);
-    }
-  }
+  Value<T> normal() { return detail::convert<T>(source().normal()); }
 
   /// Exponential with mean 1, and finite.
   Value<T> exponential() {
@@ -87,11 +86,98 @@ class Rng final : detail::LoopObserver {
         mirrored_ ? (max)(range, constant(1)) - constant(1) - choice : choice, choice_below(count));
   }
 
+  /// Uniform in (0, 1): never 0 or 1.
+  Value<T> uniform_open() {
+    if constexpr (detail::Quasi<G>) return uniform();
+    return below_one(detail::open_uniform_from<Drawn>(detail::next_draw(source())));
+  }
+
+  // A bad parameter below is an `InvalidArgument` if it is a number. As a value it gives NaN or -1.
+
+  /// Gamma with scale 1, and never 0.
+  Value<T> gamma(const detail::Numeric auto& shape) {
+    return detail::above_zero(detail::convert<T>(detail::draw_gamma(source(), shape)));
+  }
+
+  /// Beta, and never 0 or 1.
+  Value<T> beta(const detail::Numeric auto& a, const detail::Numeric auto& b) {
+    return detail::inside_unit(detail::convert<T>(detail::draw_beta(source(), a, b)));
+  }
+
+  /// Chi-squared with `k` degrees of freedom, which need not be whole. It is never 0.
+  Value<T> chi_squared(const detail::Numeric auto& k) {
+    return detail::above_zero(detail::convert<T>(detail::draw_chi_squared(source(), k)));
+  }
+
+  /// Noncentral chi-squared, whose mean is `k + lambda`. It is never 0.
+  Value<T> noncentral_chi_squared(const detail::Numeric auto& k,
+                                  const detail::Numeric auto& lambda) {
+    return detail::above_zero(
+        detail::convert<T>(detail::draw_noncentral_chi_squared(source(), k, lambda)));
+  }
+
+  /// Student's t with `k` degrees of freedom, and finite.
+  Value<T> student_t(const detail::Numeric auto& k) {
+    return detail::kept_finite(detail::convert<T>(detail::draw_student_t(source(), k)));
+  }
+
+  /// A Poisson count, for a mean from 0 to 2^62.
+  Value<std::int64_t> poisson(const detail::Numeric auto& mean) {
+    return detail::draw_poisson(source(), mean);
+  }
+
+  /// The successes in `n` trials, each with the probability `p`.
+  Value<std::int64_t> binomial(const detail::Numeric auto& n, const detail::Numeric auto& p) {
+    return detail::draw_binomial(source(), n, p);
+  }
+
+  /// An index, with a probability in proportion to its weight.
+  Value<std::uint32_t> pick(const Discrete& weights) {
+    return detail::DiscreteAccess::pick(weights, source().template words<2>());
+  }
+
+  /// A point on the unit sphere in `D` dimensions.
+  template <std::size_t D>
+    requires(D > 0)
+  std::array<Value<T>, D> direction() {
+    return detail::each_as<T>(detail::draw_direction<D>(source()));
+  }
+
+  /// Standard normals with these correlations.
+  template <std::size_t D>
+  std::array<Value<T>, D> normals(const Correlation<D>& correlation) {
+    return detail::each_as<T>(detail::CorrelationAccess::normals(source(), correlation));
+  }
+
   /// The sample's index.
   [[nodiscard]] const Value<std::uint64_t>& index() const { return index_; }
 
  private:
   friend struct detail::RngAccess;
+
+  /// The stream as the distributions see it, before anything is rounded to `T`.
+  struct Source {
+    using value_type = Drawn;
+    Rng* rng;
+
+    template <std::size_t K>
+    [[nodiscard]] std::array<Word, K> words() const {
+      std::array<Word, K> taken;
+      for (std::size_t i = 0; i < K; ++i)
+        taken[i] = i > 0 && detail::Quasi<G> ? Word(constant(0x80000000U)) : rng->bits();
+      return taken;
+    }
+
+    [[nodiscard]] Value<Drawn> normal() const {
+      if constexpr (detail::Quasi<G>) {
+        return detail::normal_by_inversion<Drawn>(rng->bits());
+      } else {
+        return rng->from_pair(rng->normals_, detail::normals_from<Drawn>);
+      }
+    }
+  };
+
+  Source source() { return {this}; }
 
   Rng(const G& generator, const detail::StreamOf<G>& stream, const detail::WideWord& sample,
       bool mirrored)
@@ -171,13 +257,13 @@ class Rng final : detail::LoopObserver {
   }
 
   template <class MakePair>
-  Value<T> from_pair(detail::DrawBuffer<Drawn, 2>& stock, const MakePair& make_pair) {
+  Value<Drawn> from_pair(detail::DrawBuffer<Drawn, 2>& stock, const MakePair& make_pair) {
     const Unwatched carried;
     const Value<Drawn> normal = stock.take([&] {
       const detail::Draw<Drawn> size = draw(false);
       return make_pair(size, draw(false));
     });
-    return detail::convert<T>(mirrored_ ? -normal : normal);
+    return mirrored_ ? -normal : normal;
   }
 
   /// Lemire's method. A rejected word is replaced from a side stream, so that every sample's
@@ -232,7 +318,7 @@ struct RngAccess {
   template <class T, class G, class Drawn>
   static Value<T> fast_normal(Rng<T, G, Drawn>& rng) {
     if constexpr (Quasi<G>) return rng.normal();
-    return rng.from_pair(rng.fast_normals_, fast_normals_from<Drawn>);
+    return convert<T>(rng.from_pair(rng.fast_normals_, fast_normals_from<Drawn>));
   }
 };
 

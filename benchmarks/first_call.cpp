@@ -84,7 +84,8 @@ void unrolled_bridge() {
       const double share = static_cast<double>(middle - left) / static_cast<double>(right - left);
       w[middle] = (1 - share) * w[left] + share * w[right] +
                   std::sqrt(share * static_cast<double>(right - middle)) * rng.normal();
-      spans.insert(spans.end(), {{left, middle}, {middle, right}});
+      spans.push_back({left, middle});
+      spans.push_back({middle, right});
     }
     Value<float> total = 0;
     for (std::size_t k = 1; k <= steps; ++k) total += exp(0.01 * w[k]);

@@ -15,41 +15,48 @@
 
 namespace clfold::detail {
 
-inline constexpr const char* batch_of_vectors = R"($declarations  ushort places[BATCH * WIDTH];
+inline constexpr const char* batch_of_vectors =
+    R"($declarations  $masktype places[BATCH], done_places[BATCH + 1];
+  for (uint k = 0; k < tiles * WIDTH; ++k) ((int*)places)[k] = k;
+  const $masktype lanes = places[0];
   for (uint tile = 0; tile < tiles; ++tile) {
-$opening$before$enqueue    for (uint k = 0; k < WIDTH; ++k) places[tile * WIDTH + k] = tile * WIDTH + k;
-  }
-  for (uint alive = tiles * WIDTH; alive != 0;) {
+$opening$before$enqueue  }
+  for (uint alive = tiles * WIDTH, done = 0; alive != 0;) {
     const uint turns = alive <= WIDTH ? ~0u : batch->turns + $least;
     uint kept = 0;
     for (uint tile = 0; tile * WIDTH < alive; ++tile) {
-      const uint filled = min(alive - tile * WIDTH, (uint)WIDTH);
-$dequeue      $masktype $active;
-      for (uint k = 0; k < WIDTH; ++k) ((int*)&$active)[k] = -(k < filled);
+      const int filled = min(alive - tile * WIDTH, (uint)WIDTH);
+$dequeue      $masktype $active = $filled;
       for (uint turn = 0;; ++turn) {
 $test        if (turn == turns) break;
 $loop      }
-      const uint kept_before = kept;
-      for (uint k = 0; k < filled; ++k) {
-        const uint place = places[kept] = places[tile * WIDTH + k];
-$moves        kept += ((const int*)&$active)[k] & 1;
-      }
-      if (kept != kept_before) {$shared }
+      const $masktype place = places[tile], active = $active;
+      const uint staying = lane_bits((const int*)&active), leaving = ~staying & ~0u >> (32 - filled);
+      PACK(int, places, kept, place, staying);
+      PACK(int, done_places, done, place, leaving);
+$moves      kept += popcount(staying);
+      done += popcount(leaving);
+      if (staying != 0) {$shared }
     }
-$advance    // Rounds should be long enough to pay for the packing, and lose about a quarter of their lanes.
-    if (alive > 4 * WIDTH && 8 * kept > 7 * alive) batch->turns += min(batch->turns / 2 + 1, 1u << 20);
-    if (alive > 4 * WIDTH && 5 * kept < 3 * alive) batch->turns = batch->turns * 2 / 3;
+$advance    // Rounds should be long enough to pay for the packing, and lose few of their lanes.
+    if (alive > 4 * WIDTH && 16 * kept > 15 * alive) batch->turns += min(batch->turns / 2 + 1, 1u << 20);
+    if (alive > 4 * WIDTH && 4 * kept < 3 * alive) batch->turns = batch->turns * 2 / 3;
     alive = kept;
   }
+  for (uint k = 0; k < tiles * WIDTH; ++k) {
+    const int place = ((const int*)done_places)[k];
+$returns  }
   for (uint tile = 0; tile < tiles; ++tile) {
 $results    State state;
 $after    batch->states[tile] = state;
   }
 )";
 
-inline constexpr const char* batch_of_scalars = R"($declarations  bool going = false;
+// If the compiler could tell that a lane that is not idle passes the test, it would make the steps
+// an inner loop, at whose end a GPU's work-items wait for each other. `end` is never 2^63.
+inline constexpr const char* batch_of_scalars = R"($declarations  uint idle = 1;
   for (uint tile = 0;;) {
-    if (!going) {
+    if (idle) {
       if (tile != 0) {
 $results        State state;
 $after        batch->states[tile - 1] = state;
@@ -57,9 +64,9 @@ $after        batch->states[tile - 1] = state;
       if (tile == tiles) return;
 $opening$before$enqueue      ++tile;
     }
-$dequeue    do {
-$test$loop    } while (false);
-$moves    going = $going;
+$dequeue    for (uint turn = 0; turn < $period; ++turn) {
+$test$loop    }
+$moves    idle = $going ? end >> 63 : 1 - (end >> 63);
   }
 )";
 
@@ -74,7 +81,7 @@ class BatchWriter {
     if (width_ > 1) map.mask_regions(optimised_, masked_);
     for (NodeId id = 0; index_of(id) < graph_.nodes.size(); ++id) {
       const Node& node = graph_[id];
-      if (node.code != Code::end || node.scope != no_node || graph_[node.a].data != 1) continue;
+      if (node.code != Code::end || node.scope != no_node || graph_[node.a].data == 0) continue;
       if (!graph_[node.a].varying || id - node.a <= end_ - begin_) continue;
       begin_ = node.a;
       end_ = id;
@@ -93,24 +100,28 @@ class BatchWriter {
       return emitter_.statements(writer_, first, last, style.each_step);
     };
     const auto moved = static_cast<NodeId>(moved_);
-    return fill(width_ > 1 ? batch_of_vectors : batch_of_scalars,
-                {{"declarations", declarations_},
-                 {"opening", opening},
-                 {"before", part(0, begin_)},
-                 {"enqueue", enqueue_},
-                 {"dequeue", dequeue_},
-                 {"test", part(begin_ + 1, test_ + 1)},
-                 {"loop", cat({part(test_ + 1, end_), "  ", style.each_step, "\n"})},
-                 {"moves", moves_},
-                 {"results", results_},
-                 {"after", cat({part(end_ + 1, static_cast<NodeId>(graph_.nodes.size())),
-                                Emitter::outputs(writer_, width_, style)})},
-                 {"going?", writer_.name(going_)},
-                 {"least?", 1 + 8 * moved / (end_ - begin_ + 16 * calls_)},
-                 {"masktype?", emitter_.type_name(Type::mask, width_)},
-                 {"active?", width_ > 1 ? writer_.name(graph_[begin_].a) : ""},
-                 {"shared?", shared_},
-                 {"advance?", advance_}});
+    return fill(
+        width_ > 1 ? batch_of_vectors : batch_of_scalars,
+        {{"declarations", declarations_},
+         {"opening", opening},
+         {"before", part(0, begin_)},
+         {"enqueue", enqueue_},
+         {"dequeue", dequeue_},
+         {"test", part(begin_ + 1, test_ + 1)},
+         {"loop", cat({part(test_ + 1, end_), "  ", style.each_step, "\n"})},
+         {"moves", moves_},
+         {"results", results_},
+         {"after", cat({part(end_ + 1, static_cast<NodeId>(graph_.nodes.size())),
+                        Emitter::outputs(writer_, width_, style)})},
+         {"going?", writer_.name(going_)},
+         {"least?", 1 + 2 * (16 + moved) / (end_ - begin_ + 16 * calls_)},
+         {"period?", graph_[begin_].data},
+         {"returns?", returns_},
+         {"filled?", width_ == 32 ? "{lanes.lo < filled, lanes.hi < filled}" : "lanes < filled"},
+         {"masktype?", emitter_.type_name(Type::mask, width_)},
+         {"active?", width_ > 1 ? writer_.name(graph_[begin_].a) : ""},
+         {"shared?", shared_},
+         {"advance?", advance_}});
   }
 
  private:
@@ -158,7 +169,7 @@ class BatchWriter {
       if (test_ == 0 && node.code == Code::read) going_ = node.a;
     }
     for (const NodeId id : graph_.outputs) note(id, after);
-    if (bytes > 256) end_ = 0;  // Moving that much would cost more than it saves.
+    if (bytes > 128) end_ = 0;  // Moving that much would cost more than it saves.
   }
 
   /// Adds to each part of the text what it does with one carried value.
@@ -189,13 +200,16 @@ class BatchWriter {
       add(declarations_, "  $type $v_queued[BATCH];\n");
       add(enqueue_, "    $v_queued[tile] = $v;\n");
       add(dequeue_, "      $const$type $v = $v_queued[tile];\n");
-      add(moves_, "        (($scalar*)$v_queued)[kept] = ((const $scalar*)&$v)[k];\n");
+      add(moves_,
+          "      { const $type all = $v; PACK($scalar, $v_queued, kept, all, staying); }\n");
     }
     if ((use & after) == 0) return;
     add(declarations_, "  $type $v_kept[BATCH];\n");
     add(results_, "    $const$type $v = $v_kept[tile];\n");
     if ((use & changed) == 0) return add(enqueue_, "    $v_kept[tile] = $v;\n");
-    add(moves_, "        (($scalar*)$v_kept)[place] = ((const $scalar*)&$v)[k];\n");
+    add(declarations_, "  $type $v_done[BATCH + 1];\n");
+    add(moves_, "      { const $type all = $v; PACK($scalar, $v_done, done, all, leaving); }\n");
+    add(returns_, "    (($scalar*)$v_kept)[place] = ((const $scalar*)$v_done)[k];\n");
   }
 
   Emitter& emitter_;
@@ -211,7 +225,7 @@ class BatchWriter {
   NodeId calls_ = 0;
   std::size_t moved_ = 0;
   std::string uses_;  // Of each node before the loop.
-  std::string declarations_, enqueue_, dequeue_, moves_, shared_, advance_, results_;
+  std::string declarations_, enqueue_, dequeue_, moves_, shared_, advance_, returns_, results_;
 };
 
 }  // namespace clfold::detail

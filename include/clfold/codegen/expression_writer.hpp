@@ -99,6 +99,8 @@ class ExpressionWriter {
       }
       return text += ")";
     }
+    if (node.code == Code::convert && lanes(id) == 1)
+      spelling = "($type)$a";  // See `opaque_conversion`.
     std::string text = fill(spelling != nullptr ? spelling : row_of(node.code).spelling,
                             {{"a", operand(id, node.a, half)},
                              {"b?", operand(id, node.b, half)},

@@ -6,6 +6,7 @@
 #include "clfold/codegen/batch.hpp"
 #include "clfold/codegen/emitter.hpp"
 #include "clfold/codegen/layout.hpp"
+#include "clfold/codegen/pack.hpp"
 
 namespace clfold::detail {
 
@@ -253,6 +254,8 @@ class ProgramWriter {
     BatchWriter batch(emitter_, map_);
     if (!batch.is_usable()) return false;
     write_inputs(true);
+    if (width() > 1 && emitter_.is_new("PACK"))
+      add(pack_text, {{"cpu", layout_.dialect == Dialect::cpu ? 1 : 0}});
     const std::string inputs = cat({tile_position, opening(width())});
     add(batch_text,
         {{"tiles", layout_.batch},

@@ -25,6 +25,8 @@ class DrawBuffer {
       return items_[K - left_--];
     }
     if constexpr (K == 1) return refill()[0];
+    ++taken_;
+    is_regular_ = is_regular_ && Recorder::current().is_directly_in_repeat();
     when(
         count_.get() == constant(0),
         [&] {
@@ -38,6 +40,9 @@ class DrawBuffer {
     count_.set(count_.get() - constant(1));
     return first;
   }
+
+  /// Whether each turn of a repeat uses up what it makes.
+  [[nodiscard]] bool is_even() const { return is_regular_ && taken_ % K == 0; }
 
   void count_in_kernel() {
     counted_ = true;
@@ -58,6 +63,8 @@ class DrawBuffer {
   }
 
   bool counted_ = false;
+  bool is_regular_ = true;
+  std::size_t taken_ = 0;  // Since the kernel counts.
   std::size_t left_ = 0;
   std::array<Value<T>, K> items_{};
   Variable<std::uint32_t> count_;
@@ -150,6 +157,8 @@ class WordStream {
     }
     return {std::exchange(words_, {}), std::exchange(aside_, true)};
   }
+
+  [[nodiscard]] bool is_even() const { return words_.is_even(); }
 
   void come_back(const std::pair<Buffer, bool>& held) {
     words_ = held.first;

@@ -16,6 +16,7 @@
 //   empty_kernel          NVIDIA's driver 580 refuses a kernel with neither a parameter nor a body.
 //   selects_for_stack     NVIDIA's compiler keeps a private array of fewer than 17 elements in
 //                         registers, and indexes it with selects.
+//   opaque_conversion     NVIDIA's compiler optimises less around `convert_T` than around a cast.
 //   scalar_beside_vector  Oclgrind's `min` is wrong for a scalar beside a vector.
 //   unstamped_marker      Intel's CPU runtime gives a marker no profiling times.
 //

@@ -149,9 +149,14 @@ class Recorder {
   }
 
   /// Says that the innermost region is a user's loop, whose elements may take very different times.
+  /// Its `data` is then the steps after which the work of its draws repeats.
   void mark_users_loop() {
     graph_->nodes[index_of(scope_)].data = 1;
     graph_->has_loop = graph_->has_uneven_loop = true;
+  }
+
+  [[nodiscard]] bool is_directly_in_repeat() const {
+    return scope_ != no_node && (*graph_)[scope_].code == Code::begin_repeat;
   }
 
   /// The lanes without `condition` leave the repeat.

@@ -15,7 +15,7 @@ namespace clfold::detail {
 
 /// Finds the edge that is nearest to a value, and then on which side of it the value lies. A
 /// value's slot is 0 below the first edge and `k + 1` in bin k. Three more follow: on the last
-/// edge, above it, and NaN.
+/// edge, NaN, and above that edge.
 template <Real T>
 class Binning {
  public:
@@ -57,31 +57,36 @@ class Binning {
         [&] { return released_slot(x); }, nullptr,
         [&] {
           const auto bins = static_cast<T>(count_);
-          const Value<T> guess = fma(x - edges().front(), scale_, constant(rounder));
-          const Value<T> least = select(guess > constant(rounder), guess, constant(rounder));
-          const Value<T> nearest =
-              select(least < rounder + bins, least, rounder + bins) - constant(rounder);
-          const Value<T> slot = has_formula_ ? nearest + select(x < edge_at(formula_, nearest),
-                                                                constant(T{0}), constant(T{1}))
-                                             : searched_slot(x, nearest);
-          const Value<T> outside = select(isnan(x), bins + 3, bins + 2);
+          const auto middle = static_cast<T>(centre());
+          const Value<T> guess = fma(x - origin(), scale_, constant(rounder));
+          const Value<T> lowest = as_node(rounder - middle);
+          const Value<T> highest = as_node(rounder - middle + bins);
+          const Value<T> least = select(guess > lowest, guess, lowest);  // Also for NaN.
+          const Value<T> j = select(least < highest, least, highest) - constant(rounder);
+          const Value<T> slot = has_formula_
+                                    ? j + select(x < edge_at(formula_, j), middle, middle + 1)
+                                    : searched_slot(x, j + middle);
+          // With a formula, NaN has got the first bin's slot, and what is above the last edge's.
+          const Value<T> raised =
+              has_formula_ ? slot + (bins + 1) : select(isnan(x), bins + 2, bins + 3);
+          const Value<T> top = as_node(bins + 3);
+          const Value<T> outside = select(raised < top, raised, top);
           return Value<std::uint32_t>(
               convert<std::int32_t>(select(x <= edges().back(), slot, outside)));
         });
   }
 
  private:
-  /// Adding it rounds to a whole number.
-  static constexpr T rounder = 1 / std::numeric_limits<T>::epsilon();
+  /// Adding it rounds to a whole number, of either sign.
+  static constexpr T rounder = T{1.5} / std::numeric_limits<T>::epsilon();
 
   /// With j counted from the edge that is nearest to 0, an edge is
   /// `(j step + start) factor + (j step_rest + start_rest)`.
   struct Formula {
-    T centre, step, start, factor, step_rest, start_rest;
+    T step, start, factor, step_rest, start_rest;
   };
 
-  static auto edge_at(const Formula& formula, const auto& k) {
-    const auto j = k - formula.centre;
+  static auto edge_at(const Formula& formula, const auto& j) {
     return clfold::fma(clfold::fma(j, formula.step, formula.start), formula.factor,
                        clfold::fma(j, formula.step_rest, formula.start_rest));
   }
@@ -91,17 +96,15 @@ class Binning {
     return static_cast<std::int64_t>(smaller(larger(zero, 0), static_cast<double>(count_)));
   }
 
+  [[nodiscard]] T origin() const { return edges()[static_cast<std::size_t>(centre())]; }
+
   /// Suits edges that are multiples of the width.
   [[nodiscard]] Formula by_product(const EqualSteps<T>& steps) const {
     const Pair width = steps.width();
     const Pair start = steps.at(centre());
     const auto factor = static_cast<T>(width.high);
     const auto multiple = static_cast<T>(std::rint(start.high / width.high));
-    return {static_cast<T>(centre()),
-            1,
-            multiple,
-            factor,
-            static_cast<T>((width.high - factor) + width.low),
+    return {1, multiple, factor, static_cast<T>((width.high - factor) + width.low),
             static_cast<T>(fused_multiply_add(-double{multiple}, double{factor}, start.high) +
                            start.low)};
   }
@@ -114,29 +117,27 @@ class Binning {
     const double unit = 2 * double{most - std::nextafter(most, T{0})};
     const auto step = static_cast<T>(std::rint(width.high / unit) * unit);
     const auto first = static_cast<T>(std::rint(start.high / unit) * unit);
-    return {static_cast<T>(centre()),
-            step,
-            first,
-            1,
-            static_cast<T>((width.high - step) + width.low),
+    return {step, first, 1, static_cast<T>((width.high - step) + width.low),
             static_cast<T>((start.high - first) + start.low)};
   }
 
   bool fits(const Formula& formula) {
     formula_ = formula;
+    const auto middle = static_cast<T>(centre());
     for (std::size_t k = 0; k < edges().size(); ++k) {
-      if (edge_at(formula, static_cast<T>(k)) != edges()[k]) return false;
+      if (edge_at(formula, static_cast<T>(k) - middle) != edges()[k]) return false;
     }
     return true;
   }
 
   /// The guess rises with the value, so its error is greatest at an edge.
   void measure_reach() {
+    const auto middle = static_cast<T>(centre());
+    const T from = origin();
     for (std::size_t k = 0; k < edges().size(); ++k) {
-      const T guess =
-          fused_multiply_add(rounded(edges()[k] - edges().front()), scale_, rounder) - rounder;
-      reach_ =
-          larger(reach_, std::fabs(smaller(guess, static_cast<T>(count_)) - static_cast<T>(k)));
+      const T j = fused_multiply_add(rounded(edges()[k] - from), scale_, rounder) - rounder;
+      const T guess = smaller(larger(j + middle, 0), static_cast<T>(count_));
+      reach_ = larger(reach_, std::fabs(guess - static_cast<T>(k)));
     }
   }
 

@@ -133,8 +133,8 @@ class HistogramLauncher final : public Launcher {
     for (std::size_t bin = 0; bin < bins; ++bin) set_count(counts, bin, count(bin + 1));
     set_count(counts, bins - 1, count(bins) + count(bins + 1));
     set_count(counts, bins, count(0));
-    set_count(counts, bins + 1, count(bins + 2));
-    set_count(counts, bins + 2, count(bins + 3));
+    set_count(counts, bins + 1, count(bins + 3));
+    set_count(counts, bins + 2, count(bins + 2));
     return counts;
   }
 

@@ -184,6 +184,7 @@ class BatchWriter {
                              {"scalar?", name_of(writer_.element(id))},
                              {"const?", is_variable ? "" : "const "}});
     };
+    if (is_variable && graph_[id].data != 0) return add(dequeue_, "      $type $v;\n");
     if (writer_.width(id) == 1) {
       add(declarations_, "  $type $v_kept;\n");
       add(enqueue_, "    $v_kept = $v;\n");

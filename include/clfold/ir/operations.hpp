@@ -67,7 +67,7 @@ namespace clfold::detail {
   ROW(foreign,      pure,      "opencl")       /* Users' text, with arguments as for a call. */    \
   ROW(saved,        pure,      "saved")        /* `a`, which a sweep keeps at offset `data`. */    \
   ROW(result_number, pure,     "result number") /* Which of a sweep's results this is. */          \
-  ROW(variable,     declares,  "variable")     /* Starts as `a`. */                                \
+  ROW(variable,     declares,  "variable")     /* Starts as `a`; `data` marks a loop's scratch. */  \
   ROW(read,         reads,     "read")         /* Of variable `a`, or the step of loop `a`. */     \
   ROW(assign,       changes,   "assign")       /* Variable `a` becomes `b`. */                     \
   ROW(cells,        declares,  "cells")        /* A private array of `data` copies of `a`. */      \

@@ -50,6 +50,15 @@ inline Layout cpu_layout(const Job& job, const DeviceInfo& info) {
   return layout;
 }
 
+/// The tiles that go through an uneven loop together, if each element leaves a state of `bytes`.
+inline unsigned batch_for(std::size_t bytes, const Layout& layout, const Launch& launch) {
+  const auto fitting =
+      static_cast<unsigned>(smaller(2048 / larger(bytes, 1), layout.gpu ? 128 : 64));
+  const unsigned rows = launch.unroll != 0 ? launch.unroll : std::bit_floor(fitting);
+  if (rows <= 1 || bytes > 256 || (layout.gpu && layout.width > 1)) return 1;
+  return layout.gpu ? rows : rows * static_cast<unsigned>(layout.parts());
+}
+
 CLFOLD_NOINLINE inline Layout choose_layout(const Job& job, const Device& device) {
   const Launch& launch = job.launch;
   if (launch.unroll > 32 || std::popcount(launch.unroll) > 1) {
@@ -65,13 +74,9 @@ CLFOLD_NOINLINE inline Layout choose_layout(const Job& job, const Device& device
   // Without a loop, the pacer alone keeps launches short.
   layout.stoppable = (job.map.has_loop || job.map.sweep.has_loop) && DriverWait::current != nullptr;
   if (launch.unroll != 0) layout.unroll = launch.unroll;
-  // The rows of a block go through an uneven loop together.
-  const unsigned rows = launch.unroll != 0 ? launch.unroll : 32;
-  const unsigned batch = rows == 1 || (gpu && layout.width > 1) ? 1
-                         : gpu                                  ? rows
-                               : rows * static_cast<unsigned>(layout.parts());
-  if (job.map.sweep.has_uneven_loop && job.map.sweep.bytes <= 64) layout.stage_batch = batch;
-  if (job.map.has_uneven_loop && output_bytes(job.map) <= 64) layout.batch = batch;
+  if (job.map.sweep.has_uneven_loop)
+    layout.stage_batch = batch_for(job.map.sweep.bytes, layout, launch);
+  if (job.map.has_uneven_loop) layout.batch = batch_for(output_bytes(job.map), layout, launch);
   if (job.map.has_uneven_loop) layout.unroll = 1;
   if (job.map.outputs.size() > (gpu ? 64U : 16U)) {
     // Such a state is in memory anyway, and each copy of its merge would slow the build.

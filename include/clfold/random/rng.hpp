@@ -223,10 +223,12 @@ class Rng final : detail::LoopObserver {
     const detail::NodeId outside = std::exchange(outside_, recorder_->scope());
     if (traces && repeats) count_in_kernel();
     outer_ != nullptr ? outer_->around(region, repeats) : region();
-    if (traces && repeats && !(words_.is_even() && normals_.is_even() && fast_normals_.is_even())) {
+    if (traces && repeats) {
       detail::Graph& graph = recorder_->graph();
+      const std::array even{words_.settle(graph), normals_.settle(graph),
+                            fast_normals_.settle(graph)};
       std::uint64_t& period = graph.nodes[detail::index_of(graph.nodes.back().a)].data;
-      if (period != 0) period = 4;
+      if (period != 0 && !(even[0] && even[1] && even[2])) period = 4;
     }
     const Unwatched carried;
     words_.come_back(std::get<0>(held));

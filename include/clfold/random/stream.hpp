@@ -4,72 +4,11 @@
 #include <array>
 #include <cstdint>
 
+#include "clfold/random/draw_buffer.hpp"
 #include "clfold/random/generator.hpp"
 #include "clfold/trace/control.hpp"
 
 namespace clfold::detail {
-
-/// Values that are made `K` at a time and used one at a time. Until a loop starts, the tracer
-/// knows how many are left. From then on the kernel counts them, with one count for all lanes.
-template <class T, std::size_t K>
-class DrawBuffer {
- public:
-  template <class Refill>
-  Value<T> take(const Refill& refill) {
-    if (!counted_) {
-      if (left_ == 0) {
-        items_ = refill();
-        left_ = K;
-        if (counted_) catch_up();
-      }
-      return items_[K - left_--];
-    }
-    if constexpr (K == 1) return refill()[0];
-    ++taken_;
-    is_regular_ = is_regular_ && Recorder::current().is_directly_in_repeat();
-    when(
-        count_.get() == constant(0),
-        [&] {
-          const std::array<Value<T>, K> items = refill();
-          for (std::size_t i = 0; i < K; ++i) variables_[i].set(items[i]);
-          count_.set(constant(K));
-        },
-        1.0 / K);
-    const Value<T> first = variables_[0].get();
-    for (std::size_t i = 1; i < K; ++i) variables_[i - 1].set(variables_[i].get());
-    count_.set(count_.get() - constant(1));
-    return first;
-  }
-
-  /// Whether each turn of a repeat uses up what it makes.
-  [[nodiscard]] bool is_even() const { return is_regular_ && taken_ % K == 0; }
-
-  void count_in_kernel() {
-    counted_ = true;
-    count_ = Variable<std::uint32_t>(constant(left_), Lanes::uniform);
-    for (std::size_t i = 0; i < K; ++i) {
-      variables_[i] = Variable<T>(i < left_ ? items_[K - left_ + i] : Value<T>(constant(0)));
-    }
-  }
-
- private:
-  /// A loop inside the generator started the kernel's count before the items were there.
-  void catch_up() {
-    if (K == 1) return;
-    const std::size_t first = Recorder::current().graph().nodes.size();
-    for (std::size_t i = 1; i < K; ++i) variables_[i - 1].set(items_[i]);
-    count_.set(constant(K - 1));
-    Recorder::current().note_added(first, "lost words of a generator that has a loop");
-  }
-
-  bool counted_ = false;
-  bool is_regular_ = true;
-  std::size_t taken_ = 0;  // Since the kernel counts.
-  std::size_t left_ = 0;
-  std::array<Value<T>, K> items_{};
-  Variable<std::uint32_t> count_;
-  std::array<Variable<T>, K> variables_{};
-};
 
 /// The stream's first state. In a trace its numbers become nodes at once, so that all blocks
 /// share one kernel argument for each.
@@ -158,7 +97,7 @@ class WordStream {
     return {std::exchange(words_, {}), std::exchange(aside_, true)};
   }
 
-  [[nodiscard]] bool is_even() const { return words_.is_even(); }
+  bool settle(Graph& graph) const { return words_.settle(graph); }
 
   void come_back(const std::pair<Buffer, bool>& held) {
     words_ = held.first;

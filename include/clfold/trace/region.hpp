@@ -38,6 +38,8 @@ class Variable {
     return value_at<T>(Recorder::current().read(node_of(value_)));
   }
 
+  [[nodiscard]] NodeId node() const { return node_of(value_); }
+
   void set(const Value<T>& value) {
     const LoopBody::Unwatched carried;
     if (!Access::traced(value_)) {

@@ -35,7 +35,7 @@ class GridPlanner {
       // See `group_on_one_stack` in runtime/quirks.hpp.
       limit = smaller(
           limit, (1U << 20U) / (row_size * (state_bytes_ * layout.levels + job.map.private_bytes) +
-                                (layout.batch > 1 ? 1U << 19U : 0)));
+                                (layout.batch > 1 ? 1U << 20U : 0)));
     }
     group_size_ = std::bit_floor(larger(smaller(wanted, limit), 1));
   }

@@ -3,6 +3,7 @@
 #include <clfold/clfold.hpp>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <string>
 
@@ -27,6 +28,19 @@ void run(const Target& target, std::uint64_t count) {
                             [](auto& rng) { return rng.uniform(); });
 }
 
+/// A result of 32 MiB, with a checkpoint.
+void count_in_many_bins(const std::vector<Device>& devices, std::uint64_t count, double drivers) {
+  const std::filesystem::path file =
+      std::filesystem::temp_directory_path() / "clfold-memory.checkpoint";
+  std::filesystem::remove(file);
+  const Counts counts = Histogram<float>{devices, {.checkpoint = file.string()}}(
+      samples(count, Philox{1}), Bins{1 << 22, 0, 1});
+  std::printf("2^22 bins, %g samples, %zu devices: %+.1f MiB, and a file of %.1f MiB\n",
+              static_cast<double>(count), devices.size(), peak() - drivers,
+              static_cast<double>(std::filesystem::file_size(file)) / 0x1p20);
+  std::filesystem::remove(file);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -43,6 +57,11 @@ int main(int argc, char** argv) try {
   for (int power = 9; power <= most; ++power, count *= 10) {
     run(all, count);
     std::printf("10^%d steps and 10^%d samples: %+.1f MiB\n", power, power - 1, peak() - drivers);
+  }
+  const std::vector<Device> two = all.size() > 1 ? all : all[0].split(2);
+  for (const std::uint64_t samples : {1'000'000'000ULL, 10'000'000'000ULL}) {
+    count_in_many_bins({device()}, samples, drivers);
+    count_in_many_bins(two, samples, drivers);
   }
 } catch (const std::exception& error) {
   std::fprintf(stderr, "error: %s\n", error.what());

@@ -4,6 +4,13 @@ if(NOT CLI11_INCLUDE_DIR)
   return()
 endif()
 
+# The work is in the kernels, so optimising most examples would only slow their build.
+add_library(example_support OBJECT support/precompiled.cpp)
+target_include_directories(example_support SYSTEM PUBLIC ${CLI11_INCLUDE_DIR})
+target_link_libraries(example_support PUBLIC clfold_development clfold::compiled)
+target_compile_options(example_support PUBLIC -O0)
+target_precompile_headers(example_support PRIVATE support/example.hpp)
+
 # One program per file. Those that end in _mpi need MPI.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source ${sources})
@@ -12,14 +19,15 @@ foreach(source ${sources})
     continue()
   endif()
   add_executable(${name} ${source})
-  target_include_directories(${name} SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
-  target_link_libraries(${name} PRIVATE clfold_development)
-  # These two stay header-only, so that both ways are run.
-  if(NOT name MATCHES "^(pi|option_pricing)$")
-    target_link_libraries(${name} PRIVATE clfold::compiled)
+  if(name MATCHES "^(pi|type_switch)$")
+    # These time a loop on the host, and stay header-only so that both ways are run.
+    target_include_directories(${name} SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
+    target_link_libraries(${name} PRIVATE clfold_development)
+    target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+  else()
+    target_link_libraries(${name} PRIVATE example_support)
+    target_precompile_headers(${name} REUSE_FROM example_support)
   endif()
-  # The work is in the kernels, so optimising further would only slow the build.
-  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
   if(name MATCHES "_mpi$")
     target_link_libraries(${name} PRIVATE MPI::MPI_CXX)
   endif()

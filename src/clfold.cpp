@@ -2,6 +2,7 @@
 #define CLFOLD_COMPILING
 #include "clfold/clfold.hpp"
 
+// NOLINTNEXTLINE(modernize-concat-nested-namespaces): the first line is in the outer one.
 namespace clfold {
 
 template detail::NodeId OpenclMap::record<void>(Call&, detail::Type, detail::Type) const;

@@ -50,13 +50,17 @@ double gsl_mean(std::int64_t count, const Draw& draw) {
 
 }  // namespace
 
-double boost_random::gamma_mean(std::int64_t count, double shape) {
+namespace boost_random {
+
+double gamma_mean(std::int64_t count, double shape) {
   return boost_mean(count, boost::random::gamma_distribution<double>(shape));
 }
 
-double boost_random::poisson_mean(std::int64_t count, double mean) {
+double poisson_mean(std::int64_t count, double mean) {
   return boost_mean(count, boost::random::poisson_distribution<int, double>(mean));
 }
+
+}  // namespace boost_random
 
 #ifdef CLFOLD_GSL_PEER
 double gsl::gamma_mean(std::int64_t count, double shape) {

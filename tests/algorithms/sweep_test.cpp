@@ -72,6 +72,7 @@ TEST_CASE("every reducer sweeps") {
   const auto counts = Histogram<double, 4>{}.sweep(source, 3, both, term, Bins{2, 0, 400});
   for (std::size_t k = 0; k < 3; ++k) {
     std::vector<double> terms;
+    terms.reserve(values.size());
     for (std::size_t i = 0; i < values.size(); ++i)
       terms.push_back((static_cast<double>(values[i] * k + i) - 7) / 2);
     CHECK(sums.at(k) == std::accumulate(terms.begin(), terms.end(), 0.0));

@@ -191,7 +191,9 @@ TEST_CASE("loops that share nothing may be traced in either order") {
   };
   CHECK(digest_of(grid, both(true, false)) == digest_of(grid, both(false, false)));
   CHECK(digest_of(grid, both(true, false)) != digest_of(grid, both(true, true)));
+}
 
+TEST_CASE("loops that draw may not") {
   const auto drawing = [](bool forwards) {
     return [=](auto& rng) {
       const auto sum = [&](int steps) {

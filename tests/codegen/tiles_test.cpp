@@ -100,6 +100,7 @@ TEST_CASE("a scan has the canonical order at every width") {
       {{33, 0xfc6ac072b}, {1000, 0x18f64dc90c8}, {4097, 0x54825a28716}}};
   for (const auto& [count, total] : known) {
     std::vector<float> values;
+    values.reserve(count);
     for (std::uint32_t i = 0; i < count; ++i) {
       values.push_back(std::ldexp(static_cast<float>((i + 1) * 2654435761U >> 8U) - 0x1p23F,
                                   static_cast<int>(i * 7 % 61) - 54));

@@ -6,7 +6,7 @@
 void fuzz::run(std::string_view bytes) {
   using namespace clfold::detail;
   const std::string_view key = take_until(bytes, '\n');
-  for (const std::string& entry : {std::string(bytes), seal(bytes)}) {
+  for (const std::string& entry : {std::string(bytes), seal(std::string(bytes))}) {
     const std::string_view binary = decode_cache_entry(entry, key);
     require(binary.empty() || encode_cache_entry(key, binary) == entry,
             "only a true entry is read");

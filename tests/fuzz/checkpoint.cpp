@@ -11,7 +11,7 @@ using Format = CheckpointFormat<>;
 void read(std::string_view bytes) {
   SavedWork work;
   try {
-    work = Format::decode(bytes, "path");
+    work = Format::decode(std::string(bytes), "path");
   } catch (const clfold::InvalidArgument& error) {
     require(contains(error.what(), "\"path\""), "a refusal names the file");
     return;
@@ -36,5 +36,5 @@ void read(std::string_view bytes) {
 
 void fuzz::run(std::string_view bytes) {
   read(bytes);
-  read(seal(bytes));  // No fuzzer would guess the checksum.
+  read(seal(std::string(bytes)));  // No fuzzer would guess the checksum.
 }

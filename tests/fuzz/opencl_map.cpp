@@ -1,6 +1,7 @@
 // The reader of `opencl(...)` text, up to the function that it becomes.
 #include "clfold/inputs/opencl/map.hpp"
 
+#include "clfold/codegen/emitter.hpp"
 #include "clfold/inputs/mapping.hpp"
 #include "fuzz/fuzz.hpp"
 
@@ -17,7 +18,7 @@ void fuzz::run(std::string_view bytes) {
   }
   for (const int width : {1, 32}) {
     Emitter emitter(Type::f32, width, Dialect::generic);
-    require(contains(emitter.statements(graph, width), "user_map_"), "the map is called");
+    require(contains(emitter.body(graph, width, {"$value"}), "user_map_"), "the map is called");
     require(contains(emitter.definitions(), "user_text("), "the map is defined");
   }
 }

@@ -213,6 +213,7 @@ class Sampler {
     return {x, x * between(-2, 2)};
   }
 
+  // NOLINTNEXTLINE(readability-function-cognitive-complexity): one case for each function.
   T next_in_range(std::uint64_t kind) {
     constexpr double exp_range = -0.7 * lowest;
     switch (function_) {

@@ -29,6 +29,10 @@ int main() {
   Sum<float>{}(values, [](auto x) { return std::log1p(x); });
 #elif CASE == 10  // expect: put the data into a Table
   Sum<float>{}(indices(1), [&](auto k) { return values[k]; });
+#elif CASE == 11  // expect: the sides of a branch are lambdas
+  Sum<float>{}(values, [](auto x) { return branch(x > 0, x, 0.F); });
+#elif CASE == 12  // expect: a loop's body takes (auto step, auto state)
+  Sum<float>{}(values, [](auto x) { return loop(3, x, [](auto y) { return y; }); });
 #else
   return static_cast<int>(Sum<float>{}(values));
 #endif

@@ -202,6 +202,7 @@ TEST_CASE("float keeps each count's chance, and the tails out to one in a millio
         Histogram<float, 16>{}(samples(1 << 23, Philox{6}), map, Bins{128, 0, 128 * width});
     CHECK(counts.below + counts.above + counts.nan == 0);
     std::vector<double> chances;
+    chances.reserve(128);
     for (int i = 0; i < 128; ++i) chances.push_back(below((i + 1) * width) - below(i * width));
     return test::fit({counts.bins.begin(), counts.bins.end()}, chances);
   };

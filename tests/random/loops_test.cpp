@@ -90,7 +90,7 @@ class PlainStream {
 
   float normal() {
     if (detail::Quasi<G>) return detail::number_of(detail::normal_by_inversion<float>(word()));
-    if (spare_) return *std::exchange(spare_, {});
+    if (spare_) return std::exchange(spare_, {}).value_or(0);
     const Word size = word();
     const auto pair = detail::numbers_of(detail::normals_from<float>({size}, {word()}));
     spare_ = pair[1];
@@ -142,6 +142,7 @@ void check_programs(const G& generator, unsigned seed) {
     const Program program = random_program(random);
     const auto map = [&](auto& rng) { return traced(program, rng, 0, 0); };
     std::vector<std::uint32_t> expected;
+    expected.reserve(37);
     for (std::uint64_t sample = 0; sample < (round < 2 ? 37U : 1U); ++sample) {
       expected.push_back(PlainStream(generator, sample).run(program, 0, 0));
     }

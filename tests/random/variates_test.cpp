@@ -41,6 +41,7 @@ template <class T, int N>
 void check_distributions(std::uint64_t expected_checksum) {
   const auto buffers = Transform<T, N>{}(samples(30000, Philox{11}), all_variates);
   std::vector<std::vector<T>> draws;
+  draws.reserve(buffers.size());
   for (const Buffer<T>& buffer : buffers) draws.push_back(buffer.to_vector());
   CHECK(distance(draws[0], [](double u) { return u; }) < 1.95);
   CHECK(distance(draws[1], normal_below) < 1.95);

@@ -47,7 +47,7 @@ inline std::string text(const Counts& counts) {
 }
 
 template <class Reducer>
-Job job(const char* name, auto source, auto map, auto... more) {
+Job job(const char* name, auto source, const auto& map, auto... more) {
   return {name, [=](const Target& target, const Options& options) {
             return text(Reducer{target, options}(source, map, more...));
           }};

@@ -20,6 +20,7 @@ constexpr auto spin = [](auto x) {
 template <class Call>
 void cancel_on_thread(const Device& on, const Call& call) {
   std::async(std::launch::async, [&] {
+    // NOLINTNEXTLINE(misc-const-correctness): `request_stop` is not const everywhere.
     std::stop_source stop;
     const std::uint64_t before = detail::DeviceAccess::state(on).programs_built;
     int looks = 0;

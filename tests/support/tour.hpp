@@ -19,6 +19,7 @@ class Tour {
     histogram();
     accurate_sums();
     random_loop();
+    uneven_sweep();
     integrals();
   }
 
@@ -84,6 +85,25 @@ class Tour {
     const auto estimate =
         make<clfold::MonteCarlo<T, N>>()(clfold::samples(70, clfold::Philox{1}), walk);
     CHECK(std::fabs(estimate.mean - 5) < 3);
+  }
+
+  void uneven_sweep() const {
+    const auto halvings = [](auto i) {
+      clfold::PrivateArray<int> odd(2);
+      odd.set(i % 2, 1);
+      const auto start = std::pair{i, odd[1]};
+      return std::get<1>(clfold::loop_while(
+          9, start, [](auto state) { return std::get<0>(state) != 0; },
+          [](auto /*step*/, auto state) {
+            return std::pair{std::get<0>(state) / 2, std::get<1>(state) + 1};
+          }));
+    };
+    int expected = 0;
+    for (unsigned i = 0; i < 200; ++i)
+      expected += static_cast<int>(std::bit_width(i)) + static_cast<int>(i % 2);
+    const auto sums = clfold::Sum<int, N>{device_, options_}.sweep(
+        clfold::indices(200), 2, halvings, [](auto steps, auto k) { return steps + k; });
+    CHECK(sums == std::vector{expected, expected + 200});
   }
 
   void integrals() const {

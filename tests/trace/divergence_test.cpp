@@ -68,7 +68,7 @@ TEST_CASE(
   check_map<int>(
       [](auto n) {
         const auto [place, steps] =
-            loop(cast<int>(n % 13) - 2, Walker<int>{0, 0}, [&](auto outer, auto at) {
+            loop(cast<int>(n % 13) - 2, Walker<int>{0, 0}, [&](auto outer, const auto& at) {
               const auto inner = loop(2, at.place, [&](auto /*turn*/, auto x) {
                 return loop(n % 5 + outer, x, [](auto k, auto y) { return y + k + 1; });
               });
@@ -162,11 +162,19 @@ TEST_CASE("what a device could not do as replay does is refused") {
                         branch(x > 0, [&] { x = x + 1; });
                         return x;
                       }));
-  CHECK_THROWS_NAMING(InvalidArgument, "return it instead", Sum<float>{}(values, [](auto x) {
+  CHECK_THROWS_NAMING(InvalidArgument, "what the branch returns", Sum<float>{}(values, [](auto x) {
                         auto y = x;
                         branch(x > 0, [&] { y = 7; });
                         return y;
                       }));
+  const auto newton = [](auto a) {
+    auto miss = a;
+    return loop_while(
+        20, a, [&](auto x) { return abs(miss = x * x - a) > 1e-5; },
+        [&](auto /*step*/, auto x) { return x - miss / (2 * x); });
+  };
+  CHECK_THROWS_NAMING(InvalidArgument, "condition of a loop", Sum<float>{}(values, newton));
+  CHECK_THROWS_NAMING(InvalidArgument, "condition of a loop", replay(newton, 2.F));
   CHECK_THROWS_NAMING(InvalidArgument, "cast both", Sum<float>{}(indices(3), [](auto i) {
                         return branch(
                             i > 0, [&] { return i - 5; }, [&] { return i * 0x9E3779B97F4A7C15; });
@@ -174,6 +182,38 @@ TEST_CASE("what a device could not do as replay does is refused") {
   CHECK_THROWS_NAMING(InvalidArgument, "private arrays", Sum<float>{}(values, [](auto x) {
                         return x + PrivateArray<double>(5000)[0];
                       }));
+}
+
+TEST_CASE("an index goes below zero in replay as on a device, whichever way an element goes") {
+  const auto map = [](auto i) {
+    const auto walked = loop(5, i, [&](auto step, auto place) {
+      return branch(step + i < 2, [&] { return place + 1; }, [&] { return place - 3; });
+    });
+    const auto folded = branch(i >= 4, [&] { return i - 4; }, [&] { return i; });
+    const auto halved = loop_while(
+        1e3, i + 1, [](auto n) { return n != 1; },
+        [](auto /*step*/, auto n) {
+          return branch((n & 1) == 1, [&] { return 3 * n + 1; }, [&] { return n >> 1; });
+        });
+    return std::array{walked * 1.0, ((folded << 1) - 10) * 1.0, (halved - 2) * 1.0};
+  };
+  const auto buffers = Transform<double, 2>{}(indices(6), map);
+  for (int i = 0; i < 6; ++i) {
+    const std::array<double, 3> expected{i - 15.0 + 4 * std::max(2 - i, 0), 2.0 * (i % 4) - 10, -1};
+    CHECK(replay(map, static_cast<std::uint64_t>(i)) == expected);
+    for (std::size_t k = 0; k < 3; ++k)
+      CHECK(buffers.at(k).to_vector().at(static_cast<std::size_t>(i)) == expected.at(k));
+  }
+}
+
+TEST_CASE("the largest private array fits in both shapes") {
+  for (const Shape shape : {Shape::cpu, Shape::gpu}) {
+    CHECK(Sum<int, 4>{Options{.launch = {.shape = shape}}}(indices(5000), [](auto i) {
+            PrivateArray<int> cells(8192, 1);
+            cells.set(i, 5);
+            return cells[i] + cells[i + 1];
+          }) == 30'000);
+  }
 }
 
 TEST_CASE("replay prints values") {

@@ -13,6 +13,7 @@ void check_indices(const auto& map, const auto& expected) {
   const auto buffers = Transform<double, 2>{}(indices(count), map);
   for (int i = 0; i < count; ++i) {
     std::vector<double> on_device;
+    on_device.reserve(buffers.size());
     for (const Buffer<double>& buffer : buffers)
       on_device.push_back(buffer.to_vector()[static_cast<std::size_t>(i)]);
     std::size_t output = 0;

@@ -119,6 +119,7 @@ class EstimateRun {
  private:
   static const Job& require_samples(const Job& job) {
     if (job.count == 0) fail<InvalidArgument>({"a Monte Carlo run needs samples, but has zero"});
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it is a member.
     return job;
   }
 

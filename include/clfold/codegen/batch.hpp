@@ -89,7 +89,7 @@ class BatchWriter {
     if (end_ != 0) find_carried();
   }
 
-  [[nodiscard]] bool is_usable() const { return end_ != 0; }
+  [[nodiscard]] bool is_usable() const { return end_ != 0 && can_move_; }
 
   /// `opening` makes the inputs of tile number `tile`.
   CLFOLD_COLD std::string text(std::string_view opening, const BodyStyle& style) {
@@ -144,24 +144,25 @@ class BatchWriter {
     return true;
   }
 
+  CLFOLD_COLD void note(NodeId id, int use) {
+    if (id == no_node || id >= begin_) return;
+    const Node& node = graph_[id];
+    if (row_of(node.code).role == Role::leaf && (node.code != Code::input || node.data >= 3))
+      return;
+    if (uses_[index_of(id)] == 0) bytes_ += size_of(node.type);
+    can_move_ = can_move_ && node.code != Code::cells;
+    uses_[index_of(id)] = static_cast<char>(uses_[index_of(id)] | use);
+  }
+
   /// Finds what the code before the loop hands on to the loop, and to the code after it.
   CLFOLD_COLD void find_carried() {
     uses_.assign(index_of(begin_), '\0');
-    std::size_t bytes = 0;
-    const auto note = [&](NodeId id, int use) {
-      if (id == no_node || id >= begin_) return;
-      const Node& node = graph_[id];
-      if (row_of(node.code).role == Role::leaf && (node.code != Code::input || node.data >= 3))
-        return;
-      if (uses_[index_of(id)] == 0) bytes += node.code == Code::cells ? 1000 : size_of(node.type);
-      uses_[index_of(id)] = static_cast<char>(uses_[index_of(id)] | use);
-    };
     for (NodeId id = begin_ + 1; index_of(id) < graph_.nodes.size(); ++id) {
       const Node& node = graph_[id];
       for (std::size_t i = 0; i < Graph::operand_count(node); ++i) {
         note(graph_.operand(node, i), id < end_ ? inside : after);
       }
-      if (node.code == Code::saved) bytes += 1000;  // It would need the tile's position.
+      if (node.code == Code::saved) can_move_ = false;  // It would need the tile's position.
       if (id > end_) continue;
       if (row_of(node.code).role == Role::changes) note(node.a, changed);
       if (node.code == Code::call) ++calls_;
@@ -169,7 +170,7 @@ class BatchWriter {
       if (test_ == 0 && node.code == Code::read) going_ = node.a;
     }
     for (const NodeId id : graph_.outputs) note(id, after);
-    if (bytes > 128) end_ = 0;  // Moving that much would cost more than it saves.
+    can_move_ = can_move_ && bytes_ <= 128;  // More would cost more than it saves.
   }
 
   /// Adds to each part of the text what it does with one carried value.
@@ -178,39 +179,43 @@ class BatchWriter {
     const bool is_variable = graph_[id].code == Code::variable;
     const std::string name = writer_.name(id);
     const std::string type = emitter_.type_name(writer_.element(id), writer_.width(id));
-    const auto add = [&](std::string& part, const char* pattern) {
+    const auto add = [&](bool applies, std::string& part, const char* pattern) {
+      if (!applies) return;
       part += fill(pattern, {{"v", name},
                              {"type?", type},
                              {"scalar?", name_of(writer_.element(id))},
                              {"const?", is_variable ? "" : "const "}});
     };
-    if (is_variable && graph_[id].data != 0) return add(dequeue_, "      $type $v;\n");
-    if (writer_.width(id) == 1) {
-      add(declarations_, "  $type $v_kept;\n");
-      add(enqueue_, "    $v_kept = $v;\n");
-      if ((use & inside) != 0) add(dequeue_, "      $const$type $v = $v_kept;\n");
-      if ((use & after) != 0) add(results_, "    $const$type $v = $v_kept;\n");
-      if ((use & changed) == 0) return;
-      if (width_ == 1) return add(moves_, "    $v_kept = $v;\n");
-      add(declarations_, "  $type $v_next;\n");
-      add(shared_, " $v_next = $v;");
-      return add(advance_, "    if (kept != 0) $v_kept = $v_next;\n");
-    }
-    if ((use & inside) != 0) {
-      ++moved_;
-      add(declarations_, "  $type $v_queued[BATCH];\n");
-      add(enqueue_, "    $v_queued[tile] = $v;\n");
-      add(dequeue_, "      $const$type $v = $v_queued[tile];\n");
-      add(moves_,
+    const bool is_inside = (use & inside) != 0;
+    const bool is_changed = (use & changed) != 0;
+    const bool is_after = (use & after) != 0;
+    if (is_variable && graph_[id].data != 0) {
+      add(true, dequeue_, "      $type $v;\n");
+    } else if (writer_.width(id) == 1) {
+      add(true, declarations_, "  $type $v_kept;\n");
+      add(true, enqueue_, "    $v_kept = $v;\n");
+      add(is_inside, dequeue_, "      $const$type $v = $v_kept;\n");
+      add(is_after, results_, "    $const$type $v = $v_kept;\n");
+      add(is_changed && width_ == 1, moves_, "    $v_kept = $v;\n");
+      add(is_changed && width_ > 1, declarations_, "  $type $v_next;\n");
+      add(is_changed, shared_, " $v_next = $v;");
+      add(is_changed, advance_, "    if (kept != 0) $v_kept = $v_next;\n");
+    } else {
+      moved_ += is_inside ? 1 : 0;
+      add(is_inside, declarations_, "  $type $v_queued[BATCH];\n");
+      add(is_inside, enqueue_, "    $v_queued[tile] = $v;\n");
+      add(is_inside, dequeue_, "      $const$type $v = $v_queued[tile];\n");
+      add(is_inside, moves_,
           "      { const $type all = $v; PACK($scalar, $v_queued, kept, all, staying); }\n");
+      add(is_after, declarations_, "  $type $v_kept[BATCH];\n");
+      add(is_after, results_, "    $const$type $v = $v_kept[tile];\n");
+      add(is_after && !is_changed, enqueue_, "    $v_kept[tile] = $v;\n");
+      const bool returns = is_after && is_changed;
+      add(returns, declarations_, "  $type $v_done[BATCH + 1];\n");
+      add(returns, moves_,
+          "      { const $type all = $v; PACK($scalar, $v_done, done, all, leaving); }\n");
+      add(returns, returns_, "    (($scalar*)$v_kept)[place] = ((const $scalar*)$v_done)[k];\n");
     }
-    if ((use & after) == 0) return;
-    add(declarations_, "  $type $v_kept[BATCH];\n");
-    add(results_, "    $const$type $v = $v_kept[tile];\n");
-    if ((use & changed) == 0) return add(enqueue_, "    $v_kept[tile] = $v;\n");
-    add(declarations_, "  $type $v_done[BATCH + 1];\n");
-    add(moves_, "      { const $type all = $v; PACK($scalar, $v_done, done, all, leaving); }\n");
-    add(returns_, "    (($scalar*)$v_kept)[place] = ((const $scalar*)$v_done)[k];\n");
   }
 
   Emitter& emitter_;
@@ -225,6 +230,8 @@ class BatchWriter {
   NodeId going_ = 0;  // The variable that the test reads.
   NodeId calls_ = 0;
   std::size_t moved_ = 0;
+  std::size_t bytes_ = 0;
+  bool can_move_ = true;
   std::string uses_;  // Of each node before the loop.
   std::string declarations_, enqueue_, dequeue_, moves_, shared_, advance_, returns_, results_;
 };

@@ -88,24 +88,18 @@ class ExpressionWriter {
           {"SAVED(", type, ", ", node.data, ", block + row + lane, ", lanes(id), ")[", half, "]"});
     }
     if (node.code == Code::variable || node.code == Code::read) return operand(id, node.a, half);
-    const bool by_lane = node.code == Code::gather || node.code == Code::read_cell;
-    if (by_lane || node.code == Code::driver) {
-      std::string text = !by_lane ? node.name : lanes(id) == 1 ? "" : cat({"(", type, ")"});
-      for (int i = 0; i < (by_lane ? lanes(id) : 3); ++i) {
-        const NodeId next = by_lane ? id : graph_.operand(node, index_of(i));
-        if (next == no_node) break;
-        append(text,
-               {i == 0 ? "(" : ", ", by_lane ? place(id, 16 * half + i) : operand(id, next, half)});
-      }
+    if (node.code == Code::gather || node.code == Code::read_cell) {
+      std::string text = lanes(id) == 1 ? "" : cat({"(", type, ")"});
+      for (int k = 0; k < lanes(id); ++k)
+        append(text, {k == 0 ? "(" : ", ", place(id, 16 * half + k)});
       return text += ")";
     }
-    if (node.code == Code::convert && lanes(id) == 1)
-      spelling = "($type)$a";  // See `opaque_conversion`.
-    std::string text = fill(spelling != nullptr ? spelling : row_of(node.code).spelling,
-                            {{"a", operand(id, node.a, half)},
-                             {"b?", operand(id, node.b, half)},
-                             {"c?", operand(id, node.c, half)},
-                             {"type?", type}});
+    if (spelling == nullptr) spelling = spelling_of(id);
+    const std::string text = fill(spelling, {{"a", operand(id, node.a, half)},
+                                             {"b?", operand(id, node.b, half)},
+                                             {"c?", operand(id, node.c, half)},
+                                             {"name?", node.name != nullptr ? node.name : ""},
+                                             {"type?", type}});
     return wraps(node) ? cat({"as_", type, "(", text, ")"}) : text;
   }
 
@@ -122,6 +116,17 @@ class ExpressionWriter {
   }
 
  private:
+  [[nodiscard]] const char* spelling_of(NodeId id) const {
+    const Node& node = graph_[id];
+    if (node.code == Code::driver) {
+      return node.b == no_node   ? "$name($a)"
+             : node.c == no_node ? "$name($a, $b)"
+                                 : "$name($a, $b, $c)";
+    }
+    // See `opaque_conversion` in runtime/quirks.hpp.
+    return node.code == Code::convert && lanes(id) == 1 ? "($type)$a" : row_of(node.code).spelling;
+  }
+
   /// Signed overflow is undefined in OpenCL C.
   static bool wraps(const Node& node) {
     return row_of(node.code).gives == Gives::wraps && is_signed_integer(node.type);

@@ -25,7 +25,7 @@ CLFOLD_COLD inline std::string fill(std::string_view pattern, Holes holes) {
   std::string out;
   std::uint64_t used = 0;
   for (std::size_t at = pattern.find('$'); at != std::string_view::npos; at = pattern.find('$')) {
-    out.append(pattern.data(), at);
+    out.append(pattern.substr(0, at));
     std::size_t end = at + 1;
     while (end < pattern.size() && pattern[end] >= 'a' && pattern[end] <= 'z') ++end;
     const std::string_view name(pattern.data() + at + 1, end - at - 1);

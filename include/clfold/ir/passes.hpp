@@ -39,9 +39,9 @@ CLFOLD_COLD inline void share_subexpressions(Graph& graph) {
   for (NodeId& id : graph.outputs) redirect(id);
 }
 
-/// Copies the first `outputs` of `traced` into the empty `graph`, with no value computed twice,
+/// Copies the first `outputs` of `traced` into the empty `optimised`, with no value computed twice,
 /// none that is not needed, and none inside a loop that could stand before it.
-CLFOLD_COLD inline void optimise(const Graph& traced, std::size_t outputs, Graph& graph) {
+CLFOLD_COLD inline void optimise(const Graph& traced, std::size_t outputs, Graph& optimised) {
   Graph shared;
   shared.nodes = traced.nodes;
   shared.arguments = traced.arguments;
@@ -50,7 +50,7 @@ CLFOLD_COLD inline void optimise(const Graph& traced, std::size_t outputs, Graph
     if (node.code == Code::saved) node.a = no_node;  // Another kernel has computed it.
   }
   share_subexpressions(shared);
-  GraphCopier copier(shared, graph);
+  GraphCopier copier(shared, optimised);
   const std::string live = live_nodes(shared);
   List<NodeId> order;
   for (const bool leaves : {true, false}) {

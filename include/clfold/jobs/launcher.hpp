@@ -69,7 +69,7 @@ class Launcher : public Runner {
     // See `group_on_one_stack` in runtime/quirks.hpp.
     if (device_.is_cpu() &&
         (job_.map.private_bytes != 0 || layout_.batch * layout_.stage_batch > 1))
-      most = layout_.gpu ? 32 : 1;
+      most = layout_.gpu ? 8 : 1;
     return std::bit_floor(smaller(smaller(wanted, most), call.group_limit()));
   }
 

@@ -19,6 +19,7 @@ Value<T> cbrt_of(const Value<T>& x) {
   const Value<T> spare = clfold::fma(k, T{-3}, exponent);
   const Value<T> cube = (f + T{1}) * power_of_two(spare);
 
+  // NOLINTNEXTLINE(misc-const-correctness): changed for some types.
   Value<T> inverse = polynomial(f, Coefficients<T>::inverse_cbrt) *
                      select(spare > T{0}, 1 / cbrt2, select(spare < T{0}, cbrt2, T{1}));
   if constexpr (sizeof(T) == 8) {

@@ -11,6 +11,7 @@ namespace clfold::detail {
 /// Values that are made `K` at a time and used one at a time. Until a loop starts, the tracer
 /// knows how many are left. From then on the kernel counts them, with one count for all lanes.
 template <class T, std::size_t K>
+// NOLINTNEXTLINE(bugprone-exception-escape): assigning a value may throw.
 class DrawBuffer {
  public:
   template <class Refill>

@@ -173,6 +173,7 @@ struct Sobol {
 
   template <class Index = Value<std::uint64_t>>
   [[nodiscard]] auto start(const Index& sample) const {
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it may convert.
     const Value<std::uint64_t> wide = sample;
     if (!detail::Access::traced(wide)) check_samples(detail::number_of(wide), 1);
     const detail::Word index = detail::low_word(wide);

@@ -48,6 +48,7 @@ class WordStream {
       requires(const G& generator) { generator.next(State{}, WideWord{}); };
 
  public:
+  // NOLINTNEXTLINE(modernize-pass-by-value): values are never moved.
   WordStream(const G& generator, const State& state) : generator_(generator), state_(state) {}
 
   Word take() {
@@ -153,6 +154,7 @@ class WordStream {
       // A state that stays as it is need not be carried, and may stay the same in all lanes.
       const State before = state_;
       const Words from_start = block_of(generator_, state_, block);
+      // NOLINTNEXTLINE(performance-no-automatic-move)
       if (is_same_tree(before, state_)) return from_start;
       const std::size_t first = Recorder::current().graph().nodes.size();
       Words words = carried_block(block);

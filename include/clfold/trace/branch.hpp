@@ -14,7 +14,7 @@ void run_side(const Mask& taken, Side& side, const Keep& keep) {
   const auto body = [&] {
     const auto watched = [&] {
       LoopBody watch;
-      watch.may_be_skipped = true;
+      watch.only_reads = true;
       return side();
     };
     if constexpr (std::is_void_v<decltype(side())>) {
@@ -38,6 +38,7 @@ class BranchResult {
       // `replay` sees one side only, and must read the result as a device does.
       Provenance own = provenance_in<T>(x);
       if (own.is_small()) own.kind = Provenance::Kind::count;
+      own.multiplied = 0;
       if (is_set_ && own.is_small() != provenance_.is_small()) {
         fail<InvalidArgument>(
             {"one side of a branch gives an index or a small number, and the other an unsigned "
@@ -92,6 +93,15 @@ auto branch(const M& mask, Then then, Otherwise otherwise) {
     run_side(!taken, otherwise, keep);
     return as_state<Result>(map_leaves([](const auto& result) { return result.get(); }, results));
   }
+}
+
+template <detail::Logical M, class Then, class Otherwise>
+  requires(!detail::BranchSide<Then> || !detail::BranchSide<Otherwise>)
+auto branch(const M& /*mask*/, Then then, Otherwise /*otherwise*/) {
+  static_assert(detail::always_false<Then>,
+                "clfold: the sides of a branch are lambdas, as in [&] { return x; }. To choose "
+                "between values, use select.");
+  return then;
 }
 
 /// Runs `then()` where `mask` is set, for its effects.

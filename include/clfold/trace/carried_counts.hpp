@@ -50,7 +50,7 @@ class CarriedCounts {
     return state;
   }
 
-  /// Takes what the body returned at its first step.
+  /// Takes what the body returned. On the host, a later step may take another side of a branch.
   template <class State>
   void settle(const State& returned) {
     Leaf* leaf = leaves_.begin();
@@ -58,15 +58,17 @@ class CarriedCounts {
     if (taken != first_) settle_fates();
   }
 
-  /// The state as the loop returns it.
+  /// The state as the loop returns it. Where elements go `apart`, `replay` may never see the body,
+  /// so what does not start as a count does not become one.
   template <class State>
-  [[nodiscard]] State leaving(State state) const {
+  [[nodiscard]] State leaving(State state, bool apart) const {
     const Leaf* leaf = leaves_.begin();
     for_each_count(state, [&](Provenance& provenance) {
       provenance = leaf->returned;
       if (leaf->bit != 0) provenance = with_fate(either(leaf->start, provenance), leaf->fate);
+      if (apart && leaf->bit == 0) provenance = {};
       provenance.carried &= ~own_bits_;
-      provenance.multiplied &= ~own_bits_;
+      provenance.multiplied &= apart ? 0 : ~own_bits_;
       ++leaf;
     });
     return state;
@@ -104,7 +106,9 @@ class CarriedCounts {
       // What is multiplied at every step soon wraps, however small the factor.
       const bool wraps = !next.is_small() || (next.multiplied & leaf.bit) != 0;
       if (leaf.bit != 0)
-        leaf.fate = wraps ? Fate::wraps : next.negative ? Fate::walks : Fate::natural;
+        leaf.fate = larger(leaf.fate, wraps           ? Fate::wraps
+                                      : next.negative ? Fate::walks
+                                                      : Fate::natural);
     }
     for (unsigned pass = first_; pass < taken; ++pass) {
       for (Leaf& leaf : leaves_) {

@@ -73,12 +73,12 @@ class LoopState {
       return body_(as_count(step, most), counts_.entering(before));
     };
     const auto state = as_state<State>(next());
-    if (is_first) counts_.settle(state);
+    counts_.settle(state);
     for_each_leaf([](auto& variable, const auto& value) { variable.set(value); }, variables_,
                   state);
   }
 
-  [[nodiscard]] State current() const { return counts_.leaving(read()); }
+  [[nodiscard]] State current(bool apart) const { return counts_.leaving(read(), apart); }
 
  private:
   [[nodiscard]] State read() const {
@@ -101,18 +101,20 @@ template <class State, class Body, class Condition>
 void repeat_apart(LoopState<State, Body>& state, const Value<std::uint64_t>& steps,
                   std::uint64_t most, Condition& condition) {
   const auto goes_on = [&](const Value<std::uint64_t>& step) {
-    Mask result = regarded_as(step) < regarded_as(steps);
-    if constexpr (!std::is_same_v<Condition, Always>) {
+    const Mask has_steps = regarded_as(step) < regarded_as(steps);
+    if constexpr (std::is_same_v<Condition, Always>) {
+      // NOLINTNEXTLINE(performance-no-automatic-move)
+      return has_steps;
+    } else {
       const auto asked = [&] {
-        const State now = state.current();
+        const State now = state.current(true);
         LoopBody watch;
-        watch.may_be_skipped = true;
+        watch.only_reads = true;
         return condition(now);
       };
       const Mask holds = lift(asked());
-      result = result & holds;
+      return has_steps & holds;
     }
-    return result;
   };
   Variable<bool> going(goes_on(constant(0)));
   Variable<std::uint64_t> counter(constant(0), Lanes::uniform);
@@ -128,7 +130,40 @@ void repeat_apart(LoopState<State, Body>& state, const Value<std::uint64_t>& ste
   while_drawing([&] { return going.get(); }, step, turns);
 }
 
+template <class State, class Body, class Condition>
+concept LoopParts =
+    std::is_invocable_v<Body&, Value<std::uint64_t>, State> &&
+    (std::is_same_v<Condition, Always> || std::is_invocable_v<Condition&, const State&>);
+
 template <class State, class Count, class Body, class Condition = Always>
+  requires(!LoopParts<State, Body, Condition>)
+State repeat(const Count& /*count*/, const State& start, Body& /*body*/, bool /*follows_in_float*/,
+             Condition /*condition*/ = {}) {
+  static_assert(always_false<State>,
+                "clfold: if no error above says more: a loop's body takes (auto step, auto state) "
+                "and returns the next state, and its condition takes (auto state)");
+  return start;
+}
+
+/// A limit may be written as 1e6.
+template <class Limit>
+auto as_limit(const Limit& limit) {
+  if constexpr (std::floating_point<Limit>) {
+    if (!(limit >= 0 && limit <= static_cast<Limit>(0x1p62) && limit == std::floor(limit))) {
+      fail<InvalidArgument>(
+          {"the limit of a loop must be a whole number from 0 to 2^62, not ", decimal(limit)});
+    }
+    return static_cast<std::uint64_t>(limit);
+  } else {
+    return limit;
+  }
+}
+
+template <class Limit>
+concept LoopLimit = Integer<Limit> || std::floating_point<Limit>;
+
+template <class State, class Count, class Body, class Condition = Always>
+  requires LoopParts<State, Body, Condition>
 State repeat(const Count& count, const State& start, Body& body, bool follows_in_float,
              Condition condition = {}) {
   const Value<std::uint64_t> steps = trip_count(count);
@@ -149,7 +184,7 @@ State repeat(const Count& count, const State& start, Body& body, bool follows_in
     state.advance(value_at<std::uint64_t>(step), most, Access::traced(steps) || most == 0);
     recorder->end(block);
   }
-  return state.current();
+  return state.current(!together);
 }
 
 }  // namespace detail
@@ -172,18 +207,18 @@ auto loop(const Count& count, const detail::Following<Start>& start, Body body) 
 
 /// `loop` for as long as `condition(state)` holds, and for at most `limit` steps. Each element
 /// stops by itself.
-template <detail::Integer Limit, detail::Tree Start, class Condition, class Body>
-  requires std::invocable<Condition&, const decltype(detail::lift_all(std::declval<Start>()))&>
+template <detail::LoopLimit Limit, detail::Tree Start, class Condition, class Body>
 auto loop_while(const Limit& limit, const Start& start, Condition condition, Body body) {
-  return detail::repeat(limit, detail::lift_all(start), body, false, std::move(condition));
+  return detail::repeat(detail::as_limit(limit), detail::lift_all(start), body, false,
+                        std::move(condition));
 }
 
 /// The same with a start from `follow_body`.
-template <detail::Integer Limit, class Start, class Condition, class Body>
+template <detail::LoopLimit Limit, class Start, class Condition, class Body>
 auto loop_while(const Limit& limit, const detail::Following<Start>& start, Condition condition,
                 Body body) {
   using T = detail::FollowedType<Start, Body>;
-  return detail::repeat(limit, detail::with_reals_in<T>(start.start), body,
+  return detail::repeat(detail::as_limit(limit), detail::with_reals_in<T>(start.start), body,
                         std::is_same_v<T, float>, std::move(condition));
 }
 

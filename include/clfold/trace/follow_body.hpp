@@ -11,6 +11,7 @@ namespace detail {
 
 template <class Start>
 struct Following {
+  // NOLINTNEXTLINE(modernize-pass-by-value): values are never moved.
   explicit Following(const Start& given) : start(given) {}
   Start start;
 };

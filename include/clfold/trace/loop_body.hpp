@@ -48,12 +48,17 @@ class LoopBody {
     bool skipped = false;
     for (LoopBody* body = innermost; body != nullptr && made < body->own_serial_;
          body = body->outer_) {
+      if (body->only_reads) {
+        fail<InvalidArgument>(
+            {"a side of a branch or the condition of a loop assigns to a variable from outside; "
+             "make it part of the state, or of what the branch returns"});
+      }
       std::size_t first = body->first_use_;
       while (uses[first].value != outside) ++first;
       if (!uses[first].writes) {
         fail<InvalidArgument>(
-            {"the body of a loop or branch reads a variable from outside and then assigns to it; "
-             "make the variable part of the state, or of what the branch returns"});
+            {"a loop's body reads a variable from outside and then assigns to it, but only the "
+             "state passes from step to step; make the variable part of the state"});
       }
       skipped = skipped || body->may_be_skipped;
     }
@@ -73,6 +78,7 @@ class LoopBody {
   static inline thread_local LoopBody* innermost = nullptr;
 
   bool may_be_skipped = false;
+  bool only_reads = false;  // Of the variables from outside.
   bool follows_in_float = false;
 
  private:

@@ -136,6 +136,7 @@ auto select(const M& mask, const A& a, const B& b) {
   using T = detail::Common<A, B>;
   const Value<T> first = detail::meet<T>(a, detail::is_count(b));
   const Value<T> second = detail::meet<T>(b, detail::is_count(a));
+  // NOLINTNEXTLINE(misc-const-correctness): changed for some types.
   Value<T> chosen = detail::operate<detail::Code::select, T>(detail::lift(mask), first, second);
   if constexpr (detail::MayCount<T>) {
     using detail::Access;
@@ -154,6 +155,7 @@ namespace detail {
 template <Code code, class A, class B>
 auto shift(const A& a, const B& count) {
   using T = std::conditional_t<IsValue<A>, Common<A>, Common<A, B>>;
+  // NOLINTNEXTLINE(misc-const-correctness): changed for some types.
   Value<T> by = to_value<T>(count);
   if constexpr (MayCount<T>) Access::provenance(by) = provenance_in<T>(count);
   return wrapping<code>(meet<T>(a, true), by);

@@ -60,6 +60,7 @@ class PrivateArray {
   void set(const I& index, const Value<T>& value) {
     using namespace detail;
     const auto at = clamped_index(lift(index), size_);
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the copy is a watched read.
     const Value<T> given = value;
     const LoopBody::Unwatched carried;
     if (!Access::traced(node_)) {

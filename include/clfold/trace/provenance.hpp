@@ -17,8 +17,8 @@ namespace clfold::detail {
 template <class T>
 concept MayCount = std::unsigned_integral<T> && sizeof(T) >= 4;
 
-/// Only `low` and `high` depend on sizes, and they never shape a program. All else is the same in
-/// a trace and in `replay`.
+/// Only `low` and `high` depend on sizes, and they never shape a program. `replay` knows the
+/// rest from the code that it has run, which is all that can have taken a value below zero.
 struct Provenance {
   enum class Kind : std::uint8_t {
     data,    // Unsigned as in C++.
@@ -93,10 +93,14 @@ inline Provenance bitwise_of(Code code, const Provenance& a, const Provenance& b
     case Code::bit_and:
       return reduced(a, b.scale, b.high);
     case Code::shift_right:
-      return is_natural(a) ? reduced(a, a.scale, a.high / factor) : reduced(a, top, top);
+      if (is_natural(a)) return reduced(a, a.scale, a.high / factor);
+      // Half of a count is one, even though half of a hash is too large to be.
+      return a.kind == Provenance::Kind::count && top > count_ceiling(bytes) ? a
+                                                                             : reduced(a, top, top);
     case Code::shift_left:
-      return is_natural(a) && fixed_shift ? reduced(a, a.scale * factor, a.high * factor)
-                                          : Provenance{};
+      if (!fixed_shift || !a.is_small()) return {};
+      if (is_natural(a)) return reduced(a, a.scale * factor, a.high * factor);
+      return product_of(a, {Provenance::Kind::modest, false, factor, factor, factor});
     default:
       return is_natural(a) ? reduced(a, a.scale + b.scale, a.high + b.high) : Provenance{};
   }

@@ -19,6 +19,7 @@ bool is_uniform(const Value<T>& value) {
 
 /// A value that outlives the region in which it is set. Copies name the same traced variable.
 template <class T>
+// NOLINTNEXTLINE(bugprone-exception-escape): assigning a value may throw.
 class Variable {
  public:
   Variable() = default;

@@ -108,6 +108,7 @@ auto lift_all(const X& tree) {
     constexpr bool has_numbers =
         !std::is_same_v<decltype(map_leaves([](const auto& leaf) { return leaf; }, tree)),
                         decltype(map_leaves([](const auto& leaf) { return lift(leaf); }, tree))>;
+    // NOLINTNEXTLINE(misc-const-correctness, modernize-type-traits)
     typename std::conditional_t<has_numbers, Rebound<X, AsValue>, std::type_identity<X>>::type
         lifted;
     for_each_leaf(

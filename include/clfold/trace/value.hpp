@@ -261,6 +261,7 @@ template <class T, class Released>
 Value<T> mended(const Released& released, const char* fault, const auto& now) {
   Recorder& recorder = Recorder::current();
   const NodeId old = node_of<T>(recorder.as_released(released));
+  // NOLINTNEXTLINE(misc-const-correctness): it is moved.
   Value<T> value = now();
   recorder.graph().mends.push_back({node_of(value), old, fault});
   return value;

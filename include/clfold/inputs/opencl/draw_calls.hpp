@@ -85,6 +85,7 @@ class DrawCalls {
       if (outside || !draws(i)) continue;
       if (!earlier.empty()) {
         fail<InvalidArgument>({"C may not order the draws of ", earlier, "() and ", token,
+                               // NOLINTNEXTLINE(bugprone-suspicious-missing-comma)
                                "() in one expression; in text with loops or functions, give each "
                                "a statement of its own"});
       }

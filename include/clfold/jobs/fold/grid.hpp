@@ -31,11 +31,14 @@ class GridPlanner {
     if (layout.gpu) {
       item_bytes_ = local_state_bytes(job.map, layout.width);
       if (wanted == 0) wanted = 256;
-    } else {
-      // See `group_on_one_stack` in runtime/quirks.hpp.
-      limit = smaller(
-          limit, (1U << 20U) / (row_size * (state_bytes_ * layout.levels + job.map.private_bytes) +
-                                (layout.batch > 1 ? 1U << 20U : 0)));
+    }
+    if (!layout.gpu || device.is_cpu()) {
+      // See `group_on_one_stack` in runtime/quirks.hpp. A batch holds three copies of 128 bytes.
+      const std::uint64_t lanes = layout.gpu ? layout.width : row_size;
+      const std::uint64_t stack =
+          lanes * (state_bytes_ * layout.levels + job.map.private_bytes) +
+          (layout.batch - 1) * layout.width * (state_bytes_ + (layout.width > 1 ? 400 : 0));
+      limit = smaller(limit, (1U << 20U) / stack);
     }
     group_size_ = std::bit_floor(larger(smaller(wanted, limit), 1));
   }

@@ -71,6 +71,7 @@ class SweepMap {
   static void save(Value<T>& value) {
     if (is_uniform(value)) return;
     Graph& graph = Recorder::current().graph();
+    // NOLINTNEXTLINE(misc-const-correctness): changed for some types.
     Value<T> saved = value_at<T>(Recorder::current().add(
         {.code = Code::saved, .type = type_of<T>, .a = node_of(value), .data = graph.sweep.bytes}));
     graph.sweep.bytes += sizeof(T);

@@ -1,0 +1,1 @@
+// Gives the precompiled header of the examples a target to belong to.

@@ -64,6 +64,19 @@ void print_sums(const Device& device, const std::vector<float>& terms) {
   row("exact", [&] { return ExactSum<T>{device}(buffer); });
 }
 
+/// A map sees the narrow types as float, so only the rounding of the stored elements differs.
+void print_storage(const Device& device) {
+  const auto points = midpoints(0.0, 1.0, 4'000'000);
+  const auto row = [&](const char* stored, const auto& buffer) {
+    std::printf("%-7s %-12s", "float", stored);
+    print_result(std::numbers::pi, [&] { return Sum<float>{device}(buffer) / 4e6F; });
+  };
+  const auto f = [](auto x) { return 4 / (1 + x * x); };
+  row("float", Transform<float>{device}(points, f));
+  row("Half", Transform<Half>{device}(points, f));
+  row("BFloat16", Transform<BFloat16>{device}(points, f));
+}
+
 /// On the same paths, the types differ by rounding alone. On their own, they differ by chance.
 void print_calls(const Device& device) {
   const auto call = [](auto& rng) { return max(100 * exp(0.03 + 0.2 * rng.normal()) - 100, 0); };
@@ -86,6 +99,10 @@ void print_tables(const Device& device, std::uint64_t steps) {
   print_heading("width");
   print_pi<float>(device, steps);
   if (device.has_fp64()) print_pi<double>(device, steps);
+
+  std::printf("\nPi from four million stored terms\n");
+  print_heading("stored as");
+  print_storage(device);
 
   const std::vector<float> terms = cancelling_terms();
   std::printf("\nA million terms of up to 2^64 that add up to 1\n");

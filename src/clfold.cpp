@@ -21,6 +21,7 @@ template const Function& any_portable_function<void>(std::string_view, Type);
 template const Function* random_function<std::uint32_t>(std::string_view);
 
 template void write_simulation<void>(ProgramWriter&);
+template void write_record_loads<void>(ProgramWriter&, std::size_t);
 
 template ProgramText exact_text<float>(const Job&, const Device&);
 template ProgramText exact_text<double>(const Job&, const Device&);

@@ -105,7 +105,7 @@ class Cluster : public Target {
   /// The source that is all ranks' pieces, in the order of the ranks. A piece is a host range or a
   /// `Buffer`, of any length. All ranks call this.
   template <class Piece, class Plain = std::remove_cvref_t<Piece>>
-    requires Source<Plain> && (detail::is_buffer<Plain> || detail::Contiguous<Plain>)
+    requires detail::InMemory<Plain> && Scalar<detail::HeldBy<Plain>>
   [[nodiscard]] auto spread(Piece&& piece) const {
     return spread_array(detail::keep_source(std::forward<Piece>(piece)));
   }

@@ -33,6 +33,8 @@ int main() {
   Sum<float>{}(values, [](auto x) { return branch(x > 0, x, 0.F); });
 #elif CASE == 12  // expect: a loop's body takes (auto step, auto state)
   Sum<float>{}(values, [](auto x) { return loop(3, x, [](auto y) { return y; }); });
+#elif CASE == 13  // expect: only Sum, CompensatedSum and Product take complex values
+  Dot<float>{}(values, [](auto x) { return ComplexValue{x, x}; });
 #else
   return static_cast<int>(Sum<float>{}(values));
 #endif

@@ -24,7 +24,7 @@ A without_borrowing(A argument) {
 template <class E>
 ArraySource<E> without_borrowing(ArraySource<E> source) {
   const Array& array = source.array();
-  if (array.host == nullptr || array.owner) return source;
+  if (array.host == nullptr || source.owns_elements()) return source;
   const E* first = static_cast<const E*>(array.host);
   return keep_source(std::vector<E>(first, first + array.size));
 }

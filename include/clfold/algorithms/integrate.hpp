@@ -78,8 +78,8 @@ class Integrate : public detail::Reducer {
     detail::check_tolerance(tolerance);
     const Evaluations bounds = detail::checked_bounds(evaluations, line_cap, line_least_bits);
     const detail::Span<T> span = span_of(a, b, true);
-    if (span.low == span.high || std::size(parameters) == 0) {
-      return std::vector(std::size(parameters), integrator().nothing());
+    if (span.low == span.high || detail::count_of(parameters) == 0) {
+      return std::vector(detail::count_of(parameters), integrator().nothing());
     }
     const auto integrand = [&](const detail::Position& position, const Value<T>& x,
                                const Value<P>& parameter) {
@@ -87,7 +87,7 @@ class Integrate : public detail::Reducer {
     };
     const detail::Adaptive<T, P, decltype(integrand)> adaptive(integrator(), integrand, span,
                                                                tolerance, bounds);
-    const std::span<const Given> given(std::data(parameters), std::size(parameters));
+    const std::span<const Given> given(detail::data_of(parameters), detail::count_of(parameters));
     if constexpr (std::is_same_v<Given, P>) {
       return adaptive.family(given);
     } else {  // On the host, so that a float integral needs no fp64.

@@ -1,18 +1,20 @@
 // Writes a map's values to a buffer.
 #pragma once
 
-#include <limits>
+#include <array>
+#include <concepts>
 #include <utility>
 #include <vector>
 
+#include "clfold/inputs/storing.hpp"
 #include "clfold/jobs/transform/job.hpp"
 #include "clfold/schedule/target.hpp"
 
 namespace clfold {
 
-/// Writes a mapped source to a `Buffer<T>` on the device, or on the first of several. Calls are
-/// thread-safe.
-template <Scalar T, int N = auto_width>
+/// Writes a mapped source to a `Buffer<T>` on the device, or on the first of several. `T` is a
+/// scalar, a `std::complex`, `Half` or `BFloat16`. Calls are thread-safe.
+template <detail::Stored T, int N = auto_width>
   requires Width<N>
 class Transform {
  public:
@@ -29,24 +31,65 @@ class Transform {
   /// A new buffer, or an array of them for a map that returns several values.
   template <Source S, Map M = detail::Identity>
   auto operator()(const S& source, M map = {}) const {
-    detail::TransformJob job(detail::type_of<T>, N, source_size(source), options_.launch, device());
+    detail::TransformJob job = job_for(source);
     trace(job, source, map);
-    auto buffers = detail::map_leaves(
-        [&](const Value<T>& /*output*/) {
-          auto buffer = detail::BufferAccess::uninitialised<T>(device(), job.count);
-          job.destinations.push_back({buffer.handle(), 0});
-          return buffer;
-        },
-        detail::OutputsOf<T, S, M>{});
+    const auto allocate = [&](std::size_t /*output*/) {
+      auto buffer = detail::BufferAccess::uninitialised<T>(device(), job.count);
+      job.destinations.push_back({buffer.handle(), 0});
+      return buffer;
+    };
+    auto buffers = detail::array_of<detail::stored_outputs<T, S, M>>(allocate);
     if (job.count != 0) detail::execute(target_, options_, job);
-    return buffers;
+    if constexpr (detail::stored_outputs<T, S, M> == 1) {
+      return std::move(buffers[0]);
+    } else {
+      return buffers;
+    }
   }
 
-  /// Writes into `out`, which is as long as the source.
-  template <Source S, Map M>
-    requires std::same_as<detail::OutputsOf<T, S, M>, Value<T>>
-  void operator()(const S& source, M map, const Buffer<T>& out) const {
-    detail::TransformJob job(detail::type_of<T>, N, source_size(source), options_.launch, device());
+  /// Writes into one buffer for each output of the map. Each is as long as the source.
+  template <Source S, Map M, std::same_as<Buffer<T>>... More>
+    requires(detail::stored_outputs<T, S, M> == 1 + sizeof...(More))
+  void operator()(const S& source, M map, const Buffer<T>& out, const More&... more) const {
+    (*this)(source, std::move(map), std::array<Buffer<T>, 1 + sizeof...(More)>{out, more...});
+  }
+
+  /// The same with an array of buffers, such as an earlier call returned.
+  template <Source S, Map M, std::size_t K>
+    requires(detail::stored_outputs<T, S, M> == K)
+  void operator()(const S& source, M map, const std::array<Buffer<T>, K>& outs) const {
+    detail::TransformJob job = job_for(source);
+    for (const Buffer<T>& out : outs) add_destination(job, out);
+    trace(job, source, map);
+    for (const Buffer<T>& out : outs) {
+      for (const detail::Array& in : job.map.arrays) job.in_place |= is_written_in_place(in, out);
+    }
+    // If a device failed, another could not compute its half-written piece again.
+    if (job.count != 0) detail::execute(job.in_place ? Target(device()) : target_, options_, job);
+  }
+
+  /// The program that the call would build. Nothing is built or launched.
+  template <Source S, Map M = detail::Identity>
+  [[nodiscard]] ProgramText program(const S& source, M map = {}) const {
+    detail::TransformJob job = job_for(source);
+    trace(job, source, map);
+    return job.text(device());
+  }
+
+ private:
+  template <class S>
+  [[nodiscard]] detail::TransformJob job_for(const S& source) const {
+    return {detail::type_of<detail::StoredPart<T>>, N, detail::as_source(source).size(),
+            options_.launch, device()};
+  }
+
+  template <class S, class M>
+  static void trace(detail::TransformJob& job, const S& source, M& map) {
+    job.parts = sizeof(T) / sizeof(detail::StoredPart<T>);
+    detail::record_stored<T>(job.map, detail::as_source(source), map);
+  }
+
+  void add_destination(detail::TransformJob& job, const Buffer<T>& out) const {
     if (out.size() != job.count) {
       detail::fail<InvalidArgument>(
           {"cannot write ", job.count, " values to a buffer of ", out.size()});
@@ -55,49 +98,28 @@ class Transform {
       detail::fail<InvalidArgument>(
           {"the output buffer belongs to another context than \"", device().name(), "\""});
     }
-    trace(job, source, map);
-    bool in_place = false;
-    for (const detail::Array& in : job.map.arrays) {
-      const bool overlaps = in.memory == out.handle() && in.offset < out.offset() + out.size() &&
-                            out.offset() < in.offset + in.size;
-      in_place = in_place || overlaps;
-      if (overlaps && (in.is_table || in.offset != out.offset())) {
-        detail::fail<InvalidArgument>({"the output buffer overlaps an input at other positions"});
+    for (std::size_t i = 0; i < job.destinations.size(); ++i) {
+      const auto [memory, offset] = job.destinations[i];
+      if (memory == out.handle() && offset < out.offset() + out.size() &&
+          out.offset() < offset + out.size()) {
+        detail::fail<InvalidArgument>(
+            {"the output buffers ", i, " and ", job.destinations.size(), " overlap"});
       }
     }
     job.destinations.push_back({out.handle(), out.offset()});
-    // If a device failed, another could not compute its half-written piece again.
-    if (job.count != 0) detail::execute(in_place ? Target(device()) : target_, options_, job);
   }
 
-  /// The program that the call would build. Nothing is built or launched.
-  template <Source S, Map M = detail::Identity>
-  [[nodiscard]] ProgramText program(const S& source, M map = {}) const {
-    detail::TransformJob job(detail::type_of<T>, N, source_size(source), options_.launch, device());
-    trace(job, source, map);
-    return job.text(device());
-  }
-
- private:
-  template <class S>
-  static std::uint64_t source_size(const S& source) {
-    return detail::as_source(source).size();
-  }
-
-  template <class S, class M>
-  static void trace(detail::Job& job, const S& source, M& map) {
-    const auto with_quiet_nans = [](const auto& outputs, const detail::Position& /*position*/) {
-      if constexpr (Real<T>) {
-        // A kernel argument, because a compiler that sees a NaN may let any other stand in for it.
-        const Value<T> quiet =
-            detail::value_at<T>(detail::node_of(Value<T>(std::numeric_limits<T>::quiet_NaN())));
-        return detail::map_leaves([&](const Value<T>& x) { return select(isnan(x), quiet, x); },
-                                  outputs);
-      } else {
-        return outputs;
-      }
-    };
-    detail::record_map<T>(job.map, detail::as_source(source), map, with_quiet_nans);
+  /// An element may be written over what the same element has read, and over nothing else.
+  static bool is_written_in_place(const detail::Array& in, const Buffer<T>& out) {
+    const std::uint64_t unit = detail::size_of(in.type);
+    const std::uint64_t read = in.offset * unit;
+    const std::uint64_t written = out.offset() * sizeof(T);
+    const bool overlaps = in.memory == out.handle() && read < written + out.size() * sizeof(T) &&
+                          written < read + in.bytes(in.size);
+    if (overlaps && (in.is_table || read != written || in.stride * unit != sizeof(T))) {
+      detail::fail<InvalidArgument>({"the output buffer overlaps an input at other positions"});
+    }
+    return overlaps;
   }
 
   Target target_;

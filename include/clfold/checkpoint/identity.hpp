@@ -11,12 +11,13 @@
 
 namespace clfold::detail {
 
-/// Copies elements of an array to `out`. A buffer is read through one of `devices`.
+/// Copies elements of an array, with any gaps between them, to `out`. A buffer is read through one
+/// of `devices`.
 inline void copy_elements(const Array& array, Part part, char* out,
                           const std::vector<Device>& devices) {
   if (part.count == 0) return;
-  const std::size_t offset = (array.offset + part.first) * size_of(array.type);
-  const std::size_t bytes = part.count * size_of(array.type);
+  const std::size_t offset = (array.offset + part.first * array.stride) * size_of(array.type);
+  const std::size_t bytes = array.bytes(part.count);
   if (array.host != nullptr) {
     std::char_traits<char>::copy(out, static_cast<const char*>(array.host) + offset, bytes);
     return;
@@ -42,6 +43,28 @@ inline std::uint64_t array_digest(const Array& array, const std::vector<Device>&
   return digest;
 }
 
+/// Only the members that are loaded count, since the padding of a struct may hold anything.
+inline std::uint64_t records_digest(const Graph& map, std::size_t index,
+                                    const std::vector<Device>& devices) {
+  const Array& array = map.arrays[index];
+  const std::uint64_t record = array.stride * size_of(array.type);
+  const std::uint64_t step = larger((1U << 20U) / record, 1);
+  std::uint64_t digest = 0;
+  std::string block;
+  for (std::uint64_t first = 0; first < array.size; first += step) {
+    const Part part{first, smaller(step, array.size - first)};
+    block.resize(array.bytes(part.count));
+    copy_elements(array, part, block.data(), devices);
+    std::string members;
+    for (const Node& node : map.nodes) {
+      for (std::size_t i = 0; node.code == Code::load && node.data == index && i < part.count; ++i)
+        members.append(&block[i * record + map[node.a].data], size_of(node.type));
+    }
+    digest = checksum(cat({digest, " ", checksum(members)}));
+  }
+  return digest;
+}
+
 struct JobIdentity {
   std::string type;
   std::uint64_t count = 0;
@@ -54,7 +77,10 @@ JobIdentity identify(const Job& job, const std::vector<Device>& devices) {
   const Method method = job.method();
   const std::uint64_t merge = method.merge != nullptr ? Digest(*method.merge, {}).value() : 0;
   ArrayDigests arrays;
-  for (const Array& array : job.map.arrays) arrays.push_back(array_digest(array, devices));
+  for (const Array& array : job.map.arrays) {
+    arrays.push_back(array.write_loads != nullptr ? records_digest(job.map, arrays.size(), devices)
+                                                  : array_digest(array, devices));
+  }
   return {name_of(job.type), job.count,
           checksum(cat({method.name, " ", merge, " ", method.setting, " ", method.partial_bytes})),
           Digest(job.map, arrays).value()};

@@ -19,6 +19,12 @@ CLFOLD_COLD inline std::string lane_member(int lane, int width) {
               ".s", hexadecimal(static_cast<unsigned>(lane) % 16)});
 }
 
+/// The function that loads a `vector` of the members at byte `member` of an array's records.
+inline std::string record_load_name(std::uint64_t array, const std::string& vector,
+                                    std::uint64_t member) {
+  return cat({"load", array, "_", vector, "_at", member});
+}
+
 /// At width 32 a value is a struct of two 16-vectors, and each expression is written per `half`.
 /// Inputs are named `x0`, `x1`, ..., parameters `p0`, ... and arrays `array0`, ....
 class ExpressionWriter {
@@ -78,6 +84,10 @@ class ExpressionWriter {
                                                    const char* spelling = nullptr) const {
     const Node& node = graph_[id];
     const std::string type = vector_name(element(id), lanes(id));
+    if (node.code == Code::load && node.a != no_node) {
+      return cat({record_load_name(node.data, type, graph_[node.a].data), "(array", node.data,
+                  ", stride", node.data, half == 1 ? ", at + 16" : ", at", ", last, access)"});
+    }
     if (node.code == Code::load) {
       return cat({"load_", type, "(array", node.data, half == 1 ? ", at + 16" : ", at",
                   ", last, access)"});

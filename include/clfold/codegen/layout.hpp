@@ -1,6 +1,7 @@
 // What shapes a program's text, besides its graphs. Sizes and parameter values have no say in it.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 #include "clfold/codegen/dialect.hpp"
@@ -52,11 +53,13 @@ inline std::size_t local_state_bytes(const Graph& graph, std::size_t width) {
   return 8 * graph.outputs.size() * width;
 }
 
-/// The size of the widest element that is read from the source, or 0 for a generated one.
+/// The size of the widest element that is read from the source, up to 16, or 0 for a generated one.
 inline unsigned widest_load(const Graph& graph) {
   unsigned widest = 0;
   for (const Array& array : graph.arrays) {
-    if (!array.is_table) widest = larger(widest, size_of(array.type));
+    if (!array.is_table)
+      widest = larger(widest, static_cast<unsigned>(
+                                  std::bit_ceil(smaller(array.stride * size_of(array.type), 16))));
   }
   return widest;
 }

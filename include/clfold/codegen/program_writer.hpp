@@ -35,8 +35,13 @@ class ProgramWriter {
     body_ =
         "// How an array is read: the last row may be incomplete.\nenum { ALIGNED, UNALIGNED, EDGE "
         "};\n\n";
-    for (const Array& array : map.arrays) {
-      if (!array.is_table) write_load(array.type);
+    for (std::size_t i = 0; i < map.arrays.size(); ++i) {
+      const Array& array = map.arrays[i];
+      if (array.write_loads != nullptr) {
+        array.write_loads(*this, i);
+      } else if (!array.is_table) {
+        write_load(array.type);
+      }
     }
     if (map.sweep.write_stage != nullptr) map.sweep.write_stage(*this);
     write_map();
@@ -143,6 +148,9 @@ class ProgramWriter {
       arrays += array;
       append(arguments, {", array", i});
       append(opening, {" array", i, " += offset", i, ";"});
+      if (!map_.arrays[i].is_sparse()) continue;
+      for (std::string* list : {&with_offsets, &arrays}) append(*list, {", const ulong stride", i});
+      append(arguments, {", stride", i});
     }
     std::string numbers;
     if (map_.parameters.size() > direct_parameter_limit) {

@@ -82,4 +82,32 @@ CLFOLD_COLD inline void write_tile_store(ProgramWriter& program, Type type) {
        {"whole", whole}});
 }
 
+/// Defines `store_pairs`, which writes the first `count` lanes of two vectors of `type` in turns.
+CLFOLD_COLD inline void write_pair_store(ProgramWriter& program, Type type) {
+  const int width = program.width();
+  const int lanes = smaller(2 * width, 16);
+  std::string whole;
+  for (int k = 0; k < width; ++k) {
+    const std::string lane = lane_member(k, width);
+    if (2 * k % lanes == 0)
+      append(whole, {"    vstore", lanes, "((", vector_name(type, lanes), ")("});
+    append(whole, {"a", lane, ", b", lane});
+    whole += (2 * k + 2) % lanes != 0 ? ", " : cat({"), ", 2 * k / lanes, ", to);\n"});
+  }
+  program.add(
+      R"(CLFOLD_INLINE void store_pairs(const $vector a, const $vector b, __global $scalar* to,
+    const ulong count) {
+  if (count >= WIDTH) {
+$whole    return;
+  }
+  for (uint k = 0; k < count; ++k) {
+    to[2 * k] = ((const $scalar*)&a)[k];
+    to[2 * k + 1] = ((const $scalar*)&b)[k];
+  }
+}
+
+)",
+      {{"vector", program.vector(type)}, {"scalar", name_of(type)}, {"whole", whole}});
+}
+
 }  // namespace clfold::detail

@@ -58,7 +58,8 @@ class InputBinding {
         info.shares_host_memory ? info.max_buffer_size : smaller(info.max_buffer_size, 32U << 20U);
     std::uint64_t elements = ~std::uint64_t{0};
     for (const Array& array : map_.arrays) {
-      if (is_streamed(array)) elements = smaller(elements, bytes / size_of(array.type));
+      const std::uint64_t each = stride_of(array) * size_of(array.type);
+      if (is_streamed(array)) elements = smaller(elements, bytes / each);
     }
     return elements;
   }
@@ -70,29 +71,40 @@ class InputBinding {
     const bool in_place = device_.info().shares_host_memory;
     for (std::size_t i = 0; in_place && i < count; ++i) {
       const Array& array = holder(&map_.arrays[i], part);
-      const unsigned size = size_of(array.type);
-      if (is_streamed(array)) host_arrays_.want(i, piece(array, part), part.count * size, size);
+      if (!is_streamed(array) || packs(array)) continue;
+      host_arrays_.want(i, piece(array, part), array.bytes(part.count), size_of(array.type));
     }
     bool aligned = true;
     for (std::size_t i = 0; i < count; ++i) {
       const Array& array = holder(&map_.arrays[i], part);
       const std::size_t size = size_of(array.type);
+      // Records are read 16 bytes at a time, or else member by member.
+      const std::size_t vector = array.write_loads == nullptr   ? width
+                                 : array.extent == array.stride ? 16 / size
+                                                                : 1;
       HostArrays::Place place{static_cast<cl_mem>(array.memory), array.offset};
       if (array.host == nullptr) {
-        place.offset += array.is_table ? 0 : part.first - array.origin;
+        place.offset += array.is_table ? 0 : (part.first - array.origin) * array.stride;
       } else if (array.is_table) {
         place = host_arrays_.place(device_, i, count);
         place.offset += array.offset;
+      } else if (packs(array)) {
+        packed_.resize(part.count * array.extent * size);
+        array.pack(piece(array, part), array.stride * size, array.extent * size, part.count,
+                   packed_.data());
+        place = {scratch.reserve(device_, i, packed_.size()), 0};
+        write(device_.queue(), place.memory, 0, packed_.size(), packed_.data());
       } else if (in_place) {
         place = host_arrays_.place(device_, i, count);
         aligned =
-            aligned && reinterpret_cast<std::uintptr_t>(piece(array, part)) % (width * size) == 0;
+            aligned && reinterpret_cast<std::uintptr_t>(piece(array, part)) % (vector * size) == 0;
       } else {
-        place = {scratch.reserve(device_, i, part.count * size), 0};
-        write(device_.queue(), place.memory, 0, part.count * size, piece(array, part));
+        place = {scratch.reserve(device_, i, array.bytes(part.count)), 0};
+        write(device_.queue(), place.memory, 0, array.bytes(part.count), piece(array, part));
       }
-      aligned = aligned && (array.is_table || place.offset % width == 0);
+      aligned = aligned && (array.is_table || place.offset % vector == 0);
       kernel.add(place.memory).add(place.offset);
+      if (array.is_sparse()) kernel.add(stride_of(array));
     }
     if (numbers_) kernel.add(numbers_.get());
     // The low bytes come first on every machine that has an OpenCL driver.
@@ -105,9 +117,23 @@ class InputBinding {
  private:
   static bool is_streamed(const Array& array) { return array.host != nullptr && !array.is_table; }
 
+  /// Whether the device gets a copy without the gaps. One that shares the host's memory does only
+  /// if few records would fit a buffer.
+  [[nodiscard]] bool packs(const Array& array) const {
+    const DeviceInfo& info = device_.info();
+    return array.is_sparse() && array.host != nullptr &&
+           (!info.shares_host_memory ||
+            array.stride * size_of(array.type) > info.max_buffer_size / 1024);
+  }
+
+  /// As the kernel finds it.
+  [[nodiscard]] std::uint64_t stride_of(const Array& array) const {
+    return packs(array) ? array.extent : array.stride;
+  }
+
   static const char* piece(const Array& array, Part part) {
     return static_cast<const char*>(array.host) +
-           (array.offset + part.first - array.origin) * size_of(array.type);
+           (array.offset + (part.first - array.origin) * array.stride) * size_of(array.type);
   }
 
   /// The array that has the elements of `part`: the one given, unless that is spread over ranks.
@@ -126,6 +152,7 @@ class InputBinding {
   const Device& device_;
   HostArrays host_arrays_;
   Handle<cl_mem> numbers_;
+  std::string packed_;
 };
 
 }  // namespace clfold::detail

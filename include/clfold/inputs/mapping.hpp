@@ -21,7 +21,7 @@ struct Identity {
   template <class... X>
   auto operator()(X&&... arguments) const {
     const auto one = []<class Y>(Y& argument) {
-      if constexpr (IsValue<std::remove_const_t<Y>>) {
+      if constexpr (IsValue<std::remove_const_t<Y>> || is_complex_value<std::remove_const_t<Y>>) {
         return argument;
       } else {
         return argument.uniform();
@@ -31,13 +31,29 @@ struct Identity {
   }
 };
 
-/// A map's result in `T`: a value, or an array for several outputs.
+/// One of several outputs.
+template <class T, class X>
+Value<T> output_as(const X& x) {
+  if constexpr (Complex<X>) {
+    static_assert(always_false<X>,
+                  "clfold: a complex value must be a map's only output; among several, return "
+                  "z.real() and z.imag()");
+    return {};
+  } else {
+    return cast<T>(lift(x));
+  }
+}
+
+/// A map's result in `T`: a value, a complex value, or an array for several outputs.
 template <class T, class Result>
 auto outputs_as(const Result& result) {
   if constexpr (!Tree<Result>) {
     static_assert(always_false<Result>,
                   "clfold: a map must return a value, a number, or a tuple or array of them");
     return Value<T>{};
+  } else if constexpr (Complex<Result>) {
+    static_assert(Real<T>, "clfold: complex values need a reducer in float or double");
+    return to_complex<T>(result);
   } else if constexpr (Struct<Result>) {
     return outputs_as<T>(members_of(result));
   } else if constexpr (!TupleLike<Result>) {
@@ -46,9 +62,9 @@ auto outputs_as(const Result& result) {
     return outputs_as<T>(std::get<0>(result));
   } else if constexpr (is_array<Result>) {
     return array_of<std::tuple_size_v<Result>>(
-        [&](std::size_t i) { return cast<T>(lift(result[i])); });
+        [&](std::size_t i) { return output_as<T>(result[i]); });
   } else {
-    return std::apply([](const auto&... part) { return std::array{cast<T>(lift(part))...}; },
+    return std::apply([](const auto&... part) { return std::array{output_as<T>(part)...}; },
                       result);
   }
 }
@@ -57,6 +73,10 @@ auto outputs_as(const Result& result) {
 template <class T, class M, class... X>
 auto apply_map(M& map, const Position& position, X&... arguments) {
   if constexpr (std::is_same_v<std::remove_const_t<M>, OpenclMap>) {
+    static_assert(!((is_complex_value<std::remove_const_t<X>> ||
+                     std::is_same_v<std::remove_const_t<X>, Mask>) ||
+                    ...),
+                  "clfold: opencl(...) text takes neither complex nor bool elements; use a lambda");
     return OpenclAccess::trace<T>(map, position, arguments...);
   } else if constexpr (std::is_invocable_v<M&, X&...>) {
     return outputs_as<T>(map(arguments...));

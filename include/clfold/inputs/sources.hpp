@@ -9,33 +9,13 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
-#include "clfold/op/operation.hpp"
+#include "clfold/inputs/records.hpp"
 #include "clfold/runtime/buffer.hpp"
 
 namespace clfold {
 namespace detail {
-
-/// An element's index in three terms, so that what is slow on 64 bits is done once per block.
-struct Position {
-  static constexpr std::uint64_t block_size = 256;
-  Value<std::uint64_t> block;  // A multiple of `block_size`; the same in all lanes.
-  Value<std::uint32_t> row;    // A multiple of 32 below `block_size`; the same in all lanes.
-  Value<std::uint32_t> lane;
-
-  [[nodiscard]] Index index() const { return block + row + lane; }
-
-  /// The inputs of the graph being recorded.
-  static Position traced() {
-    return {input<std::uint64_t>(false), input<std::uint32_t>(false), input<std::uint32_t>()};
-  }
-  static Position of(std::uint64_t index) {
-    return {index - index % block_size, index % block_size - index % 32, index % 32};
-  }
-};
-
-/// The base of the library's own sources.
-struct SourceBase {};
 
 /// Keeps the arithmetic on indices clear of overflow.
 inline constexpr std::uint64_t count_limit = std::uint64_t{1} << 62U;
@@ -59,9 +39,13 @@ std::uint64_t checked_count(I count, const char* what) {
 template <class E>
 class ArraySource : public SourceBase {
  public:
-  explicit ArraySource(Array array) : array_(std::move(array)) {}
+  explicit ArraySource(Array array, bool owns_elements = false)
+      : array_(std::move(array)), owns_elements_(owns_elements) {}
   [[nodiscard]] std::uint64_t size() const { return array_.size; }
   [[nodiscard]] const Array& array() const { return array_; }
+
+  /// Only a vector is known to own its elements; any other range that is kept may be a view.
+  [[nodiscard]] bool owns_elements() const { return owns_elements_; }
 
   template <class T, class Use>
   auto visit(const Position& /*position*/, const Use& use) const {
@@ -70,6 +54,7 @@ class ArraySource : public SourceBase {
 
  private:
   Array array_;
+  bool owns_elements_;
 };
 
 class Indices : public SourceBase {
@@ -139,28 +124,57 @@ class Midpoints : public SourceBase {
 
 template <class S>
 inline constexpr bool is_buffer = false;
-template <Scalar E>
+template <class E>
 inline constexpr bool is_buffer<Buffer<E>> = true;
+
+template <class B>
+struct BufferElement {
+  using type = typename B::value_type;
+};
 
 }  // namespace detail
 
-/// A contiguous host range of scalars, a `Buffer`, or what `indices`, `midpoints`, `samples` or
-/// `zip` returns.
+/// A contiguous host range or a `Buffer` of scalars, `std::complex`, `Half` or `BFloat16`, or what
+/// `indices`, `midpoints`, `samples`, `field`, `strided` or `zip` returns.
 template <class S>
-concept Source = std::derived_from<S, detail::SourceBase> || detail::is_buffer<S> ||
-                 (detail::Contiguous<S> && Scalar<detail::ElementOf<S>>);
+concept Source = std::derived_from<S, detail::SourceBase> ||
+                 (detail::is_buffer<S> && detail::Stored<typename S::value_type>) ||
+                 (detail::Contiguous<S> && detail::Stored<detail::ElementOf<S>>);
 
 namespace detail {
+
+/// The memory of a host range or a buffer, counted in its elements. A temporary range moves into
+/// it.
+template <class R>
+Array keep_memory(R&& range) {
+  if constexpr (is_buffer<std::remove_cvref_t<R>>) {
+    return BufferAccess::array(range);
+  } else if constexpr (std::is_reference_v<R>) {
+    return {.size = count_of(range), .host = data_of(range)};
+  } else {
+    const auto owner = std::make_shared<const R>(std::forward<R>(range));
+    return {.size = count_of(*owner), .host = data_of(*owner), .owner = owner};
+  }
+}
+
+template <class E>
+auto source_on(Array memory, bool owns_elements = false) {
+  if constexpr (Scalar<E>) {
+    memory.type = type_of<E>;
+    return ArraySource<E>(std::move(memory), owns_elements);
+  } else {
+    return RecordSource<E>(memory, memory.offset, memory.size);
+  }
+}
 
 template <Source S>
 auto as_source(const S& source) {
   if constexpr (std::derived_from<S, SourceBase>) {
     return source;
   } else if constexpr (is_buffer<S>) {
-    return ArraySource<typename S::value_type>(BufferAccess::array(source));
+    return source_on<typename S::value_type>(keep_memory(source));
   } else {
-    return ArraySource<ElementOf<S>>(
-        {.type = type_of<ElementOf<S>>, .size = std::size(source), .host = std::data(source)});
+    return source_on<ElementOf<S>>(keep_memory(source));
   }
 }
 
@@ -168,10 +182,8 @@ auto as_source(const S& source) {
 template <class S>
 auto keep_source(S&& source) {
   if constexpr (Contiguous<S> && !std::is_reference_v<S>) {
-    const auto owner = std::make_shared<const S>(std::forward<S>(source));
-    Array array = as_source(*owner).array();
-    array.owner = owner;
-    return ArraySource<ElementOf<S>>(std::move(array));
+    return source_on<ElementOf<S>>(keep_memory(std::forward<S>(source)),
+                                   std::is_same_v<S, std::vector<ElementOf<S>>>);
   } else {
     return as_source(source);
   }

@@ -64,7 +64,8 @@ class Table {
  public:
   template <detail::ContiguousOf<T> Range>
   explicit Table(const Range& values)
-      : data_(std::make_shared<detail::TableData<T>>(std::data(values), std::size(values))) {}
+      : data_(std::make_shared<detail::TableData<T>>(detail::data_of(values),
+                                                     detail::count_of(values))) {}
 
   /// 0 for a table that was moved from.
   [[nodiscard]] std::size_t size() const { return data_ ? data_->values.size() : 0; }

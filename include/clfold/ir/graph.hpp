@@ -47,6 +47,8 @@ struct Parameter {
   std::uint64_t bits;
 };
 
+class ProgramWriter;
+
 /// Elements that a graph reads, on the host or in a device's memory.
 struct Array {
   Type type = Type::f32;
@@ -60,6 +62,23 @@ struct Array {
   std::shared_ptr<const void> owner{};
   Array* seam =
       nullptr;  // Where ranks hold a piece each: the row that runs on into the next piece.
+
+  // An array of records, of which each load takes a member. `type` is then only the unit of
+  // `offset`, `stride` and `extent`. The code behind the pointers is in inputs/records.hpp.
+  std::uint64_t stride = 1;  // From one record to the next.
+  std::uint64_t extent = 1;  // What may be read of each.
+  void (*write_loads)(ProgramWriter& program, std::size_t index) = nullptr;
+  /// Set if the records lie far apart. The stride is then a kernel argument, so that a copy can
+  /// leave out the gaps.
+  void (*pack)(const char* from, std::size_t step, std::size_t bytes, std::size_t count,
+               char* to) = nullptr;
+
+  [[nodiscard]] bool is_sparse() const { return pack != nullptr; }
+
+  /// From the first of `count` elements to the end of the last.
+  [[nodiscard]] std::uint64_t bytes(std::uint64_t count) const {
+    return count == 0 ? 0 : ((count - 1) * stride + extent) * size_of(type);
+  }
 };
 
 class Emitter;
@@ -89,8 +108,6 @@ struct Mend {
   NodeId released = no_node;    // An earlier node, or none for a statement that 1.0 lacked.
   const char* fault = nullptr;  // What 1.0 may have done wrong here, or null if nothing.
 };
-
-class ProgramWriter;
 
 /// Says of a map in two stages what the first does. The second starts from the `saved` nodes.
 struct FirstStage {
@@ -167,6 +184,12 @@ struct Graph {
     append_counted(key, nodes.data(), nodes.size() * sizeof(Node));
     append_counted(key, arguments.data(), arguments.size() * sizeof(NodeId));
     append_counted(key, outputs.data(), outputs.size() * sizeof(NodeId));
+    for (const Array& array : arrays) {
+      if (array.write_loads == nullptr) continue;
+      const std::uint64_t dense = 2 * array.stride + (array.extent == array.stride ? 1 : 0);
+      const std::uint64_t form = (array.is_sparse() ? 0 : 16 * dense) + size_of(array.type);
+      append_counted(key, &form, sizeof form);
+    }
     if (foreign) {
       append_counted(key, foreign->text.data(), foreign->text.size());
       append_counted(key, foreign->signature.data(), foreign->signature.size());

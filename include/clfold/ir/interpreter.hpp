@@ -121,10 +121,10 @@ class Interpreter {
   [[nodiscard]] std::uint64_t fetch(const Node& node, std::uint64_t position) const {
     const Array& array = bound_.arrays[node.data];
     if (array.host == nullptr) fail<InvalidArgument>({"only a device can read a buffer"});
-    const std::size_t size = size_of(array.type);
+    const std::uint64_t member = array.write_loads != nullptr ? graph_[node.a].data : 0;
+    const std::uint64_t byte = (array.offset + position * array.stride) * size_of(array.type);
     std::uint64_t bits = 0;
-    std::memcpy(&bits, static_cast<const char*>(array.host) + (array.offset + position) * size,
-                size);
+    std::memcpy(&bits, static_cast<const char*>(array.host) + byte + member, size_of(node.type));
     return bits;
   }
 

@@ -59,7 +59,7 @@ namespace clfold::detail {
   ROW(input,        leaf,      "input")        /* Input number `data`. */                          \
   ROW(parameter,    leaf,      "number")       /* Kernel argument number `data`. */                \
   ROW(literal,      leaf,      "number")       /* The bits in `data`. */                           \
-  ROW(load,         pure,      "load")         /* The current element of array `data`. */          \
+  ROW(load,         pure,      "load")         /* Array `data`'s element, or its member at `a`. */ \
   ROW(gather,       pure,      "gather")       /* Element `a` of array `data`. */                  \
   ROW(driver,       pure,      "builtin")      /* The driver's function `name`, with its bits. */  \
   ROW(call,         pure,      "call")         /* `function` on `data` arguments from `first`. */  \

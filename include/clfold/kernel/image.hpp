@@ -103,11 +103,12 @@ class Image {
   /// Replaces the pixels with as many others.
   template <detail::ContiguousOf<Pixel> Range>
   void write(const Range& pixels) {
-    if (std::size(pixels) != size()) {
-      detail::fail<InvalidArgument>({"cannot write ", std::size(pixels), " pixels to an image of ",
+    if (detail::count_of(pixels) != size()) {
+      detail::fail<InvalidArgument>({"cannot write ", detail::count_of(pixels),
+                                     " pixels to an image of ",
                                      detail::extent_text(region(), Dimensions)});
     }
-    transfer("clEnqueueWriteImage", clEnqueueWriteImage, std::data(pixels));
+    transfer("clEnqueueWriteImage", clEnqueueWriteImage, detail::data_of(pixels));
   }
 
   /// The pixels, copied to the host.

@@ -76,7 +76,8 @@ class Queue {
   template <detail::Contiguous Range>
     requires std::derived_from<detail::ElementOf<Range>, Event>
   [[nodiscard]] Queue after(const Range& events) const {
-    return after(std::vector<Event>(std::data(events), std::data(events) + std::size(events)));
+    return after(std::vector<Event>(detail::data_of(events),
+                                    detail::data_of(events) + detail::count_of(events)));
   }
   template <std::derived_from<Event>... Events>
   [[nodiscard]] Queue after(const Events&... events) const {
@@ -98,7 +99,8 @@ class Queue {
   }
   template <class T, detail::ContiguousOf<T> Range>
   Event write(const Buffer<T>& to, const Range& values) const {
-    return write(to, std::vector<T>(std::data(values), std::data(values) + std::size(values)));
+    return write(to, std::vector<T>(detail::data_of(values),
+                                    detail::data_of(values) + detail::count_of(values)));
   }
 
   /// Copies the elements to the host.

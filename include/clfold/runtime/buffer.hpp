@@ -2,31 +2,18 @@
 #pragma once
 
 #include <concepts>
-#include <iterator>
 #include <memory>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "clfold/core/ranges.hpp"
 #include "clfold/runtime/commands.hpp"
 #include "clfold/runtime/discovery.hpp"
 #include "clfold/trace/array.hpp"
 
 namespace clfold {
 namespace detail {
-
-template <class R>
-using ElementOf = std::remove_cvref_t<decltype(*std::data(std::declval<const R&>()))>;
-
-/// A vector, array, span, string or other range whose elements lie side by side.
-template <class R>
-concept Contiguous = requires(const R& range) {
-  { std::data(range) } -> std::convertible_to<const void*>;
-  { std::size(range) } -> std::convertible_to<std::size_t>;
-};
-
-template <class R, class T>
-concept ContiguousOf = Contiguous<R> && std::same_as<ElementOf<R>, T>;
 
 template <class T>
 T memory_query(cl_mem memory, cl_mem_info key) {
@@ -60,7 +47,7 @@ class Buffer {
   /// A copy of `values` on `device`.
   template <detail::ContiguousOf<T> Range>
   Buffer(Device device, const Range& values)
-      : Buffer(Uninitialised{}, std::move(device), std::size(values)) {
+      : Buffer(Uninitialised{}, std::move(device), detail::count_of(values)) {
     write(values);
   }
 
@@ -133,13 +120,13 @@ class Buffer {
   /// Replaces the elements with as many `values`.
   template <detail::ContiguousOf<T> Range>
   void write(const Range& values) {
-    if (std::size(values) != size_) {
+    if (detail::count_of(values) != size_) {
       detail::fail<InvalidArgument>(
-          {"cannot write ", std::size(values), " values to a buffer of ", size_});
+          {"cannot write ", detail::count_of(values), " values to a buffer of ", size_});
     }
     if (empty()) return;
     detail::write(device_.queue(), handle(), offset_ * sizeof(T), size_ * sizeof(T),
-                  std::data(values));
+                  detail::data_of(values));
   }
 
   /// The elements, copied to the host.

@@ -7,7 +7,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "clfold/trace/functions.hpp"
+#include "clfold/trace/complex.hpp"
 #include "clfold/trace/members.hpp"
 
 namespace clfold::detail {
@@ -39,7 +39,9 @@ auto array_of(const Make& make) {
 
 template <class X>
 consteval bool find_is_tree() {
-  if constexpr (is_array<X>) {
+  if constexpr (ComplexNumber<X>) {
+    return true;
+  } else if constexpr (is_array<X>) {
     return std::tuple_size_v<X> > 0 && find_is_tree<std::remove_cv_t<typename X::value_type>>();
   } else if constexpr (TupleLike<X>) {
     return []<std::size_t... I>(std::index_sequence<I...>) {
@@ -104,7 +106,9 @@ using AsValue =
 /// The tree with every leaf as a `Value`.
 template <class X>
 auto lift_all(const X& tree) {
-  if constexpr (Struct<X>) {
+  if constexpr (Complex<X>) {
+    return to_complex<CommonPart<X>>(tree);
+  } else if constexpr (Struct<X>) {
     constexpr bool has_numbers =
         !std::is_same_v<decltype(map_leaves([](const auto& leaf) { return leaf; }, tree)),
                         decltype(map_leaves([](const auto& leaf) { return lift(leaf); }, tree))>;
@@ -217,7 +221,7 @@ auto select(const M& mask, const A& a, const B& b) {
 
 /// `select` on each member of two structs.
 template <detail::Logical M, detail::Tree A, detail::Tree B>
-  requires detail::Struct<A> && detail::Struct<B> &&
+  requires detail::Struct<A> && detail::Struct<B> && (!detail::Complex<A> || !detail::Complex<B>) &&
            (detail::member_count<A>() == detail::member_count<B>())
 auto select(const M& mask, const A& a, const B& b) {
   return detail::zip_leaves([&](const auto& x, const auto& y) { return select(mask, x, y); }, a, b);

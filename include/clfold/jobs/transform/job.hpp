@@ -8,7 +8,8 @@
 
 namespace clfold::detail {
 
-/// Output `k` of the map goes to `destinations[k]`. Its partials are empty.
+/// The map's outputs go to `destinations` in order, `parts` of them to each. Its partials are
+/// empty.
 class TransformJob final : public Job {
  public:
   struct Destination {
@@ -32,6 +33,8 @@ class TransformJob final : public Job {
 
   Device home;
   List<Destination> destinations;
+  std::size_t parts = 1;  // 2 for complex elements.
+  bool in_place = false;  // A destination is also a source.
 };
 
 }  // namespace clfold::detail

@@ -24,22 +24,30 @@ $stores  }
 
 CLFOLD_FUNCTION ProgramText TransformJob::text(const Device& device) const {
   ProgramWriter program(map, type, tile_layout(*this, device));
-  write_tile_store(program, type);
+  (parts == 1 ? write_tile_store : write_pair_store)(program, type);
   std::string outputs;
   std::string stores;
-  for (std::size_t i = 0; i < map.outputs.size(); ++i) {
+  for (std::size_t i = 0; i < map.outputs.size(); i += parts) {
     outputs += fill(",\n    __global TYPE1* out$field, const ulong start$field", {{"field", i}});
-    stores += fill("    store_tile(state.f$field, out$field + (start$field + at), 1, end - at);\n",
-                   {{"field", i}});
+    stores += fill(
+        parts == 1 ? "    store_tile(state.f$field, out$field + (start$field + at), 1, end - at);\n"
+                   : "    store_pairs(state.f$field, state.f$next, out$field + 2 * (start$field + "
+                     "at), end - at);\n",
+        {{"field", i}, {"next?", i + 1}});
   }
   program.add(transform_kernel, {{"outputs", outputs}, {"stores", stores}});
-  return text_for(device, program);
+  ProgramText text = text_for(device, program);
+  // Otherwise the compiler may put off a load until another output has been stored over it.
+  if (in_place && map.outputs.size() > 1) text.source.insert(0, "#define restrict\n");
+  return text;
 }
 
 class TransformLauncher final : public Launcher {
  public:
   TransformLauncher(const TransformJob& job, const Device& device)
-      : Launcher(job, device, tile_layout(job, device), "transform"),
+      : Launcher(job, device, tile_layout(job, device),
+                 cat({"transform ", job.parts,
+                      job.in_place && job.map.outputs.size() > 1 ? " in place" : ""})),
         transform_(job),
         is_home_(device == job.home) {
     const std::uint64_t bytes = smaller(device.info().max_buffer_size, 32U << 20U);
@@ -53,7 +61,7 @@ class TransformLauncher final : public Launcher {
     const auto vectors = static_cast<std::uint32_t>(
         divide_up(total, work_items(layout_.gpu ? total : 32 * compute_units())));
     const List<TransformJob::Destination>& outputs = transform_.destinations;
-    const std::size_t size = size_of(job_.type);
+    const std::size_t size = size_of(job_.type) * transform_.parts;
     const std::size_t bytes = is_home_ ? 0 : outputs.size() * part.count * size;
     cl_mem own = is_home_ ? nullptr : scratch(0, bytes);
     bind(call, part);

@@ -1,0 +1,150 @@
+// The tile primitives that load one member from each of several records.
+#pragma once
+
+#include <string>
+
+#include "clfold/codegen/program_writer.hpp"
+
+namespace clfold::detail {
+
+/// Writes the function that one `Code::load` of an array of records calls.
+template <class Writer = ProgramWriter>
+class RecordLoad {
+ public:
+  RecordLoad(Writer& program, const Node& load)
+      : program_(program),
+        array_(program.map().arrays[load.data]),
+        type_(load.type),
+        lanes_(smaller(program.layout().width, 16)),
+        member_(program.map()[load.a].data),
+        name_(record_load_name(load.data, vector(lanes_), member_)) {}
+
+  /// Defines the functions for all loads of array `index`.
+  CLFOLD_COLD static void write_all(Writer& program, std::size_t index) {
+    const Graph& map = program.map();
+    if (!map.arrays[index].is_sparse()) {
+      program.add("#define stride$index $stride\n",
+                  {{"index", index}, {"stride", map.arrays[index].stride}});
+    }
+    const std::string live = live_nodes(map);
+    std::string written;
+    for (const bool used : {true, false}) {
+      for (std::size_t i = 0; i < live.size(); ++i) {
+        const Node& node = map.nodes[i];
+        if (node.code != Code::load || node.data != index || (live[i] != '\0') != used) continue;
+        const RecordLoad load(program, node);
+        if (contains(written, cat({load.name_, " "}))) continue;
+        load.write(written.empty());
+        append(written, {load.name_, " "});
+      }
+    }
+  }
+
+ private:
+  static constexpr const char* text =
+      R"(CLFOLD_INLINE $vector $name(__global const $unit* array, const ulong stride,
+    const ulong at, const ulong last, const int access) {
+#define MEMBER(k) $read((__global const uchar*)(array + (access == EDGE ? min(at + k, last) : at + k) * stride) + $member))
+$quickly  return ($vector)($members);
+#undef MEMBER
+}
+
+)";
+
+  [[nodiscard]] std::string vector(std::uint64_t lanes) const {
+    return vector_name(type_, static_cast<int>(lanes));
+  }
+  [[nodiscard]] std::uint64_t size() const { return size_of(type_); }
+  [[nodiscard]] std::uint64_t record() const { return array_.stride * size_of(array_.type); }
+
+  CLFOLD_COLD void write(bool prefetches) const {
+    const bool is_aligned = size() <= size_of(array_.type) && member_ % size() == 0;
+    std::string members;
+    for (unsigned k = 0; k < lanes_; ++k) append(members, {k == 0 ? "" : ", ", "MEMBER(", k, ")"});
+    std::string quickly;
+    if (!array_.is_sparse() && program_.layout().dialect == Dialect::cpu) {
+      quickly = (prefetches ? prefetch() : "") + (is_aligned ? by_shuffles() : "");
+    } else if (!array_.is_sparse() && is_aligned) {
+      quickly = by_chunks();
+    }
+    program_.add(text,
+                 {{"vector", vector(lanes_)},
+                  {"name", name_},
+                  {"unit", name_of(array_.type)},
+                  {"read", is_aligned ? cat({"*(__global const ", name_of(type_), "*)("})
+                                      : cat({"as_", name_of(type_), "(vload", size(), "(0, "})},
+                  {"member", is_aligned ? cat({member_}) : cat({member_, ")"})},
+                  {"quickly", quickly},
+                  {"members", members}});
+  }
+
+  /// The processor's own prefetcher stops at every page.
+  [[nodiscard]] CLFOLD_COLD std::string prefetch() const {
+    std::string lines;
+    for (std::uint64_t byte = 0; lanes_ > 1 && byte < lanes_ * record();
+         byte += larger(record(), 64)) {
+      append(lines, {"  __builtin_prefetch((const void*)((size_t)(array + at * stride) + ",
+                     larger(2048, static_cast<int>(32 * record())), " + ",
+                     byte + (record() > 64 ? member_ : 0), "), 0, 2);\n"});
+    }
+    return lines;
+  }
+
+  /// Whole vectors, from which shuffles take the members. Where the last record is complete, all
+  /// members come from the same vectors, and the compiler loads those once.
+  [[nodiscard]] CLFOLD_COLD std::string by_shuffles() const {
+    const std::uint64_t step = record() / size();
+    if (lanes_ < 4 || 2 * step > lanes_) return "";
+    const bool is_whole = array_.extent == array_.stride;
+    const std::uint64_t start = is_whole ? 0 : member_;
+    const std::uint64_t span = is_whole ? lanes_ * step : (lanes_ - 1) * step + 1;
+    std::string lines = fill(R"(  if (access != EDGE) {
+    typedef $vector __attribute__((aligned($size))) Loose;
+    __global const $scalar* from = (__global const $scalar*)(array + at * stride) + $start;
+    $vector lanes = 0;
+)",
+                             {{"vector", vector(lanes_)},
+                              {"size", size()},
+                              {"scalar", name_of(type_)},
+                              {"start", start / size()}});
+    for (std::uint64_t next = 0; next < span; next += lanes_) {
+      const std::uint64_t first = smaller(next, span - lanes_);
+      append(lines, {"    lanes = __builtin_shufflevector(lanes, *(__global const Loose*)(from + ",
+                     first, ")"});
+      for (std::uint64_t k = 0; k < lanes_; ++k) {
+        const std::uint64_t place = k * step + (member_ - start) / size();
+        append(lines, {", ", place >= next && place < first + lanes_ ? lanes_ + place - first : k});
+      }
+      lines += ");\n";
+    }
+    return lines += "    return lanes;\n  }\n";
+  }
+
+  /// Aligned loads of up to 16 bytes, which neighbouring members share.
+  [[nodiscard]] CLFOLD_COLD std::string by_chunks() const {
+    const std::uint64_t chunk = std::uint64_t{1} << smaller(std::countr_zero(lanes_ * record()), 4);
+    if (array_.extent != array_.stride || chunk <= size()) return "";
+    std::string members;
+    for (std::uint64_t k = 0; k < lanes_; ++k) {
+      const std::uint64_t byte = k * record() + member_;
+      append(members, {k == 0 ? "" : ", ", "chunks[", byte / chunk, "].s",
+                       hexadecimal(byte % chunk / size())});
+    }
+    return fill(
+        R"(  if (access == ALIGNED) {
+    __global const $chunk* chunks = (__global const $chunk*)(array + at * stride);
+    return ($vector)($members);
+  }
+)",
+        {{"chunk", vector(chunk / size())}, {"vector", vector(lanes_)}, {"members", members}});
+  }
+
+  Writer& program_;
+  const Array& array_;
+  Type type_;
+  std::uint64_t lanes_;
+  std::uint64_t member_;  // Its first byte in a record.
+  std::string name_;
+};
+
+}  // namespace clfold::detail

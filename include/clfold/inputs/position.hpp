@@ -1,0 +1,31 @@
+// What every source builds on: the position of an element, and the base class.
+#pragma once
+
+#include <cstdint>
+
+#include "clfold/op/operation.hpp"
+
+namespace clfold::detail {
+
+/// An element's index in three terms, so that what is slow on 64 bits is done once per block.
+struct Position {
+  static constexpr std::uint64_t block_size = 256;
+  Value<std::uint64_t> block;  // A multiple of `block_size`; the same in all lanes.
+  Value<std::uint32_t> row;    // A multiple of 32 below `block_size`; the same in all lanes.
+  Value<std::uint32_t> lane;
+
+  [[nodiscard]] Index index() const { return block + row + lane; }
+
+  /// The inputs of the graph being recorded.
+  static Position traced() {
+    return {input<std::uint64_t>(false), input<std::uint32_t>(false), input<std::uint32_t>()};
+  }
+  static Position of(std::uint64_t index) {
+    return {index - index % block_size, index % block_size - index % 32, index % 32};
+  }
+};
+
+/// The base of the library's own sources.
+struct SourceBase {};
+
+}  // namespace clfold::detail

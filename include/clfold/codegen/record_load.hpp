@@ -62,7 +62,9 @@ $quickly  return ($vector)($members);
     std::string members;
     for (unsigned k = 0; k < lanes_; ++k) append(members, {k == 0 ? "" : ", ", "MEMBER(", k, ")"});
     std::string quickly;
-    if (!array_.is_sparse() && program_.layout().dialect == Dialect::cpu) {
+    if (array_.is_sparse() && program_.layout().dialect == Dialect::cpu) {
+      quickly = is_aligned && lanes_ > 1 ? by_steps() : "";
+    } else if (program_.layout().dialect == Dialect::cpu) {
       quickly = (prefetches ? prefetch() : "") + (is_aligned ? by_shuffles() : "");
     } else if (!array_.is_sparse() && is_aligned) {
       quickly = by_chunks();
@@ -88,6 +90,26 @@ $quickly  return ($vector)($members);
                      byte + (record() > 64 ? member_ : 0), "), 0, 2);\n"});
     }
     return lines;
+  }
+
+  /// One load for each lane, with a prefetch 64 records ahead.
+  [[nodiscard]] CLFOLD_COLD std::string by_steps() const {
+    std::string steps;
+    for (std::uint64_t k = 0; k < lanes_; ++k) append(steps, {"    STEP(s", hexadecimal(k), ")\n"});
+    return fill(R"(  if (access != EDGE) {
+    __global const $unit* record = array + at * stride;
+    $vector lanes;
+#define STEP(lane) __builtin_prefetch((const void*)(size_t)(record + 64 * stride), 0, 2); \
+    lanes.lane = *(__global const $scalar*)((__global const uchar*)record + $member); record += stride;
+$steps#undef STEP
+    return lanes;
+  }
+)",
+                {{"unit", name_of(array_.type)},
+                 {"vector", vector(lanes_)},
+                 {"scalar", name_of(type_)},
+                 {"member", member_},
+                 {"steps", steps}});
   }
 
   /// Whole vectors, from which shuffles take the members. Where the last record is complete, all

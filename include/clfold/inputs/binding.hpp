@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include "clfold/codegen/layout.hpp"
 #include "clfold/inputs/host_arrays.hpp"
@@ -88,19 +89,16 @@ class InputBinding {
       } else if (array.is_table) {
         place = host_arrays_.place(device_, i, count);
         place.offset += array.offset;
-      } else if (packs(array)) {
-        packed_.resize(part.count * array.extent * size);
-        array.pack(piece(array, part), array.stride * size, array.extent * size, part.count,
-                   packed_.data());
-        place = {scratch.reserve(device_, i, packed_.size()), 0};
-        write(device_.queue(), place.memory, 0, packed_.size(), packed_.data());
-      } else if (in_place) {
+      } else if (in_place && !packs(array)) {
         place = host_arrays_.place(device_, i, count);
         aligned =
             aligned && reinterpret_cast<std::uintptr_t>(piece(array, part)) % (vector * size) == 0;
       } else {
-        place = {scratch.reserve(device_, i, array.bytes(part.count)), 0};
-        write(device_.queue(), place.memory, 0, array.bytes(part.count), piece(array, part));
+        const std::string_view bytes =
+            packs(array) ? array.pack(array, piece(array, part), part.count, packed_)
+                         : std::string_view(piece(array, part), array.bytes(part.count));
+        place = {scratch.reserve(device_, i, bytes.size()), 0};
+        write(device_.queue(), place.memory, 0, bytes.size(), bytes.data());
       }
       aligned = aligned && (array.is_table || place.offset % vector == 0);
       kernel.add(place.memory).add(place.offset);
@@ -119,7 +117,7 @@ class InputBinding {
 
   /// Whether the device gets a copy without the gaps. One that shares the host's memory does only
   /// if few records would fit a buffer.
-  [[nodiscard]] bool packs(const Array& array) const {
+  [[nodiscard]] CLFOLD_NOINLINE bool packs(const Array& array) const {
     const DeviceInfo& info = device_.info();
     return array.is_sparse() && array.host != nullptr &&
            (!info.shares_host_memory ||

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -43,14 +44,25 @@ template <class = void>
 void write_record_loads(ProgramWriter& program, std::size_t index);
 
 /// Copies `bytes` from each of `count` records, which are `step` bytes apart, side by side.
-inline void pack_records(const char* from, std::size_t step, std::size_t bytes, std::size_t count,
-                         char* to) {
+template <class = void>
+void copy_records(const char* from, std::size_t step, std::size_t bytes, std::size_t count,
+                  char* to) {
   const auto copy = [&](auto size) {
     for (std::size_t i = 0; i < count; ++i) std::memcpy(to + i * size, from + i * step, size);
   };
   if (bytes == 4) return copy(std::integral_constant<std::size_t, 4>{});
   if (bytes == 8) return copy(std::integral_constant<std::size_t, 8>{});
   copy(bytes);
+}
+
+/// See `Array::pack`.
+template <class Later = void>
+std::string_view pack_records(const Array& array, const char* from, std::uint64_t count,
+                              std::string& copy) {
+  const std::size_t unit = size_of(array.type);
+  copy.resize(count * array.bytes(1));
+  copy_records<Later>(from, array.stride * unit, array.bytes(1), count, copy.data());
+  return copy;
 }
 
 /// Where a source's elements lie, in bytes.
@@ -100,7 +112,7 @@ class RecordSource : public SourceBase {
     array_.stride = spacing.stride / unit;
     array_.extent = spacing.extent / unit;
     array_.write_loads = write_record_loads<std::void_t<E>>;
-    if (spacing.is_sparse) array_.pack = pack_records;
+    if (spacing.is_sparse) array_.pack = pack_records<std::void_t<E>>;
   }
 
   /// `count` elements side by side, from element `first` of the memory on.
@@ -131,7 +143,7 @@ class RecordSource : public SourceBase {
     const std::size_t unit = size_of(array.type);
     const auto copy = std::make_shared<std::vector<P>>(array.size * (sizeof(E) / sizeof(P)));
     if (array.size != 0) {
-      pack_records(static_cast<const char*>(array.host) + array.offset * unit + source.member_,
+      copy_records(static_cast<const char*>(array.host) + array.offset * unit + source.member_,
                    array.stride * unit, sizeof(E), array.size,
                    reinterpret_cast<char*>(copy->data()));
     }

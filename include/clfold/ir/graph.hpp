@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "clfold/core/error.hpp"
@@ -70,8 +71,8 @@ struct Array {
   void (*write_loads)(ProgramWriter& program, std::size_t index) = nullptr;
   /// Set if the records lie far apart. The stride is then a kernel argument, so that a copy can
   /// leave out the gaps.
-  void (*pack)(const char* from, std::size_t step, std::size_t bytes, std::size_t count,
-               char* to) = nullptr;
+  std::string_view (*pack)(const Array& array, const char* from, std::uint64_t count,
+                           std::string& copy) = nullptr;
 
   [[nodiscard]] bool is_sparse() const { return pack != nullptr; }
 

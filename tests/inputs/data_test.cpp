@@ -226,7 +226,7 @@ TEST_CASE("several outputs go into existing buffers, which may be their sources"
   const auto swap = [](auto x, auto y) { return std::pair{y, x}; };
   const Transform<int> transform;
   transform(zip(a, b), swap, a, b);
-  std::ranges::rotate(values, values.begin() + 100);
+  std::rotate(values.begin(), values.begin() + 100, values.end());
   CHECK(buffer.to_vector() == values);
 
   const Buffer<int> other(device(), 150);

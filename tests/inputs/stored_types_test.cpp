@@ -63,8 +63,8 @@ void check_rounding(const std::pair<std::vector<T>, std::vector<unsigned>>& case
 
 template <class H>
 void check_type(int fraction_bits, unsigned infinity, Launch one, Launch other) {
-  std::vector<H> all;
-  for (unsigned bits = 0; bits < 65'536; ++bits) all.push_back(with_bits<H>(bits));
+  std::vector<H> all(65'536);
+  for (unsigned bits = 0; bits < 65'536; ++bits) all[bits] = with_bits<H>(bits);
   const std::vector<float> read = Transform<float>{Options{.launch = one}}(all).to_vector();
   std::size_t wrong = 0;
   for (unsigned bits = 0; bits < 65'536; ++bits) {
@@ -118,6 +118,7 @@ TEST_CASE("an integer is rounded once") {
 
 TEST_CASE("sums and products of complex numbers have both parts") {
   std::vector<Z> values;
+  values.reserve(1001);
   for (int i = 0; i < 1001; ++i)
     values.emplace_back(static_cast<float>(i), static_cast<float>(i % 5 - 7));
   const Z sum = std::accumulate(values.begin(), values.end(), Z{});
@@ -164,8 +165,9 @@ TEST_CASE("division is right over the whole range, on two devices and in place")
   std::vector<Z> below{{0, 0}, {HUGE_VALF, 1}, {1, 1}};
   while (above.size() < 20'001) {
     const int spread = above.size() % 2 == 0 ? 1 : 5;
-    above.push_back({part(spread), part(spread)});
-    below.push_back({part(spread), part(spread)});
+    const std::array parts{part(spread), part(spread), part(spread), part(spread)};
+    above.emplace_back(parts[0], parts[1]);
+    below.emplace_back(parts[2], parts[3]);
   }
   const auto divide = [](auto z, auto w) { return z / w; };
   const std::vector<Device> devices = test::twins(device().keeps_promise<float>() ? 2 : 1);

@@ -1,5 +1,8 @@
 // Each case must give one readable compile error. The text after "expect:" must be in it.
 #include <clfold/clfold.hpp>
+#if CASE + 0 == 13
+#include <complex>
+#endif
 
 int main() {
   using namespace clfold;

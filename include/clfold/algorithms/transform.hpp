@@ -85,7 +85,7 @@ class Transform {
 
   template <class S, class M>
   static void trace(detail::TransformJob& job, const S& source, M& map) {
-    job.parts = sizeof(T) / sizeof(detail::StoredPart<T>);
+    job.parts = detail::stored_part_count<T>;
     detail::record_stored<T>(job.map, detail::as_source(source), map);
   }
 
@@ -99,9 +99,9 @@ class Transform {
           {"the output buffer belongs to another context than \"", device().name(), "\""});
     }
     for (std::size_t i = 0; i < job.destinations.size(); ++i) {
-      const auto [memory, offset] = job.destinations[i];
-      if (memory == out.handle() && offset < out.offset() + out.size() &&
-          out.offset() < offset + out.size()) {
+      const detail::TransformJob::Destination& other = job.destinations[i];
+      if (other.memory == out.handle() && other.offset < out.offset() + out.size() &&
+          out.offset() < other.offset + out.size()) {
         detail::fail<InvalidArgument>(
             {"the output buffers ", i, " and ", job.destinations.size(), " overlap"});
       }

@@ -42,6 +42,7 @@ class ShortFloat {
   /// Exact.
   constexpr operator float() const {
     const std::uint32_t size = bits_ & 0x7FFFU;
+    // NOLINTNEXTLINE(misc-const-correctness): changed for some types.
     std::uint32_t wide = size << (23 - FractionBits);
     if constexpr (bias != 127) {
       wide = size >= infinity_bits ? wide | 0x7F800000U

@@ -39,7 +39,10 @@ auto find_stored_part() {
 template <class E>
 using StoredPart = decltype(find_stored_part<E>());
 
-/// Defined in codegen/record_load.hpp. A template, so that only programs with records compile it.
+template <class E>
+inline constexpr std::size_t stored_part_count = ComplexNumber<E> ? 2 : 1;
+
+/// Defined at the end of this file. A template, so that only programs with records compile it.
 template <class = void>
 void write_record_loads(ProgramWriter& program, std::size_t index);
 
@@ -141,7 +144,7 @@ class RecordSource : public SourceBase {
     const Array& array = source.array_;
     if (array.host == nullptr) return source;
     const std::size_t unit = size_of(array.type);
-    const auto copy = std::make_shared<std::vector<P>>(array.size * (sizeof(E) / sizeof(P)));
+    const auto copy = std::make_shared<std::vector<P>>(array.size * stored_part_count<E>);
     if (array.size != 0) {
       copy_records(static_cast<const char*>(array.host) + array.offset * unit + source.member_,
                    array.stride * unit, sizeof(E), array.size,

@@ -159,8 +159,8 @@ Array keep_memory(R&& range) {
 
 template <class E>
 auto source_on(Array memory, bool owns_elements = false) {
+  memory.type = type_of<StoredPart<E>>;
   if constexpr (Scalar<E>) {
-    memory.type = type_of<E>;
     return ArraySource<E>(std::move(memory), owns_elements);
   } else {
     return RecordSource<E>(memory, memory.offset, memory.size);

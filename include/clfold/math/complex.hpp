@@ -118,7 +118,7 @@ ComplexValue<T> to_complex_unless_lost(const X& x) {
 /// Each part is within 5 ulp, and overflows or underflows only if the exact one does.
 template <class A, class B>
   requires detail::ComplexOperands<A, B>
-auto operator/(const A& a, const B& b) -> ComplexValue<detail::CommonPart<A, B>> {
+auto operator/(const A& a, const B& b) -> detail::ComplexOf<A, B> {
   using T = detail::CommonPart<A, B>;
   if constexpr (detail::Complex<B>) {
     const ComplexValue<T> z = detail::to_complex_unless_lost<T>(a);
@@ -160,7 +160,7 @@ Value<T> arg(const ComplexValue<T>& z) {
 /// The complex value of this magnitude and angle. Plain numbers alone are left to `<complex>`.
 template <class A, class B>
   requires detail::Operands<A, B>
-auto polar(const A& magnitude, const B& angle) -> ComplexValue<detail::CommonReal<A, B>> {
+auto polar(const A& magnitude, const B& angle) -> detail::ComplexOf<A, B> {
   const Value<detail::CommonReal<A, B>> radians = angle;
   return {magnitude * clfold::cos(radians), magnitude * clfold::sin(radians)};
 }

@@ -60,6 +60,15 @@ auto imaginary_part(const X& x) {
 template <class... X>
 using CommonPart = CommonReal<decltype(real_part(std::declval<X>()))...>;
 
+/// Clang forms a function's return type before it checks the constraints, so this has its own.
+template <class... X>
+  requires((Complex<X> || Numeric<X>) && ...)
+struct CommonComplex {
+  using type = ComplexValue<CommonPart<X...>>;
+};
+template <class A, class B>
+using ComplexOf = typename CommonComplex<A, B>::type;
+
 template <class T, class X>
 ComplexValue<T> to_complex(const X& x) {
   return {cast<T>(lift(real_part(x))), cast<T>(lift(imaginary_part(x)))};
@@ -71,7 +80,7 @@ ComplexValue<T> to_complex(const X& x) {
 
 template <class A, class B>
   requires detail::ComplexOperands<A, B>
-auto operator+(const A& a, const B& b) -> ComplexValue<detail::CommonPart<A, B>> {
+auto operator+(const A& a, const B& b) -> detail::ComplexOf<A, B> {
   if constexpr (!detail::Complex<A>) {
     return {a + b.real(), b.imag()};
   } else if constexpr (!detail::Complex<B>) {
@@ -83,7 +92,7 @@ auto operator+(const A& a, const B& b) -> ComplexValue<detail::CommonPart<A, B>>
 
 template <class A, class B>
   requires detail::ComplexOperands<A, B>
-auto operator-(const A& a, const B& b) -> ComplexValue<detail::CommonPart<A, B>> {
+auto operator-(const A& a, const B& b) -> detail::ComplexOf<A, B> {
   if constexpr (!detail::Complex<A>) {
     return {a - b.real(), -b.imag()};
   } else if constexpr (!detail::Complex<B>) {
@@ -96,7 +105,7 @@ auto operator-(const A& a, const B& b) -> ComplexValue<detail::CommonPart<A, B>>
 /// Four products and two sums, none of them fused.
 template <class A, class B>
   requires detail::ComplexOperands<A, B>
-auto operator*(const A& a, const B& b) -> ComplexValue<detail::CommonPart<A, B>> {
+auto operator*(const A& a, const B& b) -> detail::ComplexOf<A, B> {
   if constexpr (!detail::Complex<A>) {
     return {a * b.real(), a * b.imag()};
   } else if constexpr (!detail::Complex<B>) {
@@ -145,7 +154,7 @@ Value<T> norm(const ComplexValue<T>& z) {
 template <detail::Logical M, class A, class B>
   requires(detail::Complex<A> && (detail::Complex<B> || detail::Numeric<B>)) ||
           (detail::Numeric<A> && detail::Complex<B>)
-auto select(const M& mask, const A& a, const B& b) -> ComplexValue<detail::CommonPart<A, B>> {
+auto select(const M& mask, const A& a, const B& b) -> detail::ComplexOf<A, B> {
   const auto x = detail::to_complex<detail::CommonPart<A, B>>(a);
   const auto y = detail::to_complex<detail::CommonPart<A, B>>(b);
   return {select(mask, x.re, y.re), select(mask, x.im, y.im)};

@@ -23,6 +23,16 @@ template const Function* random_function<std::uint32_t>(std::string_view);
 template void write_simulation<void>(ProgramWriter&);
 template void write_record_loads<void>(ProgramWriter&, std::size_t);
 
+template struct Along<void>;
+template struct Across<void>;
+
+template ProgramText tally_text<void>(const TallyJob&, const Device&);
+template std::unique_ptr<Runner> tally_runner<void>(const TallyJob&, const Device&);
+template void combine_tallies<void>(const TallyJob&, Partial&, const Partial&);
+template bool is_sound_tally<void>(const TallyJob&, const Partial&);
+template void finish_sums<void>(const TallyJob&, Partial);
+template std::vector<KeyMean> finish_means<void>(const TallyJob&, Partial);
+
 template ProgramText exact_text<float>(const Job&, const Device&);
 template ProgramText exact_text<double>(const Job&, const Device&);
 template std::unique_ptr<Runner> exact_runner<float>(const Job&, const Device&);

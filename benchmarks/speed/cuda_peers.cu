@@ -6,7 +6,7 @@
 #include <memory>
 #include <stdexcept>
 
-#include "peers.hpp"
+#include "key_peers.hpp"
 
 namespace speed::cuda {
 namespace {
@@ -144,7 +144,54 @@ Run simulation(std::int64_t samples, int each, int per_sample) {
       1.0 / static_cast<double>(samples * per_sample));
 }
 
+__global__ void add_globally(const uint4* keys, const float4* values, float* sums) {
+  const std::size_t i = blockIdx.x * std::size_t{256} + threadIdx.x;
+  const uint4 key = keys[i];
+  const float4 value = values[i];
+  atomicAdd(sums + key.x, value.x);
+  atomicAdd(sums + key.y, value.y);
+  atomicAdd(sums + key.z, value.z);
+  atomicAdd(sums + key.w, value.w);
+}
+
+/// A block takes 2^15 values.
+__global__ void add_in_shared_memory(const uint4* keys, const float4* values, float* sums) {
+  __shared__ float own[1024];
+  for (int k = threadIdx.x; k < 1024; k += 256) own[k] = 0;
+  __syncthreads();
+  for (int turn = 0; turn < 32; ++turn) {
+    const std::size_t i = (blockIdx.x * std::size_t{32} + turn) * 256 + threadIdx.x;
+    const uint4 key = keys[i];
+    const float4 value = values[i];
+    atomicAdd(own + key.x, value.x);
+    atomicAdd(own + key.y, value.y);
+    atomicAdd(own + key.z, value.z);
+    atomicAdd(own + key.w, value.w);
+  }
+  __syncthreads();
+  for (int k = threadIdx.x; k < 1024; k += 256) {
+    if (own[k] != 0) atomicAdd(sums + k, own[k]);
+  }
+}
+
 }  // namespace
+
+Run tally(const KeyedValues& data) {
+  return [keys = upload(data.keys), values = upload(data.values), count = data.count,
+          size = static_cast<unsigned>(data.keys.size()), sums = allocate<float>(data.count)] {
+    const auto* four_keys = reinterpret_cast<const uint4*>(keys.get());
+    const auto* four_values = reinterpret_cast<const float4*>(values.get());
+    check(cudaMemsetAsync(sums.get(), 0, count * sizeof(float)));
+    if (count <= 1024) {
+      add_in_shared_memory < < < size >> 15, 256 >>> (four_keys, four_values, sums.get());
+    } else {
+      add_globally < < < size >> 10, 256 >>> (four_keys, four_values, sums.get());
+    }
+    std::vector<float> results(count);
+    check(cudaMemcpy(results.data(), sums.get(), count * sizeof(float), cudaMemcpyDeviceToHost));
+    return results[1];
+  };
+}
 
 Run sum(const std::vector<float>& values) { return sum_of(values); }
 Run sum(const std::vector<double>& values) { return sum_of(values); }

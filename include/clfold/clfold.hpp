@@ -9,6 +9,7 @@
 #include "clfold/algorithms/integrate.hpp"
 #include "clfold/algorithms/monte_carlo.hpp"
 #include "clfold/algorithms/reduce.hpp"
+#include "clfold/algorithms/tally.hpp"
 #include "clfold/algorithms/transform.hpp"
 #include "clfold/algorithms/tuned.hpp"
 #include "clfold/inputs/interpolate.hpp"

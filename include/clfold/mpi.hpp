@@ -53,6 +53,8 @@ class ClusterExecutor final : public Executor {
     }
   }
 
+  [[nodiscard]] bool has_ranks() const override { return true; }
+
   void skip() const override { ranks.agree("a call with no elements"); }
 
   void share_error() const override { ranks.share_error(); }

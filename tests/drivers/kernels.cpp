@@ -30,13 +30,21 @@ void dump_programs(Shape shape) {
   dump_program(ArgMin<T, N>{on, options}.program(values, opencl("x > 0 ? 1 / x : sin(x)")));
   dump_program(MonteCarlo<T, N>{on, options}.program(samples(9, Philox{1}), walk));
   dump_program(ExactSum<T, N>{on, options}.program(values));
+  dump_program(Tally<T, N>{on, options}.program(zip(indices(64), values), 9));
   dump_program(Transform<T, N>{on, options}.program(values, curve));
 
   // These have no public way to their text.
   detail::Identity same;
-  const detail::RowsFold<T, op::Sum> rows({}, N, options.launch, detail::as_source(values), same,
-                                          8);
-  dump_program(rows.text(on));
+  const auto lines = [&]<class Way>(Way /*way*/, const detail::Partition& partition) {
+    detail::LinesFold<Way, T, op::Sum> job({}, N, options.launch, detail::as_source(values), same,
+                                           &partition);
+    detail::LinesToVector output(job, partition);
+    job.send_to(output);
+    dump_program(job.text(on));
+  };
+  const std::array offsets{0, 64};
+  lines(detail::Along<>{}, detail::partition_by(offsets, values.size(), false, true));
+  lines(detail::Across<>{}, detail::Partition::of_matrix(values.size(), 8));
   const auto trace = [&](detail::Job& job, auto keep) {
     detail::record_map<T>(job.map, detail::as_source(values), same, keep);
     dump_program(job.text(on));

@@ -15,6 +15,8 @@ class Tour {
   void all() const {
     folds();
     rows();
+    segments_and_columns();
+    tallies();
     transform();
     histogram();
     accurate_sums();
@@ -43,6 +45,29 @@ class Tour {
       }
       const std::span matrix(values_.data(), sums.size() * columns);
       CHECK(make<clfold::Sum<T, N>>().rows(matrix, columns) == sums);
+    }
+  }
+
+  void segments_and_columns() const {
+    const auto sum = make<clfold::Sum<T, N>>();
+    const auto first = values_.begin();
+    CHECK(sum.segments(values_, std::array{0, 3, 3, 200}) ==
+          std::vector<T>{canonical(std::vector(first, first + 3)), 0,
+                         canonical(std::vector(first + 3, first + 200))});
+    const std::vector<T> ones(330, 1);
+    CHECK(sum.columns(ones, 33) == std::vector<T>(33, 10));
+    CHECK(sum.columns(ones, 2) == std::vector<T>(2, 165));
+  }
+
+  /// Few keys each have a slot in the cache, and many must share them.
+  void tallies() const {
+    const auto body = [](auto i, auto& tally) {
+      tally.add(i % 3, select(i == 301, T{0x1p-90}, T{0}));
+    };
+    for (const int keys : {3, 4200}) {
+      const auto found = make<clfold::Tally<T, N>>()(clfold::indices(333), keys, body);
+      CHECK(found.sums[1] == T{0x1p-90});
+      CHECK(found.counts[2] == 111);
     }
   }
 

@@ -1,4 +1,4 @@
-// Counts a mapped source into equal bins.
+// Counts a mapped source into bins, or sums its weights there.
 #pragma once
 
 #include <cstdint>
@@ -8,21 +8,16 @@
 #include <vector>
 
 #include "clfold/inputs/mapping.hpp"
-#include "clfold/jobs/histogram/binning.hpp"
+#include "clfold/jobs/histogram/axes.hpp"
 #include "clfold/jobs/histogram/job.hpp"
 #include "clfold/jobs/sweep/map.hpp"
+#include "clfold/jobs/tally/job.hpp"
 #include "clfold/schedule/target.hpp"
 
 namespace clfold {
 
-/// `count` equal bins from `low` to `high`. Each holds its lower edge; the last holds `high` too.
-struct Bins {
-  std::int64_t count = 0;
-  double low = 0;
-  double high = 1;
-};
-
-/// The result of `Histogram`.
+/// The result of `Histogram`. With several axes, the last runs fastest, and an element that misses
+/// counts as NaN if any coordinate is, and else as below if any is.
 struct Counts {
   std::vector<std::uint64_t> bins;
   std::uint64_t below = 0;
@@ -30,6 +25,8 @@ struct Counts {
   std::uint64_t nan = 0;
   /// One more than there are bins. Bin k holds `edges[k] <= x < edges[k + 1]`.
   std::vector<double> edges{};
+  /// The same for each axis after the first.
+  std::vector<std::vector<double>> further_edges{};
 
   /// A structured binding takes the first four members.
   template <std::size_t I>
@@ -46,6 +43,29 @@ struct Counts {
   }
 };
 
+/// The result of `Histogram::weighted`. Each sum is exact, and rounded once.
+template <Real T>
+struct WeightedCounts : Counts {
+  std::vector<T> sums{};     ///< Of the weights in each bin.
+  std::vector<T> squares{};  ///< Of their squares.
+  T sum_below = 0;
+  T sum_above = 0;
+  T sum_nan = 0;
+};
+
+namespace detail {
+
+/// Moves the three entries after the bins to these places.
+template <class X>
+void take_outside(std::vector<X>& bins, X& below, X& above, X& nan) {
+  for (X* extra : {&nan, &above, &below}) {
+    *extra = bins.back();
+    bins.pop_back();
+  }
+}
+
+}  // namespace detail
+
 /// Counts a mapped source, converted to `T`, into bins. The counts are exact on every device.
 template <Real T, int N = auto_width>
   requires Width<N>
@@ -59,6 +79,7 @@ class Histogram : public detail::Reducer {
   }
 
   template <Source S, Map M>
+    requires(!detail::Axis<M>)
   auto operator()(const S& source, M map, const Bins& bins) const try {
     static_assert(std::is_same_v<detail::OutputsOf<T, S, M>, Value<T>>,
                   "clfold: a histogram's map returns one value");
@@ -75,14 +96,60 @@ class Histogram : public detail::Reducer {
           counts.bins.resize(static_cast<std::size_t>(bins.count) + 3);
           std::memcpy(counts.bins.data(), total.data(), total.size());
           counts.edges.assign(binning->edges().begin(), binning->edges().end());
-          for (std::uint64_t* extra : {&counts.nan, &counts.above, &counts.below}) {
-            *extra = counts.bins.back();
-            counts.bins.pop_back();
-          }
+          detail::take_outside(counts.bins, counts.below, counts.above, counts.nan);
           return counts;
         });
   } catch (...) {
     rethrow_on_all_ranks();
+  }
+
+  /// With `Edges`, or with up to four axes. The map gives one coordinate for each.
+  template <Source S, Map M, detail::Axis... A>
+    requires(!detail::Axis<M> && detail::AxisList<A...> &&
+             !(sizeof...(A) == 1 && (std::same_as<A, Bins> && ...)))
+  Counts operator()(const S& source, M map, const A&... axes) const try {
+    constexpr std::size_t rank = sizeof...(A);
+    static_assert(detail::output_count<detail::OutputsOf<T, S, M>> == rank,
+                  "clfold: a histogram's map returns one value for each axis");
+    const detail::Axes<T, rank> grid(axes...);
+    if (grid.size() > detail::Binning<T>::limit) return tallied<false>(source, map, grid);
+    const auto elements = detail::as_source(source);
+    detail::HistogramJob job(detail::type_of<T>, N, elements.size(), options().launch, grid.size());
+    detail::record_map<T>(job.map, elements, map,
+                          [&](const auto& x, const detail::Position& /*position*/) {
+                            return grid.slot(detail::as_array(x));
+                          });
+    const detail::Partial total = detail::execute(target(), options(), job);
+    Counts counts{.bins = std::vector<std::uint64_t>(grid.size() + 3)};
+    std::memcpy(counts.bins.data(), total.data(), total.size());
+    complete(counts, grid);
+    return counts;
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
+
+  template <Source S, detail::Axis... A>
+    requires(detail::AxisList<A...> && !(sizeof...(A) == 1 && (std::same_as<A, Bins> && ...)))
+  Counts operator()(const S& source, const A&... axes) const {
+    return (*this)(source, detail::Identity{}, axes...);
+  }
+
+  /// The map gives one coordinate for each axis, and then a weight.
+  template <Source S, Map M, detail::Axis... A>
+    requires(!detail::Axis<M> && detail::AxisList<A...>)
+  WeightedCounts<T> weighted(const S& source, M map, const A&... axes) const try {
+    static_assert(detail::output_count<detail::OutputsOf<T, S, M>> == sizeof...(A) + 1,
+                  "clfold: a weighted histogram's map returns one value for each axis, and then "
+                  "the weight");
+    return tallied<true>(source, map, detail::Axes<T, sizeof...(A)>(axes...));
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
+
+  template <Source S, detail::Axis... A>
+    requires detail::AxisList<A...>
+  WeightedCounts<T> weighted(const S& source, const A&... axes) const {
+    return weighted(source, detail::Identity{}, axes...);
   }
 
   /// A vector of `count` results from one pass. `path` is a map that may return a struct, and
@@ -92,6 +159,57 @@ class Histogram : public detail::Reducer {
     return (*this)(source, detail::SweepMap(count, std::move(path), std::move(payoff)), bins);
   } catch (...) {
     rethrow_on_all_ranks();
+  }
+
+ private:
+  struct Output final : detail::TallyOutput {
+    explicit Output(std::size_t keys) : size(keys) {}
+    Arrays arrays(std::size_t tally) override {
+      std::vector<T>& sums = tally == 0 ? result.sums : result.squares;
+      sums.resize(size);
+      result.bins.resize(size);
+      return {sums.data(), tally == 0 ? result.bins.data() : nullptr};
+    }
+    std::size_t size;
+    WeightedCounts<T> result;
+  };
+
+  template <std::size_t Rank>
+  static void complete(Counts& counts, const detail::Axes<T, Rank>& grid) {
+    detail::take_outside(counts.bins, counts.below, counts.above, counts.nan);
+    counts.edges = grid.edges(0);
+    for (std::size_t i = 1; i < Rank; ++i) counts.further_edges.push_back(grid.edges(i));
+  }
+
+  /// The first tally has the weights and the counts, and the second the squares.
+  template <bool Weighted, class S, class M, std::size_t Rank>
+  WeightedCounts<T> tallied(const S& source, M& map, const detail::Axes<T, Rank>& grid) const {
+    using namespace detail;
+    const auto elements = as_source(source);
+    TallyJobOf<T> job(type_of<T>, N, elements.size(), options().launch);
+    Output results(grid.size() + 3);
+    job.output = &results;
+    job.shape.add(results.size);
+    if (Weighted) job.shape.add(results.size, true);
+    if (is_plain(target(), options())) job.runs_alone();
+    {
+      job.map.accumulates_double = std::is_same_v<T, double>;
+      const Recorder recorder(&job.map);
+      const Position position = Position::traced();
+      const Value<std::uint32_t> repeated = repeated_lanes();
+      const auto x = as_array(trace_element<T>(elements, map, position));
+      const Value<std::uint32_t> key = grid.key(x);
+      record_add<T>(job.shape, 0, key | repeated, Weighted ? x.back() : Value<T>(constant(0)));
+      if (Weighted) record_add<T>(job.shape, 1, (key + (grid.size() + 3)) | repeated, x.back());
+      output(Value<std::uint32_t>(constant(0)));
+    }
+    finish_sums<std::void_t<T>>(job, execute(target(), options(), job));
+    for (std::size_t tally = 0; tally < job.shape.ranges.size(); ++tally) results.arrays(tally);
+    WeightedCounts<T>& result = results.result;
+    take_outside(result.sums, result.sum_below, result.sum_above, result.sum_nan);
+    if (Weighted) result.squares.resize(grid.size());
+    complete(result, grid);
+    return std::move(result);
   }
 };
 

@@ -5,7 +5,8 @@
 #include <utility>
 
 #include "clfold/jobs/fold/job.hpp"
-#include "clfold/jobs/rows/job.hpp"
+#include "clfold/jobs/lines/offsets.hpp"
+#include "clfold/jobs/lines/results.hpp"
 #include "clfold/jobs/sweep/map.hpp"
 #include "clfold/op/arithmetic.hpp"
 #include "clfold/op/combined.hpp"
@@ -32,6 +33,21 @@ auto make_fold(const Op& op, int width, const Launch& launch, const S& source, M
     return Kind<T, Several>(Several{op}, width, launch, as_source(source), map, more...);
   }
 }
+
+template <class Way>
+struct InWay {
+  template <class T, class Op>
+  using Fold = LinesFold<Way, T, Op>;
+};
+
+template <class Op, class T>
+concept HasEmpty = requires(const Op& op) { op.template empty<T>(); };
+
+/// An operation whose state is one `T`, and is its result. A device can then finish it.
+template <class Op, class T>
+concept FinishesOnDevice = std::same_as<StateOf<Op, T>, Value<T>> &&
+                           !requires(const Op& op, T state) { op.finish(state); } &&
+                           !requires(const Op& op, T state) { op.finish(state, std::uint64_t{}); };
 
 }  // namespace detail
 
@@ -85,12 +101,48 @@ class Reduce : public detail::Reducer {
   /// which has the bits of reducing that row alone.
   template <Source S, Map M = detail::Identity>
   auto rows(const S& source, std::uint64_t columns, M map = {}) const try {
-    return in_passes([&](const auto& op, const Options& settings, std::uint64_t& elements) {
-      const auto job =
-          detail::make_fold<T, detail::RowsFold>(op, N, settings.launch, source, map, columns);
-      elements = job.count;
-      return job.line_results(detail::execute(target(), settings, job));
-    });
+    return each_line<Along>(source, matrix_of(source, columns), map);
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
+
+  /// The same for each column.
+  template <Source S, Map M = detail::Identity>
+  auto columns(const S& source, std::uint64_t columns, M map = {}) const try {
+    return each_line<Across>(source, matrix_of(source, columns).transposed(), map);
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
+
+  /// The same for the elements from each offset to before the next.
+  template <Source S, detail::Offsets R, Map M = detail::Identity>
+  auto segments(const S& source, const R& offsets, M map = {}) const try {
+    return each_line<Along>(source, segments_of(source, offsets, true), map);
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
+
+  /// These three write the same results to a buffer that has one element for each.
+  template <class Result, Source S, Map M = detail::Identity>
+  void rows_into(const Buffer<Result>& out, const S& source, std::uint64_t columns,
+                 M map = {}) const try {
+    each_line_into<Along>(out, source, matrix_of(source, columns), map);
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
+
+  template <class Result, Source S, Map M = detail::Identity>
+  void columns_into(const Buffer<Result>& out, const S& source, std::uint64_t columns,
+                    M map = {}) const try {
+    each_line_into<Across>(out, source, matrix_of(source, columns).transposed(), map);
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
+
+  template <class Result, Source S, detail::Offsets R, Map M = detail::Identity>
+  void segments_into(const Buffer<Result>& out, const S& source, const R& offsets, M map = {}) const
+      try {
+    each_line_into<Along>(out, source, segments_of(source, offsets, !writes_directly(source)), map);
   } catch (...) {
     rethrow_on_all_ranks();
   }
@@ -102,6 +154,67 @@ class Reduce : public detail::Reducer {
   }
 
  private:
+  using Along = detail::Along<std::void_t<T>>;
+  using Across = detail::Across<std::void_t<T>>;
+
+  template <class S>
+  static detail::Partition matrix_of(const S& source, std::uint64_t columns) {
+    return detail::Partition::of_matrix(detail::as_source(source).size(), columns);
+  }
+
+  template <class S, class R>
+  static detail::Partition segments_of(const S& source, const R& offsets, bool needs_lengths) {
+    return detail::partition_by(offsets, detail::as_source(source).size(), !detail::HasEmpty<Op, T>,
+                                needs_lengths);
+  }
+
+  /// Whether kernels can put the results of lines into a buffer, without the host.
+  template <class S>
+  [[nodiscard]] bool writes_directly(const S& source) const {
+    return detail::FinishesOnDevice<Op, T> && !detail::has_ranks(target()) &&
+           detail::as_source(source).size() != 0;
+  }
+
+  template <class Way, class S, class M>
+  auto each_line(const S& source, const detail::Partition& lines, M& map) const {
+    return in_passes([&](const auto& op, const Options& settings, std::uint64_t& elements) {
+      auto job = detail::make_fold<T, detail::InWay<Way>::template Fold>(op, N, settings.launch,
+                                                                         source, map, &lines);
+      elements = job.count * job.weight;
+      detail::LinesToVector output(job, lines);
+      output.takes_early = !detail::has_ranks(target());
+      job.send_to(output);
+      Way::finish(job.work(), detail::execute(target(), settings, job));
+      if (job.count == 0) output.take_empty_lines();
+      return output.results();
+    });
+  }
+
+  template <class Way, class Result, class S, class M>
+  void each_line_into(Buffer<Result> out, const S& source, const detail::Partition& lines,
+                      M& map) const {
+    using Results = decltype(each_line<Way>(source, lines, map));
+    static_assert(std::is_same_v<Result, typename Results::value_type>,
+                  "clfold: the buffer's elements must have the type of the operation's result");
+    if (out.size() != lines.lines) {
+      detail::fail<InvalidArgument>(
+          {"cannot write ", lines.lines, " results to a buffer of ", out.size()});
+    }
+    if constexpr (detail::FinishesOnDevice<Op, T>) {
+      if (writes_directly(source)) {
+        auto job = detail::make_fold<T, detail::InWay<Way>::template Fold>(op_, N, options().launch,
+                                                                           source, map, &lines);
+        detail::require_apart(out, job.map);
+        T empty{};
+        if constexpr (detail::HasEmpty<Op, T>) empty = op_.template empty<T>();
+        detail::LinesToBuffer output(out, empty);
+        job.send_to(output);
+        return Way::finish(job.work(), detail::execute(target(), options(), job));
+      }
+    }
+    out.write(each_line<Way>(source, lines, map));
+  }
+
   /// The result of `pass`, mended by a second one where squares left the range of `T`.
   template <class Pass>
   auto in_passes(const Pass& pass) const {

@@ -95,6 +95,7 @@ class OpenCheckpointFile final : public CheckpointFile {
     for (const PartialResults::Tree& total : work_.totals) {
       if (total.part.count == end) return &total.partial;
     }
+    if (method_.in_any_order) return nullptr;
     for (const auto* saved : {&work_.trees, &work_.totals}) {
       if (!saved->empty() && saved->back().part.end() > end) {
         fail<InvalidArgument>({"the checkpoint \"", path_, "\" ran without a tolerance past the ",
@@ -128,7 +129,7 @@ class OpenCheckpointFile final : public CheckpointFile {
 
   void require_suitable(const Job& job) const {
     const char* obstacle = nullptr;
-    if (method_.partial_bytes == 0) obstacle = "a reduction to one result, or a histogram";
+    if (method_.partial_bytes == 0) obstacle = "a reduction to one result, a histogram or a tally";
     for (const Array& array : job.map.arrays) {
       if (!array.is_table) obstacle = "a generated source (indices, midpoints or samples)";
     }
@@ -151,7 +152,7 @@ class OpenCheckpointFile final : public CheckpointFile {
       for (const PartialResults::Tree& tree : *saved) {
         const bool is_pooled = method_.in_any_order && !released && saved == &found.trees &&
                                &tree != found.trees.data();
-        if (tree.partial.size() != (is_pooled ? 0 : method_.partial_bytes))
+        if (is_pooled ? !tree.partial.empty() : !job.is_sound(tree.partial))
           refuse("its results have another size");
       }
     }

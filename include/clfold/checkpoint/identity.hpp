@@ -75,7 +75,8 @@ struct JobIdentity {
 template <class Digest = GraphDigest<>>
 JobIdentity identify(const Job& job, const std::vector<Device>& devices) {
   const Method method = job.method();
-  const std::uint64_t merge = method.merge != nullptr ? Digest(*method.merge, {}).value() : 0;
+  std::uint64_t merge = method.merge != nullptr ? Digest(*method.merge, {}).value() : 0;
+  if (method.table != nullptr) merge += array_digest(*method.table, devices);
   ArrayDigests arrays;
   for (const Array& array : job.map.arrays) {
     arrays.push_back(array.write_loads != nullptr ? records_digest(job.map, arrays.size(), devices)

@@ -215,6 +215,8 @@ $body)";
             {"v", node.a, "[", writer.name(node.c), "] = ", writer.whole(node.b, width), ";"});
       case Code::scatter:
         return store_lanes(writer, id, node.c);
+      case Code::tally:
+        return tally_add(writer, node);
       case Code::begin_if:
         return cat({"if (", any(writer, node.a), ") {"});
       case Code::begin_loop:
@@ -253,6 +255,19 @@ $body)";
     for (int k = 0; k < writer.width(id); ++k) {
       if (mask != no_node) append(text, {"if (", writer.lane(mask, k), ") "});
       append(text, {writer.place(id, k), " = ", writer.lane(writer.graph()[id].b, k), "; "});
+    }
+    return text;
+  }
+
+  CLFOLD_COLD static std::string tally_add(const ExpressionWriter& writer, const Node& node) {
+    const int lanes = smaller(writer.widest(), 16);
+    std::string text;
+    for (int half = 0; half * lanes < writer.widest(); ++half) {
+      std::string keys = writer.spread(node.a, half, lanes);
+      if (node.c != no_node)
+        keys = cat({writer.spread(node.c, half, lanes), " ? ", keys, " : NONE"});
+      append(text, {"tally_add(sink, ", node.data / 2, ", ", node.data % 2, ", ", keys, ", ",
+                    writer.spread(node.b, half, lanes), "); "});
     }
     return text;
   }

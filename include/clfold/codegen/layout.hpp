@@ -15,18 +15,18 @@ struct Layout {
   Dialect dialect = Dialect::generic;
   Rounding rounding = Rounding::driver;
   bool gpu = false;           // `Shape::gpu`.
-  bool lines = false;         // Indices count the columns of a matrix; see jobs/rows/kernel.hpp.
+  bool lines = false;         // Tiles start anywhere in a line; see jobs/lines/text.hpp.
   bool stoppable = false;     // The kernels watch a `StopFlag`.
   bool in_registers = false;  // The stack of partial results is.
   bool apart = false;         // States are too large to inline the functions that handle them.
-  bool unused = false;
-  unsigned nominal = 1;      // The program's N.
-  unsigned width = 1;        // Lanes in one work-item's vector.
-  unsigned unroll = 1;       // Rows in a block.
-  unsigned levels = 1;       // A work-item takes up to 2^(levels - 1) rows.
-  unsigned batch = 1;        // Tiles that go through an uneven loop together; see batch.hpp.
-  unsigned stage_batch = 1;  // The same for the first stage of a sweep.
-  unsigned units = 1;        // A state is this many equal parts, which loops go over.
+  bool sink = false;          // The map adds to a `Sink`; see jobs/tally/text.hpp.
+  unsigned nominal = 1;       // The program's N.
+  unsigned width = 1;         // Lanes in one work-item's vector.
+  unsigned unroll = 1;        // Rows in a block.
+  unsigned levels = 1;        // A work-item takes up to 2^(levels - 1) rows.
+  unsigned batch = 1;         // Tiles that go through an uneven loop together; see batch.hpp.
+  unsigned stage_batch = 1;   // The same for the first stage of a sweep.
+  unsigned units = 1;         // A state is this many equal parts, which loops go over.
 
   /// Vectors in a row.
   [[nodiscard]] std::size_t parts() const { return row_size / width; }

@@ -11,6 +11,16 @@
 
 namespace clfold::detail {
 
+/// Statements that fold the vector `v<width>` of `type` by halves, down to `v1`.
+CLFOLD_COLD inline std::string fold_by_halves(Type type, int width, const char* step) {
+  std::string text;
+  for (; width > 1; width /= 2) {
+    text +=
+        fill(step, {{"type", vector_name(type, width / 2)}, {"half", width / 2}, {"whole", width}});
+  }
+  return text;
+}
+
 /// Assembles a program around a map. Kernels and the other tile primitives build on what it
 /// defines:
 ///
@@ -27,6 +37,12 @@ class ProgramWriter {
  public:
   /// `accumulator` is the program's TYPE1.
   CLFOLD_COLD ProgramWriter(const Graph& map, Type accumulator, const Layout& layout)
+      : ProgramWriter(map, accumulator, layout, [](ProgramWriter& /*program*/) {}) {}
+
+  /// `prelude` writes what the map's effects need.
+  template <class Prelude>
+  CLFOLD_COLD ProgramWriter(const Graph& map, Type accumulator, const Layout& layout,
+                            const Prelude& prelude)
       : map_(map),
         layout_(layout),
         own_emitter_(accumulator, width(), layout.dialect, layout.rounding),
@@ -43,6 +59,7 @@ class ProgramWriter {
         write_load(array.type);
       }
     }
+    prelude(*this);
     if (map.sweep.write_stage != nullptr) map.sweep.write_stage(*this);
     write_map();
   }
@@ -135,8 +152,14 @@ class ProgramWriter {
           ", \\\n    __global uchar* saved, const ulong saved_stride, const ulong first_result";
       arguments += ", saved, saved_stride, first_result";
     }
-    if (layout_.lines) arguments += ", base";
-    if (batches) arguments += ", batch";
+    std::string own;
+    const auto hand_on = [&](bool applies, const char* type, const char* name) {
+      if (applies) append(own, {", ", type, " ", name});
+      if (applies) append(arguments, {", ", name});
+    };
+    hand_on(layout_.lines, "const ulong", "line_start");
+    hand_on(layout_.sink, "Sink*", "sink");
+    hand_on(batches, "Batch*", "batch");
     std::string with_offsets;
     std::string arrays;
     std::string opening =
@@ -169,7 +192,7 @@ class ProgramWriter {
     }
     add(R"(#define INPUTS $first$offsets$numbers
 #define OPEN_INPUTS$opening
-#define PARAMETERS $first$base$arrays$numbers
+#define PARAMETERS $first$own$arrays$numbers
 #define ARGUMENTS $arguments
 #define TAKE_TILES_UNTIL(index)$until
 #define STOPPED $stopped
@@ -180,9 +203,7 @@ class ProgramWriter {
          {"offsets", with_offsets},
          {"numbers", numbers},
          {"opening", opening},
-         {"base", layout_.lines ? ", const ulong base"
-                  : batches     ? ", Batch* batch"
-                                : ""},
+         {"own", own},
          {"until", batches ? " batch->stop = min((ulong)(index), (end + 31) & ~31ul);" : ""},
          {"arrays", arrays},
          {"arguments", arguments},
@@ -219,12 +240,10 @@ class ProgramWriter {
               spread == 32 ? cat({"{", half, ", ", half, "}"}) : half, ";\n"});
     }
     if (widest_load(map_) != 0) {
-      text += fill("  const ulong at = block - $origin + row + lane, last = end - $origin - 1;\n",
-                   {{"origin", layout_.lines ? "(begin + base)" : "begin"}});
+      text += "  const ulong at = block - begin + row + lane, last = end - begin - 1;\n";
     }
-    // A fourth input, for a source that wants to know `begin`.
-    if (map_.nodes.size() > 3 && map_[3].code == Code::input) text += "  const ulong x3 = begin;\n";
-    if (live_nodes(map_)[2] == '\0') return text;
+    if (layout_.lines) append(text, {"  const ulong x", line_start_input, " = line_start;\n"});
+    if (live_nodes(map_)[2] == '\0' && !layout_.sink) return text;
     append(text, {"  const uint last_lane = access == EDGE ? (uint)min(end - 1 - block - row, "
                   "31ul) : 31;\n  ",
                   vector(Type::u32), " x2;\n"});
@@ -234,6 +253,10 @@ class ProgramWriter {
           "  x2$half = lane + $iota;\n"
           "  if (access == EDGE) x2$half = min(x2$half, (uint$lanes)(last_lane));\n",
           {{"half", member(half)}, {"iota", iota(half)}, {"lanes", lanes()}});
+      if (!layout_.sink) continue;
+      if (half == 0) append(text, {"  ", vector(Type::u32), " x", repeated_lanes_input, ";\n"});
+      append(text, {"  x", repeated_lanes_input, member(half), " = x2", member(half), " != lane + ",
+                    iota(half), " ? NONE : 0u;\n"});
     }
     return text;
   }

@@ -8,11 +8,12 @@
 
 namespace clfold::detail {
 
-/// A function like `element`, whose `parameters` hold `end`.
+/// A function like `element`, whose `parameters` hold its `end`.
 struct Leaf {
   const char* name = "element";
   const char* parameters = "PARAMETERS";
   const char* arguments = "ARGUMENTS";
+  const char* end = "end";
 };
 
 inline constexpr const char* block_text =
@@ -39,7 +40,7 @@ inline constexpr const char* blocks_text = R"(  for (; row + $unroll <= whole; r
 inline constexpr const char* subtree_text =
     R"(CLFOLD_INLINE void $leaf_subtree(State* result, const ulong first, const uint rows, const uint lane,
     const int aligned, $parameters) {
-  const ulong count = min(end - first, rows * 32ul);
+  const ulong count = min($end - first, rows * 32ul);
   const uint whole = count / 32, rest = count % 32;
   State stack[PARTS][LEVELS];
   uint row = 0;
@@ -113,6 +114,7 @@ CLFOLD_COLD inline void write_subtree(ProgramWriter& program, const Leaf& leaf, 
   program.add(subtree_text, {{"leaf", leaf.name},
                              {"parameters", leaf.parameters},
                              {"arguments", leaf.arguments},
+                             {"end", leaf.end},
                              {"blocks", blocks},
                              {"top", unroll > 1 ? cat({level}) : "LEVELS"}});
 }

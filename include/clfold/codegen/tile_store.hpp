@@ -21,12 +21,15 @@ CLFOLD_COLD inline void write_row_access(ProgramWriter& program, bool load) {
     const std::string address = cat({"(__global ", name_of(type), "*)(row + ", offset, ") + lane"});
     const std::string whole = cat({"*(__global ", program.vector(type), "*)(", address, ")"});
     // A GPU's narrow vectors are aligned in any row.
-    if (layout.gpu || layout.width == 1) append(stores, {"    ", whole, " = ", field, ";\n"});
-    for (int half = 0; !layout.gpu && layout.width > 1 && half < program.halves(); ++half) {
+    const bool is_aligned = layout.gpu || layout.width == 1;
+    if (is_aligned) append(stores, {"    ", whole, " = ", field, ";\n"});
+    for (int half = 0; !is_aligned && half < program.halves(); ++half) {
       append(stores, {"    vstore", program.lanes(), "(", field, program.member(half), ", ", half,
                       ", ", address, ");\n"});
     }
-    append(loads, {"    ", field, " = ", whole, ";\n"});
+    append(loads,
+           {"    ", field, " = ",
+            is_aligned ? whole : cat({"vload", program.lanes(), "(0, ", address, ")"}), ";\n"});
     offset += row_size * size_of(type);
   }
   const Holes holes{{"linkage", program.linkage()},
@@ -58,6 +61,33 @@ $loads    row += $step;
 
 )",
               holes);
+}
+
+/// Defines `partial_lane`, which reads one state from such rows into every lane.
+CLFOLD_COLD inline void write_partial_lane(ProgramWriter& program) {
+  const unsigned units = program.layout().units;
+  std::string loads;
+  std::size_t offset = 0;
+  for (std::size_t i = 0; i < program.fields(); ++i) {
+    append(loads, {units > 1 ? "    state.unit[k].f" : "    state.f", i, " = ((__global ",
+                   name_of(program.field(i)), "*)(row + ", offset, "))[index % 32];\n"});
+    offset += row_size * size_of(program.field(i));
+  }
+  program.add(R"($linkage State partial_lane(__global uchar* in, const ulong index) {
+  __global uchar* row = in + index / 32 * $bytes;
+  State state;
+  $each{
+$loads    row += $step;
+  }
+  return state;
+}
+
+)",
+              {{"linkage", program.linkage()},
+               {"bytes", offset * units},
+               {"each", units > 1 ? "EACH_UNIT " : ""},
+               {"loads", loads},
+               {"step", offset}});
 }
 
 /// Defines `store_tile`, which writes the first `count` lanes of a vector of `type`, `stride`

@@ -79,8 +79,7 @@ class GraphDigest : NodeDigests {
     for (const Node& node : graph.nodes) {
       const std::uint64_t number = numbers[nodes_.size()];
       std::string text = describe(node);
-      if (is_read(node.code) || is_statement(node.code))
-        append(text, {number, " ", at(node.scope)});
+      if (is_read(node.code) || is_numbered(node)) append(text, {number, " ", at(node.scope)});
       if (is_read(node.code)) append(text, {" ", changes[index_of(node.a)]});
       if (is_change(node)) append(text, {" ", ++changes[index_of(node.a)]});
       nodes_.push_back(checksum(text));
@@ -91,26 +90,30 @@ class GraphDigest : NodeDigests {
   [[nodiscard]] std::uint64_t value() const { return with_outputs(statements_); }
 
  private:
+  static bool is_numbered(const Node& node) {
+    return is_statement(node.code) || node.code == Code::tally;
+  }
   static bool is_change(const Node& node) { return row_of(node.code).role == Role::changes; }
 
   /// From 1 on, and 0 for all other nodes and for statements that no output depends on.
   [[nodiscard]] std::vector<std::uint64_t> number_statements() const {
     const std::size_t size = graph_.nodes.size();
     std::vector<std::vector<NodeId>> changes(size);
+    std::vector<NodeId> pending(graph_.outputs.begin(), graph_.outputs.end());
     for (NodeId id = 0; index_of(id) < size; ++id) {
+      if (graph_[id].code == Code::tally) pending.push_back(id);
       if (is_change(graph_[id])) changes[index_of(graph_[id].a)].push_back(id);
     }
     std::vector<std::uint64_t> numbers(size);
     std::vector<bool> seen(size);
     std::uint64_t count = 0;
-    for (std::vector<NodeId> pending(graph_.outputs.begin(), graph_.outputs.end());
-         !pending.empty();) {
+    while (!pending.empty()) {
       const NodeId id = pending.back();
       pending.pop_back();
       if (id == no_node || seen[index_of(id)]) continue;
       seen[index_of(id)] = true;
       const Node& node = graph_[id];
-      if (is_statement(node.code)) numbers[index_of(id)] = ++count;
+      if (is_numbered(node)) numbers[index_of(id)] = ++count;
       pending.insert(pending.end(), {node.a, node.b, node.c, node.scope});
       pending.insert(pending.end(), changes[index_of(id)].begin(), changes[index_of(id)].end());
       if (node.code == Code::call || node.code == Code::foreign) {

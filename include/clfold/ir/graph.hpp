@@ -21,6 +21,10 @@ constexpr std::size_t index_of(NodeId id) { return static_cast<std::size_t>(id);
 
 struct Function;
 
+/// Inputs that a job may give its map after the three of a `Position`.
+inline constexpr std::uint64_t line_start_input = 3;
+inline constexpr std::uint64_t repeated_lanes_input = 4;
+
 /// Has no padding, so that equal graphs have equal bytes.
 struct Node {
   Code code = Code::input;

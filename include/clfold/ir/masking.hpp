@@ -35,7 +35,7 @@ class RegionMasker {
     } else if (node.code == Code::leave_unless && from_[target].varying) {
       node.b = mask_ = and_mask(node.b);
       add({.code = Code::assign, .a = to_[node.a].a, .b = mask_});
-    } else if (node.code == Code::scatter) {
+    } else if (row_of(node.code).role == Role::effect) {
       node.c = mask_;
     } else if (row_of(node.code).role == Role::changes && from_[target].varying &&
                mask_ != masks_[index_of(target)]) {

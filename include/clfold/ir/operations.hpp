@@ -78,7 +78,8 @@ namespace clfold::detail {
   ROW(begin_repeat, declares,  "repeat")       /* Until all lanes have left. */                    \
   ROW(leave_unless, changes,   "leave unless") /* Lanes without `b` leave repeat `a`. */           \
   ROW(end,          closes,    "end")          /* Of region `a`. */                                \
-  ROW(scatter,      effect,    "scatter")      /* Element `a` of array `data` becomes `b`. */
+  ROW(scatter,      effect,    "scatter")      /* Element `a` of array `data` becomes `b`. */ \
+  ROW(tally,        effect,    "tally")        /* Adds `b` to key `a`; see jobs/tally/job.hpp. */
 // clang-format on
 
 #define CLFOLD_CODE(code, ...) code,

@@ -28,6 +28,9 @@ class Runner {
   /// The most elements that one `run` can take.
   [[nodiscard]] virtual std::uint64_t capacity() const = 0;
 
+  /// The part of the last `run`'s time that no number of elements would change.
+  [[nodiscard]] virtual double fixed_seconds() const { return 0; }
+
   /// Computes one subtree and waits for it.
   virtual Partial run(Part part) = 0;
 };
@@ -37,9 +40,10 @@ struct Method {
   const char* name = "";
   const Graph* merge = nullptr;
   std::uint64_t setting = 0;
-  std::size_t partial_bytes = 0;  // 0 where it varies. Such a job takes no checkpoint.
+  std::size_t partial_bytes = 0;  // Usually. A job for which it is 0 takes no checkpoint.
   bool in_any_order = false;      // Partials may be joined as they come.
   std::size_t units = 1;          // The merge treats this many parts of a state alike and apart.
+  const Array* table = nullptr;   // That the kernel reads, and the map does not.
 };
 
 /// Once traced, a job does not change, and threads may share it.
@@ -65,6 +69,11 @@ class Job {
 
   [[nodiscard]] virtual Method method() const { return {}; }
 
+  /// Whether bytes from a file can be used as a partial.
+  [[nodiscard]] virtual bool is_sound(const Partial& partial) const {
+    return partial.size() == method().partial_bytes;
+  }
+
   /// A partial is this many partials of one result, side by side.
   [[nodiscard]] std::size_t results() const {
     return static_cast<std::size_t>(larger(map.sweep.results, 1));
@@ -74,6 +83,7 @@ class Job {
   Type type;
   int width;
   std::uint64_t count;
+  std::uint64_t weight = 1;  // The elements of the source behind each that `count` counts.
   Launch launch;
   bool writes_buffers = false;
 };

@@ -48,9 +48,10 @@ class Launcher : public Runner {
   virtual Partial launch(Part part) = 0;
 
   [[nodiscard]] cl_command_queue queue() const { return device_.queue(); }
+  [[nodiscard]] std::uint64_t input_capacity() const { return inputs_.capacity(); }
   [[nodiscard]] std::uint64_t compute_units() const { return device_.info().compute_units; }
 
-  /// One of the program's first two kernels.
+  /// One of the program's three kernels. On a GPU, the first two may join states in local memory.
   CLFOLD_NOINLINE KernelCall& kernel(std::size_t slot, const char* name) {
     KernelCall& call = kernels_->calls[slot];
     if (!call) {
@@ -95,10 +96,14 @@ class Launcher : public Runner {
   /// The same, with `bytes` zeros in it for the next launch.
   cl_mem zeroed(std::size_t slot, std::size_t bytes) {
     cl_mem memory = scratch(slot, bytes);
+    zero(memory, bytes);
+    return memory;
+  }
+
+  void zero(cl_mem memory, std::size_t bytes) {
     cl_event event = nullptr;
     enqueue_zero(queue(), memory, 0, bytes, &event);
     zeroings_.push_back(Handle(event));
-    return memory;
   }
 
   /// Scratch memory for what the next launch writes once, and only `fetch` reads.

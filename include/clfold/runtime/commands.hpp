@@ -1,7 +1,9 @@
 // Checked OpenCL commands on raw handles, for the layers that may not call OpenCL themselves.
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <cstdint>
 
 #include "clfold/runtime/device.hpp"
 
@@ -36,6 +38,8 @@ inline Handle<cl_mem> allocate(const Device& device, std::size_t bytes) {
 inline Handle<cl_mem> upload(const Device& device, const void* host, std::size_t bytes) {
   return create_memory(device, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, bytes, host);
 }
+
+inline void flush(cl_command_queue queue) { check(clFlush(queue), "clFlush"); }
 
 inline void finish(cl_command_queue queue) {
   require_own_process();
@@ -72,8 +76,9 @@ inline void write(cl_command_queue queue, cl_mem memory, std::size_t offset, std
 
 inline void enqueue_zero(cl_command_queue queue, cl_mem memory, std::size_t offset,
                          std::size_t bytes, cl_event* event = nullptr) {
-  const unsigned char zero = 0;
-  check(clEnqueueFillBuffer(queue, memory, &zero, 1, offset, bytes, 0, nullptr, event),
+  const std::array<std::uint64_t, 1> zeros{};
+  const std::size_t pattern = (offset | bytes) % sizeof zeros == 0 ? sizeof zeros : 1;
+  check(clEnqueueFillBuffer(queue, memory, zeros.data(), pattern, offset, bytes, 0, nullptr, event),
         "clEnqueueFillBuffer");
 }
 

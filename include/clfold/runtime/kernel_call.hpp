@@ -39,9 +39,12 @@ class KernelCall {
         static_cast<std::size_t>(smaller(larger(local_room_ / item_bytes, 1), group_limit_));
   }
 
-  /// Starts again at the first argument.
-  KernelCall& begin() {
-    next_ = 0;
+  /// The arguments that have been set since the start.
+  [[nodiscard]] cl_uint arguments() const { return next_; }
+
+  /// Starts again, after the first `kept` arguments.
+  KernelCall& begin(cl_uint kept = 0) {
+    next_ = kept;
     return *this;
   }
   CLFOLD_NOINLINE KernelCall& add_bytes(const void* data, std::size_t size) {

@@ -76,6 +76,7 @@ class DeviceWorker final : DriverWait {
       wait_for_driver(Wait::build, [&] { (void)device.queue(); });  // Opens the context.
       const std::unique_ptr<Runner> runner = job->prepare(device);
       // A piece that is half written cannot be computed again: it may be its own source.
+      weight_ = job->weight;
       may_repeat_ = !job->writes_buffers;
       compute(*runner, Pacer(*job, device, runner->capacity()));
     } catch (const std::exception& error) {
@@ -131,7 +132,9 @@ class DeviceWorker final : DriverWait {
     double patience = 3 * Pacer::target_seconds;
     for (std::uint64_t pieces = 0; take_piece(lock, pacer, runner.capacity(), pieces); ++pieces) {
       const Part part = slot_.part;
-      slot_.stop_at = may_repeat_ && part.count > pacer.least() ? slot_.since + patience : 0;
+      slot_.stop_at = may_repeat_ && part.count > pacer.least()
+                          ? slot_.since + patience + 6 * runner.fixed_seconds()
+                          : 0;
       lock.unlock();
       Partial partial = runner.run(part);
       const double taken = now() - slot_.since;
@@ -144,7 +147,7 @@ class DeviceWorker final : DriverWait {
         put_back();
         continue;
       }
-      pacer.observe(part.count, taken);
+      pacer.observe(part.count, taken, runner.fixed_seconds());
       // The first launch may have included compiling, so the second forgets it.
       const double memory = pieces < 2 ? 0 : 0.5;
       elements = elements * memory + static_cast<double>(part.count);
@@ -209,7 +212,7 @@ class DeviceWorker final : DriverWait {
     for (DeviceSlot& slot : shared_.slots) {
       if (slot.part.first == part.first) slot.part = {};
     }
-    slot_.share.elements += part.count;
+    slot_.share.elements += part.count * weight_;
     slot_.share.end = now() - shared_.origin;
     shared_.changed.notify_all();
   }
@@ -234,6 +237,7 @@ class DeviceWorker final : DriverWait {
   SharedWork<Later>& shared_;
   DeviceSlot& slot_;
   bool may_repeat_ = false;
+  std::uint64_t weight_ = 1;
   std::optional<Pooled<StopFlag>> flag_;
 };
 

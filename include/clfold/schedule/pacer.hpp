@@ -16,12 +16,14 @@ class Pacer {
     // The guess allows for a consumer GPU, whose doubles are 30 times slower than this.
     const double operations_per_unit = device.is_cpu() ? 4e8 : 1e9;
     const double units = device.info().compute_units;
+    const auto weight = static_cast<double>(job.weight);
     const double cost =
-        larger(job.map.sweep.cost + job.map.cost * static_cast<double>(job.results()), 1);
+        weight * larger(job.map.sweep.cost + job.map.cost * static_cast<double>(job.results()), 1);
     // A launch too small to fill the device would take no less time.
     // Nor would one whose work is less than that of fetching its result.
     const double fetching = 8 * static_cast<double>(job.method().partial_bytes) / cost;
-    least_ = smaller(larger(units * (device.is_cpu() ? 32 : 512), fetching), most_);
+    least_ = smaller(
+        larger(larger(units * (device.is_cpu() ? 32 : 512) / weight, row_size), fetching), most_);
     set(units * operations_per_unit / cost);
   }
 
@@ -31,10 +33,13 @@ class Pacer {
   /// Below this, a launch leaves part of the device idle.
   [[nodiscard]] std::uint64_t least() const { return static_cast<std::uint64_t>(least_); }
 
-  void observe(std::uint64_t count, double seconds) {
-    const double fitting = static_cast<double>(count) * target_seconds / larger(seconds, 1e-6);
+  /// Where a launch has a high `fixed` cost, it is made long enough to be worth that.
+  void observe(std::uint64_t count, double seconds, double fixed) {
+    const double target = larger(target_seconds, 2 * fixed);
+    seconds = larger(seconds - fixed, seconds / 4);
+    const double fitting = static_cast<double>(count) * target / larger(seconds, 1e-6);
     // A short launch says little about a long one, and a first one may include compiling.
-    const double next = larger(fitting, seconds < target_seconds ? limit_ : limit_ / 8);
+    const double next = larger(fitting, seconds < target ? limit_ : limit_ / 8);
     set(wary_ ? smaller(next, 4 * static_cast<double>(count)) : next);
   }
 

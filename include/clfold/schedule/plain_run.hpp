@@ -22,7 +22,7 @@ class PlainRun final : public Run {
       if (part.count == done_.job().count) return runner_->run(part);
       const double start = now();
       Partial partial = runner_->run(part);
-      pacer_.observe(part.count, now() - start);
+      pacer_.observe(part.count, now() - start, runner_->fixed_seconds());
       // After a first piece that is far too small, the next ones could only double in size.
       const bool was_probe = part.first == 0 && !done_.job().writes_buffers &&
                              smaller(pacer_.limit(), end) / 256 >= part.count;

@@ -69,7 +69,7 @@ class SupervisedRun : public Run {
         options_(std::move(options)),
         done_(job),
         scheduler_(devices_, job, check),
-        watch_(options_, job.count) {}
+        watch_(options_, job.count * job.weight) {}
 
   Partial run_to(std::uint64_t end) override {
     try {
@@ -124,8 +124,8 @@ class SupervisedRun : public Run {
 
   void look(std::uint64_t done) {
     if (has_unsaved_work() && file_->is_due()) save();
-    reached_ = done;
-    watch_.look(done);
+    reached_ = done * done_.job().weight;
+    watch_.look(reached_);
   }
 
   void report() {

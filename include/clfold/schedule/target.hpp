@@ -24,6 +24,9 @@ class Executor {
   [[nodiscard]] virtual std::unique_ptr<Run> start(const Options& options,
                                                    const Job& job) const = 0;
 
+  /// Whether other processes need the result too.
+  [[nodiscard]] virtual bool has_ranks() const { return false; }
+
   /// Told of a call that has no elements.
   virtual void skip() const {}
 
@@ -86,6 +89,25 @@ struct TargetAccess {
   static const Executor* executor(const Target& target) { return target.executor_.get(); }
 };
 
+inline Supervise supervisor_of(const Options& options) {
+  for (const Supervise supervise :
+       {options.progress.supervise, options.stop.supervise, options.report.supervise,
+        CheckpointAccess::supervise(options.checkpoint)}) {
+    if (supervise != nullptr) return supervise;
+  }
+  return nullptr;
+}
+
+/// Whether one runner will get all pieces of a job, once each and in their order.
+inline bool is_plain(const Target& target, const Options& options) {
+  return TargetAccess::executor(target) == nullptr && supervisor_of(options) == nullptr;
+}
+
+inline bool has_ranks(const Target& target) {
+  const Executor* executor = TargetAccess::executor(target);
+  return executor != nullptr && executor->has_ranks();
+}
+
 /// One call of a reducer: computes a job, in one step or several.
 class Execution {
  public:
@@ -108,11 +130,8 @@ class Execution {
                                                     const Job& job) {
     if (const Executor* executor = TargetAccess::executor(target))
       return executor->start(options, job);
-    for (const Supervise supervise :
-         {options.progress.supervise, options.stop.supervise, options.report.supervise,
-          CheckpointAccess::supervise(options.checkpoint)}) {
-      if (supervise != nullptr) return supervise(target.device(), options, job);
-    }
+    if (const Supervise supervise = supervisor_of(options))
+      return supervise(target.device(), options, job);
     return plain_run(target.device(), job);
   }
 

@@ -205,16 +205,6 @@ $sums  return v1;
 
 )";
 
-/// Statements that fold the vector `v<width>` of `type` by halves, down to `v1`.
-CLFOLD_COLD inline std::string fold_by_halves(Type type, int width, const char* step) {
-  std::string text;
-  for (; width > 1; width /= 2) {
-    text +=
-        fill(step, {{"type", vector_name(type, width / 2)}, {"half", width / 2}, {"whole", width}});
-  }
-  return text;
-}
-
 /// Writes the kernel `exact_sum`. The layout is at most 16 wide.
 template <Real T>
 CLFOLD_COLD void write_exact_sum(ProgramWriter& program, std::uint64_t local_memory) {

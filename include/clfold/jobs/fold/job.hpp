@@ -59,13 +59,12 @@ class FoldJob : public Job {
     return key;
   }
 
-  Graph merge;  // From two states to one.
-  std::size_t units = 1;
-
- private:
   /// Merges `lanes` states of the row `right` into those of `left`.
   virtual void merge_lanes(char* left, std::size_t left_lane, const char* right,
                            std::size_t right_lane, std::size_t lanes) const = 0;
+
+  Graph merge;  // From two states to one.
+  std::size_t units = 1;
 };
 
 /// The state in one lane of a row.
@@ -106,7 +105,11 @@ class Fold : public FoldJob {
   Fold(Op op, int requested_width, const Launch& settings, const S& source, M& mapping)
       : FoldJob(type_of<T>, requested_width, source.size(), settings), op_(std::move(op)) {
     record_map<T>(map, source, mapping, [&](const auto& x, const Position& position) {
-      return start(op_, x, as_count(position.index(), count));
+      if constexpr (requires { source.place_of(position); }) {
+        return start(op_, x, as_count(source.place_of(position), count));
+      } else {
+        return start(op_, x, as_count(position.index(), count));
+      }
     });
     if constexpr (requires { Op::alike_parts; }) units = Op::alike_parts;
     merge.numbers_are_constants = true;

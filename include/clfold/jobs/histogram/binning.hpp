@@ -1,6 +1,7 @@
 // Finds a value's bin among equal bins, with no error at their edges.
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -39,15 +40,21 @@ class Binning {
     has_formula_ = reach_ == 0 && (fits(by_product(steps)) || fits(by_sum(steps)));
   }
 
-  /// The edges are checked one by one, so calls in a row share that work.
+  /// The edges are checked one by one, so recent calls share that work.
   static std::shared_ptr<const Binning> of(std::int64_t count, double low, double high) {
     static auto* const mutex = new std::mutex;  // Never destroyed, for calls from destructors.
-    static auto* const last = new std::shared_ptr<const Binning>;
+    static auto* const recent = new std::array<std::shared_ptr<const Binning>, 4>;
     const std::lock_guard lock(*mutex);
-    if (!*last || (*last)->count_ != count || (*last)->low_ != low || (*last)->high_ != high) {
-      *last = std::make_shared<const Binning>(count, low, high);
+    std::int64_t kept = count;
+    for (std::shared_ptr<const Binning>& one : *recent) {
+      if (one && one->count_ == count && one->low_ == low && one->high_ == high) return one;
     }
-    return *last;
+    auto next = std::make_shared<const Binning>(count, low, high);
+    for (std::shared_ptr<const Binning>& one : *recent) {
+      one.swap(next);
+      if (next && (kept += next->count_) > limit) next.reset();
+    }
+    return recent->front();
   }
 
   [[nodiscard]] const std::vector<T>& edges() const { return *edges_; }

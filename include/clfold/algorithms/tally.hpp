@@ -1,0 +1,259 @@
+// Exact sums by key, to which a body adds as it goes.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "clfold/inputs/mapping.hpp"
+#include "clfold/jobs/tally/job.hpp"
+#include "clfold/op/mean_and_error.hpp"
+#include "clfold/schedule/target.hpp"
+
+namespace clfold {
+
+/// The result of `Tally`.
+template <Scalar T>
+struct Tallied {
+  std::vector<T> sums;                ///< Exact, and rounded once.
+  std::vector<std::uint64_t> counts;  ///< Of the adds to each key.
+  std::uint64_t outside = 0;          ///< Adds to no key of the tally.
+  std::uint64_t wrapped = 0;          ///< Keys whose sum does not fit an integer `T`.
+};
+
+template <Scalar T, int N = auto_width>
+  requires Width<N>
+class Tally;
+
+/// What the body of a `Tally` adds to.
+template <Scalar T>
+class TallyAdder {
+ public:
+  /// Adds `value`, converted to `T`. Inside a loop or a branch, only elements that are there add.
+  template <class Key, class X>
+    requires detail::Numeric<Key> && (detail::Numeric<X> || detail::Logical<X>)
+  void add(const Key& key, const X& value) const {
+    using namespace detail;
+    static_assert(Integer<Key>, "clfold: a tally's key is an integer; make one with cast<int>");
+    using Whole = std::conditional_t<sizeof(Element<Key>) == 8, std::uint64_t, std::uint32_t>;
+    const Value<Whole> given = regarded_as(cast<Whole>(regarded_as(lift(key))));
+    const Mask inside = given < keys_;
+    const Value<std::uint32_t> own = select(inside, convert_bits<std::uint32_t>(given), keys_);
+    record_add<T>(*shape_, number_, (first_ + own) | repeated_,
+                  select(inside, cast<T>(lift(value)), constant(T{0})));
+  }
+
+  /// Adds 1.
+  template <detail::Numeric Key>
+  void add(const Key& key) const {
+    add(key, constant(1));
+  }
+
+ private:
+  template <Scalar, int N>
+    requires Width<N>
+  friend class Tally;
+
+  const detail::TallyShape* shape_ = nullptr;
+  std::size_t number_ = 0;
+  Value<std::uint32_t> keys_;
+  Value<std::uint32_t> first_;
+  Value<std::uint32_t> repeated_;
+};
+
+namespace detail {
+
+/// The body of a call that has none: the source gives a key and a value.
+struct AddElement {
+  void operator()(const auto& key, const auto& value, auto& tally) const { tally.add(key, value); }
+};
+
+/// Fills the results of `K` tallies, each of which has one more key for the adds outside.
+template <class T, std::size_t K>
+class TallyResults final : public TallyOutput {
+ public:
+  explicit TallyResults(const TallyShape& shape) : shape_(shape) {}
+
+  Arrays arrays(std::size_t tally) override {
+    const std::size_t size = shape_.ranges[tally].end - shape_.ranges[tally].first;
+    all_[tally].sums.resize(size);
+    all_[tally].counts.resize(size);
+    return {all_[tally].sums.data(), all_[tally].counts.data()};
+  }
+
+  void note_wrapped(std::size_t tally, std::uint64_t keys) override { all_[tally].wrapped = keys; }
+
+  std::array<Tallied<T>, K> take() {
+    for (std::size_t tally = 0; tally < K; ++tally) {
+      arrays(tally);
+      all_[tally].outside = all_[tally].counts.back();
+      all_[tally].sums.pop_back();
+      all_[tally].counts.pop_back();
+    }
+    return std::move(all_);
+  }
+
+ private:
+  const TallyShape& shape_;
+  std::array<Tallied<T>, K> all_;
+};
+
+/// The key counts of `K` tallies.
+template <std::size_t K>
+struct KeyCounts {
+  static_assert(K <= TallyShape::tally_limit, "clfold: a body can feed at most 16 tallies");
+
+  template <class I>
+  explicit KeyCounts(const I* given) {
+    for (std::size_t i = 0; i < K; ++i) {
+      each[i] = checked_count(given[i], "the count of keys");
+      all += smaller(each[i], TallyShape::key_limit + 1);
+      if (all <= TallyShape::key_limit) continue;
+      fail<InvalidArgument>({"the tallies of a call can have 2^28 keys in all, but ",
+                             i == 0 ? "one has " : "go past that with one of ", each[i]});
+    }
+  }
+
+  std::array<std::uint64_t, K> each{};
+  std::uint64_t all = 0;
+};
+
+}  // namespace detail
+
+/// Sums values by key. The body takes the source's arguments and then a `TallyAdder`, as `auto&`,
+/// for each tally. Each sum has the bits of `ExactSum`. Calls are thread-safe.
+template <Scalar T, int N>
+  requires Width<N>
+class Tally : public detail::Reducer {
+ public:
+  using Reducer::Reducer;
+
+  /// The keys are 0 to `keys - 1`.
+  template <Source S, detail::Count I, Map Body = detail::AddElement>
+  Tallied<T> operator()(const S& source, I keys, Body body = {}) const {
+    return std::move(sums<1>(source, &keys, body)[0]);
+  }
+
+  /// Several tallies, as in `{1000, 10}`.
+  template <Source S, detail::Count I, std::size_t K, Map Body>
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): only this takes its size from braces.
+  std::array<Tallied<T>, K> operator()(const S& source, const I (&keys)[K], Body body) const {
+    return sums<K>(source, keys, body);
+  }
+
+  /// For each key, the mean of what one sample adds to it. The error comes from the spread between
+  /// batches of samples.
+  template <Source S, detail::Count I, Map Body = detail::AddElement>
+    requires Real<T>
+  auto estimate(const S& source, I keys, Body body = {}) const {
+    return std::move(means<1>(source, &keys, body)[0]);
+  }
+
+  template <Source S, detail::Count I, std::size_t K, Map Body>
+    requires Real<T>
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays)
+  auto estimate(const S& source, const I (&keys)[K], Body body) const {
+    return means<K>(source, keys, body);
+  }
+
+  /// The program that the call would build on `device()`. Nothing is built or launched.
+  template <Source S, detail::Count I, Map Body = detail::AddElement>
+  [[nodiscard]] ProgramText program(const S& source, I keys, Body body = {}) const {
+    Job job(detail::type_of<T>, N, detail::as_source(source).size(), options().launch);
+    trace(job, source, detail::KeyCounts<1>(&keys), body);
+    return job.text(device());
+  }
+
+ private:
+  using Job = detail::TallyJobOf<T>;
+
+  template <std::size_t K, class S, class I, class Body>
+  std::array<Tallied<T>, K> sums(const S& source, const I* keys, Body& body) const try {
+    Job job(detail::type_of<T>, N, detail::as_source(source).size(), options().launch);
+    trace(job, source, detail::KeyCounts<K>(keys), body);
+    detail::TallyResults<T, K> results(job.shape);
+    job.output = &results;
+    detail::finish_sums<std::void_t<T>>(job, detail::execute(target(), options(), job));
+    return results.take();
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
+
+  template <std::size_t K, class S, class I, class Body>
+  auto means(const S& source, const I* given, Body& body) const try {
+    Job job(detail::type_of<T>, N, detail::as_source(source).size(), options().launch);
+    if (job.count == 0) detail::fail<InvalidArgument>({"an estimate needs samples, but has zero"});
+    const detail::KeyCounts<K> keys(given);
+    job.batches = {job.count, keys.all + K};
+    trace(job, source, keys, body);
+    detail::Partial total;
+    {
+      detail::Execution execution(target(), options(), job);
+      for (std::uint64_t end = 0; end != job.count;) {
+        end = detail::smaller(end + job.batches.step(), job.count);
+        detail::Partial().swap(total);
+        total = execution.run_to(end);
+      }
+    }
+    const auto means = detail::finish_means<std::void_t<T>>(job, std::move(total));
+    std::array<std::vector<Estimate<T>>, K> all;
+    const detail::KeyMean* next = means.data();
+    for (std::size_t tally = 0; tally < K; ++tally, ++next) {
+      all[tally].reserve(keys.each[tally]);
+      for (std::uint64_t key = 0; key < keys.each[tally]; ++key, ++next) {
+        Estimate<T>& estimate = all[tally].emplace_back(
+            Estimate<T>{static_cast<T>(next->mean), static_cast<T>(next->error), job.count});
+        if (!detail::is_finite(estimate)) estimate.stopped_by = StoppedBy::not_finite;
+      }
+    }
+    return all;
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
+
+  template <class S, std::size_t K, class Body>
+  void trace(Job& job, const S& source, const detail::KeyCounts<K>& keys, Body& body) const {
+    using namespace detail;
+    const Batches& batches = job.batches;
+    for (const std::uint64_t count : keys.each) job.shape.add((count + 1) * batches.at_once);
+    if (is_plain(target(), options())) job.runs_alone();
+    job.map.accumulates_double = std::is_same_v<T, double>;
+    const Recorder recorder(&job.map);
+    const Position position = Position::traced();
+    const Value<std::uint32_t> repeated = repeated_lanes();
+    Value<std::uint32_t> batch = constant(0);
+    if (batches.size != 0) {
+      batch = convert_bits<std::uint32_t>(position.index() >> std::countr_zero(batches.size)) &
+              static_cast<std::uint32_t>(batches.at_once - 1);
+    }
+    std::array<TallyAdder<T>, K> adders;
+    for (std::size_t i = 0; i < K; ++i) {
+      const auto count = static_cast<std::uint32_t>(keys.each[i]);
+      adders[i].shape_ = &job.shape;
+      adders[i].number_ = i;
+      adders[i].keys_ = regarded_as(lift(count));
+      adders[i].first_ = regarded_as(batch * (count + 1) + job.shape.ranges[i].first);
+      adders[i].repeated_ = repeated;
+    }
+    unsigned runs = 0;
+    as_source(source).template visit<T>(position, [&](auto&&... arguments) {
+      ++runs;
+      std::apply([&](auto&... tallies) { call(body, arguments..., tallies...); }, adders);
+      return Value<T>{};
+    });
+    job.halvings = std::countr_zero(runs);
+    output(Value<std::uint32_t>(constant(0)));
+  }
+
+  template <class Body, class... X>
+  static void call(Body& body, X&... arguments) {
+    static_assert(std::is_invocable_v<Body&, X&...>,
+                  "clfold: if no error above says more: a tally's body takes one `auto` for each "
+                  "source (`auto&` for samples), and then an `auto&` for each tally. Without a "
+                  "body, the source must be zip(keys, values).");
+    if constexpr (std::is_invocable_v<Body&, X&...>) body(arguments...);
+  }
+};
+
+}  // namespace clfold

@@ -1,0 +1,250 @@
+// The launches that fold rows and segments, and the joining of long lines on the host.
+#pragma once
+
+#include <array>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "clfold/jobs/lines/launcher.hpp"
+#include "clfold/jobs/partial_results.hpp"
+
+namespace clfold::detail {
+
+/// On a GPU, a line of up to so many elements is for a small team.
+inline constexpr std::uint32_t medium_line = 2048;
+
+template <class Later>
+CLFOLD_COLD ProgramText Along<Later>::text(const LineWork& work, const Device& device) {
+  const FoldJob& job = work.job;
+  ProgramWriter program(job.map, job.type, lines_layout(job, device));
+  write_line_fold(program, job.merge, false);
+  write_join_lanes(program);
+  program.add(work.partition.has_offsets() ? lines_by_offsets_text : lines_of_matrix_text,
+              {{"type?", name_of(work.partition.offsets.type)}});
+  program.add(lines_text, {{"bits", name_of(integer_type(size_of(job.type), false))}});
+  program.add(program.layout().gpu ? gpu_lines_kernels : cpu_lines_kernel,
+              {{"medium?", cat({medium_line, "u"})}});
+  return text_for(device, program);
+}
+
+/// Joins the subtrees of long lines, and hands on what is finished.
+template <class Later>
+class LineJoiner {
+ public:
+  /// Finished lines go to `output` if there is one, and otherwise into the partial.
+  LineJoiner(const LineWork& work, LineOutput* output)
+      : work_(work), output_(output), states_(work.job) {}
+
+  void add(const LineRun& run, const char* bytes) {
+    if (run.length == 0) {
+      if (output_ != nullptr) return output_->take(run.part.first, run.part.count, bytes);
+      std::memcpy(run.append_to(partial), bytes, run.bytes);
+      return;
+    }
+    Open& open = open_.try_emplace(run.line, states_, run.length).first->second;
+    open.done.add(run.part, Partial(bytes, run.bytes));
+    if ((open.elements += run.part.count) != run.length) return;
+    Partial row = open.done.total();
+    work_.job.join_lanes(row.data(), run.length);
+    Partial record(work_.record.bytes, '\0');
+    work_.record.from_row(record.data(), row.data());
+    open_.erase(run.line);
+    add({.part = {run.line, 1}, .bytes = record.size()}, record.data());
+  }
+
+  void add(const Partial& other) {
+    LineRun::for_each(other, [&](const LineRun& run, const char* bytes) { add(run, bytes); });
+  }
+
+  Partial close() {
+    for (const auto& [line, open] : open_) {
+      for (const auto& [part, row] : open.done.trees()) {
+        const LineRun run{part, line, open.length, row.size()};
+        std::memcpy(run.append_to(partial), row.data(), row.size());
+      }
+    }
+    return std::move(partial);
+  }
+
+  Partial partial;
+
+ private:
+  /// One line as a job of its own, for `PartialResults`.
+  struct States final : Job {
+    explicit States(const FoldJob& given) : Job(given.type, 1, 0, {}), fold(given) {}
+    [[nodiscard]] ProgramText text(const Device& device) const override {
+      return fold.text(device);
+    }
+    [[nodiscard]] std::unique_ptr<Runner> prepare(const Device& device) const override {
+      return fold.prepare(device);
+    }
+    void combine(Partial& left, const Partial& right, std::uint64_t right_count) const override {
+      fold.FoldJob::combine(left, right, right_count);
+    }
+    const FoldJob& fold;
+  };
+
+  struct Open {
+    Open(const Job& job, std::uint64_t whole) : done(job), length(whole) {}
+    PartialResults done;
+    std::uint64_t length;
+    std::uint64_t elements = 0;
+  };
+
+  const LineWork& work_;
+  LineOutput* output_;
+  States states_;
+  std::map<std::uint64_t, Open> open_;
+};
+
+template <class Later>
+void Along<Later>::combine(const LineWork& work, Partial& left, const Partial& right,
+                           std::uint64_t /*right_count*/) {
+  if (!work.output.takes_early) {
+    left += right;
+    return;
+  }
+  LineJoiner<Later> joiner(work, &work.output);
+  joiner.add(left);
+  joiner.add(right);
+  left = joiner.close();
+}
+
+template <class Later>
+void Along<Later>::finish(const LineWork& work, const Partial& total) {
+  LineJoiner<Later>(work, &work.output).add(total);
+}
+
+template <class Later>
+class AlongLauncher final : public LineLauncher {
+ public:
+  AlongLauncher(const LineWork& work, const Device& device)
+      : LineLauncher(
+            work, device,
+            cat({"lines ", work.partition.has_offsets() ? name_of(work.partition.offsets.type)
+                                                        : "of a matrix"})),
+        chunk_(chunk_of(work.job)) {
+    const double lines = static_cast<double>(partition_.lines) / static_cast<double>(job_.count);
+    double bytes = direct_ != nullptr ? 0 : lines * static_cast<double>(work.record.bytes);
+    if (partition_.longest > chunk_) bytes += 2.0 * static_cast<double>(slot_bytes()) / chunk_;
+    most_elements_ = static_cast<std::uint64_t>(smaller(piece_bytes / larger(bytes, 1e-9), 0x1p31));
+  }
+
+  /// A piece's last chunk reads on into the next.
+  [[nodiscard]] std::uint64_t capacity() const override {
+    return larger(smaller(input_capacity() / 2, most_elements_), row_size);
+  }
+
+ private:
+  enum Which : cl_int { all_lines, front, back, chunks };  // NOLINT(performance-enum-size)
+  using Slot = std::array<std::uint64_t, 4>;  // A line, a chunk's start in it, and its length.
+
+  [[nodiscard]] std::size_t slot_bytes() const { return sizeof(Slot) + work_.job.row_bytes(); }
+
+  Partial launch(Part part) override {
+    part_ = part;
+    const bool is_last = part.end() == job_.count;
+    const std::uint64_t first = partition_.lines_before(part.first, queue());
+    const std::uint64_t end =
+        is_last ? partition_.lines : partition_.lines_before(part.end(), queue());
+    read_end_ =
+        is_last ? job_.count
+                : larger(part.end(), smaller(partition_.start(end, queue()), part.end() + chunk_));
+    lines_ = {first, end - first};
+    if (lines_.count >= std::uint64_t{1} << 32U) {
+      fail<InvalidArgument>({"at most 2^32 segments can start in one place"});
+    }
+    // A multiple of 4, which keeps the rows of states aligned.
+    slot_count_ = static_cast<cl_uint>(
+        partition_.longest > chunk_ ? 4 * divide_up(part.count, 2 * std::uint64_t{chunk_}) : 0);
+    slots_ = scratch(1, larger(slot_count_ * slot_bytes(), 1));
+    if (slot_count_ != 0) zero(slots_, slot_count_ * sizeof(Slot));
+    if (layout_.gpu) {
+      launch_groups();
+    } else {
+      launch_items();
+    }
+    const Partial slots = fetch(slots_, slot_count_ * slot_bytes());
+    LineJoiner<Later> joiner(work_, nullptr);
+    append_records(joiner.partial, lines_);
+    for (std::size_t i = 0; i < slot_count_; ++i) {
+      Slot slot{};
+      std::memcpy(slot.data(), &slots[i * sizeof slot], sizeof slot);
+      if (slot[2] == 0) continue;
+      const LineRun run{
+          {slot[1], smaller(slot[2] - slot[1], chunk_)}, slot[0], slot[2], work_.job.row_bytes()};
+      joiner.add(run, &slots[slot_count_ * sizeof slot + i * run.bytes]);
+    }
+    return joiner.close();
+  }
+
+  /// Returns whether every line can be read in aligned vectors.
+  bool start_arguments(KernelCall& call) {
+    const bool aligned = bind(call, {part_.first, read_end_ - part_.first});
+    call.add(part_.end()).add(partition_.lines).add(partition_.longest);
+    call.add(lines_.first).add(lines_.end());
+    add_output(call, lines_);
+    call.add(direct_ != nullptr ? direct_->empty_bits : 0);
+    call.add(slots_).add(slot_count_).add(chunk_);
+    return aligned && !partition_.has_offsets() && partition_.longest % layout_.width == 0;
+  }
+
+  void launch_items() {
+    KernelCall& call = kernel(0, "fold_lines");
+    start_arguments(call);
+    const std::uint64_t items = smaller(work_items(32 * compute_units()), part_.count);
+    const std::uint64_t span = partition_.longest > row_size ? divide_up(part_.count, items) : 0;
+    const std::uint64_t each = partition_.shortest <= row_size ? divide_up(lines_.count, items) : 0;
+    call.add(span).add(static_cast<cl_uint>(each)).launch(queue(), items, 1);
+  }
+
+  void launch_groups() {
+    const std::uint64_t shortest = partition_.shortest;
+    const std::uint64_t longest = partition_.longest;
+    const bool are_alike = shortest > row_size && longest <= smaller(4 * shortest, chunk_);
+    const bool has_lists = !are_alike && longest > row_size && shortest <= chunk_;
+    const auto lists = static_cast<cl_uint>(
+        has_lists ? larger(smaller(lines_.count, part_.count / row_size + 1), 1) : 0);
+    cl_mem list = scratch(3, 8 + std::size_t{4} * lists);
+    if (has_lists) zero(list, 8);
+    if (lines_.count != 0 && (has_lists || longest <= row_size)) {
+      KernelCall& call = kernel(2, "fold_short_lines");
+      start_arguments(call);
+      const std::size_t group = group_size(call, 256);
+      call.add(list).add(lists).launch(queue(), divide_up(lines_.count, group), group);
+    }
+    if (longest <= row_size) return;
+    KernelCall& call = kernel(0, "fold_lines");
+    const bool aligned = start_arguments(call);
+    const cl_uint kept = call.add(list).add(lists).arguments();
+    const std::size_t group = team_group(call);
+    const auto launch_teams = [&](Which which, std::uint64_t units, std::uint64_t length) {
+      if (units == 0) return;
+      const std::uint64_t team =
+          streams_for(divide_up(smaller(length, chunk_), row_size), units, group) * layout_.parts();
+      const std::uint64_t most = which == front || which == back ? 32 * compute_units() : units;
+      call.begin(kept).add(which).add(static_cast<cl_uint>(team)).add(cl_int{aligned});
+      call.add_local(shared_bytes(group));
+      call.launch(queue(), smaller(divide_up(units * team, group), most), group);
+    };
+    if (are_alike) launch_teams(all_lines, lines_.count, longest);
+    if (has_lists) launch_teams(front, lists, smaller(longest, medium_line));
+    if (has_lists && longest > medium_line) launch_teams(back, lists, longest);
+    launch_teams(chunks, slot_count_, chunk_);
+  }
+
+  cl_uint chunk_;
+  Part part_;
+  Part lines_;  // That start in it.
+  std::uint64_t read_end_ = 0;
+  cl_mem slots_ = nullptr;
+  cl_uint slot_count_ = 0;
+};
+
+template <class Later>
+std::unique_ptr<Runner> Along<Later>::runner(const LineWork& work, const Device& device) {
+  return std::unique_ptr<Runner>(new AlongLauncher<Later>(work, device));
+}
+
+}  // namespace clfold::detail

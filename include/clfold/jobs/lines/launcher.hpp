@@ -1,0 +1,108 @@
+// What the kernels of rows, segments and columns share.
+#pragma once
+
+#include <bit>
+#include <string>
+
+#include "clfold/codegen/tile_finish.hpp"
+#include "clfold/codegen/tile_fold.hpp"
+#include "clfold/codegen/tile_store.hpp"
+#include "clfold/jobs/launcher.hpp"
+#include "clfold/jobs/lines/job.hpp"
+#include "clfold/jobs/lines/text.hpp"
+
+namespace clfold::detail {
+
+/// The elements of a line that one work-item or team folds, at most. The same on every device.
+inline std::uint32_t chunk_of(const Job& job) {
+  const double most = job.map.outputs.size() > 16 ? 1024 : 65536;
+  return std::bit_floor(
+      static_cast<std::uint32_t>(larger(smaller(0x1p24 / larger(job.map.cost, 1), most), 64)));
+}
+
+inline Layout lines_layout(const Job& job, const Device& device) {
+  Layout layout = choose_layout(job, device);
+  // A row's work-items must be in one group. The other shape suits any device.
+  const DeviceInfo& info = device.info();
+  const std::uint64_t fitting = info.local_memory / (local_state_bytes(job.map, layout.width) + 8);
+  if (smaller(fitting, smaller(info.max_group_size, info.max_group_extent[0])) < layout.parts())
+    layout.gpu = false;
+  layout.width = smaller(layout.width, 16);
+  layout.lines = true;
+  layout.batch = 1;
+  layout.in_registers = false;
+  layout.levels = job.map.outputs.size() > 16 ? 8 : 17;
+  return layout;
+}
+
+/// Defines `line_subtree`, `store_row` and `store_records`.
+CLFOLD_COLD inline void write_line_fold(ProgramWriter& program, const Graph& merge, bool partials) {
+  const Layout& layout = program.layout();
+  write_merge(program, merge);
+  write_row_access(program, partials);
+  write_store_records(program);
+  program.add(line_leaf_text, {{"linkage", program.linkage()}});
+  write_subtree(program,
+                {"line", "const ulong length, const ulong stride, PARAMETERS",
+                 "length, stride, ARGUMENTS", "length"},
+                layout.unroll, layout.gpu && layout.width > 1 && widest_load(program.map()) != 0);
+  if (layout.gpu) program.add(join_group_text);
+}
+
+class LineLauncher : public Launcher {
+ protected:
+  static constexpr std::uint64_t piece_bytes = 32U << 20U;  // For the host, from one launch.
+
+  LineLauncher(const LineWork& work, const Device& device, const std::string& name)
+      : Launcher(work.job, device, lines_layout(work.job, device), work.job.key(name.c_str())),
+        work_(work),
+        partition_(work.partition),
+        direct_(work.output.direct && work.output.direct->home == device ? &*work.output.direct
+                                                                         : nullptr) {}
+
+  /// Adds the arguments `out` and `out_offset` for the records of these lines.
+  void add_output(KernelCall& call, Part lines) {
+    const std::size_t bytes = work_.record.bytes;
+    records_ = direct_ != nullptr ? direct_->memory : scratch(0, larger(lines.count * bytes, 1));
+    call.add(records_).add(direct_ != nullptr ? direct_->first_byte + lines.first * bytes : 0);
+  }
+
+  /// After `fetch`, appends those records unless they are in their place already.
+  void append_records(Partial& partial, Part lines) const {
+    if (direct_ != nullptr || lines.count == 0) return;
+    const LineRun run{.part = lines, .bytes = lines.count * work_.record.bytes};
+    read(queue(), records_, 0, run.bytes, run.append_to(partial));
+  }
+
+  /// Of a kernel whose teams lie across whole rows.
+  [[nodiscard]] std::size_t team_group(const KernelCall& call) const {
+    if (call.group_limit() < layout_.parts()) {
+      fail<DeviceError>({"\"", device_.name(), "\" cannot run ", layout_.parts(),
+                         " work-items of this map in a group; choose Shape::cpu"});
+    }
+    const bool is_cpu_stack = device_.is_cpu();  // See `group_on_one_stack` in runtime/quirks.hpp.
+    return larger(group_size(call, is_cpu_stack && layout_.apart ? 32 : 256), layout_.parts());
+  }
+
+  /// The runs of rows that share each of `units` folds of `rows`, so that the device is full.
+  [[nodiscard]] std::uint64_t streams_for(std::uint64_t rows, std::uint64_t units,
+                                          std::size_t group) const {
+    const std::uint64_t to_fill =
+        divide_up(compute_units() * 2048, larger(units * layout_.parts(), 1));
+    const std::uint64_t wanted = larger(rows / 64, smaller(to_fill, rows / layout_.unroll));
+    return smaller(std::bit_ceil(larger(wanted, 1)), group / layout_.parts());
+  }
+
+  [[nodiscard]] std::size_t shared_bytes(std::size_t group) const {
+    return group * local_state_bytes(job_.map, layout_.width);
+  }
+
+  const LineWork& work_;
+  const Partition& partition_;
+  const LineOutput::Direct* direct_;
+
+ private:
+  cl_mem records_ = nullptr;
+};
+
+}  // namespace clfold::detail

@@ -1,0 +1,89 @@
+// Checks the offsets of segments, and measures the lines between them.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <tuple>
+#include <vector>
+
+#include "clfold/jobs/fold/job.hpp"
+#include "clfold/jobs/lines/partition.hpp"
+#include "clfold/schedule/target.hpp"
+
+namespace clfold::detail {
+
+/// A contiguous host range or a `Buffer` of integers.
+template <class R>
+concept Offsets = (is_buffer<R> && std::integral<typename R::value_type>) ||
+                  (Contiguous<R> && Scalar<ElementOf<R>> && std::integral<ElementOf<R>>);
+
+/// The least and the greatest length, and the greatest offset. A fall gives a huge length.
+struct LengthRange {
+  static constexpr std::size_t inputs = 2;
+  static std::array<Index, 3> start(const std::array<Index, 2>& ends) {
+    return {ends[1] - ends[0], ends[1] - ends[0], (max)(ends[0], ends[1])};
+  }
+  static std::array<Index, 3> merge(const std::array<Index, 3>& a, const std::array<Index, 3>& b) {
+    return {(min)(a[0], b[0]), (max)(a[1], b[1]), (max)(a[2], b[2])};
+  }
+};
+
+/// `needs_elements` refuses an empty segment.
+template <std::integral I>
+Partition measure_offsets(const I* offsets, std::uint64_t count, std::uint64_t size,
+                          bool needs_elements) {
+  if (count == 0) fail<InvalidArgument>({"segments need at least one offset, but have none"});
+  Partition partition{.lines = count - 1, .shortest = size, .on_host = offsets};
+  for (std::uint64_t i = 0; i < count; ++i) {
+    const auto offset = static_cast<std::uint64_t>(+offsets[i]);
+    const std::uint64_t length = offset - static_cast<std::uint64_t>(+offsets[i == 0 ? 0 : i - 1]);
+    if (offset > size) {
+      fail<InvalidArgument>({"the offset at position ", i, " is ", +offsets[i],
+                             ", which lies outside the source of ", size, " elements"});
+    }
+    if (i == 0) continue;
+    if (length > size) {
+      fail<InvalidArgument>(
+          {"the offsets fall at position ", i, ", from ", +offsets[i - 1], " to ", +offsets[i]});
+    }
+    if (length == 0 && needs_elements) {
+      fail<InvalidArgument>(
+          {"segment ", i - 1, " is empty, and this operation has no answer for that"});
+    }
+    partition.shortest = smaller(partition.shortest, length);
+    partition.longest = larger(partition.longest, length);
+  }
+  return partition;
+}
+
+/// Offsets in a buffer stay on their device, unless they are bad or the host `needs_lengths`.
+template <Offsets R>
+Partition partition_by(const R& offsets, std::uint64_t size, bool needs_elements,
+                       bool needs_lengths) {
+  Partition partition;
+  Array array = as_source(offsets).array();
+  if constexpr (is_buffer<R>) {
+    bool is_sound = false;
+    if (!needs_lengths && offsets.size() > 4096) {
+      const std::uint64_t lines = offsets.size() - 1;
+      Identity same;
+      const Fold<std::uint64_t, LengthRange> job(
+          {}, auto_width, {}, zip(offsets.slice(0, lines), offsets.slice(1, lines)), same);
+      const auto [shortest, longest, last] = job.result(execute(offsets.device(), {}, job), lines);
+      partition = {.lines = lines, .shortest = shortest, .longest = longest};
+      is_sound = longest <= size && last <= size && (shortest != 0 || !needs_elements);
+    }
+    if (!is_sound) {
+      const auto copy = std::make_shared<std::vector<typename R::value_type>>(offsets.to_vector());
+      partition = measure_offsets(copy->data(), copy->size(), size, needs_elements);
+      partition.copy = copy;
+    }
+  } else {
+    partition = measure_offsets(std::data(offsets), std::size(offsets), size, needs_elements);
+  }
+  array.is_table = true;
+  partition.offsets = std::move(array);
+  return partition;
+}
+
+}  // namespace clfold::detail

@@ -1,0 +1,94 @@
+// Takes the records of lines into a vector or a buffer.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "clfold/jobs/lines/job.hpp"
+
+namespace clfold::detail {
+
+template <class Job>
+class LinesToVector final : public LineOutput {
+  using Result = typename Job::Result;
+  static constexpr bool is_assignable = std::default_initializable<Result> && std::movable<Result>;
+
+ public:
+  LinesToVector(const Job& job, const Partition& partition)
+      : job_(job), partition_(partition), all_(partition.lines) {}
+
+  void take(std::uint64_t first, std::uint64_t count, const char* records) override {
+    const Recorder suspended(nullptr);
+    const std::size_t bytes = job_.work().record.bytes;
+    for (std::uint64_t line = first; line < first + count; ++line, records += bytes) {
+      put(line, job_.result_of(records, partition_.length(line)));
+    }
+  }
+
+  /// For a source without elements.
+  void take_empty_lines() {
+    for (std::uint64_t line = 0; line < partition_.lines; ++line) put(line, job_.empty());
+  }
+
+  std::vector<Result> results() {
+    if constexpr (is_assignable) {
+      return std::move(all_);
+    } else {
+      std::vector<Result> plain;
+      plain.reserve(all_.size());
+      for (std::optional<Result>& result : all_) plain.push_back(std::move(*result));
+      return plain;
+    }
+  }
+
+ private:
+  void put(std::uint64_t line, Result result) {
+    if constexpr (is_assignable) {
+      all_[line] = std::move(result);
+    } else {
+      all_[line].emplace(std::move(result));
+    }
+  }
+
+  const Job& job_;
+  const Partition& partition_;
+  std::vector<std::conditional_t<is_assignable, Result, std::optional<Result>>> all_;
+};
+
+template <class Result>
+void require_apart(const Buffer<Result>& out, const Graph& map) {
+  const std::uint64_t first = out.offset() * sizeof(Result);
+  for (const Array& in : map.arrays) {
+    const std::uint64_t size = size_of(in.type);
+    if (out.empty() || in.memory != out.handle() || (in.offset + in.size) * size <= first ||
+        first + out.size() * sizeof(Result) <= in.offset * size) {
+      continue;
+    }
+    fail<InvalidArgument>({"the output buffer overlaps an input"});
+  }
+}
+
+/// For an operation whose states of `T` are its results.
+template <class T, class Result>
+class LinesToBuffer final : public LineOutput {
+ public:
+  LinesToBuffer(const Buffer<Result>& buffer, T empty) : buffer_(buffer) {
+    direct = {buffer.device(), buffer.handle(), buffer.offset() * sizeof(Result), to_bits(empty)};
+  }
+
+  void take(std::uint64_t first, std::uint64_t count, const char* records) override {
+    if (count == 0) return;
+    std::vector<T> numbers(count * (sizeof(Result) / sizeof(T)));
+    std::memcpy(numbers.data(), records, count * sizeof(Result));
+    for (T& number : numbers) number = with_quiet_nan(number);
+    write(buffer_.device().queue(), buffer_.handle(), (buffer_.offset() + first) * sizeof(Result),
+          count * sizeof(Result), numbers.data());
+  }
+
+ private:
+  const Buffer<Result>& buffer_;
+};
+
+}  // namespace clfold::detail

@@ -1,0 +1,169 @@
+// The OpenCL C that folds lines whose elements lie side by side.
+//
+// A line of up to 32 elements is short. One of more than `chunk` elements is long: each of its
+// chunks leaves a row of states for the host. At most two chunks start in a window of `chunk`
+// elements, so each window has two slots for them.
+#pragma once
+
+namespace clfold::detail {
+
+/// A leaf whose rows of 32 lie `stride` apart. Lanes past the line's end have any values.
+inline constexpr const char* line_leaf_text =
+    R"($linkage State line(const ulong block, const uint row, const uint lane, const int access,
+    const ulong length, const ulong stride, PARAMETERS) {
+  const ulong at = line_start + (block + row) / 32 * stride + lane;
+  return element(access == EDGE ? min(at, end - 1) : at, 0, 0,
+      access != EDGE ? access : at + WIDTH <= end ? UNALIGNED : EDGE, ARGUMENTS);
+}
+
+)";
+
+inline constexpr const char* lines_by_offsets_text =
+    R"(#define START(number) ((ulong)array0[number])
+
+// The last line that starts at or before `index`, or the first.
+CLFOLD_INLINE ulong last_line(__global const $type* offsets, const ulong lines, const ulong index) {
+  ulong low = 0;
+  for (ulong count = lines; count > 1; count -= count / 2) {
+    if ((ulong)offsets[low + count / 2] <= index) low += count / 2;
+  }
+  return low;
+}
+#define LINE_AT(index) last_line(array0, lines, index)
+
+)";
+
+inline constexpr const char* lines_of_matrix_text = R"(#define START(number) ((number) * columns)
+#define LINE_AT(index) ((index) / columns)
+
+)";
+
+inline constexpr const char* lines_text =
+    R"(// The piece ends at `stop`, and has the lines from `first_line` to before `end_line`.
+#define LINE_INPUTS INPUTS, const ulong stop, const ulong lines, const ulong columns, const ulong first_line, \
+    const ulong end_line, __global uchar* restrict out, const ulong out_offset, const ulong empty, \
+    __global ulong* restrict slots, const uint slot_count, const uint chunk
+#define OPEN_LINES OPEN_INPUTS out += out_offset;
+
+CLFOLD_INLINE void fold_short(__global uchar* out, const ulong at, const uint length, const ulong empty,
+    PARAMETERS) {
+  if (length == 0) {
+    for (uint k = 0; k < RECORD / sizeof(TYPE1); ++k) ((__global $bits*)(out + at * RECORD))[k] = empty;
+    return;
+  }
+  State stack[5], state;
+  uint tile = 0;
+  for (;; ++tile) {
+    state = join_lanes(line(0, 0, tile * WIDTH, EDGE, length, 32, ARGUMENTS), length - tile * WIDTH);
+    if ((tile + 1) * WIDTH >= length) break;
+    push(stack, &state, tile, 0, 5);
+  }
+  for (int level = 0; tile >> level != 0; ++level) {
+    if (tile >> level & 1) state = merge(stack[level], state);
+  }
+  store_records(out, at, state, 1);
+}
+
+// Says in the slot which chunk it has, and returns the place for its row of states.
+CLFOLD_INLINE __global uchar* take_slot(__global ulong* slots, const uint slot_count, const uint slot,
+    const ulong number, const ulong first, const ulong length, const bool announces) {
+  if (announces) vstore4((ulong4)(number, first, length, 0), slot, slots);
+  return (__global uchar*)(slots + 4ul * slot_count);
+}
+
+)";
+
+inline constexpr const char* cpu_lines_kernel =
+    R"(__kernel void fold_lines(LINE_INPUTS, const ulong span, const uint each) {
+  OPEN_LINES
+  // Work-items share the lines that are short evenly, and then the elements of the others.
+  ulong number = first_line + get_global_id(0) * (ulong)each;
+  for (const ulong last = min(number + each, end_line); number < last; ++number) {
+    const ulong line_start = START(number), length = START(number + 1) - line_start;
+    if (length <= 32) fold_short(out, number - first_line, length, empty, ARGUMENTS);
+  }
+  const ulong from = begin + get_global_id(0) * span, to = min(from + span, stop);
+  if (from >= to) return;
+  for (number = LINE_AT(from); number < end_line && START(number) < to; ++number) {
+    const ulong line_start = START(number), length = START(number + 1) - line_start;
+    if (length <= 32) continue;
+    ulong first = line_start >= from ? 0 : (from - line_start + chunk - 1) & ~(chunk - 1ul);
+    for (; first < length && line_start + first < to; first += chunk) {
+      State row[PARTS];
+      line_subtree(row, first, chunk / 32, 0, false, length, 32, ARGUMENTS);
+      if (length > chunk) {
+        const uint slot = (line_start + first - begin) / chunk * 2 + (first == 0);
+        __global uchar* rows = take_slot(slots, slot_count, slot, number, first, length, true);
+        for (uint part = 0; part < PARTS; ++part) store_row(rows, slot, part * WIDTH, row[part]);
+        continue;
+      }
+      for (uint part = 0; part < PARTS; ++part) row[part] = join_lanes(row[part], 32);
+      for (uint step = 1; step < PARTS; step *= 2) {
+        for (uint part = 0; part < PARTS; part += 2 * step) row[part] = merge(row[part], row[part + step]);
+      }
+      store_records(out, number - first_line, row[0], 1);
+    }
+  }
+}
+)";
+
+inline constexpr const char* gpu_lines_kernels =
+    R"(// A work-item for each line. With a `list`, it notes there the lines that are for a small team, from
+// the front, and those for a whole group, from the back. The two counts come first.
+__kernel void fold_short_lines(LINE_INPUTS, __global uint* list, const uint lists) {
+  OPEN_LINES
+  const uint at = get_global_id(0), count = end_line - first_line;
+  if (at >= count) return;
+  const ulong line_start = START(first_line + at), length = START(first_line + at + 1) - line_start;
+  if (length <= 32) fold_short(out, at, length, empty, ARGUMENTS);
+  else if (lists && length <= min($medium, chunk)) list[2 + atomic_inc(list)] = at;
+  else if (lists && length <= chunk) list[1 + lists - atomic_inc(list + 1)] = at;
+}
+
+enum { ALL_LINES, FRONT, BACK, CHUNKS };
+
+// Each team takes one line or chunk at a time.
+__kernel void fold_lines(LINE_INPUTS, __global const uint* list, const uint lists, const int which,
+    const uint team, const int aligned, __local State* shared) {
+  OPEN_LINES
+  const uint units = which == ALL_LINES ? end_line - first_line : which == CHUNKS ? slot_count : list[which - FRONT];
+  const uint item = get_local_id(0), member = item % team, across = 32 / WIDTH, lane = member % across * WIDTH;
+  const uint teams = get_local_size(0) / team, streams = team / across;
+  for (uint base = get_group_id(0) * teams; base < units; base += get_num_groups(0) * teams) {
+    const uint unit = base + item / team;
+    ulong number = 0, line_start = 0, length = 0, origin = 0;
+    const ulong from = begin + unit / 2 * (ulong)chunk, to = min(from + chunk, stop);
+    if (unit < units && (which != CHUNKS || from < to)) {
+      number = which == CHUNKS ? LINE_AT(unit % 2 ? to - 1 : from)
+          : first_line + (which == ALL_LINES ? unit : list[which == FRONT ? 2 + unit : 1 + lists - unit]);
+      line_start = START(number);
+      length = START(number + 1) - line_start;
+      if (which == CHUNKS) {
+        if (line_start < from) origin = (from - line_start + chunk - 1) & ~(chunk - 1ul);
+        const bool is_here = line_start + origin < to && origin < length && (line_start > from) == unit % 2;
+        if (length <= chunk || !is_here) length = origin = 0;
+      }
+    }
+    const uint count = min(length - origin, (ulong)chunk), shares = (count + 32 * streams - 1) / (32 * streams);
+    const uint rows = shares <= 1 ? 1 : 2u << (31 - clz(shares - 1));
+    const ulong first = origin + member / across * rows * 32;
+    State state = {0};
+    if (first < origin + count) line_subtree(&state, first, rows, lane, aligned, length, 32, ARGUMENTS);
+    state = join_group(state, shared, team, first, rows, lane, origin + count);
+    if (which == CHUNKS && member < across && count != 0) {
+      store_row(take_slot(slots, slot_count, unit, number, origin, length, member == 0), unit, lane, state);
+    }
+    state = join_lanes(state, 32);
+    for (uint step = 1; step < across; step *= 2) {
+      barrier(CLK_LOCAL_MEM_FENCE);
+      if (member < across && member % (2 * step) == step) shared[item] = state;
+      barrier(CLK_LOCAL_MEM_FENCE);
+      if (member < across && member % (2 * step) == 0) state = merge(state, shared[item + step]);
+    }
+    if (which != CHUNKS && member == 0 && count != 0) store_records(out, number - first_line, state, 1);
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+}
+)";
+
+}  // namespace clfold::detail

@@ -1,0 +1,145 @@
+// The job that adds values to keys exactly.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "clfold/inputs/sources.hpp"
+#include "clfold/jobs/job.hpp"
+#include "clfold/jobs/tally/shape.hpp"
+
+namespace clfold::detail {
+
+/// Where the sums and counts of a job's tallies go.
+class TallyOutput {
+ public:
+  struct Arrays {
+    void* sums;
+    std::uint64_t* counts;  // Null if they are not wanted.
+  };
+
+  /// With room for all keys of the tally.
+  virtual Arrays arrays(std::size_t tally) = 0;
+  /// Says that this many integer sums have wrapped.
+  virtual void note_wrapped(std::size_t /*tally*/, std::uint64_t /*keys*/) {}
+
+ protected:
+  TallyOutput() = default;
+  TallyOutput(const TallyOutput&) = default;
+  TallyOutput& operator=(const TallyOutput&) = default;
+  ~TallyOutput() = default;
+};
+
+class TallyJob;
+
+// Defined in kernel.hpp and totals.hpp. Templates, so that only programs that tally compile them.
+template <class = void>
+ProgramText tally_text(const TallyJob& job, const Device& device);
+template <class = void>
+std::unique_ptr<Runner> tally_runner(const TallyJob& job, const Device& device);
+template <class = void>
+void combine_tallies(const TallyJob& job, Partial& left, const Partial& right);
+template <class = void>
+bool is_sound_tally(const TallyJob& job, const Partial& partial);
+
+/// Gives the job's `output` the results in `total`, unless a device has done so.
+template <class = void>
+void finish_sums(const TallyJob& job, Partial total);
+
+/// A key's mean for each sample, and its standard error.
+struct KeyMean {
+  double mean;
+  double error;
+};
+template <class = void>
+std::vector<KeyMean> finish_means(const TallyJob& job, Partial total);
+
+/// The samples of an estimate come in equal batches, and each batch has keys of its own. Memory
+/// allows only so many at a time, so the batches are computed in steps.
+struct Batches {
+  Batches() = default;
+  Batches(std::uint64_t samples, std::uint64_t keys)
+      : at_once(std::bit_floor(smaller(larger((1U << 21U) / keys, 1), 128))) {
+    const std::uint64_t most = at_once >= 16 ? 128 : 64;
+    size = std::bit_ceil(divide_up(samples, most));
+    at_once = smaller(at_once, std::bit_ceil(divide_up(samples, size)));
+    if (step() < samples) size = larger(size, row_size / smaller(at_once, row_size));
+  }
+
+  [[nodiscard]] std::uint64_t step() const { return size * at_once; }
+
+  std::uint64_t size = 0;  // A power of two, or 0 for a job without batches.
+  std::uint64_t at_once = 1;
+};
+
+/// The map has `Code::tally` effects. A partial is `Cells`, and for an estimate what its earlier
+/// steps have come to.
+class TallyJob : public Job {
+ public:
+  using Job::Job;
+
+  [[nodiscard]] Method method() const override {
+    std::uint64_t setting = batches.size;
+    for (const TallyShape::Range& range : shape.ranges) setting = setting * 1000003 + range.end;
+    return {.name = "tally",
+            .setting = setting,
+            .partial_bytes = 32 * shape.pitch(),
+            .in_any_order = true};
+  }
+
+  /// Says that no other device and no checkpoint needs the results of pieces. Where they are
+  /// large, they then stay on the device.
+  void runs_alone() { writes_buffers = shape.size() > 4096; }
+
+  TallyShape shape{type};
+  Batches batches;
+  int halvings = 0;  // Of each value, where a sample is the average of several runs of the body.
+  TallyOutput* output = nullptr;
+};
+
+template <class Later>
+class TallyJobOf final : public TallyJob {
+ public:
+  using TallyJob::TallyJob;
+
+  [[nodiscard]] ProgramText text(const Device& device) const override {
+    return tally_text<std::void_t<Later>>(*this, device);
+  }
+  [[nodiscard]] std::unique_ptr<Runner> prepare(const Device& device) const override {
+    return tally_runner<std::void_t<Later>>(*this, device);
+  }
+  void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
+    combine_tallies<std::void_t<Later>>(*this, left, right);
+  }
+  [[nodiscard]] bool is_sound(const Partial& partial) const override {
+    return is_sound_tally<std::void_t<Later>>(*this, partial);
+  }
+};
+
+/// All ones in lanes that only repeat the source's last element, and 0 in the others. Must be
+/// recorded before any region.
+inline Value<std::uint32_t> repeated_lanes() {
+  const NodeId input = Recorder::current().add(
+      {.code = Code::input, .type = Type::u32, .varying = true, .data = repeated_lanes_input}, 0);
+  return operate<Code::reinterpret, std::uint32_t>(value_at<std::uint32_t>(input));
+}
+
+/// Records an add to one of the shape's keys, which belongs to `tally`. A key of all ones is none.
+template <class T>
+void record_add(const TallyShape& shape, std::size_t tally, const Value<std::uint32_t>& key,
+                const Value<T>& value) {
+  Recorder::current().add({.code = Code::tally,
+                           .type = type_of<T>,
+                           .varying = true,
+                           .a = node_of(key),
+                           .b = node_of(value),
+                           .data = 2 * tally + (shape.ranges[tally].squares ? 1 : 0)},
+                          8);
+}
+
+}  // namespace clfold::detail
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/jobs/tally/kernel.hpp"
+#include "clfold/jobs/tally/totals.hpp"
+#endif

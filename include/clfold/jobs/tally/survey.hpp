@@ -1,0 +1,92 @@
+// Chooses a tally's window from a sample of its values. The choice changes speed and memory only.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "clfold/jobs/tally/cells.hpp"
+
+namespace clfold::detail {
+
+template <class = void>
+class Survey {
+ public:
+  explicit Survey(const TallyShape& shape) : shape_(shape), seen_(shape.ranges.size()) {}
+
+  /// A window above all numbers, so that a launch spills every value.
+  static Window probe() {
+    Window window{.planes = 4, .main = 2};
+    window.units.fill(4096);
+    return window;
+  }
+
+  /// Values that were picked fairly say where most lie. Others only widen the window.
+  void note(std::span<const Term> terms, bool fair) {
+    std::vector<std::vector<int>> tops(seen_.size());
+    for (const Term& term : terms) {
+      const std::size_t tally = shape_.tally_of(term.key);
+      tops[tally].push_back(term.top());
+      seen_[tally].lowest = smaller(seen_[tally].lowest, term.exponent);
+      seen_[tally].highest = larger(seen_[tally].highest, term.top());
+    }
+    for (std::size_t tally = 0; tally < seen_.size(); ++tally) {
+      std::vector<int>& own = tops[tally];
+      if (own.empty() || (seen_[tally].is_placed && !fair)) continue;
+      const auto high = own.begin() + static_cast<std::ptrdiff_t>(own.size() * 15 / 16);
+      std::nth_element(own.begin(), high, own.end());
+      seen_[tally].usual = *high;
+      seen_[tally].is_placed = true;
+    }
+  }
+
+  /// Holds all that was seen, unless that needs more than the least planes and more than `bytes`.
+  [[nodiscard]] Window window(std::uint64_t bytes) const {
+    Window window;
+    if (!is_real(shape_.type)) {
+      window.units.fill(shape_.depth() == 2 ? digit_bits : 0);
+      return window;
+    }
+    const int least_below = larger(shape_.depth() - 1, 1);
+    int below = least_below;
+    int above = 1;
+    for (std::size_t tally = 0; tally < seen_.size(); ++tally) {
+      const Seen& seen = seen_[tally];
+      const int unit = window.units[tally] = unit_for(seen.usual, shape_.ranges[tally].squares);
+      if (!seen.is_placed) continue;
+      const int margin = 4 + larger(seen.highest - seen.lowest - 128, 0) / 4;
+      below = larger(below, (unit - seen.lowest + margin + digit_bits - 1) / digit_bits);
+      above = larger(above, (seen.highest + margin + 32 - unit) / digit_bits);
+    }
+    const auto most = static_cast<int>(smaller(bytes / (8 * shape_.pitch()), 200));
+    while (below + above >= most && below + above > least_below + 1) {
+      --(below - least_below >= above - 1 ? below : above);
+    }
+    window.main = below;
+    window.planes = below + 1 + above;
+    return window;
+  }
+
+ private:
+  struct Seen {
+    bool is_placed = false;
+    int usual = 0;  // Few values are above 2 to this power.
+    int lowest = 8192;
+    int highest = -8192;
+  };
+
+  /// A usual value leaves room in its word for a thousand more. The quick way of adding must reach
+  /// neither infinities nor denormals, which it does not know.
+  [[nodiscard]] int unit_for(int usual, bool squares) const {
+    const bool is_float = shape_.type == Type::f32;
+    const int power = squares ? 2 : 1;
+    const int least = power * (is_float ? -149 : -1074) + digit_bits * (shape_.depth() - 1);
+    return smaller(larger(usual - 38, least), power * (is_float ? 128 : 1024) - 46);
+  }
+
+  const TallyShape& shape_;
+  std::vector<Seen> seen_;
+};
+
+}  // namespace clfold::detail

@@ -1,0 +1,159 @@
+// Joins a tally's partial results on the host, and turns them into sums or means.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "clfold/jobs/tally/cells.hpp"
+#include "clfold/jobs/tally/job.hpp"
+
+namespace clfold::detail {
+
+/// The mean of a key's batches so far, and their squared deviations, both weighted by size. They
+/// count in a unit near the greatest batch, so that no square leaves the range of a double.
+struct BatchMoments {
+  double mean = 0;
+  double squares = 0;
+  std::int32_t unit = -16384;
+  std::uint32_t infinities = 0;
+
+  void add(const KeyTotal& batch, double size, double earlier) {
+    infinities |= batch.infinities;
+    if (batch.sum.bits != 0 && batch.sum.exponent > unit) {
+      mean = std::ldexp(mean, unit - batch.sum.exponent);
+      squares = std::ldexp(squares, 2 * (unit - batch.sum.exponent));
+      unit = batch.sum.exponent;
+    }
+    Leading sum = batch.sum;
+    sum.exponent -= unit;
+    const double step = sum.nearest<double>() / size - mean;
+    const double share = size / (earlier + size);
+    mean = fused_multiply_add(step, share, mean);
+    squares = fused_multiply_add(step * share * earlier, step, squares);
+  }
+};
+
+/// An estimate's partial: the cells of one step, and after them the moments of the steps before.
+template <class Later>
+class BatchedCells {
+ public:
+  BatchedCells(const TallyJob& job, Partial& bytes) : job_(job), bytes_(bytes) {}
+
+  static std::size_t keys(const TallyJob& job) { return job.shape.size() / job.batches.at_once; }
+
+  /// The moments of all steps up to this one.
+  [[nodiscard]] std::vector<BatchMoments> moments() const {
+    const Cells<Later> cells(job_.shape, bytes_);
+    cells.sort_spills();
+    std::vector<BatchMoments> all(keys(job_));
+    std::memcpy(static_cast<void*>(all.data()), bytes_.data() + cells.size(),
+                bytes_.size() - cells.size());
+    const Batches& batches = job_.batches;
+    for (std::uint64_t batch = 0; batch < batches.at_once; ++batch) {
+      const std::uint64_t first = cells.window().step * batches.step() + batch * batches.size;
+      if (first >= job_.count) break;
+      const auto size = static_cast<double>(smaller(batches.size, job_.count - first));
+      BatchMoments* next = all.data();
+      for (std::size_t tally = 0; tally < job_.shape.ranges.size(); ++tally) {
+        const TallyShape::Range& range = job_.shape.ranges[tally];
+        const std::uint64_t own = (range.end - range.first) / batches.at_once;
+        for (std::uint64_t key = 0; key < own; ++key) {
+          next++->add(
+              cells.total(tally, static_cast<std::uint32_t>(range.first + batch * own + key)), size,
+              static_cast<double>(first));
+        }
+      }
+    }
+    return all;
+  }
+
+ private:
+  const TallyJob& job_;
+  Partial& bytes_;
+};
+
+template <class Later>
+void combine_tallies(const TallyJob& job, Partial& left, const Partial& right) {
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): this view is only read.
+  const Cells<Later> theirs(job.shape, const_cast<Partial&>(right));
+  Cells<Later> ours(job.shape, left);
+  if (ours.window().step == theirs.window().step) {
+    ours.add(theirs);
+    if (left.size() == ours.size()) left.append(right, theirs.size());
+    return;
+  }
+  // A step begins only when the one before is complete.
+  Partial later = right;
+  if (ours.window().step > theirs.window().step) later.swap(left);
+  const std::vector<BatchMoments> moments = BatchedCells<Later>(job, left).moments();
+  left = std::move(later);
+  left.append(reinterpret_cast<const char*>(moments.data()), moments.size() * sizeof(BatchMoments));
+}
+
+template <class Later>
+bool is_sound_tally(const TallyJob& job, const Partial& partial) {
+  const std::size_t size = Cells<Later>::sound_size(job.shape, partial);
+  if (size == 0) return false;
+  std::uint64_t step = 0;
+  std::memcpy(&step, partial.data(), sizeof step);
+  if (step == 0 || job.batches.size == 0) return step == 0 && size == partial.size();
+  return step <= job.count / job.batches.step() &&
+         partial.size() - size == BatchedCells<Later>::keys(job) * sizeof(BatchMoments);
+}
+
+/// Whether a whole number is one of the type's.
+inline bool fits(const Leading& number, Type type) {
+  const int room = 8 * static_cast<int>(size_of(type)) - (is_signed_integer(type) ? 1 : 0);
+  const int length = number.exponent + 64;
+  if (number.bits == 0 || length <= room) return true;
+  return number.negative && length == room + 1 && number.bits << 1U == 0;
+}
+
+template <class Later>
+void finish_sums(const TallyJob& job, Partial total) {
+  if (total.empty()) return;
+  const Cells<Later> cells(job.shape, total);
+  cells.sort_spills();
+  const std::size_t size = size_of(job.type);
+  for (std::size_t tally = 0; tally < job.shape.ranges.size(); ++tally) {
+    const TallyShape::Range& range = job.shape.ranges[tally];
+    const TallyOutput::Arrays to = job.output->arrays(tally);
+    std::uint64_t wrapped = 0;
+    for (std::uint32_t key = 0; key < range.end - range.first; ++key) {
+      KeyTotal own = cells.total(tally, range.first + key);
+      own.sum.exponent -= job.halvings;
+      const std::uint64_t bits = job.type == Type::f32   ? to_bits(own.nearest<float>())
+                                 : job.type == Type::f64 ? to_bits(own.nearest<double>())
+                                                         : own.wrapped;
+      wrapped += is_real(job.type) || fits(own.sum, job.type) ? 0U : 1U;
+      std::memcpy(static_cast<char*>(to.sums) + key * size, &bits, size);
+      if (to.counts != nullptr) to.counts[key] = own.count;
+    }
+    job.output->note_wrapped(tally, wrapped);
+  }
+}
+
+template <class Later>
+std::vector<KeyMean> finish_means(const TallyJob& job, Partial total) {
+  const std::vector<BatchMoments> moments = BatchedCells<Later>(job, total).moments();
+  Partial().swap(total);
+  const auto freedom = static_cast<double>(divide_up(job.count, job.batches.size) - 1);
+  const double none = std::numeric_limits<double>::quiet_NaN();
+  std::vector<KeyMean> means;
+  means.reserve(moments.size());
+  for (const BatchMoments& key : moments) {
+    const int unit = key.unit - job.halvings;
+    const double error = std::sqrt(key.squares / freedom / static_cast<double>(job.count));
+    means.push_back(
+        key.infinities != 0
+            ? KeyMean{KeyTotal{.sum = {}, .infinities = key.infinities & 3U}.nearest<double>(),
+                      none}
+            : KeyMean{std::ldexp(key.mean, unit), freedom == 0 ? none : std::ldexp(error, unit)});
+  }
+  return means;
+}
+
+}  // namespace clfold::detail

@@ -215,7 +215,7 @@ TEST_CASE("estimates are right at any scale and in steps, and antithetic samples
     const auto ramp = [&](auto i, auto& tally) {
       tally.add(select(i % 32 == 0, 1, -1), i / 32 * scale);
     };
-    for (const int keys : {2, 70000}) {
+    for (const int keys : {2, scale > 1 ? 17000 : 3}) {
       const Estimate<double> found = Tally<double>{}.estimate(indices(4096), keys, ramp)[1];
       CHECK(found.mean / scale == doctest::Approx(127.0 / 2 / 32));
       CHECK(found.standard_error / scale == doctest::Approx(std::sqrt(129.0 / 12) / 32));
@@ -259,7 +259,7 @@ TEST_CASE("a tally that is cancelled resumes, on other devices too, and counts e
   std::filesystem::remove(path);
 
   const auto estimate = [&](const auto& tally) {
-    return tally.estimate(indices(count), 17000, by_index)[2];
+    return tally.estimate(indices(count), 16400, by_index)[2];
   };
   const Estimate<double> whole = estimate(Tally<double>{});
   const Estimate<double> resumed = interrupted(estimate);

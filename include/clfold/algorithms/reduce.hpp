@@ -10,6 +10,7 @@
 #include "clfold/jobs/sweep/map.hpp"
 #include "clfold/op/arithmetic.hpp"
 #include "clfold/op/combined.hpp"
+#include "clfold/op/complex.hpp"
 #include "clfold/op/extremes.hpp"
 #include "clfold/op/rescaled.hpp"
 #include "clfold/schedule/target.hpp"
@@ -25,6 +26,9 @@ auto make_fold(const Op& op, int width, const Launch& launch, const S& source, M
   using Outputs = OutputsOf<T, S, M>;
   if constexpr (std::is_same_v<Outputs, InputOf<Op, T>>) {
     return Kind<T, Op>(op, width, launch, as_source(source), map, more...);
+  } else if constexpr (is_complex_value<Outputs>) {
+    return Kind<T, OnComplex<Op>>(OnComplex<Op>{{op}}, width, launch, as_source(source), map,
+                                  more...);
   } else {
     static_assert(inputs_of<Op>() == 1,
                   "clfold: this operation takes several values for each element; give it a zip, or "

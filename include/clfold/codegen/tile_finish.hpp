@@ -1,5 +1,5 @@
 // The tile primitives that join a vector's lanes, and store finished states. They need those of
-// tile_merge.hpp, and a width of at most 16.
+// tile_merge.hpp.
 #pragma once
 
 #include <string>
@@ -9,21 +9,27 @@
 
 namespace clfold::detail {
 
-/// Defines `join_lanes`, whose result has in lane 0 the tree of the first `filled` lanes.
+/// Defines `join_lanes`, whose result has in lane 0 the tree of the first `filled` lanes. `most` is
+/// a constant that `filled` does not exceed.
 CLFOLD_COLD inline void write_join_lanes(ProgramWriter& program) {
-  const bool has_units = program.layout().units > 1;
+  const char* unit = program.layout().units > 1 ? ".unit[k]" : "";
   std::string steps;
   for (int step = 1; step < program.width(); step *= 2) {
-    std::string lanes;
-    for (int k = 0; k < program.width(); ++k) lanes += hexadecimal(static_cast<unsigned>(k | step));
-    steps += has_units ? "  EACH_UNIT {" : "  {";
+    std::string lanes = step < 16 ? ".s" : "";
+    for (int k = 0; step < 16 && k < smaller(program.width(), 16); ++k)
+      lanes += hexadecimal(static_cast<unsigned>(k | step));
+    append(steps,
+           {"  if (most <= ", step, ") return state;\n  ", *unit != 0 ? "EACH_UNIT {" : "{"});
     for (std::size_t i = 0; i < program.fields(); ++i) {
-      steps += fill(" next$unit.f$field = state$unit.f$field.s$lanes;",
-                    {{"unit", has_units ? ".unit[k]" : ""}, {"field", i}, {"lanes", lanes}});
+      for (int half = 0; half < program.halves(); ++half) {
+        append(steps, {" next", unit, ".f", i, program.member(half), " = state", unit, ".f", i,
+                       program.member(step < 16 ? half : 1), lanes, ";"});
+      }
     }
-    append(steps, {" }\n  state = merge_some(state, next, ", step, ", filled);\n"});
+    append(steps,
+           {" }\n  state = merge_some(state, next, ", step, ", filled >= 32 ? 64 : filled);\n"});
   }
-  program.add(R"($linkage State join_lanes(State state, const uint filled) {
+  program.add(R"($linkage State join_lanes(State state, const uint filled, const uint most) {
   State next;
 $steps  return state;
 }
@@ -34,7 +40,7 @@ $steps  return state;
 
 inline constexpr const char* store_records_text =
     R"(#define RECORD $bytes
-$linkage void store_records(__global uchar* out, const ulong first, const State state, const ulong count) {
+$linkage void store_records(__global uchar* out, const ulong first, const State state, const ulong all) {
   out += first * RECORD;
   $each{
 $stores    out += $step;
@@ -43,12 +49,14 @@ $stores    out += $step;
 
 )";
 
-inline constexpr const char* store_field_text = R"(    {
+inline constexpr const char* store_field_text = R"(    if (all > $first) {
+      const ulong count = all - $first;
+      __global uchar* to = out + $first * RECORD + $offset;
       $bits$lanes bits = as_$bits$lanes($field);
       if ($real) bits = (bits & $size) > $infinity ? ($bits$lanes)($nan) : bits;
-      if (RECORD == sizeof($bits) && count >= WIDTH) $whole;
-      else for (uint i = 0; i < WIDTH && i < count; ++i) {
-        *(__global $bits*)(out + i * RECORD + $offset) = ((const $bits*)&bits)[i];
+      if (RECORD == sizeof($bits) && count >= $width) $whole
+      else for (uint i = 0; i < $width && i < count; ++i) {
+        *(__global $bits*)(to + i * RECORD) = ((const $bits*)&bits)[i];
       }
     }
 )";
@@ -59,24 +67,32 @@ CLFOLD_COLD inline void write_store_records(ProgramWriter& program) {
   const Layout& layout = program.layout();
   const Record record(program.map(), layout.units);
   std::string stores;
-  for (std::size_t i = 0; i < program.fields(); ++i) {
+  const int halves = program.halves();
+  for (int part = 0; part < halves * static_cast<int>(program.fields()); ++part) {
+    const auto i = static_cast<std::size_t>(part / halves);
     const Type type = program.field(i);
     const char* bits = name_of(integer_type(size_of(type), false));
     const auto pattern = [&](const char* of_float, const char* of_double) {
       return cat({"(", bits, ")", type == Type::f64 ? of_double : of_float});
     };
-    const std::string to = cat({"(__global ", bits, "*)out"});
+    const std::string to = cat({"(__global ", bits, "*)to"});
     stores += fill(
         store_field_text,
         {{"bits", bits},
          {"lanes", program.lanes()},
-         {"field", cat({layout.units > 1 ? "state.unit[k].f" : "state.f", i})},
+         {"field", cat({layout.units > 1 ? "state.unit[k].f" : "state.f", i,
+                        program.member(part % halves)})},
+         {"first", 16 * (part % halves)},
+         {"width", program.width() / halves},
          {"real", is_real(type) ? "true" : "false"},
          {"size", pattern("0x7FFFFFFF", "0x7FFFFFFFFFFFFFFF")},
          {"infinity", pattern("0x7F800000", "0x7FF0000000000000")},
          {"nan", pattern("0x7FC00000", "0x7FF8000000000000")},
-         {"whole", layout.width == 1 ? cat({"*", to, " = bits"})
-                                     : cat({"vstore", program.lanes(), "(bits, 0, ", to, ")"})},
+         {"whole", layout.width == 1 ? cat({"*", to, " = bits;"})
+                   : layout.dialect == Dialect::cpu
+                       ? cat({"{ typedef ", bits, program.lanes(),
+                              " __attribute__((aligned(1))) Loose; *(__global Loose*)to = bits; }"})
+                       : cat({"vstore", program.lanes(), "(bits, 0, ", to, ");"})},
          {"offset", record.offsets[i]}});
   }
   program.add(store_records_text, {{"bytes", record.bytes},

@@ -26,10 +26,10 @@ CLFOLD_COLD inline void write_row_access(ProgramWriter& program, bool load) {
     for (int half = 0; !is_aligned && half < program.halves(); ++half) {
       append(stores, {"    vstore", program.lanes(), "(", field, program.member(half), ", ", half,
                       ", ", address, ");\n"});
+      append(loads, {"    ", field, program.member(half), " = vload", program.lanes(), "(", half,
+                     ", ", address, ");\n"});
     }
-    append(loads,
-           {"    ", field, " = ",
-            is_aligned ? whole : cat({"vload", program.lanes(), "(0, ", address, ")"}), ";\n"});
+    if (is_aligned) append(loads, {"    ", field, " = ", whole, ";\n"});
     offset += row_size * size_of(type);
   }
   const Holes holes{{"linkage", program.linkage()},
@@ -69,8 +69,11 @@ CLFOLD_COLD inline void write_partial_lane(ProgramWriter& program) {
   std::string loads;
   std::size_t offset = 0;
   for (std::size_t i = 0; i < program.fields(); ++i) {
-    append(loads, {units > 1 ? "    state.unit[k].f" : "    state.f", i, " = ((__global ",
-                   name_of(program.field(i)), "*)(row + ", offset, "))[index % 32];\n"});
+    for (int half = 0; half < program.halves(); ++half) {
+      append(loads, {units > 1 ? "    state.unit[k].f" : "    state.f", i, program.member(half),
+                     " = ((__global ", name_of(program.field(i)), "*)(row + ", offset,
+                     "))[index % 32];\n"});
+    }
     offset += row_size * size_of(program.field(i));
   }
   program.add(R"($linkage State partial_lane(__global uchar* in, const ulong index) {

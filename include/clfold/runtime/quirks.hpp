@@ -3,12 +3,12 @@
 // `Quirks` has those that it handles on that driver alone. These others shape what all devices get:
 //
 //   early_return          PoCL 7.1 puts barriers into a loop that all work-items reach, and then
-//   runs
-//                         parts of a group of one twice. So every loop of a CPU kernel lies behind
-//                         a branch that depends on the work-item.
+//                         runs parts of a group of one twice. So every loop of a CPU kernel lies
+//                         behind a branch that depends on the work-item.
 //   group_on_one_stack    PoCL keeps a whole group's private arrays on one thread's stack.
 //   code_at_first_launch  PoCL makes machine code at a kernel's first launch, and a binary taken
 //                         before that lacks it.
+//   inlined_by_ids        PoCL inlines every function that asks for a work-item's id.
 //   slow_rint             PoCL's `rint` is slow, so the math functions round by adding.
 //   crashing_assembly     Inline assembly crashes PoCL 5.
 //   inverted_fold         The assembler of NVIDIA's driver 580 inverts two lanes of a mask that is
@@ -24,8 +24,8 @@
 //
 //   slow_any              `any` branches on each pair of lanes.
 //   narrow_vload          `vloadN` reads 8 bytes at a time.
-//   narrow_vectoriser     A loop over lanes takes one register at a time, unless it is told the
-//   width.
+//   narrow_vectoriser     A loop over lanes takes one register at a time, unless it is told
+//                         the width.
 #pragma once
 
 #include <array>

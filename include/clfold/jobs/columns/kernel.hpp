@@ -15,6 +15,24 @@ inline std::uint32_t most_strips(const Job& job) {
   return std::bit_floor(larger(128 / output_bytes(job.map), 1));
 }
 
+/// A load prefetches further along its row, which is of no use where rows are short.
+CLFOLD_COLD inline std::string prefetch_of_next_band(const ProgramWriter& program) {
+  std::string text;
+  for (std::size_t i = 0; i < program.map().arrays.size(); ++i) {
+    const Array& array = program.map().arrays[i];
+    if (program.layout().dialect != Dialect::cpu || array.is_table || array.is_sparse()) continue;
+    text += fill(
+        R"(if (!finishes && pitch <= 1024) for (uint byte = 0; byte < rows * $bytes; byte += 64) {
+          const ulong ahead = (top + rows) * pitch + column * rows;
+          __builtin_prefetch((const void*)((size_t)(array$array + ahead * $stride) + byte), 0, 2);
+        })",
+        {{"bytes", row_size * array.stride * size_of(array.type)},
+         {"array", i},
+         {"stride", array.stride}});
+  }
+  return text;
+}
+
 template <class Later>
 CLFOLD_COLD ProgramText Across<Later>::text(const LineWork& work, const Device& device) {
   const FoldJob& job = work.job;
@@ -35,11 +53,13 @@ CLFOLD_COLD ProgramText Across<Later>::text(const LineWork& work, const Device& 
                        {"inputs", "INPUTS"},
                        {"opening", "OPEN_INPUTS"},
                        {"leaf", "line"},
+                       {"ahead?", prefetch_of_next_band(program)},
                        {"arguments", "ARGUMENTS"}});
   program.add(kernel, {{"name", "fold_bands"},
                        {"inputs", "const ulong end, __global uchar* restrict in"},
                        {"opening", "const ulong begin = 0;"},
                        {"leaf", "band"},
+                       {"ahead?", ""},
                        {"arguments", "line_start, in"}});
   return text_for(device, program);
 }
@@ -109,13 +129,14 @@ class AcrossLauncher final : public LineLauncher {
   }
 
  private:
-  /// A kernel's arguments of these names, and the rows that it has to fold.
+  /// A matrix of `height` rows that lie `pitch` apart, and the columns to fold.
   struct Pass {
     std::uint64_t pitch;
     Part columns;
-    cl_uint lanes;
+    bool finishes;
     std::uint64_t height;
     bool aligned;
+    bool is_first;
   };
 
   Partial launch(Part part) override { return is_flat(partition_) ? flat(part) : tall(part); }
@@ -128,7 +149,8 @@ class AcrossLauncher final : public LineLauncher {
       bound_ = call.arguments();
     }
     const bool aligned = aligned_ && partition_.lines % layout_.width == 0;
-    enqueue(call.begin(bound_), {partition_.lines, columns, 32, partition_.longest, aligned}, 0);
+    enqueue(call.begin(bound_),
+            {partition_.lines, columns, true, partition_.longest, aligned, true}, 0);
     fetch(nullptr, 0);
     Partial partial;
     append_records(partial, columns);
@@ -142,8 +164,14 @@ class AcrossLauncher final : public LineLauncher {
     KernelCall* call = &kernel(0, "fold_columns");
     bool aligned = bind(*call, {rows.first * columns, count});
     for (std::size_t slot = 3;; slot = 7 - slot, aligned = true) {
-      const std::uint64_t band =
-          enqueue(*call, {pitch, {0, pitch}, 1, divide_up(count, pitch), aligned}, slot);
+      const std::uint64_t band = enqueue(*call,
+                                         {pitch,
+                                          {0, pitch},
+                                          false,
+                                          divide_up(count, pitch),
+                                          aligned,
+                                          count == rows.count * columns},
+                                         slot);
       const std::uint64_t before = divide_up(count, band * pitch) - 1;
       count = before * pitch + smaller(count - before * band * pitch, pitch);
       if (before == 0) break;
@@ -170,17 +198,21 @@ class AcrossLauncher final : public LineLauncher {
   std::uint64_t enqueue(KernelCall& call, const Pass& pass, std::size_t slot) {
     const std::uint64_t strips = divide_up(pass.columns.count, row_size);
     const std::size_t group = layout_.gpu ? team_group(call) : 1;
-    const std::uint64_t rows = pass.lanes != 1 ? 128 : layout_.gpu ? 64 : 32;
+    const cl_uint lanes = pass.finishes && pass.height > row_size ? 32 : 1;
+    const std::uint64_t rows = pass.finishes        ? 128
+                               : layout_.gpu        ? 64
+                               : pass.pitch <= 1024 ? 32
+                                                    : 16;
     std::uint64_t streams = 1;
-    if (layout_.gpu && pass.lanes != 1) {
+    if (layout_.gpu && lanes != 1) {
       streams = smaller(streams_for(pass.height, strips, group), row_size);
-    } else if (layout_.gpu && slot != 3) {
+    } else if (layout_.gpu && !pass.finishes && !pass.is_first) {
       streams = smaller(std::bit_ceil(divide_up(pass.height, rows)), group / layout_.parts());
     }
-    const std::uint64_t bands = pass.lanes != 1 ? 1 : divide_up(pass.height, rows * streams);
-    call.add(pass.pitch).add(pass.columns.first).add(pass.columns.end()).add(pass.lanes);
-    call.add(static_cast<cl_uint>(rows));
-    if (pass.lanes != 1) {
+    const std::uint64_t bands = pass.finishes ? 1 : divide_up(pass.height, rows * streams);
+    call.add(pass.pitch).add(pass.columns.first).add(pass.columns.end()).add(lanes);
+    call.add(static_cast<cl_uint>(rows)).add(cl_int{pass.finishes});
+    if (pass.finishes) {
       add_output(call, pass.columns);
     } else {
       states_ = scratch(slot, bands * strips * work_.job.row_bytes());

@@ -31,7 +31,7 @@ class Edges {
   template <detail::Contiguous Range>
     requires Scalar<detail::ElementOf<Range>>
   explicit Edges(const Range& edges)
-      : values_(std::data(edges), std::data(edges) + std::size(edges)) {}
+      : values_(detail::data_of(edges), detail::data_of(edges) + detail::count_of(edges)) {}
   Edges(std::initializer_list<double> edges) : values_(edges) {}
 
   /// `count` bins whose edges rise by one factor. A power of 2 or 10 among them is exact.

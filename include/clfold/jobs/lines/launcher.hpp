@@ -27,7 +27,6 @@ inline Layout lines_layout(const Job& job, const Device& device) {
   const std::uint64_t fitting = info.local_memory / (local_state_bytes(job.map, layout.width) + 8);
   if (smaller(fitting, smaller(info.max_group_size, info.max_group_extent[0])) < layout.parts())
     layout.gpu = false;
-  layout.width = smaller(layout.width, 16);
   layout.lines = true;
   layout.batch = 1;
   layout.in_registers = false;

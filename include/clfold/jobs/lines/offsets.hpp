@@ -79,7 +79,7 @@ Partition partition_by(const R& offsets, std::uint64_t size, bool needs_elements
       partition.copy = copy;
     }
   } else {
-    partition = measure_offsets(std::data(offsets), std::size(offsets), size, needs_elements);
+    partition = measure_offsets(data_of(offsets), count_of(offsets), size, needs_elements);
   }
   array.is_table = true;
   partition.offsets = std::move(array);

@@ -62,7 +62,7 @@ void require_apart(const Buffer<Result>& out, const Graph& map) {
   const std::uint64_t first = out.offset() * sizeof(Result);
   for (const Array& in : map.arrays) {
     const std::uint64_t size = size_of(in.type);
-    if (out.empty() || in.memory != out.handle() || (in.offset + in.size) * size <= first ||
+    if (out.empty() || in.memory != out.handle() || in.offset * size + in.bytes(in.size) <= first ||
         first + out.size() * sizeof(Result) <= in.offset * size) {
       continue;
     }

@@ -51,10 +51,14 @@ CLFOLD_INLINE void fold_short(__global uchar* out, const ulong at, const uint le
     for (uint k = 0; k < RECORD / sizeof(TYPE1); ++k) ((__global $bits*)(out + at * RECORD))[k] = empty;
     return;
   }
+  if (WIDTH >= 8 && length <= min(WIDTH, 16) && line_start + WIDTH <= end) {
+    store_records(out, at, join_lanes(line(0, 0, 0, UNALIGNED, length, 32, ARGUMENTS), length, 16), 1);
+    return;
+  }
   State stack[5], state;
   uint tile = 0;
   for (;; ++tile) {
-    state = join_lanes(line(0, 0, tile * WIDTH, EDGE, length, 32, ARGUMENTS), length - tile * WIDTH);
+    state = join_lanes(line(0, 0, tile * WIDTH, EDGE, length, 32, ARGUMENTS), length - tile * WIDTH, 32);
     if ((tile + 1) * WIDTH >= length) break;
     push(stack, &state, tile, 0, 5);
   }
@@ -97,7 +101,7 @@ inline constexpr const char* cpu_lines_kernel =
         for (uint part = 0; part < PARTS; ++part) store_row(rows, slot, part * WIDTH, row[part]);
         continue;
       }
-      for (uint part = 0; part < PARTS; ++part) row[part] = join_lanes(row[part], 32);
+      for (uint part = 0; part < PARTS; ++part) row[part] = join_lanes(row[part], 32, 32);
       for (uint step = 1; step < PARTS; step *= 2) {
         for (uint part = 0; part < PARTS; part += 2 * step) row[part] = merge(row[part], row[part + step]);
       }
@@ -153,7 +157,7 @@ __kernel void fold_lines(LINE_INPUTS, __global const uint* list, const uint list
     if (which == CHUNKS && member < across && count != 0) {
       store_row(take_slot(slots, slot_count, unit, number, origin, length, member == 0), unit, lane, state);
     }
-    state = join_lanes(state, 32);
+    state = join_lanes(state, 32, 32);
     for (uint step = 1; step < across; step *= 2) {
       barrier(CLK_LOCAL_MEM_FENCE);
       if (member < across && member % (2 * step) == step) shared[item] = state;

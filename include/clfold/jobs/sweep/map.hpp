@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "clfold/inputs/mapping.hpp"
-#include "clfold/jobs/complex_fold.hpp"
 #include "clfold/jobs/job.hpp"
 
 namespace clfold::detail {

@@ -18,6 +18,7 @@ typedef struct {
   $cache* cache;  // `cached` planes of `slots` words, from `first_cached` on; then the slots' tags.
   uint keys, room, slots, copies, tagged;
   int planes, main, first_cached, cached;
+  uint copy;  // See `inlined_by_ids` in runtime/quirks.hpp.
 } Store;
 
 CLFOLD_INLINE bool carries(const ulong old, const ulong word) { return (long)(old + word) < (long)old; }
@@ -46,7 +47,7 @@ CLFOLD_INLINE __global uint* extra(const Store s, const uint key) {
 $access
 // With more keys than slots, the first key to ask for a slot gets it.
 CLFOLD_INLINE uint slot_of(const Store s, const uint key) {
-  if (!s.tagged) return key * s.copies + (get_local_id(0) & (s.copies - 1));
+  if (!s.tagged) return key * s.copies + s.copy;
   const uint slot = (key ^ key >> 11 ^ key >> 22) & (s.slots - 1), owner = claim(s, slot, key + 1);
   return owner == 0 || owner == key + 1 ? slot : NONE;
 }
@@ -84,25 +85,37 @@ CLFOLD_INLINE bool add_anywhere(const Store s, const uint key, const int plane, 
 }
 
 // Whether `carry_on` has work after an add with a count of 1.
-#if $builtins
-#define RAN_OVER(old, word) (__builtin_add_overflow((long)old, (long)word, &(long){0}) || (ushort)(old + word) == 0)
-#else
-#define RAN_OVER(old, word) ((long)((old ^ (old + word)) & (word ^ (old + word))) < 0 || (ushort)(old + word) == 0)
-#endif
+CLFOLD_INLINE bool ran_over(const ulong old, const ulong word) {
+  const ulong sum = old + word;
+  return (long)((old ^ sum) & (word ^ sum)) < 0 || (ushort)sum == 0;
+}
 
-// Moves every `step`th slot of the cache to the cells.
+// Does what `deposit` does, past the cache.
+CLFOLD_INLINE bool add_to_cell(const Store s, const uint key, const int lower, const bool deep, const ulong low,
+    ulong word) {
+  const int plane = s.main - lower;
+  if (deep) word += (ulong)carries(add_global(cell(s, key, plane - 1), low), low) << 16;
+  const ulong old = add_global(cell(s, key, plane), word);
+  return ran_over(old, word) && carry_on(s, key, plane, old, word, (long)word >> 63);
+}
+
+// Moves a word from the cache to the cells.
+CLFOLD_INLINE bool empty_word(Store s, const uint key, const uint slot, const int plane) {
+  const ulong word = take_cached(s, slot, plane);
+  if (word == 0) return false;
+  const ulong old = add_global(cell(s, key, plane), word);
+  if (carries(old, word) == ((long)word < 0) && (ushort)old + (ushort)word <= 0xFFFF) return false;
+  s.cached = 0;
+  return carry_on(s, key, plane, old, word, (long)word >> 63);
+}
+
+// Empties every `step`th slot.
 CLFOLD_INLINE bool empty_cache(const Store s, const uint first, const uint step) {
-  Store bare = s;
-  bare.cached = 0;
   bool full = false;
   for (uint slot = first; slot < s.slots; slot += step) {
     const uint key = s.tagged ? take_tag(s, slot) - 1 : slot / s.copies;
     for (int plane = s.first_cached; key != NONE && plane < s.first_cached + s.cached; ++plane) {
-      const ulong word = take_cached(s, slot, plane);
-      if (word == 0 || full) continue;
-      const ulong old = add_global(cell(s, key, plane), word);
-      if (carries(old, word) == ((long)word < 0) && (ushort)old + (ushort)word <= 0xFFFF) continue;
-      full = carry_on(bare, key, plane, old, word, (long)word >> 63);
+      full = full || empty_word(s, key, slot, plane);
     }
   }
   return full;

@@ -24,15 +24,13 @@ CLFOLD_INLINE void deposit(Sink* sink, const uint wanted, const int lower, const
   const Store s = sink->store;
   const uint key = min(wanted, s.keys), slot = slot_of(s, key);
   const int plane = s.main - lower;
-  ulong old;
-  if (slot != NONE) {
-    if (deep) word += (ulong)carries(add_cached(s, slot, plane - 1, low), low) << 16;
-    old = add_cached(s, slot, plane, word);
-  } else {
-    if (deep) word += (ulong)carries(add_global(cell(s, key, plane - 1), low), low) << 16;
-    old = add_global(cell(s, key, plane), word);
+  if (slot == NONE) {
+    sink->full |= add_to_cell(s, key, lower, deep, low, word);
+    return;
   }
-  if (RAN_OVER(old, word)) sink->full |= carry_on(s, key, plane, old, word, (long)word >> 63);
+  if (deep) word += (ulong)carries(add_cached(s, slot, plane - 1, low), low) << 16;
+  const ulong old = add_cached(s, slot, plane, word);
+  if (ran_over(old, word)) sink->full |= carry_on(s, key, plane, old, word, (long)word >> 63);
 }
 
 )";
@@ -49,39 +47,55 @@ typedef struct {
   bool full;
 } Sink;
 
-CLFOLD_INLINE void add_queued(Sink* sink, const Store s, const ulong i, const bool tagged) {
-  const uint entry = ((const uint*)sink->keys)[i], key = DEPTH > 2 ? entry << 1 >> 1 : entry;
-  const uint slot = tagged ? slot_of(s, key) : key;
-  const int plane = s.main - (DEPTH > 2 ? entry >> 31 : 0);
-  const ulong low = DEPTH > 1 ? ((const ulong*)sink->lows)[i] : 0;
-  ulong word = ((const ulong*)sink->words)[i], old;
-  if (!tagged || slot != NONE) {
-    if (DEPTH > 1) word += (ulong)carries(add_cached(s, slot, plane - 1, low), low) << 16;
-    old = add_cached(s, slot, plane, word);
-  } else {
-    ++sink->misses;
-    if (DEPTH > 1) word += (ulong)carries(add_global(cell(s, key, plane - 1), low), low) << 16;
-    old = add_global(cell(s, key, plane), word);
+#define KEY(i) (DEPTH > 2 ? keys[i] << 1 >> 1 : keys[i])
+#define LOWER(i) (DEPTH > 2 ? keys[i] >> 31 : 0)
+
+CLFOLD_APART void evict(Sink* sink, const uint key, const uint slot, const int plane) {
+  sink->full |= empty_word(sink->store, key, slot, plane);
+}
+
+// A word that is at most half full, in its digit and in its count, can take any add.
+CLFOLD_INLINE void add_to_slot(Sink* sink, __global ulong* main_plane, const ulong slots, const ulong i,
+    const ulong slot) {
+  const uint* keys = (const uint*)sink->keys;
+  __global ulong* to = main_plane + slot - LOWER(i) * slots;
+  ulong old = *to;
+  if (UNLIKELY((old + (1ul << 62) & 0x8000000000008000ul) != 0)) {
+    evict(sink, KEY(i), slot, sink->store.main - LOWER(i));
+    old = 0;
   }
-  if (UNLIKELY(RAN_OVER(old, word))) sink->full |= carry_on(sink->store, key, plane, old, word, (long)word >> 63);
+  if (DEPTH > 1) {
+    const ulong low = ((const ulong*)sink->lows)[i], below = *(to - slots);
+    *(to - slots) = below + low;
+    old += (ulong)carries(below, low) << 16;
+  }
+  *to = old + ((const ulong*)sink->words)[i];
 }
 
 CLFOLD_APART void drain(Sink* sink) {
   const Store s = sink->store;
   const ulong count = sink->queued * LANES;
   const uint* keys = (const uint*)sink->keys;
+  __global ulong* main_plane = &WORD(0, s.main);
   sink->queued = 0;
   if (s.tagged) {
-    for (ulong i = 0; i < count + 16; ++i) {
-      for (int k = 0; i < count && k < min(DEPTH, 2); ++k) PREFETCH(cell(s, keys[i] << 1 >> 1, s.main - k));
-      if (i >= 16) add_queued(sink, s, i - 16, true);
+    for (ulong i = 0; i < count; ++i) {
+      for (int k = 0; k < min(DEPTH, 2); ++k) PREFETCH(cell(s, KEY(i + 16 < count ? i + 16 : i), s.main - k));
+      const uint slot = slot_of(s, KEY(i));
+      if (slot != NONE) add_to_slot(sink, main_plane, s.slots, i, slot);
+      else sink->full |= add_to_cell(s, KEY(i), LOWER(i), DEPTH > 1, ((const ulong*)sink->lows)[DEPTH > 1 ? i : 0],
+          ((const ulong*)sink->words)[i]), ++sink->misses;
     }
     // Keys that have become frequent get their chance of a slot.
     if (sink->misses > 16 * s.slots) sink->misses = 0, sink->full |= empty_cache(s, 0, 1);
-  } else if (count != QUEUE) {
-    for (ulong i = 0; i < count; ++i) add_queued(sink, s, i, false);
+  } else if (count == QUEUE && s.slots <= 32768) {
+    _Pragma("unroll 8") for (ulong i = 0; i < QUEUE; ++i) add_to_slot(sink, main_plane, s.slots, i, KEY(i));
   } else {
-    _Pragma("unroll 4") for (ulong i = 0; i < QUEUE; ++i) add_queued(sink, s, i, false);
+    for (ulong i = 0; i < min(count, 32ul); ++i) PREFETCH(main_plane + KEY(i));
+    for (ulong i = 0; i < count; ++i) {
+      for (int k = 0; k < min(DEPTH, 2); ++k) PREFETCH(main_plane - k * (ulong)s.slots + KEY(min(i + 32, count - 1)));
+      add_to_slot(sink, main_plane, s.slots, i, KEY(i));
+    }
   }
 }
 
@@ -197,7 +211,7 @@ inline constexpr const char* tally_kernel =
   OPEN_INPUTS
   Sink sink[1];
   sink->store = (Store){header, cells + skipped, spills + 2 * first_spill, cache, keys, room, slots, copies, tagged, planes,
-      main_plane, first_cached, cached};
+      main_plane, first_cached, cached, get_local_id(0) & (copies - 1)};
   sink->special = sink->full = 0;
 $settings$body}
 
@@ -229,7 +243,9 @@ inline constexpr const char* cpu_tally_body =
     const ulong first = begin + atomic_inc(header + TICKETS) * span, stop = min(first + taken, end);
     if (first >= end) break;
     TAKE_TILES_UNTIL(stop)
-    for (ulong at = first; at < stop; at += WIDTH) LOAD_TILE(at, at + WIDTH <= end ? UNALIGNED : EDGE);
+    ulong at = first;
+    if ($small) for (; at + WIDTH <= stop; at += WIDTH) LOAD_TILE(at, UNALIGNED);
+    for (; at < stop; at += WIDTH) LOAD_TILE(at, at + WIDTH <= end ? UNALIGNED : EDGE);
   }
   drain(sink);
   if (closes && !sink->full) empty_cache(sink->store, 0, 1);
@@ -267,7 +283,7 @@ CLFOLD_COLD inline void write_sink(ProgramWriter& program, const TallyShape& sha
                                  {"wrap", saw_main_wrap},
                                  {"cache", layout.gpu ? "__local uint" : "__global ulong"},
                                  {"atomics", has_long_atomics ? 1 : 0},
-                                 {"builtins", builtins ? 1 : 0},
+
                                  {"access", layout.gpu ? gpu_cache_text : cpu_cache_text}});
   program.add(layout.gpu ? gpu_sink_text : cpu_sink_text, {{"lanes?", lanes}});
   program.add(is_real(type) ? add_reals_text : add_integers_text,
@@ -297,11 +313,14 @@ CLFOLD_COLD inline void write_tally_kernels(ProgramWriter& program, const TallyS
     append(settings, {"  sink->units[", i, "] = unit", i, ";\n"});
   }
   const char* team = layout.batch > 1 ? "32 / WIDTH" : "get_local_size(0)";
-  program.add(tally_kernel,
-              {{"units", units},
-               {"cache", layout.gpu ? "__local uint" : "__global ulong"},
-               {"settings", settings},
-               {"body", layout.gpu ? fill(gpu_tally_body, {{"team", team}}) : cpu_tally_body}});
+  program.add(
+      tally_kernel,
+      {{"units", units},
+       {"cache", layout.gpu ? "__local uint" : "__global ulong"},
+       {"settings", settings},
+       {"body", layout.gpu ? fill(gpu_tally_body, {{"team", team}})
+                           : fill(cpu_tally_body,
+                                  {{"small", program.map().size < 150 ? "true" : "false"}})}});
   const unsigned size = size_of(shape.type);
   program.add(tally_finish_kernel, {{"bits", name_of(integer_type(size, false))},
                                     {"room", 8 * size - (is_signed_integer(shape.type) ? 1 : 0)}});

@@ -1,12 +1,12 @@
 #include "support/test.hpp"
 
 using namespace clfold;
-using Tally = std::vector<std::uint64_t>;
+using Heights = std::vector<std::uint64_t>;
 
 TEST_CASE("a bin holds its lower edge, and the last one the upper limit too") {
   const std::vector values{0.F, 0.25F, std::nextafter(1.F, 0.F), 1.F};
   test::for_each_width(
-      [&]<int N>() { CHECK(Histogram<float, N>{}(values, {4, 0, 1}).bins == Tally{1, 1, 0, 2}); });
+      [&]<int N>() { CHECK(Histogram<float, N>{}(values, {4, 0, 1}).bins == Heights{1, 1, 0, 2}); });
 }
 
 TEST_CASE("whole numbers on the edges go to the bin above, whatever the bin width") {
@@ -14,7 +14,7 @@ TEST_CASE("whole numbers on the edges go to the bin above, whatever the bin widt
     std::vector<float> values(static_cast<std::size_t>(20 * step));
     std::iota(values.begin(), values.end(), 0.F);
     CHECK(Histogram<float>{}(values, {20, 0, 20.0 * step}).bins ==
-          Tally(20, static_cast<std::uint64_t>(step)));
+          Heights(20, static_cast<std::uint64_t>(step)));
   }
 }
 
@@ -30,7 +30,7 @@ TEST_CASE("counts equal a plain loop's in both shapes, for few and many bins") {
   for (const Shape shape : {Shape::cpu, Shape::gpu}) {
     for (const int bins : {1, 256, 8192, 1 << 21}) {
       const std::size_t first = bins == 256 ? 0 : 3;
-      Counts expected{Tally(static_cast<std::size_t>(bins))};
+      Counts expected{Heights(static_cast<std::size_t>(bins))};
       for (const float x : std::span(values).subspan(first)) {
         if (std::isnan(x)) {
           ++expected.nan;
@@ -54,11 +54,11 @@ TEST_CASE("counts equal a plain loop's in both shapes, for few and many bins") {
 TEST_CASE("a count can pass 2^32") {
   const std::uint64_t count = (std::uint64_t{1} << 32U) + 3;
   CHECK(Histogram<float>{}(indices(count), [](auto) { return 0.75; }, {2, 0, 1}).bins ==
-        Tally{0, count});
+        Heights{0, count});
 }
 
 TEST_CASE("an empty input gives empty bins") {
-  CHECK(Histogram<double>{}(std::vector<int>{}, {3, -1, 1}).bins == Tally{0, 0, 0});
+  CHECK(Histogram<double>{}(std::vector<int>{}, {3, -1, 1}).bins == Heights{0, 0, 0});
 }
 
 TEST_CASE("bad bins are refused with their numbers") {
@@ -84,7 +84,7 @@ void check_edges(const Bins& bins, const std::vector<T>& edges) {
     values.insert(values.end(),
                   {std::nextafter(edge, -infinity), edge, std::nextafter(edge, infinity)});
   }
-  Counts expected{Tally(edges.size() - 1)};
+  Counts expected{Heights(edges.size() - 1)};
   for (const T x : values) {
     const auto bin = static_cast<std::size_t>(std::upper_bound(edges.begin(), edges.end() - 1, x) -
                                               edges.begin());
@@ -138,7 +138,7 @@ void check_edges_in() {
 TEST_CASE("an edge is the number nearest to its exact value, and starts its bin") {
   CHECK(Histogram<float>{}(std::vector{1.F, 1.1F, 1.2F, 1.3F, 1.4F, 1.5F, 1.6F, 1.7F, 1.8F, 1.9F},
                            {10, 1, 2})
-            .bins == Tally(10, 1));
+            .bins == Heights(10, 1));
   check_edges_in<float>();
   check_edges_in<double>();
 }

@@ -153,3 +153,18 @@ TEST_CASE("pieces that are copied to the device reach their places in a histogra
     CHECK(Sum<float, 4>{small}.rows(matrix, columns) == std::vector(40, test::canonical(row)));
   }
 }
+
+TEST_CASE("a tally is exact on a device without 64-bit atomics") {
+  layer::Disguise as;
+  as.answers[CL_DEVICE_EXTENSIONS] = std::string("cl_khr_fp64") + '\0';
+  const Device lacking = layer::fresh_device(as);
+  // The signs alternate, so that carries and borrows cross between a word's halves.
+  const auto body = [](auto i, auto& tally) {
+    tally.add(i % 4999, select(i % 2 == 0, 0x1.fffffep0F, -0x1.000002p-3F));
+  };
+  const auto each = static_cast<float>(100 * (0x1.fffffep0 - 0x1.000002p-3));
+  layer::restart();
+  CHECK(Tally<float>{lacking, gpu_shape}(indices(4999 * 200), 4999, body).sums ==
+        std::vector(4999, each));
+  CHECK(detail::contains(layer::restart().sources.back(), "#if 0\n#pragma OPENCL EXTENSION"));
+}

@@ -150,6 +150,18 @@ TEST_CASE("an array in uneven pieces gives the bits of the whole array") {
   }
 }
 
+TEST_CASE("a tally counts each element once, and lines have the bits of one device") {
+  const auto by_index = [](auto i, auto& tally) { tally.add(i % 3, i / 3); };
+  const Tallied<double> found = Tally<double>{cluster()}(indices(3'000'000), 2, by_index);
+  CHECK(found.sums == std::vector<double>(2, 999'999 * 500'000.0));
+  CHECK(found.outside == 1'000'000);
+
+  const std::vector<float> values = test::rough_values(200'000);
+  const std::array offsets{0, 0, 5, 1000, 200'000};
+  CHECK(Sum<float>{cluster()}.segments(values, offsets) == Sum<float>{}.segments(values, offsets));
+  CHECK(Sum<float>{cluster()}.columns(values, 5) == Sum<float>{}.columns(values, 5));
+}
+
 TEST_CASE("a spread array has the whole array's indices, and is read at each call") {
   std::mt19937 random(8);
   std::vector<float> whole(1000, 1);

@@ -38,6 +38,10 @@ int main() {
   Sum<float>{}(values, [](auto x) { return loop(3, x, [](auto y) { return y; }); });
 #elif CASE == 13  // expect: only Sum, CompensatedSum and Product take complex values
   Dot<float>{}(values, [](auto x) { return ComplexValue{x, x}; });
+#elif CASE == 14  // expect: a tally's key is an integer
+  Tally<float>{}(values, 3, [](auto x, auto& tally) { tally.add(x, x); });
+#elif CASE == 15  // expect: then an `auto&` for each tally
+  Tally<float>{}(values, 3, [](auto x) { return x; });
 #else
   return static_cast<int>(Sum<float>{}(values));
 #endif

@@ -2,6 +2,8 @@
 
 build_packages=(g++ cmake ninja-build opencl-c-headers ocl-icd-opencl-dev pocl-opencl-icd
   libboost-dev libcli11-dev)
+test_packages=(doctest-dev librandom123-dev libeigen3-dev opencl-clhpp-headers libopenmpi-dev
+  openmpi-bin python3)
 
 need_packages() {
   if ! command -v dpkg-query >/dev/null; then

@@ -24,15 +24,12 @@ function(clfold_add_test name)
     ENVIRONMENT "CLFOLD_CACHE_DIR=off;POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/pocl-cache")
 endfunction()
 
-# folder/name_test.cpp becomes the program and the test folder_name.
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
-foreach(source ${sources})
-  string(REGEX REPLACE "(.*)/(.*)_test.cpp" "\\1_\\2" name ${source})
-  add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE test_main)
-  target_precompile_headers(${name} REUSE_FROM test_precompiled)
-  clfold_add_test(${name} ${name})
-endforeach()
+# folder/name_test.cpp becomes the test folder_name.
+include(programs.cmake)
+
+# All that the tests need, but for those named example_*.
+add_custom_target(library_tests)
+add_dependencies(library_tests test_programs)
 
 # Tests of other kinds, and settings for single tests.
 file(GLOB extras CONFIGURE_DEPENDS */*.tests.cmake)

@@ -183,9 +183,9 @@ Run tally(const KeyedValues& data) {
     const auto* four_values = reinterpret_cast<const float4*>(values.get());
     check(cudaMemsetAsync(sums.get(), 0, count * sizeof(float)));
     if (count <= 1024) {
-      add_in_shared_memory < < < size >> 15, 256 >>> (four_keys, four_values, sums.get());
+      add_in_shared_memory<<<size / 32768, 256>>>(four_keys, four_values, sums.get());
     } else {
-      add_globally < < < size >> 10, 256 >>> (four_keys, four_values, sums.get());
+      add_globally<<<size / 1024, 256>>>(four_keys, four_values, sums.get());
     }
     std::vector<float> results(count);
     check(cudaMemcpy(results.data(), sums.get(), count * sizeof(float), cudaMemcpyDeviceToHost));

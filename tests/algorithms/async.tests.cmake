@@ -1,1 +1,1 @@
-clfold_add_test(algorithms_async_at_exit algorithms_async --no-skip "--test-case=at exit")
+clfold_add_test(algorithms_async_at_exit ${algorithms_async_program} --no-skip "--test-case=at exit")

@@ -5,8 +5,9 @@ using Heights = std::vector<std::uint64_t>;
 
 TEST_CASE("a bin holds its lower edge, and the last one the upper limit too") {
   const std::vector values{0.F, 0.25F, std::nextafter(1.F, 0.F), 1.F};
-  test::for_each_width(
-      [&]<int N>() { CHECK(Histogram<float, N>{}(values, {4, 0, 1}).bins == Heights{1, 1, 0, 2}); });
+  test::for_each_width([&]<int N>() {
+    CHECK(Histogram<float, N>{}(values, {4, 0, 1}).bins == Heights{1, 1, 0, 2});
+  });
 }
 
 TEST_CASE("whole numbers on the edges go to the bin above, whatever the bin width") {

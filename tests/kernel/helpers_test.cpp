@@ -226,7 +226,9 @@ TEST_CASE("the usual ways to declare an N need one build") {
 
 TEST_CASE("-Werror refuses the user's warnings, and finds none in the helpers") {
   const KernelSource sloppy = "kernel void sloppy(global int* out) { *out == 1; }";
-  CHECK_THROWS_NAMING(BuildError, "<text>:1:", Kernel<>(KernelSource(sloppy).option("-Werror")));
+  if (device().info().platform != "NVIDIA CUDA") {  // See `never_warns` in runtime/quirks.hpp.
+    CHECK_THROWS_NAMING(BuildError, "<text>:1:", Kernel<>(KernelSource(sloppy).option("-Werror")));
+  }
   const Kernel<float, 32> clean(KernelSource(R"(
     #define N 3
     kernel void clean(global float* x, local float* scratch) {

@@ -17,6 +17,7 @@ target_include_directories(mpi_ranks PRIVATE .)
 target_link_libraries(mpi_ranks PRIVATE clfold_development clfold::compiled doctest::doctest MPI::MPI_CXX)
 target_compile_options(mpi_ranks PRIVATE -O0)
 target_compile_definitions(mpi_ranks PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+add_dependencies(library_tests mpi_ranks)
 
 # One rank goes first, so that the others find the programs built.
 foreach(ranks 1 2 5)

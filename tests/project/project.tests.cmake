@@ -16,12 +16,13 @@ target_link_libraries(project_contraction PRIVATE test_main)
 set_source_files_properties(${here}/contraction.cpp PROPERTIES
   COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast")
 clfold_add_test(project_contraction project_contraction)
+add_dependencies(library_tests environment project_contraction)
 
 # Every C++ block of the README and the manual, as one test case each.
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 add_custom_command(OUTPUT samples.cpp DEPENDS ${here}/extract_samples.py ${pages}
   COMMAND ${Python3_EXECUTABLE} ${here}/extract_samples.py samples.cpp ${pages})
-add_executable(project_samples ${CMAKE_CURRENT_BINARY_DIR}/samples.cpp)
-target_link_libraries(project_samples PRIVATE test_main)
-target_precompile_headers(project_samples REUSE_FROM test_precompiled)
-clfold_add_test(project_samples project_samples)
+add_executable(manual_samples ${CMAKE_CURRENT_BINARY_DIR}/samples.cpp)
+target_link_libraries(manual_samples PRIVATE test_main)
+target_precompile_headers(manual_samples REUSE_FROM test_precompiled)
+clfold_add_test(example_manual manual_samples)

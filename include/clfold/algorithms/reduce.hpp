@@ -4,8 +4,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "clfold/algorithms/offsets.hpp"
 #include "clfold/jobs/fold/job.hpp"
-#include "clfold/jobs/lines/offsets.hpp"
 #include "clfold/jobs/lines/results.hpp"
 #include "clfold/jobs/sweep/map.hpp"
 #include "clfold/op/arithmetic.hpp"

@@ -16,6 +16,9 @@
 //   empty_kernel          NVIDIA's driver 580 refuses a kernel with neither a parameter nor a body.
 //   selects_for_stack     NVIDIA's compiler keeps a private array of fewer than 17 elements in
 //                         registers, and indexes it with selects.
+//   struct_in_memory      NVIDIA's compiler keeps a struct in memory throughout, if a function that
+//                         is not inlined ever takes it by value.
+//   never_warns           NVIDIA's compiler gives none, so `-Werror` refuses nothing.
 //   opaque_conversion     NVIDIA's compiler optimises less around `convert_T` than around a cast.
 //   scalar_beside_vector  Oclgrind's `min` is wrong for a scalar beside a vector.
 //   unstamped_marker      Intel's CPU runtime gives a marker no profiling times.

@@ -103,15 +103,22 @@ template <class A>
 using AsValue =
     std::conditional_t<Number<A>, Value<std::conditional_t<Number<A>, Element<A>, int>>, A>;
 
+// Not lambdas, on which Clang 14 crashes in a `decltype` of a precompiled header.
+struct KeepLeaf {
+  auto operator()(const auto& leaf) const { return leaf; }
+};
+struct LiftLeaf {
+  auto operator()(const auto& leaf) const { return lift(leaf); }
+};
+
 /// The tree with every leaf as a `Value`.
 template <class X>
 auto lift_all(const X& tree) {
   if constexpr (Complex<X>) {
     return to_complex<CommonPart<X>>(tree);
   } else if constexpr (Struct<X>) {
-    constexpr bool has_numbers =
-        !std::is_same_v<decltype(map_leaves([](const auto& leaf) { return leaf; }, tree)),
-                        decltype(map_leaves([](const auto& leaf) { return lift(leaf); }, tree))>;
+    constexpr bool has_numbers = !std::is_same_v<decltype(map_leaves(KeepLeaf{}, tree)),
+                                                 decltype(map_leaves(LiftLeaf{}, tree))>;
     // NOLINTNEXTLINE(misc-const-correctness, modernize-type-traits)
     typename std::conditional_t<has_numbers, Rebound<X, AsValue>, std::type_identity<X>>::type
         lifted;

@@ -38,7 +38,7 @@ CLFOLD_COLD ProgramText Across<Later>::text(const LineWork& work, const Device& 
   const FoldJob& job = work.job;
   ProgramWriter program(job.map, job.type, lines_layout(job, device));
   const Layout& layout = program.layout();
-  write_line_fold(program, job.merge, true);
+  write_line_fold(program, job.merge);
   write_partial_lane(program);
   program.add("#define STRIPS $strips\n", {{"strips", most_strips(job)}});
   program.add(columns_text, {{"linkage", program.linkage()}});

@@ -18,8 +18,13 @@ template <class Later>
 CLFOLD_COLD ProgramText Along<Later>::text(const LineWork& work, const Device& device) {
   const FoldJob& job = work.job;
   ProgramWriter program(job.map, job.type, lines_layout(job, device));
-  write_line_fold(program, job.merge, false);
+  write_line_fold(program, job.merge);
   write_join_lanes(program);
+  program.add(chunk_leaf_text);
+  write_subtree(program,
+                {"chunks", "const ulong length, const uint slot, __global uchar* restrict in",
+                 "length, slot, in", "length"},
+                1, false);
   program.add(work.partition.has_offsets() ? lines_by_offsets_text : lines_of_matrix_text,
               {{"type?", name_of(work.partition.offsets.type)}});
   program.add(lines_text, {{"bits", name_of(integer_type(size_of(job.type), false))}});
@@ -133,7 +138,9 @@ class AlongLauncher final : public LineLauncher {
 
   /// A piece's last chunk reads on into the next.
   [[nodiscard]] std::uint64_t capacity() const override {
-    return larger(smaller(input_capacity() / 2, most_elements_), row_size);
+    const std::uint64_t room = input_capacity();
+    const std::uint64_t beyond = smaller(smaller(partition_.longest, chunk_), room - room / 8);
+    return larger(smaller(room - beyond, most_elements_), row_size);
   }
 
  private:
@@ -152,6 +159,7 @@ class AlongLauncher final : public LineLauncher {
         is_last ? job_.count
                 : larger(part.end(), smaller(partition_.start(end, queue()), part.end() + chunk_));
     lines_ = {first, end - first};
+    if (part.count != job_.count && end != 0) last_start_ = partition_.start(end - 1, queue());
     if (lines_.count >= std::uint64_t{1} << 32U) {
       fail<InvalidArgument>({"at most 2^32 segments can start in one place"});
     }
@@ -165,18 +173,40 @@ class AlongLauncher final : public LineLauncher {
     } else {
       launch_items();
     }
-    const Partial slots = fetch(slots_, slot_count_ * slot_bytes());
+    if (slot_count_ != 0) join_chunks();
+    const Partial slots = fetch(slots_, part.count == job_.count ? 0 : slot_count_ * slot_bytes());
     LineJoiner<Later> joiner(work_, nullptr);
     append_records(joiner.partial, lines_);
-    for (std::size_t i = 0; i < slot_count_; ++i) {
+    for (std::size_t i = 0; !slots.empty() && i < slot_count_; ++i) {
       Slot slot{};
       std::memcpy(slot.data(), &slots[i * sizeof slot], sizeof slot);
-      if (slot[2] == 0) continue;
+      if (slot[2] == 0 || is_joined(slot)) continue;
       const LineRun run{
           {slot[1], smaller(slot[2] - slot[1], chunk_)}, slot[0], slot[2], work_.job.row_bytes()};
       joiner.add(run, &slots[slot_count_ * sizeof slot + i * run.bytes]);
     }
     return joiner.close();
+  }
+
+  /// Whether all chunks of the slot's line start in the piece.
+  [[nodiscard]] bool is_joined(const Slot& slot) const {
+    return slot[0] >= lines_.first && (slot[0] + 1 < lines_.end() ||
+                                       last_start_ + (slot[2] - 1) / chunk_ * chunk_ < part_.end());
+  }
+
+  void join_chunks() {
+    KernelCall& call = kernel(1, "join_chunks");
+    start_arguments(call);
+    if (!layout_.gpu) {
+      const std::uint64_t each = divide_up(slot_count_, compute_units());
+      call.add(static_cast<cl_uint>(each)).launch(queue(), divide_up(slot_count_, each), 1);
+      return;
+    }
+    const std::size_t group = team_group(call);
+    const std::uint64_t most = divide_up(smaller(partition_.longest, part_.count), chunk_);
+    const std::uint64_t team = smaller(std::bit_ceil(divide_up(most, 16)) * layout_.parts(), group);
+    call.add(static_cast<cl_uint>(team)).add_local(shared_bytes(group));
+    call.launch(queue(), divide_up(slot_count_ * team, group), group);
   }
 
   /// Returns whether every line can be read in aligned vectors.
@@ -237,6 +267,7 @@ class AlongLauncher final : public LineLauncher {
   cl_uint chunk_;
   Part part_;
   Part lines_;  // That start in it.
+  std::uint64_t last_start_ = 0;
   std::uint64_t read_end_ = 0;
   cl_mem slots_ = nullptr;
   cl_uint slot_count_ = 0;

@@ -34,11 +34,11 @@ inline Layout lines_layout(const Job& job, const Device& device) {
   return layout;
 }
 
-/// Defines `line_subtree`, `store_row` and `store_records`.
-CLFOLD_COLD inline void write_line_fold(ProgramWriter& program, const Graph& merge, bool partials) {
+/// Defines `line_subtree`, `store_row`, `partial` and `store_records`.
+CLFOLD_COLD inline void write_line_fold(ProgramWriter& program, const Graph& merge) {
   const Layout& layout = program.layout();
   write_merge(program, merge);
-  write_row_access(program, partials);
+  write_row_access(program, true);
   write_store_records(program);
   program.add(line_leaf_text, {{"linkage", program.linkage()}});
   write_subtree(program,

@@ -1,8 +1,9 @@
 // The OpenCL C that folds lines whose elements lie side by side.
 //
 // A line of up to 32 elements is short. One of more than `chunk` elements is long: each of its
-// chunks leaves a row of states for the host. At most two chunks start in a window of `chunk`
-// elements, so each window has two slots for them.
+// chunks leaves a row of states, which `join_chunks` joins, or the host if the line crosses the
+// piece's bounds. At most two chunks start in a window of `chunk` elements, so each window has two
+// slots for them.
 #pragma once
 
 namespace clfold::detail {
@@ -14,6 +15,16 @@ inline constexpr const char* line_leaf_text =
   const ulong at = line_start + (block + row) / 32 * stride + lane;
   return element(access == EDGE ? min(at, end - 1) : at, 0, 0,
       access != EDGE ? access : at + WIDTH <= end ? UNALIGNED : EDGE, ARGUMENTS);
+}
+
+)";
+
+/// A leaf whose rows are the chunks of a line, the first of which is in `slot`.
+inline constexpr const char* chunk_leaf_text =
+    R"(CLFOLD_INLINE State chunks(const ulong block, const uint row, const uint lane, const int access,
+    const ulong length, const uint slot, __global uchar* restrict in) {
+  const ulong number = (block + row) / 32;
+  return partial((number == 0 ? slot : (slot / 2 + number) * 2) * 32, 0, lane, access, length, in);
 }
 
 )";
@@ -44,6 +55,7 @@ inline constexpr const char* lines_text =
     const ulong end_line, __global uchar* restrict out, const ulong out_offset, const ulong empty, \
     __global ulong* restrict slots, const uint slot_count, const uint chunk
 #define OPEN_LINES OPEN_INPUTS out += out_offset;
+#define ROWS_OF_SLOTS (__global uchar*)(slots + 4ul * slot_count)
 
 CLFOLD_INLINE void fold_short(__global uchar* out, const ulong at, const uint length, const ulong empty,
     PARAMETERS) {
@@ -72,13 +84,39 @@ CLFOLD_INLINE void fold_short(__global uchar* out, const ulong at, const uint le
 CLFOLD_INLINE __global uchar* take_slot(__global ulong* slots, const uint slot_count, const uint slot,
     const ulong number, const ulong first, const ulong length, const bool announces) {
   if (announces) vstore4((ulong4)(number, first, length, 0), slot, slots);
-  return (__global uchar*)(slots + 4ul * slot_count);
+  return ROWS_OF_SLOTS;
+}
+
+// If the slot has the start of a line that ends in the piece, its length as a leaf of `chunks`. Else 0.
+CLFOLD_INLINE ulong chunks_from(__global const ulong* slots, const uint slot, const uint chunk, const ulong room) {
+  const ulong length = slots[4 * slot + 2], last = (length - 1) / chunk;
+  if (length == 0 || slots[4 * slot + 1] != 0 || last * chunk >= room) return 0;
+  return last * 32 + min(length - last * chunk, 32ul);
 }
 
 )";
 
 inline constexpr const char* cpu_lines_kernel =
-    R"(__kernel void fold_lines(LINE_INPUTS, const ulong span, const uint each) {
+    R"(CLFOLD_INLINE State join_row(State* row) {
+  for (uint part = 0; part < PARTS; ++part) row[part] = join_lanes(row[part], 32, 32);
+  for (uint step = 1; step < PARTS; step *= 2) {
+    for (uint part = 0; part < PARTS; part += 2 * step) row[part] = merge(row[part], row[part + step]);
+  }
+  return row[0];
+}
+
+__kernel void join_chunks(LINE_INPUTS, const uint each) {
+  OPEN_LINES
+  for (uint slot = get_global_id(0) * each; slot < min(((uint)get_global_id(0) + 1) * each, slot_count); ++slot) {
+    const ulong number = slots[4 * slot], length = chunks_from(slots, slot, chunk, stop - START(number));
+    if (length == 0) continue;
+    State row[PARTS];
+    chunks_subtree(row, 0, length / 32 + 1, 0, false, length, slot, ROWS_OF_SLOTS);
+    store_records(out, number - first_line, join_row(row), 1);
+  }
+}
+
+__kernel void fold_lines(LINE_INPUTS, const ulong span, const uint each) {
   OPEN_LINES
   // Work-items share the lines that are short evenly, and then the elements of the others.
   ulong number = first_line + get_global_id(0) * (ulong)each;
@@ -101,11 +139,7 @@ inline constexpr const char* cpu_lines_kernel =
         for (uint part = 0; part < PARTS; ++part) store_row(rows, slot, part * WIDTH, row[part]);
         continue;
       }
-      for (uint part = 0; part < PARTS; ++part) row[part] = join_lanes(row[part], 32, 32);
-      for (uint step = 1; step < PARTS; step *= 2) {
-        for (uint part = 0; part < PARTS; part += 2 * step) row[part] = merge(row[part], row[part + step]);
-      }
-      store_records(out, number - first_line, row[0], 1);
+      store_records(out, number - first_line, join_row(row), 1);
     }
   }
 }
@@ -122,6 +156,38 @@ __kernel void fold_short_lines(LINE_INPUTS, __global uint* list, const uint list
   if (length <= 32) fold_short(out, at, length, empty, ARGUMENTS);
   else if (lists && length <= min($medium, chunk)) list[2 + atomic_inc(list)] = at;
   else if (lists && length <= chunk) list[1 + lists - atomic_inc(list + 1)] = at;
+}
+
+// The rows that each of `streams` takes of `count` elements.
+CLFOLD_INLINE uint share_of(const uint count, const uint streams) {
+  const uint shares = (count + 32 * streams - 1) / (32 * streams);
+  return shares <= 1 ? 1 : 2u << (31 - clz(shares - 1));
+}
+
+// Joins the row that a team's first members hold, for the very first.
+CLFOLD_INLINE State join_row(State state, __local State* shared, const uint member) {
+  const uint item = get_local_id(0), across = 32 / WIDTH;
+  state = join_lanes(state, 32, 32);
+  for (uint step = 1; step < across; step *= 2) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (member < across && member % (2 * step) == step) shared[item] = state;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (member < across && member % (2 * step) == 0) state = merge(state, shared[item + step]);
+  }
+  return state;
+}
+
+// A team for each slot.
+__kernel void join_chunks(LINE_INPUTS, const uint team, __local State* shared) {
+  OPEN_LINES
+  const uint slot = get_global_id(0) / team, member = get_global_id(0) % team, across = 32 / WIDTH;
+  const ulong number = slot < slot_count ? slots[4 * slot] : 0;
+  const uint length = slot < slot_count ? chunks_from(slots, slot, chunk, stop - START(number)) : 0;
+  const uint rows = share_of(length, team / across), first = member / across * rows * 32, lane = member % across * WIDTH;
+  State state = {0};
+  if (first < length) chunks_subtree(&state, first, rows, lane, false, length, slot, ROWS_OF_SLOTS);
+  state = join_row(join_group(state, shared, team, first, rows, lane, length), shared, member);
+  if (member == 0 && length != 0) store_records(out, number - first_line, state, 1);
 }
 
 enum { ALL_LINES, FRONT, BACK, CHUNKS };
@@ -148,8 +214,7 @@ __kernel void fold_lines(LINE_INPUTS, __global const uint* list, const uint list
         if (length <= chunk || !is_here) length = origin = 0;
       }
     }
-    const uint count = min(length - origin, (ulong)chunk), shares = (count + 32 * streams - 1) / (32 * streams);
-    const uint rows = shares <= 1 ? 1 : 2u << (31 - clz(shares - 1));
+    const uint count = min(length - origin, (ulong)chunk), rows = share_of(count, streams);
     const ulong first = origin + member / across * rows * 32;
     State state = {0};
     if (first < origin + count) line_subtree(&state, first, rows, lane, aligned, length, 32, ARGUMENTS);
@@ -157,13 +222,7 @@ __kernel void fold_lines(LINE_INPUTS, __global const uint* list, const uint list
     if (which == CHUNKS && member < across && count != 0) {
       store_row(take_slot(slots, slot_count, unit, number, origin, length, member == 0), unit, lane, state);
     }
-    state = join_lanes(state, 32, 32);
-    for (uint step = 1; step < across; step *= 2) {
-      barrier(CLK_LOCAL_MEM_FENCE);
-      if (member < across && member % (2 * step) == step) shared[item] = state;
-      barrier(CLK_LOCAL_MEM_FENCE);
-      if (member < across && member % (2 * step) == 0) state = merge(state, shared[item + step]);
-    }
+    state = join_row(state, shared, member);
     if (which != CHUNKS && member == 0 && count != 0) store_records(out, number - first_line, state, 1);
     barrier(CLK_LOCAL_MEM_FENCE);
   }

@@ -103,7 +103,7 @@ class TallyPlanner {
       plan.span = plan.taken = divide_up(count, 64 * items() * row_size) * row_size;
       return plan;
     }
-    const std::uint64_t all = job_.launch.work_items != 0 ? job_.launch.work_items : 8192 * units_;
+    const std::uint64_t all = job_.launch.work_items != 0 ? job_.launch.work_items : 4096 * units_;
     const std::uint64_t grain = larger(team(group_size_) * layout_.width, row_size);
     const std::uint64_t teams = larger(all / team(group_size_), 1);
     plan.span = plan.taken = divide_up(count, teams * grain) * grain;

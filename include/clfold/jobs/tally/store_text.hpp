@@ -21,6 +21,14 @@ typedef struct {
   uint copy;  // See `inlined_by_ids` in runtime/quirks.hpp.
 } Store;
 
+// A function that is not inlined takes a store in parts; see `struct_in_memory` in runtime/quirks.hpp.
+#define STORE_PARTS __global uint* header, __global ulong* cells, __global long* spills, $cache* cache, uint keys, \
+    uint room, uint slots, uint copies, uint tagged, int planes, int main_plane, int first_cached, int cached, uint copy
+#define WHOLE_STORE {header, cells, spills, cache, keys, room, slots, copies, tagged, planes, main_plane, first_cached, \
+    cached, copy}
+#define PARTS_OF(s) s.header, s.cells, s.spills, s.cache, s.keys, s.room, s.slots, s.copies, s.tagged, s.planes, s.main, \
+    s.first_cached, s.cached, s.copy
+
 CLFOLD_INLINE bool carries(const ulong old, const ulong word) { return (long)(old + word) < (long)old; }
 
 // Returns the old value, or one that carries alike.
@@ -65,7 +73,8 @@ CLFOLD_INLINE bool spill(const Store s, const uint key, const long value, const 
 }
 
 // Sees to what ran over when `word` was added to `old`, and adds `above` to the next plane.
-CLFOLD_APART bool carry_on(const Store s, const uint key, int plane, ulong old, ulong word, long above) {
+CLFOLD_APART bool carry_on(STORE_PARTS, const uint key, int plane, ulong old, ulong word, long above) {
+  const Store s = WHOLE_STORE;
   if ((ushort)old + (ushort)word > 0xFFFF) {
     if (atomic_add(extra(s, key), 256) >= 0u - 256) atomic_inc(extra(s, key) + 1);
     if (plane == s.main) atomic_or(extra(s, key), MAIN_WRAP);
@@ -81,13 +90,13 @@ CLFOLD_APART bool carry_on(const Store s, const uint key, int plane, ulong old, 
 
 CLFOLD_INLINE bool add_anywhere(const Store s, const uint key, const int plane, const ulong word,
     const long above) {
-  return carry_on(s, key, plane, add_word(s, key, plane, word), word, above);
+  return carry_on(PARTS_OF(s), key, plane, add_word(s, key, plane, word), word, above);
 }
 
 // Whether `carry_on` has work after an add with a count of 1.
 CLFOLD_INLINE bool ran_over(const ulong old, const ulong word) {
   const ulong sum = old + word;
-  return (long)((old ^ sum) & (word ^ sum)) < 0 || (ushort)sum == 0;
+  return (long)((old ^ sum) & (word ^ sum)) < 0 | (ushort)sum == 0;
 }
 
 // Does what `deposit` does, past the cache.
@@ -96,7 +105,7 @@ CLFOLD_INLINE bool add_to_cell(const Store s, const uint key, const int lower, c
   const int plane = s.main - lower;
   if (deep) word += (ulong)carries(add_global(cell(s, key, plane - 1), low), low) << 16;
   const ulong old = add_global(cell(s, key, plane), word);
-  return ran_over(old, word) && carry_on(s, key, plane, old, word, (long)word >> 63);
+  return ran_over(old, word) && carry_on(PARTS_OF(s), key, plane, old, word, (long)word >> 63);
 }
 
 // Moves a word from the cache to the cells.
@@ -106,7 +115,7 @@ CLFOLD_INLINE bool empty_word(Store s, const uint key, const uint slot, const in
   const ulong old = add_global(cell(s, key, plane), word);
   if (carries(old, word) == ((long)word < 0) && (ushort)old + (ushort)word <= 0xFFFF) return false;
   s.cached = 0;
-  return carry_on(s, key, plane, old, word, (long)word >> 63);
+  return carry_on(PARTS_OF(s), key, plane, old, word, (long)word >> 63);
 }
 
 // Empties every `step`th slot.

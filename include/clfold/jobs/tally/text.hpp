@@ -30,7 +30,7 @@ CLFOLD_INLINE void deposit(Sink* sink, const uint wanted, const int lower, const
   }
   if (deep) word += (ulong)carries(add_cached(s, slot, plane - 1, low), low) << 16;
   const ulong old = add_cached(s, slot, plane, word);
-  if (ran_over(old, word)) sink->full |= carry_on(s, key, plane, old, word, (long)word >> 63);
+  if (ran_over(old, word)) sink->full |= carry_on(PARTS_OF(s), key, plane, old, word, (long)word >> 63);
 }
 
 )";
@@ -134,7 +134,8 @@ CLFOLD_INLINE bool add_term(const Store s, const uint key, long value, int posit
 }
 
 // Adds any number.
-CLFOLD_APART bool add_number(const Store s, const uint key, const $bits bits, const int unit, const bool squares) {
+CLFOLD_APART bool add_number(STORE_PARTS, const uint key, const $bits bits, const int unit, const bool squares) {
+  const Store s = WHOLE_STORE;
   const int field = bits >> FRACTION & TOP, exponent = max(field, 1) - BIAS, base = unit - 48 * s.main;
   const ulong size = (bits & (LEADING - 1)) | (field != 0 ? LEADING : 0);
   const bool full = add_anywhere(s, min(key, s.keys), s.main - (bits == SIGN && !squares), 1, 0);
@@ -145,7 +146,7 @@ CLFOLD_APART bool add_number(const Store s, const uint key, const $bits bits, co
 }
 
 CLFOLD_INLINE void add_unusual(Sink* sink, const uint key, const $bits bits, const int unit, const bool squares) {
-  if (!sink->full) sink->full = add_number(sink->store, key, bits, unit, squares);
+  if (!sink->full) sink->full = add_number(PARTS_OF(sink->store), key, bits, unit, squares);
   if ((bits >> FRACTION & TOP) != TOP) return;
   const uint flags = bits & (LEADING - 1) ? 3 : bits & SIGN && !squares ? MINUS_INFINITY : PLUS_INFINITY;
   if (sink->special != 4 * key + flags) atomic_or(extra(sink->store, min(key, sink->store.keys)), flags);
@@ -193,11 +194,42 @@ CLFOLD_INLINE void add_lanes(Sink* sink, const int tally, const bool squares, co
 )";
 
 inline constexpr const char* gpu_add_text =
-    R"(CLFOLD_INLINE void tally_add(Sink* sink, const int tally, const bool squares, const $keys keys,
-    const $values values) {
-  _Pragma("unroll") for (int k = 0; k < WIDTH; ++k) {
-    add_lanes(sink, tally, squares, ((const uint*)&keys)[k], ((const TYPE1*)&values)[k]);
+    R"(#define EACH_LANE _Pragma("unroll") for (int k = 0; k < WIDTH; ++k)
+
+// Adds a whole vector of usual values with few branches, since arithmetic is the limit. Else returns false.
+CLFOLD_INLINE bool add_quickly(Sink* sink, const int unit, const uint* keys, const TYPE1* values) {
+#if WIDTH > 1 && DEPTH == 1
+  const Store s = sink->store;
+  ulong words[WIDTH], old[WIDTH];
+  bool usual = true, over = false;
+  EACH_LANE {
+    usual &= keys[k] != NONE;
+#ifdef FRACTION
+    const uint bits = as_uint(values[k]);
+    usual &= (bits << 1) - ((uint)(unit + BIAS) << 24) < 23u << 24 | bits == 0;
+    words[k] = (long)(values[k] * as_float((135 - (unit >> 1)) << 23) * as_float((135 - (unit + 1 >> 1)) << 23)) | 1;
+#else
+    words[k] = (ulong)values[k] << 16 | 1;
+#endif
   }
+  if (!usual) return false;
+  if (s.tagged) EACH_LANE {
+    const uint slot = slot_of(s, keys[k]);
+    old[k] = slot != NONE ? add_cached(s, slot, s.main, words[k]) : add_global(cell(s, keys[k], s.main), words[k]);
+  }
+  else EACH_LANE old[k] = add_cached(s, keys[k] * s.copies + s.copy, s.main, words[k]);
+  EACH_LANE over |= ran_over(old[k], words[k]);
+  if (over) EACH_LANE sink->full |= carry_on(PARTS_OF(s), keys[k], s.main, old[k], words[k], (long)words[k] >> 63);
+  return true;
+#else
+  return false;
+#endif
+}
+
+CLFOLD_INLINE void tally_add(Sink* sink, const int tally, const bool squares, const $keys keys,
+    const $values values) {
+  if (add_quickly(sink, sink->units[tally], (const uint*)&keys, (const TYPE1*)&values)) return;
+  EACH_LANE add_lanes(sink, tally, squares, ((const uint*)&keys)[k], ((const TYPE1*)&values)[k]);
 }
 
 )";
@@ -224,7 +256,10 @@ inline constexpr const char* gpu_tally_body = R"(  const int aligned = first_opt
   const ulong first = begin + get_global_id(0) / team * span, stop = min(first + taken, end);
   TAKE_TILES_UNTIL(stop)
   ulong at = first + get_global_id(0) % team * WIDTH;
-  if (WIDTH > 1 && aligned) for (; at + WIDTH <= stop; at += team * WIDTH) LOAD_TILE(at, ALIGNED);
+  if (WIDTH > 1 && aligned) for (; at + WIDTH <= stop; at += team * WIDTH) {
+    const ulong ahead = min(at + 2 * team * WIDTH, stop - 1) - begin;
+$prefetches    LOAD_TILE(at, ALIGNED);
+  }
   for (; at < stop; at += team * WIDTH) LOAD_TILE(at, EDGE);
   barrier(CLK_LOCAL_MEM_FENCE);
   if (!sink->full) empty_cache(sink->store, get_local_id(0), get_local_size(0));
@@ -312,13 +347,20 @@ CLFOLD_COLD inline void write_tally_kernels(ProgramWriter& program, const TallyS
     append(units, {", const int unit", i});
     append(settings, {"  sink->units[", i, "] = unit", i, ";\n"});
   }
+  std::string prefetches;
+  for (std::size_t i = 0; i < program.map().arrays.size(); ++i) {
+    const Array& array = program.map().arrays[i];
+    if (layout.dialect != Dialect::ptx || array.is_table || array.is_sparse()) continue;
+    append(prefetches, {R"(    asm volatile("prefetch.global.L2 [%0];" :: "l"(array)", i,
+                        " + ahead * ", array.stride, "));\n"});
+  }
   const char* team = layout.batch > 1 ? "32 / WIDTH" : "get_local_size(0)";
   program.add(
       tally_kernel,
       {{"units", units},
        {"cache", layout.gpu ? "__local uint" : "__global ulong"},
        {"settings", settings},
-       {"body", layout.gpu ? fill(gpu_tally_body, {{"team", team}})
+       {"body", layout.gpu ? fill(gpu_tally_body, {{"team", team}, {"prefetches", prefetches}})
                            : fill(cpu_tally_body,
                                   {{"small", program.map().size < 150 ? "true" : "false"}})}});
   const unsigned size = size_of(shape.type);

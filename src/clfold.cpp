@@ -25,6 +25,10 @@ template void write_record_loads<void>(ProgramWriter&, std::size_t);
 
 template struct Along<void>;
 template struct Across<void>;
+template struct Scanning<void>;
+template struct Filtering<void>;
+template struct KeepingGreatest<void>;
+template SortWork::Arrays radix_sort<void>(const SortWork&, const Device&, Workspace<void>&);
 
 template ProgramText tally_text<void>(const TallyJob&, const Device&);
 template std::unique_ptr<Runner> tally_runner<void>(const TallyJob&, const Device&);

@@ -6,6 +6,8 @@
 #include <limits>
 #include <string>
 
+#include "peers.hpp"
+
 namespace speed {
 
 /// Each side does the work once, from the call to the result on the host, and returns that result.
@@ -24,6 +26,16 @@ struct Contest {
   double goal = 0;
   std::function<Rivals(const clfold::Device&)> prepare;  ///< Runs only if the contest is chosen.
 };
+
+/// Of the contests on keys and on order.
+inline std::size_t size_for(const clfold::Device& device) {
+  return std::size_t{1} << (device.is_cpu() && device.info().compute_units <= 2 ? 26U : 28U);
+}
+
+inline const std::vector<float>& values_for(const clfold::Device& device) {
+  static const std::vector<float> values = uniform_values<float>(size_for(device));
+  return values;
+}
 
 /// Registers contests. Call it to initialise a static variable.
 bool enter(const std::vector<Contest>& contests);

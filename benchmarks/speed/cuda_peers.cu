@@ -2,11 +2,13 @@
 #include <curand_kernel.h>
 #include <thrust/iterator/counting_iterator.h>
 
+#include <bit>
 #include <cub/cub.cuh>
 #include <memory>
 #include <stdexcept>
 
 #include "key_peers.hpp"
+#include "order_peers.hpp"
 
 namespace speed::cuda {
 namespace {
@@ -42,6 +44,27 @@ Run run_of(Launch launch, double scale = 1) {
     return results[Count / 2] * scale;
   };
 }
+
+/// A run of `launch(scratch, scratch_size, in, out, count, number)` that waits for it.
+template <class Launch>
+Run with_output(const std::vector<float>& values, Launch launch) {
+  const auto in = upload(values);
+  const auto out = allocate<float>(values.size());
+  const auto number = allocate<int>(1);
+  const auto count = static_cast<int>(values.size());
+  std::size_t room = 0;
+  check(launch(nullptr, room, in.get(), out.get(), count, number.get()));
+  return [=, scratch = allocate<char>(room)] {
+    std::size_t size = room;
+    check(launch(scratch.get(), size, in.get(), out.get(), count, number.get()));
+    check(cudaDeviceSynchronize());
+    return 0;
+  };
+}
+
+struct AboveHalf {
+  __device__ bool operator()(float x) const { return x > 0.5F; }
+};
 
 template <class T>
 Run sum_of(const std::vector<T>& values) {
@@ -188,6 +211,52 @@ Run tally(const KeyedValues& data) {
       add_globally<<<size / 1024, 256>>>(four_keys, four_values, sums.get());
     }
     std::vector<float> results(count);
+    check(cudaMemcpy(results.data(), sums.get(), count * sizeof(float), cudaMemcpyDeviceToHost));
+    return results[1];
+  };
+}
+
+Run scan(const std::vector<float>& values) {
+  return with_output(
+      values, [](void* scratch, std::size_t& size, const float* in, float* out, int count, int*) {
+        return cub::DeviceScan::InclusiveSum(scratch, size, in, out, count);
+      });
+}
+
+Run filter(const std::vector<float>& values) {
+  return with_output(values, [](void* scratch, std::size_t& size, const float* in, float* out,
+                                int count, int* kept) {
+    return cub::DeviceSelect::If(scratch, size, in, out, kept, count, AboveHalf{});
+  });
+}
+
+Run sort(const std::vector<float>& values) {
+  return with_output(
+      values, [](void* scratch, std::size_t& size, const float* in, float* out, int count, int*) {
+        return cub::DeviceRadixSort::SortKeys(scratch, size, in, out, count);
+      });
+}
+
+/// It is told how many bits the keys have.
+Run by_key(const KeyedValues& data) {
+  const auto keys = upload(data.keys);
+  const auto sorted = allocate<unsigned>(data.keys.size());
+  const auto found = allocate<unsigned>(data.count);
+  const auto sums = allocate<float>(data.count);
+  const Run reduce = with_output(data.values, [=, bits = std::bit_width(data.count)](
+                                                  void* scratch, std::size_t& size, const float* in,
+                                                  float* out, int count, int* groups) {
+    check(cub::DeviceRadixSort::SortPairs(scratch, size, keys.get(), sorted.get(), in, out, count,
+                                          0, bits));
+    if (scratch == nullptr) return cudaSuccess;
+    return cub::DeviceReduce::ReduceByKey(scratch, size, sorted.get(), found.get(), out, sums.get(),
+                                          groups, ::cuda::std::plus<>{}, count);
+  });
+  return [=, count = data.count] {
+    reduce();
+    std::vector<unsigned> own(count);
+    std::vector<float> results(count);
+    check(cudaMemcpy(own.data(), found.get(), count * sizeof(unsigned), cudaMemcpyDeviceToHost));
     check(cudaMemcpy(results.data(), sums.get(), count * sizeof(float), cudaMemcpyDeviceToHost));
     return results[1];
   };

@@ -5,6 +5,7 @@
 
 #include "contest.hpp"
 #include "key_peers.hpp"
+#include "order_peers.hpp"
 
 namespace speed {
 namespace {
@@ -13,17 +14,8 @@ using namespace clfold;
 
 enum class Order : std::uint8_t { uniform, sorted, skewed, one };
 
-std::size_t size_for(const Device& device) {
-  return std::size_t{1} << (device.is_cpu() && device.info().compute_units <= 2 ? 26U : 28U);
-}
-
-const std::vector<float>& values_for(const Device& device) {
-  static const std::vector<float> values = uniform_values<float>(size_for(device));
-  return values;
-}
-
 /// Skewed keys follow Zipf's law, and the frequent ones lie all over the range.
-Rivals tally(const Device& device, std::uint32_t count, Order order) {
+Rivals tally(const Device& device, std::uint32_t count, Order order, bool sorts) {
   const auto data = std::make_shared<KeyedValues>(KeyedValues{{}, values_for(device), count});
   const std::uint64_t size = data->values.size();
   const auto key_of = [&](auto& rng) {
@@ -43,8 +35,9 @@ Rivals tally(const Device& device, std::uint32_t count, Order order) {
   Rivals rivals{[=] { return Tally<float>{device}(zip(keys, values), count).sums[1]; },
                 [=] { return openmp::tally(*data); }, exact, 8.0 * static_cast<double>(size)};
 #ifdef CLFOLD_CUDA_PEERS
-  if (device.is_gpu()) rivals.peer = cuda::tally(*data);
+  if (device.is_gpu()) rivals.peer = sorts ? cuda::by_key(*data) : cuda::tally(*data);
 #endif
+  if (sorts) rivals.ours = [=] { return Sum<float>{device}.by_key(zip(keys, values)).values[1]; };
   return rivals;
 }
 
@@ -98,7 +91,7 @@ std::vector<Contest> contests(const std::string& device) {
     if (gpu) return;
 #endif
     all.push_back({device, "tally, " + work, gpu ? "float atomics" : "OpenMP", must, goal,
-                   [=](const Device& on) { return tally(on, count, order); }});
+                   [=](const Device& on) { return tally(on, count, order, false); }});
   };
   keyed("1,000 keys", 1000, Order::uniform, gpu ? 1 : 0.6, gpu ? 1.2 : 1);
   keyed("1,000 keys, sorted", 1000, Order::sorted, 0, 0);
@@ -107,6 +100,13 @@ std::vector<Contest> contests(const std::string& device) {
   keyed("10^6 keys, sorted", 1'000'000, Order::sorted, 0, 0);
   keyed("10^6 keys, skewed", 1'000'000, Order::skewed, 0, 0);
   keyed("10^6 keys, one hot", 1'000'000, Order::one, 0, 0);
+#ifdef CLFOLD_CUDA_PEERS
+  for (const std::uint32_t count : {1000U, 1'000'000U}) {
+    if (!gpu) break;
+    all.push_back({device, count == 1000 ? "by_key, 1,000 keys" : "by_key, 10^6 keys", "CUB", 0.5,
+                   1, [=](const Device& on) { return tally(on, count, Order::uniform, true); }});
+  }
+#endif
   const auto divided = [&](const std::string& work, Lines lines, std::uint32_t length) {
     const bool has_target = lines != Lines::lopsided && lines != Lines::mixed;
     const double must = length == 8 ? 0.4 : 0.7;

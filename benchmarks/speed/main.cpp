@@ -50,7 +50,7 @@ void hold(benchmark::State& state, const Contest& contest) {
   Side peer(rivals.peer);
   while (state.KeepRunning()) {
     const double start = now();
-    for (int turn = 0; turn < 7 && (turn < 3 || now() < start + 2); ++turn) {
+    for (int turn = 0; turn < 7 && now() < start + (turn < 3 ? 4 : 1); ++turn) {
       ours.take_turn();
       peer.take_turn();
     }

@@ -235,7 +235,7 @@ TEST_CASE("a tally that is cancelled resumes, on other devices too, and counts e
                                .string();
   constexpr std::uint64_t count = 3 << 22;
   const auto interrupted = [&](const auto& call) {
-    std::stop_source stop;
+    const std::stop_source stop;
     const auto watch = [&](const Progress& now) {
       if (now.done != 0) stop.request_stop();
     };
@@ -252,7 +252,7 @@ TEST_CASE("a tally that is cancelled resumes, on other devices too, and counts e
   const auto found =
       interrupted([&](const auto& tally) { return tally(indices(count), 3, by_index); });
   CHECK(found.counts == std::vector<std::uint64_t>(3, count / 3));
-  CHECK(found.sums[1] == static_cast<double>(count / 3 * (count - 1) / 2));
+  CHECK(found.sums[1] == 0x1p21 * (count - 1));
   const auto other = [](auto i, auto& tally) { tally.add(i % 3, i + 1); };
   CHECK_THROWS_NAMING(InvalidArgument, "another job",
                       Tally<double>{Options{.checkpoint = path}}(indices(count), 3, other));

@@ -14,6 +14,9 @@ int main() try {
   total += Integrate<double>{}([](auto x) { return fma(x, exp(x), x); }, 0, 1).value;
   total += static_cast<double>(Histogram<float>{}(values, {2, 0, 4}).bins[0]);
   const Buffer<float> buffer = Transform<float>{}(values);
+  total += Scan<float>{}(buffer).to_vector()[0] + Sort<float>{}(buffer).to_vector()[0];
+  total += Quantiles<float>{}.tail_means(values, {0.5})[0] + TopK<float>{}(values, 1)[0].value;
+  total += Max<float>{}.by_key(zip(indices(4), values)).values[0];
   const Queue queue(device());
   Kernel<>("kernel void k(global float* x) {}").enqueue(queue, 1, buffer).wait();
   return total + queue.read(buffer).get()[0] > 0 ? 0 : 1;

@@ -2,6 +2,9 @@
 // scripts/check-portability compiles them for other targets.
 #include "support/test.hpp"
 
+#include <clfold/jobs/sort/kernel.hpp>
+#include <clfold/runtime/known_answers.hpp>
+
 using namespace clfold;
 
 namespace {
@@ -53,6 +56,19 @@ void dump_programs(Shape shape) {
   trace(histogram, [](auto x, const auto&) { return cast<std::uint32_t>(x); });
   detail::CollectJob collect(detail::type_of<T>, N, values.size(), options.launch);
   trace(collect, [](auto x, const auto&) { return x; });
+  detail::FilterJobOf<T> filter(detail::type_of<T>, N, values.size(), options.launch);
+  trace(filter, [](auto x, const auto&) { return std::pair{select(x > 0, -1, 0), x}; });
+  detail::GreatestJobOf<T> greatest(detail::type_of<T>, N, values.size(), options.launch);
+  trace(greatest, [](auto x, const auto&) {
+    return std::pair{cast<std::uint32_t>(x), detail::Ranking<T>{}(x)};
+  });
+  const auto rows = detail::Partition::of_matrix(values.size(), 8);
+  dump_program(
+      detail::ScanFold<T, op::Sum>({}, N, options.launch, detail::as_source(values), same, &rows)
+          .text(on));
+  const detail::SortWork sort{
+      .key = detail::type_of<T>, .value_bytes = 8, .launch = options.launch};
+  dump_program(detail::SortJob<void>(sort).text(on));
 }
 
 }  // namespace
@@ -76,5 +92,5 @@ TEST_CASE("every kind of program") {
     })")
                                                  .with_math()
                                                  .with_generators());
-  detail::dump_program({detail::KnownAnswers::source(detail::Rounding::library, true), ""});
+  detail::dump_program({detail::KnownAnswers<>::source(detail::Rounding::library, true), ""});
 }

@@ -43,11 +43,12 @@ bool reaches_fault(const Work& work, const layer::Disguise& disguise, layer::Fau
 
 /// Fails each call of `work` in turn: that call alone, and then with all later ones, as on a
 /// device that is lost.
-void sweep(const Work& work, const layer::Disguise& disguise = {}) {
+void sweep(const Work& work, const layer::Disguise& disguise = {},
+           const std::vector<std::uint64_t>& counts = {1, ~std::uint64_t{0}}) {
   (void)device().queue();  // Opens the context, which stays.
   const std::int64_t at_rest = layer::references();
   REQUIRE(work(layer::fresh_device(disguise)));
-  for (const std::uint64_t count : {std::uint64_t{1}, ~std::uint64_t{0}}) {
+  for (const std::uint64_t count : counts) {
     int errors = 0;
     bool reached = true;
     for (std::uint64_t first = 0; reached; ++first) {
@@ -191,6 +192,21 @@ TEST_CASE_FIXTURE(CachedPrograms, "a histogram") {
            std::vector<std::uint64_t>{1, 0, 2};
   };
   sweep(work, own_memory);
+}
+
+TEST_CASE_FIXTURE(CachedPrograms, "a scan, a filter and a sort") {
+  const std::array few{3.F, 1.F, 2.F};
+  const auto is_odd = [](auto x) { return x != 2; };
+  const Work scan = [&](const Device& on) {
+    return Scan<float>{on}.exclusive(few).to_vector()[2] == 4;
+  };
+  const Work filter = [&](const Device& on) {
+    return Filter<float>{on}(few, is_odd).to_vector()[1] == 1;
+  };
+  const Work sort = [&](const Device& on) {
+    return Sort<float>{on}(Buffer{on, few}).to_vector()[2] == 3;
+  };
+  for (const Work& work : {scan, filter, sort}) sweep(work, own_memory, {1});
 }
 
 TEST_CASE_FIXTURE(CachedPrograms, "a kernel on a queue") {

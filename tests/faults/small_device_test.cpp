@@ -168,3 +168,17 @@ TEST_CASE("a tally is exact on a device without 64-bit atomics") {
         std::vector(4999, each));
   CHECK(detail::contains(layer::restart().sources.back(), "#if 0\n#pragma OPENCL EXTENSION"));
 }
+
+TEST_CASE("data past the largest buffer is selected from, and a result past it is refused") {
+  const Device small =
+      layer::fresh_device({.largest_buffer = 100'000, .shares_host_memory = false});
+  const std::vector<float> values = one_to(100'001);
+  CHECK(Quantiles<float>{small}(values, {0.5})[0] == 50'001);
+  CHECK(TopK<float>{small}(values, 2)[1].index == 99'999);
+  const auto is_late = [](float bar) { return [=](auto x) { return x > bar; }; };
+  CHECK(Filter<float>{small}(values, is_late(80'001)).to_vector() ==
+        std::vector(values.end() - 20'000, values.end()));
+  CHECK_THROWS_NAMING(InvalidArgument, "25000 elements", Filter<float>{small}(values, is_late(0)));
+  CHECK_THROWS_NAMING(InvalidArgument, "limit of 100000", Scan<float>{small}(values));
+  CHECK_THROWS_NAMING(InvalidArgument, "limit of 100000", Sort<float>{small}(values));
+}

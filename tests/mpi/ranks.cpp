@@ -162,6 +162,18 @@ TEST_CASE("a tally counts each element once, and lines have the bits of one devi
   CHECK(Sum<float>{cluster()}.columns(values, 5) == Sum<float>{}.columns(values, 5));
 }
 
+TEST_CASE("quantiles and the top k of a spread array are those of the whole") {
+  std::mt19937 random(9);
+  std::vector<float> whole = test::rough_values(40'001);
+  const auto source = cluster().spread(piece_of(whole, random));
+  const float median = Quantiles<float>{cluster()}(source, {0.5})[0];
+  const auto best = TopK<float>{cluster()}(source, 3);
+  CHECK(best[0].index == std::ranges::max_element(whole) - whole.begin());
+  std::ranges::sort(whole);
+  CHECK(median == whole[20'000]);
+  CHECK(best[2].value == whole[39'998]);
+}
+
 TEST_CASE("a spread array has the whole array's indices, and is read at each call") {
   std::mt19937 random(8);
   std::vector<float> whole(1000, 1);

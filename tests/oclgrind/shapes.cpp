@@ -24,6 +24,8 @@ TEST_CASE("unrolled blocks, rows in chunks, and groups that are narrower than a 
     const test::Tour<float, 4> tour(device(), launch, 4097);
     tour.folds();
     tour.rows();
+    tour.scans();
+    tour.filter_and_sort();
     tour.transform();
     tour.histogram();
     tour.accurate_sums();
@@ -35,6 +37,16 @@ TEST_CASE("the second pass of the GPU shape") {
   const test::KnownSum& known = test::known_sums.at(8);
   const Sum<float, 4> sum{Options{.launch = {.group_size = 16, .shape = Shape::gpu}}};
   CHECK(sum(test::order_data<float>(known.count)) == known.in_float);
+}
+
+TEST_CASE("long lines, and the greatest of each key") {
+  const std::vector<float> ones(66'000, 1);
+  for (const Shape shape : {Shape::cpu, Shape::gpu}) {
+    CHECK(Sum<float, 4>{{.launch = {.shape = shape}}}.rows(ones, ones.size())[0] == 66'000);
+  }
+  const auto pairs = [](auto i) { return std::pair{i & 3, i}; };
+  CHECK(Max<double, 4>{{.launch = {.shape = Shape::gpu}}}.by_key(indices(65536), pairs).values[1] ==
+        65533);
 }
 
 TEST_CASE("group helpers, one after another on the same scratch memory") {

@@ -42,6 +42,8 @@ int main() {
   Tally<float>{}(values, 3, [](auto x, auto& tally) { tally.add(x, x); });
 #elif CASE == 15  // expect: then an `auto&` for each tally
   Tally<float>{}(values, 3, [](auto x) { return x; });
+#elif CASE == 16  // expect: a filter's map gives a mask
+  Filter<float>{}(values, [](auto x) { return x; });
 #else
   return static_cast<int>(Sum<float>{}(values));
 #endif

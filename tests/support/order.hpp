@@ -1,9 +1,11 @@
 // The canonical order as plain host loops, and data on which the order shows.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <functional>
+#include <numeric>
 #include <vector>
 
 namespace test {
@@ -29,6 +31,30 @@ T canonical(const std::vector<T>& values, const Merge& merge = {}) {
     lanes.push_back(pairwise(own, merge));
   }
   return pairwise(lanes, merge);
+}
+
+/// The prefixes in the canonical order of a scan.
+template <class T, class Merge = std::plus<T>>
+std::vector<T> canonical_scan(std::vector<T> values, const Merge& merge = {}) {
+  std::vector<T> blocks;
+  for (std::size_t first = 0; first < values.size(); first += 32) {
+    T* row = &values[first];
+    const std::size_t count = std::min<std::size_t>(values.size() - first, 32);
+    for (std::size_t half = 1; half < 32; half *= 2) {
+      for (std::size_t k = 0; k < count; ++k) {
+        if ((k & half) != 0) row[k] = merge(row[k / half * half - 1], row[k]);
+      }
+    }
+    T total = row[count - 1];
+    if (first != 0) {
+      const T base = std::accumulate(blocks.begin() + 1, blocks.end(), blocks[0], merge);
+      for (std::size_t k = 0; k < count; ++k) row[k] = merge(base, row[k]);
+    }
+    for (std::size_t number = first / 32; number % 2 == 1; number /= 2, blocks.pop_back())
+      total = merge(blocks.back(), total);
+    blocks.push_back(total);
+  }
+  return values;
 }
 
 /// Exact in float, with mixed signs over 61 binades.

@@ -17,6 +17,8 @@ class Tour {
     rows();
     segments_and_columns();
     tallies();
+    scans();
+    filter_and_sort();
     transform();
     histogram();
     accurate_sums();
@@ -69,6 +71,27 @@ class Tour {
       CHECK(found.sums[1] == T{0x1p-90});
       CHECK(found.counts[2] == 111);
     }
+  }
+
+  void scans() const {
+    const auto scan = make<clfold::Scan<T, N>>();
+    std::vector<T> prefixes = canonical_scan(values_);
+    CHECK(scan(values_).to_vector() == prefixes);
+    prefixes.insert(prefixes.begin(), 0);
+    prefixes.pop_back();
+    CHECK(scan.exclusive(values_).to_vector() == prefixes);
+    CHECK(scan.rows(std::vector<T>(80, 1), 40).to_vector()[78] == 39);
+  }
+
+  void filter_and_sort() const {
+    std::vector<T> expected = values_;
+    std::erase_if(expected, [](T x) { return x <= 0; });
+    const auto kept = make<clfold::Filter<T, N>>()(values_, [](auto x) { return x > 0; });
+    CHECK(kept.to_vector() == expected);
+    const auto greatest = std::ranges::max_element(expected) - expected.begin();
+    CHECK(make<clfold::ArgSort<T, N>>().descending(kept).to_vector()[0] == greatest);
+    std::ranges::sort(expected);
+    CHECK(make<clfold::Sort<T, N>>()(kept).to_vector() == expected);
   }
 
   void transform() const {

@@ -4,6 +4,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "clfold/algorithms/by_key.hpp"
+#include "clfold/algorithms/fold_passes.hpp"
 #include "clfold/algorithms/offsets.hpp"
 #include "clfold/jobs/fold/job.hpp"
 #include "clfold/jobs/lines/results.hpp"
@@ -18,34 +20,11 @@
 namespace clfold {
 namespace detail {
 
-/// The job that reduces a mapped source by `op`, or each of several outputs by `op`.
-template <class T, template <class, class> class Kind = Fold, class Op, class S, class M,
-          class... More>
-auto make_fold(const Op& op, int width, const Launch& launch, const S& source, M& map,
-               More... more) {
-  using Outputs = OutputsOf<T, S, M>;
-  if constexpr (std::is_same_v<Outputs, InputOf<Op, T>>) {
-    return Kind<T, Op>(op, width, launch, as_source(source), map, more...);
-  } else if constexpr (is_complex_value<Outputs>) {
-    return Kind<T, OnComplex<Op>>(OnComplex<Op>{{op}}, width, launch, as_source(source), map,
-                                  more...);
-  } else {
-    static_assert(inputs_of<Op>() == 1,
-                  "clfold: this operation takes several values for each element; give it a zip, or "
-                  "a map that returns as many");
-    using Several = Each<Op, std::tuple_size_v<Outputs>>;
-    return Kind<T, Several>(Several{op}, width, launch, as_source(source), map, more...);
-  }
-}
-
 template <class Way>
 struct InWay {
   template <class T, class Op>
   using Fold = LinesFold<Way, T, Op>;
 };
-
-template <class Op, class T>
-concept HasEmpty = requires(const Op& op) { op.template empty<T>(); };
 
 /// An operation whose state is one `T`, and is its result. A device can then finish it.
 template <class Op, class T>
@@ -71,14 +50,15 @@ class Reduce : public detail::Reducer {
   /// A map that returns several values gives an array of results.
   template <Source S, Map M = detail::Identity>
   auto operator()(const S& source, M map = {}) const try {
-    return in_passes([&](const auto& op, const Options& settings, std::uint64_t& elements) {
-      const auto job = detail::make_fold<T>(op, N, settings.launch, source, map);
-      elements = job.count;
-      return detail::results_of(map, detail::execute(target(), settings, job),
-                                [&](const detail::Partial& row) {
-                                  return job.count == 0 ? job.empty() : job.result(row, job.count);
-                                });
-    });
+    return detail::in_passes(
+        op_, options(), [&](const auto& op, const Options& settings, std::uint64_t& elements) {
+          const auto job = detail::make_fold<T>(op, N, settings.launch, source, map);
+          elements = job.count;
+          return detail::results_of(
+              map, detail::execute(target(), settings, job), [&](const detail::Partial& row) {
+                return job.count == 0 ? job.empty() : job.result(row, job.count);
+              });
+        });
   } catch (...) {
     rethrow_on_all_ranks();
   }
@@ -151,6 +131,19 @@ class Reduce : public detail::Reducer {
     rethrow_on_all_ranks();
   }
 
+  /// The map gives `{key, value}`. Each key's result has the bits of reducing its elements alone,
+  /// in their order.
+  template <Source S, Map M = detail::Identity>
+  auto by_key(const S& source, M map = {}) const try {
+    return detail::reduce_by_key<T, N, Op>(
+        *this, detail::as_source(source), map,
+        [&](const auto& values, const auto& offsets, const Options& settings) {
+          return Reduce(op_, device(), settings).segments(values, offsets);
+        });
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
+
   /// The program that the call would build on `device()`. Nothing is built or launched.
   template <Source S, Map M = detail::Identity>
   [[nodiscard]] ProgramText program(const S& source, M map = {}) const {
@@ -181,17 +174,18 @@ class Reduce : public detail::Reducer {
 
   template <class Way, class S, class M>
   auto each_line(const S& source, const detail::Partition& lines, M& map) const {
-    return in_passes([&](const auto& op, const Options& settings, std::uint64_t& elements) {
-      auto job = detail::make_fold<T, detail::InWay<Way>::template Fold>(op, N, settings.launch,
-                                                                         source, map, &lines);
-      elements = job.count * job.weight;
-      detail::LinesToVector output(job, lines);
-      output.takes_early = !detail::has_ranks(target());
-      job.send_to(output);
-      Way::finish(job.work(), detail::execute(target(), settings, job));
-      if (job.count == 0) output.take_empty_lines();
-      return output.results();
-    });
+    return detail::in_passes(op_, options(),
+                             [&](const auto& op, const Options& settings, std::uint64_t& elements) {
+                               auto job = detail::make_fold<T, detail::InWay<Way>::template Fold>(
+                                   op, N, settings.launch, source, map, &lines);
+                               elements = job.count * job.weight;
+                               detail::LinesToVector output(job, lines);
+                               output.takes_early = !detail::has_ranks(target());
+                               job.send_to(output);
+                               Way::finish(job.work(), detail::execute(target(), settings, job));
+                               if (job.count == 0) output.take_empty_lines();
+                               return output.results();
+                             });
   }
 
   template <class Way, class Result, class S, class M>
@@ -217,21 +211,6 @@ class Reduce : public detail::Reducer {
       }
     }
     out.write(each_line<Way>(source, lines, map));
-  }
-
-  /// The result of `pass`, mended by a second one where squares left the range of `T`.
-  template <class Pass>
-  auto in_passes(const Pass& pass) const {
-    std::uint64_t elements = 0;
-    auto result = pass(op_, options(), elements);
-    if constexpr (detail::Rescales<Op>) {
-      if (detail::is_doubtful<Op>(result)) {
-        detail::mend_result<Op>(
-            result, pass(detail::second_pass_of(op_), detail::for_later_pass(options(), elements),
-                         elements));
-      }
-    }
-    return result;
   }
 
   Op op_{};

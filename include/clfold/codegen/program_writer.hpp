@@ -114,6 +114,13 @@ class ProgramWriter {
     body_ += fill(pattern, holes);
   }
 
+  /// Whether nothing has been defined under this name yet. From then on, something has.
+  bool is_new(std::string_view name) { return emitter_.is_new(name); }
+
+  CLFOLD_COLD void write_pack() {
+    if (is_new("PACK")) add(pack_text, {{"cpu", layout_.dialect == Dialect::cpu ? 1 : 0}});
+  }
+
   /// The statements of a graph, as `Emitter::body` gives them.
   std::string body(const Graph& graph, int width, const BodyStyle& style) {
     uses_double_ = uses_double_ || graph.uses_double;
@@ -286,8 +293,7 @@ class ProgramWriter {
     BatchWriter batch(emitter_, map_);
     if (!batch.is_usable()) return false;
     write_inputs(true);
-    if (width() > 1 && emitter_.is_new("PACK"))
-      add(pack_text, {{"cpu", layout_.dialect == Dialect::cpu ? 1 : 0}});
+    if (width() > 1) write_pack();
     const std::string inputs = cat({tile_position, opening(width())});
     add(batch_text,
         {{"tiles", layout_.batch},

@@ -29,6 +29,13 @@ struct Record {
     }
   }
 
+  /// Writes a record to lane 0 of a row of states.
+  void to_row(char* row, const char* record) const {
+    for (std::size_t i = 0; i < sizes.size(); row += row_size * sizes[i++]) {
+      std::memcpy(row, record + offsets[i], sizes[i]);
+    }
+  }
+
   List<std::size_t> sizes;
   List<std::size_t> offsets;
   std::size_t bytes = 0;

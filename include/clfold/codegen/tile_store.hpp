@@ -93,18 +93,32 @@ $loads    row += $step;
                {"step", offset}});
 }
 
-/// Defines `store_tile`, which writes the first `count` lanes of a vector of `type`, `stride`
+/// Defines `store_TYPE`, which writes the first `count` lanes of a vector of `type`, `stride`
 /// elements apart.
 CLFOLD_COLD inline void write_tile_store(ProgramWriter& program, Type type) {
-  std::string whole = program.width() == 1 ? " *to = values;" : "";
+  if (!program.is_new(cat({"store_", name_of(type)}))) return;
+  const Layout& layout = program.layout();
+  const std::string vector = vector_name(type, smaller(program.width(), 16));
+  std::string whole = program.width() == 1 ? "    *to = values;\n" : "";
   for (int half = 0; program.width() > 1 && half < program.halves(); ++half) {
-    append(whole,
-           {" vstore", program.lanes(), "(values", program.member(half), ", ", half, ", to);"});
+    // See `narrow_vload` in runtime/quirks.hpp.
+    whole +=
+        fill(layout.dialect == Dialect::cpu
+                 ? "    typedef $vector __attribute__((aligned(1))) Loose$half;\n"
+                   "    ((__global Loose$half*)to)[$half] = values$member;\n"
+                 : "    if ((size_t)to % sizeof($vector) == 0) ((__global $vector*)to)[$half] = "
+                   "values$member;\n    else vstore$lanes(values$member, $half, to);\n",
+             {{"vector", vector},
+              {"half", half},
+              {"member", program.member(half)},
+              {"lanes?", program.lanes()}});
   }
   program.add(
-      R"($linkage void store_tile(const $vector values, __global $scalar* to, const uint stride,
+      R"($linkage void store_$scalar(const $vector values, __global $scalar* to, const uint stride,
     const ulong count) {
-  if (stride == 1 && count >= WIDTH) {$whole return; }
+  if (stride == 1 && count >= WIDTH) {
+$whole    return;
+  }
   for (uint k = 0; k < WIDTH && k < count; ++k) to[k * stride] = ((const $scalar*)&values)[k];
 }
 
@@ -113,6 +127,42 @@ CLFOLD_COLD inline void write_tile_store(ProgramWriter& program, Type type) {
        {"vector", program.vector(type)},
        {"scalar", name_of(type)},
        {"whole", whole}});
+}
+
+/// Defines `store_fields`, which writes the first `count` lanes of each field to an array of its
+/// own. `OUTPUTS` are its parameters for those, and `TO_OUTPUTS` its arguments. With `quiet_nans`,
+/// NaNs become the one that results carry.
+CLFOLD_COLD inline void write_field_stores(ProgramWriter& program, bool quiet_nans) {
+  std::string outputs;
+  std::string arguments;
+  std::string stores;
+  for (std::size_t i = 0; i < program.fields(); ++i) {
+    const Type type = program.field(i);
+    write_tile_store(program, type);
+    append(outputs, {i == 0 ? "" : ", \\\n    ", "__global ", name_of(type), "* out", i,
+                     ", const ulong start", i});
+    append(arguments, {i == 0 ? "out" : ", out", i, ", start", i});
+    for (int half = 0; quiet_nans && is_real(type) && half < program.halves(); ++half) {
+      stores += fill(
+          "  $field = as_$vector(as_$bits($field) << 1 > $infinity ? ($bits)($nan) : "
+          "as_$bits($field));\n",
+          {{"field", cat({"state.f", i, program.member(half)})},
+           {"vector", cat({name_of(type), program.lanes()})},
+           {"bits", cat({name_of(integer_type(size_of(type), false)), program.lanes()})},
+           {"infinity", type == Type::f32 ? "0xFF000000u" : "0xFFE0000000000000ul"},
+           {"nan", type == Type::f32 ? "0x7FC00000u" : "0x7FF8000000000000ul"}});
+    }
+    stores += fill("  store_$type(state.f$field, out$field + (start$field + at), 1, count);\n",
+                   {{"type", name_of(type)}, {"field", i}});
+  }
+  program.add(R"(#define OUTPUTS $outputs
+#define TO_OUTPUTS $arguments
+
+CLFOLD_INLINE void store_fields(State state, const ulong at, const ulong count, OUTPUTS) {
+$stores}
+
+)",
+              {{"outputs", outputs}, {"arguments", arguments}, {"stores", stores}});
 }
 
 /// Defines `store_pairs`, which writes the first `count` lanes of two vectors of `type` in turns.

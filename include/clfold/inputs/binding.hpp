@@ -79,10 +79,7 @@ class InputBinding {
     for (std::size_t i = 0; i < count; ++i) {
       const Array& array = holder(&map_.arrays[i], part);
       const std::size_t size = size_of(array.type);
-      // Records are read 16 bytes at a time, or else member by member.
-      const std::size_t vector = array.write_loads == nullptr   ? width
-                                 : array.extent == array.stride ? 16 / size
-                                                                : 1;
+      const std::size_t vector = vector_of(array, width);
       HostArrays::Place place{static_cast<cl_mem>(array.memory), array.offset};
       if (array.host == nullptr) {
         place.offset += array.is_table ? 0 : (part.first - array.origin) * array.stride;
@@ -114,6 +111,12 @@ class InputBinding {
 
  private:
   static bool is_streamed(const Array& array) { return array.host != nullptr && !array.is_table; }
+
+  /// Records are read 16 bytes at a time, or else member by member.
+  static std::size_t vector_of(const Array& array, std::size_t width) {
+    if (array.write_loads == nullptr) return width;
+    return array.extent == array.stride ? 16 / size_of(array.type) : 1;
+  }
 
   /// Whether the device gets a copy without the gaps. One that shares the host's memory does only
   /// if few records would fit a buffer.

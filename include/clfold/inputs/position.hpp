@@ -20,6 +20,11 @@ struct Position {
   static Position traced() {
     return {input<std::uint64_t>(false), input<std::uint32_t>(false), input<std::uint32_t>()};
   }
+  /// For indices that need not be neighbours.
+  static Position in_lanes(const Index& index) {
+    const auto low = convert<std::uint32_t>(index);
+    return {index & constant(~(block_size - 1)), low & constant(224), low & constant(31)};
+  }
   static Position of(std::uint64_t index) {
     return {index - index % block_size, index % block_size - index % 32, index % 32};
   }

@@ -68,6 +68,25 @@ template <class E, class S, class M>
 inline constexpr std::size_t stored_outputs = std::tuple_size_v<decltype(trace_stored<E>(
     as_source(std::declval<const S&>()), std::declval<M&>(), Position{}))>;
 
+/// Makes all NaNs the same, inside a trace.
+template <class T>
+class QuietNans {
+ public:
+  QuietNans() {
+    // A kernel argument, because a compiler that sees a NaN may let any other stand in for it.
+    if constexpr (Real<T>)
+      quiet_ = value_at<T>(node_of(Value<T>(std::numeric_limits<T>::quiet_NaN())));
+  }
+
+  Value<T> operator()(const Value<T>& x) const {
+    if constexpr (Real<T>) return select(isnan(x), quiet_, x);
+    return x;
+  }
+
+ private:
+  Value<T> quiet_;
+};
+
 /// Records the parts of the mapped source as the outputs of `graph`. All NaNs become the same.
 template <class E, class S, class M>
 void record_stored(Graph& graph, const S& source, M& map) {
@@ -75,13 +94,7 @@ void record_stored(Graph& graph, const S& source, M& map) {
   graph.accumulates_double = std::is_same_v<P, double>;
   const Recorder recorder(&graph);
   const auto outputs = trace_stored<E>(source, map, Position::traced());
-  if constexpr (Real<P>) {
-    // A kernel argument, because a compiler that sees a NaN may let any other stand in for it.
-    const Value<P> quiet = value_at<P>(node_of(Value<P>(std::numeric_limits<P>::quiet_NaN())));
-    output(map_leaves([&](const Value<P>& x) { return select(isnan(x), quiet, x); }, outputs));
-  } else {
-    output(outputs);
-  }
+  output(map_leaves(QuietNans<P>(), outputs));
 }
 
 }  // namespace clfold::detail

@@ -129,6 +129,8 @@ struct Graph {
   Graph() = default;
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
+  Graph(Graph&&) = default;
+  Graph& operator=(Graph&&) = default;
   CLFOLD_NOINLINE ~Graph() = default;
   static constexpr std::size_t node_limit = 100'000;
   static constexpr std::size_t depth_limit = 250;  // Compilers stop at 256 brackets.

@@ -59,6 +59,10 @@ inline unsigned batch_for(std::size_t bytes, const Layout& layout, const Launch&
   return layout.gpu ? rows : rows * static_cast<unsigned>(layout.parts());
 }
 
+inline bool has_gpu_shape(const Launch& launch, const Device& device) {
+  return launch.shape == Shape::automatic ? !device.is_cpu() : launch.shape == Shape::gpu;
+}
+
 CLFOLD_NOINLINE inline Layout choose_layout(const Job& job, const Device& device) {
   const Launch& launch = job.launch;
   if (launch.unroll > 32 || std::popcount(launch.unroll) > 1) {
@@ -67,7 +71,7 @@ CLFOLD_NOINLINE inline Layout choose_layout(const Job& job, const Device& device
   if (job.width < 0 || job.width > 32 || std::popcount(static_cast<unsigned>(job.width)) > 1) {
     fail<InvalidArgument>({"the width must be 1, 2, 4, 8, 16 or 32, not ", job.width});
   }
-  const bool gpu = launch.shape == Shape::automatic ? !device.is_cpu() : launch.shape == Shape::gpu;
+  const bool gpu = has_gpu_shape(launch, device);
   Layout layout = gpu ? gpu_layout(job) : cpu_layout(job, device.info());
   layout.dialect = quirks_of(device).dialect;
   layout.rounding = rounding_of(device.info());

@@ -86,6 +86,7 @@ class Job {
   std::uint64_t weight = 1;  // The elements of the source behind each that `count` counts.
   Launch launch;
   bool writes_buffers = false;
+  bool needs_order = false;  // Of its pieces. It then runs on one device.
 };
 
 }  // namespace clfold::detail

@@ -74,6 +74,18 @@ inline void write(cl_command_queue queue, cl_mem memory, std::size_t offset, std
   require_complete(owner, "writing a buffer");
 }
 
+/// Copies between buffers, and waits.
+inline void copy(cl_command_queue queue, cl_mem from, cl_mem to, std::size_t to_offset,
+                 std::size_t bytes) {
+  cl_event event = nullptr;
+  const cl_int status =
+      clEnqueueCopyBuffer(queue, from, to, 0, to_offset, bytes, 0, nullptr, &event);
+  const Handle<cl_event> owner(event);
+  check(status, "clEnqueueCopyBuffer");
+  finish(queue);
+  confirm(owner, "copying a buffer");
+}
+
 inline void enqueue_zero(cl_command_queue queue, cl_mem memory, std::size_t offset,
                          std::size_t bytes, cl_event* event = nullptr) {
   const std::array<std::uint64_t, 1> zeros{};

@@ -26,7 +26,7 @@
 // And these shape `Dialect::cpu`, which is PoCL's:
 //
 //   slow_any              `any` branches on each pair of lanes.
-//   narrow_vload          `vloadN` reads 8 bytes at a time.
+//   narrow_vload          `vloadN` and `vstoreN` move 8 bytes at a time.
 //   narrow_vectoriser     A loop over lanes takes one register at a time, unless it is told
 //                         the width.
 #pragma once

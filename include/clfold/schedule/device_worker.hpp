@@ -16,6 +16,7 @@
 #include "clfold/runtime/stop_flag.hpp"
 #include "clfold/schedule/pacer.hpp"
 #include "clfold/schedule/pending_ranges.hpp"
+#include "clfold/schedule/report.hpp"
 
 namespace clfold::detail {
 
@@ -78,6 +79,7 @@ class DeviceWorker final : DriverWait {
       // A piece that is half written cannot be computed again: it may be its own source.
       weight_ = job->weight;
       may_repeat_ = !job->writes_buffers;
+      in_order_ = job->needs_order;
       compute(*runner, Pacer(*job, device, runner->capacity()));
     } catch (const std::exception& error) {
       give_up(error.what());
@@ -163,9 +165,10 @@ class DeviceWorker final : DriverWait {
     while (!shared_.closed) {
       // Large results must not pile up while the caller's thread writes a checkpoint.
       if (shared_.delivered_bytes < 16U << 20U) {
-        slot_.part = shared_.pending.size() != 0
-                         ? shared_.pending.take(piece_size(pacer, pieces), pacer.is_wary())
-                         : overdue_piece(capacity);
+        slot_.part =
+            shared_.pending.size() != 0
+                ? shared_.pending.take(piece_size(pacer, pieces), in_order_ || pacer.is_wary())
+                : overdue_piece(capacity);
       }
       if (slot_.part.count != 0) {
         slot_.since = now();
@@ -237,6 +240,7 @@ class DeviceWorker final : DriverWait {
   SharedWork<Later>& shared_;
   DeviceSlot& slot_;
   bool may_repeat_ = false;
+  bool in_order_ = false;
   std::uint64_t weight_ = 1;
   std::optional<Pooled<StopFlag>> flag_;
 };

@@ -36,8 +36,8 @@ CLFOLD_FUNCTION ProgramText CollectJob::text(const Device& device) const {
   const std::size_t fields = map.outputs.size();
   std::string stores;
   for (std::size_t i = 0; i < fields; ++i) {
-    stores += fill("  store_tile(state.f$field, record + $field, $fields, end - at);\n",
-                   {{"field", i}, {"fields", fields}});
+    stores += fill("  store_$type(state.f$field, record + $field, $fields, end - at);\n",
+                   {{"type", name_of(type)}, {"field", i}, {"fields", fields}});
   }
   program.add(collect_kernel, {{"fields", fields}, {"stores", stores}});
   return text_for(device, program);

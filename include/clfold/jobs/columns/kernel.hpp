@@ -90,7 +90,10 @@ void Across<Later>::combine(const LineWork& work, Partial& left, const Partial& 
 template <class Later>
 void Across<Later>::finish(const LineWork& work, const Partial& total) {
   LineRun::for_each(total, [&](const LineRun& run, const char* bytes) {
-    if (run.length == 0) return work.output.take(run.part.first, run.part.count, bytes);
+    if (run.length == 0) {
+      work.output.take(run.part.first, run.part.count, bytes);
+      return;
+    }
     const std::uint64_t columns = work.partition.lines;
     const std::size_t row_bytes = work.job.row_bytes();
     Partial states(bytes, run.bytes);

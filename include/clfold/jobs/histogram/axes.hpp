@@ -39,9 +39,8 @@ class Edges {
   static Edges logarithmic(std::int64_t count, double low, double high) {
     if (count < 1 || count > 1 << 22 || !(low > 0 && low < high && std::isfinite(high))) {
       detail::fail<InvalidArgument>(
-          {"logarithmic edges need from 1 to 2^22 bins, and finite limits that rise from above 0; "
-           "not ",
-           count, " bins from ", detail::decimal(low), " to ", detail::decimal(high)});
+          {"logarithmic edges need 1 to 2^22 bins, and finite limits that rise from above 0",
+           "; not ", count, " bins from ", detail::decimal(low), " to ", detail::decimal(high)});
     }
     // The library's own functions have the same bits on every host.
     using Number = std::conditional_t<std::is_void_v<Later>, Value<double>, Later>;
@@ -106,7 +105,8 @@ class Axes {
   template <class... A>
   explicit Axes(const A&... axes) : axes_{axis_of(axes)...} {
     for (const One& axis : axes_) {
-      if ((size_ *= axis.edges.size() - 1) <= limit) continue;
+      size_ *= axis.edges.size() - 1;
+      if (size_ <= limit) continue;
       fail<InvalidArgument>({"a histogram's axes can have 2^27 bins together, but have more"});
     }
   }

@@ -46,13 +46,14 @@ class Binning {
     static auto* const recent = new std::array<std::shared_ptr<const Binning>, 4>;
     const std::lock_guard lock(*mutex);
     std::int64_t kept = count;
-    for (std::shared_ptr<const Binning>& one : *recent) {
+    for (const std::shared_ptr<const Binning>& one : *recent) {
       if (one && one->count_ == count && one->low_ == low && one->high_ == high) return one;
     }
     auto next = std::make_shared<const Binning>(count, low, high);
     for (std::shared_ptr<const Binning>& one : *recent) {
       one.swap(next);
-      if (next && (kept += next->count_) > limit) next.reset();
+      kept += next ? next->count_ : 0;
+      if (kept > limit) next.reset();
     }
     return recent->front();
   }

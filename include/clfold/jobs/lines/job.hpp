@@ -19,6 +19,8 @@ struct LineWork {
   Record record;
 };
 
+// These two are defined in lines/kernel.hpp and columns/kernel.hpp, which results.hpp includes.
+
 /// Lines whose elements lie side by side. The job counts elements. A long line is cut into chunks,
 /// and a piece of the job has the lines and chunks that start in it.
 template <class Later = void>
@@ -59,11 +61,7 @@ class InLines : public SourceBase {
   template <class T, class Use>
   auto visit(const Position& position, const Use& use) const {
     if (partition_.has_offsets()) add_array(partition_.offsets);
-    const Index index = position.index();
-    const auto low = convert<std::uint32_t>(index);
-    return source_.template visit<T>(
-        {index & constant(~(Position::block_size - 1)), low & constant(224), low & constant(31)},
-        use);
+    return source_.template visit<T>(Position::in_lanes(position.index()), use);
   }
 
   [[nodiscard]] Index place_of(const Position& position) const {
@@ -144,8 +142,3 @@ class LinesFold final : public Fold<T, Op> {
 };
 
 }  // namespace clfold::detail
-
-#if CLFOLD_HAS_DEFINITIONS
-#include "clfold/jobs/columns/kernel.hpp"
-#include "clfold/jobs/lines/kernel.hpp"
-#endif

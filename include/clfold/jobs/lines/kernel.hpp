@@ -43,13 +43,14 @@ class LineJoiner {
 
   void add(const LineRun& run, const char* bytes) {
     if (run.length == 0) {
-      if (output_ != nullptr) return output_->take(run.part.first, run.part.count, bytes);
-      std::memcpy(run.append_to(partial), bytes, run.bytes);
+      if (output_ != nullptr) output_->take(run.part.first, run.part.count, bytes);
+      if (output_ == nullptr) std::memcpy(run.append_to(partial), bytes, run.bytes);
       return;
     }
     Open& open = open_.try_emplace(run.line, states_, run.length).first->second;
     open.done.add(run.part, Partial(bytes, run.bytes));
-    if ((open.elements += run.part.count) != run.length) return;
+    open.elements += run.part.count;
+    if (open.elements != run.length) return;
     Partial row = open.done.total();
     work_.job.join_lanes(row.data(), run.length);
     Partial record(work_.record.bytes, '\0');

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "clfold/jobs/destination.hpp"
 #include "clfold/jobs/lines/job.hpp"
 
 namespace clfold::detail {
@@ -57,19 +58,6 @@ class LinesToVector final : public LineOutput {
   std::vector<std::conditional_t<is_assignable, Result, std::optional<Result>>> all_;
 };
 
-template <class Result>
-void require_apart(const Buffer<Result>& out, const Graph& map) {
-  const std::uint64_t first = out.offset() * sizeof(Result);
-  for (const Array& in : map.arrays) {
-    const std::uint64_t size = size_of(in.type);
-    if (out.empty() || in.memory != out.handle() || in.offset * size + in.bytes(in.size) <= first ||
-        first + out.size() * sizeof(Result) <= in.offset * size) {
-      continue;
-    }
-    fail<InvalidArgument>({"the output buffer overlaps an input"});
-  }
-}
-
 /// For an operation whose states of `T` are its results.
 template <class T, class Result>
 class LinesToBuffer final : public LineOutput {
@@ -80,7 +68,7 @@ class LinesToBuffer final : public LineOutput {
 
   void take(std::uint64_t first, std::uint64_t count, const char* records) override {
     if (count == 0) return;
-    std::vector<T> numbers(count * (sizeof(Result) / sizeof(T)));
+    std::vector<T> numbers(count * sizeof(Result) / sizeof(T));
     std::memcpy(numbers.data(), records, count * sizeof(Result));
     for (T& number : numbers) number = with_quiet_nan(number);
     write(buffer_.device().queue(), buffer_.handle(), (buffer_.offset() + first) * sizeof(Result),
@@ -92,3 +80,8 @@ class LinesToBuffer final : public LineOutput {
 };
 
 }  // namespace clfold::detail
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/jobs/columns/kernel.hpp"
+#include "clfold/jobs/lines/kernel.hpp"
+#endif

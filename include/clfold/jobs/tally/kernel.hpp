@@ -44,7 +44,7 @@ class TallyLauncher final : public Launcher {
         tally_(job),
         shape_(job.shape),
         call_(kernel(0, "tally")),
-        planner_(job, device, layout_, group_size(call_, 512), call_.local_room()),
+        planner_(job, job.shape, device, layout_, group_size(call_, 512), call_.local_room()),
         survey_(job.shape) {
     most_elements_ = std::uint64_t{1} << 32U;
   }

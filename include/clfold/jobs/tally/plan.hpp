@@ -5,8 +5,8 @@
 #include <cstdint>
 
 #include "clfold/codegen/layout.hpp"
+#include "clfold/jobs/job.hpp"
 #include "clfold/jobs/tally/cells.hpp"
-#include "clfold/jobs/tally/job.hpp"
 
 namespace clfold::detail {
 
@@ -29,9 +29,10 @@ class TallyPlanner {
   /// The values that a survey looks at, at most.
   static constexpr std::uint32_t sample_room = 1024;
 
-  TallyPlanner(const TallyJob& job, const Device& device, const Layout& layout,
+  TallyPlanner(const Job& job, const TallyShape& shape, const Device& device, const Layout& layout,
                std::size_t group_size, std::uint64_t local_room)
       : job_(job),
+        shape_(shape),
         layout_(layout),
         units_(device.info().compute_units),
         group_size_(layout.gpu ? group_size : 1),
@@ -42,8 +43,8 @@ class TallyPlanner {
   /// Unless the launch is `by_itself`, the caches are planned as for the job's other launches.
   [[nodiscard]] TallyPlan plan(const Window& window, std::uint64_t count, bool by_itself) const {
     TallyPlan plan = grid(count);
-    const std::uint64_t keys = job_.shape.pitch();
-    const auto depth = static_cast<std::uint64_t>(job_.shape.depth());
+    const std::uint64_t keys = shape_.pitch();
+    const auto depth = static_cast<std::uint64_t>(shape_.depth());
     // A slot for each key must be worth clearing and emptying.
     const double adds = static_cast<double>(by_itself ? count : job_.count) * job_.map.cost / 16;
     plan.tagged = 8 * depth * keys > room_ ||
@@ -57,7 +58,7 @@ class TallyPlanner {
                                            static_cast<std::uint64_t>(window.planes)));
     plan.first_cached = larger(
         smaller(window.main - larger(plan.cached - 2, 0) - 1, window.planes - plan.cached), 0);
-    if (plan.cached == job_.shape.depth()) plan.first_cached = window.main + 1 - plan.cached;
+    if (plan.cached == shape_.depth()) plan.first_cached = window.main + 1 - plan.cached;
     const auto words = static_cast<std::uint64_t>(plan.cached);
     if (layout_.gpu && !plan.tagged) {
       plan.copies = static_cast<std::uint32_t>(
@@ -111,7 +112,8 @@ class TallyPlanner {
     return plan;
   }
 
-  const TallyJob& job_;
+  const Job& job_;
+  const TallyShape& shape_;
   Layout layout_;
   std::uint64_t units_;
   std::size_t group_size_;

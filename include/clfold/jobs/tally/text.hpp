@@ -351,7 +351,7 @@ CLFOLD_COLD inline void write_tally_kernels(ProgramWriter& program, const TallyS
   for (std::size_t i = 0; i < program.map().arrays.size(); ++i) {
     const Array& array = program.map().arrays[i];
     if (layout.dialect != Dialect::ptx || array.is_table || array.is_sparse()) continue;
-    append(prefetches, {R"(    asm volatile("prefetch.global.L2 [%0];" :: "l"(array)", i,
+    append(prefetches, {R"(    __asm__ volatile("prefetch.global.L2 [%0];" :: "l"(array)", i,
                         " + ahead * ", array.stride, "));\n"});
   }
   const char* team = layout.batch > 1 ? "32 / WIDTH" : "get_local_size(0)";

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "clfold/inputs/mapping.hpp"
+#include "clfold/jobs/destination.hpp"
 #include "clfold/jobs/job.hpp"
 
 namespace clfold::detail {
@@ -12,11 +13,6 @@ namespace clfold::detail {
 /// empty.
 class TransformJob final : public Job {
  public:
-  struct Destination {
-    cl_mem memory;
-    std::uint64_t offset;
-  };
-
   /// The destinations belong to `owner`. Other devices send their values through the host.
   TransformJob(Type element, int lanes, std::uint64_t elements, const Launch& settings,
                Device owner)

@@ -24,16 +24,20 @@ $stores  }
 
 CLFOLD_FUNCTION ProgramText TransformJob::text(const Device& device) const {
   ProgramWriter program(map, type, tile_layout(*this, device));
-  (parts == 1 ? write_tile_store : write_pair_store)(program, type);
+  if (parts == 2) write_pair_store(program, type);
   std::string outputs;
   std::string stores;
   for (std::size_t i = 0; i < map.outputs.size(); i += parts) {
-    outputs += fill(",\n    __global TYPE1* out$field, const ulong start$field", {{"field", i}});
-    stores += fill(
-        parts == 1 ? "    store_tile(state.f$field, out$field + (start$field + at), 1, end - at);\n"
-                   : "    store_pairs(state.f$field, state.f$next, out$field + 2 * (start$field + "
-                     "at), end - at);\n",
-        {{"field", i}, {"next?", i + 1}});
+    const char* name = name_of(program.field(i));
+    if (parts == 1) write_tile_store(program, program.field(i));
+    outputs += fill(",\n    __global $type* out$field, const ulong start$field",
+                    {{"type", name}, {"field", i}});
+    stores +=
+        fill(parts == 1
+                 ? "    store_$type(state.f$field, out$field + (start$field + at), 1, end - at);\n"
+                 : "    store_pairs(state.f$field, state.f$next, out$field + 2 * (start$field + "
+                   "at), end - at);\n",
+             {{"type?", name}, {"field", i}, {"next?", i + 1}});
   }
   program.add(transform_kernel, {{"outputs", outputs}, {"stores", stores}});
   ProgramText text = text_for(device, program);
@@ -60,26 +64,31 @@ class TransformLauncher final : public Launcher {
     const std::uint64_t total = divide_up(part.count, layout_.width);
     const auto vectors = static_cast<std::uint32_t>(
         divide_up(total, work_items(layout_.gpu ? total : 32 * compute_units())));
-    const List<TransformJob::Destination>& outputs = transform_.destinations;
-    const std::size_t size = size_of(job_.type) * transform_.parts;
-    const std::size_t bytes = is_home_ ? 0 : outputs.size() * part.count * size;
+    const List<Destination>& outputs = transform_.destinations;
+    const std::uint64_t pitch = divide_up(part.count, 16) * 16;  // Keeps each output aligned.
+    const std::size_t bytes = is_home_ ? 0 : pitch * output_bytes(job_.map);
     cl_mem own = is_home_ ? nullptr : scratch(0, bytes);
     bind(call, part);
     call.add(vectors);
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
+    for (std::size_t i = 0, at = 0; i < outputs.size(); at += pitch * size(i++)) {
       call.add(is_home_ ? outputs[i].memory : own);
-      call.add(is_home_ ? outputs[i].offset : i * part.count - part.first);
+      call.add(is_home_ ? outputs[i].offset : at / size(i) - part.first);
     }
     const std::size_t group = group_size(call, 256);
     call.launch(queue(), divide_up(divide_up(total, vectors), group), group);
     const Partial values = fetch(own, bytes);
     if (is_home_ || (DriverWait::current != nullptr && DriverWait::current->was_stopped()))
       return {};
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      write(transform_.home.queue(), outputs[i].memory, (outputs[i].offset + part.first) * size,
-            part.count * size, &values[i * part.count * size]);
+    for (std::size_t i = 0, at = 0; i < outputs.size(); at += pitch * size(i++)) {
+      write(transform_.home.queue(), outputs[i].memory, (outputs[i].offset + part.first) * size(i),
+            part.count * size(i), &values[at]);
     }
     return {};
+  }
+
+  /// Of an element of a destination.
+  [[nodiscard]] std::size_t size(std::size_t i) const {
+    return size_of(job_.map[job_.map.outputs[i * transform_.parts]].type) * transform_.parts;
   }
 
   const TransformJob& transform_;

@@ -1,0 +1,258 @@
+// Reduces the elements of each key, for any operation and any integer keys.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "clfold/algorithms/fold_passes.hpp"
+#include "clfold/algorithms/selection/ranking.hpp"
+#include "clfold/algorithms/writer.hpp"
+#include "clfold/jobs/filter/job.hpp"
+#include "clfold/jobs/greatest/job.hpp"
+#include "clfold/jobs/sort/job.hpp"
+#include "clfold/jobs/tally/job.hpp"
+#include "clfold/op/arithmetic.hpp"
+#include "clfold/op/extremes.hpp"
+
+namespace clfold {
+
+/// The result of `by_key`.
+template <std::integral Key, class Result>
+struct Grouped {
+  std::vector<Key> keys;  ///< Those that occur, in rising order.
+  std::vector<Result> values;
+};
+
+namespace detail {
+
+/// The key and an array of the values of the source's element at `position`.
+template <class T, class S, class M>
+auto trace_keyed(const S& source, M& map, const Position& position) {
+  return source.template visit<T>(position, [&](auto&&... arguments) {
+    const auto result = map(arguments...);
+    return std::apply(
+        []<class Key>(const Key& key, const auto&... values) {
+          static_assert(Integer<Key> && sizeof...(values) != 0,
+                        "clfold: the map of by_key gives {key, value}, and a key is an integer");
+          return std::pair{regarded_as(lift(key)), std::array{output_as<T>(values)...}};
+        },
+        parts_of(result));
+  });
+}
+
+/// One call of `by_key`, whose map has been reduced to `element`.
+template <class T, int N, class Key, std::size_t K>
+class Grouping {
+ public:
+  using Keyed = std::pair<Value<Key>, std::array<Value<T>, K>>;
+
+  Grouping(const Reducer& reducer, std::uint64_t size,
+           std::function<Keyed(const Position&)> element)
+      : reducer_(reducer), size_(size), element_(std::move(element)) {
+    refuse_checkpoint(reducer.options(), "by_key");
+    if (has_ranks(reducer.target())) {
+      fail<InvalidArgument>(
+          {"by_key sorts on one device, so it cannot run on a cluster; use Tally"});
+    }
+  }
+
+  /// Where the order has no say and the keys are close together, each gets a slot. Else no result.
+  template <class Op>
+  std::optional<Grouped<Key, T>> without_sorting() {
+    constexpr bool adds = std::is_same_v<Op, op::Sum>;
+    const bool has_atomics = adds || sizeof(T) <= 4 ||
+                             (is_plain(reducer_.target(), {}) &&
+                              contains(device().info().extensions, "cl_khr_int64_base_atomics"));
+    if (size_ < 1U << 16U || !has_atomics) return {};
+    const auto [low, high] = key_range();
+    const std::uint64_t span = Ranking<Key>{}.of(high) - Ranking<Key>{}.of(low);
+    if (span >= smaller(size_ / 8, 1U << 24U)) return {};
+    using Unsigned = std::make_unsigned_t<Key>;
+    const auto slot_of = [&, low = low](const Value<Key>& key) -> Value<std::uint32_t> {
+      return convert_bits<std::uint32_t>(key) - static_cast<std::uint32_t>(+low);
+    };
+    Grouped<Key, T> groups;
+    const auto add = [&, low = low](std::uint64_t slot, T value) {
+      groups.keys.push_back(static_cast<Key>(static_cast<Unsigned>(low) + slot));
+      groups.values.push_back(value);
+    };
+    if constexpr (adds) {
+      add_in_slots(span + 1, slot_of, add);
+    } else {
+      const Ranking<T> ranking{std::is_same_v<Op, op::Min> ? Ranking<T>::top : 0};
+      GreatestJobOf<T> job(type_of<T>, N, size_, launch());
+      job.slots = static_cast<std::uint32_t>(span + 1);
+      record(job,
+             [&](const Keyed& x) { output(std::pair{slot_of(x.first), ranking(x.second[0])}); });
+      const Partial slots = run(reducer_.target(), job);
+      for (std::uint64_t slot = 0; slot <= span; ++slot) {
+        if (count_at<std::uint64_t>(slots, 2 * slot + 1) == 0) continue;
+        add(slot, ranking.value(count_at<std::uint64_t>(slots, 2 * slot)));
+      }
+    }
+    return groups;
+  }
+
+  /// `reduce(values, offsets, options)` gives the results of segments.
+  template <class Reduce>
+  auto by_sorting(const Reduce& reduce) {
+    Workspace<std::void_t<T>> space(device());
+    const auto [keys, values] = sorted(space);
+    FilterJobOf<T> job(type_of<T>, N, larger(size_, 1) - 1, launch());
+    {
+      const Recorder recorder(&job.map);
+      const Index next = regarded_as(Position::traced().index()) + constant(1);
+      const Value<Key> key =
+          load<Key>(BufferAccess::array(keys.slice(size_ - job.count, job.count)));
+      FilterJob::keep(key != load<Key>(BufferAccess::array(keys.slice(0, job.count))),
+                      std::pair{next, key});
+    }
+    const Partial changes = job.count != 0 ? run(device(), job) : Partial();
+    std::vector<std::uint64_t> offsets = field_of<std::uint64_t>(changes, job.record_bytes(), 0);
+    std::vector<Key> found = field_of<Key>(changes, job.record_bytes(), sizeof(std::uint64_t));
+    offsets.insert(offsets.begin(), 0);
+    if (size_ != 0) {
+      offsets.push_back(size_);
+      found.insert(found.begin(), keys.slice(0, 1).to_vector()[0]);
+    }
+    auto results = reduce(std::apply([](const auto&... all) { return zip(all...); }, values),
+                          offsets, later_options());
+    return Grouped<Key, typename decltype(results)::value_type>{std::move(found),
+                                                                std::move(results)};
+  }
+
+ private:
+  [[nodiscard]] const Device& device() const { return reducer_.device(); }
+  [[nodiscard]] const Launch& launch() const { return reducer_.options().launch; }
+
+  /// A pass that is not `shared` among all devices stays out of the report.
+  [[nodiscard]] Options later_options(bool shared = false) const {
+    Options options = done_ == 0 ? reducer_.options() : for_later_pass(reducer_.options(), done_);
+    if (!shared) options.report = {};
+    return options;
+  }
+
+  Partial run(const Target& target, const Job& job) {
+    Partial result = execute(target, later_options(&target == &reducer_.target()), job);
+    done_ += job.count;
+    return result;
+  }
+
+  template <class Use>
+  void record(Job& job, const Use& use, Value<std::uint32_t>* repeated = nullptr) const {
+    job.map.accumulates_double = std::is_same_v<T, double>;
+    const Recorder recorder(&job.map);
+    const Position position = Position::traced();
+    if (repeated != nullptr) *repeated = repeated_lanes();
+    use(element_(position));
+  }
+
+  struct Keys : SourceBase {
+    [[nodiscard]] std::uint64_t size() const { return grouping->size_; }
+    template <class, class Use>
+    auto visit(const Position& position, const Use& use) const {
+      return use(grouping->element_(position).first);
+    }
+    const Grouping* grouping;
+  };
+
+  std::tuple<Key, Key> key_range() {
+    Identity same;
+    const Fold<Key, op::All<op::Min, op::Max>> job({}, N, launch(), Keys{{}, this}, same);
+    return job.result(run(reducer_.target(), job), size_);
+  }
+
+  template <class SlotOf, class Add>
+  void add_in_slots(std::uint64_t slots, const SlotOf& slot_of, const Add& add) {
+    struct Output final : TallyOutput {
+      Arrays arrays(std::size_t /*tally*/) override { return {sums.data(), counts.data()}; }
+      std::vector<T> sums;
+      std::vector<std::uint64_t> counts;
+    } results;
+    results.sums.resize(slots);
+    results.counts.resize(slots);
+    TallyJobOf<T> job(type_of<T>, N, size_, launch());
+    job.shape.add(slots);
+    job.output = &results;
+    if (is_plain(reducer_.target(), reducer_.options())) job.runs_alone();
+    Value<std::uint32_t> repeated;
+    record(
+        job,
+        [&](const Keyed& x) {
+          record_add<T>(job.shape, 0, slot_of(x.first) | repeated, x.second[0]);
+          output(Value<std::uint32_t>(constant(0)));
+        },
+        &repeated);
+    finish_sums<std::void_t<T>>(job, run(reducer_.target(), job));
+    for (std::uint64_t slot = 0; slot < slots; ++slot) {
+      if (results.counts[slot] != 0) add(slot, results.sums[slot]);
+    }
+  }
+
+  template <class X>
+  Buffer<X> buffer_at(const Destination& place) const {
+    if (size_ == 0) return Buffer<X>(device(), 0);
+    return Buffer<X>::adopt(device(), place.memory).slice(place.offset, size_);
+  }
+
+  /// The keys in a stable order, and the values in theirs.
+  template <class Space>
+  std::pair<Buffer<Key>, std::array<Buffer<T>, K>> sorted(Space& space) {
+    TransformJob job(type_of<T>, N, size_, launch(), device());
+    record(job, [](const Keyed& x) { output(x); });
+    std::array<Destination, K + 1> fields{};
+    bool are_there = is_plain(reducer_.target(), reducer_.options());
+    for (std::size_t i = 0; i <= K; ++i) {
+      fields[i] = buffer_behind(job.map, i, device());
+      are_there = are_there && fields[i].memory != nullptr;
+    }
+    for (std::size_t i = 0; !are_there && i <= K; ++i) {
+      fields[i] = {space.take(size_ * (i == 0 ? sizeof(Key) : sizeof(T)))};
+      job.destinations.push_back(fields[i]);
+    }
+    if (!are_there) run(reducer_.target(), job);
+    // Sorting the keys again for each further value is quicker than gathering those.
+    SortWork work{
+        .key = type_of<Key>, .value_bytes = sizeof(T), .count = size_, .launch = launch()};
+    watch_passes(work, later_options(), false);
+    SortWork::Arrays end;
+    auto values = array_of<K>([&](std::size_t i) {
+      work.in = {fields[0], fields[i + 1]};
+      work.may_end_elsewhere = true;
+      work.out = !are_there && i + 1 == K ? work.in : SortWork::Arrays{end.keys, {}};
+      if (size_ != 0) end = radix_sort(work, device(), space);
+      return buffer_at<T>(end.values);
+    });
+    return {buffer_at<Key>(end.keys), std::move(values)};
+  }
+
+  const Reducer& reducer_;
+  std::uint64_t size_;
+  std::function<Keyed(const Position&)> element_;
+  std::uint64_t done_ = 0;  // Elements of the passes so far.
+};
+
+/// `reduce` is as for `Grouping::by_sorting`.
+template <class T, int N, class Op, class S, class M, class Reduce>
+auto reduce_by_key(const Reducer& reducer, const S& source, M& map, const Reduce& reduce) {
+  using Keyed = decltype(trace_keyed<T>(source, map, Position{}));
+  using Key = Element<typename Keyed::first_type>;
+  constexpr std::size_t count = std::tuple_size_v<typename Keyed::second_type>;
+  Grouping<T, N, Key, count> grouping(reducer, source.size(), [&](const Position& position) {
+    return trace_keyed<T>(source, map, position);
+  });
+  if constexpr (count == 1 && ((std::is_same_v<Op, op::Sum> && !Real<T>) ||
+                               std::is_same_v<Op, op::Min> || std::is_same_v<Op, op::Max>)) {
+    if (auto groups = grouping.template without_sorting<Op>()) return std::move(*groups);
+  }
+  return grouping.by_sorting(reduce);
+}
+
+}  // namespace detail
+}  // namespace clfold

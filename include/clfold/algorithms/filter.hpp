@@ -1,0 +1,148 @@
+// Keeps the elements for which a mask is set.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "clfold/algorithms/writer.hpp"
+#include "clfold/inputs/storing.hpp"
+#include "clfold/jobs/filter/job.hpp"
+
+namespace clfold {
+namespace detail {
+
+template <class X>
+Mask as_mask(const X& x) {
+  static_assert(Logical<X>,
+                "clfold: a filter's map gives a mask such as x > 0, or {mask, value, ...}");
+  if constexpr (Logical<X>)
+    return lift(x);
+  else
+    return {};
+}
+
+template <class T, class... X>
+auto with_elements(const Mask& mask, const X&... elements) {
+  if constexpr ((IsValue<X> && ...)) {
+    return std::pair{mask, std::array{output_as<T>(elements)...}};
+  } else {
+    static_assert(
+        always_false<T>,
+        "clfold: for samples or complex elements, a filter's map gives {mask, value, ...}");
+    return std::pair{mask, std::array<Value<T>, 1>{}};
+  }
+}
+
+/// The mask, and an array of the values that go with it.
+template <class T, class M, class... X>
+auto apply_filter(M& map, const Position& position, X&... arguments) {
+  if constexpr (!std::is_invocable_v<M&, X&...>) {
+    return with_elements<T>(apply_map<T>(map, position, arguments...) != 0, arguments...);
+  } else if constexpr (const auto result = map(arguments...);
+                       Struct<std::remove_const_t<decltype(result)>> ||
+                       TupleLike<std::remove_const_t<decltype(result)>>) {
+    return std::apply(
+        [](const auto& mask, const auto&... values) {
+          return std::pair{as_mask(mask), std::array{output_as<T>(values)...}};
+        },
+        parts_of(result));
+  } else {
+    return with_elements<T>(as_mask(result), arguments...);
+  }
+}
+
+}  // namespace detail
+
+/// Keeps some elements of a source, in their order, and needs memory only for those. Calls are
+/// thread-safe.
+///
+/// The map gives a mask, and the source's own elements are kept; or it gives `{mask, value, ...}`.
+/// Each is converted to `T`. Several have an array of buffers.
+template <Scalar T, int N = auto_width>
+  requires Width<N>
+class Filter : public detail::Reducer {
+ public:
+  using Reducer::Reducer;
+
+  template <Source S, Map M>
+  auto operator()(const S& source, M map) const {
+    return filter(source, map, detail::NoOutput{});
+  }
+
+  /// Writes into buffers that have room, and returns the slices of them that it has filled.
+  template <Source S, Map M, class Out>
+    requires detail::is_buffers<Out>
+  Out operator()(const S& source, M map, const Out& out) const {
+    return filter(source, map, out);
+  }
+
+ private:
+  template <class S, class M, class Out>
+  auto filter(const S& source, M& map, const Out& out) const try {
+    using namespace detail;
+    FilterJobOf<T> job(type_of<T>, N, as_source(source).size(), options().launch);
+    job.map.accumulates_double = std::is_same_v<T, double>;
+    const auto values = [&] {
+      const Recorder recorder(&job.map);
+      const Position position = Position::traced();
+      const auto [mask, own] = as_source(source).template visit<T>(
+          position,
+          [&](auto&&... arguments) { return apply_filter<T>(map, position, arguments...); });
+      FilterJob::keep(mask, map_leaves(QuietNans<T>(), own));
+      return own;
+    }();
+    constexpr std::size_t fields = std::tuple_size_v<decltype(values)>;
+    using Buffers = std::array<Buffer<T>, fields>;
+    std::optional<Buffers> given;
+    if constexpr (!std::is_same_v<Out, NoOutput>) {
+      static_assert(std::is_same_v<Out, std::conditional_t<fields == 1, Buffer<T>, Buffers>>,
+                    "clfold: a filter writes into buffers of the type that it would return");
+      given = Buffers{out};
+    }
+    Buffers kept = run(job, given);
+    if constexpr (fields == 1)
+      return std::move(kept[0]);
+    else
+      return kept;
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
+
+  template <std::size_t K>
+  std::array<Buffer<T>, K> run(detail::FilterJob& job,
+                               const std::optional<std::array<Buffer<T>, K>>& given) const {
+    using namespace detail;
+    KeptOnDevice kept;
+    kept.room = device().info().max_buffer_size / sizeof(T);
+    for (std::size_t i = 0; given && i < K; ++i) {
+      require_apart((*given)[i], job.map);
+      add_destination(kept.given, (*given)[i], device());
+      kept.room = smaller(kept.room, (*given)[i].size());
+    }
+    job.most = kept.room + 1;
+    if (is_plain(target(), options())) job.keep_on_device(kept);
+    const Partial records = execute(target(), options(), job);
+    if (job.on_device == nullptr) kept.add(records.size() / job.record_bytes());
+    return array_of<K>([&](std::size_t i) {
+      if (!given && kept.chunks.size() == 1) {
+        return Buffer<T>::adopt(device(), kept.chunks[0].fields[i].get());
+      }
+      Buffer<T> all = given ? (*given)[i].slice(0, kept.count)
+                            : BufferAccess::uninitialised<T>(device(), kept.count);
+      if (job.on_device == nullptr) all.write(field_of<T>(records, K * sizeof(T), i * sizeof(T)));
+      std::uint64_t at = 0;
+      for (KeptOnDevice::Chunk& chunk : kept.chunks) {
+        copy(device().queue(), chunk.fields[i].get(), all.handle(), at * sizeof(T),
+             chunk.count * sizeof(T));
+        chunk.fields[i] = {};
+        at += chunk.count;
+      }
+      return all;
+    });
+  }
+};
+
+}  // namespace clfold

@@ -1,0 +1,52 @@
+// Makes the job for an operation on a map's outputs, and runs it again where squares overflowed.
+#pragma once
+
+#include <type_traits>
+
+#include "clfold/jobs/fold/job.hpp"
+#include "clfold/op/combined.hpp"
+#include "clfold/op/complex.hpp"
+#include "clfold/op/rescaled.hpp"
+#include "clfold/schedule/target.hpp"
+
+namespace clfold::detail {
+
+/// The job that reduces a mapped source by `op`, or each of several outputs by `op`.
+template <class T, template <class, class> class Kind = Fold, class Op, class S, class M,
+          class... More>
+auto make_fold(const Op& op, int width, const Launch& launch, const S& source, M& map,
+               More... more) {
+  using Outputs = OutputsOf<T, S, M>;
+  if constexpr (std::is_same_v<Outputs, InputOf<Op, T>>) {
+    return Kind<T, Op>(op, width, launch, as_source(source), map, more...);
+  } else if constexpr (is_complex_value<Outputs>) {
+    return Kind<T, OnComplex<Op>>(OnComplex<Op>{{op}}, width, launch, as_source(source), map,
+                                  more...);
+  } else {
+    static_assert(inputs_of<Op>() == 1,
+                  "clfold: this operation takes several values for each element; give it a zip, or "
+                  "a map that returns as many");
+    using Several = Each<Op, std::tuple_size_v<Outputs>>;
+    return Kind<T, Several>(Several{op}, width, launch, as_source(source), map, more...);
+  }
+}
+
+template <class Op, class T>
+concept HasEmpty = requires(const Op& op) { op.template empty<T>(); };
+
+/// The result of `pass(op, options, elements)`, mended by a second one where squares left the range
+/// of the type.
+template <class Op, class Pass>
+auto in_passes(const Op& op, const Options& options, const Pass& pass) {
+  std::uint64_t elements = 0;
+  auto result = pass(op, options, elements);
+  if constexpr (Rescales<Op>) {
+    if (is_doubtful<Op>(result)) {
+      mend_result<Op>(result,
+                      pass(second_pass_of(op), for_later_pass(options, elements), elements));
+    }
+  }
+  return result;
+}
+
+}  // namespace clfold::detail

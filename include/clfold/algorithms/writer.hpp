@@ -1,0 +1,106 @@
+// What the calls share whose results stay in buffers.
+#pragma once
+
+#include <concepts>
+#include <utility>
+#include <vector>
+
+#include "clfold/core/clock.hpp"
+#include "clfold/jobs/sort/job.hpp"
+#include "clfold/jobs/transform/job.hpp"
+#include "clfold/schedule/target.hpp"
+
+namespace clfold::detail {
+
+/// As a `Reducer`, but not for a cluster, since the buffers are on one device.
+class Writer {
+ public:
+  Writer() : Writer(clfold::device()) {}
+  explicit Writer(Device device, Options options = {})
+      : target_(std::move(device)), options_(std::move(options)) {}
+  template <std::same_as<std::vector<Device>> Devices>
+  explicit Writer(const Devices& devices, Options options = {})
+      : target_(devices), options_(std::move(options)) {}
+  explicit Writer(Options options) : Writer(clfold::device(), std::move(options)) {}
+
+  /// The device, or the first of several.
+  [[nodiscard]] const Device& device() const { return target_.device(); }
+
+ protected:
+  [[nodiscard]] const Target& target() const { return target_; }
+  [[nodiscard]] const Options& options() const { return options_; }
+
+ private:
+  Target target_;
+  Options options_;
+};
+
+template <class X>
+inline constexpr bool is_buffers = is_buffer<X>;
+template <class B, std::size_t K>
+inline constexpr bool is_buffers<std::array<B, K>> = is_buffers<B>;
+template <class... B>
+inline constexpr bool is_buffers<std::tuple<B...>> = (is_buffers<B> && ...);
+
+/// What may follow a call's source: a map, buffers to write into, or both.
+template <class... More>
+inline constexpr bool are_map_and_output = sizeof...(More) == 0;
+template <class X>
+inline constexpr bool are_map_and_output<X> = Map<X> || is_buffers<X>;
+template <class M, class Out>
+inline constexpr bool are_map_and_output<M, Out> = Map<M> && is_buffers<Out>;
+
+template <class... More>
+concept MapAndOutput = are_map_and_output<More...>;
+
+/// Stands for the buffers of a call that makes its own.
+struct NoOutput {};
+
+/// `use(map, out)`, with `Identity` and `NoOutput` for what is not given.
+template <class Use, class... More>
+auto with_map_and_output(const Use& use, More&... more) {
+  Identity same;
+  if constexpr (sizeof...(More) == 2) {
+    return use(more...);
+  } else if constexpr (sizeof...(More) == 0) {
+    return use(same, NoOutput{});
+  } else if constexpr ((is_buffers<More> && ...)) {
+    return use(same, more...);
+  } else {
+    return use(more..., NoOutput{});
+  }
+}
+
+/// The buffer that a map's output is a plain copy of, if there is one.
+inline Destination buffer_behind(const Graph& map, std::size_t output, const Device& device) {
+  const Node& node = map[map.outputs[output]];
+  if (node.code != Code::load) return {};
+  const Array& array = map.arrays[node.data];
+  if (array.context != device.context() || array.write_loads != nullptr || array.seam != nullptr)
+    return {};
+  return {static_cast<cl_mem>(array.memory), array.offset};
+}
+
+/// Lets a sort be cancelled between its passes. Where it `tells`, each counts in the progress as
+/// one over all elements, after the one that has computed them.
+template <class Later = void>
+void watch_passes(SortWork& work, const Options& options, bool tells = true) {
+  if (supervisor_of(options) == nullptr) return;
+  work.after_pass = [options, tells, count = work.count, start = now()](unsigned done,
+                                                                        unsigned all) {
+    const double seconds = now() - start;
+    if (tells) {
+      options.progress(
+          {count * (done + 1), count * (all + 1), seconds, seconds / done * (all - done)});
+    }
+    if (done == all || !options.stop.requested()) return;
+    fail<Cancelled>({"the call was cancelled after ", done, " of ", all, " passes of a sort"});
+  };
+}
+
+inline void refuse_checkpoint(const Options& options, const char* call) {
+  if (options.checkpoint.path().empty()) return;
+  fail<InvalidArgument>({call, " takes no checkpoint, since it makes several passes"});
+}
+
+}  // namespace clfold::detail

@@ -1,0 +1,69 @@
+// The buffers that a job writes, and the checks of them against what it reads.
+#pragma once
+
+#include <cstdint>
+
+#include "clfold/core/list.hpp"
+#include "clfold/runtime/buffer.hpp"
+
+namespace clfold::detail {
+
+struct Destination {
+  cl_mem memory = nullptr;
+  std::uint64_t offset = 0;  // In elements.
+};
+
+/// Adds a caller's buffer, which must be on `device` and apart from the earlier ones.
+template <class T>
+void add_destination(List<Destination>& all, const Buffer<T>& out, const Device& device) {
+  if (out.device().context() != device.context()) {
+    fail<InvalidArgument>(
+        {"the output buffer belongs to another context than \"", device.name(), "\""});
+  }
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (all[i].memory == out.handle() && all[i].offset < out.offset() + out.size() &&
+        out.offset() < all[i].offset + out.size()) {
+      fail<InvalidArgument>({"the output buffers ", i, " and ", all.size(), " overlap"});
+    }
+  }
+  all.push_back({out.handle(), out.offset()});
+}
+
+template <class T>
+void require_size(const Buffer<T>& out, std::uint64_t count) {
+  if (out.size() == count) return;
+  fail<InvalidArgument>({"cannot write ", count, " values to a buffer of ", out.size()});
+}
+
+template <class T>
+bool overlaps(const Array& in, const Buffer<T>& out) {
+  const std::uint64_t read = in.offset * size_of(in.type);
+  const std::uint64_t written = out.offset() * sizeof(T);
+  return !out.empty() && in.memory == out.handle() && read < written + out.size() * sizeof(T) &&
+         written < read + in.bytes(in.size);
+}
+
+template <class T>
+void require_apart(const Buffer<T>& out, const Graph& map) {
+  for (const Array& in : map.arrays) {
+    if (overlaps(in, out)) fail<InvalidArgument>({"the output buffer overlaps an input"});
+  }
+}
+
+/// An element may be written over what the same element has read, and over nothing else.
+template <class T>
+bool is_written_in_place(const Buffer<T>& out, const Graph& map) {
+  bool found = false;
+  for (const Array& in : map.arrays) {
+    if (!overlaps(in, out)) continue;
+    const std::uint64_t unit = size_of(in.type);
+    if (in.is_table || in.offset * unit != out.offset() * sizeof(T) ||
+        in.stride * unit != sizeof(T)) {
+      fail<InvalidArgument>({"the output buffer overlaps an input at other positions"});
+    }
+    found = true;
+  }
+  return found;
+}
+
+}  // namespace clfold::detail

@@ -1,0 +1,110 @@
+// The job that keeps some of a source's elements, in their order.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "clfold/inputs/mapping.hpp"
+#include "clfold/jobs/destination.hpp"
+#include "clfold/jobs/job.hpp"
+
+namespace clfold::detail {
+
+/// What a device keeps in its own memory, where it runs a job alone.
+struct KeptOnDevice {
+  /// One piece's elements, with a buffer for each field.
+  struct Chunk {
+    std::uint64_t count;
+    std::vector<Handle<cl_mem>> fields;
+  };
+
+  List<Destination> given{};  // If there are none, each piece makes a chunk.
+  std::vector<Chunk> chunks{};
+  std::uint64_t room = 0;
+  std::uint64_t count = 0;
+
+  /// Returns the count before.
+  std::uint64_t add(std::uint64_t found) {
+    if (found <= room - count) return std::exchange(count, count + found);
+    fail<InvalidArgument>({"the filter keeps more than the ", room, " elements that ",
+                           given.empty() ? "the device's largest buffer" : "its output",
+                           " has room for"});
+  }
+};
+
+class FilterJob;
+
+// Defined in kernel.hpp.
+template <class Later = void>
+struct Filtering {
+  static ProgramText text(const FilterJob& job, const Device& device);
+  static std::unique_ptr<Runner> runner(const FilterJob& job, const Device& device);
+};
+
+/// The map's first output says whether to keep the element, and the others are its fields. A
+/// partial has the fields of one kept element after another, without padding.
+class FilterJob : public Job {
+ public:
+  using Job::Job;
+
+  /// Records the outputs.
+  template <class Fields>
+  static void keep(const Mask& mask, const Fields& fields) {
+    output(select(mask, constant(-1), constant(0)));
+    output(fields);
+  }
+
+  [[nodiscard]] std::size_t fields() const { return map.outputs.size() - 1; }
+  [[nodiscard]] std::size_t size_of_field(std::size_t i) const {
+    return size_of(map[map.outputs[i + 1]].type);
+  }
+  [[nodiscard]] std::size_t record_bytes() const { return output_bytes(map) - 4; }
+
+  void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
+    const std::uint64_t room = most - left.size() / record_bytes();
+    left.append(right, 0, smaller(room, right.size() / record_bytes()) * record_bytes());
+  }
+
+  [[nodiscard]] Method method() const override { return {.name = "filter", .setting = most}; }
+
+  /// For a plain run. The partials are then empty.
+  void keep_on_device(KeptOnDevice& kept) {
+    on_device = &kept;
+    writes_buffers = true;
+  }
+
+  std::uint64_t most = count;  // Only the first so many are kept.
+  KeptOnDevice* on_device = nullptr;
+};
+
+template <class Later>
+class FilterJobOf final : public FilterJob {
+ public:
+  using FilterJob::FilterJob;
+
+  [[nodiscard]] ProgramText text(const Device& device) const override {
+    return Filtering<std::void_t<Later>>::text(*this, device);
+  }
+  [[nodiscard]] std::unique_ptr<Runner> prepare(const Device& device) const override {
+    return Filtering<std::void_t<Later>>::runner(*this, device);
+  }
+};
+
+/// The field of each of a partial's records that starts at byte `at`.
+template <class T>
+std::vector<T> field_of(const Partial& records, std::size_t record_bytes, std::size_t at) {
+  std::vector<T> values(records.size() / record_bytes);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    std::memcpy(&values[i], &records[i * record_bytes + at], sizeof(T));
+  }
+  return values;
+}
+
+}  // namespace clfold::detail
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/jobs/filter/kernel.hpp"
+#endif

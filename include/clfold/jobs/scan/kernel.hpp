@@ -1,0 +1,229 @@
+// The launches of a scan.
+#pragma once
+
+#include <bit>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "clfold/codegen/tile_count.hpp"
+#include "clfold/codegen/tile_scan.hpp"
+#include "clfold/codegen/tile_store.hpp"
+#include "clfold/jobs/launcher.hpp"
+#include "clfold/jobs/lines/text.hpp"
+#include "clfold/jobs/scan/job.hpp"
+#include "clfold/jobs/scan/text.hpp"
+
+namespace clfold::detail {
+
+/// The local memory of a GPU's tile: for each row, and for the totals of earlier tiles.
+struct ScanRoom {
+  ScanRoom(const Graph& map, const Layout& layout)
+      : total(Record(map, 1).bytes), row((row_size + layout.width) * total), seen(128 * total) {}
+
+  [[nodiscard]] std::size_t rows_in(std::uint64_t bytes) const {
+    return (bytes - smaller(bytes, seen + 256)) / (row + total);
+  }
+
+  std::size_t total;
+  std::size_t row;
+  std::size_t seen;
+};
+
+inline Layout scan_layout(const Job& job, const ScanWork& work, const Device& device) {
+  Layout layout = tile_layout(job, device);
+  // The other shape suits any device.
+  if (ScanRoom(job.map, layout).rows_in(device.info().local_memory) == 0) layout.gpu = false;
+  layout.lines = work.lines != nullptr;
+  if (layout.lines) layout.batch = 1;
+  layout.apart = layout.in_registers = false;
+  layout.units = 1;
+  layout.levels = 21;
+  return layout;
+}
+
+inline std::size_t cpu_scan_rows(const Job& job) {
+  return std::bit_floor(larger(4096 / Record(job.map, 1).bytes, 1));
+}
+
+template <class Later>
+CLFOLD_COLD ProgramText Scanning<Later>::text(const FoldJob& job, const ScanWork& work,
+                                              const Device& device) {
+  ProgramWriter program(job.map, job.type, scan_layout(job, work, device));
+  const Layout& layout = program.layout();
+  write_merge(program, job.merge);
+  write_scan(program, job.merge);
+  write_field_stores(program, true);
+  program.add(peek_text(layout.dialect));
+  program.add(layout.gpu ? gpu_scan_opening : cpu_scan_opening);
+  program.add(layout.lines ? "#define LOAD(at, access) element(at, 0, 0, access, ARGUMENTS)\n"
+                           : "#define LOAD LOAD_TILE\n");
+  program.add(look_back_text);
+  const bool unrolls =
+      !job.map.has_loop && job.map.size * static_cast<double>(layout.parts()) < 800;
+  program.add(layout.gpu ? gpu_scan_kernel : cpu_scan_kernel,
+              {{"unrolls", unrolls ? "true" : "false"}, {"rows?", cpu_scan_rows(job)}});
+  if (layout.lines) {
+    program.add(work.lines->has_offsets() ? lines_by_offsets_text : lines_of_matrix_text,
+                {{"type?", name_of(work.lines->offsets.type)}});
+    program.add(scan_lines_kernel, {{"unroll", unrolls ? layout.parts() : 1}});
+  }
+  ProgramText text = text_for(device, program);
+  // Otherwise the compiler may put off a load until a prefix has been stored over it.
+  if (work.in_place) text.source.insert(0, "#define restrict\n");
+  return text;
+}
+
+template <class Later>
+class ScanLauncher final : public Launcher {
+ public:
+  ScanLauncher(const FoldJob& job, const ScanWork& work, const Device& device)
+      : Launcher(job, device, scan_layout(job, work, device), key_of(job, work)),
+        fold_(job),
+        work_(work),
+        record_(job.map, 1),
+        room_(job.map, layout_),
+        opening_(work.empty) {
+    opening_.resize(record_.bytes);
+    if (work.longest != 0) return;
+    const KernelCall& call = kernel(0, "scan");
+    rows_ = layout_.gpu
+                ? std::bit_floor(smaller(group_size(call, 256),
+                                         room_.rows_in(smaller(call.local_room(), 48U << 10U))))
+                : cpu_scan_rows(job);
+    rows_ = larger(rows_, 1);
+    most_elements_ = rows_ * row_size << 19U;  // The board has four levels.
+  }
+
+  /// A piece's last line reads on into the next.
+  [[nodiscard]] std::uint64_t capacity() const override {
+    const std::uint64_t room = input_capacity();
+    const std::uint64_t beyond =
+        work_.longest == 0 ? 0 : smaller(work_.lines->longest, work_.longest);
+    return larger(smaller(room - smaller(beyond, room - room / 8), most_elements_), row_size);
+  }
+
+ private:
+  static constexpr std::size_t header_bytes = 16;
+
+  static std::string key_of(const FoldJob& job, const ScanWork& work) {
+    const bool has_offsets = work.lines != nullptr && work.lines->has_offsets();
+    return job.key(cat({"scan ", has_offsets ? name_of(work.lines->offsets.type) : "",
+                        work.in_place ? " in place" : ""})
+                       .c_str());
+  }
+
+  Partial launch(Part part) override {
+    if (work_.longest != 0) {
+      scan_lines(part);
+    } else {
+      scan_piece(part);
+    }
+    return {};
+  }
+
+  void add_outputs(KernelCall& call) const {
+    for (const Destination& output : work_.outputs) call.add(output.memory).add(output.offset);
+  }
+
+  bool start_arguments(KernelCall& call, Part read) {
+    const bool aligned = bind(call, read);
+    add_outputs(call);
+    call.add(cl_uint{!work_.empty.empty()}).add_bytes(opening_.data(), record_.bytes);
+    return aligned;
+  }
+
+  void scan_lines(Part part) {
+    const Partition& lines = *work_.lines;
+    const std::uint64_t first = lines.lines_before(part.first, queue());
+    const std::uint64_t end = lines.lines_before(part.end(), queue());
+    if (first == end) return;
+    const std::uint64_t read_end = smaller(lines.start(end, queue()), part.end() + work_.longest);
+    KernelCall& call = kernel(2, "scan_lines");
+    start_arguments(call, {part.first, read_end - part.first});
+    const std::uint64_t each =
+        divide_up(end - first, work_items(layout_.gpu ? end - first : 64 * compute_units()));
+    const std::size_t group = group_size(call, 32);
+    call.add(lines.longest).add(first).add(end).add(each).add(work_.longest);
+    call.launch(queue(), divide_up(end - first, each * group), group);
+    fetch(nullptr, 0);
+  }
+
+  void scan_piece(Part part) {
+    const auto span = static_cast<cl_uint>(rows_ * row_size);
+    const auto tiles = static_cast<cl_uint>(divide_up(part.count, span));
+    const std::size_t post_bytes = 4 * divide_up(record_.bytes, 2);
+    cl_mem board =
+        zeroed(0, header_bytes + 4 * std::size_t{tiles} + post_bytes * (3 + tiles + tiles / 8));
+    cl_mem edges = scratch(1, record_.bytes * tiles);
+    KernelCall& call = kernel(0, "scan");
+    const bool aligned = start_arguments(call, {work_.origin + part.first, part.count});
+    call.add(board).add(edges).add(tiles).add(ScanWork::patience);
+    call.add_bytes(base().data(), record_.bytes).add(cl_uint{!blocks_.empty()});
+    if (layout_.gpu) {
+      call.add(cl_int{aligned}).add_local(rows_ * room_.row);
+      call.add_local(rows_ * room_.total + room_.seen);
+    }
+    Partial header;
+    for (int launches = 0; header.empty() || header[0] != 0; ++launches) {
+      if (launches > 5) fail<DeviceError>({"a scan makes no progress on \"", device_.name(), "\""});
+      if (launches != 0) zero(board, header_bytes);
+      call.launch(queue(), layout_.gpu ? tiles : smaller(work_items(compute_units()), tiles),
+                  layout_.gpu ? rows_ : 1);
+      header = fetch(board, header_bytes + 2 * record_.bytes);
+    }
+    if (!work_.empty.empty()) {
+      KernelCall& filling = kernel(1, "fill_edges").begin().add(work_.origin + part.first);
+      add_outputs(filling);
+      filling.add_bytes(opening_.data(), record_.bytes).add(edges).add(tiles).add(span);
+      const std::size_t group = std::bit_floor(smaller(filling.group_limit(), 64));
+      filling.launch(queue(), divide_up(tiles, group), group);
+      fetch(nullptr, 0);
+      opening_ = header.substr(header_bytes + record_.bytes);
+    }
+    if (part.end() != job_.count) push(part.count, &header[header_bytes]);
+  }
+
+  /// The blocks before the next piece, joined from the left.
+  [[nodiscard]] std::string base() const {
+    std::string record(record_.bytes, '\0');
+    if (blocks_.empty()) return record;
+    Partial row = blocks_[0].row;
+    for (std::size_t i = 1; i < blocks_.size(); ++i) {
+      fold_.merge_lanes(row.data(), 0, blocks_[i].row.data(), 0, 1);
+    }
+    record_.from_row(record.data(), row.data());
+    return record;
+  }
+
+  void push(std::uint64_t count, const char* record) {
+    Block block{count, Partial(fold_.row_bytes(), '\0')};
+    record_.to_row(block.row.data(), record);
+    for (; !blocks_.empty() && blocks_.back().count == block.count; blocks_.pop_back()) {
+      fold_.merge_lanes(blocks_.back().row.data(), 0, block.row.data(), 0, 1);
+      block = {2 * block.count, std::move(blocks_.back().row)};
+    }
+    blocks_.push_back(std::move(block));
+  }
+
+  struct Block {
+    std::uint64_t count;
+    Partial row;  // Its total is in lane 0.
+  };
+
+  const FoldJob& fold_;
+  const ScanWork& work_;
+  Record record_;
+  ScanRoom room_;
+  std::size_t rows_ = 1;  // Of a tile.
+  std::string opening_;   // What an exclusive scan has at the next piece's start.
+  std::vector<Block> blocks_;
+};
+
+template <class Later>
+std::unique_ptr<Runner> Scanning<Later>::runner(const FoldJob& job, const ScanWork& work,
+                                                const Device& device) {
+  return std::unique_ptr<Runner>(new ScanLauncher<Later>(job, work, device));
+}
+
+}  // namespace clfold::detail

@@ -1,0 +1,40 @@
+// A stable sort of keys in a device's memory, with or without a value for each.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "clfold/jobs/destination.hpp"
+#include "clfold/jobs/launch.hpp"
+#include "clfold/runtime/workspace.hpp"
+
+namespace clfold::detail {
+
+struct SortWork {
+  struct Arrays {
+    Destination keys{};
+    Destination values{};
+  };
+
+  Type key = Type::f32;
+  unsigned value_bytes = 0;
+  std::uint64_t count = 0;  // Not 0.
+  bool descending = false;
+  Launch launch{};
+  Arrays in{};  // Without its values, they are the keys' positions.
+  /// Each is taken from the workspace if it is missing. It may be what `in` has.
+  Arrays out{};
+  bool may_end_elsewhere = false;  // In the workspace, if that saves a pass.
+  /// Told the passes that are done, and all. It may throw.
+  std::function<void(unsigned, unsigned)> after_pass{};
+};
+
+/// Returns where the result is. Defined in kernel.hpp.
+template <class Later = void>
+SortWork::Arrays radix_sort(const SortWork& work, const Device& device, Workspace<Later>& space);
+
+}  // namespace clfold::detail
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/jobs/sort/kernel.hpp"
+#endif

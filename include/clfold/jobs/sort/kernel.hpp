@@ -1,0 +1,182 @@
+// The passes of a radix sort.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstring>
+#include <limits>
+#include <memory>
+
+#include "clfold/codegen/tile_count.hpp"
+#include "clfold/jobs/launcher.hpp"
+#include "clfold/jobs/sort/job.hpp"
+#include "clfold/jobs/sort/text.hpp"
+
+namespace clfold::detail {
+
+/// Has no map, and is not shared out. It only gives the launcher its program.
+template <class Later>
+class SortJob final : public Job {
+ public:
+  static constexpr unsigned keys_per_item = 16;
+
+  explicit SortJob(const SortWork& given) : Job(given.key, 1, 0, given.launch), work(given) {}
+
+  [[nodiscard]] unsigned widest() const { return larger(size_of(type), work.value_bytes); }
+
+  /// The CPU's shape suits any device.
+  [[nodiscard]] Layout layout(const Device& device) const {
+    const DeviceInfo& info = device.info();
+    return {.dialect = quirks_of(device).dialect,
+            .gpu = has_gpu_shape(launch, device) &&
+                   smaller(info.max_group_size, info.max_group_extent[0]) >= 256 &&
+                   info.local_memory >= 256 * keys_per_item * larger(widest(), 4) + (12U << 10U)};
+  }
+
+  [[nodiscard]] CLFOLD_COLD ProgramText text(const Device& device) const override {
+    require_int64(device);
+    const Layout shape = layout(device);
+    const auto bits = [](unsigned size) { return name_of(integer_type(size, false)); };
+    const char* infinity = type == Type::f32   ? "0x7F800000u"
+                           : type == Type::f64 ? "0x7FF0000000000000ul"
+                                               : "0";
+    std::string source = preamble(false);
+    source += fill(sort_text, {{"key", bits(size_of(type))},
+                               {"value", bits(larger(work.value_bytes, 1))},
+                               {"widest", bits(larger(widest(), 4))},
+                               {"values", work.value_bytes != 0 ? 1 : 0},
+                               {"infinity", infinity},
+                               {"signed", is_signed_integer(type) ? 1 : 0}});
+    const bool has_ptx = shape.dialect == Dialect::ptx;
+    if (shape.gpu) {
+      source += fill(sum_before_text, {{"word", "uint"}});
+      source += fill(gpu_sort_kernels, {{"keys", keys_per_item},
+                                        {"ptx", has_ptx ? 1 : 0},
+                                        {"unroll", has_ptx ? keys_per_item : 1}});
+    } else {
+      source +=
+          fill(cpu_sort_kernels,
+               {{"line", larger(128 / larger(size_of(type) + work.value_bytes, 2), 16) / 16 * 16},
+                {"cpu", shape.dialect == Dialect::cpu ? 1 : 0}});
+    }
+    return {source,
+            type_defines(integer_type(size_of(type), false), 1) + device_options(device.info())};
+  }
+
+  [[nodiscard]] std::unique_ptr<Runner> prepare(const Device& /*device*/) const override {
+    return nullptr;
+  }
+  void combine(Partial& /*left*/, const Partial& /*right*/,
+               std::uint64_t /*count*/) const override {}
+
+  const SortWork& work;
+};
+
+template <class Later>
+class SortLauncher final : public Launcher {
+  using Arrays = SortWork::Arrays;
+
+ public:
+  SortLauncher(const SortJob<Later>& job, const Device& device)
+      : Launcher(job, device, job.layout(device), cat({"sort ", job.work.value_bytes})),
+        work_(job.work),
+        key_bytes_(size_of(job.type)),
+        from_(work_.in) {
+    const std::uint64_t grain = layout_.gpu ? 256 * SortJob<Later>::keys_per_item : 1U << 14U;
+    const std::uint64_t wanted =
+        layout_.gpu ? work_items(3072 * compute_units()) / 256 : work_items(8 * compute_units());
+    span_ = smaller(divide_up(work_.count, larger(wanted, 1) * grain) * grain, 1U << 30U);
+    blocks_ = static_cast<cl_uint>(divide_up(work_.count, span_));
+    counts_ = scratch(0, std::size_t{1024} * blocks_);
+    starts_ = scratch(1, std::size_t{2048} * (blocks_ + 1));
+    limits_ = scratch(3, std::size_t{16} * blocks_);
+  }
+
+  Arrays sort(Workspace<Later>& space) {
+    note_limits(run({}));
+    const auto completed = [&](Arrays arrays) {
+      if (arrays.keys.memory == nullptr) arrays.keys.memory = space.take(work_.count * key_bytes_);
+      if (arrays.values.memory == nullptr && work_.value_bytes != 0) {
+        arrays.values.memory = space.take(work_.count * work_.value_bytes);
+      }
+      return arrays;
+    };
+    const Arrays out = completed(work_.out);
+    const bool is_in_place = out.keys.memory == from_.keys.memory ||
+                             (work_.value_bytes != 0 && out.values.memory == from_.values.memory);
+    if (is_in_place && !work_.may_end_elsewhere) passes_ += passes_ % 2;
+    const Arrays other = passes_ > 1 || is_in_place ? completed({}) : out;
+    for (pass_ = 0; pass_ < passes_; ++pass_) {
+      to_ = (is_in_place ? pass_ : passes_ - pass_) % 2 == 1 ? out : other;
+      run({0, work_.count});
+      from_ = to_;
+      if (work_.after_pass) work_.after_pass(pass_ + 1, passes_);
+    }
+    return to_;
+  }
+
+ private:
+  /// For no elements, it only counts the first digits, and gives each block's limits.
+  Partial launch(Part part) override {
+    if (part.count == 0 || pass_ != 0) {
+      KernelCall& counting = start_pass(0, "count_digits");
+      counting.add(counts_).add(limits_).launch(queue(), blocks_, layout_.gpu ? 256 : 1);
+      KernelCall& adding = kernel(1, "add_counts").begin().add(counts_).add(blocks_).add(starts_);
+      const std::size_t group = std::bit_floor(smaller(adding.group_limit(), 32));
+      adding.launch(queue(), 256 / group, group);
+    }
+    if (part.count == 0) return fetch(limits_, std::size_t{16} * blocks_);
+    KernelCall& call = start_pass(2, "move_keys").add(starts_).add(cl_uint{pass_ + 1 == passes_});
+    const auto add = [&](const Destination& array) {
+      call.add(array.memory != nullptr ? array.memory : counts_).add(array.offset);
+    };
+    add(to_.keys);
+    add(from_.values);
+    call.add(cl_uint{from_.values.memory == nullptr});
+    add(to_.values);
+    call.launch(queue(), blocks_, layout_.gpu ? 256 : 1);
+    return fetch(nullptr, 0);
+  }
+
+  KernelCall& start_pass(std::size_t slot, const char* name) {
+    const std::uint64_t flip = work_.descending ? ~std::uint64_t{0} : 0;
+    KernelCall& call = kernel(slot, name).begin();
+    call.add(from_.keys.memory).add(from_.keys.offset).add(work_.count).add(span_);
+    call.add(cl_uint{8 * pass_}).add(cl_uint{pass_ == 0});
+    return call.add_bytes(&flip, key_bytes_).add_bytes(&low_, key_bytes_);
+  }
+
+  void note_limits(const Partial& bytes) {
+    std::uint64_t most = 0;
+    low_ = ~most;
+    for (std::size_t at = 0; at < bytes.size(); at += 16) {
+      std::array<std::uint64_t, 2> own{};
+      std::memcpy(own.data(), &bytes[at], sizeof own);
+      low_ = smaller(low_, own[0]);
+      most = larger(most, own[1]);
+    }
+    low_ -= low_ % 256;  // The first digits have been counted already.
+    passes_ = static_cast<unsigned>(divide_up(std::bit_width((most - low_) | 1U), 8));
+  }
+
+  const SortWork& work_;
+  std::size_t key_bytes_;
+  Arrays from_;
+  Arrays to_;
+  std::uint64_t span_ = 0;  // The keys of a block.
+  cl_uint blocks_ = 0;
+  cl_mem counts_ = nullptr;
+  cl_mem starts_ = nullptr;
+  cl_mem limits_ = nullptr;
+  std::uint64_t low_ = 0;
+  unsigned pass_ = 0;
+  unsigned passes_ = 0;
+};
+
+template <class Later>
+SortWork::Arrays radix_sort(const SortWork& work, const Device& device, Workspace<Later>& space) {
+  const SortJob<Later> job(work);
+  return SortLauncher<Later>(job, device).sort(space);
+}
+
+}  // namespace clfold::detail

@@ -1,0 +1,36 @@
+// The large temporary buffers of one call.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "clfold/runtime/pooled.hpp"
+#include "clfold/runtime/scratch.hpp"
+
+namespace clfold::detail {
+
+/// On a GPU, allocating takes longer than a pass over the memory. So a device keeps up to 6 buffers
+/// between calls, each of at most 1/64 of its own memory, or 16 MB of the host's.
+template <class Later = void>
+class Workspace {
+ public:
+  explicit Workspace(Device device)
+      : device_(std::move(device)), kept_(DeviceAccess::state(device_).memo, "workspace") {}
+
+  /// Lives as long as the workspace. Its content is unspecified.
+  cl_mem take(std::uint64_t bytes) {
+    const DeviceInfo& info = device_.info();
+    const std::uint64_t most = info.shares_host_memory ? 16U << 20U : info.global_memory / 64;
+    if (bytes <= most && taken_ < 6) return kept_->reserve(device_, taken_++, larger(bytes, 1));
+    return own_.emplace_back(allocate(device_, bytes)).get();
+  }
+
+ private:
+  Device device_;
+  Pooled<Scratch> kept_;
+  std::size_t taken_ = 0;
+  std::vector<Handle<cl_mem>> own_;
+};
+
+}  // namespace clfold::detail

@@ -1,0 +1,135 @@
+#include "support/test.hpp"
+
+#include <boost/math/distributions/binomial.hpp>
+
+#include "support/arrangements.hpp"
+
+using namespace clfold;
+
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// NumPy's definition, in a wider type.
+template <class T>
+long double quantile_of(const std::vector<T>& sorted, double level) {
+  const double place = static_cast<double>(sorted.size() - 1) * level;
+  const auto below = static_cast<std::size_t>(place);
+  const long double t = place - std::floor(place);
+  if (t == 0 || sorted[below] == sorted[below + 1]) return sorted[below];
+  return (1 - t) * sorted[below] + t * sorted[below + 1];
+}
+
+template <class T>
+long double tail_mean_of(const std::vector<T>& sorted, long double bar) {
+  const auto first = std::lower_bound(sorted.begin(), sorted.end(), bar);
+  return std::accumulate(first, sorted.end(), 0.0L) /
+         static_cast<long double>(sorted.end() - first);
+}
+
+template <class Result>
+bool is_near(Result found, long double expected) {
+  return std::fabs(found - expected) <=
+         std::fabs(expected) * std::numeric_limits<Result>::epsilon();
+}
+
+template <class T>
+void check_quantiles(std::size_t count, const std::vector<double>& levels) {
+  CAPTURE(count);
+  for (std::vector<T>& values : test::arrangements<T>(count)) {
+    const auto found = Quantiles<T>{}(values, levels);
+    std::sort(values.data(), values.data() + count);
+    for (std::size_t i = 0; i < levels.size(); ++i)
+      CHECK(is_near(found[i], quantile_of(values, levels[i])));
+  }
+}
+
+template <class T, class Best, class Before>
+void check_best(const Best& best, std::size_t count, Before before) {
+  for (const std::vector<T>& values : test::arrangements<T>(count)) {
+    const std::vector<std::uint64_t> order = test::stable_order(values, before);
+    for (const std::size_t k : {0U, 3U, 5000U, 999'999U}) {
+      if (k > count && values[0] == values[1]) continue;
+      std::vector<std::uint64_t> found;
+      for (const auto& [value, index] : best(values, k)) {
+        found.push_back(values[index] == value ? index : count);
+      }
+      CHECK(found == std::vector(order.data(), order.data() + std::min(k, count)));
+    }
+  }
+}
+
+}  // namespace
+
+TEST_CASE("quantiles are those of a sorted copy") {
+  for (const std::size_t count : {1U, 100U, 50'000U}) check_quantiles<float>(count, {0.3});
+  std::vector<double> levels;
+  for (int i = 0; i <= 8; ++i) levels.push_back(i / 8.0);
+  check_quantiles<double>(30'001, levels);
+  check_quantiles<std::int16_t>(30'000, {1});
+}
+
+TEST_CASE("infinities, NaN and huge numbers in a quantile") {
+  const Quantiles<double> quantiles;
+  CHECK(quantiles(std::vector{1.0, 2.0, infinity, infinity}, {0, 0.5, 1}) ==
+        std::vector{1.0, infinity, infinity});
+  CHECK(quantiles(std::vector{-1.7e308, 1.7e308}, {0.5, 0.75}) == std::vector{0.0, 0.85e308});
+  CHECK(quantiles(std::vector{-1.0, 1 + 0x1p-52}, {0.5})[0] == 0x1p-53);
+  CHECK(quantiles.tail_means(std::vector{1.5e308, 1.7e308}, {0})[0] == 1.6e308);
+  CHECK(quantiles.tail_means(std::vector{-0.0, 0.0, 0.0, 4.0}, {0.5})[0] == 1);
+  for (const std::size_t count : {3U, 50'000U}) {
+    std::vector<float> values(count, 1);
+    values[1] = std::numeric_limits<float>::quiet_NaN();
+    CHECK(std::isnan(Quantiles<float>{}(values, {0})[0]));
+    CHECK(BottomK<float>{}(values, 2)[0].index == 1);
+  }
+  CHECK_THROWS_NAMING(InvalidArgument, "level", quantiles(indices(3), {1.5}));
+  CHECK_THROWS_NAMING(InvalidArgument, "empty", quantiles(indices(0), {0.5}));
+  CHECK_THROWS_NAMING(InvalidArgument, "checkpoint",
+                      Quantiles<double>{{.checkpoint = "file"}}(indices(3), {0.5}));
+}
+
+TEST_CASE("a simulation runs twice for its quantiles and tail means, on two devices too") {
+  if (!test::may_share_floats()) return;
+  constexpr std::uint64_t count = 300'000;
+  const auto source = samples(count, Philox{1});
+  std::vector<float> sorted = Transform<float>{}(source, test::uneven_walk).to_vector();
+  std::sort(sorted.data(), sorted.data() + count);
+  Report report;
+  const Quantiles<float> quantiles{std::vector{device(), device()}, {.report = &report}};
+  const float tail = quantiles.tail_means(source, test::uneven_walk, {0.99})[0];
+  CHECK(tail ==
+        static_cast<float>(tail_mean_of(sorted, static_cast<float>(quantile_of(sorted, 0.99)))));
+  CHECK(report.shares[0].elements + report.shares[1].elements < 2.01 * count);
+}
+
+TEST_CASE("a pilot that misleads costs passes, and changes nothing") {
+  // The pilot takes every 63rd index.
+  const auto trap = [](auto i) { return select(i % 63 == 0, 1e9, 1.0 * i); };
+  std::vector<double> sorted;
+  for (int i = 0; i < 65536; ++i) sorted.push_back(i % 63 == 0 ? 1e9 : i);
+  std::ranges::sort(sorted);
+  CHECK(Quantiles<double>{}(indices(65536), trap, {0.5})[0] == quantile_of(sorted, 0.5));
+}
+
+TEST_CASE("an interval ends at the order statistics that the binomial law gives") {
+  for (const double level : {0.001, 0.5, 0.99}) {
+    std::vector<double> places(1000);
+    std::iota(places.begin(), places.end(), 1);
+    const auto found = Quantiles<double>{}.intervals(places, {level}, 0.9)[0];
+    const boost::math::binomial below(1000, level);
+    double low = -infinity;
+    double high = infinity;
+    for (const double k : places) {
+      if (cdf(below, k - 1) <= 0.05) low = k;
+      if (cdf(complement(below, k - 1)) <= 0.05) high = std::min(high, k);
+    }
+    CHECK(found.low == low);
+    CHECK(found.high == high);
+  }
+}
+
+TEST_CASE("the top and bottom k are the start of a stable sort") {
+  check_best<float>(TopK<float>{}, 90'001, std::greater<float>());
+  check_best<std::int64_t>(BottomK<std::int64_t>{test::both_shapes[1]}, 10'000, std::less<>());
+}

@@ -28,7 +28,7 @@ template struct Across<void>;
 template struct Scanning<void>;
 template struct Filtering<void>;
 template struct KeepingGreatest<void>;
-template SortWork::Arrays radix_sort<void>(const SortWork&, const Device&, Workspace<void>&);
+template SortWork::Sorted radix_sort<void>(const SortWork&, const Device&, Workspace<void>&);
 
 template ProgramText tally_text<void>(const TallyJob&, const Device&);
 template std::unique_ptr<Runner> tally_runner<void>(const TallyJob&, const Device&);

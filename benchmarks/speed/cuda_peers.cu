@@ -2,7 +2,7 @@
 #include <curand_kernel.h>
 #include <thrust/iterator/counting_iterator.h>
 
-#include <bit>
+#include <cmath>
 #include <cub/cub.cuh>
 #include <memory>
 #include <stdexcept>
@@ -243,7 +243,7 @@ Run by_key(const KeyedValues& data) {
   const auto sorted = allocate<unsigned>(data.keys.size());
   const auto found = allocate<unsigned>(data.count);
   const auto sums = allocate<float>(data.count);
-  const Run reduce = with_output(data.values, [=, bits = std::bit_width(data.count)](
+  const Run reduce = with_output(data.values, [=, bits = std::ilogb(data.count) + 1](
                                                   void* scratch, std::size_t& size, const float* in,
                                                   float* out, int count, int* groups) {
     check(cub::DeviceRadixSort::SortPairs(scratch, size, keys.get(), sorted.get(), in, out, count,

@@ -90,7 +90,7 @@ class Grouping {
       job.slots = static_cast<std::uint32_t>(span + 1);
       record(job,
              [&](const Keyed& x) { output(std::pair{slot_of(x.first), ranking(x.second[0])}); });
-      const Partial slots = run(reducer_.target(), job);
+      const Partial slots = run(job);
       for (std::uint64_t slot = 0; slot <= span; ++slot) {
         if (count_at<std::uint64_t>(slots, 2 * slot + 1) == 0) continue;
         add(slot, ranking.value(count_at<std::uint64_t>(slots, 2 * slot)));
@@ -99,32 +99,24 @@ class Grouping {
     return groups;
   }
 
-  /// `reduce(values, offsets, options)` gives the results of segments.
+  /// `reduce(values, offsets, options, room)` gives the results of segments. `room` is a buffer
+  /// with a `T` for each.
   template <class Reduce>
   auto by_sorting(const Reduce& reduce) {
     Workspace<std::void_t<T>> space(device());
     const auto [keys, values] = sorted(space);
-    FilterJobOf<T> job(type_of<T>, N, larger(size_, 1) - 1, launch());
-    {
-      const Recorder recorder(&job.map);
-      const Index next = regarded_as(Position::traced().index()) + constant(1);
-      const Value<Key> key =
-          load<Key>(BufferAccess::array(keys.slice(size_ - job.count, job.count)));
-      FilterJob::keep(key != load<Key>(BufferAccess::array(keys.slice(0, job.count))),
-                      std::pair{next, key});
-    }
-    const Partial changes = job.count != 0 ? run(device(), job) : Partial();
-    std::vector<std::uint64_t> offsets = field_of<std::uint64_t>(changes, job.record_bytes(), 0);
-    std::vector<Key> found = field_of<Key>(changes, job.record_bytes(), sizeof(std::uint64_t));
-    offsets.insert(offsets.begin(), 0);
-    if (size_ != 0) {
-      offsets.push_back(size_);
-      found.insert(found.begin(), keys.slice(0, 1).to_vector()[0]);
-    }
-    auto results = reduce(std::apply([](const auto&... all) { return zip(all...); }, values),
-                          offsets, later_options());
-    return Grouped<Key, typename decltype(results)::value_type>{std::move(found),
-                                                                std::move(results)};
+    const std::uint64_t most = smaller(size_, smaller(range_, size_) + 1);
+    const auto firsts = buffer_at<Key>({space.take(most * sizeof(Key))}, most);
+    const auto offsets = buffer_at<std::uint64_t>({space.take(8 * (most + 1))}, most + 1);
+    const std::uint64_t groups = size_ != 0 ? find_changes(keys, firsts, offsets) + 1 : 0;
+    offsets.slice(0, 1).write(std::array{std::uint64_t{0}});
+    offsets.slice(groups, 1).write(std::array{size_});
+    auto results = reduce(zipped(values), offsets.slice(0, groups + 1), later_options(),
+                          buffer_at<T>({space.take(groups * sizeof(T))}, groups));
+    Grouped<Key, typename decltype(results)::value_type> found{firsts.slice(0, groups).to_vector(),
+                                                               std::move(results)};
+    if (size_ != 0) found.keys[0] = keys.slice(0, 1).to_vector()[0];
+    return found;
   }
 
  private:
@@ -138,8 +130,8 @@ class Grouping {
     return options;
   }
 
-  Partial run(const Target& target, const Job& job) {
-    Partial result = execute(target, later_options(&target == &reducer_.target()), job);
+  Partial run(const Job& job) {
+    Partial result = execute(reducer_.target(), later_options(true), job);
     done_ += job.count;
     return result;
   }
@@ -165,7 +157,7 @@ class Grouping {
   std::tuple<Key, Key> key_range() {
     Identity same;
     const Fold<Key, op::All<op::Min, op::Max>> job({}, N, launch(), Keys{{}, this}, same);
-    return job.result(run(reducer_.target(), job), size_);
+    return job.result(run(job), size_);
   }
 
   template <class SlotOf, class Add>
@@ -189,16 +181,39 @@ class Grouping {
           output(Value<std::uint32_t>(constant(0)));
         },
         &repeated);
-    finish_sums<std::void_t<T>>(job, run(reducer_.target(), job));
+    finish_sums<std::void_t<T>>(job, run(job));
     for (std::uint64_t slot = 0; slot < slots; ++slot) {
       if (results.counts[slot] != 0) add(slot, results.sums[slot]);
     }
   }
 
   template <class X>
-  Buffer<X> buffer_at(const Destination& place) const {
-    if (size_ == 0) return Buffer<X>(device(), 0);
-    return Buffer<X>::adopt(device(), place.memory).slice(place.offset, size_);
+  Buffer<X> buffer_at(const Destination& place, std::uint64_t count) const {
+    if (count == 0) return Buffer<X>(device(), 0);
+    return Buffer<X>::adopt(device(), place.memory).slice(place.offset, count);
+  }
+
+  static auto zipped(const std::array<Buffer<T>, K>& values) {
+    return std::apply([](const auto&... all) { return zip(all...); }, values);
+  }
+
+  /// Writes each key but the first, and where it starts, from place 1 on. Returns how many.
+  std::uint64_t find_changes(const Buffer<Key>& keys, const Buffer<Key>& firsts,
+                             const Buffer<std::uint64_t>& offsets) const {
+    FilterJobOf<T> job(type_of<T>, N, size_ - 1, launch());
+    KeptOnDevice kept{.room = firsts.size() - 1};
+    for (cl_mem memory : {firsts.handle(), offsets.handle()}) kept.given.push_back({memory, 1});
+    job.keep_on_device(kept);
+    if (job.count == 0) return 0;
+    {
+      const Recorder recorder(&job.map);
+      const Index next = regarded_as(Position::traced().index()) + constant(1);
+      const Value<Key> key = load<Key>(BufferAccess::array(keys.slice(1, job.count)));
+      FilterJob::keep(key != load<Key>(BufferAccess::array(keys.slice(0, job.count))),
+                      std::pair{key, next});
+    }
+    execute(device(), {}, job);
+    return kept.count;
   }
 
   /// The keys in a stable order, and the values in theirs.
@@ -216,26 +231,28 @@ class Grouping {
       fields[i] = {space.take(size_ * (i == 0 ? sizeof(Key) : sizeof(T)))};
       job.destinations.push_back(fields[i]);
     }
-    if (!are_there) run(reducer_.target(), job);
+    if (!are_there) run(job);
     // Sorting the keys again for each further value is quicker than gathering those.
     SortWork work{
         .key = type_of<Key>, .value_bytes = sizeof(T), .count = size_, .launch = launch()};
     watch_passes(work, later_options(), false);
-    SortWork::Arrays end;
+    SortWork::Sorted end;
     auto values = array_of<K>([&](std::size_t i) {
       work.in = {fields[0], fields[i + 1]};
       work.may_end_elsewhere = true;
-      work.out = !are_there && i + 1 == K ? work.in : SortWork::Arrays{end.keys, {}};
+      work.out = !are_there && i + 1 == K ? work.in : SortWork::Arrays{end.arrays.keys, {}};
       if (size_ != 0) end = radix_sort(work, device(), space);
-      return buffer_at<T>(end.values);
+      return buffer_at<T>(end.arrays.values, size_);
     });
-    return {buffer_at<Key>(end.keys), std::move(values)};
+    range_ = end.range;
+    return {buffer_at<Key>(end.arrays.keys, size_), std::move(values)};
   }
 
   const Reducer& reducer_;
   std::uint64_t size_;
   std::function<Keyed(const Position&)> element_;
-  std::uint64_t done_ = 0;  // Elements of the passes so far.
+  std::uint64_t range_ = 0;  // Of the sorted keys.
+  std::uint64_t done_ = 0;   // Elements of the passes so far.
 };
 
 /// `reduce` is as for `Grouping::by_sorting`.

@@ -137,8 +137,16 @@ class Reduce : public detail::Reducer {
   auto by_key(const S& source, M map = {}) const try {
     return detail::reduce_by_key<T, N, Op>(
         *this, detail::as_source(source), map,
-        [&](const auto& values, const auto& offsets, const Options& settings) {
-          return Reduce(op_, device(), settings).segments(values, offsets);
+        [&](const auto& values, const auto& offsets, const Options& settings,
+            const Buffer<T>& out) {
+          const Reduce alone(op_, device(), settings);
+          using Results = decltype(alone.segments(values, offsets));
+          if constexpr (detail::FinishesOnDevice<Op, T> && std::same_as<Results, std::vector<T>>) {
+            alone.segments_into(out, values, offsets);
+            return out.to_vector();
+          } else {
+            return alone.segments(values, offsets);
+          }
         });
   } catch (...) {
     rethrow_on_all_ranks();

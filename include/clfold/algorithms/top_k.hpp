@@ -17,6 +17,7 @@ namespace detail {
 template <class T>
 class BestElements {
   using Rank = typename Ranking<T>::Rank;
+  using Entry = std::pair<Rank, std::uint64_t>;  // The rank's complement, and the index.
 
  public:
   BestElements(Passes<T> passes, Ranking<T> ranking, std::uint64_t k)
@@ -26,17 +27,20 @@ class BestElements {
     // Ranks hold a spread array's first elements unevenly.
     const bool is_quick = k_ <= 4096 && !passes_.has_ranks();
     if (k_ != 0 && !(is_quick && grow_to(passes_.size))) select();
-    return std::move(best_);
+    std::vector<Extreme<T>> results;
+    results.reserve(best_.size());
+    for (const Entry& one : best_) results.push_back({ranking_.value(~one.first), one.second});
+    return results;
   }
 
  private:
   /// Finds the best of the first `count`, or returns false.
   bool grow_to(std::uint64_t count) {
-    if (count <= larger(4096, 4 * k_)) return add(count, 0, Ranking<T>::top, count);
+    if (count <= larger(4 * k_, 2048)) return add(count, 0, Ranking<T>::top, count);
     if (!grow_to(larger(count / 32, k_))) return false;
-    const Rank bar = ranking_.of(best_.back().value);
+    const Rank bar = ~best_.back().first;
     if (bar == Ranking<T>::top) return true;
-    std::erase_if(best_, [&](const Extreme<T>& one) { return ranking_.of(one.value) > bar; });
+    std::erase_if(best_, [&](const Entry& one) { return ~one.first > bar; });
     return add(count, bar + 1, Ranking<T>::top, 128 * k_ + 16384);
   }
 
@@ -76,22 +80,19 @@ class BestElements {
     const auto indices = field_of<std::uint64_t>(records, job.record_bytes(), 0);
     const auto values = field_of<T>(records, job.record_bytes(), sizeof(std::uint64_t));
     for (std::size_t i = 0; i < values.size(); ++i) {
-      best_.push_back({with_quiet_nan(values[i]), indices[i]});
+      best_.emplace_back(~ranking_.of(values[i]), indices[i]);
     }
-    const auto is_better = [&](const Extreme<T>& a, const Extreme<T>& b) {
-      return std::pair{ranking_.of(b.value), a.index} < std::pair{ranking_.of(a.value), b.index};
-    };
     const auto end = best_.begin() + static_cast<std::ptrdiff_t>(smaller(k_, best_.size()));
-    std::nth_element(best_.begin(), end, best_.end(), is_better);
+    std::nth_element(best_.begin(), end, best_.end());
     best_.erase(end, best_.end());
-    std::sort(best_.begin(), best_.end(), is_better);
+    std::sort(best_.begin(), best_.end());
     return values.size() <= most;
   }
 
   Passes<T> passes_;
   Ranking<T> ranking_;
   std::uint64_t k_;
-  std::vector<Extreme<T>> best_;
+  std::vector<Entry> best_;
 };
 
 template <class T, int N, bool Least>

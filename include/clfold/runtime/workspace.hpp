@@ -10,7 +10,7 @@
 
 namespace clfold::detail {
 
-/// On a GPU, allocating takes longer than a pass over the memory. So a device keeps up to 6 buffers
+/// On a GPU, allocating takes longer than a pass over the memory. So a device keeps up to 7 buffers
 /// between calls, each of at most 1/64 of its own memory, or 16 MB of the host's.
 template <class Later = void>
 class Workspace {
@@ -22,7 +22,7 @@ class Workspace {
   cl_mem take(std::uint64_t bytes) {
     const DeviceInfo& info = device_.info();
     const std::uint64_t most = info.shares_host_memory ? 16U << 20U : info.global_memory / 64;
-    if (bytes <= most && taken_ < 6) return kept_->reserve(device_, taken_++, larger(bytes, 1));
+    if (bytes <= most && taken_ < 7) return kept_->reserve(device_, taken_++, larger(bytes, 1));
     return own_.emplace_back(allocate(device_, bytes)).get();
   }
 

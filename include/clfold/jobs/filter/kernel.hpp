@@ -19,7 +19,11 @@ inline Layout filter_layout(const Job& job, const Device& device) {
   Layout layout = tile_layout(job, device);
   layout.apart = false;
   layout.units = 1;
-  if (layout.gpu) layout.width = smaller(layout.width, 4);
+  if (!layout.gpu) return layout;
+  const bool is_light =
+      layout.width > 1 && widest_load(job.map) == 4 && job.map.outputs.size() <= 4;
+  layout.width = job.width == auto_width && is_light ? 4 : smaller(layout.width, 4);
+  layout.nominal = larger(layout.nominal, layout.width);
   return layout;
 }
 
@@ -36,7 +40,7 @@ CLFOLD_COLD ProgramText Filtering<Later>::text(const FilterJob& job, const Devic
     outputs += fill(",\n    __global $type* restrict out$field, const ulong start$field", holes);
     arrays += fill("  $type kept$field[TILE + WIDTH];\n", holes);
     packs += fill("      PACK($type, kept$field, place, state.f$field, lanes);\n", holes);
-    writes += fill(layout.gpu ? "  WRITE_FIELD($type, f$field, out$field + start$field + start)\n"
+    writes += fill(layout.gpu ? "    WRITE_FIELD($type, f$field, out$field + start$field + start)\n"
                               : "    for (ulong i = 0; i < count; ++i) out$field[start$field + "
                                 "start + i] = (($type*)kept$field)[i];\n",
                    holes);
@@ -70,9 +74,9 @@ class FilterLauncher final : public Launcher {
     }
     KernelCall& writing = kernel(1, "write_kept");
     writing.leave_room_for(item_bytes_);
-    group_ = smaller(group_size(kernel(0, "count_kept"), 256), group_size(writing, 256));
+    group_ = smaller(group_size(kernel(0, "count_kept"), 128), group_size(writing, 128));
     tile_ = 4 * group_ * layout_.width;
-    most_elements_ = tile_ << 18U;
+    most_elements_ = tile_ << 19U;
   }
 
  private:
@@ -93,6 +97,8 @@ class FilterLauncher final : public Launcher {
     KernelCall& call = kernel(1, "write_kept");
     start_arguments(call, part);
     call.add(static_cast<cl_uint>(count));
+    // Starting a group takes longer than finding that its tile is empty.
+    each_ = static_cast<cl_uint>(smaller(tiles_ / found + 1, smaller(tiles_ / 4096 + 1, 32)));
     if (own == nullptr) return to_host(call, count);
     if (own->given.empty()) own->chunks.push_back({count, {}});
     for (std::size_t i = 0; i < filter_.fields(); ++i) {
@@ -137,8 +143,8 @@ class FilterLauncher final : public Launcher {
   void enqueue(KernelCall& call, std::size_t local_bytes = 0) {
     if (layout_.gpu) {
       call.add(cl_int{aligned_});
-      if (local_bytes != 0) call.add_local(local_bytes);
-      call.launch(queue(), tiles_, group_);
+      if (local_bytes != 0) call.add_local(local_bytes).add(each_);
+      call.launch(queue(), local_bytes != 0 ? divide_up(tiles_, each_) : tiles_, group_);
     } else {
       const std::uint64_t each = divide_up(tiles_, work_items(32 * compute_units()));
       call.add(static_cast<cl_uint>(each)).launch(queue(), divide_up(tiles_, each), 1);
@@ -150,6 +156,7 @@ class FilterLauncher final : public Launcher {
   std::size_t group_ = 1;
   std::uint64_t tile_ = cpu_filter_tile;
   cl_uint tiles_ = 0;
+  cl_uint each_ = 1;  // Tiles that one group writes.
   cl_mem blocks_ = nullptr;
   cl_mem counts_ = nullptr;
   bool aligned_ = false;

@@ -20,8 +20,8 @@ inline constexpr const char* gpu_filter_kernels =
 #define ITEMS (uint)get_local_size(0)
 
 // Returns how many of each vector are kept, in 16 bits each.
-CLFOLD_INLINE ulong load_steps(State* states, const int aligned, PARAMETERS) {
-  const ulong first = begin + (ulong)get_group_id(0) * (ITEMS * STEPS * WIDTH);
+CLFOLD_INLINE ulong load_steps(State* states, const uint tile, const int aligned, PARAMETERS) {
+  const ulong first = begin + (ulong)tile * (ITEMS * STEPS * WIDTH);
   if ($unroll > 1 && aligned && first + ITEMS * STEPS * WIDTH <= end) {
     EACH_STEP states[step] = LOAD_TILE(first + (step * ITEMS + ITEM) * WIDTH, ALIGNED);
   } else EACH_STEP {
@@ -46,7 +46,7 @@ __kernel void count_kept(FILTER_INPUTS, const int aligned) {
   if (ITEM == 0) all = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
   State states[STEPS];
-  const uint own = load_steps(states, aligned, ARGUMENTS) * 0x1000100010001ul >> 48;
+  const uint own = load_steps(states, get_group_id(0), aligned, ARGUMENTS) * 0x1000100010001ul >> 48;
   if (own != 0) atomic_add(&all, own);
   barrier(CLK_LOCAL_MEM_FENCE);
   if (ITEM == 0 && (counts[get_group_id(0)] = all) != 0) atomic_add(blocks + get_group_id(0) / 256, all);
@@ -62,20 +62,22 @@ __kernel void count_kept(FILTER_INPUTS, const int aligned) {
   barrier(CLK_LOCAL_MEM_FENCE); \
   for (uint i = ITEM; i < count; i += ITEMS) (out)[i] = ((__local type*)shared)[i];
 
-__kernel void write_kept(FILTER_INPUTS, const uint room$outputs, const int aligned, __local ulong* shared) {
+__kernel void write_kept(FILTER_INPUTS, const uint room$outputs, const int aligned, __local ulong* shared,
+    const uint each) {
   OPEN_INPUTS
-  const uint tile = get_group_id(0);
-  if (counts[tile] == 0) return;
-  ulong earlier = 0, start, totals;
-  for (uint i = ITEM; i < tile / 256; i += ITEMS) earlier += blocks[i];
-  for (uint i = tile / 256 * 256 + ITEM; i < tile; i += ITEMS) earlier += counts[i];
-  State states[STEPS];
-  const ulong kept = load_steps(states, aligned, ARGUMENTS);
-  sum_before(earlier, shared, &start);
-  ulong places = sum_before(kept, shared, &totals);
-  places += totals * 0x1000100010000ul;
-  const uint count = min(counts[tile], room - min(room, (uint)start));
-$writes}
+  for (uint tile = get_group_id(0) * each; tile < min(((uint)get_group_id(0) + 1) * each, tiles); ++tile) {
+    if (counts[tile] == 0) continue;
+    ulong earlier = 0, start, totals;
+    for (uint i = ITEM; i < tile / 256; i += ITEMS) earlier += blocks[i];
+    for (uint i = tile / 256 * 256 + ITEM; i < tile; i += ITEMS) earlier += counts[i];
+    State states[STEPS];
+    const ulong kept = load_steps(states, tile, aligned, ARGUMENTS);
+    sum_before(earlier, shared, &start);
+    ulong places = sum_before(kept, shared, &totals);
+    places += totals * 0x1000100010000ul;
+    const uint count = min(counts[tile], room - min(room, (uint)start));
+$writes  }
+}
 )";
 
 inline constexpr const char* cpu_filter_kernels = R"(#define TILE $tile

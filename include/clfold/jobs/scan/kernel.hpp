@@ -88,7 +88,7 @@ class ScanLauncher final : public Launcher {
     if (work.longest != 0) return;
     const KernelCall& call = kernel(0, "scan");
     rows_ = layout_.gpu
-                ? std::bit_floor(smaller(group_size(call, 256),
+                ? std::bit_floor(smaller(group_size(call, 128),
                                          room_.rows_in(smaller(call.local_room(), 48U << 10U))))
                 : cpu_scan_rows(job);
     rows_ = larger(rows_, 1);

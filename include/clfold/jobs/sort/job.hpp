@@ -16,6 +16,11 @@ struct SortWork {
     Destination values{};
   };
 
+  struct Sorted {
+    Arrays arrays{};
+    std::uint64_t range = 0;  // No two ranks differ by more.
+  };
+
   Type key = Type::f32;
   unsigned value_bytes = 0;
   std::uint64_t count = 0;  // Not 0.
@@ -29,9 +34,9 @@ struct SortWork {
   std::function<void(unsigned, unsigned)> after_pass{};
 };
 
-/// Returns where the result is. Defined in kernel.hpp.
+/// Defined in kernel.hpp.
 template <class Later = void>
-SortWork::Arrays radix_sort(const SortWork& work, const Device& device, Workspace<Later>& space);
+SortWork::Sorted radix_sort(const SortWork& work, const Device& device, Workspace<Later>& space);
 
 }  // namespace clfold::detail
 

@@ -84,7 +84,7 @@ class SortLauncher final : public Launcher {
         from_(work_.in) {
     const std::uint64_t grain = layout_.gpu ? 256 * SortJob<Later>::keys_per_item : 1U << 14U;
     const std::uint64_t wanted =
-        layout_.gpu ? work_items(3072 * compute_units()) / 256 : work_items(8 * compute_units());
+        layout_.gpu ? work_items(1536 * compute_units()) / 256 : work_items(8 * compute_units());
     span_ = smaller(divide_up(work_.count, larger(wanted, 1) * grain) * grain, 1U << 30U);
     blocks_ = static_cast<cl_uint>(divide_up(work_.count, span_));
     counts_ = scratch(0, std::size_t{1024} * blocks_);
@@ -92,7 +92,7 @@ class SortLauncher final : public Launcher {
     limits_ = scratch(3, std::size_t{16} * blocks_);
   }
 
-  Arrays sort(Workspace<Later>& space) {
+  SortWork::Sorted sort(Workspace<Later>& space) {
     note_limits(run({}));
     const auto completed = [&](Arrays arrays) {
       if (arrays.keys.memory == nullptr) arrays.keys.memory = space.take(work_.count * key_bytes_);
@@ -112,7 +112,7 @@ class SortLauncher final : public Launcher {
       from_ = to_;
       if (work_.after_pass) work_.after_pass(pass_ + 1, passes_);
     }
-    return to_;
+    return {to_, range_};
   }
 
  private:
@@ -121,11 +121,11 @@ class SortLauncher final : public Launcher {
     if (part.count == 0 || pass_ != 0) {
       KernelCall& counting = start_pass(0, "count_digits");
       counting.add(counts_).add(limits_).launch(queue(), blocks_, layout_.gpu ? 256 : 1);
-      KernelCall& adding = kernel(1, "add_counts").begin().add(counts_).add(blocks_).add(starts_);
-      const std::size_t group = std::bit_floor(smaller(adding.group_limit(), 32));
-      adding.launch(queue(), 256 / group, group);
     }
     if (part.count == 0) return fetch(limits_, std::size_t{16} * blocks_);
+    KernelCall& adding = kernel(1, "add_counts").begin().add(counts_).add(blocks_);
+    const std::size_t group = std::bit_floor(smaller(adding.group_limit(), 32));
+    adding.add(starts_).launch(queue(), 256 / group, group);
     KernelCall& call = start_pass(2, "move_keys").add(starts_).add(cl_uint{pass_ + 1 == passes_});
     const auto add = [&](const Destination& array) {
       call.add(array.memory != nullptr ? array.memory : counts_).add(array.offset);
@@ -156,7 +156,8 @@ class SortLauncher final : public Launcher {
       most = larger(most, own[1]);
     }
     low_ -= low_ % 256;  // The first digits have been counted already.
-    passes_ = static_cast<unsigned>(divide_up(std::bit_width((most - low_) | 1U), 8));
+    range_ = most - low_;
+    passes_ = static_cast<unsigned>(divide_up(std::bit_width(range_ | 1U), 8));
   }
 
   const SortWork& work_;
@@ -169,12 +170,13 @@ class SortLauncher final : public Launcher {
   cl_mem starts_ = nullptr;
   cl_mem limits_ = nullptr;
   std::uint64_t low_ = 0;
+  std::uint64_t range_ = 0;
   unsigned pass_ = 0;
   unsigned passes_ = 0;
 };
 
 template <class Later>
-SortWork::Arrays radix_sort(const SortWork& work, const Device& device, Workspace<Later>& space) {
+SortWork::Sorted radix_sort(const SortWork& work, const Device& device, Workspace<Later>& space) {
   const SortJob<Later> job(work);
   return SortLauncher<Later>(job, device).sort(space);
 }

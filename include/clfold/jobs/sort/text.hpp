@@ -174,6 +174,7 @@ __kernel GROUP void move_keys(PASS, MOVE) {
 inline constexpr const char* cpu_sort_kernels =
     R"(#define RUN 256  // Keys whose ranks are made together, in vectors.
 #define LINE $line  // Keys of one digit that are stored together.
+#define EACH_DIGIT _Pragma("unroll 1") for (uint digit = 0; digit < 256; ++digit)
 
 CLFOLD_INLINE void load_run(Key* ranks, __global const Key* in, const uint length, const uint is_first, const Key flip,
     const Key low) {
@@ -188,7 +189,8 @@ CLFOLD_INLINE void load_run(Key* ranks, __global const Key* in, const uint lengt
 __kernel void count_digits(PASS, __global uint* restrict counts, __global ulong* restrict limits) {
   OPEN_PASS
   if (first >= size) return;
-  uint own[4][256 + 8] = {{0}};  // Several copies, so that equal digits do not wait for each other.
+  uint own[4][256 + 8];  // Several copies, so that equal digits do not wait for each other.
+  EACH_DIGIT own[0][digit] = own[1][digit] = own[2][digit] = own[3][digit] = 0;
   Key ranks[RUN], least = ~(Key)0, most = 0;
   for (uint done = 0; done < count; done += RUN) {
     const uint length = min(count - done, (uint)RUN);
@@ -197,11 +199,11 @@ __kernel void count_digits(PASS, __global uint* restrict counts, __global ulong*
     if (is_first) for (ulong i = 0; i < length; ++i) most = ranks[i] > most ? ranks[i] : most;
     uchar digits[RUN];
     for (ulong i = 0; i < length; ++i) digits[i] = DIGIT(ranks[i]);
-    if (length == RUN) _Pragma("unroll 8") for (ulong i = 0; i < RUN; ++i) ++own[i % 4][digits[i]];
+    if ($cpu && length == RUN) _Pragma("unroll 8") for (ulong i = 0; i < RUN; ++i) ++own[i % 4][digits[i]];
     else for (ulong i = 0; i < length; ++i) ++own[0][digits[i]];
   }
   counts += get_group_id(0) * 256;
-  for (uint digit = 0; digit < 256; ++digit) counts[digit] = own[0][digit] + own[1][digit] + own[2][digit] + own[3][digit];
+  EACH_DIGIT counts[digit] = own[0][digit] + own[1][digit] + own[2][digit] + own[3][digit];
   if (is_first) vstore2((ulong2)(least, most), get_group_id(0), limits);
 }
 
@@ -223,10 +225,11 @@ __kernel void move_keys(PASS, MOVE) {
   Value carried[HAS_VALUES ? 256 : 1][LINE] __attribute__((aligned(64)));
   ulong targets[256], sum = 0;  // Where each line goes.
   uint skipped[256], filled[256];
-  for (uint digit = 0; digit < 256; sum += starts[get_num_groups(0) * 256 + digit++]) {
+  EACH_DIGIT {
     const ulong start = sum + starts[get_group_id(0) * 256 + digit];
     filled[digit] = skipped[digit] = (start + out_offset) % LINE;
     targets[digit] = start - skipped[digit];
+    sum += starts[get_num_groups(0) * 256 + digit];
   }
   for (uint done = 0; done < count; done += RUN) {
     const uint length = min(count - done, (uint)RUN);
@@ -234,7 +237,7 @@ __kernel void move_keys(PASS, MOVE) {
     uchar digits[RUN];
     for (ulong i = 0; i < length; ++i) digits[i] = DIGIT(ranks[i]);
     if (is_last) for (ulong i = 0; i < length; ++i) ranks[i] = key_of(ranks[i] + low, flip);
-    for (ulong at = 0; at < length; ++at) {
+    _Pragma("unroll 1") for (ulong at = 0; at < length; ++at) {
       const ulong digit = digits[at], place = filled[digit]++;
       lines[digit][place] = ranks[at];
       if (HAS_VALUES) carried[digit][place] = VALUE(done + at);
@@ -245,7 +248,7 @@ __kernel void move_keys(PASS, MOVE) {
       filled[digit] = skipped[digit] = 0;
     }
   }
-  for (uint digit = 0; digit < 256; ++digit) {
+  EACH_DIGIT {
     STORE_LINE(out + targets[digit], lines[digit], skipped[digit], filled[digit])
     if (HAS_VALUES) { STORE_LINE(moved + targets[digit], carried[digit], skipped[digit], filled[digit]) }
   }

@@ -195,6 +195,8 @@ CLFOLD_INLINE void add_lanes(Sink* sink, const int tally, const bool squares, co
 
 inline constexpr const char* gpu_add_text =
     R"(#define EACH_LANE _Pragma("unroll") for (int k = 0; k < WIDTH; ++k)
+// Rare paths keep their lanes in memory, since registers would limit the groups that run at once.
+#define IN_TURN _Pragma("unroll 1") for (int k = 0; k < WIDTH; ++k)
 
 // Adds a whole vector of usual values with few branches, since arithmetic is the limit. Else returns false.
 CLFOLD_INLINE bool add_quickly(Sink* sink, const int unit, const uint* keys, const TYPE1* values) {
@@ -219,7 +221,10 @@ CLFOLD_INLINE bool add_quickly(Sink* sink, const int unit, const uint* keys, con
   }
   else EACH_LANE old[k] = add_cached(s, keys[k] * s.copies + s.copy, s.main, words[k]);
   EACH_LANE over |= ran_over(old[k], words[k]);
-  if (over) EACH_LANE sink->full |= carry_on(PARTS_OF(s), keys[k], s.main, old[k], words[k], (long)words[k] >> 63);
+  if (!over) return true;
+  volatile ulong kept[WIDTH][3];
+  EACH_LANE kept[k][0] = keys[k], kept[k][1] = old[k], kept[k][2] = words[k];
+  IN_TURN sink->full |= carry_on(PARTS_OF(s), kept[k][0], s.main, kept[k][1], kept[k][2], (long)kept[k][2] >> 63);
   return true;
 #else
   return false;
@@ -229,7 +234,14 @@ CLFOLD_INLINE bool add_quickly(Sink* sink, const int unit, const uint* keys, con
 CLFOLD_INLINE void tally_add(Sink* sink, const int tally, const bool squares, const $keys keys,
     const $values values) {
   if (add_quickly(sink, sink->units[tally], (const uint*)&keys, (const TYPE1*)&values)) return;
+#if WIDTH > 1 && DEPTH == 1
+  volatile uint own_keys[WIDTH];
+  volatile TYPE1 own_values[WIDTH];
+  EACH_LANE own_keys[k] = ((const uint*)&keys)[k], own_values[k] = ((const TYPE1*)&values)[k];
+  IN_TURN add_lanes(sink, tally, squares, own_keys[k], own_values[k]);
+#else
   EACH_LANE add_lanes(sink, tally, squares, ((const uint*)&keys)[k], ((const TYPE1*)&values)[k]);
+#endif
 }
 
 )";

@@ -5,6 +5,8 @@
 //   early_return          PoCL 7.1 puts barriers into a loop that all work-items reach, and then
 //                         runs parts of a group of one twice. So every loop of a CPU kernel lies
 //                         behind a branch that depends on the work-item.
+//   branch_before_next_turn  In a loop that has barriers, PoCL may let all work-items follow the
+//                         first one through a branch that comes after the last barrier.
 //   group_on_one_stack    PoCL keeps a whole group's private arrays on one thread's stack.
 //   code_at_first_launch  PoCL makes machine code at a kernel's first launch, and a binary taken
 //                         before that lacks it.

@@ -68,6 +68,10 @@ class FilterLauncher final : public Launcher {
  public:
   FilterLauncher(const FilterJob& job, const Device& device)
       : Launcher(job, device, filter_layout(job, device), "filter"), filter_(job) {
+    // What a launch keeps for the host must fit one buffer.
+    const std::uint64_t room = device.info().max_buffer_size / job.record_bytes();
+    if (job.on_device == nullptr && job.most > room)
+      most_elements_ = smaller(most_elements_, std::bit_floor(room));
     if (!layout_.gpu) return;
     for (std::size_t i = 0; i < job.fields(); ++i) {
       item_bytes_ = larger(item_bytes_, 4 * layout_.width * job.size_of_field(i));
@@ -76,7 +80,7 @@ class FilterLauncher final : public Launcher {
     writing.leave_room_for(item_bytes_);
     group_ = smaller(group_size(kernel(0, "count_kept"), 128), group_size(writing, 128));
     tile_ = 4 * group_ * layout_.width;
-    most_elements_ = tile_ << 19U;
+    most_elements_ = smaller(most_elements_, tile_ << 19U);
   }
 
  private:

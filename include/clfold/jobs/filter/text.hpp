@@ -76,7 +76,8 @@ __kernel void write_kept(FILTER_INPUTS, const uint room$outputs, const int align
     ulong places = sum_before(kept, shared, &totals);
     places += totals * 0x1000100010000ul;
     const uint count = min(counts[tile], room - min(room, (uint)start));
-$writes  }
+$writes    barrier(CLK_LOCAL_MEM_FENCE);  // See `branch_before_next_turn` in runtime/quirks.hpp.
+  }
 }
 )";
 

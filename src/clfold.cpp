@@ -20,6 +20,10 @@ template const Function& portable_function<void>(std::string_view, Type);
 template const Function& any_portable_function<void>(std::string_view, Type);
 template const Function* random_function<std::uint32_t>(std::string_view);
 
+template Examined examine<void>(Graph&, NodeId, std::span<const NodeId>, std::size_t);
+template void write_derivatives<void>(const Graph&, Graph&);
+template std::vector<std::uint64_t> interpret_derivatives<void>(const Graph&);
+
 template void write_simulation<void>(ProgramWriter&);
 template void write_record_loads<void>(ProgramWriter&, std::size_t);
 

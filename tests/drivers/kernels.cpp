@@ -92,5 +92,5 @@ TEST_CASE("every kind of program") {
     })")
                                                  .with_math()
                                                  .with_generators());
-  detail::dump_program({detail::KnownAnswers<>::source(detail::Rounding::library, true), ""});
+  detail::dump_program({detail::KnownAnswers::source(detail::Rounding::library, true), ""});
 }

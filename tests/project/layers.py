@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-LAYERS = ["core", "ir", "trace", "math", "random", "op", "codegen", "runtime", "queue", "kernel", "inputs", "jobs",
-          "checkpoint", "schedule", "algorithms", "mpi"]
+LAYERS = ["core", "ir", "trace", "math", "derive", "random", "op", "codegen", "runtime", "queue", "kernel", "inputs",
+          "jobs", "checkpoint", "schedule", "algorithms", "mpi"]
 CALLERS = ["runtime", "queue", "kernel"]
 FORWARDER = re.compile(r'\s*#pragma once\s*#include "clfold/clfold.hpp"\s*')
 

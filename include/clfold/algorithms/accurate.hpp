@@ -47,6 +47,14 @@ class ExactSum : public detail::Reducer {
     rethrow_on_all_ranks();
   }
 
+  /// The result with its derivative by each of the `parameters`, which the map takes last.
+  template <Source S, detail::ParameterRange Range, Map M>
+  Differentiated<T> gradient(const S& source, const Range& parameters, M map) const try {
+    return detail::Gradients<T, N>::of_exact_sum(*this, detail::as_source(source), parameters, map);
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
+
   /// The program that the call would build on `device()`. Nothing is built or launched.
   template <Source S, Map M = detail::Identity>
   [[nodiscard]] ProgramText program(const S& source, M map = {}) const {

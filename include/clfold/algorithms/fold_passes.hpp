@@ -11,9 +11,21 @@
 
 namespace clfold::detail {
 
+/// The base of a map that chooses its own kind of job.
+struct FoldMaker {};
+
+template <class M>
+concept MakesFold = std::is_base_of_v<FoldMaker, M>;
+
+template <class T, class Op, class S, MakesFold M>
+auto make_fold(const Op& op, int width, const Launch& launch, const S& source, M& map) {
+  return map.template fold<T>(op, width, launch, as_source(source));
+}
+
 /// The job that reduces a mapped source by `op`, or each of several outputs by `op`.
 template <class T, template <class, class> class Kind = Fold, class Op, class S, class M,
           class... More>
+  requires(!MakesFold<M>)
 auto make_fold(const Op& op, int width, const Launch& launch, const S& source, M& map,
                More... more) {
   using Outputs = OutputsOf<T, S, M>;

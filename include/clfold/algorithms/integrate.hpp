@@ -130,7 +130,46 @@ class Integrate : public detail::Reducer {
     rethrow_on_all_ranks();
   }
 
+  /// The integral of `f(x, p)`, and that of its derivative by each of the `parameters`. The other
+  /// arguments are those of the plain calls.
+  template <Map F, detail::ParameterRange Range>
+  Differentiated<Integral<T>> gradient(F f, double a, double b, const Range& parameters,
+                                       const Tolerance& tolerance = default_tolerance,
+                                       const Evaluations& evaluations = {}) const {
+    return gradient_by(f, parameters, [&](const auto& on, const auto& g, std::uint64_t least) {
+      Evaluations bounds = evaluations;
+      if (bounds.most != 0) least = detail::smaller(least, bounds.most);
+      bounds.least = detail::larger(bounds.least, least);
+      return on(g, a, b, tolerance, bounds);
+    });
+  }
+
+  template <Map F, detail::ParameterRange Range, std::integral I>
+  Differentiated<Integral<T>> gradient(F f, double a, double b, const Range& parameters, Rule rule,
+                                       I steps, const Tolerance& tolerance = default_tolerance) const {
+    return gradient_by(f, parameters, [&](const auto& on, const auto& g, std::uint64_t /*least*/) {
+      return on(g, a, b, rule, steps, tolerance);
+    });
+  }
+
+  template <Map F, detail::ParameterRange Range, detail::BoxGenerator G = Sobol>
+  Differentiated<Integral<T>> gradient(F f, const Box& box, const Range& parameters,
+                                       const G& generator = {},
+                                       const Tolerance& tolerance = {.absolute = 1e-4, .relative = 1e-4},
+                                       const Evaluations& evaluations = {}) const {
+    return gradient_by(f, parameters, [&](const auto& on, const auto& g, std::uint64_t /*least*/) {
+      return on(g, box, generator, tolerance, evaluations);
+    });
+  }
+
  private:
+  template <class F, class Range, class Method>
+  Differentiated<Integral<T>> gradient_by(F& f, const Range& parameters, const Method& method) const try {
+    return detail::Gradients<T, N>::of_integral(*this, parameters, f, method);
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
+
   [[nodiscard]] detail::Integrator<T> integrator() const { return {*this, N}; }
 
   [[nodiscard]] Evaluations at_most(std::uint64_t max_evaluations) const try {

@@ -187,6 +187,24 @@ class MonteCarlo : public detail::Reducer {
     rethrow_on_all_ranks();
   }
 
+  /// The estimate with its derivative by each of the `parameters`, which the payoff takes last.
+  template <Source S, detail::ParameterRange Range, Map M>
+  Differentiated<Estimate<T>> gradient(const S& source, const Range& parameters, M payoff) const try {
+    return detail::Gradients<T, N>::of_fold(*this, source, parameters, payoff);
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
+
+  /// The same until all estimates meet the tolerance, perhaps with a `LeastCount`.
+  template <Source S, detail::ParameterRange Range, Map M, std::same_as<LeastCount>... Least>
+    requires(sizeof...(Least) <= 1)
+  Differentiated<Estimate<T>> gradient(const S& source, const Range& parameters, M payoff,
+                                       const Tolerance& tolerance, Least... least) const try {
+    return detail::Gradients<T, N>::of_fold(*this, source, parameters, payoff, tolerance, least...);
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
+
   /// The program that the call would build on `device()`. Nothing is built or launched.
   template <Source S, Map M>
   [[nodiscard]] ProgramText program(const S& source, M payoff) const {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "clfold/algorithms/by_key.hpp"
+#include "clfold/algorithms/differentiated.hpp"
 #include "clfold/algorithms/fold_passes.hpp"
 #include "clfold/algorithms/offsets.hpp"
 #include "clfold/jobs/fold/job.hpp"
@@ -12,6 +13,7 @@
 #include "clfold/jobs/sweep/map.hpp"
 #include "clfold/op/arithmetic.hpp"
 #include "clfold/op/combined.hpp"
+#include "clfold/op/compensated.hpp"
 #include "clfold/op/complex.hpp"
 #include "clfold/op/extremes.hpp"
 #include "clfold/op/rescaled.hpp"
@@ -68,6 +70,15 @@ class Reduce : public detail::Reducer {
   template <Source S, detail::Count I, Map Path, Map Payoff>
   auto sweep(const S& source, I count, Path path, Payoff payoff) const try {
     return (*this)(source, detail::SweepMap(count, std::move(path), std::move(payoff)));
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
+
+  /// The result with its derivative by each of the `parameters`, which the map takes last.
+  template <Source S, detail::ParameterRange Range, Map M>
+    requires(Real<T> && (std::same_as<Op, op::Sum> || std::same_as<Op, op::CompensatedSum>))
+  Differentiated<T> gradient(const S& source, const Range& parameters, M map) const try {
+    return detail::Gradients<T, N>::of_fold(*this, source, parameters, map);
   } catch (...) {
     rethrow_on_all_ranks();
   }

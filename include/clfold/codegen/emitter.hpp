@@ -201,6 +201,8 @@ $body)";
       case Code::assign:
         return cat({"v", node.a, " = ", writer.whole(node.b, writer.width(node.a)), ";"});
       case Code::cells:
+        if (node.a == no_node)
+          return cat({type_name(node.type, width), " v", id, "[", node.data, "];"});
         return fill("$type v$id[$size]; for (uint k = 0; k < $size; ++k) v$id[k] = $start;",
                     {{"type", type_name(node.type, width)},
                      {"id", id},

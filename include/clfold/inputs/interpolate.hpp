@@ -7,6 +7,7 @@
 
 #include "clfold/inputs/table.hpp"
 #include "clfold/trace/region.hpp"
+#include "clfold/trace/stretch.hpp"
 
 namespace clfold {
 namespace detail {
@@ -49,6 +50,30 @@ Value<std::int32_t> count_not_above(const Table<T>& sorted, const X& x) {
   return select(x < sorted[last], last, last + constant(1));
 }
 
+template <class T>
+void require_knots(const Table<T>& xs, std::size_t heights) {
+  require_sorted(xs, "interpolate");
+  if (xs.size() != heights) {
+    fail<InvalidArgument>({"interpolate needs tables of one size, not ", xs.size(), " and ", heights});
+  }
+  require_finite(xs, "xs");
+}
+
+template <class R, class T, class Heights, class X>
+Value<R> along_lines(const Table<T>& xs, const Heights& ys, const X& x) {
+  const bool has_steps = TableAccess::flaws(xs).repeated != xs.size();
+  return as_stretch(has_steps ? Course::steps : Course::bends, [&]() -> Value<R> {
+    const Value<R> at = to_value<R>(x);
+    const Value<std::int32_t> above = count_not_above(xs, at);
+    const Value<std::int32_t> below = above - constant(1);
+    const Value<R> left = xs[below];
+    const Value<R> width = xs[above] - left;  // 0 beyond the ends, as an index takes the nearer.
+    const Value<R> start = ys[below];
+    const Value<R> inside = fma((at - left) / width, ys[above] - start, start);
+    return select(isnan(at), at, select(width > constant(0), inside, start));
+  });
+}
+
 /// What `compute` gives, at once if `x` is not traced.
 template <class X, class Compute>
 auto at_once_unless_traced(const X& x, const Compute& compute) {
@@ -73,23 +98,10 @@ auto search(const Table<T>& sorted, const X& x) {
 template <Real T, Real U, detail::Numeric X>
 auto interpolate(const Table<T>& xs, const Table<U>& ys, const X& x) {
   using R = detail::Common<Value<T>, Value<U>, X>;
-  detail::require_sorted(xs, "interpolate");
-  if (xs.size() != ys.size()) {
-    detail::fail<InvalidArgument>(
-        {"interpolate needs tables of one size, not ", xs.size(), " and ", ys.size()});
-  }
-  detail::require_finite(xs, "xs");
+  detail::require_knots(xs, ys.size());
   detail::require_finite(ys, "ys");
-  return detail::like<X>(detail::at_once_unless_traced(x, [&] {
-    const Value<R> at = detail::to_value<R>(x);
-    const Value<std::int32_t> above = detail::count_not_above(xs, at);
-    const Value<std::int32_t> below = above - constant(1);
-    const Value<R> left = xs[below];
-    const Value<R> width = xs[above] - left;  // 0 beyond the ends, as an index takes the nearer.
-    const Value<R> start = ys[below];
-    const Value<R> inside = fma((at - left) / width, ys[above] - start, start);
-    return select(isnan(at), at, select(width > constant(0), inside, start));
-  }));
+  return detail::like<X>(
+      detail::at_once_unless_traced(x, [&] { return detail::along_lines<R>(xs, ys, x); }));
 }
 
 }  // namespace clfold

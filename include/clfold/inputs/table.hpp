@@ -17,6 +17,7 @@ namespace detail {
 struct TableFlaws {
   std::size_t unsorted;   // NaN, or less than the one before.
   std::size_t unbounded;  // Not finite, or at no finite distance from the one before.
+  std::size_t repeated;   // Equal to the one before.
 };
 
 template <class T>
@@ -28,19 +29,21 @@ class TableData {
   /// Threads that race here store the same numbers.
   TableFlaws flaws() const {
     if (!surveyed_) {
-      TableFlaws found{values.size(), values.size()};
+      TableFlaws found{values.size(), values.size(), values.size()};
       for (std::size_t i = values.size(); i-- > 0;) {
         const T before = values[i == 0 ? 0 : i - 1];
         if (!(before <= values[i])) found.unsorted = i;
+        if (i != 0 && before == values[i]) found.repeated = i;
         if constexpr (std::is_floating_point_v<T>) {
           if (!std::isfinite(values[i] - before)) found.unbounded = i;
         }
       }
       unsorted_ = found.unsorted;
       unbounded_ = found.unbounded;
+      repeated_ = found.repeated;
       surveyed_ = true;
     }
-    return {unsorted_, unbounded_};
+    return {unsorted_, unbounded_, repeated_};
   }
 
   const std::vector<T> values;
@@ -49,6 +52,7 @@ class TableData {
   mutable std::atomic<bool> surveyed_ = false;
   mutable std::atomic<std::size_t> unsorted_ = 0;
   mutable std::atomic<std::size_t> unbounded_ = 0;
+  mutable std::atomic<std::size_t> repeated_ = 0;
 };
 
 struct TableAccess {

@@ -114,6 +114,17 @@ struct Mend {
   const char* fault = nullptr;  // What 1.0 may have done wrong here, or null if nothing.
 };
 
+/// How a function goes as its arguments change.
+enum class Course : std::uint8_t { smooth, bends, steps };
+
+/// The nodes of a function whose course its operations do not show.
+struct Stretch {
+  NodeId first = 0;
+  NodeId end = 0;
+  Course course = Course::smooth;
+  const char* name = nullptr;  // Of a discrete draw.
+};
+
 /// Says of a map in two stages what the first does. The second starts from the `saved` nodes.
 struct FirstStage {
   std::uint64_t results = 0;  // 0 for any other map.
@@ -138,6 +149,7 @@ struct Graph {
 
   static constexpr std::size_t private_limit =
       32768;  // Bytes. A CPU thread holds 32 elements' at once.
+  static constexpr std::size_t derived_limit = 2 * private_limit;  // With what derivatives add.
 
   List<Node> nodes;
   List<NodeId> arguments;
@@ -147,12 +159,14 @@ struct Graph {
   List<NodeId> outputs;
   FirstStage sweep;
   List<Mend> mends;
+  List<Stretch> stretches;  // In the order of their ends.
   List<std::size_t> open_draws;  // The mends of Sobol draws whose loops may draw more.
 
-  /// Passes that only a graph with such regions needs. They are pointers, which the code that
-  /// records a region sets, so that other programs do not compile them.
+  /// Passes that only some graphs need. They are pointers, which the code that records a
+  /// region or a derivative sets, so that other programs do not compile them.
   void (*mask_regions)(const Graph& from, Graph& to) = nullptr;
   void (*hoist)(Graph& graph, List<NodeId>& order) = nullptr;
+  void (*differentiate)(const Graph& from, Graph& to) = nullptr;
 
   bool numbers_are_constants = false;  // For graphs that take no kernel arguments.
   bool accumulates_double = false;

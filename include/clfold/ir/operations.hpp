@@ -67,10 +67,13 @@ namespace clfold::detail {
   ROW(foreign,      pure,      "opencl")       /* Users' text, with arguments as for a call. */    \
   ROW(saved,        pure,      "saved")        /* `a`, which a sweep keeps at offset `data`. */    \
   ROW(result_number, pure,     "result number") /* Which of a sweep's results this is. */          \
+  ROW(seed,         pure,      "seed")         /* `a`, which varies; see derive/variation.hpp. */  \
+  ROW(slope,        pure,      "slope")        /* Of `a`, by the seeds of `b`. */                  \
+  ROW(adjoints,     pure,      "adjoints")     /* Those slopes, for the tally's keys from `c` on. */ \
   ROW(variable,     declares,  "variable")     /* Starts as `a`; `data` marks a loop's scratch. */  \
   ROW(read,         reads,     "read")         /* Of variable `a`, or the step of loop `a`. */     \
   ROW(assign,       changes,   "assign")       /* Variable `a` becomes `b`. */                     \
-  ROW(cells,        declares,  "cells")        /* A private array of `data` copies of `a`. */      \
+  ROW(cells,        declares,  "cells")        /* A private array of `data` copies of any `a`. */  \
   ROW(read_cell,    reads,     "read cell")    /* Cell `b` of `a`. */                              \
   ROW(assign_cell,  changes,   "assign cell")  /* Cell `c` of `a` becomes `b`. */                  \
   ROW(begin_if,     declares,  "if")           /* For the lanes where `a` is set. */               \

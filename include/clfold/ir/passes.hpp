@@ -39,9 +39,12 @@ CLFOLD_COLD inline void share_subexpressions(Graph& graph) {
   for (NodeId& id : graph.outputs) redirect(id);
 }
 
-/// Copies the first `outputs` of `traced` into the empty `optimised`, with no value computed twice,
+/// Copies the first `outputs` of `given` into the empty `optimised`, with no value computed twice,
 /// none that is not needed, and none inside a loop that could stand before it.
-CLFOLD_COLD inline void optimise(const Graph& traced, std::size_t outputs, Graph& optimised) {
+CLFOLD_COLD inline void optimise(const Graph& given, std::size_t outputs, Graph& optimised) {
+  Graph derived;
+  if (given.differentiate != nullptr) given.differentiate(given, derived);
+  const Graph& traced = given.differentiate != nullptr ? derived : given;
   Graph shared;
   shared.nodes = traced.nodes;
   shared.arguments = traced.arguments;

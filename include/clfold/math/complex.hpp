@@ -8,6 +8,7 @@
 #include "clfold/math/inverse_trigonometric.hpp"
 #include "clfold/math/roots.hpp"
 #include "clfold/math/trigonometric.hpp"
+#include "clfold/trace/stretch.hpp"
 
 namespace clfold {
 namespace detail {
@@ -168,11 +169,14 @@ auto polar(const A& magnitude, const B& angle) -> detail::ComplexOf<A, B> {
 /// e to the power `z`. A part may be finite where e to the power of the real part is not.
 template <Real T>
 ComplexValue<T> exp(const ComplexValue<T>& z) {
-  const Mask great = z.re > constant(sizeof(T) == 4 ? 88 : 709);
-  const Value<T> first = clfold::exp(select(great, z.re * constant(0.5), z.re));
-  const Value<T> second = select(great, first, constant(1));
-  const ComplexValue<T> turned = clfold::polar(first, z.im);
-  return {turned.re * second, select(z.im == constant(0), z.im, turned.im * second)};
+  return detail::as_stretch(detail::Course::smooth, [&]() -> ComplexValue<T> {
+    const Mask great = z.re > constant(sizeof(T) == 4 ? 88 : 709);
+    const Value<T> first = clfold::exp(select(great, z.re * constant(0.5), z.re));
+    const Value<T> second = select(great, first, constant(1));
+    const ComplexValue<T> turned = clfold::polar(first, z.im);
+    const Mask stays_real = (z.im == constant(0)) & !clfold::isfinite(first);
+    return {turned.re * second, select(stays_real, z.im, turned.im * second)};
+  });
 }
 
 }  // namespace clfold

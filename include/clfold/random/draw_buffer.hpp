@@ -16,6 +16,7 @@ class DrawBuffer {
  public:
   template <class Refill>
   Value<T> take(const Refill& refill) {
+    if (Recorder::recording()) Recorder::current().has_drawn = true;
     if (!counted_) {
       if (left_ == 0) {
         items_ = refill();

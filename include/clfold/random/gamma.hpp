@@ -3,6 +3,7 @@
 
 #include "clfold/random/counts.hpp"
 #include "clfold/random/law_parts.hpp"
+#include "clfold/trace/stretch.hpp"
 
 namespace clfold::detail {
 
@@ -58,6 +59,13 @@ struct GammaParts {
   }
 };
 
+struct GammaBody {
+  template <class T>
+  Value<T> operator()(const Value<T>& accepted, const Value<T>& /*excess*/) const {
+    return accepted;
+  }
+};
+
 template <class Source, class T>
 GammaParts<T> gamma_parts(const Source& source, const Value<T>& shape) {
   const Value<T> excess =
@@ -73,7 +81,8 @@ GammaParts<T> gamma_parts(const Source& source, const Value<T>& shape) {
   // Drawn for every shape, so that later draws do not depend on it.
   const Value<T> folded = folded_uniform_from<T>(next_draw(source));
   retry_rejected(body, attempt, 0.5);
-  return {in_kernel(shape) < constant(1), body.get(), folded};
+  // A derivative goes by this function's name, and not through the attempts.
+  return {in_kernel(shape) < constant(1), call("gamma_body", GammaBody{}, body.get(), d), folded};
 }
 
 /// For a shape that is finite and not negative. It may underflow to 0.
@@ -122,7 +131,10 @@ ValueOf<Source> draw_noncentral_chi_squared(const Source& source, const K& degre
 
   const Value<T> z = source.normal();
   const Value<T> root = z + clfold::sqrt(lambda);
-  const Value<std::int64_t> pairs = unchecked_poisson(source, split_mean<T>(mean));
+  const bool has_no_pairs = !Access::traced(k.value) && Access::number(k.value) > 1;
+  const Value<std::int64_t> pairs = as_stretch(
+      has_no_pairs ? Course::smooth : Course::steps,
+      [&] { return unchecked_poisson(source, split_mean<T>(mean)); }, "noncentral_chi_squared");
   const Value<T> rest = unchecked_gamma(source, fma(shape, constant(0.5), convert<T>(pairs)));
   const Value<T> square = select(in_kernel(shifted) > constant(1), root * root, constant(0));
   return if_valid(both(both(k.valid, fits), pairs >= constant(0)), fma(rest, constant(2), square),

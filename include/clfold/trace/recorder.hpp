@@ -79,7 +79,11 @@ class Recorder {
       return add({.code = Code::literal, .type = type, .data = value.bits}, 0);
     }
     graph_->parameters.push_back({type, value.bits});
-    return add({.code = Code::parameter, .type = type, .data = graph_->parameters.size() - 1}, 0);
+    return add({.code = Code::parameter,
+                .type = type,
+                .varying = value.node == Operand::own,
+                .data = graph_->parameters.size() - 1},
+               0);
   }
 
   /// Appends `node`, which varies if one of its operands does.
@@ -218,6 +222,8 @@ class Recorder {
   List<NodeId> fates;
 
   LoopObserver* observer = nullptr;
+  std::uint64_t variations = 0;  // That are open.
+  bool has_drawn = false;
 
  private:
   [[noreturn]] static void fail_escaped() {

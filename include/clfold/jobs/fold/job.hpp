@@ -94,6 +94,17 @@ void store_state(char* row, std::size_t lane, const State& state) {
       state);
 }
 
+template <class State, class Op>
+void merge_states(const Op& op, char* left, std::size_t left_lane, const char* right,
+                  std::size_t right_lane, std::size_t lanes) {
+  const Recorder suspended(nullptr);
+  for (std::size_t k = 0; k < lanes; ++k) {
+    store_state(left, left_lane + k,
+                merge(op, load_state<State>(left, left_lane + k),
+                      load_state<State>(right, right_lane + k)));
+  }
+}
+
 /// A reduction by `Op` of values of `T`.
 template <class T, class Op>
 class Fold : public FoldJob {
@@ -134,12 +145,7 @@ class Fold : public FoldJob {
   CLFOLD_NOINLINE CLFOLD_FLATTEN void merge_lanes(char* left, std::size_t left_lane,
                                                   const char* right, std::size_t right_lane,
                                                   std::size_t lanes) const override {
-    const Recorder suspended(nullptr);
-    for (std::size_t k = 0; k < lanes; ++k) {
-      store_state(left, left_lane + k,
-                  detail::merge(op_, load_state<State>(left, left_lane + k),
-                                load_state<State>(right, right_lane + k)));
-    }
+    merge_states<State>(op_, left, left_lane, right, right_lane, lanes);
   }
 
   Op op_;

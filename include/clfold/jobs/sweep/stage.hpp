@@ -36,6 +36,7 @@ CLFOLD_COLD void write_simulation(ProgramWriter& program) {
   path.foreign = map.foreign;
   path.mask_regions = map.mask_regions;
   path.hoist = map.hoist;
+  path.differentiate = map.differentiate;
   path.size = map.sweep.size;
   path.has_uneven_loop = map.sweep.has_uneven_loop;
   path.sweep.results = map.sweep.results;

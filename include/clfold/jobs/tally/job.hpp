@@ -6,6 +6,7 @@
 
 #include "clfold/inputs/sources.hpp"
 #include "clfold/jobs/job.hpp"
+#include "clfold/jobs/tally/batch_moments.hpp"
 #include "clfold/jobs/tally/shape.hpp"
 
 namespace clfold::detail {
@@ -46,11 +47,6 @@ bool is_sound_tally(const TallyJob& job, const Partial& partial);
 template <class = void>
 void finish_sums(const TallyJob& job, Partial total);
 
-/// A key's mean for each sample, and its standard error.
-struct KeyMean {
-  double mean;
-  double error;
-};
 template <class = void>
 std::vector<KeyMean> finish_means(const TallyJob& job, Partial total);
 

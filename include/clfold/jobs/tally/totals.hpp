@@ -7,34 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "clfold/jobs/tally/cells.hpp"
 #include "clfold/jobs/tally/job.hpp"
 
 namespace clfold::detail {
-
-/// The mean of a key's batches so far, and their squared deviations, both weighted by size. They
-/// count in a unit near the greatest batch, so that no square leaves the range of a double.
-struct BatchMoments {
-  double mean = 0;
-  double squares = 0;
-  std::int32_t unit = -16384;
-  std::uint32_t infinities = 0;
-
-  void add(const KeyTotal& batch, double size, double earlier) {
-    infinities |= batch.infinities;
-    if (batch.sum.bits != 0 && batch.sum.exponent > unit) {
-      mean = std::ldexp(mean, unit - batch.sum.exponent);
-      squares = std::ldexp(squares, 2 * (unit - batch.sum.exponent));
-      unit = batch.sum.exponent;
-    }
-    Leading sum = batch.sum;
-    sum.exponent -= unit;
-    const double step = sum.nearest<double>() / size - mean;
-    const double share = size / (earlier + size);
-    mean = fused_multiply_add(step, share, mean);
-    squares = fused_multiply_add(step * share * earlier, step, squares);
-  }
-};
 
 /// An estimate's partial: the cells of one step, and after them the moments of the steps before.
 template <class Later>
@@ -140,19 +115,10 @@ template <class Later>
 std::vector<KeyMean> finish_means(const TallyJob& job, Partial total) {
   const std::vector<BatchMoments> moments = BatchedCells<Later>(job, total).moments();
   Partial().swap(total);
-  const auto freedom = static_cast<double>(divide_up(job.count, job.batches.size) - 1);
-  const double none = std::numeric_limits<double>::quiet_NaN();
   std::vector<KeyMean> means;
   means.reserve(moments.size());
-  for (const BatchMoments& key : moments) {
-    const int unit = key.unit - job.halvings;
-    const double error = std::sqrt(key.squares / freedom / static_cast<double>(job.count));
-    means.push_back(
-        key.infinities != 0
-            ? KeyMean{KeyTotal{.sum = {}, .infinities = key.infinities & 3U}.nearest<double>(),
-                      none}
-            : KeyMean{std::ldexp(key.mean, unit), freedom == 0 ? none : std::ldexp(error, unit)});
-  }
+  for (const BatchMoments& key : moments)
+    means.push_back(key.result(divide_up(job.count, job.batches.size), job.count, job.halvings));
   return means;
 }
 

@@ -1,0 +1,116 @@
+// What `gradient` does on each reducer that has it.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "clfold/algorithms/accurate.hpp"
+#include "clfold/algorithms/differentiated.hpp"
+#include "clfold/algorithms/integrate.hpp"
+#include "clfold/algorithms/monte_carlo.hpp"
+#include "clfold/jobs/gradient/forward.hpp"
+#include "clfold/jobs/gradient/reverse.hpp"
+
+namespace clfold::detail {
+
+/// Stands for the map in a reducer's plain call, and makes that call run a job of this `Kind`.
+template <template <class, class> class Kind, class Parametric>
+struct InMode : FoldMaker {
+  template <class T, class Op, class S>
+  [[nodiscard]] Kind<T, Op> fold(const Op& op, int width, const Launch& launch,
+                                 const S& source) const {
+    return {op, width, launch, source, *parametric};
+  }
+
+  Parametric* parametric;
+};
+
+/// The integrand with its parameters, or its derivative by one of them.
+template <class T, class Parametric, bool Derived>
+struct IntegrandOf {
+  template <class... X>
+    requires(Parametric::template takes<const X...>)
+  Value<T> operator()(const X&... x) const {
+    if constexpr (!Derived) {
+      return parametric->call(no_node, x...);
+    } else {
+      return parametric->vary(
+          [&](auto& seeded) { return seeded(x...); },
+          [](auto& variation, NodeId result) {
+            return value_at<T>(variation.slopes({&result, 1}, 1)[0]);
+          },
+          node_of(lift(number)));
+    }
+  }
+
+  Parametric* parametric;
+  std::uint32_t number = 0;
+};
+
+template <class T, int N>
+struct Gradients {
+  /// For `Reduce` and `MonteCarlo`. `more` follows the map in their plain call.
+  template <class Folding, class S, class Range, class M, class... More>
+  static auto of_fold(const Folding& reducer, const S& source, const Range& parameters, M& map,
+                      const More&... more) {
+    using Parametric = ParametricMap<T, Range, M>;
+    Parametric parametric(parameters, map);
+    const auto run = [&]<template <class, class> class Kind>() {
+      return packed(reducer(source, InMode<Kind, Parametric>{{}, &parametric}, more...), parametric);
+    };
+    if constexpr (fixed_count<Range> > most_directions) {
+      if (parametric.size() > most_directions) return run.template operator()<ReverseFold>();
+    }
+    return run.template operator()<ForwardFold>();
+  }
+
+  template <class S, class Range, class M>
+  static Differentiated<T> of_exact_sum(const Reducer& reducer, const S& source,
+                                        const Range& parameters, M& map) {
+    ParametricMap<T, Range, M> parametric(parameters, map);
+    ExactJob<T> plain(type_of<T>, N, source.size(), reducer.options().launch);
+    auto mapping = parametric.plain();
+    record_map<T>(plain.map, source, mapping,
+                  [](const auto& x, const Position& /*position*/) { return x; });
+    const ReverseJob<T> job(plain, source, parametric);
+    return packed(job.sums(execute(reducer.target(), reducer.options(), job),
+                           [](const Partial& sum) { return ExactJob<T>::unpack(sum).nearest(); }),
+                  parametric);
+  }
+
+  /// Each derivative is an integral of its own, by `integrate(integrator, integrand, least)`.
+  template <class Range, class F, class Method>
+  static Differentiated<Integral<T>> of_integral(const Integrate<T, N>& reducer,
+                                                 const Range& parameters, F& f,
+                                                 const Method& integrate) {
+    if constexpr (std::is_same_v<F, OpenclMap>) {
+      refuse_text();
+    } else {
+      using Parametric = ParametricMap<T, Range, F>;
+      Parametric parametric(parameters, f);
+      std::vector all{integrate(reducer, IntegrandOf<T, Parametric, false>{&parametric}, 0)};
+      // A node of a curve matters only near its place, which the first points must not miss.
+      const std::uint64_t least = parametric.is_indexed() ? 64 * parametric.size() : 0;
+      std::uint64_t done = all[0].evaluations;
+      for (std::uint32_t i = 0; i < parametric.size(); ++i) {
+        const Integrate<T, N> later(reducer.target(), for_later_pass(reducer.options(), done));
+        all.push_back(parametric.reads(i)
+                          ? integrate(later, IntegrandOf<T, Parametric, true>{&parametric, i}, least)
+                          : Integral<T>{});
+        done += all.back().evaluations;
+      }
+      return packed(std::move(all), parametric);
+    }
+  }
+
+ private:
+  template <class Result, class Parametric>
+  static Differentiated<Result> packed(std::vector<Result> all, const Parametric& parametric) {
+    const Result value = all[0];
+    all.erase(all.begin());
+    return {value, std::move(all), parametric.may_jump};
+  }
+};
+
+}  // namespace clfold::detail

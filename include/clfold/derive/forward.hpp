@@ -1,0 +1,111 @@
+// Forward mode: each active value is followed by its tangents.
+#pragma once
+
+#include <bit>
+#include <span>
+#include <vector>
+
+#include "clfold/derive/flow.hpp"
+
+namespace clfold::detail {
+
+/// Records the section again, with tangents. Its regions stay as they are.
+template <class Later>
+class Forward {
+ public:
+  Forward(const Section& section, std::span<const NodeId> results, std::size_t directions)
+      : copies(section),
+        section_(section),
+        flow_(section, results, directions),
+        directions_(directions),
+        tangents_(section) {
+    flow_.for_each_earlier_store([&](NodeId id) {
+      for_each_direction(id, [&](std::size_t /*direction*/) {
+        Node twin = section[id];
+        twin.a = Terms<Later>(twin.type).number(0);
+        twin.first = 0;
+        return Recorder::current().add(twin);
+      });
+    });
+    for (NodeId id = section.first; id < section.end; ++id) {
+      copies.copy_unseeded(id);
+      if (flow_.active(id) != 0) follow(id);
+    }
+  }
+
+  /// No node stands for 0.
+  [[nodiscard]] NodeId tangent(NodeId id, std::size_t direction) const {
+    if (id == no_node || tangents_.at(id).empty()) return no_node;
+    return tangents_.at(id)[direction];
+  }
+
+  Rewriter copies;
+
+ private:
+  template <class Make>
+  void for_each_direction(NodeId id, const Make& make) {
+    std::vector<NodeId> own(directions_, no_node);
+    for (std::size_t direction = 0; direction < directions_; ++direction) {
+      if ((flow_.active(id) >> direction & 1U) != 0) own[direction] = make(direction);
+    }
+    tangents_[id] = std::move(own);
+  }
+
+  void follow(NodeId id) {
+    const Node node = section_[id];
+    const Terms<Later> terms(node.type);
+    if (section_.is_own_seed(id)) {
+      for_each_direction(id, [&](std::size_t direction) { return of_seed(node, direction); });
+    } else if (row_of(node.code).role >= Role::reads) {
+      // A variable has a twin for each direction, to which the same happens.
+      for_each_direction(id, [&](std::size_t direction) {
+        Node twin = copies.translated(id);
+        twin.a = terms.or_zero(tangent(node.a, direction));
+        if (is_assignment(node.code)) twin.b = terms.or_zero(tangent(node.b, direction));
+        return Recorder::current().add(twin);
+      });
+    } else {
+      const PartialDerivatives partials = flow_.partials(copies, id);
+      for_each_direction(id, [&](std::size_t direction) {
+        return chained(terms, partials, flow_.sources(id), direction);
+      });
+    }
+  }
+
+  [[nodiscard]] NodeId chained(const Terms<Later>& terms, const PartialDerivatives& partials,
+                               const std::array<NodeId, 4>& sources, std::size_t direction) const {
+    const auto change = [&](std::size_t i) { return tangent(sources[i], direction); };
+    if (partials[0].kind == PartialDerivative::Kind::where) {
+      return terms.apply(Code::select, partials[0].node, terms.or_zero(change(0)),
+                         terms.or_zero(change(1)));
+    }
+    NodeId sum = no_node;
+    // Backwards, so that the tangent of an fma is made of fmas.
+    for (std::size_t i = sources.size(); i-- > 0;) {
+      if (change(i) != no_node) sum = terms.plus(sum, partials[i], change(i));
+    }
+    return sum;
+  }
+
+  /// 1 if the seed is the parameter that this direction stands for.
+  [[nodiscard]] NodeId of_seed(const Node& seed, std::size_t direction) const {
+    const Terms<Later> terms(seed.type);
+    const NodeId chosen = section_[section_.first].b;
+    if (seed.c == no_node || (chosen == no_node && section_[seed.b].code == Code::literal))
+      return terms.number(1);
+    Recorder& recorder = Recorder::current();
+    const NodeId wanted =
+        chosen != no_node
+            ? chosen
+            : recorder.add({.code = Code::literal, .type = Type::u32, .data = direction});
+    const NodeId is_it = recorder.add({.code = Code::equal, .a = copies.of(seed.b), .b = wanted});
+    return terms.apply(Code::select, is_it, terms.number(1), terms.number(0));
+  }
+
+  const Section& section_;
+  Flow<Later> flow_;
+  std::size_t directions_;
+  Notes<std::vector<NodeId>> tangents_;
+};
+
+}  // namespace clfold::detail

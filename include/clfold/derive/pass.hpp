@@ -1,0 +1,87 @@
+// The pass that replaces the marks of a `Variation` by the operations of its derivatives.
+#pragma once
+
+#include <bit>
+#include <span>
+#include <vector>
+
+#include "clfold/derive/forward.hpp"
+#include "clfold/derive/jumps.hpp"
+#include "clfold/derive/reverse.hpp"
+#include "clfold/derive/variation.hpp"
+#include "clfold/ir/interpreter.hpp"
+
+namespace clfold::detail {
+
+template <class Later>
+Examined examine(Graph& graph, NodeId opening, std::span<const NodeId> results,
+                 std::size_t directions) {
+  const Section section(graph, opening);
+  const Flow<Later> flow(section, results, directions);
+  const JumpFinder<Later> jumps(section, flow, results);
+  Examined findings{jumps.may_jump, jumps.draw};
+  const auto count = [&](NodeId id) {
+    const Node node = section[id];
+    const auto twins = static_cast<unsigned>(std::popcount(flow.active(id)));
+    if (twins == 0) return;
+    findings.work += 2 * twins;
+    if (node.code == Code::result) findings.work += section[node.a].function->graph.size;
+    if (node.code == Code::cells)
+      Store::add_private_bytes(graph, twins * node.data * size_of(node.type));
+  };
+  flow.for_each_earlier_store(count);
+  for (NodeId id = section.first; id < section.end; ++id) count(id);
+  return findings;
+}
+
+/// Copies the graph. Where a variation closes, it takes back what it has copied since the opening,
+/// and records that with its derivatives. So an outer variation finds ordinary operations.
+template <class Later>
+CLFOLD_COLD void write_derivatives(const Graph& from, Graph& to) {
+  to.numbers_are_constants = true;
+  const Recorder recorder(&to);
+  const Section whole(from, 0);
+  Rewriter copies(whole);
+  for (NodeId id = 0; id < whole.end;) {
+    const Node node = from[id];
+    if (node.code != Code::slope && node.code != Code::adjoints) {
+      copies.copy(id++);
+      continue;
+    }
+    std::vector<NodeId> results;
+    std::size_t directions = 1;
+    NodeId end = id;
+    for (; end < whole.end && from[end].code == node.code && from[end].b == node.b; ++end) {
+      results.push_back(copies.of(from[end].a));
+      directions = larger(directions, from[end].data + 1);
+    }
+    const Section section(to, copies.of(node.b));
+    while (to.nodes.size() > index_of(section.first)) to.nodes.pop_back();
+    const auto follow = [&](const Rewriter& again) {
+      for (NodeId k = node.b; k < id; ++k) copies.let(k, again.of(copies.of(k)));
+    };
+    if (node.code == Code::adjoints) {
+      follow(Reverse<Later>(section, results[0], copies.of(node.c), from[node.a].type).copies);
+      copies.let(id++, Recorder::current().add({.code = Code::literal, .type = node.type}));
+      continue;
+    }
+    const Forward<Later> forward(section, results, directions);
+    follow(forward.copies);
+    for (const NodeId result : results) {
+      const Node slope = from[id];
+      copies.let(id++, Terms<Later>(slope.type).or_zero(forward.tangent(result, slope.data)));
+    }
+  }
+  for (const NodeId id : from.outputs) to.outputs.push_back(copies.of(id));
+  to.foreign = from.foreign;
+  to.size = from.size;
+}
+
+template <class Later>
+std::vector<std::uint64_t> interpret_derivatives(const Graph& graph) {
+  Graph written;
+  write_derivatives<Later>(graph, written);
+  return Interpreter(written, graph).run({});
+}
+
+}  // namespace clfold::detail

@@ -1,0 +1,97 @@
+// Marks in a trace what is to be differentiated. A pass does that when a program is written, so a
+// call that finds its program pays only for the marks, and a digest knows only of them.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "clfold/trace/value.hpp"
+
+namespace clfold::detail {
+
+/// Up to this many parameters go forward, side by side.
+inline constexpr std::size_t most_directions = 16;
+
+struct Examined {
+  bool may_jump = false;
+  const char* draw = nullptr;  // A discrete one that depends on a seed.
+  double work = 0;             // The operations that the derivatives add to the text.
+};
+
+// Defined in pass.hpp. Templates, so that only programs that differentiate compile them.
+template <class = void>
+Examined examine(Graph& graph, NodeId opening, std::span<const NodeId> results,
+                 std::size_t directions);
+template <class = void>
+void write_derivatives(const Graph& from, Graph& to);
+template <class = void>
+std::vector<std::uint64_t> interpret_derivatives(const Graph& graph);
+
+/// One differentiation, of all that the current trace records while it lives.
+template <class Later>
+class Variation {
+ public:
+  /// By the value `point`, or by parameters. With a `chosen` number, only by that one.
+  explicit Variation(NodeId point, NodeId chosen = no_node)
+      : opening_(recorder_.add({.code = Code::seed,
+                                .type = graph_[point].type,
+                                .a = point,
+                                .b = chosen,
+                                .data = recorder_.variations},
+                               0)) {
+    ++recorder_.variations;
+    graph_.differentiate = write_derivatives<Later>;
+    graph_.mask_regions = RegionMasker::apply;
+  }
+  Variation(const Variation&) = delete;
+  Variation& operator=(const Variation&) = delete;
+  ~Variation() { --recorder_.variations; }
+
+  [[nodiscard]] NodeId opening() const { return opening_; }
+
+  /// For each result, its derivative in each direction.
+  std::vector<NodeId> slopes(std::span<const NodeId> results, std::size_t directions) {
+    close(results, directions, 0);
+    std::vector<NodeId> all;
+    for (const NodeId id : results) {
+      for (std::size_t i = 0; i < directions; ++i) {
+        all.push_back(recorder_.add(
+            {.code = Code::slope, .type = graph_[id].type, .a = id, .b = opening_, .data = i}, 0));
+      }
+    }
+    return all;
+  }
+
+  /// A node that must be an output. It adds the result's derivative by each parameter to a tally of
+  /// that result's type, from `first_key` on.
+  NodeId adjoints(NodeId result, NodeId first_key) {
+    close({&result, 1}, 1, 2);
+    graph_.private_bytes = Graph::derived_limit;
+    return recorder_.add(
+        {.code = Code::adjoints, .type = Type::u32, .a = result, .b = opening_, .c = first_key}, 0);
+  }
+
+  Examined findings;
+
+ private:
+  /// The nodes will be recorded `again` this often.
+  void close(std::span<const NodeId> results, std::size_t directions, double again) {
+    findings = examine<Later>(graph_, opening_, results, directions);
+    const double growth = again + findings.work / larger(graph_.size - size_, 1);
+    graph_.size += growth * (graph_.size - size_);
+    graph_.cost += growth * (graph_.cost - cost_);
+  }
+
+  Recorder& recorder_ = Recorder::current();
+  Graph& graph_ = recorder_.graph();
+  double size_ = graph_.size;
+  double cost_ = graph_.cost;
+  NodeId opening_;
+};
+
+}  // namespace clfold::detail
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/derive/pass.hpp"
+#endif

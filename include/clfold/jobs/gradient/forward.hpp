@@ -1,0 +1,65 @@
+// The job that folds a map's value and its derivatives side by side.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "clfold/jobs/fold/job.hpp"
+#include "clfold/jobs/gradient/map.hpp"
+
+namespace clfold::detail {
+
+/// Its results are the value's, and then one for each parameter.
+template <class T, class Op>
+class ForwardFold final : public FoldJob {
+  using State = StateOf<Op, T>;
+  using Results = std::vector<ResultOf<Op, T>>;
+
+ public:
+  template <class S, class Parametric>
+  ForwardFold(Op op, int requested_width, const Launch& settings, const S& source,
+              Parametric& mapping)
+      : FoldJob(type_of<T>, requested_width, source.size(), settings), op_(op) {
+    units = mapping.size() + 1;
+    map.accumulates_double = std::is_same_v<T, double>;
+    {
+      const Recorder recorder(&map);
+      const Position position = Position::traced();
+      const std::vector<NodeId> values = mapping.vary(
+          [&](auto& seeded) { return trace_element<T>(source, seeded, position); },
+          [&](auto& variation, NodeId result) {
+            std::vector<NodeId> all = variation.slopes({&result, 1}, larger(units - 1, 1));
+            all.insert(all.begin(), result);
+            return all;
+          });
+      for (std::size_t i = 0; i < units; ++i) output(start(op_, value_at<T>(values[i]), Index{}));
+    }
+    merge.numbers_are_constants = true;
+    const Recorder recorder(&merge);
+    std::vector<State> states(2 * units);
+    for (State& state : states) state = inputs<State>();
+    for (std::size_t i = 0; i < units; ++i) output(detail::merge(op_, states[i], states[units + i]));
+  }
+
+  [[nodiscard]] Results result(Partial row, std::uint64_t elements) const {
+    join_lanes(row.data(), elements);
+    Results all;
+    for (std::size_t at = 0; at < row.size(); at += row.size() / units)
+      all.push_back(finish<T>(op_, numbers_of(load_state<State>(&row[at], 0)), elements));
+    return all;
+  }
+
+  [[nodiscard]] Results empty() const { return Results(units, empty_result<T>(op_)); }
+
+ private:
+  void merge_lanes(char* left, std::size_t left_lane, const char* right, std::size_t right_lane,
+                   std::size_t lanes) const override {
+    const std::size_t bytes = row_bytes();
+    for (std::size_t at = 0; at < bytes; at += bytes / units)
+      merge_states<State>(op_, left + at, left_lane, right + at, right_lane, lanes);
+  }
+
+  Op op_;
+};
+
+}  // namespace clfold::detail

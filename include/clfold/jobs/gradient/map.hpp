@@ -1,0 +1,91 @@
+// A map together with the parameters that it is differentiated by.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+#include <vector>
+
+#include "clfold/derive/derivative.hpp"
+#include "clfold/inputs/mapping.hpp"
+#include "clfold/inputs/parameters.hpp"
+
+namespace clfold::detail {
+
+template <class Range>
+inline constexpr std::size_t fixed_count = std::dynamic_extent;
+template <class E, std::size_t K>
+inline constexpr std::size_t fixed_count<std::array<E, K>> = K;
+
+/// For a reducer in `T`. The parameters are in `T` too, unless they are given in a narrower type.
+template <class T, class Range, class M>
+class ParametricMap {
+  using Given = ElementOf<Range>;
+  using P = std::conditional_t<std::is_same_v<Given, float>, float, T>;
+
+ public:
+  static constexpr std::size_t count_limit = 1U << 22U;
+  using Arguments = Parameters<P, fixed_count<Range>>;
+
+  ParametricMap(const Range& values, M& map) : set_{table_of(values)}, map_(map) {}
+
+  [[nodiscard]] std::size_t size() const { return set_.values.size(); }
+
+  /// Whether a trace so far may have read parameter `number`.
+  [[nodiscard]] bool reads(std::size_t number) const {
+    return set_.is_indexed || set_.read.contains(number);
+  }
+  [[nodiscard]] bool is_indexed() const { return set_.is_indexed; }
+
+  template <class... X>
+  static constexpr bool takes = std::is_invocable_v<M&, X&..., const Arguments&>;
+
+  /// The user's map, with parameters that belong to this `opening`, or to none.
+  template <class... X>
+  Value<T> call(NodeId opening, X&... arguments) {
+    if constexpr (takes<X...>) {
+      const Arguments parameters(set_, opening);
+      const auto result = outputs_as<T>(map_(arguments..., parameters));
+      static_assert(std::is_same_v<decltype(result), const Value<T>>,
+                    "clfold: the map of a gradient returns one value");
+      return result;
+    } else {
+      static_assert(std::is_same_v<M, OpenclMap>,
+                    "clfold: if no error above says more: the map of a gradient takes one `auto` "
+                    "for each source (`auto&` for samples), and then `auto p`");
+      refuse_text();
+    }
+  }
+
+  /// The map for the call without derivatives.
+  auto plain() {
+    return [this](auto&... arguments) { return this->call(no_node, arguments...); };
+  }
+
+  /// What `close(variation, result)` makes of `trace(map)`, which traces one element.
+  template <class Trace, class Close>
+  auto vary(const Trace& trace, const Close& close, NodeId chosen = no_node) {
+    Variation<std::void_t<T>> variation(node_of(Value<T>(constant(0))), chosen);
+    const auto seeded = [&](auto&... arguments) { return call(variation.opening(), arguments...); };
+    const NodeId result = node_of(trace(seeded));
+    auto closed = close(variation, result);
+    may_jump = may_jump || variation.findings.may_jump;
+    return closed;
+  }
+
+  bool may_jump = false;
+
+ private:
+  static Table<P> table_of(const Range& values) {
+    if (count_of(values) > count_limit)
+      fail<InvalidArgument>({"a gradient can have 2^22 parameters, not ", count_of(values)});
+    std::vector<P> converted(count_of(values));
+    for (std::size_t i = 0; i < converted.size(); ++i)
+      converted[i] = static_cast<P>(data_of(values)[i]);
+    return Table<P>(converted);
+  }
+
+  ParameterSet<P> set_;
+  M& map_;
+};
+
+}  // namespace clfold::detail

@@ -1,0 +1,224 @@
+// The job that computes a value as the plain call does, and tallies its derivatives beside it.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "clfold/core/checksum.hpp"
+#include "clfold/jobs/fold/job.hpp"
+#include "clfold/jobs/gradient/map.hpp"
+#include "clfold/jobs/tally/batch_moments.hpp"
+#include "clfold/jobs/tally/job.hpp"
+
+namespace clfold::detail {
+
+/// Deals samples to batches, whose spread gives the errors. The first block of samples goes round
+/// them one by one, and then each doubling is cut into equal runs. So a run may stop anywhere.
+struct Dealing {
+  unsigned bits = 0;  // Of a batch's number.
+
+  static Dealing for_estimates(std::size_t parameters) {
+    if (parameters > 1U << 18U)
+      fail<InvalidArgument>({"a Monte Carlo gradient can have 2^18 parameters, not ", parameters});
+    return {parameters <= 1U << 14U ? 6U : parameters <= 1U << 15U ? 5U : 4U};
+  }
+
+  [[nodiscard]] std::uint64_t count() const { return std::uint64_t{1} << bits; }
+
+  template <class At>
+  [[nodiscard]] Value<std::uint32_t> batch_at(const At& position) const {
+    if (bits == 0) return constant(0);
+    auto filled = regarded_as(position.block) >> constant(bits + 1);
+    for (unsigned step = 1; step < 64; step *= 2) filled |= filled >> constant(step);
+    const auto run = regarded_as(position.index()) >> popcount(filled);
+    return convert_bits<std::uint32_t>(run & constant(count() - 1));
+  }
+
+  /// Of the first `samples`, how many are in this batch.
+  [[nodiscard]] std::uint64_t size_of(std::uint64_t batch, std::uint64_t samples) const {
+    std::uint64_t size = (smaller(samples, Position::block_size) + count() - 1 - batch) >> bits;
+    for (std::uint64_t first = Position::block_size; first < samples; first *= 2) {
+      const std::uint64_t run = first >> bits;
+      size += smaller(samples - smaller(samples, first + batch * run), run);
+    }
+    return size;
+  }
+};
+
+/// A partial is the length of the plain job's, that partial, and the tally's cells.
+template <class T>
+class ReverseJob : public TallyJob {
+  using Later = std::void_t<T>;
+
+ public:
+  /// `plain` must outlive it.
+  template <class S, class Parametric>
+  ReverseJob(const Job& plain, const S& source, Parametric& mapping, Dealing dealing = {})
+      : TallyJob(plain.type, plain.width, plain.count, plain.launch),
+        plain_(plain),
+        parameters_(mapping.size()),
+        dealing_(dealing) {
+    shape.add(larger(parameters_, 1) << dealing.bits);
+    map.accumulates_double = std::is_same_v<T, double>;
+    const Recorder recorder(&map);
+    const Position position = Position::traced();
+    const Value<std::uint32_t> repeated = repeated_lanes();
+    const NodeId first_key = node_of(
+        (dealing.batch_at(position) * static_cast<std::uint32_t>(parameters_)) | repeated);
+    map.outputs.push_back(mapping.vary(
+        [&](auto& seeded) { return trace_element<T>(source, seeded, position); },
+        [&](auto& variation, NodeId result) { return variation.adjoints(result, first_key); }));
+  }
+
+  [[nodiscard]] ProgramText text(const Device& device) const override {
+    return tally_text<Later>(*this, device);
+  }
+
+  [[nodiscard]] std::unique_ptr<Runner> prepare(const Device& device) const override {
+    auto both = std::make_unique<Both>();
+    both->tally = tally_runner<Later>(*this, device);
+    both->plain = plain_.prepare(device);
+    return both;
+  }
+
+  void combine(Partial& left, const Partial& right, std::uint64_t right_count) const override {
+    auto [value, cells] = split(left);
+    const auto [later_value, later_cells] = split(right);
+    plain_.combine(value, later_value, right_count);
+    combine_tallies<Later>(*this, cells, later_cells);
+    left = joined(value, cells);
+  }
+
+  [[nodiscard]] Method method() const override {
+    Method own = plain_.method();
+    own.setting = checksum(cat({own.name, " ", own.setting, " ", shape.size()}));
+    own.name = "gradient";
+    own.partial_bytes += TallyJob::method().partial_bytes;
+    return own;
+  }
+
+  [[nodiscard]] bool is_sound(const Partial& partial) const override {
+    if (partial.size() < header || length_in(partial) > partial.size() - header) return false;
+    const auto [value, cells] = split(partial);
+    return plain_.is_sound(value) && is_sound_tally<Later>(*this, cells);
+  }
+
+  /// `value(partial)` for the plain job, and then the sum for each parameter.
+  template <class Finish>
+  [[nodiscard]] std::vector<T> sums(const Partial& partial, const Finish& value) const {
+    std::vector<T> all(parameters_ + 1);
+    if (partial.empty()) return all;
+    auto [own, bytes] = split(partial);
+    all[0] = value(own);
+    const Cells<Later> cells(shape, bytes);
+    cells.sort_spills();
+    for (std::uint32_t key = 0; key < parameters_; ++key)
+      all[key + 1] = cells.total(0, key).template nearest<T>();
+    return all;
+  }
+
+  /// The same with the mean for each parameter, over the first `samples`.
+  template <class Finish>
+  [[nodiscard]] auto means(const Partial& partial, std::uint64_t samples, const Finish& value) const {
+    auto [own, bytes] = split(partial);
+    std::vector all{value(own)};
+    const Cells<Later> cells(shape, bytes);
+    cells.sort_spills();
+    std::vector<BatchMoments> moments(parameters_);
+    const std::uint64_t used = smaller(dealing_.count(), samples);
+    std::uint32_t key = 0;
+    for (std::uint64_t batch = 0, earlier = 0; batch < used; ++batch) {
+      const std::uint64_t size = dealing_.size_of(batch, samples);
+      for (BatchMoments& one : moments)
+        one.add(cells.total(0, key++), static_cast<double>(size), static_cast<double>(earlier));
+      earlier += size;
+    }
+    for (const BatchMoments& one : moments) {
+      const KeyMean found = one.result(used, samples);
+      all.push_back({static_cast<T>(found.mean), static_cast<T>(found.error), samples});
+    }
+    return all;
+  }
+
+ private:
+  static constexpr std::size_t header = sizeof(std::uint64_t);
+
+  struct Both final : Runner {
+    [[nodiscard]] std::uint64_t capacity() const override {
+      return smaller(plain->capacity(), tally->capacity());
+    }
+    [[nodiscard]] double fixed_seconds() const override { return tally->fixed_seconds(); }
+    Partial run(Part part) override {
+      const Partial value = plain->run(part);
+      return joined(value, tally->run(part));
+    }
+
+    std::unique_ptr<Runner> plain;
+    std::unique_ptr<Runner> tally;
+  };
+
+  static Partial joined(const Partial& value, const Partial& cells) {
+    Partial bytes;
+    bytes.reserve(header + value.size() + cells.size());
+    const std::uint64_t length = value.size();
+    bytes.append(reinterpret_cast<const char*>(&length), header).append(value).append(cells);
+    return bytes;
+  }
+
+  static std::size_t length_in(const Partial& bytes) {
+    std::uint64_t length = 0;
+    std::memcpy(&length, bytes.data(), header);
+    return length;
+  }
+
+  static std::pair<Partial, Partial> split(const Partial& bytes) {
+    return {bytes.substr(header, length_in(bytes)), bytes.substr(header + length_in(bytes))};
+  }
+
+  const Job& plain_;
+  std::size_t parameters_;
+  Dealing dealing_;
+};
+
+/// For a value that is folded by `Op`, with results like those of `ForwardFold`.
+template <class T, class Op>
+class ReverseFold final : public ReverseJob<T> {
+  static constexpr bool is_sum = std::is_same_v<ResultOf<Op, T>, T>;
+
+ public:
+  template <class S, class Parametric>
+  ReverseFold(Op op, int requested_width, const Launch& settings, const S& source,
+              Parametric& mapping)
+      : ReverseFold(fold_of(op, requested_width, settings, source, mapping.plain()), source, mapping) {}
+
+  [[nodiscard]] auto result(const Partial& partial, std::uint64_t elements) const {
+    const auto value = [&](const Partial& row) { return fold_->result(row, elements); };
+    if constexpr (is_sum) {
+      return this->sums(partial, value);
+    } else {
+      return this->means(partial, elements, value);
+    }
+  }
+
+  [[nodiscard]] auto empty() const { return result({}, 0); }
+
+ private:
+  template <class S, class M>
+  static auto fold_of(Op op, int lanes, const Launch& settings, const S& source, M mapping) {
+    return std::make_unique<const Fold<T, Op>>(op, lanes, settings, source, mapping);
+  }
+
+  template <class S, class Parametric>
+  ReverseFold(std::unique_ptr<const Fold<T, Op>> fold, const S& source, Parametric& mapping)
+      : ReverseJob<T>(*fold, source, mapping,
+                      is_sum ? Dealing{} : Dealing::for_estimates(mapping.size())),
+        fold_(std::move(fold)) {}
+
+  std::unique_ptr<const Fold<T, Op>> fold_;
+};
+
+}  // namespace clfold::detail

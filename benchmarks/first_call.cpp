@@ -1,11 +1,14 @@
 // The time of a first call, which builds the program, for maps of growing size. Run it with empty
 // caches; scripts/benchmark does. An argument chooses the rows whose name has it.
+#include <algorithm>
 #include <array>
 #include <clfold/clfold.hpp>
 #include <cstdio>
 #include <functional>
 #include <string_view>
 #include <vector>
+
+#include "../examples/support/heston.hpp"
 
 namespace {
 
@@ -93,6 +96,19 @@ void unrolled_bridge() {
   });
 }
 
+/// With more than 16 parameters it goes in reverse.
+template <std::size_t K>
+void greeks() {
+  std::array<float, K> market{};
+  std::ranges::copy(heston::market, market.begin());
+  MonteCarlo<float>{}.gradient(samples(4096, Philox{1}), market, heston::call);
+}
+
+void heston_price() {
+  MonteCarlo<float>{}(samples(4096, Philox{1}),
+                      [](auto& rng) { return heston::call(rng, heston::market); });
+}
+
 struct Row {
   const char* name;
   std::function<void()> call;
@@ -114,6 +130,8 @@ int main(int argc, char** argv) try {
       {"Sum, 200 outputs", sum<200>, "4 outputs", sum<4>, 3},
       {"k-means, 32 centres", k_means<32>, "4 centres", k_means<4>, 10},
       {"252 normals and a bridge, unrolled", unrolled_bridge, "the looped path", looped_path, 10},
+      {"Heston's 7 Greeks", greeks<7>, "the price", heston_price, 10},
+      {"the same in reverse", greeks<17>, "the price", heston_price, 10},
       {"x > 0 ? cos(x) : 1.0", [&] { Sum<float>{}(grid, opencl("x > 0 ? cos(x) : 1.0")); },
        "its lambda", [&] { Sum<float>{}(grid, [](auto x) { return select(x > 0, cos(x), 1.0); }); },
        2},

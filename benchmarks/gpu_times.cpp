@@ -6,6 +6,8 @@
 #include <cstdio>
 #include <exception>
 
+#include "../examples/support/heston.hpp"
+
 namespace {
 
 void time_work(const char* name, const auto& work) {
@@ -33,6 +35,12 @@ int main(int argc, char** argv) try {
   const Buffer<float> values = Transform<float>{on}(samples(1 << 28, Philox{1}));
   time_work("median", [&] { return Quantiles<float>{on}(values, {0.5})[0]; });
   time_work("top-100", [&] { return TopK<float>{on}(values, 100)[99].value; });
+  time_work("Greeks", [&] {
+    return MonteCarlo<float>{on}
+        .gradient(samples(1e6, Philox{1}), heston::market, heston::call)
+        .gradient[0]
+        .mean;
+  });
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

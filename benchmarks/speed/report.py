@@ -8,25 +8,29 @@ import math
 import sys
 from html import escape
 from pathlib import Path
+from typing import Any
+
+Row = dict[str, Any]
+OWN_PEERS = {"Sum", "one strike", "the value alone"}
 
 
-def load(path):
+def load(path: str) -> list[Row]:
     rows = json.loads(Path(path).read_text())["benchmarks"]
     for row in rows:
         row["device"], row["work"], row["peer"] = row["name"].split("/")[:3]
     return rows
 
 
-def timing(milliseconds, error):
+def timing(milliseconds: float, error: float | None) -> str:
     text = f"{milliseconds * 1e3:.3g} µs" if milliseconds < 0.1 else f"{milliseconds:.3g} ms" if milliseconds < 999 else f"{milliseconds / 1e3:.3g} s"
     return text if error is None else f"{text} ({error:.0e})".replace("0e+00", "0").replace("e-0", "e-")
 
 
-def bandwidth(row, milliseconds):
+def bandwidth(row: Row, milliseconds: float) -> float:
     return row["bytes"] / milliseconds / 1e6
 
 
-def print_table(rows):
+def print_table(rows: list[Row]) -> None:
     ceiling = max(bandwidth(row, min(row["real_time"], row["peer_ms"])) for row in rows)
     print(f"\n**{rows[0]['label']}**. The highest read rate of any side, the ceiling, was {ceiling:,.0f} GB/s.\n")
     print("| work | peer | clfold (error) | peer (error) | ratio | must | goal | of ceiling |")
@@ -40,17 +44,17 @@ def print_table(rows):
         print("| " + " | ".join(cells) + " |")
 
 
-def chart(groups):
+def chart(groups: list[list[Row]]) -> str:
     """Bars from 1 on a log scale, for the rows that have a target and an outside peer."""
     origin, octave, parts, y = 560, 62, [], 46
 
-    def text(x, baseline, content, style=""):
+    def text(x: float, baseline: int, content: str, style: str = "") -> None:
         parts.append(f'<text x="{x:.0f}" y="{baseline}" {style}>{escape(content)}</text>')
 
     for rows in groups:
         y += 26
         text(12, y, rows[0]["label"], 'font-weight="bold"')
-        for row in (row for row in rows if row["must"] and row["peer"] != "Sum"):
+        for row in (row for row in rows if row["must"] and row["peer"] not in OWN_PEERS):
             y += 20
             end = origin + octave * math.log2(row["ratio"])
             text(24, y, f"{row['work']}, against {row['peer']}")
@@ -65,7 +69,7 @@ def chart(groups):
                       '<rect width="100%" height="100%" fill="white"/>', *lines, *parts, "</svg>\n"])
 
 
-def main():
+def main() -> bool:
     rows = load(sys.argv[1])
     groups = [[row for row in rows if row["device"] == kind] for kind in sorted({row["device"] for row in rows})]
     for group in groups:

@@ -46,7 +46,8 @@ struct RandomMap {
     for (unsigned i = 0; i < (depth == 2 ? 3 : 2); ++i) {
       const auto inner = static_cast<unsigned>(random());
       const auto body = [&](const State& from) { return block(from, inner, depth - 1); };
-      const auto kind = depth == 0 || (depth == 1 && i == 0) ? 3 : (depth == 2 ? seed + i : random()) % 3;
+      const auto kind =
+          depth == 0 || (depth == 1 && i == 0) ? 3 : (depth == 2 ? seed + i : random()) % 3;
       state = kind == 3 ? mixed(state, random) : region(state, kind, depth == 2 ? 70 : 3, body);
     }
     return state;
@@ -100,13 +101,14 @@ TEST_CASE("the Greeks of a call match Black and Scholes, and its value the plain
   check_near(greeks.gradient[1], 100 * std::exp(-d * d / 2) / std::sqrt(2 * std::numbers::pi));
   check_near(greeks.gradient[2], 50 * std::exp(-0.03) * std::erfc((0.2 - d) / std::numbers::sqrt2));
   CHECK(!greeks.may_jump);
-  check_same(greeks.value, MonteCarlo<float>{}(source, [&](auto& rng) { return call(rng, market); }));
+  check_same(greeks.value,
+             MonteCarlo<float>{}(source, [&](auto& rng) { return call(rng, market); }));
   const MonteCarlo<float, 2> other{Options{.launch = {.shape = Shape::gpu}}};
   check_same(other.gradient(source, market, call).gradient[1], greeks.gradient[1]);
 
   const std::uint64_t built = device().programs_built();
-  const auto tight = MonteCarlo<float>{}.gradient(antithetic(samples(1e9, Philox{1})),
-                                                  std::array{90.F, 0.3F, 0.F}, call, Tolerance{0.1});
+  const auto tight = MonteCarlo<float>{}.gradient(
+      antithetic(samples(1e9, Philox{1})), std::array{90.F, 0.3F, 0.F}, call, Tolerance{0.1});
   CHECK(device().programs_built() == built);
   CHECK(tight.gradient[1].stopped_by == StoppedBy::tolerance);
   CHECK(tight.gradient[1].standard_error <= 0.1);
@@ -159,7 +161,8 @@ TEST_CASE("reverse mode makes the same draws again, on two devices and resumed")
   CHECK(report.resumed == 4096);
   for (std::size_t k = 0; k < 3; ++k) {
     CHECK(reverse.gradient[k].mean == doctest::Approx(forward.gradient[k].mean).epsilon(1e-5));
-    CHECK(std::fabs(reverse.gradient[k].standard_error / forward.gradient[k].standard_error - 1) < 0.3);
+    CHECK(std::fabs(reverse.gradient[k].standard_error / forward.gradient[k].standard_error - 1) <
+          0.3);
     check_same(resumed.gradient[k], reverse.gradient[k]);
   }
 }
@@ -230,18 +233,22 @@ TEST_CASE("may_jump is set by steps, and not by bends") {
   CHECK(jumps([](auto& rng, V p) { return cast<float>(rng.binomial(9, p)); }));
   CHECK(jumps([](auto& rng, V p) { return rng.noncentral_chi_squared(0.5, p); }));
   CHECK(jumps([](auto& rng, V p) {
-    return loop_while(9, p, [](V x) { return x < 2; }, [&](auto, V x) { return x + rng.uniform(); });
+    return loop_while(
+        9, p, [](V x) { return x < 2; }, [&](auto, V x) { return x + rng.uniform(); });
   }));
-  CHECK(jumps([](auto& rng, V p) { return derivative([](V x) { return max(x, 1); }, p * rng.normal()); }));
+  CHECK(jumps(
+      [](auto& rng, V p) { return derivative([](V x) { return max(x, 1); }, p * rng.normal()); }));
   CHECK(!jumps([](auto& /*rng*/, V p) { return min(p, 2) + max(p, 0) + abs(p) + clamp(p, 0, 3); }));
-  CHECK(!jumps([&](auto& /*rng*/, V p) { return interpolate(knots, twice, p) + smooth_step(p, 1); }));
+  CHECK(
+      !jumps([&](auto& /*rng*/, V p) { return interpolate(knots, twice, p) + smooth_step(p, 1); }));
   CHECK(!jumps([](auto& rng, V p) { return select(rng.uniform() > 0.5, p, p * rng.poisson(3)); }));
   CHECK(!jumps([](auto& rng, V p) { return (void)(p > 0), rng.chi_squared(p); }));
 }
 
 TEST_CASE("smooth_step gives a digital its delta, with Sobol points too") {
   const auto digital = [](auto& rng, auto p) { return smooth_step(p[0] + rng.normal(), 0.1); };
-  const auto found = MonteCarlo<float>{}.gradient(samples(1 << 18, Sobol{1}), std::array{0.5}, digital);
+  const auto found =
+      MonteCarlo<float>{}.gradient(samples(1 << 18, Sobol{1}), std::array{0.5}, digital);
   CHECK(found.gradient[0].mean == doctest::Approx(0.352065).epsilon(1e-3));
 }
 

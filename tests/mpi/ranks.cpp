@@ -174,6 +174,16 @@ TEST_CASE("quantiles and the top k of a spread array are those of the whole") {
   CHECK(best[2].value == whole[39'998]);
 }
 
+TEST_CASE("a gradient over a spread array, in either mode, is that of the whole") {
+  std::mt19937 random(10);
+  const std::vector<float> whole = test::rough_values(1001);
+  const auto source = cluster().spread(piece_of(whole, random));
+  const auto map = [](auto x, auto p) { return p[0] * x; };
+  const Sum<float> sum{cluster()};
+  CHECK(sum.gradient(source, std::vector(1, 1.F), map).gradient[0] == Sum<float>{}(whole));
+  CHECK(sum.gradient(source, std::vector(99, 1.F), map).gradient[0] == ExactSum<float>{}(whole));
+}
+
 TEST_CASE("a spread array has the whole array's indices, and is read at each call") {
   std::mt19937 random(8);
   std::vector<float> whole(1000, 1);

@@ -35,12 +35,11 @@ struct IntegrandOf {
     if constexpr (!Derived) {
       return parametric->call(no_node, x...);
     } else {
-      return parametric->vary(
-          [&](auto& seeded) { return seeded(x...); },
-          [](auto& variation, NodeId result) {
-            return value_at<T>(variation.slopes({&result, 1}, 1)[0]);
-          },
-          node_of(lift(number)));
+      return parametric->vary([&](auto& seeded) { return seeded(x...); },
+                              [](auto& variation, NodeId result) {
+                                return value_at<T>(variation.slopes({&result, 1}, 1)[0]);
+                              },
+                              node_of(lift(number)));
     }
   }
 
@@ -57,7 +56,8 @@ struct Gradients {
     using Parametric = ParametricMap<T, Range, M>;
     Parametric parametric(parameters, map);
     const auto run = [&]<template <class, class> class Kind>() {
-      return packed(reducer(source, InMode<Kind, Parametric>{{}, &parametric}, more...), parametric);
+      return packed(reducer(source, InMode<Kind, Parametric>{{}, &parametric}, more...),
+                    parametric);
     };
     if constexpr (fixed_count<Range> > most_directions) {
       if (parametric.size() > most_directions) return run.template operator()<ReverseFold>();
@@ -95,9 +95,10 @@ struct Gradients {
       std::uint64_t done = all[0].evaluations;
       for (std::uint32_t i = 0; i < parametric.size(); ++i) {
         const Integrate<T, N> later(reducer.target(), for_later_pass(reducer.options(), done));
-        all.push_back(parametric.reads(i)
-                          ? integrate(later, IntegrandOf<T, Parametric, true>{&parametric, i}, least)
-                          : Integral<T>{});
+        all.push_back(
+            parametric.reads(i)
+                ? integrate(later, IntegrandOf<T, Parametric, true>{&parametric, i}, least)
+                : Integral<T>{});
         done += all.back().evaluations;
       }
       return packed(std::move(all), parametric);

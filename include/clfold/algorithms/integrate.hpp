@@ -146,7 +146,8 @@ class Integrate : public detail::Reducer {
 
   template <Map F, detail::ParameterRange Range, std::integral I>
   Differentiated<Integral<T>> gradient(F f, double a, double b, const Range& parameters, Rule rule,
-                                       I steps, const Tolerance& tolerance = default_tolerance) const {
+                                       I steps,
+                                       const Tolerance& tolerance = default_tolerance) const {
     return gradient_by(f, parameters, [&](const auto& on, const auto& g, std::uint64_t /*least*/) {
       return on(g, a, b, rule, steps, tolerance);
     });
@@ -155,7 +156,8 @@ class Integrate : public detail::Reducer {
   template <Map F, detail::ParameterRange Range, detail::BoxGenerator G = Sobol>
   Differentiated<Integral<T>> gradient(F f, const Box& box, const Range& parameters,
                                        const G& generator = {},
-                                       const Tolerance& tolerance = {.absolute = 1e-4, .relative = 1e-4},
+                                       const Tolerance& tolerance = {.absolute = 1e-4,
+                                                                     .relative = 1e-4},
                                        const Evaluations& evaluations = {}) const {
     return gradient_by(f, parameters, [&](const auto& on, const auto& g, std::uint64_t /*least*/) {
       return on(g, box, generator, tolerance, evaluations);
@@ -164,7 +166,8 @@ class Integrate : public detail::Reducer {
 
  private:
   template <class F, class Range, class Method>
-  Differentiated<Integral<T>> gradient_by(F& f, const Range& parameters, const Method& method) const try {
+  Differentiated<Integral<T>> gradient_by(F& f, const Range& parameters, const Method& method) const
+      try {
     return detail::Gradients<T, N>::of_integral(*this, parameters, f, method);
   } catch (...) {
     rethrow_on_all_ranks();

@@ -189,7 +189,8 @@ class MonteCarlo : public detail::Reducer {
 
   /// The estimate with its derivative by each of the `parameters`, which the payoff takes last.
   template <Source S, detail::ParameterRange Range, Map M>
-  Differentiated<Estimate<T>> gradient(const S& source, const Range& parameters, M payoff) const try {
+  Differentiated<Estimate<T>> gradient(const S& source, const Range& parameters, M payoff) const
+      try {
     return detail::Gradients<T, N>::of_fold(*this, source, parameters, payoff);
   } catch (...) {
     rethrow_on_all_ranks();

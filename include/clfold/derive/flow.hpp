@@ -26,8 +26,8 @@ class Flow {
     for (NodeId id = section.first; id < section.end; ++id) {
       Note& note = notes_[id];
       if (section.is_own_seed(id)) {
-        const bool is_one = directions > 1 && id != section.first &&
-                            section[section[id].b].code == Code::literal;
+        const bool is_one =
+            directions > 1 && id != section.first && section[section[id].b].code == Code::literal;
         note.varies = is_one ? Directions{1} << section[section[id].b].data : all;
       } else if (section.is_real(id)) {
         find_sources(id, note);

@@ -119,7 +119,8 @@ class Reverse {
       return;
     }
     tape.plan(visit.steps = copies.of(opening.a));
-    tape.advance(state_of(visit), visit.steps, [&](NodeId number) { do_step(region, visit, number); });
+    tape.advance(state_of(visit), visit.steps,
+                 [&](NodeId number) { do_step(region, visit, number); });
   }
 
   [[nodiscard]] std::vector<Store> state_of(const Visit& visit) const {
@@ -272,7 +273,7 @@ class Reverse {
   Type tallied_;
   Notes<NodeId> ends_;
   Notes<NodeId> adjoints_;
-  Notes<NodeId> sums_;  // The variables or arrays that hold adjoints.
+  Notes<NodeId> sums_;                     // The variables or arrays that hold adjoints.
   std::map<std::uint64_t, Store> totals_;  // Of parameters that a region reads at a fixed index.
   std::uint64_t tape_bytes_ = 0;
 };

@@ -17,7 +17,7 @@ template <class T>
 struct Site {
   Value<T> x, y, z, w;  // Its inputs.
   Value<T> value;
-  std::uint64_t output;  // Of a function that has several.
+  std::uint64_t output;     // Of a function that has several.
   std::string_view driver;  // The name of a `fast::` function, whose derivative is as quick.
 
   template <class Portable>
@@ -205,8 +205,7 @@ class Rules {
         {"fmax", [](At at) { return choice(at.value != at.y); }, no_input, both_inputs},
         {"minmag", [](At at) { return choice(at.value != at.y); }, both_inputs},
         {"maxmag", [](At at) { return choice(at.value != at.y); }, both_inputs},
-        {"fdim",
-         [](At at) { return by(cast<T>(at.x > at.y), -cast<T>(at.x > at.y)); }, no_input,
+        {"fdim", [](At at) { return by(cast<T>(at.x > at.y), -cast<T>(at.x > at.y)); }, no_input,
          both_inputs},
         {"mad", product},
         {"divide", quotient},
@@ -234,8 +233,13 @@ PartialDerivatives partials_at(const Section& section, const Rewriter& copies, N
   const Node node = section[id];
   const auto value = [&](NodeId of) { return of != no_node ? value_at<T>(copies.of(of)) : T{0}; };
   const auto [x, y, z, w] = section.inputs(id);
-  const Site<T> site{value(x),  value(y),  value(z), value(w),
-                     value(id), node.data, node.code == Code::driver ? node.name : ""};
+  const Site<T> site{value(x),
+                     value(y),
+                     value(z),
+                     value(w),
+                     value(id),
+                     node.data,
+                     node.code == Code::driver ? node.name : ""};
   const std::string_view name = function_name(section, id);
   if (!name.empty()) return Rules<T>::find(name)->partials(site);
   return Rules<T>::of_expression(node.code, site, copies.of(node.a), divisor_changes);

@@ -35,16 +35,15 @@ Value<T> digamma(const Value<T>& x) {
 /// How a gamma variate `x` moves with its shape `a`, of 1 or more, while its probability stays.
 ///
 /// That is the integral of (t / x)^(a - 1) exp(x - t) (log t - psi(a)) from x to infinity, or as
-/// well from x to 0. Over the lesser tail, with t = x exp(+-s), a double exponential rule in s needs
-/// the same few points for every shape.
+/// well from x to 0. Over the lesser tail, with t = x exp(+-s), a double exponential rule in s
+/// needs the same few points for every shape.
 template <class T>
 Value<T> gamma_slope(const Value<T>& x, const Value<T>& a) {
   constexpr bool is_float = sizeof(T) == 4;
   constexpr T step = is_float ? T{0.25} : T{0.125};
   constexpr std::array<T, 6> series{T{1} / 2,   T{1} / 6,   T{1} / 24,
                                     T{1} / 120, T{1} / 720, T{1} / 5040};
-  const Value<T> log_ratio =
-      select(x + x < a, clfold::log(x / a), portable::log1p((x - a) / a));
+  const Value<T> log_ratio = select(x + x < a, clfold::log(x / a), portable::log1p((x - a) / a));
   const Value<T> gap = log_ratio - (portable::log1p(digamma_shift<T> / a) + digamma_past_log(a));
   const Value<T> side = select(x - a > T{0.5}, T{1}, T{-1});
   const Value<T> scale = T{1} / (clfold::abs(x - a) + clfold::sqrt(x));

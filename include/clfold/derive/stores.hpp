@@ -26,9 +26,10 @@ class Store {
   static void add_private_bytes(Graph& graph, std::uint64_t bytes) {
     graph.private_bytes += bytes;
     if (graph.private_bytes <= Graph::derived_limit) return;
-    fail<InvalidArgument>({"with their derivatives and the saved states of loops, a map's private "
-                           "arrays can take at most ",
-                           Graph::derived_limit, " bytes"});
+    fail<InvalidArgument>(
+        {"with their derivatives and the saved states of loops, a map's private "
+         "arrays can take at most ",
+         Graph::derived_limit, " bytes"});
   }
 
   [[nodiscard]] NodeId id() const { return id_; }

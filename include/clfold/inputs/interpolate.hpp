@@ -54,7 +54,8 @@ template <class T>
 void require_knots(const Table<T>& xs, std::size_t heights) {
   require_sorted(xs, "interpolate");
   if (xs.size() != heights) {
-    fail<InvalidArgument>({"interpolate needs tables of one size, not ", xs.size(), " and ", heights});
+    fail<InvalidArgument>(
+        {"interpolate needs tables of one size, not ", xs.size(), " and ", heights});
   }
   require_finite(xs, "xs");
 }

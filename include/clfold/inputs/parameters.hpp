@@ -57,7 +57,8 @@ class Parameters {
   /// `count` of them from `first` on.
   [[nodiscard]] Parameters<P> slice(std::size_t first, std::size_t count) const {
     if (first > size_ || count > size_ - first) {
-      fail<InvalidArgument>({"the map takes ", count, " parameters from ", first, " on, of ", size_});
+      fail<InvalidArgument>(
+          {"the map takes ", count, " parameters from ", first, " on, of ", size_});
     }
     Parameters<P> part(*set_, opening_);
     part.first_ = first_ + first;

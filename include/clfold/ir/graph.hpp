@@ -159,7 +159,7 @@ struct Graph {
   List<NodeId> outputs;
   FirstStage sweep;
   List<Mend> mends;
-  List<Stretch> stretches;  // In the order of their ends.
+  List<Stretch> stretches;       // In the order of their ends.
   List<std::size_t> open_draws;  // The mends of Sobol draws whose loops may draw more.
 
   /// Passes that only some graphs need. They are pointers, which the code that records a

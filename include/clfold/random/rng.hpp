@@ -96,39 +96,51 @@ class Rng final : detail::LoopObserver {
 
   /// Gamma with scale 1, and never 0.
   Value<T> gamma(const detail::Numeric auto& shape) {
-    return detail::as_stretch(detail::Course::smooth, [&] { return detail::above_zero(detail::convert<T>(detail::draw_gamma(source(), shape))); });
+    return detail::as_stretch(detail::Course::smooth, [&] {
+      return detail::above_zero(detail::convert<T>(detail::draw_gamma(source(), shape)));
+    });
   }
 
   /// Beta, and never 0 or 1.
   Value<T> beta(const detail::Numeric auto& a, const detail::Numeric auto& b) {
-    return detail::as_stretch(detail::Course::smooth, [&] { return detail::inside_unit(detail::convert<T>(detail::draw_beta(source(), a, b))); });
+    return detail::as_stretch(detail::Course::smooth, [&] {
+      return detail::inside_unit(detail::convert<T>(detail::draw_beta(source(), a, b)));
+    });
   }
 
   /// Chi-squared with `k` degrees of freedom, which need not be whole. It is never 0.
   Value<T> chi_squared(const detail::Numeric auto& k) {
-    return detail::as_stretch(detail::Course::smooth, [&] { return detail::above_zero(detail::convert<T>(detail::draw_chi_squared(source(), k))); });
+    return detail::as_stretch(detail::Course::smooth, [&] {
+      return detail::above_zero(detail::convert<T>(detail::draw_chi_squared(source(), k)));
+    });
   }
 
   /// Noncentral chi-squared, whose mean is `k + lambda`. It is never 0.
   Value<T> noncentral_chi_squared(const detail::Numeric auto& k,
                                   const detail::Numeric auto& lambda) {
-    return detail::as_stretch(detail::Course::smooth, [&] { return detail::above_zero(
-        detail::convert<T>(detail::draw_noncentral_chi_squared(source(), k, lambda))); });
+    return detail::as_stretch(detail::Course::smooth, [&] {
+      return detail::above_zero(
+          detail::convert<T>(detail::draw_noncentral_chi_squared(source(), k, lambda)));
+    });
   }
 
   /// Student's t with `k` degrees of freedom, and finite.
   Value<T> student_t(const detail::Numeric auto& k) {
-    return detail::as_stretch(detail::Course::smooth, [&] { return detail::kept_finite(detail::convert<T>(detail::draw_student_t(source(), k))); });
+    return detail::as_stretch(detail::Course::smooth, [&] {
+      return detail::kept_finite(detail::convert<T>(detail::draw_student_t(source(), k)));
+    });
   }
 
   /// A Poisson count, for a mean from 0 to 2^62.
   Value<std::int64_t> poisson(const detail::Numeric auto& mean) {
-    return detail::as_stretch(detail::Course::steps, [&] { return detail::draw_poisson(source(), mean); }, "poisson");
+    return detail::as_stretch(
+        detail::Course::steps, [&] { return detail::draw_poisson(source(), mean); }, "poisson");
   }
 
   /// The successes in `n` trials, each with the probability `p`.
   Value<std::int64_t> binomial(const detail::Numeric auto& n, const detail::Numeric auto& p) {
-    return detail::as_stretch(detail::Course::steps, [&] { return detail::draw_binomial(source(), n, p); }, "binomial");
+    return detail::as_stretch(
+        detail::Course::steps, [&] { return detail::draw_binomial(source(), n, p); }, "binomial");
   }
 
   /// An index, with a probability in proportion to its weight.

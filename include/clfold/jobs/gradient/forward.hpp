@@ -38,7 +38,8 @@ class ForwardFold final : public FoldJob {
     const Recorder recorder(&merge);
     std::vector<State> states(2 * units);
     for (State& state : states) state = inputs<State>();
-    for (std::size_t i = 0; i < units; ++i) output(detail::merge(op_, states[i], states[units + i]));
+    for (std::size_t i = 0; i < units; ++i)
+      output(detail::merge(op_, states[i], states[units + i]));
   }
 
   [[nodiscard]] Results result(Partial row, std::uint64_t elements) const {

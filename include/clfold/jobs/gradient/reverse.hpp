@@ -67,8 +67,8 @@ class ReverseJob : public TallyJob {
     const Recorder recorder(&map);
     const Position position = Position::traced();
     const Value<std::uint32_t> repeated = repeated_lanes();
-    const NodeId first_key = node_of(
-        (dealing.batch_at(position) * static_cast<std::uint32_t>(parameters_)) | repeated);
+    const NodeId first_key =
+        node_of((dealing.batch_at(position) * static_cast<std::uint32_t>(parameters_)) | repeated);
     map.outputs.push_back(mapping.vary(
         [&](auto& seeded) { return trace_element<T>(source, seeded, position); },
         [&](auto& variation, NodeId result) { return variation.adjoints(result, first_key); }));
@@ -123,7 +123,8 @@ class ReverseJob : public TallyJob {
 
   /// The same with the mean for each parameter, over the first `samples`.
   template <class Finish>
-  [[nodiscard]] auto means(const Partial& partial, std::uint64_t samples, const Finish& value) const {
+  [[nodiscard]] auto means(const Partial& partial, std::uint64_t samples,
+                           const Finish& value) const {
     auto [own, bytes] = split(partial);
     std::vector all{value(own)};
     const Cells<Later> cells(shape, bytes);
@@ -193,7 +194,8 @@ class ReverseFold final : public ReverseJob<T> {
   template <class S, class Parametric>
   ReverseFold(Op op, int requested_width, const Launch& settings, const S& source,
               Parametric& mapping)
-      : ReverseFold(fold_of(op, requested_width, settings, source, mapping.plain()), source, mapping) {}
+      : ReverseFold(fold_of(op, requested_width, settings, source, mapping.plain()), source,
+                    mapping) {}
 
   [[nodiscard]] auto result(const Partial& partial, std::uint64_t elements) const {
     const auto value = [&](const Partial& row) { return fold_->result(row, elements); };

@@ -39,7 +39,8 @@ struct BatchMoments {
   }
 
   /// Of `samples` in so many `batches`. Each value counts as halved `halvings` times.
-  [[nodiscard]] KeyMean result(std::uint64_t batches, std::uint64_t samples, int halvings = 0) const {
+  [[nodiscard]] KeyMean result(std::uint64_t batches, std::uint64_t samples,
+                               int halvings = 0) const {
     const double none = std::numeric_limits<double>::quiet_NaN();
     if (infinities != 0)
       return {KeyTotal{.sum = {}, .infinities = infinities & 3U}.nearest<double>(), none};

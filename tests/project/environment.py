@@ -6,12 +6,12 @@ import tempfile
 from pathlib import Path
 
 
-def run(**variables):
+def run(**variables: str) -> str:
     inherited = {k: v for k, v in os.environ.items() if k not in ("CLFOLD_DEVICE", "OCL_ICD_FILENAMES")}
     return subprocess.run(sys.argv[1], env=inherited | variables, capture_output=True, text=True, check=False).stdout
 
 
-def expect(output, *parts):
+def expect(output: str, *parts: str) -> None:
     assert all(part in output for part in parts), f"{parts} not in {output!r}"
 
 

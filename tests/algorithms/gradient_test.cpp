@@ -28,7 +28,7 @@ void check_near(const Estimate<float>& estimate, double exact) {
 }
 
 /// Makes a map of its seed, for traced values and for `long double` alike. Steps of every kind
-/// follow and hold each other, and a loop may have more steps than any tape has slots.
+/// follow and hold each other.
 template <class V>
 struct RandomMap {
   using State = std::array<V, 3>;
@@ -48,7 +48,7 @@ struct RandomMap {
       const auto body = [&](const State& from) { return block(from, inner, depth - 1); };
       const auto kind =
           depth == 0 || (depth == 1 && i == 0) ? 3 : (depth == 2 ? seed + i : random()) % 3;
-      state = kind == 3 ? mixed(state, random) : region(state, kind, depth == 2 ? 70 : 3, body);
+      state = kind == 3 ? mixed(state, random) : region(state, kind, depth == 2 ? 20 : 3, body);
     }
     return state;
   }
@@ -75,10 +75,10 @@ struct RandomMap {
   }
 };
 
-/// Draws in a long loop, in an uneven one inside it, and into an array.
+/// Draws in a loop, in an uneven one inside it, and into an array.
 constexpr auto tangle = [](auto& rng, auto p) {
   PrivateArray<float> held(3, p[2]);
-  const auto end = loop(80, p[0], [&](auto step, auto at) {
+  const auto end = loop(30, p[0], [&](auto step, auto at) {
     held.set(step % 3, held[step % 3] * 0.9F + at * p[step % 2]);
     const auto turns = cast<int>(rng.uniform() * 3);
     return loop(turns, at, [&](auto, auto y) { return y * 0.9F + p[1] * rng.uniform(); });
@@ -169,9 +169,10 @@ TEST_CASE("reverse mode makes the same draws again, on two devices and resumed")
 
 TEST_CASE("a generator with a state of its own is wound back through 100,000 steps") {
   const auto walk = [](auto& rng, auto p) {
-    return loop(100'000, 0.0, [&](auto, auto at) { return at + p[0] * rng.uniform(); });
+    const auto step = [&](auto /*number*/, auto at) { return at + p[0] * rng.uniform(); };
+    return loop(rng.index() * 777, loop(100'000, 0.0, step), step);
   };
-  const auto found = Sum<double, 1>{}.gradient(samples(3, Mwc{1}), padded<double>({1}), walk);
+  const auto found = Sum<double, 4>{}.gradient(samples(3, Mwc{1}), padded<double>({1}), walk);
   CHECK(found.gradient[0] == doctest::Approx(found.value).epsilon(1e-12));
 }
 

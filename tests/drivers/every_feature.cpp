@@ -17,6 +17,7 @@ int main() try {
   total += Scan<float>{}(buffer).to_vector()[0] + Sort<float>{}(buffer).to_vector()[0];
   total += Quantiles<float>{}.tail_means(values, {0.5})[0] + TopK<float>{}(values, 1)[0].value;
   total += Max<float>{}.by_key(zip(indices(4), values)).values[0];
+  total += Sum<float>{}.gradient(values, values, [](auto x, auto p) { return x * p[0]; }).value;
   const Queue queue(device());
   Kernel<>("kernel void k(global float* x) {}").enqueue(queue, 1, buffer).wait();
   return total + queue.read(buffer).get()[0] > 0 ? 0 : 1;

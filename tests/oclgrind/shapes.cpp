@@ -49,6 +49,14 @@ TEST_CASE("long lines, and the greatest of each key") {
         65533);
 }
 
+TEST_CASE("a loop with more steps than slots is reversed within its tape") {
+  const auto power = [](auto i, auto p) {
+    return loop(i + 300, 1.F, [&](auto /*step*/, auto x) { return x * p[0]; });
+  };
+  const Sum<float, 4> sum{{.launch = {.shape = Shape::gpu}}};
+  CHECK(sum.gradient(indices(3), std::vector(17, 1.F), power).gradient[0] == 903);
+}
+
 TEST_CASE("group helpers, one after another on the same scratch memory") {
   const Kernel<int> kernel(R"(
     kernel void helpers(global int* out, local int* scratch) {

@@ -202,6 +202,21 @@ TEST_CASE("a curve of 1,000 nodes has the gradient of a host loop") {
   CHECK(CompensatedSum<double, 1>{}.gradient(xs, heights, map).gradient == expected);
 }
 
+TEST_CASE("both modes give 0 for what does not move or matter, and NaN at a singular point") {
+  const auto map = [](auto zero, auto p) {
+    const auto idle = select(zero > 0, sqrt(p[0] * zero - 1), 0) + sqrt(p[0] * zero);
+    const auto level = sqrt(max(-p[0], 0)) + 1 / (1 + exp(1000 * p[0]));
+    return idle + level + cos(sqrt(p[1])) + exp(log(p[2]));
+  };
+  const std::vector at{1.F, 0.F, 0.F};
+  for (const std::vector<float>& parameters : {at, padded(at)}) {
+    const auto found = Sum<float, 2>{}.gradient(std::array{0.F}, parameters, map);
+    CHECK(found.gradient[0] == 0);
+    CHECK(std::isnan(found.gradient[1]));
+    CHECK(std::isnan(found.gradient[2]));
+  }
+}
+
 TEST_CASE("variates are differentiated in their parameters") {
   const auto map = [](auto& rng, auto p) {
     auto sum = rng.gamma(p[0]);
@@ -266,6 +281,17 @@ TEST_CASE("each derivative of an integral has its own error") {
   const auto box = integrate.gradient(plane, Box::unit(2), std::array{3.0, 1.0});
   CHECK(box.gradient[0].value == doctest::Approx(0.25).epsilon(1e-3));
   CHECK(box.may_jump);
+
+  // The step's derivative is a narrow peak on a floor, and the far tail overflows.
+  const auto steep = [](auto z, auto p) {
+    return (p[0] + smooth_step(p[0] + z, 0.01) + exp(p[1] * z)) * exp(-z * z / 2);
+  };
+  const double root = std::sqrt(2 * std::numbers::pi);
+  for (const double at : {-0.61, 0.333, 0.886}) {
+    const auto found = integrate.gradient(steep, -INFINITY, INFINITY, std::array{at, 0.2});
+    CHECK(found.gradient[0].value == doctest::Approx(root + std::exp(-at * at / 2)));
+    CHECK(found.gradient[1].value == doctest::Approx(root * 0.2 * std::exp(0.02)));
+  }
 
   std::vector<double> knots(40);
   std::iota(knots.begin(), knots.end(), 0);

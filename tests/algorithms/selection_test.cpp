@@ -106,8 +106,8 @@ TEST_CASE("a simulation runs twice for its quantiles and tail means, on two devi
 TEST_CASE("a pilot that misleads costs passes, and changes nothing") {
   // The pilot takes every 63rd index.
   const auto trap = [](auto i) { return select(i % 63 == 0, 1e9, 1.0 * i); };
-  std::vector<double> sorted;
-  for (int i = 0; i < 65536; ++i) sorted.push_back(i % 63 == 0 ? 1e9 : i);
+  std::vector<double> sorted(65536);
+  for (unsigned i = 0; i < 65536; ++i) sorted[i] = i % 63 == 0 ? 1e9 : i;
   std::ranges::sort(sorted);
   CHECK(Quantiles<double>{}(indices(65536), trap, {0.5})[0] == quantile_of(sorted, 0.5));
 }
@@ -130,6 +130,6 @@ TEST_CASE("an interval ends at the order statistics that the binomial law gives"
 }
 
 TEST_CASE("the top and bottom k are the start of a stable sort") {
-  check_best<float>(TopK<float>{}, 90'001, std::greater<float>());
+  check_best<float>(TopK<float>{}, 90'001, std::greater<>());
   check_best<std::int64_t>(BottomK<std::int64_t>{test::both_shapes[1]}, 10'000, std::less<>());
 }

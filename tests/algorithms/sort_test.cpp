@@ -95,6 +95,7 @@ TEST_CASE("two devices share a sort's map, and a sort can be cancelled") {
 TEST_CASE("each key's result has the bits of reducing its elements alone") {
   const std::vector<float> values = test::order_data<float>(20'000);
   std::vector<std::int64_t> keys;
+  keys.reserve(values.size());
   for (std::uint64_t i = 0; i < values.size(); ++i) {
     keys.push_back(static_cast<std::int64_t>((i % 3 == 0 ? 0 : i * i % 499) * 0x9E3779B97F4A7C15U));
   }
@@ -114,6 +115,7 @@ TEST_CASE("each key's result has the bits of reducing its elements alone") {
 TEST_CASE("operations whose order is free need no sort for keys that are close together") {
   const std::vector<double> values = test::order_data<double>(70'000);
   std::vector<std::int16_t> keys;
+  keys.reserve(values.size());
   for (int i = 0; i < 70'000; ++i) keys.push_back(static_cast<std::int16_t>(i % 999 * 3 - 1500));
   const auto groups = by_key(keys, values);
   const auto source = zip(keys, values);

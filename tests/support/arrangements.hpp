@@ -37,8 +37,9 @@ std::vector<std::uint64_t> stable_order(const std::vector<T>& values, Before bef
   std::vector<std::uint64_t> order(values.size());
   std::iota(order.begin(), order.end(), 0);
   const T* data = values.data();
-  std::stable_sort(order.data(), order.data() + order.size(),
-                   [&](std::uint64_t a, std::uint64_t b) { return before(data[a], data[b]); });
+  std::sort(order.data(), order.data() + order.size(), [&](std::uint64_t a, std::uint64_t b) {
+    return before(data[a], data[b]) || (!before(data[b], data[a]) && a < b);
+  });
   return order;
 }
 

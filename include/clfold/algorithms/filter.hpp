@@ -96,7 +96,7 @@ class Filter : public detail::Reducer {
     }();
     constexpr std::size_t fields = std::tuple_size_v<decltype(values)>;
     using Buffers = std::array<Buffer<T>, fields>;
-    std::optional<Buffers> given;
+    std::optional<Buffers> given;  // NOLINT(misc-const-correctness): set for some types.
     if constexpr (!std::is_same_v<Out, NoOutput>) {
       static_assert(std::is_same_v<Out, std::conditional_t<fields == 1, Buffer<T>, Buffers>>,
                     "clfold: a filter writes into buffers of the type that it would return");

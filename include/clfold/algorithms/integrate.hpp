@@ -41,18 +41,7 @@ class Integrate : public detail::Reducer {
   template <Map F>
   Integral<T> operator()(F f, double a, double b, const Tolerance& tolerance,
                          const Evaluations& evaluations) const try {
-    detail::check_tolerance(tolerance);
-    const Evaluations bounds = detail::checked_bounds(evaluations, line_cap, line_least_bits);
-    const detail::Span<T> span = span_of(a, b, true);
-    if (span.low == span.high) return integrator().nothing();
-    const auto integrand = [&](const detail::Position& position, const Value<T>& x,
-                               const Value<T>& /*parameter*/) {
-      return detail::integrand_at<T>(f, position, x);
-    };
-    std::vector<Integral<T>> results(1);
-    detail::Adaptive<T, T, decltype(integrand)>(integrator(), integrand, span, tolerance, bounds)
-        .subdivide(std::array{T{0}}, std::array{std::size_t{0}}, results);
-    return results[0];
+    return adaptively(f, a, b, tolerance, evaluations);
   } catch (...) {
     rethrow_on_all_ranks();
   }
@@ -136,11 +125,13 @@ class Integrate : public detail::Reducer {
   Differentiated<Integral<T>> gradient(F f, double a, double b, const Range& parameters,
                                        const Tolerance& tolerance = default_tolerance,
                                        const Evaluations& evaluations = {}) const {
+    // A steep step of the integrand is a narrow peak of its derivative, which might be missed.
+    detail::Mesh<T> mesh;
     return gradient_by(f, parameters, [&](const auto& on, const auto& g, std::uint64_t least) {
       Evaluations bounds = evaluations;
       if (bounds.most != 0) least = detail::smaller(least, bounds.most);
       bounds.least = detail::larger(bounds.least, least);
-      return on(g, a, b, tolerance, bounds);
+      return on.adaptively(g, a, b, tolerance, bounds, &mesh);
     });
   }
 
@@ -165,6 +156,24 @@ class Integrate : public detail::Reducer {
   }
 
  private:
+  template <class F>
+  Integral<T> adaptively(F& f, double a, double b, const Tolerance& tolerance,
+                         const Evaluations& evaluations, detail::Mesh<T>* mesh = nullptr) const {
+    detail::check_tolerance(tolerance);
+    const Evaluations bounds = detail::checked_bounds(evaluations, line_cap, line_least_bits);
+    const detail::Span<T> span = span_of(a, b, true);
+    if (span.low == span.high) return integrator().nothing();
+    const auto integrand = [&](const detail::Position& position, const Value<T>& x,
+                               const Value<T>& /*parameter*/) {
+      return detail::integrand_at<T>(f, position, x);
+    };
+    std::vector<Integral<T>> results(1);
+    detail::Adaptive<T, T, decltype(integrand)>(integrator(), integrand, span, tolerance, bounds,
+                                                mesh)
+        .subdivide(std::array{T{0}}, std::array{std::size_t{0}}, results);
+    return results[0];
+  }
+
   template <class F, class Range, class Method>
   Differentiated<Integral<T>> gradient_by(F& f, const Range& parameters, const Method& method) const
       try {

@@ -276,7 +276,7 @@ class Scan : public detail::Writer {
 
   /// A buffer, if one can hold such results.
   template <class Result, class Out>
-  auto as_output(std::vector<Result> results, Out out) const {
+  auto as_output(std::vector<Result>&& results, Out out) const {
     if constexpr (!std::is_same_v<Out, detail::NoOutput>) {
       static_assert(std::is_same_v<Out, Buffer<Result>>,
                     "clfold: a scan writes into buffers of the type that it would return");
@@ -285,7 +285,7 @@ class Scan : public detail::Writer {
     } else if constexpr (std::is_trivially_copyable_v<Result>) {
       return Buffer<Result>(device(), results);
     } else {
-      return results;
+      return std::move(results);
     }
   }
 

@@ -59,7 +59,7 @@ struct NoOutput {};
 /// `use(map, out)`, with `Identity` and `NoOutput` for what is not given.
 template <class Use, class... More>
 auto with_map_and_output(const Use& use, More&... more) {
-  Identity same;
+  Identity same;  // NOLINT(misc-const-correctness): a map may be called as it is.
   if constexpr (sizeof...(More) == 2) {
     return use(more...);
   } else if constexpr (sizeof...(More) == 0) {

@@ -94,10 +94,10 @@ auto derivative_on_host(F& f, const Value<T>& x) {
 /// The derivative of `f` at `x`, inside a map or an integrand. `f` may return several values, and
 /// may itself take derivatives. What it captures counts as fixed.
 template <class F, Scalar U>
-auto derivative(F f, const detail::Yielding<U>& x) {
+auto derivative(F&& f, const detail::Yielding<U>& x) {
   using T = detail::CommonReal<Value<U>>;
   const Value<T> at = detail::value_of(x);
-  if constexpr (std::is_same_v<F, OpenclMap>) {
+  if constexpr (std::is_same_v<std::remove_cvref_t<F>, OpenclMap>) {
     detail::refuse_text();
     return at;
   } else {

@@ -82,7 +82,8 @@ class Forward {
     NodeId sum = no_node;
     // Backwards, so that the tangent of an fma is made of fmas.
     for (std::size_t i = sources.size(); i-- > 0;) {
-      if (change(i) != no_node) sum = terms.plus(sum, partials[i], change(i));
+      if (change(i) != no_node)
+        sum = terms.forward(sum, partials[i], change(i), copies.of(sources[i]));
     }
     return sum;
   }

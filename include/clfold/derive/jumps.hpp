@@ -16,9 +16,9 @@ class JumpFinder {
     for (const NodeId id : results) matters_[id] = 1;
     while (spread()) continue;
     const List<Stretch>& all = section.graph.stretches;
-    // The inner of two ends first, and has the last word.
-    for (std::size_t i = all.size(); i-- > 0 && all[i].end > section.first;) {
-      for (NodeId id = all[i].first; id < all[i].end; ++id) stretches_[id] = &all[i];
+    // The inner of two ends first, and so has the last word.
+    for (std::size_t i = all.size(); i > 0 && all[i - 1].end > section.first; --i) {
+      for (NodeId id = all[i - 1].first; id < all[i - 1].end; ++id) stretches_[id] = &all[i - 1];
     }
     NodeId inner = section.end;  // Where the widest inner derivative around a node opens.
     for (NodeId id = section.end; id-- > section.first;) {

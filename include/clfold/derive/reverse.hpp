@@ -17,7 +17,6 @@ namespace clfold::detail {
 
 template <class Later>
 class Reverse {
-  using Kind = PartialDerivative::Kind;
   using Whole = std::conditional_t<std::is_void_v<Later>, std::uint64_t, Later>;
   using Key = std::conditional_t<std::is_void_v<Later>, std::uint32_t, Later>;
 
@@ -67,7 +66,7 @@ class Reverse {
       }
       if (last_active == id && node.scope != no_node && is_fixed_parameter(id)) {
         totals_.try_emplace(section_[node.b].data,
-                            Store::make(node.type, true, 0, terms(id).number(0)));
+                            Store::make(node.type, true, 0, terms(id).untouched()));
       }
     }
     tape_bytes_ = Graph::private_limit / loops;
@@ -163,7 +162,7 @@ class Reverse {
       const Node node = section_[id];
       if (node.scope != scope || !is_store(node.code) || flow_.active(id) == 0) continue;
       const std::uint64_t size = node.code == Code::cells ? node.data : 0;
-      sums_[id] = Store::make(node.type, true, size, terms(id).number(0)).id();
+      sums_[id] = Store::make(node.type, true, size, terms(id).untouched()).id();
     }
     for (NodeId id = end; id-- > first;) {
       if (section_[id].code == Code::end) {
@@ -181,7 +180,8 @@ class Reverse {
     for (NodeId id = region + 1; id < ends_[region]; ++id) {
       for (const NodeId source : flow_.sources(id)) {
         if (source > region || flow_.active(source) == 0 || sums_[source] != no_node) continue;
-        const NodeId start = terms(source).or_zero(adjoints_[source]);
+        const NodeId start =
+            adjoints_[source] != no_node ? adjoints_[source] : terms(source).untouched();
         sums_[source] = Store::make(section_[source].type, true, 0, start).id();
         taken.push_back(source);
       }
@@ -210,8 +210,8 @@ class Reverse {
     const NodeId adjoint = adjoints_[id];
     if (is_assignment(node.code)) {
       const Store sum(sums_[node.a]);
-      pass_on(node.b, {Kind::one}, sum.get(copies.of(node.c)));
-      sum.set(terms(id).number(0), copies.of(node.c));
+      if (flow_.active(node.b) != 0) pass_on(node.b, sum.get(copies.of(node.c)));
+      sum.set(terms(id).untouched(), copies.of(node.c));
     } else if (is_store(node.code)) {
       undo_declaration(id);
     } else if (adjoint == no_node) {
@@ -221,8 +221,11 @@ class Reverse {
       sum.set(terms(id).plus(sum.get(copies.of(node.b)), adjoint), copies.of(node.b));
     } else if (!section_.is_own_seed(id)) {
       const PartialDerivatives partials = flow_.partials(copies, id);
-      for (std::size_t i = 0; i < partials.size(); ++i)
-        pass_on(flow_.sources(id)[i], partials[i], adjoint);
+      for (std::size_t i = 0; i < partials.size(); ++i) {
+        const NodeId to = flow_.sources(id)[i];
+        if (flow_.active(to) != 0)
+          pass_on(to, terms(to).backward(partials[i], adjoint, copies.of(id)));
+      }
     } else if (is_fixed_parameter(id) && totals_.contains(section_[node.b].data)) {
       const Store& total = totals_.at(section_[node.b].data);
       total.set(terms(id).plus(total.get(), adjoint));
@@ -235,20 +238,17 @@ class Reverse {
     const NodeId start = section_[id].a;
     if (flow_.active(start) == 0) return;
     const Store sum(sums_[id]);
-    const Store all = Store::make(section_[id].type, true, 0, terms(id).number(0));
+    const Store all = Store::make(section_[id].type, true, 0, terms(id).untouched());
     sum.for_each_place([&](NodeId place) { all.set(terms(id).plus(all.get(), sum.get(place))); });
-    pass_on(start, {Kind::one}, all.get());
+    pass_on(start, all.get());
   }
 
-  /// An adjoint is 0 on a side that was not taken, where any factor may be NaN.
-  void pass_on(NodeId to, PartialDerivative by, NodeId adjoint) {
-    if (flow_.active(to) == 0) return;
-    if (by.kind == Kind::factor) by.kind = Kind::firm_factor;
+  void pass_on(NodeId to, NodeId share) {
     if (sums_[to] == no_node) {
-      adjoints_[to] = terms(to).plus(adjoints_[to], by, adjoint);
+      adjoints_[to] = terms(to).plus(adjoints_[to], share);
     } else {
       const Store sum(sums_[to]);
-      sum.set(terms(to).plus(sum.get(), by, adjoint));
+      sum.set(terms(to).plus(sum.get(), share));
     }
   }
 

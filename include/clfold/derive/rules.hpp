@@ -30,7 +30,13 @@ struct Site {
 };
 
 /// Bits for a function's inputs.
-enum Inputs : std::uint8_t { no_input = 0, first_input = 1, second_input = 2, both_inputs = 3 };
+enum Inputs : std::uint8_t {
+  no_input = 0,
+  first_input = 1,
+  second_input = 2,
+  both_inputs = 3,
+  third_input = 4
+};
 
 template <class T>
 struct FunctionRule {
@@ -57,7 +63,7 @@ class Rules {
     return nullptr;
   }
 
-  /// `mask` is that of a select. A quotient is firm if its divisor changes.
+  /// `mask` is that of a select. A quotient is steep if its divisor changes.
   static PartialDerivatives of_expression(Code code, At at, NodeId mask, bool divisor_changes) {
     switch (code) {
       case Code::add:
@@ -93,7 +99,7 @@ class Rules {
 
   template <class... Factor>
   static PartialDerivatives by(const Factor&... factors) {
-    return {PartialDerivative{Kind::firm_factor, node_of(V(factors))}...};
+    return {PartialDerivative{Kind::steep_factor, node_of(V(factors))}...};
   }
 
   static PartialDerivatives choice(const Mask& first) {
@@ -130,6 +136,9 @@ class Rules {
   static PartialDerivatives none(At /*at*/) { return {}; }
 
   static V sign(const V& x) { return select(x > T{0}, T{1}, select(x < T{0}, T{-1}, x * T{0})); }
+  /// A logarithm's slope. It is NaN at 0, so that the infinite value there is not taken for an
+  /// overflow.
+  static V over(T scale, const V& x) { return select(x == T{0}, Format<T>::nan, scale / x); }
   static V square(const V& x) { return x * x; }
   static V across(const V& x) { return (T{1} - x) * (T{1} + x); }
 
@@ -152,10 +161,10 @@ class Rules {
         {"exp2", [](At at) { return by(at.value * ln2); }},
         {"exp10", [](At at) { return by(at.value * ln10); }},
         {"expm1", [](At at) { return by(exponential(at, at.x)); }},
-        {"log", [](At at) { return by(T{1} / at.x); }},
-        {"log2", [](At at) { return by(1 / ln2 / at.x); }},
-        {"log10", [](At at) { return by(1 / ln10 / at.x); }},
-        {"log1p", [](At at) { return by(T{1} / (at.x + T{1})); }},
+        {"log", [](At at) { return by(over(1, at.x)); }},
+        {"log2", [](At at) { return by(over(1 / ln2, at.x)); }},
+        {"log10", [](At at) { return by(over(1 / ln10, at.x)); }},
+        {"log1p", [](At at) { return by(over(1, at.x + T{1})); }},
         {"pow", power},
         {"powr", power},
         {"sqrt", [](At at) { return by(T{0.5} / at.value); }},
@@ -211,6 +220,7 @@ class Rules {
         {"divide", quotient},
         {"complex_divide", complex_quotient},
         {"firm_product", [](At at) { return by(at.y, at.x); }},
+        {"tangent_product", [](At at) { return by(at.y, at.x); }, no_input, no_input, third_input},
         // Its first input came from a rejection loop, and its second is the shape less 1/3.
         {"gamma_body", [](At at) { return by(T{0}, gamma_slope<T>(at.x, at.y + T{1} / 3)); },
          no_input, no_input, first_input},

@@ -135,8 +135,11 @@ class Rewriter {
 
   /// The same, except that the section's own seeds become what they stand for.
   void copy_unseeded(NodeId id) {
-    if (from_.is_own_seed(id)) return let(id, of(from_[id].a));
-    copy(id);
+    if (from_.is_own_seed(id)) {
+      let(id, of(from_[id].a));
+    } else {
+      copy(id);
+    }
   }
 
   static NodeId open(const Node& region) {

@@ -5,40 +5,59 @@
 #include <cstdint>
 
 #include "clfold/trace/call.hpp"
-#include "clfold/trace/operators.hpp"
+#include "clfold/trace/functions.hpp"
 
 namespace clfold::detail {
 
 /// Of a node by one of its inputs.
 struct PartialDerivative {
   enum class Kind : std::uint8_t {
-    none,
     one,
     minus_one,
-    factor,       // `node`
-    firm_factor,  // The same, in a `firm_product`.
-    where,        // 1 where the mask `node` is set, and elsewhere nothing at all.
-    unless,       // The opposite, for the input after one with `where`.
+    factor,        // `node`
+    steep_factor,  // The same, and it may be infinite where the value is not.
+    where,         // 1 where the mask `node` is set, and elsewhere nothing at all.
+    unless,        // The opposite, for the input after one with `where`.
   };
-  Kind kind = Kind::none;
+  Kind kind = Kind::one;
   NodeId node = no_node;
 };
 
 using PartialDerivatives = std::array<PartialDerivative, 4>;
 
-struct FirmProduct {
-  template <class T>
-  Value<T> operator()(const Value<T>& a, const Value<T>& b) const {
-    return select((a == T{0}) | (b == T{0}), T{0}, a * b);
-  }
-};
+// Products that decide what 0 times infinity is. Each is a function with a rule of its own, so that
+// a second derivative sees both factors.
 
-/// 0 if either factor is, even beside infinity or NaN. What does not move, or does not matter, then
-/// adds nothing. It is a function with a rule of its own, so that a second derivative sees both
-/// factors.
+/// 0 if either factor is.
 template <class T>
 Value<T> firm_product(const Value<T>& a, const Value<T>& b) {
-  return call("firm_product", FirmProduct{}, a, b);
+  const auto body = [](const Value<T>& x, const Value<T>& y) {
+    return select((x == T{0}) | (y == T{0}), T{0}, x * y);
+  };
+  return call("firm_product", body, a, b);
+}
+
+/// What does not move adds nothing, however steep the slope. Nor does an `input` that has
+/// overflowed, if the function has levelled off there. Any other infinite tangent has come from a
+/// singular point, and a slope of 0 cannot undo that.
+template <class T>
+Value<T> tangent_product(const Value<T>& tangent, const Value<T>& slope, const Value<T>& input) {
+  const auto body = [](const Value<T>& t, const Value<T>& s, const Value<T>& x) {
+    return select((t == T{0}) | ((s == T{0}) & clfold::isinf(x) & !clfold::isnan(t)), T{0}, t * s);
+  };
+  return call("tangent_product", body, tangent, slope, input);
+}
+
+/// The mirror image of that. An adjoint of -0 is that of a side that was not taken, and stays -0.
+/// One that has merely come to 0 is +0.
+template <bool Steep, class T>
+Value<T> adjoint_product(const Value<T>& adjoint, const Value<T>& slope, const Value<T>& value) {
+  const auto body = [](const Value<T>& a, const Value<T>& s, const Value<T>& y) {
+    const Mask is_excused = Steep ? (a == T{0}) & clfold::isinf(y) & !clfold::isnan(s) : a == T{0};
+    const Value<T> product = select((s == T{0}) | is_excused, T{0}, a * s + T{0});
+    return select(clfold::bit_cast<Bits<T>>(a) == std::bit_cast<Bits<T>>(T{-0.0}), a, product);
+  };
+  return call(Steep ? "steep_adjoint_product" : "adjoint_product", body, adjoint, slope, value);
 }
 
 /// Records arithmetic on nodes of one floating type. No node stands for 0.
@@ -72,33 +91,40 @@ class Terms {
     return sum == no_node ? term : apply(Code::add, sum, term);
   }
 
-  /// `sum` plus `by` times `change`.
-  [[nodiscard]] NodeId plus(NodeId sum, const PartialDerivative& by, NodeId change) const {
-    switch (by.kind) {
-      case Kind::none:
-        return sum;
-      case Kind::one:
-        return plus(sum, converted(change));
-      case Kind::minus_one:
-        return sum == no_node ? apply(Code::negate, change) : apply(Code::subtract, sum, change);
-      case Kind::factor:
-        return sum == no_node ? apply(Code::multiply, change, by.node)
-                              : apply(Code::fma, change, by.node, sum);
-      case Kind::firm_factor:
-        return plus(sum, type_ == Type::f32 ? firmly<Put<float>>(change, by.node)
-                                            : firmly<Put<double>>(change, by.node));
-      case Kind::where:
-        return plus(sum, apply(Code::select, by.node, change, number(0)));
-      case Kind::unless:
-        break;
+  /// `sum` plus the share of the `tangent` of this `input`.
+  [[nodiscard]] NodeId forward(NodeId sum, const PartialDerivative& by, NodeId tangent,
+                               NodeId input) const {
+    if (by.kind == Kind::one) return plus(sum, converted(tangent));
+    if (by.kind == Kind::minus_one)
+      return sum == no_node ? apply(Code::negate, tangent) : apply(Code::subtract, sum, tangent);
+    if (by.kind == Kind::factor) {
+      return sum == no_node ? apply(Code::multiply, tangent, by.node)
+                            : apply(Code::fma, tangent, by.node, sum);
     }
-    return plus(sum, apply(Code::select, by.node, number(0), change));
+    const auto product = [](const auto&... x) { return tangent_product(x...); };
+    return plus(sum, typed(product, tangent, by.node, input));
   }
 
+  /// An input's share of the `adjoint` of this `value`.
+  [[nodiscard]] NodeId backward(const PartialDerivative& by, NodeId adjoint, NodeId value) const {
+    if (by.kind == Kind::one) return converted(adjoint);
+    if (by.kind == Kind::where) return apply(Code::select, by.node, adjoint, untouched());
+    if (by.kind == Kind::unless) return apply(Code::select, by.node, untouched(), adjoint);
+    const auto product = [&](const auto&... x) {
+      return by.kind == Kind::steep_factor ? adjoint_product<true>(x...)
+                                           : adjoint_product<false>(x...);
+    };
+    return typed(product, adjoint, by.kind == Kind::minus_one ? number(-1) : by.node, value);
+  }
+
+  /// The adjoint of what no result has used.
+  [[nodiscard]] NodeId untouched() const { return number(-0.0); }
+
  private:
-  template <class T>
-  static NodeId firmly(NodeId a, NodeId b) {
-    return node_of(firm_product(value_at<T>(a), value_at<T>(b)));
+  template <class Apply, class... Id>
+  [[nodiscard]] NodeId typed(const Apply& function, Id... ids) const {
+    if (type_ == Type::f32) return node_of(function(value_at<Put<float>>(ids)...));
+    return node_of(function(value_at<Put<double>>(ids)...));
   }
 
   Type type_;

@@ -8,7 +8,7 @@
 namespace clfold::detail {
 
 /// An element's index in three terms, so that what is slow on 64 bits is done once per block.
-struct Position {
+struct Position {  // NOLINT(bugprone-exception-escape): a value may refuse an assignment.
   static constexpr std::uint64_t block_size = 256;
   Value<std::uint64_t> block;  // A multiple of `block_size`; the same in all lanes.
   Value<std::uint32_t> row;    // A multiple of 32 below `block_size`; the same in all lanes.

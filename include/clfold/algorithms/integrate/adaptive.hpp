@@ -22,13 +22,16 @@ template <class T, class P, class Integrand>
 class Adaptive {
  public:
   Adaptive(const Integrator<T>& integrator, const Integrand& integrand, const Span<T>& span,
-           const Tolerance& tolerance, const Evaluations& evaluations)
+           const Tolerance& tolerance, const Evaluations& evaluations, Mesh<T>* mesh = nullptr)
       : integrator_(integrator),
         integrand_(integrand),
         span_(span),
-        brief_{charts_of(span), charts_around_zero(span),
-               span.surrounds_zero() && std::isfinite(span.finite_limit()), tolerance,
-               evaluations} {}
+        brief_{charts_of(span),
+               charts_around_zero(span),
+               span.surrounds_zero() && std::isfinite(span.finite_limit()),
+               tolerance,
+               evaluations,
+               mesh} {}
 
   /// The host chooses what to split, and each launch evaluates all new panels of the `open`
   /// integrals. `results` holds their evaluations so far.
@@ -54,6 +57,7 @@ class Adaptive {
         results[members[i]] = integrals[i].result();
         results[members[i]].value *= static_cast<T>(span_.sign);
       }
+      if (brief_.mesh != nullptr && brief_.mesh->panels.empty()) *brief_.mesh = integrals[0].mesh();
     }
   }
 

@@ -141,4 +141,28 @@ std::vector<Panel<T>> first_panels(std::size_t charts, std::uint64_t least, std:
   return panels;
 }
 
+/// Where an integral has ended up looking, for others to start from.
+template <class T>
+struct Mesh {
+  bool is_around_zero = false;  // Which charts it is in.
+  std::vector<Panel<T>> panels;
+
+  /// New panels that have its edges, and those of `others` too unless that would make over `most`.
+  [[nodiscard]] std::vector<Panel<T>> with(const std::vector<Panel<T>>& others,
+                                           std::uint64_t most) const {
+    std::vector<Panel<T>> all;
+    auto other = panels.size() + others.size() <= most ? others.begin() : others.end();
+    for (const Panel<T>& own : panels) {
+      all.push_back({own.chart, own.low, own.high});
+      for (; other != others.end() && other->chart == own.chart && other->high <= own.high;
+           ++other) {
+        if (other->high == own.high) continue;
+        all.back().high = other->high;
+        all.push_back({own.chart, other->high, own.high});
+      }
+    }
+    return all;
+  }
+};
+
 }  // namespace clfold::detail

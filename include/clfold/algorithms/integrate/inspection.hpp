@@ -17,11 +17,12 @@ class Inspection {
 
   void close() { end_ = recorded(); }
 
-  /// Whether `met_infinity` is blind: to OpenCL C, to the inside of a loop, or because watching so
-  /// many operations would slow the build.
+  /// Whether `met_infinity` is blind: to OpenCL C, to the inside of a loop or a derivative, or
+  /// because watching so many operations would slow the build.
   [[nodiscard]] bool is_opaque() const {
     for (NodeId id = first_; id < end_; ++id) {
-      if (at(id).code == Code::foreign || at(id).scope >= first_) return true;
+      if (at(id).code == Code::foreign || at(id).code == Code::slope || at(id).scope >= first_)
+        return true;
     }
     return end_ - first_ > 2000;
   }

@@ -22,6 +22,8 @@ struct Brief {
   bool crosses_zero;                   // Inside one of the first charts.
   Tolerance tolerance;
   Evaluations evaluations;
+  Mesh<T>* mesh =
+      nullptr;  // The first integral leaves its panels here, and later ones start there.
 };
 
 template <class T>
@@ -29,12 +31,7 @@ class Search {
  public:
   /// `spent` evaluations count against the cap already. They leave at least one panel per chart.
   Search(const Brief<T>& brief, std::uint64_t spent)
-      : brief_(&brief),
-        panels_(brief.first_charts,
-                first_panels<T>(brief.first_charts.size(), brief.evaluations.least,
-                                brief.evaluations.most - spent),
-                spent, brief.evaluations.most),
-        spent_before_(spent) {}
+      : brief_(&brief), panels_(opening(brief, spent)), spent_before_(spent) {}
 
   /// The pending ones are to be evaluated next. None is once the integral is finished.
   [[nodiscard]] const std::vector<Panel<T>>& panels() const {
@@ -44,6 +41,10 @@ class Search {
     return is_attempt() ? panels_.charts() : brief_->probe_charts;
   }
   [[nodiscard]] const Integral<T>& result() const { return result_; }
+
+  [[nodiscard]] Mesh<T> mesh() const {
+    return {&panels_.charts() == &brief_->probe_charts, panels_.all()};
+  }
 
   /// Has `fill(panel)` evaluate each pending panel, and plans the next round.
   template <class Fill>
@@ -58,6 +59,16 @@ class Search {
 
  private:
   enum class Stage { first_attempt, glance, survey, second_attempt, finished };
+
+  static Panels<T> opening(const Brief<T>& brief, std::uint64_t spent) {
+    const bool follows = brief.mesh != nullptr && !brief.mesh->panels.empty();
+    const auto& charts =
+        follows && brief.mesh->is_around_zero ? brief.probe_charts : brief.first_charts;
+    const std::uint64_t left = brief.evaluations.most - spent;
+    std::vector<Panel<T>> first = first_panels<T>(charts.size(), brief.evaluations.least, left);
+    if (follows) first = brief.mesh->with(first, left / Kronrod::points);
+    return {charts, std::move(first), spent, brief.evaluations.most};
+  }
 
   void conclude(Stage stage, const std::vector<Panel<T>>& probes) {
     if (stage == Stage::first_attempt) after_first_attempt();

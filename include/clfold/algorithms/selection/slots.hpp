@@ -70,7 +70,7 @@ class RankSlots {
 
  private:
   /// Of the last interval that starts at or below a rank, or the first.
-  struct Found {
+  struct Found {  // NOLINT(bugprone-exception-escape): a value may refuse an assignment.
     Value<std::uint32_t> number;
     Value<Rank> low;
     Value<Rank> detail;

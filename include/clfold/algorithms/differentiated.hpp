@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "clfold/core/ranges.hpp"
+#include "clfold/core/scalar.hpp"
 
 namespace clfold {
 

@@ -72,7 +72,7 @@ CLFOLD_INLINE bool look_back(__global uint* board, const uint tiles, const uint 
   int level = 0;
   for (;; ++level) {
     const uint own = tile >> 5 * level, before = own % 32;
-    if (ends_block && in_time && ITEM == 0) post(POST(level, own), total);
+    if (ITEM == 0 && ends_block && in_time) post(POST(level, own), total);
     if (own == 0) break;
     for (uint k = ITEM; k < before; k += ITEMS) {
       Total other;
@@ -84,7 +84,7 @@ CLFOLD_INLINE bool look_back(__global uint* board, const uint tiles, const uint 
     ends_block = ends_block && before == 31;
     if (ITEM == 0) for (uint rest = before; rest != 0; rest &= rest - 1) total = join(seen[32 * level + rest - 1], total);
   }
-  if (in_time && tile + 1 == tiles && ITEM == 0) *(__global Total*)(board + HEADER) = total;
+  if (ITEM == 0 && in_time && tile + 1 == tiles) *(__global Total*)(board + HEADER) = total;
   while (--level >= 0) join_blocks(base, has_base, seen + 32 * level, tile >> 5 * level & 31);
   return in_time;
 }

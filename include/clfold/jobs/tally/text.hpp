@@ -209,7 +209,7 @@ CLFOLD_INLINE bool add_quickly(Sink* sink, const int unit, const uint* keys, con
 #ifdef FRACTION
     const uint bits = as_uint(values[k]);
     usual &= (bits << 1) - ((uint)(unit + BIAS) << 24) < 23u << 24 | bits == 0;
-    words[k] = (long)(values[k] * as_float((135 - (unit >> 1)) << 23) * as_float((135 - (unit + 1 >> 1)) << 23)) | 1;
+    words[k] = (long)(values[k] * as_float((135 - (unit >> 1)) << 23) * as_float((135 - ((unit + 1) >> 1)) << 23)) | 1;
 #else
     words[k] = (ulong)values[k] << 16 | 1;
 #endif

@@ -115,7 +115,7 @@ TEST_CASE("the Greeks of a call match Black and Scholes, and its value the plain
   CHECK(tight.value.standard_error < 0.05);
 }
 
-TEST_CASE("both modes match differences in long double, on random maps") {
+TEST_CASE("both modes match differences in long double, on random maps" * test::is_long) {
   const std::vector<double> xs{-0.9, -0.2, 0.1, 0.45, 0.8};
   const std::vector at{0.3, -0.6, 0.9, 0.5};
   for (unsigned seed = 0; seed < 3; ++seed) {
@@ -139,7 +139,7 @@ TEST_CASE("both modes match differences in long double, on random maps") {
   }
 }
 
-TEST_CASE("reverse mode makes the same draws again, on two devices and resumed") {
+TEST_CASE("reverse mode makes the same draws again, on two devices and resumed" * test::is_long) {
   if (!test::may_share_floats()) return;
   const std::vector at{0.5F, 0.2F, 0.3F};
   const auto source = samples(1e9, Philox{1});

@@ -94,7 +94,8 @@ TEST_CASE("columns of flat and tall matrices have those bits") {
   }
 }
 
-TEST_CASE("lines that are cut among devices keep their bits, and progress counts elements") {
+TEST_CASE("lines that are cut among devices keep their bits, and progress counts elements" *
+          test::is_long) {
   if (!test::may_share_floats()) return;
   Report report;
   Progress last;

@@ -144,7 +144,8 @@ TEST_CASE("specials and the sign of zero stay with their key, and stray keys are
   }
 }
 
-TEST_CASE("a hot key overflows nothing, and values that the survey missed are kept") {
+TEST_CASE("a hot key overflows nothing, and values that the survey missed are kept" *
+          test::is_long) {
   constexpr float below_two = 0x1.fffffep0F;
   const auto body = [](float first, float rest, std::uint64_t every) {
     return [=](auto i, auto& tally) { tally.add(2, select((i & (every - 1)) == 77, first, rest)); };
@@ -228,7 +229,8 @@ TEST_CASE("estimates are right at any scale and in steps, and antithetic samples
   CHECK(even[0].standard_error < 1e-7);
 }
 
-TEST_CASE("a tally that is cancelled resumes, on other devices too, and counts each piece once") {
+TEST_CASE("a tally that is cancelled resumes, on other devices too, and counts each piece once" *
+          test::is_long) {
   if (!test::may_share_floats()) return;
   const std::string path = (std::filesystem::temp_directory_path() /
                             ("clfold-tally-" + std::to_string(std::random_device{}())))

@@ -49,7 +49,7 @@ TEST_CASE("launch options do not change the known sums") {
   }
 }
 
-TEST_CASE("any size, offset and launch follows the order of a plain host loop") {
+TEST_CASE("any size, offset and launch follows the order of a plain host loop" * test::is_long) {
   std::mt19937 random(1);
   std::vector<std::uint32_t> values(300000);
   for (auto& value : values) value = static_cast<std::uint32_t>(random());

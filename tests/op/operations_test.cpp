@@ -22,7 +22,7 @@ struct Spread {
 
 }  // namespace
 
-TEST_CASE("NaN, ties and signed zeros in extremes, at every width") {
+TEST_CASE("NaN, ties and signed zeros in extremes, at every width" * test::is_long) {
   test::for_each_width([]<int N>() {
     const Reduce<float, N, op::All<op::Min, op::Max, op::ArgMin, op::ArgMax>> extremes;
     // Far apart, the two special values meet on the device; side by side, on the host.

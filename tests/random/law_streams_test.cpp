@@ -62,14 +62,14 @@ TEST_CASE("every law has the bits of replay, and keeps them from release to rele
   CHECK(checksum_of_every_law<double, 1>() == 11651256710817453574U);
 }
 
-TEST_CASE("so it is with each generator") {
+TEST_CASE("so it is with each generator" * test::is_long) {
   check_against_replay<float, 16>(Philox{1}, two_laws);
   check_against_replay<float, 1>(Threefry{1}, two_laws);
   check_against_replay<float, 2>(Mwc{1}, two_laws);
   check_against_replay<float, 4>(Sobol{1}, two_laws);
 }
 
-TEST_CASE("and in nested loops whose lengths differ") {
+TEST_CASE("and in nested loops whose lengths differ" * test::is_long) {
   const auto nested = [](auto& rng) {
     const auto first = loop(2, 0.F, [&](auto, auto sum) {
       return sum +

@@ -154,7 +154,7 @@ void check_programs(const G& generator, unsigned seed) {
 
 }  // namespace
 
-TEST_CASE("random programs of draws and loops take the words of a plain loop") {
+TEST_CASE("random programs of draws and loops take the words of a plain loop" * test::is_long) {
   check_programs(Philox{1}, 1);
   check_programs(Threefry{2}, 2);
   check_programs(Mwc{3}, 3);

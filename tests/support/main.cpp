@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <string_view>
 
 namespace {
@@ -18,6 +19,9 @@ void skip(std::string_view reason) {
 
 int main(int argc, char** argv) {
   constexpr int skip_status = 77;
-  const int status = doctest::Context(argc, argv).run();
+  doctest::Context context(argc, argv);
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has started.
+  if (std::getenv("CLFOLD_LONG_TESTS") == nullptr) context.addFilter("test-suite-exclude", "long");
+  const int status = context.run();
   return status == 0 && skipped ? skip_status : status;
 }

@@ -288,7 +288,7 @@ TEST_CASE("each derivative of an integral has its own error") {
   };
   const double root = std::sqrt(2 * std::numbers::pi);
   for (const double at : {-0.61, 0.333, 0.886}) {
-    const auto found = integrate.gradient(steep, -INFINITY, INFINITY, std::array{at, 0.2});
+    const auto found = integrate.gradient(steep, -HUGE_VAL, HUGE_VAL, std::array{at, 0.2});
     CHECK(found.gradient[0].value == doctest::Approx(root + std::exp(-at * at / 2)));
     CHECK(found.gradient[1].value == doctest::Approx(root * 0.2 * std::exp(0.02)));
   }

@@ -19,9 +19,12 @@ need_packages() {
   if ((${#missing[@]} == 0)); then return; fi
   echo "Installing the missing packages: ${missing[*]}" >&2
   if ((EUID != 0)); then as_root=(sudo); fi
-  "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+  (
+    flock 9 # Scripts may run side by side, but apt may not.
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+      apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+  ) 9<"${BASH_SOURCE[0]}"
 }
 
 # Configures the folder $1, with the rest as options. A folder that exists keeps its generator.

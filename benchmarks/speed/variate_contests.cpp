@@ -1,4 +1,4 @@
-// Gamma and Poisson variates, against Boost.Random and GSL. variates_torch.py has the GPU's rows.
+// Gamma and Poisson variates, against Boost.Random and GSL. python_peers.py has the GPU's rows.
 #include "contest.hpp"
 #include "variate_peers.hpp"
 

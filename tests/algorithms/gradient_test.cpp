@@ -1,11 +1,13 @@
 // Gradients, in both modes. More than 16 parameters go in reverse.
 #include "support/test.hpp"
 
+#include "support/estimates.hpp"
 #include "support/scratch.hpp"
 #include "support/teams.hpp"
 
 using namespace clfold;
 using test::bits;
+using test::check_same;
 
 namespace {
 
@@ -14,12 +16,6 @@ template <class T>
 std::vector<T> padded(std::vector<T> parameters) {
   parameters.resize(20);
   return parameters;
-}
-
-void check_same(const Estimate<float>& a, const Estimate<float>& b) {
-  CHECK(bits(a.mean) == bits(b.mean));
-  CHECK(bits(a.standard_error) == bits(b.standard_error));
-  CHECK(a.count == b.count);
 }
 
 void check_near(const Estimate<float>& estimate, double exact) {

@@ -1,11 +1,12 @@
 // Many results from one simulation.
 #include "support/test.hpp"
 
+#include "support/estimates.hpp"
 #include "support/scratch.hpp"
 #include "support/teams.hpp"
 
 using namespace clfold;
-using test::bits;
+using test::check_same;
 
 namespace {
 
@@ -31,12 +32,6 @@ constexpr auto payoff = [](const auto& end, auto k) {
 
 auto single(std::uint64_t k) {
   return [k](auto& rng) { return payoff(path(rng), Value<std::uint64_t>(k)); };
-}
-
-void check_same(const Estimate<float>& a, const Estimate<float>& b) {
-  CHECK(bits(a.mean) == bits(b.mean));
-  CHECK(bits(a.standard_error) == bits(b.standard_error));
-  CHECK(a.count == b.count);
 }
 
 }  // namespace

@@ -63,6 +63,8 @@ class ExactSum : public detail::Reducer {
   }
 
  private:
+  friend struct detail::Gradients<T, N>;
+
   template <class S, class M, class Use>
   auto with_job(const S& source, M& map, const Use& use) const {
     static_assert(std::is_same_v<detail::OutputsOf<T, S, M>, Value<T>>,

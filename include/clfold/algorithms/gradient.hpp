@@ -66,17 +66,15 @@ struct Gradients {
   }
 
   template <class S, class Range, class M>
-  static Differentiated<T> of_exact_sum(const Reducer& reducer, const S& source,
+  static Differentiated<T> of_exact_sum(const ExactSum<T, N>& reducer, const S& source,
                                         const Range& parameters, M& map) {
     ParametricMap<T, Range, M> parametric(parameters, map);
-    ExactJob<T> plain(type_of<T>, N, source.size(), reducer.options().launch);
     auto mapping = parametric.plain();
-    record_map<T>(plain.map, source, mapping,
-                  [](const auto& x, const Position& /*position*/) { return x; });
-    const ReverseJob<T> job(plain, source, parametric);
-    return packed(job.sums(execute(reducer.target(), reducer.options(), job),
-                           [](const Partial& sum) { return ExactJob<T>::unpack(sum).nearest(); }),
-                  parametric);
+    return reducer.with_job(source, mapping, [&](const Job& plain) {
+      const ReverseJob<T> job(plain, source, parametric);
+      const auto value = [](const Partial& sum) { return ExactJob<T>::unpack(sum).nearest(); };
+      return packed(job.sums(execute(reducer.target(), reducer.options(), job), value), parametric);
+    });
   }
 
   /// Each derivative is an integral of its own, by `integrate(integrator, integrand, least)`.

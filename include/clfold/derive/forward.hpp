@@ -1,7 +1,6 @@
 // Forward mode: each active value is followed by its tangents.
 #pragma once
 
-#include <bit>
 #include <span>
 #include <vector>
 

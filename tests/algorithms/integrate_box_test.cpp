@@ -1,86 +1,9 @@
 #include "support/test.hpp"
 
-#include <complex>
-#include <numbers>
+#include "support/genz.hpp"
 
 using namespace clfold;
-
-namespace {
-
-constexpr double pi = std::numbers::pi;
-
-enum Family { oscillatory, product_peak, corner_peak, gaussian, continuous, discontinuous };
-
-/// One of Genz's test integrands on the unit cube, with difficulties `a` and centres `u`.
-struct Genz {
-  Family family;
-  std::vector<double> a;
-  std::vector<double> u;
-
-  Genz(Family kind, std::size_t dimensions, std::mt19937& random) : family(kind) {
-    const auto uniform = [&] { return 0.1 + 0.8 * static_cast<double>(random()) * 0x1p-32; };
-    for (std::size_t i = 0; i < dimensions; ++i) {
-      a.push_back(uniform());
-      u.push_back(uniform());
-    }
-    const double total = std::accumulate(a.begin(), a.end(), 0.0);
-    for (double& each : a) each *= std::array{9.0, 7.25, 1.85, 7.03, 20.4, 4.3}[family] / total;
-  }
-
-  /// All families in all dimensions are one program.
-  template <class Point>
-  auto operator()(const Point& x) const {
-    const Table difficulty(a);
-    const Table centre(u);
-    const auto add = [&](auto i, auto state) {
-      const auto& [dot, peak, squares, distance, inside] = state;
-      const auto at = x[i];
-      const auto offset = difficulty[i] * (at - centre[i]);
-      return std::array{dot + difficulty[i] * at,
-                        peak * difficulty[i] * difficulty[i] / (1 + offset * offset),
-                        squares + offset * offset, distance + abs(offset),
-                        select(i < 2 && offset > 0, 0, inside)};
-    };
-    const auto [dot, peak, squares, distance, inside] =
-        loop(x.size(), std::array{0., 1., 0., 0., 1.}, add);
-    const auto only = [&](Family kind, const auto& y) { return y * (family == kind ? 1 : 0); };
-    return only(oscillatory, cos(2 * pi * u[0] + dot)) + only(product_peak, peak) +
-           only(corner_peak, pow(1 + dot, -1.0 - static_cast<double>(a.size()))) +
-           only(gaussian, exp(-squares)) + only(continuous, exp(-distance)) +
-           only(discontinuous, inside * exp(dot));
-  }
-
-  [[nodiscard]] double exact() const {
-    if (family == corner_peak) return exact_corner_peak();
-    std::complex<double> product = family == oscillatory ? std::polar(1.0, 2 * pi * u[0]) : 1;
-    for (std::size_t i = 0; i < a.size(); ++i) {
-      const double left = a[i] * u[i];
-      const double right = a[i] - left;
-      const std::array<std::complex<double>, 6> factors{
-          std::polar(1.0, a[i] / 2) * 2.0 * std::sin(a[i] / 2),
-          a[i] * a[i] * (std::atan(left) + std::atan(right)),
-          0,
-          std::sqrt(pi) / 2 * (std::erf(left) + std::erf(right)),
-          2 - std::exp(-left) - std::exp(-right),
-          std::expm1(i < 2 ? left : a[i])};
-      product *= factors[family] / a[i];
-    }
-    return product.real();
-  }
-
-  [[nodiscard]] double exact_corner_peak() const {
-    long double sum = 0;
-    for (unsigned corner = 0; corner < 1U << a.size(); ++corner) {
-      long double base = 1;
-      for (std::size_t i = 0; i < a.size(); ++i) base += (corner >> i & 1U) * a[i];
-      sum += (std::popcount(corner) % 2 == 0 ? 1 : -1) / base;
-    }
-    for (std::size_t i = 0; i < a.size(); ++i) sum /= a[i] * static_cast<long double>(i + 1);
-    return static_cast<double>(sum);
-  }
-};
-
-}  // namespace
+using namespace genz;
 
 TEST_CASE_TEMPLATE("error estimates hold on the Genz families", G, Sobol, Philox) {
   std::mt19937 random(4);
@@ -141,6 +64,25 @@ TEST_CASE("every form of integrand, width and shape gives the same bits") {
   CHECK(std::abs(plain.value + 8) <= plain.error);
 }
 
+TEST_CASE_TEMPLATE("a box may have infinite limits, and an integrand several outputs", G, Sobol,
+                   Vegas) {
+  const auto f = [](auto x, auto y, auto z) {
+    const auto density = exp(-x * x - y) * z;
+    return std::array{density, density * y, 1 / (1 + x * x) / (y * y * y) * z};
+  };
+  const Box box{{-HUGE_VAL, HUGE_VAL, 0}, {HUGE_VAL, 2, 2}};  // The second dimension is reversed.
+  const double first = -2 * std::sqrt(pi) * std::exp(-2);
+  const std::array exact{first, 3 * first, -pi / 4};
+  const auto results = Integrate<float>{}(f, box, G{}, {.relative = 1e-3});
+  for (std::size_t k = 0; k < 3; ++k) {
+    CHECK(results[k].converged);
+    CHECK(std::abs(results[k].value - exact[k]) <= results[k].error);
+  }
+  CHECK(Integrate<float>{}(f, Box{{0, HUGE_VAL, 0}, {1, HUGE_VAL, 1}}, G{})[2].value == 0);
+  CHECK(!Integrate<float>{}(f, Box{{0, 0, 0}, {1, 1, HUGE_VAL}}, G{}, {.relative = 0.1}, 1 << 18)[0]
+             .converged);
+}
+
 TEST_CASE("bad boxes and integrands are refused or reported") {
   const Integrate<float> integrate;
   const auto f = [](const auto& x) { return sqrt(x[1]); };
@@ -153,7 +95,6 @@ TEST_CASE("bad boxes and integrands are refused or reported") {
   CHECK_THROWS_NAMING(InvalidArgument, "3667 dimensions", integrate(f, Box::unit(3668)));
   CHECK_THROWS_NAMING(InvalidArgument, "2 low and 1 high", integrate(f, Box{{0, 0}, {1}}));
   CHECK_THROWS_NAMING(InvalidArgument, "NaN", integrate(f, Box{{0, 0}, {1, std::nan("")}}));
-  CHECK_THROWS_NAMING(InvalidArgument, "infinite", integrate(f, Box{{0, 0}, {1, HUGE_VAL}}));
   CHECK_THROWS_NAMING(InvalidArgument, "scrambled",
                       integrate(f, Box::unit(2), Sobol::unscrambled()));
   CHECK_THROWS_NAMING(InvalidArgument, "2^32",

@@ -297,7 +297,7 @@ TEST_CASE("a family may have infinite limits, integer parameters and OpenCL C") 
   CHECK(integrate(f, 0, 1, std::vector<int>{}).empty());
 }
 
-TEST_CASE("a fixed rule resumes from its checkpoint, and an adaptive integral refuses one") {
+TEST_CASE("a fixed rule resumes from its checkpoint") {
   const test::Scratch folder;
   Report report;
   const Integrate<double> integrate{Options{.report = &report, .checkpoint = folder.path("rule")}};
@@ -305,7 +305,7 @@ TEST_CASE("a fixed rule resumes from its checkpoint, and an adaptive integral re
   const auto first = integrate(quartic, 0, 1, Rule::midpoint, 1000);
   CHECK(same_bits(integrate(quartic, 0, 1, Rule::midpoint, 1000), first));
   CHECK(report.resumed == 1000);
-  CHECK_THROWS_NAMING(InvalidArgument, "no checkpoint", integrate(quartic, 0, 1));
+  CHECK_THROWS_NAMING(InvalidArgument, "another job", integrate(quartic, 0, 1));
 }
 
 TEST_CASE("width, shape and devices do not change a result") {

@@ -15,6 +15,6 @@ set_tests_properties(example_integrate_divergent PROPERTIES
 set_tests_properties(example_integrate_bad_limit PROPERTIES
   PASS_REGULAR_EXPRESSION "\"one\" is not a number")
 set_tests_properties(example_convergence PROPERTIES
-  PASS_REGULAR_EXPRESSION "midpoint +[0-9.e+-]+ +6\\.7e-11.*wrote convergence\\.svg")
+  PASS_REGULAR_EXPRESSION "midpoint +[0-9.e+-]+ +6\\.7e-11.*VEGAS +[0-9.]+e-0[2-9].*bridge +[0-9.]+e-0[5-9].*wrote convergence\\.svg")
 set_tests_properties(example_type_switch PROPERTIES
   PASS_REGULAR_EXPRESSION "double +32 +3\\.14159265358.*float +exact +1 +0\\.0e.*float +double +[0-9.]+ +[0-9.]+e-0[678]")

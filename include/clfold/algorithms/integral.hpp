@@ -5,12 +5,14 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <type_traits>
 
 #include "clfold/algorithms/integrate/inspection.hpp"
 #include "clfold/algorithms/integrate/result.hpp"
 #include "clfold/algorithms/monte_carlo.hpp"
 #include "clfold/jobs/collect/job.hpp"
+#include "clfold/schedule/pass_chain.hpp"
 
 namespace clfold::detail {
 
@@ -66,8 +68,7 @@ template <class T>
 T checked_limit(double limit, bool may_be_infinite) {
   if (std::isnan(limit)) fail<InvalidArgument>({"a limit of integration is NaN"});
   if (std::isinf(limit) && !may_be_infinite) {
-    fail<InvalidArgument>(
-        {"a limit of integration is infinite, which a box or fixed rule cannot take"});
+    fail<InvalidArgument>({"a limit of integration is infinite, which a fixed rule cannot take"});
   }
   if (std::isfinite(limit) && std::fabs(limit) > (std::numeric_limits<T>::max)()) {
     fail<InvalidArgument>({"a limit of integration is beyond the range of float"});
@@ -75,12 +76,22 @@ T checked_limit(double limit, bool may_be_infinite) {
   return static_cast<T>(limit);
 }
 
-/// `f(arguments...)` in `T`.
+/// `f(arguments...)` in `T`: a value, or an array of them.
 template <class T, class F, class... X>
-Value<T> integrand_at(F& f, const Position& position, const X&... arguments) {
-  static_assert(std::is_same_v<decltype(apply_map<T>(f, position, arguments...)), Value<T>>,
-                "clfold: an integrand must return one value");
+auto integrand_at(F& f, const Position& position, const X&... arguments) {
+  static_assert(!is_complex_value<decltype(apply_map<T>(f, position, arguments...))>,
+                "clfold: a complex integrand must return z.real() and z.imag()");
   return apply_map<T>(f, position, arguments...);
+}
+
+/// The integrals of an integrand that returns `Outputs`: an array only if that is one.
+template <class Outputs, class Results>
+auto shaped_as(const Results& results) {
+  if constexpr (is_array<Outputs>) {
+    return results;
+  } else {
+    return results[0];
+  }
 }
 
 /// The source whose map receives the `Position` itself.
@@ -101,35 +112,38 @@ struct Integrator {
   int width;
 
   /// The integral over an empty range.
-  [[nodiscard]] Integral<T> nothing() const {
+  template <class Outputs>
+  [[nodiscard]] auto nothing() const {
     execute_nothing(reducer.target(), reducer.options());
-    return {};
+    return shaped_as<Outputs>(std::array<Integral<T>, output_count<Outputs>>{});
   }
 
-  /// The outputs of `trace(position)` for each of `count` elements. `passes` is about how often
-  /// the trace's open-ended loop turns.
+  /// The job for the outputs of `trace(position)` at each of `count` elements. `turns` is about how
+  /// often the trace's open-ended loop turns.
   template <class Trace>
-  [[nodiscard]] Partial collect(std::size_t count, double passes, const Trace& trace) const {
-    if (!reducer.options().checkpoint.path().empty()) {
-      fail<InvalidArgument>({"an adaptive integral takes no checkpoint; a box or fixed rule does"});
-    }
-    CollectJob job(type_of<T>, width, count, reducer.options().launch);
-    {
-      const Recorder recorder(&job.map);
-      output(trace(Position::traced()));
-    }
-    job.map.cost *= passes;
-    return execute(reducer.target(), reducer.options(), job);
+  [[nodiscard]] std::unique_ptr<CollectJob> collecting(std::size_t count, double turns,
+                                                       const Trace& trace) const {
+    auto job = std::make_unique<CollectJob>(type_of<T>, width, count, reducer.options().launch);
+    const Recorder recorder(&job->map);
+    output(trace(Position::traced()));
+    job->map.cost *= turns;
+    return job;
   }
 
-  /// The job that sums `term(position)`, and its magnitude, which bounds the rounding error.
+  /// The job that sums each output of `term(position)`, and its magnitude, which bounds the
+  /// rounding error.
   template <class Term>
   [[nodiscard]] auto sums(std::uint64_t count, const Term& term) const {
     const auto both = [&](const Position& position) {
-      const Value<T> y = term(position);
-      return std::array{y, abs(y)};
+      return with_magnitudes(as_array(term(position)));
     };
     return make_fold<T>(op::Sum{}, width, reducer.options().launch, Positions{{}, count}, both);
+  }
+
+  template <std::size_t K>
+  static std::array<Value<T>, 2 * K> with_magnitudes(const std::array<Value<T>, K>& y) {
+    return array_of<2 * K>(
+        [&](std::size_t i) -> Value<T> { return i % 2 == 0 ? y[i / 2] : abs(y[i / 2]); });
   }
 };
 

@@ -8,14 +8,26 @@
 #include <utility>
 #include <vector>
 
-#include "clfold/algorithms/integrate/adaptive.hpp"
 #include "clfold/algorithms/integrate/box.hpp"
+#include "clfold/algorithms/integrate/breaks.hpp"
 #include "clfold/algorithms/integrate/rules.hpp"
+#include "clfold/algorithms/integrate/vegas/run.hpp"
 
 namespace clfold {
+namespace detail {
 
-/// Integrates a generic lambda or `opencl(...)` in `T`. A result has the same bits at every width
-/// and on every device. Calls are thread-safe.
+template <class G>
+concept BoxMethod = std::same_as<G, Sobol> || std::same_as<G, Philox> || std::same_as<G, Vegas>;
+
+template <class G>
+inline constexpr Tolerance box_tolerance{.absolute = std::same_as<G, Vegas> ? 0 : 1e-4,
+                                         .relative = std::same_as<G, Vegas> ? 1e-3 : 1e-4};
+
+}  // namespace detail
+
+/// Integrates a generic lambda or `opencl(...)` in `T`. The result is an `Integral<T>`, or an array
+/// of them for a lambda that returns several values. It has the same bits at every width and on
+/// every device. Calls are thread-safe.
 template <Real T, int N = auto_width>
   requires Width<N>
 class Integrate : public detail::Reducer {
@@ -32,91 +44,83 @@ class Integrate : public detail::Reducer {
 
   /// `f(x)` from `a` to `b` by adaptive Gauss-Kronrod. A limit may be infinite or a singularity.
   template <Map F>
-  Integral<T> operator()(F f, double a, double b, const Tolerance& tolerance = default_tolerance,
-                         std::uint64_t max_evaluations = line_cap) const {
-    return (*this)(std::move(f), a, b, tolerance, at_most(max_evaluations));
+  auto operator()(F f, double a, double b, const Tolerance& tolerance = default_tolerance,
+                  std::uint64_t max_evaluations = line_cap) const {
+    return adaptively(f, {a, b}, tolerance, at_most(max_evaluations));
   }
 
   /// The same with a least number of evaluations.
   template <Map F>
-  Integral<T> operator()(F f, double a, double b, const Tolerance& tolerance,
-                         const Evaluations& evaluations) const try {
-    return adaptively(f, a, b, tolerance, evaluations);
-  } catch (...) {
-    rethrow_on_all_ranks();
+  auto operator()(F f, double a, double b, const Tolerance& tolerance,
+                  const Evaluations& evaluations) const {
+    return adaptively(f, {a, b}, tolerance, evaluations);
   }
 
-  /// `f(x, p)` from `a` to `b` for each `p` of `parameters`. The tolerance and the cap are for
-  /// each.
-  template <Map F, detail::Contiguous Range>
-    requires Scalar<detail::ElementOf<Range>>
-  std::vector<Integral<T>> operator()(F f, double a, double b, const Range& parameters,
-                                      const Tolerance& tolerance = default_tolerance,
-                                      std::uint64_t max_evaluations = line_cap) const {
-    return (*this)(std::move(f), a, b, parameters, tolerance, at_most(max_evaluations));
+  /// The same from break to break. The tolerance is for the whole, and the cap for each piece.
+  template <Map F, std::same_as<Breaks> B>
+  auto operator()(F f, const B& breaks, const Tolerance& tolerance = default_tolerance,
+                  std::uint64_t max_evaluations = line_cap) const {
+    return adaptively(f, breaks, tolerance, at_most(max_evaluations));
+  }
+
+  template <Map F, std::same_as<Breaks> B>
+  auto operator()(F f, const B& breaks, const Tolerance& tolerance,
+                  const Evaluations& evaluations) const {
+    return adaptively(f, breaks, tolerance, evaluations);
+  }
+
+  /// `f(x, p)` from `a` to `b` for each `p` of `parameters`, as a vector. The tolerance and the cap
+  /// are for each.
+  template <Map F, detail::ParameterRange Range>
+  auto operator()(F f, double a, double b, const Range& parameters,
+                  const Tolerance& tolerance = default_tolerance,
+                  std::uint64_t max_evaluations = line_cap) const {
+    return family(f, {a, b}, parameters, tolerance, at_most(max_evaluations));
   }
 
   /// The same with a least number of evaluations for each.
-  template <Map F, detail::Contiguous Range>
-    requires Scalar<detail::ElementOf<Range>>
-  std::vector<Integral<T>> operator()(F f, double a, double b, const Range& parameters,
-                                      const Tolerance& tolerance,
-                                      const Evaluations& evaluations) const try {
-    using Given = detail::ElementOf<Range>;
-    using P = std::conditional_t<Real<Given>, T, Given>;
-    detail::check_tolerance(tolerance);
-    const Evaluations bounds = detail::checked_bounds(evaluations, line_cap, line_least_bits);
-    const detail::Span<T> span = span_of(a, b, true);
-    if (span.low == span.high || detail::count_of(parameters) == 0) {
-      return std::vector(detail::count_of(parameters), integrator().nothing());
-    }
-    const auto integrand = [&](const detail::Position& position, const Value<T>& x,
-                               const Value<P>& parameter) {
-      return detail::integrand_at<T>(f, position, x, parameter);
-    };
-    const detail::Adaptive<T, P, decltype(integrand)> adaptive(integrator(), integrand, span,
-                                                               tolerance, bounds);
-    const std::span<const Given> given(detail::data_of(parameters), detail::count_of(parameters));
-    if constexpr (std::is_same_v<Given, P>) {
-      return adaptive.family(given);
-    } else {  // On the host, so that a float integral needs no fp64.
-      std::vector<P> converted(given.size());
-      for (std::size_t i = 0; i < given.size(); ++i) converted[i] = static_cast<P>(given[i]);
-      return adaptive.family(converted);
-    }
-  } catch (...) {
-    rethrow_on_all_ranks();
+  template <Map F, detail::ParameterRange Range>
+  auto operator()(F f, double a, double b, const Range& parameters, const Tolerance& tolerance,
+                  const Evaluations& evaluations) const {
+    return family(f, {a, b}, parameters, tolerance, evaluations);
+  }
+
+  /// The same with breaks.
+  template <Map F, std::same_as<Breaks> B, detail::ParameterRange Range>
+  auto operator()(F f, const B& breaks, const Range& parameters,
+                  const Tolerance& tolerance = default_tolerance,
+                  const Evaluations& evaluations = {}) const {
+    return family(f, breaks, parameters, tolerance, evaluations);
   }
 
   /// `f(x)` by a fixed rule on `steps` equal steps. The tolerance only decides `converged`.
   template <Map F, std::integral I>
-  Integral<T> operator()(F f, double a, double b, Rule rule, I steps,
-                         const Tolerance& tolerance = default_tolerance) const try {
+  auto operator()(F f, double a, double b, Rule rule, I steps,
+                  const Tolerance& tolerance = default_tolerance) const try {
     detail::check_tolerance(tolerance);
-    return detail::integrate_by_rule(integrator(), f, span_of(a, b, false), rule,
+    const detail::Span<T> span{detail::checked_limit<T>(a, false),
+                               detail::checked_limit<T>(b, false)};
+    return detail::integrate_by_rule(integrator(), f, span, rule,
                                      detail::checked_count(steps, "the count of steps"), tolerance);
   } catch (...) {
     rethrow_on_all_ranks();
   }
 
-  /// `f` over a box, on `Sobol` points or, with `Philox`, by plain Monte Carlo. `f` takes a point,
-  /// which has `size()` and `[i]`, or two to four coordinates. The error is three standard errors.
-  template <Map F, detail::BoxGenerator G = Sobol>
-  Integral<T> operator()(F f, const Box& box, const G& generator = {},
-                         const Tolerance& tolerance = {.absolute = 1e-4, .relative = 1e-4},
-                         std::uint64_t max_evaluations = box_cap) const {
-    return (*this)(std::move(f), box, generator, tolerance, at_most(max_evaluations));
+  /// `f` over a box: on `Sobol` points, with `Philox` by plain Monte Carlo, or by `Vegas`. `f`
+  /// takes a point, which has `size()` and `[i]`, or two to four coordinates. The error is three
+  /// standard errors.
+  template <Map F, detail::BoxMethod G = Sobol>
+  auto operator()(F f, const Box& box, const G& method = {},
+                  const Tolerance& tolerance = detail::box_tolerance<G>,
+                  std::uint64_t max_evaluations = box_cap) const {
+    return over_box(f, box, method, tolerance, at_most(max_evaluations));
   }
 
   /// The same with a least number of evaluations.
-  template <Map F, detail::BoxGenerator G = Sobol>
-  Integral<T> operator()(F f, const Box& box, const G& generator, const Tolerance& tolerance,
-                         const Evaluations& evaluations) const try {
-    detail::check_tolerance(tolerance);
-    return detail::integrate_box(integrator(), f, box, generator, tolerance,
-                                 detail::checked_bounds(evaluations, box_cap, 60));
-  } catch (...) {
-    rethrow_on_all_ranks();
+  template <Map F, detail::BoxMethod G = Sobol>
+  auto operator()(F f, const Box& box, const G& method, const Tolerance& tolerance,
+                  const Evaluations& evaluations) const {
+    return over_box(f, box, method, tolerance, evaluations);
   }
 
   /// The integral of `f(x, p)`, and that of its derivative by each of the `parameters`. The other
@@ -125,13 +129,20 @@ class Integrate : public detail::Reducer {
   Differentiated<Integral<T>> gradient(F f, double a, double b, const Range& parameters,
                                        const Tolerance& tolerance = default_tolerance,
                                        const Evaluations& evaluations = {}) const {
+    return gradient(std::move(f), Breaks{a, b}, parameters, tolerance, evaluations);
+  }
+
+  template <Map F, std::same_as<Breaks> B, detail::ParameterRange Range>
+  Differentiated<Integral<T>> gradient(F f, const B& breaks, const Range& parameters,
+                                       const Tolerance& tolerance = default_tolerance,
+                                       const Evaluations& evaluations = {}) const {
     // A steep step of the integrand is a narrow peak of its derivative, which might be missed.
-    detail::Mesh<T> mesh;
+    std::vector<detail::Mesh<T>> meshes;
     return gradient_by(f, parameters, [&](const auto& on, const auto& g, std::uint64_t least) {
       Evaluations bounds = evaluations;
       if (bounds.most != 0) least = detail::smaller(least, bounds.most);
       bounds.least = detail::larger(bounds.least, least);
-      return on.adaptively(g, a, b, tolerance, bounds, &mesh);
+      return on.adaptively(g, breaks, tolerance, bounds, &meshes);
     });
   }
 
@@ -144,34 +155,97 @@ class Integrate : public detail::Reducer {
     });
   }
 
-  template <Map F, detail::ParameterRange Range, detail::BoxGenerator G = Sobol>
+  template <Map F, detail::ParameterRange Range, detail::BoxMethod G = Sobol>
   Differentiated<Integral<T>> gradient(F f, const Box& box, const Range& parameters,
-                                       const G& generator = {},
-                                       const Tolerance& tolerance = {.absolute = 1e-4,
-                                                                     .relative = 1e-4},
+                                       const G& method = {},
+                                       const Tolerance& tolerance = detail::box_tolerance<G>,
                                        const Evaluations& evaluations = {}) const {
     return gradient_by(f, parameters, [&](const auto& on, const auto& g, std::uint64_t /*least*/) {
-      return on(g, box, generator, tolerance, evaluations);
+      return on(g, box, method, tolerance, evaluations);
     });
   }
 
  private:
   template <class F>
-  Integral<T> adaptively(F& f, double a, double b, const Tolerance& tolerance,
-                         const Evaluations& evaluations, detail::Mesh<T>* mesh = nullptr) const {
-    detail::check_tolerance(tolerance);
-    const Evaluations bounds = detail::checked_bounds(evaluations, line_cap, line_least_bits);
-    const detail::Span<T> span = span_of(a, b, true);
-    if (span.low == span.high) return integrator().nothing();
+  auto adaptively(F& f, const Breaks& breaks, const Tolerance& tolerance,
+                  const Evaluations& evaluations,
+                  std::vector<detail::Mesh<T>>* meshes = nullptr) const try {
     const auto integrand = [&](const detail::Position& position, const Value<T>& x,
                                const Value<T>& /*parameter*/) {
       return detail::integrand_at<T>(f, position, x);
     };
-    std::vector<Integral<T>> results(1);
-    detail::Adaptive<T, T, decltype(integrand)>(integrator(), integrand, span, tolerance, bounds,
-                                                mesh)
-        .subdivide(std::array{T{0}}, std::array{std::size_t{0}}, results);
-    return results[0];
+    const T none = 0;
+    return along_line<false>(integrand, breaks, std::span(&none, 1), tolerance, evaluations,
+                             meshes)[0];
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
+
+  template <class F, class Range>
+  auto family(F& f, const Breaks& breaks, const Range& parameters, const Tolerance& tolerance,
+              const Evaluations& evaluations) const try {
+    using Given = detail::ElementOf<Range>;
+    using P = std::conditional_t<Real<Given>, T, Given>;
+    const auto integrand = [&](const detail::Position& position, const Value<T>& x,
+                               const Value<P>& parameter) {
+      return detail::integrand_at<T>(f, position, x, parameter);
+    };
+    const std::span<const Given> given(detail::data_of(parameters), detail::count_of(parameters));
+    if constexpr (std::is_same_v<Given, P>) {
+      return along_line<true>(integrand, breaks, given, tolerance, evaluations, nullptr);
+    } else {  // On the host, so that a float integral needs no fp64.
+      std::vector<P> converted(given.size());
+      for (std::size_t i = 0; i < given.size(); ++i) converted[i] = static_cast<P>(given[i]);
+      return along_line<true>(integrand, breaks, std::span<const P>(converted), tolerance,
+                              evaluations, nullptr);
+    }
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
+
+  template <bool IsFamily, class Integrand, class P>
+  auto along_line(const Integrand& integrand, const Breaks& breaks, std::span<const P> parameters,
+                  const Tolerance& tolerance, const Evaluations& evaluations,
+                  std::vector<detail::Mesh<T>>* meshes) const {
+    using namespace detail;
+    using Outputs = std::invoke_result_t<Integrand, Position, Value<T>, Value<P>>;
+    check_tolerance(tolerance);
+    const Evaluations bounds = checked_bounds(evaluations, line_cap, line_least_bits);
+    const std::vector<Span<T>> pieces = pieces_of<T>(breaks);
+    if (pieces.empty() || parameters.empty())
+      return std::vector(parameters.size(), integrator().template nothing<Outputs>());
+    const std::uint64_t integrals = pieces.size() * parameters.size() * output_count<Outputs>;
+    PassChain passes(*this, smaller(bounds.most, count_limit / integrals) * integrals);
+    const auto all = [&](const auto&... arguments) { return as_array(integrand(arguments...)); };
+    Adaptive<T, P, decltype(all)> method(integrator(), passes, all, bounds.most);
+    std::vector<decltype(integrator().template nothing<Outputs>())> results;
+    if constexpr (IsFamily && !is_array<Outputs>) {
+      if (pieces.size() == 1 &&
+          bounds.least <= Kronrod::points)  // A sweep may stop after one panel.
+        results = method.family(brief_for(pieces[0], tolerance, bounds), parameters);
+    }
+    if (results.empty()) {
+      for (const auto& one :
+           Piecewise(method, pieces, tolerance, bounds, meshes).integrate(parameters))
+        results.push_back(shaped_as<Outputs>(one));
+    }
+    passes.finish();
+    return results;
+  }
+
+  template <class F, class G>
+  auto over_box(F& f, const Box& box, const G& method, const Tolerance& tolerance,
+                const Evaluations& evaluations) const try {
+    detail::check_tolerance(tolerance);
+    const Evaluations bounds = detail::checked_bounds(evaluations, box_cap, 60);
+    const detail::BoxMap<T> map(box);
+    if constexpr (std::is_same_v<G, Vegas>) {
+      return detail::VegasRun<T, F>(integrator(), f, map, method, tolerance, bounds).integrate();
+    } else {
+      return detail::integrate_box(integrator(), f, map, method, tolerance, bounds);
+    }
+  } catch (...) {
+    rethrow_on_all_ranks();
   }
 
   template <class F, class Range, class Method>
@@ -188,11 +262,6 @@ class Integrate : public detail::Reducer {
     return detail::checked_cap(max_evaluations);
   } catch (...) {
     rethrow_on_all_ranks();
-  }
-
-  static detail::Span<T> span_of(double a, double b, bool may_be_infinite) {
-    return {detail::checked_limit<T>(a, may_be_infinite),
-            detail::checked_limit<T>(b, may_be_infinite)};
   }
 };
 

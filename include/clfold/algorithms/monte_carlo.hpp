@@ -1,23 +1,15 @@
 // The mean of a payoff over samples, with its standard error.
 #pragma once
 
-#include <bit>
 #include <cmath>
 #include <cstdint>
-#include <memory>
 #include <utility>
 
+#include "clfold/algorithms/monte_carlo/run.hpp"
 #include "clfold/algorithms/reduce.hpp"
-#include "clfold/inputs/samples.hpp"
-#include "clfold/op/mean_and_error.hpp"
+#include "clfold/algorithms/tolerance.hpp"
 
 namespace clfold {
-
-/// Met when the error is at most `absolute`, or at most `relative` times the value's magnitude.
-struct Tolerance {
-  double absolute = 0;
-  double relative = 0;
-};
 
 /// A run to a tolerance takes at least this many samples. From then on it also believes an error of
 /// 0.
@@ -27,27 +19,6 @@ struct LeastCount {
 };
 
 namespace detail {
-
-inline void check_tolerance(const Tolerance& tolerance) {
-  for (const auto& [name, value] :
-       {std::pair{"absolute", tolerance.absolute}, {"relative", tolerance.relative}}) {
-    if (std::isnan(value) || value < 0) {
-      fail<InvalidArgument>({"the ", name, " tolerance is ", value < 0 ? "negative" : "NaN"});
-    }
-  }
-}
-
-/// The greatest error that meets the tolerance.
-inline double allowed_error(const Tolerance& tolerance, double value) {
-  return larger(tolerance.absolute, rounded(tolerance.relative * std::fabs(value)));
-}
-
-/// The count after `count` at which a run looks at its error. Counts double while launches are
-/// short, and then grow in quarter steps so that little work is wasted.
-constexpr std::uint64_t next_look(std::uint64_t count) {
-  if (count == 0) return 4096;
-  return count + (count < 1U << 22U ? count : std::bit_floor(count) / 4);
-}
 
 /// Calls `visit` on an estimate, or on each in arrays and vectors of them.
 template <class Result, class Visit>
@@ -74,63 +45,6 @@ StoppedBy verdict(const Result& result, const Tolerance& tolerance, std::uint64_
   return !finite ? StoppedBy::not_finite : met ? StoppedBy::tolerance : StoppedBy::count;
 }
 
-/// The estimates of one call, at rising counts.
-template <class T, class S, class M>
-class EstimateRun {
-  template <class Op>
-  struct Pass {
-    explicit Pass(const EstimateRun& run, const Options& options)
-        : job(make_fold<T>(Op{}, run.width_, options.launch, run.source_, run.payoff_)),
-          execution(run.reducer_.target(), options, require_samples(job)) {}
-
-    auto to(std::uint64_t count, const M& map) {
-      return results_of(map, execution.run_to(count),
-                        [&](const Partial& row) { return job.result(row, count); });
-    }
-
-    decltype(make_fold<T>(Op{}, 0, {}, std::declval<const S&>(), std::declval<M&>())) job;
-    Execution execution;
-  };
-
- public:
-  EstimateRun(const Reducer& reducer, int width, const S& source, M& payoff)
-      : reducer_(reducer),
-        width_(width),
-        source_(source),
-        payoff_(payoff),
-        first_(*this, reducer.options()) {}
-
-  [[nodiscard]] std::uint64_t size() const { return first_.job.count; }
-
-  auto to(std::uint64_t count) {
-    auto result = first_.to(count, payoff_);
-    if (is_doubtful<MeanAndError>(result)) {
-      if (!second_)
-        second_ = std::make_unique<Pass<ScaledMeanAndError>>(
-            *this, for_later_pass(reducer_.options(), count));
-      mend_result<MeanAndError>(result, second_->to(count, payoff_));
-    }
-    return result;
-  }
-
-  /// Follows the last step. It may throw, which a `unique_ptr`'s destructor must not.
-  void finish() { delete second_.release(); }  // NOLINT(readability-uniqueptr-delete-release)
-
- private:
-  static const Job& require_samples(const Job& job) {
-    if (job.count == 0) fail<InvalidArgument>({"a Monte Carlo run needs samples, but has zero"});
-    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it is a member.
-    return job;
-  }
-
-  const Reducer& reducer_;
-  int width_;
-  const S& source_;
-  M& payoff_;
-  Pass<MeanAndError> first_;
-  std::unique_ptr<Pass<ScaledMeanAndError>> second_;
-};
-
 }  // namespace detail
 
 /// Estimates the mean of a payoff. Nothing is stored, and a seed gives the same bits at every width
@@ -143,28 +57,35 @@ class MonteCarlo : public detail::Reducer {
 
   /// Uses every sample.
   template <Source S, Map M>
-  auto operator()(const S& source, M payoff) const try {
-    detail::EstimateRun<T, S, M> run(*this, N, source, payoff);
-    auto result = run.to(run.size());
-    run.finish();
-    detail::for_each_estimate(result, [](Estimate<T>& estimate) {
-      if (!detail::is_finite(estimate)) estimate.stopped_by = StoppedBy::not_finite;
-    });
-    return result;
-  } catch (...) {
-    rethrow_on_all_ranks();
+  auto operator()(const S& source, M payoff) const {
+    return run(Plain{}, source, payoff);
   }
 
   /// Stops once every standard error meets the tolerance, or the samples run out. The counts at
   /// which it looks are fixed, so every device stops at the same one.
   template <Source S, Map M>
   auto operator()(const S& source, M payoff, const Tolerance& tolerance) const {
-    return run_to(source, payoff, tolerance, 0, 1U << 24U);
+    return run(Plain{}, source, payoff, tolerance);
   }
 
   template <Source S, Map M>
   auto operator()(const S& source, M payoff, const Tolerance& tolerance, LeastCount least) const {
-    return run_to(source, payoff, tolerance, least.samples, least.samples);
+    return run(Plain{}, source, payoff, tolerance, least);
+  }
+
+  /// The payoff returns its value and a control variate, whose true mean is `known_mean`. The
+  /// estimate is the value's mean, less what the control's own error predicts.
+  template <Source S, Map M>
+  Estimate<T> controlled(const S& source, M payoff, double known_mean) const {
+    return run(with_control(known_mean), source, payoff);
+  }
+
+  /// The same until the tolerance is met, perhaps with a `LeastCount`.
+  template <Source S, Map M, std::same_as<LeastCount>... Least>
+    requires(sizeof...(Least) <= 1)
+  Estimate<T> controlled(const S& source, M payoff, double known_mean, const Tolerance& tolerance,
+                         Least... least) const {
+    return run(with_control(known_mean), source, payoff, tolerance, least...);
   }
 
   /// A vector of `count` results from one pass. `path` is a map that may return a struct, and
@@ -209,18 +130,44 @@ class MonteCarlo : public detail::Reducer {
   /// The program that the call would build on `device()`. Nothing is built or launched.
   template <Source S, Map M>
   [[nodiscard]] ProgramText program(const S& source, M payoff) const {
-    return detail::make_fold<T>(detail::MeanAndError{}, N, options().launch, source, payoff)
+    return detail::make_fold<T>(detail::MeanAndError{}, N, options().launch,
+                                detail::in_layers(source), payoff)
         .text(device());
   }
 
  private:
-  template <class S, class M>
-  auto run_to(const S& source, M& payoff, const Tolerance& tolerance, std::uint64_t least,
-              std::uint64_t trusted) const try {
+  using Plain = detail::PlainEstimator<T>;
+
+  [[nodiscard]] detail::ControlledEstimator<T> with_control(double known_mean) const try {
+    if (!std::isfinite(known_mean))
+      detail::fail<InvalidArgument>({"the known mean of a control variate is NaN or infinite"});
+    return {known_mean};
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
+
+  template <class Estimator, class S, class M>
+  auto run(const Estimator& estimator, const S& source, M& payoff) const try {
+    detail::EstimateRun<T, Estimator, S, M> run(*this, N, estimator, source, payoff);
+    auto result = run.to(run.size());
+    run.finish();
+    detail::for_each_estimate(result, [](Estimate<T>& estimate) {
+      if (!detail::is_finite(estimate)) estimate.stopped_by = StoppedBy::not_finite;
+    });
+    return result;
+  } catch (...) {
+    rethrow_on_all_ranks();
+  }
+
+  template <class Estimator, class S, class M, class... Least>
+  auto run(const Estimator& estimator, const S& source, M& payoff, const Tolerance& tolerance,
+           Least... given) const try {
+    const std::uint64_t least = (std::uint64_t{0} + ... + given.samples);
+    const std::uint64_t trusted = sizeof...(Least) != 0 ? least : 1U << 24U;
     detail::check_tolerance(tolerance);
-    detail::EstimateRun<T, S, M> run(*this, N, source, payoff);
+    detail::EstimateRun<T, Estimator, S, M> run(*this, N, estimator, source, payoff);
     for (std::uint64_t count = 0;;) {
-      count = detail::smaller(detail::next_look(count), run.size());
+      count = run.next_look(count);
       auto result = run.to(count);
       const StoppedBy reason = detail::verdict(result, tolerance, least, trusted);
       detail::for_each_estimate(result,

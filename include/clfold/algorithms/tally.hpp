@@ -8,7 +8,7 @@
 
 #include "clfold/inputs/mapping.hpp"
 #include "clfold/jobs/tally/job.hpp"
-#include "clfold/op/mean_and_error.hpp"
+#include "clfold/op/estimate.hpp"
 #include "clfold/schedule/target.hpp"
 
 namespace clfold {
@@ -143,7 +143,7 @@ class Tally : public detail::Reducer {
   }
 
   /// For each key, the mean of what one sample adds to it. The error comes from the spread between
-  /// batches of samples.
+  /// batches of samples, or between replicates.
   template <Source S, detail::Count I, Map Body = detail::AddElement>
     requires Real<T>
   auto estimate(const S& source, I keys, Body body = {}) const {
@@ -185,7 +185,10 @@ class Tally : public detail::Reducer {
     Job job(detail::type_of<T>, N, detail::as_source(source).size(), options().launch);
     if (job.count == 0) detail::fail<InvalidArgument>({"an estimate needs samples, but has zero"});
     const detail::KeyCounts<K> keys(given);
-    job.batches = {job.count, keys.all + K};
+    job.batches = detail::has_replicates<S>
+                      ? detail::Batches(job.count, keys.all + K, detail::replicates_of(source))
+                      : detail::Batches(job.count, keys.all + K);
+    const auto freedom = static_cast<std::uint32_t>((job.count - 1) / job.batches.size);
     trace(job, source, keys, body);
     detail::Partial total;
     {
@@ -203,7 +206,8 @@ class Tally : public detail::Reducer {
       all[tally].reserve(keys.each[tally]);
       for (std::uint64_t key = 0; key < keys.each[tally]; ++key, ++next) {
         Estimate<T>& estimate = all[tally].emplace_back(
-            Estimate<T>{static_cast<T>(next->mean), static_cast<T>(next->error), job.count});
+            Estimate<T>{static_cast<T>(next->mean), static_cast<T>(next->error), job.count,
+                        StoppedBy::count, freedom});
         if (!detail::is_finite(estimate)) estimate.stopped_by = StoppedBy::not_finite;
       }
     }
@@ -224,7 +228,10 @@ class Tally : public detail::Reducer {
     const Value<std::uint32_t> repeated = repeated_lanes();
     Value<std::uint32_t> batch = constant(0);
     if (batches.size != 0) {
-      batch = convert_bits<std::uint32_t>(position.index() >> std::countr_zero(batches.size)) &
+      const Index index = position.index();
+      batch = convert_bits<std::uint32_t>(std::has_single_bit(batches.size)
+                                              ? index >> std::countr_zero(batches.size)
+                                              : index / batches.size) &
               static_cast<std::uint32_t>(batches.at_once - 1);
     }
     std::array<TallyAdder<T>, K> adders;

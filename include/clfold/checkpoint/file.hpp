@@ -7,9 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "clfold/checkpoint/format.hpp"
-#include "clfold/core/clock.hpp"
-#include "clfold/core/file_lock.hpp"
+#include "clfold/checkpoint/store.hpp"
 #include "clfold/ir/released_digest.hpp"
 
 namespace clfold::detail {
@@ -46,25 +44,13 @@ class OpenCheckpointFile final : public CheckpointFile {
  public:
   OpenCheckpointFile(std::string path, double interval, const Job& job,
                      const std::vector<Device>& devices, bool keeps_promise)
-      : path_(std::move(path)),
-        interval_(interval),
-        method_(job.method()),
-        lock_(cat({follow_links(path_), ".lock"})) {
+      : store_(std::move(path), interval), method_(job.method()) {
     require_suitable(job);
     work_.job = identify<GraphDigest<Later>>(job, devices);
     work_.keeps_promise = keeps_promise;
-    std::string bytes;
-    const int error = read_file(
-        path_, bytes, static_cast<std::size_t>(smaller(largest_file(), bytes.max_size())));
-    if (error == 0) {
-      accept(CheckpointFormat<Later>::decode(std::move(bytes), path_), job, devices);
-    } else if (error != ENOENT) {
-      fail<InvalidArgument>({"cannot read the checkpoint \"", path_, "\": ", error_text(error)});
-    }
-    if (lock_.error() == EBUSY && !is_finished()) {
-      fail<InvalidArgument>(
-          {"the checkpoint \"", path_, "\" is in use by another process or call"});
-    }
+    if (std::optional<SavedWork> found = store_.read(largest_file()))
+      accept(std::move(*found), job, devices);
+    if (!is_finished()) store_.require_unused();
   }
 
   [[nodiscard]] Part doubted() const override {
@@ -73,9 +59,8 @@ class OpenCheckpointFile final : public CheckpointFile {
 
   void confirm(const Partial& partial) override {
     if (work_.trees[--unconfirmed_].partial == partial) return;
-    fail<InvalidArgument>({"the checkpoint \"", path_,
-                           "\" holds wrong results: release 1.0 wrote it, and ", fault_,
-                           "; delete it to start afresh"});
+    store_.refuse(cat({"holds wrong results: release 1.0 wrote it, and ", fault_,
+                       "; delete it to start afresh"}));
   }
 
   void resume(PartialResults& done) override {
@@ -86,7 +71,7 @@ class OpenCheckpointFile final : public CheckpointFile {
     // find out now and not after an hour.
     if (!finished) {
       write<InvalidArgument>(done);
-    } else if (fault_ != nullptr && lock_.error() == 0) {
+    } else if (fault_ != nullptr && store_.is_locked()) {
       write<Error>(done);
     }
   }
@@ -98,8 +83,8 @@ class OpenCheckpointFile final : public CheckpointFile {
     if (method_.in_any_order) return nullptr;
     for (const auto* saved : {&work_.trees, &work_.totals}) {
       if (!saved->empty() && saved->back().part.end() > end) {
-        fail<InvalidArgument>({"the checkpoint \"", path_, "\" ran without a tolerance past the ",
-                               end, " samples at which this call would look at one"});
+        store_.refuse(cat({"ran without a tolerance past the ", end,
+                           " samples at which this call would look at one"}));
       }
     }
     return nullptr;
@@ -109,7 +94,7 @@ class OpenCheckpointFile final : public CheckpointFile {
     if (end >= row_size && !method_.in_any_order) work_.totals.push_back({{0, end}, total});
   }
 
-  [[nodiscard]] bool is_due() const override { return now() >= due_; }
+  [[nodiscard]] bool is_due() const override { return store_.is_due(); }
 
   void save(const PartialResults& done) override { write<Error>(done); }
 
@@ -133,35 +118,22 @@ class OpenCheckpointFile final : public CheckpointFile {
     for (const Array& array : job.map.arrays) {
       if (!array.is_table) obstacle = "a generated source (indices, midpoints or samples)";
     }
-    if (obstacle != nullptr) {
-      fail<InvalidArgument>({"the checkpoint \"", path_, "\" needs ", obstacle});
-    }
+    if (obstacle != nullptr) store_.refuse(cat({"needs ", obstacle}));
   }
 
   void accept(SavedWork found, const Job& job, const std::vector<Device>& devices) {
     const bool released = found.version == 1;
-    const JobIdentity& theirs = found.job;
-    const JobIdentity ours = released ? identify<ReleasedDigest<Later>>(job, devices) : work_.job;
-    if (theirs.type != ours.type) refuse(cat({"its type is ", theirs.type, ", not ", ours.type}));
-    if (theirs.count != ours.count) {
-      refuse(cat({"it has ", theirs.count, " elements, not ", ours.count}));
-    }
-    if (theirs.operation != ours.operation) refuse("its operation differs");
-    if (theirs.map != ours.map) refuse("its source, map, parameters or tables differ");
+    store_.require_job(found.job,
+                       released ? identify<ReleasedDigest<Later>>(job, devices) : work_.job);
     for (const auto* saved : {&found.trees, &found.totals}) {
       for (const PartialResults::Tree& tree : *saved) {
         const bool is_pooled = method_.in_any_order && !released && saved == &found.trees &&
                                &tree != found.trees.data();
         if (is_pooled ? !tree.partial.empty() : !job.is_sound(tree.partial))
-          refuse("its results have another size");
+          store_.refuse_job("its results have another size");
       }
     }
-    if (!released && found.keeps_promise != work_.keeps_promise) {
-      fail<InvalidArgument>({"the checkpoint \"", path_, "\" was written on a device that ",
-                             found.keeps_promise ? "keeps the promise, and this one does not"
-                                                 : "does not keep the promise, and this run does",
-                             "; their results must not be mixed"});
-    }
+    if (!released) store_.require_promise(found.keeps_promise, work_.keeps_promise);
     fault_ = released ? released_fault(job.map) : nullptr;
     unconfirmed_ = fault_ != nullptr ? found.trees.size() : 0;
     work_.trees = std::move(found.trees);
@@ -175,44 +147,21 @@ class OpenCheckpointFile final : public CheckpointFile {
     while (!work_.totals.empty() && work_.totals.back().part.count > end) work_.totals.pop_back();
   }
 
-  [[noreturn]] void refuse(const std::string& why) const {
-    fail<InvalidArgument>({"the checkpoint \"", path_, "\" is from another job: ", why});
-  }
-
   /// A fold's tree of less than a row is left out: its idle lanes differ between devices.
   template <class Failure>
   void write(const PartialResults& done) {
-    const double start = now();
     work_.trees.assign(done.trees().begin(), done.trees().end());
     if (!method_.in_any_order && !work_.trees.empty() && work_.trees.back().part.count < row_size)
       work_.trees.pop_back();
-    const std::string bytes = CheckpointFormat<Later>::encode(work_);
+    store_.template write<Failure>(work_);
     for (PartialResults::Tree& tree : work_.trees) Partial().swap(tree.partial);
-    const int error = lock_.error() != 0
-                          ? lock_.error()
-                          : write_file_atomically(follow_links(path_), bytes, Sync::yes);
-    if (error != 0) {
-      fail<Failure>({"cannot write the checkpoint \"", path_, "\": ", error_text(error)});
-    }
-    // A slow disk is kept busy a quarter of the time at most.
-    due_ = start + larger(interval_, 4 * (now() - start));
   }
 
-  std::string path_;
-  double interval_;
+  CheckpointStore<Later> store_;
   Method method_;
-  FileLock lock_;
   SavedWork work_;  // Once resumed, its trees have no partials.
   const char* fault_ = nullptr;
   std::size_t unconfirmed_ = 0;  // Trees. The last is mostly the smallest, and is checked first.
-  double due_ = 0;
 };
-
-template <class Later>
-std::unique_ptr<CheckpointFile> open_checkpoint(const std::string& path, double interval,
-                                                const Job& job, const std::vector<Device>& devices,
-                                                bool keeps_promise) {
-  return std::make_unique<OpenCheckpointFile<Later>>(path, interval, job, devices, keeps_promise);
-}
 
 }  // namespace clfold::detail

@@ -18,6 +18,12 @@ struct SavedWork {
   std::vector<PartialResults::Tree> trees;  // In order, and apart.
   std::vector<PartialResults::Tree>
       totals;  // The results of finished steps. Each starts at element 0.
+
+  struct Pass {
+    std::uint64_t digest;  // Of its job.
+    Partial result;
+  };
+  std::vector<Pass> passes;  // Of a call that has several, in place of trees and totals.
 };
 
 template <class = void>
@@ -34,9 +40,14 @@ class CheckpointFormat {
     for (const auto* saved : {&work.trees, &work.totals}) {
       for (const PartialResults::Tree& tree : *saved) size += 2 * tree.partial.size() + 64;
     }
+    for (const SavedWork::Pass& pass : work.passes) size += 2 * pass.result.size() + 32;
     text.reserve(size);
     for (const PartialResults::Tree& tree : work.trees) append_tree(text, "tree ", tree);
     for (const PartialResults::Tree& total : work.totals) append_tree(text, "total ", total);
+    for (const SavedWork::Pass& pass : work.passes) {
+      append(text, {"pass ", hexadecimal(pass.digest, 16), " "});
+      append_result(text, pass.result);
+    }
     return seal(std::move(text));
   }
 
@@ -60,11 +71,15 @@ class CheckpointFormat {
 
   static void append_tree(std::string& text, const char* kind, const PartialResults::Tree& tree) {
     append(text, {kind, tree.part.first, " ", tree.part.count, " "});
-    for (const char byte : tree.partial) {
+    append_result(text, tree.partial);
+  }
+
+  static void append_result(std::string& text, const Partial& result) {
+    for (const char byte : result) {
       text += digits[static_cast<unsigned char>(byte) / 16];
       text += digits[static_cast<unsigned char>(byte) % 16];
     }
-    text += tree.partial.empty() ? "-\n" : "\n";
+    text += result.empty() ? "-\n" : "\n";
   }
 
   SavedWork read() {
@@ -90,6 +105,7 @@ class CheckpointFormat {
       const Part part = work.totals.emplace_back(tree(count)).part;
       require(part.first == 0 && part.count > end, "a total is out of place");
     }
+    while (work.version > 1 && skip("pass ")) work.passes.push_back({number(' ', 16), result()});
     require(rest_.empty(), "it has a line of an unknown kind");
     return work;
   }
@@ -119,14 +135,19 @@ class CheckpointFormat {
     require(tree.part.count != 0 && tree.part.first <= total &&
                 tree.part.count <= total - tree.part.first,
             "a run of elements lies outside the job");
-    const std::string_view text = word('\n');
-    if (text == "-") return tree;
-    require(text.size() % 2 == 0, "a result has half a byte");
-    tree.partial.reserve(text.size() / 2);
-    for (std::size_t i = 0; i < text.size(); i += 2) {
-      tree.partial += static_cast<char>(digit(text[i], 16) * 16 + digit(text[i + 1], 16));
-    }
+    tree.partial = result();
     return tree;
+  }
+
+  Partial result() {
+    const std::string_view text = word('\n');
+    Partial bytes;
+    if (text == "-") return bytes;
+    require(text.size() % 2 == 0, "a result has half a byte");
+    bytes.reserve(text.size() / 2);
+    for (std::size_t i = 0; i < text.size(); i += 2)
+      bytes += static_cast<char>(digit(text[i], 16) * 16 + digit(text[i + 1], 16));
+    return bytes;
   }
 
   bool skip(std::string_view start) {

@@ -92,7 +92,8 @@ class ExpressionWriter {
       return cat({"load_", type, "(array", node.data, half == 1 ? ", at + 16" : ", at",
                   ", last, access)"});
     }
-    if (node.code == Code::result_number) return "first_result + get_global_id(1)";
+    if (node.code == Code::result_number) return "LAYER / replicates";
+    if (node.code == Code::replicate) return "LAYER % replicates";
     if (node.code == Code::saved) {
       return cat(
           {"SAVED(", type, ", ", node.data, ", block + row + lane, ", lanes(id), ")[", half, "]"});

@@ -156,8 +156,10 @@ class ProgramWriter {
     }
     if (map_.sweep.results != 0) {
       first +=
-          ", \\\n    __global uchar* saved, const ulong saved_stride, const ulong first_result";
-      arguments += ", saved, saved_stride, first_result";
+          ", \\\n    __global uchar* saved, const ulong saved_stride, const uint first_result, "
+          "const uint replicates";
+      arguments += ", saved, saved_stride, first_result, replicates";
+      if (is_new("LAYER")) body_ += "#define LAYER (first_result + (uint)get_global_id(1))\n";
     }
     std::string own;
     const auto hand_on = [&](bool applies, const char* type, const char* name) {

@@ -69,6 +69,20 @@ auto outputs_as(const Result& result) {
   }
 }
 
+template <class Outputs>
+inline constexpr std::size_t output_count = 1;
+template <class V, std::size_t K>
+inline constexpr std::size_t output_count<std::array<V, K>> = K;
+
+template <class Outputs>
+auto as_array(const Outputs& outputs) {
+  if constexpr (is_array<Outputs>) {
+    return outputs;
+  } else {
+    return std::array{outputs};
+  }
+}
+
 /// `map(arguments...)` in `T`.
 template <class T, class M, class... X>
 auto apply_map(M& map, const Position& position, X&... arguments) {

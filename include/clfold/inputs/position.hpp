@@ -33,4 +33,17 @@ struct Position {  // NOLINT(bugprone-exception-escape): a value may refuse an a
 /// The base of the library's own sources.
 struct SourceBase {};
 
+/// Whether it is what `replicates` returns.
+template <class S>
+inline constexpr bool has_replicates = false;
+
+template <class S>
+std::uint64_t replicates_of(const S& source) {
+  if constexpr (has_replicates<S>) {
+    return source.replicates();
+  } else {
+    return 1;
+  }
+}
+
 }  // namespace clfold::detail

@@ -40,11 +40,47 @@ class Samples : public SourceBase {
 
   template <class T, class Use>
   auto visit(const Position& position, const Use& use) const {
-    using D = std::conditional_t<Real<Drawn>, Drawn, std::conditional_t<Real<T>, T, float>>;
-    using R = std::conditional_t<Real<T>, T, D>;
     const WideWord sample = sample_at(position);
     const StreamOf<G> stream = stream_at(position, sample);
-    const WideWord index = first_ < count_limit ? as_count(sample, first_ + count_) : sample;
+    return draw<T>(stream, first_ < count_limit ? as_count(sample, first_ + count_) : sample, use);
+  }
+
+  /// Replicates of Sobol points differ in their scrambling. Those of random numbers are samples
+  /// that lie far apart.
+  template <class T, class Use>
+  auto visit_replicate(const Position& at, const WideWord& replicate, const Use& use) const {
+    const WideWord sample = sample_at(at);
+    if constexpr (Quasi<G>) {
+      const Word index = low_word(sample);
+      const StreamOf<G> stream =
+          Shifted ? generator_.start_in_parts(index, index, index, replicate)
+                  : generator_.start_in_parts(low_word(at.block), at.row, at.lane, replicate);
+      return draw<T>(stream, as_count(sample, first_ + count_), use);
+    } else {
+      const WideWord apart = regarded_as(sample + (replicate << constant(replicate_bits)));
+      return draw<T>(start_stream(generator_, apart), as_count(apart, count_limit), use);
+    }
+  }
+
+  void check_replicable() const {
+    static_assert(
+        !Quasi<G> || requires { generator_.scrambled; },
+        "clfold: of the quasi-random generators, only Sobol has replicates");
+    if constexpr (Quasi<G>) {
+      if (!generator_.scrambled) fail<InvalidArgument>({"replicates need scrambled points"});
+    }
+    constexpr std::uint64_t end = std::uint64_t{1} << replicate_bits;
+    if (first_ > end || count_ > end - first_)
+      fail<InvalidArgument>({"the samples of a replicate must lie below 2^", replicate_bits});
+  }
+
+ private:
+  static constexpr unsigned replicate_bits = 48;
+
+  template <class T, class Use>
+  auto draw(const StreamOf<G>& stream, const WideWord& index, const Use& use) const {
+    using D = std::conditional_t<Real<Drawn>, Drawn, std::conditional_t<Real<T>, T, float>>;
+    using R = std::conditional_t<Real<T>, T, D>;
     auto outputs = RngAccess::with<R, D>(generator_, stream, index, false, use);
     if constexpr (Antithetic) {
       static_assert(Real<T>,
@@ -55,7 +91,6 @@ class Samples : public SourceBase {
     return outputs;
   }
 
- private:
   /// A generator may gain from knowing which parts of the index are the same in all lanes.
   [[nodiscard]] StreamOf<G> stream_at(const Position& at, const WideWord& sample) const {
     if constexpr (!Shifted && requires { generator_.start_in_parts(at.row, at.row, at.lane); }) {

@@ -191,6 +191,9 @@ auto keep_source(S&& source) {
 
 template <class... S>
 class Zip : public SourceBase {
+  static_assert(!(has_replicates<S> || ...),
+                "clfold: a zip would hide the replicates; look its other sources up in a Table");
+
  public:
   explicit Zip(const S&... sources) : sources_(sources...) {
     for (const std::uint64_t other : {sources.size()...}) {

@@ -127,8 +127,9 @@ struct Stretch {
 
 /// Says of a map in two stages what the first does. The second starts from the `saved` nodes.
 struct FirstStage {
-  std::uint64_t results = 0;  // 0 for any other map.
-  std::size_t bytes = 0;      // Saved for each element.
+  std::uint64_t results = 0;     // 0 for any other map, unless it has replicates.
+  std::uint64_t replicates = 1;  // So many results in a row differ only in their draws.
+  std::size_t bytes = 0;         // Saved for each element.
   void (*write_stage)(ProgramWriter& program) = nullptr;
   double size = 0;
   double cost = 0;

@@ -21,7 +21,7 @@ class Launcher : public Runner {
     // What a sweep saves is read once for each result, so it should stay in the cache.
     const std::uint64_t cache = smaller(layout_.gpu ? 32U << 20U : compute_units() << 19U,
                                         device_.info().max_buffer_size / 2);
-    const std::size_t saved = job_.map.sweep.bytes;
+    const std::size_t saved = saved_bytes();
     return smaller(smaller(most_elements_, inputs_.capacity()),
                    saved != 0 ? larger(cache / saved, row_size) : most_elements_);
   }
@@ -84,7 +84,11 @@ class Launcher : public Runner {
   CLFOLD_NOINLINE bool bind(KernelCall& call, Part part) {
     call.begin().add(part.first).add(part.end());
     if (layout_.stoppable) call.add(DriverWait::current->stop_flag());
-    if (job_.map.sweep.results != 0) call.add(saved_).add(saved_stride_).add(first_result_);
+    if (job_.map.sweep.results != 0)
+      call.add(saved_)
+          .add(saved_stride_)
+          .add(static_cast<cl_uint>(first_result_))
+          .add(replicates());
     return inputs_.bind(call, part, layout_.width, *scratch_);
   }
 
@@ -142,20 +146,25 @@ class Launcher : public Runner {
     std::array<KernelCall, 3> calls;
   };
 
+  [[nodiscard]] cl_uint replicates() const {
+    return static_cast<cl_uint>(job_.map.sweep.replicates);
+  }
+  [[nodiscard]] std::size_t saved_bytes() const { return job_.map.sweep.bytes * replicates(); }
+
   CLFOLD_NOINLINE Partial sweep(Part part) {
     saved_stride_ = divide_up(part.count, 128) * 128;  // Keeps the widest vectors aligned.
-    saved_ = scratch(2, larger(saved_stride_ * job_.map.sweep.bytes, 1));
+    saved_ = scratch(2, larger(saved_stride_ * saved_bytes(), 1));
     first_result_ = 0;
     if (job_.map.sweep.bytes != 0) {
       KernelCall& call = kernel(2, "simulate");
       const std::uint64_t total = divide_up(part.count, row_size);
-      const std::uint64_t even = total / (compute_units() * (layout_.gpu ? 256 : 8));
+      const std::uint64_t even = total * replicates() / (compute_units() * (layout_.gpu ? 256 : 8));
       const auto rows =
           static_cast<cl_uint>(larger(layout_.gpu ? smaller(even, layout_.stage_batch) : even, 1));
       const std::size_t group = group_size(call, 256);
       bind(call, part);
       const std::uint64_t items = divide_up(total, rows) * (layout_.gpu ? layout_.parts() : 1);
-      call.add(rows).launch(queue(), divide_up(items, group), group);
+      call.add(rows).launch(queue(), divide_up(items, group), group, replicates());
     }
     Partial all;
     for (; first_result_ < job_.results(); first_result_ += results_) {

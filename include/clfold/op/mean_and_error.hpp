@@ -1,37 +1,14 @@
-// The operation behind `MonteCarlo`, and its result.
+// The operation behind `MonteCarlo`.
 #pragma once
 
 #include <array>
 #include <cmath>
 #include <cstdint>
 
+#include "clfold/op/estimate.hpp"
 #include "clfold/op/rescaled.hpp"
 
-namespace clfold {
-
-/// What ended a Monte Carlo run.
-enum class StoppedBy {
-  count,       ///< The samples ran out.
-  tolerance,   ///< Every payoff met the tolerance.
-  not_finite,  ///< A mean or its error is NaN or infinite, so no tolerance could be met.
-};
-
-/// The result of `MonteCarlo`.
-template <Real T>
-struct Estimate {
-  T mean;
-  T standard_error;
-  std::uint64_t count;
-  StoppedBy stopped_by = StoppedBy::count;
-};
-
-namespace detail {
-
-template <class T>
-bool is_finite(const Estimate<T>& estimate) {
-  return std::isfinite(estimate.mean) &&
-         (estimate.count == 1 || std::isfinite(estimate.standard_error));
-}
+namespace clfold::detail {
 
 /// In double, since a small variance over a large count underflows a float.
 template <class T>
@@ -92,5 +69,4 @@ struct Rescaling<MeanAndError> {
   }
 };
 
-}  // namespace detail
-}  // namespace clfold
+}  // namespace clfold::detail

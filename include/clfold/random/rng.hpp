@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "clfold/random/brownian.hpp"
 #include "clfold/random/correlation.hpp"
 #include "clfold/random/counts.hpp"
 #include "clfold/random/direction.hpp"
@@ -159,6 +160,22 @@ class Rng final : detail::LoopObserver {
   template <std::size_t D>
   std::array<Value<T>, D> normals(const Correlation<D>& correlation) {
     return detail::each_as<T>(detail::CorrelationAccess::normals(source(), correlation));
+  }
+
+  /// The steps of a Brownian path: `steps[k]` is a standard normal. With Sobol points, the first
+  /// coordinates go to the path's coarsest features. It takes a count of equal steps, or the times
+  /// at which they end.
+  auto brownian(const detail::Steps auto& steps) {
+    return detail::BrownianSteps<T, Drawn, 1, false>(source(), detail::StepTimes(steps),
+                                                     detail::Quasi<G>, mirrored_);
+  }
+
+  /// The same for independent factors: `steps[k]` is an array.
+  template <std::size_t Factors>
+    requires(Factors > 0 && Factors <= 256)
+  auto brownian(const detail::Steps auto& steps) {
+    return detail::BrownianSteps<T, Drawn, Factors, true>(source(), detail::StepTimes(steps),
+                                                          detail::Quasi<G>, mirrored_);
   }
 
   /// The sample's index.

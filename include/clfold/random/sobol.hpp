@@ -13,6 +13,14 @@
 namespace clfold {
 namespace detail {
 
+/// A hash of a word that is quick and one to one.
+template <class W>
+W mix(W x) {
+  x = (x ^ x >> constant(16)) * constant(0x7FEB352DU);
+  x = (x ^ x >> constant(15)) * constant(0x846CA68BU);
+  return x ^ x >> constant(16);
+}
+
 /// A Sobol point of one scrambling. `W` is `Word`; the parameter only puts off compilation.
 template <class W = Word, class Entries = SobolTable<>>
 class SobolPoint {
@@ -50,11 +58,6 @@ class SobolPoint {
 
  private:
   struct Keys {
-    static W mix(W x) {
-      x = (x ^ x >> 16) * 0x7FEB352DU;
-      x = (x ^ x >> 15) * 0x846CA68BU;
-      return x ^ x >> 16;
-    }
     std::array<W, 2> operator()(W dimension, W first, W second) const {
       const W offset = mix(mix(first + dimension * 0x9E3779B9U) ^ second);
       return {offset, mix(offset + first) | 1};
@@ -182,8 +185,9 @@ struct Sobol {
 
   /// `start` for a sample that is given as a multiple of 256, a multiple of 32 and the rest.
   template <class W>
-  [[nodiscard]] std::array<W, 5> start_in_parts(const W& block, const W& row, const W& lane) const {
-    const auto keys = detail::sobol_keys(seed, Value<std::uint64_t>(0));
+  [[nodiscard]] std::array<W, 5> start_in_parts(const W& block, const W& row, const W& lane,
+                                                const Value<std::uint64_t>& scrambling = 0) const {
+    const auto keys = detail::sobol_keys(seed, scrambling);
     // As nodes, the keys are one kernel argument each, however many draws there are.
     const auto shared = [&](const W& key) {
       return detail::Access::traced(lane) ? detail::value_at<std::uint32_t>(detail::node_of(key))

@@ -2,6 +2,7 @@
 // its option, so a program that sets none compiles none of it.
 #pragma once
 
+#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -11,6 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/checkpoint/shared.hpp"
+#include "clfold/core/clock.hpp"
 #include "clfold/schedule/report.hpp"
 
 namespace clfold {
@@ -25,7 +28,7 @@ class Run;
 class CheckpointFile;
 struct CheckpointAccess;
 
-// Defined in supervised_run.hpp and checkpoint/file.hpp.
+// Defined in supervised_run.hpp and checkpoint/open.hpp.
 template <class = void>
 std::unique_ptr<Run> supervise_one(const Device& device, const Options& options, const Job& job);
 template <class>
@@ -33,7 +36,8 @@ std::unique_ptr<Run> supervise_several(const std::vector<Device>& devices, const
                                        const Job& job);
 template <class>
 std::unique_ptr<CheckpointFile> open_checkpoint(const std::string& path, double interval,
-                                                const Job& job, const std::vector<Device>& devices,
+                                                SharedCheckpoint* shared, const Job& job,
+                                                const std::vector<Device>& devices,
                                                 bool keeps_promise);
 
 using Supervise = std::unique_ptr<Run> (*)(const Device&, const Options&, const Job&);
@@ -56,16 +60,45 @@ class ProgressHook {
     };
   }
 
+  /// Of a call that knows how much all its passes can come to.
+  struct Whole {
+    std::uint64_t total = 0;
+    double origin = now();
+    double due = 0;
+  };
+
   void operator()(Progress progress) const {
-    progress.done += earlier;
+    if (!callback_) return;
+    progress.done = progress.done * weight + earlier;
     progress.total += earlier;
-    if (callback_) call_(callback_.get(), progress);
+    if (whole != nullptr) {
+      const double time = now();
+      if (time < whole->due) return;
+      whole->due = time + 0.1;
+      progress = of_whole(progress.done);
+      const auto done = static_cast<double>(progress.done);
+      progress.seconds_left =
+          done == 0 ? HUGE_VAL
+                    : progress.seconds * (static_cast<double>(progress.total) - done) / done;
+    }
+    call_(callback_.get(), progress);
+  }
+
+  /// Follows the last pass of a `whole`.
+  void finish() const {
+    if (callback_) call_(callback_.get(), of_whole(earlier));
   }
 
   Supervise supervise = nullptr;
   std::uint64_t earlier = 0;  // The elements of the call's earlier passes.
+  std::uint64_t weight = 1;   // What an element of this pass counts for.
+  Whole* whole = nullptr;
 
  private:
+  [[nodiscard]] Progress of_whole(std::uint64_t done) const {
+    return {done, larger(whole->total, done), now() - whole->origin, 0};
+  }
+
   std::shared_ptr<void> callback_;
   void (*call_)(void*, const Progress&) = nullptr;
 };
@@ -131,12 +164,15 @@ class Checkpoint {
   std::string path_;
   double interval_ = 1;
   detail::Supervise supervise_ = nullptr;
-  std::unique_ptr<detail::CheckpointFile> (*open_)(const std::string&, double, const detail::Job&,
+  detail::SharedCheckpoint* shared_ = nullptr;
+  std::unique_ptr<detail::CheckpointFile> (*open_)(const std::string&, double,
+                                                   detail::SharedCheckpoint*, const detail::Job&,
                                                    const std::vector<Device>&, bool) = nullptr;
 };
 
 struct detail::CheckpointAccess {
   static Supervise supervise(const Checkpoint& checkpoint) { return checkpoint.supervise_; }
+  static SharedCheckpoint*& shared(Checkpoint& checkpoint) { return checkpoint.shared_; }
   static auto opener(const Checkpoint& checkpoint) { return checkpoint.open_; }
 };
 

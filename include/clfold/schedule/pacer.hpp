@@ -17,8 +17,9 @@ class Pacer {
     const double operations_per_unit = device.is_cpu() ? 4e8 : 1e9;
     const double units = device.info().compute_units;
     const auto weight = static_cast<double>(job.weight);
+    const std::uint64_t payoffs = job.results() / job.map.sweep.replicates;
     const double cost =
-        weight * larger(job.map.sweep.cost + job.map.cost * static_cast<double>(job.results()), 1);
+        weight * larger(job.map.sweep.cost + job.map.cost * static_cast<double>(payoffs), 1);
     // A launch too small to fill the device would take no less time.
     // Nor would one whose work is less than that of fetching its result.
     const double fetching = 8 * static_cast<double>(job.method().partial_bytes) / cost;

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "clfold/checkpoint/file.hpp"
+#include "clfold/checkpoint/open.hpp"
 #include "clfold/schedule/device_scheduler.hpp"
 #include "clfold/schedule/options.hpp"
 #include "clfold/schedule/run.hpp"
@@ -97,7 +97,8 @@ class SupervisedRun : public Run {
     if (open == nullptr || options_.checkpoint.path().empty()) return nullptr;
     if (!file_) {
       std::unique_ptr<CheckpointFile> file =
-          open(options_.checkpoint.path(), options_.checkpoint.interval(), done_.job(), devices_,
+          open(options_.checkpoint.path(), options_.checkpoint.interval(),
+               CheckpointAccess::shared(options_.checkpoint), done_.job(), devices_,
                scheduler_.keeps_promise());
       for (Part part = file->doubted(); part.count != 0; part = file->doubted()) {
         PartialResults again(done_.job());
@@ -109,7 +110,10 @@ class SupervisedRun : public Run {
       file_ = std::move(file);
       resumed_ = saved_ = done_.size();
     }
-    return file_->recall(end);
+    const Partial* known = file_->recall(end);
+    if (known != nullptr && CheckpointAccess::shared(options_.checkpoint) != nullptr)
+      resumed_ = end;
+    return known;
   }
 
   /// The result of a step that has just been computed.
@@ -132,15 +136,19 @@ class SupervisedRun : public Run {
     Report* report = options_.report.to;
     if (report == nullptr) return;
     std::vector<Share> shares = scheduler_.shares();
+    const std::uint64_t weight = options_.progress.weight;
+    for (Share& share : shares) share.elements *= weight;
+    const std::uint64_t resumed = resumed_ * done_.job().weight * weight;
     if (!options_.report.adds || report->shares.size() != shares.size()) {
-      *report = {std::move(shares), resumed_};
+      *report = {std::move(shares), resumed};
       return;
     }
-    if (earlier_.empty()) earlier_ = report->shares;
+    if (earlier_.shares.empty()) earlier_ = *report;
+    report->resumed = earlier_.resumed + resumed;
     for (std::size_t i = 0; i < shares.size(); ++i) {
       Share& share = report->shares[i];
-      share.elements = earlier_[i].elements + shares[i].elements;
-      share.end = earlier_[i].end + shares[i].end;
+      share.elements = earlier_.shares[i].elements + shares[i].elements;
+      share.end = earlier_.shares[i].end + shares[i].end;
       if (shares[i].status == Share::Status::ok) continue;
       share.status = shares[i].status;
       share.reason = shares[i].reason;
@@ -171,7 +179,7 @@ class SupervisedRun : public Run {
 
   ProgressWatch watch_;
   std::unique_ptr<CheckpointFile> file_;
-  std::vector<Share> earlier_;  // Of the call's earlier passes.
+  Report earlier_;  // Of the call's earlier passes.
   std::uint64_t resumed_ = 0;
   std::uint64_t saved_ = 0;
   std::uint64_t reached_ = 0;

@@ -1,215 +1,176 @@
-// Adaptive integration in one dimension, of one integrand or of a family with a parameter.
+// Adaptive integration in one dimension, of many integrals at once.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "clfold/algorithms/integrate/grouping.hpp"
+#include "clfold/algorithms/integrate/panel_batch.hpp"
 #include "clfold/algorithms/integrate/search.hpp"
 #include "clfold/algorithms/integrate/sweep.hpp"
 
 namespace clfold::detail {
 
-template <Contiguous Range>
-auto load_from(const Range& values) {
-  return load<ElementOf<Range>>(as_source(values).array());
-}
-
-/// `integrand(position, x, parameter)` traces the family's member for a parameter of type `P`.
+/// `integrand(position, x, parameter)` traces an array of outputs for a parameter of type `P`. Each
+/// output takes its own course, and a panel that several need is evaluated once.
 template <class T, class P, class Integrand>
 class Adaptive {
- public:
-  Adaptive(const Integrator<T>& integrator, const Integrand& integrand, const Span<T>& span,
-           const Tolerance& tolerance, const Evaluations& evaluations, Mesh<T>* mesh = nullptr)
-      : integrator_(integrator),
-        integrand_(integrand),
-        span_(span),
-        brief_{charts_of(span),
-               charts_around_zero(span),
-               span.surrounds_zero() && std::isfinite(span.finite_limit()),
-               tolerance,
-               evaluations,
-               mesh} {}
+  static constexpr std::size_t outputs =
+      std::tuple_size_v<std::invoke_result_t<Integrand, Position, Value<T>, Value<P>>>;
 
-  /// The host chooses what to split, and each launch evaluates all new panels of the `open`
-  /// integrals. `results` holds their evaluations so far.
-  void subdivide(std::span<const P> parameters, std::span<const std::size_t> open,
-                 std::vector<Integral<T>>& results) const {
-    // Bounds the memory, should every integral reach the cap.
-    const std::size_t together = larger((1U << 25U) / larger(brief_.evaluations.most, 4096), 1);
-    for (std::size_t first = 0; first < open.size(); first += together) {
-      const auto members = open.subspan(first, smaller(together, open.size() - first));
-      std::vector<Search<T>> integrals;
-      integrals.reserve(members.size());
-      for (const std::size_t member : members)
-        integrals.emplace_back(brief_, results[member].evaluations);
-      for (;;) {
-        Batch batch;
-        for (std::size_t i = 0; i < members.size(); ++i) {
-          batch.add(integrals[i].panels(), integrals[i].charts(), parameters[members[i]]);
-        }
-        if (batch.centres.empty()) break;
-        evaluate(batch, integrals);
-      }
-      for (std::size_t i = 0; i < members.size(); ++i) {
-        results[members[i]] = integrals[i].result();
-        results[members[i]].value *= static_cast<T>(span_.sign);
-      }
-      if (brief_.mesh != nullptr && brief_.mesh->panels.empty()) *brief_.mesh = integrals[0].mesh();
+ public:
+  using Results = std::array<Integral<T>, outputs>;
+
+  struct Task {
+    Task(const Brief<T>& brief, P given, Results& so_far) : parameter(given), results(&so_far) {
+      briefs.fill(&brief);
     }
+
+    std::array<const Brief<T>*, outputs> briefs{};  // Null for an output that is finished.
+    P parameter;
+    Results* results;  // With the evaluations so far.
+  };
+
+  Adaptive(const Integrator<T>& integrator, PassChain& passes, const Integrand& integrand,
+           std::uint64_t cap)
+      : integrator_(integrator), passes_(passes), integrand_(integrand), cap_(cap) {}
+
+  /// The host chooses what to split, and each launch evaluates the new panels of all tasks.
+  void subdivide(std::span<const Task> tasks) {
+    // Bounds the memory, should every integral reach the cap.
+    const std::size_t together = larger((1U << 25U) / outputs / larger(cap_, 4096), 1);
+    for (std::size_t first = 0; first < tasks.size(); first += together)
+      subdivide_together(tasks.subspan(first, smaller(together, tasks.size() - first)));
   }
 
   /// A sweep settles all integrals that are not singular or very hard. The rest are subdivided.
-  [[nodiscard]] std::vector<Integral<T>> family(std::span<const P> parameters) const {
+  [[nodiscard]] std::vector<Integral<T>> family(const Brief<T>& brief,
+                                                std::span<const P> parameters)
+    requires(outputs == 1)
+  {
     std::vector<Integral<T>> results;
     results.reserve(parameters.size());
     std::vector<std::size_t> open;
-    if (brief_.evaluations.least > Kronrod::points) {  // A sweep may stop after one panel.
-      results.resize(parameters.size());
-      for (std::size_t i = 0; i < parameters.size(); ++i) open.push_back(i);
-    }
     // Long enough to hide the cost of a launch. Later pieces reuse its memory.
     constexpr std::size_t piece = 1U << 17U;
-    for (std::size_t first = results.size(); first < parameters.size(); first += piece) {
-      sweep(parameters.subspan(first, smaller(piece, parameters.size() - first)), results, open);
-    }
-    subdivide(parameters, open, results);
+    for (std::size_t first = 0; first < parameters.size(); first += piece)
+      sweep(brief, parameters.subspan(first, smaller(piece, parameters.size() - first)), results,
+            open);
+    std::vector<Results> rest(open.size());
+    std::vector<Task> tasks;
+    for (std::size_t i = 0; i < open.size(); ++i)
+      tasks.emplace_back(brief, parameters[open[i]], rest[i] = {results[open[i]]});
+    subdivide(tasks);
+    for (std::size_t i = 0; i < open.size(); ++i) results[open[i]] = rest[i][0];
     return results;
   }
 
  private:
+  struct Pending {
+    std::size_t task;
+    std::size_t output;
+    Search<T> search;
+  };
+
+  void subdivide_together(std::span<const Task> tasks) {
+    std::vector<Pending> integrals;
+    integrals.reserve(tasks.size() * outputs);
+    for (std::size_t i = 0; i < tasks.size() * outputs; ++i) {
+      const Task& task = tasks[i / outputs];
+      if (const Brief<T>* brief = task.briefs[i % outputs])
+        integrals.push_back(
+            {i / outputs, i % outputs, {*brief, (*task.results)[i % outputs].evaluations}});
+    }
+    Partial records;
+    Known known;
+    while (advance(tasks, integrals, records, known)) continue;
+    for (const Pending& integral : integrals) {
+      const Brief<T>& brief = *tasks[integral.task].briefs[integral.output];
+      Integral<T>& result = (*tasks[integral.task].results)[integral.output] =
+          integral.search.result();
+      result.value *= static_cast<T>(brief.span.sign);
+      if (brief.mesh != nullptr && brief.mesh->panels.empty()) *brief.mesh = integral.search.mesh();
+    }
+  }
+
+  /// The place among the records of each panel of each task.
+  using Known = std::map<std::tuple<std::size_t, T, T, bool, double, double>, std::size_t>;
+
+  /// Makes one round, unless no panel is pending.
+  bool advance(std::span<const Task> tasks, std::vector<Pending>& integrals, Partial& records,
+               Known& known) {
+    PanelBatch<T, P> batch;
+    std::vector<std::size_t> places;
+    for (const Pending& integral : integrals) {
+      const Task& task = tasks[integral.task];
+      for (const Panel<T>& panel : integral.search.panels()) {
+        if (!panel.pending) continue;
+        const Chart<T>& chart = integral.search.charts()[panel.chart];
+        if constexpr (outputs > 1) {
+          const auto [entry, is_new] = known.try_emplace(
+              {integral.task, chart.origin, chart.scale, chart.is_tail, panel.low, panel.high},
+              known.size());
+          places.push_back(entry->second);
+          if (!is_new) continue;
+        } else {
+          places.push_back(places.size());
+        }
+        batch.add(panel, chart, task.briefs[integral.output]->span, task.parameter);
+      }
+    }
+    if (places.empty()) return false;
+    if (outputs == 1) records.clear();
+    if (batch.size() != 0) {
+      const auto trace = [&](const Position& position) {
+        return batch.trace(position, integrand_);
+      };
+      records += passes_.run(*integrator_.collecting(batch.size(), 1, trace), Kronrod::points);
+    }
+    const std::size_t* place = places.data();
+    for (Pending& integral : integrals) {
+      integral.search.advance([&](Panel<T>& panel) {
+        batch.read(records, *place++ * outputs + integral.output, panel);
+      });
+    }
+    return true;
+  }
+
   /// Appends to `results`, and to `open` the positions of those that have not converged.
-  void sweep(std::span<const P> parameters, std::vector<Integral<T>>& results,
-             std::vector<std::size_t>& open) const {
-    // A lone GPU gains less than the host spends. Ranks must all choose alike.
-    const Target& target = integrator_.reducer.target();
-    const bool groups = target.device().is_cpu() || TargetAccess::executor(target) != nullptr;
+  void sweep(const Brief<T>& brief, std::span<const P> parameters,
+             std::vector<Integral<T>>& results, std::vector<std::size_t>& open) {
+    // A lone GPU gains less than the host spends. Ranks, and runs that resume, must all choose
+    // alike.
+    const bool groups =
+        passes_.target().device().is_cpu() || !is_plain(passes_.target(), passes_.options());
     const auto places = groups ? grouped_places(parameters) : std::vector<std::uint32_t>{};
     std::vector<P> grouped(places.size());
     for (std::size_t i = 0; i < places.size(); ++i) grouped[places[i]] = parameters[i];
+    const Span<T>& span = brief.span;
+    const auto trace = [&](const Position& position) {
+      const Value<P> parameter = places.empty() ? load_from(parameters) : load_from(grouped);
+      return Sweep<T>(span, brief.tolerance, brief.evaluations.most).trace([&](const Value<T>& x) {
+        return integrand_(position, inside<T>(x, span.least(), span.greatest()), parameter)[0];
+      });
+    };
     const Partial records =
-        integrator_.collect(parameters.size(), 8, [&](const Position& position) {
-          const Value<P> parameter = places.empty() ? load_from(parameters) : load_from(grouped);
-          return Sweep<T>(span_, brief_.tolerance, brief_.evaluations.most)
-              .trace([&](const Value<T>& x) {
-                return integrand_(position, span_.inside(x), parameter);
-              });
-        });
+        passes_.run(*integrator_.collecting(parameters.size(), 8, trace), Kronrod::points);
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       const auto [value, error, evaluations] =
           CollectJob::record<T, 3>(records, places.empty() ? i : places[i]);
-      results.push_back(judged<T>(span_.sign * value, error,
-                                  static_cast<std::uint32_t>(evaluations), brief_.tolerance));
+      results.push_back(judged<T>(span.sign * value, error, static_cast<std::uint32_t>(evaluations),
+                                  brief.tolerance));
       if (!results.back().converged) open.push_back(results.size() - 1);
     }
   }
 
-  struct Batch {
-    std::vector<T> centres, halves, origins, scales, is_tail;
-    std::vector<P> parameters;
-
-    void add(const std::vector<Panel<T>>& panels, const std::vector<Chart<T>>& charts,
-             P parameter) {
-      for (const Panel<T>& panel : panels) {
-        if (!panel.pending) continue;
-        centres.push_back(static_cast<T>((panel.low + panel.high) / 2));
-        halves.push_back(static_cast<T>((panel.high - panel.low) / 2));
-        origins.push_back(charts[panel.chart].origin);
-        scales.push_back(charts[panel.chart].scale);
-        is_tail.push_back(charts[panel.chart].is_tail ? 1 : 0);
-        parameters.push_back(parameter);
-      }
-    }
-  };
-
-  void evaluate(const Batch& batch, std::vector<Search<T>>& integrals) const {
-    const Partial records = integrator_.collect(
-        batch.centres.size(), 1, [&](const Position& position) { return trace(position, batch); });
-    std::size_t taken = 0;
-    const auto fill = [&](Panel<T>& panel) {
-      const auto [value, error, magnitude, noise, left, right, crest, crest_at, loss, brink] =
-          CollectJob::record<T, 10>(records, taken++);
-      panel.estimate = {value, error, magnitude, noise, left, right};
-      panel.landmarks = {crest, crest_at, loss, brink};
-      panel.pending = false;
-    };
-    for (Search<T>& integral : integrals) integral.advance(fill);
-  }
-
-  /// A panel's `PanelEstimate` and `Landmarks`.
-  [[nodiscard]] std::array<Value<T>, 10> trace(const Position& position, const Batch& batch) const {
-    const Value<T> centre = load_from(batch.centres);
-    const Value<T> half = load_from(batch.halves);
-    const Value<T> origin = load_from(batch.origins);
-    const Value<T> scale = load_from(batch.scales);
-    const Mask is_tail = load_from(batch.is_tail) != constant(0);
-    const Value<P> parameter = load_from(batch.parameters);
-    const auto chart = [&](const Value<T>& t) -> Abscissa<T> {
-      const Value<T> inverse = constant(1) / t;
-      const Value<T> root = select(is_tail, inverse, t);
-      const Value<T> offset = scale * root * root;
-      const Value<T> x = origin + offset;
-      const Value<T> distance = abs(offset);
-      return {x, (half + half) * inverse * distance, abs(x) + distance};
-    };
-    Value<T> loss;
-    const auto f = [&](const Value<T>& x) {
-      const auto both = value_and_loss(position, span_.inside(x), parameter, is_tail);
-      loss = both[1];
-      return both[0];
-    };
-    const auto zero = [] { return Variable<T>(constant(0)); };
-    Landmarks<Variable<T>> seen{zero(), zero(), zero(), zero()};
-    Variable<T> last_size = zero();
-    Variable<T> last_loss = zero();
-    const auto observe = [&](const Value<T>& t, const Value<T>& term) {
-      const Value<T> size = abs(term);
-      seen.crest_at.set(select(size > seen.crest.get(), t, seen.crest_at.get()));
-      seen.crest.set(greater(size, seen.crest.get()));
-      seen.loss.set(greater(loss, seen.loss.get()));
-      const Value<T> brink = greater(size * last_loss.get(), last_size.get() * loss) * (t / half);
-      seen.brink.set(greater(brink, seen.brink.get()));
-      last_size.set(size);
-      last_loss.set(loss);
-    };
-    const auto panel = kronrod_panel(centre, half, chart, f, observe);
-    return {panel.value,     panel.error,     panel.magnitude,         panel.noise,
-            panel.left,      panel.right,     seen.crest.get() / half, seen.crest_at.get(),
-            seen.loss.get(), seen.brink.get()};
-  }
-
-  /// The integrand, and its `Loss`. That is 0 unless an infinity inside has made it NaN or 0.
-  [[nodiscard]] std::array<Value<T>, 2> value_and_loss(const Position& position, const Value<T>& x,
-                                                       const Value<P>& parameter,
-                                                       const Mask& is_tail) const {
-    Inspection<T> inspection;
-    const Value<T> y = integrand_(position, x, parameter);
-    inspection.close();
-    // Nearer than this, an infinity that gives 0 is a sharp step that the integrand is meant to
-    // have.
-    const Mask is_far = abs(x) >= constant(16);
-    Mask excuses_nan = is_far;
-    // An unseen cause of a 0 is taken for overflow only where few would put a cut-off.
-    Mask explains_zero = is_tail & (abs(x) > constant(sizeof(T) == 4 ? 0x1p20 : 0x1p100));
-    T to_nan = Loss<T>::to_unexplained_nan;
-    if (!inspection.is_opaque()) {
-      const Mask met_infinity = inspection.met_infinity();
-      excuses_nan = met_infinity & !inspection.left_domain();
-      explains_zero = met_infinity & is_far;
-      to_nan = Loss<T>::to_nan;
-    }
-    const Mask lost_to_nan = excuses_nan & clfold::isnan(y);
-    const Value<T> to_zero =
-        select(explains_zero & (y == constant(0)), constant(Loss<T>::to_zero), constant(T{0}));
-    return {select(lost_to_nan, constant(0), y), select(lost_to_nan, constant(to_nan), to_zero)};
-  }
-
   Integrator<T> integrator_;
+  PassChain& passes_;
   Integrand integrand_;
-  Span<T> span_;
-  Brief<T> brief_;
+  std::uint64_t cap_;
 };
 
 }  // namespace clfold::detail

@@ -86,18 +86,21 @@ struct Span {
     return std::isfinite(low) ? size : -size;
   }
 
-  /// Keeps rounding from putting `x` on a limit, where the integrand may be singular.
-  [[nodiscard]] Value<T> inside(const Value<T>& x) const {
-    const T least = std::nextafter(low, high);
-    const T greatest = std::nextafter(high, low);
-    const Value<T> raised = select(x < least, least, x);
-    return select(raised > greatest, greatest, raised);
-  }
+  /// The numbers next to the limits, at which the integrand may be singular.
+  [[nodiscard]] T least() const { return std::nextafter(low, high); }
+  [[nodiscard]] T greatest() const { return std::nextafter(high, low); }
 
   T low;
   T high;
   double sign;
 };
+
+/// Keeps rounding from putting `x` on a limit.
+template <class T>
+Value<T> inside(const Value<T>& x, const Value<T>& least, const Value<T>& greatest) {
+  const Value<T> raised = select(x < least, least, x);
+  return select(raised > greatest, greatest, raised);
+}
 
 /// `b` if either is NaN. Cheaper than `max`.
 template <class T>

@@ -13,12 +13,13 @@ namespace clfold {
 /// Why an integral has not converged.
 enum class Shortfall : std::uint8_t {
   none,
-  evaluations,  ///< The cap, or a fixed rule's steps, ran out.
-  rounding,     ///< The tolerance is finer than the type allows.
-  singularity,  ///< A place could not be resolved. The integral may diverge.
-  overflow,     ///< The integrand overflows inside, and drops to 0, before it has died away.
-  not_finite,   ///< The integrand or its integral is NaN or infinite.
-  few_points,   ///< Few points, or none, carry the estimate, so its error is unknown.
+  evaluations,   ///< The cap, or a fixed rule's steps, ran out.
+  rounding,      ///< The tolerance is finer than the type allows.
+  singularity,   ///< A place could not be resolved. The integral may diverge.
+  overflow,      ///< The integrand overflows inside, and drops to 0, before it has died away.
+  not_finite,    ///< The integrand or its integral is NaN or infinite.
+  few_points,    ///< Few points, or none, carry the estimate, so its error is unknown.
+  disagreement,  ///< The rounds of `Vegas` differ by more than their errors allow.
 };
 
 /// Bounds on the evaluations of an integral.
@@ -35,6 +36,8 @@ struct Integral {
   std::uint64_t evaluations = 0;
   bool converged = true;  ///< Whether `error` meets the tolerance.
   Shortfall shortfall = Shortfall::none;
+  /// Of the last rounds of `Vegas`, for each degree of freedom: near 1 if they agree. Else 0.
+  T reduced_chi_squared = 0;
 
   /// `shortfall` in words.
   [[nodiscard]] constexpr const char* reason() const {
@@ -53,6 +56,8 @@ struct Integral {
         return "the integrand or its integral is NaN or infinite";
       case Shortfall::few_points:
         return "too few points carry the estimate";
+      case Shortfall::disagreement:
+        return "the rounds disagree";
     }
     return "";
   }

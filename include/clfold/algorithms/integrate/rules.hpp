@@ -26,8 +26,8 @@ struct RuleSum {
 
 /// All three rules share one program.
 template <class T, class F>
-RuleSum apply_rule(const Integrator<T>& integrator, F& f, const Span<T>& span, Rule rule,
-                   std::uint64_t steps) {
+auto apply_rule(const Integrator<T>& integrator, F& f, const Span<T>& span, Rule rule,
+                std::uint64_t steps) {
   const bool closed = rule != Rule::midpoint;
   const std::uint64_t count = closed ? steps + 1 : steps;
   const double step = 2 * (span.half_width() / static_cast<double>(steps));
@@ -42,44 +42,32 @@ RuleSum apply_rule(const Integrator<T>& integrator, F& f, const Span<T>& span, R
     const Value<T> weight = select(is_last | (index == constant(0)), closed ? T{0.5} : T{1}, inner);
     const Value<T> inside = select(is_last | (x > span.high), span.high, x);
     Inspection<T> inspection;
-    const Value<T> y = integrand_at<T>(f, position, inside);
+    auto y = as_array(integrand_at<T>(f, position, inside));
     inspection.close();
     is_polynomial = inspection.is_polynomial();
-    return weight * y;
+    for (Value<T>& one : y) one = weight * one;
+    return y;
   });
-  const auto [sum, magnitude] =
+  const auto sums =
       job.result(execute(integrator.reducer.target(), integrator.reducer.options(), job), count);
   const double factor = rule == Rule::simpson ? step / 1.5 : step;
-  return {rounded(factor * sum), rounded(factor * magnitude), count, is_polynomial};
+  return array_of<std::tuple_size_v<decltype(sums)> / 2>([&](std::size_t k) {
+    return RuleSum{rounded(factor * sums[2 * k]), rounded(factor * sums[2 * k + 1]), count,
+                   is_polynomial};
+  });
 }
 
 /// The error is the difference from the same rule on half as many steps.
-template <class T, class F>
-Integral<T> integrate_by_rule(const Integrator<T>& integrator, F& f, const Span<T>& span, Rule rule,
-                              std::uint64_t steps, const Tolerance& tolerance) {
-  if (steps == 0 || steps > std::uint64_t{1} << 52U) {
-    fail<InvalidArgument>({"a rule takes from 1 to 2^52 steps, not ", steps});
-  }
-  if (rule == Rule::simpson && steps % 2 != 0) {
-    fail<InvalidArgument>({"Simpson's rule needs an even number of steps, not ", steps});
-  }
-  if (span.low == span.high) return integrator.nothing();
-  // A checkpoint holds one job, so it goes to the longer.
-  Options unsaved = integrator.reducer.options();
-  unsaved.checkpoint = {};
-  const Reducer plain(integrator.reducer.target(), std::move(unsaved));
-  const std::uint64_t fewer = rule == Rule::simpson ? steps / 4 * 2 : steps / 2;
-  const RuleSum coarse = fewer == 0
-                             ? RuleSum{unbounded<double>}
-                             : apply_rule<T>({plain, integrator.width}, f, span, rule, fewer);
-  const RuleSum fine = apply_rule(integrator, f, span, rule, steps);
+template <class T>
+Integral<T> judged_rule(const RuleSum& fine, const RuleSum& coarse, double sign,
+                        const Tolerance& tolerance) {
   const double difference = std::fabs(fine.value - coarse.value);
   const double noise = rounded(fine.magnitude * (8 * epsilon<T>));
-  Integral<T> result = judged<T>(span.sign * fine.value, difference + noise,
+  Integral<T> result = judged<T>(sign * fine.value, difference + noise,
                                  fine.evaluations + coarse.evaluations, tolerance);
   // An absolute tolerance would let through a sum that has only touched the flank of the mass.
   const bool is_blind = fine.magnitude == 0 ? !fine.is_polynomial : difference > fine.magnitude / 2;
-  if (fewer == 0 && std::isfinite(result.value)) {
+  if (coarse.evaluations == 0 && std::isfinite(result.value)) {
     result.shortfall = Shortfall::evaluations;
   } else if (result.converged && is_blind) {
     fall_short(result, Shortfall::few_points);
@@ -87,6 +75,31 @@ Integral<T> integrate_by_rule(const Integrator<T>& integrator, F& f, const Span<
     fall_short(result, Shortfall::rounding);
   }
   return result;
+}
+
+template <class T, class F>
+auto integrate_by_rule(const Integrator<T>& integrator, F& f, const Span<T>& span, Rule rule,
+                       std::uint64_t steps, const Tolerance& tolerance) {
+  if (steps == 0 || steps > std::uint64_t{1} << 52U) {
+    fail<InvalidArgument>({"a rule takes from 1 to 2^52 steps, not ", steps});
+  }
+  if (rule == Rule::simpson && steps % 2 != 0) {
+    fail<InvalidArgument>({"Simpson's rule needs an even number of steps, not ", steps});
+  }
+  using Outputs = decltype(integrand_at<T>(f, Position{}, Value<T>{}));
+  constexpr std::size_t outputs = output_count<Outputs>;
+  if (span.low == span.high) return integrator.template nothing<Outputs>();
+  // A checkpoint holds one job, so it goes to the longer.
+  Options unsaved = integrator.reducer.options();
+  unsaved.checkpoint = {};
+  const Reducer plain(integrator.reducer.target(), std::move(unsaved));
+  const std::uint64_t fewer = rule == Rule::simpson ? steps / 4 * 2 : steps / 2;
+  const auto coarse =
+      fewer == 0 ? array_of<outputs>([](std::size_t /*k*/) { return RuleSum{unbounded<double>}; })
+                 : apply_rule<T>({plain, integrator.width}, f, span, rule, fewer);
+  const auto fine = apply_rule(integrator, f, span, rule, steps);
+  return shaped_as<Outputs>(array_of<outputs>(
+      [&](std::size_t k) { return judged_rule<T>(fine[k], coarse[k], span.sign, tolerance); }));
 }
 
 }  // namespace detail

@@ -18,6 +18,8 @@ struct Scatter {
   bool is_flat = true;       // Nearly all the estimates are equal.
   bool is_lopsided = false;  // A few differ from the rest by far more than those do.
   bool is_sparse = false;    // The error is that of a mean over a few points that are not 0.
+
+  [[nodiscard]] bool is_thin() const { return is_sparse || is_lopsided; }
 };
 
 /// Spares every file the compilation of <algorithm>.
@@ -30,18 +32,23 @@ void sort_few(Numbers& numbers) {
   }
 }
 
-/// From a row with the sums of f and |f| in each lane, over `count` points in all.
+using LaneSums = std::array<double, row_size>;
+
+/// Adds to `sums` the lanes of one field of a row.
 template <class T>
-Scatter scatter_of(const Partial& row, std::uint64_t count) {
-  const Recorder suspended(nullptr);
-  std::array<double, row_size> lanes{};
+void add_lanes(LaneSums& sums, const Partial& row, std::size_t field) {
+  for (std::size_t lane = 0; lane < row_size; ++lane)
+    sums[lane] += CollectJob::record<T, 1>(row, field * row_size + lane)[0];
+}
+
+/// From the sums of f and of |f| in each lane, over `count` points in all.
+template <class T>
+Scatter scatter_of(LaneSums lanes, const LaneSums& magnitudes, std::uint64_t count) {
   double sum = 0;
   double magnitude = 0;
   for (std::size_t lane = 0; lane < row_size; ++lane) {
-    const auto state = load_state<std::array<Value<T>, 2>>(row.data(), lane);
-    lanes[lane] = number_of(state[0]);
     sum += lanes[lane];
-    magnitude += number_of(state[1]);
+    magnitude += magnitudes[lane];
   }
   if (magnitude == 0) return {};
   // Relative to the magnitude, the squares neither overflow nor vanish.
@@ -72,46 +79,73 @@ Scatter scatter_of(const Partial& row, std::uint64_t count) {
   return scatter;
 }
 
-/// Doubles the points of `job`, which sums f and |f|, until its result can be believed and meets
-/// the tolerance, or they run out.
+/// The verdicts on one integral, as its points grow.
 template <class T>
-std::pair<Integral<T>, Scatter> run_until_sound(const Integrator<T>& integrator, const Job& job,
-                                                double volume, const Tolerance& tolerance,
-                                                std::uint64_t least) {
-  Execution execution(integrator.reducer.target(), integrator.reducer.options(), job);
-  bool was_lopsided = false;  // At the last look.
-  double caution = 1;
-  // Sobol points are evenly spread at powers of two.
-  for (std::uint64_t count = smaller(job.count, 1U << 13U);; count *= 2) {
-    const Scatter lanes = scatter_of<T>(execution.run_to(count), count);
+class ScatterJudge {
+ public:
+  /// Returns whether more points could not help, or are not needed.
+  bool look(const Scatter& lanes, double volume, const Tolerance& tolerance, std::uint64_t count) {
     // Estimates that were lopsided stay skewed for long, and three standard errors are too few.
     if (lanes.is_lopsided) caution = 2;
     const double error = (rounded(caution * lanes.error) + lanes.noise) * std::fabs(volume);
-    Integral<T> result = judged<T>(lanes.mean * volume, error, count, tolerance);
-    const bool is_thin = lanes.is_sparse || lanes.is_lopsided;
+    result = judged<T>(lanes.mean * volume, error, count, tolerance);
     const bool is_rounded = lanes.error < lanes.noise;
     // Estimates that are all equal may only mean that the points have not found the feature yet.
-    const bool is_sound = !is_thin && !was_lopsided && !lanes.is_flat && count >= least;
-    was_lopsided = lanes.is_lopsided;
-    if (is_thin) {
+    const bool is_sound = !lanes.is_thin() && !was_lopsided_ && !lanes.is_flat;
+    was_lopsided_ = lanes.is_lopsided;
+    if (lanes.is_thin()) {
       fall_short(result, Shortfall::few_points);
     } else if (!result.converged && is_rounded) {
       fall_short(result, Shortfall::rounding);
     }
-    if (result.shortfall == Shortfall::not_finite || count == job.count ||
-        (is_sound && (result.converged || is_rounded))) {
-      return {result, lanes};
+    return is_sound && (result.converged || is_rounded);
+  }
+
+  [[nodiscard]] bool is_spoilt() const { return result.shortfall == Shortfall::not_finite; }
+
+  Integral<T> result;
+  double caution = 1;
+
+ private:
+  bool was_lopsided_ = false;  // At the last look.
+};
+
+/// Doubles the points of `job`, which sums f and |f| for each of `K` outputs, until the results
+/// can be believed and meet the tolerance, or the points run out.
+template <std::size_t K, class T>
+std::pair<std::array<Integral<T>, K>, std::array<Scatter, K>> run_until_sound(
+    const Integrator<T>& integrator, const Job& job, double volume, const Tolerance& tolerance,
+    std::uint64_t least) {
+  Execution execution(integrator.reducer.target(), integrator.reducer.options(), job);
+  std::array<ScatterJudge<T>, K> judges;
+  std::array<Scatter, K> scatters;
+  // Sobol points are evenly spread at powers of two.
+  for (std::uint64_t count = smaller(job.count, 1U << 13U);; count *= 2) {
+    const Partial row = execution.run_to(count);
+    bool is_over = true;
+    for (std::size_t k = 0; k < K; ++k) {
+      std::array<LaneSums, 2> sums{};
+      for (std::size_t i = 0; i < 2; ++i) add_lanes<T>(sums[i], row, 2 * k + i);
+      scatters[k] = scatter_of<T>(sums[0], sums[1], count);
+      const bool is_settled = judges[k].look(scatters[k], volume, tolerance, count);
+      is_over = is_over && (judges[k].is_spoilt() || (is_settled && count >= least));
     }
+    if (is_over || count == job.count)
+      return {array_of<K>([&](std::size_t k) { return judges[k].result; }), scatters};
   }
 }
 
 /// Whether the first `count` terms are equal. Equal estimates need not mean that: Sobol points
 /// integrate some steps exactly.
 template <class T, class Term>
-bool seems_constant(const Integrator<T>& integrator, const Term& term, std::size_t count) {
+bool seems_constant(const Integrator<T>& integrator, const Term& term, std::size_t output,
+                    std::size_t count) {
   const Reducer plain(integrator.reducer.target(),
                       Options{.launch = integrator.reducer.options().launch});
-  const Partial values = Integrator<T>{plain, integrator.width}.collect(count, 1, term);
+  const Partial values = execute(plain.target(), plain.options(),
+                                 *integrator.collecting(count, 1, [&](const Position& position) {
+                                   return as_array(term(position))[output];
+                                 }));
   for (std::size_t i = 1; i < count; ++i) {
     if (CollectJob::record<T, 1>(values, i) != CollectJob::record<T, 1>(values, 0)) return false;
   }

@@ -14,17 +14,30 @@
 
 namespace clfold::detail {
 
-/// What the integrals of one call have in common.
+/// What the integrals over one span have in common.
 template <class T>
 struct Brief {
+  Span<T> span;
   std::vector<Chart<T>> first_charts;
   std::vector<Chart<T>> probe_charts;  // Also those of a second attempt.
   bool crosses_zero;                   // Inside one of the first charts.
   Tolerance tolerance;
   Evaluations evaluations;
-  Mesh<T>* mesh =
-      nullptr;  // The first integral leaves its panels here, and later ones start there.
+  Mesh<T>*
+      mesh;  // If given, the first integral leaves its panels here, and later ones start there.
 };
+
+template <class T>
+Brief<T> brief_for(const Span<T>& span, const Tolerance& tolerance, const Evaluations& evaluations,
+                   Mesh<T>* mesh = nullptr) {
+  return {span,
+          charts_of(span),
+          charts_around_zero(span),
+          span.surrounds_zero() && std::isfinite(span.finite_limit()),
+          tolerance,
+          evaluations,
+          mesh};
+}
 
 template <class T>
 class Search {

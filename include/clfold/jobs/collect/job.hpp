@@ -25,6 +25,10 @@ class CollectJob final : public Job {
 
   [[nodiscard]] Method method() const override { return {.name = "collect"}; }
 
+  [[nodiscard]] bool is_sound(const Partial& partial) const override {
+    return partial.size() == count * map.outputs.size() * size_of(type);
+  }
+
   /// The `K` outputs of element `index`.
   template <class T, std::size_t K>
   static std::array<T, K> record(const Partial& records, std::size_t index) {

@@ -11,8 +11,10 @@
 #include "clfold/core/checksum.hpp"
 #include "clfold/jobs/fold/job.hpp"
 #include "clfold/jobs/gradient/map.hpp"
+#include "clfold/jobs/sweep/map.hpp"
 #include "clfold/jobs/tally/batch_moments.hpp"
 #include "clfold/jobs/tally/job.hpp"
+#include "clfold/op/estimate.hpp"
 
 namespace clfold::detail {
 
@@ -62,16 +64,38 @@ class ReverseJob : public TallyJob {
         plain_(plain),
         parameters_(mapping.size()),
         dealing_(dealing) {
-    shape.add(larger(parameters_, 1) << dealing.bits);
+    if constexpr (requires { source.all(); }) rounds_ = source.all().replicates();
+    if (rounds_ * parameters_ > 1U << 23U) {
+      fail<InvalidArgument>({"the parameters of a gradient times its replicates can be 2^23, not ",
+                             rounds_ * parameters_});
+    }
+    shape.add(larger(parameters_, 1) * (rounds_ > 1 ? rounds_ : dealing.count()));
     map.accumulates_double = std::is_same_v<T, double>;
     const Recorder recorder(&map);
     const Position position = Position::traced();
     const Value<std::uint32_t> repeated = repeated_lanes();
-    const NodeId first_key =
-        node_of((dealing.batch_at(position) * static_cast<std::uint32_t>(parameters_)) | repeated);
-    map.outputs.push_back(mapping.vary(
-        [&](auto& seeded) { return trace_element<T>(source, seeded, position); },
-        [&](auto& variation, NodeId result) { return variation.adjoints(result, first_key); }));
+    const auto trace = [&](const Value<std::uint32_t>& batch, const Value<std::uint32_t>& idle,
+                           const auto& element) {
+      const NodeId first_key = node_of((batch * static_cast<std::uint32_t>(parameters_)) | idle);
+      map.outputs.push_back(mapping.vary(element, [&](auto& variation, NodeId result) {
+        return variation.adjoints(result, first_key);
+      }));
+    };
+    if constexpr (requires { source.all(); }) {
+      const Index row = regarded_as((position.block + position.row) >> constant(5));
+      const Index replicate = regarded_as(row % rounds_);
+      Position point = Position::in_lanes(regarded_as(row / rounds_ << constant(5)));
+      point.lane = position.lane;
+      const Mask is_past = regarded_as(point.index()) >= count;
+      trace(convert_bits<std::uint32_t>(replicate), select(is_past, constant(~0U), repeated),
+            [&](auto& seeded) {
+              return source.all().each().template visit_replicate<T>(
+                  point, replicate, [&](auto& rng) { return seeded(rng); });
+            });
+    } else {
+      trace(dealing.batch_at(position), repeated,
+            [&](auto& seeded) { return trace_element<T>(source, seeded, position); });
+    }
   }
 
   [[nodiscard]] ProgramText text(const Device& device) const override {
@@ -82,6 +106,7 @@ class ReverseJob : public TallyJob {
     auto both = std::make_unique<Both>();
     both->tally = tally_runner<Later>(*this, device);
     both->plain = plain_.prepare(device);
+    both->rounds = rounds_;
     return both;
   }
 
@@ -140,7 +165,28 @@ class ReverseJob : public TallyJob {
     }
     for (const BatchMoments& one : moments) {
       const KeyMean found = one.result(used, samples);
-      all.push_back({static_cast<T>(found.mean), static_cast<T>(found.error), samples});
+      all.push_back({static_cast<T>(found.mean), static_cast<T>(found.error), samples,
+                     StoppedBy::count, static_cast<std::uint32_t>(used - 1)});
+    }
+    return all;
+  }
+
+  /// The same for each replicate, without errors.
+  template <class Finish>
+  [[nodiscard]] auto means_by_replicate(const Partial& partial, std::uint64_t points,
+                                        const Finish& value) const {
+    auto [own, bytes] = split(partial);
+    auto all =
+        split_evenly(own, rounds_, [&](const Partial& row) { return std::vector{value(row)}; });
+    const Cells<Later> cells(shape, bytes);
+    cells.sort_spills();
+    std::uint32_t key = 0;
+    for (auto& replicate : all) {
+      for (std::size_t i = 0; i < parameters_; ++i) {
+        BatchMoments one;
+        one.add(cells.total(0, key++), static_cast<double>(points), 0);
+        replicate.push_back({static_cast<T>(one.result(1, points).mean), 0, points});
+      }
     }
     return all;
   }
@@ -150,16 +196,19 @@ class ReverseJob : public TallyJob {
 
   struct Both final : Runner {
     [[nodiscard]] std::uint64_t capacity() const override {
-      return smaller(plain->capacity(), tally->capacity());
+      return smaller(plain->capacity(), tally->capacity() / rounds);
     }
     [[nodiscard]] double fixed_seconds() const override { return tally->fixed_seconds(); }
     Partial run(Part part) override {
       const Partial value = plain->run(part);
+      if (rounds > 1)
+        part = {part.first * rounds, divide_up(part.count, row_size) * row_size * rounds};
       return joined(value, tally->run(part));
     }
 
     std::unique_ptr<Runner> plain;
     std::unique_ptr<Runner> tally;
+    std::uint64_t rounds = 1;
   };
 
   static Partial joined(const Partial& value, const Partial& cells) {
@@ -183,6 +232,7 @@ class ReverseJob : public TallyJob {
   const Job& plain_;
   std::size_t parameters_;
   Dealing dealing_;
+  std::uint64_t rounds_ = 1;  // The tally takes each row of points once for each replicate.
 };
 
 /// For a value that is folded by `Op`, with results like those of `ForwardFold`.
@@ -204,6 +254,11 @@ class ReverseFold final : public ReverseJob<T> {
     } else {
       return this->means(partial, elements, value);
     }
+  }
+
+  [[nodiscard]] auto result_by_replicate(const Partial& partial, std::uint64_t points) const {
+    return this->means_by_replicate(partial, points,
+                                    [&](const Partial& row) { return fold_->result(row, points); });
   }
 
   [[nodiscard]] auto empty() const { return result({}, 0); }

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "clfold/inputs/interpolate.hpp"
+#include "clfold/inputs/mapping.hpp"
 #include "clfold/jobs/histogram/binning.hpp"
 #include "clfold/math/exp_log.hpp"
 
@@ -80,20 +81,6 @@ concept Axis = std::same_as<A, Bins> || std::same_as<A, Edges>;
 
 template <class... A>
 concept AxisList = sizeof...(A) >= 1 && sizeof...(A) <= 4;
-
-template <class Outputs>
-inline constexpr std::size_t output_count = 1;
-template <class V, std::size_t K>
-inline constexpr std::size_t output_count<std::array<V, K>> = K;
-
-template <class Outputs>
-auto as_array(const Outputs& outputs) {
-  if constexpr (is_array<Outputs>) {
-    return outputs;
-  } else {
-    return std::array{outputs};
-  }
-}
 
 template <Real T, std::size_t Rank>
 class Axes {

@@ -36,7 +36,11 @@ class SweepMap {
   auto operator()(X&... arguments) {
     Recorder& recorder = Recorder::current();
     Graph& graph = recorder.graph();
-    graph.sweep.results = larger(count_, 1);
+    graph.sweep.results = larger(count_, 1) * graph.sweep.replicates;
+    if (graph.sweep.results > 1U << 18U) {
+      fail<InvalidArgument>(
+          {"the results of a sweep times its replicates can be 2^18, not ", graph.sweep.results});
+    }
     graph.sweep.write_stage = write_simulation<std::void_t<Path>>;
     // What the graph says of its work is left to describe the payoff.
     const auto trade = [&] {
@@ -89,16 +93,22 @@ inline constexpr bool is_sweep = false;
 template <class Path, class Payoff>
 inline constexpr bool is_sweep<SweepMap<Path, Payoff>> = true;
 
+/// `finish` of each of the partial's `count` equal shares.
+template <class Finish>
+auto split_evenly(const Partial& partial, std::size_t count, const Finish& finish) {
+  std::vector<decltype(finish(partial))> results;
+  results.reserve(count);
+  const std::size_t bytes = partial.size() / larger(count, 1);
+  for (std::size_t k = 0; k < count; ++k)
+    results.push_back(finish(partial.substr(k * bytes, bytes)));
+  return results;
+}
+
 /// `finish(partial)`, or for a sweep a vector of that for each result's share of the partial.
 template <class M, class Finish>
 auto results_of(const M& map, const Partial& partial, const Finish& finish) {
   if constexpr (is_sweep<M>) {
-    std::vector<decltype(finish(partial))> results;
-    results.reserve(map.count());
-    const std::size_t bytes = partial.size() / larger(map.count(), 1);
-    for (std::size_t k = 0; k < map.count(); ++k)
-      results.push_back(finish(partial.substr(k * bytes, bytes)));
-    return results;
+    return split_evenly(partial, map.count(), finish);
   } else {
     return finish(partial);
   }

@@ -9,7 +9,7 @@
 namespace clfold::detail {
 
 /// A work-item takes `rows` rows; on a GPU, one vector of each. The last row is filled up, since
-/// the job's kernel reads it whole.
+/// the job's kernel reads it whole. Each layer of the grid has one replicate.
 inline constexpr const char* simulation_kernel =
     R"(__kernel void simulate(INPUTS, const uint rows) {
   OPEN_INPUTS
@@ -49,7 +49,9 @@ CLFOLD_COLD void write_simulation(ProgramWriter& program) {
   }
   program.add(
       "#define SAVED(type, offset, index, lanes) \\\n"
-      "  ((__global type*)(saved + (offset) * saved_stride) + ((index) - begin) / (lanes))\n\n");
+      "  ((__global type*)(saved + (LAYER % replicates * $bytes + (offset)) * saved_stride) + \\\n"
+      "   ((index) - begin) / (lanes))\n\n",
+      {{"bytes", map.sweep.bytes}});
   if (path.outputs.empty()) return;
   Layout layout = program.layout();
   layout.units = 1;

@@ -62,9 +62,18 @@ struct Batches {
     if (step() < samples) size = larger(size, row_size / smaller(at_once, row_size));
   }
 
+  /// Each replicate is a batch.
+  Batches(std::uint64_t samples, std::uint64_t keys, std::uint64_t replicates)
+      : size(samples / replicates),
+        at_once(smaller(std::bit_floor(larger((1U << 21U) / keys, 1)), std::bit_ceil(replicates))) {
+    if (step() >= samples || step() % row_size == 0) return;
+    fail<InvalidArgument>(
+        {"with so many keys, the samples of a replicate must be a multiple of 32, not ", size});
+  }
+
   [[nodiscard]] std::uint64_t step() const { return size * at_once; }
 
-  std::uint64_t size = 0;  // A power of two, or 0 for a job without batches.
+  std::uint64_t size = 0;  // 0 for a job without batches.
   std::uint64_t at_once = 1;
 };
 

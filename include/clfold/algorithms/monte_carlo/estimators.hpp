@@ -1,0 +1,116 @@
+// What a Monte Carlo run folds, and how that becomes estimates: alone, or over replicates.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+#include "clfold/op/control.hpp"
+#include "clfold/op/mean_and_error.hpp"
+
+namespace clfold::detail {
+
+/// The mean of a few numbers, and their deviations in a unit that keeps squares in range.
+class Centred {
+ public:
+  template <class Get>
+  Centred(std::size_t count, const Get& get) : deviations_(count) {
+    double greatest = 0;
+    double sum = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      deviations_[i] = get(i);
+      greatest = larger(greatest, std::fabs(deviations_[i]));
+      sum += std::isfinite(deviations_[i]) ? 0 : deviations_[i];
+    }
+    if (std::isnormal(greatest)) unit_ = std::ldexp(1.0, std::ilogb(greatest));
+    // From the first, equal numbers have deviations of exactly 0.
+    const double first = std::isfinite(sum) ? deviations_[0] / unit_ : 0;
+    for (double& x : deviations_) sum += x = rounded(x / unit_) - first;
+    const double shift = sum / static_cast<double>(count);
+    for (double& x : deviations_) x -= shift;
+    mean_ = (first + shift) * unit_;
+  }
+
+  [[nodiscard]] double mean() const { return mean_; }
+
+  [[nodiscard]] double deviation() const {
+    return std::sqrt(products(*this) / static_cast<double>(deviations_.size() - 1)) * unit_;
+  }
+
+  [[nodiscard]] double correlation(const Centred& other) const {
+    const double ratio = products(other) / std::sqrt(products(*this) * other.products(other));
+    return smaller(larger(ratio, -1), 1);
+  }
+
+ private:
+  [[nodiscard]] double products(const Centred& other) const {
+    double sum = 0;
+    for (std::size_t i = 0; i < deviations_.size(); ++i)
+      sum += rounded(deviations_[i] * other.deviations_[i]);
+    return sum;
+  }
+
+  std::vector<double> deviations_;
+  double unit_ = 1;
+  double mean_ = 0;
+};
+
+/// The mean of each of a payoff's outputs.
+template <class T>
+struct PlainEstimator {
+  using Op = MeanAndError;
+  static constexpr std::uint64_t least_count = 1;
+
+  template <class Result>
+  [[nodiscard]] Result alone(const Result& result) const {
+    return result;
+  }
+
+  /// `of(i)` is the result of replicate `i`: an estimate, or an array or vector of them.
+  template <class Of>
+  [[nodiscard]] auto pooled(std::size_t count, const Of& of) const {
+    auto all = of(0);
+    if constexpr (requires { all.size(); }) {
+      for (std::size_t k = 0; k < all.size(); ++k)
+        all[k] = pooled(count, [&](std::size_t i) -> const auto& { return of(i)[k]; });
+    } else {
+      const Centred means(count, [&](std::size_t i) { return of(i).mean; });
+      const double error = means.deviation() / std::sqrt(static_cast<double>(count));
+      // Sobol points can be more accurate than the type.
+      const double noise = std::fabs(means.mean()) * (std::numeric_limits<T>::epsilon() / 2);
+      all = {with_quiet_nan(static_cast<T>(means.mean())),
+             with_quiet_nan(static_cast<T>(error > 0 ? larger(error, noise) : error)),
+             all.count * count, StoppedBy::count, static_cast<std::uint32_t>(count - 1)};
+    }
+    return all;
+  }
+};
+
+/// The mean of a payoff's first output, corrected by its second.
+template <class T>
+struct ControlledEstimator {
+  using Op = Regressing;
+  static constexpr std::uint64_t least_count = 3;
+
+  [[nodiscard]] Estimate<T> alone(const Regression& fit) const {
+    return controlled_estimate<T>(fit, known_mean, fit.count);
+  }
+
+  /// The line goes through the replicates' means. Sobol points leave other errors than random ones
+  /// do, so the slope within a replicate would not be the best.
+  template <class Of>
+  [[nodiscard]] Estimate<T> pooled(std::size_t count, const Of& of) const {
+    const Centred payoff(count, [&](std::size_t i) { return of(i).means[0]; });
+    const Centred control(count, [&](std::size_t i) { return of(i).means[1]; });
+    return controlled_estimate<T>({count,
+                                   {payoff.mean(), control.mean()},
+                                   {payoff.deviation(), control.deviation()},
+                                   payoff.correlation(control)},
+                                  known_mean, of(0).count * count);
+  }
+
+  double known_mean;
+};
+
+}  // namespace clfold::detail

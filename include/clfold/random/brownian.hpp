@@ -1,0 +1,212 @@
+// The steps of a Brownian path, built from coarse to fine.
+//
+// A stretch of time has one standard normal: its increment over the root of its length. A rotation
+// with a new normal turns that into those of its two parts. Whatever the angles are, the steps are
+// independent standard normals; the right ones give the first draws the most weight.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <memory>
+#include <numbers>
+#include <vector>
+
+#include "clfold/core/ranges.hpp"
+#include "clfold/random/philox.hpp"
+#include "clfold/random/variates.hpp"
+#include "clfold/trace/array.hpp"
+#include "clfold/trace/private_array.hpp"
+
+namespace clfold::detail {
+
+/// The order in which the stretches are split. A stretch's normal is at the place of its first
+/// step.
+template <class T>
+struct BridgePlan {
+  /// `ends` has the times at which the steps end, after a 0.
+  explicit BridgePlan(const std::vector<double>& ends) {
+    std::vector<std::array<std::uint32_t, 2>> open{
+        {0, static_cast<std::uint32_t>(ends.size() - 1)}};
+    // Stretches are split in rounds, in each those over half as long as the longest.
+    while (places.size() < 2 * (ends.size() - 2)) {
+      double longest = 0;
+      for (const auto& [first, end] : open)
+        longest = larger(longest, end - first > 1 ? ends[end] - ends[first] : 0);
+      std::vector<std::array<std::uint32_t, 2>> later;
+      for (const auto& [first, end] : open) {
+        if (end - first == 1) continue;
+        if (2 * (ends[end] - ends[first]) <= longest) {
+          later.push_back({first, end});
+          continue;
+        }
+        const std::uint32_t middle = split(ends, first, end);
+        later.insert(later.end(), {{first, middle}, {middle, end}});
+      }
+      open.swap(later);
+    }
+  }
+
+  std::vector<std::uint32_t> places;  // Of the two parts of each split.
+  std::vector<T> shares;              // The roots of their shares of its time.
+
+ private:
+  std::uint32_t split(const std::vector<double>& ends, std::uint32_t first, std::uint32_t end) {
+    const double length = ends[end] - ends[first];
+    std::uint32_t middle = first + 1;
+    while (middle + 1 < end && ends[middle] - ends[first] < ends[end] - ends[middle + 1]) ++middle;
+    places.insert(places.end(), {first, middle});
+    for (const double part : {ends[middle] - ends[first], ends[end] - ends[middle]})
+      shares.push_back(static_cast<T>(std::sqrt(part / length)));
+    return middle;
+  }
+};
+
+/// When the steps of a path end.
+struct StepTimes {
+  static constexpr std::uint64_t step_limit = 1U << 30U;
+
+  template <std::integral I>
+  explicit StepTimes(I steps) : count(static_cast<std::uint64_t>(steps)) {
+    if (steps < 1 || count > step_limit)
+      fail<InvalidArgument>({"a Brownian path has 1 to 2^30 steps, not ", +steps});
+  }
+
+  template <Contiguous Range>
+  explicit StepTimes(const Range& times) : StepTimes(count_of(times)) {
+    given.assign(data_of(times), data_of(times) + count);
+    for (std::size_t i = 0; i < count; ++i) {
+      if (std::isfinite(given[i]) && given[i] > (i == 0 ? 0 : given[i - 1])) continue;
+      fail<InvalidArgument>(
+          {"the times of a Brownian path are the ends of its steps, which must "
+           "be finite and rise from above 0, but time ",
+           i, " is ", decimal(given[i])});
+    }
+  }
+
+  /// 0, and the end of each block of steps.
+  [[nodiscard]] std::vector<double> ends(std::uint64_t block) const {
+    std::vector<double> all{0};
+    for (std::uint64_t first = 0; first < count; first += block) {
+      const std::uint64_t end = smaller(first + block, count);
+      all.push_back(given.empty() ? static_cast<double>(end) : given[end - 1]);
+    }
+    return all;
+  }
+
+  std::uint64_t count;
+  std::vector<double> given;  // Empty for equal steps.
+};
+
+template <class X>
+concept Steps = std::integral<X> || (Contiguous<X> && Scalar<ElementOf<X>>);
+
+/// What `Rng::brownian` returns. A long path keeps the normals of blocks of steps, and a look-up
+/// halves its block down to the step, with normals that come from a key.
+template <class T, class Drawn, std::size_t Factors, bool IsArray>
+class BrownianSteps {
+  static constexpr std::uint64_t most_kept = 1024;
+
+ public:
+  /// `source` gives words and normals. Only for a `quasi` one does their order matter.
+  template <class Source>
+  BrownianSteps(const Source& source, const StepTimes& times, bool quasi, bool mirrored)
+      : steps_(times.count),
+        halvings_(static_cast<unsigned>(std::bit_width((steps_ - 1) / (most_kept / Factors)))),
+        blocks_(divide_up(steps_, std::uint64_t{1} << halvings_)),
+        kept_(larger(std::bit_ceil(blocks_ * Factors), 16)),
+        mirrored_(mirrored) {
+    if (quasi && blocks_ > 1) {
+      bridge(source, times);
+    } else {
+      repeat_for(blocks_ * Factors, [&](const Word& place) { kept_.set(place, source.normal()); });
+    }
+    if (halvings_ == 0) return;
+    for (Word& word : key_)
+      word = mirrored ? ~source.template words<1>()[0] : source.template words<1>()[0];
+  }
+
+  [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(steps_); }
+
+  /// Step `index`: a standard normal, or an array with one for each factor. An index outside takes
+  /// the nearer end.
+  template <Integer I>
+  auto operator[](const I& index) const {
+    const Word step = regarded_as(convert_bits<std::uint32_t>(clamped_index(lift(index), steps_)));
+    const auto factors = array_of<Factors>([&](std::size_t factor) {
+      return convert<T>(normal_of(step, static_cast<std::uint32_t>(factor)));
+    });
+    if constexpr (IsArray) {
+      return factors;
+    } else {
+      return factors[0];
+    }
+  }
+
+ private:
+  template <class Body>
+  static void repeat_for(std::uint64_t count, const Body& body) {
+    loop(count, Word(constant(0)), [&](const auto& step, const Word& nothing) {
+      body(regarded_as(low_word(step)));
+      return nothing;
+    });
+  }
+
+  static Word place_of(const Word& block, std::uint32_t factor) {
+    return regarded_as(block * constant(std::uint32_t{Factors}) + constant(factor));
+  }
+
+  template <class Source>
+  void bridge(const Source& source, const StepTimes& times) {
+    const auto plan =
+        std::make_shared<const BridgePlan<Drawn>>(times.ends(std::uint64_t{1} << halvings_));
+    const auto entry = [&]<class E>(const std::vector<E>& table, const Word& at) {
+      // The owner tells tables apart.
+      return look_up<E>({.type = type_of<E>,
+                         .size = table.size(),
+                         .host = table.data(),
+                         .owner = std::shared_ptr<const void>(plan, table.data())},
+                        at, [&](std::size_t i) { return table[i]; });
+    };
+    for (std::uint32_t factor = 0; factor < Factors; ++factor)
+      kept_.set(constant(factor), source.normal());
+    repeat_for(blocks_ - 1, [&](const Word& split) {
+      const Word first = regarded_as(split + split);
+      const Word second = regarded_as(first + constant(1));
+      const Value<Drawn> a = entry(plan->shares, first);
+      const Value<Drawn> b = entry(plan->shares, second);
+      const Word left = regarded_as(entry(plan->places, first));
+      const Word right = regarded_as(entry(plan->places, second));
+      for (std::uint32_t factor = 0; factor < Factors; ++factor) {
+        const Value<Drawn> fresh = source.normal();
+        const Value<Drawn> whole = kept_[place_of(left, factor)];
+        kept_.set(place_of(left, factor), fma(a, whole, b * fresh));
+        kept_.set(place_of(right, factor), fma(b, whole, -(a * fresh)));
+      }
+    });
+  }
+
+  [[nodiscard]] Value<Drawn> normal_of(const Word& step, std::uint32_t factor) const {
+    if (halvings_ == 0) return kept_[place_of(step, factor)];
+    const Value<Drawn> block = kept_[place_of(regarded_as(step >> halvings_), factor)];
+    return loop(halvings_, block, [&](const auto& level, const Value<Drawn>& whole) {
+      const Word below = regarded_as(halvings_ - 1 - regarded_as(low_word(level)));
+      const Word half = regarded_as(step >> below);
+      const CounterStream stream{half >> constant(1), below, key_[0], key_[1]};
+      const Value<Drawn> fresh =
+          normal_by_inversion<Drawn>(Philox::next(stream, constant(std::uint64_t{factor}))[0]);
+      const Mask adds = (half & constant(1)) == constant(mirrored_ ? 1 : 0);
+      return (whole + select(adds, fresh, -fresh)) * constant(std::numbers::sqrt2 / 2);
+    });
+  }
+
+  std::uint64_t steps_;
+  std::uint32_t halvings_;
+  std::uint64_t blocks_;
+  PrivateArray<Drawn> kept_;
+  bool mirrored_;
+  std::array<Word, 2> key_;
+};
+
+}  // namespace clfold::detail

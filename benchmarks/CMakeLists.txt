@@ -12,13 +12,11 @@ foreach(source ${programs})
   target_link_libraries(${name} PRIVATE clfold_development clfold::compiled)
 endforeach()
 
-# The trial of integrals shares its cases with a test. GSL joins it where it is installed.
+find_package(GSL REQUIRED)
+
+# The trial of integrals shares its cases with a test.
 target_include_directories(integral_trial PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-find_package(GSL QUIET)
-if(GSL_FOUND)
-  target_link_libraries(integral_trial PRIVATE GSL::gsl)
-  target_compile_definitions(integral_trial PRIVATE CLFOLD_GSL_PEER)
-endif()
+target_link_libraries(integral_trial PRIVATE GSL::gsl)
 
 # The speed table. Peers get their best flags; the link gets none, as -ffast-math there would turn
 # off denormals for the whole process.
@@ -26,10 +24,9 @@ file(GLOB sources CONFIGURE_DEPENDS speed/*.cpp)
 add_executable(speed ${sources})
 target_include_directories(speed SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 target_link_libraries(speed PRIVATE clfold_development clfold::compiled benchmark::benchmark OpenMP::OpenMP_CXX)
-if(GSL_FOUND)
-  target_link_libraries(speed PRIVATE GSL::gsl)
-  target_compile_definitions(speed PRIVATE CLFOLD_GSL_PEER)
-endif()
+find_library(QUANTLIB_LIBRARY QuantLib REQUIRED)
+target_include_directories(speed PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(speed PRIVATE GSL::gsl ${QUANTLIB_LIBRARY})
 find_package(TBB REQUIRED CONFIG)
 find_package(hwy REQUIRED CONFIG)
 find_path(IPS4O_INCLUDE_DIR ips4o/ips4o.hpp REQUIRED)

@@ -10,12 +10,11 @@
 #include <cstdio>
 #include <exception>
 
+#include "support/genz.hpp"
 #include "support/hard_integrals.hpp"
 
-#ifdef CLFOLD_GSL_PEER
 #include <gsl/gsl_errno.h>
 #include <gsl/gsl_integration.h>
-#endif
 
 namespace {
 
@@ -45,7 +44,6 @@ void try_boost(Tally& tally, const Case& f, const Call& call) {
             f.exact());
 }
 
-#ifdef CLFOLD_GSL_PEER
 /// GSL works in double, also on the cases and tolerances of float.
 template <class T, class Case>
 void try_gsl(Tally& tally, Case f) {
@@ -68,7 +66,6 @@ void try_gsl(Tally& tally, Case f) {
                                          : run(gsl_integration_qags, f.low, f.high);
   tally.add(status == GSL_SUCCESS && std::isfinite(value), value, error, f.exact());
 }
-#endif
 
 template <class T, class Case>
 void try_line(Row& row, std::uint32_t seed, const Evaluations& evaluations) {
@@ -86,9 +83,7 @@ void try_line(Row& row, std::uint32_t seed, const Evaluations& evaluations) {
     try_boost<T>(row[boost_tanh_sinh], f, [&](const auto& g, T* error) {
       return tanh_sinh.integrate(g, f.low, f.high, tolerance, error);
     });
-#ifdef CLFOLD_GSL_PEER
     try_gsl<T>(row[gsl], f);
-#endif
   }
 }
 
@@ -137,6 +132,19 @@ using Layer = hard::PeakOnFloor<T, 3>;
 template <class T>
 using Hidden = hard::PeakOnFloor<T, 1000>;
 
+/// Returns how many results are wrong.
+int try_vegas(const char* name, const genz::Peaks& f) {
+  Tally tally;
+  double evaluations = 0;
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    const auto result = Integrate<float>{}(f, Box::unit(f.dimensions), Vegas{seed});
+    tally.add(result, f.exact());
+    evaluations += static_cast<double>(result.evaluations) / 20;
+  }
+  std::printf("| %s | %.1e | %d (%d) |\n", name, evaluations, tally.converged, tally.wrong);
+  return tally.wrong;
+}
+
 }  // namespace
 
 int main() try {
@@ -165,8 +173,13 @@ int main() try {
   // remedy.
   line<Hidden>("peaks on a floor, to 1,000 widths", 8);
   line<Hidden>("the same, `least` 10,000", 8, {.least = 10'000});
-  const int wrong =
-      std::max(total[one_call].wrong, total[family_call].wrong) + boxes[one_call].wrong;
+  int wrong = std::max(total[one_call].wrong, total[family_call].wrong) + boxes[one_call].wrong;
+  std::printf("\n| Vegas to 1e-3 | evaluations | converged (wrongly) |\n| --- | --- | --- |\n");
+  wrong += try_vegas("a peak of width 0.03 in 7 dimensions", {7, 0.03F});
+  wrong += try_vegas("of width 0.02 in 6", {6, 0.02F});
+  wrong += try_vegas("the same plus 1", {.dimensions = 6, .width = 0.02F, .floor = 1});
+  wrong += try_vegas("two on the diagonal, of width 0.02 in 4", {4, 0.02F, {0.33F, 0.67F}, 1});
+  wrong += try_vegas("two on the diagonal, of width 0.07 in 8", {8, 0.07F, {0.33F, 0.67F}, 1});
   return 200 * wrong < total[one_call].cases + boxes[one_call].cases ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -13,7 +13,7 @@ template std::unique_ptr<Run> supervise_one<void>(const Device&, const Options&,
 template std::unique_ptr<Run> supervise_several<void>(const std::vector<Device>&, const Options&,
                                                       const Job&);
 template std::unique_ptr<CheckpointFile> open_checkpoint<void>(const std::string&, double,
-                                                               const Job&,
+                                                               SharedCheckpoint*, const Job&,
                                                                const std::vector<Device>&, bool);
 
 template const Function& portable_function<void>(std::string_view, Type);

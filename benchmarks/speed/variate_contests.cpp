@@ -28,12 +28,10 @@ const bool entered = enter({
      versus(draw_gamma, boost_random::gamma_mean, 2.5)},
     {"cpu", "mean of Poisson(30)", "Boost.Random with OpenMP", 2, 5,
      versus(draw_poisson, boost_random::poisson_mean, 30)},
-#ifdef CLFOLD_GSL_PEER
     {"cpu", "mean of gamma(2.5)", "GSL with OpenMP", 2, 5,
      versus(draw_gamma, gsl::gamma_mean, 2.5)},
     {"cpu", "mean of Poisson(30)", "GSL with OpenMP", 2, 5,
      versus(draw_poisson, gsl::poisson_mean, 30)},
-#endif
 });
 
 }  // namespace

@@ -7,10 +7,8 @@
 #include <boost/random/taus88.hpp>
 #include <memory>
 
-#ifdef CLFOLD_GSL_PEER
 #include <gsl/gsl_randist.h>
 #include <gsl/gsl_rng.h>
-#endif
 
 namespace speed {
 namespace {
@@ -37,7 +35,6 @@ double boost_mean(std::int64_t count, const Distribution& distribution) {
   });
 }
 
-#ifdef CLFOLD_GSL_PEER
 template <class Draw>
 double gsl_mean(std::int64_t count, const Draw& draw) {
   return mean_of(count, [&](std::uint32_t seed) {
@@ -46,7 +43,6 @@ double gsl_mean(std::int64_t count, const Draw& draw) {
     return [=] { return draw(engine.get()); };
   });
 }
-#endif
 
 }  // namespace
 
@@ -62,7 +58,6 @@ double poisson_mean(std::int64_t count, double mean) {
 
 }  // namespace boost_random
 
-#ifdef CLFOLD_GSL_PEER
 double gsl::gamma_mean(std::int64_t count, double shape) {
   return gsl_mean(count, [=](gsl_rng* engine) { return gsl_ran_gamma(engine, shape, 1); });
 }
@@ -70,6 +65,5 @@ double gsl::gamma_mean(std::int64_t count, double shape) {
 double gsl::poisson_mean(std::int64_t count, double mean) {
   return gsl_mean(count, [=](gsl_rng* engine) { return gsl_ran_poisson(engine, mean); });
 }
-#endif
 
 }  // namespace speed

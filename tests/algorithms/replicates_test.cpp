@@ -52,6 +52,17 @@ TEST_CASE("over 1,000 seeds, a 95% interval holds an Asian call's price 92 to 98
   CHECK(held <= 980);
 }
 
+TEST_CASE("the interval holds on a jump too, where all replicates may agree") {
+  const auto digital = [](auto& rng) { return rng.normal() > 0.3; };
+  int held = 0;
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+    const auto [low, high] =
+        MonteCarlo<float>{}(replicates(16, samples(4096, Sobol{seed})), digital).interval();
+    held += low <= 0.382088578 && 0.382088578 <= high ? 1 : 0;
+  }
+  CHECK(held >= 184);
+}
+
 TEST_CASE("with a bridge, Sobol points have a fifteenth of Monte Carlo's error at most") {
   const asian::Call call;
   const auto quasi = MonteCarlo<float>{}(points(4096), call);

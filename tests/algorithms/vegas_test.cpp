@@ -132,6 +132,22 @@ TEST_CASE("width, shape, devices and a checkpoint change no bit, and progress co
   CHECK_THROWS_NAMING(InvalidArgument, "another job", over_cube(f, Integrate<float>{options}, 3));
 }
 
+TEST_CASE("slow tails and singular ends are right, or do not converge") {
+  const auto run = [](float origin, float power, double end) {
+    const auto f = [=](auto x, auto y) { return pow(abs(x - origin), power) * exp(-y); };
+    return Integrate<float>{}(f, Box{{0, 0}, {end, HUGE_VAL}}, Vegas{1}, {.relative = 1e-3},
+                              1U << 21U);
+  };
+  const Integral<float> tail = run(-1, -1.3F, HUGE_VAL);
+  CHECK(tail.converged);
+  CHECK(std::abs(tail.value - 1 / 0.3) <= tail.error);
+  CHECK(!run(-1, -1, HUGE_VAL).converged);
+  CHECK(!run(1, -1, 1).converged);
+  const Integral<float> end = run(1, -0.7F, 1);
+  CHECK(end.shortfall == Shortfall::singularity);
+  CHECK(std::abs(end.value - 1 / 0.3) <= end.error);
+}
+
 TEST_CASE("what cannot be integrated is refused or reported") {
   const Integrate<float> integrate;
   const auto run = [&](const Peaks& f) { return over_cube(f, {}, 1, 1e-3, 1U << 16U); };

@@ -37,7 +37,8 @@ struct Box {
 namespace detail {
 
 /// Takes u in (0, 1) to `origin + width * t`. On a finite axis t is u, with one infinite limit
-/// u / (1 - u), and with two (u - 1/2) / (u (1 - u)).
+/// u / (1 - u), and with two (u - 1/2) / (u (1 - u)). Those two are then bent to t + t^3 / 64,
+/// under which a tail as slow as x^-4/3 stays bounded.
 template <class T>
 class BoxMap {
  public:
@@ -59,8 +60,18 @@ class BoxMap {
     const Value<T> rest = select(ends == constant(0), constant(1), constant(1) - u);
     const Value<T> room = greater<T>(select(is_line, u * rest, rest), constant(epsilon<T> / 4));
     const Value<T> inverse = constant(1) / room;
-    return {fma(select(is_line, u - constant(0.5), u) * inverse, width, origins_[axis]),
-            select(is_line, constant(0.5) - room, constant(1)) * inverse * inverse};
+    const Value<T> t = select(is_line, u - constant(0.5), u) * inverse;
+    const Value<T> bend = select(ends == constant(0), constant(0), t * t * constant(1.0 / 64));
+    return {fma(fma(t, bend, t), width, origins_[axis]),
+            select(is_line, constant(0.5) - room, constant(1)) * inverse * inverse *
+                fma(bend, constant(3), constant(1))};
+  }
+
+  /// Whether `u` is so near an end that the type is running out of digits.
+  [[nodiscard]] Mask is_at_end(const Word& axis, const Value<T>& u) const {
+    const Mask is_high = u > constant(1 - 4 * epsilon<T>);
+    if (is_finite_) return is_high;  // NOLINT(performance-no-automatic-move)
+    return is_high | ((open_ends_[axis] == constant(2)) & (u < constant(4 * epsilon<T>)));
   }
 
  private:

@@ -141,7 +141,8 @@ template <class T, class Term>
 bool seems_constant(const Integrator<T>& integrator, const Term& term, std::size_t output,
                     std::size_t count) {
   const Reducer plain(integrator.reducer.target(),
-                      Options{.launch = integrator.reducer.options().launch});
+                      Options{.launch = integrator.reducer.options().launch,
+                              .place = integrator.reducer.options().place});
   const Partial values = execute(plain.target(), plain.options(),
                                  *integrator.collecting(count, 1, [&](const Position& position) {
                                    return as_array(term(position))[output];

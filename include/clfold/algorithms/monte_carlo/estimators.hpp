@@ -56,6 +56,12 @@ class Centred {
   double mean_ = 0;
 };
 
+/// At a jump, all replicates may count equally many points on each side, and still be off by a part
+/// of one. This is the error then, for samples of this deviation.
+inline double unseen_step(double deviation, std::uint64_t samples) {
+  return 3 * deviation / static_cast<double>(samples);
+}
+
 /// The mean of each of a payoff's outputs.
 template <class T>
 struct PlainEstimator {
@@ -76,7 +82,10 @@ struct PlainEstimator {
         all[k] = pooled(count, [&](std::size_t i) -> const auto& { return of(i)[k]; });
     } else {
       const Centred means(count, [&](std::size_t i) { return of(i).mean; });
-      const double error = means.deviation() / std::sqrt(static_cast<double>(count));
+      double error = means.deviation() / std::sqrt(static_cast<double>(count));
+      if (error == 0 && all.count > 1)
+        error = unseen_step(all.standard_error * std::sqrt(static_cast<double>(all.count)),
+                            all.count * count);
       // Sobol points can be more accurate than the type.
       const double noise = std::fabs(means.mean()) * (std::numeric_limits<T>::epsilon() / 2);
       all = {with_quiet_nan(static_cast<T>(means.mean())),
@@ -103,11 +112,14 @@ struct ControlledEstimator {
   [[nodiscard]] Estimate<T> pooled(std::size_t count, const Of& of) const {
     const Centred payoff(count, [&](std::size_t i) { return of(i).means[0]; });
     const Centred control(count, [&](std::size_t i) { return of(i).means[1]; });
-    return controlled_estimate<T>({count,
-                                   {payoff.mean(), control.mean()},
-                                   {payoff.deviation(), control.deviation()},
-                                   payoff.correlation(control)},
-                                  known_mean, of(0).count * count);
+    Estimate<T> all = controlled_estimate<T>({count,
+                                              {payoff.mean(), control.mean()},
+                                              {payoff.deviation(), control.deviation()},
+                                              payoff.correlation(control)},
+                                             known_mean, of(0).count * count);
+    if (all.standard_error == 0 && of(0).count > 1)
+      all.standard_error = static_cast<T>(unseen_step(of(0).deviations[0], all.count));
+    return all;
   }
 
   double known_mean;

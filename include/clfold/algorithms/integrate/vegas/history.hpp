@@ -22,6 +22,9 @@ class VegasHistory {
     const bool is_settled = judge_.look(round, volume, tolerance, evaluations);
     Integral<T>& result = judge_.result;
     if (judge_.is_spoilt()) return true;
+    if (result.shortfall == Shortfall::rounding &&
+        round.noise > round.magnitude * (256 * epsilon<T>))
+      result.shortfall = Shortfall::singularity;
     if (round.is_flat) fall_short(result, Shortfall::few_points);
     if (round.is_thin() || round.is_flat) return false;
     rounds_.push_back(round);

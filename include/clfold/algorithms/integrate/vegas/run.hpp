@@ -121,10 +121,11 @@ class VegasRun {
     return select(size == constant(0), size, clfold::bit_cast<T>(bits));
   }
 
-  /// A long round is cut into pieces, which a checkpoint can keep.
-  std::array<LaneSums, 2 * outputs + roots> sum(const VegasSampler<T>& sampler,
+  /// Each output and its magnitude, then the magnitudes at the ends, and then the roots. A long
+  /// round is cut into pieces, which a checkpoint can keep.
+  std::array<LaneSums, 3 * outputs + roots> sum(const VegasSampler<T>& sampler,
                                                 std::uint64_t size) {
-    std::array<LaneSums, 2 * outputs + roots> sums{};
+    std::array<LaneSums, 3 * outputs + roots> sums{};
     const std::uint64_t piece = larger(smaller(size, 1U << 24U), size / 64);
     for (std::uint64_t first = 0; first < size; first += piece) {
       const auto terms = [&](const Position& position) {
@@ -132,9 +133,11 @@ class VegasRun {
         const Value<T> weight = sample.weights.cell * sample.weights.jacobian;
         for (Value<T>& y : sample.y) y = weighted(y, weight);
         const auto own = Integrator<T>::with_magnitudes(sample.y);
-        return array_of<2 * outputs + roots>([&](std::size_t i) {
+        return array_of<3 * outputs + roots>([&](std::size_t i) {
           if (i < own.size()) return own[i];
-          return weighted(root_of(sample.size, constant(static_cast<Bits<T>>(i - own.size()))),
+          if (i < 3 * outputs)
+            return select(sample.weights.is_at_end, own[2 * (i - own.size()) + 1], constant(0));
+          return weighted(root_of(sample.size, constant(static_cast<Bits<T>>(i - 3 * outputs))),
                           weight);
         });
       };
@@ -169,7 +172,10 @@ class VegasRun {
         sums[2 * k][lane] += level;
         sums[2 * k + 1][lane] += std::fabs(level);
       }
-      const Scatter lanes = scatter_of<T>(sums[2 * k], sums[2 * k + 1], size);
+      Scatter lanes = scatter_of<T>(sums[2 * k], sums[2 * k + 1], size);
+      // As much may lie beyond the last number of the type as among the last few.
+      for (const double at_end : sums[2 * outputs + k])
+        lanes.noise += 2 * at_end / static_cast<double>(size);
       found.is_over &=
           histories_[k].add(lanes, is_polynomial_, box_.volume(), tolerance_, evaluations_);
       if (!std::isfinite(lanes.magnitude)) continue;
@@ -180,7 +186,7 @@ class VegasRun {
         found.excess = larger(found.excess, lanes.error * std::fabs(box_.volume()) / allowed);
     }
     for (;; ++found.root) {
-      const LaneSums& own = sums[2 * outputs + found.root];
+      const LaneSums& own = sums[3 * outputs + found.root];
       found.guide = scatter_of<T>(own, own, size);
       if (found.root == 0) found.whole = found.guide.magnitude;
       if (found.root + 1 == roots ||

@@ -32,6 +32,7 @@ class VegasSampler {
   struct Weights {  // NOLINT(bugprone-exception-escape): a value may refuse an assignment.
     Value<T> cell;
     Value<T> jacobian;
+    Mask is_at_end;
   };
 
   /// Puts the point at `position`, after `earlier` others, into `x`. `note(axis, word)` is told
@@ -52,7 +53,8 @@ class VegasSampler {
     const SobolPoint<> point(index, index, index, keys[0], keys[1]);
     const Word lane_key = mix(regarded_as(position.lane) + keys[2]) ^ keys[3];
 
-    const auto on_axis = [&](const auto& step, const Value<T>& product) {
+    const auto on_axis = [&](const auto& step, const auto& state) {
+      const auto& [product, was_at_end] = state;
       const Word axis = regarded_as(low_word(step));
       const auto [shift, halvings] = cuts_of(axis, bits_);
       const Word word = regarded_as(((cell >> shift) << (constant(31) - halvings) << constant(1)) |
@@ -69,10 +71,12 @@ class VegasSampler {
       const auto [own, slope] =
           box_.at(axis, select(u < constant(1), u, constant(1 - epsilon<T> / 2)));
       x.set(axis, own);
-      return product * (width * constant(T{Grid::bins}) * slope);
+      return std::pair{product * (width * constant(T{Grid::bins}) * slope),
+                       was_at_end | box_.is_at_end(axis, u)};
     };
-    return {static_cast<T>(slots >> bits_) / convert<T>(owned),
-            loop(box_.size(), Value<T>(constant(1)), on_axis)};
+    const auto [jacobian, is_at_end] =
+        loop(box_.size(), std::pair{Value<T>(constant(1)), Mask(false)}, on_axis);
+    return {static_cast<T>(slots >> bits_) / convert<T>(owned), jacobian, is_at_end};
   }
 
   static Word bin_of(const Word& word) {

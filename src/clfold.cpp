@@ -43,6 +43,8 @@ template std::vector<KeyMean> finish_means<void>(const TallyJob&, Partial);
 
 template ProgramText exact_text<float>(const Job&, const Device&);
 template ProgramText exact_text<double>(const Job&, const Device&);
+template std::unique_ptr<Runner> exact_host_runner<float>(const Job&);
+template std::unique_ptr<Runner> exact_host_runner<double>(const Job&);
 template std::unique_ptr<Runner> exact_runner<float>(const Job&, const Device&);
 template std::unique_ptr<Runner> exact_runner<double>(const Job&, const Device&);
 

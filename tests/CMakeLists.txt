@@ -21,7 +21,7 @@ target_precompile_headers(test_precompiled PRIVATE support/test.hpp)
 function(clfold_add_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900
-    ENVIRONMENT "CLFOLD_CACHE_DIR=off;POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/pocl-cache")
+    ENVIRONMENT "CLFOLD_PLACE=device;CLFOLD_CACHE_DIR=off;POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/pocl-cache")
 endfunction()
 
 # folder/name_test.cpp becomes the test folder_name.

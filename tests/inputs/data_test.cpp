@@ -12,7 +12,7 @@
 #endif
 
 #include <clfold/checkpoint/identity.hpp>
-#include <clfold/ir/interpreter.hpp>
+#include "support/interpret.hpp"
 
 #include "support/teams.hpp"
 
@@ -106,7 +106,7 @@ TEST_CASE("members of structs, on the host and in a buffer, in both shapes") {
 
   const auto job = job_of(members(all), mix);
   CHECK(job.map.arrays.size() == 1);
-  CHECK(detail::Interpreter(job.map).run({0, 0, 5}, 5)[0] == test::bits(expected[5]));
+  CHECK(test::interpret(job.map, job.map, {0, 0, 5}, 5)[0] == test::bits(expected[5]));
 }
 
 TEST_CASE("ranks agree on members whatever the padding, and disagree on other values") {

@@ -1,8 +1,8 @@
 // Regions whose lanes go different ways, private arrays, and the passes.
 #include "support/test.hpp"
 
-#include <clfold/ir/interpreter.hpp>
 #include <clfold/ir/passes.hpp>
+#include "support/interpret.hpp"
 
 using namespace clfold;
 using detail::Code;
@@ -83,12 +83,10 @@ TEST_CASE("a region changes nothing in the lanes that are not in it") {
   trace<std::uint32_t>(graph, walk);
   Graph optimised;
   detail::optimise(graph, 1, optimised);
-  detail::Interpreter raw(graph);
-  detail::Interpreter passed(optimised, graph);
   for (const std::uint32_t start : starts) {
     CHECK(replay(walk, start) == expected[start]);
-    CHECK(raw.run({start})[0] == test::bits(expected[start]));
-    CHECK(passed.run({start})[0] == test::bits(expected[start]));
+    CHECK(test::interpret(graph, graph, {start})[0] == test::bits(expected[start]));
+    CHECK(test::interpret(optimised, graph, {start})[0] == test::bits(expected[start]));
   }
 }
 
@@ -144,9 +142,8 @@ TEST_CASE(
   const detail::Node& outer = optimised[nodes_with(optimised, Code::fabs).at(0).scope];
   CHECK((outer.code == Code::begin_loop && outer.scope == detail::no_node));
   for (const float x : {0.5F, 3.F}) {
-    const detail::Interpreter::Numbers inputs{test::bits(x), test::bits(2.F)};
-    CHECK(detail::Interpreter(optimised, graph).run(inputs) ==
-          detail::Interpreter(graph).run(inputs));
+    const std::vector inputs{test::bits(x), test::bits(2.F)};
+    CHECK(test::interpret(optimised, graph, inputs) == test::interpret(graph, graph, inputs));
   }
 }
 
@@ -157,12 +154,11 @@ TEST_CASE("the interpreter reads host arrays, and refuses what only a driver kno
   const auto as_it_is = [](const auto& x, const detail::Position&) { return x; };
   Graph graph;
   detail::record_map<int>(graph, detail::as_source(places), look_up, as_it_is);
-  detail::Interpreter interpreter(graph);
-  CHECK(interpreter.run({}, 0)[0] == 40);
-  CHECK(interpreter.run({}, 1)[0] == 10);
-  CHECK(interpreter.run({}, 2)[0] == 20);
+  CHECK(test::interpret(graph, graph, {}, 0)[0] == 40);
+  CHECK(test::interpret(graph, graph, {}, 1)[0] == 10);
+  CHECK(test::interpret(graph, graph, {}, 2)[0] == 20);
 
   Graph loose;
   trace<float>(loose, [](auto x) { return fast::exp(x); });
-  CHECK_THROWS_NAMING(InvalidArgument, "fast::", detail::Interpreter(loose).run({0}));
+  CHECK_THROWS_NAMING(InvalidArgument, "fast::", test::interpret(loose, loose, {0}));
 }

@@ -21,6 +21,7 @@ TEST_CASE("host merges are not fused") {
     return left + right;
   });
   CHECK(Reduce<float, 4, Fusable>{}(values) == expected);
+  CHECK(Reduce<float, 4, Fusable>{{.place = Place::host}}(values) == expected);
   CHECK(expected !=
         test::canonical(values, [](float a, float b) { return std::fma(a, 0.7F, b * 0.3F); }));
 }

@@ -19,6 +19,8 @@ void skip(std::string_view reason) {
 
 int main(int argc, char** argv) {
   constexpr int skip_status = 77;
+  // Small jobs would run on the host, and no longer test a kernel.
+  if (setenv("CLFOLD_PLACE", "device", 0) != 0) return 1;  // NOLINT(concurrency-mt-unsafe)
   doctest::Context context(argc, argv);
   // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has started.
   if (std::getenv("CLFOLD_LONG_TESTS") == nullptr) context.addFilter("test-suite-exclude", "long");

@@ -287,7 +287,11 @@ void compare(const RandomMap& map, Shape shape) {
     const auto expected =
         std::apply([&](const auto&... columns) { return replay(map, columns[i]...); }, inputs);
     for (std::size_t k = 0; k < output_count; ++k) REQUIRE(found[k][i] == expected.at(k));
-    REQUIRE(std::ranges::equal((i % 2 == 0 ? as_traced : after_passes).run({}, i), expected));
+    detail::Interpreter& interpreter = i / 32 % 2 == 0 ? as_traced : after_passes;
+    if (i % 32 == 0) interpreter.run({i, std::min<std::size_t>(32, found[0].size() - i)});
+    for (std::size_t k = 0; k < output_count; ++k)
+      REQUIRE(reinterpret_cast<const std::uint64_t*>(interpreter.output(k))[i % 32] ==
+              expected.at(k));
   }
 }
 

@@ -202,7 +202,7 @@ class Grouping {
                              const Buffer<std::uint64_t>& offsets) const {
     FilterJobOf<T> job(type_of<T>, N, size_ - 1, launch());
     KeptOnDevice kept{.room = firsts.size() - 1};
-    for (cl_mem memory : {firsts.handle(), offsets.handle()}) kept.given.push_back({memory, 1});
+    for (cl_mem memory : {memory_of(firsts), memory_of(offsets)}) kept.given.push_back({memory, 1});
     job.keep_on_device(kept);
     if (job.count == 0) return 0;
     {

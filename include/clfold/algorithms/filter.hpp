@@ -135,7 +135,7 @@ class Filter : public detail::Reducer {
       if (job.on_device == nullptr) all.write(field_of<T>(records, K * sizeof(T), i * sizeof(T)));
       std::uint64_t at = 0;
       for (KeptOnDevice::Chunk& chunk : kept.chunks) {
-        copy(device().queue(), chunk.fields[i].get(), all.handle(), at * sizeof(T),
+        copy(device().queue(), chunk.fields[i].get(), detail::memory_of(all), at * sizeof(T),
              chunk.count * sizeof(T));
         chunk.fields[i] = {};
         at += chunk.count;

@@ -34,6 +34,11 @@ concept FinishesOnDevice = std::same_as<StateOf<Op, T>, Value<T>> &&
                            !requires(const Op& op, T state) { op.finish(state); } &&
                            !requires(const Op& op, T state) { op.finish(state, std::uint64_t{}); };
 
+/// A host range that C++ converts as a map would, and a plain operation.
+template <class T, class Op, class S, class M>
+concept FoldsPlainly = PlainOperation<Op> && std::same_as<M, Identity> && Contiguous<S> &&
+                       Scalar<ElementOf<S>> && (Real<T> || !Real<ElementOf<S>>);
+
 }  // namespace detail
 
 /// Reduces a mapped source by `Op`, accumulating in `T` with vectors of `N` lanes. The result has
@@ -52,6 +57,16 @@ class Reduce : public detail::Reducer {
   /// A map that returns several values gives an array of results.
   template <Source S, Map M = detail::Identity>
   auto operator()(const S& source, M map = {}) const try {
+    if constexpr (detail::FoldsPlainly<T, Op, S, M>) {
+      const std::size_t count = detail::count_of(source);
+      if (needs_no_job(count * sizeof(detail::ElementOf<S>),
+                       std::same_as<T, double> || std::same_as<detail::ElementOf<S>, double>)) {
+        if (!options().report.adds && options().report.to != nullptr) *options().report.to = {};
+        if (options().report.to != nullptr)
+          detail::note_host_work(*options().report.to, device(), count, 0);
+        return detail::PlainFold<Op, T, detail::ElementOf<S>>::of(detail::data_of(source), count);
+      }
+    }
     return detail::in_passes(
         op_, options(), [&](const auto& op, const Options& settings, std::uint64_t& elements) {
           const auto job = detail::make_fold<T>(op, N, settings.launch, source, map);
@@ -172,6 +187,19 @@ class Reduce : public detail::Reducer {
  private:
   using Along = detail::Along<std::void_t<T>>;
   using Across = detail::Across<std::void_t<T>>;
+
+  /// Whether a loop on the host should read these bytes at once, with nothing traced.
+  [[nodiscard]] bool needs_no_job(std::uint64_t bytes, bool uses_double) const {
+    const Place place = detail::place_of(options());
+    const bool only_reports = options().progress.supervise == nullptr &&
+                              options().stop.supervise == nullptr &&
+                              options().checkpoint.path().empty();
+    if (bytes == 0 || place == Place::device || !only_reports ||
+        detail::TargetAccess::executor(target()) != nullptr ||
+        !detail::may_stand_in(device(), uses_double))
+      return false;
+    return place == Place::host || detail::is_for_host(device(), detail::plain_effort(bytes));
+  }
 
   template <class S>
   static detail::Partition matrix_of(const S& source, std::uint64_t columns) {

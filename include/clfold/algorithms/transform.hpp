@@ -27,7 +27,7 @@ class Transform : public detail::Writer {
     trace(job, source, map);
     const auto allocate = [&](std::size_t /*output*/) {
       auto buffer = detail::BufferAccess::uninitialised<T>(device(), job.count);
-      job.destinations.push_back({buffer.handle(), 0});
+      job.destinations.push_back({detail::memory_of(buffer), 0});
       return buffer;
     };
     auto buffers = detail::array_of<detail::stored_outputs<T, S, M>>(allocate);

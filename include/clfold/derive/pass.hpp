@@ -81,7 +81,12 @@ template <class Later>
 std::vector<std::uint64_t> interpret_derivatives(const Graph& graph) {
   Graph written;
   write_derivatives<Later>(graph, written);
-  return Interpreter(written, graph).run({});
+  Interpreter interpreter(written, graph);
+  interpreter.run({0, 1});
+  std::vector<std::uint64_t> bits;
+  for (const NodeId id : written.outputs)
+    bits.push_back(interpreter.first_of(bits.size(), written[id].type));
+  return bits;
 }
 
 }  // namespace clfold::detail

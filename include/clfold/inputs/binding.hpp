@@ -5,11 +5,13 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "clfold/codegen/layout.hpp"
 #include "clfold/inputs/host_arrays.hpp"
 #include "clfold/runtime/kernel_call.hpp"
 #include "clfold/runtime/scratch.hpp"
+#include "clfold/runtime/staging.hpp"
 
 namespace clfold::detail {
 
@@ -75,6 +77,13 @@ class InputBinding {
       if (!is_streamed(array) || packs(array)) continue;
       host_arrays_.want(i, piece(array, part), array.bytes(part.count), size_of(array.type));
     }
+    const bool is_sent =
+        ahead_.count != 0 && ahead_.first == part.first && ahead_.count >= part.count;
+    if (is_sent) copies_ = other_copies - copies_;
+    // Only a pass that goes straight through the arrays is followed.
+    last_ = part.first == expected_ ? part : Part{};
+    expected_ = part.end();
+    ahead_ = {};
     bool aligned = true;
     for (std::size_t i = 0; i < count; ++i) {
       const Array& array = holder(&map_.arrays[i], part);
@@ -94,8 +103,9 @@ class InputBinding {
         const std::string_view bytes =
             packs(array) ? array.pack(array, piece(array, part), part.count, packed_)
                          : std::string_view(piece(array, part), array.bytes(part.count));
-        place = {scratch.reserve(device_, i, bytes.size()), 0};
-        write(device_.queue(), place.memory, 0, bytes.size(), bytes.data());
+        place = {scratch.reserve(device_, i + copies_, bytes.size()), 0};
+        if (!is_sent || packs(array))
+          write_staged(device_, place.memory, 0, bytes.size(), bytes.data());
       }
       aligned = aligned && (array.is_table || place.offset % vector == 0);
       kernel.add(place.memory).add(place.offset);
@@ -109,7 +119,27 @@ class InputBinding {
     return aligned;
   }
 
+  /// Sends the elements that follow those last bound, while the device works on these.
+  CLFOLD_NOINLINE void send_ahead(Scratch& scratch) {
+    const Part last = std::exchange(last_, {});
+    if (device_.info().shares_host_memory || last.count == 0) return;
+    Part next{last.end(), last.count};
+    for (std::size_t i = 0; i < map_.arrays.size(); ++i) {
+      const Array& array = map_.arrays[i];
+      if (!is_streamed(array) || packs(array)) continue;
+      next.count = smaller(next.count, array.size - smaller(next.first, array.size));
+      if (array.seam != nullptr || array.origin != 0 || next.count == 0) return;
+      const auto bytes = static_cast<std::size_t>(array.bytes(next.count));
+      flush(device_.queue());
+      write_staged(device_, scratch.reserve(device_, i + other_copies - copies_, bytes), 0, bytes,
+                   piece(array, next), true);
+    }
+    ahead_ = next;
+  }
+
  private:
+  static constexpr std::size_t other_copies = 32;  // The first slot of a second set of copies.
+
   static bool is_streamed(const Array& array) { return array.host != nullptr && !array.is_table; }
 
   /// Records are read 16 bytes at a time, or else member by member.
@@ -154,6 +184,10 @@ class InputBinding {
   HostArrays host_arrays_;
   Handle<cl_mem> numbers_;
   std::string packed_;
+  std::size_t copies_ = 0;  // The first slot of the set that is bound.
+  std::uint64_t expected_ = 0;
+  Part last_;
+  Part ahead_;  // What the other set has.
 };
 
 }  // namespace clfold::detail

@@ -1,176 +1,171 @@
-// Runs a graph on the host, one element at a time, with the bits of a device.
+// Runs a graph on the host, a few rows of elements at a time, with the bits of a device.
 #pragma once
 
 #include <cstdint>
 #include <cstring>
-#include <vector>
+#include <memory>
 
-#include "clfold/ir/liveness.hpp"
+#include "clfold/ir/steps.hpp"
 
 namespace clfold::detail {
 
-/// Numbers travel as their bits; see `to_bits`. Arrays must be on the host, and the graph can have
-/// neither users' text nor `fast::` functions, whose bits only a driver knows.
+/// Arrays must be on the host, and the graph can have neither users' text nor `fast::` functions,
+/// whose bits only a driver knows.
 class Interpreter {
  public:
-  using Numbers = std::vector<std::uint64_t>;
-
   /// `bound` has the arrays and parameters, which a graph that comes from a pass lacks.
-  Interpreter(const Graph& graph, const Graph& bound)
-      : graph_(graph),
-        bound_(bound),
-        live_(live_nodes(graph)),
-        values_(graph.nodes.size()),
-        stores_(graph.nodes.size()),
-        ends_(graph.nodes.size()) {
-    for (NodeId id = 0; index_of(id) < live_.size(); ++id) {
-      if (graph[id].code == Code::end) ends_[index_of(graph[id].a)] = id;
-    }
+  Interpreter(const Graph& graph, const Graph& bound, std::size_t rows = 1)
+      : bound_(bound),
+        plan_(graph, bound),
+        pitch_(rows * row_size * sizeof(std::uint64_t)),
+        memory_(new std::uint64_t[plan_.slots * rows * row_size]),
+        rows_(rows) {
+    for (const Step& step : plan_.numbers) spread(step.to, step.type, step.data);
   }
   explicit Interpreter(const Graph& graph) : Interpreter(graph, graph) {}
 
-  /// The outputs for these inputs. Loads read element `element` of the source.
-  Numbers run(const Numbers& inputs, std::uint64_t element = 0) {
-    for (NodeId id = 0; index_of(id) < live_.size(); ++id) {
-      if (live_[index_of(id)] == '\0') continue;
-      const Node& node = graph_[id];
-      if (row_of(node.code).role <= Role::reads) {
-        at(id) = value(node, id, inputs, element);
+  /// Those that the outputs depend on.
+  [[nodiscard]] const List<Step>& inputs() const { return plan_.inputs; }
+
+  /// The lanes of an input's slot, or of an output, each as its type is `held_as`.
+  [[nodiscard]] char* slot(std::uint32_t number) const {
+    return reinterpret_cast<char*>(memory_.get()) + number * pitch_;
+  }
+  [[nodiscard]] const char* output(std::size_t i) const { return slot(plan_.outputs[i]); }
+
+  /// Loads read these elements, of which lanes past the end repeat the last.
+  CLFOLD_NOINLINE void run(Part elements) {
+    rows_ = static_cast<std::size_t>(divide_up(elements.count, row_size));
+    elements_ = elements;
+    for (std::size_t i = 0; i < plan_.steps.size(); ++i) {
+      const Step& step = plan_.steps[i];
+      if (step.loop != nullptr) {
+        step.loop(slot(step.to), slot(step.a), slot(step.b), slot(step.c), rows_);
+      } else if (step.code >= Code::begin_if) {
+        i = follow(step, i);
+      } else if (size_of(step.type) == 8) {
+        move<std::uint64_t>(step);
       } else {
-        id = statement(node, id);
+        move<std::uint32_t>(step);
       }
-    }
-    Numbers outputs;
-    for (const NodeId id : graph_.outputs) outputs.push_back(at(id));
-    return outputs;
-  }
-
- private:
-  std::uint64_t& at(NodeId id) { return values_[index_of(id)]; }
-  Numbers& store(NodeId id) { return stores_[index_of(id)]; }
-
-  std::uint64_t value(const Node& node, NodeId id, const Numbers& inputs, std::uint64_t element) {
-    switch (node.code) {
-      case Code::input:
-        return inputs.at(node.data);
-      case Code::parameter:
-        return bound_.parameters[node.data].bits;
-      case Code::literal:
-        return node.data;
-      case Code::load:
-        return fetch(node, element - bound_.arrays[node.data].origin);
-      case Code::gather:
-        return fetch(node, at(node.a));
-      case Code::call: {
-        Numbers arguments;
-        for (std::size_t i = 0; i < node.data; ++i)
-          arguments.push_back(at(graph_.operand(node, 3 + i)));
-        store(id) = Interpreter(node.function->graph).run(arguments);
-        return 0;
-      }
-      case Code::result:
-        return store(node.a)[node.data];
-      case Code::read:
-        return at(node.a);
-      case Code::read_cell:
-        return store(node.a).at(at(node.b));
-#define CLFOLD_CASE(code, ...) \
-  case Code::code:             \
-    return expression<Code::code>(node);
-        CLFOLD_EXPRESSIONS(CLFOLD_CASE)
-#undef CLFOLD_CASE
-      default:
-        fail<InvalidArgument>({"only a device can compute opencl(...) text and fast:: functions"});
     }
   }
 
-  /// Returns the node after which to go on.
-  NodeId statement(const Node& node, NodeId id) {
-    switch (node.code) {
-      case Code::variable:
-        at(id) = at(node.a);
-        return id;
-      case Code::assign:
-        at(node.a) = at(node.b);
-        return id;
-      case Code::cells:
-        store(id).assign(node.data, at(node.a));
-        return id;
-      case Code::assign_cell:
-        store(node.a).at(at(node.c)) = at(node.b);
-        return id;
-      case Code::begin_if:
-      case Code::begin_loop:
-        at(id) = 0;
-        return at(node.a) != 0 ? id : ends_[index_of(id)];
-      case Code::begin_repeat:
-        return id;
-      case Code::leave_unless:
-        return at(node.b) != 0 ? id : ends_[index_of(node.a)];
-      case Code::end: {
-        const Node& region = graph_[node.a];
-        const bool again = region.code == Code::begin_repeat ||
-                           (region.code == Code::begin_loop && ++at(node.a) < at(region.a));
-        return again ? node.a : id;
-      }
-      default:
-        fail<InvalidArgument>({"only a device can write to a buffer"});
+  /// Sets all lanes of a slot.
+  CLFOLD_NOINLINE void spread(std::uint32_t to, Type type, std::uint64_t bits) const {
+    if (size_of(type) < 8) bits = (bits & 0xFFFFFFFFU) * 0x100000001U;
+    char* first = slot(to);
+    const std::size_t bytes = rows_ * row_size * (size_of(type) == 8 ? 8 : 4);
+    for (std::size_t at = 0; at < bytes; at += 128) {
+      for (std::size_t k = 0; k < 128; k += 8) std::memcpy(first + at + k, &bits, 8);
     }
   }
 
-  [[nodiscard]] std::uint64_t fetch(const Node& node, std::uint64_t position) const {
-    const Array& array = bound_.arrays[node.data];
-    if (array.host == nullptr) fail<InvalidArgument>({"only a device can read a buffer"});
-    const std::uint64_t member = array.write_loads != nullptr ? graph_[node.a].data : 0;
-    const std::uint64_t byte = (array.offset + position * array.stride) * size_of(array.type);
+  /// The bits of an output's first lane; see `to_bits`.
+  [[nodiscard]] std::uint64_t first_of(std::size_t i, Type type) const {
     std::uint64_t bits = 0;
-    std::memcpy(&bits, static_cast<const char*>(array.host) + byte + member, size_of(node.type));
+    std::memcpy(&bits, output(i), size_of(type));
     return bits;
   }
 
-  template <Code code>
-  std::uint64_t expression(const Node& node) {
-    constexpr const OperationRow& row = row_of(code);
-    const NodeId last = graph_.operand(node, row.arity - 1);
-    return with_type(graph_[last].type, [&]<class T>(T /*operand*/) {
-      if constexpr (row.gives == Gives::stated) {
-        return with_type(node.type, [&]<class R>(R /*result*/) { return apply<code, R, T>(node); });
-      } else {
-        return apply<code, std::conditional_t<row.gives == Gives::mask, bool, T>, T>(node);
-      }
-    });
+ private:
+  template <class W>
+  [[nodiscard]] W* lanes(std::uint64_t number) const {
+    return reinterpret_cast<W*>(slot(static_cast<std::uint32_t>(number)));
   }
 
-  template <Code code, class R, class T>
-  std::uint64_t apply(const Node& node) {
-    if constexpr (is_well_typed(code, type_of<R>, type_of<T>)) {
-      using First = std::conditional_t<code == Code::select, bool, T>;
-      const auto operand = [&](NodeId id) { return from_bits<T>(id != no_node ? at(id) : 0); };
-      return to_bits(HostValue<code>::template of<R>(from_bits<First>(at(node.a)), operand(node.b),
-                                                     operand(node.c)));
+  /// A step that only moves bits, whatever their type.
+  template <class W>
+  CLFOLD_NOINLINE void move(const Step& step) {
+    const std::size_t count = rows_ * row_size;
+    W* to = lanes<W>(step.to);
+    const W* from = lanes<W>(step.a);
+    const auto* mask = lanes<std::uint32_t>(step.b);
+    const auto cell = [&](std::uint32_t first, std::uint32_t index, std::size_t k) -> W& {
+      // A lane that has left may hold any index.
+      return lanes<W>(smaller(first + lanes<std::uint64_t>(index)[k], plan_.slots - 1))[k];
+    };
+    if (step.code == Code::load || step.code == Code::gather) {
+      read(step, to);
+    } else if (step.code == Code::cells) {
+      for (std::uint64_t i = 0; i < step.data; ++i)
+        std::memcpy(lanes<W>(step.to + i), from, count * sizeof(W));
+    } else if (step.code == Code::read_cell) {
+      for (std::size_t k = 0; k < count; ++k) to[k] = cell(step.a, step.b, k);
+    } else if (step.code == Code::assign_cell) {
+      for (std::size_t k = 0; k < count; ++k) {
+        if (mask[k] != 0) cell(step.to, step.c, k) = from[k];
+      }
+    } else if (step.code == Code::assign && step.b != 0 && !is_full(mask)) {
+      for (std::size_t k = 0; k < count; ++k) to[k] ^= (to[k] ^ from[k]) & (W{0} - mask[k]);
     } else {
-      fail<Error>(
-          {"clfold's graph applies ", row_of(code).spelling, " to a ", name_of(type_of<T>)});
+      std::memmove(to, from, count * sizeof(W));
     }
   }
 
-  /// `use(T{})` for the C++ type `T` of `type`.
-  template <class Use>
-  static std::uint64_t with_type(Type type, const Use& use) {
-    return [&]<class... T>(T... /*types*/) {
-      std::uint64_t bits = 0;
-      ((type == type_of<T> ? bits = use(T{}) : 0), ...);
-      return bits;
-    }(std::int8_t{}, std::uint8_t{}, std::int16_t{}, std::uint16_t{}, std::int32_t{},
-           std::uint32_t{}, std::int64_t{}, std::uint64_t{}, float{}, double{}, bool{});
+  template <class W>
+  void read(const Step& step, W* to) const {
+    const Array& array = bound_.arrays[step.data];
+    if (array.host == nullptr) fail<InvalidArgument>({"only a device can read a buffer"});
+    const auto* given = lanes<std::uint64_t>(step.a);
+    const std::size_t size = size_of(step.type);
+    const std::uint64_t stride = array.stride * size_of(array.type);
+    const char* first = static_cast<const char*>(array.host) + array.offset * size_of(array.type);
+    const bool gathers = step.code == Code::gather;
+    std::size_t k = 0;
+    if (!gathers) first += (elements_.first - array.origin) * stride + given[0];
+    if (!gathers && stride == sizeof(W) && size == stride)
+      std::memcpy(to, first, (k = elements_.count) * size);
+    for (const std::uint64_t last = (gathers ? array.size : elements_.count) - 1;
+         k < rows_ * row_size; ++k) {
+      const char* element = first + smaller(gathers ? given[k] : k, last) * stride;
+      W bits = 0;
+      if (size == sizeof bits) {
+        std::memcpy(&bits, element, sizeof bits);
+      } else {
+        std::memcpy(&bits, element, size);
+      }
+      to[k] = bits;
+    }
   }
 
-  const Graph& graph_;
+  [[nodiscard]] bool is_full(const std::uint32_t* mask) const {
+    return std::memcmp(mask, slot(0), rows_ * row_size * sizeof *mask) == 0;
+  }
+
+  /// Takes the lanes without `condition` out of `mask`. Returns whether any is left.
+  [[nodiscard]] bool narrow(std::uint32_t mask, std::uint32_t condition) const {
+    std::uint32_t any = 0;
+    for (std::size_t k = 0; k < rows_ * row_size; ++k)
+      any |= lanes<std::uint32_t>(mask)[k] &= lanes<std::uint32_t>(condition)[k];
+    return any != 0;
+  }
+
+  /// Returns the step after which to go on.
+  [[nodiscard]] std::size_t follow(const Step& step, std::size_t here) const {
+    const auto other = static_cast<std::size_t>(step.data);
+    const Step& first =
+        step.code == Code::end || step.code == Code::leave_unless ? plan_.steps[other] : step;
+    if (step.code == Code::leave_unless)
+      return narrow(step.b, step.a) ? here : static_cast<std::size_t>(first.data);
+    const bool opens = step.code != Code::end;
+    if (opens) std::memcpy(slot(step.b), slot(step.c), rows_ * row_size * sizeof(std::uint32_t));
+    bool enters = first.code == Code::begin_repeat;
+    if (first.code == Code::begin_if) enters = opens && narrow(step.b, step.a);
+    if (first.code == Code::begin_loop) {
+      const std::uint64_t turn = opens ? 0 : *lanes<std::uint64_t>(first.to) + 1;
+      spread(first.to, Type::u64, turn);
+      enters = turn < *lanes<std::uint64_t>(first.a);
+    }
+    return enters == opens ? here : other;
+  }
+
   const Graph& bound_;
-  std::string live_;
-  Numbers values_;
-  std::vector<Numbers> stores_;  // Of private arrays, and the outputs of calls.
-  std::vector<NodeId> ends_;
+  StepList plan_;
+  std::size_t pitch_;
+  std::unique_ptr<std::uint64_t[]> memory_;  // NOLINT(modernize-avoid-c-arrays): it needs no zeros.
+  std::size_t rows_;
+  Part elements_;
 };
 
 }  // namespace clfold::detail

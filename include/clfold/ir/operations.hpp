@@ -191,7 +191,8 @@ T rounded(T number) {
   }
 }
 
-/// `HostValue<code>::of<R>(operands...)` is the expression's value.
+/// `HostValue<code>::of<R>(operands...)` is the expression's value. `exactly` serves where no other
+/// operation follows that could be fused with it.
 template <Code code>
 struct HostValue;
 
@@ -199,8 +200,12 @@ struct HostValue;
   template <>                                                                           \
   struct HostValue<Code::code> {                                                        \
     template <class R, class A, class B = int, class C = int>                           \
-    static R of(A a, [[maybe_unused]] B b = {}, [[maybe_unused]] C c = {}) {            \
-      return rounded(static_cast<R>(__VA_ARGS__));                                      \
+    static R exactly(A a, [[maybe_unused]] B b = {}, [[maybe_unused]] C c = {}) {       \
+      return static_cast<R>(__VA_ARGS__);                                               \
+    }                                                                                   \
+    template <class R, class... X>                                                      \
+    static R of(X... operands) {                                                        \
+      return rounded(exactly<R>(operands...));                                          \
     }                                                                                   \
   };
 CLFOLD_EXPRESSIONS(CLFOLD_HOST_VALUE)

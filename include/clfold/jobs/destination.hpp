@@ -21,12 +21,12 @@ void add_destination(List<Destination>& all, const Buffer<T>& out, const Device&
         {"the output buffer belongs to another context than \"", device.name(), "\""});
   }
   for (std::size_t i = 0; i < all.size(); ++i) {
-    if (all[i].memory == out.handle() && all[i].offset < out.offset() + out.size() &&
+    if (all[i].memory == memory_of(out) && all[i].offset < out.offset() + out.size() &&
         out.offset() < all[i].offset + out.size()) {
       fail<InvalidArgument>({"the output buffers ", i, " and ", all.size(), " overlap"});
     }
   }
-  all.push_back({out.handle(), out.offset()});
+  all.push_back({memory_of(out), out.offset()});
 }
 
 template <class T>
@@ -39,7 +39,7 @@ template <class T>
 bool overlaps(const Array& in, const Buffer<T>& out) {
   const std::uint64_t read = in.offset * size_of(in.type);
   const std::uint64_t written = out.offset() * sizeof(T);
-  return !out.empty() && in.memory == out.handle() && read < written + out.size() * sizeof(T) &&
+  return !out.empty() && in.memory == memory_of(out) && read < written + out.size() * sizeof(T) &&
          written < read + in.bytes(in.size);
 }
 

@@ -64,6 +64,9 @@ class Job {
   /// Builds the program unless the device has it.
   [[nodiscard]] virtual std::unique_ptr<Runner> prepare(const Device& device) const = 0;
 
+  /// Only for a job that `suits_host`.
+  [[nodiscard]] virtual std::unique_ptr<Runner> prepare_on_host() const { return nullptr; }
+
   /// Joins to `left` the subtree that follows it, which has `right_count` elements.
   virtual void combine(Partial& left, const Partial& right, std::uint64_t right_count) const = 0;
 
@@ -85,6 +88,7 @@ class Job {
   std::uint64_t count;
   std::uint64_t weight = 1;  // The elements of the source behind each that `count` counts.
   Launch launch;
+  bool suits_host = false;
   bool writes_buffers = false;
   bool needs_order = false;  // Of its pieces. It then runs on one device.
 };

@@ -119,6 +119,9 @@ class Launcher : public Runner {
   /// Waits for the launches, checks them, and returns the first `bytes` of `memory`.
   CLFOLD_NOINLINE Partial fetch(cl_mem memory, std::size_t bytes) {
     Partial result(bytes, '\0');
+    // Where devices share a job, the next piece may go to another.
+    if (DriverWait::current == nullptr && job_.map.sweep.results == 0)
+      inputs_.send_ahead(*scratch_);
     wait_for_driver(Wait::launch, [&] {
       if (bytes == 0) {
         finish(queue());

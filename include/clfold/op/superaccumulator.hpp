@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdint>
 #include <limits>
+#include <utility>
 
 #include "clfold/core/scalar.hpp"
 
@@ -34,6 +35,26 @@ struct Superaccumulator {
       digits[i] = static_cast<std::uint32_t>(carry);
     }
     flags |= other.flags;
+  }
+
+  /// Adds the magnitude of the number with these bits, and notes its kind and sign.
+  void add_magnitude(Bits<T> bits) {
+    const std::uint64_t magnitude = bits & ~to_bits(T{-0.0});
+    const bool negative = magnitude != bits;
+    const std::uint64_t position = larger(magnitude >> fraction_bits, 1) - 1;
+    const std::uint64_t value = magnitude - (position << fraction_bits);
+    flags |= negative ? 0 : saw_plus_sign;
+    if (position + 1 == top_exponent) {
+      const bool is_nan = value != std::uint64_t{1} << fraction_bits;
+      flags |= (is_nan || !negative ? saw_plus_infinity : 0) |
+               (is_nan || negative ? saw_minus_infinity : 0);
+      return;
+    }
+    std::uint64_t carry = static_cast<std::uint32_t>(value << position % 32);
+    std::uint64_t rest = value >> (32 - position % 32);
+    for (std::size_t i = position / 32; (carry | rest) != 0;
+         ++i, carry = (carry >> 32U) + std::exchange(rest, 0))
+      digits[i] = static_cast<std::uint32_t>(carry += digits[i]);
   }
 
   [[nodiscard]] Superaccumulator negated() const {

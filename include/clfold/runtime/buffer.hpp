@@ -8,8 +8,9 @@
 #include <vector>
 
 #include "clfold/core/ranges.hpp"
-#include "clfold/runtime/commands.hpp"
 #include "clfold/runtime/discovery.hpp"
+#include "clfold/runtime/pooled_memory.hpp"
+#include "clfold/runtime/staging.hpp"
 #include "clfold/trace/array.hpp"
 
 namespace clfold {
@@ -55,7 +56,7 @@ class Buffer {
   Buffer(Device device, std::size_t count) : Buffer(Uninitialised{}, std::move(device), count) {
     if (count == 0) return;
     cl_event filled = nullptr;
-    detail::enqueue_zero(device_.queue(), handle(), 0, count * sizeof(T), &filled);
+    detail::enqueue_zero(device_.queue(), memory(), 0, count * sizeof(T), &filled);
     const detail::Handle owner(filled);
     detail::finish(device_.queue());
     detail::confirm(owner, "zeroing a buffer");
@@ -92,8 +93,7 @@ class Buffer {
     }
     Buffer buffer(Uninitialised{}, device, 0);
     buffer.size_ = detail::memory_query<std::size_t>(memory, CL_MEM_SIZE) / sizeof(T);
-    buffer.memory_ =
-        std::make_shared<detail::Handle<cl_mem>>(detail::Handle<cl_mem>::share(memory));
+    buffer.memory_ = std::make_shared<detail::PooledMemory>(detail::Handle<cl_mem>::share(memory));
     return buffer;
   }
 
@@ -102,7 +102,7 @@ class Buffer {
   [[nodiscard]] const Device& device() const { return device_; }
 
   /// The raw memory object, null for an empty buffer, and the first element's position in it.
-  [[nodiscard]] cl_mem handle() const { return memory_ ? memory_->get() : nullptr; }
+  [[nodiscard]] cl_mem handle() const { return memory_ ? memory_->show() : nullptr; }
   [[nodiscard]] std::size_t offset() const { return offset_; }
 
   /// `count` elements from `first` on, in the same memory.
@@ -125,15 +125,15 @@ class Buffer {
           {"cannot write ", detail::count_of(values), " values to a buffer of ", size_});
     }
     if (empty()) return;
-    detail::write(device_.queue(), handle(), offset_ * sizeof(T), size_ * sizeof(T),
-                  detail::data_of(values));
+    detail::write_staged(device_, memory(), offset_ * sizeof(T), size_ * sizeof(T),
+                         detail::data_of(values));
   }
 
   /// The elements, copied to the host.
   [[nodiscard]] std::vector<T> to_vector() const {
     std::vector<T> values(size_);
     if (empty()) return values;
-    detail::read(device_.queue(), handle(), offset_ * sizeof(T), size_ * sizeof(T), values.data());
+    detail::read(device_.queue(), memory(), offset_ * sizeof(T), size_ * sizeof(T), values.data());
     return values;
   }
 
@@ -157,21 +157,22 @@ class Buffer {
                                      " bytes on \"", device_.name(), "\""});
     }
     if (count == 0) return;
-    memory_ =
-        std::make_shared<detail::Handle<cl_mem>>(detail::allocate(device_, count * sizeof(T)));
+    memory_ = std::make_shared<detail::PooledMemory>(device_, count * sizeof(T));
   }
+
+  [[nodiscard]] cl_mem memory() const { return memory_ ? memory_->get() : nullptr; }
 
   [[nodiscard]] detail::Array array() const {
     return {.type = detail::type_of<T>,
             .size = size_,
-            .memory = handle(),
+            .memory = memory(),
             .context = device_.context(),
             .offset = offset_,
             .owner = memory_};
   }
 
   Device device_;
-  std::shared_ptr<const detail::Handle<cl_mem>> memory_;
+  std::shared_ptr<const detail::PooledMemory> memory_;
   std::size_t offset_ = 0;
   std::size_t size_ = 0;
 };
@@ -193,6 +194,12 @@ struct BufferAccess {
     return buffer.array();
   }
 };
+
+/// `handle()` for a call that has finished with it when it returns.
+template <class T>
+cl_mem memory_of(const Buffer<T>& buffer) {
+  return static_cast<cl_mem>(BufferAccess::array(buffer).memory);
+}
 
 }  // namespace detail
 }  // namespace clfold

@@ -15,14 +15,19 @@ inline Handle<cl_mem> create_memory(const Device& device, cl_mem_flags flags, st
     fail<InvalidArgument>({"a buffer of ", bytes, " bytes exceeds the limit of ",
                            device.info().max_buffer_size, " on \"", device.name(), "\""});
   }
-  cl_int status = CL_SUCCESS;
-  // OpenCL does not write through the pointer of a copied or read-only buffer.
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast)
-  Handle memory(clCreateBuffer(device.context(), flags, bytes, const_cast<void*>(host), &status));
-  if (status != CL_SUCCESS) {
+  // A driver may learn that memory is short only at its first use, which is too late to free any.
+  MemoryPool& pool = *DeviceAccess::state(device).pool;
+  const bool is_new = (flags & CL_MEM_USE_HOST_PTR) == 0;
+  if (is_new && pool.footprint() + bytes > device.info().global_memory / 4) pool.free(bytes);
+  for (;;) {
+    cl_int status = CL_SUCCESS;
+    // OpenCL does not write through the pointer of a copied or read-only buffer.
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast)
+    Handle memory(clCreateBuffer(device.context(), flags, bytes, const_cast<void*>(host), &status));
+    if (status == CL_SUCCESS) return memory;
+    if (pool.free(~std::uint64_t{0})) continue;
     fail_call(status, cat({"allocating ", bytes, " bytes on \"", device.name(), "\""}).c_str());
   }
-  return memory;
 }
 
 inline cl_mem_flags allocation_flags(const Device& device) {

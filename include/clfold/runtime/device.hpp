@@ -46,6 +46,7 @@ class Device {
       detail::fail<InvalidArgument>({"cannot adopt a null cl_context or cl_device_id"});
     }
     Device device(detail::make_device_state(id));
+    device.state_->is_adopted = true;
     device.state_->context = detail::Handle<cl_context>::share(context);
     detail::open(*device.state_);  // Fails if the device is not one of the context's.
     return device;
@@ -92,6 +93,9 @@ class Device {
     for (cl_device_id part : ids) devices.push_back(Device(detail::make_device_state(part)));
     return devices;
   }
+
+  /// Frees the memory of earlier buffers that the device keeps for later ones.
+  void release_memory() const { state_->pool->free(~std::uint64_t{0}); }
 
   /// How many programs this process has built or loaded for the device.
   [[nodiscard]] std::uint64_t programs_built() const { return state_->programs_built; }

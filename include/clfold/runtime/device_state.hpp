@@ -1,6 +1,7 @@
 // What stands behind a `Device`: its handles, and what has been built and learned on it.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <memory>
 #include <mutex>
@@ -10,6 +11,7 @@
 #include "clfold/runtime/api.hpp"
 #include "clfold/runtime/build_settings.hpp"
 #include "clfold/runtime/memo.hpp"
+#include "clfold/runtime/memory_pool.hpp"
 
 namespace clfold::detail {
 
@@ -19,6 +21,7 @@ struct DeviceState {
   DeviceInfo info;
   Quirks quirks;
   bool has_int64 = true;  // An embedded profile may lack them.
+  bool is_adopted = false;
   std::mutex mutex;
   std::atomic<bool> opened = false;  // Listing devices must not pay for a context on each.
   Handle<cl_context> context;
@@ -26,6 +29,8 @@ struct DeviceState {
   Memo memo;  // Programs and kernels.
   std::atomic<std::uint64_t> programs_built = 0;
   std::atomic<std::uint64_t> programs_loaded = 0;
+  std::array<std::atomic<std::uint64_t>, 64> host_losses{};  // See schedule/place.hpp.
+  std::shared_ptr<MemoryPool> pool = std::make_shared<MemoryPool>();
 
   std::mutex test_mutex;  // For the rest, which belongs to self_test.hpp.
   std::string verdict;

@@ -10,7 +10,7 @@ namespace clfold::detail {
 
 class Scratch {
  public:
-  static constexpr std::size_t slots = 32;
+  static constexpr std::size_t slots = 56;
 
   /// The buffer in `slot`, grown to at least `bytes`. Its content is unspecified.
   CLFOLD_NOINLINE cl_mem reserve(const Device& device, std::size_t slot, std::size_t bytes) {

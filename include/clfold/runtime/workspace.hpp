@@ -3,15 +3,18 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "clfold/runtime/pooled.hpp"
+#include "clfold/runtime/pooled_memory.hpp"
 #include "clfold/runtime/scratch.hpp"
 
 namespace clfold::detail {
 
 /// On a GPU, allocating takes longer than a pass over the memory. So a device keeps up to 7 buffers
-/// between calls, each of at most 1/64 of its own memory, or 16 MB of the host's.
+/// between calls, each of at most 1/64 of its own memory, or 16 MB of the host's. The rest
+/// come from its pool.
 template <class Later = void>
 class Workspace {
  public:
@@ -23,14 +26,14 @@ class Workspace {
     const DeviceInfo& info = device_.info();
     const std::uint64_t most = info.shares_host_memory ? 16U << 20U : info.global_memory / 64;
     if (bytes <= most && taken_ < 7) return kept_->reserve(device_, taken_++, larger(bytes, 1));
-    return own_.emplace_back(allocate(device_, bytes)).get();
+    return own_.emplace_back(std::make_unique<PooledMemory>(device_, bytes))->get();
   }
 
  private:
   Device device_;
   Pooled<Scratch> kept_;
   std::size_t taken_ = 0;
-  std::vector<Handle<cl_mem>> own_;
+  std::vector<std::unique_ptr<PooledMemory>> own_;
 };
 
 }  // namespace clfold::detail

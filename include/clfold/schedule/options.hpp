@@ -6,6 +6,13 @@
 
 namespace clfold {
 
+/// Where a call's work is done.
+enum class Place {
+  automatic,  ///< On the host if it is small enough to be done sooner there.
+  host,       ///< A call that only a device can do is an `InvalidArgument`.
+  device,
+};
+
 /// Settings of a reducer. None of them changes an answer.
 struct Options {
   Launch launch{};
@@ -17,6 +24,7 @@ struct Options {
   detail::ReportHook report{};
   /// A path, or a path and the seconds between saves.
   Checkpoint checkpoint{};
+  Place place = Place::automatic;
 };
 
 }  // namespace clfold

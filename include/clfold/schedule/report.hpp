@@ -37,6 +37,8 @@ struct Share {
 struct Report {
   std::vector<Share> shares;  ///< In the order of the list of devices.
   std::uint64_t resumed = 0;  ///< Elements whose results came from a checkpoint.
+  /// Those of the first share's elements that the host computed in its device's stead.
+  std::uint64_t on_host = 0;
 
   /// False if the call ran on one device alone whose arithmetic may give other bits.
   [[nodiscard]] bool keeps_promise() const {
@@ -47,4 +49,15 @@ struct Report {
   }
 };
 
+namespace detail {
+
+inline void note_host_work(Report& report, const Device& device, std::uint64_t elements,
+                           double seconds) {
+  if (report.shares.empty()) report.shares.push_back({device});
+  report.shares[0].elements += elements;
+  report.shares[0].end += seconds;
+  report.on_host += elements;
+}
+
+}  // namespace detail
 }  // namespace clfold

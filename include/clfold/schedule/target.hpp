@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "clfold/runtime/discovery.hpp"
-#include "clfold/schedule/options.hpp"
+#include "clfold/schedule/place.hpp"
 #include "clfold/schedule/run.hpp"
 
 namespace clfold {
@@ -108,11 +108,24 @@ inline bool has_ranks(const Target& target) {
   return executor != nullptr && executor->has_ranks();
 }
 
+CLFOLD_NOINLINE inline std::unique_ptr<Run> device_run(const Target& target, const Options& options,
+                                                       const Job& job) {
+  if (const Executor* executor = TargetAccess::executor(target))
+    return executor->start(options, job);
+  if (const Supervise supervise = supervisor_of(options))
+    return supervise(target.device(), options, job);
+  return plain_run(target.device(), job);
+}
+
+/// Defined in host_run.hpp.
+CLFOLD_FUNCTION std::unique_ptr<Run> start_run(const Target& target, const Options& options,
+                                               const Job& job);
+
 /// One call of a reducer: computes a job, in one step or several.
 class Execution {
  public:
   Execution(const Target& target, const Options& options, const Job& job)
-      : run_(start(target, options, job)) {}
+      : run_(start_run(target, options, job)) {}
   Execution(const Execution&) = delete;
   Execution& operator=(const Execution&) = delete;
 
@@ -126,15 +139,6 @@ class Execution {
   Partial run_to(std::uint64_t end) { return run_->run_to(end); }
 
  private:
-  CLFOLD_NOINLINE static std::unique_ptr<Run> start(const Target& target, const Options& options,
-                                                    const Job& job) {
-    if (const Executor* executor = TargetAccess::executor(target))
-      return executor->start(options, job);
-    if (const Supervise supervise = supervisor_of(options))
-      return supervise(target.device(), options, job);
-    return plain_run(target.device(), job);
-  }
-
   std::unique_ptr<Run> run_;
   int exceptions_ = std::uncaught_exceptions();
 };
@@ -150,10 +154,7 @@ inline Options for_later_pass(Options options, std::uint64_t elements) {
 
 /// What a call does where its source is empty.
 inline void execute_nothing(const Target& target, const Options& options) {
-  if (Report* report = options.report.to) {
-    report->shares.clear();
-    report->resumed = 0;
-  }
+  if (Report* report = options.report.to) *report = {};
   if (const Executor* executor = TargetAccess::executor(target)) executor->skip();
 }
 
@@ -196,6 +197,7 @@ class Reducer {
 }  // namespace clfold
 
 #if CLFOLD_HAS_DEFINITIONS
+#include "clfold/schedule/host_run.hpp"
 #include "clfold/schedule/plain_run.hpp"
 #include "clfold/schedule/supervised_run.hpp"
 #endif

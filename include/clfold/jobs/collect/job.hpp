@@ -13,11 +13,15 @@ namespace clfold::detail {
 /// All outputs have the job's type. A partial holds them element by element.
 class CollectJob final : public Job {
  public:
-  using Job::Job;
+  CollectJob(Type element, int lanes, std::uint64_t elements, const Launch& settings)
+      : Job(element, lanes, elements, settings) {
+    suits_host = true;
+  }
 
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
   [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare(
       const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare_on_host() const override;
 
   void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
     left += right;
@@ -41,5 +45,6 @@ class CollectJob final : public Job {
 }  // namespace clfold::detail
 
 #if CLFOLD_HAS_DEFINITIONS
+#include "clfold/jobs/collect/host.hpp"
 #include "clfold/jobs/collect/kernel.hpp"
 #endif

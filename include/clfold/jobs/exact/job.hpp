@@ -13,6 +13,8 @@ template <Real T>
 ProgramText exact_text(const Job& job, const Device& device);
 template <Real T>
 std::unique_ptr<Runner> exact_runner(const Job& job, const Device& device);
+template <Real T>
+std::unique_ptr<Runner> exact_host_runner(const Job& job);
 
 /// The map has one output, of type `T`. A partial is a `Superaccumulator<T>`.
 template <Real T>
@@ -20,7 +22,10 @@ class ExactJob final : public Job {
   using Sum = Superaccumulator<T>;
 
  public:
-  using Job::Job;
+  ExactJob(Type element, int lanes, std::uint64_t elements, const Launch& settings)
+      : Job(element, lanes, elements, settings) {
+    suits_host = true;
+  }
 
   [[nodiscard]] ProgramText text(const Device& device) const override {
     return exact_text<T>(*this, device);
@@ -28,6 +33,10 @@ class ExactJob final : public Job {
 
   [[nodiscard]] std::unique_ptr<Runner> prepare(const Device& device) const override {
     return exact_runner<T>(*this, device);
+  }
+
+  [[nodiscard]] std::unique_ptr<Runner> prepare_on_host() const override {
+    return exact_host_runner<T>(*this);
   }
 
   void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
@@ -54,5 +63,6 @@ class ExactJob final : public Job {
 }  // namespace clfold::detail
 
 #if CLFOLD_HAS_DEFINITIONS
+#include "clfold/jobs/exact/host.hpp"
 #include "clfold/jobs/exact/kernel.hpp"
 #endif

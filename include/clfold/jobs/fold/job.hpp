@@ -9,6 +9,7 @@
 #include "clfold/codegen/layout.hpp"
 #include "clfold/inputs/mapping.hpp"
 #include "clfold/jobs/job.hpp"
+#include "clfold/op/plain.hpp"
 
 namespace clfold::detail {
 
@@ -20,6 +21,7 @@ class FoldJob : public Job {
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
   [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare(
       const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare_on_host() const override;
 
   void combine(Partial& left, const Partial& right, std::uint64_t right_count) const override {
     for (std::size_t at = 0; at < left.size(); at += row_bytes()) {
@@ -65,6 +67,7 @@ class FoldJob : public Job {
 
   Graph merge;  // From two states to one.
   std::size_t units = 1;
+  bool merges_plainly = false;  // `merge_lanes` is a vectorised loop.
 };
 
 /// The state in one lane of a row.
@@ -111,6 +114,7 @@ class Fold : public FoldJob {
  public:
   using State = StateOf<Op, T>;
   using Result = ResultOf<Op, T>;
+  using Plain = typename FieldMerge<Op>::type;
 
   template <class S, class M>
   Fold(Op op, int requested_width, const Launch& settings, const S& source, M& mapping)
@@ -123,6 +127,8 @@ class Fold : public FoldJob {
       }
     });
     if constexpr (requires { Op::alike_parts; }) units = Op::alike_parts;
+    suits_host = true;
+    merges_plainly = PlainOperation<Plain>;
     merge.numbers_are_constants = true;
     const Recorder recorder(&merge);
     const auto a = inputs<State>();
@@ -145,7 +151,13 @@ class Fold : public FoldJob {
   CLFOLD_NOINLINE CLFOLD_FLATTEN void merge_lanes(char* left, std::size_t left_lane,
                                                   const char* right, std::size_t right_lane,
                                                   std::size_t lanes) const override {
-    merge_states<State>(op_, left, left_lane, right, right_lane, lanes);
+    if constexpr (PlainOperation<Plain>) {
+      for (std::size_t at = 0; at < map.outputs.size() * row_size; at += row_size)
+        merge_numbers<Plain, T>(left + (at + left_lane) * sizeof(T),
+                                right + (at + right_lane) * sizeof(T), lanes);
+    } else {
+      merge_states<State>(op_, left, left_lane, right, right_lane, lanes);
+    }
   }
 
   Op op_;
@@ -154,5 +166,6 @@ class Fold : public FoldJob {
 }  // namespace clfold::detail
 
 #if CLFOLD_HAS_DEFINITIONS
+#include "clfold/jobs/fold/host.hpp"
 #include "clfold/jobs/fold/kernel.hpp"
 #endif

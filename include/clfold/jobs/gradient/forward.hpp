@@ -21,6 +21,7 @@ class ForwardFold final : public FoldJob {
               Parametric& mapping)
       : FoldJob(type_of<T>, requested_width, source.size(), settings), op_(op) {
     units = mapping.size() + 1;
+    suits_host = true;
     map.accumulates_double = std::is_same_v<T, double>;
     {
       const Recorder recorder(&map);

@@ -25,11 +25,14 @@ class HistogramJob final : public Job {
  public:
   HistogramJob(Type accumulator, int requested_width, std::uint64_t elements,
                const Launch& settings, std::uint32_t bins)
-      : Job(accumulator, requested_width, elements, settings), slots_(bins + 4) {}
+      : Job(accumulator, requested_width, elements, settings), slots_(bins + 4) {
+    suits_host = true;
+  }
 
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
   [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare(
       const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare_on_host() const override;
 
   void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
     for (std::size_t slot = 0; slot < (slots_ - 1) * results(); ++slot) {
@@ -44,6 +47,21 @@ class HistogramJob final : public Job {
             .in_any_order = true};
   }
 
+  [[nodiscard]] std::uint32_t slots() const { return slots_; }
+
+  /// The partial for a 32-bit count of each slot.
+  [[nodiscard]] Partial widen(const Partial& narrow) const {
+    const std::size_t bins = slots_ - 4;
+    const auto count = [&](std::size_t slot) { return count_at<std::uint32_t>(narrow, slot); };
+    Partial counts(sizeof(std::uint64_t) * (slots_ - 1), '\0');
+    for (std::size_t bin = 0; bin < bins; ++bin) set_count(counts, bin, count(bin + 1));
+    set_count(counts, bins - 1, count(bins) + count(bins + 1));
+    set_count(counts, bins, count(0));
+    set_count(counts, bins + 1, count(bins + 3));
+    set_count(counts, bins + 2, count(bins + 2));
+    return counts;
+  }
+
  private:
   std::uint32_t slots_;
 };
@@ -51,5 +69,6 @@ class HistogramJob final : public Job {
 }  // namespace clfold::detail
 
 #if CLFOLD_HAS_DEFINITIONS
+#include "clfold/jobs/histogram/host.hpp"
 #include "clfold/jobs/histogram/kernel.hpp"
 #endif

@@ -106,8 +106,8 @@ CLFOLD_FUNCTION ProgramText HistogramJob::text(const Device& device) const {
 
 class HistogramLauncher final : public Launcher {
  public:
-  HistogramLauncher(const Job& job, const Device& device, std::uint32_t slots)
-      : Launcher(job, device, histogram_layout(job, device), "histogram"), slots_(slots) {
+  HistogramLauncher(const HistogramJob& job, const Device& device)
+      : Launcher(job, device, histogram_layout(job, device), "histogram"), histogram_(job) {
     most_elements_ = 1U << 31U;  // Kernels count in 32 bits.
   }
 
@@ -123,19 +123,7 @@ class HistogramLauncher final : public Launcher {
     } else {
       launch_items(call, part.count, bytes);
     }
-    return widen(fetch(totals, bytes));
-  }
-
-  [[nodiscard]] Partial widen(const Partial& narrow) const {
-    const std::size_t bins = slots_ - 4;
-    const auto count = [&](std::size_t slot) { return count_at<std::uint32_t>(narrow, slot); };
-    Partial counts(sizeof(std::uint64_t) * (slots_ - 1), '\0');
-    for (std::size_t bin = 0; bin < bins; ++bin) set_count(counts, bin, count(bin + 1));
-    set_count(counts, bins - 1, count(bins) + count(bins + 1));
-    set_count(counts, bins, count(0));
-    set_count(counts, bins + 1, count(bins + 3));
-    set_count(counts, bins + 2, count(bins + 2));
-    return counts;
+    return histogram_.widen(fetch(totals, bytes));
   }
 
   void launch_groups(KernelCall& call, std::uint64_t count, std::size_t bytes, bool aligned) {
@@ -164,11 +152,12 @@ class HistogramLauncher final : public Launcher {
     call.launch(queue(), divide_up(count, each), 1);
   }
 
-  std::uint32_t slots_;
+  const HistogramJob& histogram_;
+  std::uint32_t slots_ = histogram_.slots();
 };
 
 CLFOLD_FUNCTION std::unique_ptr<Runner> HistogramJob::prepare(const Device& device) const {
-  return std::unique_ptr<Runner>(new HistogramLauncher(*this, device, slots_));
+  return std::unique_ptr<Runner>(new HistogramLauncher(*this, device));
 }
 
 }  // namespace clfold::detail

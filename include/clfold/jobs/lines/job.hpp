@@ -87,6 +87,7 @@ class LinesFold final : public Fold<T, Op> {
       : Base(std::move(op), requested_width, settings, InLines<S, Way::crosses>(source, *partition),
              mapping),
         partition_(*partition) {
+    this->suits_host = false;
     for (const Array& array : this->map.arrays) {
       if (array.seam == nullptr) continue;
       fail<InvalidArgument>(

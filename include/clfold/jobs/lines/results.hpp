@@ -63,7 +63,7 @@ template <class T, class Result>
 class LinesToBuffer final : public LineOutput {
  public:
   LinesToBuffer(const Buffer<Result>& buffer, T empty) : buffer_(buffer) {
-    direct = {buffer.device(), buffer.handle(), buffer.offset() * sizeof(Result), to_bits(empty)};
+    direct = {buffer.device(), memory_of(buffer), buffer.offset() * sizeof(Result), to_bits(empty)};
   }
 
   void take(std::uint64_t first, std::uint64_t count, const char* records) override {
@@ -71,7 +71,7 @@ class LinesToBuffer final : public LineOutput {
     std::vector<T> numbers(count * sizeof(Result) / sizeof(T));
     std::memcpy(numbers.data(), records, count * sizeof(Result));
     for (T& number : numbers) number = with_quiet_nan(number);
-    write(buffer_.device().queue(), buffer_.handle(), (buffer_.offset() + first) * sizeof(Result),
+    write(buffer_.device().queue(), memory_of(buffer_), (buffer_.offset() + first) * sizeof(Result),
           count * sizeof(Result), numbers.data());
   }
 

@@ -43,6 +43,7 @@ class ScanFold final : public Fold<T, Op> {
   ScanFold(Op op, int requested_width, const Launch& settings, const S& source, M& mapping)
       : Base(std::move(op), requested_width, settings, source, mapping) {
     this->writes_buffers = this->needs_order = true;
+    this->suits_host = false;
   }
 
   template <class S, class M>

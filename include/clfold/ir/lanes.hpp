@@ -1,0 +1,123 @@
+// Each expression of the table as a loop over rows of lanes, on the host.
+//
+// A lane of an 8 or 16-bit integer is held in 32 bits, with its sign, and a mask as 0 or 1.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "clfold/core/host.hpp"
+#include "clfold/core/order.hpp"
+#include "clfold/ir/graph.hpp"
+
+namespace clfold::detail {
+
+/// The result lies apart from the operands.
+using LaneLoop = void (*)(void* to, const void* a, const void* b, const void* c, std::size_t rows);
+
+constexpr Type held_as(Type type) {
+  if (type == Type::mask) return Type::u32;
+  return size_of(type) < 4 ? integer_type(4, is_signed_integer(type)) : type;
+}
+
+/// `Result` is computed, and `Held` stored.
+template <Code code, class Held, class Result, class T>
+void each_lane(void* __restrict to, const void* __restrict a, const void* __restrict b,
+               const void* __restrict c, std::size_t rows) {
+  using First = std::conditional_t<code == Code::select, std::uint32_t, T>;
+  constexpr int arity = row_of(code).arity;
+  for (std::size_t first = 0; first < rows * row_size; first += row_size) {
+    for (std::size_t k = 0; k < row_size; ++k) {
+      First x = static_cast<const First*>(a)[first + k];
+      const T y = arity > 1 ? static_cast<const T*>(b)[first + k] : T{};
+      const T z = arity > 2 ? static_cast<const T*>(c)[first + k] : T{};
+      if constexpr (code == Code::convert && Real<T> && !Real<Result>) {
+        // A lane that no one will read may hold a number that C++ must not convert.
+        constexpr T low = std::numeric_limits<Result>::lowest();
+        constexpr T high = static_cast<T>(std::numeric_limits<Result>::max() / 2 + 1) * 2;
+        x = x >= low && x < high ? x : T{};
+      }
+      static_cast<Held*>(to)[first + k] =
+          static_cast<Held>(HostValue<code>::template exactly<Result>(x, y, z));
+    }
+  }
+}
+
+template <class T>
+CLFOLD_WIDE void fused_lanes(void* to, const void* a, const void* b, const void* c,
+                             std::size_t rows) {
+  each_lane<Code::fma, T, T, T>(to, a, b, c, rows);
+}
+
+/// Whether signed integers can use the loop of unsigned ones.
+constexpr bool ignores_sign(Code code) {
+  const OperationRow& row = row_of(code);
+  return row.gives == Gives::wraps || row.takes == Takes::bits || code == Code::bit_not ||
+         code == Code::equal || code == Code::unequal || code == Code::popcount ||
+         code == Code::select;
+}
+
+/// `use(T{})` for the C++ type that holds a lane of `type`.
+template <class Use>
+LaneLoop with_held(Type type, const Use& use) {
+  switch (held_as(type)) {
+    case Type::i32:
+      return use(std::int32_t{});
+    case Type::u32:
+      return use(std::uint32_t{});
+    case Type::i64:
+      return use(std::int64_t{});
+    case Type::u64:
+      return use(std::uint64_t{});
+    case Type::f32:
+      return use(float{});
+    default:
+      return use(double{});
+  }
+}
+
+/// Many types share a loop, so that few are compiled. The caller has turned `greater` and
+/// `at_least` round, and needs no loop for `reinterpret`.
+template <Code code>
+LaneLoop lane_loop(Type result, Type operand) {
+  return with_held(operand, [&]<class T>(T /*lane*/) -> LaneLoop {
+    constexpr const OperationRow& row = row_of(code);
+    using Shared =
+        std::conditional_t<ignores_sign(code) && (!Real<T> || code == Code::select), Bits<T>, T>;
+    if constexpr (code == Code::convert) {
+      return with_held(result, []<class R>(R /*lane*/) -> LaneLoop {
+        using To = std::conditional_t<Real<R> || Real<T>, R, Bits<R>>;
+        using From = std::conditional_t<Real<R> || Real<T> || (sizeof(R) > sizeof(T)), T, Bits<T>>;
+        return each_lane<code, To, To, From>;
+      });
+    } else if constexpr (code == Code::greater || code == Code::at_least ||
+                         code == Code::reinterpret) {
+      return nullptr;
+    } else if constexpr (row.gives == Gives::mask || code == Code::mask_not) {
+      return each_lane<code, std::uint32_t, bool,
+                       std::conditional_t<code == Code::mask_not, std::uint32_t, Shared>>;
+    } else if constexpr (is_well_typed(code, type_of<T>, type_of<T>)) {
+      if constexpr (code == Code::fma) {
+        if (has_wide_vectors()) return fused_lanes<T>;
+      }
+      return each_lane<code, Shared, Shared, Shared>;
+    } else {
+      return nullptr;
+    }
+  });
+}
+
+CLFOLD_NOINLINE inline LaneLoop lane_loop(Code code, Type result, Type operand) {
+  switch (code) {
+#define CLFOLD_CASE(code, ...) \
+  case Code::code:             \
+    return lane_loop<Code::code>(result, operand);
+    CLFOLD_EXPRESSIONS(CLFOLD_CASE)
+#undef CLFOLD_CASE
+    default:
+      return nullptr;
+  }
+}
+
+}  // namespace clfold::detail

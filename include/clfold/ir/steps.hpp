@@ -1,0 +1,234 @@
+// Turns a graph into the steps that the interpreter takes, with library functions written out.
+#pragma once
+
+#include <cstdint>
+
+#include "clfold/ir/lanes.hpp"
+#include "clfold/ir/liveness.hpp"
+
+namespace clfold::detail {
+
+/// A step's operands are slots, each of which holds one value in all lanes.
+struct Step {
+  Code code = Code::literal;
+  Type type = Type::u32;
+  LaneLoop loop = nullptr;  // Of an expression.
+  std::uint32_t to = 0;
+  std::uint32_t a = 0;
+  std::uint32_t b = 0;
+  std::uint32_t c = 0;
+  std::uint64_t data = 0;  // An array, a size, or the step at the other end of a region.
+};
+
+/// Slot 0 has the mask of all lanes. Numbers are steps that are taken once, before all others.
+class StepList {
+ public:
+  /// `bound` has the parameters.
+  StepList(const Graph& graph, const Graph& bound) : bound_(bound) {
+    number(Type::mask, 1);
+    outputs = write(graph, nullptr);
+    for (const std::uint32_t output : outputs) values_[output].is_kept = true;
+    share_slots();
+  }
+
+  List<Step> numbers;
+  List<Step> inputs;  // With the input's number as `data`.
+  List<Step> steps;
+  List<std::uint32_t> outputs;
+  std::uint32_t slots = 0;
+
+ private:
+  struct Held {
+    std::uint32_t last_use = 0;
+    std::uint32_t region = 0;  // The mask under which it was made.
+    std::uint32_t size = 1;
+    bool is_kept = false;  // For the whole run.
+  };
+
+  std::uint32_t fresh(bool is_kept, std::uint32_t size = 1) {
+    values_.push_back({static_cast<std::uint32_t>(steps.size()), mask_, size, is_kept});
+    return static_cast<std::uint32_t>(values_.size() - 1);
+  }
+
+  std::uint32_t add(Step step) {
+    for (const std::uint32_t operand : {step.a, step.b, step.c}) {
+      Held& held = values_[operand];
+      held.last_use = static_cast<std::uint32_t>(steps.size());
+      held.is_kept = held.is_kept || held.region != mask_;  // A later turn of a loop needs it too.
+    }
+    steps.push_back(step);
+    return step.to;
+  }
+
+  std::uint32_t number(Type type, std::uint64_t bits) {
+    const unsigned spare = 64 - 8 * size_of(type);
+    if (is_signed_integer(type)) bits = to_bits(from_bits<std::int64_t>(bits << spare) >> spare);
+    const Type held = integer_type(size_of(held_as(type)), false);
+    for (std::size_t i = numbers.size(); i > numbers.size() - smaller(numbers.size(), 32); --i) {
+      if (numbers[i - 1].data == bits && numbers[i - 1].type == held) return numbers[i - 1].to;
+    }
+    numbers.push_back({.type = held, .to = fresh(true), .data = bits});
+    return numbers.back().to;
+  }
+
+  std::uint32_t expression(Code code, Type type, Type operand, std::uint32_t a, std::uint32_t b,
+                           std::uint32_t c = 0) {
+    if (code == Code::greater || code == Code::at_least)
+      return expression(code == Code::greater ? Code::less : Code::at_most, type, operand, b, a);
+    if (code == Code::reinterpret) return narrowed(type, a);
+    const LaneLoop loop = lane_loop(code, type, operand);
+    if (loop == nullptr)
+      fail<InvalidArgument>({"only a device can compute opencl(...) text and fast:: functions"});
+    return narrowed(type, add({code, type, loop, fresh(false), a, b, c}));
+  }
+
+  /// Drops the bits that an 8 or 16-bit integer lacks.
+  std::uint32_t narrowed(Type type, std::uint32_t value) {
+    if (size_of(type) >= 4) return value;
+    const Type held = held_as(type);
+    const std::uint32_t spare = number(held, 32 - 8 * size_of(type));
+    return expression(Code::shift_right, held, held,
+                      expression(Code::shift_left, held, held, value, spare), spare);
+  }
+
+  /// Returns the outputs. A function's inputs are its `arguments`.
+  List<std::uint32_t> write(const Graph& graph, const List<std::uint32_t>* arguments) {
+    const std::string live = arguments == nullptr ? live_nodes(graph) : std::string();
+    List<std::uint32_t> places(graph.nodes.size());  // Of a call, that of its first result.
+    List<std::uint32_t> results;
+    const auto at = [&](NodeId id) { return id == no_node ? 0 : places[index_of(id)]; };
+    for (NodeId id = 0; index_of(id) < graph.nodes.size(); ++id) {
+      if (!live.empty() && live[index_of(id)] == '\0') continue;
+      const Node& node = graph[id];
+      std::uint32_t& place = places[index_of(id)];
+      if (node.code == Code::call) {
+        List<std::uint32_t> given;
+        for (std::size_t i = 0; i < node.data; ++i) given.push_back(at(graph.operand(node, 3 + i)));
+        place = static_cast<std::uint32_t>(results.size());
+        for (const std::uint32_t result : write(node.function->graph, &given))
+          results.push_back(result);
+      } else if (node.code == Code::result) {
+        place = results[at(node.a) + node.data];
+      } else if (node.code == Code::input && arguments != nullptr) {
+        place = (*arguments)[node.data];
+      } else {
+        place = write(graph, node, at(node.a), at(node.b), at(node.c));
+      }
+    }
+    List<std::uint32_t> found;
+    for (const NodeId id : graph.outputs) found.push_back(at(id));
+    return found;
+  }
+
+  std::uint32_t write(const Graph& graph, const Node& node, std::uint32_t a, std::uint32_t b,
+                      std::uint32_t c) {
+    const auto plain = [&](std::uint32_t to, std::uint32_t x, std::uint32_t y, std::uint32_t z) {
+      return add({node.code, node.type, nullptr, to, x, y, z, node.data});
+    };
+    const auto wide = [&](NodeId id, std::uint32_t index) {
+      return expression(Code::convert, Type::u64, graph[id].type, index, 0);
+    };
+    switch (node.code) {
+      case Code::input:
+      case Code::result_number:
+      case Code::replicate:
+        inputs.push_back({node.code, node.type, nullptr, fresh(true), 0, 0, 0, node.data});
+        return inputs.back().to;
+      case Code::parameter:
+        return number(node.type, bound_.parameters[node.data].bits);
+      case Code::literal:
+        return number(node.type, node.data);
+      case Code::saved:
+        return a;
+      case Code::load:
+        return narrowed(node.type, plain(fresh(false),
+                                         node.a != no_node ? number(Type::u64, graph[node.a].data)
+                                                           : number(Type::u64, 0),
+                                         0, 0));
+      case Code::gather: {
+        const std::uint32_t index = wide(node.a, a);
+        return narrowed(node.type, plain(fresh(false), index, 0, 0));
+      }
+      case Code::variable:
+        return plain(fresh(true), a, 0, 0);
+      case Code::read:
+        return plain(fresh(false), a, 0, 0);
+      case Code::assign:  // What is the same in all lanes stays so, in those that have left too.
+        return plain(a, b, graph[node.a].varying ? mask_ : 0, 0);
+      case Code::cells:
+        return plain(fresh(true, static_cast<std::uint32_t>(node.data)), a, 0, 0);
+      case Code::read_cell: {
+        const std::uint32_t index = wide(node.b, b);
+        return plain(fresh(false), a, index, 0);
+      }
+      case Code::assign_cell: {
+        const std::uint32_t index = wide(node.c, c);
+        return plain(a, b, graph[node.a].varying ? mask_ : 0, index);
+      }
+      default:
+        break;
+    }
+    if (row_of(node.code).role == Role::effect)
+      fail<InvalidArgument>({"only a device can write to a buffer"});
+    if (row_of(node.code).role > Role::pure) return region(node, a, b);
+    const int arity = larger(row_of(node.code).arity, 1);
+    const NodeId last = graph.operand(node, static_cast<std::size_t>(arity - 1));
+    return expression(node.code, node.type, last != no_node ? graph[last].type : node.type, a, b,
+                      c);
+  }
+
+  /// A region's first step has its mask in `b`, the one around it in `c`, and a loop's turn in
+  /// `to`.
+  std::uint32_t region(const Node& node, std::uint32_t a, std::uint32_t b) {
+    const auto here = static_cast<std::uint32_t>(steps.size());
+    if (node.code == Code::leave_unless)
+      return add({node.code, Type::mask, nullptr, 0, b, mask_, 0, open_.back()});
+    if (node.code == Code::end) {
+      const std::uint32_t first = open_.back();
+      open_.pop_back();
+      steps[first].data = here;
+      mask_ = steps[first].c;
+      return add({.code = node.code, .data = first});
+    }
+    open_.push_back(here);
+    const std::uint32_t outer = std::exchange(mask_, fresh(true));
+    return add({node.code, Type::u64, nullptr, node.code == Code::begin_loop ? fresh(true) : 0, a,
+                mask_, outer});
+  }
+
+  /// Few slots stay in the cache.
+  void share_slots() {
+    constexpr std::uint32_t none = ~0U;
+    List<std::uint32_t> slot_of;
+    for (const Held& held : values_)
+      slot_of.push_back(held.is_kept ? std::exchange(slots, slots + held.size) : none);
+    List<std::uint32_t> idle;
+    for (std::uint32_t i = 0; i < steps.size(); ++i) {
+      Step& step = steps[i];
+      if (slot_of[step.to] == none && idle.empty()) idle.push_back(slots++);
+      if (slot_of[step.to] == none) {
+        slot_of[step.to] = idle.back();
+        idle.pop_back();
+      }
+      for (std::uint32_t* operand : {&step.to, &step.a, &step.b, &step.c}) {
+        Held& held = values_[*operand];
+        *operand = slot_of[*operand];
+        if (!held.is_kept && held.last_use == i) {
+          idle.push_back(*operand);
+          held.last_use = none;
+        }
+      }
+    }
+    for (List<Step>* list : {&numbers, &inputs}) {
+      for (Step& step : *list) step.to = slot_of[step.to];
+    }
+    for (std::uint32_t& output : outputs) output = slot_of[output];
+  }
+
+  const Graph& bound_;
+  List<Held> values_;
+  List<std::uint32_t> open_;  // The first steps of the regions.
+  std::uint32_t mask_ = 0;
+};
+
+}  // namespace clfold::detail

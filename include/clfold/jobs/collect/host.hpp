@@ -1,0 +1,36 @@
+// The records of a map's values, computed on the host.
+#pragma once
+
+#include <cstring>
+#include <memory>
+
+#include "clfold/jobs/collect/job.hpp"
+#include "clfold/jobs/host_map.hpp"
+
+namespace clfold::detail {
+
+class HostCollect final : public HostMap {
+ public:
+  explicit HostCollect(const Job& job) : HostMap(job) {}
+
+ private:
+  Partial compute(Part part) override {
+    const std::size_t size = size_of(job_.type);
+    const std::size_t fields = job_.map.outputs.size();
+    Partial records(static_cast<std::size_t>(part.count) * fields * size, '\0');
+    char* to = records.data();
+    for_each_block(part, [&](Part elements) {
+      for (std::size_t k = 0; k < elements.count; ++k) {
+        for (std::size_t i = 0; i < fields; ++i, to += size)
+          std::memcpy(to, map_.output(i) + k * larger(size, 4), size);
+      }
+    });
+    return records;
+  }
+};
+
+CLFOLD_FUNCTION std::unique_ptr<Runner> CollectJob::prepare_on_host() const {
+  return std::unique_ptr<Runner>(new HostCollect(*this));
+}
+
+}  // namespace clfold::detail

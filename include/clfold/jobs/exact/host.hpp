@@ -1,0 +1,37 @@
+// An exact sum on the host.
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "clfold/jobs/exact/job.hpp"
+#include "clfold/jobs/host_map.hpp"
+
+namespace clfold::detail {
+
+template <Real T>
+class HostExactSum final : public HostMap {
+  using Sum = Superaccumulator<T>;
+
+ public:
+  explicit HostExactSum(const Job& job) : HostMap(job) {}
+
+ private:
+  Partial compute(Part part) override {
+    std::array<Sum, 2> by_sign{};
+    for_each_block(part, [&](Part elements) {
+      const auto* terms = reinterpret_cast<const Bits<T>*>(map_.output(0));
+      for (std::size_t k = 0; k < elements.count; ++k)
+        by_sign[terms[k] >> (8 * sizeof(T) - 1)].add_magnitude(terms[k]);
+    });
+    by_sign[0].add(by_sign[1].negated());
+    return ExactJob<T>::pack(by_sign[0]);
+  }
+};
+
+template <Real T>
+std::unique_ptr<Runner> exact_host_runner(const Job& job) {
+  return std::make_unique<HostExactSum<T>>(job);
+}
+
+}  // namespace clfold::detail

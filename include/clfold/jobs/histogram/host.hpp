@@ -1,0 +1,38 @@
+// Counts slot numbers on the host.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "clfold/jobs/histogram/job.hpp"
+#include "clfold/jobs/host_map.hpp"
+
+namespace clfold::detail {
+
+class HostHistogram final : public HostMap {
+ public:
+  explicit HostHistogram(const HistogramJob& job) : HostMap(job), histogram_(job) {}
+
+  [[nodiscard]] std::uint64_t capacity() const override {
+    return larger(std::uint64_t{16} * histogram_.slots(), 1U << 16U);
+  }
+
+ private:
+  Partial compute(Part part) override {
+    List<std::uint32_t> counts(histogram_.slots());
+    for_each_block(part, [&](Part elements) {
+      const auto* slots = reinterpret_cast<const std::uint32_t*>(map_.output(0));
+      for (std::size_t k = 0; k < elements.count; ++k) ++counts[slots[k]];
+    });
+    return histogram_.widen(
+        {reinterpret_cast<const char*>(counts.data()), counts.size() * sizeof counts[0]});
+  }
+
+  const HistogramJob& histogram_;
+};
+
+CLFOLD_FUNCTION std::unique_ptr<Runner> HistogramJob::prepare_on_host() const {
+  return std::unique_ptr<Runner>(new HostHistogram(*this));
+}
+
+}  // namespace clfold::detail

@@ -1,0 +1,71 @@
+// Keeps the memory of buffers that are gone for later ones of the same size. New memory costs a GPU
+// more than a pass over it, and a CPU a fault for each page.
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <utility>
+
+#include "clfold/core/list.hpp"
+#include "clfold/runtime/api.hpp"
+
+namespace clfold::detail {
+
+class MemoryPool {
+ public:
+  /// Memory of just this size, or none.
+  Handle<cl_mem> take(std::uint64_t bytes) {
+    const std::lock_guard lock(mutex_);
+    in_use_ += bytes;
+    for (std::size_t i = idle_.size(); i-- > 0;) {
+      if (idle_[i].bytes == bytes) return remove(i);
+    }
+    return {};
+  }
+
+  /// Follows `take`, when that memory or what stood in for it is no longer used. The oldest makes
+  /// room, so that the pool stays within `limit`.
+  void give_back(Handle<cl_mem> memory, std::uint64_t bytes, std::uint64_t limit) {
+    const std::lock_guard lock(mutex_);
+    in_use_ -= bytes;
+    if (!memory || bytes > limit) return;
+    while (idle_bytes_ + bytes > limit || idle_.size() == 16) remove(0);
+    idle_.push_back({std::move(memory), bytes});
+    idle_bytes_ += bytes;
+  }
+
+  /// Frees at least `bytes`, or all. Returns whether there was anything.
+  bool free(std::uint64_t bytes) {
+    const std::lock_guard lock(mutex_);
+    const std::uint64_t before = idle_bytes_;
+    while (!idle_.empty() && before - idle_bytes_ < bytes) remove(0);
+    return before != 0;
+  }
+
+  /// The bytes of all buffers, in use or kept.
+  [[nodiscard]] std::uint64_t footprint() {
+    const std::lock_guard lock(mutex_);
+    return in_use_ + idle_bytes_;
+  }
+
+ private:
+  struct Idle {
+    Handle<cl_mem> memory;
+    std::uint64_t bytes = 0;
+  };
+
+  Handle<cl_mem> remove(std::size_t at) {
+    for (; at + 1 < idle_.size(); ++at) std::swap(idle_[at], idle_[at + 1]);
+    Idle last = std::move(idle_.back());
+    idle_.pop_back();
+    idle_bytes_ -= last.bytes;
+    return std::move(last.memory);
+  }
+
+  std::mutex mutex_;
+  List<Idle> idle_;  // From the oldest on.
+  std::uint64_t idle_bytes_ = 0;
+  std::uint64_t in_use_ = 0;
+};
+
+}  // namespace clfold::detail

@@ -37,18 +37,20 @@ using Compensated = CompensatedSum<T, N>;
 template <class T, int N>
 using Exact = ExactSum<T, N>;
 
-bool enter_on(const char* device) {
+bool enter_on(const char* device, double exact, double full_range) {
   return enter({
-      {device, "compensated sum, float", "Sum", 0.8, 0, against_sum<Compensated, float, 50>},
-      {device, "compensated sum, double", "Sum", 0.8, 0, against_sum<Compensated, double, 50>},
-      {device, "exact sum, float, 50 binades", "Sum", 0.25, 0, against_sum<Exact, float, 50>},
-      {device, "exact sum, double, 50 binades", "Sum", 0.25, 0, against_sum<Exact, double, 50>},
-      {device, "exact sum, float, full range", "Sum", 0, 0, against_sum<Exact, float, 254>},
-      {device, "exact sum, double, full range", "Sum", 0, 0, against_sum<Exact, double, 2046>},
+      {device, "compensated sum, float", "Sum", 0.8, 0.95, against_sum<Compensated, float, 50>},
+      {device, "compensated sum, double", "Sum", 0.8, 0.95, against_sum<Compensated, double, 50>},
+      {device, "exact sum, float, 50 binades", "Sum", exact, 0.95, against_sum<Exact, float, 50>},
+      {device, "exact sum, double, 50 binades", "Sum", exact, 0.95, against_sum<Exact, double, 50>},
+      {device, "exact sum, float, full range", "Sum", full_range, 0.5,
+       against_sum<Exact, float, 254>},
+      {device, "exact sum, double, full range", "Sum", full_range, 0.5,
+       against_sum<Exact, double, 2046>},
   });
 }
 
-const bool entered = enter_on("cpu") && enter_on("gpu");
+const bool entered = enter_on("cpu", 0.25, 0.25) && enter_on("gpu", 0.7, 0.15);
 
 }  // namespace
 }  // namespace speed

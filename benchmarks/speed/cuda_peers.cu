@@ -265,6 +265,24 @@ Run by_key(const KeyedValues& data) {
 Run sum(const std::vector<float>& values) { return sum_of(values); }
 Run sum(const std::vector<double>& values) { return sum_of(values); }
 
+Run copy_from_host(const std::vector<float>& values) {
+  return [&values, to = allocate<float>(values.size())] {
+    check(
+        cudaMemcpy(to.get(), values.data(), values.size() * sizeof(float), cudaMemcpyHostToDevice));
+    return 0;
+  };
+}
+
+Run copy(const std::vector<float>& values) {
+  return with_output(
+      values, [](void* scratch, std::size_t& size, const float* in, float* out, int count, int*) {
+        size = 1;
+        return scratch == nullptr
+                   ? cudaSuccess
+                   : cudaMemcpyAsync(out, in, count * sizeof(float), cudaMemcpyDeviceToDevice);
+      });
+}
+
 Run pi(int steps) {
   return run_of<double>(
       [=](void* scratch, std::size_t& size, double* out) {

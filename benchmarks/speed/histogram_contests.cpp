@@ -25,7 +25,20 @@ Rivals histogram(const Device& device) {
   return rivals;
 }
 
+/// A sum reads as fast as the machine can.
+Rivals beside_sum(const Device& device) {
+  const Buffer<float> buffer{device, uniform_values<float>(1U << 28U)};
+  return {
+      .ours =
+          [=] {
+            return static_cast<double>(Histogram<float>{device}(buffer, Bins{256, 0, 1}).bins[128]);
+          },
+      .peer = [=] { return Sum<float>{device}(buffer); },
+      .bytes = 1U << 30U};
+}
+
 const bool entered = enter({
+    {"cpu", "histogram, uniform", "Sum", 0.5, 0.8, beside_sum},
     {"cpu", "histogram, uniform", "OpenMP", 0.9, 0, histogram<false, false>},
     {"cpu", "histogram, all equal", "OpenMP", 0.9, 0, histogram<true, false>},
 #ifdef CLFOLD_CUDA_PEERS

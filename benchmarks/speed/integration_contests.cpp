@@ -56,10 +56,10 @@ Rivals peaks(const Device& device) {
 const bool entered = enter({
     {"cpu", "integrals, damped waves", "Boost.Math", 2, 0, damped_waves<false>},
     {"cpu", "integrals, damped waves, shuffled", "Boost.Math", 2, 0, damped_waves<true>},
-    {"cpu", "integrals, rational peaks", "Boost.Math", 0, 0, peaks},
+    {"cpu", "integrals, rational peaks", "Boost.Math", 0.6, 1, peaks},
     {"gpu", "integrals, damped waves", "Boost.Math on the CPU", 2, 0, damped_waves<false>},
     {"gpu", "integrals, damped waves, shuffled", "Boost.Math on the CPU", 2, 0, damped_waves<true>},
-    {"gpu", "integrals, rational peaks", "Boost.Math on the CPU", 0, 0, peaks},
+    {"gpu", "integrals, rational peaks", "Boost.Math on the CPU", 1, 3, peaks},
 });
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "peers.hpp"
 
@@ -85,6 +86,56 @@ bool has_avx512() {
 
 double sum(const std::vector<float>& values) { return total(values.data(), values.size()); }
 double sum(const std::vector<double>& values) { return total(values.data(), values.size()); }
+
+double sum_of_squares(const std::vector<float>& values) {
+  const float* x = values.data();
+  float sum = 0;
+#pragma omp parallel for reduction(+ : sum)
+  for (std::size_t i = 0; i < values.size(); ++i) sum += x[i] * x[i];
+  return sum;
+}
+
+double conjugate_gradients(int side, int steps) {
+  const int count = side * side;
+  // Rows of zeros above and below `p` spare the stencil two tests.
+  static std::vector<double> memory(static_cast<std::size_t>(4 * count + 2 * side));
+  double* __restrict x = memory.data();
+  double* __restrict r = x + count;
+  double* __restrict q = r + count;
+  double* __restrict p = q + count + side;
+#pragma omp parallel for
+  for (int i = 0; i < count; ++i) {
+    x[i] = 0;
+    r[i] = p[i] = 1;
+  }
+  const auto dot = [&](const double* a, const double* b) {
+    double sum = 0;
+#pragma omp parallel for reduction(+ : sum)
+    for (int i = 0; i < count; ++i) sum += a[i] * b[i];
+    return sum;
+  };
+  double residual = count;
+  for (int step = 0; step < steps; ++step) {
+#pragma omp parallel for
+    for (int first = 0; first < count; first += side) {
+      const int last = first + side - 1;
+      for (int i = first; i <= last; ++i)
+        q[i] = 4 * p[i] - p[i - 1] - p[i + 1] - p[i - side] - p[i + side];
+      q[first] += p[first - 1];
+      q[last] += p[last + 1];
+    }
+    const double alpha = residual / dot(p, q);
+#pragma omp parallel for
+    for (int i = 0; i < count; ++i) {
+      x[i] += alpha * p[i];
+      r[i] -= alpha * q[i];
+    }
+    const double before = std::exchange(residual, dot(r, r));
+#pragma omp parallel for
+    for (int i = 0; i < count; ++i) p[i] = r[i] + residual / before * p[i];
+  }
+  return residual;
+}
 
 double pi(std::int64_t steps) {
   const double step = 1 / static_cast<double>(steps);

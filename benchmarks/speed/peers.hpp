@@ -39,6 +39,9 @@ namespace openmp {
 bool has_avx512();
 double sum(const std::vector<float>& values);
 double sum(const std::vector<double>& values);
+double sum_of_squares(const std::vector<float>& values);
+/// Returns the square of the residual.
+double conjugate_gradients(int side, int steps);
 double pi(std::int64_t steps);
 double circle(std::int64_t samples);
 double european_call(std::int64_t samples);
@@ -52,6 +55,9 @@ double histogram(const std::vector<float>& values);
 namespace cuda {
 Run sum(const std::vector<float>& values);
 Run sum(const std::vector<double>& values);
+/// `values` must outlive the run.
+Run copy_from_host(const std::vector<float>& values);
+Run copy(const std::vector<float>& values);
 Run pi(int steps);
 Run circle(std::int64_t samples);
 Run european_call(std::int64_t samples);

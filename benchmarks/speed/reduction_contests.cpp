@@ -69,14 +69,14 @@ const bool entered = enter({
     {"cpu", "sum of 1 GiB, double", "OpenMP", 0.95, 1.2, sum<double, Peer::openmp>},
     {"cpu", "sum of 1 GiB, float", "Boost.Compute", 3, 0, sum<float, Peer::compute>},
     {"cpu", "sum of 1 GiB, double", "Boost.Compute", 3, 0, sum<double, Peer::compute>},
-    {"cpu", "pi, 2^30 steps", "OpenMP", 0.95, 1.2, pi<Peer::openmp>},
+    {"cpu", "pi, 2^30 steps", "OpenMP", 0.95, 2, pi<Peer::openmp>},
     {"cpu", "pi, 2^30 steps", "Boost.Compute", 6, 0, pi<Peer::compute>},
 #ifdef CLFOLD_CUDA_PEERS
     {"gpu", "sum of 1 GiB, float", "CUB", 0.97, 1.05, sum<float, Peer::cub>},
     {"gpu", "sum of 1 GiB, double", "CUB", 0.97, 1.05, sum<double, Peer::cub>},
-    {"gpu", "sum of an unaligned slice", "CUB", 0, 0, sum<float, Peer::cub, gibibyte, 3>},
+    {"gpu", "sum of an unaligned slice", "CUB", 0.97, 1, sum<float, Peer::cub, gibibyte, 3>},
     {"gpu", "sum of 2^16 floats", "CUB", 1, 1.5, sum<float, Peer::cub, 4U << 16U>},
-    {"gpu", "pi, 2^30 steps", "CUB", 0.93, 1.2, pi<Peer::cub>},
+    {"gpu", "pi, 2^30 steps", "CUB", 0.97, 1.2, pi<Peer::cub>},
 #endif
 });
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <thread>
 
+#include "support/order.hpp"
 #include "support/scratch.hpp"
 
 using namespace clfold;
@@ -56,6 +57,25 @@ TEST_CASE("a map's several outputs fill as many elements") {
   CHECK(queue.read(sums).get() == Floats{6, 14});
   CHECK_THROWS_NAMING(InvalidArgument, "2 elements, not 1",
                       reduce_into(queue, sums.slice(0, 1), Sum<float>{}, sums, powers));
+}
+
+TEST_CASE("a result that a kernel leaves in a buffer has the bits of the blocking call") {
+  const Queue queue;
+  const Buffer<float> values = Transform<float>{}(samples(70'001, Philox{5}));
+  const Buffer out{Floats{-1, -1, -1}};
+  const auto check = [&](const auto& reducer) {
+    for (const std::size_t count : {1, 5, 31, 32, 33, 1000, 70'001}) {
+      const Buffer<float> some = values.slice(0, count);
+      reduce_into(queue, out.slice(1, 1), reducer, some);
+      CHECK(queue.read(out).get() == Floats{-1, test::canonical(some.to_vector()), -1});
+    }
+  };
+  check(Sum<float>{});
+  check(Sum<float, 2>{{.launch = {.shape = Shape::gpu}}});
+  reduce_into(queue, values.slice(0, 1), Dot<float>{}, values.slice(0, 2), Buffer{Floats{0, 1}});
+  CHECK(queue.read(values.slice(0, 1)).get() == values.slice(1, 1).to_vector());
+  reduce_into(queue, out.slice(0, 1), Sum<float>{}, Floats{});
+  CHECK(queue.read(out).get()[0] == 0);
 }
 
 TEST_CASE("failures travel into and out of a reduction, and leave the result alone") {

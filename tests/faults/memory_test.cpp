@@ -59,6 +59,19 @@ TEST_CASE("the pool is bounded, gives way, and can be emptied") {
   CHECK(layer::references() == before + 1);
 }
 
+TEST_CASE("reduce_into does not fetch its result") {
+  const Device own = layer::fresh_device({});
+  const Buffer<int> values{own, std::vector(1000, 3)};
+  const Buffer<int> total(own, 1);
+  const Queue queue(own);
+  layer::restart();
+  reduce_into(queue, total, Sum<int>{own}, values).wait();
+  const layer::Record record = layer::restart();
+  CHECK(record.reads + record.mappings == 0);
+  CHECK(record.launches == 2);
+  CHECK(total.to_vector() == std::vector{3000});
+}
+
 TEST_CASE("host arrays that are staged, and sent ahead in pieces, arrive whole") {
   const Device apart =
       layer::fresh_device({.largest_buffer = 32U << 20U, .shares_host_memory = false});

@@ -39,6 +39,16 @@ TEST_CASE("the second pass of the GPU shape") {
   CHECK(sum(test::order_data<float>(known.count)) == known.in_float);
 }
 
+TEST_CASE("a fold that ends on the device") {
+  const test::KnownSum& known = test::known_sums.at(7);
+  const Buffer<float> out(device(), 1);
+  for (const Shape shape : {Shape::cpu, Shape::gpu}) {
+    const Sum<float, 4> sum{{.launch = {.group_size = 16, .shape = shape}}};
+    detail::ResultWriter::write(out, sum, test::order_data<float>(known.count));
+    CHECK(out.to_vector()[0] == known.in_float);
+  }
+}
+
 TEST_CASE("long lines, and the greatest of each key") {
   const std::vector<float> ones(66'000, 1);
   for (const Shape shape : {Shape::cpu, Shape::gpu}) {

@@ -18,6 +18,7 @@ def expect(output: str, *parts: str) -> None:
 with tempfile.TemporaryDirectory() as empty:
     expect(run(OCL_ICD_VENDORS=empty), "no OpenCL platform", "apt install pocl-opencl-icd")
     expect(run(CLFOLD_DEVICE="abacus"), '"abacus" (from CLFOLD_DEVICE)', "\n  0: ")
+    expect(run(CLFOLD_PLACE="gpu"), 'CLFOLD_PLACE must be automatic or device, not "gpu"')
     dump = Path(empty) / "a b" / "é"
     expect(run(CLFOLD_DUMP_DIR=str(dump)), "5050")
     (program,) = dump.iterdir()

@@ -9,7 +9,9 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/algorithms/reduce.hpp"
 #include "clfold/inputs/sources.hpp"
+#include "clfold/jobs/fold/finish.hpp"
 #include "clfold/queue/queue.hpp"
 
 namespace clfold {
@@ -68,6 +70,34 @@ std::array<T, Count> as_elements(const std::array<T, Count>& results) {
   return results;
 }
 
+/// Makes a reducer's call, and puts the result into a buffer.
+struct ResultWriter {
+  template <class T, class Reducer, class... Arguments>
+  static void write(Buffer<T> out, const Reducer& reducer, const Arguments&... arguments) {
+    if constexpr (requires { on_device(out, reducer, arguments...); }) {
+      if (is_plain(reducer.target(), reducer.options()) && out.device() == reducer.device())
+        return on_device(out, reducer, arguments...);
+    }
+    out.write(as_elements<T>(reducer(arguments...)));
+  }
+
+ private:
+  template <class T, int N, FinishesOnDevice<T> Op, Source S, Map M = Identity>
+  static void on_device(Buffer<T>& out, const Reduce<T, N, Op>& reducer, const S& source,
+                        M map = {}) {
+    auto job = make_fold<T>(reducer.op_, N, reducer.options().launch, source, map);
+    job.into = {write_fold_finish, memory_of(out), out.offset() * sizeof(T)};
+    const Partial row = execute(reducer.target(), reducer.options(), job);
+    if (job.count == 0) out.write(as_elements<T>(job.empty()));
+    if (!row.empty()) out.write(as_elements<T>(job.result(row, job.count)));
+  }
+
+  template <class T, int N, FinishesOnDevice<T> Op, Source A, Source B>
+  static void on_device(Buffer<T>& out, const Reduce<T, N, Op>& reducer, const A& a, const B& b) {
+    on_device(out, reducer, zip(a, b));
+  }
+};
+
 }  // namespace detail
 
 /// Makes the call `reducer(arguments...)` as a command of `queue`, and returns its `Future` at
@@ -87,15 +117,17 @@ template <class T, class Reducer, class... Arguments>
     detail::as_elements<T>(reducer(arguments...));
   }
 Event reduce_into(const Queue& queue, Buffer<T> result, Reducer reducer, Arguments&&... arguments) {
-  auto call = detail::deferred_call(std::move(reducer), std::forward<Arguments>(arguments)...);
-  constexpr std::size_t count = std::tuple_size_v<decltype(detail::as_elements<T>(call()))>;
+  constexpr std::size_t count =
+      std::tuple_size_v<decltype(detail::as_elements<T>(std::as_const(reducer)(arguments...)))>;
   if (result.size() != count) {
     detail::fail<InvalidArgument>(
         {"the result needs a buffer of ", count, " elements, not ", result.size()});
   }
-  return detail::QueueAccess::reduce(queue, [result, call = std::move(call)]() mutable {
-    result.write(detail::as_elements<T>(call()));
-  });
+  auto write = [result, reducer = std::move(reducer)](const auto&... owned) {
+    detail::ResultWriter::write(result, reducer, owned...);
+  };
+  return detail::QueueAccess::reduce(
+      queue, detail::deferred_call(std::move(write), std::forward<Arguments>(arguments)...));
 }
 
 }  // namespace clfold

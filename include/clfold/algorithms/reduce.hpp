@@ -22,6 +22,8 @@
 namespace clfold {
 namespace detail {
 
+struct ResultWriter;
+
 template <class Way>
 struct InWay {
   template <class T, class Op>
@@ -185,6 +187,8 @@ class Reduce : public detail::Reducer {
   }
 
  private:
+  friend struct detail::ResultWriter;
+
   using Along = detail::Along<std::void_t<T>>;
   using Across = detail::Across<std::void_t<T>>;
 

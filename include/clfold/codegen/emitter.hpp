@@ -9,7 +9,9 @@
 #include "clfold/codegen/expression_writer.hpp"
 #include "clfold/codegen/layout.hpp"
 #include "clfold/codegen/ptx.hpp"
+#include "clfold/codegen/ramp.hpp"
 #include "clfold/codegen/rounded.hpp"
+#include "clfold/codegen/tile_load.hpp"
 #include "clfold/ir/passes.hpp"
 
 namespace clfold::detail {
@@ -21,6 +23,7 @@ struct BodyStyle {
   std::size_t fields = 1;      // In a unit.
   std::size_t units = 1;       // To write; later outputs are left out.
   const char* each_step = "";  // Ends the body of every loop.
+  bool has_lanes = false;      // Whether input 2 has the numbers of neighbouring lanes.
 };
 
 /// Collects the definitions that the emitted statements need, each once and before its first use.
@@ -57,6 +60,25 @@ class Emitter {
     return name;
   }
 
+  /// Defines the function that reads `lanes` neighbours, up to 16, from an array of `type`.
+  CLFOLD_COLD void define_load(Type type, int lanes) {
+    const std::string name = vector_name(type, lanes);
+    if (!is_new(cat({"load_", name}))) return;
+    std::string prefetches;  // The processor's own prefetcher stops at every page.
+    for (unsigned byte = 0; byte < size_of(type) * static_cast<unsigned>(lanes); byte += 64) {
+      append(prefetches, {"    __builtin_prefetch((const void*)((size_t)(array + at) + ",
+                          1024 + byte, "), 0, 2);\n"});
+    }
+    define(fill(lanes == 1                 ? load_scalar
+                : dialect_ == Dialect::cpu ? load_on_cpu
+                                           : load_vector,
+                {{"vector", name},
+                 {"scalar", name_of(type)},
+                 {"lanes?", lanes},
+                 {"prefetches?", prefetches},
+                 {"size?", size_of(type)}}));
+  }
+
   /// Defines the library's own float division or square root, and returns its name.
   CLFOLD_COLD std::string rounded_function(bool divides, int lanes) {
     std::string name =
@@ -72,7 +94,7 @@ class Emitter {
     Graph masked;
     const bool masks = width > 1 && traced.mask_regions != nullptr;
     if (masks) traced.mask_regions(optimised, masked);
-    const ExpressionWriter writer(masks ? masked : optimised, width);
+    const ExpressionWriter writer(masks ? masked : optimised, width, style.has_lanes);
     const auto end = static_cast<NodeId>(writer.graph().nodes.size());
     return statements(writer, 0, end, style.each_step) + outputs(writer, width, style);
   }
@@ -241,6 +263,9 @@ $body)";
 
   CLFOLD_COLD std::string expression(const ExpressionWriter& writer, NodeId id, int half) {
     const Node& node = writer.graph()[id];
+    if (node.code == Code::gather && dialect_ == Dialect::cpu && writer.has_lanes() &&
+        writer.width(id) > 1)
+      return gather(writer, id, half);
     const bool divides = node.code == Code::divide;
     if (rounding_ == Rounding::driver || node.type != Type::f32 ||
         !(divides || node.code == Code::sqrt)) {
@@ -249,6 +274,16 @@ $body)";
     rounded_function(divides, writer.lanes(id));
     return writer.expression(id, half,
                              divides ? "rounded_divide_$type($a, $b)" : "rounded_sqrt_$type($a)");
+  }
+
+  CLFOLD_COLD std::string gather(const ExpressionWriter& writer, NodeId id, int half) {
+    const Node& node = writer.graph()[id];
+    const Ramp ramp(writer, node.a, half);
+    if (ramp.first().empty()) return writer.expression(id, half);
+    const std::string type = vector_name(node.type, writer.lanes(id));
+    define_load(node.type, writer.lanes(id));
+    return cat({"__builtin_expect(", ramp.condition(), ", 1) ? load_", type, "(array", node.data,
+                ", ", ramp.first(), ", 0, UNALIGNED) : ", writer.expression(id, half)});
   }
 
   CLFOLD_COLD static std::string store_lanes(const ExpressionWriter& writer, NodeId id,

@@ -29,9 +29,11 @@ inline std::string record_load_name(std::uint64_t array, const std::string& vect
 /// Inputs are named `x0`, `x1`, ..., parameters `p0`, ... and arrays `array0`, ....
 class ExpressionWriter {
  public:
-  ExpressionWriter(const Graph& graph, int width) : graph_(graph), width_(width) {}
+  ExpressionWriter(const Graph& graph, int width, bool has_lanes = false)
+      : graph_(graph), width_(width), has_lanes_(has_lanes) {}
 
   [[nodiscard]] const Graph& graph() const { return graph_; }
+  [[nodiscard]] bool has_lanes() const { return has_lanes_; }
   [[nodiscard]] int widest() const { return width_; }
   [[nodiscard]] int width(NodeId id) const { return graph_[id].varying ? width_ : 1; }
   [[nodiscard]] int lanes(NodeId id) const { return smaller(width(id), 16); }
@@ -158,6 +160,7 @@ class ExpressionWriter {
 
   const Graph& graph_;
   int width_;
+  bool has_lanes_;
 };
 
 }  // namespace clfold::detail

@@ -48,15 +48,15 @@ class ProgramWriter {
         own_emitter_(accumulator, width(), layout.dialect, layout.rounding),
         emitter_(own_emitter_),
         uses_double_(map.uses_double || accumulator == Type::f64) {
-    body_ =
+    emitter_.define(
         "// How an array is read: the last row may be incomplete.\nenum { ALIGNED, UNALIGNED, EDGE "
-        "};\n\n";
+        "};\n\n");
     for (std::size_t i = 0; i < map.arrays.size(); ++i) {
       const Array& array = map.arrays[i];
       if (array.write_loads != nullptr) {
         array.write_loads(*this, i);
       } else if (!array.is_table) {
-        write_load(array.type);
+        emitter_.define_load(array.type, smaller(width(), 16));
       }
     }
     prelude(*this);
@@ -219,24 +219,6 @@ class ProgramWriter {
          {"stopped", layout_.stoppable ? "(*stop_flag != 0)" : "false"}});
   }
 
-  CLFOLD_COLD void write_load(Type type) {
-    const std::string name = vector_name(type, smaller(width(), 16));
-    if (!emitter_.is_new(cat({"load_", name}))) return;
-    std::string prefetches;  // The processor's own prefetcher stops at every page.
-    for (unsigned byte = 0; byte < size_of(type) * smaller(layout_.width, 16); byte += 64) {
-      append(prefetches, {"    __builtin_prefetch((const void*)((size_t)(array + at) + ",
-                          1024 + byte, "), 0, 2);\n"});
-    }
-    add(width() == 1                      ? load_scalar
-        : layout_.dialect == Dialect::cpu ? load_on_cpu
-                                          : load_vector,
-        {{"vector", name},
-         {"scalar", name_of(type)},
-         {"lanes?", lanes()},
-         {"prefetches?", prefetches},
-         {"size?", size_of(type)}});
-  }
-
   /// Makes the inputs of the map from the scalars `block`, `row` and `lane`. `x0` and `x1` are
   /// vectors of `spread` lanes.
   CLFOLD_COLD std::string opening(int spread) {
@@ -270,10 +252,10 @@ class ProgramWriter {
     return text;
   }
 
-  [[nodiscard]] BodyStyle style(const char* each_step) const {
+  [[nodiscard]] BodyStyle style(const char* each_step, bool has_lanes = false) const {
     return {layout_.units > 1 ? "  state.unit[$unit].f$field = $value;\n"
                               : "  state.f$field = $value;\n",
-            fields(), layout_.units, layout_.stoppable ? each_step : ""};
+            fields(), layout_.units, layout_.stoppable ? each_step : "", has_lanes};
   }
 
   CLFOLD_COLD void write_element() {
@@ -286,8 +268,8 @@ class ProgramWriter {
                   : is_uneven        ? "  if (STOPPED) return (State){0};\n  uint steps = 0;\n"
                                      : "  uint steps = 0;\n"},
          {"opening", opening(1)},
-         {"body",
-          body(map_, width(), style("if (++steps % 1024 == 0 && STOPPED) return (State){0};"))}});
+         {"body", body(map_, width(),
+                       style("if (++steps % 1024 == 0 && STOPPED) return (State){0};", true))}});
   }
 
   /// Returns false if the map does not suit.

@@ -18,15 +18,14 @@ CLFOLD_COLD inline std::string each_lane(const char* pattern, int width, const c
 
 /// The body of a function that has a `ptx` form.
 CLFOLD_COLD inline std::string ptx_body(const Function& function, int width) {
-  const char* one = R"(  __asm__("$code" : "=f"(lane) : "f"(x0$lane));
-  y$lane = lane;
-)";
-  const char* two = R"(  __asm__("$code" : "=f"(lane) : "f"(x0$lane), "f"(x1$lane));
-  y$lane = lane;
-)";
-  return cat({"  ", vector_name(Type::f32, width), " y;\n  float lane;\n",
-              each_lane(function.graph[1].code == Code::input ? two : one, width, function.ptx),
-              "  return y;\n"});
+  const Type type = function.graph[0].type;
+  const bool is_binary = function.graph.nodes.size() > 1 && function.graph[1].code == Code::input;
+  const char* kind = is_real(type) ? "\"f\"" : "\"r\"";
+  const std::string pattern =
+      cat({R"(  __asm__("$code" : "=" )", kind, "(lane) : ", kind, "(x0$lane)",
+           is_binary ? cat({", ", kind, "(x1$lane)"}) : "", ");\n  y$lane = lane;\n"});
+  return cat({"  ", vector_name(type, width), " y;\n  ", name_of(type), " lane;\n",
+              each_lane(pattern.c_str(), width, function.ptx), "  return y;\n"});
 }
 
 /// Defines `divide` on vectors of double. The compiler's own division branches in every lane, which

@@ -236,7 +236,7 @@ struct Function {
   Graph graph;
   // Quicker ways to the same bits on some hardware, or null.
   const Function* on_cpu = nullptr;
-  const char* ptx = nullptr;  // For float, with the result in %0 and the arguments from %1 on.
+  const char* ptx = nullptr;  // For 32 bits, with the result in %0 and the arguments from %1 on.
 };
 
 }  // namespace clfold::detail

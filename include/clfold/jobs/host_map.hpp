@@ -12,7 +12,7 @@ namespace clfold::detail {
 class HostMap : public Runner {
  public:
   /// What it computes of that many elements stays in the cache.
-  [[nodiscard]] std::uint64_t capacity() const override { return 2048; }
+  [[nodiscard]] std::uint64_t capacity() const override { return 4096; }
 
   Partial run(Part part) final {
     Partial all;
@@ -25,8 +25,9 @@ class HostMap : public Runner {
 
   explicit HostMap(const Job& job)
       : job_(job),
-        rows_(job.map.private_bytes > 1024 ? 1
-                                           : smaller(divide_up(job.count, row_size), most_rows)),
+        rows_(smaller(divide_up(job.count, row_size), job.map.private_bytes > 1024 ? 1
+                                                      : job.map.size < 60          ? 8
+                                                                                   : most_rows)),
         map_(written_out(), job.map, static_cast<std::size_t>(rows_)) {}
 
   /// The partial for one of the job's results.

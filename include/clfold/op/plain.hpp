@@ -68,7 +68,19 @@ class PlainFold {
     return with_quiet_nan(has_wide_vectors() ? widely(elements, count) : fold(elements, count));
   }
 
+  /// Joins eight rows to one.
+  static void of_eight_rows(const E* elements, char* row) {
+    has_wide_vectors() ? eight_widely(elements, row) : eight(elements, row);
+  }
+
  private:
+  CLFOLD_WIDE static void eight_widely(const E* elements, char* row) { eight(elements, row); }
+  static void eight(const E* elements, char* row) {
+    Row own;
+    for (std::size_t k = 0; k < row_size; ++k) own[k] = tree<3>(elements + k);
+    std::memcpy(row, &own, sizeof own);
+  }
+
   CLFOLD_WIDE static T widely(const E* elements, std::size_t count) {
     return fold(elements, count);
   }
@@ -119,5 +131,10 @@ class PlainFold {
     stack[level] = own;
   }
 };
+
+template <PlainOperation Op, class T>
+void join_eight_rows(const char* values, char* row) {
+  PlainFold<Op, T, T>::of_eight_rows(reinterpret_cast<const T*>(values), row);
+}
 
 }  // namespace clfold::detail

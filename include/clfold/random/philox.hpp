@@ -10,6 +10,18 @@
 namespace clfold {
 namespace detail {
 
+/// NVIDIA's compiler works a round's key out again in every step of a loop, unless that seems to
+/// take two instructions. Groups have one dimension, so the second changes nothing.
+struct KeptKey {
+  static constexpr const char* ptx =
+      "{ .reg .u32 zero; mov.u32 zero, %%tid.z; xor.b32 %0, %1, zero; }";
+
+  auto operator()(const Word& key) const { return key; }
+};
+
+inline Word kept(const Word& key) { return call("kept_key", KeptKey{}, key); }
+inline WideWord kept(const WideWord& key) { return key; }
+
 /// The rounds, with each word in the low half of a `Holder`.
 template <class Holder>
 struct PhiloxRoundsIn {
@@ -18,9 +30,9 @@ struct PhiloxRoundsIn {
     for (int round = 0; round < 10; ++round) {
       const WideWord a = WideWord(c0 & 0xFFFFFFFFU) * 0xD2511F53U;
       const WideWord b = WideWord(c2 & 0xFFFFFFFFU) * 0xCD9E8D57U;
-      c0 = Holder(b >> 32) ^ c1 ^ k0;
+      c0 = Holder(b >> 32) ^ c1 ^ (round == 0 ? k0 : kept(k0));
       c1 = b;
-      c2 = Holder(a >> 32) ^ c3 ^ k1;
+      c2 = Holder(a >> 32) ^ c3 ^ (round == 0 ? k1 : kept(k1));
       c3 = a;
       k0 += 0x9E3779B9U;
       k1 += 0xBB67AE85U;

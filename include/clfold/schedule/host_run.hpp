@@ -75,7 +75,7 @@ class HostRun final : public Run {
     double bytes = 0;
     for (const Array& array : job.map.arrays)
       bytes += array.is_table ? 0 : static_cast<double>(array.bytes(count));
-    return {(preparing + operations * 0.13e-9 + elements * 0.2e-9) * host_handicap, operations,
+    return {(preparing + operations * 0.2e-9 + elements * 0.2e-9) * host_handicap, operations,
             bytes, job.map.nodes.size()};
   }
 

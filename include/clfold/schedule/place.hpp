@@ -11,7 +11,12 @@ namespace clfold::detail {
 
 /// What the options say, or else `CLFOLD_PLACE`. Launch settings are for kernels.
 inline Place place_of(const Options& options) {
-  static const bool always_device = environment("CLFOLD_PLACE") == "device";
+  static const bool always_device = [] {
+    const std::string_view name = environment("CLFOLD_PLACE");
+    if (!name.empty() && name != "automatic" && name != "device")
+      fail<InvalidArgument>({"CLFOLD_PLACE must be automatic or device, not \"", name, "\""});
+    return name == "device";
+  }();
   if (options.place != Place::automatic) return options.place;
   const Launch& launch = options.launch;
   const bool has_settings = launch.work_items != 0 || launch.group_size != 0 ||

@@ -21,8 +21,7 @@ const Function& function_of(const char* name) {
     if constexpr (requires { typename Body::OnCpu; }) {
       made->on_cpu = &function_of<typename Body::OnCpu, T...>(name);
     }
-    if constexpr (requires { Body::ptx; } && (std::is_same_v<T, float> && ...))
-      made->ptx = Body::ptx;
+    if constexpr (requires { Body::ptx; } && ((sizeof(T) == 4) && ...)) made->ptx = Body::ptx;
     const Recorder recorder(&made->graph);
     output(std::apply(Body{}, inputs<std::tuple<Value<T>...>>()));
     return made.release();

@@ -11,11 +11,16 @@
 
 namespace clfold::detail {
 
-inline Layout exact_layout(const Job& job, const Device& device) {
+template <Real T>
+Layout exact_layout(const Job& job, const Device& device) {
   Layout layout = choose_layout(job, device);
   layout.width = smaller(layout.width, 16);
   if (layout.gpu) layout.batch = 1;
   if (job.launch.unroll == 0) layout.unroll = smaller(layout.unroll, 4);
+  if (layout.gpu && exact_copies<T>(device.info().local_memory) == 0) {
+    layout.gpu = false;
+    layout.stage_batch = 1;
+  }
   // The window then takes whole floats from 59 binades, and whole doubles from 94.
   layout.levels = job.type == Type::f32 ? 4 : 3;
   return layout;
@@ -23,34 +28,42 @@ inline Layout exact_layout(const Job& job, const Device& device) {
 
 template <Real T>
 CLFOLD_COLD ProgramText exact_text(const Job& job, const Device& device) {
-  ProgramWriter program(job.map, job.type, exact_layout(job, device));
+  ProgramWriter program(job.map, job.type, exact_layout<T>(job, device));
   write_exact_sum<T>(program, device.info().local_memory);
   return text_for(device, program);
 }
 
-/// The limit on a launch's elements also keeps a CPU work-item's digits from overflowing.
+/// The limit on a launch's elements also keeps a CPU work-item's bins from overflowing.
 template <Real T>
 class ExactLauncher final : public Launcher {
   using Sum = Superaccumulator<T>;
 
  public:
   ExactLauncher(const Job& job, const Device& device)
-      : Launcher(job, device, exact_layout(job, device), "exact") {}
+      : Launcher(job, device, exact_layout<T>(job, device), "exact") {}
 
  private:
   Partial launch(Part part) override {
     KernelCall& call = kernel(0, "exact_sum");
     // Enough work-items to even out the load, and few enough that emptying them costs little.
-    const std::uint64_t items = work_items(compute_units() * (layout_.gpu ? 8192 : 32));
+    const std::uint64_t items = work_items(compute_units() * (!layout_.gpu     ? 32
+                                                              : sizeof(T) == 4 ? 8192
+                                                                               : 1024));
     const std::uint64_t total = divide_up(part.count, layout_.width);
+    // The blocks that a group's bins have room for.
+    const std::uint64_t room = (layout_.gpu ? exact_copies<T>(device_.info().local_memory) << 15U
+                                            : std::uint64_t{1} << 40U) /
+                               layout_.width / layout_.unroll;
+    const std::size_t group =
+        group_size(call, smaller(room, layout_.gpu && job_.launch.group_size != 0 ? 1024U : 256U));
     const auto vectors = static_cast<std::uint32_t>(
-        divide_up(divide_up(total, items), layout_.unroll) * layout_.unroll);
+        smaller(divide_up(divide_up(total, items), layout_.unroll), room / larger(group, 32)) *
+        layout_.unroll);
 
     std::array<std::uint32_t, 2 * Sum::size + 1> words{};
     cl_mem out = zeroed(0, sizeof words);
     const bool aligned = bind(call, part);
     call.add(out).add(vectors).add(cl_int{aligned});
-    const std::size_t group = group_size(call, 256);
     call.launch(queue(), divide_up(divide_up(total, vectors), group), group);
     std::memcpy(words.data(), fetch(out, sizeof words).data(), sizeof words);
 

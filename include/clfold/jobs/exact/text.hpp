@@ -1,7 +1,9 @@
 // The OpenCL C that adds floating numbers exactly.
 //
-// A work-item holds a window of a few fixed-point levels in registers, placed just above its
-// greatest element. Only full windows, and bits that fall outside, go to a superaccumulator.
+// There is a bin for each 8 binades, which counts in the last place of the least of them, and is
+// wide enough to put off all carries. A GPU adds every element to bins in local memory. A CPU holds
+// a window of a few fixed-point levels in registers, just above its greatest element, and only full
+// windows and what falls outside go to the bins.
 #pragma once
 
 #include <bit>
@@ -12,77 +14,66 @@
 
 namespace clfold::detail {
 
-/// In memory, a sum is its positive and its negative part, digit by digit, and then the flags.
-/// Keeping the parts apart keeps carries short, and 32-bit atomics are quick on every device.
-inline constexpr const char* exact_atomic_add =
-    R"(CLFOLD_INLINE void add_$space(volatile __$space uint* sum, const uint stride, const long value,
-    const uint position) {
-  const ulong magnitude = value < 0 ? -value : value;
+inline constexpr const char* exact_definitions = R"(typedef $vector Vector;
+typedef $word Word;
+typedef $words Words;
+typedef $signed Signed;
+#define AS_NUMBER as_$scalar
+#define AS_WORDS as_$words
+#define FRACTION $fraction
+#define TOP_EXPONENT $top
+#define DIGITS $digits
+#define BINS $bins
+#define UNROLL $unroll
+#define TEAM $team
+#define MAY_ALIGN $aligns
+#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < count; ++i)
+#define SIGN ((Word)1 << (8 * sizeof(Word) - 1))
+#define HIDDEN ((Word)1 << FRACTION)
+enum { PLUS_INFINITY = $plus, MINUS_INFINITY = $minus, PLUS_SIGN = $sign };
+
+CLFOLD_INLINE Word lane_max(const Words v$width) {
+$maxima  return v1;
+}
+
+// In memory, a sum is its positive and its negative part, digit by digit, and then the flags.
+// Keeping the parts apart keeps carries short, and 32-bit atomics are quick on every device.
+CLFOLD_INLINE void publish(volatile __global uint* sum, const long value, const uint bin) {
+  // Bin 0 counts in halves of the least denormal.
+  const ulong magnitude = (ulong)(value < 0 ? -value : value) >> (bin == 0);
+  const uint position = max(8 * bin, 1u) - 1;
   uint word = (uint)magnitude << position % 32;
   ulong rest = magnitude >> (32 - position % 32);
   for (uint at = position / 32 * 2 + (value < 0); word != 0 || rest != 0; at += 2) {
-    if (word != 0) rest += atomic_add(sum + at * stride, word) > ~word;
+    if (word != 0) rest += atomic_add(sum + at, word) > ~word;
     word = (uint)rest;
     rest >>= 32;
   }
 }
 
-)";
-
-inline constexpr const char* exact_cpu_store =
-    R"(// Each work-item has its own digits, wide enough to put off all carries.
-#define STORE long*
-#define OPEN_STORE if (begin + get_global_id(0) * ((ulong)vectors * WIDTH) >= end) return; \
-  long store[DIGITS] = {0};
-
-CLFOLD_INLINE void deposit(STORE store, const long value, const uint position) {
-  const long rest = value >> (32 - position % 32);
-  store[position / 32] += (uint)value << position % 32;
-  store[position / 32 + 1] += (uint)rest;
-  store[position / 32 + 2] += rest >> 32;
-}
-
-CLFOLD_INLINE void close_store(STORE store, const uint flags, __global uint* out) {
-  for (uint digit = 0; digit < DIGITS; ++digit) add_global(out, 1, store[digit], 32 * digit);
-  atomic_or(out + 2 * DIGITS, flags);
-}
-
-)";
-
-inline constexpr const char* exact_gpu_store =
-    R"(// A group shares a few interleaved sums, so that neighbours seldom wait for each other.
-#define COPIES $copies
-#define STORE __local uint*
-#define OPEN_STORE __local uint store[(2 * DIGITS + 1) * COPIES]; \
-  for (uint k = get_local_id(0); k < (2 * DIGITS + 1) * COPIES; k += get_local_size(0)) store[k] = 0; \
-  barrier(CLK_LOCAL_MEM_FENCE);
-
-CLFOLD_INLINE void deposit(STORE store, const long value, const uint position) {
-  add_local(store + get_local_id(0) % COPIES, COPIES, value, position);
-}
-
-CLFOLD_INLINE void close_store(STORE store, const uint flags, __global uint* out) {
-  atomic_or(store + 2 * DIGITS * COPIES + get_local_id(0) % COPIES, flags);
-  barrier(CLK_LOCAL_MEM_FENCE);
-  for (uint digit = get_local_id(0); digit < DIGITS; digit += get_local_size(0)) {
-    long value = 0;
-    for (uint k = 0; k < COPIES; ++k) {
-      value += (long)store[2 * digit * COPIES + k] - store[(2 * digit + 1) * COPIES + k];
-    }
-    add_global(out, 1, value, 32 * digit);
+// What the bins cannot say about the first `count` lanes.
+CLFOLD_INLINE uint flags_of(const Words bits, const uint count) {
+  const union { Words whole; Word lane[WIDTH]; } lanes = {bits};
+  uint flags = 0;
+  EACH(k, WIDTH) if (k < count) {
+    const Word size = lanes.lane[k] & ~SIGN, infinite = TOP_EXPONENT * HIDDEN;
+    const bool negative = lanes.lane[k] != size;
+    flags |= (negative ? 0 : PLUS_SIGN) | (size > infinite ? PLUS_INFINITY | MINUS_INFINITY
+        : size < infinite ? 0 : negative ? MINUS_INFINITY : PLUS_INFINITY);
   }
-  if (get_local_id(0) == 0) {
-    uint all_flags = 0;
-    for (uint k = 0; k < COPIES; ++k) all_flags |= store[2 * DIGITS * COPIES + k];
-    atomic_or(out + 2 * DIGITS, all_flags);
-  }
+  return flags;
 }
+
+// Adds the first `count` lanes to their bins. What an infinity or NaN adds is never used.
+#define SPILL(store, bits, count) { \
+  const Words twice = bits << 1, minus = -(bits >> (8 * sizeof(Word) - 1)); \
+  const Words size = min(twice, (bits & (HIDDEN - 1)) | HIDDEN) << (bits >> FRACTION & 7); \
+  const union { Words whole; Signed lane[WIDTH]; } values = {(size ^ minus) - minus}, bins = {twice >> (FRACTION + 4)}; \
+  EACH(k, WIDTH) if (k < count) deposit(store, values.lane[k], bins.lane[k]); }
 
 )";
 
-inline constexpr const char* exact_kernel =
-    R"(#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < count; ++i)
-#define SIGN ((Word)1 << (8 * sizeof(Word) - 1))
+inline constexpr const char* exact_cpu_store = R"(#define LEVELS $levels
 #define LOWEST_ANCHOR (1 + (LEVELS - 1) * FRACTION)
 #define ROUND 128  // Vectors that a window takes before its sums could overflow.
 
@@ -90,28 +81,30 @@ inline constexpr const char* exact_kernel =
 typedef struct {
   Words sums[LEVELS];
   uint anchor;
+  uint misses;  // The last blocks that did not fit.
 } Window;
 
-// Adds the first `count` lanes one by one, and returns their flags.
-CLFOLD_INLINE uint spill(STORE store, const Words bits, const uint count) {
-  const union { Words whole; Word lane[WIDTH]; } lanes = {bits};
-  uint flags = 0;
-  _Pragma("unroll 1") for (uint k = 0; k < count; ++k) {
-    const Word magnitude = lanes.lane[k] & ~SIGN;
-    const bool negative = lanes.lane[k] != magnitude;
-    const uint exponent = magnitude >> FRACTION, position = max(exponent, 1u) - 1;
-    const long value = magnitude - ((Word)position << FRACTION);
-    if (exponent != TOP_EXPONENT) deposit(store, negative ? -value : value, position);
-    else if (value != 1L << FRACTION) flags |= PLUS_INFINITY | MINUS_INFINITY;
-    else flags |= negative ? MINUS_INFINITY : PLUS_INFINITY;
-    flags |= negative ? 0 : PLUS_SIGN;
-  }
-  return flags;
+#define OPEN_STORE if (begin + get_global_id(0) * ((ulong)vectors * WIDTH) >= end) return; \
+  long store[BINS] = {0}; \
+  Window window = {{0}, LOWEST_ANCHOR, 0};
+#define ADD_BLOCK(x, top) add_block(&window, store, x, top)
+#define END_ROUND move_window(&window, store, LOWEST_ANCHOR)
+
+CLFOLD_INLINE void deposit(long* store, const Signed value, const ulong bin) {
+  store[bin] += sizeof value == 4 ? (long)value : (long)(uint)value;
+  if (sizeof value == 8) store[bin + 4] += (long)value >> 32;
 }
 
-CLFOLD_INLINE void move_window(Window* window, STORE store, const uint anchor) {
+CLFOLD_INLINE long lane_sum(const Words sums) {
+  const $longs v$width = convert_$longs(as_$signed(sums));
+$sums  return v1;
+}
+
+CLFOLD_INLINE void move_window(Window* window, long* store, const uint anchor) {
   EACH(level, LEVELS) {
-    deposit(store, lane_sum(window->sums[level]), window->anchor - level * FRACTION - 1);
+    const long sum = lane_sum(window->sums[level]);
+    const uint exponent = window->anchor - level * FRACTION;
+    EACH(k, 3) store[exponent / 8 + 3 * k] += (k < 2 ? sum >> 24 * k & 0xFFFFFF : sum >> 48) * (1 << exponent % 8);
     window->sums[level] = 0;
   }
   window->anchor = anchor;
@@ -129,26 +122,66 @@ CLFOLD_INLINE Vector absorb(Window* window, Vector x) {
   return x;
 }
 
-CLFOLD_INLINE uint add_block(Window* window, STORE store, Vector* x) {
-  Words sizes = 0;
-  EACH(u, UNROLL) sizes = max(sizes, AS_WORDS(x[u]) & ~SIGN);
-  const uint needed = (uint)(lane_max(sizes) >> FRACTION) + 2;
-  if (needed < TOP_EXPONENT - 1) {
+// Where the data is too widely spread, the window is only tried now and then.
+CLFOLD_INLINE void add_block(Window* window, long* store, Vector* x, const uint top) {
+  if (top + 2 < TOP_EXPONENT - 1 && window->misses % 64 < 3) {
     // With 8 binades to spare, the window seldom has to move again.
-    if (needed > window->anchor) move_window(window, store, min(needed + 8, TOP_EXPONENT - 2u));
+    if (top + 2 > window->anchor) move_window(window, store, min(top + 10, TOP_EXPONENT - 2u));
     Words left = 0;
     EACH(u, UNROLL) {
       x[u] = absorb(window, x[u]);
       left |= AS_WORDS(x[u]);
     }
-    if (lane_max(left & ~SIGN) == 0) return 0;
+    if (lane_max(left & ~SIGN) == 0) {
+      window->misses = 0;
+      return;
+    }
   }
-  uint flags = 0;
-  EACH(u, UNROLL) flags |= spill(store, AS_WORDS(x[u]), WIDTH);
-  return flags & ~PLUS_SIGN;
+  ++window->misses;
+  EACH(u, UNROLL) SPILL(store, AS_WORDS(x[u]), WIDTH)
 }
 
-#define ELEMENT(at, access) LOAD_TILE(at, access).f0
+CLFOLD_INLINE void close_store(const long* store, const uint flags, __global uint* out) {
+  for (uint bin = 0; bin < BINS; ++bin) publish(out, store[bin], bin);
+  atomic_or(out + 2 * DIGITS, flags);
+}
+
+)";
+
+inline constexpr const char* exact_gpu_store =
+    R"(// With 32 copies of each bin, neighbours never wait for each other. The flags come last.
+#define COPIES $copies
+#define ROUND 0x40000000
+#define OPEN_STORE __local int store[(BINS + 1) * COPIES]; \
+  for (uint k = get_local_id(0); k < (BINS + 1) * COPIES; k += get_local_size(0)) store[k] = 0; \
+  barrier(CLK_LOCAL_MEM_FENCE);
+#define ADD_BLOCK(x, top) EACH(u, UNROLL) SPILL(store, AS_WORDS(x[u]), WIDTH)
+#define END_ROUND
+
+// In parts of 16 bits, so that a copy has room for 2^15 elements.
+CLFOLD_INLINE void deposit(__local int* store, const Signed value, const uint bin) {
+  __local int* own = store + bin * COPIES + (uint)get_local_id(0) % COPIES;
+  EACH(k, sizeof value / 2) {
+    const int part = (int)(value >> 16 * k);
+    atomic_add(own + 2 * k * COPIES, k + 1 < sizeof value / 2 ? part & 0xFFFF : part);
+  }
+}
+
+CLFOLD_INLINE void close_store(__local int* store, const uint flags, __global uint* out) {
+  const uint item = get_local_id(0);
+  if (flags != 0) atomic_or(store + BINS * COPIES, flags);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (uint bin = item; bin < BINS; bin += get_local_size(0)) {
+    long value = 0;
+    for (uint k = 0; k < COPIES; ++k) value += store[bin * COPIES + (k + item) % COPIES];
+    publish(out, value, bin);
+  }
+  if (item == 0) atomic_or(out + 2 * DIGITS, store[BINS * COPIES]);
+}
+
+)";
+
+inline constexpr const char* exact_kernel = R"(#define ELEMENT(at, access) LOAD_TILE(at, access).f0
 
 // Each work-item takes `vectors` vectors, a multiple of UNROLL, interleaved with those of its TEAM.
 __kernel void exact_sum(INPUTS, __global uint* out, const uint vectors, const int aligned) {
@@ -158,7 +191,6 @@ __kernel void exact_sum(INPUTS, __global uint* out, const uint vectors, const in
   ulong at = begin + ((ulong)(get_global_id(0) - member) * vectors + member) * WIDTH;
   const ulong stop = min(end, at + (ulong)vectors * stride);
   TAKE_TILES_UNTIL(stop)
-  Window window = {{0}, LOWEST_ANCHOR};
   Words signs = SIGN;
   uint flags = 0;
   while (at + (UNROLL - 1) * stride + WIDTH <= stop) {
@@ -167,43 +199,36 @@ __kernel void exact_sum(INPUTS, __global uint* out, const uint vectors, const in
       Vector x[UNROLL];
       if (MAY_ALIGN && aligned) EACH(u, UNROLL) x[u] = ELEMENT(at + u * stride, ALIGNED);
       else EACH(u, UNROLL) x[u] = ELEMENT(at + u * stride, UNALIGNED);
-      EACH(u, UNROLL) signs &= AS_WORDS(x[u]);
-      flags |= add_block(&window, store, x);
+      Words sizes = 0;
+      EACH(u, UNROLL) {
+        signs &= AS_WORDS(x[u]);
+        sizes = max(sizes, AS_WORDS(x[u]) & ~SIGN);
+      }
+      const uint top = lane_max(sizes) >> FRACTION;
+      if (top == TOP_EXPONENT) EACH(u, UNROLL) flags |= flags_of(AS_WORDS(x[u]), WIDTH);
+      else ADD_BLOCK(x, top);
     }
-    move_window(&window, store, LOWEST_ANCHOR);
+    END_ROUND;
   }
   for (; at < stop; at += stride) {
-    flags |= spill(store, AS_WORDS(ELEMENT(at, EDGE)), (uint)min(stop - at, (ulong)WIDTH));
+    const Words bits = AS_WORDS(ELEMENT(at, EDGE));
+    const uint count = min(stop - at, (ulong)WIDTH);
+    flags |= flags_of(bits, count);
+    SPILL(store, bits, count)
   }
   if (lane_max(~signs & SIGN) != 0) flags |= PLUS_SIGN;
   close_store(store, flags, out);
 }
 )";
 
-inline constexpr const char* exact_definitions = R"(typedef $vector Vector;
-typedef $word Word;
-typedef $words Words;
-#define AS_NUMBER as_$scalar
-#define AS_WORDS as_$words
-#define FRACTION $fraction
-#define TOP_EXPONENT $top
-#define DIGITS $digits
-#define LEVELS $levels
-#define UNROLL $unroll
-#define TEAM $team
-#define MAY_ALIGN $aligns
-enum { PLUS_INFINITY = $plus, MINUS_INFINITY = $minus, PLUS_SIGN = $sign };
+template <Real T>
+inline constexpr std::uint64_t exact_bins = Superaccumulator<T>::top_exponent / 8 + 7;
 
-CLFOLD_INLINE Word lane_max(const Words v$width) {
-$maxima  return v1;
+/// Of each bin, for a group on a GPU. 0 if the local memory holds none.
+template <Real T>
+std::uint64_t exact_copies(std::uint64_t local_memory) {
+  return std::bit_floor(smaller(local_memory / (4 * exact_bins<T> + 32), 32));
 }
-
-CLFOLD_INLINE long lane_sum(const Words sums) {
-  const $longs v$width = convert_$longs(as_$signed(sums));
-$sums  return v1;
-}
-
-)";
 
 /// Writes the kernel `exact_sum`. The layout is at most 16 wide.
 template <Real T>
@@ -211,16 +236,18 @@ CLFOLD_COLD void write_exact_sum(ProgramWriter& program, std::uint64_t local_mem
   using Sum = Superaccumulator<T>;
   const Layout& layout = program.layout();
   const Type word = type_of<Bits<T>>;
+  const Type signed_word = integer_type(sizeof(T), true);
   program.add(
       exact_definitions,
       {{"vector", program.vector(type_of<T>)},
        {"word", name_of(word)},
        {"words", program.vector(word)},
+       {"signed", name_of(signed_word)},
        {"scalar", name_of(type_of<T>)},
        {"fraction", Sum::fraction_bits},
        {"top", Sum::top_exponent},
        {"digits", Sum::size},
-       {"levels", layout.levels},
+       {"bins", exact_bins<T>},
        {"unroll", layout.unroll},
        {"team", layout.gpu ? "(uint)get_local_size(0)" : "1"},
        {"aligns",
@@ -229,19 +256,18 @@ CLFOLD_COLD void write_exact_sum(ProgramWriter& program, std::uint64_t local_mem
        {"minus", Sum::saw_minus_infinity},
        {"sign", Sum::saw_plus_sign},
        {"width", layout.width},
-       {"longs", program.vector(Type::i64)},
-       {"signed", program.vector(integer_type(sizeof(T), true))},
        {"maxima", fold_by_halves(word, program.width(),
-                                 "  const $type v$half = max(v$whole.lo, v$whole.hi);\n")},
-       {"sums", fold_by_halves(Type::i64, program.width(),
-                               "  const $type v$half = v$whole.lo + v$whole.hi;\n")}});
-  program.add(exact_atomic_add, {{"space", "global"}});
+                                 "  const $type v$half = max(v$whole.lo, v$whole.hi);\n")}});
   if (layout.gpu) {
-    const std::uint64_t fitting = local_memory / (4 * (2 * Sum::size + 1) + 16);
-    program.add(exact_atomic_add, {{"space", "local"}});
-    program.add(exact_gpu_store, {{"copies", std::bit_floor(smaller(larger(fitting, 1), 8))}});
+    program.add(exact_gpu_store, {{"copies", exact_copies<T>(local_memory)}});
   } else {
-    program.add(exact_cpu_store);
+    program.add(exact_cpu_store,
+                {{"levels", layout.levels},
+                 {"width", layout.width},
+                 {"longs", program.vector(Type::i64)},
+                 {"signed", program.vector(signed_word)},
+                 {"sums", fold_by_halves(Type::i64, program.width(),
+                                         "  const $type v$half = v$whole.lo + v$whole.hi;\n")}});
   }
   program.add(exact_kernel);
 }

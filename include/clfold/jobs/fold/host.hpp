@@ -13,7 +13,7 @@ namespace clfold::detail {
 class HostFold final : public HostMap {
  public:
   explicit HostFold(const FoldJob& job) : HostMap(job), fold_(job), row_bytes_(job.row_bytes()) {
-    bool interprets = !job.merges_plainly && job.count > 4 * row_size;
+    bool interprets = job.join_eight == nullptr && job.count > 4 * row_size;
     std::size_t offset = 0;
     for (const NodeId id : job.map.outputs) {
       fields_.push_back({offset, size_of(job.map[id].type)});
@@ -33,6 +33,8 @@ class HostFold final : public HostMap {
   Partial compute(Part part) override {
     const auto rows = static_cast<std::size_t>(divide_up(part.count, row_size));
     states_.resize(rows * row_bytes_);
+    if (fold_.join_eight != nullptr && rows_ == 8 && part.count % 256 == 0 && fields_[0].size >= 4)
+      return in_eights(part);
     for_each_block(part, [&](Part elements) {
       for (std::size_t first = 0; first < elements.count; first += row_size)
         store(map_, first,
@@ -40,6 +42,18 @@ class HostFold final : public HostMap {
     });
     if (!merge_) fold_.join_rows(states_.data(), part.count, row_size);
     for (std::size_t step = 1; merge_ && step < rows; step *= 2) join_level(step, part.count);
+    return states_.substr(0, row_bytes_);
+  }
+
+  /// Spares a cheap map the copies.
+  Partial in_eights(Part part) {
+    char* row = states_.data();
+    for_each_block(part, [&](Part /*elements*/) {
+      for (std::size_t i = 0; i < fields_.size(); ++i)
+        fold_.join_eight(map_.output(i), row + fields_[i].offset);
+      row += row_bytes_;
+    });
+    fold_.join_rows(states_.data(), part.count, 256);
     return states_.substr(0, row_bytes_);
   }
 

@@ -13,6 +13,8 @@
 
 namespace clfold::detail {
 
+class ProgramWriter;
+
 /// The part of a reduction that does not depend on its C++ types. A partial is one row of states.
 class FoldJob : public Job {
  public:
@@ -67,7 +69,15 @@ class FoldJob : public Job {
 
   Graph merge;  // From two states to one.
   std::size_t units = 1;
-  bool merges_plainly = false;  // `merge_lanes` is a vectorised loop.
+  /// Set if `merge_lanes` is a vectorised loop. It joins eight rows of one field to one.
+  void (*join_eight)(const char* values, char* row) = nullptr;
+
+  /// If this is set, a launch of the whole job may leave its result there, and return no partial.
+  struct {
+    void (*write_kernel)(ProgramWriter&) = nullptr;
+    cl_mem memory = nullptr;
+    std::uint64_t first_byte = 0;
+  } into;
 };
 
 /// The state in one lane of a row.
@@ -128,7 +138,7 @@ class Fold : public FoldJob {
     });
     if constexpr (requires { Op::alike_parts; }) units = Op::alike_parts;
     suits_host = true;
-    merges_plainly = PlainOperation<Plain>;
+    if constexpr (PlainOperation<Plain>) join_eight = join_eight_rows<Plain, T>;
     merge.numbers_are_constants = true;
     const Recorder recorder(&merge);
     const auto a = inputs<State>();

@@ -49,14 +49,17 @@ CLFOLD_FUNCTION ProgramText FoldJob::text(const Device& device) const {
   ProgramWriter program(map, type, choose_layout(*this, device));
   const bool gpu = program.layout().gpu;
   write_merge(program, merge);
-  write_row_access(program, gpu);
+  const bool reads_rows = gpu || into.memory != nullptr;
+  write_row_access(program, reads_rows);
   write_fold(program);
+  const Leaf partial{"partial", "const ulong end, __global uchar* restrict in", "end, in"};
+  if (reads_rows)
+    write_subtree(program, partial, program.layout().apart ? 1 : merge.size > 100 ? 2 : 8, false);
+  if (into.memory != nullptr) into.write_kernel(program);
   if (!gpu) {
     program.add(cpu_fold_kernel);
     return text_for(device, program);
   }
-  const Leaf partial{"partial", "const ulong end, __global uchar* restrict in", "end, in"};
-  write_subtree(program, partial, program.layout().apart ? 1 : merge.size > 100 ? 2 : 8, false);
   program.add(gpu_fold_kernel, {{"name", "fold"},
                                 {"inputs", "INPUTS"},
                                 {"opening", "OPEN_INPUTS"},
@@ -76,11 +79,13 @@ CLFOLD_FUNCTION ProgramText FoldJob::text(const Device& device) const {
 class FoldLauncher final : public Launcher {
  public:
   FoldLauncher(const FoldJob& job, const Device& device)
-      : Launcher(job, device, choose_layout(job, device), job.key("fold")),
+      : Launcher(job, device, choose_layout(job, device),
+                 job.key(job.into.memory != nullptr ? "fold into" : "fold")),
         fold_job_(job),
-        host_rows_(job.results() > 1 ? 1
-                                     : static_cast<std::uint64_t>(
-                                           smaller(64 / larger(job.merge.size, 1) + 1, 32))),
+        host_rows_(
+            job.results() > 1 || job.into.memory != nullptr
+                ? 1
+                : static_cast<std::uint64_t>(smaller(64 / larger(job.merge.size, 1) + 1, 32))),
         fold_(kernel(0, "fold")),
         fold_partials_(layout_.gpu ? kernel(1, "fold_partials") : fold_),
         planner_(job, device, layout_, smaller(fold_.group_limit(), fold_partials_.group_limit())) {
@@ -96,6 +101,18 @@ class FoldLauncher final : public Launcher {
     for (std::size_t slot = 1; layout_.gpu && count > host_rows_ * row_size; slot = 1 - slot) {
       fold_partials_.begin().add(count).add(results).add(pitch(count));
       results = pass(fold_partials_, planner_.later_pass(count, host_rows_), true, slot, count);
+    }
+    const auto& into = fold_job_.into;
+    if (into.memory != nullptr && part.count == job_.count &&
+        count / row_size < layout_.most_rows()) {
+      KernelCall& call = kernel(2, "fold_finish");
+      call.begin()
+          .add(count)
+          .add(results)
+          .add(into.memory)
+          .add(into.first_byte)
+          .launch(queue(), 1, 1);
+      return fetch(results, 0);
     }
     Partial states = fetch(results, results_ * pitch(count));
     Partial rows;
@@ -116,8 +133,9 @@ class FoldLauncher final : public Launcher {
               std::uint64_t& count) {
     const std::uint64_t rows = divide_up(count, grid.span);
     const std::uint64_t bytes = rows * row_bytes_;
-    cl_mem out =
-        rows <= host_rows_ ? result(slot, results_ * bytes) : scratch(slot, results_ * bytes);
+    cl_mem out = rows <= host_rows_ && fold_job_.into.memory == nullptr
+                     ? result(slot, results_ * bytes)
+                     : scratch(slot, results_ * bytes);
     call.add(out).add(bytes).add(grid.rows);
     if (layout_.gpu) call.add(cl_int{aligned}).add_local(planner_.local_bytes());
     call.launch(queue(), grid.groups, grid.group_size, results_);

@@ -11,8 +11,20 @@
 
 #include "clfold/core/equal_steps.hpp"
 #include "clfold/trace/array.hpp"
+#include "clfold/trace/call.hpp"
 
 namespace clfold::detail {
+
+/// `x`, unless it is NaN or lies beyond a bound that is neither NaN nor 0.
+template <bool FromBelow>
+struct Bounded {
+  static constexpr const char* ptx = FromBelow ? "max.f32 %0, %1, %2;" : "min.f32 %0, %1, %2;";
+
+  template <class V>
+  V operator()(const V& x, const V& bound) const {
+    return select(FromBelow ? x > bound : x < bound, x, bound);
+  }
+};
 
 /// Finds the edge that is nearest to a value, and then on which side of it the value lies. A
 /// value's slot is 0 below the first edge and `k + 1` in bin k. Three more follow: on the last
@@ -69,8 +81,9 @@ class Binning {
           const Value<T> guess = fma(x - origin(), scale_, constant(rounder));
           const Value<T> lowest = as_node(rounder - middle);
           const Value<T> highest = as_node(rounder - middle + bins);
-          const Value<T> least = select(guess > lowest, guess, lowest);  // Also for NaN.
-          const Value<T> j = select(least < highest, least, highest) - constant(rounder);
+          const Value<T> least = call("raised_to", Bounded<true>{}, guess, lowest);
+          const Value<T> j =
+              call("lowered_to", Bounded<false>{}, least, highest) - constant(rounder);
           const Value<T> slot = has_formula_
                                     ? j + select(x < edge_at(formula_, j), middle, middle + 1)
                                     : searched_slot(x, j + middle);
@@ -78,7 +91,7 @@ class Binning {
           const Value<T> raised =
               has_formula_ ? slot + (bins + 1) : select(isnan(x), bins + 2, bins + 3);
           const Value<T> top = as_node(bins + 3);
-          const Value<T> outside = select(raised < top, raised, top);
+          const Value<T> outside = call("lowered_to", Bounded<false>{}, raised, top);
           return Value<std::uint32_t>(
               convert<std::int32_t>(select(x <= edges().back(), slot, outside)));
         });

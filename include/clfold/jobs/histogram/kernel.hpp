@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <memory>
+#include <string>
 
 #include "clfold/jobs/histogram/job.hpp"
 #include "clfold/jobs/launcher.hpp"
@@ -21,18 +22,21 @@ inline constexpr const char* cpu_histogram_kernel =
   // The gap keeps neighbouring work-items off each other's cache lines.
   __global uint* restrict own = scratch + get_global_id(0) * (slots * copies + 32ul);
   for (uint i = 0; i < slots * copies; ++i) own[i] = 0;
-  // Counting a run at a time, the scalar loop never waits for the vector one.
-  for (ulong run = first; run < stop; run += 256) {
-    const uint count = min(stop - run, 256ul);
-    uint places[256];
-    for (uint i = 0; i < count; i += WIDTH) {
-      const ulong at = run + i;
-      const State state = LOAD_TILE(at, at + WIDTH <= end ? UNALIGNED : EDGE);
-      _Pragma("unroll") for (uint k = 0; k < WIDTH; ++k) {
-        places[i + k] = ((const uint*)&state.f0)[k] * copies + (k & (copies - 1));
-      }
-    }
-    _Pragma("unroll 8") for (uint i = 0; i < count; ++i) ++own[places[i]];
+  // A tile is counted 256 elements after it was binned, so the scalar work never waits for the
+  // vector work, and loads are spread evenly. At first, all count in the gap.
+  uint places[256] __attribute__((aligned(64)));
+  const uint shift = 31 - clz(copies);
+  for (uint i = 0; i < 256; ++i) places[i] = slots * copies + i % 16;
+  ulong at = first;
+  for (; at + WIDTH <= stop; at += WIDTH) {
+    uint* row = places + at % 256;
+    _Pragma("unroll") for (uint k = 0; k < WIDTH; ++k) ++own[row[k]];
+    const State state = LOAD_TILE(at, UNALIGNED);
+$places  }
+  for (uint i = 0; i < 256; ++i) ++own[places[i]];
+  if (at < stop) {
+    const State state = LOAD_TILE(at, EDGE);
+    for (uint k = 0; at + k < stop; ++k) ++own[((const uint*)&state.f0)[k] * copies];
   }
   for (uint slot = 0; slot < slots; ++slot) {
     uint count = 0;
@@ -100,7 +104,17 @@ inline Layout histogram_layout(const Job& job, const Device& device) {
 CLFOLD_FUNCTION ProgramText HistogramJob::text(const Device& device) const {
   ProgramWriter program(map, type, histogram_layout(*this, device));
   program.add("#define UNROLL $rows\n\n", {{"rows", program.layout().unroll}});
-  program.add(program.layout().gpu ? gpu_histogram_kernel : cpu_histogram_kernel);
+  std::string places;
+  for (int half = 0; half < program.halves(); ++half) {
+    places +=
+        fill("    ((uint$lanes*)row)[$half] = state.f0$member << shift | ($iota & (copies - 1));\n",
+             {{"lanes", program.lanes()},
+              {"half", half},
+              {"member", program.member(half)},
+              {"iota", program.iota(half)}});
+  }
+  program.add(program.layout().gpu ? gpu_histogram_kernel : cpu_histogram_kernel,
+              {{"places?", places}});
   return text_for(device, program);
 }
 

@@ -1,0 +1,47 @@
+#include "support/test.hpp"
+
+using namespace clfold;
+
+TEST_CASE("look-ups of neighbours take the nearer end, and follow an index that wraps") {
+  constexpr int size = 150;
+  std::vector<double> numbers(size);
+  std::iota(numbers.begin(), numbers.end(), 0.5);
+  const Buffer<double> table{numbers};
+  const auto at = [&](std::int64_t i) {
+    return numbers[static_cast<std::size_t>(std::clamp<std::int64_t>(i, 0, size - 1))];
+  };
+  constexpr int top = std::numeric_limits<int>::max();
+  const auto check = [&](const auto& transform) {
+    for (const int shift : {0, 1, -1, 37, -45, 200, top - 50, -top}) {
+      CAPTURE(shift);
+      const auto found = transform(indices(size + 20), [&](auto i) {
+        return std::array{table[cast<int>(i) + shift], table[cast<unsigned>(cast<int>(i) - shift)],
+                          table[cast<std::int64_t>(i) + shift], table[shift - cast<int>(i)]};
+      });
+      std::array<std::vector<double>, 4> expected;
+      for (std::int64_t i = 0; i < size + 20; ++i) {
+        expected[0].push_back(at(static_cast<int>(i + shift)));
+        expected[1].push_back(at(static_cast<unsigned>(i - shift)));
+        expected[2].push_back(at(i + shift));
+        expected[3].push_back(at(static_cast<int>(shift - i)));
+      }
+      for (std::size_t k = 0; k < 4; ++k) CHECK(found[k].to_vector() == expected[k]);
+    }
+  };
+  check(Transform<double>{});
+  check(Transform<double, 4>{});
+}
+
+TEST_CASE("lanes that have taken new elements, or cross a row, are not taken for neighbours") {
+  std::vector<int> numbers(600);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const Table table{numbers};
+  const auto repeated = [&](auto i) {
+    return loop(i % 7, 0, [&](auto /*step*/, auto sum) { return sum + table[cast<int>(i) + 1]; });
+  };
+  int expected = 0;
+  for (int i = 0; i < 500; ++i) expected += i % 7 * (i + 1);
+  CHECK(Sum<int>{}(indices(500), repeated) == expected);
+  const auto next = [&](auto i) { return table[cast<int>(i) + 1]; };
+  CHECK(Sum<int>{}.columns(indices(500), 2, next) == std::vector{250 * 250, 250 * 251});
+}

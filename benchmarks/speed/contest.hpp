@@ -15,7 +15,7 @@ struct Rivals {
   std::function<double()> ours;
   std::function<double()> peer;
   double exact = std::numeric_limits<double>::quiet_NaN();  ///< For the error of each side.
-  double bytes = 0;                                         ///< Read by one run.
+  double bytes = 0;                                         ///< That one run must read and write.
 };
 
 struct Contest {

@@ -35,7 +35,10 @@ Contest contest(const char* device, const char* work, Ours ours, const char* pee
   return {device, work, peer, must, goal, [=](const Device& on) {
             const Floats in{on, values_for(on)};
             const Floats out(on, in.size());
-            return Rivals{[=] { return ours(in, out); }, theirs(values_for(on))};
+            const double passes = ours == filter ? 1.5 : ours == scan || ours == sort ? 2 : 1;
+            return Rivals{.ours = [=] { return ours(in, out); },
+                          .peer = theirs(values_for(on)),
+                          .bytes = 4 * passes * static_cast<double>(in.size())};
           }};
 }
 

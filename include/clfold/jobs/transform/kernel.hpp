@@ -15,11 +15,19 @@ inline constexpr const char* transform_kernel =
   OPEN_INPUTS
   ulong at = begin + get_global_id(0) * ((ulong)vectors * WIDTH);
   TAKE_TILES_UNTIL(at + (ulong)vectors * WIDTH)
-  for (uint vector = 0; vector < vectors && at < end; ++vector, at += WIDTH) {
+  uint vector = 0;
+$whole  for (; vector < vectors && at < end; ++vector, at += WIDTH) {
     const State state = LOAD_TILE(at, at + WIDTH <= end ? UNALIGNED : EDGE);
     if (STOPPED) return;
 $stores  }
 }
+)";
+
+/// Spares a stencil the tests for the edge, at the price of building it twice.
+inline constexpr const char* whole_tiles_text =
+    R"(  for (; vector < vectors && at + WIDTH <= end; ++vector, at += WIDTH) {
+    const State state = LOAD_TILE(at & ~(WIDTH - 1ul), UNALIGNED);
+$stores  }
 )";
 
 CLFOLD_FUNCTION ProgramText TransformJob::text(const Device& device) const {
@@ -39,7 +47,13 @@ CLFOLD_FUNCTION ProgramText TransformJob::text(const Device& device) const {
                    "at), end - at);\n",
              {{"type?", name}, {"field", i}, {"next?", i + 1}});
   }
-  program.add(transform_kernel, {{"outputs", outputs}, {"stores", stores}});
+  bool looks_up = false;
+  for (const Array& array : map.arrays) looks_up = looks_up || array.is_table;
+  const bool splits = looks_up && !program.layout().gpu && !map.has_loop && map.size <= 100;
+  program.add(transform_kernel,
+              {{"outputs", outputs},
+               {"stores", stores},
+               {"whole", splits ? fill(whole_tiles_text, {{"stores", stores}}) : ""}});
   ProgramText text = text_for(device, program);
   // Otherwise the compiler may put off a load until another output has been stored over it.
   if (in_place && map.outputs.size() > 1) text.source.insert(0, "#define restrict\n");

@@ -28,10 +28,12 @@ double value_at(double* x, std::size_t dimensions, void* given) {
 
 }  // namespace
 
+namespace gsl {
+
 /// Each step makes five iterations with more calls. The peer is told which of its estimates are
 /// wrong, and drops those as a warm-up. Its grid stiffens as it settles: with the default
 /// stiffness the grid decays on a flat integrand, and the run takes a thousand times as long.
-double gsl::vegas(const Problem& problem) {
+double vegas(const Problem& problem) {
   const std::size_t dimensions = problem.a.size();
   const auto functions = []<std::size_t... K>(std::index_sequence<K...>) {
     return std::array{value_at<static_cast<Kind>(K)>...};
@@ -78,8 +80,12 @@ double gsl::vegas(const Problem& problem) {
   return sum / weights;
 }
 
+}  // namespace gsl
+
+namespace quantlib {
+
 /// The error comes from 32 random shifts, whose points double.
-Run quantlib::asian_call(int dates, double error) {
+Run asian_call(int dates, double error) {
   using namespace QuantLib;
   using Points = RandomizedLDS<SobolRsg>;
   const auto size = static_cast<Size>(dates);
@@ -118,4 +124,5 @@ Run quantlib::asian_call(int dates, double error) {
   };
 }
 
+}  // namespace quantlib
 }  // namespace speed

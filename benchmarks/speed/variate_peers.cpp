@@ -58,12 +58,15 @@ double poisson_mean(std::int64_t count, double mean) {
 
 }  // namespace boost_random
 
-double gsl::gamma_mean(std::int64_t count, double shape) {
+namespace gsl {
+
+double gamma_mean(std::int64_t count, double shape) {
   return gsl_mean(count, [=](gsl_rng* engine) { return gsl_ran_gamma(engine, shape, 1); });
 }
 
-double gsl::poisson_mean(std::int64_t count, double mean) {
+double poisson_mean(std::int64_t count, double mean) {
   return gsl_mean(count, [=](gsl_rng* engine) { return gsl_ran_poisson(engine, mean); });
 }
 
+}  // namespace gsl
 }  // namespace speed

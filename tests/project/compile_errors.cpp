@@ -44,6 +44,10 @@ int main() {
   Tally<float>{}(values, 3, [](auto x) { return x; });
 #elif CASE == 16  // expect: a filter's map gives a mask
   Filter<float>{}(values, [](auto x) { return x; });
+#elif CASE == 17  // expect: and returns the next state
+  Sum<float>{}(values, [](auto x) { return loop(3, x, [](auto /*step*/, auto y) { y += 1; }); });
+#elif CASE == 18  // expect: For structs, use field()
+  Sum<float>{}(std::vector<Bins>(1), [](auto bins) { return bins.low; });
 #else
   return static_cast<int>(Sum<float>{}(values));
 #endif

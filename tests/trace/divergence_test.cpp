@@ -216,6 +216,24 @@ TEST_CASE("the largest private array fits in both shapes") {
   }
 }
 
+TEST_CASE("a loop without a state writes a private array from a table of members") {
+  struct Loan {
+    double size;
+    int sector;
+  };
+  const std::vector<Loan> loans{{1.5, 1}, {2, 0}, {4, 1}, {8, 1}};
+  const Table sizes{loans, &Loan::size};
+  const Table sectors{loans, &Loan::sector};
+  const auto in_sector_one = [&](auto count) {
+    PrivateArray<double> sums(2);
+    loop(count, [&](auto k) { sums.set(sectors[k], sums[sectors[k]] + sizes[k]); });
+    return sums[1];
+  };
+  CHECK(Transform<double>{}(indices(5), in_sector_one).to_vector() ==
+        std::vector{0, 1.5, 1.5, 5.5, 13.5});
+  CHECK(replay(in_sector_one, 3) == 5.5);
+}
+
 TEST_CASE("replay prints values") {
   std::ostringstream out;
   replay(

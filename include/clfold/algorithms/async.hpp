@@ -75,8 +75,10 @@ struct ResultWriter {
   template <class T, class Reducer, class... Arguments>
   static void write(Buffer<T> out, const Reducer& reducer, const Arguments&... arguments) {
     if constexpr (requires { on_device(out, reducer, arguments...); }) {
-      if (is_plain(reducer.target(), reducer.options()) && out.device() == reducer.device())
-        return on_device(out, reducer, arguments...);
+      if (is_plain(reducer.target(), reducer.options()) && out.device() == reducer.device()) {
+        on_device(out, reducer, arguments...);
+        return;
+      }
     }
     out.write(as_elements<T>(reducer(arguments...)));
   }

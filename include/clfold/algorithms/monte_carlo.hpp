@@ -162,7 +162,7 @@ class MonteCarlo : public detail::Reducer {
   template <class Estimator, class S, class M, class... Least>
   auto run(const Estimator& estimator, const S& source, M& payoff, const Tolerance& tolerance,
            Least... given) const try {
-    const std::uint64_t least = (std::uint64_t{0} + ... + given.samples);
+    const auto least = (std::uint64_t{0} + ... + given.samples);
     const std::uint64_t trusted = sizeof...(Least) != 0 ? least : 1U << 24U;
     detail::check_tolerance(tolerance);
     detail::EstimateRun<T, Estimator, S, M> run(*this, N, estimator, source, payoff);

@@ -4,7 +4,7 @@
 // are in a header of their own, which the declaring one includes if CLFOLD_HAS_DEFINITIONS.
 #pragma once
 
-#if !defined(CLFOLD_COMPILED)
+#ifndef CLFOLD_COMPILED
 #define CLFOLD_FUNCTION inline
 #define CLFOLD_HAS_DEFINITIONS 1
 #elif defined(CLFOLD_COMPILING)

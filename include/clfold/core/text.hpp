@@ -14,7 +14,7 @@
 
 // Marks code that runs once per program or on failure. Optimising it for size and keeping it out
 // of line is what keeps a user's compile time low.
-#if defined(__GNUC__)
+#ifdef __GNUC__
 #define CLFOLD_COLD [[gnu::cold, gnu::noinline]]
 #define CLFOLD_NOINLINE [[gnu::noinline]]
 // Once a merge is inlined whole, the compiler sees that nothing in it is traced.

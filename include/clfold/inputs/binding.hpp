@@ -77,13 +77,7 @@ class InputBinding {
       if (!is_streamed(array) || packs(array)) continue;
       host_arrays_.want(i, piece(array, part), array.bytes(part.count), size_of(array.type));
     }
-    const bool is_sent =
-        ahead_.count != 0 && ahead_.first == part.first && ahead_.count >= part.count;
-    if (is_sent) copies_ = other_copies - copies_;
-    // Only a pass that goes straight through the arrays is followed.
-    last_ = part.first == expected_ ? part : Part{};
-    expected_ = part.end();
-    ahead_ = {};
+    const bool is_sent = move_on_to(part);
     bool aligned = true;
     for (std::size_t i = 0; i < count; ++i) {
       const Array& array = holder(&map_.arrays[i], part);
@@ -138,6 +132,18 @@ class InputBinding {
   }
 
  private:
+  /// Returns whether the part's elements have been sent ahead.
+  bool move_on_to(Part part) {
+    const bool is_sent =
+        ahead_.count != 0 && ahead_.first == part.first && ahead_.count >= part.count;
+    if (is_sent) copies_ = other_copies - copies_;
+    // Only a pass that goes straight through the arrays is followed.
+    last_ = part.first == expected_ ? part : Part{};
+    expected_ = part.end();
+    ahead_ = {};
+    return is_sent;
+  }
+
   static constexpr std::size_t other_copies = 32;  // The first slot of a second set of copies.
 
   static bool is_streamed(const Array& array) { return array.host != nullptr && !array.is_table; }

@@ -137,7 +137,7 @@ struct BufferElement {
 /// A contiguous host range or a `Buffer` of scalars, `std::complex`, `Half` or `BFloat16`, or what
 /// `indices`, `midpoints`, `samples`, `field`, `strided` or `zip` returns.
 template <class S>
-concept Source = std::derived_from<S, detail::SourceBase> ||
+concept Source = std::derived_from<S, detail::SourceBase> ||  // For structs, use field().
                  (detail::is_buffer<S> && detail::Stored<typename S::value_type>) ||
                  (detail::Contiguous<S> && detail::Stored<detail::ElementOf<S>>);
 

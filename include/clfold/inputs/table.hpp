@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <memory>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "clfold/runtime/buffer.hpp"
@@ -24,6 +25,7 @@ template <class T>
 class TableData {
  public:
   TableData(const T* first, std::size_t count) : values(first, first + count) {}
+  explicit TableData(std::vector<T> given) : values(std::move(given)) {}
 
   /// Found at the first use, since a map is traced at every call and replayed for every sample.
   /// Threads that race here store the same numbers.
@@ -71,6 +73,17 @@ class Table {
       : data_(std::make_shared<detail::TableData<T>>(detail::data_of(values),
                                                      detail::count_of(values))) {}
 
+  /// One member of each struct.
+  template <detail::Contiguous Range, class Owner>
+    requires std::is_base_of_v<Owner, detail::ElementOf<Range>>
+  Table(const Range& structs, const T Owner::* member) {
+    if (member == nullptr)
+      detail::fail<InvalidArgument>({"a table needs a member, not a null pointer"});
+    std::vector<T> values(detail::count_of(structs));
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = detail::data_of(structs)[i].*member;
+    data_ = std::make_shared<detail::TableData<T>>(std::move(values));
+  }
+
   /// 0 for a table that was moved from.
   [[nodiscard]] std::size_t size() const { return data_ ? data_->values.size() : 0; }
 
@@ -93,5 +106,7 @@ class Table {
 
 template <detail::Contiguous Range>
 Table(const Range&) -> Table<detail::ElementOf<Range>>;
+template <detail::Contiguous Range, class M, class Owner>
+Table(const Range&, M Owner::*) -> Table<std::remove_const_t<M>>;
 
 }  // namespace clfold

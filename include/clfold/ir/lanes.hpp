@@ -29,13 +29,15 @@ void each_lane(void* __restrict to, const void* __restrict a, const void* __rest
   constexpr int arity = row_of(code).arity;
   for (std::size_t first = 0; first < rows * row_size; first += row_size) {
     for (std::size_t k = 0; k < row_size; ++k) {
+      // NOLINTNEXTLINE(misc-const-correctness): a conversion changes it.
       First x = static_cast<const First*>(a)[first + k];
       const T y = arity > 1 ? static_cast<const T*>(b)[first + k] : T{};
       const T z = arity > 2 ? static_cast<const T*>(c)[first + k] : T{};
       if constexpr (code == Code::convert && Real<T> && !Real<Result>) {
         // A lane that no one will read may hold a number that C++ must not convert.
         constexpr T low = std::numeric_limits<Result>::lowest();
-        constexpr T high = static_cast<T>(std::numeric_limits<Result>::max() / 2 + 1) * 2;
+        constexpr Result half = std::numeric_limits<Result>::max() / 2 + 1;
+        constexpr T high = static_cast<T>(half) * 2;
         x = x >= low && x < high ? x : T{};
       }
       static_cast<Held*>(to)[first + k] =
@@ -92,7 +94,7 @@ LaneLoop lane_loop(Type result, Type operand) {
         return each_lane<code, To, To, From>;
       });
     } else if constexpr (code == Code::greater || code == Code::at_least ||
-                         code == Code::reinterpret) {
+                         code == Code::reinterpret) {  // NOLINT(bugprone-branch-clone)
       return nullptr;
     } else if constexpr (row.gives == Gives::mask || code == Code::mask_not) {
       return each_lane<code, std::uint32_t, bool,

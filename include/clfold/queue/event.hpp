@@ -160,7 +160,7 @@ class Promise {
   explicit Promise(std::shared_ptr<Task> task) : task_(std::move(task)) {}
   Promise(const Promise&) = delete;
   Promise& operator=(const Promise&) = delete;
-  ~Promise() {
+  ~Promise() {  // NOLINT(bugprone-exception-escape): only for lack of memory.
     if (used_) return;
     Scheduler::resolve(*task_, std::make_exception_ptr(
                                    Error("a UserEvent was destroyed before it was completed")));

@@ -29,7 +29,7 @@
 #include "clfold/runtime/fork.hpp"
 
 // Around a 1.2 call that later headers mark as deprecated.
-#if defined(__GNUC__)
+#ifdef __GNUC__
 #define CLFOLD_ALLOW_DEPRECATED \
   _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wdeprecated-declarations\"")
 #define CLFOLD_END_ALLOW_DEPRECATED _Pragma("GCC diagnostic pop")

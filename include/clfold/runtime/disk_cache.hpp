@@ -19,7 +19,7 @@ inline constexpr std::string_view cache_extension = ".clfold-program";
 CLFOLD_COLD inline std::string cache_folder() {
   const std::string_view chosen = environment("CLFOLD_CACHE_DIR");
   if (!chosen.empty()) return lower_case(chosen) == "off" ? std::string() : cat({chosen});
-#if defined(_WIN32)
+#ifdef _WIN32
   const std::string_view base = environment("LOCALAPPDATA");
   const char* below = "/clfold";
 #elif defined(__APPLE__)

@@ -85,8 +85,10 @@ CLFOLD_FUNCTION void write_staged(const Device& device, cl_mem memory, std::size
                                   std::size_t bytes, const void* data, bool beside) {
   const DeviceInfo& info = device.info();
   if (info.shares_host_memory || bytes < 4 * PinnedStage::chunk ||
-      info.max_buffer_size < PinnedStage::capacity)
-    return write(device.queue(), memory, offset, bytes, data);
+      info.max_buffer_size < PinnedStage::capacity) {
+    write(device.queue(), memory, offset, bytes, data);
+    return;
+  }
   require_own_process();
   const Pooled<PinnedStage> stage(DeviceAccess::state(device).memo, "stage");
   for (std::size_t done = 0; done < bytes; done += PinnedStage::capacity) {

@@ -12,7 +12,9 @@ namespace clfold::detail {
 
 /// Why only a device can do the job, or null.
 inline const char* host_obstacle(const Target& target, const Options& options, const Job& job) {
-  if (!job.suits_host) return "this kind of call";
+  if (!job.suits_host)
+    return "a tally, a reverse gradient, results by line or key, or a call that orders or writes "
+           "elements";
   if (has_ranks(target)) return "a call on a cluster";
   if (!options.checkpoint.path().empty()) return "a call with a checkpoint";
   if (job.map.foreign) return "opencl(...) text";
@@ -56,8 +58,8 @@ class HostRun final : public Run {
   }
 
   void finish() override {
-    if (later_) return later_->finish();
-    if (is_watched_) watch_.finish(done_.size() * done_.job().weight);
+    if (later_) later_->finish();
+    if (!later_ && is_watched_) watch_.finish(done_.size() * done_.job().weight);
   }
 
  private:

@@ -53,7 +53,7 @@ class CarriedCounts {
   /// Takes what the body returned. On the host, a later step may take another side of a branch.
   template <class State>
   void settle(const State& returned) {
-    Leaf* leaf = leaves_.begin();
+    Leaf* leaf = leaves_.begin();  // NOLINT(misc-const-correctness): the lambda writes to it.
     for_each_count(returned, [&](const Provenance& provenance) { leaf++->returned = provenance; });
     if (taken != first_) settle_fates();
   }

@@ -133,6 +133,7 @@ void repeat_apart(LoopState<State, Body>& state, const Value<std::uint64_t>& ste
 template <class State, class Body, class Condition>
 concept LoopParts =
     std::is_invocable_v<Body&, Value<std::uint64_t>, State> &&
+    !std::is_void_v<std::invoke_result_t<Body&, Value<std::uint64_t>, State>> &&
     (std::is_same_v<Condition, Always> || std::is_invocable_v<Condition&, const State&>);
 
 template <class State, class Count, class Body, class Condition = Always>
@@ -203,6 +204,16 @@ auto loop(const Count& count, const detail::Following<Start>& start, Body body) 
   using T = detail::FollowedType<Start, Body>;
   return detail::repeat(count, detail::with_reals_in<T>(start.start), body,
                         std::is_same_v<T, float>);
+}
+
+/// The same for a `body(step)` that returns nothing, and adds to a tally or sets a private array.
+template <detail::Integer Count, class Body>
+  requires std::is_void_v<std::invoke_result_t<Body&, Value<std::uint64_t>>>
+void loop(const Count& count, Body body) {
+  loop(count, constant(0), [&](auto step, auto nothing) {
+    body(step);
+    return nothing;
+  });
 }
 
 /// `loop` for as long as `condition(state)` holds, and for at most `limit` steps. Each element

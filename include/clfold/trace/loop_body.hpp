@@ -46,7 +46,7 @@ class LoopBody {
     List<Use>& uses = innermost->uses_;
     uses.push_back({outside, true});
     bool skipped = false;
-    for (LoopBody* body = innermost; body != nullptr && made < body->own_serial_;
+    for (const LoopBody* body = innermost; body != nullptr && made < body->own_serial_;
          body = body->outer_) {
       if (body->only_reads) {
         fail<InvalidArgument>(

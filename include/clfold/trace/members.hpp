@@ -12,7 +12,8 @@
 namespace clfold::detail {
 
 template <class X>
-concept TupleLike = requires { std::tuple_size<X>::value; };
+concept TupleLike =
+    requires { std::tuple_size<X>::value; };  // NOLINT(*-type-traits): _v fails hard.
 
 inline constexpr std::size_t member_limit = 24;
 

@@ -62,6 +62,7 @@ class Adaptive {
             open);
     std::vector<Results> rest(open.size());
     std::vector<Task> tasks;
+    tasks.reserve(open.size());
     for (std::size_t i = 0; i < open.size(); ++i)
       tasks.emplace_back(brief, parameters[open[i]], rest[i] = {results[open[i]]});
     subdivide(tasks);

@@ -164,9 +164,10 @@ class VegasRun {
 
   Findings survey(const VegasSampler<T>& sampler, std::uint64_t size) {
     auto sums = sum(sampler, size);
+    const std::uint64_t rows = size / row_size;
     Findings found;
     for (std::size_t k = 0; k < outputs; ++k) {
-      const double level = rounded(levels_[k] * static_cast<double>(size / row_size));
+      const double level = rounded(levels_[k] * static_cast<double>(rows));
       for (std::size_t lane = 0; lane < row_size; ++lane) {
         found.magnitudes[k] += sums[2 * k + 1][lane] / static_cast<double>(size);
         sums[2 * k][lane] += level;

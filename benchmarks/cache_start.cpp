@@ -43,7 +43,8 @@ struct Times {
   double from_open;
 };
 
-// NOLINTBEGIN(concurrency-mt-unsafe): there is one thread.
+// NOLINTBEGIN(concurrency-mt-unsafe, *-command-processor, *-number-conversion): one thread runs
+// this same program.
 Times run_child(const std::string& work, const std::string& ours, const std::string& drivers) {
   setenv("CLFOLD_CACHE_DIR", ours.c_str(), 1);
   for (const char* name : {"POCL_CACHE_DIR", "CUDA_CACHE_PATH"}) setenv(name, drivers.c_str(), 1);
@@ -97,4 +98,4 @@ int main(int argc, char** argv) try {
   std::fprintf(stderr, "cache_start: %s\n", error.what());
   return 1;
 }
-// NOLINTEND(concurrency-mt-unsafe)
+// NOLINTEND(concurrency-mt-unsafe, *-command-processor, *-number-conversion)

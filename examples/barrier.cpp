@@ -42,7 +42,7 @@ double black_scholes(double price) {
 
 }  // namespace
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only from a mistaken flag.
+int main(int argc, char** argv) {
   CLI::App app{"Prices a call that is lost if the price falls to a barrier."};
   const example::Flags flags(app);
   std::uint64_t paths = 20'000'000;

@@ -38,7 +38,7 @@ void report(const Device& device, const Portfolio& portfolio, std::uint64_t year
 
 }  // namespace
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only from a mistaken flag.
+int main(int argc, char** argv) {
   CLI::App app{"Simulates a compound Poisson loss, and prices a stop-loss cover on it."};
   Portfolio portfolio;
   std::uint64_t years = 10'000'000;

@@ -200,7 +200,7 @@ void write_plot(const Device& device, const std::string& path, std::uint64_t mos
 
 }  // namespace
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only from a mistaken flag.
+int main(int argc, char** argv) {
   CLI::App app{"Plots error against evaluations for each method of integration."};
   std::string path = "convergence.svg";
   std::string name;

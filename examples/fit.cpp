@@ -64,7 +64,7 @@ std::vector<Point> descend(const Buffer<double>& data) {
 
 }  // namespace
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only from a mistaken flag.
+int main(int argc, char** argv) {
   CLI::App app{"Fits a Student-t distribution to random points, on each device."};
   std::uint64_t points = 10'000'000;
   std::string selector = "all";

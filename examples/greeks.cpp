@@ -23,7 +23,7 @@ double difference(std::size_t k) {
 
 }  // namespace
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only from a mistaken flag.
+int main(int argc, char** argv) {
   CLI::App app{"Computes the Greeks of a call under Heston's model."};
   const example::Flags flags(app);
   std::uint64_t paths = 1'000'000;

@@ -10,7 +10,7 @@
 
 #include "support/example.hpp"
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only from a mistaken flag.
+int main(int argc, char** argv) {
   CLI::App app{"Prices calls at many strikes under Heston's model."};
   const example::Flags flags(app);
   std::uint64_t paths = 4'000'000;

@@ -55,7 +55,7 @@ int integrate(const Settings& settings) {
 
 }  // namespace
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only from a mistaken flag.
+int main(int argc, char** argv) {
   // A leading space keeps "-inf" and "-log(x)" from being read as flags.
   std::vector<std::string> words(argv, argv + argc);
   std::vector<char*> arguments;

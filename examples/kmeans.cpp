@@ -63,7 +63,7 @@ Centres cluster(const Device& device, std::uint64_t count) {
 
 }  // namespace
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only from a mistaken flag.
+int main(int argc, char** argv) {
   CLI::App app{"Finds 32 clusters on each device, and compares the bits."};
   std::uint64_t count = 4'000'000;
   example::add_count(app, "--points", count, "Points to cluster");

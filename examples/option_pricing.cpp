@@ -93,7 +93,7 @@ int price_both(const Settings& settings) {
 
 }  // namespace
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only from a mistaken flag.
+int main(int argc, char** argv) {
   CLI::App app{"Prices a European call and a 252-step Asian call by Monte Carlo."};
   Settings settings{app};
   app.footer("With --checkpoint FILE, the Asian call is saved in FILE.asian.");

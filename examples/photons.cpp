@@ -83,7 +83,7 @@ void draw(const std::vector<Estimate<float>>& profile, const std::string& path) 
 
 }  // namespace
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only from a mistaken flag.
+int main(int argc, char** argv) {
   CLI::App app{"Follows photons through a scattering slab."};
   const example::Flags flags(app);
   std::uint64_t count = 100'000'000;

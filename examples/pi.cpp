@@ -93,7 +93,7 @@ int compute(const Settings& settings) {
 
 }  // namespace
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only from a mistaken flag.
+int main(int argc, char** argv) {
   CLI::App app{"Computes pi by the midpoint rule. Width and devices never change the bits."};
   Settings settings{app};
   app.add_option("--type", settings.type, "The type that accumulates")

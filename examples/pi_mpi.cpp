@@ -5,7 +5,7 @@
 
 #include "support/example.hpp"
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only from a mistaken flag.
+int main(int argc, char** argv) {
   int threading = 0;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &threading);
 

@@ -118,7 +118,7 @@ void print_tables(const Device& device, std::uint64_t steps) {
 
 }  // namespace
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only from a mistaken flag.
+int main(int argc, char** argv) {
   CLI::App app{"Compares error and time over types, widths and kinds of summation."};
   std::string name;
   std::uint64_t steps = 100'000'000;

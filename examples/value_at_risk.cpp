@@ -58,7 +58,7 @@ bool report(const Device& device, std::uint64_t count) {
 
 }  // namespace
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only from a mistaken flag.
+int main(int argc, char** argv) {
   CLI::App app{"Finds a portfolio's value at risk and expected shortfall, beside their formulas."};
   std::uint64_t count = 1'000'000'000;
   std::string name;

@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <vector>
 
-int main() {  // NOLINT(bugprone-exception-escape)
+int main() {
   const std::vector<float> values(1000, 1);
   std::printf("%f\n", clfold::Sum<float>{}(values));
 }

@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <vector>
 
-int main() {  // NOLINT(bugprone-exception-escape)
+int main() {
   const std::vector<float> values(1000, 1);
   const boost::compute::vector<float> on_device(values.begin(), values.end());
   float sum = 0;

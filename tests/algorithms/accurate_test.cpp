@@ -83,7 +83,8 @@ TEST_CASE_TEMPLATE("an exact sum is the nearest number, however ill-conditioned"
   std::mt19937_64 random(1);
   for (int trial = 0; trial < 80; ++trial) {
     const int binades = std::array{3, 50, range / 2, range}[random() % 4];
-    const int lowest = bottom + static_cast<int>(random() % unsigned(range - binades + 1));
+    const int lowest =
+        bottom + static_cast<int>(random() % static_cast<unsigned>(range - binades + 1));
     std::vector<T> values = ill_conditioned<T>(random, random() % 2000, lowest, binades);
     // Without its first terms, the sum no longer cancels.
     if (trial % 3 == 0 && binades != range) values.erase(values.begin(), values.begin() + 3);

@@ -125,7 +125,9 @@ TEST_CASE("both modes match differences in long double, on random maps" * test::
     for (int k = 0; k < 4; ++k) {
       long double expected = 0;
       for (const long double h : {0x1p-24L, -0x1p-24L}) {
-        const auto moved = [&](int i) { return at[std::size_t(i)] + (i == k ? h : 0); };
+        const auto moved = [&](int i) {
+          return at[static_cast<std::size_t>(i)] + (i == k ? h : 0);
+        };
         for (const double x : xs) expected += RandomMap<long double>{x, moved}(seed) / (2 * h);
       }
       CHECK(forward.gradient[std::size_t(k)] == doctest::Approx(double(expected)).epsilon(1e-8));

@@ -160,7 +160,7 @@ TEST_CASE("a gamma variate moves as its quantile does") {
   for (const Long shape : {1.L, 1.3L, 7.L, 3000.L}) {
     for (const Long chance : {1e-7L, 0.2L, 0.45L, 0.9L, 1 - 1e-7L}) {
       const auto quantile = [&](Long a) { return boost::math::gamma_p_inv(a, chance); };
-      const auto expected = double(difference(quantile, shape));
+      const auto expected = static_cast<double>(difference(quantile, shape));
       CHECK(replay(in_float, double(quantile(shape)), double(shape)) ==
             doctest::Approx(expected).epsilon(1e-8).scale(0));
       CHECK(replay(in_float, float(quantile(shape)), float(shape)) ==

@@ -248,7 +248,7 @@ TEST_CASE("build flags from the environment change no answer, now or later") {
        {R"(POCL_EXTRA_BUILD_FLAGS=-cl-fast-relaxed-math "$PROGRAM" -ns -m -tc="under relaxed*")",
         R"(POCL_EXTRA_BUILD_FLAGS="-cl-no-such-flag" "$PROGRAM" -ns -m -tc="under flags*")",
         R"(POCL_EXTRA_BUILD_FLAGS="-D UNUSED=1" "$PROGRAM" -ns -m -tc="under harmless*")"}) {
-    // NOLINTNEXTLINE(concurrency-mt-unsafe)
+    // NOLINTNEXTLINE(concurrency-mt-unsafe, *-command-processor)
     CHECK_MESSAGE(std::system(command) == 0, std::string(command));
   }
   CHECK(own_kernel_cancels());

@@ -324,7 +324,7 @@ TEST_CASE("a checkpoint moves from one device to the ranks, and back") {
                       detail::execute(cluster(), {.checkpoint = scratch.path("no/folder")}, job));
 }
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): no device fails the test.
+int main(int argc, char** argv) {
   int threading = 0;
   // The library is told `claimed_level`.
   MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &threading);

@@ -19,8 +19,10 @@ const std::vector<float> ones(1000, 1);
 }  // namespace
 
 TEST_CASE("small jobs stay on the host, and large ones go to the device") {
-  if (!device().keeps_promise<float>())
-    return test::skip("the host does not stand in for this device");
+  if (!device().keeps_promise<float>()) {
+    test::skip("the host does not stand in for this device");
+    return;
+  }
   const auto twice = [](auto x) { return 2 * x; };
   CHECK(on_host([&](const auto& sum) { CHECK(sum(ones) == 1000); }) == 1000);
   CHECK(on_host([&](const auto& sum) { CHECK(sum(ones, twice) == 2000); }) == 1000);

@@ -8,16 +8,16 @@
 namespace test {
 
 /// The bits of the outputs. `bound` has the graph's arrays and parameters.
-inline std::vector<std::uint64_t> interpret(const clfold::detail::Graph& graph,
+inline std::vector<std::uint64_t> interpret(const clfold::detail::Graph& program,
                                             const clfold::detail::Graph& bound,
                                             const std::vector<std::uint64_t>& inputs,
                                             std::uint64_t element = 0) {
-  clfold::detail::Interpreter interpreter(graph, bound);
+  clfold::detail::Interpreter interpreter(program, bound);
   for (const auto& input : interpreter.inputs())
     interpreter.spread(input.to, input.type, inputs.at(input.data));
   interpreter.run({element, 1});
   std::vector<std::uint64_t> bits;
-  for (const auto id : graph.outputs)
+  for (const auto id : program.outputs)
     bits.push_back(interpreter.first_of(bits.size(), graph[id].type));
   return bits;
 }

@@ -134,7 +134,7 @@ class BrownianSteps {
   template <Integer I>
   auto operator[](const I& index) const {
     const Word step = regarded_as(convert_bits<std::uint32_t>(clamped_index(lift(index), steps_)));
-    const auto factors = array_of<Factors>([&](std::size_t factor) {
+    auto factors = array_of<Factors>([&](std::size_t factor) {
       return convert<T>(normal_of(step, static_cast<std::uint32_t>(factor)));
     });
     if constexpr (IsArray) {

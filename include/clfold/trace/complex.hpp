@@ -31,12 +31,13 @@ inline constexpr bool is_complex_value<ComplexValue<T>> = true;
 template <class X>
 concept Complex = is_complex_value<X> || ComplexNumber<X>;
 
-/// Plain numbers alone are left to `<complex>`.
+/// Plain numbers alone are left to `<complex>`. The cast makes this one constraint: to order `==`
+/// and its reverse, Clang 22 would otherwise expand the terms without end.
 template <class A, class B>
-concept ComplexOperands = (is_complex_value<A> && (Complex<B> || Numeric<B>)) ||
-                          (is_complex_value<B> && (Complex<A> || Numeric<A>)) ||
-                          (ComplexNumber<A> && IsValue<B> && Numeric<B>) ||
-                          (ComplexNumber<B> && IsValue<A> && Numeric<A>);
+concept ComplexOperands = static_cast<bool>((is_complex_value<A> && (Complex<B> || Numeric<B>)) ||
+                                            (is_complex_value<B> && (Complex<A> || Numeric<A>)) ||
+                                            (ComplexNumber<A> && IsValue<B> && Numeric<B>) ||
+                                            (ComplexNumber<B> && IsValue<A> && Numeric<A>));
 
 template <class X>
 auto real_part(const X& x) {

@@ -154,6 +154,10 @@ class BoxPoint {
   Coordinate coordinate_;
 };
 
+/// To ask a generic lambda is to compile it, so that is done only where `Asked`.
+template <bool Asked, class F, class... X>
+concept TakesIf = Asked && std::is_invocable_v<F&, X...>;
+
 /// Calls `f` with the point, or with its coordinates if it takes two to four or is OpenCL C.
 template <class T, std::size_t Count = 1, class F, class Point>
 auto integrand_in_box(F& f, const Position& position, const Point& point) {
@@ -168,13 +172,9 @@ auto integrand_in_box(F& f, const Position& position, const Point& point) {
       fail<InvalidArgument>({"the integrand does not take the ", point.size(),
                              " coordinates of the box; above 4, write a lambda of one point"});
     };
-    if constexpr (Count == 1 && !is_text &&
-                  std::is_invocable_v<F&, std::conditional_t<Count == 1, const Point&, void>>) {
+    if constexpr (TakesIf < Count == 1 && !is_text, F, const Point& >) {
       return integrand_at<T>(f, position, point);
-    } else if constexpr (is_text ||
-                         (Count > 1 &&
-                          std::is_invocable_v<
-                              F&, std::conditional_t<(Count > 1), decltype(point[I]), void>...>)) {
+    } else if constexpr (is_text || TakesIf<(Count > 1), F, decltype(point[I])...>) {
       using Outputs = decltype(integrand_at<T>(f, position, point[I]...));
       if (point.size() != Count) return otherwise(static_cast<Outputs*>(nullptr));
       const std::array<Value<T>, Count> x{point[I]...};

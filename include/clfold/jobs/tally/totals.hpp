@@ -31,7 +31,7 @@ class BatchedCells {
       const std::uint64_t first = cells.window().step * batches.step() + batch * batches.size;
       if (first >= job_.count) break;
       const auto size = static_cast<double>(smaller(batches.size, job_.count - first));
-      BatchMoments* next = all.data();
+      BatchMoments* next = all.data();  // NOLINT(misc-const-correctness): the lambda writes to it.
       for (std::size_t tally = 0; tally < job_.shape.ranges.size(); ++tally) {
         const TallyShape::Range& range = job_.shape.ranges[tally];
         const std::uint64_t own = (range.end - range.first) / batches.at_once;

@@ -64,7 +64,8 @@ void check_known_sums(const Launch& launch) {
 
 }  // namespace
 
-TEST_CASE("exact sums equal those of Python's fsum, at every width and in both shapes") {
+TEST_CASE("exact sums equal those of Python's fsum, at every width and in both shapes" *
+          test::is_long) {
   test::for_each_width([]<int N>() { check_known_sums<double, N>({}); });
   for (const Shape shape : shapes) {
     for (const std::size_t work_items : {0U, 1U, 300U}) {

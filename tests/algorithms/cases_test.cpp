@@ -2,7 +2,7 @@
 
 using namespace clfold;
 
-TEST_CASE("counts pass 2^24 and 2^32 at every width") {
+TEST_CASE("counts pass 2^24 and 2^32 at every width" * test::is_long) {
   test::for_each_width([]<int N>() {
     for (const std::uint64_t count : {16777217ULL, 4294967299ULL}) {
       CHECK(Sum<std::uint64_t, N>{}(indices(count), [](auto) { return 1; }) == count);

@@ -56,7 +56,7 @@ TEST_CASE("counts equal a host loop's, and short streams are not judged") {
   CHECK(test.verdict == Verdict::too_short);
 }
 
-TEST_CASE("streams that copy their neighbours are found out") {
+TEST_CASE("streams that copy their neighbours are found out" * test::is_long) {
   const ByteTest test = test_bytes(Twins{}, {64, 1000});
   CHECK(test.stream_correlation == doctest::Approx(32.0 / 63).epsilon(0.02));
   CHECK(test.verdict == Verdict::fail);

@@ -174,7 +174,7 @@ TEST_CASE("a generator with a state of its own is wound back through 100,000 ste
   CHECK(found.gradient[0] == doctest::Approx(found.value).epsilon(1e-12));
 }
 
-TEST_CASE("a curve of 1,000 nodes has the gradient of a host loop") {
+TEST_CASE("a curve of 1,000 nodes has the gradient of a host loop" * test::is_long) {
   std::vector<double> knots(1000);
   std::iota(knots.begin(), knots.end(), 0);
   std::vector<double> xs{-5, 2000};
@@ -266,7 +266,7 @@ TEST_CASE("smooth_step gives a digital its delta, with Sobol points too") {
   CHECK(found.gradient[0].mean == doctest::Approx(0.352065).epsilon(1e-3));
 }
 
-TEST_CASE("each derivative of an integral has its own error") {
+TEST_CASE("each derivative of an integral has its own error" * test::is_long) {
   const Integrate<double, 2> integrate;
   const auto decay = [](auto x, auto p) { return p[0] * exp(-p[1] * x); };
   const auto line = integrate.gradient(decay, 0, INFINITY, std::array{3.0, 2.0, 7.0});

@@ -50,7 +50,7 @@ TEST_CASE("a run stops at its tolerance, in a thousand dimensions too") {
   CHECK(std::abs(result.value - 1.0 / 3) <= result.error);
 }
 
-TEST_CASE("every form of integrand, width and shape gives the same bits") {
+TEST_CASE("every form of integrand, width and shape gives the same bits" * test::is_long) {
   const Box box{{0, 3}, {2, 1}};  // The second dimension is reversed.
   const auto of_two = [](auto x, auto y) { return x * y; };
   const auto expected = Integrate<float>{}(of_two, box);

@@ -308,7 +308,7 @@ TEST_CASE("a fixed rule resumes from its checkpoint") {
   CHECK_THROWS_NAMING(InvalidArgument, "another job", integrate(quartic, 0, 1));
 }
 
-TEST_CASE("width, shape and devices do not change a result") {
+TEST_CASE("width, shape and devices do not change a result" * test::is_long) {
   if (!test::may_share_floats()) return;
   std::vector<float> parameters(100);
   std::iota(parameters.begin(), parameters.end(), 0.F);

@@ -40,7 +40,8 @@ TEST_CASE("an interval has Student's quantile, and an estimate still binds to fo
   CHECK_THROWS_NAMING(InvalidArgument, "as 0.95 is", two.interval(95));
 }
 
-TEST_CASE("over 1,000 seeds, a 95% interval holds an Asian call's price 92 to 98% of the time") {
+TEST_CASE("over 1,000 seeds, a 95% interval holds an Asian call's price 92 to 98% of the time" *
+          test::is_long) {
   const asian::Call call{16};
   int held = 0;
   for (std::uint64_t seed = 0; seed < 1000; ++seed) {
@@ -126,7 +127,7 @@ TEST_CASE("to a tolerance the points double, on any devices and across a checkpo
   CHECK(report.shares[0].elements + report.shares[1].elements == expected.count - rough.count);
 }
 
-TEST_CASE("replicates work with sweeps and antithetic pairs") {
+TEST_CASE("replicates work with sweeps and antithetic pairs" * test::is_long) {
   const asian::Call call{16};
   const auto source = antithetic(replicates(7, samples(1000, Sobol{2})));
   const auto path = [&](auto& rng) { return call.bridged(rng)[1]; };
@@ -139,7 +140,7 @@ TEST_CASE("replicates work with sweeps and antithetic pairs") {
   }
 }
 
-TEST_CASE("replicates work with gradients, forward and in reverse") {
+TEST_CASE("replicates work with gradients, forward and in reverse" * test::is_long) {
   const asian::Call call{16};
   const auto payoff = [&](auto& rng, auto p) {
     const auto steps = rng.brownian(call.dates);

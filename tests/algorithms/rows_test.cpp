@@ -135,7 +135,8 @@ TEST_CASE("one long row can be cancelled") {
                       sum.rows(indices(1e15), 1'000'000'000'000'000));
 }
 
-TEST_CASE("an operation's index is the place in the line, and a generated source keeps its own") {
+TEST_CASE("an operation's index is the place in the line, and a generated source keeps its own" *
+          test::is_long) {
   const auto pattern = [](auto i) { return i % 71; };
   const auto check = [](const auto& found, std::size_t lines, std::size_t length, auto index) {
     REQUIRE(found.size() == lines);

@@ -127,7 +127,7 @@ TEST_CASE("an operation with a finish gives its results") {
   CHECK_THROWS_NAMING(InvalidArgument, "exclusive", Scan<float, 4, op::Max>{}.exclusive(v));
 }
 
-TEST_CASE("devices, pieces and uneven loops change no bit") {
+TEST_CASE("devices, pieces and uneven loops change no bit" * test::is_long) {
   if (!test::may_share_floats()) return;
   const Scan<float> shared{test::twins(3)};
   CHECK(shared(std::vector<float>(10, 1)).to_vector() ==

@@ -89,7 +89,8 @@ TEST_CASE("infinities, NaN and huge numbers in a quantile") {
                       Quantiles<double>{{.checkpoint = "file"}}(indices(3), {0.5}));
 }
 
-TEST_CASE("a simulation runs twice for its quantiles and tail means, on two devices too") {
+TEST_CASE("a simulation runs twice for its quantiles and tail means, on two devices too" *
+          test::is_long) {
   if (!test::may_share_floats()) return;
   constexpr std::uint64_t count = 300'000;
   const auto source = samples(count, Philox{1});

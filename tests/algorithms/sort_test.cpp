@@ -48,7 +48,7 @@ void check_groups(const Found& found, const std::map<Key, std::vector<T>>& group
 
 }  // namespace
 
-TEST_CASE("sorts agree with the standard library's, in both shapes") {
+TEST_CASE("sorts agree with the standard library's, in both shapes" * test::is_long) {
   for (const Options& options : test::both_shapes) {
     for (const std::size_t count : {1U, 4097U, 40'001U}) check_sorts<float>(options, count, true);
     check_sorts<std::int64_t>(options, 9001, false);

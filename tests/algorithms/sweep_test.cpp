@@ -85,7 +85,8 @@ TEST_CASE("every reducer sweeps") {
                       Sum<int>{}.sweep(indices(5), 1e6, constant_path, product));
 }
 
-TEST_CASE("with a least count, a worthless strike does not hold up the others; nor does resuming") {
+TEST_CASE("with a least count, a worthless strike does not hold up the others; nor does resuming" *
+          test::is_long) {
   if (!test::may_share_floats()) return;
   const auto source = samples(1e9, Threefry{2});
   const test::Scratch folder;

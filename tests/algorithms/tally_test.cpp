@@ -181,7 +181,8 @@ TEST_CASE("integers are exact, and a sum that does not fit wraps and says so") {
   }
 }
 
-TEST_CASE("only the samples that are in a loop or a branch add, to each of several tallies") {
+TEST_CASE("only the samples that are in a loop or a branch add, to each of several tallies" *
+          test::is_long) {
   check_walk(device(), {.launch = launches[0]}, Philox{1});
   check_walk(device(), {.launch = launches[1]}, Philox{1});
   check_walk(device(), {.launch = {.unroll = 1, .width = 4}}, Sobol{1});

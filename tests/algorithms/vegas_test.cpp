@@ -1,5 +1,7 @@
 #include "support/test.hpp"
 
+#include <stop_token>
+
 #include "support/genz.hpp"
 #include "support/scratch.hpp"
 #include "support/teams.hpp"
@@ -98,7 +100,8 @@ TEST_CASE("rounds that disagree do not converge") {
   CHECK(result.shortfall == Shortfall::disagreement);
 }
 
-TEST_CASE("width, shape, devices and a checkpoint change no bit, and progress covers the call") {
+TEST_CASE("width, shape, devices and a checkpoint change no bit, and progress covers the call" *
+          test::is_long) {
   if (!test::may_share_floats()) return;
   const Peaks f{4, 0.05F, {0.3F, 0.7F}, 1};
   const auto run = [&](const Integrate<float>& integrate) {
@@ -109,13 +112,15 @@ TEST_CASE("width, shape, devices and a checkpoint change no bit, and progress co
 
   const test::Scratch folder;
   const Checkpoint file(folder.path("vegas"), 0);
-  struct OnceSaved {
-    std::string path;
-    [[nodiscard]] bool stop_requested() const { return test::read_bytes(path).size() > 400'000; }
+  std::stop_source stop;
+  int traces = 0;  // Each pass traces the integrand anew.
+  const auto stopping = [&](const auto& x) {
+    if (++traces == 4) stop.request_stop();
+    return f(x);
   };
-  CHECK_THROWS_AS(
-      run(Integrate<float>{Options{.stop = OnceSaved{file.path()}, .checkpoint = file}}),
-      Cancelled);
+  const Integrate<float> stopped{Options{.stop = stop.get_token(), .checkpoint = file}};
+  CHECK_THROWS_AS(stopped(stopping, Box::unit(4), Vegas{2}, {.relative = 0.01}, 1U << 19U),
+                  Cancelled);
   Report report;
   std::vector<Progress> seen;
   const Options options{.progress = [&](const Progress& now) { seen.push_back(now); },

@@ -8,7 +8,8 @@
 using namespace clfold;
 namespace peer = boost::histogram;
 
-TEST_CASE("weights on even, uneven and logarithmic axes are those of Boost.Histogram") {
+TEST_CASE("weights on even, uneven and logarithmic axes are those of Boost.Histogram" *
+          test::is_long) {
   std::mt19937 random(1);
   std::normal_distribution<float> normal;
   const std::vector<double> uneven{-2, -0.5, 0, 0.125, 3};

@@ -25,7 +25,8 @@ std::map<std::string, std::string> pinned_results() {
 
 }  // namespace
 
-TEST_CASE("each job of release 1.0 gives its bits, afresh and from its half-done checkpoint") {
+TEST_CASE("each job of release 1.0 gives its bits, afresh and from its half-done checkpoint" *
+          test::is_long) {
   if (!test::may_share_floats()) return;
   const test::Scratch scratch;
   const auto results = pinned_results();

@@ -127,7 +127,8 @@ TEST_CASE("nested derivatives keep their points apart, and a function may give s
   CHECK(replay([&](auto x) { return derivative(pair, x); }, 2.0) == std::tuple{4.F, 12.0});
 }
 
-TEST_CASE("a derivative inside loops, of a function with loops that draws, keeps the stream") {
+TEST_CASE("a derivative inside loops, of a function with loops that draws, keeps the stream" *
+          test::is_long) {
   const auto map = [](auto& rng, bool by_hand) {
     PrivateArray<float> held(2);
     const auto end = loop(3, 1.F, [&](auto step, auto at) {

@@ -36,7 +36,7 @@ TEST_CASE("the known sums hold at every width, in both shapes") {
   });
 }
 
-TEST_CASE("launch options do not change the known sums") {
+TEST_CASE("launch options do not change the known sums" * test::is_long) {
   for (const Shape shape : shapes) {
     for (const std::size_t work_items : {1U, 7U, 20000U}) {
       check_known_sums<float, 4>({.work_items = work_items, .shape = shape});

@@ -4,7 +4,7 @@
 
 using namespace clfold;
 
-TEST_CASE("group helpers are right for any group size and shape") {
+TEST_CASE("group helpers are right for any group size and shape" * test::is_long) {
   const Kernel<int> kernel(R"(
     kernel void every(global int* out, global const int* in, local int* scratch, local ulong* wide) {
       const size_t size = get_local_size(0) * get_local_size(1);

@@ -65,7 +65,7 @@ void check_all_scales() {
 
 }  // namespace
 
-TEST_CASE("moments agree with long double's at every scale") {
+TEST_CASE("moments agree with long double's at every scale" * test::is_long) {
   check_all_scales<float>();
   if (std::numeric_limits<long double>::max_exponent > 4096) check_all_scales<double>();
 }

@@ -51,8 +51,9 @@ TEST_CASE("the first coordinate is the path's end and the second its middle, at 
   CHECK(path_of(Philox{1}, 5, 252) == normals_of(Philox{1}, 5, 252));
 }
 
-TEST_CASE_TEMPLATE("steps and factors are independent standard normals, in a path of any length", G,
-                   Sobol, Philox) {
+TEST_CASE_TEMPLATE("steps and factors are independent standard normals, in a path of any length" *
+                       test::is_long,
+                   G, Sobol, Philox) {
   const auto moments = [](int count) {
     return [count](auto& rng) {
       const auto steps = rng.template brownian<2>(count);

@@ -196,7 +196,8 @@ TEST_CASE("a mean is not rounded to float, and the variance of a huge one does n
   }
 }
 
-TEST_CASE("float keeps each count's chance, and the tails out to one in a million") {
+TEST_CASE("float keeps each count's chance, and the tails out to one in a million" *
+          test::is_long) {
   const auto fit = [](const auto& map, double width, const std::function<double(double)>& below) {
     const Counts counts =
         Histogram<float, 16>{}(samples(1 << 23, Philox{6}), map, Bins{128, 0, 128 * width});

@@ -83,7 +83,7 @@ constexpr auto until_one = [](auto& rng) {
 
 }  // namespace
 
-TEST_CASE("a sample's draws depend on its own way alone, and no word comes twice") {
+TEST_CASE("a sample's draws depend on its own way alone, and no word comes twice" * test::is_long) {
   check_generator(Philox{1}, 1);
   check_generator(Philox{1}, 32);
   check_generator(Threefry{2}, 2);

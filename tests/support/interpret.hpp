@@ -18,7 +18,7 @@ inline std::vector<std::uint64_t> interpret(const clfold::detail::Graph& program
   interpreter.run({element, 1});
   std::vector<std::uint64_t> bits;
   for (const auto id : program.outputs)
-    bits.push_back(interpreter.first_of(bits.size(), graph[id].type));
+    bits.push_back(interpreter.first_of(bits.size(), program[id].type));
   return bits;
 }
 

@@ -230,7 +230,7 @@ TEST_CASE("a loop without a state writes a private array from a table of members
     return sums[1];
   };
   CHECK(Transform<double>{}(indices(5), in_sector_one).to_vector() ==
-        std::vector{0, 1.5, 1.5, 5.5, 13.5});
+        std::vector{0.0, 1.5, 1.5, 5.5, 13.5});
   CHECK(replay(in_sector_one, 3) == 5.5);
 }
 

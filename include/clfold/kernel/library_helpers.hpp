@@ -18,8 +18,7 @@ inline bool is_random_name(std::string_view name) {
       cat({" ", name, " "}));
 }
 
-inline void require_catalogue(bool is_there, std::string_view name, const char* modifier) {
-  if (is_there) return;
+[[noreturn]] inline void refuse_helper(std::string_view name, const char* modifier) {
   fail<InvalidArgument>(
       {"the source uses clfold_", name, "; call ", modifier, "() on its KernelSource"});
 }
@@ -74,14 +73,14 @@ CLFOLD_COLD inline std::string library_helpers(const std::vector<Token>& tokens,
     }
     const std::string_view name = token.text.substr(7);
     if (is_random_name(name)) {
-      require_catalogue(catalogues.random != nullptr, name, "with_generators");
+      if (catalogues.random == nullptr) refuse_helper(name, "with_generators");
       const std::string emitted = emitter.function(*catalogues.random(name), 1);
       emitter.define(
           cat({"CLFOLD_INLINE ", fill(random_wrapper(name), {{"name", name}, {"emitted", emitted}}),
                "\n\n"}));
     }
     if (prefixed_math_name(token.text).empty()) continue;
-    require_catalogue(catalogues.portable != nullptr, name, "with_math");
+    if (catalogues.portable == nullptr) refuse_helper(name, "with_math");
     for (const Type real : {Type::f32, Type::f64}) {
       if (real == Type::f64 && !uses_double) continue;
       for (const int lanes : {1, 2, 4, 8, 16}) {

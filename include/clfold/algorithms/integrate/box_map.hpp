@@ -172,7 +172,7 @@ auto integrand_in_box(F& f, const Position& position, const Point& point) {
       fail<InvalidArgument>({"the integrand does not take the ", point.size(),
                              " coordinates of the box; above 4, write a lambda of one point"});
     };
-    if constexpr (TakesIf < Count == 1 && !is_text, F, const Point& >) {
+    if constexpr (TakesIf<(Count == 1 && !is_text), F, const Point&>) {
       return integrand_at<T>(f, position, point);
     } else if constexpr (is_text || TakesIf<(Count > 1), F, decltype(point[I])...>) {
       using Outputs = decltype(integrand_at<T>(f, position, point[I]...));

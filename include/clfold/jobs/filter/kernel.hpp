@@ -102,7 +102,8 @@ class FilterLauncher final : public Launcher {
     start_arguments(call, part);
     call.add(static_cast<cl_uint>(count));
     // Starting a group takes longer than finding that its tile is empty.
-    each_ = static_cast<cl_uint>(smaller(tiles_ / found + 1, smaller(tiles_ / 4096 + 1, 32)));
+    each_ = static_cast<cl_uint>(
+        smaller(tiles_ / larger(found, 1) + 1, smaller(tiles_ / 4096 + 1, 32)));
     if (own == nullptr) return to_host(call, count);
     if (own->given.empty()) own->chunks.push_back({count, {}});
     for (std::size_t i = 0; i < filter_.fields(); ++i) {

@@ -159,8 +159,8 @@ TEST_CASE("the host refuses by name what only a device can do") {
   CHECK_THROWS_NAMING(InvalidArgument, "fast::", sum(values, [](auto x) { return fast::exp(x); }));
   CHECK_THROWS_NAMING(InvalidArgument, "opencl(...)", sum(values, opencl("x * x")));
   CHECK_THROWS_NAMING(InvalidArgument, "buffer", sum(Buffer<float>{values}));
-  CHECK_THROWS_NAMING(InvalidArgument, "kind of call", sum.rows(values, 1));
-  CHECK_THROWS_NAMING(InvalidArgument, "kind of call", Scan<float>{on_host}(values));
+  CHECK_THROWS_NAMING(InvalidArgument, "by line", sum.rows(values, 1));
+  CHECK_THROWS_NAMING(InvalidArgument, "writes elements", Scan<float>{on_host}(values));
   std::fesetround(FE_UPWARD);
   const std::string rounded = test::message_of<InvalidArgument>([&] { (void)sum(values); });
   std::fesetround(FE_TONEAREST);

@@ -37,6 +37,7 @@ TEST_CASE("the first coordinate is the path's end and the second its middle, at 
   const std::vector steps = path_of(Sobol{1}, 5, times);
   const std::vector z = normals_of(Sobol{1}, 5, times.size());
   std::vector<double> w;
+  w.reserve(times.size());
   for (std::size_t k = 0; k < times.size(); ++k)
     w.push_back((k == 0 ? 0 : w.back()) +
                 std::sqrt(times[k] - (k == 0 ? 0 : times[k - 1])) * steps[k]);

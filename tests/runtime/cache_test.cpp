@@ -179,7 +179,7 @@ TEST_CASE_FIXTURE(Cache, "eight processes on one empty cache") {
     for (int& status : statuses) {
       // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc's is safe.
       threads.emplace_back(
-          // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc's is safe, and racing is the point.
+          // NOLINTNEXTLINE(*-mt-unsafe, *-command-processor): glibc's is safe; racing is the point.
           [&] { status = std::system(R"("$RACER" --no-skip -tc=racer --minimal)"); });
     }
   }

@@ -137,6 +137,7 @@ CLFOLD_FUNCTION const Device& most_capable(const std::vector<Device>& candidates
       if (next == nullptr || capability(candidate) > capability(*next)) next = &candidate;
     }
     if (best == nullptr) best = next;
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.UndefReturn): callers give one at least.
     if (rivals == 0 || (rivals == 1 && next == best)) return *best;
     if (next->keeps_promise<float>() && next->keeps_promise<double>()) return *next;
     passed_over[static_cast<std::size_t>(next - candidates.data())] = 1;

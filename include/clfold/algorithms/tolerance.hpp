@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "clfold/core/error.hpp"
+#include "clfold/core/text.hpp"
 #include "clfold/ir/operations.hpp"
 
 namespace clfold {

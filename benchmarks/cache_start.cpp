@@ -26,7 +26,8 @@ void first_result(const std::string& work) {
   float result = 0;
   if (work == "tested" && !device().keeps_promise<float>()) throw Error("the self-test failed");
   if (work != "kernel") {
-    result = Sum<float>{}(midpoints(0, 1, 1 << 16), [](auto x) { return 4 / (1 + x * x); });
+    result = Sum<float>{{.place = Place::device}}(midpoints(0, 1, 1 << 16),
+                                                  [](auto x) { return 4 / (1 + x * x); });
   } else {
     const Kernel<float> kernel(R"(kernel void total(global float* out, local float* scratch) {
       const float sum = group_sum(exp((float)get_local_id(0)), scratch);

@@ -4,6 +4,7 @@
 #include <array>
 #include <clfold/clfold.hpp>
 #include <cstdio>
+#include <cstdlib>
 #include <functional>
 #include <string_view>
 #include <vector>
@@ -120,6 +121,8 @@ struct Row {
 }  // namespace
 
 int main(int argc, char** argv) try {
+  // The host would do jobs this small, and build nothing.
+  setenv("CLFOLD_PLACE", "device", 1);  // NOLINT(concurrency-mt-unsafe)
   const auto grid = midpoints(-1.0, 1.0, 4096);
   const std::vector<Row> rows{
       {"a sum", [] { Sum<float>{}(std::vector<float>(4096)); }},

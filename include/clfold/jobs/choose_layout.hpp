@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 
+#include "clfold/codegen/avx512.hpp"
 #include "clfold/codegen/layout.hpp"
 #include "clfold/jobs/driver_wait.hpp"
 #include "clfold/jobs/job.hpp"
@@ -42,7 +43,8 @@ inline Layout cpu_layout(const Job& job, const DeviceInfo& info) {
   // Two vectors side by side hide each other's latency, where there are registers for both. In
   // a huge map they would only double the build.
   const bool has_room = output_bytes(map) <= 16 && map.size <= inlining_budget;
-  const int best = info.float_width >= 16 && has_room ? 32 : 16;
+  const bool only_divides = waits_for_divider(map) && has_quick_divider(info);
+  const int best = info.float_width >= 16 && has_room && !only_divides ? 32 : 16;
   Layout layout{.nominal = static_cast<unsigned>(job.width == auto_width ? best : job.width),
                 .levels = 21};
   layout.width = layout.nominal;

@@ -54,6 +54,8 @@ struct Quirks {
 };
 
 inline bool is_oclgrind(const DeviceInfo& info) { return contains(info.name, "Oclgrind"); }
+/// Whether dividing doubles on the multipliers too would only slow it.
+inline bool has_quick_divider(const DeviceInfo& info) { return info.vendor == "AuthenticAMD"; }
 inline bool is_pocl(const DeviceInfo& info) {
   return info.platform == "Portable Computing Language";
 }

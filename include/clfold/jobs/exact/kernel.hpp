@@ -54,8 +54,9 @@ class ExactLauncher final : public Launcher {
     const std::uint64_t room = (layout_.gpu ? exact_copies<T>(device_.info().local_memory) << 15U
                                             : std::uint64_t{1} << 40U) /
                                layout_.width / layout_.unroll;
-    const std::size_t group =
-        group_size(call, smaller(room, layout_.gpu && job_.launch.group_size != 0 ? 1024U : 256U));
+    // A CPU's bins take up to 17 KB; see `group_on_one_stack` in runtime/quirks.hpp.
+    const unsigned most = !layout_.gpu ? 16 : job_.launch.group_size != 0 ? 1024 : 256;
+    const std::size_t group = group_size(call, smaller(room, most));
     const auto vectors = static_cast<std::uint32_t>(
         smaller(divide_up(divide_up(total, items), layout_.unroll), room / larger(group, 32)) *
         layout_.unroll);

@@ -69,7 +69,7 @@ CLFOLD_INLINE uint flags_of(const Words bits, const uint count) {
   const Words twice = bits << 1, minus = -(bits >> (8 * sizeof(Word) - 1)); \
   const Words size = min(twice, (bits & (HIDDEN - 1)) | HIDDEN) << (bits >> FRACTION & 7); \
   const union { Words whole; Signed lane[WIDTH]; } values = {(size ^ minus) - minus}, bins = {twice >> (FRACTION + 4)}; \
-  EACH(k, WIDTH) if (k < count) deposit(store, values.lane[k], bins.lane[k]); }
+  EACH(k, WIDTH) if (k < count) deposit(LANE(store, k), values.lane[k], bins.lane[k]); }
 
 )";
 
@@ -85,8 +85,11 @@ typedef struct {
 } Window;
 
 #define OPEN_STORE if (begin + get_global_id(0) * ((ulong)vectors * WIDTH) >= end) return; \
-  long store[BINS] = {0}; \
+  long store[COPIES * BINS] = {0}; \
   Window window = {{0}, LOWEST_ANCHOR, 0};
+// With shared bins, a processor often guesses wrongly whether an add must wait for the one before.
+#define COPIES $copies
+#define LANE(store, k) (store + k % COPIES * BINS)
 #define ADD_BLOCK(x, top) add_block(&window, store, x, top)
 #define END_ROUND move_window(&window, store, LOWEST_ANCHOR)
 
@@ -142,7 +145,11 @@ CLFOLD_INLINE void add_block(Window* window, long* store, Vector* x, const uint 
 }
 
 CLFOLD_INLINE void close_store(const long* store, const uint flags, __global uint* out) {
-  for (uint bin = 0; bin < BINS; ++bin) publish(out, store[bin], bin);
+  for (uint bin = 0; bin < BINS; ++bin) {
+    long value = 0;
+    EACH(k, COPIES) value += LANE(store, k)[bin];
+    publish(out, value, bin);
+  }
   atomic_or(out + 2 * DIGITS, flags);
 }
 
@@ -155,6 +162,7 @@ inline constexpr const char* exact_gpu_store =
 #define OPEN_STORE __local int store[(BINS + 1) * COPIES]; \
   for (uint k = get_local_id(0); k < (BINS + 1) * COPIES; k += get_local_size(0)) store[k] = 0; \
   barrier(CLK_LOCAL_MEM_FENCE);
+#define LANE(store, k) store
 #define ADD_BLOCK(x, top) EACH(u, UNROLL) SPILL(store, AS_WORDS(x[u]), WIDTH)
 #define END_ROUND
 
@@ -261,13 +269,15 @@ CLFOLD_COLD void write_exact_sum(ProgramWriter& program, std::uint64_t local_mem
   if (layout.gpu) {
     program.add(exact_gpu_store, {{"copies", exact_copies<T>(local_memory)}});
   } else {
-    program.add(exact_cpu_store,
-                {{"levels", layout.levels},
-                 {"width", layout.width},
-                 {"longs", program.vector(Type::i64)},
-                 {"signed", program.vector(signed_word)},
-                 {"sums", fold_by_halves(Type::i64, program.width(),
-                                         "  const $type v$half = v$whole.lo + v$whole.hi;\n")}});
+    program.add(
+        exact_cpu_store,
+        {{"levels", layout.levels},
+         {"copies", layout.dialect == Dialect::cpu ? smaller(layout.width, 64 / sizeof(T)) : 1},
+         {"width", layout.width},
+         {"longs", program.vector(Type::i64)},
+         {"signed", program.vector(signed_word)},
+         {"sums", fold_by_halves(Type::i64, program.width(),
+                                 "  const $type v$half = v$whole.lo + v$whole.hi;\n")}});
   }
   program.add(exact_kernel);
 }

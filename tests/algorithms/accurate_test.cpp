@@ -152,7 +152,7 @@ TEST_CASE("an exact sum takes slices, maps and more elements than one launch") {
   CHECK(ExactSum<float>{}(indices((1U << 30U) + 1), with_a_one) == 1);
 }
 
-TEST_CASE("a compensated sum carries its correction through every merge") {
+TEST_CASE("a compensated sum carries its correction through every merge" * test::is_long) {
   const std::vector<double> data = test::order_data<double>(test::known_sums.back().count);
   const std::vector<float> narrow(data.begin(), data.end());
   for (const Shape shape : shapes) {

@@ -44,7 +44,7 @@ TEST_CASE("the tolerance is for the sum of the pieces, even where they cancel") 
   CHECK(result.error <= 1e-8);
 }
 
-TEST_CASE("breaks serve infinite limits, families and gradients") {
+TEST_CASE("breaks serve infinite limits, families and gradients" * test::is_long) {
   const Integrate<double> integrate;
   const auto tent = [](auto x, auto rate) { return exp(-rate * abs(x - 1000)); };
   const Breaks line{-HUGE_VAL, 1000, HUGE_VAL};
@@ -56,7 +56,8 @@ TEST_CASE("breaks serve infinite limits, families and gradients") {
   check_right(slope.gradient[0], -0.5);
 }
 
-TEST_CASE("each of several outputs has the bits of its own call, for fewer evaluations") {
+TEST_CASE("each of several outputs has the bits of its own call, for fewer evaluations" *
+          test::is_long) {
   const auto moment = [](auto x, auto k) { return pow(x, k) * exp(-x); };
   const auto all = [&](auto x) {
     return std::array{moment(x, 0.5), moment(x, 1.0), moment(x, 6.0)};

@@ -10,7 +10,7 @@ TEST_CASE("counts pass 2^24 and 2^32 at every width" * test::is_long) {
   });
 }
 
-TEST_CASE("narrow elements widen before the first addition at every width") {
+TEST_CASE("narrow elements widen before the first addition at every width" * test::is_long) {
   std::vector<std::int32_t> large(16, 2'000'000'000);
   large.resize(300);
   const std::vector<std::uint8_t> bytes(300, 255);
@@ -36,7 +36,7 @@ TEST_CASE("a seed gives the same values on one compute unit as on all") {
   }
 }
 
-TEST_CASE("a loop in the map does not disturb the kernels that use atomics") {
+TEST_CASE("a loop in the map does not disturb the kernels that use atomics" * test::is_long) {
   const auto thrice = [](auto i) {
     return loop(3, 0.F, [=](auto /*step*/, auto sum) { return sum + cast<float>(i % 4); });
   };

@@ -200,7 +200,8 @@ TEST_CASE("a curve of 1,000 nodes has the gradient of a host loop" * test::is_lo
   CHECK(CompensatedSum<double, 1>{}.gradient(xs, heights, map).gradient == expected);
 }
 
-TEST_CASE("both modes give 0 for what does not move or matter, and NaN at a singular point") {
+TEST_CASE("both modes give 0 for what does not move or matter, and NaN at a singular point" *
+          test::is_long) {
   const auto map = [](auto zero, auto p) {
     const auto idle = select(zero > 0, sqrt(p[0] * zero - 1), 0) + sqrt(p[0] * zero);
     const auto level = sqrt(max(-p[0], 0)) + 1 / (1 + exp(1000 * p[0]));

@@ -136,7 +136,7 @@ void check_edges_in() {
 
 }  // namespace
 
-TEST_CASE("an edge is the number nearest to its exact value, and starts its bin") {
+TEST_CASE("an edge is the number nearest to its exact value, and starts its bin" * test::is_long) {
   CHECK(Histogram<float>{}(std::vector{1.F, 1.1F, 1.2F, 1.3F, 1.4F, 1.5F, 1.6F, 1.7F, 1.8F, 1.9F},
                            {10, 1, 2})
             .bins == Heights(10, 1));

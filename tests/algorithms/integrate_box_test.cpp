@@ -5,7 +5,7 @@
 using namespace clfold;
 using namespace genz;
 
-TEST_CASE_TEMPLATE("error estimates hold on the Genz families", G, Sobol, Philox) {
+TEST_CASE_TEMPLATE("error estimates hold on the Genz families" * test::is_long, G, Sobol, Philox) {
   std::mt19937 random(4);
   constexpr int draws = 20;
   int all_held = 0;
@@ -64,8 +64,9 @@ TEST_CASE("every form of integrand, width and shape gives the same bits" * test:
   CHECK(std::abs(plain.value + 8) <= plain.error);
 }
 
-TEST_CASE_TEMPLATE("a box may have infinite limits, and an integrand several outputs", G, Sobol,
-                   Vegas) {
+TEST_CASE_TEMPLATE("a box may have infinite limits, and an integrand several outputs" *
+                       test::is_long,
+                   G, Sobol, Vegas) {
   const auto f = [](auto x, auto y, auto z) {
     const auto density = exp(-x * x - y) * z;
     return std::array{density, density * y, 1 / (1 + x * x) / (y * y * y) * z};

@@ -170,7 +170,7 @@ TEST_CASE("a jump is found wherever it lies") {
   }
 }
 
-TEST_CASE("the error holds on kinks and singularities inside the range") {
+TEST_CASE("the error holds on kinks and singularities inside the range" * test::is_long) {
   for (int i = 1; i < 200; ++i) {
     const double c = std::fmod(i * 0.6180339887498949, 1);
     check_converges(Integrate<double>{}(power(1), -c, 1 - c), (c * c + (1 - c) * (1 - c)) / 2);
@@ -260,7 +260,7 @@ TEST_CASE("a family is integrated in one call, its singular members too") {
   CHECK(results[results.size() - 2].evaluations < 168);  // The first launch settled it.
 }
 
-TEST_CASE("a family finds the narrow peaks that a single integral finds") {
+TEST_CASE("a family finds the narrow peaks that a single integral finds" * test::is_long) {
   std::vector<double> centres(200);
   for (std::size_t i = 0; i < centres.size(); ++i)
     centres[i] = 0.1 + 0.004 * static_cast<double>(i);
@@ -270,7 +270,7 @@ TEST_CASE("a family finds the narrow peaks that a single integral finds") {
   }
 }
 
-TEST_CASE("the order of a family's parameters changes no result") {
+TEST_CASE("the order of a family's parameters changes no result" * test::is_long) {
   std::vector<double> exponents(500);
   std::mt19937 random(4);
   for (double& exponent : exponents) exponent = static_cast<double>(random() % 1000) / 100 - 0.5;

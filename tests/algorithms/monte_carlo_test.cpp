@@ -28,7 +28,7 @@ TEST_CASE("about 95% of 1,000 intervals hold the Black-Scholes value") {
   CHECK(held < 975);
 }
 
-TEST_CASE("a seed gives the same bits whatever the width and launch") {
+TEST_CASE("a seed gives the same bits whatever the width and launch" * test::is_long) {
   const auto bits = [](const auto& monte_carlo) {
     const Estimate<float> price = monte_carlo(samples(100003, Philox{1}), call_payoff);
     return std::tuple{price.mean, price.standard_error, price.count};

@@ -53,7 +53,7 @@ TEST_CASE("over 1,000 seeds, a 95% interval holds an Asian call's price 92 to 98
   CHECK(held <= 980);
 }
 
-TEST_CASE("the interval holds on a jump too, where all replicates may agree") {
+TEST_CASE("the interval holds on a jump too, where all replicates may agree" * test::is_long) {
   const auto digital = [](auto& rng) { return rng.normal() > 0.3; };
   int held = 0;
   for (std::uint64_t seed = 0; seed < 200; ++seed) {
@@ -76,8 +76,8 @@ TEST_CASE("with a bridge, Sobol points have a fifteenth of Monte Carlo's error a
   CHECK(quasi.degrees_of_freedom == 31);
 }
 
-TEST_CASE_TEMPLATE("the estimate is that of a host loop over the replicates", G, Sobol, Philox,
-                   Mwc) {
+TEST_CASE_TEMPLATE("the estimate is that of a host loop over the replicates" * test::is_long, G,
+                   Sobol, Philox, Mwc) {
   constexpr std::size_t count = 5;
   for (const std::size_t each : {77U, 96U}) {
     const auto source = replicates(count, samples(each, G{3}));
@@ -104,7 +104,8 @@ TEST_CASE_TEMPLATE("the estimate is that of a host loop over the replicates", G,
   }
 }
 
-TEST_CASE("to a tolerance the points double, on any devices and across a checkpoint") {
+TEST_CASE("to a tolerance the points double, on any devices and across a checkpoint" *
+          test::is_long) {
   if (!test::may_share_floats()) return;
   const asian::Call call{16};
   const Tolerance fine{.absolute = 5e-4};
@@ -190,7 +191,7 @@ TEST_CASE("a control variate gives the fitted line's value, at any scale") {
   CHECK_THROWS_NAMING(InvalidArgument, "NaN", MonteCarlo<float>{}.controlled(source, pair(1), NAN));
 }
 
-TEST_CASE("a control variate helps replicates too, and stops at a tolerance") {
+TEST_CASE("a control variate helps replicates too, and stops at a tolerance" * test::is_long) {
   const asian::Call call{16};
   const auto both = [&](auto& rng) {
     const auto [arithmetic, geometric] = call.bridged(rng);

@@ -159,7 +159,8 @@ TEST_CASE("an operation's index is the place in the line, and a generated source
   }
 }
 
-TEST_CASE("results that the host finishes reach a buffer too, and so do many outputs") {
+TEST_CASE("results that the host finishes reach a buffer too, and so do many outputs" *
+          test::is_long) {
   const std::array<double, 5> x{1, 3, 1e200, 2e200, 3e200};
   const Buffer<Statistics<double>> moments(device(), 2);
   Moments<double>{}.segments_into(moments, x, std::array{0, 2, 5});

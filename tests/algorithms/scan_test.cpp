@@ -58,7 +58,7 @@ struct Compose {
 
 }  // namespace
 
-TEST_CASE("a scan has the known bits at any width, in both shapes") {
+TEST_CASE("a scan has the known bits at any width, in both shapes" * test::is_long) {
   const Buffer all{values()};
   const std::vector<double> doubles(values().begin(), values().end());
   for (const KnownScan& known : known_scans) {
@@ -118,7 +118,7 @@ TEST_CASE("each row and segment has the bits of its own scan") {
                       Scan<float>{}.segments(some, std::array{0, 5}));
 }
 
-TEST_CASE("an operation with a finish gives its results") {
+TEST_CASE("an operation with a finish gives its results" * test::is_long) {
   const std::vector<float> v{3, 1, 4, 1, 5, 9};
   const auto best = Scan<float, 4, op::ArgMax>{}.rows(v, 3).to_vector();
   CHECK((best[1].index == 0 && best[3].value == 1 && best[5].index == 2));

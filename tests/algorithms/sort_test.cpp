@@ -92,7 +92,7 @@ TEST_CASE("two devices share a sort's map, and a sort can be cancelled") {
                       Sort<float>{{.progress = watch, .stop = stop.get_token()}}(expected));
 }
 
-TEST_CASE("each key's result has the bits of reducing its elements alone") {
+TEST_CASE("each key's result has the bits of reducing its elements alone" * test::is_long) {
   const std::vector<float> values = test::order_data<float>(20'000);
   std::vector<std::int64_t> keys;
   keys.reserve(values.size());

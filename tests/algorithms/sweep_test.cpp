@@ -36,7 +36,7 @@ auto single(std::uint64_t k) {
 
 }  // namespace
 
-TEST_CASE("each result of a sweep has the bits of its own run, from one program") {
+TEST_CASE("each result of a sweep has the bits of its own run, from one program" * test::is_long) {
   const auto source = antithetic(samples(300'001, Philox{1}));
   for (const Launch launch :
        {Launch{.shape = Shape::cpu, .width = 8}, Launch{.shape = Shape::gpu}}) {

@@ -211,7 +211,8 @@ TEST_CASE("an estimate's error covers the truth, though a sample's adds are corr
   CHECK(errors == doctest::Approx(std::sqrt(1.75 / 5000)).epsilon(0.02).scale(0));
 }
 
-TEST_CASE("estimates are right at any scale and in steps, and antithetic samples are averaged") {
+TEST_CASE("estimates are right at any scale and in steps, and antithetic samples are averaged" *
+          test::is_long) {
   for (const double scale : {1e-250, 1e250}) {
     // Each batch of 32 adds its number once.
     const auto ramp = [&](auto i, auto& tally) {

@@ -137,7 +137,7 @@ TEST_CASE("width, shape, devices and a checkpoint change no bit, and progress co
   CHECK_THROWS_NAMING(InvalidArgument, "another job", over_cube(f, Integrate<float>{options}, 3));
 }
 
-TEST_CASE("slow tails and singular ends are right, or do not converge") {
+TEST_CASE("slow tails and singular ends are right, or do not converge" * test::is_long) {
   const auto run = [](float origin, float power, double end) {
     const auto f = [=](auto x, auto y) { return pow(abs(x - origin), power) * exp(-y); };
     return Integrate<float>{}(f, Box{{0, 0}, {end, HUGE_VAL}}, Vegas{1}, {.relative = 1e-3},

@@ -30,7 +30,7 @@ constexpr auto ladder = [](auto x) {
 
 }  // namespace
 
-TEST_CASE("each of many outputs has the bits of its own reduction") {
+TEST_CASE("each of many outputs has the bits of its own reduction" * test::is_long) {
   const std::vector<float> values = test::rough_values(7 * 3001);
   for (const Shape shape : {Shape::cpu, Shape::gpu}) {
     const Moments<float> moments{Options{.launch = {.shape = shape}}};

@@ -236,7 +236,7 @@ TEST_CASE("under flags that fail the self-test" * doctest::skip()) {
 
 TEST_CASE("under harmless flags" * doctest::skip()) { CHECK(small_sum() == 3); }
 
-TEST_CASE("build flags from the environment change no answer, now or later") {
+TEST_CASE("build flags from the environment change no answer, now or later" * test::is_long) {
   if (!detail::is_pocl(device().info())) {
     test::skip("the variable is PoCL's");
     return;
@@ -256,7 +256,7 @@ TEST_CASE("build flags from the environment change no answer, now or later") {
   CHECK(device().keeps_promise<float>());
 }
 
-TEST_CASE("a device with loose division and a true fma keeps the promise") {
+TEST_CASE("a device with loose division and a true fma keeps the promise" * test::is_long) {
   if (!test::may_share_floats()) return;
   const auto operands = hard_operands();
   const std::vector<float>& a = operands[0];

@@ -75,7 +75,8 @@ TEST_CASE("bits keep all their places") {
   CHECK(mapped<double, 4>(samples(1, Philox{0}), opencl("clfold_bits()"))[0] == 0x6627e8d5);
 }
 
-TEST_CASE("text that loops takes the words of its sample in order, at every width") {
+TEST_CASE("text that loops takes the words of its sample in order, at every width" *
+          test::is_long) {
   const auto expected = replayed<float>(Philox{2}, walk_on_host);
   CHECK(mapped<float, 1>(samples(count, Philox{2}), opencl(walk)) == expected);
   CHECK(mapped<float, 32>(samples(count, Philox{2}), opencl(walk)) == expected);

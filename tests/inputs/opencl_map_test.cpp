@@ -17,7 +17,7 @@ TEST_CASE("an expression stays on vectors, with fractions and parameters in the 
   CHECK(narrow.program(values, map).source == narrow.program(values, map.with("a", 7.0)).source);
 }
 
-TEST_CASE("comparisons mean the same at every width") {
+TEST_CASE("comparisons mean the same at every width" * test::is_long) {
   const std::vector<std::uint8_t> bytes{200, 100, 3};
   test::for_each_width([&]<int N>() {
     CHECK(Sum<int, N>{}(zip(values, bytes), opencl("(x > 0) * (y + y) + (x < 0 ? 1000 : i)")) ==
@@ -25,7 +25,7 @@ TEST_CASE("comparisons mean the same at every width") {
   });
 }
 
-TEST_CASE("a text's value is converted to the reducer's type as by cast") {
+TEST_CASE("a text's value is converted to the reducer's type as by cast" * test::is_long) {
   const std::vector ints{200, -3, 0, 7};
   for (const char* text : {"x * 1.5", "if (x == 0) return NAN; return x * 1.5f;"}) {
     const std::vector<std::uint8_t> expected{255, 0, 0, 10};

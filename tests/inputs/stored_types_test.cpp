@@ -104,7 +104,8 @@ Z replayed(const auto& function, Z z) {
 
 }  // namespace
 
-TEST_CASE("every 16-bit pattern is read, and every midpoint rounded, on the host and the device") {
+TEST_CASE("every 16-bit pattern is read, and every midpoint rounded, on the host and the device" *
+          test::is_long) {
   check_type<Half>(10, 0x7C00, {.shape = Shape::cpu}, {.shape = Shape::gpu});
   check_type<BFloat16>(7, 0x7F80, {.shape = Shape::gpu}, {.shape = Shape::cpu, .width = 8});
 }

@@ -33,7 +33,7 @@ TEST_CASE("a kernel's source may have 16 MiB, as text or as a file, and so may i
                       Kernel<>(KernelSource("#include <all.h>").include_folder(scratch.path(""))));
 }
 
-TEST_CASE("includes may not nest without end, nor double at each level") {
+TEST_CASE("includes may not nest without end, nor double at each level" * test::is_long) {
   const test::Scratch scratch;
   for (int level = 0; level < 250; ++level) {
     const std::string next = "#include \"" + std::to_string(level + 1) + ".h\"\n";

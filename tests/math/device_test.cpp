@@ -95,7 +95,7 @@ Value<double> in_double(math::Function function, const Value<double>& x,
 
 }  // namespace
 
-TEST_CASE_TEMPLATE("device and host agree element by element", T, float, double) {
+TEST_CASE_TEMPLATE("device and host agree element by element" * test::is_long, T, float, double) {
   const Expected<T, Functions<0, math::tan>> expected;
   expected.template check_width<1>();
   expected.template check_width<4>();

@@ -17,13 +17,12 @@ target_include_directories(mpi_ranks PRIVATE .)
 target_link_libraries(mpi_ranks PRIVATE clfold_development clfold::compiled doctest::doctest MPI::MPI_CXX)
 target_compile_options(mpi_ranks PRIVATE -O0)
 target_compile_definitions(mpi_ranks PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
-add_dependencies(library_tests mpi_ranks)
 
 # One rank goes first, so that the others find the programs built.
 foreach(ranks 1 2 5)
-  clfold_add_test(mpi_ranks_${ranks} ${mpirun} ${ranks} $<TARGET_FILE:mpi_ranks>)
+  clfold_add_test(example_mpi_ranks_${ranks} ${mpirun} ${ranks} $<TARGET_FILE:mpi_ranks>)
 endforeach()
-set_tests_properties(mpi_ranks_2 mpi_ranks_5 PROPERTIES DEPENDS mpi_ranks_1)
+set_tests_properties(example_mpi_ranks_2 example_mpi_ranks_5 PROPERTIES DEPENDS example_mpi_ranks_1)
 
 if(TARGET pi_mpi)
   clfold_add_test(example_pi_mpi bash ${CMAKE_CURRENT_LIST_DIR}/pi_mpi.sh

@@ -67,7 +67,7 @@ TEST_CASE("extremes of seeded data equal the standard library's") {
         std::min(*std::max_element(values.begin(), values.end()), 127.0));
 }
 
-TEST_CASE("variance does not cancel") {
+TEST_CASE("variance does not cancel" * test::is_long) {
   test::for_each_width([]<int N>() {
     const auto moments = Moments<float, N>{}(std::vector{100001.F, 100002.F, 100003.F});
     CHECK(moments.count == 3);

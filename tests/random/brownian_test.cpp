@@ -79,7 +79,7 @@ TEST_CASE_TEMPLATE("steps and factors are independent standard normals, in a pat
   CHECK(size(1'000'000) == size(5001));
 }
 
-TEST_CASE("a mirror image has the opposite steps, inside a loop and a branch too") {
+TEST_CASE("a mirror image has the opposite steps, inside a loop and a branch too" * test::is_long) {
   const auto nested = [](auto& rng) {
     return loop(2, 0.F, [&](auto turn, auto sum) {
       return sum + branch(

@@ -78,7 +78,8 @@ struct Stuck {
 
 }  // namespace
 
-TEST_CASE_TEMPLATE("the continuous laws fit from tiny to huge parameters", T, float, double) {
+TEST_CASE_TEMPLATE("the continuous laws fit from tiny to huge parameters" * test::is_long, T, float,
+                   double) {
   const double largest = sizeof(T) == 4 ? 1e12 : 1e24;
   const auto shapes = in_type<T>(
       {0.001, 0.01, 0.1, 0.5, 0.999, 1, 1.001, 1.5, 2, 2.5, 7, 30, 1e3, 1e6, 1e9, largest});

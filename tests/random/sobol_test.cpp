@@ -76,7 +76,8 @@ TEST_CASE("over seeds, the coordinates of one point are uniform and independent"
   for (const int count : octants) CHECK(std::abs(count - 100) < 40);
 }
 
-TEST_CASE("Monte Carlo on Sobol normals prices a call far closer than its standard error") {
+TEST_CASE("Monte Carlo on Sobol normals prices a call far closer than its standard error" *
+          test::is_long) {
   const auto payoff = [](auto& rng) {
     const auto level =
         loop(4, 0.03, [&](auto /*step*/, auto sum) { return sum + 0.1 * rng.normal(); });

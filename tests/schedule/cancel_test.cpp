@@ -68,7 +68,8 @@ TEST_CASE("a cancelled transform leaves what it has not computed, and what is wr
   CHECK(data.to_vector() == ones);
 }
 
-TEST_CASE("a launch that turns out far too long is stopped, and done again in pieces") {
+TEST_CASE("a launch that turns out far too long is stopped, and done again in pieces" *
+          test::is_long) {
   // The first launches see only cheap elements, so the next would take most of an hour.
   constexpr std::uint64_t count = 1U << 28U;
   const auto map = opencl(
@@ -87,7 +88,7 @@ TEST_CASE("a launch that turns out far too long is stopped, and done again in pi
   CHECK(done < count);
 }
 
-TEST_CASE("a piece that was stopped counts for nothing") {
+TEST_CASE("a piece that was stopped counts for nothing" * test::is_long) {
   // One element in the middle is slow enough to have its launch stopped on any device.
   constexpr std::uint64_t count = 1U << 22U;
   const auto map = opencl(

@@ -97,8 +97,8 @@ TEST_CASE("the host's least and greatest order zeros and keep NaN") {
     CHECK(test::bits(result) == test::bits(std::numeric_limits<float>::quiet_NaN()));
 }
 
-TEST_CASE_TEMPLATE("a branching simulation has the device's bits on the host", Generator, Philox,
-                   Mwc, Sobol) {
+TEST_CASE_TEMPLATE("a branching simulation has the device's bits on the host" * test::is_long,
+                   Generator, Philox, Mwc, Sobol) {
   const Table rates{std::vector{0.5F, 1.F, 4.F}};
   const auto life = [&](auto& rng) {
     PrivateArray<float> seen(4);
@@ -120,7 +120,8 @@ TEST_CASE_TEMPLATE("a branching simulation has the device's bits on the host", G
   });
 }
 
-TEST_CASE("sweeps, replicates, tolerances and gradients have the device's bits on the host") {
+TEST_CASE("sweeps, replicates, tolerances and gradients have the device's bits on the host" *
+          test::is_long) {
   const auto end = [](auto& rng) { return exp(rng.normal()); };
   const auto call = [](auto x, auto k) { return max(x - k, 0); };
   const auto priced = [](auto& rng, auto p) { return max(p[0] * exp(p[1] * rng.normal()) - 1, 0); };

@@ -115,7 +115,8 @@ TEST_CASE("arrays are read and written at a traced index") {
       });
 }
 
-TEST_CASE("every reducer gets the same elements from a loop whose lanes are refilled") {
+TEST_CASE("every reducer gets the same elements from a loop whose lanes are refilled" *
+          test::is_long) {
   const auto halvings = [](auto i) {
     return loop_while(
         1000, std::array<Value<float>, 2>{cast<float>(i * i % 4099), 0.F},
@@ -206,7 +207,7 @@ TEST_CASE("an index goes below zero in replay as on a device, whichever way an e
   }
 }
 
-TEST_CASE("the largest private array fits in both shapes") {
+TEST_CASE("the largest private array fits in both shapes" * test::is_long) {
   for (const Shape shape : {Shape::cpu, Shape::gpu}) {
     CHECK(Sum<int, 4>{Options{.launch = {.shape = shape}}}(indices(5000), [](auto i) {
             PrivateArray<int> cells(8192, 1);

@@ -46,7 +46,8 @@ TEST_CASE("integer operations have one answer where C leaves it open") {
        {7, 7, least, most, 5}});
 }
 
-TEST_CASE_TEMPLATE("division by a number equals C++'s", T, std::int32_t, std::uint64_t) {
+TEST_CASE_TEMPLATE("division by a number equals C++'s" * test::is_long, T, std::int32_t,
+                   std::uint64_t) {
   std::mt19937_64 random(6);
   const auto any_size = [&] {
     return static_cast<T>((random() >> random() % 64) * (random() % 4 == 0 ? ~0ULL : 1));
@@ -85,7 +86,8 @@ TEST_CASE("casts saturate, and masks of different sizes combine") {
                            {0, 0, 10, 1, 10}});
 }
 
-TEST_CASE("division of doubles equals the host's, on hard mantissas and over the whole range") {
+TEST_CASE("division of doubles equals the host's, on hard mantissas and over the whole range" *
+          test::is_long) {
   std::mt19937_64 random(5);
   const auto number = [&] {
     constexpr std::uint64_t ones = (std::uint64_t{1} << 52U) - 1;

@@ -144,6 +144,17 @@ TEST_CASE("specials and the sign of zero stay with their key, and stray keys are
   }
 }
 
+TEST_CASE("whole vectors of zeros are counted under a far key") {
+  const std::vector<std::int64_t> keys(4096, 999'999);
+  std::vector<float> x(keys.size());
+  x.back() = 3;
+  for (const Launch& launch : launches) {
+    const auto found = Tally<float, 4>{Options{.launch = launch}}(zip(keys, x), 1'000'000);
+    CHECK(found.sums.back() == 3);
+    CHECK(found.counts.back() == keys.size());
+  }
+}
+
 TEST_CASE("a hot key overflows nothing, and values that the survey missed are kept" *
           test::is_long) {
   constexpr float below_two = 0x1.fffffep0F;

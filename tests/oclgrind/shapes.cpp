@@ -59,6 +59,13 @@ TEST_CASE("long lines, and the greatest of each key") {
         65533);
 }
 
+TEST_CASE("a tally's survey keeps zeros within its one key") {
+  const Tally<float, 4> tally{Options{.launch = {.shape = Shape::gpu}}};
+  const std::vector<int> keys(256, 999);
+  const std::vector<float> zeros(keys.size());
+  CHECK(tally(zip(keys, zeros), 1000).counts[999] == keys.size());
+}
+
 TEST_CASE("a loop with more steps than slots is reversed within its tape") {
   const auto power = [](auto i, auto p) {
     return loop(i + 300, 1.F, [&](auto /*step*/, auto x) { return x * p[0]; });

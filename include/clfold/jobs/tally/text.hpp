@@ -205,7 +205,7 @@ CLFOLD_INLINE bool add_quickly(Sink* sink, const int unit, const uint* keys, con
   ulong words[WIDTH], old[WIDTH];
   bool usual = true, over = false;
   EACH_LANE {
-    usual &= keys[k] != NONE;
+    usual &= keys[k] <= s.keys;  // Not NONE, nor a key that a survey has no cell for.
 #ifdef FRACTION
     const uint bits = as_uint(values[k]);
     usual &= (bits << 1) - ((uint)(unit + BIAS) << 24) < 23u << 24 | bits == 0;

@@ -17,7 +17,8 @@ inline Layout gpu_layout(const Job& job) {
   const Graph& map = job.map;
   const unsigned loaded = widest_load(map);
   const unsigned state = output_bytes(map);
-  const unsigned affordable = std::bit_floor(larger(64 / state, 1));
+  // A driver sets aside a work-item's private memory for all work-items that can run at once.
+  const unsigned affordable = map.private_bytes > 1024 ? 1 : std::bit_floor(larger(64 / state, 1));
   // 16-byte loads reach full bandwidth. Arithmetic wants few registers instead, except that two
   // divisions can share a branch.
   unsigned best = loaded != 0 ? 16 / loaded : double_divisions(map) != 0 ? 2 : 1;
@@ -90,8 +91,8 @@ CLFOLD_NOINLINE inline Layout choose_layout(const Job& job, const Device& device
     layout.in_registers = false;
     layout.unroll = 1;
     layout.units = static_cast<unsigned>(job.method().units);
-    const std::size_t fitting =
-        (gpu ? 4096 : 1U << 20U) / (output_bytes(job.map) * (gpu ? layout.width : row_size));
+    const std::size_t room = !gpu && device.is_cpu() ? 1U << 20U : 4096;
+    const std::size_t fitting = room / (output_bytes(job.map) * (gpu ? layout.width : row_size));
     layout.levels = static_cast<unsigned>(smaller(larger(fitting, 4), layout.levels));
   }
   return layout;

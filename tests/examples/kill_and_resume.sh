@@ -10,14 +10,14 @@ RANDOM=5
 saved() { awk '$1 == "tree" { sum += $3 } END { printf "%.0f", sum }' "$file"; }
 inode() { stat -c '%i %y' "$file" 2>/dev/null || true; }
 
-# About two seconds of work. A short run times only the launch, so the trial grows until it is long.
+# About two seconds of work. A short run times only the launch, so the job grows until it is long.
 steps=10000000 milliseconds=0
-while ((milliseconds < 200)); do
-  steps=$((steps * (milliseconds < 20 ? 10 : 3)))
-  milliseconds=$("$pi" --steps $steps | awk '$1 == "run" { printf "%.0f", 1000 * $3 }')
+while ((milliseconds < 1500)); do
+  steps=$((milliseconds < 200 ? steps * 10 : steps / milliseconds * 2000))
+  rm -f "$folder/unbroken"
+  "$pi" --steps "$steps" --checkpoint "$folder/unbroken" >"$folder/expected"
+  milliseconds=$(awk '$1 == "run" { printf "%.0f", 1000 * $3 }' "$folder/expected")
 done
-steps=$((steps / milliseconds * 2000))
-"$pi" --steps "$steps" --checkpoint "$folder/unbroken" >"$folder/expected"
 
 # PoCL calls its CPU driver "pthread" up to version 3, and "cpu" after that.
 twins="pthread pthread cpu cpu"

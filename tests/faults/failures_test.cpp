@@ -83,7 +83,8 @@ Sum<float, 4> sum_on(const Target& target, Shape shape) {
 TEST_CASE("discovery") {
   sweep([](const Device& /*on*/) {
     const detail::Discovery found = detail::discover();
-    return found.devices.size() == devices().size() || found.skipped != skipped_devices();
+    if (found.skipped != skipped_devices()) throw DeviceError(found.skipped);
+    return found.devices.size() == devices().size();
   });
 }
 

@@ -66,7 +66,8 @@ TEST_CASE("straight text draws in the order in which it is written, on whole vec
   const auto map = text.with("a", 3.0);
   CHECK(mapped<float, 16>(samples(count, Philox{1}), map) == replayed<float>(Philox{1}, lambda));
   CHECK(mapped<double, 4>(samples(count, Sobol{1}), map) == replayed<double>(Sobol{1}, lambda));
-  const std::string source = Transform<float, 16>{}.program(samples(count, Philox{1}), map).source;
+  const Transform<float, 16> whole{Options{.launch = {.shape = Shape::cpu}}};
+  const std::string source = whole.program(samples(count, Philox{1}), map).source;
   CHECK(source.find("float16 user_text(") != std::string::npos);
 }
 

@@ -269,14 +269,16 @@ TEST_CASE("an exception from the progress callback reaches the caller") {
 
 TEST_CASE("several devices write one transform's buffers") {
   constexpr std::uint64_t count = 300'001;
-  const auto map = [](auto i) {
+  // A job that ends within a millisecond may be over before the other devices start.
+  const int steps = device().is_gpu() ? 2'000'000 : 2000;
+  const auto map = [=](auto i) {
     const auto hash =
-        loop(2000, cast<std::uint32_t>(i), [](auto /*step*/, auto x) { return x * 5 + 1; });
+        loop(steps, cast<std::uint32_t>(i), [](auto /*step*/, auto x) { return x * 5 + 1; });
     return std::array{hash, cast<std::uint32_t>(i)};
   };
   std::uint32_t factor = 1;
   std::uint32_t offset = 0;
-  for (int step = 0; step < 2000; ++step, factor *= 5) offset = offset * 5 + 1;
+  for (int step = 0; step < steps; ++step, factor *= 5) offset = offset * 5 + 1;
   Report report;
   const Transform<std::uint32_t, 2> transform{trio(), {.report = &report}};
   // Until the others have built the program, the first device may do all.

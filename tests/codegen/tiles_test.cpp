@@ -28,6 +28,13 @@ constexpr auto ladder = [](auto x) {
   return rungs;
 };
 
+template <class T, std::size_t K>
+constexpr auto copies = [](auto i) {
+  std::array<Value<T>, K> all;
+  all.fill(cast<T>(i));
+  return all;
+};
+
 }  // namespace
 
 TEST_CASE("each of many outputs has the bits of its own reduction" * test::is_long) {
@@ -60,5 +67,19 @@ TEST_CASE("an operation with many fields that are not alike") {
   for (const Shape shape : {Shape::cpu, Shape::gpu}) {
     CHECK(Reduce<std::uint32_t, 2, PowerSums>{Options{.launch = {.shape = shape}}}(indices(5001)) ==
           expected);
+  }
+}
+
+TEST_CASE("a cheap map with a huge state takes no more rows than its stack holds") {
+  CHECK(Sum<double>{}(indices(100'001), copies<double, 600>).back() == 5'000'050'000.0);
+}
+
+TEST_CASE("a row with many outputs may have thousands of chunks") {
+  constexpr std::uint64_t length = 3'000'001;
+  for (const Shape shape : {Shape::cpu, Shape::gpu}) {
+    const Sum<std::uint64_t> sum{Options{.launch = {.shape = shape}}};
+    const auto rows = sum.rows(indices(2 * length), length, copies<std::uint64_t, 17>);
+    CHECK(rows.at(0).back() == length * (length - 1) / 2);
+    CHECK(rows.at(1).front() == length * (3 * length - 1) / 2);
   }
 }

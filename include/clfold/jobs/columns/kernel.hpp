@@ -123,10 +123,11 @@ class AcrossLauncher final : public LineLauncher {
 
   [[nodiscard]] std::uint64_t capacity() const override {
     if (is_flat(partition_)) {
-      return direct_ != nullptr ? 1U << 30U : larger(piece_bytes / work_.record.bytes, row_size);
+      return direct_ != nullptr ? 1U << 30U
+                                : larger(line_piece_bytes / work_.record.bytes, row_size);
     }
     // The first pass leaves a state for every 32 elements at most.
-    const std::uint64_t bytes = smaller(device_.info().max_buffer_size, 4 * piece_bytes);
+    const std::uint64_t bytes = smaller(device_.info().max_buffer_size, 4 * line_piece_bytes);
     const std::uint64_t elements = smaller(input_capacity(), bytes / output_bytes(job_.map) * 16);
     return larger(elements / partition_.lines, row_size);
   }

@@ -63,8 +63,9 @@ class GridPlanner {
         rows_for(total, larger(smaller(pieces, most_streams()) / layers, streams()));
     const std::uint64_t unrolled =
         smaller(rows_for(total, at_once * 8), larger(layout_.unroll, layout_.batch));
-    const auto worthwhile =
-        std::bit_ceil(static_cast<std::uint64_t>((gpu ? 200 : 4000) / cost_) + 1);
+    const std::uint64_t worthwhile =
+        smaller(std::bit_ceil(static_cast<std::uint64_t>((gpu ? 200 : 4000) / cost_) + 1),
+                layout_.most_rows());
     return grid(count, larger(larger(even, unrolled), smaller(worthwhile, gpu ? 8 : 1024)));
   }
 

@@ -133,8 +133,9 @@ class AlongLauncher final : public LineLauncher {
         chunk_(chunk_of(work.job)) {
     const double lines = static_cast<double>(partition_.lines) / static_cast<double>(job_.count);
     double bytes = direct_ != nullptr ? 0 : lines * static_cast<double>(work.record.bytes);
-    if (partition_.longest > chunk_) bytes += 2.0 * static_cast<double>(slot_bytes()) / chunk_;
-    most_elements_ = static_cast<std::uint64_t>(smaller(piece_bytes / larger(bytes, 1e-9), 0x1p31));
+    if (partition_.longest > chunk_) bytes += 2.0 * static_cast<double>(slot_bytes(job_)) / chunk_;
+    most_elements_ =
+        static_cast<std::uint64_t>(smaller(line_piece_bytes / larger(bytes, 1e-9), 0x1p31));
   }
 
   /// A piece's last chunk reads on into the next.
@@ -146,9 +147,6 @@ class AlongLauncher final : public LineLauncher {
 
  private:
   enum Which : cl_int { all_lines, front, back, chunks };  // NOLINT(performance-enum-size)
-  using Slot = std::array<std::uint64_t, 4>;  // A line, a chunk's start in it, and its length.
-
-  [[nodiscard]] std::size_t slot_bytes() const { return sizeof(Slot) + work_.job.row_bytes(); }
 
   Partial launch(Part part) override {
     part_ = part;
@@ -167,19 +165,20 @@ class AlongLauncher final : public LineLauncher {
     // A multiple of 4, which keeps the rows of states aligned.
     slot_count_ = static_cast<cl_uint>(
         partition_.longest > chunk_ ? 4 * divide_up(part.count, 2 * std::uint64_t{chunk_}) : 0);
-    slots_ = scratch(1, larger(slot_count_ * slot_bytes(), 1));
-    if (slot_count_ != 0) zero(slots_, slot_count_ * sizeof(Slot));
+    slots_ = scratch(1, larger(slot_count_ * slot_bytes(job_), 1));
+    if (slot_count_ != 0) zero(slots_, slot_count_ * sizeof(ChunkSlot));
     if (layout_.gpu) {
       launch_groups();
     } else {
       launch_items();
     }
     if (slot_count_ != 0) join_chunks();
-    const Partial slots = fetch(slots_, part.count == job_.count ? 0 : slot_count_ * slot_bytes());
+    const Partial slots =
+        fetch(slots_, part.count == job_.count ? 0 : slot_count_ * slot_bytes(job_));
     LineJoiner<Later> joiner(work_, nullptr);
     append_records(joiner.partial, lines_);
     for (std::size_t i = 0; !slots.empty() && i < slot_count_; ++i) {
-      Slot slot{};
+      ChunkSlot slot{};
       std::memcpy(slot.data(), &slots[i * sizeof slot], sizeof slot);
       if (slot[2] == 0 || is_joined(slot)) continue;
       const LineRun run{
@@ -190,7 +189,7 @@ class AlongLauncher final : public LineLauncher {
   }
 
   /// Whether all chunks of the slot's line start in the piece.
-  [[nodiscard]] bool is_joined(const Slot& slot) const {
+  [[nodiscard]] bool is_joined(const ChunkSlot& slot) const {
     return slot[0] >= lines_.first && (slot[0] + 1 < lines_.end() ||
                                        last_start_ + (slot[2] - 1) / chunk_ * chunk_ < part_.end());
   }

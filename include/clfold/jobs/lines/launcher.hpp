@@ -1,6 +1,7 @@
 // What the kernels of rows, segments and columns share.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <string>
 
@@ -13,11 +14,20 @@
 
 namespace clfold::detail {
 
+inline constexpr std::uint64_t line_piece_bytes = 32U << 20U;  // For the host, from one launch.
+
 /// The elements of a line that one work-item or team folds, at most. The same on every device.
 inline std::uint32_t chunk_of(const Job& job) {
   const double most = job.map.outputs.size() > 16 ? 1024 : 65536;
   return std::bit_floor(
       static_cast<std::uint32_t>(larger(smaller(0x1p24 / larger(job.map.cost, 1), most), 64)));
+}
+
+using ChunkSlot = std::array<std::uint64_t, 4>;  // A line, a chunk's start in it, and its length.
+
+/// With the chunk's row of states.
+inline std::size_t slot_bytes(const Job& job) {
+  return sizeof(ChunkSlot) + row_size * output_bytes(job.map);
 }
 
 inline Layout lines_layout(const Job& job, const Device& device) {
@@ -30,7 +40,10 @@ inline Layout lines_layout(const Job& job, const Device& device) {
   layout.lines = true;
   layout.batch = 1;
   layout.in_registers = false;
-  layout.levels = job.map.outputs.size() > 16 ? 8 : 17;
+  // One work-item may join all the chunks of a launch, each of which has two slots.
+  const std::uint64_t chunks = line_piece_bytes / (2 * slot_bytes(job)) + 1;
+  layout.levels =
+      larger(static_cast<unsigned>(std::bit_width(chunks)), job.map.outputs.size() > 16 ? 8U : 17U);
   return layout;
 }
 
@@ -50,8 +63,6 @@ CLFOLD_COLD inline void write_line_fold(ProgramWriter& program, const Graph& mer
 
 class LineLauncher : public Launcher {
  protected:
-  static constexpr std::uint64_t piece_bytes = 32U << 20U;  // For the host, from one launch.
-
   LineLauncher(const LineWork& work, const Device& device, const std::string& name)
       : Launcher(work.job, device, lines_layout(work.job, device), work.job.key(name.c_str())),
         work_(work),

@@ -28,6 +28,13 @@ constexpr auto ladder = [](auto x) {
   return rungs;
 };
 
+Statistics<float> rung_alone(std::span<const float> values, std::size_t k) {
+  return Moments<float, 2>{}(values, [k](auto x) { return max(x - static_cast<float>(k), 0); });
+}
+
+using CpuShape = std::integral_constant<Shape, Shape::cpu>;
+using GpuShape = std::integral_constant<Shape, Shape::gpu>;
+
 template <class T, std::size_t K>
 constexpr auto copies = [](auto i) {
   std::array<Value<T>, K> all;
@@ -37,21 +44,29 @@ constexpr auto copies = [](auto i) {
 
 }  // namespace
 
-TEST_CASE("each of many outputs has the bits of its own reduction" * test::is_long) {
+TEST_CASE_TEMPLATE("each of many outputs has the bits of its own reduction" * test::is_long, S,
+                   CpuShape, GpuShape) {
   const std::vector<float> values = test::rough_values(7 * 3001);
-  for (const Shape shape : {Shape::cpu, Shape::gpu}) {
-    const Moments<float> moments{Options{.launch = {.shape = shape}}};
-    const auto all = moments(values, ladder<23>);
-    const auto by_row = moments.rows(values, 7, ladder<23>);
-    for (const std::size_t k : {0U, 11U, 22U}) {
-      const auto rung = [k](auto x) { return max(x - static_cast<float>(k), 0); };
-      const Statistics<float> one = Moments<float, 2>{}(values, rung);
-      CHECK(test::bits(all.at(k).mean) == test::bits(one.mean));
-      CHECK(test::bits(all.at(k).variance) == test::bits(one.variance));
-      CHECK(by_row.back().at(k).variance ==
-            Moments<float, 2>{}(std::span(values).last(7), rung).variance);
-    }
+  const auto all = Moments<float>{Options{.launch = {.shape = S::value}}}(values, ladder<23>);
+  for (const std::size_t k : {0U, 11U, 22U}) {
+    const Statistics<float> one = rung_alone(values, k);
+    CHECK(test::bits(all.at(k).mean) == test::bits(one.mean));
+    CHECK(test::bits(all.at(k).variance) == test::bits(one.variance));
   }
+}
+
+TEST_CASE_TEMPLATE("each of a row's many outputs has those bits too" * test::is_long, S, CpuShape,
+                   GpuShape) {
+  const std::vector<float> values = test::rough_values(7 * 3001);
+  const Moments<float> moments{Options{.launch = {.shape = S::value}}};
+  const auto by_row = moments.rows(values, 7, ladder<23>);
+  for (const std::size_t k : {0U, 11U, 22U}) {
+    CHECK(by_row.back().at(k).variance == rung_alone(std::span(values).last(7), k).variance);
+  }
+}
+
+TEST_CASE("a transform has a buffer for each of many outputs" * test::is_long) {
+  const std::vector<float> values = test::rough_values(7 * 3001);
   const auto buffers = Transform<float>{}(values, ladder<70>);
   CHECK(buffers[69].to_vector().back() == std::max(values.back() - 69, 0.F));
 }

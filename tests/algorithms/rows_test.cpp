@@ -37,6 +37,7 @@ std::vector<std::uint32_t> ragged_offsets() {
        {0U, 0U, 1U, 32U, 33U, 65536U, 65537U, 70000U, 2048U, 2049U, 0U, 200001U, 7U}) {
     offsets.push_back(offsets.back() + length);
   }
+  for (std::uint32_t rows = 2; rows <= 17; ++rows) offsets.push_back(offsets.back() + 33 * rows);
   std::mt19937 random(1);
   for (int i = 0; i < 5000; ++i)
     offsets.push_back(offsets.back() + static_cast<std::uint32_t>(random() % 50));

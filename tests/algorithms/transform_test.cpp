@@ -42,3 +42,17 @@ TEST_CASE("a buffer can be changed in place, but not shifted onto itself") {
                       Transform<float>{}(buffer, root, buffer.slice(1, 2)));
   CHECK(Transform<float>{}(std::vector<float>{}, root).empty());
 }
+
+TEST_CASE("each element is changed once in every launch, however many work-items share them") {
+  constexpr int size = 100'003;
+  const Buffer<int> counts{std::vector<int>(size, 0)};
+  int launches = 0;
+  for (int turn = 0; turn < 10; ++turn) {
+    for (const std::size_t items : {0U, 1U, 3U, 700U, 2U, 6000U}) {
+      const Options options{.launch = {.work_items = items, .group_size = items == 700 ? 8U : 0U}};
+      Transform<int>{options}(counts, [](auto count) { return count + 1; }, counts);
+      CHECK(Sum<int>{options}(counts) == ++launches * size);
+    }
+  }
+  CHECK(counts.to_vector() == std::vector<int>(size, launches));
+}

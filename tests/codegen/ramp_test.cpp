@@ -45,3 +45,37 @@ TEST_CASE("lanes that have taken new elements, or cross a row, are not taken for
   const auto next = [&](auto i) { return table[cast<int>(i) + 1]; };
   CHECK(Sum<int>{}.columns(indices(500), 2, next) == std::vector{250 * 250, 250 * 251});
 }
+
+TEST_CASE("tests for a grid's edges hold in each lane, for any width and a column that wraps") {
+  constexpr int size = 400;
+  constexpr int top = std::numeric_limits<int>::max();
+  std::vector<int> numbers(size);
+  std::iota(numbers.begin(), numbers.end(), 1);
+  const Table table{numbers};
+  for (const int side : {0, 1, 16, 17, 50, 333, -50, top}) {
+    for (const int shift : {0, 7, -90, top - 70}) {
+      CAPTURE(side);
+      CAPTURE(shift);
+      const auto found = Transform<int>{}(indices(size), [&](auto index) {
+        const auto i = cast<int>(index);
+        const auto place = i + shift;
+        const auto column = place % Value<int>(side);
+        const auto wrapped = cast<unsigned>(place) % constant(50U);
+        return std::array{select((column > 0) & (column < 47), table[i - 1], -1),
+                          select(wrapped <= 46U, table[wrapped], i),
+                          select(place >= side, table[column], -1)};
+      });
+      const auto at = [](int i) { return std::clamp(i, 0, size - 1) + 1; };
+      std::array<std::vector<int>, 3> expected;
+      for (int i = 0; i < size; ++i) {
+        const auto place = static_cast<int>(std::int64_t{i} + shift);
+        const int column = side == 0 ? place : place % side;
+        const auto wrapped = static_cast<int>(static_cast<unsigned>(place) % 50);
+        expected[0].push_back(column > 0 && column < 47 ? at(i - 1) : -1);
+        expected[1].push_back(wrapped <= 46 ? at(wrapped) : i);
+        expected[2].push_back(place >= side ? at(column) : -1);
+      }
+      for (std::size_t k = 0; k < 3; ++k) CHECK(found[k].to_vector() == expected[k]);
+    }
+  }
+}

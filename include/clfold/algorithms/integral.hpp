@@ -21,13 +21,23 @@ inline constexpr T epsilon = std::numeric_limits<T>::epsilon();
 template <class T>
 inline constexpr T unbounded = std::numeric_limits<T>::infinity();
 
+/// Fills in a new `result` where it lies. Copying it there would take longer than all the rest.
 template <class T>
-Integral<T> judged(double value, double error, std::uint64_t evaluations, const Tolerance& goal) {
-  Integral<T> result{with_quiet_nan(static_cast<T>(value)), static_cast<T>(error), evaluations};
+void judge(Integral<T>& result, double value, double error, std::uint64_t evaluations,
+           const Tolerance& goal) {
+  result.value = with_quiet_nan(static_cast<T>(value));
+  result.error = static_cast<T>(error);
+  result.evaluations = evaluations;
   const bool finite = std::isfinite(result.value) && std::isfinite(result.error);
   if (!finite) result.error = unbounded<T>;
   result.converged = finite && result.error <= allowed_error(goal, result.value);
   if (!result.converged) result.shortfall = finite ? Shortfall::evaluations : Shortfall::not_finite;
+}
+
+template <class T>
+Integral<T> judged(double value, double error, std::uint64_t evaluations, const Tolerance& goal) {
+  Integral<T> result;
+  judge(result, value, error, evaluations, goal);
   return result;
 }
 

@@ -17,17 +17,6 @@ template <class R>
 concept Offsets = (is_buffer<R> && std::integral<typename R::value_type>) ||
                   (Contiguous<R> && Scalar<ElementOf<R>> && std::integral<ElementOf<R>>);
 
-/// The least and the greatest length, and the greatest offset. A fall gives a huge length.
-struct LengthRange {
-  static constexpr std::size_t inputs = 2;
-  static std::array<Index, 3> start(const std::array<Index, 2>& ends) {
-    return {ends[1] - ends[0], ends[1] - ends[0], (max)(ends[0], ends[1])};
-  }
-  static std::array<Index, 3> merge(const std::array<Index, 3>& a, const std::array<Index, 3>& b) {
-    return {(min)(a[0], b[0]), (max)(a[1], b[1]), (max)(a[2], b[2])};
-  }
-};
-
 /// `needs_elements` refuses an empty segment.
 template <std::integral I>
 Partition measure_offsets(const I* offsets, std::uint64_t count, std::uint64_t size,
@@ -66,10 +55,14 @@ Partition partition_by(const R& offsets, std::uint64_t size, bool needs_elements
     bool is_sound = false;
     if (!needs_lengths && offsets.size() > 4096) {
       const std::uint64_t lines = offsets.size() - 1;
-      Identity same;
-      const Fold<std::uint64_t, LengthRange> job(
-          {}, auto_width, {}, zip(offsets.slice(0, lines), offsets.slice(1, lines)), same);
-      const auto [shortest, longest, last] = job.result(execute(offsets.device(), {}, job), lines);
+      const auto measure = [](const Index& first, const Index& end) {
+        // A fall gives a huge length.
+        return std::array<Index, 3>{~(end - first), end - first, (max)(first, end)};
+      };
+      const Fold<std::uint64_t, Each<op::Max, 3>> job(
+          {}, auto_width, {}, zip(offsets.slice(0, lines), offsets.slice(1, lines)), measure);
+      const auto [inverse, longest, last] = job.result(execute(offsets.device(), {}, job), lines);
+      const std::uint64_t shortest = ~inverse;
       partition = {.lines = lines, .shortest = shortest, .longest = longest};
       is_sound = longest <= size && last <= size && (shortest != 0 || !needs_elements);
     }

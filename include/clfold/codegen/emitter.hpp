@@ -263,9 +263,10 @@ $body)";
 
   CLFOLD_COLD std::string expression(const ExpressionWriter& writer, NodeId id, int half) {
     const Node& node = writer.graph()[id];
-    if (node.code == Code::gather && dialect_ == Dialect::cpu && writer.has_lanes() &&
-        writer.width(id) > 1)
-      return gather(writer, id, half);
+    if (dialect_ == Dialect::cpu && writer.has_lanes() && writer.width(id) > 1) {
+      if (node.code == Code::gather) return gather(writer, id, half);
+      if (node.code == Code::select) return guarded(writer, id, half);
+    }
     const bool divides = node.code == Code::divide;
     if (rounding_ == Rounding::driver || node.type != Type::f32 ||
         !(divides || node.code == Code::sqrt)) {
@@ -278,12 +279,22 @@ $body)";
 
   CLFOLD_COLD std::string gather(const ExpressionWriter& writer, NodeId id, int half) {
     const Node& node = writer.graph()[id];
-    const Ramp ramp(writer, node.a, half);
-    if (ramp.first().empty()) return writer.expression(id, half);
+    Ramp ramp(writer, writer.lanes(id), half);
+    const std::string first = ramp.start_of(node.a);
+    if (first.empty()) return writer.expression(id, half);
     const std::string type = vector_name(node.type, writer.lanes(id));
     define_load(node.type, writer.lanes(id));
-    return cat({"__builtin_expect(", ramp.condition(), ", 1) ? load_", type, "(array", node.data,
-                ", ", ramp.first(), ", 0, UNALIGNED) : ", writer.expression(id, half)});
+    return ramp.choose(cat({"load_", type, "(array", node.data, ", ", first, ", 0, UNALIGNED)"}),
+                       writer.expression(id, half));
+  }
+
+  /// A select, which may keep a look-up from the edge of a grid.
+  CLFOLD_COLD static std::string guarded(const ExpressionWriter& writer, NodeId id, int half) {
+    const Node& node = writer.graph()[id];
+    Ramp ramp(writer, writer.lanes(id), half);
+    if (writer.graph()[node.b].code != Code::gather || !ramp.is_set(node.a))
+      return writer.expression(id, half);
+    return ramp.choose(writer.spread(node.b, half, writer.lanes(id)), writer.expression(id, half));
   }
 
   CLFOLD_COLD static std::string store_lanes(const ExpressionWriter& writer, NodeId id,

@@ -1,4 +1,5 @@
-// Finds the look-ups whose lanes read neighbours, as in `v[i + 1]`, so that one load can serve.
+// Finds the look-ups whose lanes read neighbours, as in `v[i + 1]`, so that one load can serve,
+// and the tests for a grid's edge that no lane fails.
 #pragma once
 
 #include <string>
@@ -7,40 +8,32 @@
 
 namespace clfold::detail {
 
-/// An index that rises by one from lane to lane, unless it wraps or meets a bound. It is worked out
-/// on scalars, from the lane numbers `x2`.
+/// Reasons about indices that rise by one from lane to lane, unless they wrap or meet a bound. It
+/// works on scalars, from the lane numbers `x2`, and gathers the `condition` for its answers.
 class Ramp {
  public:
-  Ramp(const ExpressionWriter& writer, NodeId index, int half)
-      : writer_(writer), half_(half), rise_(writer.lanes(index) - 1), first_(start_of(index, 0)) {}
+  Ramp(const ExpressionWriter& writer, int lanes, int half)
+      : writer_(writer), half_(half), rise_(lanes - 1) {}
 
-  /// The first lane's index. It is empty if the node is no such index.
-  [[nodiscard]] const std::string& first() const { return first_; }
-  /// Whether the other lanes do follow on.
-  [[nodiscard]] const std::string& condition() const { return condition_; }
-
- private:
+  /// The first lane's value, which the others follow. It is empty if the node is no such index.
   // NOLINTNEXTLINE(misc-no-recursion): no deeper than an index with its bounds.
-  CLFOLD_COLD std::string start_of(NodeId id, int depth) {
+  CLFOLD_COLD std::string start_of(NodeId id, int depth = 0) {
     const Graph& graph = writer_.graph();
     const Node& node = graph[id];
     if (!node.varying || depth > 9 || is_real(node.type) || size_of(node.type) < 4) return "";
-    const auto is_uniform = [&](NodeId operand) { return !graph[operand].varying; };
     if (node.code == Code::input && node.data == 2) {
-      require(cat({writer_.lane(id, 16 * half_ + rise_),
-                   " == ", end_of(id, writer_.lane(id, 16 * half_))}));
-      return writer_.lane(id, 16 * half_);
+      const std::string first = writer_.lane(id, 16 * half_);
+      require(cat(
+          {"access != EDGE || ", writer_.lane(id, 16 * half_ + rise_), " == ", end_of(id, first)}));
+      return first;
     }
-    if (node.code == Code::select && is_uniform(node.c)) {
-      const Node& bound = graph[node.a];
-      if (bound.code < Code::less || bound.code > Code::at_least || !is_uniform(bound.b)) return "";
-      const std::string bounded = start_of(bound.a, depth + 1);
-      if (bounded.empty()) return "";
-      require_no_wrap(bound.a, bounded);
-      for (const std::string& lane : {bounded, end_of(bound.a, bounded)})
-        require(fill(row_of(bound.code).spelling, {{"a", lane}, {"b", writer_.name(bound.b)}}));
-      return node.b == bound.a ? bounded : start_of(node.b, depth + 1);
+    if (node.code == Code::select && is_uniform(node.a)) {  // As against a divisor of 0.
+      require(cat({"!", writer_.name(node.a)}));
+      return start_of(node.c, depth + 1);
     }
+    if (node.code == Code::select)
+      return is_uniform(node.c) && is_set(node.a, depth + 1) ? start_of(node.b, depth + 1) : "";
+    if (node.code == Code::remainder && is_uniform(node.b)) return remainder_of(node, depth);
     const bool swaps = node.code == Code::add && is_uniform(node.a);
     const bool shifts =
         swaps || ((node.code == Code::add || node.code == Code::subtract) && is_uniform(node.b));
@@ -53,6 +46,44 @@ class Ramp {
                 : node.code == Code::add ? " + "
                                          : " - ",
                 shifts ? writer_.name(swaps ? node.a : node.b) : "", ")"});
+  }
+
+  /// Whether the condition now sets the mask in all lanes.
+  // NOLINTNEXTLINE(misc-no-recursion): as above.
+  CLFOLD_COLD bool is_set(NodeId mask, int depth = 0) {
+    const Node& node = writer_.graph()[mask];
+    if (node.code == Code::bit_and && depth <= 9)
+      return is_set(node.a, depth + 1) && is_set(node.b, depth + 1);
+    if (node.code < Code::less || node.code > Code::at_least || !is_uniform(node.b)) return false;
+    const std::string first = start_of(node.a, depth);
+    if (first.empty()) return false;
+    require_no_wrap(node.a, first);
+    const bool is_upper = node.code == Code::less || node.code == Code::at_most;
+    require(fill(row_of(node.code).spelling,
+                 {{"a", is_upper ? end_of(node.a, first) : first}, {"b", writer_.name(node.b)}}));
+    return true;
+  }
+
+  /// `quick` under the condition, and else `general`.
+  [[nodiscard]] CLFOLD_COLD std::string choose(const std::string& quick,
+                                               const std::string& general) const {
+    return cat({"__builtin_expect(", condition_, ", 1) ? ", quick, " : (", general, ")"});
+  }
+
+ private:
+  [[nodiscard]] bool is_uniform(NodeId id) const { return !writer_.graph()[id].varying; }
+
+  /// A column of a grid. The tracer has kept the divisor from 0 and -1.
+  // NOLINTNEXTLINE(misc-no-recursion): as above.
+  CLFOLD_COLD std::string remainder_of(const Node& node, int depth) {
+    const std::string from = start_of(node.a, depth + 1);
+    if (from.empty()) return "";
+    const std::string divisor = writer_.name(node.b);
+    const std::string first = cat({"(", from, " % ", divisor, ")"});
+    require_no_wrap(node.a, from);
+    require(cat(
+        {from, " >= 0 && ", first, " < ", divisor, " && ", divisor, " - ", first, " > ", rise_}));
+    return first;
   }
 
   [[nodiscard]] CLFOLD_COLD std::string end_of(NodeId id, const std::string& start) const {
@@ -70,7 +101,6 @@ class Ramp {
   int half_;
   int rise_;
   std::string condition_;
-  std::string first_;
 };
 
 }  // namespace clfold::detail

@@ -37,6 +37,20 @@ inline constexpr const char* blocks_text = R"(  for (; row + $unroll <= whole; r
   }
 )";
 
+/// A short line would spend most of its time on the rows that fill no block, waiting for each.
+inline constexpr const char* leftovers_text = R"(  if (row < whole) {
+    State rest[$count];
+    _Pragma("unroll") for (uint k = 0; k < $count; ++k) {
+      const ulong at = first + min(row + k, whole - 1) * 32ul;
+      rest[k] = $leaf(at & ~255ul, at & 255, lane, UNALIGNED, $arguments);
+    }
+    _Pragma("unroll") for (uint k = 0; k < $count; ++k) {
+      if (row + k < whole) push(stack[0], &rest[k], k, 0, $level);
+    }
+    row = whole;
+  }
+)";
+
 inline constexpr const char* subtree_text =
     R"(CLFOLD_INLINE void $leaf_subtree(State* result, const ulong first, const uint rows, const uint lane,
     const int aligned, $parameters) {
@@ -110,6 +124,14 @@ CLFOLD_COLD inline void write_subtree(ProgramWriter& program, const Leaf& leaf, 
                                 {"leaf", leaf.name},
                                 {"arguments", leaf.arguments},
                                 {"level", level}});
+    const Graph& map = program.map();
+    if (program.layout().gpu && program.layout().lines && widest_load(map) != 0 && map.size < 100 &&
+        unroll <= 8) {
+      blocks += fill(leftovers_text, {{"count", unroll - 1},
+                                      {"leaf", leaf.name},
+                                      {"arguments", leaf.arguments},
+                                      {"level", level}});
+    }
   }
   program.add(subtree_text, {{"leaf", leaf.name},
                              {"parameters", leaf.parameters},

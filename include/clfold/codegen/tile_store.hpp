@@ -119,7 +119,8 @@ CLFOLD_COLD inline void write_tile_store(ProgramWriter& program, Type type) {
   if (stride == 1 && count >= WIDTH) {
 $whole    return;
   }
-  for (uint k = 0; k < WIDTH && k < count; ++k) to[k * stride] = ((const $scalar*)&values)[k];
+  $vector lanes = values;  // So that only this way goes through memory.
+  for (uint k = 0; k < WIDTH && k < count; ++k) to[k * stride] = ((const $scalar*)&lanes)[k];
 }
 
 )",

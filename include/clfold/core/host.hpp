@@ -18,6 +18,20 @@ namespace clfold::detail {
 inline bool has_wide_vectors() { return CLFOLD_HAS_WIDE; }
 #undef CLFOLD_HAS_WIDE
 
+/// Whether it has `rdtscp`, which also gives the number of the core. A virtual one may lack it.
+inline bool host_tells_core() {
+#if defined(__GNUC__) && defined(__x86_64__)
+  // NOLINTBEGIN(misc-const-correctness, hicpp-no-assembler): <cpuid.h> would give users its macros.
+  unsigned leaf = 0x80000001;
+  unsigned features = 0;
+  __asm__("cpuid" : "+a"(leaf), "=d"(features) : : "rbx", "rcx");
+  // NOLINTEND(misc-const-correctness, hicpp-no-assembler)
+  return (features >> 27U & 1U) != 0;
+#else
+  return false;
+#endif
+}
+
 /// Whether this thread rounds to the nearest and keeps denormals. A library that was built with
 /// -ffast-math can change that for the whole process.
 inline bool host_keeps_promise() {

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "clfold/inputs/binding.hpp"
+#include "clfold/jobs/affinity.hpp"
 #include "clfold/jobs/build.hpp"
 #include "clfold/jobs/choose_layout.hpp"
 #include "clfold/runtime/pooled.hpp"
@@ -90,6 +91,11 @@ class Launcher : public Runner {
           .add(static_cast<cl_uint>(first_result_))
           .add(replicates());
     return inputs_.bind(call, part, layout_.width, *scratch_);
+  }
+
+  /// Ends the arguments with the `CLAIMS` for a launch of `items` in one layer, or for none if 0.
+  void claim(KernelCall& call, std::size_t items) {
+    if (claims_pieces(layout_)) add_claims(call, device_, scratch_->stamps, items);
   }
 
   /// One of the job's own buffers, of at least `bytes`. Its content is unspecified.

@@ -31,11 +31,14 @@
 //   narrow_vload          `vloadN` and `vstoreN` move 8 bytes at a time.
 //   narrow_vectoriser     A loop over lanes takes one register at a time, unless it is told
 //                         the width.
+//   roaming_groups        A group goes to whichever core asks first, and so to another cache in
+//                         each launch.
 #pragma once
 
 #include <array>
 
 #include "clfold/codegen/dialect.hpp"
+#include "clfold/core/host.hpp"
 #include "clfold/runtime/device_info.hpp"
 
 namespace clfold::detail {
@@ -49,6 +52,8 @@ struct Quirks {
   bool keeps_mappings = false;
   /// It is slow to tell an event's status while it works, and after a failure it completes nothing.
   bool slow_status = false;
+  /// Its kernels run on this processor, and can ask which core they are on.
+  bool tells_core = false;
   /// What the build log calls the source, where `#line` is ignored.
   const char* name_in_build_log = "<kernel>";
 };
@@ -72,6 +77,7 @@ CLFOLD_COLD inline Quirks quirks_of(cl_device_id id, const DeviceInfo& info) {
           .allocates_late = is_cpu && info.shares_host_memory,  // Seen on PoCL.
           .keeps_mappings = is_pocl(info),
           .slow_status = is_nvidia,
+          .tells_core = is_cpu && is_pocl(info) && info.shares_host_memory && host_tells_core(),
           .name_in_build_log = is_oclgrind(info) ? "input.cl" : "<kernel>"};
 }
 

@@ -3,10 +3,34 @@
 
 #include <array>
 #include <bit>
+#include <string>
 
 #include "clfold/runtime/pinned_result.hpp"
 
 namespace clfold::detail {
+
+/// Words in which work-items mark what they have taken. They need no clearing between launches.
+class Stamps {
+ public:
+  static constexpr std::size_t count = 4096;
+
+  /// A number that no word holds.
+  CLFOLD_NOINLINE cl_uint next(const Device& device) {
+    if (last_ == ~cl_uint{0}) {
+      const std::string zeros(count * sizeof last_, '\0');
+      memory_ = create_memory(device, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, zeros.size(),
+                              zeros.data());
+      last_ = 0;
+    }
+    return ++last_;
+  }
+
+  [[nodiscard]] cl_mem memory() const { return memory_.get(); }
+
+ private:
+  Handle<cl_mem> memory_;
+  cl_uint last_ = ~cl_uint{0};
+};
 
 class Scratch {
  public:
@@ -29,6 +53,7 @@ class Scratch {
   }
 
   PinnedResult pinned;
+  Stamps stamps;
 
  private:
   std::array<Handle<cl_mem>, slots> memory_;

@@ -13,8 +13,11 @@ class Pacer {
  public:
   Pacer(const Job& job, const Device& device, std::uint64_t capacity)
       : most_(static_cast<double>(capacity)) {
-    // The guess allows for a consumer GPU, whose doubles are 30 times slower than this.
-    const double operations_per_unit = device.is_cpu() ? 4e8 : 1e9;
+    // The guess allows for a GPU with narrow units, slow doubles or scattered reads.
+    const bool is_swift = quirks_of(device).dialect == Dialect::ptx && !job.map.uses_double &&
+                          job.map.arrays.empty() && !job.map.has_uneven_loop &&
+                          job.map.foreign == nullptr;
+    const double operations_per_unit = device.is_cpu() ? 4e8 : is_swift ? 4e9 : 1e9;
     const double units = device.info().compute_units;
     const auto weight = static_cast<double>(job.weight);
     const std::uint64_t payoffs = job.results() / job.map.sweep.replicates;

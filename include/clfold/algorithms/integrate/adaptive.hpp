@@ -159,11 +159,13 @@ class Adaptive {
     };
     const Partial records =
         passes_.run(*integrator_.collecting(parameters.size(), 8, trace), Kronrod::points);
+    const Tolerance tolerance = brief.tolerance;
+    const double sign = span.sign;
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       const auto [value, error, evaluations] =
           CollectJob::record<T, 3>(records, places.empty() ? i : places[i]);
-      results.push_back(judged<T>(span.sign * value, error, static_cast<std::uint32_t>(evaluations),
-                                  brief.tolerance));
+      judge(results.emplace_back(), sign * value, error, static_cast<std::uint32_t>(evaluations),
+            tolerance);
       if (!results.back().converged) open.push_back(results.size() - 1);
     }
   }

@@ -52,15 +52,18 @@ class GridPlanner {
   }
 
   /// One of `layers` grids for `count` elements of the source.
-  [[nodiscard]] Grid first_pass(std::uint64_t count, std::uint64_t layers) const {
+  [[nodiscard]] Grid first_pass(std::uint64_t count, std::uint64_t layers, bool aligned) const {
     const std::uint64_t total = divide_up(count, row_size);
     if (work_items_ != 0) return grid(count, rows_for(total, most_streams()));
     // Enough pieces to even out the load, yet each long enough to be worth its merges.
     const bool gpu = layout_.gpu;
     const std::uint64_t at_once = units_ * streams();
     const std::uint64_t pieces = at_once * (gpu && !loads_ ? 64 : gpu ? 16 : 32);
-    const std::uint64_t even =
+    std::uint64_t even =
         rows_for(total, larger(smaller(pieces, most_streams()) / layers, streams()));
+    // Narrow loads are quickest in runs of 16 rows, as measured on an H200.
+    if (gpu && !aligned && layers == 1)
+      even = larger(smaller(even, 16), rows_for(total, most_streams()));
     const std::uint64_t unrolled =
         smaller(rows_for(total, at_once * 8), larger(layout_.unroll, layout_.batch));
     const std::uint64_t worthwhile =

@@ -12,15 +12,15 @@
 namespace clfold::detail {
 
 inline constexpr const char* cpu_fold_kernel =
-    R"(__kernel void fold(INPUTS, __global uchar* restrict out, const ulong pitch, const uint rows) {
+    R"(__kernel void fold(INPUTS, __global uchar* restrict out, const ulong pitch, const uint rows CLAIMS) {
   OPEN_INPUTS
   out += get_global_id(1) * pitch;
-  const ulong first = begin + get_global_id(0) * (rows * 32ul);
+  const ulong piece = OWN_PIECE, first = begin + piece * (rows * 32ul);
   if (first >= end) return;
   TAKE_TILES_UNTIL(first + rows * 32ul)
   State result[PARTS];
   element_subtree(result, first, rows, 0, false, ARGUMENTS);
-  for (uint part = 0; part < PARTS; ++part) store_row(out, get_global_id(0), part * WIDTH, result[part]);
+  for (uint part = 0; part < PARTS; ++part) store_row(out, piece, part * WIDTH, result[part]);
 }
 )";
 
@@ -57,6 +57,7 @@ CLFOLD_FUNCTION ProgramText FoldJob::text(const Device& device) const {
     write_subtree(program, partial, program.layout().apart ? 1 : merge.size > 100 ? 2 : 8, false);
   if (into.memory != nullptr) into.write_kernel(program);
   if (!gpu) {
+    write_claims(program);
     program.add(cpu_fold_kernel);
     return text_for(device, program);
   }
@@ -82,10 +83,10 @@ class FoldLauncher final : public Launcher {
       : Launcher(job, device, choose_layout(job, device),
                  job.key(job.into.memory != nullptr ? "fold into" : "fold")),
         fold_job_(job),
-        host_rows_(
-            job.results() > 1 || job.into.memory != nullptr
-                ? 1
-                : static_cast<std::uint64_t>(smaller(64 / larger(job.merge.size, 1) + 1, 32))),
+        host_rows_(job.results() > 1 || job.into.memory != nullptr
+                       ? 1
+                       : static_cast<std::uint64_t>(smaller(64 / larger(job.merge.size, 1) + 1,
+                                                            job.join_eight != nullptr ? 32 : 2))),
         fold_(kernel(0, "fold")),
         fold_partials_(layout_.gpu ? kernel(1, "fold_partials") : fold_),
         planner_(job, device, layout_, smaller(fold_.group_limit(), fold_partials_.group_limit())) {
@@ -97,7 +98,7 @@ class FoldLauncher final : public Launcher {
   Partial launch(Part part) override {
     std::uint64_t count = part.count;
     const bool aligned = bind(fold_, part);
-    cl_mem results = pass(fold_, planner_.first_pass(count, results_), aligned, 0, count);
+    cl_mem results = pass(fold_, planner_.first_pass(count, results_, aligned), aligned, 0, count);
     for (std::size_t slot = 1; layout_.gpu && count > host_rows_ * row_size; slot = 1 - slot) {
       fold_partials_.begin().add(count).add(results).add(pitch(count));
       results = pass(fold_partials_, planner_.later_pass(count, host_rows_), true, slot, count);
@@ -138,6 +139,7 @@ class FoldLauncher final : public Launcher {
                      : scratch(slot, results_ * bytes);
     call.add(out).add(bytes).add(grid.rows);
     if (layout_.gpu) call.add(cl_int{aligned}).add_local(planner_.local_bytes());
+    claim(call, results_ == 1 && !job_.map.arrays.empty() ? grid.groups * grid.group_size : 0);
     call.launch(queue(), grid.groups, grid.group_size, results_);
     count = (rows - 1) * row_size + smaller(count - (rows - 1) * grid.span, row_size);
     return out;

@@ -248,12 +248,17 @@ class AlongLauncher final : public LineLauncher {
     KernelCall& call = kernel(0, "fold_lines");
     const bool aligned = start_arguments(call);
     const cl_uint kept = call.add(list).add(lists).arguments();
-    const std::size_t group = team_group(call);
+    const std::size_t largest = team_group(call);
     const auto launch_teams = [&](Which which, std::uint64_t units, std::uint64_t length) {
       if (units == 0) return;
       const std::uint64_t team =
-          streams_for(divide_up(smaller(length, chunk_), row_size), units, group) * layout_.parts();
-      const std::uint64_t most = which == front || which == back ? 32 * compute_units() : units;
+          streams_for(divide_up(smaller(length, chunk_), row_size), units, largest) *
+          layout_.parts();
+      // All teams of a group wait for the one with the longest line.
+      const bool is_ragged = partition_.has_offsets() && job_.launch.group_size == 0;
+      const std::size_t group = is_ragged ? smaller(larger(team, 64), largest) : largest;
+      const std::uint64_t most =
+          which == front || which == back ? 32 * compute_units() * (largest / group) : units;
       call.begin(kept).add(which).add(static_cast<cl_uint>(team)).add(cl_int{aligned});
       call.add_local(shared_bytes(group));
       call.launch(queue(), smaller(divide_up(units * team, group), most), group);

@@ -11,9 +11,9 @@
 namespace clfold::detail {
 
 inline constexpr const char* transform_kernel =
-    R"(__kernel void transform(INPUTS, const uint vectors$outputs) {
+    R"(__kernel void transform(INPUTS, const uint vectors$outputs CLAIMS) {
   OPEN_INPUTS
-  ulong at = begin + get_global_id(0) * ((ulong)vectors * WIDTH);
+  ulong at = begin + OWN_PIECE * ((ulong)vectors * WIDTH);
   TAKE_TILES_UNTIL(at + (ulong)vectors * WIDTH)
   uint vector = 0;
 $whole  for (; vector < vectors && at < end; ++vector, at += WIDTH) {
@@ -50,6 +50,7 @@ CLFOLD_FUNCTION ProgramText TransformJob::text(const Device& device) const {
   bool looks_up = false;
   for (const Array& array : map.arrays) looks_up = looks_up || array.is_table;
   const bool splits = looks_up && !program.layout().gpu && !map.has_loop && map.size <= 100;
+  write_claims(program);
   program.add(transform_kernel,
               {{"outputs", outputs},
                {"stores", stores},
@@ -89,7 +90,9 @@ class TransformLauncher final : public Launcher {
       call.add(is_home_ ? outputs[i].offset : at / size(i) - part.first);
     }
     const std::size_t group = group_size(call, 256);
-    call.launch(queue(), divide_up(divide_up(total, vectors), group), group);
+    const std::size_t groups = divide_up(divide_up(total, vectors), group);
+    claim(call, groups * group);
+    call.launch(queue(), groups, group);
     const Partial values = fetch(own, bytes);
     if (is_home_ || (DriverWait::current != nullptr && DriverWait::current->was_stopped()))
       return {};

@@ -1,6 +1,7 @@
 #include "support/test.hpp"
 
 #include <stop_token>
+#include <utility>
 
 #include "support/order.hpp"
 
@@ -74,6 +75,35 @@ TEST_CASE("segments of any lengths have those bits, with offsets on the host or 
     const Buffer out{std::vector<float>(expected.size(), -1)};
     sum.segments_into(out, Buffer{values}, Buffer{offsets});
     CHECK(out.to_vector() == expected);
+  }
+}
+
+TEST_CASE("many short lines, which a CPU folds side by side, have those bits") {
+  const Options options{.launch = launches[0]};
+  for (const std::uint32_t most : {1U, 3U, 8U, 9U, 16U, 17U, 31U, 32U, 33U}) {
+    CAPTURE(most);
+    std::vector<std::uint32_t> even{0};
+    std::vector<std::uint32_t> ragged{0};
+    std::mt19937 random(most);
+    for (int line = 0; line < 20'000; ++line) {
+      even.push_back(even.back() + most);
+      ragged.push_back(ragged.back() + static_cast<std::uint32_t>(random() % (most + 1)));
+    }
+    CHECK(Sum<float, 32>{options}.rows(std::span(values).first(even.back()), most) ==
+          sums_between(even));
+    const Buffer out{std::vector<float>(ragged.size() - 1, -1)};
+    Sum<float>{options}.segments_into(out, Buffer{values}, Buffer{ragged});
+    CHECK(out.to_vector() == sums_between(ragged));
+
+    const auto found = ArgMax<float, 8>{options}.rows(std::span(values).first(even.back()), most);
+    std::size_t wrong = 0;
+    for (std::size_t line = 0; line + 1 < even.size(); ++line) {
+      const auto first = values.begin() + even[line];
+      const auto best = std::max_element(first, first + most);
+      if (found.at(line).value != *best || std::cmp_not_equal(found[line].index, best - first))
+        ++wrong;
+    }
+    CHECK(wrong == 0);
   }
 }
 

@@ -17,25 +17,39 @@ typedef int Chunk __attribute__((vector_size(64), aligned(4), may_alias));
 typedef int Chunk __attribute__((vector_size(32), aligned(4), may_alias));
 typedef float RealChunk __attribute__((vector_size(32)));
 #define SIGNS(chunk) __builtin_ia32_movmskps256((RealChunk)(chunk))
-#define ORDERS1(later, bits, word) later, (later) << bits | word(0)
-#define ORDERS2(later, bits, word) ORDERS1(later, bits, word), ORDERS1((later) << bits | word(1), bits, word)
-#define ORDERS3(later, bits, word) ORDERS2(later, bits, word), ORDERS2((later) << bits | word(2), bits, word)
-#define ORDERS4(later, bits, word) ORDERS3(later, bits, word), ORDERS3((later) << bits | word(3), bits, word)
-#define ORDERS5(later, bits, word) ORDERS4(later, bits, word), ORDERS4((later) << bits | word(4), bits, word)
-#define ORDERS6(later, bits, word) ORDERS5(later, bits, word), ORDERS5((later) << bits | word(5), bits, word)
-#define ORDERS7(later, bits, word) ORDERS6(later, bits, word), ORDERS6((later) << bits | word(6), bits, word)
-#define ORDERS8(later, bits, word) ORDERS7(later, bits, word), ORDERS7((later) << bits | word(7), bits, word)
-#define ONE_WORD(lane) lane
-#define TWO_WORDS(lane) (0x10 + 0x22 * lane)
-constant uint orders4[] = {ORDERS8(0u, 4, ONE_WORD)}, orders8[] = {ORDERS4(0u, 8, TWO_WORDS)};
+// For each mask, the words that it keeps, in 4 bits each. pext could tell, but is slow before Zen 3.
+#define ORDERS1(later, add) later, add(later, 0)
+#define ORDERS2(later, add) ORDERS1(later, add), ORDERS1(add(later, 1), add)
+#define ORDERS3(later, add) ORDERS2(later, add), ORDERS2(add(later, 2), add)
+#define ORDERS4(later, add) ORDERS3(later, add), ORDERS3(add(later, 3), add)
+#define ORDERS5(later, add) ORDERS4(later, add), ORDERS4(add(later, 4), add)
+#define ORDERS6(later, add) ORDERS5(later, add), ORDERS5(add(later, 5), add)
+#define ORDERS7(later, add) ORDERS6(later, add), ORDERS6(add(later, 6), add)
+#define ORDERS8(later, add) ORDERS7(later, add), ORDERS7(add(later, 7), add)
+#define ADD_WORD(later, lane) (later << 4 | lane)
+#define ADD_PAIR(later, lane) ADD_WORD(ADD_WORD(later, (2 * lane + 1)), 2 * lane)
+constant uint orders4[] = {ORDERS8(0u, ADD_WORD)}, orders8[] = {ORDERS4(0u, ADD_PAIR)};
 #define COMPRESS(chunk, bits, size) __builtin_ia32_permvarsi256(chunk, \
   (((chunk) ^ (chunk)) + (int)(size == 4 ? orders4[bits] : orders8[bits])) >> (Chunk){0, 4, 8, 12, 16, 20, 24, 28})
+#endif
+
+#ifdef CHUNK
+CLFOLD_INLINE Chunk chunk_of(const void* words, const uint k) {
+#if CHUNK == 8 && WIDTH >= 16
+  // LLVM reads the upper half of a vector lane by lane, if it is asked for through a pointer.
+  typedef int16 __attribute__((aligned(4), may_alias)) Pair;
+  const int16 pair = ((const Pair*)words)[k / 2];
+  return k % 2 == 0 ? (Chunk)pair.lo : (Chunk)pair.hi;
+#else
+  return ((const Chunk*)words)[k];
+#endif
+}
 #endif
 
 CLFOLD_INLINE uint lane_bits(const int* mask) {
   uint bits = 0;
 #ifdef CHUNK
-  _Pragma("unroll") for (uint k = 0; k < WIDTH; k += CHUNK) bits |= (uint)SIGNS(*(const Chunk*)(mask + k)) << k;
+  _Pragma("unroll") for (uint k = 0; k < WIDTH; k += CHUNK) bits |= (uint)SIGNS(chunk_of(mask, k / CHUNK)) << k;
 #else
   for (uint k = 0; k < WIDTH; ++k) bits |= (uint)(mask[k] & 1) << k;
 #endif
@@ -48,7 +62,7 @@ CLFOLD_INLINE void pack_bytes(uchar* to, const uchar* from, const uint size, con
     const uint each = CHUNK * 4 / size;
     _Pragma("unroll") for (uint k = 0; k < WIDTH; k += each) {
       const uint bits = lanes >> k & ((1 << each) - 1);
-      *(Chunk*)to = COMPRESS(*(const Chunk*)(from + size * k), bits, size);
+      *(Chunk*)to = COMPRESS(chunk_of(from, k / each), bits, size);
       to += size * __builtin_popcount(bits);
     }
     return;

@@ -123,7 +123,8 @@ $arrays  EACH_TILE {
     EACH_VECTOR {
       State state;
       const uint lanes = load_kept(&state, at, ARGUMENTS);
-$packs      place += POPCOUNT(lanes);
+      if (count < 4 && lanes == 0) continue;  // With more, this branch would be hard to predict.
+$packs      if ((place += POPCOUNT(lanes)) >= count) break;
     }
 $writes    start += count;
   }

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "clfold/jobs/lines/abreast.hpp"
 #include "clfold/jobs/lines/launcher.hpp"
 #include "clfold/jobs/partial_results.hpp"
 
@@ -28,6 +29,7 @@ CLFOLD_COLD ProgramText Along<Later>::text(const LineWork& work, const Device& d
   program.add(work.partition.has_offsets() ? lines_by_offsets_text : lines_of_matrix_text,
               {{"type?", name_of(work.partition.offsets.type)}});
   program.add(lines_text, {{"bits", name_of(integer_type(size_of(job.type), false))}});
+  if (!program.layout().gpu) write_abreast(program, job.merge);
   program.add(program.layout().gpu ? gpu_lines_kernels : cpu_lines_kernel,
               {{"medium?", cat({medium_line, "u"})}});
   return text_for(device, program);

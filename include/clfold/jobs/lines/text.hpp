@@ -31,6 +31,7 @@ inline constexpr const char* chunk_leaf_text =
 
 inline constexpr const char* lines_by_offsets_text =
     R"(#define START(number) ((ulong)array0[number])
+#define LENGTHS(number, lanes) convert_int##lanes(vload##lanes(0, array0 + (number) + 1) - vload##lanes(0, array0 + (number)))
 
 // The last line that starts at or before `index`, or the first.
 CLFOLD_INLINE ulong last_line(__global const $type* offsets, const ulong lines, const ulong index) {
@@ -45,6 +46,7 @@ CLFOLD_INLINE ulong last_line(__global const $type* offsets, const ulong lines, 
 )";
 
 inline constexpr const char* lines_of_matrix_text = R"(#define START(number) ((number) * columns)
+#define LENGTHS(number, lanes) (int##lanes)(columns)
 #define LINE_AT(index) ((index) / columns)
 
 )";
@@ -120,9 +122,14 @@ __kernel void fold_lines(LINE_INPUTS, const ulong span, const uint each) {
   OPEN_LINES
   // Work-items share the lines that are short evenly, and then the elements of the others.
   ulong number = first_line + get_global_id(0) * (ulong)each;
-  for (const ulong last = min(number + each, end_line); number < last; ++number) {
-    const ulong line_start = START(number), length = START(number + 1) - line_start;
-    if (length <= 32) fold_short(out, number - first_line, length, empty, ARGUMENTS);
+  for (const ulong last = min(number + each, end_line); number < last;) {
+    const ulong next = min(number + ABREAST, last), line_start = START(number);
+    const uint below = next - number < ABREAST ? 33 : fold_abreast(out, number - first_line, number, columns, ARGUMENTS);
+    if (below == 0) number = next;
+    for (; number < next; ++number) {
+      const ulong line_start = START(number), length = START(number + 1) - line_start;
+      if (length < below) fold_short(out, number - first_line, length, empty, ARGUMENTS);
+    }
   }
   const ulong from = begin + get_global_id(0) * span, to = min(from + span, stop);
   if (from >= to) return;

@@ -200,6 +200,22 @@ TEST_CASE("a curve of 1,000 nodes has the gradient of a host loop" * test::is_lo
   CHECK(CompensatedSum<double, 1>{}.gradient(xs, heights, map).gradient == expected);
 }
 
+TEST_CASE("reverse mode keeps a GPU's wide loads where it needs no private arrays") {
+  const std::vector<float> xs(64);
+  const auto is_wide = [&](auto map) {
+    detail::ParametricMap<float, std::vector<float>, decltype(map)> parametric(xs, map);
+    auto plain_map = parametric.plain();
+    const detail::Fold<float, op::Sum> plain({}, 4, {.shape = Shape::gpu}, detail::as_source(xs),
+                                             plain_map);
+    const detail::ReverseJob<float> job(plain, detail::as_source(xs), parametric);
+    return job.text(device()).source.find("#define WIDTH 4 ") != std::string::npos;
+  };
+  CHECK(is_wide([](auto x, auto p) { return x * p[cast<int>(x)]; }));
+  CHECK(!is_wide([](auto x, auto p) {
+    return loop(9, x, [&](auto /*step*/, auto now) { return now * p[0]; });
+  }));
+}
+
 TEST_CASE("both modes give 0 for what does not move or matter, and NaN at a singular point" *
           test::is_long) {
   const auto map = [](auto zero, auto p) {

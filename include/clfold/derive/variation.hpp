@@ -67,7 +67,7 @@ class Variation {
   /// that result's type, from `first_key` on.
   NodeId adjoints(NodeId result, NodeId first_key) {
     close({&result, 1}, 1, 2);
-    graph_.private_bytes = Graph::derived_limit;
+    if (may_save_arrays()) graph_.private_bytes = Graph::derived_limit;
     return recorder_.add(
         {.code = Code::adjoints, .type = Type::u32, .a = result, .b = opening_, .c = first_key}, 0);
   }
@@ -75,6 +75,16 @@ class Variation {
   Examined findings;
 
  private:
+  /// The way back copies arrays and saves the states of loops, which an inner derivative can add.
+  [[nodiscard]] bool may_save_arrays() const {
+    for (const Node& node : graph_.nodes) {
+      if (node.code == Code::cells || node.code == Code::begin_loop ||
+          node.code == Code::begin_repeat || node.code == Code::slope)
+        return true;
+    }
+    return false;
+  }
+
   /// The nodes will be recorded `again` this often.
   void close(std::span<const NodeId> results, std::size_t directions, double again) {
     findings = examine<Later>(graph_, opening_, results, directions);

@@ -21,6 +21,21 @@ CLFOLD_COLD inline std::string fold_by_halves(Type type, int width, const char* 
   return text;
 }
 
+/// A list of `lanes` items, each of which `item` makes from its number.
+template <class Item>
+std::string each_lane(int lanes, const char* separator, const Item& item) {
+  std::string text;
+  for (int k = 0; k < lanes; ++k) append(text, {k == 0 ? "" : separator, item(k)});
+  return text;
+}
+
+/// The suffix that makes a vector of `lanes`, whose lane k is lane `from(k)` of another.
+template <class From>
+std::string swizzle(int lanes, const From& from) {
+  const auto digit = [&](int k) { return hexadecimal(static_cast<unsigned>(from(k))); };
+  return cat({".s", each_lane(lanes, "", digit)});
+}
+
 /// Assembles a program around a map. Kernels and the other tile primitives build on what it
 /// defines:
 ///
@@ -104,10 +119,8 @@ class ProgramWriter {
   }
   /// The numbers of a half's lanes.
   [[nodiscard]] CLFOLD_COLD std::string iota(int half) const {
-    std::string text = cat({"(uint", lanes(), ")("});
-    for (int k = 0; k < smaller(width(), 16); ++k)
-      append(text, {k == 0 ? "" : ", ", 16 * half + k});
-    return text += ")";
+    const auto number = [&](int k) { return cat({16 * half + k}); };
+    return cat({"(uint", lanes(), ")(", each_lane(smaller(width(), 16), ", ", number), ")"});
   }
 
   CLFOLD_COLD void add(std::string_view pattern, Holes holes = {}) {

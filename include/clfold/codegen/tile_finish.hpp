@@ -15,9 +15,8 @@ CLFOLD_COLD inline void write_join_lanes(ProgramWriter& program) {
   const char* unit = program.layout().units > 1 ? ".unit[k]" : "";
   std::string steps;
   for (int step = 1; step < program.width(); step *= 2) {
-    std::string lanes = step < 16 ? ".s" : "";
-    for (int k = 0; step < 16 && k < smaller(program.width(), 16); ++k)
-      lanes += hexadecimal(static_cast<unsigned>(k | step));
+    const std::string lanes =
+        step < 16 ? swizzle(smaller(program.width(), 16), [&](int k) { return k | step; }) : "";
     append(steps,
            {"  if (most <= ", step, ") return state;\n  ", *unit != 0 ? "EACH_UNIT {" : "{"});
     for (std::size_t i = 0; i < program.fields(); ++i) {

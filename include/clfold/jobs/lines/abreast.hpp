@@ -13,7 +13,7 @@ namespace clfold::detail {
 inline constexpr const char* abreast_text = R"(#define ABREAST $lanes
 #define LOAD_LINE(k) { \
   const ulong line_start = START(number + k); \
-  tiles[k] = element(line_start + first, 0, 0, UNALIGNED, ARGUMENTS); \
+  tiles[k] = line(0, 0, first, UNALIGNED, 32, 32, ARGUMENTS); \
 }
 
 // Folds the lines from `number` on, if each fits two vectors. Those that are left to do, which
@@ -40,14 +40,6 @@ $tree    state = first == 0 ? tiles[0] : join_$lanes(state, tiles[0], all);
 
 inline constexpr const char* nothing_abreast_text =
     "#define ABREAST 32\n#define fold_abreast(out, at, number, columns, arguments) 33\n\n";
-
-/// A list of `lanes` items, each of which `item` makes from its number.
-template <class Item>
-std::string each_lane(int lanes, const char* separator, const Item& item) {
-  std::string text;
-  for (int k = 0; k < lanes; ++k) append(text, {k == 0 ? "" : separator, item(k)});
-  return text;
-}
 
 /// Defines `join_STEP`. Runs of `step` lanes of its result come from `a` and from `b` in turn.
 CLFOLD_COLD inline void write_abreast_step(ProgramWriter& program, int lanes, int step) {
@@ -95,14 +87,11 @@ CLFOLD_COLD inline void write_abreast(ProgramWriter& program, const Graph& merge
     program.add(nothing_abreast_text);
     return;
   }
-  const auto swizzle = [&](const auto& lane) {
-    return each_lane(lanes, "", [&](int k) { return hexadecimal(static_cast<unsigned>(lane(k))); });
-  };
   std::string extremes;
   for (int step = 1; step <= lanes; step *= 2) write_abreast_step(program, lanes, step);
   for (int step = 1; step < lanes; step *= 2) {
-    extremes += fill("  most = max(most, most.s$next), least = min(least, least.s$next);\n",
-                     {{"next", swizzle([&](int k) { return k | step; })}});
+    extremes += fill("  most = max(most, most$next), least = min(least, least$next);\n",
+                     {{"next", swizzle(lanes, [&](int k) { return k | step; })}});
   }
   std::string tree;
   for (int line = 0; line < lanes; ++line) {
@@ -111,7 +100,7 @@ CLFOLD_COLD inline void write_abreast(ProgramWriter& program, const Graph& merge
       const int left = line + 1 - 2 * step;
       append(tree,
              {"    tiles[", left, "] = join_", step, "(tiles[", left, "], tiles[", left + step,
-              "], lengths.s", swizzle([&](int k) { return left + k % (2 * step); }), ");\n"});
+              "], lengths", swizzle(lanes, [&](int k) { return left + k % (2 * step); }), ");\n"});
     }
   }
   program.add(abreast_text, {{"lanes", lanes}, {"extremes", extremes}, {"tree", tree}});

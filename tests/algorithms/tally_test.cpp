@@ -222,6 +222,17 @@ TEST_CASE("an estimate's error covers the truth, though a sample's adds are corr
   CHECK(errors == doctest::Approx(std::sqrt(1.75 / 5000)).epsilon(0.02).scale(0));
 }
 
+TEST_CASE("an estimate counts the adds that miss each of its tallies") {
+  const auto [few, all] =
+      Tally<float>{}.estimate(indices(1000), {3, 4}, [](auto i, auto& first, auto& second) {
+        first.add(i % 4, 2.5);
+        second.add(i % 4, 2.5);
+      });
+  CHECK(few.size() == 3);
+  CHECK(few.outside == 250);
+  CHECK(all.outside == 0);
+}
+
 TEST_CASE("estimates are right at any scale and in steps, and antithetic samples are averaged" *
           test::is_long) {
   for (const double scale : {1e-250, 1e250}) {
@@ -230,7 +241,9 @@ TEST_CASE("estimates are right at any scale and in steps, and antithetic samples
       tally.add(select(i % 32 == 0, 1, -1), i / 32 * scale);
     };
     for (const int keys : {2, scale > 1 ? 17000 : 3}) {
-      const Estimate<double> found = Tally<double>{}.estimate(indices(4096), keys, ramp)[1];
+      const TalliedMeans<double> means = Tally<double>{}.estimate(indices(4096), keys, ramp);
+      const Estimate<double> found = means[1];
+      CHECK(means.outside == 4096 - 128);
       CHECK(found.mean / scale == doctest::Approx(127.0 / 2 / 32));
       CHECK(found.standard_error / scale == doctest::Approx(std::sqrt(129.0 / 12) / 32));
     }
@@ -274,12 +287,16 @@ TEST_CASE("a tally that is cancelled resumes, on other devices too, and counts e
   std::filesystem::remove(path);
 
   const auto estimate = [&](const auto& tally) {
-    return tally.estimate(indices(count), 16400, by_index)[2];
+    return tally.estimate(indices(count), 16400, [](auto i, auto& to) {
+      by_index(i, to);
+      to.add(-1);
+    });
   };
-  const Estimate<double> whole = estimate(Tally<double>{});
-  const Estimate<double> resumed = interrupted(estimate);
-  CHECK(resumed.mean == whole.mean);
-  CHECK(resumed.standard_error == whole.standard_error);
+  const TalliedMeans<double> whole = estimate(Tally<double>{});
+  const TalliedMeans<double> resumed = interrupted(estimate);
+  CHECK(resumed[2].mean == whole[2].mean);
+  CHECK(resumed[2].standard_error == whole[2].standard_error);
+  CHECK(resumed.outside == count);
   std::filesystem::remove(path);
   std::filesystem::remove(path + ".lock");
 }

@@ -22,6 +22,12 @@ struct Tallied {
   std::uint64_t wrapped = 0;          ///< Keys whose sum does not fit an integer `T`.
 };
 
+/// The result of `Tally::estimate`: an estimate for each key.
+template <Real T>
+struct TalliedMeans : std::vector<Estimate<T>> {
+  std::uint64_t outside = 0;  ///< Adds to no key of the tally.
+};
+
 template <Scalar T, int N = auto_width>
   requires Width<N>
 class Tally;
@@ -200,9 +206,9 @@ class Tally : public detail::Reducer {
       }
     }
     const auto means = detail::finish_means<std::void_t<T>>(job, std::move(total));
-    std::array<std::vector<Estimate<T>>, K> all;
+    std::array<TalliedMeans<T>, K> all;
     const detail::KeyMean* next = means.data();
-    for (std::size_t tally = 0; tally < K; ++tally, ++next) {
+    for (std::size_t tally = 0; tally < K; ++tally) {
       all[tally].reserve(keys.each[tally]);
       for (std::uint64_t key = 0; key < keys.each[tally]; ++key, ++next) {
         Estimate<T>& estimate = all[tally].emplace_back(
@@ -210,6 +216,7 @@ class Tally : public detail::Reducer {
                         StoppedBy::count, freedom});
         if (!detail::is_finite(estimate)) estimate.stopped_by = StoppedBy::not_finite;
       }
+      all[tally].outside = next++->adds;
     }
     return all;
   } catch (...) {

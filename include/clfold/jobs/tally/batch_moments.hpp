@@ -13,6 +13,7 @@ namespace clfold::detail {
 struct KeyMean {
   double mean;
   double error;
+  std::uint64_t adds;
 };
 
 /// The mean of a key's batches so far, and their squared deviations, both weighted by size. They
@@ -22,9 +23,11 @@ struct BatchMoments {
   double squares = 0;
   std::int32_t unit = -16384;
   std::uint32_t infinities = 0;
+  std::uint64_t adds = 0;
 
   void add(const KeyTotal& batch, double size, double earlier) {
     infinities |= batch.infinities;
+    adds += batch.count;
     if (batch.sum.bits != 0 && batch.sum.exponent > unit) {
       mean = std::ldexp(mean, unit - batch.sum.exponent);
       squares = std::ldexp(squares, 2 * (unit - batch.sum.exponent));
@@ -43,11 +46,11 @@ struct BatchMoments {
                                int halvings = 0) const {
     const double none = std::numeric_limits<double>::quiet_NaN();
     if (infinities != 0)
-      return {KeyTotal{.sum = {}, .infinities = infinities & 3U}.nearest<double>(), none};
+      return {KeyTotal{.sum = {}, .infinities = infinities & 3U}.nearest<double>(), none, adds};
     const double error =
         std::sqrt(squares / static_cast<double>(batches - 1) / static_cast<double>(samples));
     return {std::ldexp(mean, unit - halvings),
-            batches == 1 ? none : std::ldexp(error, unit - halvings)};
+            batches == 1 ? none : std::ldexp(error, unit - halvings), adds};
   }
 };
 

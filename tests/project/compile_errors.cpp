@@ -7,6 +7,10 @@
 int main() {
   using namespace clfold;
   const std::vector<float> values{1};
+#if CASE + 0 >= 19
+  const auto pairs = antithetic(samples(1, Philox{}));
+  const auto normal = [](auto& rng) { return rng.normal(); };
+#endif
 #if CASE == 1  // expect: Scalar<T>
   Reduce<long double> reduce;
 #elif CASE == 2   // expect: Width<N>
@@ -48,6 +52,19 @@ int main() {
   Sum<float>{}(values, [](auto x) { return loop(3, x, [](auto /*step*/, auto y) { y += 1; }); });
 #elif CASE == 18  // expect: For structs, use field()
   Sum<float>{}(std::vector<Bins>(1), [](auto bins) { return bins.low; });
+#elif CASE == 19  // expect: antithetic averages each pair
+  Quantiles<float>{}(pairs, normal, {0.99});
+#elif CASE == 20  // expect: antithetic averages each pair
+  TopK<float>{}(replicates(4, pairs), normal, 3);
+#elif CASE == 21  // expect: antithetic averages each pair
+  Sort<float>{}(zip(values, pairs), [](auto x, auto& rng) { return x + rng.normal(); });
+#elif CASE == 22  // expect: antithetic averages each pair
+  Histogram<float>{}.weighted(
+      pairs, [](auto& rng) { return std::pair{rng.uniform(), 1.F}; }, Bins{4, 0, 1});
+#elif CASE == 23  // expect: antithetic averages each pair
+  Filter<float>{}(pairs, [](auto& rng) { return std::pair{rng.uniform() < 0.5, 1.F}; });
+#elif CASE == 24  // expect: antithetic averages each pair
+  Sum<float>{}.by_key(pairs, [](auto& rng) { return std::pair{rng.below(4), 1.F}; });
 #else
   return static_cast<int>(Sum<float>{}(values));
 #endif

@@ -108,6 +108,7 @@ class Histogram : public detail::Reducer {
     requires(!detail::Axis<M> && detail::AxisList<A...> &&
              !(sizeof...(A) == 1 && (std::same_as<A, Bins> && ...)))
   Counts operator()(const S& source, M map, const A&... axes) const try {
+    detail::refuse_pairs<S>();
     constexpr std::size_t rank = sizeof...(A);
     static_assert(detail::output_count<detail::OutputsOf<T, S, M>> == rank,
                   "clfold: a histogram's map returns one value for each axis");
@@ -141,6 +142,7 @@ class Histogram : public detail::Reducer {
     static_assert(detail::output_count<detail::OutputsOf<T, S, M>> == sizeof...(A) + 1,
                   "clfold: a weighted histogram's map returns one value for each axis, and then "
                   "the weight");
+    detail::refuse_pairs<S>();
     return tallied<true>(source, map, detail::Axes<T, sizeof...(A)>(axes...));
   } catch (...) {
     rethrow_on_all_ranks();
@@ -156,6 +158,7 @@ class Histogram : public detail::Reducer {
   /// result `k` has the bits of a call with the map `payoff(path(...), k)`.
   template <Source S, detail::Count I, Map Path, Map Payoff>
   auto sweep(const S& source, I count, Path path, Payoff payoff, const Bins& bins) const try {
+    detail::refuse_pairs<S>();
     return (*this)(source, detail::SweepMap(count, std::move(path), std::move(payoff)), bins);
   } catch (...) {
     rethrow_on_all_ranks();

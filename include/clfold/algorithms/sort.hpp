@@ -23,6 +23,7 @@ class Sorter : public Writer {
   /// Gives a buffer of the keys for a `Result` of `T`, and otherwise one of their positions.
   template <class Result, bool Positions, class S, class... More>
   Buffer<Result> sort(bool descending, const S& source, More&... more) const {
+    refuse_pairs<S>();
     return with_map_and_output(
         [&]<class M, class Out>(M& map, const Out& given) {
           static_assert(std::is_same_v<OutputsOf<T, S, M>, Value<T>>,

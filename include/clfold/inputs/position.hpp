@@ -37,6 +37,18 @@ struct SourceBase {};
 template <class S>
 inline constexpr bool has_replicates = false;
 
+/// Whether its elements are the averages of antithetic pairs.
+template <class S>
+inline constexpr bool has_pairs = false;
+
+/// For a call that ranks or groups values. An average has the map's mean, but not its distribution.
+template <class S>
+constexpr void refuse_pairs() {
+  static_assert(!has_pairs<S>,
+                "clfold: antithetic averages each pair, which keeps a mean but not a distribution; "
+                "leave it out of this call");
+}
+
 template <class S>
 std::uint64_t replicates_of(const S& source) {
   if constexpr (has_replicates<S>) {

@@ -45,6 +45,8 @@ class Replicates : public SourceBase {
 
 template <class S>
 inline constexpr bool has_replicates<Replicates<S>> = true;
+template <class S>
+inline constexpr bool has_pairs<Replicates<S>> = has_pairs<S>;
 
 /// The points of one replicate. A job on it has a result for each, as layers of its grid.
 template <class S>

@@ -86,7 +86,13 @@ class Samples : public SourceBase {
       static_assert(Real<T>,
                     "clfold: antithetic samples are averaged, so they need float or double");
       const auto mirrored = RngAccess::with<R, D>(generator_, stream, index, true, use);
-      for_each_leaf([](auto& a, const auto& b) { a = (a + b) * constant(0.5); }, outputs, mirrored);
+      const auto average = []<class X>(X& a, const X& b) {
+        static_assert(Real<Element<X>>,
+                      "clfold: antithetic averages each pair, and a mask or a key has no average; "
+                      "leave it out of this call");
+        if constexpr (Real<Element<X>>) a = (a + b) * constant(0.5);
+      };
+      for_each_leaf(average, outputs, mirrored);
     }
     return outputs;
   }
@@ -111,6 +117,9 @@ class Samples : public SourceBase {
   std::uint64_t count_;
   G generator_;
 };
+
+template <class G, bool Shifted, class Drawn>
+inline constexpr bool has_pairs<Samples<G, Shifted, true, Drawn>> = true;
 
 }  // namespace detail
 

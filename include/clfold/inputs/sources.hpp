@@ -220,6 +220,9 @@ class Zip : public SourceBase {
   std::tuple<S...> sources_;
 };
 
+template <class... S>
+inline constexpr bool has_pairs<Zip<S...>> = (has_pairs<S> || ...);
+
 }  // namespace detail
 
 /// 0, 1, ..., `count - 1`, as `std::uint64_t`.

@@ -38,6 +38,7 @@ class Passes {
         }) {
     static_assert(std::is_same_v<OutputsOf<T, S, M>, Value<T>>,
                   "clfold: the map of a quantile or a top k returns one value");
+    refuse_pairs<S>();
     refuse_checkpoint(reducer.options(), "a quantile or a top k");
   }
 

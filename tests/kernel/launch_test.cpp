@@ -270,6 +270,49 @@ TEST_CASE("threads share a kernel") {
   CHECK(totals == Floats{100, 200, 300});
 }
 
+TEST_CASE("launches of one kernel may be under way together, whatever their ranges") {
+  const Kernel<int> count(R"(kernel void count(global int* out) {
+    volatile int steps = 0;
+    while (steps < 300000) ++steps;
+    out[get_global_id(0)] = steps;
+  })");
+  const Queue unordered({.out_of_order = true});
+  const std::array<Queue, 2> ordered;
+  std::vector<Buffer<int>> outs;
+  for (std::size_t items = 1; items <= 60; ++items) outs.emplace_back(Ints(items + 1));
+  // The last third takes turns with an offset.
+  const auto offset = [](std::size_t items) { return items > 40 ? items % 2 : 0; };
+  for (const Buffer<int>& out : outs) {
+    const std::size_t items = out.size() - 1;
+    count.enqueue(items <= 20 ? unordered : ordered[items % 2],
+                  NDRange(items).group(1).offset(offset(items)), out);
+  }
+  for (const Queue& queue : {unordered, ordered[0], ordered[1]}) queue.finish();
+  for (const Buffer<int>& out : outs) {
+    Ints expected(out.size(), 300000);
+    (offset(out.size() - 1) == 0 ? expected.back() : expected.front()) = 0;
+    CHECK(out.to_vector() == expected);
+  }
+}
+
+TEST_CASE("a launch outlives its queue, and later ones still keep clear of it") {
+  const Kernel<int> count(R"(kernel void outlive(global int* out) {
+    volatile int steps = 0;
+    while (steps < 3000000) ++steps;
+    out[get_global_id(0)] = steps;
+  })");
+  for (std::size_t items = 1; items <= 8; ++items) {
+    UserEvent go;
+    for (int i = 0; i < 2; ++i) {
+      count.enqueue(Queue().after(go), NDRange(1).group(1), Buffer{Ints(1)});
+    }
+    go.complete();
+    const Buffer out{Ints(items)};
+    count(NDRange(items).group(1), out);
+    CHECK(out.to_vector() == Ints(items, 3000000));
+  }
+}
+
 TEST_CASE("wrong arguments are refused by name") {
   const auto axpy = kernel("axpy");
   const Buffer<float> floats(device(), 8);

@@ -115,6 +115,28 @@ TEST_CASE_FIXTURE(Cache, "a loaded kernel still checks its arguments, and queues
   CHECK_THROWS_NAMING(InvalidArgument, "a Buffer of float", loaded(1, Buffer<float>(second, 1)));
 }
 
+TEST_CASE_FIXTURE(Cache, "a program is stored though its next launch follows at once") {
+  const KernelSource slow(R"(__attribute__((reqd_work_group_size(1, 1, 1)))
+  kernel void slow(global int* out) {
+    volatile int steps = 0;
+    while (steps < 20000000) ++steps;
+    *out = steps;
+  })");
+  const Device on = fresh_device();
+  const Kernel<int> kernel(on, slow);
+  const Buffer<int> out(on, 1);
+  const Queue queue(on);
+  const Event first = kernel.enqueue(queue, 1, out);
+  for (int i = 0; i < 3; ++i) kernel.enqueue(queue, 1, out);
+  // The library learns of the first one's end only when the second is running.
+  cl_event raw = first.handle();
+  REQUIRE(clWaitForEvents(1, &raw) == CL_SUCCESS);
+  std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  first.wait();
+  queue.finish();
+  CHECK(run(slow) == Outcome{20000000, true});
+}
+
 TEST_CASE_FIXTURE(Cache, "the cache follows the environment, and a bad folder costs only time") {
   const test::Variable base("XDG_CACHE_HOME", scratch.path("base"));
   for (const std::string& place : {std::string("off"), scratch.write("file", "") + "/below"}) {

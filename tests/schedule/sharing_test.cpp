@@ -124,6 +124,25 @@ TEST_CASE("devices work at the same time, and the report accounts for every elem
   }
 }
 
+TEST_CASE("devices of one driver run the same map on different grids at once") {
+  constexpr int count = 1 << 16;
+  const auto settle = [](auto i) {
+    return loop(2000, cast<float>(i), [](auto /*step*/, auto x) { return x * 0.5F + 1; });
+  };
+  const auto sum_on = [&](std::size_t which, std::size_t work_items) {
+    const Launch launch{.work_items = work_items, .shape = Shape::cpu};
+    return Sum<float>{trio()[which], {.launch = launch}}(indices(count), settle);
+  };
+  for (std::size_t work_items = 1; work_items <= 16; work_items *= 2) {
+    auto first = std::async(std::launch::async, sum_on, 0, 1);
+    auto second = std::async(std::launch::async, sum_on, 1, 1);
+    test::pause(2);
+    CHECK(sum_on(2, work_items) == 2 * count);
+    CHECK(first.get() == 2 * count);
+    CHECK(second.get() == 2 * count);
+  }
+}
+
 TEST_CASE("a device that is stuck does not hold up the end") {
   for (const auto where : {&ScriptedJob::on_build, &ScriptedJob::on_launch}) {
     const std::vector<Device> pair = test::twins(2);

@@ -9,7 +9,7 @@
 
 #include "support/test.hpp"
 
-#include <clfold/jobs/driver_wait.hpp>
+#include <clfold/runtime/driver_wait.hpp>
 
 namespace test {
 

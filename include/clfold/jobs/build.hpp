@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "clfold/codegen/program_writer.hpp"
-#include "clfold/jobs/driver_wait.hpp"
 #include "clfold/jobs/job.hpp"
+#include "clfold/runtime/driver_wait.hpp"
 #include "clfold/runtime/program.hpp"
 
 namespace clfold::detail {

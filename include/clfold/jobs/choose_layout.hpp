@@ -6,9 +6,9 @@
 
 #include "clfold/codegen/avx512.hpp"
 #include "clfold/codegen/layout.hpp"
-#include "clfold/jobs/driver_wait.hpp"
 #include "clfold/jobs/job.hpp"
 #include "clfold/runtime/build_settings.hpp"
+#include "clfold/runtime/driver_wait.hpp"
 
 namespace clfold::detail {
 

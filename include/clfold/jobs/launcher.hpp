@@ -173,7 +173,7 @@ class Launcher : public Runner {
       const std::size_t group = group_size(call, 256);
       bind(call, part);
       const std::uint64_t items = divide_up(total, rows) * (layout_.gpu ? layout_.parts() : 1);
-      call.add(rows).launch(queue(), divide_up(items, group), group, replicates());
+      call.add(rows).launch(divide_up(items, group), group, replicates());
     }
     Partial all;
     for (; first_result_ < job_.results(); first_result_ += results_) {

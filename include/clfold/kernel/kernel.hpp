@@ -70,13 +70,13 @@ class Kernel {
   void operator()(const NDRange& range, const Arguments&... arguments) const {
     detail::LaunchWork<Arguments...> launch(state(), range, arguments...);
     cl_event event = nullptr;
-    launch.start({device().queue(), 0, nullptr, &event});
+    launch.start({device().queue(), 0, nullptr, &event, true});
     // A kernel that fails after its enqueue says so in its event alone.
     detail::require_complete(detail::Handle(event), info().name.c_str());
     launch.completed();
   }
 
-  /// Checks the launch, puts it into `queue`, and returns at once.
+  /// Checks the launch, and puts it into `queue` without waiting for it.
   template <detail::Passable... Arguments>
   Event enqueue(const Queue& queue, const NDRange& range, const Arguments&... arguments) const {
     detail::require_same_context(device(), queue.device(), "a kernel");

@@ -116,11 +116,15 @@ class KernelState {
                 : clSetKernelArg(kernel_.get(), index++, argument.size, argument.data),
             "clSetKernelArg");
     }
-    check(clEnqueueNDRangeKernel(at.queue, kernel_.get(), geometry.dimensions,
-                                 geometry.offset.data(), geometry.items.data(),
-                                 geometry.group[0] == 0 ? nullptr : geometry.group.data(), at.count,
-                                 at.wait_list, at.event),
-          "clEnqueueNDRangeKernel");
+    const Variant variant(geometry.items, geometry.group, geometry.offset != Triple{});
+    program_->launch(checksum(info_.name), at.in_order ? at.queue : nullptr, variant, [&] {
+      check(clEnqueueNDRangeKernel(at.queue, kernel_.get(), geometry.dimensions,
+                                   geometry.offset.data(), geometry.items.data(),
+                                   geometry.group[0] == 0 ? nullptr : geometry.group.data(),
+                                   at.count, at.wait_list, at.event),
+            "clEnqueueNDRangeKernel");
+      return *at.event;
+    });
   }
 
  private:

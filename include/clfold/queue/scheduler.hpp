@@ -129,8 +129,8 @@ class Scheduler {
     }
     cl_command_queue queue = task.channel->queue.get();
     cl_event event = nullptr;
-    task.work->start(
-        {queue, static_cast<cl_uint>(list.size()), list.empty() ? nullptr : list.data(), &event});
+    task.work->start({queue, static_cast<cl_uint>(list.size()),
+                      list.empty() ? nullptr : list.data(), &event, task.channel->in_order});
     task.event = Handle(event);
     // Starts it, and lets other queues wait for it. A failure shows in the event.
     clFlush(queue);

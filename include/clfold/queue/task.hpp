@@ -41,12 +41,13 @@ struct Channel {
   std::int64_t clock_offset = 0;  // From the device's clock to the host's.
 };
 
-/// The arguments that every `clEnqueue...` call has.
+/// The arguments that every `clEnqueue...` call has, and whether the queue keeps an order.
 struct Submission {
   cl_command_queue queue;
   cl_uint count;
   const cl_event* wait_list;
   cl_event* event;
+  bool in_order;
 };
 
 /// What a task does, with all that it needs for that.

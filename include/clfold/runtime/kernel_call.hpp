@@ -1,7 +1,6 @@
 // Sets a kernel's arguments, launches it, and checks that it ran.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -15,7 +14,10 @@ class KernelCall {
  public:
   KernelCall() = default;
   CLFOLD_COLD KernelCall(const Device& device, const Program& program, const char* name)
-      : kernel_(create("clCreateKernel", clCreateKernel, program->get(), name)) {
+      : kernel_(create("clCreateKernel", clCreateKernel, program->get(), name)),
+        program_(program),
+        name_(checksum(name)),
+        queue_(device.queue()) {
     const DeviceInfo& info = device.info();
     group_limit_ = smaller(ask<std::size_t>(device, CL_KERNEL_WORK_GROUP_SIZE),
                            smaller(info.max_group_size, info.max_group_extent[0]));
@@ -64,16 +66,19 @@ class KernelCall {
     return add_bytes(nullptr, bytes);
   }
 
-  /// Enqueues `groups` groups of `group_size` work-items, and as many again in each further layer.
-  CLFOLD_NOINLINE void launch(cl_command_queue queue, std::size_t groups, std::size_t group_size,
-                              std::size_t layers = 1) {
-    const std::array<std::size_t, 2> items{groups * group_size, layers};
-    const std::array<std::size_t, 2> group{group_size, 1};
-    cl_event event = nullptr;
-    check(clEnqueueNDRangeKernel(queue, kernel_.get(), layers > 1 ? 2 : 1, nullptr, items.data(),
-                                 group.data(), 0, nullptr, &event),
-          "clEnqueueNDRangeKernel");
-    launches_.push_back(Handle(event));
+  /// Puts `groups` groups of `group_size` work-items into the device's queue, and as many again in
+  /// each further layer.
+  CLFOLD_NOINLINE void launch(std::size_t groups, std::size_t group_size, std::size_t layers = 1) {
+    const Variant::Sizes items{groups * group_size, layers, 1};
+    const Variant::Sizes group{group_size, 1, 1};
+    program_->launch(name_, queue_, {items, group, false}, [&] {
+      cl_event event = nullptr;
+      check(clEnqueueNDRangeKernel(queue_, kernel_.get(), layers > 1 ? 2 : 1, nullptr, items.data(),
+                                   group.data(), 0, nullptr, &event),
+            "clEnqueueNDRangeKernel");
+      launches_.push_back(Handle(event));
+      return event;
+    });
   }
 
   /// Throws if a launch has failed. Its output would still hold an earlier call's answer.
@@ -93,6 +98,9 @@ class KernelCall {
   }
 
   Handle<cl_kernel> kernel_;
+  Program program_;
+  std::uint64_t name_ = 0;  // Its checksum.
+  cl_command_queue queue_ = nullptr;
   List<Handle<cl_event>> launches_;
   std::size_t group_limit_ = 1;
   std::uint64_t local_room_ = 0;

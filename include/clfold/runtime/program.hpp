@@ -10,6 +10,7 @@
 #include "clfold/codegen/program_text.hpp"
 #include "clfold/runtime/device.hpp"
 #include "clfold/runtime/disk_cache.hpp"
+#include "clfold/runtime/launch_gate.hpp"
 #include "clfold/runtime/mappings.hpp"
 
 namespace clfold::detail {
@@ -17,7 +18,19 @@ namespace clfold::detail {
 struct BuiltProgram {
   [[nodiscard]] cl_program get() const { return handle.get(); }
 
-  std::mutex mutex;  // Held while it is built.
+  /// Calls `enqueue`, which launches a kernel and returns the event; see `LaunchGate::pass`.
+  template <class Enqueue>
+  void launch(std::uint64_t kernel, cl_command_queue ordered_queue, const Variant& variant,
+              const Enqueue& enqueue) const {
+    if (gate) {
+      gate->pass(kernel, ordered_queue, variant, enqueue);
+    } else {
+      enqueue();
+    }
+  }
+
+  std::mutex mutex;                  // Held while it is built.
+  std::shared_ptr<LaunchGate> gate;  // Where the driver `confuses_variants`.
   Handle<cl_program> handle;
   CacheEntry entry;
   mutable std::atomic<bool> awaits_storing = false;
@@ -60,6 +73,10 @@ CLFOLD_COLD inline Handle<cl_program> load_binary(const Device& device, const st
 }
 
 CLFOLD_COLD inline void store_binary(const BuiltProgram& program) {
+  // Asking for a binary can load a variant too. Then a later launch stores it.
+  std::unique_lock<std::mutex> idle;
+  if (program.gate) idle = program.gate->hold_if_idle();
+  if (program.gate && !idle) return;
   if (!program.awaits_storing.exchange(false) || !make_folder(program.entry.folder)) return;
   // A context of several devices has several sizes, so the query fails and nothing is stored.
   std::size_t size = 0;
@@ -94,6 +111,9 @@ CLFOLD_COLD inline Program build(const Device& device, const ProgramText& text,
   const std::lock_guard lock(program->mutex);
   if (program->handle) return program;
   if (quirks_of(device).keeps_mappings) require_spare_mappings();
+  if (quirks_of(device).confuses_variants) {
+    program->gate = LaunchGate::of(checksum(cat({text.options, "\n", text.source})));
+  }
   dump_program(text);
   CacheEntry& entry = program->entry;
   if (cache == DiskCache::use && !reads_other_files(text)) entry.folder = cache_folder();

@@ -36,6 +36,8 @@
 #pragma once
 
 #include <array>
+#include <cstdlib>
+#include <string>
 
 #include "clfold/codegen/dialect.hpp"
 #include "clfold/core/host.hpp"
@@ -50,6 +52,8 @@ struct Quirks {
   bool allocates_late = false;
   /// It loads each kernel as a shared library that it never unloads.
   bool keeps_mappings = false;
+  /// It aborts if launches of one kernel overlap and differ in their grids; see launch_gate.hpp.
+  bool confuses_variants = false;
   /// It is slow to tell an event's status while it works, and after a failure it completes nothing.
   bool slow_status = false;
   /// Its kernels run on this processor, and can ask which core they are on.
@@ -65,6 +69,10 @@ inline bool is_pocl(const DeviceInfo& info) {
   return info.platform == "Portable Computing Language";
 }
 
+inline long major_of(const std::string& version) {
+  return std::strtol(version.c_str(), nullptr, 10);
+}
+
 CLFOLD_COLD inline Quirks quirks_of(cl_device_id id, const DeviceInfo& info) {
   const bool is_cpu = (info.type & CL_DEVICE_TYPE_CPU) != 0;
   const bool is_nvidia = info.platform == "NVIDIA CUDA";
@@ -76,6 +84,7 @@ CLFOLD_COLD inline Quirks quirks_of(cl_device_id id, const DeviceInfo& info) {
                                              : Dialect::generic,
           .allocates_late = is_cpu && info.shares_host_memory,  // Seen on PoCL.
           .keeps_mappings = is_pocl(info),
+          .confuses_variants = is_cpu && is_pocl(info) && major_of(info.driver_version) < 6,
           .slow_status = is_nvidia,
           .tells_core = is_cpu && is_pocl(info) && info.shares_host_memory && host_tells_core(),
           .name_in_build_log = is_oclgrind(info) ? "input.cl" : "<kernel>"};

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "clfold/jobs/driver_wait.hpp"
 #include "clfold/jobs/partial_results.hpp"
+#include "clfold/runtime/driver_wait.hpp"
 #include "clfold/runtime/pooled.hpp"
 #include "clfold/runtime/stop_flag.hpp"
 #include "clfold/schedule/pacer.hpp"

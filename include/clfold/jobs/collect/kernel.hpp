@@ -58,7 +58,7 @@ class CollectLauncher final : public Launcher {
     bind(call, part);
     // Elements differ in cost, so small groups even out the load.
     const std::size_t group = group_size(call, 64);
-    call.add(out).launch(queue(), divide_up(part.count, layout_.width * group), group);
+    call.add(out).launch(divide_up(part.count, layout_.width * group), group);
     return fetch(out, bytes);
   }
 };

@@ -192,7 +192,7 @@ class AcrossLauncher final : public LineLauncher {
     last.add(states_).add(columns).add(static_cast<cl_uint>(smaller(rows.count, row_size)));
     add_output(last, {0, columns});
     const std::size_t group = group_size(last, 64);
-    last.launch(queue(), divide_up(columns, group), group);
+    last.launch(divide_up(columns, group), group);
     fetch(nullptr, 0);
     append_records(partial, {0, columns});
     return partial;
@@ -226,14 +226,13 @@ class AcrossLauncher final : public LineLauncher {
       const std::uint64_t team = streams * layout_.parts();
       call.add(static_cast<cl_uint>(strips)).add(static_cast<cl_uint>(team));
       call.add(static_cast<cl_uint>(smaller(pass.height, row_size))).add(cl_int{pass.aligned});
-      call.add_local(shared_bytes(group))
-          .launch(queue(), divide_up(bands * strips * team, group), group);
+      call.add_local(shared_bytes(group)).launch(divide_up(bands * strips * team, group), group);
     } else {
       const std::uint64_t items = work_items(32 * compute_units());
       const std::uint64_t wide = smaller(divide_up(bands * strips, items), most_strips(job_));
       const std::uint64_t units = bands * divide_up(strips, wide);
       const std::uint64_t each = divide_up(units, items);
-      call.add(static_cast<cl_uint>(wide)).add(each).launch(queue(), divide_up(units, each), 1);
+      call.add(static_cast<cl_uint>(wide)).add(each).launch(divide_up(units, each), 1);
     }
     return rows * streams;
   }

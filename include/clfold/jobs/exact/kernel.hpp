@@ -65,7 +65,7 @@ class ExactLauncher final : public Launcher {
     cl_mem out = zeroed(0, sizeof words);
     const bool aligned = bind(call, part);
     call.add(out).add(vectors).add(cl_int{aligned});
-    call.launch(queue(), divide_up(divide_up(total, vectors), group), group);
+    call.launch(divide_up(divide_up(total, vectors), group), group);
     std::memcpy(words.data(), fetch(out, sizeof words).data(), sizeof words);
 
     Sum positive{.flags = words.back()};

@@ -149,10 +149,10 @@ class FilterLauncher final : public Launcher {
     if (layout_.gpu) {
       call.add(cl_int{aligned_});
       if (local_bytes != 0) call.add_local(local_bytes).add(each_);
-      call.launch(queue(), local_bytes != 0 ? divide_up(tiles_, each_) : tiles_, group_);
+      call.launch(local_bytes != 0 ? divide_up(tiles_, each_) : tiles_, group_);
     } else {
       const std::uint64_t each = divide_up(tiles_, work_items(32 * compute_units()));
-      call.add(static_cast<cl_uint>(each)).launch(queue(), divide_up(tiles_, each), 1);
+      call.add(static_cast<cl_uint>(each)).launch(divide_up(tiles_, each), 1);
     }
   }
 

@@ -107,12 +107,7 @@ class FoldLauncher final : public Launcher {
     if (into.memory != nullptr && part.count == job_.count &&
         count / row_size < layout_.most_rows()) {
       KernelCall& call = kernel(2, "fold_finish");
-      call.begin()
-          .add(count)
-          .add(results)
-          .add(into.memory)
-          .add(into.first_byte)
-          .launch(queue(), 1, 1);
+      call.begin().add(count).add(results).add(into.memory).add(into.first_byte).launch(1, 1);
       return fetch(results, 0);
     }
     Partial states = fetch(results, results_ * pitch(count));
@@ -140,7 +135,7 @@ class FoldLauncher final : public Launcher {
     call.add(out).add(bytes).add(grid.rows);
     if (layout_.gpu) call.add(cl_int{aligned}).add_local(planner_.local_bytes());
     claim(call, results_ == 1 && !job_.map.arrays.empty() ? grid.groups * grid.group_size : 0);
-    call.launch(queue(), grid.groups, grid.group_size, results_);
+    call.launch(grid.groups, grid.group_size, results_);
     count = (rows - 1) * row_size + smaller(count - (rows - 1) * grid.span, row_size);
     return out;
   }

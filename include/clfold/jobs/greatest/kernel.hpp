@@ -63,7 +63,7 @@ class GreatestLauncher final : public Launcher {
     const std::size_t group = group_size(call, 256);
     bind(call, part);
     call.add(slots).add(static_cast<cl_uint>(vectors));
-    call.launch(queue(), divide_up(total, vectors * group), group);
+    call.launch(divide_up(total, vectors * group), group);
     return fetch(slots, bytes_);
   }
 

@@ -151,7 +151,7 @@ class HistogramLauncher final : public Launcher {
     call.add(static_cast<cl_uint>(copies))
         .add_local(larger(copies * bytes, 4))
         .add(cl_int{aligned});
-    call.launch(queue(), larger(smaller(most, needed), 1), size);
+    call.launch(larger(smaller(most, needed), 1), size);
   }
 
   void launch_items(KernelCall& call, std::uint64_t count, std::size_t bytes) {
@@ -163,7 +163,7 @@ class HistogramLauncher final : public Launcher {
     items = larger(smaller(items, smaller(count / (2 * own_bytes), (32U << 20U) / own_bytes)), 1);
     const std::uint64_t each = divide_up(count, items * row_size) * row_size;
     call.add(static_cast<cl_uint>(copies)).add(scratch(1, items * own_bytes)).add(each);
-    call.launch(queue(), divide_up(count, each), 1);
+    call.launch(divide_up(count, each), 1);
   }
 
   const HistogramJob& histogram_;

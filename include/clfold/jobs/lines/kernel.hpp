@@ -201,14 +201,14 @@ class AlongLauncher final : public LineLauncher {
     start_arguments(call);
     if (!layout_.gpu) {
       const std::uint64_t each = divide_up(slot_count_, compute_units());
-      call.add(static_cast<cl_uint>(each)).launch(queue(), divide_up(slot_count_, each), 1);
+      call.add(static_cast<cl_uint>(each)).launch(divide_up(slot_count_, each), 1);
       return;
     }
     const std::size_t group = team_group(call);
     const std::uint64_t most = divide_up(smaller(partition_.longest, part_.count), chunk_);
     const std::uint64_t team = smaller(std::bit_ceil(divide_up(most, 16)) * layout_.parts(), group);
     call.add(static_cast<cl_uint>(team)).add_local(shared_bytes(group));
-    call.launch(queue(), divide_up(slot_count_ * team, group), group);
+    call.launch(divide_up(slot_count_ * team, group), group);
   }
 
   /// Returns whether every line can be read in aligned vectors.
@@ -228,7 +228,7 @@ class AlongLauncher final : public LineLauncher {
     const std::uint64_t items = smaller(work_items(32 * compute_units()), part_.count);
     const std::uint64_t span = partition_.longest > row_size ? divide_up(part_.count, items) : 0;
     const std::uint64_t each = partition_.shortest <= row_size ? divide_up(lines_.count, items) : 0;
-    call.add(span).add(static_cast<cl_uint>(each)).launch(queue(), items, 1);
+    call.add(span).add(static_cast<cl_uint>(each)).launch(items, 1);
   }
 
   void launch_groups() {
@@ -244,7 +244,7 @@ class AlongLauncher final : public LineLauncher {
       KernelCall& call = kernel(2, "fold_short_lines");
       start_arguments(call);
       const std::size_t group = group_size(call, 256);
-      call.add(list).add(lists).launch(queue(), divide_up(lines_.count, group), group);
+      call.add(list).add(lists).launch(divide_up(lines_.count, group), group);
     }
     if (longest <= row_size) return;
     KernelCall& call = kernel(0, "fold_lines");
@@ -263,7 +263,7 @@ class AlongLauncher final : public LineLauncher {
           which == front || which == back ? 32 * compute_units() * (largest / group) : units;
       call.begin(kept).add(which).add(static_cast<cl_uint>(team)).add(cl_int{aligned});
       call.add_local(shared_bytes(group));
-      call.launch(queue(), smaller(divide_up(units * team, group), most), group);
+      call.launch(smaller(divide_up(units * team, group), most), group);
     };
     if (are_alike) launch_teams(all_lines, lines_.count, longest);
     if (has_lists) launch_teams(front, lists, smaller(longest, medium_line));

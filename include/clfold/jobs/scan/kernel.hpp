@@ -42,8 +42,10 @@ inline Layout scan_layout(const Job& job, const ScanWork& work, const Device& de
   return layout;
 }
 
-inline std::size_t cpu_scan_rows(const Job& job) {
-  return std::bit_floor(larger(4096 / Record(job.map, 1).bytes, 1));
+/// The tile is private memory. A GPU sets that aside for every work-item that it can hold.
+inline std::size_t cpu_scan_rows(const Job& job, const Device& device) {
+  const std::size_t bytes = device.is_cpu() ? 4096 : 128;
+  return std::bit_floor(larger(bytes / Record(job.map, 1).bytes, 1));
 }
 
 template <class Later>
@@ -62,7 +64,7 @@ CLFOLD_COLD ProgramText Scanning<Later>::text(const FoldJob& job, const ScanWork
   const bool unrolls =
       !job.map.has_loop && job.map.size * static_cast<double>(layout.parts()) < 800;
   program.add(layout.gpu ? gpu_scan_kernel : cpu_scan_kernel,
-              {{"unrolls", unrolls ? "true" : "false"}, {"rows?", cpu_scan_rows(job)}});
+              {{"unrolls", unrolls ? "true" : "false"}, {"rows?", cpu_scan_rows(job, device)}});
   if (layout.lines) {
     program.add(work.lines->has_offsets() ? lines_by_offsets_text : lines_of_matrix_text,
                 {{"type?", name_of(work.lines->offsets.type)}});
@@ -90,7 +92,7 @@ class ScanLauncher final : public Launcher {
     rows_ = layout_.gpu
                 ? std::bit_floor(smaller(group_size(call, 128),
                                          room_.rows_in(smaller(call.local_room(), 48U << 10U))))
-                : cpu_scan_rows(job);
+                : cpu_scan_rows(job, device);
     rows_ = larger(rows_, 1);
     most_elements_ = rows_ * row_size << 19U;  // The board has four levels.
   }
@@ -145,7 +147,7 @@ class ScanLauncher final : public Launcher {
         divide_up(end - first, work_items(layout_.gpu ? end - first : 64 * compute_units()));
     const std::size_t group = group_size(call, 32);
     call.add(lines.longest).add(first).add(end).add(each).add(work_.longest);
-    call.launch(queue(), divide_up(end - first, each * group), group);
+    call.launch(divide_up(end - first, each * group), group);
     fetch(nullptr, 0);
   }
 
@@ -168,7 +170,7 @@ class ScanLauncher final : public Launcher {
     for (int launches = 0; header.empty() || header[0] != 0; ++launches) {
       if (launches > 5) fail<DeviceError>({"a scan makes no progress on \"", device_.name(), "\""});
       if (launches != 0) zero(board, header_bytes);
-      call.launch(queue(), layout_.gpu ? tiles : smaller(work_items(compute_units()), tiles),
+      call.launch(layout_.gpu ? tiles : smaller(work_items(compute_units()), tiles),
                   layout_.gpu ? rows_ : 1);
       header = fetch(board, header_bytes + 2 * record_.bytes);
     }
@@ -177,7 +179,7 @@ class ScanLauncher final : public Launcher {
       add_outputs(filling);
       filling.add_bytes(opening_.data(), record_.bytes).add(edges).add(tiles).add(span);
       const std::size_t group = std::bit_floor(smaller(filling.group_limit(), 64));
-      filling.launch(queue(), divide_up(tiles, group), group);
+      filling.launch(divide_up(tiles, group), group);
       fetch(nullptr, 0);
       opening_ = header.substr(header_bytes + record_.bytes);
     }

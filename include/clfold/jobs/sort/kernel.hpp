@@ -120,12 +120,12 @@ class SortLauncher final : public Launcher {
   Partial launch(Part part) override {
     if (part.count == 0 || pass_ != 0) {
       KernelCall& counting = start_pass(0, "count_digits");
-      counting.add(counts_).add(limits_).launch(queue(), blocks_, layout_.gpu ? 256 : 1);
+      counting.add(counts_).add(limits_).launch(blocks_, layout_.gpu ? 256 : 1);
     }
     if (part.count == 0) return fetch(limits_, std::size_t{16} * blocks_);
     KernelCall& adding = kernel(1, "add_counts").begin().add(counts_).add(blocks_);
     const std::size_t group = std::bit_floor(smaller(adding.group_limit(), 32));
-    adding.add(starts_).launch(queue(), 256 / group, group);
+    adding.add(starts_).launch(256 / group, group);
     KernelCall& call = start_pass(2, "move_keys").add(starts_).add(cl_uint{pass_ + 1 == passes_});
     const auto add = [&](const Destination& array) {
       call.add(array.memory != nullptr ? array.memory : counts_).add(array.offset);
@@ -134,7 +134,7 @@ class SortLauncher final : public Launcher {
     add(from_.values);
     call.add(cl_uint{from_.values.memory == nullptr});
     add(to_.values);
-    call.launch(queue(), blocks_, layout_.gpu ? 256 : 1);
+    call.launch(blocks_, layout_.gpu ? 256 : 1);
     return fetch(nullptr, 0);
   }
 

@@ -164,7 +164,7 @@ class TallyLauncher final : public Launcher {
       call_.add(memory(4, plan.cache_bytes));
     }
     call_.add(cl_int{first_option}).add(cl_int{closes});
-    call_.launch(queue(), plan.groups, plan.group_size);
+    call_.launch(plan.groups, plan.group_size);
   }
 
   std::vector<Term> read_spills(const Window& window, std::size_t count) const {
@@ -207,7 +207,7 @@ class TallyLauncher final : public Launcher {
         call.begin().add(header_).add(cells_).add(std::uint64_t{shape_.pitch()});
         call.add(window_.planes).add(window_.main).add(window_.base(tally) - tally_.halvings);
         call.add(first).add(count).add(sums).add(counts);
-        call.launch(queue(), divide_up(count, group), group);
+        call.launch(divide_up(count, group), group);
         const std::size_t done = first - range.first;
         read(queue(), sums, 0, count * size, static_cast<char*>(to.sums) + done * size);
         if (to.counts != nullptr)

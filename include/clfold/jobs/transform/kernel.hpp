@@ -92,7 +92,7 @@ class TransformLauncher final : public Launcher {
     const std::size_t group = group_size(call, 256);
     const std::size_t groups = divide_up(divide_up(total, vectors), group);
     claim(call, groups * group);
-    call.launch(queue(), groups, group);
+    call.launch(groups, group);
     const Partial values = fetch(own, bytes);
     if (is_home_ || (DriverWait::current != nullptr && DriverWait::current->was_stopped()))
       return {};

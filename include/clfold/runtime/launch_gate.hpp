@@ -1,0 +1,186 @@
+// Keeps launches of one kernel apart where a driver that `confuses_variants` would abort.
+//
+// Such a driver loads a variant of a kernel for each size of group, for offsets, and for each grid
+// that is wider than all before. All contexts share them. When a launch ends, it gives back the
+// variant that was used last, which need not be its own. So launches may overlap only if they are
+// sure to get the same one.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "clfold/core/list.hpp"
+#include "clfold/runtime/api.hpp"
+#include "clfold/runtime/driver_wait.hpp"
+#include "clfold/runtime/memo.hpp"
+
+namespace clfold::detail {
+
+/// What decides the variant that a launch gets.
+struct Variant {
+  using Sizes = std::array<std::size_t, 3>;
+
+  Variant() = default;
+  /// A `group` of zeros is left to the driver, which goes by the `items`.
+  Variant(const Sizes& items, const Sizes& group, bool has_offset)
+      : kind{group[0] != 0 ? group : items, items[2], group[0] != 0, has_offset},
+        width(larger(items[0], items[1])) {}
+
+  bool operator==(const Variant&) const = default;
+
+  /// A variant also serves the narrower grids of its kind.
+  [[nodiscard]] Variant or_wider(const Variant& other) const {
+    return kind == other.kind && other.width > width ? other : *this;
+  }
+
+  struct Kind {
+    bool operator==(const Kind&) const = default;
+    Sizes sizes{};
+    std::size_t depth = 0;
+    bool has_group = false;
+    bool has_offset = false;
+  } kind;
+  std::size_t width = 0;
+};
+
+/// The launches of one kernel since it was last idle.
+class KernelLaunches {
+ public:
+  [[nodiscard]] bool is_idle() {
+    if (!events_.empty() && (events_.size() >= next_sweep_ || has_ended(events_.back()))) {
+      std::size_t kept = 0;
+      for (Handle<cl_event>& event : events_) {
+        if (!has_ended(event)) std::swap(events_[kept++], event);
+      }
+      while (events_.size() > kept) events_.pop_back();
+      next_sweep_ = 2 * kept + 16;
+    }
+    return events_.empty();
+  }
+
+  /// Waits for those that a new one must not meet. `queue` is null if it keeps no order.
+  void make_way(cl_command_queue queue, const Variant& wanted) {
+    static std::atomic<std::uint64_t> launches = 0;
+    const std::uint64_t now = ++launches;
+    // The driver keeps 128 variants of all kernels.
+    if (now - std::exchange(last_launch_, now) > 100) loaded_ = widest_ = {};
+    if (!is_idle()) {
+      differ_ = differ_ || wanted.or_wider(loaded_) != last_;
+      overlap_ = overlap_ || queue == nullptr || queue != queue_;
+      if (!differ_ || !overlap_) return;
+      wait_for_all();
+    }
+    loaded_ = widest_;
+    differ_ = overlap_ = false;
+  }
+
+  void add(cl_command_queue queue, const Variant& wanted, cl_event event) {
+    // The launch is under way, so it is too late to fail.
+    if (clRetainEvent(event) == CL_SUCCESS) events_.push_back(Handle(event));
+    queue_ = queue;
+    last_ = wanted.or_wider(loaded_);
+    widest_ = wanted.or_wider(widest_);
+  }
+
+ private:
+  /// A failure is for the launch's owner to report.
+  static cl_int status_of(const Handle<cl_event>& event) {
+    cl_int status = CL_COMPLETE;
+    clGetEventInfo(event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
+    return status;
+  }
+  static bool has_ended(const Handle<cl_event>& event) { return status_of(event) <= CL_COMPLETE; }
+
+  /// Gives up if none starts for half a minute: a raw command may hold them until the caller goes
+  /// on.
+  CLFOLD_COLD void wait_for_all() {
+    using Clock = std::chrono::steady_clock;
+    Clock::time_point progress = Clock::now();
+    for (const Handle<cl_event>& event : events_) {
+      for (cl_int status = 0; (status = status_of(event)) > CL_COMPLETE;) {
+        if (status != CL_QUEUED) progress = Clock::now();
+        if (Clock::now() - progress > std::chrono::seconds(30)) break;
+        std::this_thread::sleep_for(std::chrono::microseconds(20));
+      }
+    }
+    while (!events_.empty()) events_.pop_back();
+  }
+
+  List<Handle<cl_event>> events_;
+  std::size_t next_sweep_ = 16;
+  cl_command_queue queue_ = nullptr;
+  bool differ_ = false;   // Whether they may have several variants,
+  bool overlap_ = false;  // and whether they may run at the same time.
+  Variant last_;
+  Variant widest_;  // Of the last kind.
+  Variant loaded_;  // `widest_` when it was last idle.
+  std::uint64_t last_launch_ = 0;
+};
+
+/// For the kernels of one program text, on all devices.
+class LaunchGate {
+ public:
+  CLFOLD_COLD static std::shared_ptr<LaunchGate> of(std::uint64_t text) {
+    struct Gates {
+      std::mutex mutex;
+      List<std::pair<std::uint64_t, std::weak_ptr<LaunchGate>>> all;
+    };
+    static Gates& gates = *new Gates;  // Static destructors may launch too.
+    const std::lock_guard lock(gates.mutex);
+    auto* vacant = gates.all.end();
+    for (auto& entry : gates.all) {
+      if (entry.second.expired()) vacant = &entry;
+      if (entry.first != text) continue;
+      if (auto gate = entry.second.lock()) return gate;
+    }
+    if (vacant == gates.all.end()) {
+      gates.all.push_back({});
+      vacant = &gates.all.back();
+    }
+    auto gate = std::static_pointer_cast<LaunchGate>(make_erased<LaunchGate>());
+    *vacant = {text, gate};
+    return gate;
+  }
+
+  /// Calls `enqueue`, which returns the event, once that is safe. `kernel` is its name's checksum.
+  template <class Enqueue>
+  void pass(std::uint64_t kernel, cl_command_queue queue, const Variant& wanted,
+            const Enqueue& enqueue) {
+    std::unique_lock lock(mutex_, std::defer_lock);
+    wait_for_driver(Wait::launch, [&] {
+      lock.lock();
+      launches_of(kernel).make_way(queue, wanted);
+    });
+    launches_of(kernel).add(queue, wanted, enqueue());
+  }
+
+  /// A lock that keeps all its kernels idle, or none if one is busy.
+  CLFOLD_COLD std::unique_lock<std::mutex> hold_if_idle() {
+    std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock) return {};
+    for (auto& [kernel, launches] : kernels_) {
+      if (!launches.is_idle()) return {};
+    }
+    return lock;
+  }
+
+ private:
+  KernelLaunches& launches_of(std::uint64_t kernel) {
+    for (auto& [known, launches] : kernels_) {
+      if (known == kernel) return launches;
+    }
+    kernels_.push_back({kernel, KernelLaunches()});
+    return kernels_.back().second;
+  }
+
+  std::mutex mutex_;
+  List<std::pair<std::uint64_t, KernelLaunches>> kernels_;
+};
+
+}  // namespace clfold::detail

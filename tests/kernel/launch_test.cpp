@@ -302,7 +302,7 @@ TEST_CASE("a launch outlives its queue, and later ones still keep clear of it") 
     out[get_global_id(0)] = steps;
   })");
   for (std::size_t items = 1; items <= 8; ++items) {
-    UserEvent go;
+    const UserEvent go;
     for (int i = 0; i < 2; ++i) {
       count.enqueue(Queue().after(go), NDRange(1).group(1), Buffer{Ints(1)});
     }

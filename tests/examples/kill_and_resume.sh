@@ -24,7 +24,8 @@ twins="pthread pthread cpu cpu"
 done=0 partial=0
 for ((kill = 0; kill < 20; ++kill)); do
   flags=(--width $((kill % 2 ? 8 : 16)))
-  if ((kill % 3 == 0)); then flags+=(--device all); fi
+  # Not the first time: a quicker device beside the default could finish before any kill.
+  if ((kill % 3 == 1)); then flags+=(--device all); fi
   before=$(inode)
   POCL_DEVICES="$twins" "$pi" --steps "$steps" "${flags[@]}" \
     --checkpoint "$file" --checkpoint-interval 0 >/dev/null &

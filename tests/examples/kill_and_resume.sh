@@ -11,12 +11,17 @@ saved() { awk '$1 == "tree" { sum += $3 } END { printf "%.0f", sum }' "$file"; }
 inode() { stat -c '%i %y' "$file" 2>/dev/null || true; }
 
 # About two seconds of work. A short run times only the launch, so the job grows until it is long.
-steps=10000000 milliseconds=0
-while ((milliseconds < 1500)); do
-  steps=$((milliseconds < 200 ? steps * 10 : steps / milliseconds * 2000))
+run_unbroken() {
   rm -f "$folder/unbroken"
   "$pi" --steps "$steps" --checkpoint "$folder/unbroken" >"$folder/expected"
   milliseconds=$(awk '$1 == "run" { printf "%.0f", 1000 * $3 }' "$folder/expected")
+}
+steps=10000000 milliseconds=0
+while ((milliseconds < 1500)); do
+  steps=$((milliseconds < 200 ? steps * 10 : steps / milliseconds * 2000))
+  run_unbroken
+  # The driver may have spent that time on making machine code.
+  if ((milliseconds >= 1500)); then run_unbroken; fi
 done
 
 # PoCL calls its CPU driver "pthread" up to version 3, and "cpu" after that.

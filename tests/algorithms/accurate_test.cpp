@@ -126,7 +126,8 @@ TEST_CASE_TEMPLATE("an exact sum rounds, overflows and signs as IEEE 754 does", 
   for (const Shape shape : shapes) {
     const ExactSum<T> sum{Options{.launch = {.shape = shape}}};
     CHECK(test::bits(sum(std::vector<T>{})) == 0);
-    for (auto [values, expected] : cases) {
+    for (auto [values, known] : cases) {
+      const T expected = known;  // Clang 14 cannot capture a binding.
       CAPTURE(expected);
       CHECK(test::bits(sum(values)) == test::bits(expected));
       // Long inputs take the vector path.

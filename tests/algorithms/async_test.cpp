@@ -64,7 +64,7 @@ TEST_CASE("a result that a kernel leaves in a buffer has the bits of the blockin
   const Buffer<float> values = Transform<float>{}(samples(70'001, Philox{5}));
   const Buffer out{Floats{-1, -1, -1}};
   const auto check = [&](const auto& reducer) {
-    for (const std::size_t count : {1, 5, 31, 32, 33, 1000, 70'001}) {
+    for (const std::size_t count : {1U, 5U, 31U, 32U, 33U, 1000U, 70'001U}) {
       const Buffer<float> some = values.slice(0, count);
       reduce_into(queue, out.slice(1, 1), reducer, some);
       CHECK(queue.read(out).get() == Floats{-1, test::canonical(some.to_vector()), -1});

@@ -26,10 +26,10 @@ TEST_CASE("several values go to several buffers, new or given") {
     const Filter<std::int16_t, 2> filter{options};
     const auto [plus, minus] = filter(indices(30), map);
     CHECK(plus.to_vector() == std::vector<std::int16_t>{3, 10, 17, 24});
-    CHECK(filter(indices(12), map, std::array{minus, plus})[1].size() == 2);
+    const std::array swapped{minus, plus};
+    CHECK(filter(indices(12), map, swapped)[1].size() == 2);
     CHECK(plus.to_vector() == std::vector<std::int16_t>{-3, -10, 17, 24});
-    CHECK_THROWS_NAMING(InvalidArgument, "more than the 4",
-                        filter(indices(99), map, std::array{minus, plus}));
+    CHECK_THROWS_NAMING(InvalidArgument, "more than the 4", filter(indices(99), map, swapped));
   }
   const Buffer both{std::vector{1, 2}};
   CHECK_THROWS_NAMING(InvalidArgument, "overlaps", Filter<int>{}(both, opencl("x > 1"), both));

@@ -96,7 +96,8 @@ TEST_CASE("arrays are read and written at a traced index") {
             99, std::pair{n, std::array{0, 0, 0}},
             [](auto state) { return std::get<0>(state) != 0; },
             [&](auto step, auto state) {
-              const auto& [rest, seen] = state;
+              const auto& rest = std::get<0>(state);
+              const auto& seen = std::get<1>(state);
               branch(rest % 3 != 0, [&] { digits.set(step, cast<int>(rest % 3)); });
               return std::pair{rest / 3,
                                with_element(seen, rest % 3, element_at(seen, rest % 3) + 1)};

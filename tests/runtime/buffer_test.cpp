@@ -60,7 +60,7 @@ TEST_CASE("a buffer that was moved from is empty, and such a device is still the
 }
 // NOLINTEND(bugprone-use-after-move, clang-analyzer-cplusplus.Move)
 
-#ifndef __SANITIZE_ADDRESS__  // Its allocator ends the process where others return null.
+#ifndef CLFOLD_TEST_SANITIZED  // A sanitizer ends the process where others return null.
 TEST_CASE("running out of address space is an error, after which the device works") {
   if (!device().is_cpu()) {
     test::skip("the device's memory is not the process's");

@@ -72,6 +72,16 @@ Kernel<float> kernel(const char* name) {
                        name);
 }
 
+/// Each number of steps makes a program of its own, which the driver has not yet loaded.
+Kernel<int> counting_to(int steps) {
+  constexpr const char* source = R"(kernel void count(global int* out) {
+    volatile int steps = 0;
+    while (steps < STEPS) ++steps;
+    out[get_global_id(0)] = steps;
+  })";
+  return Kernel<int>(KernelSource(source).define("STEPS", steps));
+}
+
 }  // namespace
 
 TEST_CASE("a kernel takes buffers, aligned slices and scalars") {
@@ -271,11 +281,7 @@ TEST_CASE("threads share a kernel") {
 }
 
 TEST_CASE("launches of one kernel may be under way together, whatever their ranges") {
-  const Kernel<int> count(R"(kernel void count(global int* out) {
-    volatile int steps = 0;
-    while (steps < 300000) ++steps;
-    out[get_global_id(0)] = steps;
-  })");
+  const Kernel<int> count = counting_to(300000);
   const Queue unordered({.out_of_order = true});
   const std::array<Queue, 2> ordered;
   std::vector<Buffer<int>> outs;
@@ -296,11 +302,7 @@ TEST_CASE("launches of one kernel may be under way together, whatever their rang
 }
 
 TEST_CASE("a launch outlives its queue, and later ones still keep clear of it") {
-  const Kernel<int> count(R"(kernel void outlive(global int* out) {
-    volatile int steps = 0;
-    while (steps < 3000000) ++steps;
-    out[get_global_id(0)] = steps;
-  })");
+  const Kernel<int> count = counting_to(3000000);
   for (std::size_t items = 1; items <= 8; ++items) {
     const UserEvent go;
     for (int i = 0; i < 2; ++i) {

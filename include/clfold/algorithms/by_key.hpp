@@ -40,7 +40,7 @@ auto trace_keyed(const S& source, M& map, const Position& position) {
         []<class Key>(const Key& key, const auto&... values) {
           static_assert(Integer<Key> && sizeof...(values) != 0,
                         "clfold: the map of by_key gives {key, value}, and a key is an integer");
-          return std::pair{regarded_as(lift(key)), std::array{output_as<T>(values)...}};
+          return std::pair{lift(key), std::array{output_as<T>(values)...}};
         },
         parts_of(result));
   });
@@ -75,7 +75,7 @@ class Grouping {
     if (span >= smaller(size_ / 8, 1U << 24U)) return {};
     using Unsigned = std::make_unsigned_t<Key>;
     const auto slot_of = [&, low = low](const Value<Key>& key) -> Value<std::uint32_t> {
-      return convert_bits<std::uint32_t>(key) - static_cast<std::uint32_t>(+low);
+      return convert<std::uint32_t>(key) - static_cast<std::uint32_t>(+low);
     };
     Grouped<Key, T> groups;
     const auto add = [&, low = low](std::uint64_t slot, T value) {
@@ -138,11 +138,10 @@ class Grouping {
 
   template <class Use>
   void record(Job& job, const Use& use, Value<std::uint32_t>* repeated = nullptr) const {
-    job.map.accumulates_double = std::is_same_v<T, double>;
-    const Recorder recorder(&job.map);
-    const Position position = Position::traced();
-    if (repeated != nullptr) *repeated = repeated_lanes();
-    use(element_(position));
+    record_job<T>(job.map, [&](const Position& position) {
+      if (repeated != nullptr) *repeated = repeated_lanes();
+      use(element_(position));
+    });
   }
 
   struct Keys : SourceBase {
@@ -207,7 +206,7 @@ class Grouping {
     if (job.count == 0) return 0;
     {
       const Recorder recorder(&job.map);
-      const Index next = regarded_as(Position::traced().index()) + constant(1);
+      const Index next = Position::traced().index() + constant(1);
       const Value<Key> key = load<Key>(BufferAccess::array(keys.slice(1, job.count)));
       FilterJob::keep(key != load<Key>(BufferAccess::array(keys.slice(0, job.count))),
                       std::pair{key, next});
@@ -261,8 +260,9 @@ auto reduce_by_key(const Reducer& reducer, const S& source, M& map, const Reduce
   using Keyed = decltype(trace_keyed<T>(source, map, Position{}));
   using Key = Element<typename Keyed::first_type>;
   constexpr std::size_t count = std::tuple_size_v<typename Keyed::second_type>;
+  TracedElement traced;
   Grouping<T, N, Key, count> grouping(reducer, source.size(), [&](const Position& position) {
-    return trace_keyed<T>(source, map, position);
+    return traced(position, [&](const Position& at) { return trace_keyed<T>(source, map, at); });
   });
   if constexpr (count == 1 && ((std::is_same_v<Op, op::Sum> && !Real<T>) ||
                                std::is_same_v<Op, op::Min> || std::is_same_v<Op, op::Max>)) {

@@ -84,17 +84,23 @@ class Filter : public detail::Reducer {
   auto filter(const S& source, M& map, const Out& out) const try {
     using namespace detail;
     FilterJobOf<T> job(type_of<T>, N, as_source(source).size(), options().launch);
-    job.map.accumulates_double = std::is_same_v<T, double>;
-    const auto values = [&] {
-      const Recorder recorder(&job.map);
-      const Position position = Position::traced();
-      const auto [mask, own] = as_source(source).template visit<T>(
-          position,
-          [&](auto&&... arguments) { return apply_filter<T>(map, position, arguments...); });
-      FilterJob::keep(mask, map_leaves(QuietNans<T>(), own));
-      return own;
-    }();
-    constexpr std::size_t fields = std::tuple_size_v<decltype(values)>;
+    const auto element = [&](const Position& position) {
+      return as_source(source).template visit<T>(position, [&](auto&&... arguments) {
+        return apply_filter<T>(map, position, arguments...);
+      });
+    };
+    record_job<T>(job.map, [&](const Position& position) {
+      const auto kept = element(position);
+      const QuietNans<T> quiet;
+      // The values of an element that is not kept may be at fault.
+      const auto used = [&](const Value<T>& x) {
+        return quiet(Recorder::current().graph().has_checks
+                         ? Value<T>(select(kept.first, x, constant(T{0})))
+                         : x);
+      };
+      FilterJob::keep(kept.first, map_leaves(used, kept.second));
+    });
+    constexpr std::size_t fields = std::tuple_size_v<decltype(element(Position{}).second)>;
     using Buffers = std::array<Buffer<T>, fields>;
     std::optional<Buffers> given;  // NOLINT(misc-const-correctness): set for some types.
     if constexpr (!std::is_same_v<Out, NoOutput>) {

@@ -32,18 +32,25 @@ struct IntegrandOf {
   template <class... X>
     requires(Parametric::template takes<const X...>)
   Value<T> operator()(const X&... x) const {
+    const auto seeded = [&](const auto&... own) {
+      const NodeId input = add_opening_input();
+      return parametric->call(input, own...);
+    };
+    const auto trace = [&](NodeId opening) { return call_once(*traced, opening, seeded, x...); };
     if constexpr (!Derived) {
-      return parametric->call(no_node, x...);
+      return trace(no_node);
     } else {
-      return parametric->vary([&](auto& seeded) { return seeded(x...); },
-                              [](auto& variation, NodeId result) {
-                                return value_at<T>(variation.slopes({&result, 1}, 1)[0]);
-                              },
-                              node_of(lift(number)));
+      return parametric->vary(
+          trace,
+          [](auto& variation, NodeId result) {
+            return value_at<T>(variation.slopes({&result, 1}, 1)[0]);
+          },
+          node_of(lift(number)));
     }
   }
 
   Parametric* parametric;
+  Subgraph* traced;
   std::uint32_t number = 0;
 };
 
@@ -87,7 +94,9 @@ struct Gradients {
     } else {
       using Parametric = ParametricMap<T, Range, F>;
       Parametric parametric(parameters, f);
-      std::vector all{integrate(reducer, IntegrandOf<T, Parametric, false>{&parametric}, 0)};
+      Subgraph traced;
+      std::vector all{
+          integrate(reducer, IntegrandOf<T, Parametric, false>{&parametric, &traced}, 0)};
       // A node of a curve matters only near its place, which the first points must not miss.
       const std::uint64_t least = parametric.is_indexed() ? 64 * parametric.size() : 0;
       std::uint64_t done = all[0].evaluations;
@@ -95,7 +104,7 @@ struct Gradients {
         const Integrate<T, N> later(reducer.target(), for_later_pass(reducer.options(), done));
         all.push_back(
             parametric.reads(i)
-                ? integrate(later, IntegrandOf<T, Parametric, true>{&parametric, i}, least)
+                ? integrate(later, IntegrandOf<T, Parametric, true>{&parametric, &traced, i}, least)
                 : Integral<T>{});
         done += all.back().evaluations;
       }

@@ -195,17 +195,14 @@ class Histogram : public detail::Reducer {
     job.shape.add(results.size);
     if (Weighted) job.shape.add(results.size, true);
     if (is_plain(target(), options())) job.runs_alone();
-    {
-      job.map.accumulates_double = std::is_same_v<T, double>;
-      const Recorder recorder(&job.map);
-      const Position position = Position::traced();
+    record_job<T>(job.map, [&](const Position& position) {
       const Value<std::uint32_t> repeated = repeated_lanes();
       const auto x = as_array(trace_element<T>(elements, map, position));
       const Value<std::uint32_t> key = grid.key(x);
       record_add<T>(job.shape, 0, key | repeated, Weighted ? x.back() : Value<T>(constant(0)));
       if (Weighted) record_add<T>(job.shape, 1, (key + (grid.size() + 3)) | repeated, x.back());
       output(Value<std::uint32_t>(constant(0)));
-    }
+    });
     finish_sums<std::void_t<T>>(job, execute(target(), options(), job));
     for (std::size_t tally = 0; tally < job.shape.ranges.size(); ++tally) results.arrays(tally);
     WeightedCounts<T>& result = results.result;

@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "clfold/algorithms/integrate/inspection.hpp"
+#include "clfold/algorithms/integrate/integrand.hpp"
 #include "clfold/algorithms/integrate/result.hpp"
 #include "clfold/algorithms/monte_carlo.hpp"
 #include "clfold/jobs/collect/job.hpp"
@@ -86,14 +87,6 @@ T checked_limit(double limit, bool may_be_infinite) {
   return static_cast<T>(limit);
 }
 
-/// `f(arguments...)` in `T`: a value, or an array of them.
-template <class T, class F, class... X>
-auto integrand_at(F& f, const Position& position, const X&... arguments) {
-  static_assert(!is_complex_value<decltype(apply_map<T>(f, position, arguments...))>,
-                "clfold: a complex integrand must return z.real() and z.imag()");
-  return apply_map<T>(f, position, arguments...);
-}
-
 /// The integrals of an integrand that returns `Outputs`: an array only if that is one.
 template <class Outputs, class Results>
 auto shaped_as(const Results& results) {
@@ -134,8 +127,8 @@ struct Integrator {
   [[nodiscard]] std::unique_ptr<CollectJob> collecting(std::size_t count, double turns,
                                                        const Trace& trace) const {
     auto job = std::make_unique<CollectJob>(type_of<T>, width, count, reducer.options().launch);
-    const Recorder recorder(&job->map);
-    output(trace(Position::traced()));
+    const Trusted but_the_integrand;
+    record_job<T>(job->map, [&](const Position& position) { output(trace(position)); });
     job->map.cost *= turns;
     return job;
   }
@@ -147,6 +140,7 @@ struct Integrator {
     const auto both = [&](const Position& position) {
       return with_magnitudes(as_array(term(position)));
     };
+    const Trusted but_the_integrand;
     return make_fold<T>(op::Sum{}, width, reducer.options().launch, Positions{{}, count}, both);
   }
 

@@ -100,7 +100,8 @@ class Integrate : public detail::Reducer {
     detail::check_tolerance(tolerance);
     const detail::Span<T> span{detail::checked_limit<T>(a, false),
                                detail::checked_limit<T>(b, false)};
-    return detail::integrate_by_rule(integrator(), f, span, rule,
+    detail::TracedIntegrand traced(f);
+    return detail::integrate_by_rule(integrator(), traced, span, rule,
                                      detail::checked_count(steps, "the count of steps"), tolerance);
   } catch (...) {
     rethrow_on_all_ranks();
@@ -170,9 +171,10 @@ class Integrate : public detail::Reducer {
   auto adaptively(F& f, const Breaks& breaks, const Tolerance& tolerance,
                   const Evaluations& evaluations,
                   std::vector<detail::Mesh<T>>* meshes = nullptr) const try {
+    detail::TracedIntegrand traced(f);
     const auto integrand = [&](const detail::Position& position, const Value<T>& x,
                                const Value<T>& /*parameter*/) {
-      return detail::integrand_at<T>(f, position, x);
+      return detail::integrand_at<T>(traced, position, x);
     };
     const T none = 0;
     return along_line<false>(integrand, breaks, std::span(&none, 1), tolerance, evaluations,
@@ -186,9 +188,10 @@ class Integrate : public detail::Reducer {
               const Evaluations& evaluations) const try {
     using Given = detail::ElementOf<Range>;
     using P = std::conditional_t<Real<Given>, T, Given>;
+    detail::TracedIntegrand traced(f);
     const auto integrand = [&](const detail::Position& position, const Value<T>& x,
                                const Value<P>& parameter) {
-      return detail::integrand_at<T>(f, position, x, parameter);
+      return detail::integrand_at<T>(traced, position, x, parameter);
     };
     const std::span<const Given> given(detail::data_of(parameters), detail::count_of(parameters));
     if constexpr (std::is_same_v<Given, P>) {
@@ -203,12 +206,12 @@ class Integrate : public detail::Reducer {
     rethrow_on_all_ranks();
   }
 
-  template <bool IsFamily, class Integrand, class P>
-  auto along_line(const Integrand& integrand, const Breaks& breaks, std::span<const P> parameters,
+  template <bool IsFamily, class Trace, class P>
+  auto along_line(const Trace& integrand, const Breaks& breaks, std::span<const P> parameters,
                   const Tolerance& tolerance, const Evaluations& evaluations,
                   std::vector<detail::Mesh<T>>* meshes) const {
     using namespace detail;
-    using Outputs = std::invoke_result_t<Integrand, Position, Value<T>, Value<P>>;
+    using Outputs = std::invoke_result_t<Trace, Position, Value<T>, Value<P>>;
     check_tolerance(tolerance);
     const Evaluations bounds = checked_bounds(evaluations, line_cap, line_least_bits);
     const std::vector<Span<T>> pieces = pieces_of<T>(breaks);
@@ -239,10 +242,13 @@ class Integrate : public detail::Reducer {
     detail::check_tolerance(tolerance);
     const Evaluations bounds = detail::checked_bounds(evaluations, box_cap, 60);
     const detail::BoxMap<T> map(box);
+    detail::TracedIntegrand traced(f);
     if constexpr (std::is_same_v<G, Vegas>) {
-      return detail::VegasRun<T, F>(integrator(), f, map, method, tolerance, bounds).integrate();
+      return detail::VegasRun<T, decltype(traced)>(integrator(), traced, map, method, tolerance,
+                                                   bounds)
+          .integrate();
     } else {
-      return detail::integrate_box(integrator(), f, map, method, tolerance, bounds);
+      return detail::integrate_box(integrator(), traced, map, method, tolerance, bounds);
     }
   } catch (...) {
     rethrow_on_all_ranks();

@@ -43,9 +43,9 @@ class TallyAdder {
     using namespace detail;
     static_assert(Integer<Key>, "clfold: a tally's key is an integer; make one with cast<int>");
     using Whole = std::conditional_t<sizeof(Element<Key>) == 8, std::uint64_t, std::uint32_t>;
-    const Value<Whole> given = regarded_as(cast<Whole>(regarded_as(lift(key))));
+    const Value<Whole> given = cast<Whole>(lift(key));
     const Mask inside = given < keys_;
-    const Value<std::uint32_t> own = select(inside, convert_bits<std::uint32_t>(given), keys_);
+    const Value<std::uint32_t> own = select(inside, convert<std::uint32_t>(given), keys_);
     record_add<T>(*shape_, number_, (first_ + own) | repeated_,
                   select(inside, cast<T>(lift(value)), constant(T{0})));
   }
@@ -226,19 +226,23 @@ class Tally : public detail::Reducer {
   template <class S, std::size_t K, class Body>
   void trace(Job& job, const S& source, const detail::KeyCounts<K>& keys, Body& body) const {
     using namespace detail;
-    const Batches& batches = job.batches;
-    for (const std::uint64_t count : keys.each) job.shape.add((count + 1) * batches.at_once);
+    for (const std::uint64_t count : keys.each) job.shape.add((count + 1) * job.batches.at_once);
     if (is_plain(target(), options())) job.runs_alone();
-    job.map.accumulates_double = std::is_same_v<T, double>;
-    const Recorder recorder(&job.map);
-    const Position position = Position::traced();
+    record_job<T>(job.map, [&](const Position& at) { trace_at(at, job, source, keys, body); });
+  }
+
+  template <class S, std::size_t K, class Body>
+  static void trace_at(const detail::Position& position, Job& job, const S& source,
+                       const detail::KeyCounts<K>& keys, Body& body) {
+    using namespace detail;
+    const Batches& batches = job.batches;
     const Value<std::uint32_t> repeated = repeated_lanes();
     Value<std::uint32_t> batch = constant(0);
     if (batches.size != 0) {
       const Index index = position.index();
-      batch = convert_bits<std::uint32_t>(std::has_single_bit(batches.size)
-                                              ? index >> std::countr_zero(batches.size)
-                                              : index / batches.size) &
+      batch = convert<std::uint32_t>(std::has_single_bit(batches.size)
+                                         ? index >> std::countr_zero(batches.size)
+                                         : index / batches.size) &
               static_cast<std::uint32_t>(batches.at_once - 1);
     }
     std::array<TallyAdder<T>, K> adders;
@@ -246,8 +250,8 @@ class Tally : public detail::Reducer {
       const auto count = static_cast<std::uint32_t>(keys.each[i]);
       adders[i].shape_ = &job.shape;
       adders[i].number_ = i;
-      adders[i].keys_ = regarded_as(lift(count));
-      adders[i].first_ = regarded_as(batch * (count + 1) + job.shape.ranges[i].first);
+      adders[i].keys_ = lift(count);
+      adders[i].first_ = batch * (count + 1) + job.shape.ranges[i].first;
       adders[i].repeated_ = repeated;
     }
     unsigned runs = 0;

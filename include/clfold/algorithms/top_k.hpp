@@ -74,7 +74,7 @@ class BestElements {
     passes_.record(job, [&](const auto& element, const Position& position) {
       const Value<T> x = element();
       FilterJob::keep(ranking_(x) - low <= static_cast<Rank>(high - low),
-                      std::pair{regarded_as(position.index()), x});
+                      std::pair{position.index(), x});
     });
     const Partial records = passes_.run(job);
     const auto indices = field_of<std::uint64_t>(records, job.record_bytes(), 0);

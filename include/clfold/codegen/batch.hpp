@@ -111,7 +111,10 @@ class BatchWriter {
          {"loop", cat({part(test_ + 1, end_), "  ", style.each_step, "\n"})},
          {"moves", moves_},
          {"results", results_},
-         {"after", cat({part(end_ + 1, static_cast<NodeId>(graph_.nodes.size())),
+         {"after", cat({graph_.nodes.back().code != Code::raise ? ""
+                        : width_ > 1 ? "  const ulong tile_start = first + tile * STRIDE;\n"
+                                     : "  const ulong tile_start = first + (tile - 1) * STRIDE;\n",
+                        part(end_ + 1, static_cast<NodeId>(graph_.nodes.size())),
                         Emitter::outputs(writer_, width_, style)})},
          {"going?", writer_.name(going_)},
          {"least?", 1 + 2 * (16 + moved) / (end_ - begin_ + 16 * calls_)},

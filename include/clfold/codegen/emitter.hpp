@@ -241,6 +241,8 @@ $body)";
         return store_lanes(writer, id, node.c);
       case Code::tally:
         return tally_add(writer, node);
+      case Code::raise:
+        return raise(writer, node.a);
       case Code::begin_if:
         return cat({"if (", any(writer, node.a), ") {"});
       case Code::begin_loop:
@@ -318,6 +320,18 @@ $body)";
                     writer.spread(node.b, half, lanes), "); "});
     }
     return text;
+  }
+
+  /// Where neighbouring lanes read neighbours, scalars can show that all are inside.
+  CLFOLD_COLD std::string raise(const ExpressionWriter& writer, NodeId mask) {
+    std::string cleared;
+    const bool has_ramps = dialect_ == Dialect::cpu && writer.has_lanes() && writer.width(mask) > 1;
+    for (int half = 0; has_ramps && 16 * half < writer.width(mask); ++half) {
+      Ramp ramp(writer, writer.lanes(mask), half);
+      if (ramp.is_clear(mask)) append(cleared, {half == 0 ? "" : " & ", ramp.condition()});
+    }
+    return cat({"if (", cleared.empty() ? "" : cat({"__builtin_expect(!(", cleared, "), 0) && "}),
+                any(writer, mask), ") REPORT_FAULT(tile_start);"});
   }
 
   /// Whether a lane of the mask is set. See `slow_any` and `inverted_fold` in runtime/quirks.hpp.

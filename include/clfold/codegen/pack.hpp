@@ -4,7 +4,8 @@
 namespace clfold::detail {
 
 /// Defines `lane_bits`, which has a bit for each lane that is set in a mask, and `PACK`, which
-/// writes those lanes of a vector to consecutive places. It may overwrite the rest of WIDTH places.
+/// writes those lanes of a vector to consecutive places. It may overwrite the rest of WIDTH places,
+/// but only with whole lanes, since a look-up may rely on their range.
 inline constexpr const char* pack_text =
     R"(#if $cpu && WIDTH >= 16 && defined(__AVX512F__) && defined(__BMI2__)
 #define CHUNK 16
@@ -28,7 +29,7 @@ typedef float RealChunk __attribute__((vector_size(32)));
 #define ORDERS8(later, add) ORDERS7(later, add), ORDERS7(add(later, 7), add)
 #define ADD_WORD(later, lane) (later << 4 | lane)
 #define ADD_PAIR(later, lane) ADD_WORD(ADD_WORD(later, (2 * lane + 1)), 2 * lane)
-constant uint orders4[] = {ORDERS8(0u, ADD_WORD)}, orders8[] = {ORDERS4(0u, ADD_PAIR)};
+constant uint orders4[] = {ORDERS8(0u, ADD_WORD)}, orders8[] = {ORDERS4(0x10101010u, ADD_PAIR)};
 #define COMPRESS(chunk, bits, size) __builtin_ia32_permvarsi256(chunk, \
   (((chunk) ^ (chunk)) + (int)(size == 4 ? orders4[bits] : orders8[bits])) >> (Chunk){0, 4, 8, 12, 16, 20, 24, 28})
 #endif

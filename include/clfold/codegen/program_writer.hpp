@@ -167,6 +167,12 @@ class ProgramWriter {
       first += ", volatile __global const uint* stop_flag";
       arguments += ", stop_flag";
     }
+    if (map_.can_fault) {
+      first += ", volatile __global uint* faults";
+      arguments += ", faults";
+      if (is_new("REPORT_FAULT"))
+        add(report_fault_text, {{"layer", map_.sweep.results != 0 ? "LAYER" : "0"}});
+    }
     if (map_.sweep.results != 0) {
       first +=
           ", \\\n    __global uchar* saved, const ulong saved_stride, const uint first_result, "
@@ -280,7 +286,8 @@ class ProgramWriter {
          {"stop", !layout_.stoppable ? ""
                   : is_uneven        ? "  if (STOPPED) return (State){0};\n  uint steps = 0;\n"
                                      : "  uint steps = 0;\n"},
-         {"opening", opening(1)},
+         {"opening", cat({map_.can_fault ? "  const ulong tile_start = block + row + lane;\n" : "",
+                          opening(1)})},
          {"body", body(map_, width(),
                        style("if (++steps % 1024 == 0 && STOPPED) return (State){0};", true))}});
   }

@@ -64,6 +64,22 @@ class Ramp {
     return true;
   }
 
+  /// Whether the condition now clears the mask in all lanes.
+  // NOLINTNEXTLINE(misc-no-recursion): as above.
+  CLFOLD_COLD bool is_clear(NodeId mask) {
+    const Node& node = writer_.graph()[mask];
+    if (++visits_ > 200) return false;
+    if (!node.varying) {
+      require(cat({"!", writer_.name(mask)}));
+      return true;
+    }
+    if (node.code == Code::bit_or) return is_clear(node.a) && is_clear(node.b);
+    if (node.code == Code::bit_and) return is_clear(node.a);  // The mask of a fault comes first.
+    return node.code == Code::mask_not && is_set(node.a);
+  }
+
+  [[nodiscard]] const std::string& condition() const { return condition_; }
+
   /// `quick` under the condition, and else `general`.
   [[nodiscard]] CLFOLD_COLD std::string choose(const std::string& quick,
                                                const std::string& general) const {
@@ -100,6 +116,7 @@ class Ramp {
   const ExpressionWriter& writer_;
   int half_;
   int rise_;
+  int visits_ = 0;
   std::string condition_;
 };
 

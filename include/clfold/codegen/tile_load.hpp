@@ -13,6 +13,16 @@ $body  return state;
 
 )";
 
+/// Writes the words of a `FaultFlag`. The first only rises, so most work-items need no atomic.
+inline constexpr const char* report_fault_text =
+    R"(CLFOLD_APART void report_fault(volatile __global uint* faults, const ulong offset, const uint layer) {
+  const uint mark = ~(uint)min(offset / 32, 0xFFFFFFFEul);
+  if (mark > faults[0] && mark > atomic_max(faults, mark)) atomic_xchg(faults + 1, layer);
+}
+#define REPORT_FAULT(index) report_fault(faults, (index) - begin, $layer)
+
+)";
+
 inline constexpr const char* tile_position =
     R"(  const ulong index = first + tile * STRIDE, block = index & ~255ul;
   const uint row = index & 224, lane = index & 31;

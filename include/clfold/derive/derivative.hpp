@@ -78,12 +78,17 @@ auto derivative_on_host(F& f, const Value<T>& x) {
   auto slopes = record_derivative(f, x);
   watch.check(recorder);
   output(slopes);
+  if (graph.has_checks) graph.follow_faults(graph, true);
   const std::vector<std::uint64_t> numbers = interpret_derivatives<std::void_t<T>>(graph);
+  std::uint32_t fault = recorder.captured_fault;
+  if (graph.has_checks && numbers.end()[-2] != 0)
+    fault = note_fault(graph.faults[numbers.end()[-2] - 1], numbers.back());
   std::size_t next = 0;
   for_each_leaf(
       [&]<class R>(Value<R>& leaf) {
         leaf = Access::host(from_bits<R>(numbers[next]));
         if (graph[graph.outputs[next++]].varying) Access::make_own(leaf);
+        Access::set_fault(leaf, fault);
       },
       slopes);
   return slopes;

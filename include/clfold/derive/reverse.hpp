@@ -136,7 +136,7 @@ class Reverse {
                             Store::make(Type::u64, true, 0, zero)};
     Node together = section_[region];
     together.data = 0;
-    copies.let(region, Rewriter::open(together));
+    copies.let(region, Recorder::current().reopen(together));
     copy_nodes(region + 1, ends_[region]);
     for (const Store& count : counts) count.set(node_of(value_at<Whole>(count.get()) + Whole{1}));
     copies.copy(ends_[region]);

@@ -24,7 +24,7 @@ struct Site {
   [[nodiscard]] Value<T> like(const char* plain, const char* native, const Value<T>& at,
                               const Portable& portable) const {
     if (driver.empty()) return portable(at);
-    return Access::node<T>(record(Code::driver, type_of<T>, {Access::typed(at)},
+    return Access::from<T>(record(Code::driver, type_of<T>, {Access::typed(at)},
                                   driver.starts_with("native_") ? native : plain));
   }
 };

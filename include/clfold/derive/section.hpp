@@ -117,7 +117,7 @@ class Rewriter {
     Recorder& recorder = Recorder::current();
     const Node node = translated(id);
     if (opens_region(node.code)) {
-      let(id, open(node));
+      let(id, recorder.reopen(node));
     } else if (node.code == Code::end) {
       recorder.end({node.a, 1});
     } else if ((node.code == Code::read || node.code == Code::leave_unless) &&
@@ -140,15 +140,6 @@ class Rewriter {
     } else {
       copy(id);
     }
-  }
-
-  static NodeId open(const Node& region) {
-    Recorder& recorder = Recorder::current();
-    const NodeId id = recorder.begin(region.code, region.a, 1).node;
-    Node& made = recorder.graph().nodes[index_of(id)];
-    made.varying = made.varying || region.varying;
-    made.data = region.data;
-    return id;
   }
 
  private:

@@ -36,6 +36,7 @@ void require_finite(const Table<T>& table, const char* which) {
 template <class T, class X>
 Value<std::int32_t> count_not_above(const Table<T>& sorted, const X& x) {
   using Index = Value<std::int32_t>;
+  const Trusted stays_inside;
   Variable<std::int32_t> first(constant(0));
   Variable<std::int32_t> length(static_cast<std::int32_t>(sorted.size()), Lanes::uniform);
   while_any([&] { return length.get() > constant(1); },
@@ -47,7 +48,8 @@ Value<std::int32_t> count_not_above(const Table<T>& sorted, const X& x) {
             },
             static_cast<double>(std::bit_width(sorted.size())));
   const Index last = first.get();
-  return select(x < sorted[last], last, last + constant(1));
+  return within(select(x < sorted[last], last, last + constant(1)),
+                Range::below(sorted.size() + 1));
 }
 
 template <class T>
@@ -64,6 +66,7 @@ template <class R, class T, class Heights, class X>
 Value<R> along_lines(const Table<T>& xs, const Heights& ys, const X& x) {
   const bool has_steps = TableAccess::flaws(xs).repeated != xs.size();
   return as_stretch(has_steps ? Course::steps : Course::bends, [&]() -> Value<R> {
+    const Trusted ends_are_meant;
     const Value<R> at = to_value<R>(x);
     const Value<std::int32_t> above = count_not_above(xs, at);
     const Value<std::int32_t> below = above - constant(1);
@@ -80,6 +83,7 @@ template <class X, class Compute>
 auto at_once_unless_traced(const X& x, const Compute& compute) {
   if (Access::traced(lift(x))) return compute();
   const Recorder suspended(nullptr);
+  const ReplayState::Unseen searching;
   return compute();
 }
 

@@ -7,6 +7,7 @@
 
 #include "clfold/inputs/opencl/map.hpp"
 #include "clfold/inputs/sources.hpp"
+#include "clfold/inputs/traced_once.hpp"
 
 namespace clfold {
 
@@ -102,24 +103,60 @@ auto apply_map(M& map, const Position& position, X&... arguments) {
   }
 }
 
+/// The base of a map that traces a source's element by itself, in `element<T>(source, position)`.
+struct TracesElements {};
+
 /// The map's outputs in `T` for the source's element at `position`.
 template <class T, class S, class M>
 auto trace_element(const S& source, M& map, const Position& position) {
-  return source.template visit<T>(
-      position, [&](auto&&... arguments) { return apply_map<T>(map, position, arguments...); });
+  if constexpr (std::is_base_of_v<TracesElements, M>) {
+    return map.template element<T>(source, position);
+  } else {
+    return source.template visit<T>(
+        position, [&](auto&&... arguments) { return apply_map<T>(map, position, arguments...); });
+  }
 }
+
+/// Stands for a map in all passes over one source, and traces it only for the first.
+template <class M>
+class TracedOnce : public TracesElements {
+ public:
+  explicit TracedOnce(M& map) : map_(map) {}
+
+  template <class T, class S>
+  auto element(const S& source, const Position& position) {
+    return traced_(position,
+                   [&](const Position& at) { return trace_element<T>(source, map_, at); });
+  }
+
+ private:
+  M& map_;
+  TracedElement traced_;
+};
 
 template <class T, class S, class M>
 using OutputsOf =
     decltype(trace_element<T>(as_source(std::declval<const S&>()), std::declval<M&>(), Position{}));
 
+/// Records `trace(position)` as the map of a job in `T`, with all that the rules of a map ask for.
+template <class T, class Trace>
+void record_job(Graph& graph, const Trace& trace) {
+  graph.accumulates_double = std::is_same_v<T, double>;
+  const auto whole = [&] { trace(Position::traced()); };
+  {
+    const Recorder recorder(&graph);
+    whole();
+  }
+  if (Checking::is_on) Trial::once_for(graph, whole);
+  if (graph.follow_faults != nullptr) graph.follow_faults(graph, false);
+}
+
 /// Records `use(outputs, position)` for the mapped source as the outputs of `graph`.
 template <class T, class S, class M, class Use>
 void record_map(Graph& graph, const S& source, M& map, const Use& use) {
-  graph.accumulates_double = std::is_same_v<T, double>;
-  const Recorder recorder(&graph);
-  const Position position = Position::traced();
-  output(use(trace_element<T>(source, map, position), position));
+  record_job<T>(graph, [&](const Position& position) {
+    output(use(trace_element<T>(source, map, position), position));
+  });
 }
 
 }  // namespace detail

@@ -25,21 +25,19 @@ struct ParameterSet {
 template <class P, std::size_t K = std::dynamic_extent>
 class Parameters {
  public:
-  /// Without the `opening` of a variation, they are ordinary values.
+  /// `opening` is that of their variation.
   Parameters(ParameterSet<P>& set, NodeId opening)
       : set_(&set), opening_(opening), size_(set.values.size()) {}
 
   [[nodiscard]] std::size_t size() const { return size_; }
 
-  /// A traced index outside takes the nearer end.
   template <Integer I>
   Value<P> operator[](const I& index) const {
     const auto given = +lift(index);
     if (Access::traced(given) && size_ != 0) {
       set_->is_indexed = true;
-      const Value<std::uint32_t> number =
-          regarded_as(convert<std::uint32_t>(clamped_index(given, size_))) +
-          static_cast<std::uint32_t>(first_);
+      const Subscript place = subscript_of(given, size_, "reads parameter $number of $size");
+      const auto number = place.as<std::uint32_t>() + static_cast<std::uint32_t>(first_);
       return seeded(set_->values[number], number);
     }
     const auto at = Access::number(given);
@@ -47,11 +45,11 @@ class Parameters {
       fail<InvalidArgument>({"the map reads parameter ", at, " of ", size_});
     const std::size_t number = first_ + static_cast<std::size_t>(at);
     Operand& known = set_->read[number];
-    if (known.node < opening_ || known.node < 0 || !Recorder::current().can_use(known)) {
+    if (known.node < 0 || !Recorder::current().can_use(known) || Trial::is_running()) {
       const Value<std::uint32_t> fixed = constant(static_cast<std::uint32_t>(number));
       known = Access::typed(seeded(set_->values[number], fixed)).value;
     }
-    return Access::node<P>(known);
+    return Access::from<P>(known);
   }
 
   /// `count` of them from `first` on.
@@ -89,7 +87,6 @@ class Parameters {
 
   [[nodiscard]] Value<P> seeded(const Value<P>& value, const Value<std::uint32_t>& number) const {
     const NodeId id = node_of(value);
-    if (opening_ == no_node) return value_at<P>(id);
     return value_at<P>(Recorder::current().add(
         {.code = Code::seed, .type = type_of<P>, .a = id, .b = node_of(number), .c = opening_}, 0));
   }

@@ -7,6 +7,9 @@
 
 namespace clfold::detail {
 
+/// Keeps the arithmetic on indices clear of overflow.
+inline constexpr std::uint64_t count_limit = std::uint64_t{1} << 62U;
+
 /// An element's index in three terms, so that what is slow on 64 bits is done once per block.
 struct Position {  // NOLINT(bugprone-exception-escape): a value may refuse an assignment.
   static constexpr std::uint64_t block_size = 256;
@@ -14,7 +17,9 @@ struct Position {  // NOLINT(bugprone-exception-escape): a value may refuse an a
   Value<std::uint32_t> row;    // A multiple of 32 below `block_size`; the same in all lanes.
   Value<std::uint32_t> lane;
 
-  [[nodiscard]] Index index() const { return block + row + lane; }
+  [[nodiscard]] Index index() const {
+    return within(block + row + lane, Range::below(count_limit));
+  }
 
   /// The inputs of the graph being recorded.
   static Position traced() {

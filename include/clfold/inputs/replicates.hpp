@@ -31,9 +31,9 @@ class Replicates : public SourceBase {
     const std::uint64_t points = larger(each_.size(), 1);
     // Where whole rows belong to one replicate, only the lane differs within a vector.
     const bool in_rows = points % row_size == 0;
-    const Index index = regarded_as(in_rows ? position.block + position.row : position.index());
-    const Index replicate = regarded_as(index / points);
-    Position point = Position::in_lanes(regarded_as(index - replicate * points));
+    const Index index = in_rows ? position.block + position.row : position.index();
+    const Index replicate = index / points;
+    Position point = Position::in_lanes(index - replicate * points);
     if (in_rows) point.lane = position.lane;
     return each_.template visit_replicate<T>(point, replicate, use);
   }

@@ -42,11 +42,11 @@ class Samples : public SourceBase {
   auto visit(const Position& position, const Use& use) const {
     const WideWord sample = sample_at(position);
     const StreamOf<G> stream = stream_at(position, sample);
-    return draw<T>(stream, first_ < count_limit ? as_count(sample, first_ + count_) : sample, use);
+    return draw<T>(stream, within(sample, Range::below(first_ + count_)), use);
   }
 
   /// Replicates of Sobol points differ in their scrambling. Those of random numbers are samples
-  /// that lie far apart.
+  /// that lie far apart. A reverse gradient also computes points past the end.
   template <class T, class Use>
   auto visit_replicate(const Position& at, const WideWord& replicate, const Use& use) const {
     const WideWord sample = sample_at(at);
@@ -55,10 +55,11 @@ class Samples : public SourceBase {
       const StreamOf<G> stream =
           Shifted ? generator_.start_in_parts(index, index, index, replicate)
                   : generator_.start_in_parts(low_word(at.block), at.row, at.lane, replicate);
-      return draw<T>(stream, as_count(sample, first_ + count_), use);
+      return draw<T>(stream, within(sample, Range::below(count_limit)), use);
     } else {
-      const WideWord apart = regarded_as(sample + (replicate << constant(replicate_bits)));
-      return draw<T>(start_stream(generator_, apart), as_count(apart, count_limit), use);
+      const WideWord apart = sample + (replicate << constant(replicate_bits));
+      return draw<T>(start_stream(generator_, apart), within(apart, Range::below(count_limit)),
+                     use);
     }
   }
 

@@ -17,9 +17,6 @@
 namespace clfold {
 namespace detail {
 
-/// Keeps the arithmetic on indices clear of overflow.
-inline constexpr std::uint64_t count_limit = std::uint64_t{1} << 62U;
-
 /// An integer, or a floating number that is whole, such as 1e6.
 template <class I>
 concept Count = std::integral<I> || std::floating_point<I>;
@@ -64,7 +61,7 @@ class Indices : public SourceBase {
 
   template <class T, class Use>
   auto visit(const Position& position, const Use& use) const {
-    return use(as_count(position.index(), count_));
+    return use(as_index(position.index(), count_));
   }
 
  private:
@@ -225,7 +222,7 @@ inline constexpr bool has_pairs<Zip<S...>> = (has_pairs<S> || ...);
 
 }  // namespace detail
 
-/// 0, 1, ..., `count - 1`, as `std::uint64_t`.
+/// 0, 1, ..., `count - 1`, as `std::int64_t`.
 template <detail::Count I>
 detail::Indices indices(I count) {
   return detail::Indices(detail::checked_count(count, "the count of indices"));

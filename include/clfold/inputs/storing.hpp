@@ -91,10 +91,10 @@ class QuietNans {
 template <class E, class S, class M>
 void record_stored(Graph& graph, const S& source, M& map) {
   using P = StoredPart<E>;
-  graph.accumulates_double = std::is_same_v<P, double>;
-  const Recorder recorder(&graph);
-  const auto outputs = trace_stored<E>(source, map, Position::traced());
-  output(map_leaves(QuietNans<P>(), outputs));
+  record_job<P>(graph, [&](const Position& position) {
+    const auto outputs = trace_stored<E>(source, map, position);
+    output(map_leaves(QuietNans<P>(), outputs));
+  });
 }
 
 }  // namespace clfold::detail

@@ -87,14 +87,14 @@ class Table {
   /// 0 for a table that was moved from.
   [[nodiscard]] std::size_t size() const { return data_ ? data_->values.size() : 0; }
 
-  /// The element at `index`. An index outside takes the nearer end.
-  template <detail::Integer I>
+  /// The element at `index`. An index outside is a fault.
+  template <detail::Numeric I>
   auto operator[](const I& index) const {
     return detail::like<I>(detail::look_up<T>({.type = detail::type_of<T>,
                                                .size = size(),
                                                .host = data_ ? data_->values.data() : nullptr,
                                                .owner = data_},
-                                              detail::lift(index),
+                                              detail::whole_index(index),
                                               [&](std::size_t at) { return data_->values[at]; }));
   }
 

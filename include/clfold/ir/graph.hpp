@@ -10,6 +10,7 @@
 #include "clfold/core/error.hpp"
 #include "clfold/core/list.hpp"
 #include "clfold/core/text.hpp"
+#include "clfold/ir/fault.hpp"
 #include "clfold/ir/operations.hpp"
 
 namespace clfold::detail {
@@ -24,6 +25,9 @@ struct Function;
 /// Inputs that a job may give its map after the three of a `Position`.
 inline constexpr std::uint64_t line_start_input = 3;
 inline constexpr std::uint64_t repeated_lanes_input = 4;
+/// Inputs of a `Subgraph`.
+inline constexpr std::uint64_t opening_input = 5;
+inline constexpr std::uint64_t coordinate_input = 6;
 
 /// Has no padding, so that equal graphs have equal bytes.
 struct Node {
@@ -40,6 +44,10 @@ struct Node {
   const char* name = nullptr;  // Of a driver's function; a string literal.
   const Function* function = nullptr;
 };
+
+/// A `check` has the value `a`, which is safe to use even where `b` does not hold and the number
+/// `c` is at fault. One without `b` needs no test, and is computed as `c`. A digest sees only `a`.
+inline NodeId checked_value(const Node& check) { return check.b != no_node ? check.a : check.c; }
 
 /// Of vectors; a scalar one is done once for all lanes.
 inline bool is_double_division(const Node& node) {
@@ -104,14 +112,7 @@ struct Operand {
   static constexpr NodeId own = -3;  // In `replay`, a number that would differ between elements.
   std::uint64_t bits = 0;
   NodeId node = number;
-  std::uint32_t trace = 0;
-};
-
-/// A place where release 1.0 traced something else. Its checkpoints name a job by its own graph.
-struct Mend {
-  NodeId node = no_node;
-  NodeId released = no_node;    // An earlier node, or none for a statement that 1.0 lacked.
-  const char* fault = nullptr;  // What 1.0 may have done wrong here, or null if nothing.
+  std::uint32_t trace = 0;  // Of a number in `replay`, the fault that it comes of, or 0.
 };
 
 /// How a function goes as its arguments change.
@@ -139,7 +140,7 @@ struct FirstStage {
 
 struct Graph {
   Graph() = default;
-  Graph(const Graph&) = delete;
+  explicit Graph(const Graph&) = default;
   Graph& operator=(const Graph&) = delete;
   Graph(Graph&&) = default;
   Graph& operator=(Graph&&) = default;
@@ -159,18 +160,23 @@ struct Graph {
   std::shared_ptr<const Foreign> foreign;
   List<NodeId> outputs;
   FirstStage sweep;
-  List<Mend> mends;
-  List<Stretch> stretches;       // In the order of their ends.
-  List<std::size_t> open_draws;  // The mends of Sobol draws whose loops may draw more.
+  List<Stretch> stretches;  // In the order of their ends.
+  List<Fault> faults;       // Of the checks.
 
   /// Passes that only some graphs need. They are pointers, which the code that records a
-  /// region or a derivative sets, so that other programs do not compile them.
+  /// region, a derivative or a check sets, so that other programs do not compile them.
   void (*mask_regions)(const Graph& from, Graph& to) = nullptr;
   void (*hoist)(Graph& graph, List<NodeId>& order) = nullptr;
   void (*differentiate)(const Graph& from, Graph& to) = nullptr;
+  void (*follow_faults)(Graph& graph, bool explains) = nullptr;
+
+  /// A fault names its element by this multiple of its position, or for 0 not at all.
+  std::uint64_t element_stride = 1;
 
   bool numbers_are_constants = false;  // For graphs that take no kernel arguments.
   bool accumulates_double = false;
+  bool has_checks = false;  // That could not be settled before the launch.
+  bool can_fault = false;   // The last node is a `raise`.
   bool has_loop = false;
   bool has_uneven_loop = false;
   bool uses_float = false;

@@ -41,6 +41,8 @@ class Interpreter {
       const Step& step = plan_.steps[i];
       if (step.loop != nullptr) {
         step.loop(slot(step.to), slot(step.a), slot(step.b), slot(step.c), rows_);
+      } else if (step.code == Code::raise) {
+        has_faulted_ = std::memchr(slot(step.a), 1, rows_ * row_size * 4) != nullptr;
       } else if (step.code >= Code::begin_if) {
         i = follow(step, i);
       } else if (size_of(step.type) == 8) {
@@ -50,6 +52,9 @@ class Interpreter {
       }
     }
   }
+
+  /// Whether an element of the last run is at fault.
+  [[nodiscard]] bool has_faulted() const { return has_faulted_; }
 
   /// Sets all lanes of a slot.
   CLFOLD_NOINLINE void spread(std::uint32_t to, Type type, std::uint64_t bits) const {
@@ -166,6 +171,7 @@ class Interpreter {
   std::unique_ptr<std::uint64_t[]> memory_;  // NOLINT(modernize-avoid-c-arrays): it needs no zeros.
   std::size_t rows_;
   Part elements_;
+  bool has_faulted_ = false;
 };
 
 }  // namespace clfold::detail

@@ -29,7 +29,8 @@ CLFOLD_COLD inline std::string live_nodes(const Graph& graph) {
     const Node& node = graph[id];
     pending.push_back(node.scope);
     pending.push_back(follower[index_of(id)]);
-    for (std::size_t i = 0; i < Graph::operand_count(node); ++i) {
+    if (node.code == Code::check) pending.push_back(checked_value(node));
+    for (std::size_t i = 0; node.code != Code::check && i < Graph::operand_count(node); ++i) {
       pending.push_back(graph.operand(node, i));
     }
   }

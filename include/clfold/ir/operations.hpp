@@ -22,9 +22,9 @@ namespace clfold::detail {
 //
 // clang-format off
 #define CLFOLD_EXPRESSIONS(ROW)                                                                               \
-  ROW(add,           2, numbers,  wraps,  "$a + $b",           1, "arithmetic",  "+",  wrap(a) + wrap(b))     \
-  ROW(subtract,      2, numbers,  wraps,  "$a - $b",           1, "arithmetic",  "-",  wrap(a) - wrap(b))     \
-  ROW(multiply,      2, numbers,  wraps,  "$a * $b",           1, "arithmetic",  "*",  wrap(a) * wrap(b))     \
+  ROW(add,           2, numbers,  wraps,  "$a + $b",           1, "arithmetic",  "+",  wrapping(a) + wrapping(b))     \
+  ROW(subtract,      2, numbers,  wraps,  "$a - $b",           1, "arithmetic",  "-",  wrapping(a) - wrapping(b))     \
+  ROW(multiply,      2, numbers,  wraps,  "$a * $b",           1, "arithmetic",  "*",  wrapping(a) * wrapping(b))     \
   ROW(divide,        2, numbers,  same,   "$a / $b",           8, "arithmetic",  "/",  a / b)                 \
   ROW(remainder,     2, integers, same,   "$a % $b",           8, "arithmetic",  "%",  a % b)                 \
   ROW(negate,        1, reals,    same,   "-($a)",             1, "negate",      "",   -a)                    \
@@ -33,7 +33,7 @@ namespace clfold::detail {
   ROW(bit_xor,       2, bits,     same,   "$a ^ $b",           1, "bitwise",     "^",  +a ^ +b)               \
   ROW(bit_not,       1, integers, same,   "~$a",               1, "invert",      "",   ~a)                    \
   ROW(mask_not,      1, masks,    same,   "!$a",               1, "invert",      "",   !a)                    \
-  ROW(shift_left,    2, integers, wraps,  "$a << $b",          1, "shift",       "<<", wrap(a) << places(b))  \
+  ROW(shift_left,    2, integers, wraps,  "$a << $b",          1, "shift",       "<<", wrapping(a) << places(b))  \
   ROW(shift_right,   2, integers, same,   "$a >> $b",          1, "shift",       ">>", a >> places(b))        \
   ROW(less,          2, numbers,  mask,   "$a < $b",           1, "compare",     "<",  a < b)                 \
   ROW(at_most,       2, numbers,  mask,   "$a <= $b",          1, "compare",     "<=", a <= b)                \
@@ -71,6 +71,7 @@ namespace clfold::detail {
   ROW(seed,         pure,      "seed")         /* `a`, which varies; see derive/variation.hpp. */  \
   ROW(slope,        pure,      "slope")        /* Of `a`, by the seeds of `b`. */                  \
   ROW(adjoints,     pure,      "adjoints")     /* Those slopes, for the tally's keys from `c` on. */ \
+  ROW(check,        pure,      "check")        /* Against fault `data`; see `checked_value`. */    \
   ROW(variable,     declares,  "variable")     /* Starts as `a`; `data` marks a loop's scratch. */  \
   ROW(read,         reads,     "read")         /* Of variable `a`, or the step of loop `a`. */     \
   ROW(assign,       changes,   "assign")       /* Variable `a` becomes `b`. */                     \
@@ -82,6 +83,7 @@ namespace clfold::detail {
   ROW(begin_repeat, declares,  "repeat")       /* Until all lanes have left. */                    \
   ROW(leave_unless, changes,   "leave unless") /* Lanes without `b` leave repeat `a`. */           \
   ROW(end,          closes,    "end")          /* Of region `a`. */                                \
+  ROW(raise,        effect,    "raise")        /* The lanes in `a` are at fault. */                \
   ROW(scatter,      effect,    "scatter")      /* Element `a` of array `data` becomes `b`. */ \
   ROW(tally,        effect,    "tally")        /* Adds `b` to key `a`; see jobs/tally/job.hpp. */
 // clang-format on
@@ -155,7 +157,7 @@ constexpr bool is_well_typed(Code code, Type result, Type operand) {
 
 /// A number in the type in which it adds and multiplies without undefined overflow.
 template <class T>
-constexpr auto wrap(T number) {
+constexpr auto wrapping(T number) {
   if constexpr (std::is_integral_v<T>) {
     return static_cast<decltype(Bits<T>{} + 0U)>(number);
   } else {

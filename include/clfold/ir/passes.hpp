@@ -25,7 +25,8 @@ CLFOLD_COLD inline void share_subexpressions(Graph& graph) {
       hash = (hash + static_cast<std::uint64_t>(graph.operand(node, i))) * 0x9E3779B97F4A7C15;
     }
     if (node.code == Code::end) is_closed[index_of(node.a)] = true;
-    if (row_of(node.code).role > Role::pure) continue;
+    if (node.code == Code::check) standing_for[index_of(id)] = checked_value(node);
+    if (node.code == Code::check || row_of(node.code).role > Role::pure) continue;
     if (row_of(node.code).role == Role::leaf) node.scope = no_node;
     for (hash ^= hash >> 32U;; ++hash) {
       NodeId& entry = table[hash & (table.size() - 1)];

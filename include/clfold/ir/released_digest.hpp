@@ -16,11 +16,7 @@ template <class = void>
 class ReleasedDigest : NodeDigests {
  public:
   ReleasedDigest(const Graph& graph, const ArrayDigests& arrays) : NodeDigests(graph, arrays) {
-    std::vector<const Mend*> mends(graph.nodes.size());
-    for (const Mend& mend : graph.mends) mends[index_of(mend.node)] = &mend;
-    for (std::size_t id = 0; id < mends.size(); ++id) {
-      nodes_.push_back(mends[id] != nullptr ? at(mends[id]->released) : of_node(graph.nodes[id]));
-    }
+    for (const Node& node : graph.nodes) nodes_.push_back(of_node(node));
   }
 
   [[nodiscard]] std::uint64_t value() const { return with_outputs(statements_); }
@@ -36,13 +32,6 @@ class ReleasedDigest : NodeDigests {
 };
 
 /// What release 1.0 may have done wrong in this graph, or null.
-inline const char* released_fault(const Graph& graph) {
-  const std::string live = live_nodes(graph);
-  for (const Mend& mend : graph.mends) {
-    if (mend.fault != nullptr && live[static_cast<std::size_t>(mend.node)] != '\0')
-      return mend.fault;
-  }
-  return nullptr;
-}
+inline const char* released_fault(const Graph& graph) { return graph.has_checks ? "x" : nullptr; }
 
 }  // namespace clfold::detail

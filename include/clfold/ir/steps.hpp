@@ -107,6 +107,8 @@ class StepList {
         place = static_cast<std::uint32_t>(results.size());
         for (const std::uint32_t result : write(node.function->graph, &given))
           results.push_back(result);
+      } else if (node.code == Code::check) {
+        place = at(checked_value(node));
       } else if (node.code == Code::result) {
         place = results[at(node.a) + node.data];
       } else if (node.code == Code::input && arguments != nullptr) {
@@ -149,6 +151,8 @@ class StepList {
         const std::uint32_t index = wide(node.a, a);
         return narrowed(node.type, plain(fresh(false), index, 0, 0));
       }
+      case Code::raise:
+        return plain(0, a, 0, 0);
       case Code::variable:
         return plain(fresh(true), a, 0, 0);
       case Code::read:

@@ -40,6 +40,7 @@ class HostMap : public Runner {
       const Part elements{first, smaller(rows_ * row_size, part.end() - first)};
       for (const Step& input : map_.inputs()) set(input, elements);
       map_.run(elements);
+      if (map_.has_faulted()) throw_fault(job_, nullptr, elements, result_);
       use(elements);
     }
   }
@@ -81,3 +82,7 @@ class HostMap : public Runner {
 };
 
 }  // namespace clfold::detail
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/jobs/fault_report.hpp"
+#endif

@@ -93,4 +93,9 @@ class Job {
   bool needs_order = false;  // Of its pieces. It then runs on one device.
 };
 
+/// For a job of which one of these elements is at fault. It is on the host if `device` is null.
+/// Defined in fault_report.hpp.
+[[noreturn]] CLFOLD_FUNCTION void throw_fault(const Job& job, const Device* device, Part elements,
+                                              std::uint64_t likely_result);
+
 }  // namespace clfold::detail

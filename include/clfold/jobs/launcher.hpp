@@ -30,6 +30,7 @@ class Launcher : public Runner {
   Partial run(Part part) final {
     const DrainOnFailure drain(queue());
     for (KernelCall& call : kernels_->calls) call.forget_launches();
+    if (job_.map.can_fault) scratch_->faults.forget();
     return job_.map.sweep.results == 0 ? launch(part) : sweep(part);
   }
 
@@ -85,6 +86,8 @@ class Launcher : public Runner {
   CLFOLD_NOINLINE bool bind(KernelCall& call, Part part) {
     call.begin().add(part.first).add(part.end());
     if (layout_.stoppable) call.add(DriverWait::current->stop_flag());
+    if (job_.map.can_fault) call.add(scratch_->faults.memory(device_));
+    bound_ = part;
     if (job_.map.sweep.results != 0)
       call.add(saved_)
           .add(saved_stride_)
@@ -128,7 +131,11 @@ class Launcher : public Runner {
     // Where devices share a job, the next piece may go to another.
     if (DriverWait::current == nullptr && job_.map.sweep.results == 0)
       inputs_.send_ahead(*scratch_);
+    FaultFlag& faults = scratch_->faults;
+    const bool reads_faults = job_.map.can_fault && faults.exists();
     wait_for_driver(Wait::launch, [&] {
+      const Handle<cl_event> flags =
+          reads_faults ? faults.enqueue_read(queue()) : Handle<cl_event>();
       if (bytes == 0) {
         finish(queue());
       } else if (!scratch_->pinned.read(device_, memory, result)) {
@@ -137,8 +144,10 @@ class Launcher : public Runner {
       for (; !zeroings_.empty(); zeroings_.pop_back())
         confirm(zeroings_.back(), "zeroing a buffer");
       for (KernelCall& call : kernels_->calls) call.confirm_launches();
+      if (reads_faults) require_complete(flags, "reading a kernel's faults");
       program_has_run(kernels_->program);
     });
+    if (reads_faults) look_for_fault();
     return result;
   }
 
@@ -159,6 +168,17 @@ class Launcher : public Runner {
     return static_cast<cl_uint>(job_.map.sweep.replicates);
   }
   [[nodiscard]] std::size_t saved_bytes() const { return job_.map.sweep.bytes * replicates(); }
+
+  /// A launch that was stopped may have computed anything.
+  void look_for_fault() {
+    FaultFlag& faults = scratch_->faults;
+    faults.note_read();
+    if (!faults.is_raised() || (layout_.stoppable && DriverWait::current->was_stopped())) return;
+    // The tile may start anywhere in its row, and the launch anywhere in the source's.
+    const std::uint64_t first = (bound_.first / row_size + faults.row()) * row_size;
+    throw_fault(job_, &device_, {first, smaller(3 * row_size, bound_.end() - first)},
+                faults.layer());
+  }
 
   CLFOLD_NOINLINE Partial sweep(Part part) {
     saved_stride_ = divide_up(part.count, 128) * 128;  // Keeps the widest vectors aligned.
@@ -199,6 +219,7 @@ class Launcher : public Runner {
   Pooled<Kernels> kernels_;
   Pooled<Scratch> scratch_;
   InputBinding inputs_;
+  Part bound_;
   cl_mem saved_ = nullptr;
   std::uint64_t saved_stride_ = 0;
   std::uint64_t first_result_ = 0;
@@ -206,3 +227,7 @@ class Launcher : public Runner {
 };
 
 }  // namespace clfold::detail
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/jobs/fault_report.hpp"
+#endif

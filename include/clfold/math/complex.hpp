@@ -31,7 +31,7 @@ struct Unbounded {  // NOLINT(bugprone-exception-escape): a value may refuse an 
     const Mask tiny = clfold::abs(x) < (std::numeric_limits<T>::min)();
     const auto bits = bits_of(select(tiny, x * T{F::implicit_bit}, x));
     const auto rest = (bits & (F::sign_bit | F::fraction_mask)) | std::bit_cast<Bits<T>>(T{1});
-    const Exponent field = as_signed((bits & ~F::sign_bit) >> F::fraction_bits);
+    const Exponent field = (bits & ~F::sign_bit) >> F::fraction_bits;
     return {
         select(x == T{0}, x, clfold::bit_cast<T>(rest)),
         select(x == T{0}, -8 * F::bias, select(tiny, field - F::fraction_bits, field) - F::bias)};

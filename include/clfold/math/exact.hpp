@@ -53,23 +53,14 @@ Value<T> fmod_of(const Value<T>& x, const Value<T>& y) {
 /// A bound for a `Value<T>`. As a conversion, it lets `clamp` yield to a user's own function that
 /// takes three values and is called with numbers.
 template <class T>
-class Bound {
- public:
+struct Bound {
   using Result = Value<Common<Value<T>>>;
 
   template <Numeric X>
     requires std::is_same_v<Value<Common<Value<T>, X>>, Result>
-  Bound(const X& bound)
-      : bound_(&bound), meet_([](const void* erased, bool with_count) {
-          return meet<typename Result::value_type>(*static_cast<const X*>(erased), with_count);
-        }) {}
+  Bound(const X& bound) : value(meet<typename Result::value_type>(bound)) {}
 
-  /// The bound as `min` and `max` would take it beside `x`.
-  [[nodiscard]] Result beside(const Value<T>& x) const { return meet_(bound_, is_count(x)); }
-
- private:
-  const void* bound_;
-  Result (*meet_)(const void*, bool);
+  Result value;
 };
 
 }  // namespace detail
@@ -97,8 +88,7 @@ auto clamp(const X& x, const Low& low, const High& high) {
 template <Scalar T>
 auto clamp(const detail::Yielding<T>& x, const std::type_identity_t<detail::Bound<T>>& low,
            const std::type_identity_t<detail::Bound<T>>& high) {
-  const Value<T>& value = detail::value_of(x);
-  return portable::clamp(value, low.beside(value), high.beside(value));
+  return portable::clamp(detail::value_of(x), low.value, high.value);
 }
 
 }  // namespace clfold

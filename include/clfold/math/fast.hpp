@@ -54,7 +54,7 @@ template <class T, class Host, class... X>
 auto driver_function(const char* name, Host host, const X&... x) {
   const auto apply = [&](const auto&... value) {
     if ((Access::traced(value) || ...)) {
-      return Access::node<T>(record(Code::driver, type_of<T>, {Access::typed(value)...}, name));
+      return Access::from<T>(record(Code::driver, type_of<T>, {Access::typed(value)...}, name));
     }
     Value<T> result = Access::host(rounded(static_cast<T>(host(Access::number(value)...))));
     Access::inherit(result, value...);

@@ -14,7 +14,7 @@ namespace clfold::detail {
 
 template <ShortReal H, class F = float>
 Value<F> widen(const Value<std::type_identity_t<Bits<H>>>& stored) {
-  const auto bits = regarded_as(convert_bits<Bits<F>>(stored));
+  const auto bits = convert<Bits<F>>(stored);
   if constexpr (H::bias == 127) {
     return clfold::bit_cast<F>(bits << constant(16));
   } else {
@@ -41,8 +41,8 @@ Value<F> rounded_to_odd(const Value<T>& x) {
     return mend(clfold::abs(x), convert<T>(clfold::abs(nearest)));
   } else if constexpr (std::is_integral_v<T> && sizeof(T) >= 4) {
     const Value<Bits<T>> bits = cast<Bits<T>>(x);
-    return mend(select(nearest < constant(0), regarded_as(-bits), bits),
-                cast<Bits<T>>(clfold::abs(nearest)));
+    return mend(select(nearest < constant(0), -bits, bits),
+                saturated<Bits<T>>(clfold::abs(nearest)));
   } else {
     return nearest;
   }
@@ -64,8 +64,7 @@ Value<Bits<H>> narrow(const Value<T>& x) {
     bits = select(size < constant(0x38800000U), tiny, (min)(bits, constant(H::infinity_bits)));
   }
   const auto sign = (bits_of(wide) >> constant(16)) & constant(0x8000U);
-  return convert_bits<Bits<H>>(
-      select(size > constant(0x7F800000U), constant(H::nan_bits), bits | sign));
+  return convert<Bits<H>>(select(size > constant(0x7F800000U), constant(H::nan_bits), bits | sign));
 }
 
 }  // namespace clfold::detail

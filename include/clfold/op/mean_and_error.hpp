@@ -26,12 +26,7 @@ struct MeanAndError : op::Moments {
     const auto step = b[1] - a[1];
     const auto weighted = step * (a[0] * share);
     const auto squares = a[2] + b[2];
-    const auto keeping_sign = [&] { return fma(weighted, -(a[1] - b[1]), squares); };
-    using T = typename State::value_type::value_type;
-    return {count, fma(step, share, a[1]),
-            Access::traced(step)
-                ? mended<T>([&] { return fma(weighted, step, squares); }, nullptr, keeping_sign)
-                : keeping_sign()};
+    return {count, fma(step, share, a[1]), fma(weighted, -(a[1] - b[1]), squares)};
   }
 
   /// An error that may have underflowed comes with its sign set.

@@ -34,8 +34,8 @@ using InputOf =
 
 template <class Op, class X>
 auto start(const Op& op, const X& x, const Index& index) {
-  if constexpr (requires { op.start(x, index); }) {
-    return lift_all(op.start(x, index));
+  if constexpr (requires { op.start(x, as_index(index)); }) {
+    return lift_all(op.start(x, as_index(index)));
   } else if constexpr (requires { op.start(x); }) {
     return lift_all(op.start(x));
   } else {

@@ -32,9 +32,9 @@ template <PlainOperation Op, class T>
 T merge_numbers(T a, T b) {
   constexpr bool least = std::same_as<Op, op::Min>;
   if constexpr (std::same_as<Op, op::Sum>) {
-    return static_cast<T>(wrap(a) + wrap(b));  // NOLINT(*-widening-cast): it wraps.
+    return static_cast<T>(wrapping(a) + wrapping(b));  // NOLINT(*-widening-cast): it wraps.
   } else if constexpr (std::same_as<Op, op::Product>) {
-    return static_cast<T>(wrap(a) * wrap(b));
+    return static_cast<T>(wrapping(a) * wrapping(b));
   } else if constexpr (!Real<T>) {
     return least ? smaller(a, b) : larger(a, b);
   } else {  // As `RealExtreme` does.

@@ -117,6 +117,7 @@ class BrownianSteps {
         blocks_(divide_up(steps_, std::uint64_t{1} << halvings_)),
         kept_(larger(std::bit_ceil(blocks_ * Factors), 16)),
         mirrored_(mirrored) {
+    const Trusted stays_inside;
     if (quasi && blocks_ > 1) {
       bridge(source, times);
     } else {
@@ -129,11 +130,12 @@ class BrownianSteps {
 
   [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(steps_); }
 
-  /// Step `index`: a standard normal, or an array with one for each factor. An index outside takes
-  /// the nearer end.
+  /// Step `index`: a standard normal, or an array with one for each factor.
   template <Integer I>
   auto operator[](const I& index) const {
-    const Word step = regarded_as(convert_bits<std::uint32_t>(clamped_index(lift(index), steps_)));
+    const Word step = subscript_of(index, steps_, "reads step $number of a Brownian path of $size")
+                          .template as<std::uint32_t>();
+    const Trusted stays_inside;
     auto factors = array_of<Factors>([&](std::size_t factor) {
       return convert<T>(normal_of(step, static_cast<std::uint32_t>(factor)));
     });
@@ -148,13 +150,13 @@ class BrownianSteps {
   template <class Body>
   static void repeat_for(std::uint64_t count, const Body& body) {
     loop(count, Word(constant(0)), [&](const auto& step, const Word& nothing) {
-      body(regarded_as(low_word(step)));
+      body(low_word(step));
       return nothing;
     });
   }
 
-  static Word place_of(const Word& block, std::uint32_t factor) {
-    return regarded_as(block * constant(std::uint32_t{Factors}) + constant(factor));
+  static Word slot_of(const Word& block, std::uint32_t factor) {
+    return block * constant(std::uint32_t{Factors}) + constant(factor);
   }
 
   template <class Source>
@@ -172,27 +174,27 @@ class BrownianSteps {
     for (std::uint32_t factor = 0; factor < Factors; ++factor)
       kept_.set(constant(factor), source.normal());
     repeat_for(blocks_ - 1, [&](const Word& split) {
-      const Word first = regarded_as(split + split);
-      const Word second = regarded_as(first + constant(1));
+      const Word first = split + split;
+      const Word second = first + constant(1);
       const Value<Drawn> a = entry(plan->shares, first);
       const Value<Drawn> b = entry(plan->shares, second);
-      const Word left = regarded_as(entry(plan->places, first));
-      const Word right = regarded_as(entry(plan->places, second));
+      const Word left = entry(plan->places, first);
+      const Word right = entry(plan->places, second);
       for (std::uint32_t factor = 0; factor < Factors; ++factor) {
         const Value<Drawn> fresh = source.normal();
-        const Value<Drawn> whole = kept_[place_of(left, factor)];
-        kept_.set(place_of(left, factor), fma(a, whole, b * fresh));
-        kept_.set(place_of(right, factor), fma(b, whole, -(a * fresh)));
+        const Value<Drawn> whole = kept_[slot_of(left, factor)];
+        kept_.set(slot_of(left, factor), fma(a, whole, b * fresh));
+        kept_.set(slot_of(right, factor), fma(b, whole, -(a * fresh)));
       }
     });
   }
 
   [[nodiscard]] Value<Drawn> normal_of(const Word& step, std::uint32_t factor) const {
-    if (halvings_ == 0) return kept_[place_of(step, factor)];
-    const Value<Drawn> block = kept_[place_of(regarded_as(step >> halvings_), factor)];
+    if (halvings_ == 0) return kept_[slot_of(step, factor)];
+    const Value<Drawn> block = kept_[slot_of(step >> halvings_, factor)];
     return loop(halvings_, block, [&](const auto& level, const Value<Drawn>& whole) {
-      const Word below = regarded_as(halvings_ - 1 - regarded_as(low_word(level)));
-      const Word half = regarded_as(step >> below);
+      const Word below = halvings_ - 1 - low_word(level);
+      const Word half = step >> below;
       const CounterStream stream{half >> constant(1), below, key_[0], key_[1]};
       const Value<Drawn> fresh =
           normal_by_inversion<Drawn>(Philox::next(stream, constant(std::uint64_t{factor}))[0]);

@@ -58,7 +58,8 @@ Value<std::int64_t> draw_poisson(const Source& source, const X& given) {
   const Mask valid = not_negative & (mean <= constant(static_cast<P>(greatest_mean)));
   require_parameter(given, valid, "poisson needs a mean from 0 to 2^62");
   const auto split = split_mean<typename Source::value_type>(if_valid(valid, mean, P{0}));
-  return if_valid(valid, unchecked_poisson(source, split), std::int64_t{-1});
+  return checked_draw(if_valid(valid, unchecked_poisson(source, split), std::int64_t{-1}), valid,
+                      given, "draws poisson with the mean $number");
 }
 
 /// `trials` times a chance of at most 1/2, by a product of 128 bits, so that it is right to a
@@ -142,8 +143,11 @@ Value<std::int64_t> draw_binomial(const Source& source, const N& given_trials,
   const Value<std::int32_t> turned = in_kernel(clfold::cast<std::int32_t>(likely));
   const Mask found = rarer >= constant(0);
   const Mask counted_failures = found & (turned != constant(0));
-  return if_valid(both(is_whole, is_chance), select(counted_failures, trials - rarer, rarer),
-                  std::int64_t{-1});
+  const Value<std::int64_t> count = if_valid(
+      both(is_whole, is_chance), select(counted_failures, trials - rarer, rarer), std::int64_t{-1});
+  return checked_draw(
+      checked_draw(count, is_whole, given_trials, "draws binomial with $number trials"), is_chance,
+      given_chance, "draws binomial with the probability $number");
 }
 
 }  // namespace clfold::detail

@@ -119,13 +119,13 @@ namespace detail {
 struct DiscreteAccess {
   /// One uniform of 64 bits times the size: the whole part is the column, and the fraction decides.
   template <std::same_as<Word> W>
-  static W pick(const Discrete& weights, const std::array<W, 2>& words) {
+  static SignedIndex pick(const Discrete& weights, const std::array<W, 2>& words) {
     using Wide = Value<std::conditional_t<IsValue<W>, std::uint64_t, void>>;
     const std::uint64_t size = weights.size();
     const auto* entries = static_cast<const std::uint64_t*>(weights.entries_.get());
     const Wide low = Wide(words[1]) * low_word(size);
     const Wide high = Wide(words[0]) * low_word(size) + (low >> constant(32));
-    const W column = high_word(high);
+    const W column = within(high_word(high), Range::below(size));
     const Wide shifted = high << constant(32);
     const Wide fraction = shifted | (low & constant(0xFFFFFFFFU));
     const Wide entry = look_up<std::uint64_t>(
@@ -133,7 +133,7 @@ struct DiscreteAccess {
         [&](std::size_t at) { return entries[at]; });
     const Wide alias = entry & index_bits(size);
     const Mask keeps = fraction < (entry ^ alias);
-    return as_count(select(keeps, column, low_word(alias)), size);
+    return as_index(select(keeps, column, low_word(alias)), size);
   }
 };
 

@@ -17,6 +17,8 @@ class DrawBuffer {
   template <class Refill>
   Value<T> take(const Refill& refill) {
     if (Recorder::recording()) Recorder::current().has_drawn = true;
+    const Trial::Exempt goes_on;
+    const ReplayState::Unseen refills;
     if (!counted_) {
       if (left_ == 0) {
         items_ = refill();
@@ -67,10 +69,8 @@ class DrawBuffer {
   /// A loop inside the generator started the kernel's count before the items were there.
   void catch_up() {
     if (K == 1) return;
-    const std::size_t first = Recorder::current().graph().nodes.size();
     for (std::size_t i = 1; i < K; ++i) variables_[i - 1].set(items_[i]);
     count_.set(constant(K - 1));
-    Recorder::current().note_added(first, "lost words of a generator that has a loop");
   }
 
   bool counted_ = false;

@@ -33,7 +33,7 @@ Value<T> in_kernel(const Value<T>& value) {
   return Recorder::recording() ? value_at<T>(node_of(value)) : value;
 }
 
-/// Refuses a bad number. A value is let through even on the host, where `replay` must give what the
+/// Refuses a bad number. A value is let through even on the host, where `replay` must do what the
 /// device does.
 template <class X>
 void require_parameter(const X& given, const Mask& valid, const char* needs) {
@@ -41,6 +41,13 @@ void require_parameter(const X& given, const Mask& valid, const char* needs) {
     if (number_of(valid)) return;
     fail<InvalidArgument>({needs, ", not ", decimal(number_of(to_value<double>(given)))});
   }
+}
+
+/// A discrete variate has no NaN, so it is at fault where its parameter is not `valid`.
+template <class R, class X>
+Value<R> checked_draw(const Value<R>& drawn, const Mask& valid, const X& given, const char* words) {
+  if constexpr (Number<X>) return drawn;
+  return guarded(drawn, valid, lift(given), words);
 }
 
 /// `result` where the parameters were valid, and elsewhere `failure`.

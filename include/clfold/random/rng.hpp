@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "clfold/random/bernoulli.hpp"
 #include "clfold/random/brownian.hpp"
 #include "clfold/random/correlation.hpp"
 #include "clfold/random/counts.hpp"
@@ -70,21 +71,37 @@ class Rng final : detail::LoopObserver {
 
   /// One of 0 to `count - 1`, all equally likely. `count` is from 1 to 2^32 - 1.
   template <detail::Integer K>
-  Value<std::uint32_t> below(const K& count) {
-    const auto given = detail::lift(count);
-    if (!detail::Access::traced(given)) {
-      const auto number = +detail::Access::number(given);
-      if (number < 1 || static_cast<std::uint64_t>(number) > 0xFFFFFFFFU) {
-        detail::fail<InvalidArgument>({"below(", number, ") needs a count from 1 to 4294967295"});
-      }
+  Value<std::int64_t> below(const K& count) {
+    using namespace detail;
+    constexpr std::uint32_t most = 0xFFFFFFFF;
+    const auto given = +lift(count);
+    const Range counts = range_of(given);
+    const bool is_valid = counts.low >= 1 && counts.high <= most;
+    if (Number<K> && !is_valid) {
+      fail<InvalidArgument>(
+          {"below(", Access::number(given), ") needs a count from 1 to 4294967295"});
     }
-    const Unwatched carried;
-    const Word range = detail::regarded_as(detail::convert<std::uint32_t>(given));
-    const Word choice = detail::Quasi<G>
-                            ? detail::high_word(detail::WideWord(words_.take()) * range)
-                            : unbiased_below(range);
-    return detail::regarded_as(
-        mirrored_ ? (max)(range, constant(1)) - constant(1) - choice : choice, choice_below(count));
+    const Word choice = choice_below(convert<std::uint32_t>(given));
+    const SignedIndex index = as_index(
+        within(choice, {0, counts.low >= 0 ? smaller(larger(counts.high, 1), most) - 1 : most}));
+    if (is_valid) return SignedIndex(index);
+    const Mask holds = convert<std::uint64_t>(given) - constant(1) < constant(most);
+    return guarded(index, holds, given,
+                   "draws below($number), whose count must be from 1 to 2^32 - 1");
+  }
+
+  /// A mask that is set with the probability `p`, however small that is.
+  Mask bernoulli(const detail::Numeric auto& p) {
+    return detail::as_stretch(
+        detail::Course::steps,
+        [&] {
+          const Word first = bits();
+          return detail::draw_bernoulli<Drawn>(first, p, [&] {
+            const Word second = spare_word(mirrored_ ? ~first : first, constant(0));
+            return mirrored_ ? ~second : second;
+          });
+        },
+        "bernoulli");
   }
 
   /// Uniform in (0, 1): never 0 or 1.
@@ -93,7 +110,8 @@ class Rng final : detail::LoopObserver {
     return below_one(detail::open_uniform_from<Drawn>(detail::next_draw(source())));
   }
 
-  // A bad parameter below is an `InvalidArgument` if it is a number. As a value it gives NaN or -1.
+  // A bad parameter below is an `InvalidArgument` if it is a number. As a value it gives NaN, or
+  // for a count is a fault.
 
   /// Gamma with scale 1, and never 0.
   Value<T> gamma(const detail::Numeric auto& shape) {
@@ -145,7 +163,7 @@ class Rng final : detail::LoopObserver {
   }
 
   /// An index, with a probability in proportion to its weight.
-  Value<std::uint32_t> pick(const Discrete& weights) {
+  Value<std::int64_t> pick(const Discrete& weights) {
     return detail::DiscreteAccess::pick(weights, source().template words<2>());
   }
 
@@ -179,7 +197,7 @@ class Rng final : detail::LoopObserver {
   }
 
   /// The sample's index.
-  [[nodiscard]] const Value<std::uint64_t>& index() const { return index_; }
+  [[nodiscard]] Value<std::int64_t> index() const { return detail::as_index(sample_); }
 
  private:
   friend struct detail::RngAccess;
@@ -210,10 +228,7 @@ class Rng final : detail::LoopObserver {
 
   Rng(const G& generator, const detail::StreamOf<G>& stream, const detail::WideWord& sample,
       bool mirrored)
-      : words_(generator, stream),
-        sample_(detail::regarded_as(sample)),
-        index_(sample),
-        mirrored_(mirrored) {
+      : words_(generator, stream), sample_(sample), mirrored_(mirrored) {
     if constexpr (requires { std::uint64_t{generator.seed}; }) seed_ = generator.seed;
     recorder_ = detail::Recorder::innermost();
     if (recorder_ == nullptr) return;
@@ -231,6 +246,7 @@ class Rng final : detail::LoopObserver {
   void count_in_kernel() {
     if (std::exchange(counted_, true)) return;
     const Unwatched carried;
+    const detail::Trial::Exempt once;
     words_.count_in_kernel();
     normals_.count_in_kernel();
     fast_normals_.count_in_kernel();
@@ -244,6 +260,7 @@ class Rng final : detail::LoopObserver {
     if (traces && !aside_ && !detail::counts_blocks<G>) count_in_kernel();
     const auto held = [&] {
       const Unwatched carried;
+      const detail::Trial::Exempt moves_on;
       return std::tuple{words_.step_aside(), std::exchange(normals_, {}),
                         std::exchange(fast_normals_, {})};
     }();
@@ -268,21 +285,13 @@ class Rng final : detail::LoopObserver {
     outside_ = outside;
   }
 
-  /// A count, unless it might not fit an `int`.
-  template <class K>
-  static detail::Provenance choice_below(const K& count) {
-    using detail::Provenance;
-    const Provenance given = detail::provenance_in<std::uint32_t>(count);
-    if (!given.is_small() || given.scale > detail::count_ceiling(4)) return {};
-    Provenance choice = Provenance::up_to(given.high - 1);
-    choice.scale = given.scale;
-    return choice;
-  }
-
+  /// Notes the uniform, so that a comparison can refuse a bound that is finer than its digits.
   static Value<T> below_one(const Value<Drawn>& uniform) {
     const Value<T> rounded = detail::convert<T>(uniform);
     if constexpr (sizeof(T) < sizeof(Drawn))
       return select(rounded < constant(1), rounded, constant(0x1.fffffep-1));
+    if (sizeof(Drawn) == 4 && detail::Access::traced(rounded))
+      detail::Recorder::current().coarse_uniforms.push_back(detail::node_of(rounded));
     return rounded;
   }
 
@@ -302,6 +311,24 @@ class Rng final : detail::LoopObserver {
     return mirrored_ ? -normal : normal;
   }
 
+  Word choice_below(const Word& range) {
+    const Unwatched carried;
+    const detail::Trusted by_the_caller;
+    const Word choice = detail::Quasi<G>
+                            ? detail::high_word(detail::WideWord(words_.take()) * range)
+                            : unbiased_below(range);
+    return mirrored_ ? (max)(range, constant(1)) - constant(1) - choice : choice;
+  }
+
+  /// A word for a draw that needs more than `first`, which leaves the stream where it is.
+  Word spare_word(const Word& first, const Word& attempt) const {
+    using namespace detail;
+    const Trial::Exempt counts_blocks;
+    const CounterStream side = counter_stream(sample_, ~seed_);
+    return Philox::next(CounterStream{side[0], side[1], side[2] ^ first, side[3]},
+                        words_.blocks() << constant(32) | attempt)[0];
+  }
+
   /// Lemire's method. A rejected word is replaced from a side stream, so that every sample's
   /// own stream moves on by exactly one word.
   Word unbiased_below(const Word& range) {
@@ -313,9 +340,7 @@ class Rng final : detail::LoopObserver {
     const auto rejected = [&] { return low_word(product.get()) < threshold; };
     while_any(rejected, [&] {
       attempt.set(attempt.get() + constant(1));
-      const CounterStream side = counter_stream(sample_, ~seed_);
-      const Word word = Philox::next(CounterStream{side[0], side[1], side[2] ^ first, side[3]},
-                                     words_.blocks() << constant(32) | attempt.get())[0];
+      const Word word = spare_word(first, attempt.get());
       product.set(select(rejected(), WideWord(word) * range, product.get()));
     });
     return high_word(product.get());
@@ -325,7 +350,6 @@ class Rng final : detail::LoopObserver {
   detail::DrawBuffer<Drawn, 2> normals_;
   detail::DrawBuffer<Drawn, 2> fast_normals_;
   detail::WideWord sample_;
-  detail::WideWord index_;  // The same, as a count.
   std::uint64_t seed_ = 0;
   bool mirrored_;
   bool counted_ = false;
@@ -376,10 +400,10 @@ template <Real T, Real Drawn, Generator G, class M>
   requires std::invocable<M&, Rng<T, G, Drawn>&>
 auto replay(const G& generator, std::uint64_t sample, M map) {
   using namespace detail;
-  const Recorder suspended(nullptr);
-  return RngAccess::with<T, Drawn>(generator, start_stream(generator, as_own(lift(sample))),
-                                   as_argument(sample), false,
-                                   [&](Rng<T, G, Drawn>& rng) { return numbers_of(map(rng)); });
+  return replayed([&] {
+    const WideWord index = as_own(lift(sample));
+    return RngAccess::with<T, Drawn>(generator, start_stream(generator, index), index, false, map);
+  });
 }
 
 /// What `map` gives for one sample on any device, computed on the host with variates in `T`.

@@ -140,15 +140,12 @@ CLFOLD_COLD inline double blocks_reached(const Graph& graph, NodeId block) {
   return blocks;
 }
 
-/// Tells the draws that came earlier in `loop` of another. If its count is `unbounded`, they too
-/// may pass the last dimension.
-CLFOLD_COLD inline void note_later_draw(Graph& graph, NodeId loop, bool unbounded) {
-  for (const std::size_t position : graph.open_draws) {
-    Mend& draw = graph.mends[position];
-    if (loop == no_node || draw.node < loop) continue;
-    draw.fault = "repeated Sobol coordinates in a loop with several draws";
-    const auto limit = static_cast<std::size_t>(graph[graph[draw.node].a].b);
-    if (unbounded) graph.nodes[limit].data = BOOST_RANDOM_SOBOL_MAX_DIMENSION - 1;
+/// Tells the draws that came earlier in `loop` of another that has no bound. They too may then pass
+/// the last dimension.
+CLFOLD_COLD inline void note_unbounded_draw(Recorder& recorder, NodeId loop) {
+  for (const NodeId limit : recorder.open_limits) {
+    if (loop != no_node && limit > loop)
+      recorder.graph().nodes[index_of(limit)].data = BOOST_RANDOM_SOBOL_MAX_DIMENSION - 1;
   }
 }
 
@@ -208,7 +205,9 @@ struct Sobol {
   [[nodiscard]] W next(const std::array<W, 5>& state, const Value<std::uint64_t>& block) const {
     using namespace detail;
     const SobolPoint<W> point(state[0], state[1], state[2], state[3], state[4]);
-    const double reached = Access::traced(block)
+    // A trial goes through loops several times, so it cannot count their draws.
+    const double reached = Trial::is_running() ? -1
+                           : Access::traced(block)
                                ? blocks_reached(Recorder::current().graph(), node_of(block))
                                : static_cast<double>(number_of(block)) + 1;
     if (reached > max_dimensions) {
@@ -221,25 +220,20 @@ struct Sobol {
     if (!Access::traced(block)) return point.coordinate(low_word(block), dimensions, scrambled);
     Recorder& recorder = Recorder::current();
     const NodeId loop = recorder.outermost_loop();
-    note_later_draw(recorder.graph(), loop, reached < 0);
+    if (reached < 0) note_unbounded_draw(recorder, loop);
     // A later draw of the same loop takes this one further than `reached`.
     const bool is_open = reached >= 0 && loop != no_node;
-    const auto capped = [&] { return (min)(block, dimensions - 1); };
     const Value<std::uint64_t> dimension =
-        is_open ? mended<std::uint64_t>(capped, nullptr,
-                                        [&] { return (min)(block, constant(max_dimensions - 1)); })
-                : capped();
+        is_open ? (min)(block, constant(max_dimensions - 1)) : (min)(block, dimensions - 1);
     const W word = point.coordinate(low_word(dimension), dimensions, scrambled);
     if (reached >= 0 && !is_open) return word;
-    // A kernel cannot throw, so past the last dimension it draws random words.
-    const auto padding = [&] { return side_word(state, block); };
-    if (!is_open) return select(block < constant(max_dimensions), word, padding());
-    // The compiler drops the padding, unless `note_later_draw` lowers the limit.
-    const W unlikely = recorder.as_released(padding);
-    const W padded = select(block <= constant(~std::uint64_t{0}), word, unlikely);
-    recorder.graph().mends.push_back({node_of(padded), node_of(word)});
-    recorder.graph().open_draws.push_back(recorder.graph().mends.size() - 1);
-    return padded;
+    // Past the last dimension, a kernel draws random words.
+    if (!is_open) return select(block < constant(max_dimensions), word, side_word(state, block));
+    // The compiler drops those, unless `note_unbounded_draw` lowers the limit.
+    const W unlikely = recorder.without_work([&] { return side_word(state, block); });
+    const Mask is_inside = block <= constant(~std::uint64_t{0});
+    recorder.open_limits.push_back(recorder.graph()[node_of(is_inside)].b);
+    return select(is_inside, word, unlikely);
   }
 };
 

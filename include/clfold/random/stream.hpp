@@ -16,7 +16,7 @@ template <Generator G>
 StreamOf<G> start_stream(const G& generator, const WideWord& sample) {
   return map_leaves(
       []<class T>(const Value<T>& leaf) {
-        return Recorder::recording() ? value_at<T>(node_of(leaf)) : regarded_as(leaf);
+        return Recorder::recording() ? value_at<T>(node_of(leaf)) : leaf;
       },
       lift_all(generator.start(sample)));
 }
@@ -26,10 +26,7 @@ class WordStream {
   using State = StreamOf<G>;
 
   static auto block_of(const G& generator, State& state, const WideWord& block) {
-    const auto as_data = [](auto& leaf) { leaf = regarded_as(leaf); };
     auto words = generator.next(state, block);
-    for_each_leaf(as_data, words);
-    for_each_leaf(as_data, state);
     if constexpr (std::is_same_v<decltype(words), Word>) {
       return std::array{words};
     } else {
@@ -78,9 +75,7 @@ class WordStream {
     counted_ = true;
     counter_ = Variable<std::uint64_t>(constant(block_), Lanes::uniform);
     variables_ = variables_of(state_);
-    const std::size_t first = Recorder::current().graph().nodes.size();
     regions_ = Variable<std::uint64_t>(constant(region_), Lanes::uniform);
-    Recorder::current().note_added(first, nullptr);
   }
 
   using Buffer = DrawBuffer<std::uint32_t, std::tuple_size_v<Words>>;
@@ -109,11 +104,8 @@ class WordStream {
   Words next_block() {
     const State before = state_;
     const Words words = block_of(generator_, state_, constant(block_++));
-    if (counted_ && !is_same_tree(before, state_)) {  // A loop inside `next` started the count.
-      const std::size_t first = Recorder::current().graph().nodes.size();
-      store(state_);
-      Recorder::current().note_added(first, not_advanced);
-    }
+    // A loop inside `next` may have started the count.
+    if (counted_ && !is_same_tree(before, state_)) store(state_);
     return words;
   }
 
@@ -156,17 +148,8 @@ class WordStream {
       const Words from_start = block_of(generator_, state_, block);
       // NOLINTNEXTLINE(performance-no-automatic-move)
       if (is_same_tree(before, state_)) return from_start;
-      const std::size_t first = Recorder::current().graph().nodes.size();
-      Words words = carried_block(block);
-      Recorder::current().note_added(first, not_advanced);
-      for (std::size_t i = 0; i < words.size(); ++i) {
-        words[i] = mended<std::uint32_t>([&] { return from_start[i]; }, not_advanced,
-                                         [&] { return words[i] | constant(0); });
-      }
-      return words;
-    } else {
-      return carried_block(block);
     }
+    return carried_block(block);
   }
 
   Words carried_block(const WideWord& block) {
@@ -212,8 +195,6 @@ class WordStream {
     block_of(generator_, state, input<std::uint64_t>());
     return graph.size == 0;
   }
-
-  static constexpr const char* not_advanced = "did not advance the generator's state in a loop";
 
   const G& generator_;
   State state_;

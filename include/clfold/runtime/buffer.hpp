@@ -137,11 +137,11 @@ class Buffer {
     return values;
   }
 
-  /// Inside a map, the element at a traced index. An index outside takes the nearer end.
-  template <std::integral I>
+  /// Inside a map, the element at a traced index. An index outside is a fault.
+  template <Scalar I>
     requires Scalar<T>
   auto operator[](const Value<I>& index) const {
-    return detail::look_up<T>(array(), index,
+    return detail::look_up<T>(array(), detail::whole_index(index),
                               [&](std::size_t at) { return slice(at, 1).to_vector()[0]; });
   }
 

@@ -5,6 +5,7 @@
 #include <bit>
 #include <string>
 
+#include "clfold/runtime/fault_flag.hpp"
 #include "clfold/runtime/pinned_result.hpp"
 
 namespace clfold::detail {
@@ -54,6 +55,7 @@ class Scratch {
 
   PinnedResult pinned;
   Stamps stamps;
+  FaultFlag faults;
 
  private:
   std::array<Handle<cl_mem>, slots> memory_;

@@ -148,8 +148,10 @@ class DeviceScheduler {
     shared_->changed.notify_all();
     while (done.first_gap(range).count != 0) {
       const std::chrono::milliseconds patience(start_threads() ? 50 : 1);
-      shared_->changed.wait_for(lock, patience,
-                                [&] { return !shared_->delivered.empty() || all_ended(); });
+      shared_->changed.wait_for(lock, patience, [&] {
+        return !shared_->delivered.empty() || shared_->fault || all_ended();
+      });
+      if (shared_->fault) std::rethrow_exception(shared_->fault);
       if (shared_->delivered.empty() && all_ended()) fail_all();
       for (DeviceSlot& slot : shared_->slots) {
         if (slot.stop_at != 0 && now() > slot.stop_at) slot.stop();

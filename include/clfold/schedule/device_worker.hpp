@@ -57,6 +57,7 @@ struct SharedWork {
   PendingRanges pending;
   std::vector<PartialResults::Tree> delivered;
   std::size_t delivered_bytes = 0;
+  std::exception_ptr fault;  // Of the map, and so of all devices.
   bool closed = false;
 
   double origin = now();
@@ -81,6 +82,9 @@ class DeviceWorker final : DriverWait {
       may_repeat_ = !job->writes_buffers;
       in_order_ = job->needs_order;
       compute(*runner, Pacer(*job, device, runner->capacity()));
+    } catch (const MapFault&) {
+      const std::lock_guard lock(shared_.mutex);
+      shared_.fault = std::current_exception();
     } catch (const std::exception& error) {
       give_up(error.what());
     } catch (...) {

@@ -25,7 +25,8 @@ inline const char* host_obstacle(const Target& target, const Options& options, c
   for (const Graph* graph : {&job.map, merge != nullptr ? merge : &job.map}) {
     for (const Node& node : graph->nodes) {
       if (node.code == Code::driver) return "fast:: functions";
-      if (row_of(node.code).role == Role::effect) return "a map that writes to a buffer";
+      if (row_of(node.code).role == Role::effect && node.code != Code::raise)
+        return "a map that writes to a buffer";
     }
   }
   return nullptr;

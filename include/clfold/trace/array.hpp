@@ -8,25 +8,7 @@
 
 namespace clfold::detail {
 
-/// The array's position in the graph. All look-ups in one table share a position.
-CLFOLD_NOINLINE inline std::uint64_t add_array(const Array& array) {
-  Graph& graph = Recorder::current().graph();
-  if (graph.numbers_are_constants) {
-    fail<InvalidArgument>({"a table can be read in a map, but not in an operation's merge"});
-  }
-  for (std::size_t i = 0; array.is_table && i < graph.arrays.size(); ++i) {
-    const Array& known = graph.arrays[i];
-    if (known.is_table && known.owner == array.owner && known.offset == array.offset &&
-        known.size == array.size) {
-      return i;
-    }
-  }
-  if (graph.arrays.size() == Graph::array_limit) {
-    fail<InvalidArgument>({"a call can read at most ", Graph::array_limit, " arrays and tables"});
-  }
-  graph.arrays.push_back(array);
-  return graph.arrays.size() - 1;
-}
+inline std::uint64_t add_array(const Array& array) { return Recorder::current().add_array(array); }
 
 /// The element of `array` at the source's current index.
 template <class T>
@@ -35,19 +17,21 @@ Value<T> load(const Array& array) {
       {.code = Code::load, .type = type_of<T>, .varying = true, .data = add_array(array)}));
 }
 
-/// Element `index` of `array`, or the nearer end for an index outside it. An index on the host is
-/// answered by `read(position)`.
-template <class T, class I, class Read>
-Value<T> look_up(Array array, const Value<I>& index, const Read& read) {
+/// Element `index` of `array`. One on the host is answered by `read(position)`.
+template <class T, Integer I, class Read>
+Value<T> look_up(Array array, const I& index, const Read& read) {
   if (array.size == 0) fail<InvalidArgument>({"an empty table has no element to look up"});
-  const auto position = clamped_index(index, array.size);
-  if (!Access::traced(position)) {
-    const Value<T> element = read(static_cast<std::size_t>(number_of(position)));
-    return Access::is_own(position) ? as_own(element) : element;
+  const Subscript place =
+      subscript_of(index, array.size,
+                   array.host != nullptr ? "reads index $number of a table of $size"
+                                         : "reads index $number of a buffer of $size");
+  if (!place.is_traced()) {
+    ReplayState::see(reinterpret_cast<std::uintptr_t>(array.owner.get()));
+    return place.found<T>(read(place.number()));
   }
   array.is_table = true;
   return value_at<T>(Recorder::current().add(
-      {.code = Code::gather, .type = type_of<T>, .a = node_of(position), .data = add_array(array)},
+      {.code = Code::gather, .type = type_of<T>, .a = place.operand.node, .data = add_array(array)},
       4));
 }
 

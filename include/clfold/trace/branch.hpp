@@ -12,6 +12,8 @@ namespace detail {
 template <class Side, class Keep>
 void run_side(const Mask& taken, Side& side, const Keep& keep) {
   const auto body = [&] {
+    const Trial::Exempt optional(true);
+    if (optional.skips()) return;
     const auto watched = [&] {
       LoopBody watch;
       watch.only_reads = true;
@@ -26,43 +28,13 @@ void run_side(const Mask& taken, Side& side, const Keep& keep) {
   when_drawing(taken, body);
 }
 
-/// One value that a branch returns.
-template <class T>
-class BranchResult {
- public:
-  BranchResult() : variable_(Value<T>(lift(T{}))) {}
-
-  template <class X>
-  void set(const X& x) {
-    if constexpr (MayCount<T>) {
-      // `replay` sees one side only, and must read the result as a device does.
-      Provenance own = provenance_in<T>(x);
-      if (own.is_small()) own.kind = Provenance::Kind::count;
-      own.multiplied = 0;
-      if (is_set_ && own.is_small() != provenance_.is_small()) {
-        fail<InvalidArgument>(
-            {"one side of a branch gives an index or a small number, and the other an unsigned "
-             "value "
-             "that is neither; cast both to one type, and write a number as cast<T>(constant(0))"});
-      }
-      provenance_ = std::exchange(is_set_, true) ? either(provenance_, own) : own;
-    }
-    variable_.set(meet<T>(x, true));
-  }
-
-  [[nodiscard]] Value<T> get() const { return regarded_as(variable_.get(), provenance_); }
-
- private:
-  Variable<T> variable_;
-  Provenance provenance_;
-  bool is_set_ = false;
-};
-
-template <>
-class BranchResult<bool> : public Variable<bool> {
- public:
-  BranchResult() : Variable(Mask(false)) {}
-};
+/// Traces or runs `sides()`, and returns what that does.
+template <class Sides>
+auto run_branch(const Mask& taken, bool has_only_effects, const Sides& sides) {
+  Steering steering;
+  steering.heed(taken);
+  return steering.spoil(Trial::around("a side of a branch", sides), has_only_effects);
+}
 
 template <class Side>
 concept BranchSide =
@@ -80,18 +52,28 @@ auto branch(const M& mask, Then then, Otherwise otherwise) {
   const Mask taken = lift(mask);
   if constexpr (std::is_void_v<decltype(then())> || std::is_void_v<decltype(otherwise())>) {
     const auto drop = [](const auto& /*result*/) {};
-    run_side(taken, then, drop);
-    run_side(!taken, otherwise, drop);
+    run_branch(taken, true, [&] {
+      run_side(taken, then, drop);
+      run_side(!taken, otherwise, drop);
+      return taken;
+    });
   } else {
     using Result = decltype(select(taken, then(), otherwise()));
-    auto results =
-        map_leaves([]<class T>(const Value<T>& /*leaf*/) { return BranchResult<T>(); }, Result{});
-    const auto keep = [&](const auto& side) {
-      for_each_leaf([](auto& result, const auto& value) { result.set(value); }, results, side);
-    };
-    run_side(taken, then, keep);
-    run_side(!taken, otherwise, keep);
-    return as_state<Result>(map_leaves([](const auto& result) { return result.get(); }, results));
+    return run_branch(taken, false, [&] {
+      auto results =
+          map_leaves([]<class T>(const Value<T>& /*leaf*/) { return Variable<T>(T{}); }, Result{});
+      const auto keep = [&](const auto& side) {
+        for_each_leaf(
+            []<class T>(Variable<T>& result, const auto& value) {
+              if constexpr (std::is_same_v<T, bool>) result.set(lift(value));
+              if constexpr (!std::is_same_v<T, bool>) result.set(meet<T>(value, true));
+            },
+            results, side);
+      };
+      run_side(taken, then, keep);
+      run_side(!taken, otherwise, keep);
+      return as_state<Result>(map_leaves([](const auto& result) { return result.get(); }, results));
+    });
   }
 }
 
@@ -108,7 +90,11 @@ auto branch(const M& /*mask*/, Then then, Otherwise /*otherwise*/) {
 template <detail::Logical M, std::invocable Then>
   requires std::is_void_v<std::invoke_result_t<Then&>>
 void branch(const M& mask, Then then) {
-  detail::run_side(detail::lift(mask), then, nullptr);
+  const Mask taken = detail::lift(mask);
+  detail::run_branch(taken, true, [&] {
+    detail::run_side(taken, then, nullptr);
+    return taken;
+  });
 }
 
 }  // namespace clfold

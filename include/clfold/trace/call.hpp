@@ -46,6 +46,7 @@ template <class Body, class... T>
 auto call(const char* name, Body body, const Value<T>&... arguments) {
   if (!(Access::traced(arguments) || ...)) {
     const Recorder suspended(nullptr);
+    const ReplayState::Unseen inside;
     auto results = body(arguments...);
     for_each_leaf([&](auto& result) { Access::inherit(result, arguments...); }, results);
     return results;

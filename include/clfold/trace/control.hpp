@@ -4,116 +4,125 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "clfold/trace/carried_counts.hpp"
 #include "clfold/trace/follow_body.hpp"
 #include "clfold/trace/region.hpp"
+#include "clfold/trace/replay.hpp"
+#include "clfold/trace/widening.hpp"
 
 namespace clfold {
 namespace detail {
 
-template <class Count>
-Value<std::uint64_t> trip_count(const Count& count) {
-  const auto value = lift(count);
-  if constexpr (Number<Count> && std::is_signed_v<Element<Count>>) {
-    if (Access::number(value) < 0) {
-      fail<InvalidArgument>({"the count of a loop is negative: ", Access::number(value)});
-    }
-  }
-  if constexpr (std::is_signed_v<Element<Count>>) {
-    return at_least_zero(+value);
-  } else {
-    return at_least_zero(value);
-  }
-}
-
-/// A bound on the steps of a loop with this count.
-template <class Count>
-std::uint64_t most_steps(const Count& count, const Value<std::uint64_t>& steps) {
-  if (!Access::traced(steps)) return Access::number(steps);
-  const Provenance given = provenance_in<std::uint64_t>(count);
-  return static_cast<std::uint64_t>(given.is_small() ? smaller(larger(given.high, 0), 0x1p62)
-                                                     : 0x1p62);
-}
-
-/// An argument of `replay`.
-template <class X>
-auto as_argument(const X& x) {
-  if constexpr (MayCount<X> && sizeof(X) == 8) {
-    if (x >> 62U == 0) return as_count(as_own(lift(x)), x + 1);
-  }
-  return Plain<X> ? as_own(lift(x)) : lift(x);
-}
+/// The count of a `loop_while` that has none.
+struct Unlimited {};
 
 /// The condition of a `loop`.
 struct Always {};
+
+/// How many steps a loop may take.
+struct StepCount {  // NOLINT(bugprone-exception-escape): a value may refuse an assignment.
+  static constexpr std::uint64_t bound = std::uint64_t{1} << 62U;
+  /// What the first launch allows for where the host does not know.
+  static constexpr double usual = 1000;
+
+  Value<std::uint64_t> each;
+  std::uint64_t most = bound;
+  double expected = usual;
+};
+
+template <class Count>
+StepCount step_count(const Count& count) {
+  if constexpr (std::is_same_v<Count, Unlimited>) {
+    return {};
+  } else {
+    const auto value = lift(count);
+    const Range range = range_of(value);
+    if (Number<Count> && range.low < 0)
+      fail<InvalidArgument>({"the count of a loop is negative: ", Access::number(value)});
+    const auto natural = [&]() -> Value<std::uint64_t> {
+      if constexpr (std::is_signed_v<Element<Count>>) {
+        if (!Access::traced(value) || !range.is_natural())
+          return (max)(cast<Common<decltype(lift(count))>>(value), constant(0));
+      }
+      return value;
+    };
+    const Value<std::uint64_t> each = natural();
+    if (Access::traced(each))
+      return {each, static_cast<std::uint64_t>(smaller(larger(range.high, 0), StepCount::bound))};
+    return {each, Access::number(each), static_cast<double>(Access::number(each))};
+  }
+}
 
 /// A loop's state, and what all kinds of loop do with it.
 template <class State, class Body>
 class LoopState {
  public:
   LoopState(const State& start, Body& body, bool follows_in_float)
-      : body_(body),
-        follows_in_float_(follows_in_float),
-        counts_(start),
-        variables_(map_leaves([](const auto& leaf) { return Variable(leaf); }, start)) {}
+      : body_(body), follows_in_float_(follows_in_float), variables_(variables_of(start)) {}
 
   /// Records or takes step number `step` of at most `most`.
   void advance(const Value<std::uint64_t>& step, std::uint64_t most, bool may_be_skipped) {
-    if (Access::traced(step)) counts_.record_fates(node_of(step));
+    const Trial::Exempt optional(may_be_skipped);
+    if (optional.skips()) return;
     const bool is_first = Access::traced(step) || number_of(step) == 0;
-    const State before = read();
+    ReplayState* replay = Access::traced(step) ? nullptr : ReplayState::current;
+    const std::uint64_t seen = replay != nullptr ? std::exchange(replay->seen, 0) : 0;
+    const State before = current();
     const auto next = [&] {
       if (!is_first) {
         const LoopBody::Unwatched as_the_first;
-        return body_(as_count(step, most), counts_.entering(before));
+        return body_(as_index(step, most), before);
       }
       LoopBody watch;
       watch.may_be_skipped = may_be_skipped;
       watch.follows_in_float = follows_in_float_;
-      return body_(as_count(step, most), counts_.entering(before));
+      return body_(as_index(step, most), before);
     };
     const auto state = as_state<State>(next());
-    counts_.settle(state);
     for_each_leaf([](auto& variable, const auto& value) { variable.set(value); }, variables_,
                   state);
+    if (replay == nullptr) return;
+    if (is_first) seen_at_first_ = replay->seen;
+    replay->have_steps_differed = replay->have_steps_differed || replay->seen != seen_at_first_;
+    replay->seen = is_first ? seen + seen_at_first_ : seen;
   }
 
-  [[nodiscard]] State current(bool apart) const { return counts_.leaving(read(), apart); }
-
- private:
-  [[nodiscard]] State read() const {
+  [[nodiscard]] State current() const {
     return as_state<State>(map_leaves([](const auto& leaf) { return leaf.get(); }, variables_));
   }
 
+ private:
   static auto variables_of(const State& state) {
     return map_leaves([](const auto& leaf) { return Variable(leaf); }, state);
   }
 
   Body& body_;
   bool follows_in_float_;
-  CarriedCounts counts_;
+  std::uint64_t seen_at_first_ = 0;
   decltype(variables_of(std::declval<State>())) variables_;
 };
 
 /// A loop that each element leaves by itself. The condition is kept in a variable, so that a kernel
 /// can tell between two steps which lanes will go on; see codegen/batch.hpp.
-template <class State, class Body, class Condition>
-void repeat_apart(LoopState<State, Body>& state, const Value<std::uint64_t>& steps,
-                  std::uint64_t most, Condition& condition) {
-  const auto goes_on = [&](const Value<std::uint64_t>& step) {
-    const Mask has_steps = regarded_as(step) < regarded_as(steps);
+template <bool HasLimit, class State, class Body, class Condition>
+void repeat_apart(LoopState<State, Body>& state, const StepCount& steps, Condition& condition,
+                  Steering& steering) {
+  const auto holds = [&]() -> Mask {
     if constexpr (std::is_same_v<Condition, Always>) {
-      // NOLINTNEXTLINE(performance-no-automatic-move)
-      return has_steps;
+      return true;
     } else {
-      const auto asked = [&] {
-        const State now = state.current(true);
-        LoopBody watch;
-        watch.only_reads = true;
-        return condition(now);
-      };
-      const Mask holds = lift(asked());
-      return has_steps & holds;
+      const State now = state.current();
+      LoopBody watch;
+      watch.only_reads = true;
+      return lift(condition(now));
+    }
+  };
+  const auto goes_on = [&](const Value<std::uint64_t>& step) -> Mask {
+    if constexpr (!HasLimit) {
+      return holds();
+    } else {
+      const Mask has_steps = step < steps.each;
+      if constexpr (std::is_same_v<Condition, Always>) return Mask(has_steps);
+      return has_steps & holds();
     }
   };
   Variable<bool> going(goes_on(constant(0)));
@@ -121,29 +130,101 @@ void repeat_apart(LoopState<State, Body>& state, const Value<std::uint64_t>& ste
   const auto step = [&] {
     if (Recorder::recording()) Recorder::current().mark_users_loop();
     const Value<std::uint64_t> number = counter.get();
-    state.advance(number, most, true);
+    state.advance(number, steps.most, true);
     counter.set(number + constant(1));
     going.set(goes_on(number + constant(1)));
   };
+  const auto test = [&] {
+    const Mask now = going.get();
+    steering.heed(now);
+    return steering.is_at_fault() ? Mask(false) : Mask(now);
+  };
   // The first launch must be short even if every element takes all the steps that it may.
-  const double turns = Access::traced(steps) ? 1000 : static_cast<double>(most);
-  while_drawing([&] { return going.get(); }, step, turns);
+  while_drawing(test, step, steps.expected);
 }
 
 template <class State, class Body, class Condition>
-concept LoopParts =
-    std::is_invocable_v<Body&, Value<std::uint64_t>, State> &&
-    !std::is_void_v<std::invoke_result_t<Body&, Value<std::uint64_t>, State>> &&
-    (std::is_same_v<Condition, Always> || std::is_invocable_v<Condition&, const State&>);
+concept LoopParts = LoopBodyFor<Body, State> && (std::is_same_v<Condition, Always> ||
+                                                 std::is_invocable_v<Condition&, const State&>);
+
+/// How a loop was written.
+enum class LoopForm : std::uint8_t { usual, follows_in_float, has_only_effects };
 
 template <class State, class Count, class Body, class Condition = Always>
   requires(!LoopParts<State, Body, Condition>)
-State repeat(const Count& /*count*/, const State& start, Body& /*body*/, bool /*follows_in_float*/,
+State repeat(const Count& /*count*/, const State& start, Body& /*body*/, LoopForm /*form*/,
              Condition /*condition*/ = {}) {
   static_assert(always_false<State>,
                 "clfold: if no error above says more: a loop's body takes (auto step, auto state) "
                 "and returns the next state, and its condition takes (auto state)");
   return start;
+}
+
+template <class State, class Count, class Body, class Condition = Always>
+  requires LoopParts<State, Body, Condition>
+State repeat(const Count& count, const State& start, Body& body, LoopForm form,
+             Condition condition = {}) {
+  const StepCount steps = step_count(count);
+  const bool together = std::is_same_v<Condition, Always> && is_uniform(steps.each);
+  Recorder* recorder = Recorder::recording() ? &Recorder::current() : nullptr;
+  if (together && recorder != nullptr && recorder->observer != nullptr)
+    recorder->observer->before_loop();
+  Steering steering;
+  if (together) steering.heed(steps.each);
+  const auto run = [&] {
+    LoopState<State, Body> state(start, body, form == LoopForm::follows_in_float);
+    if (!together) {
+      repeat_apart<!std::is_same_v<Count, Unlimited>>(state, steps, condition, steering);
+    } else if (recorder == nullptr) {
+      for (std::uint64_t step = 0; step < steps.most; ++step)
+        state.advance(Access::host(step), steps.most, false);
+    } else {
+      const auto block = recorder->begin(Code::begin_loop, node_of(steps.each), steps.expected);
+      const NodeId step =
+          recorder->add({.code = Code::read, .type = Type::u64, .a = block.node}, 0);
+      state.advance(value_at<std::uint64_t>(step), steps.most,
+                    Access::traced(steps.each) || steps.most == 0);
+      recorder->end(block);
+    }
+    return state.current();
+  };
+  return steering.spoil(Trial::around("a loop's body", run), form == LoopForm::has_only_effects);
+}
+
+template <class X>
+inline constexpr bool is_following = false;
+template <class Start>
+inline constexpr bool is_following<Following<Start>> = true;
+
+/// `repeat`, from a start as a user gives it.
+template <class Count, class Start, class Body, class... Condition>
+auto repeat_from(const Count& count, const Start& start, Body& body, Condition... condition) {
+  if constexpr (is_following<Start>) {
+    using T = FollowedType<decltype(start.start), Body>;
+    return repeat(count, widened_start<Body>(with_reals_in<T>(start.start)), body,
+                  std::is_same_v<T, float> ? LoopForm::follows_in_float : LoopForm::usual,
+                  std::move(condition)...);
+  } else if constexpr (Tree<Start>) {
+    return repeat(count, widened_start<Body>(start), body, LoopForm::usual,
+                  std::move(condition)...);
+  } else {
+    static_assert(always_false<Start>,
+                  "clfold: a loop's state is a value, or a std::array, tuple or struct of them; "
+                  "for a size that is known only at run time, use a PrivateArray");
+    return start;
+  }
+}
+
+template <class Count>
+auto whole_count(const Count& count) {
+  static_assert(Integer<Count>,
+                "clfold: a loop's count is an integer; write std::lround(T / dt) for a plain "
+                "number, or cast<int>(round(x)) for a value");
+  if constexpr (Integer<Count>) {
+    return count;
+  } else {
+    return 0;
+  }
 }
 
 /// A limit may be written as 1e6.
@@ -156,91 +237,43 @@ auto as_limit(const Limit& limit) {
     }
     return static_cast<std::uint64_t>(limit);
   } else {
-    return limit;
+    return whole_count(limit);
   }
-}
-
-template <class Limit>
-concept LoopLimit = Integer<Limit> || std::floating_point<Limit>;
-
-template <class State, class Count, class Body, class Condition = Always>
-  requires LoopParts<State, Body, Condition>
-State repeat(const Count& count, const State& start, Body& body, bool follows_in_float,
-             Condition condition = {}) {
-  const Value<std::uint64_t> steps = trip_count(count);
-  const std::uint64_t most = most_steps(count, steps);
-  const bool together = std::is_same_v<Condition, Always> && is_uniform(steps);
-  Recorder* recorder = Recorder::recording() ? &Recorder::current() : nullptr;
-  if (together && recorder != nullptr && recorder->observer != nullptr)
-    recorder->observer->before_loop();
-  LoopState<State, Body> state(start, body, follows_in_float);
-  if (!together) {
-    repeat_apart(state, steps, most, condition);
-  } else if (recorder == nullptr) {
-    for (std::uint64_t step = 0; step < most; ++step) state.advance(lift(step), most, false);
-  } else {
-    const double repeats = Access::traced(steps) ? 1000 : static_cast<double>(most);
-    const auto block = recorder->begin(Code::begin_loop, node_of(steps), repeats);
-    const NodeId step = recorder->add({.code = Code::read, .type = Type::u64, .a = block.node}, 0);
-    state.advance(value_at<std::uint64_t>(step), most, Access::traced(steps) || most == 0);
-    recorder->end(block);
-  }
-  return state.current(!together);
 }
 
 }  // namespace detail
 
 /// Repeats `state = body(step, state)` for steps 0 to `count - 1`, and returns the last state. The
 /// body is traced once. The state is a number or value, or a tuple, array or struct of them, and
-/// keeps the types of `start`. The count may differ between elements.
-template <detail::Integer Count, detail::Tree Start, class Body>
+/// widens to what the body returns. The count may differ between elements.
+template <detail::Numeric Count, class Start, class Body>
 auto loop(const Count& count, const Start& start, Body body) {
-  return detail::repeat(count, detail::lift_all(start), body, false);
-}
-
-/// The same with a start from `follow_body`.
-template <detail::Integer Count, class Start, class Body>
-auto loop(const Count& count, const detail::Following<Start>& start, Body body) {
-  using T = detail::FollowedType<Start, Body>;
-  return detail::repeat(count, detail::with_reals_in<T>(start.start), body,
-                        std::is_same_v<T, float>);
+  return detail::repeat_from(detail::whole_count(count), start, body);
 }
 
 /// The same for a `body(step)` that returns nothing, and adds to a tally or sets a private array.
-template <detail::Integer Count, class Body>
-  requires std::is_void_v<std::invoke_result_t<Body&, Value<std::uint64_t>>>
+template <detail::Numeric Count, class Body>
+  requires std::is_void_v<std::invoke_result_t<Body&, Value<std::int64_t>>>
 void loop(const Count& count, Body body) {
-  loop(count, constant(0), [&](auto step, auto nothing) {
-    body(step);
+  const auto with_state = [&](const Value<std::int64_t>& step, const Value<int>& nothing) {
+    body(Value<std::int64_t>(step));
     return nothing;
-  });
+  };
+  detail::repeat(detail::whole_count(count), Value<int>(constant(0)), with_state,
+                 detail::LoopForm::has_only_effects);
 }
 
-/// `loop` for as long as `condition(state)` holds, and for at most `limit` steps. Each element
-/// stops by itself.
-template <detail::LoopLimit Limit, detail::Tree Start, class Condition, class Body>
+/// `loop` for as long as `condition(state)` holds. Each element stops by itself.
+template <class Start, class Condition, class Body>
+  requires std::is_class_v<Condition>
+auto loop_while(const Start& start, Condition condition, Body body) {
+  return detail::repeat_from(detail::Unlimited{}, start, body, std::move(condition));
+}
+
+/// The same for at most `limit` steps.
+template <detail::Numeric Limit, class Start, class Condition, class Body>
 auto loop_while(const Limit& limit, const Start& start, Condition condition, Body body) {
-  return detail::repeat(detail::as_limit(limit), detail::lift_all(start), body, false,
-                        std::move(condition));
-}
-
-/// The same with a start from `follow_body`.
-template <detail::LoopLimit Limit, class Start, class Condition, class Body>
-auto loop_while(const Limit& limit, const detail::Following<Start>& start, Condition condition,
-                Body body) {
-  using T = detail::FollowedType<Start, Body>;
-  return detail::repeat(detail::as_limit(limit), detail::with_reals_in<T>(start.start), body,
-                        std::is_same_v<T, float>, std::move(condition));
-}
-
-/// What `function` gives on a device, computed on the host: the arguments become values, and the
-/// result comes back as plain numbers. A `std::uint64_t` stands for an index.
-template <class Function, class... X>
-  requires((Scalar<X> || detail::Traits<X>::is_constant) && ...) &&
-          std::invocable<Function&, Value<detail::Element<X>>...>
-auto replay(Function function, X... arguments) {
-  const detail::Recorder suspended(nullptr);
-  return detail::numbers_of(function(detail::as_argument(arguments)...));
+  return detail::repeat_from(detail::as_limit(limit), start, body, std::move(condition));
 }
 
 }  // namespace clfold

@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "clfold/trace/checks.hpp"
 #include "clfold/trace/operators.hpp"
 
 namespace clfold {
@@ -80,38 +81,63 @@ Value<T> divide_as_given(const Value<T>& a, const Value<T>& b, bool by_number) {
   return Quotient ? quotient : a - quotient * b;
 }
 
+/// The same for indices, whose nodes may be unsigned; see expression.hpp.
+template <bool Quotient, class T>
+Value<T> divide_indices(const Value<T>& a, const Value<T>& b, bool by_number) {
+  const auto in = [&]<class U>(U /*type*/) {
+    const auto plain = [](const Value<T>& x) {
+      return Access::traced(x)
+                 ? value_at<U>(Recorder::current().node_of(Access::typed(x).value, type_of<U>))
+                 : convert<U>(x);
+    };
+    const Value<U> dividend = plain(a);
+    return divide_as_given<Quotient>(dividend, plain(b), by_number);
+  };
+  const Type type = unsigned_type_for(Code::divide, Access::typed(a), Access::typed(b));
+  if (type == Type::u32) return as_index(in(std::uint32_t{}));
+  if (type == Type::u64) return as_index(in(std::uint64_t{}));
+  const bool is_index = unsigned_type_for(Code::add, Access::typed(a), Access::typed(b)) != type;
+  return is_index ? Value<T>(as_index(convert<std::uint64_t>(in(T{})))) : in(T{});
+}
+
+/// A divisor of 0 gives 0 or the dividend.
+inline Range range_of_division(bool is_quotient, const Range& a, const Range& b) {
+  const bool has_difference = a.has_difference || b.has_difference || a.low < 0 || b.low < 0;
+  if (b.low <= 0) return a.low < 0 || b.low < 0 ? Range{} : Range{0, a.high, has_difference};
+  const Range rest{larger(smaller(a.low, 0), 1 - b.high), smaller(larger(a.high, 0), b.high - 1),
+                   has_difference};
+  const Range quotient{std::floor(a.low / (a.low < 0 ? b.low : b.high)),
+                       std::floor(larger(a.high, 0) / b.low), has_difference};
+  // A rounded quotient can reach the next whole number.
+  return (is_quotient ? Range{larger(quotient.low - 1, smaller(quotient.low, 0)), quotient.high,
+                              has_difference}
+                      : rest)
+      .rounded_outward();
+}
+
 template <bool Quotient, class T, class A, class B>
 Value<T> divide_integer_by(const A& dividend, const B& divisor) {
   if constexpr (Number<B>) {
     if (Access::number(lift(divisor)) == 0)
       fail<InvalidArgument>({"an integer is divided by zero"});
   }
-  const Value<T> a = meet<T>(dividend, is_count(divisor));
-  const Value<T> b = meet<T>(divisor, is_count(dividend));
-  const auto as_given = [&] {
-    return divide_as_given<Quotient>(regarded_as(a), regarded_as(b), Plain<B>);
-  };
-  if constexpr (MayCount<T>) {
-    // `(i - 1) % 8` has always wrapped round to 7.
-    if (!Quotient && Number<B> && std::has_single_bit(Bits<T>{Access::number(b)}) &&
-        !Access::provenance(b).negative) {
-      return derived(as_given(), Code::bit_and, a, b);
+  const Value<T> a = meet<T>(dividend);
+  const Value<T> b = meet<T>(divisor);
+  const Range by = range_of(b);
+  const auto divided = [&] {
+    if constexpr (type_of<T> == Type::i64) {
+      if (Access::traced(a) || Access::traced(b)) return divide_indices<Quotient>(a, b, Plain<B>);
     }
-    const Value<T> result = by_reading(
-        either(Access::provenance(a), Access::provenance(b)),
-        Access::traced(a) || Access::traced(b), as_given, [&] {
-          const auto left = as_signed(a);
-          return convert_bits<T>(divide_as_given<Quotient>(left, as_signed(b), Plain<B>));
-        });
-    return derived(result, Quotient ? Code::divide : Code::remainder, a, b);
-  } else {
-    return as_given();
-  }
+    return divide_as_given<Quotient>(a, b, Plain<B>);
+  };
+  const Value<T> result = within(divided(), range_of_division(Quotient, range_of(a), by));
+  if (by.low > 0 || by.high < 0 || !Checking::is_on) return result;
+  return guarded(result, b != constant(0), a, "divides the integer $number by 0");
 }
 
 }  // namespace detail
 
-/// An integer over a traced zero gives 0.
+/// An integer over 0 is a fault.
 template <class A, class B>
   requires detail::Operands<A, B>
 auto operator/(const A& a, const B& b) {
@@ -123,7 +149,7 @@ auto operator/(const A& a, const B& b) {
   }
 }
 
-/// The remainder by a traced zero is `a`.
+/// Has the sign of `a`, as in C++; see `wrap`.
 template <class A, class B>
   requires detail::IntegerOperands<A, B>
 auto operator%(const A& a, const B& b) {

@@ -45,7 +45,7 @@ consteval auto find_followed_type() {
   if constexpr (holds_double_value<Start>()) {
     return double{};
   } else {
-    using Next = std::remove_cvref_t<std::invoke_result_t<Body&, Value<std::uint64_t>, InFloat>>;
+    using Next = std::remove_cvref_t<std::invoke_result_t<Body&, SignedIndex, InFloat>>;
     return std::conditional_t<holds_double_value<Next>(), double, float>{};
   }
 }

@@ -16,27 +16,43 @@ auto bit_cast(const X& x) {
   return detail::like<X>(detail::operate<detail::Code::reinterpret, T>(detail::lift(x)));
 }
 
-/// Converts as C++ does. Where C++ leaves it open, a floating value saturates and NaN becomes 0.
-/// A mask becomes 1 or 0. An index that is cast to an unsigned type is no longer read as signed.
+namespace detail {
+
+/// A floating value as the nearest integer of type `T` towards 0, and NaN as 0.
+template <class T, class U>
+Value<T> saturated(const Value<U>& value) {
+  constexpr T low = (std::numeric_limits<T>::min)();
+  constexpr T high = (std::numeric_limits<T>::max)();
+  constexpr T half = high / 2 + 1;
+  const Mask above = value >= constant(2 * static_cast<U>(half));
+  const Mask inside = (value >= constant(static_cast<U>(low))) & !above;
+  const Value<T> whole = convert<T>(select(inside, value, constant(0)));
+  const Mask below = value < constant(static_cast<U>(low));
+  return convert<T>(select(above, constant(high), select(below, constant(low), whole)));
+}
+
+}  // namespace detail
+
+/// Converts as C++ does. A floating value that an integer cannot hold saturates, and NaN is a
+/// fault. A mask becomes 1 or 0.
 template <Scalar T, class X>
   requires detail::Numeric<X> || detail::Logical<X>
 auto cast(const X& x) {
-  using U = detail::Element<X>;
-  const Value<U> value = detail::lift(x);
+  using namespace detail;
+  using U = Element<X>;
+  const Value<U> value = lift(x);
   if constexpr (std::is_same_v<U, bool>) {
-    return detail::like<X>(detail::convert<T>(select(value, constant(T{1}), constant(T{0}))));
+    return like<X>(convert<T>(select(value, constant(T{1}), constant(T{0}))));
   } else if constexpr (std::is_floating_point_v<U> && std::is_integral_v<T>) {
-    constexpr T low = (std::numeric_limits<T>::min)();
-    constexpr T high = (std::numeric_limits<T>::max)();
-    constexpr T half = high / 2 + 1;
-    const Mask above = value >= constant(2 * static_cast<U>(half));
-    const Mask inside = (value >= constant(static_cast<U>(low))) & !above;
-    const Value<T> whole = detail::convert<T>(select(inside, value, constant(0)));
-    const Mask below = value < constant(static_cast<U>(low));
-    return detail::like<X>(
-        detail::convert<T>(select(above, constant(high), select(below, constant(low), whole))));
+    const Mask is_number = value == value;  // NOLINT(misc-redundant-expression)
+    if constexpr (Number<X>) {
+      if (!number_of(is_number)) fail<MapFault>({"the map casts NaN to an integer"});
+    }
+    return like<X>(guarded(saturated<T>(value), is_number, value, "casts NaN to an integer"));
+  } else if constexpr (type_of<T> == Type::i64 && type_of<U> == Type::i64) {
+    return like<X>(Access::traced(value) ? value_at<T>(node_of(value)) : convert<T>(value));
   } else {
-    return detail::like<X>(detail::regarded_as(detail::convert<T>(value)));
+    return like<X>(convert<T>(value));
   }
 }
 
@@ -61,17 +77,13 @@ auto abs(const X& x) {
   const Value<T> value = detail::to_value<T>(x);
   if constexpr (std::is_floating_point_v<T>) {
     return detail::builtin<detail::Code::fabs, T>(x);
+  } else if constexpr (std::is_unsigned_v<T>) {
+    return detail::like<X>(value);
   } else {
-    if constexpr (detail::MayCount<T>) {
-      const detail::Provenance& count = detail::Access::provenance(value);
-      return detail::like<X>(detail::regarded_as(
-          detail::by_reading(
-              count, detail::Access::traced(value), [&] { return Value<T>(value); },
-              [&] { return detail::convert_bits<T>(abs(detail::as_signed(value))); }),
-          count));
-    } else {
-      return detail::like<X>(select(value < constant(0), -value, value));
-    }
+    const detail::Range given = detail::range_of(value);
+    if (given.is_natural()) return detail::like<X>(value);
+    const Value<T> size = select(value < constant(0), -value, value);
+    return detail::like<X>(detail::within(size, {0, detail::larger(-given.low, given.high), true}));
   }
 }
 
@@ -103,14 +115,37 @@ auto fma(const A& a, const B& b, const C& c) {
   }
 }
 
-/// The number of one bits in a traced integer.
+/// The number of one bits in a traced integer, as an `int`.
 template <std::integral T>
   requires Scalar<T>
 auto popcount(const Value<T>& x) {
   using Unsigned = detail::Common<Value<detail::Bits<T>>>;
-  return detail::regarded_as(
-      detail::builtin<detail::Code::popcount, Unsigned>(detail::convert<detail::Bits<T>>(x)),
-      detail::Provenance::up_to(8 * sizeof(T)));
+  const auto count =
+      detail::builtin<detail::Code::popcount, Unsigned>(detail::convert<detail::Bits<T>>(x));
+  return detail::convert<int>(count);
+}
+
+/// The remainder of `i / n` that lies from 0 to `n - 1`, for a periodic grid. `n` is above 0.
+template <detail::Integer I, detail::Integer N>
+  requires detail::IsValue<I> || detail::IsValue<N>
+auto wrap(const I& i, const N& n) {
+  using namespace detail;
+  using T = Common<I, N>;
+  const Value<T> period = meet<T>(n);
+  const Range by = range_of(period);
+  if (Number<N> && by.low <= 0)
+    fail<InvalidArgument>({"wrap needs a period above 0, not ", Access::number(period)});
+  const Range given = range_of(meet<T>(i));
+  const auto remainder = [&]() -> Value<T> {
+    const Trusted checked_below;
+    // A neighbour on the grid needs no division.
+    if (given.low < -by.low || given.high >= 2 * by.low || by.low <= 0) return i % n;
+    return select(i < n, i, i - n);
+  };
+  const Value<T> rest = remainder();
+  const Value<T> wrapped = select(rest < constant(0), rest + period, rest);
+  if (by.low > 0) return within(wrapped, {0, by.high - 1});
+  return guarded(wrapped, period > constant(0), period, "wraps an index with the period $number");
 }
 
 template <Real T>

@@ -49,24 +49,20 @@ Value<float> with_rounded_number(Code code, const A& a, const B& b, const Apply&
   if (!scales) return apply(a, b);
 
   const Value<float>& x = value;
-  const auto in_parts = [&]() -> Value<float> {
-    int exponent = 0;
-    const double fraction = std::frexp(number, &exponent);
-    exponent = larger(smaller(exponent, 330), -330);  // Beyond that, every result is lost as well.
-    const auto rest = static_cast<float>(std::ldexp(fraction, exponent - exponent / 3 * 2));
-    const Value<float> part =
-        std::ldexp(1.0F, (code == Code::divide && second ? -exponent : exponent) / 3);
-    const auto scaled = [&](const Value<float>& y) {
-      return operate<Code::multiply, float>(operate<Code::multiply, float>(y, part), part);
-    };
-    if constexpr (second) {
-      return apply(scaled(x), rest);
-    } else {
-      return code == Code::divide ? scaled(apply(rest, x)) : apply(rest, scaled(x));
-    }
+  int exponent = 0;
+  const double fraction = std::frexp(number, &exponent);
+  exponent = larger(smaller(exponent, 330), -330);  // Beyond that, every result is lost as well.
+  const auto rest = static_cast<float>(std::ldexp(fraction, exponent - exponent / 3 * 2));
+  const Value<float> part =
+      std::ldexp(1.0F, (code == Code::divide && second ? -exponent : exponent) / 3);
+  const auto scaled = [&](const Value<float>& y) {
+    return operate<Code::multiply, float>(operate<Code::multiply, float>(y, part), part);
   };
-  if (!Access::traced(x)) return in_parts();
-  return mended<float>([&] { return apply(a, b); }, "turned a factor into 0 or infinity", in_parts);
+  if constexpr (second) {
+    return apply(scaled(x), rest);
+  } else {
+    return code == Code::divide ? scaled(apply(rest, x)) : apply(rest, scaled(x));
+  }
 }
 
 }  // namespace clfold::detail

@@ -27,7 +27,11 @@ struct RealExtreme {
 template <bool Least, class T>
 Value<T> extreme(const Value<T>& a, const Value<T>& b) {
   if constexpr (std::is_integral_v<T>) {
-    return select(Least ? a < b : a > b, a, b);
+    const Range x = range_of(a);
+    const Range y = range_of(b);
+    const auto pick = [](double p, double q) { return Least ? smaller(p, q) : larger(p, q); };
+    return within(select(Least ? a < b : a > b, a, b),
+                  {pick(x.low, y.low), pick(x.high, y.high), x.has_difference || y.has_difference});
   } else {
     return call(Least ? "minimum" : "maximum", RealExtreme<Least>{}, a, b);
   }
@@ -39,16 +43,14 @@ Value<T> extreme(const Value<T>& a, const Value<T>& b) {
 template <detail::Numeric A, detail::Numeric B>
 auto(min)(const A& a, const B& b) {
   using T = detail::Common<A, B>;
-  return detail::like<A, B>(detail::extreme<true>(detail::meet<T>(a, detail::is_count(b)),
-                                                  detail::meet<T>(b, detail::is_count(a))));
+  return detail::like<A, B>(detail::extreme<true>(detail::meet<T>(a), detail::meet<T>(b)));
 }
 
 /// The greater. NaN propagates, and +0 is above -0.
 template <detail::Numeric A, detail::Numeric B>
 auto(max)(const A& a, const B& b) {
   using T = detail::Common<A, B>;
-  return detail::like<A, B>(detail::extreme<false>(detail::meet<T>(a, detail::is_count(b)),
-                                                   detail::meet<T>(b, detail::is_count(a))));
+  return detail::like<A, B>(detail::extreme<false>(detail::meet<T>(a), detail::meet<T>(b)));
 }
 
 // These two outrank std::min and std::max under `using namespace std`.

@@ -10,47 +10,62 @@
 namespace clfold {
 namespace detail {
 
-template <Code code, class T>
-Mask compare(const Value<T>& a, const Value<T>& b) {
-  const auto as_given = [&] { return operate<code, bool>(a, b); };
-  if constexpr (MayCount<T> && code != Code::equal && code != Code::unequal) {
-    return by_reading(either(Access::provenance(a), Access::provenance(b)),
-                      Access::traced(a) || Access::traced(b), as_given, [&] {
-                        const auto left = as_signed(a);
-                        return operate<code, bool>(left, as_signed(b));
-                      });
+template <Code code, class A, class B>
+auto arithmetic(const A& a, const B& b) {
+  using T = CommonFor<code, A, B>;
+  if constexpr (RoundsNumber<A, B>) {
+    return with_rounded_number(code, a, b, [](const auto& left, const auto& right) {
+      return operate<code, T>(meet<T>(left), meet<T>(right));
+    });
   } else {
-    return as_given();
+    // A number that only fits without a sign belongs to a hash, whose shifts must not have one.
+    constexpr bool wraps = type_of<T> != Type::i64;
+    return operate<code, T>(meet<T>(a, wraps), meet<T>(b, wraps));
   }
 }
 
-template <Code code, class T>
-Value<T> wrapping(const Value<T>& a, const Value<T>& b) {
-  return derived(operate<code, T>(a, b), code, a, b);
+/// A uniform variate with 24 bits falls below 1e-9 as often as below 6e-8.
+CLFOLD_COLD inline void refuse_rare_event(const Operand& value, double bound) {
+  constexpr double grid = 0x1p-24;
+  constexpr double tolerance = 0.01;
+  const double chance = smaller(bound, 1 - bound);
+  if (!(chance > 0) || std::ceil(chance / grid) * grid - chance <= tolerance * chance) return;
+  for (const NodeId id : Recorder::current().coarse_uniforms) {
+    if (id != value.node) continue;
+    fail<InvalidArgument>({"a uniform variate in float is too coarse to compare with ",
+                           decimal(bound), "; write rng.bernoulli(p) for a rare event"});
+  }
 }
 
 template <Code code, class A, class B>
-auto arithmetic(const A& a, const B& b) {
+Mask compare(const A& a, const B& b) {
+  const auto watch = []<class V, class N>(const V& value, const N& bound) {
+    if constexpr (IsValue<V> && Real<Element<V>> && Number<N> && Real<Element<N>>) {
+      if (Access::traced(value))
+        refuse_rare_event(Access::typed(value).value, Access::number(lift(bound)));
+    }
+  };
+  watch(a, b);
+  watch(b, a);
   using T = Common<A, B>;
-  if constexpr (RoundsNumber<A, B>) {
-    return with_rounded_number(code, a, b, [](const auto& left, const auto& right) {
-      return wrapping<code>(meet<T>(left, true), meet<T>(right, true));
-    });
-  } else {
-    return wrapping<code>(meet<T>(a, true), meet<T>(b, true));
-  }
+  return operate<code, bool>(meet<T>(a), meet<T>(b));
+}
+
+/// 1 or 0, in the type that `X` has in arithmetic.
+template <class X>
+auto as_number(const Mask& mask) {
+  using T = Common<X>;
+  return operate<Code::select, T>(mask, Value<T>(constant(T{1})), Value<T>(constant(T{0})));
 }
 
 }  // namespace detail
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators.
-#define CLFOLD_COMPARISON(symbol, code)                                                  \
-  template <class A, class B>                                                            \
-    requires detail::Operands<A, B>                                                      \
-  Mask operator symbol(const A& a, const B& b) {                                         \
-    using T = detail::Common<A, B>;                                                      \
-    return detail::compare<detail::Code::code>(detail::meet<T>(a, detail::is_count(b)),  \
-                                               detail::meet<T>(b, detail::is_count(a))); \
+#define CLFOLD_COMPARISON(symbol, code)               \
+  template <class A, class B>                         \
+    requires detail::Operands<A, B>                   \
+  Mask operator symbol(const A& a, const B& b) {      \
+    return detail::compare<detail::Code::code>(a, b); \
   }
 CLFOLD_COMPARISON(<, less)
 CLFOLD_COMPARISON(<=, at_most)
@@ -94,13 +109,30 @@ Mask operator!(const Value<T>& mask) {
   return detail::operate<detail::Code::mask_not, bool>(mask);
 }
 
-/// In a product, a mask is 1 or 0, as a `bool` is.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators.
+/// In arithmetic, a mask is 1 or 0, as a `bool` is.
+#define CLFOLD_MASK_ARITHMETIC(symbol)                         \
+  template <std::same_as<bool> M, detail::Numeric X>           \
+  auto operator symbol(const Value<M>& mask, const X& x) {     \
+    return detail::as_number<X>(mask) symbol x;                \
+  }                                                            \
+  template <std::same_as<bool> M>                              \
+  auto operator symbol(const Value<M>& a, const Value<M>& b) { \
+    return a symbol detail::as_number<int>(b);                 \
+  }
+CLFOLD_MASK_ARITHMETIC(+)
+CLFOLD_MASK_ARITHMETIC(-)
+CLFOLD_MASK_ARITHMETIC(*)
+#undef CLFOLD_MASK_ARITHMETIC
+// NOLINTEND(bugprone-macro-parentheses)
+
 template <std::same_as<bool> M, detail::Numeric X>
-auto operator*(const Value<M>& mask, const X& x) {
-  using T = detail::Common<X>;
-  const Value<T> one = constant(T{1});
-  const Value<T> zero = constant(T{0});
-  return detail::operate<detail::Code::select, T>(mask, one, zero) * x;
+auto operator+(const X& x, const Value<M>& mask) {
+  return mask + x;
+}
+template <std::same_as<bool> M, detail::Numeric X>
+auto operator-(const X& x, const Value<M>& mask) {
+  return x - detail::as_number<X>(mask);
 }
 template <std::same_as<bool> M, detail::Numeric X>
 auto operator*(const X& x, const Value<M>& mask) {
@@ -126,23 +158,15 @@ template <std::integral U>
   requires Scalar<U>
 auto operator~(const Value<U>& a) {
   using T = detail::Common<Value<U>>;
-  return detail::derived(detail::operate<detail::Code::bit_not, T>(+a), detail::Code::bit_not, +a,
-                         Value<T>{});
+  return detail::operate<detail::Code::bit_not, T>(+a);
 }
 
 /// `a` in the lanes where `mask` is set, and `b` elsewhere.
 template <detail::Logical M, detail::Numeric A, detail::Numeric B>
 auto select(const M& mask, const A& a, const B& b) {
   using T = detail::Common<A, B>;
-  const Value<T> first = detail::meet<T>(a, detail::is_count(b));
-  const Value<T> second = detail::meet<T>(b, detail::is_count(a));
-  // NOLINTNEXTLINE(misc-const-correctness): changed for some types.
-  Value<T> chosen = detail::operate<detail::Code::select, T>(detail::lift(mask), first, second);
-  if constexpr (detail::MayCount<T>) {
-    using detail::Access;
-    Access::provenance(chosen) = either(Access::provenance(first), Access::provenance(second));
-  }
-  return detail::like<M, A, B>(chosen);
+  return detail::like<M, A, B>(detail::operate<detail::Code::select, T>(
+      detail::lift(mask), detail::meet<T>(a), detail::meet<T>(b)));
 }
 
 template <detail::Logical M>
@@ -154,11 +178,8 @@ namespace detail {
 
 template <Code code, class A, class B>
 auto shift(const A& a, const B& count) {
-  using T = std::conditional_t<IsValue<A>, Common<A>, Common<A, B>>;
-  // NOLINTNEXTLINE(misc-const-correctness): changed for some types.
-  Value<T> by = to_value<T>(count);
-  if constexpr (MayCount<T>) Access::provenance(by) = provenance_in<T>(count);
-  return wrapping<code>(meet<T>(a, true), by);
+  using T = std::conditional_t<IsValue<A>, Common<A>, CommonFor<code, A, B>>;
+  return operate<code, T>(meet<T>(a, true), to_value<T>(count));
 }
 
 }  // namespace detail
@@ -177,11 +198,15 @@ auto operator>>(const A& a, const B& count) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators.
-#define CLFOLD_COMPOUND(symbol, compound)                  \
-  template <class T, class B>                              \
-    requires requires(Value<T> a, B b) { a = a symbol b; } \
-  Value<T>& operator compound(Value<T>& a, const B & b) {  \
-    return a = a symbol b;                                 \
+#define CLFOLD_COMPOUND(symbol, compound)                          \
+  template <class T, class B>                                      \
+    requires requires(Value<T> a, B b) { a = a symbol b; }         \
+  Value<T>& operator compound(Value<T>& a, const B & b) {          \
+    return a = a symbol b;                                         \
+  }                                                                \
+  template <class T, class B>                                      \
+  void operator compound(const Value<T>&& /*a*/, const B& /*b*/) { \
+    detail::refuse_assignment<B>();                                \
   }
 CLFOLD_COMPOUND(+, +=)
 CLFOLD_COMPOUND(-, -=)

@@ -7,9 +7,18 @@
 #include "clfold/trace/region.hpp"
 
 namespace clfold {
+namespace detail {
+
+/// `index`, which is at fault unless it is below `size`.
+template <class I>
+auto checked_index(const Value<I>& index, std::uint64_t size, const char* words) {
+  return subscript_of(index, size, words).template as<decltype(+I{})>();
+}
+
+}  // namespace detail
 
 /// An array that each element has to itself, inside a map. Unlike a value, it may be changed inside
-/// loops and branches. An index outside takes the nearer end.
+/// loops and branches.
 template <Scalar T>
 class PrivateArray {
  public:
@@ -22,6 +31,7 @@ class PrivateArray {
     }
     if (!Recorder::recording()) {
       for (std::size_t i = 0; i < size; ++i) on_host_.push_back(Access::number(start));
+      fault_ = Access::fault(start);
       return;
     }
     Recorder& recorder = Recorder::current();
@@ -44,35 +54,43 @@ class PrivateArray {
 
   [[nodiscard]] std::size_t size() const { return size_; }
 
-  /// The result is const, since assigning to it would not change the array.
-  template <detail::Integer I>
-  const Value<T> operator[](const I& index) const {  // NOLINT(readability-const-return-type)
+  template <detail::Numeric I>
+  Value<T> operator[](const I& index) const {
     using namespace detail;
-    const auto at = clamped_index(lift(index), size_);
+    const Subscript at =
+        subscript_of(whole_index(index), size_, "reads index $number of a private array of $size");
     const LoopBody::Unwatched carried;
-    if (!Access::traced(node_))
-      return as_own(lift(on_host_[static_cast<std::size_t>(number_of(at))]));
+    if (!Access::traced(node_)) {
+      Value<T> element = as_own(at.found(on_host_[at.number()]));
+      if (ReplayState::current != nullptr)
+        Access::add_fault(element, ReplayState::current->array_fault);
+      Access::add_fault(element, fault_);
+      return element;
+    }
     return value_at<T>(Recorder::current().add(
-        {.code = Code::read_cell, .type = type_of<T>, .a = node_of(node_), .b = node_of(at)}, 4));
+        {.code = Code::read_cell, .type = type_of<T>, .a = node_of(node_), .b = at.node()}, 4));
   }
 
-  template <detail::Integer I>
+  template <detail::Numeric I>
   void set(const I& index, const Value<T>& value) {
     using namespace detail;
-    const auto at = clamped_index(lift(index), size_);
+    const Subscript at =
+        subscript_of(whole_index(index), size_, "writes index $number of a private array of $size");
     // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the copy is a watched read.
     const Value<T> given = value;
     const LoopBody::Unwatched carried;
     if (!Access::traced(node_)) {
       number_of(given);
-      on_host_[static_cast<std::size_t>(number_of(at))] = Access::number(given);
+      on_host_[at.number()] = Access::number(given);
+      if (fault_ == 0) fault_ = at.operand.trace != 0 ? at.operand.trace : Access::fault(given);
+      if (ReplayState::current != nullptr) ++ReplayState::current->stores;
       return;
     }
     Recorder::current().add({.code = Code::assign_cell,
                              .type = type_of<T>,
                              .a = node_of(node_),
                              .b = node_of(given),
-                             .c = node_of(at)},
+                             .c = at.node()},
                             4);
   }
 
@@ -80,15 +98,15 @@ class PrivateArray {
   std::size_t size_;
   Value<T> node_;
   detail::List<T> on_host_;
+  std::uint32_t fault_ = 0;  // In `replay`, one that a store has come of.
 };
 
-/// Element `index` of an array of states. An index outside takes the nearer end. It costs a
-/// `select` for each element.
+/// Element `index` of an array of states. It costs a `select` for each element.
 template <detail::Tree X, std::size_t K, std::integral I>
 auto element_at(const std::array<X, K>& array, const Value<I>& index) {
   auto chosen = detail::lift_all(array[0]);
-  const auto at = detail::clamped_index(index, K);
-  for (std::size_t k = 1; k < K; ++k) {
+  const auto at = detail::checked_index(index, K, "reads index $number of an array of $size");
+  for (std::size_t k = K > 1 ? 1 : 0; k < K; ++k) {
     chosen = detail::as_state<decltype(chosen)>(select(at == constant(k), array[k], chosen));
   }
   return chosen;
@@ -97,7 +115,7 @@ auto element_at(const std::array<X, K>& array, const Value<I>& index) {
 /// A copy of the array with `value` as that element.
 template <detail::Tree X, std::size_t K, std::integral I, detail::Tree New>
 auto with_element(const std::array<X, K>& array, const Value<I>& index, const New& value) {
-  const auto at = detail::clamped_index(index, K);
+  const auto at = detail::checked_index(index, K, "writes index $number of an array of $size");
   return detail::array_of<K>([&](std::size_t k) {
     const auto old = detail::lift_all(array[k]);
     return detail::as_state<std::remove_const_t<decltype(old)>>(

@@ -29,34 +29,15 @@ using Common = decltype(find_common<X...>());
 template <class... X>
 using CommonReal = std::conditional_t<std::is_floating_point_v<Common<X...>>, Common<X...>, double>;
 
-/// The provenance of `x` as an operand of the unsigned type `T`.
-template <MayCount T, class X>
-Provenance provenance_in(const X& x) {
-  using E = Element<X>;
-  if constexpr (Number<X>) {
-    const auto number = static_cast<double>(Access::number(lift(x)));
-    if (std::fabs(number) > count_ceiling(sizeof(T))) return {};
-    return {Provenance::Kind::modest, number < 0, std::fabs(number), number, number};
-  } else {
-    if constexpr (MayCount<E>) {
-      const Provenance& own = Access::provenance(x);
-      if (sizeof(E) == sizeof(T) || own.kind == Provenance::Kind::count) return own;
-    }
-    return {Provenance::Kind::modest, std::is_signed_v<E>, 1,
-            static_cast<double>((std::numeric_limits<E>::min)()),
-            static_cast<double>((std::numeric_limits<E>::max)())};
-  }
-}
-
-/// Whether `x` is a count, which may meet a negative number.
 template <class X>
-bool is_count(const X& x) {
-  if constexpr (IsValue<X> && MayCount<Element<X>>) {
-    return Access::provenance(x).kind == Provenance::Kind::count;
-  } else {
-    return false;
-  }
-}
+concept WideUnsignedNumber = Number<X> && type_of<Element<X>> == Type::u64;
+
+/// The type of the operation `code`. As in C++, an unsigned 64-bit number makes a signed 64-bit
+/// value unsigned, which hashes rely on. A difference with it keeps its sign, as a quotient does.
+template <Code code, class A, class B>
+using CommonFor = std::conditional_t<type_of<Common<A, B>> == Type::i64 && code != Code::subtract &&
+                                         (WideUnsignedNumber<A> || WideUnsignedNumber<B>),
+                                     std::uint64_t, Common<A, B>>;
 
 /// `x` as an operand of type `T`. An integer that `T` cannot hold is refused; an operation that
 /// `wraps` asks only that its bits fit.
@@ -71,28 +52,12 @@ Value<T> meet(const X& x, bool wraps = false) {
       if (!(as_signed && (wraps || std::is_signed_v<T>)) &&
           !(as_unsigned && (wraps || std::is_unsigned_v<T>))) {
         fail<InvalidArgument>({"the number ", number, " does not fit the ", name_of(type_of<T>),
-                               " that it meets; convert the value, as with cast<std::int64_t>"});
+                               " that it meets; convert the value, as with cast<std::",
+                               number < 0 || as_signed || sizeof(T) < 8 ? "" : "u", "int64_t>"});
       }
     }
   }
-  if constexpr (MayCount<T>) {
-    return regarded_as(to_value<T>(x), provenance_in<T>(x));
-  } else {
-    return to_value<T>(x);
-  }
-}
-
-/// `result`, with the provenance of the operation `code` on `a` and `b`.
-template <class T>
-Value<T> derived(Value<T> result, Code code, const Value<T>& a, const Value<T>& b) {
-  if constexpr (MayCount<T>) {
-    const Provenance& left = Access::provenance(a);
-    const Provenance& right = Access::provenance(b);
-    Access::provenance(result) = left.is_derived() || right.is_derived()
-                                     ? derive(code, left, right, sizeof(T))
-                                     : Provenance{};
-  }
-  return result;
+  return to_value<T>(x);
 }
 
 /// The operands of one of clfold's operators: plain numbers alone are left to C++.

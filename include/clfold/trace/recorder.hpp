@@ -3,11 +3,11 @@
 
 #include <atomic>
 #include <cstdint>
-#include <initializer_list>
 #include <utility>
 
 #include "clfold/ir/hoisting.hpp"
 #include "clfold/ir/masking.hpp"
+#include "clfold/trace/range.hpp"
 
 namespace clfold::detail {
 
@@ -41,6 +41,13 @@ class LoopObserver {
   ~LoopObserver() = default;
 };
 
+struct Typed {
+  Operand value;
+  Type type;
+};
+
+class Trial;
+
 /// Records this thread's traced operations while it lives. A loop whose count and start are plain
 /// numbers has no other way to find its graph. A null graph suspends recording.
 class Recorder {
@@ -63,18 +70,44 @@ class Recorder {
   [[nodiscard]] Graph& graph() const { return *graph_; }
   [[nodiscard]] Operand operand(NodeId id) const { return {0, id, serial_}; }
   [[nodiscard]] NodeId scope() const { return scope_; }
+  [[nodiscard]] double repeats() const { return repeats_; }
 
   /// False for a value of another trace, or of a block that has ended.
   [[nodiscard]] bool can_use(const Operand& value) const {
     return value.node < 0 || (value.trace == serial_ && is_open((*graph_)[value.node].scope));
   }
 
-  /// The node of a traced value; a number gets a new one.
+  void require(const Operand& value) const {
+    if (!can_use(value)) fail_escaped();
+  }
+
+  /// That of the value's node, which for an index is not its own; see expression.hpp.
+  [[nodiscard]] Type held_type(const Typed& given) const {
+    require(given.value);
+    return given.value.node >= 0 ? (*graph_)[given.value.node].type : given.type;
+  }
+
+  /// Of an integer.
+  [[nodiscard]] CLFOLD_NOINLINE Range range_of(const Typed& given) const {
+    if (given.value.node < 0)
+      return Range::of_number(given.value.bits, given.type).read_as(given.type);
+    const Type held = held_type(given);
+    if (graph_->numbers_are_constants) return Range{}.read_as(given.type);
+    return ranges_[index_of(given.value.node)].read_as(size_of(held) < 8 ? held : given.type);
+  }
+
+  /// Gives a new node a range that its operations do not show. It must hold in idle lanes too.
+  void declare(NodeId id, const Range& range) {
+    if (!graph_->numbers_are_constants) ranges_[index_of(id)] = range;
+  }
+
+  /// The node of a traced value in `type`; a number gets a new one.
   CLFOLD_NOINLINE NodeId node_of(const Operand& value, Type type) {
     if (value.node >= 0) {
-      if (!can_use(value)) fail_escaped();
-      return value.node;
+      if (held_type({value, type}) == type) return value.node;
+      return add({.code = Code::convert, .type = type, .a = value.node});
     }
+    if (captured_fault == 0) captured_fault = value.trace;
     if (value.node == Operand::constant || graph_->numbers_are_constants) {
       return add({.code = Code::literal, .type = type, .data = value.bits}, 0);
     }
@@ -88,7 +121,7 @@ class Recorder {
 
   /// Appends `node`, which varies if one of its operands does.
   CLFOLD_NOINLINE NodeId add(Node node, double cost = 1) {
-    if (graph_->nodes.size() >= Graph::node_limit) {
+    if (graph_->nodes.size() >= Graph::node_limit && trial == nullptr) {
       fail<InvalidArgument>({"the map records more than ", Graph::node_limit,
                              " operations; write its repeated part with clfold::loop"});
     }
@@ -100,6 +133,7 @@ class Recorder {
     graph_->uses_double = graph_->uses_double || node.type == Type::f64;
     graph_->size += cost;
     graph_->cost += cost * repeats_;
+    if (!graph_->numbers_are_constants) ranges_.push_back(range_of(node));
     graph_->nodes.push_back(node);
     return static_cast<NodeId>(graph_->nodes.size() - 1);
   }
@@ -114,6 +148,25 @@ class Recorder {
       graph_->arguments.push_back(arguments[i]);
     }
     return add(node, cost);
+  }
+
+  /// The array's position in the graph. All look-ups in one table share a position.
+  CLFOLD_NOINLINE std::uint64_t add_array(const Array& array) {
+    if (graph_->numbers_are_constants) {
+      fail<InvalidArgument>({"a table can be read in a map, but not in an operation's merge"});
+    }
+    for (std::size_t i = 0; array.is_table && i < graph_->arrays.size(); ++i) {
+      const Array& known = graph_->arrays[i];
+      if (known.is_table && known.owner == array.owner && known.offset == array.offset &&
+          known.size == array.size) {
+        return i;
+      }
+    }
+    if (graph_->arrays.size() == Graph::array_limit && trial == nullptr) {
+      fail<InvalidArgument>({"a call can read at most ", Graph::array_limit, " arrays and tables"});
+    }
+    graph_->arrays.push_back(array);
+    return graph_->arrays.size() - 1;
   }
 
   CLFOLD_NOINLINE Operand input(Type type, bool varying) {
@@ -146,10 +199,19 @@ class Recorder {
     return block;
   }
 
-  void end(const Block& block) {
+  /// Opens a block that is like `region`, whose operand is of this graph.
+  NodeId reopen(const Node& region) {
+    const NodeId id = begin(region.code, region.a, 1).node;
+    Node& made = graph_->nodes[index_of(id)];
+    made.varying = made.varying || region.varying;
+    made.data = region.data;
+    return id;
+  }
+
+  NodeId end(const Block& block) {
     scope_ = (*graph_)[block.node].scope;
     repeats_ = block.outer_repeats;
-    add({.code = Code::end, .a = block.node}, 0);
+    return add({.code = Code::end, .a = block.node}, 0);
   }
 
   /// Says that the innermost region is a user's loop, whose elements may take very different times.
@@ -199,7 +261,7 @@ class Recorder {
 
   /// What `trace` returns. No device is expected to compute it, so it counts as no work.
   template <class Trace>
-  auto as_released(const Trace& trace) {
+  auto without_work(const Trace& trace) {
     const double size = graph_->size;
     const double cost = graph_->cost;
     auto result = trace();
@@ -208,19 +270,10 @@ class Recorder {
     return result;
   }
 
-  /// Notes that release 1.0 lacked the variables and assignments from node `first` on.
-  CLFOLD_COLD void note_added(std::size_t first, const char* fault) {
-    for (auto id = static_cast<NodeId>(first); static_cast<std::size_t>(id) < graph_->nodes.size();
-         ++id) {
-      const Code code = (*graph_)[id].code;
-      if (code == Code::assign || (code == Code::variable && fault == nullptr))
-        graph_->mends.push_back({id, no_node, fault});
-    }
-  }
-
-  /// For each bit of `Provenance::carried`, the node that holds its `Fate`.
-  List<NodeId> fates;
-
+  Trial* trial = nullptr;            // If the graph is only for that; see purity.hpp.
+  List<NodeId> open_limits;          // See `note_unbounded_draw` in random/sobol.hpp.
+  List<NodeId> coarse_uniforms;      // Uniform variates with the digits of a float.
+  std::uint32_t captured_fault = 0;  // Of a value from the `replay` around this trace.
   LoopObserver* observer = nullptr;
   std::uint64_t variations = 0;  // That are open.
   bool has_drawn = false;
@@ -234,6 +287,30 @@ class Recorder {
 
   [[noreturn]] static void fail_shared() {
     fail<Error>({"clfold's graph changes a variable of all lanes where only some of them are"});
+  }
+
+  [[nodiscard]] Range range_of(const Node& node) const {
+    if (node.type > Type::u64) return {};
+    const auto of = [&](NodeId id) { return id != no_node ? ranges_[index_of(id)] : Range{}; };
+    switch (node.code) {
+      case Code::parameter:
+        return Range::of_number(graph_->parameters[node.data].bits, node.type);
+      case Code::literal:
+        return Range::of_number(node.data, node.type);
+      case Code::check:
+        return of(node.a);
+      case Code::select:
+        return range_after(node.code, node.type, of(node.b), of(node.c));
+      case Code::convert: {
+        const Type from = (*graph_)[node.a].type;
+        if (is_real(from)) return {};
+        return size_of(from) < size_of(node.type) ? of(node.a).read_as(from) : of(node.a);
+      }
+      default:
+        break;
+    }
+    if (row_of(node.code).spelling == nullptr) return Range::of(node.type);
+    return range_after(node.code, node.type, of(node.a), of(node.b));
   }
 
   [[nodiscard]] bool is_open(NodeId scope) const {
@@ -251,40 +328,7 @@ class Recorder {
   std::uint64_t inputs_ = 0;
   NodeId scope_ = no_node;
   double repeats_ = 1;
+  List<Range> ranges_;  // Of each node, in a map.
 };
-
-struct Typed {
-  Operand value;
-  Type type;
-};
-
-/// Records one expression on up to three operands.
-CLFOLD_NOINLINE inline Operand record(Code code, Type type, std::initializer_list<Typed> operands,
-                                      const char* name = nullptr) {
-  Recorder& recorder = Recorder::current();
-  Node node{.code = code, .type = type, .name = name};
-  for (const Typed& operand : operands) {
-    const NodeId id = recorder.node_of(operand.value, operand.type);
-    (node.a == no_node ? node.a : node.b == no_node ? node.b : node.c) = id;
-  }
-  if (type == Type::mask) {
-    const Node& first = recorder.graph()[node.a];
-    node.mask_size =
-        first.type != Type::mask ? static_cast<std::uint8_t>(size_of(first.type)) : first.mask_size;
-  }
-  return recorder.operand(recorder.add(node, row_of(code).cost));
-}
-
-/// The same value as a node of the open block, so that a use after the block is refused.
-CLFOLD_COLD inline Operand confine(const Typed& value) {
-  if (!Recorder::recording()) return value.value;
-  Recorder& recorder = Recorder::current();
-  const NodeId given = recorder.node_of(value.value, value.type);
-  const Typed node{recorder.operand(given), value.type};
-  const Operand inside = value.type == Type::mask ? record(Code::bit_and, value.type, {node, node})
-                                                  : record(Code::reinterpret, value.type, {node});
-  recorder.graph().mends.push_back({inside.node, given});
-  return inside;
-}
 
 }  // namespace clfold::detail

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "clfold/trace/min_max.hpp"
+#include "clfold/trace/purity.hpp"
 
 namespace clfold::detail {
 
@@ -14,7 +15,10 @@ enum class Lanes : bool { uniform, varying };
 template <class T>
 bool is_uniform(const Value<T>& value) {
   if (!Access::traced(value)) return !Access::is_own(value);
-  return !Recorder::current().graph()[node_of(value)].varying;
+  const Recorder& recorder = Recorder::current();
+  const Operand given = Access::typed(value).value;
+  recorder.require(given);
+  return !recorder.graph()[given.node].varying;
 }
 
 /// A value that outlives the region in which it is set. Copies name the same traced variable.
@@ -24,7 +28,7 @@ class Variable {
  public:
   Variable() = default;
   explicit Variable(const Value<T>& start, Lanes lanes = Lanes::varying)
-      : value_(regarded_as(start)), lanes_(lanes) {
+      : value_(start), lanes_(lanes) {
     if (!Recorder::recording()) return;
     value_ = value_at<T>(Recorder::current().add({.code = Code::variable,
                                                   .type = type_of<T>,
@@ -44,7 +48,7 @@ class Variable {
   void set(const Value<T>& value) {
     const LoopBody::Unwatched carried;
     if (!Access::traced(value_)) {
-      value_ = regarded_as(value);
+      value_ = value;
       return;
     }
     const NodeId variable = node_of(value_);
@@ -60,6 +64,7 @@ class Variable {
 template <class Body>
 void when(const Mask& condition, const Body& body, double share = 1) {
   if (!Recorder::recording()) {
+    const ReplayState::Unseen sometimes;
     if (number_of(condition)) body();
     return;
   }
@@ -73,6 +78,7 @@ void when(const Mask& condition, const Body& body, double share = 1) {
 template <class Condition, class Body>
 void while_any(const Condition& condition, const Body& body, double turns = 1) {
   if (!Recorder::recording()) {
+    const ReplayState::Unseen sometimes;
     while (number_of(condition())) body();
     return;
   }
@@ -102,27 +108,29 @@ void while_drawing(const Condition& condition, const Body& body, double turns = 
   with_side_streams([&] { while_any(condition, body, turns); }, true);
 }
 
-/// The value, or 0 for one that is negative.
-template <class T>
-Value<T> at_least_zero(const Value<T>& value) {
-  if constexpr (MayCount<T>) {
-    return by_reading(
-        Access::provenance(value), Access::traced(value), [&] { return regarded_as(value); },
-        [&] { return convert_bits<T>(at_least_zero(as_signed(value))); });
-  } else if constexpr (std::is_signed_v<T>) {
-    return convert<T>((max)(value, constant(0)));
-  } else {
-    return value;
+/// In `replay`, lets a fault in what steers a loop or a branch spoil all that it may have changed.
+class Steering {
+ public:
+  template <class T>
+  void heed(const Value<T>& value) {
+    if (fault_ == 0) fault_ = Access::fault(value);
   }
-}
 
-/// `index` among `size` positions, or the nearer end.
-template <class I>
-auto clamped_index(const Value<I>& index, std::uint64_t size) {
-  using Wide = Common<Value<I>>;
-  const auto last = static_cast<Wide>(
-      smaller(size - 1, static_cast<std::uint64_t>((std::numeric_limits<Wide>::max)())));
-  return at_least_zero<Wide>((min)(index, last));
-}
+  [[nodiscard]] bool is_at_fault() const { return fault_ != 0; }
+
+  /// A region that `has_only_effects` is taken to write to private arrays.
+  template <class Results>
+  Results spoil(Results results, bool has_only_effects) const {
+    ReplayState* replay = ReplayState::current;
+    if (fault_ == 0 || replay == nullptr) return results;
+    for_each_leaf([&](auto& leaf) { Access::set_fault(leaf, fault_); }, results);
+    if (has_only_effects || replay->stores != stores_) replay->array_fault = fault_;
+    return results;
+  }
+
+ private:
+  std::uint32_t fault_ = 0;
+  std::uint64_t stores_ = ReplayState::current != nullptr ? ReplayState::current->stores : 0;
+};
 
 }  // namespace clfold::detail

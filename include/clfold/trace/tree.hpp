@@ -17,6 +17,10 @@ inline constexpr bool is_array = false;
 template <class T, std::size_t K>
 inline constexpr bool is_array<std::array<T, K>> = true;
 template <class X>
+inline constexpr bool is_pair = false;
+template <class A, class B>
+inline constexpr bool is_pair<std::pair<A, B>> = true;
+template <class X>
 inline constexpr bool is_long_array = false;
 template <class T, std::size_t K>
 inline constexpr bool is_long_array<std::array<T, K>> = K > 16;
@@ -135,6 +139,8 @@ auto lift_all(const X& tree) {
     return lift(tree);
   } else if constexpr (is_array<X>) {
     return array_of<std::tuple_size_v<X>>([&](std::size_t i) { return lift_all(tree[i]); });
+  } else if constexpr (is_pair<X>) {
+    return std::pair{lift_all(tree.first), lift_all(tree.second)};
   } else {
     return std::apply(
         [](const auto&... part) {
@@ -171,8 +177,8 @@ State as_state(const Next& next) {
   for_each_leaf(
       [](auto& to, const auto& from) {
         static_assert(std::is_assignable_v<decltype(to), decltype(from)>,
-                      "clfold: a state that starts as an integer cannot take a floating value; "
-                      "start it as 0.0f or 0.0");
+                      "clfold: an integer member of a state cannot take a floating value; "
+                      "declare it as Value<float> or Value<double>");
         to = from;
       },
       state, next);
@@ -206,6 +212,9 @@ auto zip_leaves(const Combine& combine, const A& a, const B& b) {
   } else if constexpr (is_array<A> && is_array<B>) {
     return array_of<std::tuple_size_v<A>>(
         [&](std::size_t i) { return zip_leaves(combine, a[i], b[i]); });
+  } else if constexpr (is_pair<A> && is_pair<B>) {
+    return std::pair{zip_leaves(combine, a.first, b.first),
+                     zip_leaves(combine, a.second, b.second)};
   } else {
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
       return std::tuple<decltype(zip_leaves(combine, std::get<I>(a), std::get<I>(b)))...>{

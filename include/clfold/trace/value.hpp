@@ -8,8 +8,9 @@
 #include <type_traits>
 
 #include "clfold/core/scalar.hpp"
+#include "clfold/trace/expression.hpp"
 #include "clfold/trace/loop_body.hpp"
-#include "clfold/trace/signed_reading.hpp"
+#include "clfold/trace/replay_state.hpp"
 
 namespace clfold {
 
@@ -72,7 +73,6 @@ template <class X>
 concept Logical = std::same_as<X, Mask> || std::same_as<X, bool>;
 
 struct Access;
-struct NoProvenance {};
 
 namespace bases {  // Keeps `detail` out of argument-dependent lookup.
 /// A function that takes this base of `Value<T>` yields to any overload for the value itself.
@@ -82,6 +82,13 @@ struct Yielding {};
 
 template <class T, class X>
 Value<T> to_value(const X& x);
+
+template <class X>
+void refuse_assignment() {
+  static_assert(always_false<X>,
+                "clfold: this would assign to a copy. Write a.set(i, x) for a PrivateArray, and "
+                "with_element(a, i, x) for a std::array; Transform and Tally fill buffers.");
+}
 
 }  // namespace detail
 
@@ -97,21 +104,22 @@ class Value : public detail::bases::Yielding<T> {
   ~Value() = default;
 
   Value(const Value& other)
-      : number_(other.read().number_),
-        node_(other.node_),
-        trace_(other.trace_),
-        provenance_(other.provenance_) {}
+      : number_(other.read().number_), node_(other.node_), trace_(other.trace_) {}
 
   // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it owns nothing.
-  Value& operator=(const Value& other) {
+  Value& operator=(const Value& other) & {
     number_ = other.read().number_;
     node_ = other.node_;
     trace_ = other.trace_;
-    provenance_ = other.provenance_;
     if (made_ < detail::LoopBody::serial && detail::LoopBody::note_write(this, made_)) {
       confine();
     }
     return *this;
+  }
+
+  template <class X>
+  void operator=(const X& /*x*/) const&& {  // NOLINT(*-unconventional-assign-operator)
+    detail::refuse_assignment<X>();
   }
 
   /// From a number, or from a value where no fraction is lost; `cast` does the rest.
@@ -140,8 +148,8 @@ class Value : public detail::bases::Yielding<T> {
   operator Wanted() const {
     static_assert(
         std::floating_point<Wanted>,
-        "clfold: a traced value is no plain integer. To index with it, put the data into a Table; "
-        "to pass it on, take `auto`.");
+        "clfold: a traced value is no plain integer. To index with it, put the data into a Table, "
+        "or write element_at(array, i) for a std::array of values; to pass it on, take `auto`.");
     static_assert(std::integral<Wanted>,
                   "clfold: the functions of <cmath> cannot take a traced value. Call clfold's, "
                   "without std::, "
@@ -167,8 +175,6 @@ class Value : public detail::bases::Yielding<T> {
   T number_{};
   detail::NodeId node_ = detail::Operand::number;
   std::uint32_t trace_ = 0;
-  [[no_unique_address]] std::conditional_t<detail::MayCount<T>, detail::Provenance,
-                                           detail::NoProvenance> provenance_{};
   std::uint64_t made_ = detail::LoopBody::serial;
 };
 
@@ -187,12 +193,28 @@ struct Access {
   static bool is_own(const Value<T>& value) {
     return value.node_ == Operand::own;
   }
-  /// Makes a number on the host a constant or the element's own, if what it was made `from` is.
+  /// In `replay`, the fault that the value comes of, or 0.
+  template <class T>
+  static std::uint32_t fault(const Value<T>& value) {
+    return traced(value) ? 0 : value.trace_;
+  }
+  template <class T>
+  static void set_fault(Value<T>& value, std::uint32_t fault) {
+    if (!traced(value)) value.trace_ = fault;
+  }
+  template <class T>
+  static void add_fault(Value<T>& value, std::uint32_t fault) {
+    if (fault != 0) set_fault(value, fault);
+  }
+  /// Makes a number on the host a constant, the element's own or at fault, if what it was made
+  /// `from` is.
   template <class T, class... From>
   static void inherit(Value<T>& value, const Value<From>&... from) {
     value.node_ = (is_own(from) || ...)        ? Operand::own
                   : (is_constant(from) && ...) ? Operand::constant
                                                : Operand::number;
+    value.trace_ = 0;
+    ((value.trace_ = value.trace_ != 0 ? value.trace_ : from.trace_), ...);
   }
   template <class T>
   static void make_own(Value<T>& value) {
@@ -206,10 +228,6 @@ struct Access {
   static Typed typed(const Value<T>& value) {
     return {{to_bits(number(value)), value.node_, value.trace_}, type_of<T>};
   }
-  template <class V>
-  static auto& provenance(V& value) {
-    return value.provenance_;
-  }
   template <class T>
   static Value<T> host(T number, bool is_constant = false) {
     Value<T> value;
@@ -218,8 +236,9 @@ struct Access {
     return value;
   }
   template <class T>
-  static Value<T> node(const Operand& operand) {
+  static Value<T> from(const Operand& operand) {
     Value<T> value;
+    value.number_ = from_bits<T>(operand.bits);
     value.node_ = operand.node;
     value.trace_ = operand.trace;
     return value;
@@ -233,14 +252,7 @@ NodeId node_of(const Value<T>& value) {
 
 template <class T>
 Value<T> value_at(NodeId id) {
-  return Access::node<T>(Recorder::current().operand(id));
-}
-
-/// `value` with another provenance, by default that of data.
-template <class T>
-Value<T> regarded_as(Value<T> value, const Provenance& provenance = {}) {
-  if constexpr (MayCount<T>) Access::provenance(value) = provenance;
-  return value;
+  return Access::from<T>(Recorder::current().operand(id));
 }
 
 /// In `replay`, `value` as one that differs between elements.
@@ -250,40 +262,46 @@ Value<T> as_own(Value<T> value) {
   return value;
 }
 
-/// `value` as a count that is below `end`.
-template <MayCount T>
-Value<T> as_count(const Value<T>& value, std::uint64_t end) {
-  return regarded_as(value, Provenance::up_to(static_cast<double>(larger(end, 1) - 1)));
+/// Of an integer.
+template <class T>
+Range range_of(const Value<T>& value) {
+  const Typed given = Access::typed(value);
+  if (Access::traced(value)) return Recorder::current().range_of(given);
+  return Range::of_number(given.value.bits, given.type).read_as(given.type);
 }
 
-/// What `now()` traces, a new node that takes the place of what `released()` traces.
-template <class T, class Released>
-Value<T> mended(const Released& released, const char* fault, const auto& now) {
-  Recorder& recorder = Recorder::current();
-  const NodeId old = node_of<T>(recorder.as_released(released));
-  // NOLINTNEXTLINE(misc-const-correctness): it is moved.
-  Value<T> value = now();
-  recorder.graph().mends.push_back({node_of(value), old, fault});
+/// `value`, which has just been computed, and is known to lie in `range`.
+template <class T>
+Value<T> within(const Value<T>& value, const Range& range) {
+  if (Access::traced(value)) Recorder::current().declare(Access::typed(value).value.node, range);
   return value;
 }
 
-/// An operation whose result depends on whether its operands, of this provenance, have a sign.
-template <class Unsigned, class Signed>
-auto by_reading(const Provenance& count, bool traced, const Unsigned& as_unsigned,
-                const Signed& as_signed) {
-  if (count.kind != Provenance::Kind::count ||
-      !(count.negative || (traced && count.carried != 0))) {
-    return as_unsigned();
-  }
-  if (!traced) return as_signed();
-  const Typed old = Access::typed(Recorder::current().as_released(as_unsigned));
-  using R = Element<decltype(as_unsigned())>;
-  return Access::node<R>(choose_reading(count, old, Access::typed(as_signed())));
+/// An index or a step as a map sees it.
+using SignedIndex = Value<std::int64_t>;
+
+/// The same bits as that, of a 64-bit value; of a 32-bit one, the same number.
+template <std::unsigned_integral U>
+SignedIndex as_index(const Value<U>& value) {
+  return Access::from<std::int64_t>(Access::typed(value).value);
+}
+
+/// The same for one that has just been computed, and is below `end`.
+template <std::unsigned_integral U>
+SignedIndex as_index(const Value<U>& value, std::uint64_t end) {
+  return as_index(within(value, Range::below(end)));
 }
 
 template <class T>
 Value<T> input(bool varying = true) {
-  return Access::node<T>(Recorder::current().input(type_of<T>, varying));
+  return Access::from<T>(Recorder::current().input(type_of<T>, varying));
+}
+
+/// In `replay`, the fault that a choice comes of.
+template <class T>
+std::uint32_t fault_of_choice(const Mask& condition, const Value<T>& a, const Value<T>& b) {
+  const std::uint32_t own = Access::fault(condition);
+  return own != 0 ? own : Access::fault(Access::number(condition) ? a : b);
 }
 
 /// One expression of the table: recorded if an operand is traced, and otherwise carried out.
@@ -292,41 +310,30 @@ Value<R> operate(const Value<T>&... operands) {
   static_assert(sizeof...(T) == row_of(code).arity &&
                 is_well_typed(code, type_of<R>, std::array{type_of<T>...}.back()));
   if ((Access::traced(operands) || ...)) {
-    return Access::node<R>(record(code, type_of<R>, {Access::typed(operands)...}));
+    return Access::from<R>(record(code, type_of<R>, {Access::typed(operands)...}));
   }
   Value<R> result = Access::host(HostValue<code>::template of<R>(Access::number(operands)...));
   Access::inherit(result, operands...);
+  if constexpr (code == Code::select) {
+    Access::set_fault(result, fault_of_choice(operands...));
+  } else if constexpr (std::is_same_v<R, bool> && (code == Code::bit_and || code == Code::bit_or)) {
+    // A sound side that settles the result makes the other needless.
+    if (((Access::fault(operands) == 0 && Access::number(operands) == (code == Code::bit_or)) ||
+         ...))
+      Access::set_fault(result, 0);
+  }
   return result;
 }
 
-/// C's conversion, whatever the value's provenance.
-template <class T, class U>
-Value<T> convert_bits(const Value<U>& value) {
-  return operate<Code::convert, T>(value);
-}
-
-template <MayCount U>
-auto as_signed(const Value<U>& value) {
-  return convert_bits<std::make_signed_t<Bits<U>>>(value);
-}
-
-/// C's conversion, which takes a count as signed. A floating value must be in the range of an
-/// integer `T`.
+/// C's conversion. A floating value must be in the range of an integer `T`.
 template <class T, class U>
 Value<T> convert(const Value<U>& value) {
   if constexpr (std::is_same_v<T, U>) {
     return value;
-  } else if constexpr (MayCount<U> && (std::is_floating_point_v<T> || sizeof(T) > sizeof(U))) {
-    const Provenance& provenance = Access::provenance(value);
-    return regarded_as(
-        by_reading(
-            provenance, Access::traced(value), [&] { return convert_bits<T>(value); },
-            [&] { return convert_bits<T>(as_signed(value)); }),
-        provenance.kind == Provenance::Kind::count ? provenance : Provenance{});
-  } else if constexpr (MayCount<U> && sizeof(T) == sizeof(U)) {
-    return regarded_as(convert_bits<T>(value), Access::provenance(value));
+  } else if constexpr (type_of<T> == type_of<U>) {
+    return Access::from<T>(Access::typed(value).value);
   } else {
-    return convert_bits<T>(value);
+    return operate<Code::convert, T>(value);
   }
 }
 
@@ -335,6 +342,7 @@ Value<T> to_value(const X& x) {
   if constexpr (IsValue<X>) {
     return convert<T>(x);
   } else if constexpr (Plain<X>) {
+    ReplayState::see(to_bits(static_cast<T>(x)));
     return Access::host(static_cast<T>(x));
   } else {
     return Access::host(static_cast<T>(x.number), true);

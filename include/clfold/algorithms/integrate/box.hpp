@@ -59,15 +59,13 @@ auto integrate_box(const Integrator<T>& integrator, F& f, const BoxMap<T>& box, 
     const auto on = [&](const Word& axis) { return box.at(axis, cell_middle_from<T>(word(axis))); };
     const auto coordinate = [&](const Word& axis) { return on(axis)[0]; };
     Inspection<T> inspection;
-    auto y =
-        integrand_in_box<T>(f, position, BoxPoint<T, decltype(coordinate)>(box.size(), coordinate));
+    auto y = integrand_in_box<T>(f, position, BoxPoint<T>(box.size(), &coordinate));
     inspection.close();
     is_polynomial = inspection.is_polynomial();
     if (box.is_finite()) return y;
-    const Value<T> jacobian =
-        loop(box.size(), Value<T>(constant(1)), [&](const auto& axis, const Value<T>& product) {
-          return product * on(regarded_as(low_word(axis)))[1];
-        });
+    const Value<T> jacobian = loop(
+        box.size(), Value<T>(constant(1)),
+        [&](const auto& axis, const Value<T>& product) { return product * on(low_word(axis))[1]; });
     for_each_leaf([&](Value<T>& one) { one = weighted(one, jacobian); }, y);
     return y;
   };

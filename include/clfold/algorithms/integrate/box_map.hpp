@@ -124,43 +124,13 @@ class BoxMap {
   bool is_finite_;
 };
 
-/// What an integrand over a box receives.
-template <class T, class Coordinate>
-class BoxPoint {
- public:
-  BoxPoint(std::size_t size, Coordinate coordinate)
-      : size_(size), coordinate_(std::move(coordinate)) {}
-
-  [[nodiscard]] std::size_t size() const { return size_; }
-
-  /// A traced index, such as the step of a `loop`, takes the nearer end if it is outside.
-  template <Integer I>
-  Value<T> operator[](const I& index) const {
-    auto dimension = +lift(index);
-    if (Access::traced(dimension)) {
-      dimension = (max)((min)(dimension, size() - 1), constant(0));
-    } else if (std::cmp_less(number_of(dimension), 0) ||
-               std::cmp_greater_equal(number_of(dimension), size())) {
-      fail<InvalidArgument>({"the integrand reads coordinate ", number_of(dimension),
-                             " of a box with ", size(), " dimensions"});
-    } else {
-      dimension = constant(number_of(dimension));
-    }
-    return coordinate_(convert<std::uint32_t>(dimension));
-  }
-
- private:
-  std::size_t size_;
-  Coordinate coordinate_;
-};
-
 /// To ask a generic lambda is to compile it, so that is done only where `Asked`.
 template <bool Asked, class F, class... X>
 concept TakesIf = Asked && std::is_invocable_v<F&, X...>;
 
 /// Calls `f` with the point, or with its coordinates if it takes two to four or is OpenCL C.
-template <class T, std::size_t Count = 1, class F, class Point>
-auto integrand_in_box(F& f, const Position& position, const Point& point) {
+template <class T, std::size_t Count = 1, class F>
+auto integrand_in_box(TracedIntegrand<F>& f, const Position& position, const BoxPoint<T>& point) {
   return [&]<std::size_t... I>(std::index_sequence<I...>) {
     constexpr bool is_text = std::is_same_v<F, OpenclMap>;
     const auto otherwise = [&]<class Outputs>(Outputs* /*type*/) -> Outputs {
@@ -172,7 +142,7 @@ auto integrand_in_box(F& f, const Position& position, const Point& point) {
       fail<InvalidArgument>({"the integrand does not take the ", point.size(),
                              " coordinates of the box; above 4, write a lambda of one point"});
     };
-    if constexpr (TakesIf<(Count == 1 && !is_text), F, const Point&>) {
+    if constexpr (TakesIf<(Count == 1 && !is_text), F, const BoxPoint<T>&>) {
       return integrand_at<T>(f, position, point);
     } else if constexpr (is_text || TakesIf<(Count > 1), F, decltype(point[I])...>) {
       using Outputs = decltype(integrand_at<T>(f, position, point[I]...));

@@ -24,7 +24,7 @@ struct Ranking {
       return select(isnan(x), constant(top),
                     clfold::bit_cast<Rank>(bits) ^ (spread | constant(sign)) ^ flip);
     } else {
-      return regarded_as(convert_bits<Rank>(regarded_as(x))) ^ (sign ^ flip);
+      return convert<Rank>(x) ^ (sign ^ flip);
     }
   }
 

@@ -33,8 +33,9 @@ class Passes {
       : size(as_source(source).size()),
         reducer_(reducer),
         width_(width),
-        element_([elements = as_source(source), &map](const Position& position) {
-          return trace_element<T>(elements, map, position);
+        element_([elements = as_source(source),
+                  once = TracedOnce(map)](const Position& position) mutable {
+          return trace_element<T>(elements, once, position);
         }) {
     static_assert(std::is_same_v<OutputsOf<T, S, M>, Value<T>>,
                   "clfold: the map of a quantile or a top k returns one value");
@@ -50,11 +51,12 @@ class Passes {
   /// Records `use(element, position)`, for every `stride`th element.
   template <class Use>
   void record(Job& job, const Use& use, std::uint64_t stride = 1) const {
-    job.map.accumulates_double = std::is_same_v<T, double>;
-    const Recorder recorder(&job.map);
-    Position position = Position::traced();
-    if (stride != 1) position = Position::in_lanes(position.index() * stride);
-    use([&] { return element_(position); }, position);
+    const Trusted but_the_map;
+    job.map.element_stride = stride;
+    record_job<T>(job.map, [&](const Position& own) {
+      const Position position = stride != 1 ? Position::in_lanes(own.index() * stride) : own;
+      use([&] { return element_(position); }, position);
+    });
   }
 
   Partial run(const Job& job) {

@@ -47,7 +47,7 @@ class RankSlots {
     const Found found = find(rank, shifts_);
     const Value<Rank> bin = (min)((rank - found.low) >> found.detail, Rank{bins_});
     const Value<std::uint32_t> inside =
-        found.number * (bins_ + 1) + convert_bits<std::uint32_t>(bin) + 1U;
+        found.number * (bins_ + 1) + convert<std::uint32_t>(bin) + 1U;
     return select(rank == constant(top), size() - 1, select(rank < lows_[0], 0U, inside));
   }
 

@@ -78,7 +78,7 @@ class OpenclMap {
     Call call{tokenize(text_)};
     (add_input(call, arguments), ...);
     if (mentions(call.tokens, "i") && is_expression(call.tokens) && !has_parameter("i")) {
-      call.add("i", node_of(position.index()));
+      call.add("i", node_of(as_index(position.index())));
     }
     std::string names = call.signature;
     for (const Named& parameter : parameters_) append(names, {parameter.name, " "});

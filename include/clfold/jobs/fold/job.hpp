@@ -131,9 +131,9 @@ class Fold : public FoldJob {
       : FoldJob(type_of<T>, requested_width, source.size(), settings), op_(std::move(op)) {
     record_map<T>(map, source, mapping, [&](const auto& x, const Position& position) {
       if constexpr (requires { source.place_of(position); }) {
-        return start(op_, x, as_count(source.place_of(position), count));
+        return start(op_, x, source.place_of(position));
       } else {
-        return start(op_, x, as_count(position.index(), count));
+        return start(op_, x, within(position.index(), Range::below(count)));
       }
     });
     if constexpr (requires { Op::alike_parts; }) units = Op::alike_parts;

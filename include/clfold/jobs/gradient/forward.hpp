@@ -22,19 +22,16 @@ class ForwardFold final : public FoldJob {
       : FoldJob(type_of<T>, requested_width, source.size(), settings), op_(op) {
     units = mapping.size() + 1;
     suits_host = true;
-    map.accumulates_double = std::is_same_v<T, double>;
-    {
-      const Recorder recorder(&map);
-      const Position position = Position::traced();
+    record_job<T>(map, [&](const Position& position) {
       const std::vector<NodeId> values = mapping.vary(
-          [&](auto& seeded) { return trace_element<T>(source, seeded, position); },
+          [&](NodeId opening) { return mapping.element(source, position, opening); },
           [&](auto& variation, NodeId result) {
             std::vector<NodeId> all = variation.slopes({&result, 1}, larger(units - 1, 1));
             all.insert(all.begin(), result);
             return all;
           });
       for (std::size_t i = 0; i < units; ++i) output(start(op_, value_at<T>(values[i]), Index{}));
-    }
+    });
     merge.numbers_are_constants = true;
     const Recorder recorder(&merge);
     std::vector<State> states(2 * units);

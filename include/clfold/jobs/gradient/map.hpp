@@ -39,7 +39,7 @@ class ParametricMap {
   template <class... X>
   static constexpr bool takes = std::is_invocable_v<M&, X&..., const Arguments&>;
 
-  /// The user's map, with parameters that belong to this `opening`, or to none.
+  /// The user's map, with parameters that belong to this `opening`.
   template <class... X>
   Value<T> call(NodeId opening, X&... arguments) {
     if constexpr (takes<X...>) {
@@ -56,17 +56,33 @@ class ParametricMap {
     }
   }
 
-  /// The map for the call without derivatives.
-  auto plain() {
-    return [this](auto&... arguments) { return this->call(no_node, arguments...); };
+  /// The map for a source's element, which is traced once for the value and its derivatives.
+  template <class S>
+  Value<T> element(const S& source, const Position& position, NodeId opening,
+                   NodeId replicate = no_node) {
+    const auto trace = [&](const Position& at) {
+      const NodeId input = add_opening_input();
+      const auto seeded = [&](auto&... arguments) { return call(input, arguments...); };
+      return trace_element<T>(source, seeded, at);
+    };
+    return traced_(position, trace, opening, replicate);
   }
 
-  /// What `close(variation, result)` makes of `trace(map)`, which traces one element.
+  /// The map for the call without derivatives.
+  struct Plain : TracesElements {
+    template <class, class S>
+    Value<T> element(const S& source, const Position& position) const {
+      return parametric->element(source, position, no_node);
+    }
+    ParametricMap* parametric;
+  };
+  Plain plain() { return {{}, this}; }
+
+  /// What `close(variation, result)` makes of `trace(opening)`, which traces one element.
   template <class Trace, class Close>
   auto vary(const Trace& trace, const Close& close, NodeId chosen = no_node) {
     Variation<std::void_t<T>> variation(node_of(Value<T>(constant(0))), chosen);
-    const auto seeded = [&](auto&... arguments) { return call(variation.opening(), arguments...); };
-    const NodeId result = node_of(trace(seeded));
+    const NodeId result = node_of(trace(variation.opening()));
     auto closed = close(variation, result);
     may_jump = may_jump || variation.findings.may_jump;
     return closed;
@@ -86,6 +102,7 @@ class ParametricMap {
 
   ParameterSet<P> set_;
   M& map_;
+  TracedElement traced_;
 };
 
 }  // namespace clfold::detail

@@ -34,10 +34,10 @@ struct Dealing {
   template <class At>
   [[nodiscard]] Value<std::uint32_t> batch_at(const At& position) const {
     if (bits == 0) return constant(0);
-    auto filled = regarded_as(position.block) >> constant(bits + 1);
+    auto filled = position.block >> constant(bits + 1);
     for (unsigned step = 1; step < 64; step *= 2) filled |= filled >> constant(step);
-    const auto run = regarded_as(position.index()) >> popcount(filled);
-    return convert_bits<std::uint32_t>(run & constant(count() - 1));
+    const auto run = position.index() >> operate<Code::popcount, std::uint64_t>(filled);
+    return convert<std::uint32_t>(run & constant(count() - 1));
   }
 
   /// Of the first `samples`, how many are in this batch.
@@ -70,32 +70,7 @@ class ReverseJob : public TallyJob {
                              rounds_ * parameters_});
     }
     shape.add(larger(parameters_, 1) * (rounds_ > 1 ? rounds_ : dealing.count()));
-    map.accumulates_double = std::is_same_v<T, double>;
-    const Recorder recorder(&map);
-    const Position position = Position::traced();
-    const Value<std::uint32_t> repeated = repeated_lanes();
-    const auto trace = [&](const Value<std::uint32_t>& batch, const Value<std::uint32_t>& idle,
-                           const auto& element) {
-      const NodeId first_key = node_of((batch * static_cast<std::uint32_t>(parameters_)) | idle);
-      map.outputs.push_back(mapping.vary(element, [&](auto& variation, NodeId result) {
-        return variation.adjoints(result, first_key);
-      }));
-    };
-    if constexpr (requires { source.all(); }) {
-      const Index row = regarded_as((position.block + position.row) >> constant(5));
-      const Index replicate = regarded_as(row % rounds_);
-      Position point = Position::in_lanes(regarded_as(row / rounds_ << constant(5)));
-      point.lane = position.lane;
-      const Mask is_past = regarded_as(point.index()) >= count;
-      trace(convert_bits<std::uint32_t>(replicate), select(is_past, constant(~0U), repeated),
-            [&](auto& seeded) {
-              return source.all().each().template visit_replicate<T>(
-                  point, replicate, [&](auto& rng) { return seeded(rng); });
-            });
-    } else {
-      trace(dealing.batch_at(position), repeated,
-            [&](auto& seeded) { return trace_element<T>(source, seeded, position); });
-    }
+    record_job<T>(map, [&](const Position& position) { trace(source, mapping, position); });
   }
 
   [[nodiscard]] ProgramText text(const Device& device) const override {
@@ -193,6 +168,29 @@ class ReverseJob : public TallyJob {
 
  private:
   static constexpr std::size_t header = sizeof(std::uint64_t);
+
+  template <class S, class Parametric>
+  void trace(const S& source, Parametric& mapping, const Position& position) const {
+    const Value<std::uint32_t> repeated = repeated_lanes();
+    const auto add = [&](const Value<std::uint32_t>& batch, const Value<std::uint32_t>& idle,
+                         const Position& at, NodeId replicate) {
+      const NodeId first_key = node_of((batch * static_cast<std::uint32_t>(parameters_)) | idle);
+      detail::output(value_at<std::uint32_t>(mapping.vary(
+          [&](NodeId opening) { return mapping.element(source, at, opening, replicate); },
+          [&](auto& variation, NodeId result) { return variation.adjoints(result, first_key); })));
+    };
+    if constexpr (requires { source.all(); }) {
+      const Index row = (position.block + position.row) >> constant(5);
+      const Index replicate = row % rounds_;
+      Position point = Position::in_lanes(row / rounds_ << constant(5));
+      point.lane = position.lane;
+      const Mask is_past = point.index() >= count;
+      add(convert<std::uint32_t>(replicate), select(is_past, constant(~0U), repeated), point,
+          node_of(replicate));
+    } else {
+      add(dealing_.batch_at(position), repeated, position, no_node);
+    }
+  }
 
   struct Both final : Runner {
     [[nodiscard]] std::uint64_t capacity() const override {

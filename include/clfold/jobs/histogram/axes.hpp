@@ -157,13 +157,13 @@ class Axes {
       const auto count = static_cast<std::uint32_t>(axis.edges.size() - 1);
       const Key passed = axis.table ? convert<std::uint32_t>(count_not_above(*axis.table, x))
                                     : axis.equal->slot(x);
-      bin = regarded_as(bin * count + ((min)(passed, count) - constant(1U)));
+      bin = bin * count + ((min)(passed, count) - constant(1U));
       below = below | (x < axis.edges.front());
       above = above | (x > axis.edges.back());
       nan = nan | isnan(x);
     }
-    return regarded_as(
-        select(nan, outside[2], select(below, outside[0], select(above, outside[1], bin + first))));
+    return select(nan, outside[2],
+                  select(below, outside[0], select(above, outside[1], bin + first)));
   }
 
   std::array<One, Rank> axes_;

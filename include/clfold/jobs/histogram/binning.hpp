@@ -73,28 +73,21 @@ class Binning {
   [[nodiscard]] const std::vector<T>& edges() const { return *edges_; }
 
   [[nodiscard]] Value<std::uint32_t> slot(const Value<T>& x) const {
-    return mended<std::uint32_t>(
-        [&] { return released_slot(x); }, nullptr,
-        [&] {
-          const auto bins = static_cast<T>(count_);
-          const auto middle = static_cast<T>(centre());
-          const Value<T> guess = fma(x - origin(), scale_, constant(rounder));
-          const Value<T> lowest = as_node(rounder - middle);
-          const Value<T> highest = as_node(rounder - middle + bins);
-          const Value<T> least = call("raised_to", Bounded<true>{}, guess, lowest);
-          const Value<T> j =
-              call("lowered_to", Bounded<false>{}, least, highest) - constant(rounder);
-          const Value<T> slot = has_formula_
-                                    ? j + select(x < edge_at(formula_, j), middle, middle + 1)
-                                    : searched_slot(x, j + middle);
-          // With a formula, NaN has got the first bin's slot, and what is above the last edge's.
-          const Value<T> raised =
-              has_formula_ ? slot + (bins + 1) : select(isnan(x), bins + 2, bins + 3);
-          const Value<T> top = as_node(bins + 3);
-          const Value<T> outside = call("lowered_to", Bounded<false>{}, raised, top);
-          return Value<std::uint32_t>(
-              convert<std::int32_t>(select(x <= edges().back(), slot, outside)));
-        });
+    const Trusted ends_are_meant;
+    const auto bins = static_cast<T>(count_);
+    const auto middle = static_cast<T>(centre());
+    const Value<T> guess = fma(x - origin(), scale_, constant(rounder));
+    const Value<T> lowest = as_node(rounder - middle);
+    const Value<T> highest = as_node(rounder - middle + bins);
+    const Value<T> least = call("raised_to", Bounded<true>{}, guess, lowest);
+    const Value<T> j = call("lowered_to", Bounded<false>{}, least, highest) - constant(rounder);
+    const Value<T> slot = has_formula_ ? j + select(x < edge_at(formula_, j), middle, middle + 1)
+                                       : searched_slot(x, j + middle);
+    // With a formula, NaN has got the first bin's slot, and what is above the last edge's.
+    const Value<T> raised = has_formula_ ? slot + (bins + 1) : select(isnan(x), bins + 2, bins + 3);
+    const Value<T> top = as_node(bins + 3);
+    const Value<T> outside = call("lowered_to", Bounded<false>{}, raised, top);
+    return Value<std::uint32_t>(convert<std::int32_t>(select(x <= edges().back(), slot, outside)));
   }
 
  private:
@@ -177,20 +170,6 @@ class Binning {
       slot += select(x < edge, constant(0), constant(step));
     }
     return convert<T>((min)(slot, last + 1));
-  }
-
-  /// As release 1.0 traced it.
-  [[nodiscard]] Value<std::uint32_t> released_slot(const Value<T>& x) const {
-    const auto bins = static_cast<T>(count_);
-    const auto low = static_cast<T>(low_);
-    const auto high = static_cast<T>(high_);
-    const bool is_short = fused_multiply_add(scale_, high - low, -bins) < 0;
-    const Value<T> position =
-        (x - low) *
-        (is_short ? std::nextafter(scale_, std::numeric_limits<T>::infinity()) : scale_);
-    const Value<T> inside = select(position < bins - 1, position, bins - 1);
-    const Value<T> outside = select(x < low, bins, select(x > high, bins + 1, bins + 2));
-    return convert<std::int32_t>(select((x >= low) & (x <= high), inside, outside));
   }
 
   std::int64_t count_;

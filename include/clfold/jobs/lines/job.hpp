@@ -65,7 +65,7 @@ class InLines : public SourceBase {
   }
 
   [[nodiscard]] Index place_of(const Position& position) const {
-    if constexpr (Crosses) return regarded_as(position.index()) / partition_.lines;
+    if constexpr (Crosses) return position.index() / partition_.lines;
     return position.index() -
            value_at<std::uint64_t>(Recorder::current().add(
                {.code = Code::input, .type = Type::u64, .data = line_start_input}, 0));

@@ -57,7 +57,7 @@ class SweepMap {
         "clfold: the path of a sweep must return a value, or a tuple, array or struct of them");
     for_each_leaf([](auto& leaf) { save(leaf); }, end);
     const NodeId k = recorder.add({.code = Code::result_number, .type = Type::u64}, 0);
-    return payoff_(end, as_count(value_at<std::uint64_t>(k), count_));
+    return payoff_(end, as_index(value_at<std::uint64_t>(k), count_));
   }
 
  private:
@@ -75,12 +75,9 @@ class SweepMap {
   static void save(Value<T>& value) {
     if (is_uniform(value)) return;
     Graph& graph = Recorder::current().graph();
-    // NOLINTNEXTLINE(misc-const-correctness): changed for some types.
-    Value<T> saved = value_at<T>(Recorder::current().add(
+    value = value_at<T>(Recorder::current().add(
         {.code = Code::saved, .type = type_of<T>, .a = node_of(value), .data = graph.sweep.bytes}));
     graph.sweep.bytes += sizeof(T);
-    if constexpr (MayCount<T>) Access::provenance(saved) = Access::provenance(value);
-    value = saved;
   }
 
   std::uint64_t count_;

@@ -40,6 +40,8 @@ CLFOLD_COLD void write_simulation(ProgramWriter& program) {
   path.size = map.sweep.size;
   path.has_uneven_loop = map.sweep.has_uneven_loop;
   path.sweep.results = map.sweep.results;
+  path.can_fault = map.can_fault;
+  if (map.can_fault) path.nodes.pop_back();  // The second stage raises what this one saves.
   std::string stores;
   for (const Node& node : map.nodes) {
     if (node.code != Code::saved) continue;

@@ -26,13 +26,8 @@ namespace detail {
 
 template <class T, class F>
 class VegasRun {
-  struct Coordinate {
-    const PrivateArray<T>* x;
-    Value<T> operator()(const Word& axis) const { return (*x)[axis]; }
-  };
-  using Point = BoxPoint<T, Coordinate>;
   using Outputs =
-      decltype(integrand_in_box<T>(std::declval<F&>(), Position{}, std::declval<Point>()));
+      decltype(integrand_in_box<T>(std::declval<F&>(), Position{}, std::declval<BoxPoint<T>>()));
   static constexpr std::size_t outputs = output_count<Outputs>;
   static constexpr std::size_t roots = 6;  // The 1st, 2nd, 4th, ...
   static constexpr std::size_t dimension_limit = 1024;
@@ -100,8 +95,9 @@ class VegasRun {
                   const Note& note) {
     PrivateArray<T> x(std::bit_ceil(larger(box_.size(), 8)));
     const auto weights = sampler.place(position, earlier, x, note);
+    const auto coordinate = [&](const Word& axis) { return x[axis]; };
     Inspection<T> inspection;
-    auto y = as_array(integrand_in_box<T>(f_, position, Point(box_.size(), {&x})));
+    auto y = as_array(integrand_in_box<T>(f_, position, BoxPoint<T>(box_.size(), &coordinate)));
     inspection.close();
     is_polynomial_ = box_.is_finite() && inspection.is_polynomial();
     Value<T> size = constant(0);
@@ -115,9 +111,8 @@ class VegasRun {
   /// About the 2^`root`th root: it halves the exponent, and lets the mantissa follow.
   static Value<T> root_of(const Value<T>& size, const Value<Bits<T>>& root) {
     constexpr auto one = std::bit_cast<Bits<T>>(T{1});
-    const Value<Bits<T>> ones = regarded_as(Value<Bits<T>>(constant(one)));
-    const auto bits =
-        (regarded_as(clfold::bit_cast<Bits<T>>(size)) >> root) + (ones - (ones >> root));
+    const Value<Bits<T>> ones = Value<Bits<T>>(constant(one));
+    const auto bits = (clfold::bit_cast<Bits<T>>(size) >> root) + (ones - (ones >> root));
     return select(size == constant(0), size, clfold::bit_cast<T>(bits));
   }
 
@@ -129,6 +124,7 @@ class VegasRun {
     const std::uint64_t piece = larger(smaller(size, 1U << 24U), size / 64);
     for (std::uint64_t first = 0; first < size; first += piece) {
       const auto terms = [&](const Position& position) {
+        const Trusted but_the_integrand;
         Sample sample = evaluate(sampler, position, first, [](const auto&... /*coordinate*/) {});
         const Value<T> weight = sample.weights.cell * sample.weights.jacobian;
         for (Value<T>& y : sample.y) y = weighted(y, weight);
@@ -272,12 +268,13 @@ class VegasRun {
     const auto outstanding =
         static_cast<T>(found.root == 0 ? 0 : 2 * std::sqrt(static_cast<double>(count)));
     const auto body = [&](const Position& position, auto& bins, auto& cells) {
+      const Trusted but_the_integrand;
       PrivateArray<std::uint32_t> words(std::bit_ceil(larger(box_.size(), 8)));
       const Sample sample = evaluate(
           sampler, position, 0, [&](const Word& axis, const Word& word) { words.set(axis, word); });
       const Value<T>& jacobian = sample.weights.jacobian;
       const Value<T> given =
-          weighted(root_of(sample.size, regarded_as(lift(Bits<T>{found.root}))), jacobian) *
+          weighted(root_of(sample.size, lift(Bits<T>{found.root})), jacobian) *
               inverse(found.guide.magnitude) +
           (min)(weighted(sample.size, jacobian) * inverse(found.whole), outstanding);
       // Tiny and huge values would only widen the tally.
@@ -287,14 +284,14 @@ class VegasRun {
       const Value<T> square = value * value * weight;
       const Word cell =
           loop(box_.size(), Word(constant(0)), [&](const auto& step, const Word& so_far) {
-            const Word axis = regarded_as(low_word(step));
-            const Word word = regarded_as(words[axis]);
+            const Word axis = low_word(step);
+            const Word word = words[axis];
             bins.add(axis * constant(VegasGrid<T>::bins) + sampler.bin_of(word), square);
-            return regarded_as(so_far | sampler.cell_part(axis, word, bits));
+            return so_far | sampler.cell_part(axis, word, bits);
           });
       const std::array<Value<T>, 3> moments{weight, value * weight, square};
       for (std::uint32_t i = 0; i < 3; ++i)
-        cells.add(regarded_as(cell) * constant(3U) + constant(i), moments[i]);
+        cells.add(cell * constant(3U) + constant(i), moments[i]);
     };
     Options options = passes_.next(count);
     if (integrator_.width != auto_width) options.launch.width = integrator_.width;

@@ -41,28 +41,27 @@ class VegasSampler {
   Weights place(const Position& position, std::uint64_t earlier, PrivateArray<T>& x,
                 const Note& note) const {
     const auto slots = static_cast<std::uint32_t>(owners_.size());
-    const Word row =
-        regarded_as(low_word((position.block + position.row + earlier) >> constant(5)));
-    const Word slot = regarded_as(row & (slots - 1));
-    const Word cell = regarded_as(owners_[slot]);
-    const Word first = regarded_as(firsts_[cell]);
-    const Word owned = regarded_as(firsts_[cell + constant(1)] - first);
-    const Word index = regarded_as(
-        (row >> static_cast<std::uint32_t>(std::countr_zero(slots))) * owned + (slot - first));
+    const Word row = low_word((position.block + position.row + earlier) >> constant(5));
+    const Word slot = row & (slots - 1);
+    const Word cell = owners_[slot];
+    const Word first = firsts_[cell];
+    const Word owned = firsts_[cell + constant(1)] - first;
+    const Word index =
+        (row >> static_cast<std::uint32_t>(std::countr_zero(slots))) * owned + (slot - first);
     const auto keys = sobol_keys(seed_, WideWord(cell) + ((round_ + 1) << 32U));
     const SobolPoint<> point(index, index, index, keys[0], keys[1]);
-    const Word lane_key = mix(regarded_as(position.lane) + keys[2]) ^ keys[3];
+    const Word lane_key = mix(position.lane + keys[2]) ^ keys[3];
 
     const auto on_axis = [&](const auto& step, const auto& state) {
       const auto& [product, was_at_end] = state;
-      const Word axis = regarded_as(low_word(step));
+      const Word axis = low_word(step);
       const auto [shift, halvings] = cuts_of(axis, bits_);
-      const Word word = regarded_as(((cell >> shift) << (constant(31) - halvings) << constant(1)) |
-                                    (point.coordinate(axis, box_.size(), true) ^
-                                     mix(regarded_as(lane_key + axis * constant(0x9E3779B9U)))) >>
-                                        halvings);
+      const Word word = ((cell >> shift) << (constant(31) - halvings) << constant(1)) |
+                        (point.coordinate(axis, box_.size(), true) ^
+                         mix(lane_key + axis * constant(0x9E3779B9U))) >>
+                            halvings;
       note(axis, word);
-      const Word edge = regarded_as(axis * constant(Grid::bins + 1) + bin_of(word));
+      const Word edge = axis * constant(Grid::bins + 1) + bin_of(word);
       const Value<T> low = edges_[edge];
       const Value<T> width = edges_[edge + constant(1)] - low;
       const Value<T> u =
@@ -79,14 +78,12 @@ class VegasSampler {
     return {static_cast<T>(slots >> bits_) / convert<T>(owned), jacobian, is_at_end};
   }
 
-  static Word bin_of(const Word& word) {
-    return regarded_as(word >> constant(32 - Grid::bin_bits));
-  }
+  static Word bin_of(const Word& word) { return word >> constant(32 - Grid::bin_bits); }
 
   /// What a coordinate adds to the number of its cell among 2^`bits`.
   [[nodiscard]] Word cell_part(const Word& axis, const Word& word, std::uint32_t bits) const {
     const auto [shift, halvings] = cuts_of(axis, bits);
-    return regarded_as(word >> constant(1) >> (constant(31) - halvings) << shift);
+    return word >> constant(1) >> (constant(31) - halvings) << shift;
   }
 
  private:
@@ -94,8 +91,8 @@ class VegasSampler {
   [[nodiscard]] std::array<Word, 2> cuts_of(const Word& axis, std::uint32_t bits) const {
     const auto dimensions = static_cast<std::uint32_t>(box_.size());
     const std::uint32_t rest = bits % dimensions;
-    return {regarded_as(axis * (bits / dimensions) + (min)(axis, rest)),
-            regarded_as(cast<std::uint32_t>(axis < rest) + bits / dimensions)};
+    return {axis * (bits / dimensions) + (min)(axis, rest),
+            cast<std::uint32_t>(axis < rest) + bits / dimensions};
   }
 
   const BoxMap<T>& box_;

@@ -1,0 +1,93 @@
+// Finds out what went wrong, once a launch has said where.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "clfold/jobs/collect/job.hpp"
+#include "clfold/runtime/driver_wait.hpp"
+
+namespace clfold::detail {
+
+/// Makes `graph` give the fault and the number of each element, for one of a sweep's results, and
+/// do nothing else.
+CLFOLD_COLD inline void make_explaining(Graph& graph, std::uint64_t result) {
+  graph.follow_faults(graph, true);
+  List<NodeId> last_two;
+  for (const NodeId* id = graph.outputs.end() - 2; id != graph.outputs.end(); ++id)
+    last_two.push_back(*id);
+  graph.outputs = std::move(last_two);
+  const FirstStage sweep = std::exchange(graph.sweep, {});
+  graph.size += sweep.size;
+  graph.cost += sweep.cost;
+  graph.has_loop = graph.has_loop || sweep.has_loop;
+  for (Node& node : graph.nodes) {
+    if (node.code == Code::saved) {
+      node.code = Code::reinterpret;
+      node.data = 0;
+    } else if (node.code == Code::result_number || node.code == Code::replicate) {
+      graph.parameters.push_back({node.type, node.code == Code::replicate
+                                                 ? result % sweep.replicates
+                                                 : result / sweep.replicates});
+      node.code = Code::parameter;
+      node.data = graph.parameters.size() - 1;
+    } else if (row_of(node.code).role == Role::effect ||
+               (node.code == Code::input && node.data >= line_start_input)) {
+      node = {.code = Code::literal, .type = node.type, .scope = node.scope};
+    }
+  }
+}
+
+/// The interpreter spares a build, unless it cannot read the map or would take longer.
+inline bool suits_interpreter(const Graph& graph) {
+  bool suits = graph.cost < 1e5 && !graph.foreign;
+  for (const Array& array : graph.arrays)
+    suits = suits && array.host != nullptr && array.seam == nullptr;
+  for (const Node& node : graph.nodes) suits = suits && node.code != Code::driver;
+  return suits;
+}
+
+/// What the first faulty one of these elements does, or nothing.
+CLFOLD_COLD inline std::string explain_fault(const Job& job, const Device* device, Part elements,
+                                             std::uint64_t result) {
+  CollectJob search(Type::u64, 1, elements.end(), {});
+  search.map = Graph(job.map);
+  make_explaining(search.map, result);
+  const bool on_host = device == nullptr || suits_interpreter(search.map);
+  const Partial found =
+      (on_host ? search.prepare_on_host() : search.prepare(*device))->run(elements);
+  for (std::size_t i = 0; i < elements.count; ++i) {
+    const auto [fault, number] = CollectJob::record<std::uint64_t, 2>(found, i);
+    if (fault == 0) continue;
+    const std::uint64_t stride = job.map.element_stride;
+    const std::uint64_t replicates = job.map.sweep.replicates;
+    std::string text =
+        stride == 0 ? "the integrand" : cat({"element ", (elements.first + i) * stride});
+    if (replicates > 1) append(text, {" of replicate ", result % replicates});
+    if (job.map.sweep.write_stage != nullptr)
+      append(text, {", for result ", result / replicates, ","});
+    return cat({text, " ", job.map.faults[fault - 1].describe(number)});
+  }
+  return "";
+}
+
+CLFOLD_FUNCTION void throw_fault(const Job& job, const Device* device, Part elements,
+                                 std::uint64_t likely_result) {
+  // Nothing may cut the search short.
+  struct Unwatched {
+    DriverWait* watch = std::exchange(DriverWait::current, nullptr);
+    ~Unwatched() { DriverWait::current = watch; }
+  } const unwatched;
+  for (std::uint64_t tried = 0; tried < job.results(); ++tried) {
+    const std::string text =
+        explain_fault(job, device, elements, (likely_result + tried) % job.results());
+    if (!text.empty()) throw MapFault(text);
+  }
+  // The driver's functions may round otherwise in another program.
+  fail<MapFault>({"an element from ", elements.first, " to ", elements.end() - 1,
+                  " has a fault, such as an index out of range"});
+}
+
+}  // namespace clfold::detail

@@ -1,0 +1,121 @@
+// What is known of an integer before the launch.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <limits>
+
+#include "clfold/ir/graph.hpp"
+
+namespace clfold::detail {
+
+/// The integer has the low bits of a whole number from `low` to `high`. So a sum or a product needs
+/// no thought of overflow until it is read.
+struct Range {
+  double low = -std::numeric_limits<double>::infinity();
+  double high = std::numeric_limits<double>::infinity();
+  /// Whether a difference is negative changes with sizes, which should not change the program.
+  bool has_difference = false;
+
+  static Range of(Type type) {
+    const double half = static_cast<double>(std::uint64_t{1} << (8 * size_of(type) - 1));
+    return is_signed_integer(type) ? Range{-half, half - 1} : Range{0, 2 * half - 1};
+  }
+
+  static Range of_number(std::uint64_t bits, Type type) {
+    const unsigned spare = 64 - 8 * size_of(type);
+    const auto number = static_cast<double>(is_signed_integer(type)
+                                                ? from_bits<std::int64_t>(bits << spare) >> spare
+                                                : from_bits<std::int64_t>(bits));
+    return Range{number, number, number < 0}.rounded_outward();
+  }
+
+  /// From 0 to before `end`.
+  static Range below(std::uint64_t end) {
+    return Range{0, static_cast<double>(larger(end, 1) - 1)}.rounded_outward();
+  }
+
+  /// The greatest 64-bit integers are not doubles, so that bound itself is outside.
+  [[nodiscard]] bool fits(Type type) const {
+    const Range all = of(type);
+    return low >= all.low && high < all.high + 1;
+  }
+
+  /// Of the number that the integer is in `type`.
+  [[nodiscard]] Range read_as(Type type) const {
+    return fits(type) ? *this : Range{of(type).low, of(type).high, true};
+  }
+
+  [[nodiscard]] bool is_below(std::uint64_t end) const {
+    return low >= 0 && high < smaller(static_cast<double>(end), 0x1p53);
+  }
+
+  /// Whether it is the same with and without a sign in 64 bits, for a reason that will last.
+  [[nodiscard]] bool is_natural() const { return !has_difference && low >= 0 && fits(Type::i64); }
+
+  /// Doubles are exact only up to 2^53.
+  [[nodiscard]] Range rounded_outward() const {
+    const auto slack = [](double x) { return std::fabs(x) < 0x1p53 ? 0 : std::fabs(x) * 0x1p-50; };
+    if (!(low > -0x1p200 && high < 0x1p200)) return {.has_difference = has_difference};
+    return {low - slack(low), high + slack(high), has_difference};
+  }
+};
+
+inline Range product_of(const Range& a, const Range& b) {
+  if (std::isinf(a.high) || std::isinf(b.high)) return {};
+  return {smaller(smaller(a.low * b.low, a.low * b.high), smaller(a.high * b.low, a.high * b.high)),
+          larger(larger(a.low * b.low, a.low * b.high), larger(a.high * b.low, a.high * b.high))};
+}
+
+/// Of an operation in `type` on `a` and `b`; for a `select`, on its two sides.
+CLFOLD_NOINLINE inline Range range_after(Code code, Type type, const Range& a, const Range& b) {
+  const bool is_fixed_shift = b.low == b.high && b.is_below(std::uint64_t{8} * size_of(type));
+  const double factor =
+      is_fixed_shift ? static_cast<double>(std::uint64_t{1} << static_cast<unsigned>(b.low)) : 0;
+  Range result;
+  switch (code) {
+    case Code::add:
+      result = {a.low + b.low, a.high + b.high};
+      break;
+    case Code::subtract:
+      result = {a.low - b.high, a.high - b.low, true};
+      break;
+    case Code::multiply:
+      result = product_of(a, b);
+      break;
+    case Code::select:
+      result = {smaller(a.low, b.low), larger(a.high, b.high)};
+      break;
+    case Code::shift_left:
+      if (is_fixed_shift) result = product_of(a, {factor, factor});
+      break;
+    case Code::shift_right: {
+      const Range given = a.read_as(type);
+      if (is_fixed_shift)
+        result = {std::floor(given.low / factor), std::floor(given.high / factor)};
+      if (!is_fixed_shift && given.low >= 0) result = {0, given.high};
+      result.has_difference = given.low < 0;
+      break;
+    }
+    case Code::bit_and: {
+      const Range left = a.read_as(type);
+      const Range right = b.read_as(type);
+      if (left.low < 0 && right.low < 0) return {};
+      return {0, left.low < 0    ? right.high
+                 : right.low < 0 ? left.high
+                                 : smaller(left.high, right.high)};
+    }
+    case Code::bit_or:
+    case Code::bit_xor:
+      if (a.low >= 0 && b.low >= 0) result = {0, a.high + b.high};
+      break;
+    case Code::popcount:
+      return {0, 8.0 * size_of(type)};
+    default:
+      return {};
+  }
+  result.has_difference = result.has_difference || a.has_difference || b.has_difference;
+  return result.rounded_outward();
+}
+
+}  // namespace clfold::detail

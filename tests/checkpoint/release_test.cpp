@@ -1,70 +1,115 @@
-// What release 1.0 computed and saved still holds.
+// What earlier releases computed and saved still holds.
 #include "support/test.hpp"
 
 #include <map>
+#include <optional>
+#include <set>
 
-#include <clfold/ir/released_digest.hpp>
+#include <clfold/checkpoint/format.hpp>
 
 #include "release/jobs.hpp"
+#include "release/jobs_1_1.hpp"
 #include "support/scratch.hpp"
 
 using namespace clfold;
 
 namespace {
 
-std::string pinned(const std::string& name) {
-  return test::read_bytes(CLFOLD_TEST_DATA "/release-1.0/" + name);
+using Names = std::set<std::string>;
+
+/// The jobs whose saved work is computed again, since they are now traced differently or use a
+/// corrected rule. All others resume at once.
+const Names computed_again{
+    // Release 1.0.
+    // Release 1.1.
+};
+
+/// The jobs that the default suite runs.
+const Names cheap{"pi", "histogram", "signed-sum", "tally", "integral"};
+
+std::string pinned(const std::string& version, const std::string& name) {
+  return test::read_bytes(CLFOLD_TEST_DATA "/release-" + version + "/" + name);
 }
 
-std::map<std::string, std::string> pinned_results() {
+std::string pinned_result(const std::string& version, const std::string& job) {
   std::map<std::string, std::string> results;
-  std::istringstream lines(pinned("results.txt"));
+  std::istringstream lines(pinned(version, "results.txt"));
   for (std::string name; lines >> name;) std::getline(lines, results[name]);
-  return results;
+  return results.at(job);
+}
+
+bool has_all_passes(const std::string& file, const std::string& earlier_file) {
+  const detail::SavedWork earlier = detail::CheckpointFormat<>::decode(earlier_file, "");
+  return std::ranges::all_of(earlier.passes, [&](const detail::SavedWork::Pass& pass) {
+    return file.find("pass " + detail::hexadecimal(pass.digest, 16)) != std::string::npos;
+  });
+}
+
+void check_resumes(const std::string& version, const release::Job& job) {
+  CAPTURE(version);
+  CAPTURE(job.name);
+  Report report;
+  const std::string fresh = job.run({}, {.launch = release::quick, .report = &report});
+  const std::uint64_t elements = report.shares[0].elements;
+  CHECK(fresh == pinned_result(version, job.name));
+
+  const test::Scratch scratch;
+  const std::string saved = pinned(version, job.name + ".checkpoint");
+  const std::string path = scratch.write(job.name, saved);
+  std::optional<std::uint64_t> start;  // Progress stays at 0 while saved work is computed again.
+  const Options options{
+      .launch = release::quick,
+      .progress = [&](const Progress& progress) { start = start.value_or(progress.done); },
+      .report = &report,
+      .checkpoint = path};
+  // This fails if bits have changed without a row in checkpoint/corrections.hpp.
+  CHECK(job.run({}, options) == fresh);
+  CHECK(report.resumed > 0);
+  CHECK(report.resumed < elements);
+  CHECK(report.resumed + report.shares[0].elements == elements);
+  const bool at_once = start != 0U && has_all_passes(test::read_bytes(path), saved);
+  CHECK(at_once == !computed_again.contains(job.name));
+
+  // The file is now of the present format, and finished.
+  start.reset();
+  CHECK(job.run({}, options) == fresh);
+  CHECK(report.shares[0].elements == 0);
+  CHECK(start != 0U);
+}
+
+void check_all(const std::string& version, const std::vector<release::Job>& jobs, bool are_cheap) {
+  if (!test::may_share_floats()) return;
+  for (const release::Job& job : jobs) {
+    if (job.right_in_release && cheap.contains(job.name) == are_cheap) check_resumes(version, job);
+  }
 }
 
 }  // namespace
 
-TEST_CASE("each job of release 1.0 gives its bits, afresh and from its half-done checkpoint" *
-          test::is_long) {
-  if (!test::may_share_floats()) return;
-  const test::Scratch scratch;
-  const auto results = pinned_results();
-  for (const release::Job& job : release::all_jobs()) {
-    if (!job.right_in_release) continue;
-    CAPTURE(job.name);
-    CHECK(job.run({}, {.launch = release::quick}) == results.at(job.name));
-    const std::string path = scratch.write(job.name, pinned(job.name + ".checkpoint"));
-    Report report;
-    const Options options{.launch = release::quick, .report = &report, .checkpoint = path};
-    CHECK(job.run({}, options) == results.at(job.name));
-    CHECK(report.resumed == (job.name == "tolerance" ? 6656 : 2560));
-    // The file is now of the present format, and finished.
-    CHECK(job.run({}, options) == results.at(job.name));
-    CHECK(report.shares[0].elements == 0);
-  }
+TEST_CASE("some jobs of each release give their bits, afresh and from half-done checkpoints") {
+  check_all("1.0", release::all_jobs(), true);
+  check_all("1.1", release::v1_1::all_jobs(), true);
+}
+
+TEST_CASE("so do the other jobs of release 1.0" * test::is_long) {
+  check_all("1.0", release::all_jobs(), false);
+}
+
+TEST_CASE("so do the other jobs of release 1.1" * test::is_long) {
+  check_all("1.1", release::v1_1::all_jobs(), false);
 }
 
 TEST_CASE("a checkpoint that release 1.0 got wrong is refused, and left as it was") {
   if (!test::may_share_floats()) return;
   const test::Scratch scratch;
-  const auto results = pinned_results();
   for (const release::Job& job : release::all_jobs()) {
     if (job.right_in_release) continue;
     CAPTURE(job.name);
-    const std::string path = scratch.write(job.name, pinned(job.name + ".checkpoint"));
-    CHECK_THROWS_NAMING(InvalidArgument, "holds wrong results: release 1.0",
+    const std::string saved = pinned("1.0", job.name + ".checkpoint");
+    const std::string path = scratch.write(job.name, saved);
+    CHECK_THROWS_NAMING(InvalidArgument, "delete it to start afresh",
                         job.run({}, {.launch = release::quick, .checkpoint = path}));
-    CHECK(test::read_bytes(path) == pinned(job.name + ".checkpoint"));
-    CHECK(job.run({}, {.launch = release::quick}) != results.at(job.name));
+    CHECK(test::read_bytes(path) == saved);
+    CHECK(job.run({}, {.launch = release::quick}) != pinned_result("1.0", job.name));
   }
-}
-
-TEST_CASE("a checkpoint is checked by computing it again only where an index may go below zero") {
-  const auto fault = [](auto map) {
-    return detail::released_fault(
-        detail::make_fold<float>(op::Sum{}, 1, {}, indices(100), map).map);
-  };
-  CHECK(fault([](auto i) { return (99 - i) * 0.5; }) == nullptr);
-  CHECK(fault([](auto i) { return (98 - i) * 0.5; }) != nullptr);
 }

@@ -38,6 +38,7 @@ template ProgramText tally_text<void>(const TallyJob&, const Device&);
 template std::unique_ptr<Runner> tally_runner<void>(const TallyJob&, const Device&);
 template void combine_tallies<void>(const TallyJob&, Partial&, const Partial&);
 template bool is_sound_tally<void>(const TallyJob&, const Partial&);
+template bool tallies_agree<void>(const TallyJob&, Partial, Partial, bool);
 template void finish_sums<void>(const TallyJob&, Partial);
 template std::vector<KeyMean> finish_means<void>(const TallyJob&, Partial);
 

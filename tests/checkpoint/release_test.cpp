@@ -9,6 +9,7 @@
 
 #include "release/jobs.hpp"
 #include "release/jobs_1_1.hpp"
+#include "support/older_files.hpp"
 #include "support/scratch.hpp"
 
 using namespace clfold;
@@ -19,10 +20,20 @@ using Names = std::set<std::string>;
 
 /// The jobs whose saved work is computed again, since they are now traced differently or use a
 /// corrected rule. All others resume at once.
+// clang-format off
 const Names computed_again{
-    // Release 1.0.
-    // Release 1.1.
+    // Release 1.0
+    "antithetic-loop",
+    "differences",
+    "guarded-difference",
+    "histogram",
+    "histogram-normal",
+    "sequential",
+    "sobol-loop",
+    "tolerance",
+    // Release 1.1
 };
+// clang-format on
 
 /// The jobs that the default suite runs.
 const Names cheap{"pi", "histogram", "signed-sum", "tally", "integral"};
@@ -75,6 +86,12 @@ void check_resumes(const std::string& version, const release::Job& job) {
   CHECK(job.run({}, options) == fresh);
   CHECK(report.shares[0].elements == 0);
   CHECK(start != 0U);
+
+  // Whatever becomes of its trace, the saved work agrees with what is computed now. Format 1 does
+  // not pool a histogram's counts, so it cannot stand for format 2.
+  if (version == "1.0") return;
+  test::write_bytes(path, test::retraced(saved));
+  CHECK(job.run({}, options) == fresh);
 }
 
 void check_all(const std::string& version, const std::vector<release::Job>& jobs, bool are_cheap) {

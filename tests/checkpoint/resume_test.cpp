@@ -282,9 +282,10 @@ TEST_CASE("a damaged or newer file is refused by name and left as it was") {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"", "is damaged"},
       {sample().substr(0, 300), "checksum"},
-      {resealed(sample(), "checkpoint 1", "checkpoint 3"), "newer version 3"},
+      {resealed(sample(), "checkpoint 1", "checkpoint 99"), "newer version 99"},
       {resealed(sample(), "tree 1024 512", "tree 512 512"), "out of place"},
       {resealed(sample(), "tree 2048 64", "tree 2080 64"), "out of place"},
+      {resealed(sample(), "tree 2048 64", "tree 2048 8"), "inside a row"},
       {resealed(sample(), "tree 2048 64", "tree 4992 64"), "outside the job"},
       {resealed(sample(), "tree 2048 64", "tree 99999999999999999999 64"), "too large"},
       {resealed(sample(), "tree 2048 64 ", "tree 2048 64 00"), "another size"},

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/checkpoint/recompute.hpp"
 #include "clfold/checkpoint/store.hpp"
-#include "clfold/ir/released_digest.hpp"
 
 namespace clfold::detail {
 
@@ -19,14 +19,9 @@ class CheckpointFile {
   CheckpointFile& operator=(const CheckpointFile&) = delete;
   virtual ~CheckpointFile() = default;
 
-  /// The next saved run that release 1.0 may have got wrong. Its count is 0 if there is none.
-  [[nodiscard]] virtual Part doubted() const = 0;
-
-  /// Takes that run's result as computed now, and refuses the file if it differs.
-  virtual void confirm(const Partial& partial) = 0;
-
-  /// Moves what the file held to `done`.
-  virtual void resume(PartialResults& done) = 0;
+  /// Moves what the file held to `done`. What an older file cannot vouch for is computed again
+  /// first, and until that has ended the file stays as it is.
+  virtual void resume(PartialResults& done, Recomputer& devices) = 0;
 
   /// The result for the first `end` elements if an earlier run passed that step, or null. With it
   /// a run to a tolerance makes each of its decisions as an unbroken one would.
@@ -53,25 +48,21 @@ class OpenCheckpointFile final : public CheckpointFile {
     if (!is_finished()) store_.require_unused();
   }
 
-  [[nodiscard]] Part doubted() const override {
-    return unconfirmed_ == 0 ? Part{} : work_.trees[unconfirmed_ - 1].part;
-  }
-
-  void confirm(const Partial& partial) override {
-    if (work_.trees[--unconfirmed_].partial == partial) return;
-    store_.refuse(cat({"holds wrong results: release 1.0 wrote it, and ", fault_,
-                       "; delete it to start afresh"}));
-  }
-
-  void resume(PartialResults& done) override {
+  void resume(PartialResults& done, Recomputer& devices) override {
     const bool finished = is_finished();
-    for (PartialResults::Tree& tree : work_.trees)
-      done.add(tree.part, std::exchange(tree.partial, {}));
-    // A finished job needs no writing, unless that spares the next run its checks. For any other,
+    if (must_recompute_) {
+      if (!finished) store_.template require_lock<InvalidArgument>();
+      if (!Recomputation<Later>(done.job(), devices, difference_ != nullptr).run(work_, done))
+        store_.refuse_results(difference_);
+    } else {
+      for (PartialResults::Tree& tree : work_.trees)
+        done.add(tree.part, std::exchange(tree.partial, {}));
+    }
+    // A finished job needs no writing, unless that spares the next run its work. For any other,
     // find out now and not after an hour.
     if (!finished) {
       write<InvalidArgument>(done);
-    } else if (fault_ != nullptr && store_.is_locked()) {
+    } else if (must_recompute_ && store_.is_locked()) {
       write<Error>(done);
     }
   }
@@ -122,29 +113,26 @@ class OpenCheckpointFile final : public CheckpointFile {
   }
 
   void accept(SavedWork found, const Job& job, const std::vector<Device>& devices) {
-    const bool released = found.version == 1;
-    store_.require_job(found.job,
-                       released ? identify<ReleasedDigest<Later>>(job, devices) : work_.job);
+    difference_ = store_.compare_job(
+        found, found.version == 1 ? identify<TracedOrderDigest<Later>>(job, devices) : work_.job);
+    if (!found.passes.empty()) store_.refuse_job("its operation differs");
+    if (found.version > 1) store_.require_promise(found.keeps_promise, work_.keeps_promise);
+    must_recompute_ = difference_ != nullptr || is_corrected_since(found.version, job);
+    if (!must_recompute_) require_sound(found, job);
+    work_.version = found.version;
+    work_.trees = std::move(found.trees);
+    work_.totals = std::move(found.totals);
+  }
+
+  void require_sound(const SavedWork& found, const Job& job) const {
     for (const auto* saved : {&found.trees, &found.totals}) {
       for (const PartialResults::Tree& tree : *saved) {
-        const bool is_pooled = method_.in_any_order && !released && saved == &found.trees &&
-                               &tree != found.trees.data();
-        if (is_pooled ? !tree.partial.empty() : !job.is_sound(tree.partial))
+        const bool is_in_first =
+            is_pooled(found, method_) && saved == &found.trees && &tree != found.trees.data();
+        if (is_in_first ? !tree.partial.empty() : !job.is_sound(tree.partial))
           store_.refuse_job("its results have another size");
       }
     }
-    if (!released) store_.require_promise(found.keeps_promise, work_.keeps_promise);
-    fault_ = released ? released_fault(job.map) : nullptr;
-    unconfirmed_ = fault_ != nullptr ? found.trees.size() : 0;
-    work_.trees = std::move(found.trees);
-    work_.totals = std::move(found.totals);
-    if (fault_ != nullptr) keep_totals_within_trees();
-  }
-
-  /// The last few elements are in a total alone, so they too are computed again.
-  void keep_totals_within_trees() {
-    const std::uint64_t end = work_.trees.empty() ? 0 : work_.trees.back().part.end();
-    while (!work_.totals.empty() && work_.totals.back().part.count > end) work_.totals.pop_back();
   }
 
   /// A fold's tree of less than a row is left out: its idle lanes differ between devices.
@@ -159,9 +147,9 @@ class OpenCheckpointFile final : public CheckpointFile {
 
   CheckpointStore<Later> store_;
   Method method_;
-  SavedWork work_;  // Once resumed, its trees have no partials.
-  const char* fault_ = nullptr;
-  std::size_t unconfirmed_ = 0;  // Trees. The last is mostly the smallest, and is checked first.
+  SavedWork work_;                    // Once resumed, its trees have no partials.
+  const char* difference_ = nullptr;  // Between the digests of an older file and ours.
+  bool must_recompute_ = false;
 };
 
 }  // namespace clfold::detail

@@ -6,13 +6,17 @@
 #include <string_view>
 #include <vector>
 
+#include "clfold/checkpoint/corrections.hpp"
 #include "clfold/checkpoint/identity.hpp"
 #include "clfold/jobs/partial_results.hpp"
 
 namespace clfold::detail {
 
+/// Of the files that are written. Versions 2 and later have one layout.
+inline constexpr std::uint64_t checkpoint_version = corrections.back().format;
+
 struct SavedWork {
-  std::uint64_t version = 2;
+  std::uint64_t version = checkpoint_version;
   JobIdentity job;
   bool keeps_promise = true;                // Version 1 does not say.
   std::vector<PartialResults::Tree> trees;  // In order, and apart.
@@ -29,11 +33,9 @@ struct SavedWork {
 template <class = void>
 class CheckpointFormat {
  public:
-  static constexpr std::uint64_t version = 2;
-
   static std::string encode(const SavedWork& work) {
     const JobIdentity& job = work.job;
-    std::string text = cat({magic, version, "\njob ", job.type, " ", job.count, " ",
+    std::string text = cat({magic, checkpoint_version, "\njob ", job.type, " ", job.count, " ",
                             hexadecimal(job.operation, 16), " ", hexadecimal(job.map, 16), "\n",
                             work.keeps_promise ? kept : waived});
     std::size_t size = text.size() + 16;
@@ -118,9 +120,9 @@ class CheckpointFormat {
     }
     const std::uint64_t found = number('\n', 10);
     require(found != 0, "its version is 0");
-    if (found > version) {
+    if (found > checkpoint_version) {
       fail<InvalidArgument>({"the checkpoint \"", path_, "\" has the newer version ", found,
-                             "; this clfold reads up to version ", version});
+                             "; this clfold reads up to version ", checkpoint_version});
     }
     const std::size_t header = content.size() - rest_.size();
     require(unseal(content) && content.size() >= header, "its checksum does not match");
@@ -135,6 +137,8 @@ class CheckpointFormat {
     require(tree.part.count != 0 && tree.part.first <= total &&
                 tree.part.count <= total - tree.part.first,
             "a run of elements lies outside the job");
+    require(tree.part.end() % row_size == 0 || tree.part.end() == total,
+            "a run of elements ends inside a row");
     tree.partial = result();
     return tree;
   }

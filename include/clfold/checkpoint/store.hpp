@@ -32,12 +32,10 @@ class CheckpointStore {
   template <class Failure>
   void write(const SavedWork& work) {
     const double start = now();
-    const int error = !is_locked()
-                          ? lock_.error()
-                          : write_file_atomically(follow_links(path_),
-                                                  CheckpointFormat<Later>::encode(work), Sync::yes);
-    if (error != 0)
-      fail<Failure>({"cannot write the checkpoint \"", path_, "\": ", error_text(error)});
+    require_lock<Failure>();
+    const int error = write_file_atomically(follow_links(path_),
+                                            CheckpointFormat<Later>::encode(work), Sync::yes);
+    if (error != 0) fail_to_write<Failure>(error);
     // A slow disk is kept busy a quarter of the time at most.
     due_ = start + larger(interval_, 4 * (now() - start));
   }
@@ -45,17 +43,29 @@ class CheckpointStore {
   [[nodiscard]] bool is_due() const { return now() >= due_; }
   [[nodiscard]] bool is_locked() const { return lock_.error() == 0; }
 
+  /// Without the lock, which a missing or read-only folder denies, nothing can be written.
+  template <class Failure>
+  void require_lock() const {
+    if (!is_locked()) fail_to_write<Failure>(lock_.error());
+  }
+
   void require_unused() const {
     if (lock_.error() == EBUSY) refuse("is in use by another process or call");
   }
 
-  void require_job(const JobIdentity& theirs, const JobIdentity& ours) const {
+  /// Refuses a file that cannot be of our job. An older one whose digests differ may be of the same
+  /// job, traced differently. For such a file this says what differs, and for any other it is null.
+  [[nodiscard]] const char* compare_job(const SavedWork& found, const JobIdentity& ours) const {
+    const JobIdentity& theirs = found.job;
     if (theirs.type != ours.type)
       refuse_job(cat({"its type is ", theirs.type, ", not ", ours.type}));
     if (theirs.count != ours.count)
       refuse_job(cat({"it has ", theirs.count, " elements, not ", ours.count}));
-    if (theirs.operation != ours.operation) refuse_job("its operation differs");
-    if (theirs.map != ours.map) refuse_job("its source, map, parameters or tables differ");
+    const char* difference = nullptr;
+    if (theirs.map != ours.map) difference = "its source, map, parameters or tables differ";
+    if (theirs.operation != ours.operation) difference = "its operation differs";
+    if (difference != nullptr && found.version == checkpoint_version) refuse_job(difference);
+    return difference;
   }
 
   void require_promise(bool theirs, bool ours) const {
@@ -72,8 +82,18 @@ class CheckpointStore {
   [[noreturn]] void refuse_job(const std::string& why) const {
     refuse(cat({"is from another job: ", why}));
   }
+  /// For an older file whose results, computed again, came out differently.
+  [[noreturn]] void refuse_results(const char* difference) const {
+    refuse(cat({"is from another job (", difference,
+                "), or holds results that have since been corrected; delete it to start afresh"}));
+  }
 
  private:
+  template <class Failure>
+  [[noreturn]] void fail_to_write(int error) const {
+    fail<Failure>({"cannot write the checkpoint \"", path_, "\": ", error_text(error)});
+  }
+
   std::string path_;
   double interval_;
   FileLock lock_;

@@ -127,4 +127,32 @@ class GraphDigest : NodeDigests {
   std::uint64_t statements_ = 0;
 };
 
+/// The digest of checkpoints of format 1. Statements count in the order in which they were traced,
+/// which depends on the C++ compiler.
+template <class = void>
+class TracedOrderDigest : NodeDigests {
+ public:
+  TracedOrderDigest(const Graph& graph, const ArrayDigests& arrays) : NodeDigests(graph, arrays) {
+    std::vector<bool> is_used(graph.nodes.size());
+    for (const Node& node : graph.nodes) {
+      for (const NodeId id : {node.a, node.b, node.c}) {
+        if (id != no_node) is_used[index_of(id)] = true;
+      }
+    }
+    for (const Node& node : graph.nodes) {
+      const bool is_placed = is_read(node.code) || is_statement(node.code);
+      // Format 1 knew no stream's count of regions. An unused variable tells no two jobs apart.
+      const bool is_skipped =
+          node.code == Code::variable && node.type == Type::u64 && !is_used[nodes_.size()];
+      nodes_.push_back(checksum(is_placed ? cat({describe(node), statements_}) : describe(node)));
+      if (is_statement(node.code) && !is_skipped) statements_ = nodes_.back();
+    }
+  }
+
+  [[nodiscard]] std::uint64_t value() const { return with_outputs(statements_); }
+
+ private:
+  std::uint64_t statements_ = 0;  // All so far, in order.
+};
+
 }  // namespace clfold::detail

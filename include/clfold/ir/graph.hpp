@@ -173,6 +173,7 @@ struct Graph {
   bool accumulates_double = false;
   bool has_loop = false;
   bool has_uneven_loop = false;
+  bool has_checks = false;  // For faults, at run time.
   bool uses_float = false;
   bool uses_double = false;
   std::size_t private_bytes = 0;  // Of private arrays.

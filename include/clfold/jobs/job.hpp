@@ -44,6 +44,7 @@ struct Method {
   bool in_any_order = false;      // Partials may be joined as they come.
   std::size_t units = 1;          // The merge treats this many parts of a state alike and apart.
   const Array* table = nullptr;   // That the kernel reads, and the map does not.
+  std::uint64_t step = 0;         // If not 0, so many elements are finished before the next start.
 };
 
 /// Once traced, a job does not change, and threads may share it.
@@ -75,6 +76,12 @@ class Job {
   /// Whether bytes from a file can be used as a partial.
   [[nodiscard]] virtual bool is_sound(const Partial& partial) const {
     return partial.size() == method().partial_bytes;
+  }
+
+  /// Whether any bytes from an older file stand for the result that is now `fresh`. What differs
+  /// between devices or releases for one and the same job has no say.
+  [[nodiscard]] virtual bool agrees(const Partial& saved, const Partial& fresh) const {
+    return saved == fresh;
   }
 
   /// A partial is this many partials of one result, side by side.

@@ -53,13 +53,9 @@ class SupervisedRun : public Run {
           open(options_.checkpoint.path(), options_.checkpoint.interval(),
                CheckpointAccess::shared(options_.checkpoint), done_.job(), devices_,
                scheduler_.keeps_promise());
-      for (Part part = file->doubted(); part.count != 0; part = file->doubted()) {
-        PartialResults again(done_.job());
-        scheduler_.compute(again, part, [&] { watch_.look(0); });
-        file->confirm(again.total());
-      }
+      Devices devices(*this);
+      file->resume(done_, devices);
       scheduler_.forget_shares();
-      file->resume(done_);
       file_ = std::move(file);
       resumed_ = saved_ = done_.size();
     }
@@ -123,6 +119,15 @@ class SupervisedRun : public Run {
   DeviceScheduler<Later> scheduler_;
 
  private:
+  /// Saved work that is computed again counts as resumed. Meanwhile the progress stays at 0.
+  struct Devices final : Recomputer {
+    explicit Devices(SupervisedRun& owner) : run(owner) {}
+    void compute(PartialResults& done, Part range) override {
+      run.scheduler_.compute(done, range, [this] { run.watch_.look(0); });
+    }
+    SupervisedRun& run;
+  };
+
   [[nodiscard]] bool has_unsaved_work() const { return file_ && done_.size() != saved_; }
 
   void save() {

@@ -7,6 +7,7 @@
 
 #include "clfold/inputs/mapping.hpp"
 #include "clfold/jobs/job.hpp"
+#include "clfold/jobs/same_numbers.hpp"
 
 namespace clfold::detail {
 
@@ -31,6 +32,11 @@ class CollectJob final : public Job {
 
   [[nodiscard]] bool is_sound(const Partial& partial) const override {
     return partial.size() == count * map.outputs.size() * size_of(type);
+  }
+
+  [[nodiscard]] bool agrees(const Partial& saved, const Partial& fresh) const override {
+    return saved.size() == fresh.size() &&
+           same_numbers(type, saved.data(), fresh.data(), fresh.size() / size_of(type));
   }
 
   /// The `K` outputs of element `index`.

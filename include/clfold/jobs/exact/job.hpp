@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "clfold/jobs/job.hpp"
+#include "clfold/jobs/same_numbers.hpp"
 #include "clfold/op/superaccumulator.hpp"
 
 namespace clfold::detail {
@@ -49,6 +50,17 @@ class ExactJob final : public Job {
 
   [[nodiscard]] Method method() const override {
     return {.name = "exact", .partial_bytes = sizeof(Sum) * results()};
+  }
+
+  /// The digits mean nothing once an infinity has been seen, so the rounded sums are compared.
+  [[nodiscard]] bool agrees(const Partial& saved, const Partial& fresh) const override {
+    if (saved.size() != fresh.size()) return false;
+    for (std::size_t at = 0; at < fresh.size(); at += sizeof(Sum)) {
+      const T theirs = unpack(saved, at).nearest();
+      const T ours = unpack(fresh, at).nearest();
+      if (!same_numbers(type_of<T>, &theirs, &ours, 1)) return false;
+    }
+    return true;
   }
 
   static Sum unpack(const Partial& partial, std::size_t at = 0) {

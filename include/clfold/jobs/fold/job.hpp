@@ -9,6 +9,7 @@
 #include "clfold/codegen/layout.hpp"
 #include "clfold/inputs/mapping.hpp"
 #include "clfold/jobs/job.hpp"
+#include "clfold/jobs/same_numbers.hpp"
 #include "clfold/op/plain.hpp"
 
 namespace clfold::detail {
@@ -37,6 +38,25 @@ class FoldJob : public Job {
   }
 
   [[nodiscard]] std::size_t row_bytes() const { return row_size * output_bytes(map); }
+
+  [[nodiscard]] CLFOLD_COLD bool agrees(const Partial& saved, const Partial& fresh) const override {
+    const bool lacks_fields = saved.size() != fresh.size();
+    std::size_t theirs = 0;
+    for (std::size_t ours = 0, field = 0; ours < fresh.size();
+         field = (field + 1) % map.outputs.size()) {
+      const Type own = map[map.outputs[field]].type;
+      const std::size_t bytes = row_size * size_of(own);
+      bool is_saved = true;
+      for (const std::size_t added : added_fields) is_saved &= !lacks_fields || added != field;
+      if (is_saved) {
+        if (saved.size() - theirs < bytes) return false;
+        if (!same_numbers(own, &saved[theirs], &fresh[ours], row_size)) return false;
+        theirs += bytes;
+      }
+      ours += bytes;
+    }
+    return theirs == saved.size();
+  }
 
   /// Joins into the first of these rows the others. Each stands for `span` of the `elements`.
   CLFOLD_NOINLINE void join_rows(char* rows, std::uint64_t elements, std::uint64_t span) const {
@@ -69,6 +89,7 @@ class FoldJob : public Job {
 
   Graph merge;  // From two states to one.
   std::size_t units = 1;
+  List<std::size_t> added_fields;  // Of the state, which checkpoints before format 3 lack.
   /// Set if `merge_lanes` is a vectorised loop. It joins eight rows of one field to one.
   void (*join_eight)(const char* values, char* row) = nullptr;
 

@@ -127,9 +127,18 @@ class ReverseJob : public TallyJob {
   }
 
   [[nodiscard]] bool is_sound(const Partial& partial) const override {
-    if (partial.size() < header || length_in(partial) > partial.size() - header) return false;
+    if (!can_split(partial)) return false;
     const auto [value, cells] = split(partial);
     return plain_.is_sound(value) && is_sound_tally<Later>(*this, cells);
+  }
+
+  /// How many adds make up a derivative is no part of the result.
+  [[nodiscard]] bool agrees(const Partial& saved, const Partial& fresh) const override {
+    if (!can_split(saved)) return false;
+    const auto [saved_value, saved_cells] = split(saved);
+    const auto [value, cells] = split(fresh);
+    return plain_.agrees(saved_value, value) &&
+           tallies_agree<Later>(*this, saved_cells, cells, false);
   }
 
   /// `value(partial)` for the plain job, and then the sum for each parameter.
@@ -223,6 +232,10 @@ class ReverseJob : public TallyJob {
     std::uint64_t length = 0;
     std::memcpy(&length, bytes.data(), header);
     return length;
+  }
+
+  static bool can_split(const Partial& bytes) {
+    return bytes.size() >= header && length_in(bytes) <= bytes.size() - header;
   }
 
   static std::pair<Partial, Partial> split(const Partial& bytes) {

@@ -42,6 +42,8 @@ template <class = void>
 void combine_tallies(const TallyJob& job, Partial& left, const Partial& right);
 template <class = void>
 bool is_sound_tally(const TallyJob& job, const Partial& partial);
+template <class = void>
+bool tallies_agree(const TallyJob& job, Partial saved, Partial fresh, bool with_counts);
 
 /// Gives the job's `output` the results in `total`, unless a device has done so.
 template <class = void>
@@ -89,7 +91,8 @@ class TallyJob : public Job {
     return {.name = "tally",
             .setting = setting,
             .partial_bytes = 32 * shape.pitch(),
-            .in_any_order = true};
+            .in_any_order = true,
+            .step = batches.step()};
   }
 
   /// Says that no other device and no checkpoint needs the results of pieces. Where they are
@@ -118,6 +121,9 @@ class TallyJobOf final : public TallyJob {
   }
   [[nodiscard]] bool is_sound(const Partial& partial) const override {
     return is_sound_tally<std::void_t<Later>>(*this, partial);
+  }
+  [[nodiscard]] bool agrees(const Partial& saved, const Partial& fresh) const override {
+    return tallies_agree<std::void_t<Later>>(*this, saved, fresh, true);
   }
 };
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -77,6 +78,33 @@ bool is_sound_tally(const TallyJob& job, const Partial& partial) {
   if (step == 0 || job.batches.size == 0) return step == 0 && size == partial.size();
   return step <= job.count / job.batches.step() &&
          partial.size() - size == BatchedCells<Later>::keys(job) * sizeof(BatchMoments);
+}
+
+inline bool same_sum(const KeyTotal& a, const KeyTotal& b) {
+  if (a.infinities != 0 || b.infinities != 0) return a.infinities == b.infinities;
+  if (a.sum.bits == 0 || b.sum.bits == 0) return a.sum.bits == b.sum.bits;
+  return a.sum.negative == b.sum.negative && a.sum.bits == b.sum.bits &&
+         a.sum.exponent == b.sum.exponent && a.wrapped == b.wrapped;
+}
+
+/// Key by key, since the window and the spills are each device's own choice.
+template <class Later>
+bool tallies_agree(const TallyJob& job, Partial saved, Partial fresh, bool with_counts) {
+  if (!is_sound_tally<Later>(job, saved)) return false;
+  const Cells<Later> theirs(job.shape, saved);
+  const Cells<Later> ours(job.shape, fresh);
+  if (theirs.window().step != ours.window().step ||
+      std::string_view(saved).substr(theirs.size()) != std::string_view(fresh).substr(ours.size()))
+    return false;
+  theirs.sort_spills();
+  ours.sort_spills();
+  for (std::uint32_t key = 0; key < job.shape.size(); ++key) {
+    const std::size_t tally = job.shape.tally_of(key);
+    const KeyTotal a = theirs.total(tally, key);
+    const KeyTotal b = ours.total(tally, key);
+    if (!same_sum(a, b) || (with_counts && a.count != b.count)) return false;
+  }
+  return true;
 }
 
 /// Whether a whole number is one of the type's.

@@ -56,8 +56,10 @@ struct HalfDone : Counted {
     options.report = &report;
     options.checkpoint = {path, 0};
     detail::Execution execution(device(), options, job);
-    for (const std::uint64_t end : {512U, 1536U, 5000U})
-      CHECK(execution.run_to(end) == ScriptedJob::expected({0, end}));
+    for (const std::uint64_t end : {512U, 1536U, 5000U}) {
+      const Partial total = execution.run_to(end);
+      CHECK(total == ScriptedJob::expected({0, end}));
+    }
   }
 
   [[nodiscard]] bool is_untouched() const { return test::read_bytes(path) == bytes; }
@@ -89,7 +91,8 @@ struct ThreePasses {
     detail::PassChain chain(reducer, 1000);
     std::array<int, 3> launches{};
     for (std::size_t i = 0; i < passes.size(); ++i) {
-      CHECK(chain.run(passes[i].job) == ScriptedJob::expected({0, passes[i].job.count}));
+      const Partial result = chain.run(passes[i].job);
+      CHECK(result == ScriptedJob::expected({0, passes[i].job.count}));
       launches[i] = passes[i].take_launches();
     }
     chain.finish();

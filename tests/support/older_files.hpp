@@ -1,6 +1,7 @@
 // Turns checkpoints into those that an earlier release might have written.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include <clfold/checkpoint/format.hpp>
@@ -8,7 +9,8 @@
 namespace test {
 
 /// The file in format 2, after `change(work)`.
-std::string in_format_2(const std::string& bytes, const auto& change) {
+inline std::string in_format_2(const std::string& bytes,
+                               const std::function<void(clfold::detail::SavedWork&)>& change) {
   using Format = clfold::detail::CheckpointFormat<>;
   clfold::detail::SavedWork work = Format::decode(bytes, "it");
   change(work);

@@ -83,7 +83,7 @@ TEST_CASE("Mwc gives Marsaglia's words, and carries its state through a loop") {
 }
 
 TEST_CASE("Mwc streams start between the stuck states, and differ") {
-  const auto state = [](auto i) { return Mwc{7}.start(i); };
+  const auto state = [](auto i) { return Mwc{7}.start(cast<std::uint64_t>(i)); };
   const auto [z, w] =
       Reduce<std::uint32_t, 16, op::All<op::Min, op::Max>>{}(indices(1 << 22), state);
   CHECK(std::get<0>(z) > 0);

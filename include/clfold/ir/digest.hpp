@@ -29,6 +29,11 @@ class NodeDigests {
     return id == no_node ? 0 : nodes_[index_of(id)];
   }
 
+  /// A check adds nothing to the value that it lets through.
+  void add(const Node& node, std::string_view text) {
+    nodes_.push_back(node.code == Code::check ? at(node.a) : checksum(text));
+  }
+
   [[nodiscard]] std::uint64_t with_outputs(std::uint64_t statements) const {
     std::string text = cat({statements});
     for (const NodeId id : graph_.outputs) append(text, {" ", at(id)});
@@ -82,7 +87,7 @@ class GraphDigest : NodeDigests {
       if (is_read(node.code) || is_numbered(node)) append(text, {number, " ", at(node.scope)});
       if (is_read(node.code)) append(text, {" ", changes[index_of(node.a)]});
       if (is_change(node)) append(text, {" ", ++changes[index_of(node.a)]});
-      nodes_.push_back(checksum(text));
+      add(node, text);
       if (number != 0) statements_ += nodes_.back();
     }
   }
@@ -113,6 +118,10 @@ class GraphDigest : NodeDigests {
       if (id == no_node || seen[index_of(id)]) continue;
       seen[index_of(id)] = true;
       const Node& node = graph_[id];
+      if (node.code == Code::check) {
+        pending.push_back(node.a);
+        continue;
+      }
       if (is_numbered(node)) numbers[index_of(id)] = ++count;
       pending.insert(pending.end(), {node.a, node.b, node.c, node.scope});
       pending.insert(pending.end(), changes[index_of(id)].begin(), changes[index_of(id)].end());
@@ -144,7 +153,7 @@ class TracedOrderDigest : NodeDigests {
       // Format 1 knew no stream's count of regions. An unused variable tells no two jobs apart.
       const bool is_skipped =
           node.code == Code::variable && node.type == Type::u64 && !is_used[nodes_.size()];
-      nodes_.push_back(checksum(is_placed ? cat({describe(node), statements_}) : describe(node)));
+      add(node, is_placed ? cat({describe(node), statements_}) : describe(node));
       if (is_statement(node.code) && !is_skipped) statements_ = nodes_.back();
     }
   }

@@ -14,11 +14,10 @@ namespace clfold::detail {
 /// share one kernel argument for each.
 template <Generator G>
 StreamOf<G> start_stream(const G& generator, const WideWord& sample) {
-  return map_leaves(
-      []<class T>(const Value<T>& leaf) {
-        return Recorder::recording() ? value_at<T>(node_of(leaf)) : leaf;
-      },
-      lift_all(generator.start(sample)));
+  auto state = lift_all(generator.start(sample));
+  if (Recorder::recording())
+    for_each_leaf([]<class T>(Value<T>& leaf) { leaf = value_at<T>(node_of(leaf)); }, state);
+  return state;
 }
 
 template <Generator G>
@@ -153,7 +152,7 @@ class WordStream {
   }
 
   Words carried_block(const WideWord& block) {
-    State state = map_leaves([](const auto& leaf) { return leaf.get(); }, variables_);
+    auto state = as_state<State>(map_leaves([](const auto& leaf) { return leaf.get(); }, variables_));
     const Words words = block_of(generator_, state, block);
     store(state);
     return words;

@@ -188,7 +188,9 @@ State as_state(const Next& next) {
 /// A tree of new inputs of the graph being recorded.
 template <class State>
 State inputs() {
-  return map_leaves([]<class T>(const Value<T>& /*leaf*/) { return input<T>(); }, State{});
+  State state;
+  for_each_leaf([]<class T>(Value<T>& leaf) { leaf = input<T>(); }, state);
+  return state;
 }
 
 /// Makes the leaves outputs of the graph being recorded.

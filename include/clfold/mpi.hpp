@@ -57,6 +57,8 @@ class ClusterExecutor final : public Executor {
 
   void skip() const override { ranks.agree("a call with no elements"); }
 
+  void agree(std::string_view arguments) const override { ranks.agree(arguments); }
+
   void share_error() const override { ranks.share_error(); }
 
   mutable Ranks ranks;

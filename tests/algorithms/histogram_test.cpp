@@ -92,10 +92,10 @@ void check_edges(const Bins& bins, const std::vector<T>& edges) {
     ++(bin == 0 ? expected.below : x > edges.back() ? expected.above : expected.bins[bin - 1]);
   }
   const Counts counts = Histogram<T>{}(values, bins);
-  const auto& [inside, below, above, nan] = counts;
   CHECK(std::ranges::equal(counts.edges, edges));
-  CHECK((inside == expected.bins));
-  CHECK(std::tuple(below, above, nan) == std::tuple(expected.below, expected.above, 0));
+  CHECK((counts.bins == expected.bins));
+  CHECK(std::tuple(counts.below, counts.above, counts.nan) ==
+        std::tuple(expected.below, expected.above, 0));
 }
 
 template <class T>

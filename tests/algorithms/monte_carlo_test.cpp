@@ -93,3 +93,16 @@ TEST_CASE("the standard error of a tiny payoff does not underflow") {
   const float error = MonteCarlo<float>{}(samples(1 << 20, Philox{1}), tiny).standard_error;
   CHECK(std::abs(error / (1e-20 / 1024) - 1) < 0.01);
 }
+
+TEST_CASE("without a payoff, a run takes the source's own elements") {
+  const MonteCarlo<double> run{Options{.place = Place::host}};
+  const Estimate<double> of_data = run(std::vector{1.0, 3.0});
+  CHECK(of_data.mean == 2);
+  CHECK(of_data.standard_error == 1);
+  const auto uniform = samples(1U << 20U, Philox{1});
+  const Estimate<double> rough = run(uniform, {.absolute = 0.01});
+  CHECK(rough.stopped_by == StoppedBy::tolerance);
+  CHECK(std::fabs(rough.mean - 0.5) < 4 * rough.standard_error);
+  CHECK(run(uniform, Tolerance{.absolute = 0.01}).count == rough.count);
+  CHECK(run(uniform, {.absolute = 0.01}, LeastCount{10'000}).count >= 10'000);
+}

@@ -47,12 +47,12 @@ TEST_CASE("counts are not held in float or in 32 bits") {
   CHECK(Max<std::uint64_t>{}(indices((1ULL << 32U) + 3)) == 4294967298U);
 }
 
-TEST_CASE("a wider type widens before the first addition, and integer sums wrap") {
+TEST_CASE("a wider type widens before the first addition, and unsigned sums wrap") {
   CHECK(Sum<std::int64_t>{}(std::vector<std::int32_t>(16, 2'000'000'000)) == 32'000'000'000);
   CHECK(Sum<std::uint64_t>{}(std::vector<std::uint8_t>(300, 255)) == 76500);
   CHECK(Sum<double>{}(std::vector{1e8F, 1.F}) == 100000001);
-  CHECK(Sum<std::int32_t>{}(std::vector<std::int32_t>(16, 2'000'000'000)) == 1935228928);
-  CHECK(Sum<std::int8_t>{}(std::vector<std::int8_t>(300, 127)) == -44);
+  CHECK(Sum<std::uint32_t>{}(std::vector<std::int32_t>(16, 2'000'000'000)) == 1935228928);
+  CHECK(Sum<std::uint8_t>{}(std::vector<std::int8_t>(300, 127)) == 212);
 }
 
 TEST_CASE("the same 1 to 1000 sum holds with small groups") {

@@ -34,8 +34,6 @@ TEST_CASE("an interval has Student's quantile, and an estimate still binds to fo
     }
   }
   const Estimate<float> two{0, 1, 2};
-  const auto [mean, error, count, stopped_by] = two;
-  CHECK(count == 2);
   CHECK(two.interval().high == doctest::Approx(12.7062));
   CHECK_THROWS_NAMING(InvalidArgument, "as 0.95 is", two.interval(95));
 }

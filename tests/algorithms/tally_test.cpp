@@ -176,14 +176,16 @@ TEST_CASE("a hot key overflows nothing, and values that the survey missed are ke
   }
 }
 
-TEST_CASE("integers are exact, and a sum that does not fit wraps and says so") {
+TEST_CASE("integers are exact, and a sum that does not fit is refused, or wraps if unsigned") {
   const std::vector<std::uint8_t> keys{0, 0, 1, 1, 2, 2};
   constexpr std::uint64_t top = std::uint64_t{1} << 63U;
   for (const int size : {3, 5000}) {
-    const auto small = Tally<std::int8_t>{}(zip(keys, std::array{-100, -28, 100, 28, -1, 3}), size);
+    const auto small = Tally<std::int8_t>{}(zip(keys, std::array{-100, -28, 100, 27, -1, 3}), size);
     CHECK(std::vector<int>(small.sums.begin(), small.sums.begin() + 3) ==
-          std::vector{-128, -128, 2});
-    CHECK(small.wrapped == 1);
+          std::vector{-128, 127, 2});
+    CHECK_THROWS_NAMING(
+        InvalidArgument, "for 1 of the keys, the sum does not fit char",
+        Tally<std::int8_t>{}(zip(keys, std::array{-100, -28, 100, 28, -1, 3}), size));
     const std::array<std::uint64_t, 6> wide{top, top - 1, top, top + 5, 0, 0};
     const auto large = Tally<std::uint64_t>{}(zip(keys, wide), size);
     CHECK(large.sums[0] == ~std::uint64_t{0});

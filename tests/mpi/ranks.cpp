@@ -247,6 +247,34 @@ TEST_CASE("ranks that disagree all throw, and the cluster works afterwards") {
   CHECK(sum(std::vector<float>(1000, 1)) == 1000);
 }
 
+TEST_CASE("arguments that act only on the host must agree too") {
+  if (cluster().size() == 1) return;
+  const double own = is_last() ? 0.5 : 0.5000001;
+  const auto source = samples(1000, Philox{3});
+  const auto twice = [](auto& rng) { return std::array{rng.uniform(), rng.uniform()}; };
+  const MonteCarlo<float> run{cluster()};
+  CHECK_THROWS_NAMING(InvalidArgument, "disagree", run.controlled(source, twice, own));
+  CHECK_THROWS_NAMING(InvalidArgument, "disagree", run(source, {.absolute = own}));
+  CHECK_THROWS_NAMING(InvalidArgument, "disagree",
+                      run(source, {.absolute = 1}, LeastCount{is_last() ? 1U : 2U}));
+  const Quantiles<float> quantiles{cluster()};
+  CHECK_THROWS_NAMING(InvalidArgument, "disagree", quantiles(source, {own}));
+  CHECK_THROWS_NAMING(InvalidArgument, "disagree", quantiles.tail_means(source, {own}));
+  CHECK_THROWS_NAMING(InvalidArgument, "disagree", quantiles.intervals(source, {0.5}, own));
+  CHECK_THROWS_NAMING(InvalidArgument, "disagree",
+                      TopK<float>{cluster()}(source, is_last() ? 3 : 4));
+  CHECK_THROWS_NAMING(InvalidArgument, "disagree",
+                      Integrate<float>{cluster()}(curve, 0, 1, {.absolute = own}));
+  CHECK(run.controlled(source, twice, 0.5).mean ==
+        MonteCarlo<float>{}.controlled(source, twice, 0.5).mean);
+}
+
+TEST_CASE("a signed sum that does not fit throws on all ranks") {
+  const Sum<int> sum{cluster()};
+  CHECK_THROWS_NAMING(InvalidArgument, "4999950000 does not fit", sum(indices(100'000)));
+  CHECK(sum(indices(1000)) == 499'500);
+}
+
 TEST_CASE("a failure on one rank ends the others' endless work") {
   ScriptedJob job(std::uint64_t{1} << 50U);
   job.on_launch = [fails = is_last()](const Device&) {

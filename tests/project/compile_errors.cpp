@@ -65,6 +65,11 @@ int main() {
   Filter<float>{}(pairs, [](auto& rng) { return std::pair{rng.uniform() < 0.5, 1.F}; });
 #elif CASE == 24  // expect: antithetic averages each pair
   Sum<float>{}.by_key(pairs, [](auto& rng) { return std::pair{rng.below(4), 1.F}; });
+#elif CASE == 25  // expect: antithetic averages each pair
+  Histogram<float>{}(pairs, normal, Bins{4, 0, 1});
+#elif CASE == 26  // expect: one buffer for each output
+  Transform<float>{}(
+      values, [](auto x) { return x; }, Buffer<float>{values}, Buffer<int>{std::vector{1}});
 #else
   return static_cast<int>(Sum<float>{}(values));
 #endif

@@ -7,13 +7,10 @@ from pathlib import Path
 LAYERS = ["core", "ir", "trace", "math", "derive", "random", "op", "codegen", "runtime", "queue", "kernel", "inputs",
           "jobs", "checkpoint", "schedule", "algorithms", "mpi"]
 CALLERS = ["runtime", "queue", "kernel"]
-FORWARDER = re.compile(r'\s*#pragma once\s*#include "clfold/clfold.hpp"\s*')
 
 
 def faults(folder: str, text: str) -> Iterator[str]:
     code = re.sub(r"//.*", "", text)
-    if FORWARDER.fullmatch(code):
-        return
     if folder not in LAYERS:
         yield "is in no layer"
         return

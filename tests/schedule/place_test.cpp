@@ -71,7 +71,7 @@ TEST_CASE("each kind of operation has the device's bits on the host") {
           Reduce<float, auto_width, Several>{options}(values);
       CHECK(low == Min<float>{options}(values));
       CHECK(high == Max<float>{options}(values));
-      const auto narrow_sum = Sum<std::int8_t>{options}(narrow, [](auto x) { return x * x; });
+      const auto narrow_sum = Sum<std::uint8_t>{options}(narrow, [](auto x) { return x * x; });
       return std::array{low,
                         high,
                         product,

@@ -85,6 +85,7 @@ struct ResultWriter {
 
  private:
   template <class T, int N, FinishesOnDevice<T> Op, Source S, Map M = Identity>
+    requires(!SumsSigned<Op, T>)  // The host must see that such a sum fits.
   static void on_device(Buffer<T>& out, const Reduce<T, N, Op>& reducer, const S& source,
                         M map = {}) {
     auto job = make_fold<T>(reducer.op_, N, reducer.options().launch, source, map);
@@ -95,6 +96,7 @@ struct ResultWriter {
   }
 
   template <class T, int N, FinishesOnDevice<T> Op, Source A, Source B>
+    requires(!SumsSigned<Op, T>)
   static void on_device(Buffer<T>& out, const Reduce<T, N, Op>& reducer, const A& a, const B& b) {
     on_device(out, reducer, zip(a, b));
   }

@@ -164,6 +164,8 @@ class Grouping {
   void add_in_slots(std::uint64_t slots, const SlotOf& slot_of, const Add& add) {
     struct Output final : TallyOutput {
       Arrays arrays(std::size_t /*tally*/) override { return {sums.data(), counts.data()}; }
+      void note_wrapped(std::size_t /*tally*/, std::uint64_t keys) override { wrapped = keys; }
+      std::uint64_t wrapped = 0;
       std::vector<T> sums;
       std::vector<std::uint64_t> counts;
     } results;
@@ -182,6 +184,7 @@ class Grouping {
         },
         &repeated);
     finish_sums<std::void_t<T>>(job, run(job));
+    refuse_wrapped_keys(type_of<T>, results.wrapped);
     for (std::uint64_t slot = 0; slot < slots; ++slot) {
       if (results.counts[slot] != 0) add(slot, results.sums[slot]);
     }

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 #include <cstring>
-#include <tuple>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -27,20 +27,6 @@ struct Counts {
   std::vector<double> edges{};
   /// The same for each axis after the first.
   std::vector<std::vector<double>> further_edges{};
-
-  /// A structured binding takes the first four members.
-  template <std::size_t I>
-  [[nodiscard]] auto& get() & {
-    return std::get<I>(std::tie(bins, below, above, nan));
-  }
-  template <std::size_t I>
-  [[nodiscard]] const auto& get() const& {
-    return std::get<I>(std::tie(bins, below, above, nan));
-  }
-  template <std::size_t I>
-  [[nodiscard]] auto&& get() && {
-    return std::move(get<I>());
-  }
 };
 
 /// The result of `Histogram::weighted`. Each sum is exact, and rounded once.
@@ -81,6 +67,7 @@ class Histogram : public detail::Reducer {
   template <Source S, Map M>
     requires(!detail::Axis<M>)
   auto operator()(const S& source, M map, const Bins& bins) const try {
+    detail::refuse_pairs<S>();
     static_assert(std::is_same_v<detail::OutputsOf<T, S, M>, Value<T>>,
                   "clfold: a histogram's map returns one value");
     const auto binning = detail::Binning<T>::of(bins.count, bins.low, bins.high);
@@ -158,7 +145,6 @@ class Histogram : public detail::Reducer {
   /// result `k` has the bits of a call with the map `payoff(path(...), k)`.
   template <Source S, detail::Count I, Map Path, Map Payoff>
   auto sweep(const S& source, I count, Path path, Payoff payoff, const Bins& bins) const try {
-    detail::refuse_pairs<S>();
     return (*this)(source, detail::SweepMap(count, std::move(path), std::move(payoff)), bins);
   } catch (...) {
     rethrow_on_all_ranks();
@@ -217,11 +203,3 @@ class Histogram : public detail::Reducer {
 };
 
 }  // namespace clfold
-
-template <>
-struct std::tuple_size<clfold::Counts> : std::integral_constant<std::size_t, 4> {};
-
-template <std::size_t I>
-struct std::tuple_element<I, clfold::Counts> {
-  using type = std::conditional_t<I == 0, std::vector<std::uint64_t>, std::uint64_t>;
-};

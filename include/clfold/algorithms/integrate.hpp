@@ -100,6 +100,7 @@ class Integrate : public detail::Reducer {
     detail::check_tolerance(tolerance);
     const detail::Span<T> span{detail::checked_limit<T>(a, false),
                                detail::checked_limit<T>(b, false)};
+    agree_on_all_ranks(tolerance.absolute, tolerance.relative);
     return detail::integrate_by_rule(integrator(), f, span, rule,
                                      detail::checked_count(steps, "the count of steps"), tolerance);
   } catch (...) {
@@ -212,6 +213,7 @@ class Integrate : public detail::Reducer {
     check_tolerance(tolerance);
     const Evaluations bounds = checked_bounds(evaluations, line_cap, line_least_bits);
     const std::vector<Span<T>> pieces = pieces_of<T>(breaks);
+    agree_on_all_ranks(tolerance.absolute, tolerance.relative, bounds.least, bounds.most);
     if (pieces.empty() || parameters.empty())
       return std::vector(parameters.size(), integrator().template nothing<Outputs>());
     const std::uint64_t integrals = pieces.size() * parameters.size() * output_count<Outputs>;
@@ -239,6 +241,7 @@ class Integrate : public detail::Reducer {
     detail::check_tolerance(tolerance);
     const Evaluations bounds = detail::checked_bounds(evaluations, box_cap, 60);
     const detail::BoxMap<T> map(box);
+    agree_on_all_ranks(tolerance.absolute, tolerance.relative, bounds.least, bounds.most);
     if constexpr (std::is_same_v<G, Vegas>) {
       return detail::VegasRun<T, F>(integrator(), f, map, method, tolerance, bounds).integrate();
     } else {

@@ -55,9 +55,10 @@ class MonteCarlo : public detail::Reducer {
  public:
   using Reducer::Reducer;
 
-  /// Uses every sample.
-  template <Source S, Map M>
-  auto operator()(const S& source, M payoff) const {
+  /// Uses every sample. Without a payoff, it takes the source's own elements.
+  template <Source S, Map M = detail::Identity>
+    requires(!std::same_as<M, Tolerance>)
+  auto operator()(const S& source, M payoff = {}) const {
     return run(Plain{}, source, payoff);
   }
 
@@ -71,6 +72,13 @@ class MonteCarlo : public detail::Reducer {
   template <Source S, Map M>
   auto operator()(const S& source, M payoff, const Tolerance& tolerance, LeastCount least) const {
     return run(Plain{}, source, payoff, tolerance, least);
+  }
+
+  /// The same for the source's own elements, perhaps with a `LeastCount`.
+  template <Source S, std::same_as<LeastCount>... Least>
+    requires(sizeof...(Least) <= 1)
+  auto operator()(const S& source, const Tolerance& tolerance, Least... least) const {
+    return (*this)(source, detail::Identity{}, tolerance, least...);
   }
 
   /// The payoff returns its value and a control variate, whose true mean is `known_mean`. The
@@ -128,8 +136,8 @@ class MonteCarlo : public detail::Reducer {
   }
 
   /// The program that the call would build on `device()`. Nothing is built or launched.
-  template <Source S, Map M>
-  [[nodiscard]] ProgramText program(const S& source, M payoff) const {
+  template <Source S, Map M = detail::Identity>
+  [[nodiscard]] ProgramText program(const S& source, M payoff = {}) const {
     return detail::make_fold<T>(detail::MeanAndError{}, N, options().launch,
                                 detail::in_layers(source), payoff)
         .text(device());
@@ -141,6 +149,7 @@ class MonteCarlo : public detail::Reducer {
   [[nodiscard]] detail::ControlledEstimator<T> with_control(double known_mean) const try {
     if (!std::isfinite(known_mean))
       detail::fail<InvalidArgument>({"the known mean of a control variate is NaN or infinite"});
+    agree_on_all_ranks(known_mean);
     return {known_mean};
   } catch (...) {
     rethrow_on_all_ranks();
@@ -165,6 +174,7 @@ class MonteCarlo : public detail::Reducer {
     const auto least = (std::uint64_t{0} + ... + given.samples);
     const std::uint64_t trusted = sizeof...(Least) != 0 ? least : 1U << 24U;
     detail::check_tolerance(tolerance);
+    agree_on_all_ranks(tolerance.absolute, tolerance.relative, least, trusted);
     detail::EstimateRun<T, Estimator, S, M> run(*this, N, estimator, source, payoff);
     for (std::uint64_t count = 0;;) {
       count = run.next_look(count);

@@ -1,4 +1,4 @@
-// Checks the offsets of segments, and measures the lines between them.
+// Checks the columns of a matrix or the offsets of segments, and measures the lines that they make.
 #pragma once
 
 #include <cstdint>
@@ -11,6 +11,13 @@
 #include "clfold/schedule/target.hpp"
 
 namespace clfold::detail {
+
+/// The rows of a source that is stored row by row.
+template <class S, Count I>
+Partition matrix_of(const S& source, I columns) {
+  return Partition::of_matrix(as_source(source).size(),
+                              checked_count(columns, "the count of columns"));
+}
 
 /// A contiguous host range or a `Buffer` of integers.
 template <class R>

@@ -36,6 +36,7 @@ class Quantiles : public detail::Reducer {
   template <Source S, Map M>
   std::vector<Result> operator()(const S& source, M map, const Levels& levels) const try {
     Search search({*this, N, source, map}, levels);
+    agree_on_all_ranks(levels);
     search.run(false);
     return search.each([&](std::size_t i) { return search.quantile(i); });
   } catch (...) {
@@ -46,6 +47,7 @@ class Quantiles : public detail::Reducer {
   template <Source S, Map M>
   std::vector<Result> tail_means(const S& source, M map, const Levels& levels) const try {
     Search search({*this, N, source, map}, levels);
+    agree_on_all_ranks(levels);
     search.run(true);
     return search.tail_means();
   } catch (...) {
@@ -58,6 +60,7 @@ class Quantiles : public detail::Reducer {
   std::vector<QuantileInterval<Result>> intervals(const S& source, M map, const Levels& levels,
                                                   double confidence = 0.95) const try {
     Search search({*this, N, source, map}, levels);
+    agree_on_all_ranks(levels, confidence);
     return search.intervals(confidence);
   } catch (...) {
     rethrow_on_all_ranks();

@@ -1,6 +1,7 @@
 // Maps and reduces in one pass.
 #pragma once
 
+#include <array>
 #include <type_traits>
 #include <utility>
 
@@ -8,6 +9,7 @@
 #include "clfold/algorithms/differentiated.hpp"
 #include "clfold/algorithms/fold_passes.hpp"
 #include "clfold/algorithms/offsets.hpp"
+#include "clfold/algorithms/signed_sums.hpp"
 #include "clfold/jobs/fold/job.hpp"
 #include "clfold/jobs/lines/results.hpp"
 #include "clfold/jobs/sweep/map.hpp"
@@ -16,6 +18,7 @@
 #include "clfold/op/compensated.hpp"
 #include "clfold/op/complex.hpp"
 #include "clfold/op/extremes.hpp"
+#include "clfold/op/plain_signed_sum.hpp"
 #include "clfold/op/rescaled.hpp"
 #include "clfold/schedule/target.hpp"
 
@@ -61,16 +64,23 @@ class Reduce : public detail::Reducer {
   auto operator()(const S& source, M map = {}) const try {
     if constexpr (detail::FoldsPlainly<T, Op, S, M>) {
       const std::size_t count = detail::count_of(source);
-      if (needs_no_job(count * sizeof(detail::ElementOf<S>),
-                       std::same_as<T, double> || std::same_as<detail::ElementOf<S>, double>)) {
+      using E = detail::ElementOf<S>;
+      constexpr bool is_checked = detail::SumsSigned<Op, T>;
+      if ((!is_checked || count <= detail::plain_signed_sum_limit) &&
+          needs_no_job(count * sizeof(E), std::same_as<T, double> || std::same_as<E, double>)) {
         if (!options().report.adds && options().report.to != nullptr) *options().report.to = {};
         if (options().report.to != nullptr)
           detail::note_host_work(*options().report.to, device(), count, 0);
-        return detail::PlainFold<Op, T, detail::ElementOf<S>>::of(detail::data_of(source), count);
+        if constexpr (is_checked) {
+          return detail::PlainSignedSum<T, E>::of(detail::data_of(source), count);
+        } else {
+          return detail::PlainFold<Op, T, E>::of(detail::data_of(source), count);
+        }
       }
     }
     return detail::in_passes(
-        op_, options(), [&](const auto& op, const Options& settings, std::uint64_t& elements) {
+        checked_op(), options(),
+        [&](const auto& op, const Options& settings, std::uint64_t& elements) {
           const auto job = detail::make_fold<T>(op, N, settings.launch, source, map);
           elements = job.count;
           return detail::results_of(
@@ -111,17 +121,17 @@ class Reduce : public detail::Reducer {
 
   /// Takes the source as a matrix stored row by row, and gives a vector with each row's result,
   /// which has the bits of reducing that row alone.
-  template <Source S, Map M = detail::Identity>
-  auto rows(const S& source, std::uint64_t columns, M map = {}) const try {
-    return each_line<Along>(source, matrix_of(source, columns), map);
+  template <Source S, detail::Count I, Map M = detail::Identity>
+  auto rows(const S& source, I columns, M map = {}) const try {
+    return each_line<Along>(source, detail::matrix_of(source, columns), map);
   } catch (...) {
     rethrow_on_all_ranks();
   }
 
   /// The same for each column.
-  template <Source S, Map M = detail::Identity>
-  auto columns(const S& source, std::uint64_t columns, M map = {}) const try {
-    return each_line<Across>(source, matrix_of(source, columns).transposed(), map);
+  template <Source S, detail::Count I, Map M = detail::Identity>
+  auto columns(const S& source, I columns, M map = {}) const try {
+    return each_line<Across>(source, detail::matrix_of(source, columns).transposed(), map);
   } catch (...) {
     rethrow_on_all_ranks();
   }
@@ -135,18 +145,16 @@ class Reduce : public detail::Reducer {
   }
 
   /// These three write the same results to a buffer that has one element for each.
-  template <class Result, Source S, Map M = detail::Identity>
-  void rows_into(const Buffer<Result>& out, const S& source, std::uint64_t columns,
-                 M map = {}) const try {
-    each_line_into<Along>(out, source, matrix_of(source, columns), map);
+  template <class Result, Source S, detail::Count I, Map M = detail::Identity>
+  void rows_into(const Buffer<Result>& out, const S& source, I columns, M map = {}) const try {
+    each_line_into<Along>(out, source, detail::matrix_of(source, columns), map);
   } catch (...) {
     rethrow_on_all_ranks();
   }
 
-  template <class Result, Source S, Map M = detail::Identity>
-  void columns_into(const Buffer<Result>& out, const S& source, std::uint64_t columns,
-                    M map = {}) const try {
-    each_line_into<Across>(out, source, matrix_of(source, columns).transposed(), map);
+  template <class Result, Source S, detail::Count I, Map M = detail::Identity>
+  void columns_into(const Buffer<Result>& out, const S& source, I columns, M map = {}) const try {
+    each_line_into<Across>(out, source, detail::matrix_of(source, columns).transposed(), map);
   } catch (...) {
     rethrow_on_all_ranks();
   }
@@ -183,7 +191,7 @@ class Reduce : public detail::Reducer {
   /// The program that the call would build on `device()`. Nothing is built or launched.
   template <Source S, Map M = detail::Identity>
   [[nodiscard]] ProgramText program(const S& source, M map = {}) const {
-    return detail::make_fold<T>(op_, N, options().launch, source, map).text(device());
+    return detail::make_fold<T>(checked_op(), N, options().launch, source, map).text(device());
   }
 
  private:
@@ -191,6 +199,12 @@ class Reduce : public detail::Reducer {
 
   using Along = detail::Along<std::void_t<T>>;
   using Across = detail::Across<std::void_t<T>>;
+
+  /// Whether the states of lines are made of `T`s alone, and give the results on their device.
+  static constexpr bool finishes_lines =
+      detail::FinishesOnDevice<Op, T> && (!detail::SumsSigned<Op, T> || sizeof(T) >= 4);
+
+  [[nodiscard]] auto checked_op() const { return detail::with_checked_sums<T>(op_); }
 
   /// Whether a loop on the host should read these bytes at once, with nothing traced.
   [[nodiscard]] bool needs_no_job(std::uint64_t bytes, bool uses_double) const {
@@ -205,11 +219,6 @@ class Reduce : public detail::Reducer {
     return place == Place::host || detail::is_for_host(device(), detail::plain_effort(bytes));
   }
 
-  template <class S>
-  static detail::Partition matrix_of(const S& source, std::uint64_t columns) {
-    return detail::Partition::of_matrix(detail::as_source(source).size(), columns);
-  }
-
   template <class S, class R>
   static detail::Partition segments_of(const S& source, const R& offsets, bool needs_lengths) {
     return detail::partition_by(offsets, detail::as_source(source).size(), !detail::HasEmpty<Op, T>,
@@ -219,13 +228,12 @@ class Reduce : public detail::Reducer {
   /// Whether kernels can put the results of lines into a buffer, without the host.
   template <class S>
   [[nodiscard]] bool writes_directly(const S& source) const {
-    return detail::FinishesOnDevice<Op, T> && !detail::has_ranks(target()) &&
-           detail::as_source(source).size() != 0;
+    return finishes_lines && !detail::has_ranks(target()) && detail::as_source(source).size() != 0;
   }
 
   template <class Way, class S, class M>
   auto each_line(const S& source, const detail::Partition& lines, M& map) const {
-    return detail::in_passes(op_, options(),
+    return detail::in_passes(checked_op(), options(),
                              [&](const auto& op, const Options& settings, std::uint64_t& elements) {
                                auto job = detail::make_fold<T, detail::InWay<Way>::template Fold>(
                                    op, N, settings.launch, source, map, &lines);
@@ -249,19 +257,42 @@ class Reduce : public detail::Reducer {
       detail::fail<InvalidArgument>(
           {"cannot write ", lines.lines, " results to a buffer of ", out.size()});
     }
-    if constexpr (detail::FinishesOnDevice<Op, T>) {
+    if constexpr (finishes_lines) {
       if (writes_directly(source)) {
-        auto job = detail::make_fold<T, detail::InWay<Way>::template Fold>(op_, N, options().launch,
-                                                                           source, map, &lines);
+        auto job = detail::make_fold<T, detail::InWay<Way>::template Fold>(
+            checked_op(), N, options().launch, source, map, &lines);
         detail::require_apart(out, job.map);
-        T empty{};
-        if constexpr (detail::HasEmpty<Op, T>) empty = op_.template empty<T>();
-        detail::LinesToBuffer output(out, empty);
-        job.send_to(output);
-        return Way::finish(job.work(), detail::execute(target(), options(), job));
+        if constexpr (detail::SumsSigned<Op, T>) {
+          return write_signed_sums<Way>(out, job);
+        } else {
+          return write_states<Way>(out, job);
+        }
       }
     }
     out.write(each_line<Way>(source, lines, map));
+  }
+
+  template <class Way, class State, class Job>
+  void write_states(const Buffer<State>& out, Job& job) const {
+    T empty{};
+    if constexpr (detail::HasEmpty<Op, T>) empty = op_.template empty<T>();
+    detail::LinesToBuffer output(out, empty);
+    job.send_to(output);
+    Way::finish(job.work(), detail::execute(target(), options(), job));
+  }
+
+  template <class Way, class Result, class Job>
+  void write_signed_sums(const Buffer<Result>& out, Job& job) const {
+    constexpr std::size_t inputs = detail::inputs_of<Op>();
+    constexpr std::size_t sums = sizeof(Result) / sizeof(T);  // NOLINT(*-sizeof-expression)
+    constexpr std::size_t words = sums * (inputs + 1);
+    const auto states =
+        detail::BufferAccess::uninitialised<std::array<T, words>>(out.device(), out.size());
+    write_states<Way>(states, job);
+    if (out.empty()) return;
+    detail::finish_signed_sums<inputs>(
+        Buffer<T>::adopt(out.device(), detail::memory_of(states)).slice(0, out.size() * words),
+        {detail::memory_of(out), out.offset() * sums}, options().launch);
   }
 
   Op op_{};

@@ -57,17 +57,16 @@ void share_map(Job& job, const Target& target, Options& options, const Buffers& 
 /// Runs a scan's job: on the whole source, or once on the short lines and once on each long one.
 template <class Job>
 void run_scan(Job& job, const Device& device, const Options& options) {
+  const auto execute_checked = [&](const Options& settings) {
+    if (!execute(device, settings, job).empty()) refuse_sum(job.type, {"a running sum"});
+  };
   const Partition* lines = job.work.lines;
-  if (lines == nullptr || job.count == 0) {
-    execute(device, options, job);
-    return;
-  }
+  if (lines == nullptr || job.count == 0) return execute_checked(options);
   const std::uint64_t share = device.is_cpu() ? job.count / (4 * device.info().compute_units) : 0;
   const auto longest = static_cast<std::uint32_t>(smaller(larger(share, 1U << 17U), 1U << 24U));
   std::uint64_t done = 0;
   const auto run = [&] {
-    execute(device, done == 0 ? options : for_later_pass(options, options.progress.earlier + done),
-            job);
+    execute_checked(done == 0 ? options : for_later_pass(options, options.progress.earlier + done));
     done += job.count;
   };
   job.work.longest = longest;
@@ -113,17 +112,17 @@ class Scan : public detail::Writer {
   }
 
   /// Starts again at each row of a matrix that is stored row by row.
-  template <Source S, class... More>
+  template <Source S, detail::Count I, class... More>
     requires detail::MapAndOutput<More...>
-  auto rows(const S& source, std::uint64_t columns, More... more) const {
-    const detail::Partition lines = matrix_of(source, columns);
+  auto rows(const S& source, I columns, More... more) const {
+    const detail::Partition lines = detail::matrix_of(source, columns);
     return scan(false, source, &lines, more...);
   }
 
-  template <Source S, class... More>
+  template <Source S, detail::Count I, class... More>
     requires detail::MapAndOutput<More...>
-  auto exclusive_rows(const S& source, std::uint64_t columns, More... more) const {
-    const detail::Partition lines = matrix_of(source, columns);
+  auto exclusive_rows(const S& source, I columns, More... more) const {
+    const detail::Partition lines = detail::matrix_of(source, columns);
     return scan(true, source, &lines, more...);
   }
 
@@ -143,16 +142,16 @@ class Scan : public detail::Writer {
   }
 
  private:
-  template <class S>
-  static detail::Partition matrix_of(const S& source, std::uint64_t columns) {
-    return detail::Partition::of_matrix(detail::as_source(source).size(), columns);
-  }
+  /// Whether the kernel's states are the results. Wrapped prefixes do not show that a product has
+  /// overflowed, so the host finishes a signed `Dot`.
+  static constexpr bool stores_states =
+      detail::needs_no_finish<Op, T> && !(std::signed_integral<T> && std::same_as<Op, op::Dot>);
 
   template <class S, class R>
   detail::Partition segments_of(const S& source, const R& offsets) const {
     using namespace detail;
     const std::uint64_t size = as_source(source).size();
-    Partition lines = partition_by(offsets, size, false, !needs_no_finish<Op, T>);
+    Partition lines = partition_by(offsets, size, false, !stores_states);
     if (lines.on_host == nullptr && lines.longest > 1U << 17U)
       lines = partition_by(offsets, size, false, true);
     if constexpr (is_buffer<R>) require_same_context(offsets.device(), device(), "a buffer");
@@ -176,7 +175,7 @@ class Scan : public detail::Writer {
     }
     return with_map_and_output(
         [&]<class M, class Out>(M& map, const Out& out) {
-          if constexpr (needs_no_finish<Op, T> && !is_complex_value<OutputsOf<T, S, M>>) {
+          if constexpr (stores_states && !is_complex_value<OutputsOf<T, S, M>>) {
             auto job = job_for(op_, source, map, lines);
             if (is_exclusive) job.work.empty = record_of(job);
             return states(job, options(), out);
@@ -248,7 +247,8 @@ class Scan : public detail::Writer {
   auto finished(bool is_exclusive, const S& source, M& map, Lines lines) const {
     using namespace detail;
     return in_passes(
-        op_, options(), [&](const auto& op, const Options& settings, std::uint64_t& count) {
+        with_checked_sums<T>(op_), options(),
+        [&](const auto& op, const Options& settings, std::uint64_t& count) {
           auto job = job_for(op, source, map, lines);
           count = job.count;
           const auto fields = map_leaves([](const auto& buffer) { return buffer.to_vector(); },

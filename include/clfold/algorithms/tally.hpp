@@ -19,7 +19,7 @@ struct Tallied {
   std::vector<T> sums;                ///< Exact, and rounded once.
   std::vector<std::uint64_t> counts;  ///< Of the adds to each key.
   std::uint64_t outside = 0;          ///< Adds to no key of the tally.
-  std::uint64_t wrapped = 0;          ///< Keys whose sum does not fit an integer `T`.
+  std::uint64_t wrapped = 0;          ///< Keys whose sum does not fit an unsigned `T`.
 };
 
 /// The result of `Tally::estimate`: an estimate for each key.
@@ -92,6 +92,7 @@ class TallyResults final : public TallyOutput {
 
   std::array<Tallied<T>, K> take() {
     for (std::size_t tally = 0; tally < K; ++tally) {
+      refuse_wrapped_keys(type_of<T>, all_[tally].wrapped);
       arrays(tally);
       all_[tally].outside = all_[tally].counts.back();
       all_[tally].sums.pop_back();

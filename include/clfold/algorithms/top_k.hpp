@@ -106,6 +106,7 @@ class BestK : public Reducer {
     const Ranking<T> ranking{Least ? Ranking<T>::top : 0};
     const std::uint64_t wanted =
         k > 0 && static_cast<double>(k) >= 0x1p62 ? count_limit : checked_count(k, "k");
+    agree_on_all_ranks(wanted);
     if (wanted == 0 || as_source(source).size() == 0) execute_nothing(target(), options());
     return BestElements<T>({*this, N, source, map}, ranking, wanted).find();
   } catch (...) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <array>
-#include <concepts>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -24,48 +24,47 @@ class Transform : public detail::Writer {
   template <Source S, Map M = detail::Identity>
   auto operator()(const S& source, M map = {}) const {
     detail::TransformJob job = job_for(source);
-    trace(job, source, map);
+    constexpr std::size_t outputs = detail::stored_outputs<T, S, M, T>;
+    trace<T>(job, source, map);
     const auto allocate = [&](std::size_t /*output*/) {
       auto buffer = detail::BufferAccess::uninitialised<T>(device(), job.count);
       job.destinations.push_back({detail::memory_of(buffer), 0});
       return buffer;
     };
-    auto buffers = detail::array_of<detail::stored_outputs<T, S, M>>(allocate);
+    auto buffers = detail::array_of<outputs>(allocate);
     if (job.count != 0) detail::execute(target(), options(), job);
-    if constexpr (detail::stored_outputs<T, S, M> == 1) {
+    if constexpr (outputs == 1) {
       return std::move(buffers[0]);
     } else {
       return buffers;
     }
   }
 
-  /// Writes into one buffer for each output of the map. Each is as long as the source.
-  template <Source S, Map M, std::same_as<Buffer<T>>... More>
-    requires(detail::stored_outputs<T, S, M> == 1 + sizeof...(More))
-  void operator()(const S& source, M map, const Buffer<T>& out, const More&... more) const {
-    (*this)(source, std::move(map), std::array<Buffer<T>, 1 + sizeof...(More)>{out, more...});
+  /// Writes into one buffer for each output of the map, in that buffer's type. Each is as long as
+  /// the source.
+  template <Source S, Map M, detail::Stored E, detail::Stored... More>
+  void operator()(const S& source, M map, const Buffer<E>& out, const Buffer<More>&... more) const {
+    write<E, More...>(source, map, std::tuple<Buffer<E>, Buffer<More>...>{out, more...});
+  }
+
+  /// The same with a tuple of buffers.
+  template <Source S, Map M, detail::Stored E, detail::Stored... More>
+  void operator()(const S& source, M map,
+                  const std::tuple<Buffer<E>, Buffer<More>...>& outs) const {
+    write<E, More...>(source, map, outs);
   }
 
   /// The same with an array of buffers, such as an earlier call returned.
-  template <Source S, Map M, std::size_t K>
-    requires(detail::stored_outputs<T, S, M> == K)
-  void operator()(const S& source, M map, const std::array<Buffer<T>, K>& outs) const {
-    detail::TransformJob job = job_for(source);
-    for (const Buffer<T>& out : outs) {
-      detail::require_size(out, job.count);
-      detail::add_destination(job.destinations, out, device());
-    }
-    trace(job, source, map);
-    for (const Buffer<T>& out : outs) job.in_place |= detail::is_written_in_place(out, job.map);
-    // If a device failed, another could not compute its half-written piece again.
-    if (job.count != 0) detail::execute(job.in_place ? Target(device()) : target(), options(), job);
+  template <Source S, Map M, detail::Stored E, std::size_t K>
+  void operator()(const S& source, M map, const std::array<Buffer<E>, K>& outs) const {
+    write<E>(source, map, outs);
   }
 
   /// The program that the call would build. Nothing is built or launched.
   template <Source S, Map M = detail::Identity>
   [[nodiscard]] ProgramText program(const S& source, M map = {}) const {
     detail::TransformJob job = job_for(source);
-    trace(job, source, map);
+    trace<T>(job, source, map);
     return job.text(device());
   }
 
@@ -76,10 +75,31 @@ class Transform : public detail::Writer {
             options().launch, device()};
   }
 
-  template <class S, class M>
+  /// There is one type `E` for all buffers, or one for each.
+  template <class... E, class S, class M, class Buffers>
+  void write(const S& source, M& map, const Buffers& outs) const {
+    using namespace detail;
+    static_assert(stored_outputs<T, S, M, E...> == std::tuple_size_v<Buffers>,
+                  "clfold: a Transform takes one buffer for each output of the map");
+    TransformJob job = job_for(source);
+    for_each_leaf(
+        [&](const auto& out) {
+          require_size(out, job.count);
+          add_destination(job.destinations, out, device());
+        },
+        outs);
+    trace<E...>(job, source, map);
+    for_each_leaf([&](const auto& out) { job.in_place |= is_written_in_place(out, job.map); },
+                  outs);
+    // If a device failed, another could not compute its half-written piece again.
+    if (job.count != 0) execute(job.in_place ? Target(device()) : target(), options(), job);
+  }
+
+  template <class... E, class S, class M>
   static void trace(detail::TransformJob& job, const S& source, M& map) {
-    job.parts = detail::stored_part_count<T>;
-    detail::record_stored<T>(job.map, detail::as_source(source), map);
+    for (std::size_t i = 0; i < detail::stored_outputs<T, S, M, E...>; i += sizeof...(E))
+      (job.parts.push_back(detail::stored_part_count<E>), ...);
+    detail::record_stored<T, E...>(job.map, detail::as_source(source), map);
   }
 };
 

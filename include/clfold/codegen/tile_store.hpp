@@ -166,8 +166,9 @@ $stores}
               {{"outputs", outputs}, {"arguments", arguments}, {"stores", stores}});
 }
 
-/// Defines `store_pairs`, which writes the first `count` lanes of two vectors of `type` in turns.
+/// Defines `store_pairs_TYPE`, which writes the first `count` lanes of two vectors in turns.
 CLFOLD_COLD inline void write_pair_store(ProgramWriter& program, Type type) {
+  if (!program.is_new(cat({"store_pairs_", name_of(type)}))) return;
   const int width = program.width();
   const int lanes = smaller(2 * width, 16);
   std::string whole;
@@ -179,7 +180,7 @@ CLFOLD_COLD inline void write_pair_store(ProgramWriter& program, Type type) {
     whole += (2 * k + 2) % lanes != 0 ? ", " : cat({"), ", 2 * k / lanes, ", to);\n"});
   }
   program.add(
-      R"(CLFOLD_INLINE void store_pairs(const $vector a, const $vector b, __global $scalar* to,
+      R"(CLFOLD_INLINE void store_pairs_$scalar(const $vector a, const $vector b, __global $scalar* to,
     const ulong count) {
   if (count >= WIDTH) {
 $whole    return;

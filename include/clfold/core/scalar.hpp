@@ -10,6 +10,12 @@
 #include <limits>
 #include <type_traits>
 
+// The compiler would drop the tests for NaN and infinity, and results would be wrong without a
+// sign.
+#if defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+#error "clfold needs NaNs: add -fno-finite-math-only, or keep -ffast-math off files that include it"
+#endif
+
 namespace clfold {
 
 /// An 8 to 64-bit integer under any of its C++ spellings, `float` or `double`.

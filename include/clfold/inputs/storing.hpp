@@ -3,6 +3,7 @@
 
 #include <array>
 #include <limits>
+#include <optional>
 #include <tuple>
 #include <type_traits>
 
@@ -32,40 +33,58 @@ auto stored_parts(const X& x) {
   }
 }
 
-/// An array with the parts of each of a map's outputs.
-template <class E, class Result>
-auto stored_as(const Result& result) {
-  if constexpr (Complex<Result> || Numeric<Result> || Logical<Result>) {
-    return std::array<decltype(stored_parts<E>(result)), 1>{stored_parts<E>(result)};
-  } else if constexpr (!Tree<Result>) {
-    return stored_as<E>(outputs_as<ComputedAs<E>>(result));  // Which says what is wrong.
-  } else if constexpr (Struct<Result>) {
-    return stored_as<E>(members_of(result));
-  } else if constexpr (std::tuple_size_v<Result> == 1) {
-    return stored_as<E>(std::get<0>(result));
-  } else if constexpr (is_array<Result>) {
-    return array_of<std::tuple_size_v<Result>>(
-        [&](std::size_t i) { return stored_parts<E>(result[i]); });
+template <class First, class... Rest, class Outputs>
+auto stored_list(const Outputs& outputs) {
+  if constexpr (sizeof...(Rest) != 0 && 1 + sizeof...(Rest) == std::tuple_size_v<Outputs>) {
+    return std::apply(
+        [](const auto& first, const auto&... rest) {
+          return std::tuple{stored_parts<First>(first), stored_parts<Rest>(rest)...};
+        },
+        outputs);
+  } else if constexpr (is_array<Outputs>) {
+    return array_of<std::tuple_size_v<Outputs>>(
+        [&](std::size_t i) { return stored_parts<First>(outputs[i]); });
   } else {
-    return std::apply([](const auto&... part) { return std::array{stored_parts<E>(part)...}; },
-                      result);
+    return std::apply(
+        [](const auto&... part) {
+          return std::array<std::array<Value<StoredPart<First>>, stored_part_count<First>>,
+                            sizeof...(part)>{stored_parts<First>(part)...};
+        },
+        outputs);
   }
 }
 
-/// A lambda's result is rounded straight to `E`, so that a double is not rounded twice.
-template <class E, class S, class M>
+/// The parts of each of a map's outputs. There is one type `E` for all outputs, or one for each.
+template <class T, class... E, class Result>
+auto stored_as(const Result& result) {
+  if constexpr (Complex<Result> || Numeric<Result> || Logical<Result>) {
+    return stored_list<E...>(std::array<Result, 1>{result});
+  } else if constexpr (!Tree<Result>) {
+    return stored_as<T, E...>(outputs_as<ComputedAs<T>>(result));  // Which says what is wrong.
+  } else if constexpr (Struct<Result>) {
+    return stored_as<T, E...>(members_of(result));
+  } else if constexpr (std::tuple_size_v<Result> == 1) {
+    return stored_as<T, E...>(std::get<0>(result));
+  } else {
+    return stored_list<E...>(result);
+  }
+}
+
+/// The source makes its elements for a `T`. A lambda's results are rounded straight to their `E`s,
+/// so that a double is not rounded twice.
+template <class T, class... E, class S, class M>
 auto trace_stored(const S& source, M& map, const Position& position) {
-  return source.template visit<ComputedAs<E>>(position, [&](auto&&... arguments) {
+  return source.template visit<ComputedAs<T>>(position, [&](auto&&... arguments) {
     if constexpr (std::is_invocable_v<M&, decltype((arguments))...>) {
-      return stored_as<E>(map(arguments...));
+      return stored_as<T, E...>(map(arguments...));
     } else {
-      return stored_as<E>(apply_map<ComputedAs<E>>(map, position, arguments...));
+      return stored_as<T, E...>(apply_map<ComputedAs<T>>(map, position, arguments...));
     }
   });
 }
 
-template <class E, class S, class M>
-inline constexpr std::size_t stored_outputs = std::tuple_size_v<decltype(trace_stored<E>(
+template <class T, class S, class M, class... E>
+inline constexpr std::size_t stored_outputs = std::tuple_size_v<decltype(trace_stored<T, E...>(
     as_source(std::declval<const S&>()), std::declval<M&>(), Position{}))>;
 
 /// Makes all NaNs the same, inside a trace.
@@ -88,13 +107,24 @@ class QuietNans {
 };
 
 /// Records the parts of the mapped source as the outputs of `graph`. All NaNs become the same.
-template <class E, class S, class M>
+template <class T, class... E, class S, class M>
 void record_stored(Graph& graph, const S& source, M& map) {
-  using P = StoredPart<E>;
+  using P = StoredPart<T>;
   graph.accumulates_double = std::is_same_v<P, double>;
   const Recorder recorder(&graph);
-  const auto outputs = trace_stored<E>(source, map, Position::traced());
-  output(map_leaves(QuietNans<P>(), outputs));
+  const auto outputs = trace_stored<T, E...>(source, map, Position::traced());
+  // Made on demand, since a double would need a device with fp64.
+  std::tuple<std::optional<QuietNans<float>>, std::optional<QuietNans<double>>> quiet_nans;
+  for_each_leaf(
+      [&]<class F>(const Value<F>& part) {
+        if constexpr (Real<F>) {
+          auto& quiet = std::get<std::optional<QuietNans<F>>>(quiet_nans);
+          output((quiet ? *quiet : quiet.emplace())(part));
+        } else {
+          output(part);
+        }
+      },
+      outputs);
 }
 
 }  // namespace clfold::detail

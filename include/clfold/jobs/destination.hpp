@@ -11,6 +11,8 @@ namespace clfold::detail {
 struct Destination {
   cl_mem memory = nullptr;
   std::uint64_t offset = 0;  // In elements.
+  std::size_t element_bytes =
+      0;  // Set by `add_destination`, since buffers of two types may share memory.
 };
 
 /// Adds a caller's buffer, which must be on `device` and apart from the earlier ones.
@@ -21,12 +23,13 @@ void add_destination(List<Destination>& all, const Buffer<T>& out, const Device&
         {"the output buffer belongs to another context than \"", device.name(), "\""});
   }
   for (std::size_t i = 0; i < all.size(); ++i) {
-    if (all[i].memory == memory_of(out) && all[i].offset < out.offset() + out.size() &&
-        out.offset() < all[i].offset + out.size()) {
+    const auto [memory, offset, bytes] = all[i];
+    if (memory == memory_of(out) && offset * bytes < (out.offset() + out.size()) * sizeof(T) &&
+        out.offset() * sizeof(T) < (offset + out.size()) * bytes) {
       fail<InvalidArgument>({"the output buffers ", i, " and ", all.size(), " overlap"});
     }
   }
-  all.push_back({memory_of(out), out.offset()});
+  all.push_back({memory_of(out), out.offset(), sizeof(T)});
 }
 
 template <class T>

@@ -236,7 +236,8 @@ class Ranks {
       if (most[2] == 0) {
         fail<InvalidArgument>(
             {"the ranks disagree about the job: each must make the same calls, with the same size, "
-             "map, parameters and tables (for an array of which each has a piece, use "
+             "map, parameters, tables and other arguments (for an array of which each has a piece, "
+             "use "
              "Cluster::spread)"});
       }
       clear_alarms(alarms);

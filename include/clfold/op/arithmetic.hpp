@@ -5,7 +5,7 @@
 
 namespace clfold::op {
 
-/// Integers wrap.
+/// Unsigned integers wrap. A signed sum that does not fit its type is an `InvalidArgument`.
 struct Sum {
   static auto merge(auto a, auto b) { return a + b; }
   template <class T>

@@ -3,14 +3,15 @@
 
 #include <array>
 #include <tuple>
+#include <type_traits>
 #include <utility>
 
+#include "clfold/core/list.hpp"
 #include "clfold/op/operation.hpp"
 
 namespace clfold {
 namespace detail {
-template <class Op>
-struct Rescaling;
+struct AllAccess;
 }  // namespace detail
 
 namespace op {
@@ -42,7 +43,7 @@ class All {
   }
 
  private:
-  friend struct detail::Rescaling<All>;
+  friend struct detail::AllAccess;
 
   template <class Make>
   static auto each(const Make& make) {
@@ -59,6 +60,26 @@ class All {
 }  // namespace op
 
 namespace detail {
+
+template <class Op>
+inline constexpr bool is_all = false;
+template <class... Ops>
+inline constexpr bool is_all<op::All<Ops...>> = true;
+
+struct AllAccess {
+  template <class... Ops>
+  static const std::tuple<Ops...>& parts(const op::All<Ops...>& all) {
+    return all.ops_;
+  }
+
+  /// `all` with `change(part)` in place of each part.
+  template <class... Ops, class Change>
+  static auto transformed(const op::All<Ops...>& all, const Change& change) {
+    return std::apply(
+        [&](const Ops&... part) { return op::All<decltype(change(part))...>(change(part)...); },
+        all.ops_);
+  }
+};
 
 /// `Op` on each of a map's `K` outputs. The result is an array.
 template <class Op, std::size_t K>
@@ -87,6 +108,46 @@ struct Each {
   static auto each(const Make& make) {
     return array_of<K>(make);
   }
+};
+
+/// Numbers the fields of a state, and lists those for which `pick(part, field)` holds. `part` is
+/// the single operation that has the field, and `field` counts within that.
+template <class Pick>
+class FieldFinder {
+ public:
+  template <class Op, class State>
+  FieldFinder(const Op& op, const State& state, Pick pick) : pick_(pick) {
+    visit(op, state);
+  }
+
+  List<std::size_t> found;
+
+ private:
+  template <class Op, class State>
+  void visit(const Op& op, const State& state) {
+    std::size_t field = 0;
+    for_each_leaf(
+        [&](const auto& /*leaf*/) {
+          if (pick_(op, field++)) found.push_back(position_);
+          ++position_;
+        },
+        state);
+  }
+
+  template <class... Ops, class State>
+  void visit(const op::All<Ops...>& all, const State& states) {
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      (this->visit(std::get<I>(AllAccess::parts(all)), std::get<I>(states)), ...);
+    }(std::index_sequence_for<Ops...>{});
+  }
+
+  template <class Op, std::size_t K, class State>
+  void visit(const Each<Op, K>& each, const State& states) {
+    for (const auto& state : states) visit(each.op, state);
+  }
+
+  Pick pick_;
+  std::size_t position_ = 0;
 };
 
 }  // namespace detail

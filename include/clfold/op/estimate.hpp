@@ -2,11 +2,8 @@
 #pragma once
 
 #include <cmath>
-#include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <tuple>
-#include <utility>
 
 #include "clfold/core/error.hpp"
 #include "clfold/core/scalar.hpp"
@@ -21,7 +18,7 @@ enum class StoppedBy {
   not_finite,  ///< A mean or its error is NaN or infinite, so no tolerance could be met.
 };
 
-/// The result of `MonteCarlo`. A structured binding takes the first four members.
+/// The result of `MonteCarlo`.
 template <Real T>
 struct Estimate {
   T mean;
@@ -49,20 +46,6 @@ struct Estimate {
                                       : detail::student_bound(level, freedom) * standard_error;
     return {static_cast<T>(mean - reach), static_cast<T>(mean + reach)};
   }
-
-  /// For structured bindings.
-  template <std::size_t I>
-  constexpr auto& get() & {
-    return std::get<I>(std::tie(mean, standard_error, count, stopped_by));
-  }
-  template <std::size_t I>
-  constexpr const auto& get() const& {
-    return std::get<I>(std::tie(mean, standard_error, count, stopped_by));
-  }
-  template <std::size_t I>
-  constexpr auto&& get() && {
-    return std::move(get<I>());
-  }
 };
 
 namespace detail {
@@ -75,10 +58,3 @@ bool is_finite(const Estimate<T>& estimate) {
 
 }  // namespace detail
 }  // namespace clfold
-
-template <clfold::Real T>
-struct std::tuple_size<clfold::Estimate<T>> : std::integral_constant<std::size_t, 4> {};
-
-template <std::size_t I, clfold::Real T>
-struct std::tuple_element<I, clfold::Estimate<T>>
-    : std::tuple_element<I, std::tuple<T, T, std::uint64_t, clfold::StoppedBy>> {};

@@ -135,11 +135,7 @@ template <class... Ops>
   requires(Rescales<Ops> || ...)
 struct Rescaling<op::All<Ops...>> {
   static auto second(const op::All<Ops...>& all) {
-    return std::apply(
-        [](const Ops&... op) {
-          return op::All<decltype(second_pass_of(op))...>(second_pass_of(op)...);
-        },
-        all.ops_);
+    return AllAccess::transformed(all, [](const auto& op) { return second_pass_of(op); });
   }
 
   static bool doubts(const auto& results) {

@@ -3,6 +3,8 @@
 
 #include <exception>
 #include <memory>
+#include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -29,6 +31,9 @@ class Executor {
 
   /// Told of a call that has no elements.
   virtual void skip() const {}
+
+  /// Throws on all ranks unless all have come here with the same `arguments`.
+  virtual void agree(std::string_view /*arguments*/) const {}
 
   /// From a `catch` block: told of an error that others who share the call may not have seen.
   virtual void share_error() const {}
@@ -179,6 +184,27 @@ class Reducer {
   [[nodiscard]] const Options& options() const { return options_; }
 
  protected:
+  /// For the numbers, and vectors of them, that act only on the host. No job's identity has them,
+  /// so each rank could otherwise get an answer of its own.
+  template <class... Arguments>
+  void agree_on_all_ranks(const Arguments&... arguments) const {
+    if (!has_ranks(target_)) return;
+    std::string text = "the arguments";
+    const auto add = [&](auto number) {
+      append(text, {" ", decimal(static_cast<double>(number))});
+    };
+    const auto add_all = [&](const auto& argument) {
+      if constexpr (requires { argument.size(); }) {
+        for (const auto number : argument) add(number);
+      } else {
+        add(argument);
+      }
+      text += ';';
+    };
+    (add_all(arguments), ...);
+    TargetAccess::executor(target_)->agree(text);
+  }
+
   /// From a `catch` block. Other ranks would otherwise wait for one whose arguments or map were
   /// bad.
   [[noreturn]] void rethrow_on_all_ranks() const {

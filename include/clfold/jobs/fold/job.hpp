@@ -10,6 +10,7 @@
 #include "clfold/inputs/mapping.hpp"
 #include "clfold/jobs/job.hpp"
 #include "clfold/op/plain.hpp"
+#include "clfold/op/signed_sum.hpp"
 
 namespace clfold::detail {
 
@@ -69,6 +70,7 @@ class FoldJob : public Job {
 
   Graph merge;  // From two states to one.
   std::size_t units = 1;
+  List<std::size_t> added_fields;  // Of the state, which checkpoints before format 3 lack.
   /// Set if `merge_lanes` is a vectorised loop. It joins eight rows of one field to one.
   void (*join_eight)(const char* values, char* row) = nullptr;
 
@@ -137,6 +139,11 @@ class Fold : public FoldJob {
       }
     });
     if constexpr (requires { Op::alike_parts; }) units = Op::alike_parts;
+    if constexpr (std::signed_integral<T>) {
+      added_fields = fields_where([]<class Part>(const Part& /*part*/, std::size_t field) {
+        return is_signed_sum<Part> && field != 0;
+      });
+    }
     suits_host = true;
     if constexpr (PlainOperation<Plain>) join_eight = join_eight_rows<Plain, T>;
     merge.numbers_are_constants = true;
@@ -156,6 +163,13 @@ class Fold : public FoldJob {
   }
 
   [[nodiscard]] Result empty() const { return empty_result<T>(op_); }
+
+ protected:
+  /// Positions among the map's outputs; see `FieldFinder`.
+  template <class Pick>
+  [[nodiscard]] List<std::size_t> fields_where(Pick pick) const {
+    return FieldFinder<Pick>(op_, State{}, pick).found;
+  }
 
  private:
   CLFOLD_NOINLINE CLFOLD_FLATTEN void merge_lanes(char* left, std::size_t left_lane,

@@ -13,7 +13,8 @@ namespace clfold::detail {
 
 /// What a scan needs besides a fold's graphs. It runs on one device, whose pieces come in order.
 struct ScanWork {
-  List<Destination> outputs{};  // One for each field of the state.
+  List<Destination> outputs{};      // One for each field of the state.
+  List<std::size_t> signed_sums{};  // The fields whose prefixes must not wrap.
   bool in_place = false;
   std::string empty{};  // The `Record` that an exclusive scan starts from, or no bytes.
   /// How often a tile looks for another's total before it gives up. Tests lower it.
@@ -34,6 +35,7 @@ struct Scanning {
                                         const Device& device);
 };
 
+/// A partial has no bytes, unless a signed sum has overflowed.
 template <class T, class Op>
 class ScanFold final : public Fold<T, Op> {
   using Base = Fold<T, Op>;
@@ -44,6 +46,12 @@ class ScanFold final : public Fold<T, Op> {
       : Base(std::move(op), requested_width, settings, source, mapping) {
     this->writes_buffers = this->needs_order = true;
     this->suits_host = false;
+    if constexpr (std::signed_integral<T>) {
+      work.signed_sums =
+          this->fields_where([]<class Part>(const Part& /*part*/, std::size_t /*field*/) {
+            return SumsSigned<Part, T>;
+          });
+    }
   }
 
   template <class S, class M>
@@ -60,8 +68,9 @@ class ScanFold final : public Fold<T, Op> {
   [[nodiscard]] std::unique_ptr<Runner> prepare(const Device& device) const override {
     return Scanning<std::void_t<T>>::runner(*this, work, device);
   }
-  void combine(Partial& /*left*/, const Partial& /*right*/,
-               std::uint64_t /*count*/) const override {}
+  void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
+    if (left.empty()) left = right;
+  }
   [[nodiscard]] Method method() const override { return {.name = "scan", .merge = &this->merge}; }
 
   ScanWork work;

@@ -4,6 +4,7 @@
 #include <bit>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "clfold/codegen/tile_count.hpp"
@@ -12,6 +13,7 @@
 #include "clfold/jobs/launcher.hpp"
 #include "clfold/jobs/lines/text.hpp"
 #include "clfold/jobs/scan/job.hpp"
+#include "clfold/jobs/scan/overflow.hpp"
 #include "clfold/jobs/scan/text.hpp"
 
 namespace clfold::detail {
@@ -55,6 +57,7 @@ CLFOLD_COLD ProgramText Scanning<Later>::text(const FoldJob& job, const ScanWork
   const Layout& layout = program.layout();
   write_merge(program, job.merge);
   write_scan(program, job.merge);
+  write_overflow_checks(program, work.signed_sums);
   write_field_stores(program, true);
   program.add(peek_text(layout.dialect));
   program.add(layout.gpu ? gpu_scan_opening : cpu_scan_opening);
@@ -107,22 +110,22 @@ class ScanLauncher final : public Launcher {
 
  private:
   static constexpr std::size_t header_bytes = 16;
+  static constexpr std::size_t overflow_byte = 8;  // Of the word `OVERFLOWED` in the header.
 
   static std::string key_of(const FoldJob& job, const ScanWork& work) {
     const bool has_offsets = work.lines != nullptr && work.lines->has_offsets();
-    return job.key(cat({"scan ", has_offsets ? name_of(work.lines->offsets.type) : "",
-                        work.in_place ? " in place" : ""})
-                       .c_str());
+    std::string name = cat({"scan ", has_offsets ? name_of(work.lines->offsets.type) : "",
+                            work.in_place ? " in place" : ""});
+    for (const std::size_t field : work.signed_sums) append(name, {" ", field, ","});
+    return job.key(name.c_str());
   }
 
   Partial launch(Part part) override {
-    if (work_.longest != 0) {
-      scan_lines(part);
-    } else {
-      scan_piece(part);
-    }
-    return {};
+    const bool overflowed = work_.longest != 0 ? scan_lines(part) : scan_piece(part);
+    return overflowed ? "overflow" : "";
   }
+
+  static bool is_set(const char* word) { return std::string_view(word, 4) != Partial(4, '\0'); }
 
   void add_outputs(KernelCall& call) const {
     for (const Destination& output : work_.outputs) call.add(output.memory).add(output.offset);
@@ -135,23 +138,27 @@ class ScanLauncher final : public Launcher {
     return aligned;
   }
 
-  void scan_lines(Part part) {
+  /// This and `scan_piece` return whether a signed sum has overflowed.
+  bool scan_lines(Part part) {
     const Partition& lines = *work_.lines;
     const std::uint64_t first = lines.lines_before(part.first, queue());
     const std::uint64_t end = lines.lines_before(part.end(), queue());
-    if (first == end) return;
+    if (first == end) return false;
     const std::uint64_t read_end = smaller(lines.start(end, queue()), part.end() + work_.longest);
     KernelCall& call = kernel(2, "scan_lines");
     start_arguments(call, {part.first, read_end - part.first});
     const std::uint64_t each =
         divide_up(end - first, work_items(layout_.gpu ? end - first : 64 * compute_units()));
     const std::size_t group = group_size(call, 32);
-    call.add(lines.longest).add(first).add(end).add(each).add(work_.longest);
+    const bool checks = !work_.signed_sums.empty();
+    cl_mem flag = checks ? zeroed(0, 4) : scratch(0, 4);
+    call.add(lines.longest).add(first).add(end).add(each).add(work_.longest).add(flag);
     call.launch(divide_up(end - first, each * group), group);
-    fetch(nullptr, 0);
+    const Partial word = fetch(flag, checks ? 4 : 0);
+    return checks && is_set(word.data());
   }
 
-  void scan_piece(Part part) {
+  bool scan_piece(Part part) {
     const auto span = static_cast<cl_uint>(rows_ * row_size);
     const auto tiles = static_cast<cl_uint>(divide_up(part.count, span));
     const std::size_t post_bytes = 4 * divide_up(record_.bytes, 2);
@@ -162,17 +169,21 @@ class ScanLauncher final : public Launcher {
     const bool aligned = start_arguments(call, {work_.origin + part.first, part.count});
     call.add(board).add(edges).add(tiles).add(ScanWork::patience);
     call.add_bytes(base().data(), record_.bytes).add(cl_uint{!blocks_.empty()});
+    // The total of all elements is no result of an exclusive scan.
+    call.add(work_.origin + smaller(part.end(), job_.count - (work_.empty.empty() ? 0 : 1)));
     if (layout_.gpu) {
       call.add(cl_int{aligned}).add_local(rows_ * room_.row);
       call.add_local(rows_ * room_.total + room_.seen);
     }
     Partial header;
+    bool overflowed = false;
     for (int launches = 0; header.empty() || header[0] != 0; ++launches) {
       if (launches > 5) fail<DeviceError>({"a scan makes no progress on \"", device_.name(), "\""});
       if (launches != 0) zero(board, header_bytes);
       call.launch(layout_.gpu ? tiles : smaller(work_items(compute_units()), tiles),
                   layout_.gpu ? rows_ : 1);
       header = fetch(board, header_bytes + 2 * record_.bytes);
+      overflowed = overflowed || is_set(&header[overflow_byte]);
     }
     if (!work_.empty.empty()) {
       KernelCall& filling = kernel(1, "fill_edges").begin().add(work_.origin + part.first);
@@ -184,6 +195,7 @@ class ScanLauncher final : public Launcher {
       opening_ = header.substr(header_bytes + record_.bytes);
     }
     if (part.end() != job_.count) push(part.count, &header[header_bytes]);
+    return overflowed;
   }
 
   /// The blocks before the next piece, joined from the left.

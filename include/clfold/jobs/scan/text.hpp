@@ -11,10 +11,10 @@ namespace clfold::detail {
 inline constexpr const char* look_back_text =
     R"(#define SCAN_INPUTS INPUTS, OUTPUTS, const uint exclusive, const Total opening
 #define TILE_INPUTS __global uint* board, __global Total* edges, const uint tiles, const uint patience, \
-    const Total earlier, const uint has_earlier
+    const Total earlier, const uint has_earlier, const ulong results_end
 
 // After these come the piece's total and last prefix, a word for each tile that is done, and the posts.
-enum { GAVE_UP, TICKETS, HEADER = 4 };
+enum { GAVE_UP, TICKETS, OVERFLOWED, HEADER = 4 };
 #define HALVES ((sizeof(Total) + 1) / 2)
 #define DONE(tile) board[HEADER + 2 * HALVES + (tile)]
 #define POST(level, at) (&DONE(tiles) + ((level) == 0 ? (at) : tiles + ((level) - 1) * (tiles / 32) + (at)) * HALVES)
@@ -158,6 +158,13 @@ __kernel void scan(SCAN_INPUTS, TILE_INPUTS, const int aligned, __local State* r
   EACH_PART rows[ITEM * (PARTS + 1) + part] = row[part];
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
   if (!in_time) return;
+  State signs = {0};
+  const int results = min(results_end - first, (ulong)count);
+  EACH_PART {
+    note_overflow(&signs, base, row[part], results - (int)(ITEM * 32 + part * WIDTH));
+    base = last_of(row[part]);
+  }
+  report_overflow(board + OVERFLOWED, signs);
   if (ITEM + 1 == filled) keep_edge(board, edges, tile, tiles, last_of(row[PARTS - 1])), DONE(tile) = 1;
   _Pragma("unroll 2") for (uint vector = ITEM; vector * WIDTH + exclusive < count; vector += ITEMS) {
     store_fields(rows[PLACE(vector)], first + vector * WIDTH + exclusive, count - vector * WIDTH - exclusive, TO_OUTPUTS);
@@ -174,12 +181,13 @@ __kernel void scan(SCAN_INPUTS, TILE_INPUTS) {
   OPEN_INPUTS
   if (get_global_id(0) >= tiles) return;
   const ulong line_start = 0;
-  State rows[ROWS][PARTS];
+  State rows[ROWS][PARTS], signs = {0};
   Total tree[ROWS], bases[ROWS], seen[4 * 32];
   for (uint tile; (tile = atomic_inc(board + TICKETS)) < tiles;) {
     if (DONE(tile) != 0) continue;
     const ulong first = begin + (ulong)tile * ROWS * 32;
     const uint count = min(end - first, ROWS * 32ul), filled = (count + 31) / 32;
+    const int results = min(results_end - first, (ulong)count);
     TAKE_TILES_UNTIL(first + count)
     for (uint r = 0; r < filled; ++r) {
       State row[PARTS];
@@ -203,9 +211,12 @@ __kernel void scan(SCAN_INPUTS, TILE_INPUTS) {
       const uint parent = r & (r - 1);
       if (r != 0 && (has_base || parent != 0)) bases[r] = join(bases[parent], tree[r - 1]);
       else if (r != 0) bases[r] = tree[r - 1];
+      Total before = bases[r];
       EACH_PART {
         State state = rows[r][part];
         if (has_base || r != 0) state = merge(in_all_lanes(bases[r]), state);
+        note_overflow(&signs, before, state, results - (int)(r * 32 + part * WIDTH));
+        before = last_of(state);
         const uint at = r * 32 + part * WIDTH + exclusive;
         if (at < count) store_fields(state, first + at, count - at, TO_OUTPUTS);
         if (part + 1 == PARTS && r + 1 == filled) keep_edge(board, edges, tile, tiles, last_of(state));
@@ -213,6 +224,7 @@ __kernel void scan(SCAN_INPUTS, TILE_INPUTS) {
     }
     DONE(tile) = 1;
   }
+  report_overflow(board + OVERFLOWED, signs);
 }
 
 )";
@@ -220,8 +232,9 @@ __kernel void scan(SCAN_INPUTS, TILE_INPUTS) {
 inline constexpr const char* scan_lines_kernel =
     R"(// A work-item scans `each` lines, but none of more than `longest` elements.
 __kernel void scan_lines(SCAN_INPUTS, const ulong columns, const ulong first_line, const ulong end_line, const ulong each,
-    const uint longest) {
+    const uint longest, __global uint* overflowed) {
   OPEN_INPUTS
+  State signs = {0};
   ulong number = first_line + get_global_id(0) * each;
   for (const ulong last = min(number + each, end_line); number < last; ++number) {
     const ulong line_start = START(number), length = START(number + 1) - line_start;
@@ -239,10 +252,12 @@ __kernel void scan_lines(SCAN_INPUTS, const ulong columns, const ulong first_lin
       EACH_PART {
         const uint at = part * WIDTH + exclusive;
         if (at < count) store_fields(row[part], line_start + done + at, count - at, TO_OUTPUTS);
+        note_overflow(&signs, previous, row[part], (int)(length - done) - (int)at);
+        previous = last_of(row[part]);
       }
-      previous = last_of(row[PARTS - 1]);
     }
   }
+  report_overflow(overflowed, signs);
 }
 )";
 

@@ -8,6 +8,7 @@
 #include "clfold/jobs/job.hpp"
 #include "clfold/jobs/tally/batch_moments.hpp"
 #include "clfold/jobs/tally/shape.hpp"
+#include "clfold/op/signed_sum.hpp"
 
 namespace clfold::detail {
 
@@ -30,6 +31,12 @@ class TallyOutput {
   TallyOutput& operator=(const TallyOutput&) = default;
   ~TallyOutput() = default;
 };
+
+/// Throws if the sums of any `keys` have wrapped in a signed `type`.
+inline void refuse_wrapped_keys(Type type, std::uint64_t keys) {
+  if (keys == 0 || !is_signed_integer(type)) return;
+  refuse_sum(type, {"for ", keys, " of the keys, the sum"});
+}
 
 class TallyJob;
 

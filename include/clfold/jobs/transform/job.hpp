@@ -9,8 +9,7 @@
 
 namespace clfold::detail {
 
-/// The map's outputs go to `destinations` in order, `parts` of them to each. Its partials are
-/// empty.
+/// The map's outputs go to `destinations` in order. Its partials are empty.
 class TransformJob final : public Job {
  public:
   /// The destinations belong to `owner`. Other devices send their values through the host.
@@ -27,10 +26,15 @@ class TransformJob final : public Job {
   void combine(Partial& /*left*/, const Partial& /*right*/,
                std::uint64_t /*count*/) const override {}
 
+  /// The outputs that make an element of a destination.
+  [[nodiscard]] std::size_t parts_in(std::size_t destination) const {
+    return parts.empty() ? 1 : parts[destination];
+  }
+
   Device home;
   List<Destination> destinations;
-  std::size_t parts = 1;  // 2 for complex elements.
-  bool in_place = false;  // A destination is also a source.
+  List<std::size_t> parts;  // For each destination, 2 if it is complex. Empty if none is.
+  bool in_place = false;    // A destination is also a source.
 };
 
 }  // namespace clfold::detail

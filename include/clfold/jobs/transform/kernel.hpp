@@ -32,20 +32,19 @@ $stores  }
 
 CLFOLD_FUNCTION ProgramText TransformJob::text(const Device& device) const {
   ProgramWriter program(map, type, tile_layout(*this, device));
-  if (parts == 2) write_pair_store(program, type);
   std::string outputs;
   std::string stores;
-  for (std::size_t i = 0; i < map.outputs.size(); i += parts) {
+  for (std::size_t i = 0, destination = 0; i < map.outputs.size(); i += parts_in(destination++)) {
     const char* name = name_of(program.field(i));
-    if (parts == 1) write_tile_store(program, program.field(i));
+    const bool is_pair = parts_in(destination) == 2;
+    (is_pair ? write_pair_store : write_tile_store)(program, program.field(i));
     outputs += fill(",\n    __global $type* out$field, const ulong start$field",
                     {{"type", name}, {"field", i}});
-    stores +=
-        fill(parts == 1
-                 ? "    store_$type(state.f$field, out$field + (start$field + at), 1, end - at);\n"
-                 : "    store_pairs(state.f$field, state.f$next, out$field + 2 * (start$field + "
-                   "at), end - at);\n",
-             {{"type?", name}, {"field", i}, {"next?", i + 1}});
+    stores += fill(
+        is_pair ? "    store_pairs_$type(state.f$field, state.f$next, out$field + 2 * (start$field "
+                  "+ at), end - at);\n"
+                : "    store_$type(state.f$field, out$field + (start$field + at), 1, end - at);\n",
+        {{"type", name}, {"field", i}, {"next?", i + 1}});
   }
   bool looks_up = false;
   for (const Array& array : map.arrays) looks_up = looks_up || array.is_table;
@@ -64,16 +63,28 @@ CLFOLD_FUNCTION ProgramText TransformJob::text(const Device& device) const {
 class TransformLauncher final : public Launcher {
  public:
   TransformLauncher(const TransformJob& job, const Device& device)
-      : Launcher(job, device, tile_layout(job, device),
-                 cat({"transform ", job.parts,
-                      job.in_place && job.map.outputs.size() > 1 ? " in place" : ""})),
+      : Launcher(job, device, tile_layout(job, device), key_of(job)),
         transform_(job),
         is_home_(device == job.home) {
     const std::uint64_t bytes = smaller(device.info().max_buffer_size, 32U << 20U);
     if (!is_home_) most_elements_ = bytes / output_bytes(job.map);
+    for (std::size_t i = 0; i < job.map.outputs.size();) {
+      const std::size_t parts = job.parts_in(sizes_.size());
+      sizes_.push_back(size_of(job.map[job.map.outputs[i]].type) * parts);
+      i += parts;
+    }
   }
 
  private:
+  static std::string key_of(const TransformJob& job) {
+    std::string key =
+        job.in_place && job.map.outputs.size() > 1 ? "transform in place" : "transform";
+    for (std::size_t i = 0; i < job.parts.size(); ++i) {
+      if (job.parts[i] == 2) append(key, {" pair ", i, ","});
+    }
+    return key;
+  }
+
   Partial launch(Part part) override {
     KernelCall& call = kernel(0, "transform");
     const std::uint64_t total = divide_up(part.count, layout_.width);
@@ -85,9 +96,9 @@ class TransformLauncher final : public Launcher {
     cl_mem own = is_home_ ? nullptr : scratch(0, bytes);
     bind(call, part);
     call.add(vectors);
-    for (std::size_t i = 0, at = 0; i < outputs.size(); at += pitch * size(i++)) {
+    for (std::size_t i = 0, at = 0; i < outputs.size(); at += pitch * sizes_[i++]) {
       call.add(is_home_ ? outputs[i].memory : own);
-      call.add(is_home_ ? outputs[i].offset : at / size(i) - part.first);
+      call.add(is_home_ ? outputs[i].offset : at / sizes_[i] - part.first);
     }
     const std::size_t group = group_size(call, 256);
     const std::size_t groups = divide_up(divide_up(total, vectors), group);
@@ -96,20 +107,16 @@ class TransformLauncher final : public Launcher {
     const Partial values = fetch(own, bytes);
     if (is_home_ || (DriverWait::current != nullptr && DriverWait::current->was_stopped()))
       return {};
-    for (std::size_t i = 0, at = 0; i < outputs.size(); at += pitch * size(i++)) {
-      write(transform_.home.queue(), outputs[i].memory, (outputs[i].offset + part.first) * size(i),
-            part.count * size(i), &values[at]);
+    for (std::size_t i = 0, at = 0; i < outputs.size(); at += pitch * sizes_[i++]) {
+      write(transform_.home.queue(), outputs[i].memory,
+            (outputs[i].offset + part.first) * sizes_[i], part.count * sizes_[i], &values[at]);
     }
     return {};
   }
 
-  /// Of an element of a destination.
-  [[nodiscard]] std::size_t size(std::size_t i) const {
-    return size_of(job_.map[job_.map.outputs[i * transform_.parts]].type) * transform_.parts;
-  }
-
   const TransformJob& transform_;
   bool is_home_;
+  List<std::size_t> sizes_;  // Of an element of each destination.
 };
 
 CLFOLD_FUNCTION std::unique_ptr<Runner> TransformJob::prepare(const Device& device) const {

@@ -17,3 +17,6 @@ with tempfile.TemporaryDirectory() as folder:
         command = [*compiler, "-include", header, "-fsyntax-only", f"-DCASE={case}", source]
         output = subprocess.run(command, capture_output=True, text=True, check=False).stderr
         assert output.count("error:") == 1 and expected in output, f"case {case}:\n{output}"
+    for flag in "-ffast-math", "-ffinite-math-only":
+        output = subprocess.run([*compiler, flag, "-E", header], capture_output=True, text=True, check=False).stderr
+        assert output.count("error:") == 1 and "add -fno-finite-math-only" in output, f"{flag}:\n{output}"

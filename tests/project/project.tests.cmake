@@ -16,7 +16,13 @@ target_link_libraries(project_contraction PRIVATE test_main)
 set_source_files_properties(${here}/contraction.cpp PROPERTIES
   COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast")
 clfold_add_test(project_contraction project_contraction)
-add_dependencies(library_tests environment project_contraction)
+
+# Header-only, since the linker could otherwise take the compiled library's copy of a function.
+add_executable(project_fast_math ${here}/fast_math.cpp)
+target_link_libraries(project_fast_math PRIVATE clfold_development)
+target_compile_options(project_fast_math PRIVATE -O2 -ffast-math -fno-finite-math-only)
+clfold_add_test(project_fast_math project_fast_math)
+add_dependencies(library_tests environment project_contraction project_fast_math)
 
 # Every C++ block of the README and the manual, as one test case each.
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "clfold/core/host.hpp"
 #include "clfold/core/scalar.hpp"
 
 namespace clfold::detail {
@@ -101,12 +102,19 @@ T integer_fma(T a, T b, T c) {
   return nearest<T>(c == 0 ? product : long_sum(product, long_float(c)));
 }
 
-/// What `std::fma` should be. The C libraries of MinGW and Cygwin round twice.
+/// Shows in a build without optimisation what `compiler_regroups` shows in any other.
+inline bool fma_rounds_twice(float x = 1 + 0x1p-23F) { return std::fma(x, x, -1 - 0x1p-22F) == 0; }
+
+/// What `std::fma` should be. The C libraries of MinGW and Cygwin round twice, and so does
+/// Clang where it may regroup.
 template <Real T>
 T fused_multiply_add(T a, T b, T c) {
 #if defined(__MINGW32__) || defined(__CYGWIN__)
   return integer_fma(a, b, c);
 #else
+#ifdef __clang__
+  if (compiler_regroups() || fma_rounds_twice()) return integer_fma(a, b, c);
+#endif
   return std::fma(a, b, c);
 #endif
 }

@@ -10,6 +10,12 @@
 
 namespace clfold::detail {
 
+/// A compiler that ignores the signs of zeros turns `std::signbit` into a comparison.
+template <Real T>
+bool has_sign_bit(T number) {
+  return (to_bits(number) >> (8 * sizeof(T) - 1)) != 0;
+}
+
 /// In double, since a small variance over a large count underflows a float.
 template <class T>
 double standard_error_of(T squares, std::uint64_t count) {
@@ -39,7 +45,7 @@ struct MeanAndError : op::Moments {
   static Estimate<T> finish(const std::array<T, 3>& state, std::uint64_t count) {
     const Statistics<T> moments = Moments::finish(state, count);
     const double error = standard_error_of(state[2], count);
-    const bool underflowed = (!std::signbit(state[2]) && may_have_underflowed(moments)) ||
+    const bool underflowed = (!has_sign_bit(state[2]) && may_have_underflowed(moments)) ||
                              (moments.variance > 0 && error < 0x1p-511);
     return {moments.mean, with_quiet_nan(static_cast<T>(underflowed ? -error : error)), count};
   }
@@ -59,7 +65,7 @@ struct Rescaling<MeanAndError> {
 
   template <class T>
   static bool doubts(const Estimate<T>& estimate) {
-    return !is_finite(estimate) || std::signbit(estimate.standard_error);
+    return !is_finite(estimate) || has_sign_bit(estimate.standard_error);
   }
 
   template <class T>

@@ -18,10 +18,11 @@ struct Statistics {
 
 namespace detail {
 
-/// A sum of squared deviations over `count - 1`. Adding 0 turns the starting -0 into +0.
+/// A sum of squared deviations over `count - 1`. Adding 0 turns the starting -0 into +0, which a
+/// compiler that ignores the signs of zeros would skip if it saw the 0.
 template <class T>
 T unbiased(T squares, std::uint64_t count) {
-  return number_of((lift(squares) + 0) / static_cast<T>(count - 1));
+  return number_of((lift(squares) + rounded(T{0})) / static_cast<T>(count - 1));
 }
 
 }  // namespace detail

@@ -61,15 +61,15 @@ TEST_CASE("the pool is bounded, gives way, and can be emptied") {
 
 TEST_CASE("reduce_into does not fetch its result") {
   const Device own = layer::fresh_device({});
-  const Buffer<int> values{own, std::vector(1000, 3)};
-  const Buffer<int> total(own, 1);
+  const Buffer<unsigned> values{own, std::vector(1000, 3U)};
+  const Buffer<unsigned> total(own, 1);
   const Queue queue(own);
   layer::restart();
-  reduce_into(queue, total, Sum<int>{own}, values).wait();
+  reduce_into(queue, total, Sum<unsigned>{own}, values).wait();
   const layer::Record record = layer::restart();
   CHECK(record.reads + record.mappings == 0);
   CHECK(record.launches == 2);
-  CHECK(total.to_vector() == std::vector{3000});
+  CHECK(total.to_vector() == std::vector{3000U});
 }
 
 TEST_CASE("host arrays that are staged, and sent ahead in pieces, arrive whole") {

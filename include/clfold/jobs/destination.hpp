@@ -23,8 +23,10 @@ void add_destination(List<Destination>& all, const Buffer<T>& out, const Device&
         {"the output buffer belongs to another context than \"", device.name(), "\""});
   }
   for (std::size_t i = 0; i < all.size(); ++i) {
-    const auto [memory, offset, bytes] = all[i];
-    if (memory == memory_of(out) && offset * bytes < (out.offset() + out.size()) * sizeof(T) &&
+    const std::uint64_t offset = all[i].offset;
+    const std::size_t bytes = all[i].element_bytes;
+    if (all[i].memory == memory_of(out) &&
+        offset * bytes < (out.offset() + out.size()) * sizeof(T) &&
         out.offset() * sizeof(T) < (offset + out.size()) * bytes) {
       fail<InvalidArgument>({"the output buffers ", i, " and ", all.size(), " overlap"});
     }

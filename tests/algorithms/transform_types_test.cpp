@@ -41,10 +41,12 @@ TEST_CASE("real, complex and 16-bit buffers mix, on two devices too" * test::is_
     std::size_t right = 0;
     for (std::size_t i = 0; i < count; ++i) {
       const auto x = static_cast<float>(i);
-      right += std::get<0>(found)[i] == static_cast<int>(i % 100) &&
-               std::get<1>(found)[i] == std::complex{x, -x} &&
-               static_cast<float>(std::get<2>(found)[i]) == static_cast<float>(i % 2048) &&
-               std::get<3>(found)[i] == double{x};
+      const bool is_right =
+          std::get<0>(found)[i] == static_cast<int>(i % 100) &&
+          std::get<1>(found)[i] == std::complex{x, -x} &&
+          static_cast<float>(std::get<2>(found)[i]) == static_cast<float>(i % 2048) &&
+          std::get<3>(found)[i] == double{x};
+      right += is_right ? 1 : 0;
     }
     CHECK(right == count);
   }

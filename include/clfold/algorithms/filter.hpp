@@ -27,7 +27,7 @@ Mask as_mask(const X& x) {
 template <class T, class... X>
 auto with_elements(const Mask& mask, const X&... elements) {
   if constexpr ((IsValue<X> && ...)) {
-    return std::pair{mask, std::array{output_as<T>(elements)...}};
+    return std::pair{mask, std::array{output_as<T>(unrounded<T, X...>(elements))...}};
   } else {
     static_assert(
         always_false<T>,
@@ -45,8 +45,8 @@ auto apply_filter(M& map, const Position& position, X&... arguments) {
                        Struct<std::remove_const_t<decltype(result)>> ||
                        TupleLike<std::remove_const_t<decltype(result)>>) {
     return std::apply(
-        [](const auto& mask, const auto&... values) {
-          return std::pair{as_mask(mask), std::array{output_as<T>(values)...}};
+        []<class... V>(const auto& mask, const V&... values) {
+          return std::pair{as_mask(mask), std::array{output_as<T>(unrounded<T, V...>(values))...}};
         },
         parts_of(result));
   } else {

@@ -46,6 +46,16 @@ auto make_fold(const Op& op, int width, const Launch& launch, const S& source, M
 template <class Op, class T>
 concept HasEmpty = requires(const Op& op) { op.template empty<T>(); };
 
+/// What stands for `map` in a call by `Op`, which may make a second pass.
+template <class Op, class M>
+decltype(auto) for_passes(M& map) {
+  if constexpr (Rescales<Op> && !MakesFold<M> && !std::is_same_v<M, Identity>) {
+    return TracedOnce(map);
+  } else {
+    return (map);
+  }
+}
+
 /// The result of `pass(op, options, elements)`, mended by a second one where squares left the range
 /// of the type.
 template <class Op, class Pass>

@@ -125,13 +125,13 @@ ByteTest test_bytes(const G& generator, Streams streams, const Device& on = devi
   });
   test.pi = 4 * static_cast<double>(hits) / static_cast<double>(points);
 
-  // One program serves both kinds of pair: a period of 0 keeps them all.
+  // One program serves both kinds of pair: a period beyond the last word keeps them all.
   const auto sums_of = [&](std::size_t distance, std::uint32_t period) {
     return detail::pair_sums(bytes, distance, [=](auto i) {
       return (i >> 2) % Value<std::uint32_t>(period) != period - 1;
     });
   };
-  std::array<std::uint64_t, 6> serial = sums_of(1, 0);
+  std::array<std::uint64_t, 6> serial = sums_of(1, 2 * most_words);
   const std::uint64_t last = bytes.slice(bytes.size() - 1, 1).to_vector()[0];
   const std::uint64_t first = bytes.slice(0, 1).to_vector()[0];
   const std::array<std::uint64_t, 6> closing{1,           last,          first,

@@ -69,6 +69,7 @@ class Sorter : public Writer {
     if (work.in.keys.memory == nullptr) {
       work.in.keys = Positions ? Destination{space.take(job.count * sizeof(T))} : result[0];
       job.destinations.push_back(work.in.keys);
+      if (job.in_place) look_for_faults(job, device(), options());
       execute(job.in_place ? Target(device()) : target(), options(), job);
       watch_passes(work, options());
     }

@@ -81,6 +81,17 @@ inline Destination buffer_behind(const Graph& map, std::size_t output, const Dev
   return {static_cast<cl_mem>(array.memory), array.offset};
 }
 
+/// Runs the map of a job that will write over its input, so that a fault leaves that input whole.
+template <class Later = void>
+void look_for_faults(const Job& job, const Device& device, const Options& options) {
+  if (!job.map.can_fault || job.count == 0) return;
+  TransformJob dry_run(job.type, job.width, job.count, job.launch, device);
+  dry_run.map = Graph(job.map);
+  dry_run.map.keep_only_position();
+  dry_run.is_dry_run = true;
+  execute(device, {.stop = options.stop}, dry_run);
+}
+
 /// Lets a sort be cancelled between its passes. Where it `tells`, each counts in the progress as
 /// one over all elements, after the one that has computed them.
 template <class Later = void>

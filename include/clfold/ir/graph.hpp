@@ -198,6 +198,14 @@ struct Graph {
     return i == 0 ? node.a : i == 1 ? node.b : i == 2 ? node.c : arguments[node.first + i - 3];
   }
 
+  /// For a copy of a map that another kind of job runs, which gives it only a position.
+  void keep_only_position() {
+    for (Node& node : nodes) {
+      if (node.code == Code::input && node.data >= line_start_input)
+        node = {.code = Code::literal, .type = node.type, .scope = node.scope};
+    }
+  }
+
   /// Whether two pure nodes do the same to the same operands.
   [[nodiscard]] bool is_same_value(const Node& x, const Node& y) const {
     bool same = x.code == y.code && x.type == y.type && x.varying == y.varying &&

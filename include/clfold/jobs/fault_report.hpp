@@ -23,6 +23,7 @@ CLFOLD_COLD inline void make_explaining(Graph& graph, std::uint64_t result) {
   graph.size += sweep.size;
   graph.cost += sweep.cost;
   graph.has_loop = graph.has_loop || sweep.has_loop;
+  graph.keep_only_position();
   for (Node& node : graph.nodes) {
     if (node.code == Code::saved) {
       node.code = Code::reinterpret;
@@ -33,8 +34,7 @@ CLFOLD_COLD inline void make_explaining(Graph& graph, std::uint64_t result) {
                                                  : result / sweep.replicates});
       node.code = Code::parameter;
       node.data = graph.parameters.size() - 1;
-    } else if (row_of(node.code).role == Role::effect ||
-               (node.code == Code::input && node.data >= line_start_input)) {
+    } else if (row_of(node.code).role == Role::effect) {
       node = {.code = Code::literal, .type = node.type, .scope = node.scope};
     }
   }

@@ -19,11 +19,12 @@ template <class T, class Estimator, class S, class M>
 class EstimateRun {
   using Op = typename Estimator::Op;
   using Points = decltype(in_layers(std::declval<const S&>()));
+  using Once = decltype(for_passes<Op>(std::declval<M&>()));
 
   template <class Folding>
   struct Pass {
-    explicit Pass(const EstimateRun& run, const Options& options)
-        : job(make_fold<T>(Folding{}, run.width_, options.launch, run.points_, run.payoff_)),
+    explicit Pass(EstimateRun& run, const Options& options)
+        : job(make_fold<T>(Folding{}, run.width_, options.launch, run.points_, run.once_)),
           execution(run.reducer_.target(), options, weighed(job, run.replicates_)) {}
 
     auto to(std::uint64_t count, const M& map) {
@@ -39,7 +40,7 @@ class EstimateRun {
       });
     }
 
-    decltype(make_fold<T>(Folding{}, 0, {}, std::declval<const Points&>(), std::declval<M&>())) job;
+    decltype(make_fold<T>(Folding{}, 0, {}, std::declval<const Points&>(), std::declval<Once&>())) job;
     Execution execution;
   };
 
@@ -52,6 +53,7 @@ class EstimateRun {
         points_(in_layers(source)),
         replicates_(checked_replicates(source)),
         payoff_(payoff),
+        once_(for_passes<Op>(payoff)),
         first_(*this, reducer.options()) {}
 
   [[nodiscard]] std::uint64_t size() const { return first_.job.count; }
@@ -120,6 +122,7 @@ class EstimateRun {
   Points points_;
   std::uint64_t replicates_;
   M& payoff_;
+  Once once_;
   Pass<Op> first_;
   std::unique_ptr<SecondPass> second_;
 };

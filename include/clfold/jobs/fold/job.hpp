@@ -11,6 +11,7 @@
 #include "clfold/jobs/job.hpp"
 #include "clfold/jobs/same_numbers.hpp"
 #include "clfold/op/plain.hpp"
+#include "clfold/op/signed_sum.hpp"
 
 namespace clfold::detail {
 
@@ -158,6 +159,11 @@ class Fold : public FoldJob {
       }
     });
     if constexpr (requires { Op::alike_parts; }) units = Op::alike_parts;
+    if constexpr (std::signed_integral<T>) {
+      added_fields = fields_where([]<class Part>(const Part& /*part*/, std::size_t field) {
+        return is_signed_sum<Part> && field != 0;
+      });
+    }
     suits_host = true;
     if constexpr (PlainOperation<Plain>) join_eight = join_eight_rows<Plain, T>;
     merge.numbers_are_constants = true;
@@ -177,6 +183,13 @@ class Fold : public FoldJob {
   }
 
   [[nodiscard]] Result empty() const { return empty_result<T>(op_); }
+
+ protected:
+  /// Positions among the map's outputs; see `FieldFinder`.
+  template <class Pick>
+  [[nodiscard]] List<std::size_t> fields_where(Pick pick) const {
+    return FieldFinder<Pick>(op_, State{}, pick).found;
+  }
 
  private:
   CLFOLD_NOINLINE CLFOLD_FLATTEN void merge_lanes(char* left, std::size_t left_lane,

@@ -68,7 +68,7 @@ TEST_CASE("a run to a tolerance equals a plain run of its count, and says what e
 TEST_CASE("a NaN payoff ends the run, and a rare event is waited for") {
   const auto run = [](float rare, float payoff) {
     return MonteCarlo<float>{}(samples(1LL << 60, Philox{}),
-                               [=](auto& rng) { return select(rng.uniform() < rare, payoff, 0); },
+                               [=](auto& rng) { return select(rng.bernoulli(rare), payoff, 0); },
                                {.relative = 0.5});
   };
   const auto broken = run(0.5, std::numeric_limits<float>::quiet_NaN());

@@ -27,7 +27,7 @@ const Table<float>& strikes() {
 
 constexpr auto payoff = [](const auto& end, auto k) {
   const auto& [place, stopped, steps, share] = end;
-  return max(place - strikes()[k], 0) * select(stopped, share, cast<float>(steps));
+  return max(place - strikes()[min(k, 5)], 0) * select(stopped, share, cast<float>(steps));
 };
 
 auto single(std::uint64_t k) {

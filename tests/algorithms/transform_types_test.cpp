@@ -22,6 +22,20 @@ TEST_CASE("an integer beside a float is stored exactly") {
                       Transform<float>{}(indices(2), map, places, bytes.slice(5, 2)));
 }
 
+TEST_CASE("an integer beside a float is not rounded, unless the map casts it") {
+  const auto pair = [](auto i) { return std::pair{i * 0.5F, i + 20'000'000}; };
+  CHECK_THROWS_NAMING(InvalidArgument, "element 1 gives the integer 20000001",
+                      Transform<float>{}(indices(2), pair));
+  CHECK(Transform<float>{}(indices(1), pair)[1].to_vector() == std::vector{2e7F});
+  const auto kept = [](int parity) {
+    return [=](auto i) { return std::tuple{i % 2 == parity, i * 0.5F, i + 20'000'000}; };
+  };
+  CHECK_THROWS_NAMING(InvalidArgument, "20000001", Filter<float>{}(indices(3), kept(1)));
+  CHECK(Filter<float>{}(indices(3), kept(0))[1].to_vector() == std::vector{2e7F, 20'000'002.F});
+  const auto rounded = [](auto i) { return std::pair{i * 0.5F, cast<float>(i + 20'000'000)}; };
+  CHECK(Transform<float>{}(indices(2), rounded)[1].to_vector() == std::vector{2e7F, 2e7F});
+}
+
 TEST_CASE("real, complex and 16-bit buffers mix, on two devices too" * test::is_long) {
   constexpr std::size_t count = 300'001;
   const auto map = [](auto i) {

@@ -90,14 +90,12 @@ TEST_CASE("rounds that disagree do not converge") {
   CHECK(lost.reduced_chi_squared > 100);
   CHECK(!after({1}).converged);
 
-  // Each pass traces the integrand anew, so this one differs from round to round.
   float level = 9;
   const auto drifting = [&](const auto& x) {
     return Peaks{.dimensions = 2, .width = 0.3F, .floor = level *= 0.99F}(x);
   };
-  const auto result =
-      Integrate<float>{}(drifting, Box::unit(2), Vegas{}, {.relative = 0.01}, 1U << 16U);
-  CHECK(result.shortfall == Shortfall::disagreement);
+  CHECK_THROWS_NAMING(InvalidArgument, "plain",
+                      Integrate<float>{}(drifting, Box::unit(2), Vegas{}, {.relative = 0.01}));
 }
 
 TEST_CASE("width, shape, devices and a checkpoint change no bit, and progress covers the call" *
@@ -113,14 +111,11 @@ TEST_CASE("width, shape, devices and a checkpoint change no bit, and progress co
   const test::Scratch folder;
   const Checkpoint file(folder.path("vegas"), 0);
   std::stop_source stop;
-  int traces = 0;  // Each pass traces the integrand anew.
-  const auto stopping = [&](const auto& x) {
-    if (++traces == 4) stop.request_stop();
-    return f(x);
+  const auto stop_midway = [&](const Progress& now) {
+    if (now.done > expected.evaluations / 8) stop.request_stop();
   };
-  const Integrate<float> stopped{Options{.stop = stop.get_token(), .checkpoint = file}};
-  CHECK_THROWS_AS(stopped(stopping, Box::unit(4), Vegas{2}, {.relative = 0.01}, 1U << 19U),
-                  Cancelled);
+  const Options stopping{.progress = stop_midway, .stop = stop.get_token(), .checkpoint = file};
+  CHECK_THROWS_AS(run(Integrate<float>{stopping}), Cancelled);
   Report report;
   std::vector<Progress> seen;
   const Options options{.progress = [&](const Progress& now) { seen.push_back(now); },

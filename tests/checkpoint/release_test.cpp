@@ -9,6 +9,7 @@
 
 #include "release/jobs.hpp"
 #include "release/jobs_1_1.hpp"
+#include "release/upgraded.hpp"
 #include "support/older_files.hpp"
 #include "support/scratch.hpp"
 
@@ -94,6 +95,14 @@ void check_resumes(const std::string& version, const release::Job& job) {
   CHECK(job.run({}, options) == fresh);
 }
 
+/// Release 1.0's jobs, with those that need an upgrade step in their new form.
+std::vector<release::Job> jobs_of_1_0() {
+  std::vector<release::Job> jobs = release::all_jobs();
+  for (const release::Job& upgraded : release::upgraded_jobs())
+    *std::ranges::find(jobs, upgraded.name, &release::Job::name) = upgraded;
+  return jobs;
+}
+
 void check_all(const std::string& version, const std::vector<release::Job>& jobs, bool are_cheap) {
   if (!test::may_share_floats()) return;
   for (const release::Job& job : jobs) {
@@ -104,12 +113,12 @@ void check_all(const std::string& version, const std::vector<release::Job>& jobs
 }  // namespace
 
 TEST_CASE("some jobs of each release give their bits, afresh and from half-done checkpoints") {
-  check_all("1.0", release::all_jobs(), true);
+  check_all("1.0", jobs_of_1_0(), true);
   check_all("1.1", release::v1_1::all_jobs(), true);
 }
 
 TEST_CASE("so do the other jobs of release 1.0" * test::is_long) {
-  check_all("1.0", release::all_jobs(), false);
+  check_all("1.0", jobs_of_1_0(), false);
 }
 
 TEST_CASE("so do the other jobs of release 1.1" * test::is_long) {
@@ -128,5 +137,23 @@ TEST_CASE("a checkpoint that release 1.0 got wrong is refused, and left as it wa
                         job.run({}, {.launch = release::quick, .checkpoint = path}));
     CHECK(test::read_bytes(path) == saved);
     CHECK(job.run({}, {.launch = release::quick}) != pinned_result("1.0", job.name));
+  }
+}
+
+TEST_CASE("without its upgrade step, a job throws and its checkpoint stays good" * test::is_long) {
+  if (!test::may_share_floats()) return;
+  const test::Scratch scratch;
+  const std::vector<release::Job> jobs = release::all_jobs();
+  for (const release::Job& upgraded : release::upgraded_jobs()) {
+    CAPTURE(upgraded.name);
+    const release::Job& job = *std::ranges::find(jobs, upgraded.name, &release::Job::name);
+    Report report;
+    const Options options{
+        .launch = release::quick,
+        .report = &report,
+        .checkpoint = scratch.write(job.name, pinned("1.0", job.name + ".checkpoint"))};
+    CHECK_THROWS_AS(job.run({}, options), InvalidArgument);
+    CHECK(upgraded.run({}, options) == pinned_result("1.0", job.name));
+    CHECK(report.resumed > 0);
   }
 }

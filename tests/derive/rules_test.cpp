@@ -130,7 +130,7 @@ TEST_CASE("nested derivatives keep their points apart, and a function may give s
 TEST_CASE("a derivative inside loops, of a function with loops that draws, keeps the stream" *
           test::is_long) {
   const auto map = [](auto& rng, bool by_hand) {
-    PrivateArray<float> held(2);
+    PrivateArray<float> held(3);
     const auto end = loop(3, 1.F, [&](auto step, auto at) {
       const auto walk = [&](auto x) {
         held.set(step, x * at);

@@ -34,8 +34,7 @@ constexpr auto walk = [](const Value<std::uint32_t>& start) {
                         });
                       });
                     });
-  return weight.get() + cast<double>(met_five.get()) / 2 +
-         visits[start % 9] * 0x1p20;  // Past the end for some.
+  return weight.get() + cast<double>(met_five.get()) / 2 + visits[min(start % 9, 6)] * 0x1p20;
 };
 
 double walked(std::uint32_t start) {

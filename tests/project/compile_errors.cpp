@@ -7,7 +7,7 @@
 int main() {
   using namespace clfold;
   const std::vector<float> values{1};
-#if CASE + 0 >= 19
+#if CASE + 0 >= 19 && CASE + 0 <= 25
   const auto pairs = antithetic(samples(1, Philox{}));
   const auto normal = [](auto& rng) { return rng.normal(); };
 #endif
@@ -70,6 +70,37 @@ int main() {
 #elif CASE == 26  // expect: one buffer for each output
   Transform<float>{}(
       values, [](auto x) { return x; }, Buffer<float>{values}, Buffer<int>{std::vector{1}});
+#elif CASE == 27  // expect: PrivateArray
+  Sum<float>{}(values, [](auto x) {
+    return loop(3, std::vector{x, x}, [](auto /*step*/, auto state) { return state; })[0];
+  });
+#elif CASE == 28  // expect: cast<int>
+  Sum<float>{}(values,
+               [](auto x) { return loop(1 / x, x, [](auto /*step*/, auto y) { return y; }); });
+#elif CASE == 29  // expect: write cast<int>(floor(x))
+  Sum<float>{}(values, [table = Table(values)](auto x) { return table[floor(x)]; });
+#elif CASE == 30  // expect: element_at
+  Sum<float>{}(indices(2), [](auto i) { return std::array{i, i}[i]; });
+#elif CASE == 31  // expect: a.set(i, x)
+  Sum<float>{}(values, [](auto x) {
+    PrivateArray<float> cells(2);
+    cells[0] = x;
+    return cells[0];
+  });
+#elif CASE == 32  // expect: this would assign to a copy
+  Sum<float>{}(indices(1), [buffer = Buffer<float>{values}](auto i) { return buffer[i] = 1; });
+#elif CASE == 33  // expect: with_element
+  Sum<float>{}(indices(2), [](auto i) {
+    std::array both{i, i};
+    element_at(both, i) = i;
+    return both[0];
+  });
+#elif CASE == 34  // expect: this would assign to a copy
+  Sum<float>{}(values, [](auto x) {
+    PrivateArray<float> cells(2);
+    cells[0] += x;
+    return cells[0];
+  });
 #else
   return static_cast<int>(Sum<float>{}(values));
 #endif

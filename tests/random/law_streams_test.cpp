@@ -176,7 +176,9 @@ TEST_CASE("a new number builds no new program, and has the bits of the same valu
     const float p = x / (x + 1);
     const auto plain = Transform<float, 1>{}(source, [&](auto& rng) { return draw(rng, x, n, p); });
     const auto traced = Transform<float, 1>{}(source, [&](auto& rng) {
-      const auto of = [&](auto number) { return Table(std::array{number, number})[rng.index()]; };
+      const auto of = [&](auto number) {
+        return Table(std::array{number, number})[rng.index() % 2];
+      };
       const auto first = of(x);
       const auto second = of(n);
       return draw(rng, first, second, of(p));
@@ -224,7 +226,7 @@ TEST_CASE("a bad number is refused") {
   refuses("trials", [](auto& rng) { rng.binomial(~std::uint64_t{0}, 0.5); });
 }
 
-TEST_CASE("a bad value gives NaN or -1, and the ends of the ranges are sound") {
+TEST_CASE("a bad value gives NaN or is a fault, and the ends of the ranges are sound") {
   using Limits = std::numeric_limits<float>;
   const std::vector<float> given{-1,
                                  Limits::quiet_NaN(),
@@ -236,13 +238,15 @@ TEST_CASE("a bad value gives NaN or -1, and the ends of the ranges are sound") {
                                  1};
   const auto map = [table = Table(given)](auto& rng) {
     const auto x = table[rng.index() % 8];
-    return std::array<Value<float>, 7>{rng.gamma(x),
-                                       rng.beta(x, x),
-                                       rng.student_t(x),
-                                       rng.noncentral_chi_squared(0.5, x),
-                                       rng.poisson(x),
-                                       rng.binomial(5, x),
-                                       rng.binomial(x, Value<float>(1))};
+    const Mask is_sound = (x >= 0) & (x <= 1);
+    return std::array<Value<float>, 7>{
+        rng.gamma(x),
+        rng.beta(x, x),
+        rng.student_t(x),
+        rng.noncentral_chi_squared(0.5, x),
+        select(is_sound, rng.poisson(x), -1),
+        select(is_sound, rng.binomial(5, x), -1),
+        select((x == 0) | (x == 1), rng.binomial(x, Value<float>(1)), -1)};
   };
   std::vector<std::vector<float>> draws;
   for (const auto& buffer : Transform<float, 1>{}(samples(160, Philox{7}), map))
@@ -259,7 +263,20 @@ TEST_CASE("a bad value gives NaN or -1, and the ends of the ranges are sound") {
     CHECK(draws[5][i] == (bad ? -1 : x == 1 ? 5 : 0));
     CHECK(draws[6][i] == (x == 0 || x == 1 ? x : -1));
   }
-  // A value that is still on the host is no number either.
-  CHECK(Max<int, 1>{}(samples(9, Philox{7}),
-                      [](auto& rng) { return rng.poisson(Value<float>(-1)); }) == -1);
+  for (const float x : given) {
+    CAPTURE(x);
+    const auto count = [&](auto draw) {
+      return Max<float, 1>{}(zip(std::vector{x}, samples(1, Philox{7})), draw);
+    };
+    if (!(x >= 0 && x <= 1)) {
+      CHECK_THROWS_AS(count([](auto m, auto& rng) { return rng.poisson(m); }), InvalidArgument);
+      CHECK_THROWS_AS(count([](auto p, auto& rng) { return rng.binomial(5, p); }), InvalidArgument);
+    }
+    if (x != 0 && x != 1)
+      CHECK_THROWS_AS(count([](auto n, auto& rng) { return rng.binomial(n, 1); }), InvalidArgument);
+  }
+  // A value that is still on the host is checked too.
+  CHECK_THROWS_AS(
+      Max<int>{}(samples(9, Philox{7}), [](auto& rng) { return rng.poisson(Value<float>(-1)); }),
+      InvalidArgument);
 }

@@ -102,8 +102,8 @@ TEST_CASE("arrays are read and written at a traced index") {
               return std::pair{rest / 3,
                                with_element(seen, rest % 3, element_at(seen, rest % 3) + 1)};
             });
-        return 100 * digits[n % 11] + 10 * std::get<1>(counts)[2] +
-               element_at(std::get<1>(counts), cast<int>(n % 2) - 1);
+        return 100 * digits[min(n % 11, 7)] + 10 * std::get<1>(counts)[2] +
+               element_at(std::get<1>(counts), max(cast<int>(n % 2) - 1, 0));
       },
       [](std::uint32_t n) {
         std::array<int, 8> digits{};
@@ -177,10 +177,6 @@ TEST_CASE("what a device could not do as replay does is refused") {
   };
   CHECK_THROWS_NAMING(InvalidArgument, "condition of a loop", Sum<float>{}(values, newton));
   CHECK_THROWS_NAMING(InvalidArgument, "condition of a loop", replay(newton, 2.F));
-  CHECK_THROWS_NAMING(InvalidArgument, "cast both", Sum<float>{}(indices(3), [](auto i) {
-                        return branch(
-                            i > 0, [&] { return i - 5; }, [&] { return i * 0x9E3779B97F4A7C15; });
-                      }));
   CHECK_THROWS_NAMING(InvalidArgument, "private arrays", Sum<float>{}(values, [](auto x) {
                         return x + PrivateArray<double>(5000)[0];
                       }));

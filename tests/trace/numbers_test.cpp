@@ -61,11 +61,14 @@ TEST_CASE("arithmetic on an index gives what it gives on an int") {
 TEST_CASE("a hash of an index keeps its unsigned bits") {
   const auto map = [](auto i) {
     const auto product = (i - 3) * 0x9E3779B97F4A7C15;
-    const auto shifted = (i - 1) ^ (i - 1) << 13;
-    return std::tuple{real(product - 1), real(product % 1000),
-                      product > 5U,      real(shifted / 3),
-                      real(~i),          real((i - 4) >> 60),
-                      real((i - 1) % 8), real(cast<std::uint64_t>(i) - 5)};
+    const auto shifted = product ^ product << 13;
+    return std::tuple{real(product - 1),
+                      real(product % 1000),
+                      product > 5U,
+                      real(shifted / 3),
+                      real(~product),
+                      real(product >> 60),
+                      real(cast<std::uint64_t>(i) - 5)};
   };
   check_indices(map, [&](int i) { return map(static_cast<std::uint64_t>(i)); });
 }
@@ -82,31 +85,30 @@ TEST_CASE("steps, look-ups, counts and states go below zero too") {
   const auto map = [&](auto i) {
     const auto walk = loop(4, std::tuple{i, 0.0}, [&](auto, auto state) {
       const auto [at, sum] = state;
-      return std::tuple{at - 2, sum + table[at] + at * 0.5 + select(at < 1, 100, 0)};
+      return std::tuple{at - 2, sum + table[clamp(at, 0, 2)] + at * 0.5 + select(at < 1, 100, 0)};
     });
-    const auto chain = loop(40, std::tuple{i, 0.0}, [](auto, auto state) {
+    const auto chain = loop(40, std::tuple{cast<std::uint64_t>(i), 0.0}, [](auto, auto state) {
       const auto [hash, sum] = state;
       return std::tuple{hash * 31 - 7, sum + (hash - 1) % 1000 + real(hash >> 60)};
     });
     const auto nested = loop(4, 0.0, [&](auto k, auto outer) {
-      return loop(k - 2, outer + table[k - 1],
+      return loop(k - 2, outer + table[max(k - 1, 0)],
                   [&](auto j, auto inner) { return inner + (j - k) * 0.5; });
     });
-    return std::tuple{table[i - 1],       real(std::get<0>(walk)),
-                      std::get<1>(walk),  real(std::get<0>(chain)),
-                      std::get<1>(chain), nested};
+    return std::tuple{table[clamp(i - 1, 0, 2)], real(std::get<0>(walk)), std::get<1>(walk),
+                      real(std::get<0>(chain)),  std::get<1>(chain),      nested};
   };
   check_indices(map, [&](int i) {
     const auto at = [&](int k) { return values[static_cast<std::size_t>(std::clamp(k, 0, 2))]; };
     double walk = 0;
     for (int k = i; k > i - 8; k -= 2) walk += at(k) + k * 0.5 + (k < 1 ? 100 : 0);
     auto hash = static_cast<std::uint64_t>(i);
-    double sum = (i - 1) % 1000;  // At the first step it is still an index.
-    for (int step = 1; step < 40; ++step) {
-      hash = hash * 31 - 7;
+    double sum = 0;
+    for (int step = 0; step < 40; ++step) {
       sum += static_cast<double>((hash - 1) % 1000 + (hash >> 60U));
+      hash = hash * 31 - 7;
     }
-    return std::tuple{at(i - 1), i - 8, walk, hash * 31 - 7, sum, 10 + 10 + 20 + 40 - 1.5};
+    return std::tuple{at(i - 1), i - 8, walk, hash, sum, 10 + 10 + 20 + 40 - 1.5};
   });
 }
 

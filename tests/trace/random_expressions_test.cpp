@@ -25,6 +25,20 @@ T any_number(std::mt19937_64& random) {
   return static_cast<T>(static_cast<T>(static_cast<int>(word % 1025) - 512) / T{8});
 }
 
+// These two steer clear of faults, which random_faults_test.cpp covers.
+
+template <class T>
+Value<T> divisor(const Value<T>& x) {
+  if constexpr (std::integral<T>) return select(x == 0, 1, x);
+  return x;
+}
+
+template <class U, class T>
+Value<U> converted(const Value<T>& x) {
+  if constexpr (std::integral<U> && std::floating_point<T>) return select(isnan(x), 0, cast<U>(x));
+  return cast<U>(x);
+}
+
 /// Builds the expressions that a seed stands for, on traced values or on the host's. Every value
 /// is mixed into an output, so a wrong one cannot be lost in what follows it.
 class Expressions {
@@ -145,7 +159,7 @@ class Expressions {
       case 2:
         return keep(a * b);
       case 3:
-        return keep(a / b);
+        return keep(a / divisor(b));
       case 4:
         return keep(choose(2) == 0 ? -a : abs(a));
       case 5:
@@ -155,7 +169,7 @@ class Expressions {
       case 7:
         return keep(cast<T>(condition()));
       case 8:
-        return with_any_type([&]<class U>(U /*type*/) { keep(cast<U>(a)); });
+        return with_any_type([&]<class U>(U /*type*/) { keep(converted<U>(a)); });
       case 9:
         return with_any_type([&]<class U>(U /*type*/) { keep(a + operand<U>()); });
       case 10:
@@ -171,13 +185,13 @@ class Expressions {
   void add_narrow(const Value<T>& a) {
     switch (choose(4)) {
       case 0:
-        return keep(cast<std::int8_t>(a));
+        return keep(converted<std::int8_t>(a));
       case 1:
-        return keep(cast<std::uint8_t>(a));
+        return keep(converted<std::uint8_t>(a));
       case 2:
-        return keep(cast<std::int16_t>(a));
+        return keep(converted<std::int16_t>(a));
       default:
-        return keep(cast<std::uint16_t>(a));
+        return keep(converted<std::uint16_t>(a));
     }
   }
 
@@ -196,7 +210,7 @@ class Expressions {
   void add_special(const Value<T>& a, const Value<T>& b) {
     switch (choose(8)) {
       case 0:
-        return keep(a % b);
+        return keep(a % divisor(b));
       case 1:
         return keep(a << b);
       case 2:

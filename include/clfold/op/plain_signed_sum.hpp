@@ -52,7 +52,7 @@ class PlainSignedSum {
       Word upper = 0;
       const auto take = [&](E element) {
         const Word x = +static_cast<T>(element);
-        wrapped += wrap(x);
+        wrapped += wrapping(x);
         upper += x >> half;
       };
       for (; first + run <= end; first += run) {
@@ -60,7 +60,7 @@ class PlainSignedSum {
       }
       for (; first < end; ++first) take(elements[first]);
       sums.upper += upper;
-      sums.lower += wrapped - (wrap(upper) << half);
+      sums.lower += wrapped - (wrapping(upper) << half);
     }
     return sums;
   }

@@ -152,7 +152,8 @@ class WordStream {
   }
 
   Words carried_block(const WideWord& block) {
-    auto state = as_state<State>(map_leaves([](const auto& leaf) { return leaf.get(); }, variables_));
+    auto state =
+        as_state<State>(map_leaves([](const auto& leaf) { return leaf.get(); }, variables_));
     const Words words = block_of(generator_, state, block);
     store(state);
     return words;

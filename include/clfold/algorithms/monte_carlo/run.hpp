@@ -40,7 +40,8 @@ class EstimateRun {
       });
     }
 
-    decltype(make_fold<T>(Folding{}, 0, {}, std::declval<const Points&>(), std::declval<Once&>())) job;
+    decltype(make_fold<T>(Folding{}, 0, {}, std::declval<const Points&>(),
+                          std::declval<Once&>())) job;
     Execution execution;
   };
 

@@ -113,6 +113,8 @@ TEST_CASE("width, shape, devices and a checkpoint change no bit, and progress co
   std::stop_source stop;
   const auto stop_midway = [&](const Progress& now) {
     if (now.done > expected.evaluations / 8) stop.request_stop();
+    // Progress is told ten times a second, and the whole call may take less than that.
+    std::this_thread::sleep_for(std::chrono::milliseconds(110));
   };
   const Options stopping{.progress = stop_midway, .stop = stop.get_token(), .checkpoint = file};
   CHECK_THROWS_AS(run(Integrate<float>{stopping}), Cancelled);

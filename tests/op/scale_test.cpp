@@ -112,21 +112,17 @@ TEST_CASE("a tiny or huge payoff stops where an ordinary one does, shared and re
 }
 
 TEST_CASE("only a payoff that needs a second pass gets one") {
-  int traces = 0;
+  Report report;
   const auto run = [&](const std::vector<float>& values) {
-    traces = 0;
-    return MonteCarlo<float, 2>{{.launch = quick}}(values, [&](auto x) {
-      ++traces;
-      return x;
-    });
+    return MonteCarlo<float, 2>{{.launch = quick, .report = &report}}(values);
   };
   std::vector<float> values(100'000);
   CHECK(test::bits(run(values).standard_error) == 0);
-  CHECK(traces == 1);
+  CHECK(report.shares[0].elements == values.size());
   values[0] = 1e-30F;
   values[32] = -1e-30F;
   CHECK(is_near(run(values).standard_error, std::sqrt(2e-60L / 99'999 / 100'000)));
-  CHECK(traces == 2);
+  CHECK(report.shares[0].elements == 2 * values.size());
   values[5] = infinity;
   CHECK(run(values).mean == infinity);
   CHECK(run(values).stopped_by == StoppedBy::not_finite);

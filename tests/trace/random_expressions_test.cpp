@@ -298,8 +298,8 @@ void compare(const RandomMap& map, Shape shape) {
   detail::Interpreter after_passes(optimised, graph);
   for (std::size_t i = 0; i < found[0].size(); ++i) {
     CAPTURE(i);
-    const auto expected =
-        std::apply([&](const auto&... columns) { return replay(map, columns[i]...); }, inputs);
+    const auto expected = std::apply(
+        [&](const auto&... columns) { return replay(map, constant(columns[i])...); }, inputs);
     for (std::size_t k = 0; k < output_count; ++k) REQUIRE(found[k][i] == expected.at(k));
     detail::Interpreter& interpreter = i / 32 % 2 == 0 ? as_traced : after_passes;
     if (i % 32 == 0) interpreter.run({i, std::min<std::size_t>(32, found[0].size() - i)});

@@ -88,7 +88,10 @@ int main() {
     return cells[0];
   });
 #elif CASE == 32  // expect: this would assign to a copy
-  Sum<float>{}(indices(1), [buffer = Buffer<float>{values}](auto i) { return buffer[i] = 1; });
+  Sum<float>{}(indices(1), [buffer = Buffer<float>{values}](auto i) {
+    buffer[i] = 1;
+    return i;
+  });
 #elif CASE == 33  // expect: with_element
   Sum<float>{}(indices(2), [](auto i) {
     std::array both{i, i};

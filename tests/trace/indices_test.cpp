@@ -119,7 +119,7 @@ TEST_CASE("a state widens to what the body returns") {
   CHECK(replay(chain, 0.1) == std::tuple{0.2, 0.1});
   const auto saving = [](auto x) {
     return loop(1, Account<float>{1, 0},
-                [&](auto, auto a) {
+                [&](auto, const auto& a) {
                   return Account<decltype(a.balance + x)>{a.balance + x, a.paid};
                 })
         .balance;

@@ -67,7 +67,7 @@ struct Plain {
   }
 
   /// Either side of `&&` or `||` may settle it.
-  [[nodiscard]] Whole logic(const Term& term, bool settles) const {
+  [[nodiscard]] bool logic(const Term& term, bool settles) const {
     try {
       if ((of(term.parts[0]) > 1) == settles) return settles;
     } catch (const std::out_of_range&) {
@@ -128,7 +128,7 @@ struct Plain {
       case Kind::loop_while:
         return repeated(term);
       default:
-        return logic(term, term.kind == Kind::either);
+        return logic(term, term.kind == Kind::either) ? 1 : 0;
     }
   }
 };

@@ -160,6 +160,13 @@ class ProgramWriter {
     if (layout_.batch == 1 || !write_batches()) write_element();
   }
 
+  CLFOLD_COLD void write_fault_report() {
+    if (!is_new("REPORT_FAULT")) return;
+    body_ += layout_.dialect == Dialect::ptx ? report_fault_ptx : report_fault_text;
+    add("#define REPORT_FAULT(index) report_fault(faults, (index) - begin, $layer)\n\n",
+        {{"layer", map_.sweep.results != 0 ? "LAYER" : "0"}});
+  }
+
   CLFOLD_COLD void write_inputs(bool batches) {
     std::string first = "const ulong begin, const ulong end";
     std::string arguments = "begin, end";
@@ -170,8 +177,7 @@ class ProgramWriter {
     if (map_.can_fault) {
       first += ", volatile __global uint* faults";
       arguments += ", faults";
-      if (is_new("REPORT_FAULT"))
-        add(report_fault_text, {{"layer", map_.sweep.results != 0 ? "LAYER" : "0"}});
+      write_fault_report();
     }
     if (map_.sweep.results != 0) {
       first +=

@@ -13,14 +13,21 @@ $body  return state;
 
 )";
 
-/// Writes the words of a `FaultFlag`. The first only rises, so most work-items need no atomic.
+/// Writes the words of a `FaultFlag`. The mark only rises, so most work-items need no atomic.
 inline constexpr const char* report_fault_text =
     R"(CLFOLD_APART void report_fault(volatile __global uint* faults, const ulong offset, const uint layer) {
   const uint mark = ~(uint)min(offset / 32, 0xFFFFFFFEul);
-  if (mark > faults[0] && mark > atomic_max(faults, mark)) atomic_xchg(faults + 1, layer);
+  if (mark > faults[1] && mark > atomic_max(faults + 1, mark)) atomic_xchg(faults, layer);
 }
-#define REPORT_FAULT(index) report_fault(faults, (index) - begin, $layer)
+)";
 
+/// The same, short enough to need no branch. A branch would keep the loads of one element from
+/// overlapping with those of the next.
+inline constexpr const char* report_fault_ptx =
+    R"(CLFOLD_INLINE void report_fault(volatile __global uint* faults, const ulong offset, const uint layer) {
+  const ulong both = upsample(~(uint)min(offset / 32, 0xFFFFFFFEul), layer);
+  __asm__ volatile("red.global.max.u64 [%0], %1;" : : "l"(faults), "l"(both));
+}
 )";
 
 inline constexpr const char* tile_position =

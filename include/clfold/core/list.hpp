@@ -15,8 +15,8 @@ class List {
  public:
   List() = default;
   explicit List(std::size_t count) : size_(count) { reserve(count); }
-  List(const List& other) : List() {
-    for (const T& item : other) push_back(item);
+  List(const List& other) : List(other.size_) {
+    for (std::size_t i = 0; i < size_; ++i) items_[i] = other.items_[i];
   }
   List(List&& other) noexcept { swap(other); }
   List& operator=(List other) noexcept {

@@ -125,8 +125,8 @@ class TracedOnce : public TracesElements {
 
   template <class T, class S>
   auto element(const S& source, const Position& position) {
-    return traced_(position,
-                   [&](const Position& at) { return trace_element<T>(source, map_, at); });
+    return traced_.plain(position,
+                         [&](const Position& at) { return trace_element<T>(source, map_, at); });
   }
 
  private:

@@ -44,6 +44,15 @@ class TracedElement {
     return result;
   }
 
+  /// The same, and quicker for the first pass of a job, if `trace` makes no inputs of its own.
+  template <class Trace>
+  auto plain(const Position& position, const Trace& trace) {
+    const bool has_only_position = Recorder::current().graph().nodes.size() == 3;
+    if (subgraph_.is_traced() || !has_only_position) return (*this)(position, trace);
+    return subgraph_.in_place([&] { return trace(Position::traced()); },
+                              [&] { return trace(position); });
+  }
+
  private:
   Subgraph subgraph_;
 };

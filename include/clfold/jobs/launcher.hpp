@@ -134,17 +134,16 @@ class Launcher : public Runner {
     FaultFlag& faults = scratch_->faults;
     const bool reads_faults = job_.map.can_fault && faults.exists();
     wait_for_driver(Wait::launch, [&] {
-      const Handle<cl_event> flags =
-          reads_faults ? faults.enqueue_read(queue()) : Handle<cl_event>();
-      if (bytes == 0) {
-        finish(queue());
-      } else if (!scratch_->pinned.read(device_, memory, result)) {
+      if (bytes != 0 && !scratch_->pinned.read(device_, memory, result))
         read(queue(), memory, 0, bytes, result.data());
+      if (reads_faults) {
+        faults.collect(device_, scratch_->pinned);
+      } else if (bytes == 0) {
+        finish(queue());
       }
       for (; !zeroings_.empty(); zeroings_.pop_back())
         confirm(zeroings_.back(), "zeroing a buffer");
       for (KernelCall& call : kernels_->calls) call.confirm_launches();
-      if (reads_faults) require_complete(flags, "reading a kernel's faults");
       program_has_run(kernels_->program);
     });
     if (reads_faults) look_for_fault();
@@ -171,8 +170,7 @@ class Launcher : public Runner {
 
   /// A launch that was stopped may have computed anything.
   void look_for_fault() {
-    FaultFlag& faults = scratch_->faults;
-    faults.note_read();
+    const FaultFlag& faults = scratch_->faults;
     if (!faults.is_raised() || (layout_.stoppable && DriverWait::current->was_stopped())) return;
     // The tile may start anywhere in its row, and the launch anywhere in the source's.
     const std::uint64_t first = (bound_.first / row_size + faults.row()) * row_size;

@@ -3,8 +3,11 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
+#include <string>
+#include <utility>
 
-#include "clfold/runtime/commands.hpp"
+#include "clfold/runtime/pinned_result.hpp"
 
 namespace clfold::detail {
 
@@ -13,11 +16,7 @@ class FaultFlag {
  public:
   /// For the next launch.
   cl_mem memory(const Device& device) {
-    if (!memory_) {
-      words_ = {};
-      memory_ = create_memory(device, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, sizeof words_,
-                              words_.data());
-    }
+    if (!memory_) create(device);
     is_in_use_ = true;
     return memory_.get();
   }
@@ -28,28 +27,50 @@ class FaultFlag {
     words_ = {};
   }
 
-  /// Follows the launches. The words are there once the queue has finished and the event is
-  /// checked.
-  [[nodiscard]] Handle<cl_event> enqueue_read(cl_command_queue queue) {
-    cl_event event = nullptr;
-    check(clEnqueueReadBuffer(queue, memory_.get(), CL_FALSE, 0, sizeof words_, words_.data(), 0,
-                              nullptr, &event),
-          "clEnqueueReadBuffer");
-    return Handle(event);
+  /// Waits for the launches, and takes their words.
+  void collect(const Device& device, PinnedResult& pinned) {
+    if (is_shared_) {
+      finish(device.queue());
+      words_ = shared_;
+    } else {
+      std::string bytes(sizeof words_, '\0');
+      if (!pinned.read(device, memory_.get(), bytes))
+        read(device.queue(), memory_.get(), 0, bytes.size(), bytes.data());
+      std::memcpy(words_.data(), bytes.data(), bytes.size());
+    }
+    is_in_use_ = false;
   }
 
-  void note_read() { is_in_use_ = false; }
-
   [[nodiscard]] bool exists() const { return static_cast<bool>(memory_); }
-  [[nodiscard]] bool is_raised() const { return words_[0] != 0; }
+  [[nodiscard]] bool is_raised() const { return words_[1] != 0; }
 
   /// The first row of the launch with a fault, and a layer of the grid that has one.
-  [[nodiscard]] std::uint64_t row() const { return ~words_[0]; }
-  [[nodiscard]] std::uint64_t layer() const { return words_[1]; }
+  [[nodiscard]] std::uint64_t row() const { return ~words_[1]; }
+  [[nodiscard]] std::uint64_t layer() const { return words_[0]; }
 
  private:
+  using Words = std::array<cl_uint, 2>;
+
+  /// On a CPU a read costs as much as a launch. None is needed if the device works on the host's
+  /// own words, which shows when it clears them.
+  CLFOLD_COLD void create(const Device& device) {
+    shared_ = {1, 1};
+    const cl_mem_flags where = device.is_cpu() ? CL_MEM_USE_HOST_PTR : CL_MEM_COPY_HOST_PTR;
+    Handle<cl_mem> made =
+        create_memory(device, CL_MEM_READ_WRITE | where, sizeof shared_, shared_.data());
+    cl_event event = nullptr;
+    enqueue_zero(device.queue(), made.get(), 0, sizeof shared_, &event);
+    const Handle<cl_event> zeroing(event);
+    finish(device.queue());
+    confirm(zeroing, "zeroing a buffer");
+    is_shared_ = shared_ == Words{};
+    memory_ = std::move(made);
+  }
+
+  alignas(128) Words shared_{};  // Drivers copy what is less aligned.
   Handle<cl_mem> memory_;
-  std::array<cl_uint, 2> words_{};
+  Words words_{};
+  bool is_shared_ = false;
   bool is_in_use_ = false;
 };
 

@@ -155,7 +155,7 @@ class Trial {
 
   void exempt(std::size_t first, bool is_optional) {
     has_optional_ = has_optional_ || is_optional;
-    marks_.resize(graph_.nodes.size());
+    while (marks_.size() < graph_.nodes.size()) marks_.push_back(0);
     for (; first < marks_.size(); ++first) marks_[first] |= is_optional ? optional : of_generator;
   }
 
@@ -209,9 +209,9 @@ class Trial {
   static inline std::array<std::atomic<std::uint64_t>, 1024> passed{};
 
   Graph& graph_;
-  std::string marks_;     // Of each node.
-  unsigned nesting_ = 0;  // Loops and branches that are open.
-  unsigned level_ = 0;    // Of the one whose runs are compared.
+  List<std::uint8_t> marks_;  // Of each node.
+  unsigned nesting_ = 0;      // Loops and branches that are open.
+  unsigned level_ = 0;        // Of the one whose runs are compared.
   bool is_comparing_ = false;
   bool skips_ = false;
   bool has_optional_ = false;

@@ -18,7 +18,7 @@ struct Range {
   bool has_difference = false;
 
   static Range of(Type type) {
-    const double half = static_cast<double>(std::uint64_t{1} << (8 * size_of(type) - 1));
+    const auto half = static_cast<double>(std::uint64_t{1} << (8 * size_of(type) - 1));
     return is_signed_integer(type) ? Range{-half, half - 1} : Range{0, 2 * half - 1};
   }
 

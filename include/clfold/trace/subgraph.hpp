@@ -69,8 +69,8 @@ class Splice {
     if (from_.mask_regions != nullptr) to_.mask_regions = from_.mask_regions;
     if (from_.follow_faults != nullptr) to_.follow_faults = from_.follow_faults;
     to_.has_loop = had_loop_;  // Those of a sweep's first stage do not count.
-    for (bool Graph::* flag : {&Graph::has_checks, &Graph::has_loop, &Graph::has_uneven_loop,
-                               &Graph::uses_float, &Graph::uses_double})
+    for (bool Graph::* const flag : {&Graph::has_checks, &Graph::has_loop, &Graph::has_uneven_loop,
+                                     &Graph::uses_float, &Graph::uses_double})
       to_.*flag = to_.*flag || from_.*flag;
   }
 
@@ -96,14 +96,8 @@ class Subgraph {
     using Result = decltype(trace());
     if (!result_) {
       graph_->accumulates_double = Recorder::current().graph().accumulates_double;
-      const Checking users_code(true);
       const Recorder recorder(graph_.get());
-      const auto result = std::make_shared<Result>(trace());
-      Trial::once_for(*graph_, [&] { output(trace()); });
-      for_each_leaf(
-          [](const auto& leaf) { Recorder::current().require(Access::typed(leaf).value); },
-          *result);
-      result_ = result;
+      keep(trace, trace);
     }
     const Splice copies(*graph_, supply);
     const LoopBody::Unwatched not_users;
@@ -116,9 +110,30 @@ class Subgraph {
     return result;
   }
 
+  /// For a first use in a graph that has only the inputs that `trace` would make, which needs no
+  /// splice. `here()` does the same as `trace()` with those inputs.
+  template <class Trace, class Here>
+  auto in_place(const Trace& trace, const Here& here) {
+    const auto result = keep(trace, here);
+    *graph_ = Graph(Recorder::current().graph());
+    return result;
+  }
+
+  [[nodiscard]] bool is_traced() const { return result_ != nullptr; }
   [[nodiscard]] const Graph& graph() const { return *graph_; }
 
  private:
+  template <class Trace, class Here>
+  auto keep(const Trace& trace, const Here& here) {
+    const Checking users_code(true);
+    const auto result = std::make_shared<decltype(trace())>(here());
+    Trial::once_for(Recorder::current().graph(), [&] { output(trace()); });
+    for_each_leaf([](const auto& leaf) { Recorder::current().require(Access::typed(leaf).value); },
+                  *result);
+    result_ = result;
+    return *result;
+  }
+
   std::shared_ptr<Graph> graph_ = std::make_shared<Graph>();
   std::shared_ptr<const void> result_;
 };

@@ -11,7 +11,7 @@ namespace clfold::detail {
 /// The type that holds both an `S` and what an `X` holds. A plain number follows a value.
 template <class S, class X>
 consteval auto find_wider() {
-  if constexpr (std::is_same_v<S, bool> || !Numeric<X>) {
+  if constexpr (std::is_same_v<S, bool> || !Numeric<X>) {  // NOLINT(bugprone-branch-clone)
     return S{};
   } else if constexpr (std::is_integral_v<S> != std::is_integral_v<Element<X>>) {
     return decltype(S{} + Element<X>{}){};
@@ -51,10 +51,10 @@ template <class State, class Next>
 auto find_widened() {
   if constexpr (IsValue<State>) {
     return Value<decltype(find_wider<Element<State>, Next>())>{};
-  } else if constexpr (!TupleLike<PartsOf<Next>>) {
+  } else if constexpr (!TupleLike<PartsOf<Next>>) {  // NOLINT(bugprone-branch-clone)
     return State{};
   } else if constexpr (std::tuple_size_v<PartsOf<State>> > std::tuple_size_v<PartsOf<Next>>) {
-    return State{};  // NOLINT(bugprone-branch-clone)
+    return State{};
   } else if constexpr (Struct<State>) {
     // Only the body can name a struct with wider members, as `Market<V>` with another `V`.
     using Own = decltype(map_leaves(KeepLeaf{}, State{}));

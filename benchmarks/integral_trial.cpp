@@ -1,8 +1,10 @@
 // Counts how often integrals converge, and how often they then miss by more than their error,
-// beside Boost.Math and GSL. Exits with 1 if clfold's misses reach 1 in 200. Boost's tanh-sinh
-// asserts that no node rounds to a limit, which is harmless with these integrands.
+// beside Boost.Math and GSL. Exits with 1 if clfold's misses reach 1 in 200, or 1 in 100 of the
+// hidden peaks that it cross-checks. Boost's tanh-sinh asserts that no node rounds to a limit,
+// which is harmless with these integrands.
 #define BOOST_DISABLE_ASSERTS
 
+#include <algorithm>
 #include <array>
 #include <boost/math/quadrature/gauss_kronrod.hpp>
 #include <boost/math/quadrature/tanh_sinh.hpp>
@@ -21,7 +23,7 @@ namespace {
 using namespace clfold;
 using hard::Tally;
 
-enum Method { one_call, family_call, boost_kronrod, boost_tanh_sinh, gsl, methods };
+enum Method { one_call, small_family, large_family, boost_kronrod, boost_tanh_sinh, gsl, methods };
 using Row = std::array<Tally, methods>;
 
 constexpr int draws = 250;  // For each row and type.
@@ -76,7 +78,8 @@ void try_line(Row& row, std::uint32_t seed, const Evaluations& evaluations) {
   for (int draw = 0; draw < draws; ++draw) {
     const Case f(dice);
     row[one_call].add(hard::alone<T>(f, evaluations), f.exact());
-    row[family_call].add(hard::in_family<T>(f, evaluations), f.exact());
+    row[small_family].add(hard::in_family<T>(f, evaluations, 4), f.exact());
+    row[large_family].add(hard::in_family<T>(f, evaluations), f.exact());
     try_boost<T>(row[boost_kronrod], f, [&](const auto& g, T* error) {
       return quadrature::gauss_kronrod<T, 21>::integrate(g, f.low, f.high, 15, tolerance, error);
     });
@@ -149,9 +152,8 @@ int try_vegas(const char* name, const genz::Peaks& f) {
 
 int main() try {
   std::printf(
-      "| converged (wrongly) | cases | clfold | as a family | Boost Kronrod | Boost tanh-sinh | "
-      "GSL "
-      "|\n| --- | --- | --- | --- | --- | --- | --- |\n");
+      "| converged (wrongly) | cases | clfold | in a family of 4 | of 17 | Boost Kronrod | "
+      "Boost tanh-sinh | GSL |\n| --- | --- | --- | --- | --- | --- | --- | --- |\n");
   Row total;
   for (const Row& row :
        {line<Normal>("normal peaks", 1), line<Cauchy>("Cauchy peaks", 2),
@@ -169,18 +171,21 @@ int main() try {
   try_boxes<float>(boxes, 7);
   try_boxes<double>(boxes, 107);
   print("peaks in a box", boxes);
-  // No rule finds these for twice the cost of the floor alone, so they show the limit and its
-  // remedy.
-  line<Hidden>("peaks on a floor, to 1,000 widths", 8);
+  // Only a cross-check finds these, so for a large family they show the limit and its remedy.
+  const Row hidden = line<Hidden>("peaks on a floor, to 1,000 widths", 8);
   line<Hidden>("the same, `least` 10,000", 8, {.least = 10'000});
-  int wrong = std::max(total[one_call].wrong, total[family_call].wrong) + boxes[one_call].wrong;
+  int wrong =
+      std::max({total[one_call].wrong, total[small_family].wrong, total[large_family].wrong}) +
+      boxes[one_call].wrong;
   std::printf("\n| Vegas to 1e-3 | evaluations | converged (wrongly) |\n| --- | --- | --- |\n");
   wrong += try_vegas("a peak of width 0.03 in 7 dimensions", {7, 0.03F});
   wrong += try_vegas("of width 0.02 in 6", {6, 0.02F});
   wrong += try_vegas("the same plus 1", {.dimensions = 6, .width = 0.02F, .floor = 1});
   wrong += try_vegas("two on the diagonal, of width 0.02 in 4", {4, 0.02F, {0.33F, 0.67F}, 1});
   wrong += try_vegas("two on the diagonal, of width 0.07 in 8", {8, 0.07F, {0.33F, 0.67F}, 1});
-  return 200 * wrong < total[one_call].cases + boxes[one_call].cases ? 0 : 1;
+  const bool finds_hidden =
+      100 * std::max(hidden[one_call].wrong, hidden[small_family].wrong) < hidden[one_call].cases;
+  return finds_hidden && 200 * wrong < total[one_call].cases + boxes[one_call].cases ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

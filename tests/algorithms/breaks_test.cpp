@@ -25,9 +25,11 @@ TEST_CASE("breaks settle singularities, jumps and kinks, in any order and direct
   CHECK(!integrate(cusp(0.3, -0.5), 0, 1).converged);
   check_right(integrate(cusp(0.3, -0.5), Breaks{0.0, 0.3, 1.0}), root);
   check_right(integrate(cusp(0.3, -0.5), Breaks{1, 0.3, 0.9, 0.3, 0, 0}), -root);
-  const auto kink = integrate(cusp(0.3, 1, 2), Breaks(std::vector{0.0, 0.3, 1.0}));
+  constexpr Tolerance usual = Integrate<double>::default_tolerance;
+  constexpr std::uint64_t cap = 8000;  // Too low for a cross-check, which would hide the saving.
+  const auto kink = integrate(cusp(0.3, 1, 2), Breaks(std::vector{0.0, 0.3, 1.0}), usual, cap);
   check_right(kink, 0.29 + 1.4);
-  CHECK(kink.evaluations < integrate(cusp(0.3, 1, 2), 0, 1).evaluations);
+  CHECK(kink.evaluations < integrate(cusp(0.3, 1, 2), 0, 1, usual, cap).evaluations);
   CHECK(integrate(cusp(0, -1), Breaks{-1, 0, 1}).shortfall == Shortfall::singularity);
   CHECK(integrate(cusp(0, 1), Breaks{2, 2, 2}).evaluations == 0);
 

@@ -95,6 +95,71 @@ TEST_CASE("the least evaluations are spent, and find a peak that hides on a floo
   CHECK_THROWS_NAMING(InvalidArgument, "2^26", hard::alone<double>(f, {.least = 1ULL << 40U}));
 }
 
+TEST_CASE_TEMPLATE("seeded peaks on a floor are found by default", T, float, double) {
+  hard::Dice dice(21);
+  hard::Tally tally;
+  for (int draw = 0; draw < 60; ++draw) {
+    const hard::PeakOnFloor<T, 1000> f(dice);
+    tally.add(hard::alone<T>(f), f.exact());
+  }
+  CHECK(tally.wrong == 0);
+  CHECK(tally.converged >= 55);  // A float has too few digits for the farthest.
+}
+
+TEST_CASE("the cross-check looks inside, beside 0 and a break, and serves families and gradients") {
+  const Integrate<double> integrate;
+  Bell f = on_floor(0.2012, 4e-4);
+  CHECK(hard::alone<double>(f, {.most = 8000}).value < 1.5);  // Nothing else finds it.
+  check_converges(hard::alone<double>(f), 2);
+  const auto family = integrate(f, 0, 1, std::vector{0.2012, 0.7988, -1.0});
+  for (std::size_t i = 0; i < 3; ++i) check_converges(family[i], i < 2 ? 2 : 1);
+  CHECK(family[2].error == hard::in_family<double>(on_floor(-1, 4e-4)).error);
+
+  const auto scaled = [&](auto x, auto p) { return p[0] * f(x, f.parameter); };
+  const auto slope = integrate.gradient(scaled, 0, 1, std::array{3.0});
+  check_converges(slope.value, 6);
+  check_converges(slope.gradient[0], 2);
+
+  f = on_floor(-3e-6, 1e-8);
+  f.low = -0.75;
+  check_converges(hard::alone<double>(f), 2.75);
+  f = on_floor(0.25 + 3e-4, 1e-6);
+  check_converges(integrate([&](auto x) { return f(x, f.parameter); }, Breaks{0, 0.25, 1}), 2);
+}
+
+TEST_CASE("the cross-check keeps to a cap, and spares costly integrands and large families") {
+  const Bell f = on_floor(0.2012, 4e-4);
+  for (const std::uint64_t most : {8192U, 9000U, 14'000U}) {
+    CHECK(hard::alone<double>(f, {.most = most}).evaluations <= most);
+    CHECK(hard::in_family<double>(f, {.most = most}, 4).evaluations <= most);
+  }
+  CHECK(hard::in_family<double>(on_floor(0.5, 1)).evaluations < 100);
+  const auto sum_of_roots = [](int terms) {
+    return [=](auto x) {
+      return loop(terms, 0.0, [&](auto /*step*/, auto sum) { return sum + sqrt(1 + x); });
+    };
+  };
+  CHECK(Integrate<double>{}(sum_of_roots(10), 0, 1).evaluations > 5000);
+  CHECK(Integrate<double>{}(sum_of_roots(1000), 0, 1).evaluations < 500);
+}
+
+TEST_CASE("the cross-check does not chase the rounding errors of a formula that cancels") {
+  const auto f = [](auto x) { return (exp(x) - 1 - x) / (x * x); };
+  long double exact = 0;  // The series of x^k / (k + 2)!, term by term.
+  for (int k = 0; k < 20; ++k) exact += 1 / (std::tgamma(k + 3.0L) * (k + 1));
+  const Tolerance tolerance{.relative = 1e-6};
+  const auto checked = Integrate<double>{}(f, 0, 1, tolerance);
+  CHECK(checked.converged);
+  CHECK(std::fabs(checked.value - exact) < 1e-6);
+  CHECK(checked.value == Integrate<double>{}(f, 0, 1, tolerance, 8000).value);
+
+  const auto member = [](auto x, auto k) { return (1 - cos(k * x)) / (k * x * k * x); };
+  const auto small = Integrate<double>{}(member, 0, 0.4, std::vector{1.0})[0];
+  const auto large = Integrate<double>{}(member, 0, 0.4, std::vector(hard::large_family, 1.0))[0];
+  CHECK(small.converged);
+  CHECK(small.value == large.value);
+}
+
 TEST_CASE("inf times 0 is harmless where the integrand has died away, and no other NaN is") {
   // The root is 1 up to `end`, and NaN beyond.
   const auto tilted = [](float curve, float end) {
@@ -161,6 +226,50 @@ TEST_CASE("a constant converges over a box, and a rule that has seen only zeros 
   CHECK(integrate(spike, 0, 1, Rule::midpoint, 10).shortfall == Shortfall::few_points);
 }
 
+TEST_CASE_TEMPLATE("constant outputs converge beside others, and do not prolong a run", G, Sobol,
+                   Vegas) {
+  const auto f = [](auto x, auto y) { return std::tuple{2.0, exp(x * y), 0.0}; };
+  const auto [two, other, zero] = Integrate<double>{}(f, Box::unit(2), G{});
+  check_converges(two, 2);
+  CHECK(two.value == 2);
+  check_converges(other, 1.3179021514544038949L);  // The sum of 1 / (k k!).
+  check_converges(zero, 0);
+  CHECK(two.evaluations < 1U << 20U);
+}
+
+TEST_CASE_TEMPLATE("an output that only looks constant is not believed beside one that is" *
+                       test::is_long,
+                   G, Sobol, Philox, Vegas) {
+  const auto f = [](auto x, auto y) {
+    const auto spot = select(abs(x - 0.3F) + abs(y - 0.6F) < 1e-5F, 1e10F, 0.F);
+    return std::array{0 * x + 2, spot, 1 + spot};
+  };
+  const auto [two, bare, raised] =
+      Integrate<float>{}(f, Box::unit(2), G{}, {.relative = 1e-3}, 1U << 15U);
+  check_converges(two, 2);
+  CHECK(bare.shortfall == Shortfall::few_points);
+  CHECK(raised.shortfall == Shortfall::few_points);
+}
+
+TEST_CASE("constant outputs converge on a line, and 0 does in an infinite box" * test::is_long) {
+  const Integrate<float> integrate;
+  const auto f = [](auto x) { return std::tuple{2.F, 0.F, select(x < 1e-3F, exp(x), 0.F)}; };
+  const auto by_rule = integrate(f, 0, 1, Rule::midpoint, 10);
+  CHECK(by_rule[2].shortfall == Shortfall::few_points);
+  for (const auto& results : {by_rule, integrate(f, 0, 1)}) {
+    check_converges(results[0], 2);
+    check_converges(results[1], 0);
+  }
+  const auto g = [](auto x, auto y) { return std::tuple{2.F, 0.F, exp(-x - y)}; };
+  const Box quadrant{{0, 0}, {infinity, infinity}};
+  const Tolerance loose{.relative = 1e-2};
+  for (const auto& results : {integrate(g, quadrant, Sobol{}, loose, 1U << 16U),
+                              integrate(g, quadrant, Vegas{}, loose, 1U << 16U)}) {
+    CHECK(!results[0].converged);
+    check_converges(results[1], 0);
+  }
+}
+
 TEST_CASE("width, shape and devices do not change a search") {
   if (!test::may_share_floats()) return;
   const auto f = [](auto x) { return exp(x - 60) * exp(-(x - 60) * (x - 60)); };
@@ -170,4 +279,15 @@ TEST_CASE("width, shape and devices do not change a search") {
   CHECK(bits_of(shared(f, -infinity, infinity)) == bits_of(expected));
   const Integrate<float, 2> narrow{Options{.launch = {.shape = Shape::gpu}}};
   CHECK(bits_of(narrow(f, -infinity, infinity)) == bits_of(expected));
+}
+
+TEST_CASE("place, width, shape and devices do not change what a cross-check finds" *
+          test::is_long) {
+  if (!test::may_share_floats()) return;
+  const auto f = [bell = on_floor(0.2012, 4e-4)](auto x) { return bell(x, bell.parameter); };
+  const auto expected = Integrate<double>{Options{.place = Place::host}}(f, 0, 1);
+  check_converges(expected, 2);
+  CHECK(bits_of(Integrate<double>{std::vector{device(), device()}}(f, 0, 1)) == bits_of(expected));
+  const Integrate<double, 2> narrow{Options{.launch = {.shape = Shape::gpu}}};
+  CHECK(bits_of(narrow(f, 0, 1)) == bits_of(expected));
 }

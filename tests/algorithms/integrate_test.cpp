@@ -103,22 +103,30 @@ TEST_CASE_TEMPLATE("closed forms lie within the reported error", T, float, doubl
 }
 
 TEST_CASE("a smooth integral has the value of release 1.0, for at most twice its evaluations") {
-  const auto check = [](const auto& result, double value, std::uint64_t evaluations) {
+  constexpr std::uint64_t cap = 8000;  // Too low for a cross-check.
+  const auto check = []<class T>(const Integrate<T>& integrate, const auto& f, double a, double b,
+                                 double value, std::uint64_t evaluations) {
+    const auto result = integrate(f, a, b, integrate.default_tolerance, cap);
     CHECK(result.converged);
     CHECK(result.value == value);
     CHECK(result.evaluations <= 2 * evaluations);
+    const auto checked = integrate(f, a, b);
+    CHECK(checked.value == value);
+    CHECK(checked.error == result.error);
   };
   const Integrate<double> integrate;
-  check(integrate(wave(1, 0), 0, 1), 0x1.aed548f090ceep-1, 168);
+  check(integrate, wave(1, 0), 0, 1, 0x1.aed548f090ceep-1, 168);
   // NOLINTNEXTLINE(modernize-use-std-numbers): 1.0 gave this, 2 ulp from pi.
-  check(integrate(wave(0, 0, 0, 1, 1), -infinity, infinity), 0x1.921fb54442d1ap+1, 336);
-  check(integrate(wave(3, 1), -infinity, infinity), 0x1.7e98fff2d10a3p-3, 588);
-  check(integrate(wave(5, 2, 1), 0, infinity), 0x1.e00a9ca166349p-11, 294);
-  check(integrate(wave(100, 0), -1, 2), -0x1.c41683ff7e2abp-7, 1806);
-  check(Integrate<float>{}(wave(3, 1), -infinity, infinity), 0x1.7e98fep-3, 336);
-  check(Integrate<float>{}(wave(0, 0, 0.25, 1e-4, 1), 0, 1), 0x1.34d404p+8, 294);
+  check(integrate, wave(0, 0, 0, 1, 1), -infinity, infinity, 0x1.921fb54442d1ap+1, 336);
+  check(integrate, wave(3, 1), -infinity, infinity, 0x1.7e98fff2d10a3p-3, 588);
+  check(integrate, wave(5, 2, 1), 0, infinity, 0x1.e00a9ca166349p-11, 294);
+  check(integrate, wave(100, 0), -1, 2, -0x1.c41683ff7e2abp-7, 1806);
+  check(Integrate<float>{}, wave(3, 1), -infinity, infinity, 0x1.7e98fep-3, 336);
+  check(Integrate<float>{}, wave(0, 0, 0.25, 1e-4, 1), 0, 1, 0x1.34d404p+8, 294);
   // The steep flank of a bell is no lead, wherever it crosses the edge of a panel.
-  for (int i = 1; i <= 60; ++i) CHECK(integrate(wave(0, i / 20.0), 0, infinity).evaluations < 900);
+  for (int i = 1; i <= 60; ++i)
+    CHECK(integrate(wave(0, i / 20.0), 0, infinity, integrate.default_tolerance, cap).evaluations <
+          900);
 }
 
 TEST_CASE_TEMPLATE("mass that the first nodes miss is found", T, float, double) {
@@ -279,7 +287,8 @@ TEST_CASE("the order of a family's parameters changes no result" * test::is_long
   const auto f = [](auto x, auto p) { return pow(x, p); };
   const auto results = Integrate<double>{}(f, 0, 1, exponents);
   for (std::size_t i = 0; i < exponents.size(); ++i) {
-    CHECK(same_bits(results[i], Integrate<double>{}(f, 0, 1, std::array{exponents[i]})[0]));
+    const std::vector copies(17, exponents[i]);  // Fewer would be cross-checked.
+    CHECK(same_bits(results[i], Integrate<double>{}(f, 0, 1, copies)[0]));
     if (std::isfinite(exponents[i])) check_converges(results[i], 1 / (exponents[i] + 1));
   }
 }

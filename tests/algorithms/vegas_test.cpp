@@ -77,8 +77,7 @@ TEST_CASE("errors hold on the Genz families" * test::is_long) {
 TEST_CASE("rounds that disagree do not converge") {
   const auto after = [](const std::vector<double>& means) {
     detail::VegasHistory<float> history;
-    for (const double mean : means)
-      history.add(round_of(mean, 0.01), false, 1, {.relative = 0.1}, 0);
+    for (const double mean : means) history.add(round_of(mean, 0.01), 1, {.relative = 0.1}, 0);
     return history.result();
   };
   CHECK(after({1, 1.01, 0.99}).converged);

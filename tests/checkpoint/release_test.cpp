@@ -1,6 +1,7 @@
 // What earlier releases computed and saved still holds.
 #include "support/test.hpp"
 
+#include <iterator>
 #include <map>
 #include <optional>
 #include <set>
@@ -46,6 +47,9 @@ const Names computed_again{
 };
 // clang-format on
 
+/// The integrals that are now cross-checked, so that they take more evaluations for the same bits.
+const Names cross_checked{"integral", "integral-breaks", "integral-family", "integral-outputs"};
+
 /// The jobs that the default suite runs.
 const Names cheap{"pi", "histogram", "signed-sum", "tally", "integral"};
 
@@ -58,6 +62,24 @@ std::string pinned_result(const std::string& version, const std::string& job) {
   std::istringstream lines(pinned(version, "results.txt"));
   for (std::string name; lines >> name;) std::getline(lines, results[name]);
   return results.at(job);
+}
+
+/// Each integral is written as its value, error, evaluations and verdict.
+void check_only_evaluations_grew(const std::string& fresh, const std::string& earlier) {
+  const auto words_of = [](const std::string& text) {
+    std::istringstream stream(text);
+    return std::vector<std::string>(std::istream_iterator<std::string>(stream), {});
+  };
+  const auto now = words_of(fresh);
+  const auto then = words_of(earlier);
+  REQUIRE(now.size() == then.size());
+  for (std::size_t i = 0; i < now.size(); ++i) {
+    if (i % 4 == 2) {
+      CHECK(std::stoull(now[i]) > std::stoull(then[i]));
+    } else {
+      CHECK(now[i] == then[i]);
+    }
+  }
 }
 
 bool has_all_passes(const std::string& file, const std::string& earlier_file) {
@@ -73,7 +95,11 @@ void check_resumes(const std::string& version, const release::Job& job) {
   Report report;
   const std::string fresh = job.run({}, {.launch = release::quick, .report = &report});
   const std::uint64_t elements = report.shares[0].elements;
-  CHECK(fresh == pinned_result(version, job.name));
+  if (cross_checked.contains(job.name)) {
+    check_only_evaluations_grew(fresh, pinned_result(version, job.name));
+  } else {
+    CHECK(fresh == pinned_result(version, job.name));
+  }
 
   const test::Scratch scratch;
   const std::string saved = pinned(version, job.name + ".checkpoint");

@@ -199,9 +199,13 @@ clfold::Integral<T> alone(const Case& f, const clfold::Evaluations& evaluations 
                                 clfold::Integrate<T>::default_tolerance, evaluations);
 }
 
+/// Too many members for a cross-check.
+inline constexpr std::size_t large_family = 17;
+
 template <class T, class Case>
-clfold::Integral<T> in_family(const Case& f, const clfold::Evaluations& evaluations = {}) {
-  return clfold::Integrate<T>{}(f, f.low, f.high, std::vector{f.parameter},
+clfold::Integral<T> in_family(const Case& f, const clfold::Evaluations& evaluations = {},
+                              std::size_t members = large_family) {
+  return clfold::Integrate<T>{}(f, f.low, f.high, std::vector(members, f.parameter),
                                 clfold::Integrate<T>::default_tolerance, evaluations)[0];
 }
 

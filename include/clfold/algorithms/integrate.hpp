@@ -223,15 +223,17 @@ class Integrate : public detail::Reducer {
     PassChain passes(*this, smaller(bounds.most, count_limit / integrals) * integrals);
     const auto all = [&](const auto&... arguments) { return as_array(integrand(arguments...)); };
     Adaptive<T, P, decltype(all)> method(integrator(), passes, all, bounds.most);
+    const bool is_cross_checked = method.affords_cross_check(pieces.size() * parameters.size());
     std::vector<decltype(integrator().template nothing<Outputs>())> results;
     if constexpr (IsFamily && !is_array<Outputs>) {
       if (pieces.size() == 1 &&
           bounds.least <= Kronrod::points)  // A sweep may stop after one panel.
-        results = method.family(brief_for(pieces[0], tolerance, bounds), parameters);
+        results =
+            method.family(brief_for(pieces[0], tolerance, bounds, is_cross_checked), parameters);
     }
     if (results.empty()) {
-      for (const auto& one :
-           Piecewise(method, pieces, tolerance, bounds, meshes).integrate(parameters))
+      for (const auto& one : Piecewise(method, pieces, tolerance, bounds, is_cross_checked, meshes)
+                                 .integrate(parameters))
         results.push_back(shaped_as<Outputs>(one));
     }
     passes.finish();

@@ -39,6 +39,19 @@ class Adaptive {
            std::uint64_t cap)
       : integrator_(integrator), passes_(passes), integrand_(integrand), cap_(cap) {}
 
+  /// Whether so many `integrals` are few and cheap enough for a `CrossCheck`.
+  [[nodiscard]] bool affords_cross_check(std::uint64_t integrals) const {
+    if (integrals > CrossCheckLimits::integrals || cap_ < CrossCheckLimits::least_cap) return false;
+    const std::array<T, 1> x{};
+    const std::array<P, 1> parameter{};
+    const auto job = integrator_.collecting(1, 1, [&](const Position& position) {
+      return integrand_(position, load_from(x), load_from(parameter));
+    });
+    // The trace does not tell how long an open-ended loop runs.
+    return !job->map.has_uneven_loop &&
+           job->map.cost * static_cast<double>(integrals) <= CrossCheckLimits::operations * outputs;
+  }
+
   /// The host chooses what to split, and each launch evaluates the new panels of all tasks.
   void subdivide(std::span<const Task> tasks) {
     // Bounds the memory, should every integral reach the cap.
@@ -48,6 +61,7 @@ class Adaptive {
   }
 
   /// A sweep settles all integrals that are not singular or very hard. The rest are subdivided.
+  /// For a cross-check all are, and the sweep's results stand unless they prove wrong.
   [[nodiscard]] std::vector<Integral<T>> family(const Brief<T>& brief,
                                                 std::span<const P> parameters)
     requires(outputs == 1)
@@ -66,7 +80,11 @@ class Adaptive {
     for (std::size_t i = 0; i < open.size(); ++i)
       tasks.emplace_back(brief, parameters[open[i]], rest[i] = {results[open[i]]});
     subdivide(tasks);
-    for (std::size_t i = 0; i < open.size(); ++i) results[open[i]] = rest[i][0];
+    for (std::size_t i = 0; i < open.size(); ++i) {
+      Integral<T>& result = results[open[i]];
+      if (!result.converged || overrules_sweep(rest[i][0], result)) result = rest[i][0];
+      result.evaluations = rest[i][0].evaluations;
+    }
     return results;
   }
 
@@ -140,7 +158,7 @@ class Adaptive {
     return true;
   }
 
-  /// Appends to `results`, and to `open` the positions of those that have not converged.
+  /// Appends to `results`, and to `open` the positions of those that are to be subdivided.
   void sweep(const Brief<T>& brief, std::span<const P> parameters,
              std::vector<Integral<T>>& results, std::vector<std::size_t>& open) {
     // A lone GPU gains less than the host spends. Ranks, and runs that resume, must all choose
@@ -161,12 +179,13 @@ class Adaptive {
         passes_.run(*integrator_.collecting(parameters.size(), 8, trace), Kronrod::points);
     const Tolerance tolerance = brief.tolerance;
     const double sign = span.sign;
+    const bool is_cross_checked = brief.is_cross_checked;
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       const auto [value, error, evaluations] =
           CollectJob::record<T, 3>(records, places.empty() ? i : places[i]);
       judge(results.emplace_back(), sign * value, error, static_cast<std::uint32_t>(evaluations),
             tolerance);
-      if (!results.back().converged) open.push_back(results.size() - 1);
+      if (!results.back().converged || is_cross_checked) open.push_back(results.size() - 1);
     }
   }
 

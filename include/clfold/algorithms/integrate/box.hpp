@@ -2,8 +2,10 @@
 // gives the error.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstdint>
+#include <utility>
 
 #include "clfold/algorithms/integrate/box_map.hpp"
 #include "clfold/algorithms/integrate/scatter.hpp"
@@ -53,7 +55,8 @@ auto integrate_box(const Integrator<T>& integrator, F& f, const BoxMap<T>& box, 
     fail<InvalidArgument>({"a box takes a power of two of evaluations, and none lies from ",
                            bounds.least, " to ", bounds.most});
   }
-  bool is_polynomial = false;
+  using Outputs = decltype(integrand_in_box<T>(f, Position{}, std::declval<BoxPoint<T>>()));
+  std::array<Form, output_count<Outputs>> forms{};
   const auto term = [&](const Position& position) {
     const auto word = coordinates(generator, position, box.size());
     const auto on = [&](const Word& axis) { return box.at(axis, cell_middle_from<T>(word(axis))); };
@@ -61,7 +64,7 @@ auto integrate_box(const Integrator<T>& integrator, F& f, const BoxMap<T>& box, 
     Inspection<T> inspection;
     auto y = integrand_in_box<T>(f, position, BoxPoint<T>(box.size(), &coordinate));
     inspection.close();
-    is_polynomial = inspection.is_polynomial();
+    forms = inspection.forms_of(as_array(y));
     if (box.is_finite()) return y;
     const Value<T> jacobian = loop(
         box.size(), Value<T>(constant(1)),
@@ -69,13 +72,13 @@ auto integrate_box(const Integrator<T>& integrator, F& f, const BoxMap<T>& box, 
     for_each_leaf([&](Value<T>& one) { one = weighted(one, jacobian); }, y);
     return y;
   };
-  using Outputs = decltype(term(Position{}));
   if (box.is_flat()) return integrator.template nothing<Outputs>();
-  auto [results, lanes] = run_until_sound<output_count<Outputs>>(
-      integrator, integrator.sums(cap, term), box.volume(), tolerance, bounds.least);
+  const auto job = integrator.sums(cap, term);
+  auto [results, lanes] =
+      run_until_sound(integrator, job, forms, box.volume(), tolerance, bounds.least);
   for (std::size_t k = 0; k < results.size(); ++k) {
     // Points that all have one value say nothing of what lies between them.
-    if (results[k].converged && lanes[k].is_flat && !is_polynomial &&
+    if (results[k].converged && lanes[k].is_flat && forms[k] == Form::other &&
         (lanes[k].magnitude == 0 || seems_constant(integrator, term, k, smaller(cap, 1024)))) {
       fall_short(results[k], Shortfall::few_points);
     }

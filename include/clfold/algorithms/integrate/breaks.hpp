@@ -59,14 +59,15 @@ class Piecewise {
  public:
   /// With `meshes`, the first call leaves its panels there, and later ones start from them.
   Piecewise(Adaptive<T, P, Integrand>& method, const std::vector<Span<T>>& pieces,
-            const Tolerance& tolerance, const Evaluations& bounds, std::vector<Mesh<T>>* meshes)
+            const Tolerance& tolerance, const Evaluations& bounds, bool is_cross_checked,
+            std::vector<Mesh<T>>* meshes)
       : method_(method), tolerance_(tolerance) {
     if (meshes != nullptr) meshes->resize(pieces.size());
     const Tolerance each{tolerance.absolute / static_cast<double>(pieces.size()),
                          tolerance.relative};
     for (const Span<T>& piece : pieces) {
-      briefs_.push_back(
-          brief_for(piece, each, bounds, meshes != nullptr ? &(*meshes)[briefs_.size()] : nullptr));
+      briefs_.push_back(brief_for(piece, each, bounds, is_cross_checked,
+                                  meshes != nullptr ? &(*meshes)[briefs_.size()] : nullptr));
     }
   }
 

@@ -115,6 +115,27 @@ struct Panel {
   }
 };
 
+template <class T>
+std::uint64_t count_pending(const std::vector<Panel<T>>& panels) {
+  std::uint64_t count = 0;
+  for (const Panel<T>& panel : panels) count += panel.pending ? 1 : 0;
+  return count;
+}
+
+/// Halves `panel` until no part `is_too_wide`, and appends the parts. Those that are new are
+/// pending.
+template <class T, class Test>
+void halve_while(const Test& is_too_wide, const Panel<T>& panel, const Chart<T>& chart,
+                 std::vector<Panel<T>>& parts) {
+  if (!is_too_wide(panel) || !panel.can_split(chart)) {
+    parts.push_back(panel);
+    return;
+  }
+  const double middle = (panel.low + panel.high) / 2;
+  halve_while(is_too_wide, Panel<T>{panel.chart, panel.low, middle}, chart, parts);
+  halve_while(is_too_wide, Panel<T>{panel.chart, middle, panel.high}, chart, parts);
+}
+
 /// Four panels to a chart, or one where no more than `most` evaluations are left. They are halved
 /// until they take `least`.
 template <class T>

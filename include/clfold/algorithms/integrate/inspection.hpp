@@ -1,12 +1,24 @@
 // What the recorded operations of an integrand tell that its values cannot.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "clfold/trace/functions.hpp"
 
 namespace clfold::detail {
+
+/// What it means if an output has the same value at all the points that were tried.
+enum class Form : std::uint8_t {
+  other,       // Nothing: a peak may hide between them.
+  polynomial,  // It has that value everywhere, if they were many.
+  constant,    // It does not depend on the point.
+};
 
 /// The operations that the current trace records from construction until `close`.
 /// A template, like all here, so that files that never integrate do not compile it.
@@ -60,25 +72,52 @@ class Inspection {
     return left;
   }
 
-  /// A polynomial that has one value at many points has it everywhere. Anything else may hide a
-  /// peak.
-  [[nodiscard]] bool is_polynomial() const {
-    for (NodeId id = first_; id < end_; ++id) {
-      const Node& node = at(id);
-      if (node.code == Code::foreign && !is_plain_text()) return false;
-      const bool may_step = is_kind(node, "compare") || node.code == Code::reinterpret ||
-                            (node.code == Code::convert && !is_real(node));
-      if (may_step && is_real(at(node.a))) return false;
-      if (!is_real(node)) continue;
-      if ((is_function(node) && node.code != Code::fma) ||
-          (node.code == Code::divide && at(node.b).varying)) {
-        return false;
-      }
-    }
-    return true;
+  /// The form of each output, by the operations that lead to that one alone.
+  template <std::size_t K>
+  [[nodiscard]] std::array<Form, K> forms_of(const std::array<Value<T>, K>& outputs) const {
+    return array_of<K>([&](std::size_t k) {
+      if (!Access::traced(outputs[k]) || !at(node_of(outputs[k])).varying) return Form::constant;
+      return std::ranges::all_of(sources_of(node_of(outputs[k])), keeps_polynomial)
+                 ? Form::polynomial
+                 : Form::other;
+    });
   }
 
  private:
+  /// The recorded nodes on which `output` may depend. Through a variable, those are all that lead
+  /// to any statement.
+  [[nodiscard]] std::vector<NodeId> sources_of(NodeId output) const {
+    std::vector<NodeId> sources;
+    std::vector<bool> is_known(index_of(end_));
+    const auto add = [&](NodeId id) {
+      if (id < first_ || id >= end_ || is_known[index_of(id)]) return;
+      is_known[index_of(id)] = true;
+      sources.push_back(id);
+    };
+    add(output);
+    bool has_statements = false;
+    for (std::size_t next = 0; next < sources.size();) {
+      const Node& node = at(sources[next++]);
+      for (std::size_t i = 0; i < Graph::operand_count(node); ++i) add(graph().operand(node, i));
+      if (!is_statement(node) || std::exchange(has_statements, true)) continue;
+      for (NodeId id = first_; id < end_; ++id) {
+        if (is_statement(at(id))) add(id);
+      }
+    }
+    return sources;
+  }
+
+  static bool keeps_polynomial(NodeId id) {
+    const Node& node = at(id);
+    if (node.code == Code::foreign && !is_plain_text()) return false;
+    const bool may_step = is_kind(node, "compare") || node.code == Code::reinterpret ||
+                          (node.code == Code::convert && !is_real(node));
+    if (may_step && is_real(at(node.a))) return false;
+    if (!is_real(node)) return true;
+    return node.code == Code::divide ? !at(node.b).varying
+                                     : !is_function(node) || node.code == Code::fma;
+  }
+
   /// False for a node that is not a floating-point number.
   template <class Test>
   static Mask ask(NodeId id, const Test& test) {
@@ -99,6 +138,9 @@ class Inspection {
   }
   static bool is_function(const Node& node) {
     return node.code == Code::result || is_kind(node, "builtin");
+  }
+  static bool is_statement(const Node& node) {
+    return row_of(node.code).role != Role::leaf && row_of(node.code).role != Role::pure;
   }
   static bool is_real(const Node& node) { return node.type == Type::f32 || node.type == Type::f64; }
 

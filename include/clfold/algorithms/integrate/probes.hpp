@@ -2,6 +2,7 @@
 // is an ordinary panel that is not part of the sum, so it needs no program of its own.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <span>
@@ -101,20 +102,28 @@ std::vector<Panel<T>> glance(const std::vector<Chart<T>>& charts, const std::vec
 template <class T>
 inline constexpr int survey_density = sizeof(T) == 4 ? 8 : 4;
 
+/// Integrands seldom have a feature that is nearer than this to a limit, or to 0.
+template <class T>
+double least_common_distance(const Chart<T>& chart) {
+  return smaller<double>(std::fabs(chart.scale), 1) * 0x1p-40;
+}
+
+/// Whether `t` is on a scale that integrands commonly have, or at most the factor `beyond` past it.
+template <class T>
+bool is_common_scale(const Chart<T>& chart, double t, double beyond = 1) {
+  if (!chart.is_tail) return chart.distance(t) * beyond > least_common_distance(chart);
+  return chart.distance(t) / beyond < larger<double>(std::fabs(chart.scale), 0x1p20) * 0x1p24;
+}
+
 /// Appends probes that cover the ray from its start: `density` to an octave of t over the scales
 /// that integrands commonly have, and wide ones beyond.
 template <class T>
 void survey(const Chart<T>& chart, const Ray<T>& ray, int density, std::vector<Panel<T>>& probes) {
-  const double size = std::fabs(chart.scale);
-  const double common = chart.is_tail ? larger(size, 0x1p20) * 0x1p24 : smaller(size, 1) * 0x1p-40;
   const double remote = sizeof(T) == 4 ? 0x1p56 : 0x1p160;
-  const auto is_within = [&](double t, double beyond) {
-    return chart.is_tail ? chart.distance(t) / beyond < common
-                         : chart.distance(t) * beyond > common;
-  };
   double high = ray.start;
-  while (is_within(high, remote) && chart.reaches(high / 4096) && chart.has_digits(high)) {
-    const bool is_common = is_within(high, 1);
+  while (is_common_scale(chart, high, remote) && chart.reaches(high / 4096) &&
+         chart.has_digits(high)) {
+    const bool is_common = is_common_scale(chart, high);
     const double low = high / (is_common ? 2 : 16);
     const int count = is_common ? density : 1;
     const double step = rounded((high - low) / count);
@@ -176,16 +185,13 @@ void mark(std::span<const Panel<T>> probes, bool whole, double small,
 template <class T>
 void refine(const Panel<T>& panel, const Chart<T>& chart, const std::vector<Panel<T>>& marks,
             std::vector<Panel<T>>& parts) {
-  for (const Panel<T>& mark : marks) {
-    if (mark.chart == panel.chart && mark.low < panel.high && panel.low < mark.high &&
-        panel.width() > 1.5 * mark.width() && panel.can_split(chart)) {
-      const double middle = (panel.low + panel.high) / 2;
-      refine({panel.chart, panel.low, middle}, chart, marks, parts);
-      refine({panel.chart, middle, panel.high}, chart, marks, parts);
-      return;
-    }
-  }
-  parts.push_back({panel.chart, panel.low, panel.high});
+  const auto is_too_wide = [&](const Panel<T>& part) {
+    return std::ranges::any_of(marks, [&](const Panel<T>& mark) {
+      return mark.chart == part.chart && mark.low < part.high && part.low < mark.high &&
+             part.width() > 1.5 * mark.width();
+    });
+  };
+  halve_while(is_too_wide, panel, chart, parts);
 }
 
 }  // namespace clfold::detail

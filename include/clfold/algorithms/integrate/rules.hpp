@@ -1,6 +1,7 @@
 // The midpoint, trapezoid and Simpson rules on equal steps.
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstdint>
 
@@ -21,7 +22,7 @@ struct RuleSum {
   double value = 0;
   double magnitude = 0;  // The integral of |f|.
   std::uint64_t evaluations = 0;
-  bool is_polynomial = false;
+  Form form = Form::other;
 };
 
 /// All three rules share one program.
@@ -31,7 +32,7 @@ auto apply_rule(const Integrator<T>& integrator, F& f, const Span<T>& span, Rule
   const bool closed = rule != Rule::midpoint;
   const std::uint64_t count = closed ? steps + 1 : steps;
   const double step = 2 * (span.half_width() / static_cast<double>(steps));
-  bool is_polynomial = false;
+  std::array<Form, output_count<decltype(integrand_at<T>(f, Position{}, Value<T>{}))>> forms{};
   const auto job = integrator.sums(count, [&](const Position& position) {
     const Value<T> place = index_and_a_half<T>(position) - (closed ? T{0.5} : T{0});
     const Value<T> x = fma(place, static_cast<T>(step), span.low);
@@ -44,7 +45,7 @@ auto apply_rule(const Integrator<T>& integrator, F& f, const Span<T>& span, Rule
     Inspection<T> inspection;
     auto y = as_array(integrand_at<T>(f, position, inside));
     inspection.close();
-    is_polynomial = inspection.is_polynomial();
+    forms = inspection.forms_of(y);
     for (Value<T>& one : y) one = weight * one;
     return y;
   });
@@ -53,7 +54,7 @@ auto apply_rule(const Integrator<T>& integrator, F& f, const Span<T>& span, Rule
   const double factor = rule == Rule::simpson ? step / 1.5 : step;
   return array_of<std::tuple_size_v<decltype(sums)> / 2>([&](std::size_t k) {
     return RuleSum{rounded(factor * sums[2 * k]), rounded(factor * sums[2 * k + 1]), count,
-                   is_polynomial};
+                   forms[k]};
   });
 }
 
@@ -66,7 +67,8 @@ Integral<T> judged_rule(const RuleSum& fine, const RuleSum& coarse, double sign,
   Integral<T> result = judged<T>(sign * fine.value, difference + noise,
                                  fine.evaluations + coarse.evaluations, tolerance);
   // An absolute tolerance would let through a sum that has only touched the flank of the mass.
-  const bool is_blind = fine.magnitude == 0 ? !fine.is_polynomial : difference > fine.magnitude / 2;
+  const bool is_blind =
+      fine.magnitude == 0 ? fine.form == Form::other : difference > fine.magnitude / 2;
   if (coarse.evaluations == 0 && std::isfinite(result.value)) {
     result.shortfall = Shortfall::evaluations;
   } else if (result.converged && is_blind) {

@@ -114,8 +114,8 @@ class ScatterJudge {
 /// can be believed and meet the tolerance, or the points run out.
 template <std::size_t K, class T>
 std::pair<std::array<Integral<T>, K>, std::array<Scatter, K>> run_until_sound(
-    const Integrator<T>& integrator, const Job& job, double volume, const Tolerance& tolerance,
-    std::uint64_t least) {
+    const Integrator<T>& integrator, const Job& job, const std::array<Form, K>& forms,
+    double volume, const Tolerance& tolerance, std::uint64_t least) {
   Execution execution(integrator.reducer.target(), integrator.reducer.options(), job);
   std::array<ScatterJudge<T>, K> judges;
   std::array<Scatter, K> scatters;
@@ -127,6 +127,8 @@ std::pair<std::array<Integral<T>, K>, std::array<Scatter, K>> run_until_sound(
       std::array<LaneSums, 2> sums{};
       for (std::size_t i = 0; i < 2; ++i) add_lanes<T>(sums[i], row, 2 * k + i);
       scatters[k] = scatter_of<T>(sums[0], sums[1], count);
+      // A polynomial of high degree can seem flat at the first points, so it is given them all.
+      if (forms[k] == Form::constant) scatters[k].is_flat = false;
       const bool is_settled = judges[k].look(scatters[k], volume, tolerance, count);
       is_over = is_over && (judges[k].is_spoilt() || (is_settled && count >= least));
     }

@@ -1,14 +1,17 @@
 // The course of one adaptive integral: a first attempt, probes for what that has missed, and a
-// second attempt if they find something. All on the host.
+// second attempt if they find something. A cheap integrand is then cross-checked, and corrected if
+// need be. All on the host.
 #pragma once
 
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "clfold/algorithms/integrate/cross_check.hpp"
 #include "clfold/algorithms/integrate/panels.hpp"
 #include "clfold/algorithms/integrate/probes.hpp"
 
@@ -23,19 +26,21 @@ struct Brief {
   bool crosses_zero;                   // Inside one of the first charts.
   Tolerance tolerance;
   Evaluations evaluations;
+  bool is_cross_checked;
   Mesh<T>*
       mesh;  // If given, the first integral leaves its panels here, and later ones start there.
 };
 
 template <class T>
 Brief<T> brief_for(const Span<T>& span, const Tolerance& tolerance, const Evaluations& evaluations,
-                   Mesh<T>* mesh = nullptr) {
+                   bool is_cross_checked, Mesh<T>* mesh = nullptr) {
   return {span,
           charts_of(span),
           charts_around_zero(span),
           span.surrounds_zero() && std::isfinite(span.finite_limit()),
           tolerance,
           evaluations,
+          is_cross_checked,
           mesh};
 }
 
@@ -48,10 +53,11 @@ class Search {
 
   /// The pending ones are to be evaluated next. None is once the integral is finished.
   [[nodiscard]] const std::vector<Panel<T>>& panels() const {
+    if (stage_ == Stage::cross_check) return check_.probes();
     return is_attempt() ? panels_.all() : probes_;
   }
   [[nodiscard]] const std::vector<Chart<T>>& charts() const {
-    return is_attempt() ? panels_.charts() : brief_->probe_charts;
+    return is_attempt() || stage_ == Stage::cross_check ? panels_.charts() : brief_->probe_charts;
   }
   [[nodiscard]] const Integral<T>& result() const { return result_; }
 
@@ -63,15 +69,28 @@ class Search {
   template <class Fill>
   void advance(const Fill& fill) {
     if (is_attempt() && panels_.advance(fill, brief_->tolerance)) return;
+    if (stage_ == Stage::cross_check) {
+      result_.evaluations += check_.pending() * Kronrod::points;
+      check_.advance(fill, result_.error, spare_panels());
+      if (check_.pending() != 0) return;
+    }
     for (Panel<T>& probe : probes_) fill(probe);
     result_.evaluations += probes_.size() * Kronrod::points;
     do {
       conclude(std::exchange(stage_, Stage::finished), std::exchange(probes_, {}));
-    } while (stage_ != Stage::finished && panels().empty());
+    } while (stage_ != Stage::finished && count_pending(panels()) == 0);
   }
 
  private:
-  enum class Stage { first_attempt, glance, survey, second_attempt, finished };
+  enum class Stage {
+    first_attempt,
+    glance,
+    survey,
+    second_attempt,
+    cross_check,
+    correction,
+    finished
+  };
 
   static Panels<T> opening(const Brief<T>& brief, std::uint64_t spent) {
     const bool follows = brief.mesh != nullptr && !brief.mesh->panels.empty();
@@ -88,14 +107,20 @@ class Search {
     if (stage == Stage::glance) after_glance(probes);
     if (stage == Stage::survey) after_survey(probes);
     if (stage == Stage::second_attempt) after_second_attempt();
+    if (stage == Stage::cross_check) after_cross_check();
+    if (stage == Stage::correction) after_correction();
+    if (stage_ == Stage::finished && std::exchange(awaits_check_, false)) start_cross_check();
   }
 
   [[nodiscard]] bool is_attempt() const {
-    return stage_ == Stage::first_attempt || stage_ == Stage::second_attempt;
+    return stage_ == Stage::first_attempt || stage_ == Stage::second_attempt ||
+           stage_ == Stage::correction;
   }
   [[nodiscard]] std::uint64_t panels_left() const {
     return (brief_->evaluations.most - result_.evaluations) / Kronrod::points;
   }
+  /// What probes may take. The rest is for what they find.
+  [[nodiscard]] std::uint64_t spare_panels() const { return panels_left() / 2; }
   [[nodiscard]] const Chart<T>& chart(std::size_t index) const {
     return brief_->probe_charts[index];
   }
@@ -111,6 +136,7 @@ class Search {
                       result_.error > panels_.magnitude() * (256 * epsilon<T>)));
     is_whole_ = result_.converged ? panels_.was_blind() : is_blurred;
     if (!result_.converged && !is_steep && !is_whole_) return;
+    rays_.clear();
     for (std::size_t i = 0; i < brief_->probe_charts.size(); ++i) {
       if (is_steep && !is_whole_ && chart(i).is_tail) continue;
       rays_.push_back(is_whole_ ? Ray<T>{i} : ray_of(i, chart(i), panels_.all(), panels_.charts()));
@@ -145,7 +171,7 @@ class Search {
   void start_survey() {
     for (density_ = survey_density<T>; density_ > 0; density_ /= 2) {
       for (const Ray<T>& ray : rays_) survey(chart(ray.chart), ray, density_, probes_);
-      if (probes_.size() <= panels_left() / 2) {
+      if (probes_.size() <= spare_panels()) {
         stage_ = Stage::survey;
         return;
       }
@@ -215,6 +241,43 @@ class Search {
     result_.evaluations = second.evaluations;
   }
 
+  void start_cross_check() {
+    if (!result_.converged) return;
+    check_ = {panels_.charts(), panels_.all(), has_zero_inside_chart(), spare_panels()};
+    stage_ = Stage::cross_check;
+  }
+
+  [[nodiscard]] bool has_zero_inside_chart() const {
+    return brief_->crosses_zero && &panels_.charts() == &brief_->first_charts;
+  }
+
+  /// A correction keeps the panels, and splits those to which the probes object.
+  void after_cross_check() {
+    const auto marks = std::exchange(check_, {}).objections(panels_.all(), result_.error);
+    std::vector<Panel<T>> parts;
+    for (const Panel<T>& panel : panels_.all())
+      refine(panel, panels_.charts()[panel.chart], marks, parts);
+    if (count_pending(parts) == 0) return;
+    if (count_pending(parts) > panels_left()) {
+      give_up();
+      return;
+    }
+    uncorrected_ = std::exchange(panels_, {panels_.charts(), std::move(parts), result_.evaluations,
+                                           brief_->evaluations.most});
+    stage_ = Stage::correction;
+  }
+
+  void after_correction() {
+    result_.evaluations = panels_.result().evaluations;
+    if (!contradicts(panels_.result(), result_, brief_->tolerance)) {
+      panels_ = std::move(*uncorrected_);  // NOLINT(bugprone-unchecked-optional-access): set above.
+      return;
+    }
+    result_ = panels_.result();
+    // What has been found may need the charts around 0.
+    if (!result_.converged && has_zero_inside_chart()) after_first_attempt();
+  }
+
   void give_up() {
     if (result_.converged) fall_short(result_, Shortfall::evaluations);
   }
@@ -227,6 +290,9 @@ class Search {
   std::vector<Panel<T>> probes_;
   bool is_whole_ = false;  // Whether the rays are whole charts.
   int density_ = 0;
+  bool awaits_check_ = brief_->is_cross_checked;
+  CrossCheck<T> check_;
+  std::optional<Panels<T>> uncorrected_;
   Integral<T> result_;
 };
 

@@ -15,9 +15,8 @@ template <class T>
 class VegasHistory {
  public:
   /// Returns whether more rounds could not help, or are not needed.
-  bool add(Scatter round, bool is_polynomial, double volume, const Tolerance& tolerance,
+  bool add(const Scatter& round, double volume, const Tolerance& tolerance,
            std::uint64_t evaluations) {
-    round.is_flat = round.is_flat && !is_polynomial;
     judge_.caution = 1;  // Each round has a grid of its own.
     const bool is_settled = judge_.look(round, volume, tolerance, evaluations);
     Integral<T>& result = judge_.result;

@@ -99,7 +99,7 @@ class VegasRun {
     Inspection<T> inspection;
     auto y = as_array(integrand_in_box<T>(f_, position, BoxPoint<T>(box_.size(), &coordinate)));
     inspection.close();
-    is_polynomial_ = box_.is_finite() && inspection.is_polynomial();
+    forms_ = inspection.forms_of(y);
     Value<T> size = constant(0);
     for (std::size_t k = 0; k < outputs; ++k) {
       y[k] -= levels_[k];
@@ -173,8 +173,9 @@ class VegasRun {
       // As much may lie beyond the last number of the type as among the last few.
       for (const double at_end : sums[2 * outputs + k])
         lanes.noise += 2 * at_end / static_cast<double>(size);
-      found.is_over &=
-          histories_[k].add(lanes, is_polynomial_, box_.volume(), tolerance_, evaluations_);
+      if (forms_[k] == Form::constant || (forms_[k] == Form::polynomial && box_.is_finite()))
+        lanes.is_flat = false;
+      found.is_over &= histories_[k].add(lanes, box_.volume(), tolerance_, evaluations_);
       if (!std::isfinite(lanes.magnitude)) continue;
       found.is_spoilt = false;
       found.is_thin |= lanes.is_thin();
@@ -328,7 +329,7 @@ class VegasRun {
   bool is_even_ = false;
   bool has_been_sound_ = false;
   double last_variance_ = 0;
-  bool is_polynomial_ = false;
+  std::array<Form, outputs> forms_{};
 };
 
 }  // namespace detail

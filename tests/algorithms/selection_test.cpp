@@ -20,11 +20,14 @@ long double quantile_of(const std::vector<T>& sorted, double level) {
   return (1 - t) * sorted[below] + t * sorted[below + 1];
 }
 
+/// The mean of the greatest `size` elements, the last of which may count in part.
 template <class T>
-long double tail_mean_of(const std::vector<T>& sorted, long double bar) {
-  const auto first = std::lower_bound(sorted.begin(), sorted.end(), bar);
-  return std::accumulate(first, sorted.end(), 0.0L) /
-         static_cast<long double>(sorted.end() - first);
+long double tail_mean_of(const std::vector<T>& sorted, long double size) {
+  if (size <= 1) return sorted.back();
+  long double sum = 0;
+  long double left = size;
+  for (auto at = sorted.rbegin(); left > 0; ++at, --left) sum += std::min(left, 1.0L) * *at;
+  return sum / size;
 }
 
 template <class Result>
@@ -42,6 +45,23 @@ void check_quantiles(std::size_t count, const std::vector<double>& levels) {
     for (std::size_t i = 0; i < levels.size(); ++i)
       CHECK(is_near(found[i], quantile_of(values, levels[i])));
   }
+}
+
+template <class T, int N = auto_width>
+void check_tail_means(std::size_t count, Place place) {
+  CAPTURE(count);
+  std::mt19937 random(5);
+  std::vector<T> values(count);
+  // Half of them tie, in a few values.
+  for (T& value : values) {
+    value = static_cast<T>(random() % 2 == 0 ? static_cast<double>(random() % 4 * 30)
+                                             : static_cast<double>(random() % 100'000) / 800);
+  }
+  const std::vector<double> levels{0.75, 0, 1, 0.5, 0.3125, 1 - 0x1p-7, 1 - 0x1p-30};
+  const auto found = Quantiles<T, N>{{.place = place}}.tail_means(values, levels);
+  std::sort(values.data(), values.data() + count);
+  for (std::size_t i = 0; i < levels.size(); ++i)
+    CHECK(is_near(found[i], tail_mean_of(values, (1.0L - levels[i]) * count)));
 }
 
 template <class T, class Best, class Before>
@@ -69,6 +89,62 @@ TEST_CASE("quantiles are those of a sorted copy") {
   check_quantiles<std::int16_t>(30'000, {1});
 }
 
+TEST_CASE("quantiles never fall as the level rises") {
+  const auto close = Quantiles<double>{}(std::vector{0.3, 0.1 + 0.2}, {0.11, 0.12});
+  CHECK(close == std::vector{0.3, 0.3});
+  std::mt19937_64 random(11);
+  const auto uniform = [&] { return static_cast<double>(random() >> 11U) * 0x1p-53; };
+  std::vector<double> levels{0, 1, 5e-324};
+  while (levels.size() < 400) {
+    levels.push_back(uniform());
+    levels.push_back(std::nextafter(levels.back(), 1.0));
+  }
+  std::ranges::sort(levels);
+  for (int round = 0; round < 60; ++round) {
+    // Neighbours from one last digit apart to far apart, of all sizes.
+    const int exponent = static_cast<int>(random() % 2000) - 1070;
+    std::vector values{std::ldexp(uniform() - 0.5, exponent)};
+    for (int i = 0; i <= round % 3; ++i) {
+      const double step = std::ldexp(uniform(), exponent - 56 + round);
+      values.push_back(std::nextafter(values.back() + step, infinity));
+    }
+    const auto found = Quantiles<double>{}(values, levels);
+    CHECK(std::ranges::is_sorted(found));
+    CHECK(std::pair(found.front(), found.back()) == std::pair(values.front(), values.back()));
+  }
+}
+
+TEST_CASE("a tail mean is that of the worst share, with the boundary counted in part") {
+  std::vector<float> losses(1000);
+  std::fill_n(losses.begin(), 5, 100.F);
+  CHECK(Quantiles<float>{}.tail_means(losses, {0.99, 0, 1}) == std::vector{50.F, 0.5F, 100.F});
+  check_tail_means<float>(1, Place::device);
+  check_tail_means<float>(50'001, Place::device);
+  check_tail_means<float, 2>(333, Place::automatic);
+}
+
+TEST_CASE("so it is in every type" * test::is_long) {
+  [&]<class... T>(T...) { (check_tail_means<T, 4>(20'001, Place::device), ...); }(
+      double{}, std::int8_t{}, std::uint8_t{}, std::int16_t{}, std::uint16_t{}, std::int32_t{},
+      std::uint32_t{}, std::int64_t{}, std::uint64_t{});
+  const std::vector<std::int64_t> ends{INT64_MIN, INT64_MIN, INT64_MAX, INT64_MAX};
+  CHECK(Quantiles<std::int64_t, 4>{}.tail_means(ends, {0})[0] == -0.5);
+  CHECK(Quantiles<std::int64_t, 4>{}(ends, {0.5})[0] == -0.5);
+}
+
+TEST_CASE("an infinity counts in a tail mean only where it is in the tail") {
+  const Quantiles<double> quantiles;
+  std::vector<double> values(100, 2);
+  std::fill_n(values.begin(), 57, -infinity);
+  CHECK(quantiles.tail_means(values, {0.57, 0.569, 1}) == std::vector{2.0, -infinity, 2.0});
+  values.back() = infinity;
+  CHECK(quantiles.tail_means(values, {0.57, 1}) == std::vector{infinity, infinity});
+  CHECK(std::isnan(quantiles.tail_means(values, {0.5})[0]));
+  values[3] = std::nan("");
+  CHECK(std::isnan(quantiles.tail_means(values, {0.9})[0]));
+  CHECK(quantiles.tail_means(values, {}).empty());
+}
+
 TEST_CASE("infinities, NaN and huge numbers in a quantile") {
   const Quantiles<double> quantiles;
   CHECK(quantiles(std::vector{1.0, 2.0, infinity, infinity}, {0, 0.5, 1}) ==
@@ -76,13 +152,14 @@ TEST_CASE("infinities, NaN and huge numbers in a quantile") {
   CHECK(quantiles(std::vector{-1.7e308, 1.7e308}, {0.5, 0.75}) == std::vector{0.0, 0.85e308});
   CHECK(quantiles(std::vector{-1.0, 1 + 0x1p-52}, {0.5})[0] == 0x1p-53);
   CHECK(quantiles.tail_means(std::vector{1.5e308, 1.7e308}, {0})[0] == 1.6e308);
-  CHECK(quantiles.tail_means(std::vector{-0.0, 0.0, 0.0, 4.0}, {0.5})[0] == 1);
+  CHECK(quantiles.tail_means(std::vector{-0.0, 0.0, 0.0, 4.0}, {0.5})[0] == 2);
   for (const std::size_t count : {3U, 50'000U}) {
     std::vector<float> values(count, 1);
     values[1] = std::numeric_limits<float>::quiet_NaN();
     CHECK(std::isnan(Quantiles<float>{}(values, {0})[0]));
     CHECK(BottomK<float>{}(values, 2)[0].index == 1);
   }
+  CHECK(std::isnan(quantiles(std::vector{1.0, 2.0, std::nan("")}, {0})[0]));
   CHECK_THROWS_NAMING(InvalidArgument, "level", quantiles(indices(3), {1.5}));
   CHECK_THROWS_NAMING(InvalidArgument, "empty", quantiles(indices(0), {0.5}));
   CHECK_THROWS_NAMING(InvalidArgument, "checkpoint",
@@ -99,8 +176,7 @@ TEST_CASE("a simulation runs twice for its quantiles and tail means, on two devi
   Report report;
   const Quantiles<float> quantiles{std::vector{device(), device()}, {.report = &report}};
   const float tail = quantiles.tail_means(source, test::uneven_walk, {0.99})[0];
-  CHECK(tail ==
-        static_cast<float>(tail_mean_of(sorted, static_cast<float>(quantile_of(sorted, 0.99)))));
+  CHECK(tail == static_cast<float>(tail_mean_of(sorted, 3000)));
   CHECK(report.shares[0].elements + report.shares[1].elements < 2.01 * count);
 }
 

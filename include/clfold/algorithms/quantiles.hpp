@@ -37,18 +37,17 @@ class Quantiles : public detail::Reducer {
   std::vector<Result> operator()(const S& source, M map, const Levels& levels) const try {
     Search search({*this, N, source, map}, levels);
     agree_on_all_ranks(levels);
-    search.run(false);
-    return search.each([&](std::size_t i) { return search.quantile(i); });
+    return search.quantiles();
   } catch (...) {
     rethrow_on_all_ranks();
   }
 
-  /// For each level, the mean of the elements that are at least its quantile.
+  /// The expected shortfall: for each level, the mean of the greatest `1 - level` of the elements.
+  /// The one at the boundary counts in part.
   template <Source S, Map M>
   std::vector<Result> tail_means(const S& source, M map, const Levels& levels) const try {
     Search search({*this, N, source, map}, levels);
     agree_on_all_ranks(levels);
-    search.run(true);
     return search.tail_means();
   } catch (...) {
     rethrow_on_all_ranks();
@@ -94,19 +93,7 @@ class Quantiles : public detail::Reducer {
         if (!(level >= 0 && level <= 1)) {
           fail<InvalidArgument>({"a level must be from 0 to 1, not ", decimal(level)});
         }
-        const double place = fused_multiply_add(static_cast<double>(passes_.size - 1), level, 0.0);
-        places_.push_back(smaller(static_cast<std::uint64_t>(place), passes_.size - 1));
-        fractions_.push_back(place - std::floor(place));
-        places_.push_back(places_.back() + (fractions_.back() != 0 ? 1 : 0));
       }
-    }
-
-    void run(bool with_sums) {
-      if (levels_.empty()) return;
-      detail::Selection<T>& found = found_.emplace(passes_, detail::Ranking<T>{}, places_);
-      found.with_sums = with_sums;
-      found.merges_zeros = true;
-      found.narrow([&] { return has_nan(); });
     }
 
     template <class Make>
@@ -117,28 +104,29 @@ class Quantiles : public detail::Reducer {
       return results;
     }
 
-    [[nodiscard]] Result quantile(std::size_t i) const {
-      if (has_nan()) return nan;
-      return static_cast<Result>(
-          detail::between(at(places_[2 * i]), at(places_[2 * i + 1]), fractions_[i]));
+    std::vector<Result> quantiles() {
+      run(quantile_places(), false);
+      return each([&](std::size_t i) { return quantile(i); });
     }
 
-    [[nodiscard]] std::vector<Result> tail_means() const {
-      std::vector<std::pair<std::uint64_t, std::size_t>> starts = each([&](std::size_t i) {
-        const bool is_above = quantile(i) > at(places_[2 * i]);
-        return std::pair{found().cell_at(places_[2 * i + (is_above ? 1 : 0)]).low, i};
-      });
-      std::sort(starts.rbegin(), starts.rend());
-      std::vector<Result> means(starts.size(), nan);
-      detail::ExactTotal tail;
-      std::size_t added = 0;
-      for (const auto& [rank, i] : starts) {
-        const auto& groups = found().groups();
-        for (; added < groups.size() && groups[groups.size() - 1 - added].cell.low >= rank;
-             ++added) {
-          tail.add(groups[groups.size() - 1 - added].total);
-        }
-        if (!std::isnan(quantile(i))) means[i] = static_cast<Result>(tail.mean());
+    std::vector<Result> tail_means() {
+      const auto tails =
+          each([&](std::size_t i) { return detail::Tail(passes_.size, levels_[i]); });
+      run(each([&](std::size_t i) { return tails[i].boundary; }), true);
+      std::vector<Result> means(tails.size(), nan);
+      if (tails.empty() || has_nan()) return means;
+      auto order = each([&](std::size_t i) { return std::pair{tails[i].boundary, i}; });
+      std::sort(order.rbegin(), order.rend());
+      detail::ExactTotal above;  // The elements that are greater than the boundary's.
+      auto group = found().groups().rbegin();
+      for (const auto& [boundary, i] : order) {
+        for (; group->cell.before > boundary; ++group) above.add(group->total);
+        const T least = at(boundary);
+        detail::ExactTotal tail = above;
+        tail.add_multiple(tails[i].size - static_cast<double>(above.count()), least);
+        const double mean = tail.divided_by(tails[i].size);
+        const bool is_least = above.count() == 0 || mean < static_cast<double>(least);
+        means[i] = is_least ? static_cast<Result>(least) : static_cast<Result>(mean);
       }
       return means;
     }
@@ -152,37 +140,75 @@ class Quantiles : public detail::Reducer {
       const auto counts = each([&](std::size_t i) {
         return likely_counts(passes_.size, levels_[i], (1 - confidence) / 2);
       });
+      std::vector<std::uint64_t> places = quantile_places();
       for (const auto& [least, most] : counts) {
-        places_.insert(places_.end(), {larger(least, 1) - 1, smaller(most, passes_.size - 1)});
+        places.insert(places.end(), {larger(least, 1) - 1, smaller(most, passes_.size - 1)});
       }
-      run(false);
+      run(std::move(places), false);
       return each([&](std::size_t i) -> QuantileInterval<Result> {
         if (has_nan()) return {nan, nan, nan};
         const auto [least, most] = counts[i];
-        constexpr double infinity = std::numeric_limits<double>::infinity();
-        return {quantile(i), static_cast<Result>(least == 0 ? -infinity : at(least - 1)),
-                static_cast<Result>(most == passes_.size ? infinity : at(most))};
+        constexpr Result infinity = std::numeric_limits<Result>::infinity();
+        return {quantile(i), least == 0 ? -infinity : static_cast<Result>(at(least - 1)),
+                most == passes_.size ? infinity : static_cast<Result>(at(most))};
       });
     }
 
    private:
     static constexpr Result nan = std::numeric_limits<Result>::quiet_NaN();
 
+    /// The places of the two elements around a quantile, and how far between them it lies.
+    struct Neighbours {
+      std::uint64_t low;
+      std::uint64_t high;
+      double fraction;
+    };
+
+    [[nodiscard]] Neighbours neighbours(double level) const {
+      const std::uint64_t last = passes_.size - 1;
+      const double place = detail::fused_multiply_add(static_cast<double>(last), level, 0.0);
+      const std::uint64_t low = detail::smaller(static_cast<std::uint64_t>(place), last);
+      const double fraction = place - std::floor(place);
+      return {low, low + (fraction != 0 ? 1 : 0), fraction};
+    }
+
+    [[nodiscard]] std::vector<std::uint64_t> quantile_places() const {
+      std::vector<std::uint64_t> places;
+      for (const double level : levels_) {
+        const Neighbours around = neighbours(level);
+        places.insert(places.end(), {around.low, around.high});
+      }
+      return places;
+    }
+
+    void run(std::vector<std::uint64_t> places, bool with_sums) {
+      if (places.empty()) return;
+      detail::Selection<T>& found =
+          found_.emplace(passes_, detail::Ranking<T>{}, std::move(places));
+      found.with_sums = with_sums;
+      found.merges_zeros = true;
+      found.narrow([&] { return has_nan(); });
+    }
+
+    [[nodiscard]] Result quantile(std::size_t i) const {
+      if (has_nan()) return nan;
+      const auto [low, high, fraction] = neighbours(levels_[i]);
+      return static_cast<Result>(detail::between(at(low), at(high), fraction));
+    }
+
     // NOLINTNEXTLINE(*-optional-access): there are levels.
     [[nodiscard]] const detail::Selection<T>& found() const { return *found_; }
 
     [[nodiscard]] bool has_nan() const {
-      return Real<T> && found().groups().back().cell.low == detail::Ranking<T>::top;
+      return Real<T> && found().groups().back().cell.high == detail::Ranking<T>::top;
     }
 
-    [[nodiscard]] double at(std::uint64_t place) const {
-      return static_cast<double>(detail::Ranking<T>{}.value(found().cell_at(place).low));
+    [[nodiscard]] T at(std::uint64_t place) const {
+      return detail::Ranking<T>{}.value(found().cell_at(place).low);
     }
 
     detail::Passes<T> passes_;
     const Levels& levels_;
-    std::vector<std::uint64_t> places_;  // Two for each level.
-    std::vector<double> fractions_;
     std::optional<detail::Selection<T>> found_;
   };
 };

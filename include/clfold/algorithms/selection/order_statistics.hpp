@@ -6,20 +6,39 @@
 #include <cstdint>
 #include <utility>
 
+#include "clfold/algorithms/selection/exact_total.hpp"
 #include "clfold/core/fma.hpp"
-#include "clfold/jobs/tally/cells.hpp"
 
 namespace clfold::detail {
 
-/// The point at `t` of the way from `a` up to `b`. Nothing cancels, and nothing overflows.
-inline double between(double a, double b, double t) {
-  if (t == 0 || a == b) return a;
-  if (std::isinf(a) || std::isinf(b)) return with_quiet_nan(a + b);
-  const double rest = 1 - t;
-  const double left = fused_multiply_add(rest, a, -0.0);
-  const double lost = fused_multiply_add((1 - rest) - t, a, fused_multiply_add(rest, a, -left));
-  return smaller(larger(fused_multiply_add(t, b, left) + lost, a), b);
+/// The point at `t` of the way from `a` up to `b`. It is rounded once, so it never falls as `t`
+/// rises.
+template <class T>
+double between(T a, T b, double t) {
+  const auto low = static_cast<double>(a);
+  const auto high = static_cast<double>(b);
+  if (t == 0 || a == b) return low;
+  if (std::isinf(low) || std::isinf(high)) return with_quiet_nan(low + high);
+  ExactTotal point;
+  point.add_number(a);
+  point.add_multiple(-t, a);
+  point.add_multiple(t, b);
+  return point.total().nearest<double>();
 }
+
+/// The greatest elements, from a level on.
+struct Tail {
+  Tail(std::uint64_t count, double level) {
+    const auto all = static_cast<double>(count);
+    // 0.57 of 100 means 57, although the product is a little less.
+    const double below = std::rint(all * level);
+    size = larger(below / all == level ? all - below : fused_multiply_add(-all, level, all), 1);
+    boundary = count - smaller(static_cast<std::uint64_t>(std::ceil(size)), count);
+  }
+
+  double size;             // In elements. A share of less than one has the mean of that one.
+  std::uint64_t boundary;  // The place of the least of them, which may count in part.
+};
 
 /// Of `count` independent samples, a binomial number lies below the true quantile. Gives the
 /// numbers that it falls short of, and exceeds, each with a probability of at most `miss`.
@@ -50,53 +69,5 @@ inline std::pair<std::uint64_t, std::uint64_t> likely_counts(std::uint64_t count
   };
   return {end_of(false), end_of(true)};
 }
-
-/// Adds the totals of groups without rounding, so that their mean neither cancels nor overflows.
-class ExactTotal {
- public:
-  void add(const KeyTotal& total) {
-    count_ += total.count;
-    infinities_ |= total.infinities;
-    for (const int shift : {0, 32}) {
-      const auto half = static_cast<std::int64_t>(total.sum.bits >> shift & 0xFFFFFFFFU);
-      if (half != 0)
-        (void)digits().add({total.sum.negative ? -half : half, 0, total.sum.exponent + shift});
-    }
-  }
-
-  template <class T>
-  void add_number(T x) {
-    KeyTotal one{.sum = {.negative = x < T{0}}, .count = 1};
-    if constexpr (!Real<T>) {
-      const auto bits = static_cast<std::uint64_t>(+x);
-      one.sum.bits = one.sum.negative ? 0 - bits : bits;
-    } else if (std::isfinite(x)) {
-      const double fraction = std::frexp(std::fabs(double{x}), &one.sum.exponent);
-      one.sum.bits = static_cast<std::uint64_t>(std::ldexp(fraction, 64));
-      one.sum.exponent -= 64;
-    } else {
-      one.infinities = one.sum.negative ? saw_minus_infinity : saw_plus_infinity;
-    }
-    add(one);
-  }
-
-  [[nodiscard]] KeyTotal total() {
-    return {.sum = digits().leading(), .count = count_, .infinities = infinities_};
-  }
-
-  [[nodiscard]] double mean() {
-    if (infinities_ != 0) return KeyTotal{.sum = {}, .infinities = infinities_}.nearest<double>();
-    Leading sum = digits().leading();
-    const int exponent = std::exchange(sum.exponent, 0);
-    return std::ldexp(sum.nearest<double>() / static_cast<double>(count_), exponent);
-  }
-
- private:
-  Digits digits() { return {words_.data(), 1, static_cast<int>(words_.size()), -1200}; }
-
-  std::array<std::uint64_t, 50> words_{};
-  std::uint64_t count_ = 0;
-  std::uint32_t infinities_ = 0;
-};
 
 }  // namespace clfold::detail

@@ -9,6 +9,7 @@
 
 #include "clfold/inputs/mapping.hpp"
 #include "clfold/jobs/histogram/axes.hpp"
+#include "clfold/jobs/histogram/coordinates.hpp"
 #include "clfold/jobs/histogram/job.hpp"
 #include "clfold/jobs/sweep/map.hpp"
 #include "clfold/jobs/tally/job.hpp"
@@ -52,7 +53,8 @@ void take_outside(std::vector<X>& bins, X& below, X& above, X& nan) {
 
 }  // namespace detail
 
-/// Counts a mapped source, converted to `T`, into bins. The counts are exact on every device.
+/// Counts a mapped source into bins. Floating coordinates are converted to `T`, and integers are
+/// not rounded. The counts are exact on every device.
 template <Real T, int N = auto_width>
   requires Width<N>
 class Histogram : public detail::Reducer {
@@ -70,22 +72,7 @@ class Histogram : public detail::Reducer {
     detail::refuse_pairs<S>();
     static_assert(std::is_same_v<detail::OutputsOf<T, S, M>, Value<T>>,
                   "clfold: a histogram's map returns one value");
-    const auto binning = detail::Binning<T>::of(bins.count, bins.low, bins.high);
-    const auto elements = detail::as_source(source);
-    detail::HistogramJob job(detail::type_of<T>, N, elements.size(), options().launch,
-                             static_cast<std::uint32_t>(bins.count));
-    detail::record_map<T>(
-        job.map, elements, map,
-        [&](const Value<T>& x, const detail::Position& /*position*/) { return binning->slot(x); });
-    return detail::results_of(
-        map, detail::execute(target(), options(), job), [&](const detail::Partial& total) {
-          Counts counts;
-          counts.bins.resize(static_cast<std::size_t>(bins.count) + 3);
-          std::memcpy(counts.bins.data(), total.data(), total.size());
-          counts.edges.assign(binning->edges().begin(), binning->edges().end());
-          detail::take_outside(counts.bins, counts.below, counts.above, counts.nan);
-          return counts;
-        });
+    return counted(source, map, Axes<S, M, 1>(bins));
   } catch (...) {
     rethrow_on_all_ranks();
   }
@@ -99,19 +86,9 @@ class Histogram : public detail::Reducer {
     constexpr std::size_t rank = sizeof...(A);
     static_assert(detail::output_count<detail::OutputsOf<T, S, M>> == rank,
                   "clfold: a histogram's map returns one value for each axis");
-    const detail::Axes<T, rank> grid(axes...);
+    const Axes<S, M, rank> grid(axes...);
     if (grid.size() > detail::Binning<T>::limit) return tallied<false>(source, map, grid);
-    const auto elements = detail::as_source(source);
-    detail::HistogramJob job(detail::type_of<T>, N, elements.size(), options().launch, grid.size());
-    detail::record_map<T>(job.map, elements, map,
-                          [&](const auto& x, const detail::Position& /*position*/) {
-                            return grid.slot(detail::as_array(x));
-                          });
-    const detail::Partial total = detail::execute(target(), options(), job);
-    Counts counts{.bins = std::vector<std::uint64_t>(grid.size() + 3)};
-    std::memcpy(counts.bins.data(), total.data(), total.size());
-    complete(counts, grid);
-    return counts;
+    return counted(source, map, grid);
   } catch (...) {
     rethrow_on_all_ranks();
   }
@@ -130,7 +107,7 @@ class Histogram : public detail::Reducer {
                   "clfold: a weighted histogram's map returns one value for each axis, and then "
                   "the weight");
     detail::refuse_pairs<S>();
-    return tallied<true>(source, map, detail::Axes<T, sizeof...(A)>(axes...));
+    return tallied<true>(source, map, Axes<S, M, sizeof...(A)>(axes...));
   } catch (...) {
     rethrow_on_all_ranks();
   }
@@ -151,6 +128,9 @@ class Histogram : public detail::Reducer {
   }
 
  private:
+  template <class S, class M, std::size_t Rank>
+  using Axes = detail::Axes<T, detail::CoordinatesOf<T, S, M>, Rank>;
+
   struct Output final : detail::TallyOutput {
     explicit Output(std::size_t keys) : size(keys) {}
     Arrays arrays(std::size_t tally) override {
@@ -163,16 +143,33 @@ class Histogram : public detail::Reducer {
     WeightedCounts<T> result;
   };
 
-  template <std::size_t Rank>
-  static void complete(Counts& counts, const detail::Axes<T, Rank>& grid) {
+  static void complete(Counts& counts, const auto& grid) {
     detail::take_outside(counts.bins, counts.below, counts.above, counts.nan);
-    counts.edges = grid.edges(0);
-    for (std::size_t i = 1; i < Rank; ++i) counts.further_edges.push_back(grid.edges(i));
+    auto edges = grid.edges();
+    counts.edges = std::move(edges[0]);
+    for (std::size_t i = 1; i < edges.size(); ++i)
+      counts.further_edges.push_back(std::move(edges[i]));
+  }
+
+  template <class S, class M, class Grid>
+  auto counted(const S& source, M& map, const Grid& grid) const {
+    using namespace detail;
+    const auto elements = as_source(source);
+    HistogramJob job(type_of<T>, N, elements.size(), options().launch, grid.size());
+    record_job<T>(job.map, [&](const Position& position) {
+      output(grid.slot(trace_coordinates<T>(elements, map, position)));
+    });
+    return results_of(map, execute(target(), options(), job), [&](const Partial& total) {
+      Counts counts{.bins = std::vector<std::uint64_t>(grid.size() + 3)};
+      std::memcpy(counts.bins.data(), total.data(), total.size());
+      complete(counts, grid);
+      return counts;
+    });
   }
 
   /// The first tally has the weights and the counts, and the second the squares.
-  template <bool Weighted, class S, class M, std::size_t Rank>
-  WeightedCounts<T> tallied(const S& source, M& map, const detail::Axes<T, Rank>& grid) const {
+  template <bool Weighted, class S, class M, class Grid>
+  WeightedCounts<T> tallied(const S& source, M& map, const Grid& grid) const {
     using namespace detail;
     const auto elements = as_source(source);
     TallyJobOf<T> job(type_of<T>, N, elements.size(), options().launch);
@@ -183,10 +180,13 @@ class Histogram : public detail::Reducer {
     if (is_plain(target(), options())) job.runs_alone();
     record_job<T>(job.map, [&](const Position& position) {
       const Value<std::uint32_t> repeated = repeated_lanes();
-      const auto x = as_array(trace_element<T>(elements, map, position));
-      const Value<std::uint32_t> key = grid.key(x);
-      record_add<T>(job.shape, 0, key | repeated, Weighted ? x.back() : Value<T>(constant(0)));
-      if (Weighted) record_add<T>(job.shape, 1, (key + (grid.size() + 3)) | repeated, x.back());
+      const auto point = trace_coordinates<T>(elements, map, position);
+      const Value<std::uint32_t> key = grid.key(point);
+      Value<T> weight = constant(0);
+      if constexpr (Weighted)
+        weight = cast<T>(std::get<std::tuple_size_v<decltype(point)> - 1>(point));
+      record_add<T>(job.shape, 0, key | repeated, weight);
+      if (Weighted) record_add<T>(job.shape, 1, (key + (grid.size() + 3)) | repeated, weight);
       output(Value<std::uint32_t>(constant(0)));
     });
     finish_sums<std::void_t<T>>(job, execute(target(), options(), job));

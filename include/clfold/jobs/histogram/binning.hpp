@@ -35,21 +35,25 @@ class Binning {
   static constexpr std::int64_t limit = 1 << 22;
 
   Binning(std::int64_t count, double low, double high) : count_(count), low_(low), high_(high) {
-    if (count < 1 || count > limit) {
-      fail<InvalidArgument>({"a histogram needs from 1 to ", limit, " bins, not ", count});
-    }
+    require_count(count);
     const T length = static_cast<T>(high) - static_cast<T>(low);
     scale_ = static_cast<T>(count) / length;
-    if (!(length > 0 && std::isfinite(length) && std::isfinite(scale_))) {
-      fail<InvalidArgument>(
-          {"a histogram's range must rise, with a finite length and bin width in ",
-           name_of(type_of<T>), ", but runs from ", decimal(static_cast<T>(low)), " to ",
-           decimal(static_cast<T>(high))});
-    }
+    if (!(length > 0 && std::isfinite(length) && std::isfinite(scale_))) refuse_range(low, high);
     const EqualSteps<T> steps(count, low, high);
     for (std::int64_t k = 0; k <= count; ++k) edges_->push_back(steps.nearest(k));
     measure_reach();
     has_formula_ = reach_ == 0 && (fits(by_product(steps)) || fits(by_sum(steps)));
+  }
+
+  static void require_count(std::int64_t count) {
+    if (count >= 1 && count <= limit) return;
+    fail<InvalidArgument>({"a histogram needs from 1 to ", limit, " bins, not ", count});
+  }
+
+  [[noreturn]] static void refuse_range(double low, double high) {
+    fail<InvalidArgument>({"a histogram's range must rise, with a finite length and bin width in ",
+                           name_of(type_of<T>), ", but runs from ", decimal(static_cast<T>(low)),
+                           " to ", decimal(static_cast<T>(high))});
   }
 
   /// The edges are checked one by one, so recent calls share that work.

@@ -26,6 +26,7 @@
 #include "clfold/math/complex.hpp"
 #include "clfold/math/fast.hpp"
 #include "clfold/math/portable.hpp"
+#include "clfold/op/log_sum_exp.hpp"
 #include "clfold/queue/queue.hpp"
 #include "clfold/queue/timeline.hpp"
 #include "clfold/random/mwc.hpp"

@@ -8,6 +8,7 @@
 #include "clfold/math/gamma.hpp"
 #include "clfold/math/hyperbolic.hpp"
 #include "clfold/math/inverse_trigonometric.hpp"
+#include "clfold/math/log_sum_exp.hpp"
 #include "clfold/math/logarithms.hpp"
 #include "clfold/math/normal.hpp"
 #include "clfold/math/pow.hpp"

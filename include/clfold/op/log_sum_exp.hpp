@@ -1,0 +1,44 @@
+// The logarithm of a sum of exponentials.
+#pragma once
+
+#include <array>
+
+#include "clfold/math/logarithms.hpp"
+#include "clfold/op/operation.hpp"
+
+namespace clfold::op {
+
+/// log(exp(x0) + exp(x1) + ...), which neither overflows nor underflows on the way.
+struct LogSumExp {
+  /// The greatest element, and the sum of exp(x - greatest) over the others. Its own 1 is left out,
+  /// since it would swallow a small rest.
+  template <Real T>
+  using State = std::array<Value<T>, 2>;
+
+  template <Real T>
+  static State<T> start(const Value<T>& x) {
+    return {x, constant(0)};
+  }
+
+  template <Real T>
+  static State<T> merge(const State<T>& a, const State<T>& b) {
+    const Mask a_leads = a[0] > b[0];
+    const State<T> greater = select(a_leads, a, b);
+    const State<T> lesser = select(a_leads, b, a);
+    // Equal infinities have no difference. A NaN goes on in the sum.
+    const Value<T> gap = select(a[0] == b[0], constant(0), lesser[0] - greater[0]);
+    return {greater[0], fma(clfold::exp(gap), lesser[1] + constant(1), greater[1])};
+  }
+
+  template <Real T>
+  static T finish(const std::array<T, 2>& state) {
+    return detail::number_of(detail::lift(state[0]) + portable::log1p(state[1]));
+  }
+
+  template <Real T>
+  static T empty() {
+    return -detail::Format<T>::infinity;
+  }
+};
+
+}  // namespace clfold::op

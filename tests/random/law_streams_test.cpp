@@ -215,7 +215,8 @@ TEST_CASE("a bad number is refused") {
     refuses("beta needs", [&](auto& rng) { rng.beta(1, bad); });
     refuses("chi_squared needs", [&](auto& rng) { rng.chi_squared(bad); });
     refuses("noncentrality", [&](auto& rng) { rng.noncentral_chi_squared(1, bad); });
-    refuses("student_t needs", [&](auto& rng) { rng.student_t(bad); });
+    refuses("log_gamma needs", [&](auto& rng) { rng.log_gamma(bad); });
+    if (!(bad > 0)) refuses("student_t needs", [&](auto& rng) { rng.student_t(bad); });
     refuses("poisson needs", [&](auto& rng) { rng.poisson(bad); });
     refuses("trials", [&](auto& rng) { rng.binomial(bad, 0.5); });
     refuses("probability", [&](auto& rng) { rng.binomial(5, bad); });
@@ -256,7 +257,8 @@ TEST_CASE("a bad value gives NaN or is a fault, and the ends of the ranges are s
     CAPTURE(x);
     const auto on_host = replay<float>(Philox{7}, i, map);
     for (std::size_t law = 0; law < 7; ++law) CHECK(bits(draws[law][i]) == bits(on_host[law]));
-    for (std::size_t law = 0; law < 3; ++law) CHECK(std::isnan(draws[law][i]) == (i % 8 < 4));
+    for (std::size_t law = 0; law < 2; ++law) CHECK(std::isnan(draws[law][i]) == (i % 8 < 4));
+    CHECK(std::isnan(draws[2][i]) == !(x > 0));
     CHECK(std::isnan(draws[3][i]) == (i % 8 < 3));
     const bool bad = i % 8 < 3 || x == Limits::max();
     if (x != 1) CHECK(draws[4][i] == (bad ? -1 : 0));

@@ -109,7 +109,9 @@ struct Foreign {
 struct Operand {
   static constexpr NodeId number = -1;
   static constexpr NodeId constant = -2;  // A number that is written into the source.
-  static constexpr NodeId own = -3;  // In `replay`, a number that would differ between elements.
+  /// In `replay`, a number that would differ between elements. Below it are the marks of such
+  /// numbers in random/clamped.hpp.
+  static constexpr NodeId own = -3;
   std::uint64_t bits = 0;
   NodeId node = number;
   std::uint32_t trace = 0;  // Of a number in `replay`, the fault that it comes of, or 0.

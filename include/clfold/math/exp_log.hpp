@@ -135,6 +135,19 @@ Value<T> log_of(const Value<T>& x) {
   return with_log_limits(x, log_reduced(reduce_for_log(x)));
 }
 
+/// The public form of a logarithm, whose `Body` is `factor` times the natural one.
+template <auto Body, class X>
+auto logarithm(const char* name, const X& x, double factor) {
+  const auto plain = real_function<Body>(name, x);
+  if constexpr (IsValue<X> && Real<Element<X>>) {
+    if (ClampedValues* values = ClampedValues::current()) {
+      return Access::from<Element<X>>(
+          values->mend_logarithm(Access::typed(x), Access::typed(plain).value, factor));
+    }
+  }
+  return plain;
+}
+
 }  // namespace detail
 
 /// e to the power `x`, within 2 ulp.
@@ -146,7 +159,7 @@ auto exp(const X& x) {
 /// The natural logarithm, within 2 ulp.
 template <detail::RealArgument X>
 auto log(const X& x) {
-  return detail::real_function<detail::log_of<detail::CommonReal<X>>>("log", x);
+  return detail::logarithm<detail::log_of<detail::CommonReal<X>>>("log", x, 1);
 }
 
 }  // namespace clfold

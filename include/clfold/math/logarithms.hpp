@@ -48,11 +48,29 @@ Value<T> log10_of(const Value<T>& x) {
 
 }  // namespace detail
 
+namespace portable {
+
+template <class... X>
+  requires detail::RealArguments<1, X...>
+auto log2(const X&... x) {
+  return detail::logarithm<detail::log2_of<detail::CommonReal<X...>>>("log2", x...,
+                                                                      std::numbers::log2e);
+}
+
+template <class... X>
+  requires detail::RealArguments<1, X...>
+auto log10(const X&... x) {
+  return detail::logarithm<detail::log10_of<detail::CommonReal<X...>>>("log10", x...,
+                                                                       std::numbers::log10e);
+}
+
+}  // namespace portable
+
 /// The logarithm to the base 2, within 2 ulp, and exact at powers of two.
-CLFOLD_UNARY_FUNCTION(log2)
+CLFOLD_YIELDING_FUNCTION(log2)
 
 /// The logarithm to the base 10, within 2 ulp, and exact at powers of ten.
-CLFOLD_UNARY_FUNCTION(log10)
+CLFOLD_YIELDING_FUNCTION(log10)
 
 /// log(1 + x), within 2 ulp however small `x` is.
 CLFOLD_UNARY_FUNCTION(log1p)

@@ -26,12 +26,15 @@ const Value<T>& value_of(const Yielding<T>& x) {
   }                                                                                         \
   }
 
-#define CLFOLD_UNARY_FUNCTION(name)             \
-  CLFOLD_PORTABLE_FUNCTION(1, name)             \
+#define CLFOLD_YIELDING_FUNCTION(name)          \
   template <Scalar T>                           \
   auto name(const detail::Yielding<T>& x) {     \
     return portable::name(detail::value_of(x)); \
   }
+
+#define CLFOLD_UNARY_FUNCTION(name) \
+  CLFOLD_PORTABLE_FUNCTION(1, name) \
+  CLFOLD_YIELDING_FUNCTION(name)
 
 #define CLFOLD_BINARY_FUNCTION(name)                                      \
   CLFOLD_PORTABLE_FUNCTION(2, name)                                       \

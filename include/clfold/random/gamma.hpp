@@ -1,6 +1,7 @@
 // The gamma distribution, by Marsaglia and Tsang's method, and those that are made from it.
 #pragma once
 
+#include "clfold/random/clamped.hpp"
 #include "clfold/random/counts.hpp"
 #include "clfold/random/law_parts.hpp"
 #include "clfold/trace/stretch.hpp"
@@ -12,7 +13,12 @@ template <class T>
 struct PositiveParameter {
   template <class X>
   PositiveParameter(const X& given, const char* needs)
-      : value(to_value<T>(given)), valid(value > constant(0)) {
+      : PositiveParameter(given, to_value<T>(given), needs) {}
+
+  /// With what stands for the `given` one.
+  template <class X>
+  PositiveParameter(const X& given, const Value<T>& used, const char* needs)
+      : value(used), valid(value > constant(0)) {
     valid = valid & isfinite(value);
     require_parameter(given, valid, needs);
     value = if_valid(valid, value, T{1});
@@ -57,6 +63,12 @@ struct GammaParts {
     return select(decays, call("folded_exponential", Invoke<folded_exponential<T>>{}, folded),
                   constant(0));
   }
+
+  [[nodiscard]] Value<T> logarithm(const Value<T>& shape) const {
+    Variable<T> result(clfold::log(body));
+    when(decays, [&] { result.set(result.get() - decay() / shape); }, 0.5);
+    return result.get();
+  }
 };
 
 struct GammaBody {
@@ -87,34 +99,48 @@ GammaParts<T> gamma_parts(const Source& source, const Value<T>& shape) {
 
 /// For a shape that is finite and not negative. It may underflow to 0.
 template <class Source, class T>
-Value<T> unchecked_gamma(const Source& source, const Value<T>& shape) {
+auto unchecked_gamma(const Source& source, const Value<T>& shape) {
   const GammaParts<T> parts = gamma_parts(source, shape);
   Variable<T> variate(parts.body);
   when(parts.decays, [&] { variate.set(parts.body * clfold::exp(-parts.decay() / shape)); }, 0.5);
-  return variate.get();
+  return Unclamped{variate.get(), [=] { return parts.logarithm(shape); }};
+}
+
+/// For a `value` that is twice the gamma variate wherever it is tiny.
+template <class T, class Gamma>
+auto as_doubled(const Value<T>& value, const Gamma& gamma) {
+  return Unclamped{value, [=] { return gamma.logarithm() + constant(std::numbers::ln2_v<T>); }};
 }
 
 template <class Source, class X>
-ValueOf<Source> draw_gamma(const Source& source, const X& given) {
+auto draw_gamma(const Source& source, const X& given) {
   using T = typename Source::value_type;
   const PositiveParameter<T> shape(given, "gamma needs a positive shape that its type holds");
-  return if_valid(shape.valid, unchecked_gamma(source, shape.value), Format<T>::nan);
+  const auto gamma = unchecked_gamma(source, shape.value);
+  return Unclamped{if_valid(shape.valid, gamma.value, Format<T>::nan), gamma.logarithm};
 }
 
 template <class Source, class X>
-ValueOf<Source> draw_chi_squared(const Source& source, const X& given) {
+ValueOf<Source> draw_log_gamma(const Source& source, const X& given) {
+  using T = typename Source::value_type;
+  const PositiveParameter<T> shape(given, "log_gamma needs a positive shape that its type holds");
+  return if_valid(shape.valid, gamma_parts(source, shape.value).logarithm(shape.value),
+                  Format<T>::nan);
+}
+
+template <class Source, class X>
+auto draw_chi_squared(const Source& source, const X& given) {
   using T = typename Source::value_type;
   const PositiveParameter<T> k(given,
                                "chi_squared needs positive degrees of freedom that its type holds");
-  return if_valid(k.valid, unchecked_gamma(source, k.value * constant(0.5)) * constant(2),
-                  Format<T>::nan);
+  const auto gamma = unchecked_gamma(source, k.value * constant(0.5));
+  return as_doubled(if_valid(k.valid, gamma.value * constant(2), Format<T>::nan), gamma);
 }
 
 /// Above one degree of freedom, one of the squares takes the whole shift. Otherwise the shift adds
 /// a Poisson number of pairs of degrees.
 template <class Source, class K, class L>
-ValueOf<Source> draw_noncentral_chi_squared(const Source& source, const K& degrees,
-                                            const L& given) {
+auto draw_noncentral_chi_squared(const Source& source, const K& degrees, const L& given) {
   using T = typename Source::value_type;
   const PositiveParameter<T> k(
       degrees, "noncentral_chi_squared needs positive degrees of freedom that its type holds");
@@ -135,15 +161,15 @@ ValueOf<Source> draw_noncentral_chi_squared(const Source& source, const K& degre
   const Value<std::int64_t> pairs = as_stretch(
       has_no_pairs ? Course::smooth : Course::steps,
       [&] { return unchecked_poisson(source, split_mean<T>(mean)); }, "noncentral_chi_squared");
-  const Value<T> rest = unchecked_gamma(source, fma(shape, constant(0.5), convert<T>(pairs)));
+  const auto rest = unchecked_gamma(source, fma(shape, constant(0.5), convert<T>(pairs)));
   const Value<T> square = select(in_kernel(shifted) > constant(1), root * root, constant(0));
-  return if_valid(both(both(k.valid, fits), pairs >= constant(0)), fma(rest, constant(2), square),
-                  Format<T>::nan);
+  const Mask valid = both(both(k.valid, fits), pairs >= constant(0));
+  return as_doubled(if_valid(valid, fma(rest.value, constant(2), square), Format<T>::nan), rest);
 }
 
 /// X / (X + Y) for two gammas. With tiny shapes both underflow, so only their ratio is formed.
 template <class Source, class A, class B>
-ValueOf<Source> draw_beta(const Source& source, const A& first, const B& second) {
+auto draw_beta(const Source& source, const A& first, const B& second) {
   using T = typename Source::value_type;
   const PositiveParameter<T> a(first, "beta needs positive shapes that its type holds");
   const PositiveParameter<T> b(second, "beta needs positive shapes that its type holds");
@@ -152,11 +178,14 @@ ValueOf<Source> draw_beta(const Source& source, const A& first, const B& second)
   // Halved, so that the sum cannot overflow.
   Variable<T> left(x.body * constant(0.5));
   Variable<T> right(y.body * constant(0.5));
-  const auto scale_the_lesser = [&] {
-    // Each decay over its own shape could be infinite, and their difference NaN.
+  // Each decay over its own shape could be infinite, and their difference NaN.
+  const auto scaled_decays = [=] {
     const Value<T> least = (min)(a.value, b.value);
     const Value<T> of_x = x.decay() * (least / a.value);
-    const Value<T> of_y = y.decay() * (least / b.value);
+    return std::array{of_x, y.decay() * (least / b.value), least};
+  };
+  const auto scale_the_lesser = [&] {
+    const auto [of_x, of_y, least] = scaled_decays();
     const Value<T> factor = clfold::exp(-abs(of_x - of_y) / least);
     const Mask x_is_less = of_x > of_y;
     const Value<T> left_factor = select(x_is_less, factor, constant(1));
@@ -170,15 +199,26 @@ ValueOf<Source> draw_beta(const Source& source, const A& first, const B& second)
   // The lesser share is the precise one.
   const Mask low = of_a < of_b;
   const Value<T> share = select(low, of_a, of_b) / (of_a + of_b);
-  return if_valid(both(a.valid, b.valid), select(low, share, constant(1) - share), Format<T>::nan);
+  // Where the variate is tiny, it is X / Y.
+  const auto logarithm = [=] {
+    const auto [of_x, of_y, least] = scaled_decays();
+    const Value<T> of_body = clfold::log(x.body);
+    return of_body - clfold::log(y.body) - (of_x - of_y) / least;
+  };
+  const Value<T> variate = select(low, share, constant(1) - share);
+  return Unclamped{if_valid(both(a.valid, b.valid), variate, Format<T>::nan), logarithm};
 }
 
 /// z / sqrt(X / shape) for a gamma X whose shape is half the degrees. It may overflow.
 template <class Source, class X>
-ValueOf<Source> draw_student_t(const Source& source, const X& given) {
+auto draw_student_t(const Source& source, const X& given) {
   using T = typename Source::value_type;
-  const PositiveParameter<T> k(given,
-                               "student_t needs positive degrees of freedom that its type holds");
+  // With so many degrees X is its shape to the last bit, and the variate is z.
+  constexpr T endless = sizeof(T) == 4 ? 0x1p72 : 0x1p126;
+  const Value<T> degrees = to_value<T>(given);
+  const PositiveParameter<T> k(
+      given, select(degrees == constant(Format<T>::infinity), constant(endless), degrees),
+      "student_t needs positive degrees of freedom that its type holds");
   const Value<T> shape = above_zero(k.value * constant(0.5));
   const Value<T> z = source.normal();
   const GammaParts<T> parts = gamma_parts(source, shape);
@@ -189,7 +229,11 @@ ValueOf<Source> draw_student_t(const Source& source, const X& given) {
     variate.set(variate.get() * half * half);
   };
   when(parts.decays, magnify, 0.5);
-  return if_valid(k.valid, variate.get(), Format<T>::nan);
+  const auto logarithm = [=] {
+    const Value<T> of_shape = clfold::log(z * z * shape);
+    return (of_shape - parts.logarithm(shape)) * constant(0.5);
+  };
+  return Unclamped{if_valid(k.valid, variate.get(), Format<T>::nan), logarithm};
 }
 
 }  // namespace clfold::detail

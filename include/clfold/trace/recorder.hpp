@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <utility>
 
 #include "clfold/ir/hoisting.hpp"
@@ -46,6 +47,7 @@ struct Typed {
   Type type;
 };
 
+class ClampedValues;
 class Trial;
 
 /// Records this thread's traced operations while it lives. A loop whose count and start are plain
@@ -114,7 +116,7 @@ class Recorder {
     graph_->parameters.push_back({type, value.bits});
     return add({.code = Code::parameter,
                 .type = type,
-                .varying = value.node == Operand::own,
+                .varying = value.node <= Operand::own,
                 .data = graph_->parameters.size() - 1},
                0);
   }
@@ -274,6 +276,7 @@ class Recorder {
   List<NodeId> open_limits;          // See `note_unbounded_draw` in random/sobol.hpp.
   List<NodeId> coarse_uniforms;      // Uniform variates with the digits of a float.
   std::uint32_t captured_fault = 0;  // Of a value from the `replay` around this trace.
+  std::shared_ptr<ClampedValues> clamped_values;
   LoopObserver* observer = nullptr;
   std::uint64_t variations = 0;  // That are open.
   bool has_drawn = false;

@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "clfold/core/scalar.hpp"
+#include "clfold/trace/clamping.hpp"
 #include "clfold/trace/expression.hpp"
 #include "clfold/trace/loop_body.hpp"
 #include "clfold/trace/replay_state.hpp"
@@ -191,7 +192,11 @@ struct Access {
   }
   template <class T>
   static bool is_own(const Value<T>& value) {
-    return value.node_ == Operand::own;
+    return value.node_ <= Operand::own;
+  }
+  template <class T>
+  static bool is_marked(const Value<T>& value) {
+    return value.node_ < Operand::own;
   }
   /// In `replay`, the fault that the value comes of, or 0.
   template <class T>
@@ -309,11 +314,18 @@ template <Code code, class R, class... T>
 Value<R> operate(const Value<T>&... operands) {
   static_assert(sizeof...(T) == row_of(code).arity &&
                 is_well_typed(code, type_of<R>, std::array{type_of<T>...}.back()));
+  constexpr bool scales = ClampedValues::follows(code) && Real<R> && (Real<T> && ...);
   if ((Access::traced(operands) || ...)) {
-    return Access::from<R>(record(code, type_of<R>, {Access::typed(operands)...}));
+    const std::initializer_list<Typed> given{Access::typed(operands)...};
+    const Operand made = record(code, type_of<R>, given);
+    return Access::from<R>(scales ? followed(code, {made, type_of<R>}, given) : made);
   }
   Value<R> result = Access::host(HostValue<code>::template of<R>(Access::number(operands)...));
   Access::inherit(result, operands...);
+  if constexpr (scales) {
+    if ((Access::is_marked(operands) || ...))
+      return Access::from<R>(followed(code, Access::typed(result), {Access::typed(operands)...}));
+  }
   if constexpr (code == Code::select) {
     Access::set_fault(result, fault_of_choice(operands...));
   } else if constexpr (std::is_same_v<R, bool> && (code == Code::bit_and || code == Code::bit_or)) {

@@ -55,7 +55,10 @@ class SweepMap {
     static_assert(
         Tree<decltype(end)>,
         "clfold: the path of a sweep must return a value, or a tuple, array or struct of them");
+    const auto unsaved = end;
     for_each_leaf([](auto& leaf) { save(leaf); }, end);
+    for_each_leaf([](const auto& leaf, const auto& from) { save_clamping(leaf, from); }, end,
+                  unsaved);
     const NodeId k = recorder.add({.code = Code::result_number, .type = Type::u64}, 0);
     return payoff_(end, as_index(value_at<std::uint64_t>(k), count_));
   }
@@ -78,6 +81,21 @@ class SweepMap {
     value = value_at<T>(Recorder::current().add(
         {.code = Code::saved, .type = type_of<T>, .a = node_of(value), .data = graph.sweep.bytes}));
     graph.sweep.bytes += sizeof(T);
+  }
+
+  /// Lets the payoff take the true logarithm of a clamped variate.
+  template <class X>
+  static void save_clamping(const X& saved, const X& from) {
+    if constexpr (IsValue<X> && Real<Element<X>>) {
+      ClampedValues* values = ClampedValues::current();
+      if (values == nullptr || !values->knows(Access::typed(from))) return;
+      const ClampedValues::Facts facts = values->facts_of(Access::typed(from));
+      Mask is_clamped = Access::from<bool>(facts[0].value);
+      X logarithm = Access::from<Element<X>>(facts[1].value);
+      save(is_clamped);
+      save(logarithm);
+      values->add(Access::typed(saved), {Access::typed(is_clamped), Access::typed(logarithm)});
+    }
   }
 
   std::uint64_t count_;

@@ -105,7 +105,13 @@ TEST_CASE("replay sees through just what a device does") {
     const auto x = rng.gamma(0.01);
     const auto summed = loop(2, 0.F, [&](auto /*step*/, auto sum) { return sum + log(3 * x); });
     const auto carried = loop(1, x, [](auto /*step*/, auto state) { return state; });
-    return std::array{summed, log(carried), log(-x), cast<float>(log(x * x)),
+    const auto t = rng.student_t(rng.gamma(2) / 100);
+    const auto share = rng.beta(0.01, 0.01);
+    return std::array{summed,
+                      log(carried),
+                      log(-x),
+                      log(x * x),
+                      log(x * abs(t) / share),
                       log(rng.noncentral_chi_squared(0.01, 0.1))};
   });
 }

@@ -101,15 +101,15 @@ class ClampedVariates final : public ClampedValues {
 
   static NodeId node_of_note(const Note& note) { return note.result.value.node; }
 
-  Operand add(const Note& note) {
-    Operand marked = note.result.value;
-    if (marked.node >= 0) {
-      traced_.insert(std::ranges::upper_bound(traced_, marked.node, {}, node_of_note), note);
+  Operand add(Note note) {
+    NodeId& node = note.result.value.node;
+    if (node >= 0) {
+      traced_.insert(std::ranges::upper_bound(traced_, node, {}, node_of_note), note);
     } else {
-      marked.node = Operand::own - static_cast<NodeId>(on_host_.size() + 1);
+      node = Operand::own - static_cast<NodeId>(on_host_.size() + 1);
       on_host_.push_back(note);
     }
-    return marked;
+    return note.result.value;
   }
 
   [[nodiscard]] std::optional<Note> find(const Typed& x) const {

@@ -14,7 +14,8 @@ endforeach()
 
 find_package(GSL REQUIRED)
 
-# The trial of integrals shares its cases with a test.
+# The trials share their cases with tests.
+target_include_directories(slope_trial PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_include_directories(integral_trial PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(integral_trial PRIVATE GSL::gsl)
 

@@ -1,6 +1,8 @@
 // The result of a `gradient`. The reducers declare that call, and gradient.hpp has what it does.
 #pragma once
 
+#include <cstddef>
+#include <string>
 #include <vector>
 
 #include "clfold/core/ranges.hpp"
@@ -13,9 +15,12 @@ template <class Result>
 struct Differentiated {
   Result value;  ///< With the bits of the plain call.
   std::vector<Result> gradient;
-  /// Whether a comparison, a rounding or a discrete draw depends on a parameter. The gradient then
-  /// lacks what the jumps add.
+  /// Whether a comparison, a rounding or a discrete draw depends on a parameter. A mean's gradient
+  /// includes what such jumps add.
   bool may_jump = false;
+  std::vector<std::string> jump_operations{};  ///< Those that set `may_jump`, such as "floor".
+  /// The parameters that were found to move a jump. Their derivatives are central differences.
+  std::vector<std::size_t> differenced{};
 };
 
 namespace detail {

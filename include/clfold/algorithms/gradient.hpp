@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "clfold/algorithms/accurate.hpp"
 #include "clfold/algorithms/differentiated.hpp"
+#include "clfold/algorithms/gradient/jumps.hpp"
 #include "clfold/algorithms/integrate.hpp"
 #include "clfold/algorithms/monte_carlo.hpp"
 #include "clfold/jobs/gradient/forward.hpp"
@@ -38,7 +40,7 @@ struct IntegrandOf {
     };
     const auto trace = [&](NodeId opening) { return call_once(*traced, opening, seeded, x...); };
     if constexpr (!Derived) {
-      return trace(no_node);
+      return trace(is_marked ? node_of(Value<T>(constant(0))) : no_node);
     } else {
       return parametric->vary(
           trace,
@@ -52,6 +54,7 @@ struct IntegrandOf {
   Parametric* parametric;
   Subgraph* traced;
   std::uint32_t number = 0;
+  bool is_marked = false;  // For a `MarkedMap`.
 };
 
 template <class T, int N>
@@ -63,8 +66,11 @@ struct Gradients {
     using Parametric = ParametricMap<T, Range, M>;
     Parametric parametric(parameters, map);
     const auto run = [&]<template <class, class> class Kind>() {
-      return packed(reducer(source, InMode<Kind, Parametric>{{}, &parametric}, more...),
-                    parametric);
+      auto result =
+          packed(reducer(source, InMode<Kind, Parametric>{{}, &parametric}, more...), parametric);
+      if constexpr (std::is_same_v<Folding, MonteCarlo<T, N>>)
+        add_jump_terms(reducer, N, source, parametric, result, tolerance_among(more...));
+      return result;
     };
     if constexpr (fixed_count<Range> > most_directions) {
       if (parametric.size() > most_directions) return run.template operator()<ReverseFold>();
@@ -85,10 +91,11 @@ struct Gradients {
   }
 
   /// Each derivative is an integral of its own, by `integrate(integrator, integrand, least)`.
-  template <class Range, class F, class Method>
+  /// The `domain` is a `Box` or `Breaks`.
+  template <class Range, class F, class Domain, class Method>
   static Differentiated<Integral<T>> of_integral(const Integrate<T, N>& reducer,
                                                  const Range& parameters, F& f,
-                                                 const Method& integrate) {
+                                                 const Domain& domain, const Method& integrate) {
     if constexpr (std::is_same_v<F, OpenclMap>) {
       refuse_text();
     } else {
@@ -108,7 +115,13 @@ struct Gradients {
                 : Integral<T>{});
         done += all.back().evaluations;
       }
-      return packed(std::move(all), parametric);
+      auto result = packed(std::move(all), parametric);
+      if (may_add(parametric)) {
+        const IntegrandOf<T, Parametric, false> marked{&parametric, &traced, 0, true};
+        refuse_jump_terms(reducer, N, MarkedMap<T>(at_random_point<T>(marked, domain)), parametric,
+                          result, done);
+      }
+      return result;
     }
   }
 
@@ -117,7 +130,14 @@ struct Gradients {
   static Differentiated<Result> packed(std::vector<Result> all, const Parametric& parametric) {
     const Result value = all[0];
     all.erase(all.begin());
-    return {value, std::move(all), parametric.may_jump};
+    Differentiated<Result> result{value, std::move(all)};
+    name_jumps(result, parametric, false);
+    return result;
+  }
+
+  static std::optional<Tolerance> tolerance_among() { return {}; }
+  static std::optional<Tolerance> tolerance_among(const Tolerance& tolerance, auto... /*least*/) {
+    return tolerance;
   }
 };
 

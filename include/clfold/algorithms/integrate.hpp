@@ -140,21 +140,23 @@ class Integrate : public detail::Reducer {
                                        const Evaluations& evaluations = {}) const {
     // A steep step of the integrand is a narrow peak of its derivative, which might be missed.
     std::vector<detail::Mesh<T>> meshes;
-    return gradient_by(f, parameters, [&](const auto& on, const auto& g, std::uint64_t least) {
-      Evaluations bounds = evaluations;
-      if (bounds.most != 0) least = detail::smaller(least, bounds.most);
-      bounds.least = detail::larger(bounds.least, least);
-      return on.adaptively(g, breaks, tolerance, bounds, &meshes);
-    });
+    return gradient_by(f, breaks, parameters,
+                       [&](const auto& on, const auto& g, std::uint64_t least) {
+                         Evaluations bounds = evaluations;
+                         if (bounds.most != 0) least = detail::smaller(least, bounds.most);
+                         bounds.least = detail::larger(bounds.least, least);
+                         return on.adaptively(g, breaks, tolerance, bounds, &meshes);
+                       });
   }
 
   template <Map F, detail::ParameterRange Range, std::integral I>
   Differentiated<Integral<T>> gradient(F f, double a, double b, const Range& parameters, Rule rule,
                                        I steps,
                                        const Tolerance& tolerance = default_tolerance) const {
-    return gradient_by(f, parameters, [&](const auto& on, const auto& g, std::uint64_t /*least*/) {
-      return on(g, a, b, rule, steps, tolerance);
-    });
+    return gradient_by(f, Breaks{a, b}, parameters,
+                       [&](const auto& on, const auto& g, std::uint64_t /*least*/) {
+                         return on(g, a, b, rule, steps, tolerance);
+                       });
   }
 
   template <Map F, detail::ParameterRange Range, detail::BoxMethod G = Sobol>
@@ -162,9 +164,10 @@ class Integrate : public detail::Reducer {
                                        const G& method = {},
                                        const Tolerance& tolerance = detail::box_tolerance<G>,
                                        const Evaluations& evaluations = {}) const {
-    return gradient_by(f, parameters, [&](const auto& on, const auto& g, std::uint64_t /*least*/) {
-      return on(g, box, method, tolerance, evaluations);
-    });
+    return gradient_by(f, box, parameters,
+                       [&](const auto& on, const auto& g, std::uint64_t /*least*/) {
+                         return on(g, box, method, tolerance, evaluations);
+                       });
   }
 
  private:
@@ -259,10 +262,10 @@ class Integrate : public detail::Reducer {
     rethrow_on_all_ranks();
   }
 
-  template <class F, class Range, class Method>
-  Differentiated<Integral<T>> gradient_by(F& f, const Range& parameters, const Method& method) const
-      try {
-    return detail::Gradients<T, N>::of_integral(*this, parameters, f, method);
+  template <class F, class Domain, class Range, class Method>
+  Differentiated<Integral<T>> gradient_by(F& f, const Domain& domain, const Range& parameters,
+                                          const Method& method) const try {
+    return detail::Gradients<T, N>::of_integral(*this, parameters, f, domain, method);
   } catch (...) {
     rethrow_on_all_ranks();
   }

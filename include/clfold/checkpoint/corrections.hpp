@@ -44,6 +44,8 @@ struct Correction {
 inline constexpr auto corrections = std::to_array<Correction>({
     // A look-up out of range, a division by 0 and their like throw. They used to give a number.
     {3, [](const Graph& graph) { return graph.has_checks; }},
+    // Derivatives: ties, slopes that left the range, and the order of sums in reverse.
+    {3, [](const Graph& graph) { return graph.differentiate != nullptr; }},
 });
 
 /// Whether the job uses a rule that files of this format were written without.

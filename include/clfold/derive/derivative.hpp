@@ -28,9 +28,21 @@ auto as_reals(const Y& y) {
   }
 }
 
+/// At one point for all elements, the mean of a derivative is taken for the derivative of the mean.
+/// It is not, if the slope jumps, or if jumps are all that there is.
+inline void note_lost_jump(NodeId point, const Examined& findings) {
+  const Recorder& recorder = Recorder::current();
+  Graph& graph = recorder.graph();
+  if (recorder.variations != 1 || graph[point].varying) return;
+  for (const Jump& jump : findings.jumps) {
+    if (jump.differs && (jump.is_kink || findings.is_flat)) graph.lost_jump = jump.name;
+  }
+}
+
 template <class T, class F>
 auto record_derivative(F& f, const Value<T>& x) {
-  Variation<std::void_t<T>> variation(node_of(x));
+  const NodeId point = node_of(x);
+  Variation<std::void_t<T>> variation(point);
   auto y = as_reals<T>(f(value_at<T>(variation.opening())));
   std::vector<NodeId> results;
   for_each_leaf(
@@ -43,6 +55,7 @@ auto record_derivative(F& f, const Value<T>& x) {
   if (const char* draw = variation.findings.draw) {
     fail<InvalidArgument>({"a ", draw, " variate moves in steps, so it has no derivative"});
   }
+  note_lost_jump(point, variation.findings);
   const NodeId* next = slopes.data();
   for_each_leaf([&]<class R>(Value<R>& leaf) { leaf = value_at<R>(*next++); }, y);
   return y;

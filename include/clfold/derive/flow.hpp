@@ -71,11 +71,12 @@ class Flow {
     return name.empty() ? nullptr : Rules<Float>::find(name);
   }
 
-  [[nodiscard]] PartialDerivatives partials(const Rewriter& copies, NodeId id) const {
+  [[nodiscard]] PartialDerivatives partials(const Rewriter& copies, NodeId id,
+                                            bool is_scaled) const {
     const bool divisor_changes = active(sources(id)[1]) != 0;
     return section_[id].type == Type::f32
-               ? partials_at<Float>(section_, copies, id, divisor_changes)
-               : partials_at<Double>(section_, copies, id, divisor_changes);
+               ? partials_at<Float>(section_, copies, id, divisor_changes, is_scaled)
+               : partials_at<Double>(section_, copies, id, divisor_changes, is_scaled);
   }
 
   static bool rounds(Code code) {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "clfold/derive/flow.hpp"
+#include "clfold/derive/chains.hpp"
 
 namespace clfold::detail {
 
@@ -16,6 +16,7 @@ class Forward {
       : copies(section),
         section_(section),
         flow_(section, results, directions),
+        chains_(section, flow_, results),
         directions_(directions),
         tangents_(section) {
     flow_.for_each_earlier_store([&](NodeId id) {
@@ -63,26 +64,35 @@ class Forward {
         if (is_assignment(node.code)) twin.b = terms.or_zero(tangent(node.b, direction));
         return Recorder::current().add(twin);
       });
-    } else {
-      const PartialDerivatives partials = flow_.partials(copies, id);
-      for_each_direction(id, [&](std::size_t direction) {
-        return chained(terms, partials, flow_.sources(id), direction);
+    } else if (!chains_.is_inner(id)) {
+      follow_chain(chains_.ending_in(id));
+    }
+  }
+
+  /// The scale of a chain's first tangents depends on its last slope.
+  void follow_chain(const std::vector<NodeId>& chain) {
+    std::vector<PartialDerivatives> partials;
+    partials.reserve(chain.size());
+    for (const NodeId id : chain) partials.push_back(chains_.partials(copies, id));
+    for (std::size_t i = chain.size(); i-- > 0;) {
+      for_each_direction(chain[i], [&](std::size_t direction) {
+        return chained(Terms<Later>(section_[chain[i]].type), partials[i], flow_.sources(chain[i]),
+                       direction);
       });
     }
   }
 
   [[nodiscard]] NodeId chained(const Terms<Later>& terms, const PartialDerivatives& partials,
                                const std::array<NodeId, 4>& sources, std::size_t direction) const {
-    const auto change = [&](std::size_t i) { return tangent(sources[i], direction); };
-    if (partials[0].kind == PartialDerivative::Kind::where) {
-      return terms.apply(Code::select, partials[0].node, terms.or_zero(change(0)),
-                         terms.or_zero(change(1)));
-    }
+    const auto change = array_of<4>(
+        [&](std::size_t i) { return terms.scaled(partials[i], tangent(sources[i], direction)); });
+    if (partials[0].kind == PartialDerivative::Kind::where)
+      return terms.chosen(partials, change[0], change[1]);
     NodeId sum = no_node;
     // Backwards, so that the tangent of an fma is made of fmas.
     for (std::size_t i = sources.size(); i-- > 0;) {
-      if (change(i) != no_node)
-        sum = terms.forward(sum, partials[i], change(i), copies.of(sources[i]));
+      if (change[i] != no_node)
+        sum = terms.forward(sum, partials[i], change[i], copies.of(sources[i]));
     }
     return sum;
   }
@@ -104,6 +114,7 @@ class Forward {
 
   const Section& section_;
   Flow<Later> flow_;
+  Chains<Later> chains_;
   std::size_t directions_;
   Notes<std::vector<NodeId>> tangents_;
 };

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <span>
+#include <string_view>
+#include <vector>
 
 #include "clfold/derive/flow.hpp"
+#include "clfold/derive/variation.hpp"
 
 namespace clfold::detail {
 
@@ -27,7 +30,7 @@ class JumpFinder {
     }
   }
 
-  bool may_jump = false;
+  std::vector<Jump> found;
   const char* draw = nullptr;  // A discrete one that depends on a seed.
 
  private:
@@ -56,20 +59,71 @@ class JumpFinder {
     for (std::size_t i = 0; i < inputs.size(); ++i)
       changing |= flow_.varies(inputs[i]) != 0 ? 1U << i : 0U;
     if (changing == 0) return;
+    const auto note = [&](const char* name, bool steps, bool bends = false) {
+      if (steps || (bends && is_differentiated)) add({name, node.varying, !steps, false});
+    };
     if (const Stretch* stretch = stretches_[id]) {
       if (stretch->course == Course::steps && stretch->name != nullptr) draw = stretch->name;
-      may_jump |= stretch->course == Course::steps ||
-                  (stretch->course == Course::bends && is_differentiated);
-    } else if (const auto* rule = flow_.rule(id)) {
-      may_jump |= (changing & (rule->steps | (is_differentiated ? rule->bends : no_input))) != 0;
+      note(stretch->name != nullptr ? stretch->name : "interpolate",
+           stretch->course == Course::steps, stretch->course == Course::bends);
+      return;
+    }
+    if (const auto* rule = flow_.rule(id)) {
+      note(public_name(rule->name), (changing & rule->steps) != 0, (changing & rule->bends) != 0);
     } else if (node.code == Code::reinterpret && !is_real(node.type)) {
       fail<InvalidArgument>({"the bit_cast of a value that varies has no derivative"});
+    } else if (row_of(node.code).gives == Gives::mask) {
+      note("comparison", node.a != node.b);
+    } else if (node.code == Code::convert) {
+      note("cast", !is_real(node.type));
     } else {
-      const bool compares = row_of(node.code).gives == Gives::mask && node.a != node.b;
-      may_jump |= compares || Flow<Later>::rounds(node.code) ||
-                  (node.code == Code::convert && !is_real(node.type)) ||
-                  (node.code == Code::fabs && is_differentiated);
+      note(node.code == Code::fabs ? "abs" : row_of(node.code).detail,
+           Flow<Later>::rounds(node.code), node.code == Code::fabs);
     }
+    if (is_singular(id)) add({"division", true, false, true});
+  }
+
+  void add(const Jump& jump) {
+    for (Jump& known : found) {
+      if (std::string_view(known.name) != jump.name) continue;
+      known.differs = known.differs || jump.differs;
+      return;
+    }
+    found.push_back(jump);
+  }
+
+  static const char* public_name(std::string_view name) {
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the rules' names are literals.
+    return name == "minimum" ? "min" : name == "maximum" ? "max" : name.data();
+  }
+
+  /// Whether the node is a quotient that can stay finite as it jumps, as z / abs(z) and
+  /// atan(1 / z) do.
+  [[nodiscard]] bool is_singular(NodeId id) const {
+    const std::string_view name = function_name(section_, id);
+    const auto [first, second, third, fourth] = section_.inputs(id);
+    if (section_[id].code == Code::divide || name == "divide") return has_kink_at_zero(second);
+    if (name == "rsqrt") return moves(first);
+    const bool levels_off =
+        name == "atan" || name == "tanh" || name == "erf" || name == "erfc" || name == "normal_cdf";
+    return levels_off && section_[first].code == Code::divide && moves(section_[first].b);
+  }
+
+  [[nodiscard]] bool moves(NodeId id) const {
+    return flow_.varies(id) != 0 && section_[id].varying;
+  }
+
+  [[nodiscard]] bool has_kink_at_zero(NodeId id, int depth = 0) const {
+    constexpr int most_factors = 4;
+    if (!moves(id)) return false;
+    const Node node = section_[id];
+    const std::string_view name = function_name(section_, id);
+    if (node.code == Code::multiply || node.code == Code::negate || node.code == Code::convert) {
+      return depth < most_factors &&
+             (has_kink_at_zero(node.a, depth + 1) || has_kink_at_zero(node.b, depth + 1));
+    }
+    return node.code == Code::fabs || node.code == Code::sqrt || name == "hypot" || name == "pow" ||
+           name == "minimum" || name == "maximum";
   }
 
   const Section& section_;

@@ -19,7 +19,8 @@ Examined examine(Graph& graph, NodeId opening, std::span<const NodeId> results,
   const Section section(graph, opening);
   const Flow<Later> flow(section, results, directions);
   const JumpFinder<Later> jumps(section, flow, results);
-  Examined findings{jumps.may_jump, jumps.draw};
+  Examined findings{jumps.found, jumps.draw};
+  for (const NodeId id : results) findings.is_flat = findings.is_flat && flow.active(id) == 0;
   const auto count = [&](NodeId id) {
     const Node node = section[id];
     const auto twins = static_cast<unsigned>(std::popcount(flow.active(id)));

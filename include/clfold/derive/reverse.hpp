@@ -10,7 +10,8 @@
 #include <set>
 #include <vector>
 
-#include "clfold/derive/flow.hpp"
+#include "clfold/derive/chains.hpp"
+#include "clfold/derive/order.hpp"
 #include "clfold/derive/tape.hpp"
 
 namespace clfold::detail {
@@ -26,6 +27,8 @@ class Reverse {
       : copies(section),
         section_(section),
         flow_(section, std::array{result}, 1),
+        chains_(section, flow_, std::array{result}),
+        order_(section, flow_, result),
         first_key_(first_key),
         tallied_(tallied),
         ends_(section, no_node),
@@ -33,10 +36,10 @@ class Reverse {
         sums_(section, no_node) {
     survey();
     std::map<NodeId, Visit> visits = do_block(section.first, section.end);
-    if (flow_.active(result) != 0) adjoints_[result] = terms(result).number(1);
+    if (flow_.active(result) != 0) pass_on(result, terms(result).number(1));
     undo_block(section.first, section.end, visits);
     for (const auto& [number, total] : totals_)
-      add_to_tally(node_of(Value<Key>(static_cast<Key>(number))), total.get());
+      add_to_tally(node_of(Value<Key>(static_cast<Key>(number))), Store(total).get());
   }
 
   Rewriter copies;
@@ -64,16 +67,29 @@ class Reverse {
         ends_[node.a] = id;
         loops += section_[node.a].code != Code::begin_if ? 1U : 0U;
       }
-      if (last_active == id && node.scope != no_node && is_fixed_parameter(id)) {
-        totals_.try_emplace(section_[node.b].data,
-                            Store::make(node.type, true, 0, terms(id).untouched()));
+      if (last_active != id || node.scope == no_node) continue;
+      for (const NodeId source : flow_.sources(id)) {
+        if (!is_fixed_parameter(source) || total_of(source) != no_node) continue;
+        const NodeId start = terms(source).untouched();
+        totals_[number_of(source)] = Store::make(section_[source].type, true, 0, start).id();
       }
     }
     tape_bytes_ = Graph::private_limit / loops;
   }
 
   [[nodiscard]] bool is_fixed_parameter(NodeId id) const {
-    return section_.is_own_seed(id) && section_[section_[id].b].code == Code::literal;
+    return flow_.active(id) != 0 && section_.is_own_seed(id) &&
+           section_[section_[id].b].code == Code::literal;
+  }
+
+  [[nodiscard]] std::uint64_t number_of(NodeId seed) const {
+    return section_[section_[seed].b].data;
+  }
+
+  /// The variable that sums the node's adjoint, or none.
+  [[nodiscard]] NodeId total_of(NodeId id) const {
+    const auto found = is_fixed_parameter(id) ? totals_.find(number_of(id)) : totals_.end();
+    return found != totals_.end() ? found->second : sums_.at(id);
   }
 
   void copy_nodes(NodeId first, NodeId end) {
@@ -164,12 +180,12 @@ class Reverse {
       const std::uint64_t size = node.code == Code::cells ? node.data : 0;
       sums_[id] = Store::make(node.type, true, size, terms(id).untouched()).id();
     }
-    for (NodeId id = end; id-- > first;) {
-      if (section_[id].code == Code::end) {
-        id = section_[id].a;
-        if (ends_[id] != no_node) undo_region(id, visits.at(id));
-      } else if (flow_.active(id) != 0) {
-        undo(id);
+    const std::vector<NodeId> order = order_.of(first, end, ends_);
+    for (auto id = order.rbegin(); id != order.rend(); ++id) {
+      if (ends_[*id] != no_node) {
+        undo_region(*id, visits.at(*id));
+      } else {
+        undo(*id);
       }
     }
   }
@@ -179,7 +195,7 @@ class Reverse {
     std::vector<NodeId> taken;
     for (NodeId id = region + 1; id < ends_[region]; ++id) {
       for (const NodeId source : flow_.sources(id)) {
-        if (source > region || flow_.active(source) == 0 || sums_[source] != no_node) continue;
+        if (source > region || flow_.active(source) == 0 || total_of(source) != no_node) continue;
         const NodeId start =
             adjoints_[source] != no_node ? adjoints_[source] : terms(source).untouched();
         sums_[source] = Store::make(section_[source].type, true, 0, start).id();
@@ -220,15 +236,13 @@ class Reverse {
       const Store sum(sums_[node.a]);
       sum.set(terms(id).plus(sum.get(copies.of(node.b)), adjoint), copies.of(node.b));
     } else if (!section_.is_own_seed(id)) {
-      const PartialDerivatives partials = flow_.partials(copies, id);
+      const PartialDerivatives partials = chains_.partials(copies, id);
       for (std::size_t i = 0; i < partials.size(); ++i) {
         const NodeId to = flow_.sources(id)[i];
-        if (flow_.active(to) != 0)
-          pass_on(to, terms(to).backward(partials[i], adjoint, copies.of(id)));
+        if (flow_.active(to) == 0) continue;
+        const NodeId share = terms(to).backward(partials[i], adjoint, copies.of(id));
+        pass_on(to, terms(to).scaled(partials[i], share));
       }
-    } else if (is_fixed_parameter(id) && totals_.contains(section_[node.b].data)) {
-      const Store& total = totals_.at(section_[node.b].data);
-      total.set(terms(id).plus(total.get(), adjoint));
     } else {
       add_to_tally(copies.of(node.b), adjoint);
     }
@@ -244,10 +258,10 @@ class Reverse {
   }
 
   void pass_on(NodeId to, NodeId share) {
-    if (sums_[to] == no_node) {
+    if (total_of(to) == no_node) {
       adjoints_[to] = terms(to).plus(adjoints_[to], share);
     } else {
-      const Store sum(sums_[to]);
+      const Store sum(total_of(to));
       sum.set(terms(to).plus(sum.get(), share));
     }
   }
@@ -269,12 +283,14 @@ class Reverse {
 
   const Section& section_;
   Flow<Later> flow_;
+  Chains<Later> chains_;
+  BlockOrder<Later> order_;
   NodeId first_key_;
   Type tallied_;
   Notes<NodeId> ends_;
   Notes<NodeId> adjoints_;
-  Notes<NodeId> sums_;                     // The variables or arrays that hold adjoints.
-  std::map<std::uint64_t, Store> totals_;  // Of parameters that a region reads at a fixed index.
+  Notes<NodeId> sums_;                      // The variables or arrays that hold adjoints.
+  std::map<std::uint64_t, NodeId> totals_;  // Of parameters at a fixed index that a region uses.
   std::uint64_t tape_bytes_ = 0;
 };
 

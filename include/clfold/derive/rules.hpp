@@ -19,6 +19,12 @@ struct Site {
   Value<T> value;
   std::uint64_t output;     // Of a function that has several.
   std::string_view driver;  // The name of a `fast::` function, whose derivative is as quick.
+  bool is_scaled;           // Whether its slopes may be `Scaled`.
+
+  /// A factor or divisor of a slope, which may have any size.
+  [[nodiscard]] Scaled<T> wide(const Value<T>& part) const {
+    return is_scaled ? Scaled<T>::split(part) : Scaled<T>{part};
+  }
 
   template <class Portable>
   [[nodiscard]] Value<T> like(const char* plain, const char* native, const Value<T>& at,
@@ -38,10 +44,18 @@ enum Inputs : std::uint8_t {
   third_input = 4
 };
 
+/// How far from 1 a function's slopes can be.
+enum class Steepness : std::uint8_t {
+  mild,     // As far as a product's.
+  steep,    // As far as its values or its arguments.
+  steeper,  // Out of range, even where those are not.
+};
+
 template <class T>
 struct FunctionRule {
   std::string_view name;
   PartialDerivatives (*partials)(const Site<T>& at);
+  Steepness steepness = Steepness::steep;
   Inputs steps = no_input;    // Its value jumps as these change.
   Inputs bends = no_input;    // Its derivative does.
   Inputs ignores = no_input;  // No change passes through these.
@@ -52,6 +66,7 @@ class Rules {
   using Kind = PartialDerivative::Kind;
   using At = const Site<T>&;
   using V = Value<T>;
+  using enum Steepness;
 
  public:
   /// Null for a function that has none.
@@ -97,32 +112,92 @@ class Rules {
 
   static PartialDerivative plain(const V& factor) { return {Kind::factor, node_of(factor)}; }
 
-  template <class... Factor>
-  static PartialDerivatives by(const Factor&... factors) {
-    return {PartialDerivative{Kind::steep_factor, node_of(V(factors))}...};
+  static PartialDerivative factor(const V& slope) { return {Kind::steep_factor, node_of(slope)}; }
+  static PartialDerivative factor(const Scaled<T>& slope) {
+    const NodeId mantissa = node_of(slope.mantissa);
+    return {Kind::steep_factor, mantissa, slope.exponent ? node_of(*slope.exponent) : no_node};
+  }
+
+  template <class... Slope>
+  static PartialDerivatives by(const Slope&... slopes) {
+    return {factor(slopes)...};
   }
 
   static PartialDerivatives choice(const Mask& first) {
     return {{{Kind::where, node_of(first)}, {Kind::unless, node_of(first)}}};
   }
 
+  /// At a tie each input has half, as on the two sides of the kink. So a smooth function that is
+  /// written with kinks has its true slope there.
+  static PartialDerivatives extreme(At at, const Mask& first) {
+    const Mask is_tie = at.x == at.y;
+    const NodeId share = node_of(select(is_tie, T{0.5}, T{1}));
+    return {{{Kind::where, node_of(first | is_tie), no_node, share},
+             {Kind::unless, node_of(first), no_node, share}}};
+  }
+
+  static PartialDerivatives driver_extreme(At at) { return extreme(at, at.value != at.y); }
+
+  static PartialDerivatives excess(At at) {
+    const V share = select(at.x == at.y, T{0.5}, cast<T>(at.x > at.y));
+    return by(share, -share);
+  }
+
   static PartialDerivatives product(At at) { return {plain(at.y), plain(at.x), {Kind::one}}; }
 
   static PartialDerivatives quotient(At at) {
-    const V inverse = T{1} / at.y;
-    return by(inverse, -at.value * inverse);
+    const Scaled<T> inverse = T{1} / at.wide(at.y);
+    return by(inverse, -at.wide(at.value) * inverse);
+  }
+
+  static Scaled<T> firm(const Scaled<T>& a, const Scaled<T>& b) {
+    return a.times(b, firm_product(a.mantissa, b.mantissa));
+  }
+
+  static Mask is_normal(const V& x) {
+    const V size = clfold::abs(x);
+    return (size >= (std::numeric_limits<T>::min)()) & (size < Format<T>::infinity);
   }
 
   static PartialDerivatives power(At at) {
-    return by(firm_product<T>(at.y, clfold::pow(at.x, at.y - T{1})),
-              firm_product<T>(at.value, clfold::log(at.x)));
+    const V lower = clfold::pow(at.x, at.y - T{1});
+    const Mask is_lost = is_normal(at.value) & !is_normal(lower) & (at.y != T{0});
+    const Scaled<T> kept =
+        at.wide(select(is_lost, at.value, lower)) / at.wide(select(is_lost, at.x, T{1}));
+    return by(firm(at.wide(at.y), kept), firm(at.wide(at.value), {clfold::log(at.x)}));
   }
 
-  static PartialDerivatives rest(At at) { return by(T{1}, clfold::rint((at.value - at.x) / at.y)); }
+  static PartialDerivatives rest(At at) {
+    return by(V(T{1}), clfold::rint((at.value - at.x) / at.y));
+  }
 
   static PartialDerivatives angle(At at, T unit) {
-    const V radius = portable::hypot(at.x, at.y);
-    return by(at.y / radius / radius * unit, at.x / radius / radius * -unit);
+    const Scaled<T> radius = at.wide(portable::hypot(at.x, at.y));
+    return by(at.wide(at.y) / radius / radius * unit, at.wide(at.x) / radius / radius * -unit);
+  }
+
+  static PartialDerivatives arc_tangent(At at, T unit) {
+    const Mask is_large = clfold::abs(at.x) > T{0x1p40};  // Its square then hides the 1.
+    return by(unit / (at.wide(select(is_large, at.x, square(at.x) + T{1})) *
+                      at.wide(select(is_large, at.x, T{1}))));
+  }
+
+  static PartialDerivatives length(At at) {
+    const Scaled<T> inverse = T{1} / at.wide(at.value);
+    return by(firm(at.wide(at.x), inverse), firm(at.wide(at.y), inverse));
+  }
+
+  /// The logistic function of `x` and of `-x`.
+  static std::array<V, 2> shares(const V& x) {
+    const V lesser = clfold::exp(-select(x < T{0}, -x, x));
+    const V inverse = T{1} / (lesser + T{1});
+    return {select(x < T{0}, lesser, T{1}) * inverse, select(x < T{0}, T{1}, lesser) * inverse};
+  }
+
+  static PartialDerivatives log_of_sum(At at) {
+    const Mask is_infinite_tie = (at.x == at.y) & clfold::isinf(at.x);
+    const auto [first, second] = shares(select(is_infinite_tie, T{0}, at.x - at.y));
+    return by(first, second);
   }
 
   static PartialDerivatives complex_quotient(At at) {
@@ -138,8 +213,12 @@ class Rules {
   static V sign(const V& x) { return select(x > T{0}, T{1}, select(x < T{0}, T{-1}, x * T{0})); }
   /// A logarithm's slope. It is NaN at 0, so that the infinite value there is not taken for an
   /// overflow.
-  static V over(T scale, const V& x) { return select(x == T{0}, Format<T>::nan, scale / x); }
-  static V square(const V& x) { return x * x; }
+  static PartialDerivatives over(At at, T scale, const V& x) {
+    Scaled<T> slope = scale / at.wide(x);
+    slope.mantissa = select(x == T{0}, Format<T>::nan, slope.mantissa);
+    return by(slope);
+  }
+  static auto square(const auto& x) { return x * x; }
   static V across(const V& x) { return (T{1} - x) * (T{1} + x); }
 
   static V sine(At at) {
@@ -155,26 +234,24 @@ class Rules {
   /// Portable functions and the driver's, which share their names.
   static const auto& functions() {
     static constexpr auto table = std::to_array<FunctionRule<T>>({
-        {"minimum", [](At at) { return choice(at.x < at.y); }, no_input, both_inputs},
-        {"maximum", [](At at) { return choice(at.x > at.y); }, no_input, both_inputs},
+        {"minimum", [](At at) { return extreme(at, at.x < at.y); }, mild, no_input, both_inputs},
+        {"maximum", [](At at) { return extreme(at, at.x > at.y); }, mild, no_input, both_inputs},
         {"exp", [](At at) { return by(at.value); }},
-        {"exp2", [](At at) { return by(at.value * ln2); }},
-        {"exp10", [](At at) { return by(at.value * ln10); }},
+        {"exp2", [](At at) { return by(at.wide(at.value) * ln2); }},
+        {"exp10", [](At at) { return by(at.wide(at.value) * ln10); }},
         {"expm1", [](At at) { return by(exponential(at, at.x)); }},
-        {"log", [](At at) { return by(over(1, at.x)); }},
-        {"log2", [](At at) { return by(over(1 / ln2, at.x)); }},
-        {"log10", [](At at) { return by(over(1 / ln10, at.x)); }},
-        {"log1p", [](At at) { return by(over(1, at.x + T{1})); }},
-        {"pow", power},
-        {"powr", power},
+        {"log", [](At at) { return over(at, 1, at.x); }},
+        {"log2", [](At at) { return over(at, 1 / ln2, at.x); }},
+        {"log10", [](At at) { return over(at, 1 / ln10, at.x); }},
+        {"log1p", [](At at) { return over(at, 1, at.x + T{1}); }},
+        {"softplus", [](At at) { return by(shares(at.x)[0]); }},
+        {"logaddexp", log_of_sum},
+        {"pow", power, steeper},
+        {"powr", power, steeper},
         {"sqrt", [](At at) { return by(T{0.5} / at.value); }},
-        {"rsqrt", [](At at) { return by(at.value * T{-0.5} / at.x); }},
+        {"rsqrt", [](At at) { return by(at.wide(at.value) * T{-0.5} / at.wide(at.x)); }, steeper},
         {"cbrt", [](At at) { return by(T{1} / 3 / square(at.value)); }},
-        {"hypot",
-         [](At at) {
-           const V inverse = T{1} / at.value;
-           return by(firm_product(at.x, inverse), firm_product(at.y, inverse));
-         }},
+        {"hypot", length},
         {"sin", [](At at) { return by(cosine(at)); }},
         {"cos", [](At at) { return by(-sine(at)); }},
         {"tan", [](At at) { return by(square(at.value) + T{1}); }},
@@ -183,47 +260,49 @@ class Rules {
         {"tanpi", [](At at) { return by((square(at.value) + T{1}) * pi); }},
         {"asin", [](At at) { return by(T{1} / clfold::sqrt(across(at.x))); }},
         {"acos", [](At at) { return by(T{-1} / clfold::sqrt(across(at.x))); }},
-        {"atan", [](At at) { return by(T{1} / (square(at.x) + T{1})); }},
+        {"atan", [](At at) { return arc_tangent(at, 1); }, steeper},
         {"asinpi", [](At at) { return by(1 / pi / clfold::sqrt(across(at.x))); }},
         {"acospi", [](At at) { return by(-1 / pi / clfold::sqrt(across(at.x))); }},
-        {"atanpi", [](At at) { return by(1 / pi / (square(at.x) + T{1})); }},
-        {"atan2", [](At at) { return angle(at, 1); }, first_input},
-        {"atan2pi", [](At at) { return angle(at, 1 / pi); }, first_input},
+        {"atanpi", [](At at) { return arc_tangent(at, 1 / pi); }, steeper},
+        {"atan2", [](At at) { return angle(at, 1); }, steeper, first_input},
+        {"atan2pi", [](At at) { return angle(at, 1 / pi); }, steeper, first_input},
         {"sinh", [](At at) { return by(portable::cosh(at.x)); }},
         {"cosh", [](At at) { return by(portable::sinh(at.x)); }},
-        {"tanh", [](At at) { return by(square(T{1} / portable::cosh(at.x))); }},
+        {"tanh", [](At at) { return by(square(T{1} / at.wide(portable::cosh(at.x)))); }},
         {"asinh", [](At at) { return by(T{1} / portable::hypot(at.x, V(T{1}))); }},
         {"acosh",
          [](At at) { return by(T{1} / (clfold::sqrt(at.x - T{1}) * clfold::sqrt(at.x + T{1}))); }},
         {"atanh", [](At at) { return by(T{1} / across(at.x)); }},
-        {"erf", [](At at) { return by(exponential(at, -square(at.x)) * (2 * bell)); }},
-        {"erfc", [](At at) { return by(exponential(at, -square(at.x)) * (-2 * bell)); }},
-        {"normal_cdf", [](At at) { return by(clfold::exp(square(at.x) * T{-0.5}) * normal_peak); }},
+        {"erf", [](At at) { return by(at.wide(exponential(at, -square(at.x))) * (2 * bell)); }},
+        {"erfc", [](At at) { return by(at.wide(exponential(at, -square(at.x))) * (-2 * bell)); }},
+        {"normal_cdf",
+         [](At at) { return by(at.wide(clfold::exp(square(at.x) * T{-0.5})) * normal_peak); }},
         {"inverse_normal_cdf",
          [](At at) { return by(clfold::exp(square(at.value) * T{0.5}) * (1 / normal_peak)); }},
         {"lgamma", [](At at) { return by(digamma(at.x)); }},
-        {"tgamma", [](At at) { return by(at.value * digamma(at.x)); }},
-        {"round", none, first_input, no_input, first_input},
-        {"logb", none, first_input, no_input, first_input},
-        {"fmod", rest, both_inputs},
-        {"remainder", rest, both_inputs},
-        {"copysign", [](At at) { return by(sign(at.x) * sign(at.value)); }, second_input,
+        {"tgamma", [](At at) { return by(at.wide(at.value) * at.wide(digamma(at.x))); }, steeper},
+        {"round", none, mild, first_input, no_input, first_input},
+        {"logb", none, mild, first_input, no_input, first_input},
+        {"fmod", rest, mild, both_inputs},
+        {"remainder", rest, mild, both_inputs},
+        {"copysign", [](At at) { return by(sign(at.x) * sign(at.value)); }, mild, second_input,
          first_input, second_input},
-        {"nextafter", [](At /*at*/) { return by(T{1}); }, no_input, no_input, second_input},
-        {"fmin", [](At at) { return choice(at.value != at.y); }, no_input, both_inputs},
-        {"fmax", [](At at) { return choice(at.value != at.y); }, no_input, both_inputs},
-        {"minmag", [](At at) { return choice(at.value != at.y); }, both_inputs},
-        {"maxmag", [](At at) { return choice(at.value != at.y); }, both_inputs},
-        {"fdim", [](At at) { return by(cast<T>(at.x > at.y), -cast<T>(at.x > at.y)); }, no_input,
-         both_inputs},
-        {"mad", product},
-        {"divide", quotient},
+        {"nextafter", [](At /*at*/) { return by(V(T{1})); }, mild, no_input, no_input,
+         second_input},
+        {"fmin", driver_extreme, mild, no_input, both_inputs},
+        {"fmax", driver_extreme, mild, no_input, both_inputs},
+        {"minmag", driver_extreme, mild, both_inputs},
+        {"maxmag", driver_extreme, mild, both_inputs},
+        {"fdim", excess, mild, no_input, both_inputs},
+        {"mad", product, mild},
+        {"divide", quotient, steeper},
         {"complex_divide", complex_quotient},
-        {"firm_product", [](At at) { return by(at.y, at.x); }},
-        {"tangent_product", [](At at) { return by(at.y, at.x); }, no_input, no_input, third_input},
+        {"firm_product", [](At at) { return by(at.y, at.x); }, mild},
+        {"tangent_product", [](At at) { return by(at.y, at.x); }, mild, no_input, no_input,
+         third_input},
         // Its first input came from a rejection loop, and its second is the shape less 1/3.
-        {"gamma_body", [](At at) { return by(T{0}, gamma_slope<T>(at.x, at.y + T{1} / 3)); },
-         no_input, no_input, first_input},
+        {"gamma_body", [](At at) { return by(V(T{0}), gamma_slope<T>(at.x, at.y + T{1} / 3)); },
+         mild, no_input, no_input, first_input},
     });
     return table;
   }
@@ -239,7 +318,7 @@ inline std::string_view function_name(const Section& section, NodeId id) {
 /// Records the partial derivatives of a node whose latest copy is in scope.
 template <class T>
 PartialDerivatives partials_at(const Section& section, const Rewriter& copies, NodeId id,
-                               bool divisor_changes) {
+                               bool divisor_changes, bool is_scaled) {
   const Node node = section[id];
   const auto value = [&](NodeId of) { return of != no_node ? value_at<T>(copies.of(of)) : T{0}; };
   const auto [x, y, z, w] = section.inputs(id);
@@ -249,7 +328,8 @@ PartialDerivatives partials_at(const Section& section, const Rewriter& copies, N
                      value(w),
                      value(id),
                      node.data,
-                     node.code == Code::driver ? node.name : ""};
+                     node.code == Code::driver ? node.name : "",
+                     is_scaled};
   const std::string_view name = function_name(section, id);
   if (!name.empty()) return Rules<T>::find(name)->partials(site);
   return Rules<T>::of_expression(node.code, site, copies.of(node.a), divisor_changes);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 
+#include "clfold/derive/scaled.hpp"
 #include "clfold/trace/call.hpp"
 #include "clfold/trace/functions.hpp"
 
@@ -21,6 +22,10 @@ struct PartialDerivative {
   };
   Kind kind = Kind::one;
   NodeId node = no_node;
+  NodeId exponent = no_node;  // Of a factor that is a `Scaled`.
+  /// For `where` and `unless`, in place of 1. At a tie it is a half, and both inputs have it.
+  NodeId share = no_node;
+  std::array<NodeId, 2> scales{no_node, no_node};  // Further factors, where a chain starts.
 };
 
 using PartialDerivatives = std::array<PartialDerivative, 4>;
@@ -91,6 +96,49 @@ class Terms {
     return sum == no_node ? term : apply(Code::add, sum, term);
   }
 
+  /// A tangent or adjoint times the `scales`.
+  [[nodiscard]] NodeId scaled(const PartialDerivative& by, NodeId id) const {
+    for (const NodeId scale : by.scales) id = times(id, scale);
+    return id;
+  }
+
+  /// The tangent of a choice between two inputs, whose own are `first` and `second`.
+  [[nodiscard]] NodeId chosen(const PartialDerivatives& by, NodeId first, NodeId second) const {
+    const NodeId share = by[0].share;
+    if (second == no_node) return apply(Code::select, by[0].node, times(first, share), number(0));
+    if (first == no_node) return apply(Code::select, by[1].node, number(0), times(second, share));
+    if (share != no_node) {
+      const NodeId both = apply(Code::fma, first, share, times(second, share));
+      first = apply(Code::select, by[1].node, first, both);
+    }
+    return apply(Code::select, by[0].node, first, second);
+  }
+
+  /// Leaves only the mantissa of a factor, and returns its exponent plus `later`.
+  [[nodiscard]] NodeId carry_exponent(PartialDerivative& by, NodeId later) const {
+    if (by.kind != Kind::factor && by.kind != Kind::steep_factor) return later;
+    const auto carry = [&]<class T>(const Value<T>& factor) {
+      using Whole = Element<ExponentOf<T>>;
+      Scaled<T> own = by.exponent == no_node ? Scaled<T>::split(factor)
+                                             : Scaled<T>{factor, value_at<Whole>(by.exponent)};
+      if (later != no_node) own = own.times({{}, value_at<Whole>(later)}, own.mantissa);
+      by.node = node_of(own.mantissa);
+      // After a factor of 0, infinity or NaN, a scale could only spoil what those come to.
+      const Value<T> size = clfold::abs(own.mantissa);
+      const Mask is_ordinary = size + size > size;
+      return select(is_ordinary, own.exponent.value_or(0), 0);
+    };
+    return typed(carry, by.node);
+  }
+
+  [[nodiscard]] std::array<NodeId, 2> powers_of_two(NodeId exponent) const {
+    const auto in = [&]<class T>(T /*type*/) {
+      const auto powers = Scaled<T>::powers_of(value_at<Element<ExponentOf<T>>>(exponent));
+      return std::array{node_of(powers[0]), node_of(powers[1])};
+    };
+    return type_ == Type::f32 ? in(Put<float>{}) : in(Put<double>{});
+  }
+
   /// `sum` plus the share of the `tangent` of this `input`.
   [[nodiscard]] NodeId forward(NodeId sum, const PartialDerivative& by, NodeId tangent,
                                NodeId input) const {
@@ -108,6 +156,7 @@ class Terms {
   /// An input's share of the `adjoint` of this `value`.
   [[nodiscard]] NodeId backward(const PartialDerivative& by, NodeId adjoint, NodeId value) const {
     if (by.kind == Kind::one) return converted(adjoint);
+    adjoint = times(adjoint, by.share);
     if (by.kind == Kind::where) return apply(Code::select, by.node, adjoint, untouched());
     if (by.kind == Kind::unless) return apply(Code::select, by.node, untouched(), adjoint);
     const auto product = [&](const auto&... x) {
@@ -121,6 +170,11 @@ class Terms {
   [[nodiscard]] NodeId untouched() const { return number(-0.0); }
 
  private:
+  /// No `factor` stands for 1.
+  [[nodiscard]] NodeId times(NodeId id, NodeId factor) const {
+    return id == no_node || factor == no_node ? id : apply(Code::multiply, id, factor);
+  }
+
   template <class Apply, class... Id>
   [[nodiscard]] NodeId typed(const Apply& function, Id... ids) const {
     if (type_ == Type::f32) return node_of(function(value_at<Put<float>>(ids)...));

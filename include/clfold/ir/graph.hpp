@@ -175,6 +175,9 @@ struct Graph {
   /// A fault names its element by this multiple of its position, or for 0 not at all.
   std::uint64_t element_stride = 1;
 
+  /// An operation whose jump a `derivative` leaves out, so that its mean is not the mean's.
+  const char* lost_jump = nullptr;
+
   bool numbers_are_constants = false;  // For graphs that take no kernel arguments.
   bool accumulates_double = false;
   bool has_checks = false;  // That could not be settled before the launch.
@@ -239,6 +242,13 @@ struct Graph {
     if (bytes != 0) key.append(static_cast<const char*>(data), bytes);
   }
 };
+
+/// For the map of a mean or an integral.
+inline void refuse_lost_jump(const Graph& graph) {
+  if (graph.lost_jump == nullptr) return;
+  fail<InvalidArgument>({"the mean of this derivative lacks what the jump at `", graph.lost_jump,
+                         "` adds; take the outer derivative with `gradient`, or use smooth_step"});
+}
 
 inline std::size_t double_divisions(const Graph& graph) {
   std::size_t count = 0;

@@ -12,14 +12,14 @@ namespace clfold::detail {
 /// Copies a graph into the one that is being recorded.
 class Splice {
  public:
-  /// `supply(node, a)` returns what stands for a node whose operand has the copy `a`. It must do so
-  /// for each input. For no node, the node itself is copied.
+  /// `supply(node, splice)` returns what stands for a node, whose operands the splice has. It must
+  /// do so for each input. For no node, the node itself is copied.
   template <class Supply>
   Splice(const Graph& from, const Supply& supply) : from_(from), copies_(from.nodes.size()) {
     open();
     for (NodeId id = 0; index_of(id) < from.nodes.size(); ++id) {
       starts_.push_back(static_cast<NodeId>(to_.nodes.size()));
-      const NodeId given = supply(from[id], of(from[id].a));
+      const NodeId given = supply(from[id], *this);
       copies_[index_of(id)] = given != no_node ? given : copy(from[id]);
     }
     close();
@@ -64,6 +64,7 @@ class Splice {
     to_.size += from_.size;
     to_.cost += from_.cost * repeats_;
     to_.private_bytes += from_.private_bytes;
+    if (from_.lost_jump != nullptr) to_.lost_jump = from_.lost_jump;
     if (from_.foreign) to_.foreign = from_.foreign;
     if (from_.differentiate != nullptr) to_.differentiate = from_.differentiate;
     if (from_.mask_regions != nullptr) to_.mask_regions = from_.mask_regions;
@@ -90,7 +91,7 @@ class Splice {
 class Subgraph {
  public:
   /// What `trace()` returns, as values of the current trace. It is called only the first time, and
-  /// makes its own inputs. `supply` is that of a `Splice`.
+  /// makes its own inputs. `supply(node, a)` is that of a `Splice`, given the copy of `node.a`.
   template <class Trace, class Supply>
   auto operator()(const Trace& trace, const Supply& supply) {
     using Result = decltype(trace());
@@ -99,7 +100,9 @@ class Subgraph {
       const Recorder recorder(graph_.get());
       keep(trace, trace);
     }
-    const Splice copies(*graph_, supply);
+    const Splice copies(*graph_, [&](const Node& node, const Splice& earlier) {
+      return supply(node, earlier.of(node.a));
+    });
     const LoopBody::Unwatched not_users;
     Result result = *static_cast<const Result*>(result_.get());
     for_each_leaf(

@@ -46,6 +46,22 @@ void check_points(const G& generator, std::size_t dimensions, std::uint64_t cap)
   }
 }
 
+/// `integrand(point)` at the generator's point, weighted for the change of variables.
+template <class T, class G, class Integrand>
+auto in_box(const BoxMap<T>& box, const G& generator, const Position& position,
+            const Integrand& integrand) {
+  const auto word = coordinates(generator, position, box.size());
+  const auto on = [&](const Word& axis) { return box.at(axis, cell_middle_from<T>(word(axis))); };
+  const auto coordinate = [&](const Word& axis) { return on(axis)[0]; };
+  auto y = integrand(BoxPoint<T>(box.size(), &coordinate));
+  if (box.is_finite()) return y;
+  const Value<T> jacobian = loop(
+      box.size(), Value<T>(constant(1)),
+      [&](const auto& axis, const Value<T>& product) { return product * on(low_word(axis))[1]; });
+  for_each_leaf([&](Value<T>& one) { one = weighted(one, jacobian); }, y);
+  return y;
+}
+
 template <class T, class F, class G>
 auto integrate_box(const Integrator<T>& integrator, F& f, const BoxMap<T>& box, const G& generator,
                    const Tolerance& tolerance, const Evaluations& bounds) {
@@ -58,19 +74,13 @@ auto integrate_box(const Integrator<T>& integrator, F& f, const BoxMap<T>& box, 
   using Outputs = decltype(integrand_in_box<T>(f, Position{}, std::declval<BoxPoint<T>>()));
   std::array<Form, output_count<Outputs>> forms{};
   const auto term = [&](const Position& position) {
-    const auto word = coordinates(generator, position, box.size());
-    const auto on = [&](const Word& axis) { return box.at(axis, cell_middle_from<T>(word(axis))); };
-    const auto coordinate = [&](const Word& axis) { return on(axis)[0]; };
-    Inspection<T> inspection;
-    auto y = integrand_in_box<T>(f, position, BoxPoint<T>(box.size(), &coordinate));
-    inspection.close();
-    forms = inspection.forms_of(as_array(y));
-    if (box.is_finite()) return y;
-    const Value<T> jacobian = loop(
-        box.size(), Value<T>(constant(1)),
-        [&](const auto& axis, const Value<T>& product) { return product * on(low_word(axis))[1]; });
-    for_each_leaf([&](Value<T>& one) { one = weighted(one, jacobian); }, y);
-    return y;
+    return in_box(box, generator, position, [&](const BoxPoint<T>& point) {
+      Inspection<T> inspection;
+      const auto y = integrand_in_box<T>(f, position, point);
+      inspection.close();
+      forms = inspection.forms_of(as_array(y));
+      return y;
+    });
   };
   if (box.is_flat()) return integrator.template nothing<Outputs>();
   const auto job = integrator.sums(cap, term);

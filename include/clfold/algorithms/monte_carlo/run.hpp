@@ -55,7 +55,9 @@ class EstimateRun {
         replicates_(checked_replicates(source)),
         payoff_(payoff),
         once_(for_passes<Op>(payoff)),
-        first_(*this, reducer.options()) {}
+        first_(*this, reducer.options()) {
+    refuse_lost_jump(first_.job.map);
+  }
 
   [[nodiscard]] std::uint64_t size() const { return first_.job.count; }
 

@@ -34,6 +34,7 @@ class ParametricMap {
   [[nodiscard]] bool reads(std::size_t number) const {
     return set_.is_indexed || set_.read.contains(number);
   }
+  [[nodiscard]] P value(std::size_t number) const { return set_.values[number]; }
   [[nodiscard]] bool is_indexed() const { return set_.is_indexed; }
 
   template <class... X>
@@ -84,11 +85,11 @@ class ParametricMap {
     Variation<std::void_t<T>> variation(node_of(Value<T>(constant(0))), chosen);
     const NodeId result = node_of(trace(variation.opening()));
     auto closed = close(variation, result);
-    may_jump = may_jump || variation.findings.may_jump;
+    jumps = variation.findings.jumps;
     return closed;
   }
 
-  bool may_jump = false;
+  std::vector<Jump> jumps;  // Of the last variation.
 
  private:
   static Table<P> table_of(const Range& values) {

@@ -1,0 +1,201 @@
+// Finds the parameters that move a jump of a map's value, which no derivative along a path shows.
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "clfold/algorithms/gradient/pilot.hpp"
+
+namespace clfold::detail {
+
+/// `operations` are those that may jump.
+[[noreturn]] inline void refuse_jump(const std::vector<std::string>& operations,
+                                     std::size_t parameter, Pieces why) {
+  std::string names;
+  for (const std::string& name : operations) append(names, {names.empty() ? "" : " or ", name});
+  fail<InvalidArgument>({"parameter ", parameter, " moves a jump (", names, "), ", cat(why),
+                         "; write smooth_step(x, width) in place of x > 0"});
+}
+
+/// A parameter, and what the derivatives along the paths say of it.
+struct Suspect {
+  std::size_t number;
+  double value;
+  double slope;  // Their mean,
+  double error;  // its standard error,
+  double rate;   // and their root mean square.
+  double shift = 0;
+};
+
+/// Shifts many parameters at once, and halves a group in which it finds something. So a continuous
+/// map costs two short runs. A parameter is shifted by what moves the value by its deviation.
+template <class T, class Source>
+class JumpSearch {
+ public:
+  /// `value` is the map's mean, and `operations` are those that may jump.
+  JumpSearch(Pilot<T, Source>& pilot, const Estimate<T>& value, std::size_t parameters,
+             const std::vector<std::string>& operations)
+      : pilot_(pilot),
+        operations_(operations),
+        parameters_(parameters),
+        mean_(value.mean),
+        all_(value.count),
+        count_(smaller(all_, larger(std::bit_floor(all_ / samples_per_pilot), least_count))) {
+    const double deviation = value.standard_error * std::sqrt(static_cast<double>(all_));
+    unit_ = larger(std::fabs(mean_), deviation);
+    if (!std::isnormal(static_cast<T>(unit_))) unit_ = 1;
+    // Where rare samples make up the variance, the pilot must have some of them.
+    for (;; count_ *= growth) {
+      const auto plain = explore({}, 0, count_, HUGE_VAL);
+      deviation_ = plain ? std::sqrt(double{(*plain)[pilot_spread].mean}) * unit_ : 0;
+      if (deviation_ >= deviation / 2 || count_ > all_ / (growth * growth)) break;
+    }
+    deviation_ = larger(deviation_, deviation);
+  }
+
+  /// Those that move a jump, each with a shift that showed it. It ends with the `most`th.
+  std::vector<Suspect> among(const std::vector<Suspect>& suspects, std::size_t most) {
+    std::vector<Suspect> sloped;
+    std::vector<Suspect> flat;
+    for (Suspect suspect : suspects) {
+      if (!std::isfinite(suspect.rate) || (suspect.rate != 0 && deviation_ == 0)) continue;
+      const double scale = larger(std::fabs(suspect.value), 1.0) / 4;
+      suspect.shift = suspect.rate != 0 ? deviation_ / suspect.rate : scale;
+      (suspect.rate != 0 ? sloped : flat).push_back(suspect);
+    }
+    most_ = most;
+    search(sloped);
+    search(flat);
+    return found_;
+  }
+
+  /// The mean square of the value's move between minus and plus this shift, over its variance. It
+  /// is NaN outside the map's domain.
+  double relative_move(Suspect suspect, double shift) {
+    suspect.shift = shift;
+    const auto seen = explore({&suspect, 1}, 1, count_, HUGE_VAL);
+    if (!seen) return std::numeric_limits<double>::quiet_NaN();
+    const double ratio = deviation_ != 0 ? unit_ / deviation_ : 1;
+    return (*seen)[pilot_move].mean * ratio * ratio;
+  }
+
+ private:
+  using Results = typename Pilot<T, Source>::Results;
+  using Group = std::span<const Suspect>;
+
+  /// A sample of the pilot costs 10 to 60 evaluations, and the pilot should cost a few hundredths.
+  static constexpr std::uint64_t samples_per_pilot = 1024;
+  static constexpr std::uint64_t least_count = 512;
+  static constexpr std::uint64_t growth = 8;
+  /// Smaller jumps, in deviations, count only if they add up to a visible bias. Newton's method
+  /// makes such ones, and a kink shrinks below this.
+  static constexpr double least_jump = 0x1p-10;
+  /// A long path's rounding errors can come to so many ulps of the value or of a parameter.
+  static constexpr double noise = 1024 * double{std::numeric_limits<T>::epsilon()};
+  /// A move of so many deviations says that the shift is far too wide.
+  static constexpr double widest_move = 16;
+  /// A parameter without slopes gives no scale. It is tried at several, which are this far apart.
+  static constexpr double scale_ratio = 256;
+  static constexpr int scales = 4;
+  static constexpr int most_retreats = 16;
+
+  enum class Finding : std::uint8_t { still, continuous, jumps, too_wide };
+
+  void search(Group group) {
+    if (group.empty() || found_.size() == most_) return;
+    const bool is_flat = group[0].rate == 0;
+    double factor = 1;
+    Finding finding = examine(group, factor, count_);
+    for (int i = 1; i < scales && is_flat && finding == Finding::still; ++i)
+      finding = examine(group, factor *= scale_ratio, count_);
+    if (finding == Finding::still || (finding == Finding::continuous && !is_flat)) return;
+    if (group.size() == 1) return settle(group[0], factor, finding);
+    search(group.first(group.size() / 2));
+    search(group.subspan(group.size() / 2));
+  }
+
+  void settle(Suspect suspect, double factor, Finding finding) {
+    const Group alone(&suspect, 1);
+    for (int retreats = 0; finding == Finding::too_wide; ++retreats) {
+      if (retreats == most_retreats)
+        refuse_jump(operations_, suspect.number, {"or may, but beside it ", pilot_.obstacle()});
+      finding = examine(alone, factor /= 4, count_);
+    }
+    if (finding != Finding::jumps) return;
+    // Far from where the parameter is, an iteration may fail that is continuous near it.
+    for (std::uint64_t count = count_; suspect.rate != 0; count = smaller(count * growth, all_)) {
+      if (examine(alone, factor / growth, count) == Finding::jumps) break;
+      if (count >= all_ / growth) return;
+    }
+    suspect.shift *= factor;
+    found_.push_back(suspect);
+  }
+
+  Finding examine(Group group, double factor, std::uint64_t count) {
+    double rounding = std::fabs(mean_);
+    for (const Suspect& one : group) rounding = larger(rounding, std::fabs(one.value) * one.rate);
+    const double least = larger(least_jump * deviation_, noise * rounding);
+    const auto seen = explore(group, factor, count, least);
+    if (!seen) return Finding::too_wide;
+    const double move = std::sqrt(double{(*seen)[pilot_move].mean}) * unit_;
+    if (group[0].rate != 0 && move > widest_move * deviation_) return Finding::too_wide;
+    if ((*seen)[pilot_jumps].mean != 0) return Finding::jumps;
+    if (is_biased(group, factor, *seen, least)) {
+      // A fine staircase is biased at every scale, and a wave is not.
+      const double finer = factor / 32;
+      const auto again = explore(group, finer, count, HUGE_VAL);
+      if (again && is_biased(group, finer, *again, least)) return Finding::jumps;
+    }
+    return move == 0 && group[0].rate == 0 ? Finding::still : Finding::continuous;
+  }
+
+  /// Whether the differences are far from what the derivatives along the paths predict.
+  [[nodiscard]] bool is_biased(Group group, double factor, const Results& seen,
+                               double least) const {
+    double predicted = 0;
+    double error = seen[pilot_slope].standard_error;
+    for (const Suspect& one : group) {
+      const double step = shift_of(one, group, factor) / 2;
+      predicted += rounded(step * one.slope);
+      error += rounded(std::fabs(step) * one.error);
+    }
+    const double allowed = 8 * error + 2 * std::fabs(seen[pilot_bending].mean) + least;
+    return std::fabs(seen[pilot_slope].mean - predicted) > allowed;
+  }
+
+  /// In a group, weights without a pattern keep two parameters from cancelling.
+  static double shift_of(const Suspect& one, Group group, double factor) {
+    if (group.size() == 1) return one.shift * factor;
+    const auto hash = static_cast<std::uint32_t>((one.number + 1) * 0x9E3779B9U);
+    const double weight = (one.slope < 0 ? -1 : 1) * (0.5 + hash * 0x1p-33);
+    return one.shift * factor * weight / std::sqrt(static_cast<double>(group.size()));
+  }
+
+  std::optional<Results> explore(Group group, double factor, std::uint64_t count, double least) {
+    std::vector<T> shifts(parameters_);
+    for (const Suspect& one : group) {
+      const double shift = shift_of(one, group, factor);
+      if (!(std::fabs(shift) < (std::numeric_limits<float>::max)())) return {};
+      shifts[one.number] = static_cast<T>(shift);
+    }
+    return pilot_.explore(shifts, count, mean_, unit_, least);
+  }
+
+  Pilot<T, Source>& pilot_;
+  const std::vector<std::string>& operations_;
+  std::size_t parameters_;
+  double mean_;
+  double unit_ = 1;       // Keeps squares in range.
+  double deviation_ = 0;  // Of a sample.
+  std::uint64_t all_;
+  std::uint64_t count_;  // Of the pilot's samples.
+  std::size_t most_ = 0;
+  std::vector<Suspect> found_;
+};
+
+}  // namespace clfold::detail

@@ -1,0 +1,115 @@
+// What a gradient does about jumps: a mean's includes them, and an integral's refuses them.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "clfold/algorithms/gradient/jump_terms.hpp"
+#include "clfold/algorithms/integrate.hpp"
+#include "clfold/derive/variation.hpp"
+
+namespace clfold::detail {
+
+/// A division is named only once it has been seen to jump.
+void name_jumps(auto& result, const auto& parametric, bool with_divisions) {
+  result.jump_operations.clear();
+  for (const Jump& jump : parametric.jumps) {
+    if (with_divisions || !jump.is_singular) result.jump_operations.emplace_back(jump.name);
+  }
+  std::sort(result.jump_operations.begin(), result.jump_operations.end());
+  result.may_jump = !result.jump_operations.empty();
+}
+
+/// Whether jumps may add to the slope of a mean.
+bool may_add(const auto& parametric) {
+  return std::ranges::any_of(parametric.jumps, &Jump::differs);
+}
+
+template <class T, class S, class Parametric>
+void add_jump_terms(const Reducer& reducer, int width, const S& source, Parametric& parametric,
+                    Differentiated<Estimate<T>>& result,
+                    const std::optional<Tolerance>& tolerance) {
+  if (!may_add(parametric) || !is_finite(result.value)) return;
+  const auto points = in_layers(source);
+  const MarkedMap<T> map([&](const Position& position, NodeId opening) {
+    return parametric.element(points, position, opening);
+  });
+  std::vector<Suspect> suspects;
+  for (std::size_t k = 0; k < parametric.size(); ++k) {
+    const double slope = result.gradient[k].mean;
+    const double error = result.gradient[k].standard_error;
+    const auto count = static_cast<double>(result.value.count);
+    const double rate = larger(std::fabs(slope), error * std::sqrt(count));
+    if (parametric.reads(k)) suspects.push_back({k, parametric.value(k), slope, error, rate});
+  }
+  const auto marked = [&] {
+    const MarkedSource each{{}, points.size()};
+    if constexpr (has_replicates<S>) {
+      return Replicates(source.replicates(), each);
+    } else {
+      return each;
+    }
+  };
+  Pilot pilot(reducer, width, map, marked(), result.value.count);
+  name_jumps(result, parametric, true);
+  const double epsilon = std::numeric_limits<decltype(parametric.value(0))>::epsilon();
+  JumpTerms(pilot, result, epsilon, tolerance).add(suspects);
+  name_jumps(result, parametric, !result.differenced.empty());
+}
+
+/// What a `MarkedMap` traces for the integrand, weighted so that its mean is the integral.
+template <class T, class G, class Domain>
+auto at_random_point(G g, const Domain& domain) {
+  return [g, &domain](const Position& position, NodeId /*opening*/) {
+    constexpr bool is_line = std::is_same_v<Domain, Breaks>;
+    const BoxMap<T> box([&]() -> Box {
+      if constexpr (is_line) {
+        return {{domain.points.front()}, {domain.points.back()}};
+      } else {
+        return domain;
+      }
+    }());
+    const Trusted but_the_integrand;
+    TracedIntegrand<const G> f(g);
+    const auto integrand = [&](const BoxPoint<T>& point) {
+      if constexpr (is_line) {
+        return integrand_at<T>(f, position, point[0]);
+      } else {
+        return integrand_in_box<T>(f, position, point);
+      }
+    };
+    return in_box(box, Philox{0}, position, integrand) * static_cast<T>(box.volume());
+  };
+}
+
+/// A rule's nodes cannot follow a jump, so an integral with one has no gradient.
+template <class T, class Parametric>
+void refuse_jump_terms(const Reducer& reducer, int width, const MarkedMap<T>& map,
+                       const Parametric& parametric, Differentiated<Integral<T>>& result,
+                       std::uint64_t done) {
+  constexpr std::uint64_t points = 4096;
+  if (result.value.evaluations == 0 || !std::isfinite(result.value.value)) return;
+  std::vector<Suspect> suspects;
+  for (std::size_t k = 0; k < parametric.size(); ++k) {
+    const double slope = result.gradient[k].value;
+    const double error = result.gradient[k].error;
+    if (parametric.reads(k))
+      suspects.push_back({k, parametric.value(k), slope, error, std::fabs(slope)});
+  }
+  Pilot pilot(reducer, width, map, MarkedSource{{}, points}, done);
+  name_jumps(result, parametric, true);
+  JumpSearch search(pilot, Estimate<T>{result.value.value, 0, points}, parametric.size(),
+                    result.jump_operations);
+  for (const Suspect& mover : search.among(suspects, 1)) {
+    refuse_jump(result.jump_operations, mover.number,
+                {"whose share an integral's gradient cannot include; change the variable so that "
+                 "the jump stays in place, or take the gradient of a MonteCarlo mean"});
+  }
+  name_jumps(result, parametric, false);
+}
+
+}  // namespace clfold::detail

@@ -1,0 +1,152 @@
+// A map with its parameters shifted, on the same random numbers.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "clfold/inputs/mapping.hpp"
+#include "clfold/inputs/table.hpp"
+#include "clfold/trace/array.hpp"
+#include "clfold/trace/control.hpp"
+
+namespace clfold::detail {
+
+/// A source's element and a map's value on it, with the parameters still marked.
+template <class T>
+class MarkedMap {
+ public:
+  /// `trace(position, opening)` gives the value.
+  template <class Trace>
+  explicit MarkedMap(const Trace& trace) {
+    graph_.accumulates_double = std::is_same_v<T, double>;
+    const Recorder recorder(&graph_);
+    const Position position = Position::traced();
+    result_ = node_of(trace(position, node_of(Value<T>(constant(0)))));
+  }
+
+  /// The value with `t * shifts[k]` added to each parameter `k`.
+  Value<T> at(const Position& position, const Table<T>& shifts, const Value<T>& t) const {
+    const std::array parts{node_of(position.block), node_of(position.row), node_of(position.lane)};
+    const Trusted inside;
+    const Splice copies(graph_, [&](const Node& node, const Splice& earlier) {
+      if (node.code == Code::input) return parts.at(node.data);
+      if (node.code != Code::seed || node.c == no_node) return no_node;
+      const Value<T> shift = t * shifts[value_at<std::uint32_t>(earlier.of(node.b))];
+      const NodeId value = earlier.of(node.a);
+      return node.type == type_of<T> ? node_of(value_at<T>(value) + shift)
+                                     : node_of(value_at<float>(value) + convert<float>(shift));
+    });
+    Recorder::current().graph().sweep = graph_.sweep;
+    Recorder::current().graph().element_stride = graph_.element_stride;
+    return value_at<T>(copies.of(result_));
+  }
+
+  /// The values at `K` points, from `first` on, `gap` apart. The text holds the map once.
+  template <std::size_t K>
+  std::array<Value<T>, K> along(const Position& position, const Table<T>& shifts,
+                                const Value<T>& first, const Value<T>& gap) const {
+    return loop(constant(K), array_of<K>([&](std::size_t /*k*/) { return first; }),
+                [&](const auto& k, const std::array<Value<T>, K>& values) {
+                  return with_element(values, k, at(position, shifts, first + cast<T>(k) * gap));
+                });
+  }
+
+ private:
+  Graph graph_;
+  NodeId result_;
+};
+
+/// From the values at -2, -1, 1 and 2 steps: the slope for each step, which is exact for a quartic,
+/// and by how much the outer difference quotient exceeds the inner.
+template <class T>
+std::array<Value<T>, 2> central_differences(const std::array<Value<T>, 4>& f) {
+  const Value<T> inner = (f[2] - f[1]) * constant(0.5);
+  const Value<T> excess = (f[3] - f[0]) * constant(0.25) - inner;
+  return {inner - excess * constant(1.0 / 3), excess};
+}
+
+/// Gives the `central_differences` of each element.
+template <class T>
+struct DifferenceMap : TracesElements {
+  template <class, class S>
+  auto element(const S& /*source*/, const Position& position) const {
+    const auto side = [&](const auto& k, const std::array<Value<T>, 4>& values) {
+      const Value<T> t = cast<T>(k) - select(k < 2, T{2}, T{1});
+      return with_element(values, k, map->at(position, steps, t));
+    };
+    const Value<T> zero = constant(0);
+    return central_differences(loop(constant(4), std::array{zero, zero, zero, zero}, side));
+  }
+
+  const MarkedMap<T>* map;
+  Table<T> steps;
+};
+
+/// The outputs of a `PilotMap`.
+enum PilotOutput : std::uint8_t {
+  pilot_jumps,   // 1 if the element's value jumps.
+  pilot_spread,  // The square of its distance from the mean, in `unit`s.
+  pilot_move,    // The square of its move from one end to the other, likewise.
+  pilot_slope,   // The `central_differences`, for steps of half the shifts.
+  pilot_bending,
+  pilot_outputs
+};
+
+/// Looks for a jump of each element's value, as the parameters go from minus to plus their shifts.
+/// It cuts that way into eight, goes on in the part whose rise stands out most, and so on. What
+/// stands out shrinks with the part, unless it is a jump.
+template <class T>
+struct PilotMap : TracesElements {
+  static constexpr std::size_t parts = 8;
+  static constexpr int levels = 7;  // The last part is near the resolution of a float.
+  using Values = std::array<Value<T>, parts + 1>;
+
+  template <class, class S>
+  auto element(const S& /*source*/, const Position& position) const {
+    const auto goes_on = [&](const auto& state) {
+      const auto& [level, left, rise, widest] = state;
+      return (level == 0) | ((level < levels) & (rise > least_jump));
+    };
+    const auto zoom = [&](const auto& step, const auto& state) {
+      const auto& [level, left, rise, widest] = state;
+      const Value<T> gap = 2 / cast<T>(Value<int>(1) << 3 * (cast<int>(step) + 1));
+      const Values f = map->template along<parts + 1>(position, shifts, left, gap);
+      const auto [part, excess] = odd_one_out(f);
+      const auto first = [&, &level = level, &widest = widest](std::size_t k) {
+        return select(level == 0, f[k], widest[k]);
+      };
+      return std::tuple{level + 1, left + part * gap, excess, array_of<parts + 1>(first)};
+    };
+    const Value<T> zero = constant(0);
+    const Values zeros = array_of<parts + 1>([&](std::size_t /*k*/) { return zero; });
+    const auto [level, left, rise, f] = loop_while(
+        levels, std::tuple{Value<int>(0), Value<T>(constant(-1)), zero, zeros}, goes_on, zoom);
+    const Value<T> distance = (f[4] - mean) / unit;
+    const Value<T> move = (f[8] - f[0]) / unit;
+    const auto [slope, bending] = central_differences<T>({f[0], f[2], f[6], f[8]});
+    return std::array<Value<T>, pilot_outputs>{cast<T>(rise > least_jump), distance * distance,
+                                               move * move, slope, bending};
+  }
+
+  /// The part whose rise is farthest from the average, and how far.
+  static std::array<Value<T>, 2> odd_one_out(const Values& f) {
+    const Value<T> average = (f[parts] - f[0]) * constant(1.0 / parts);
+    Value<T> part = constant(0);
+    Value<T> most = constant(0);
+    for (std::size_t k = 0; k < parts; ++k) {
+      const Value<T> excess = abs(f[k + 1] - f[k] - average);
+      part = select(excess > most, constant(static_cast<T>(k)), part);
+      most = select(excess > most, excess, most);
+    }
+    return {part, most};
+  }
+
+  const MarkedMap<T>* map;
+  Table<T> shifts;
+  T mean;
+  T unit;
+  T least_jump;
+};
+
+}  // namespace clfold::detail

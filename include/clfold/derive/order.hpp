@@ -1,0 +1,108 @@
+// The order in which reverse mode sums adjoints, which is the same under every C++ compiler.
+//
+// Compilers evaluate a function's arguments in different orders, so a trace's own order will not
+// do. A walk from the result takes each operation's inputs from left to right.
+#pragma once
+
+#include <map>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "clfold/derive/flow.hpp"
+
+namespace clfold::detail {
+
+template <class Later>
+class BlockOrder {
+ public:
+  BlockOrder(const Section& section, const Flow<Later>& flow, NodeId result)
+      : section_(section), flow_(flow), ranks_(section) {
+    std::map<NodeId, std::vector<NodeId>> assignments;
+    for (NodeId id = section.first; id < section.end; ++id) {
+      if (is_assignment(section[id].code)) assignments[section[id].a].push_back(id);
+    }
+    Notes<char> is_seen(section);
+    std::vector<std::pair<NodeId, bool>> pending{{result, false}};
+    for (std::size_t rank = 0; !pending.empty();) {
+      const auto [id, has_inputs] = pending.back();
+      pending.pop_back();
+      if (has_inputs) ranks_[id] = ++rank;
+      if (flow.active(id) == 0 || std::exchange(is_seen[id], 1) != 0) continue;
+      if (const auto own = assignments.find(id); own != assignments.end()) {
+        for (std::size_t i = own->second.size(); i-- > 0;)
+          pending.emplace_back(own->second[i], false);
+      }
+      pending.emplace_back(id, true);
+      for (std::size_t i = flow.sources(id).size(); i-- > 0;)
+        pending.emplace_back(flow.sources(id)[i], false);
+    }
+  }
+
+  /// The active nodes and regions of a block, each after all that it depends on. `ends` has the
+  /// last node of each region that is active.
+  [[nodiscard]] std::vector<NodeId> of(NodeId first, NodeId end, const Notes<NodeId>& ends) const {
+    Items items;
+    std::map<NodeId, Accesses> stores;
+    for (NodeId id = first; id < end; ++id) {
+      const NodeId item = id;
+      const NodeId last = larger(id, ends.at(id));
+      for (; id <= last; ++id) {
+        if (flow_.active(id) != 0) note(items, stores, item, id);
+      }
+      id = last;
+    }
+    std::set<std::pair<std::size_t, NodeId>> ready;
+    for (const auto& [id, item] : items) {
+      if (item.awaited == 0) ready.emplace(item.rank, id);
+    }
+    std::vector<NodeId> order;
+    while (!ready.empty()) {
+      order.push_back(ready.extract(ready.begin()).value().second);
+      for (const NodeId id : items[order.back()].later) {
+        if (--items[id].awaited == 0) ready.emplace(items[id].rank, id);
+      }
+    }
+    return order;
+  }
+
+ private:
+  struct Item {
+    std::size_t rank = 0;
+    std::size_t awaited = 0;
+    std::vector<NodeId> later;
+  };
+  using Items = std::map<NodeId, Item>;
+
+  /// The items that have last changed a variable or array, and read it since.
+  struct Accesses {
+    NodeId writer = no_node;
+    std::vector<NodeId> readers;
+  };
+
+  /// Node `id` is `item`, or inside it.
+  void note(Items& items, std::map<NodeId, Accesses>& stores, NodeId item, NodeId id) const {
+    Item& own = items[item];
+    // Which of its uses first reads a parameter depends on the compiler.
+    if (id == item || !section_.is_own_seed(id)) own.rank = larger(own.rank, ranks_.at(id));
+    const auto await = [&](NodeId earlier) {
+      if (earlier == item || !items.contains(earlier)) return;
+      items[earlier].later.push_back(item);
+      ++own.awaited;
+    };
+    for (const NodeId source : flow_.sources(id)) await(source);
+    const Node node = section_[id];
+    if (row_of(node.code).role != Role::reads && !is_assignment(node.code)) return;
+    Accesses& accesses = stores[node.a];
+    await(accesses.writer);
+    if (!is_assignment(node.code)) return accesses.readers.push_back(item);
+    for (const NodeId reader : std::exchange(accesses.readers, {})) await(reader);
+    accesses.writer = item;
+  }
+
+  const Section& section_;
+  const Flow<Later>& flow_;
+  Notes<std::size_t> ranks_;
+};
+
+}  // namespace clfold::detail

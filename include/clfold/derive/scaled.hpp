@@ -1,0 +1,71 @@
+// Slopes whose exponents are kept apart, so that their products neither overflow nor vanish.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <type_traits>
+
+#include "clfold/math/arithmetic.hpp"
+#include "clfold/trace/min_max.hpp"
+
+namespace clfold::detail {
+
+template <class T>
+using ExponentOf = Value<std::make_signed_t<Bits<T>>>;
+
+/// `mantissa` times 2^`exponent`. A power of two changes no rounding, so a product of these has the
+/// bits of the plain one wherever that stays in range.
+template <class T>
+struct Scaled {
+  Value<T> mantissa;
+  std::optional<ExponentOf<T>> exponent{};  // None for a number that has not been taken apart.
+
+  /// A normal number's mantissa is then from 1 to 4.
+  static Scaled split(const Value<T>& x) {
+    using Whole = std::make_signed_t<Bits<T>>;
+    constexpr Whole unit = Format<T>::implicit_bit;
+    constexpr Whole bias = Format<T>::bias;
+    const ExponentOf<T> field = clfold::bit_cast<Whole>(x) & ((2 * bias + 1) * unit);
+    const ExponentOf<T> power = (min)(field, (2 * bias - 1) * unit);
+    const Value<T> inverse = clfold::bit_cast<T>(2 * bias * unit - power);
+    const Value<Bits<T>> biased = clfold::bit_cast<Bits<T>>(power) >> Format<T>::fraction_bits;
+    return {x * inverse, clfold::bit_cast<Whole>(biased) - bias};
+  }
+
+  /// 2^`exponent` as two factors, which between them reach twice as far as `T` does.
+  static std::array<Value<T>, 2> powers_of(const ExponentOf<T>& exponent) {
+    constexpr std::make_signed_t<Bits<T>> bias = Format<T>::bias;
+    const ExponentOf<T> raised = (max)((min)(exponent, 2 * bias), 2 - 2 * bias) + 2 * bias;
+    const Value<Bits<T>> both = clfold::bit_cast<Bits<T>>(raised);
+    const Value<Bits<T>> half = both >> 1;
+    const Value<T> first = clfold::bit_cast<T>(half << Format<T>::fraction_bits);
+    return {first, clfold::bit_cast<T>((both - half) << Format<T>::fraction_bits)};
+  }
+
+  friend Scaled operator-(const Scaled& a) { return {-a.mantissa, a.exponent}; }
+  friend Scaled operator*(const Scaled& a, T factor) { return {a.mantissa * factor, a.exponent}; }
+
+  friend Scaled operator*(const Scaled& a, const Scaled& b) {
+    return a.times(b, a.mantissa * b.mantissa);
+  }
+
+  friend Scaled operator/(const Scaled& a, const Scaled& b) {
+    return a.times(b.reciprocal(b.mantissa), a.mantissa / b.mantissa);
+  }
+
+  friend Scaled operator/(T above, const Scaled& b) { return b.reciprocal(above / b.mantissa); }
+
+  /// For a product of the mantissas that the caller has formed.
+  [[nodiscard]] Scaled times(const Scaled& other, const Value<T>& product) const {
+    if (!exponent || !other.exponent) return {product, exponent ? exponent : other.exponent};
+    return {product, *exponent + *other.exponent};
+  }
+
+  /// The same for a quotient by this mantissa.
+  [[nodiscard]] Scaled reciprocal(const Value<T>& quotient) const {
+    if (!exponent) return {quotient};
+    return {quotient, -*exponent};
+  }
+};
+
+}  // namespace clfold::detail

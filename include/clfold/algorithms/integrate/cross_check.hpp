@@ -131,8 +131,9 @@ class CrossCheck {
   /// Where a formula cancels, denser nodes see only more of its rounding errors.
   void drop_noisy_charts() {
     for (std::size_t chart = 0; chart < charts_->size(); ++chart) {
-      const auto own = std::ranges::equal_range(probes_, chart, {}, &Panel<T>::chart);
-      if (is_noise<T>(own, density_)) probes_.erase(own.begin(), own.end());
+      const auto first = std::ranges::lower_bound(probes_, chart, {}, &Panel<T>::chart);
+      const auto end = std::ranges::upper_bound(probes_, chart, {}, &Panel<T>::chart);
+      if (is_noise<T>({first, end}, density_)) probes_.erase(first, end);
     }
   }
 

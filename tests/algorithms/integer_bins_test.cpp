@@ -36,7 +36,8 @@ void check_bins(const Bins& bins, Place place) {
     }
   }
   Counts expected{Heights(static_cast<std::size_t>(bins.count))};
-  for (const Big x : values) {
+  for (const I value : values) {
+    const Big x(value);
     if (x < low || x > high) {
       ++(x < low ? expected.below : expected.above);
     } else {

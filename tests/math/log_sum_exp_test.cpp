@@ -24,7 +24,7 @@ double error_of(T found, Exact expected, Exact size) {
   if (std::isinf(expected)) return found == expected ? 0 : infinity;
   const int exponent = std::max(std::ilogb(size), Limits::min_exponent - 1) + 1 - Limits::digits;
   const auto error = static_cast<double>(std::ldexp(std::fabs(found - expected), -exponent));
-  return std::isnan(error) ? infinity : error;
+  return std::isnan(error) ? HUGE_VAL : error;
 }
 
 template <class T, int N>

@@ -82,15 +82,15 @@ TEST_CASE("logarithms see through the clamping of every law, and through factors
                       log(y),         log(share), log(abs(t)),        log(-x * -2)};
   };
   const double of_x = digamma(0.01);
-  const double of_y = digamma(0.005) + std::log(2);
+  const double of_y = digamma(0.005) + std::numbers::ln2;
   const std::array expected{of_x + std::log(1e-9),
-                            of_x / std::log(2),
-                            (of_x / 2 - std::log(3)) / std::log(10),
+                            of_x / std::numbers::ln2,
+                            (of_x / 2 - std::log(3)) / std::numbers::ln10,
                             2 * of_x - of_y,
                             of_y,
                             of_x - digamma(0.03),
                             (digamma(0.5) - digamma(0.005) + std::log(0.01)) / 2,
-                            of_x + std::log(2)};
+                            of_x + std::numbers::ln2};
   const auto found = MonteCarlo<float, 8>{}(samples(50'000, Philox{1}), map);
   for (std::size_t k = 0; k < found.size(); ++k) {
     CAPTURE(k);

@@ -182,9 +182,8 @@ class Histogram : public detail::Reducer {
       const Value<std::uint32_t> repeated = repeated_lanes();
       const auto point = trace_coordinates<T>(elements, map, position);
       const Value<std::uint32_t> key = grid.key(point);
-      Value<T> weight = constant(0);
-      if constexpr (Weighted)
-        weight = cast<T>(std::get<std::tuple_size_v<decltype(point)> - 1>(point));
+      const auto& last = std::get<std::tuple_size_v<decltype(point)> - 1>(point);
+      const Value<T> weight = Weighted ? cast<T>(last) : Value<T>(constant(0));
       record_add<T>(job.shape, 0, key | repeated, weight);
       if (Weighted) record_add<T>(job.shape, 1, (key + (grid.size() + 3)) | repeated, weight);
       output(Value<std::uint32_t>(constant(0)));

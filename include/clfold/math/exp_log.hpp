@@ -140,7 +140,7 @@ template <auto Body, class X>
 auto logarithm(const char* name, const X& x, double factor) {
   const auto plain = real_function<Body>(name, x);
   if constexpr (IsValue<X> && Real<Element<X>>) {
-    if (ClampedValues* values = ClampedValues::current()) {
+    if (const ClampedValues* values = ClampedValues::current()) {
       return Access::from<Element<X>>(
           values->mend_logarithm(Access::typed(x), Access::typed(plain).value, factor));
     }

@@ -64,7 +64,8 @@ class ClampedVariates final : public ClampedValues {
     return is_known && made.size <= most_operations ? add(made) : result.value;
   }
 
-  Operand mend_logarithm(const Typed& x, const Operand& plain, double factor) override {
+  [[nodiscard]] Operand mend_logarithm(const Typed& x, const Operand& plain,
+                                       double factor) const override {
     if (!knows(x)) return plain;
     return as_stretch(Course::smooth, [&] {
       return x.type == Type::f32 ? mend<Float>(x, plain, factor) : mend<Double>(x, plain, factor);
@@ -203,7 +204,7 @@ Value<T> clamped(const Unclamped<Drawn, Logarithm>& variate, const Clamp& clamp)
   };
   Recorder& recorder = *Recorder::innermost();
   if (!recorder.clamped_values)
-    recorder.clamped_values = std::make_shared<ClampedVariates<std::void_t<T>>>();
+    recorder.clamped_values = std::make_unique<ClampedVariates<std::void_t<T>>>();
   return Access::from<T>(recorder.clamped_values->add(
       Access::typed(kept), Recorder::recording() ? recorder.without_work(facts) : facts()));
 }

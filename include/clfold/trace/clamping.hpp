@@ -33,7 +33,8 @@ class ClampedValues {
   virtual Operand follow(Code code, const Typed& result, std::initializer_list<Typed> operands) = 0;
 
   /// `plain`, which is `factor` log(x), with the right value where `x` comes of a clamped variate.
-  virtual Operand mend_logarithm(const Typed& x, const Operand& plain, double factor) = 0;
+  [[nodiscard]] virtual Operand mend_logarithm(const Typed& x, const Operand& plain,
+                                               double factor) const = 0;
 
   /// What is known of a value: a mask of where it has been clamped, and its true log |x|, which may
   /// be NaN elsewhere.

@@ -87,7 +87,7 @@ class SweepMap {
   template <class X>
   static void save_clamping(const X& saved, const X& from) {
     if constexpr (IsValue<X> && Real<Element<X>>) {
-      ClampedValues* values = ClampedValues::current();
+      ClampedValues* values = ClampedValues::current();  // NOLINT(misc-const-correctness)
       if (values == nullptr || !values->knows(Access::typed(from))) return;
       const ClampedValues::Facts facts = values->facts_of(Access::typed(from));
       Mask is_clamped = Access::from<bool>(facts[0].value);

@@ -292,7 +292,7 @@ TEST_CASE("each derivative of an integral has its own error" * test::is_long) {
     CHECK(line.gradient[k].converged);
     CHECK(std::fabs(line.gradient[k].value - expected[k]) <= line.gradient[k].error);
   }
-  const auto plane = [](auto x, auto y, auto p) { return p[0] * x * select(y < p[1], y, 1); };
+  const auto plane = [](auto x, auto y, auto p) { return p[0] * x * select(y < p[1], y, p[1]); };
   const auto box = integrate.gradient(plane, Box::unit(2), std::array{3.0, 1.0});
   CHECK(box.gradient[0].value == doctest::Approx(0.25).epsilon(1e-3));
   CHECK(box.may_jump);

@@ -50,6 +50,11 @@ const Names computed_again{
 /// The integrals that are now cross-checked, so that they take more evaluations for the same bits.
 const Names cross_checked{"integral", "integral-breaks", "integral-family", "integral-outputs"};
 
+/// The rules of derivatives have been corrected, so all jobs that have one are computed again.
+bool has_derivatives(const std::string& job) {
+  return job.starts_with("slopes") || job.starts_with("forward") || job.starts_with("reverse");
+}
+
 /// The jobs that the default suite runs.
 const Names cheap{"pi", "histogram", "signed-sum", "tally", "integral"};
 
@@ -57,11 +62,15 @@ std::string pinned(const std::string& version, const std::string& name) {
   return test::read_bytes(CLFOLD_TEST_DATA "/release-" + version + "/" + name);
 }
 
-std::string pinned_result(const std::string& version, const std::string& job) {
+std::map<std::string, std::string> results_in(const std::string& version, const char* file) {
   std::map<std::string, std::string> results;
-  std::istringstream lines(pinned(version, "results.txt"));
+  std::istringstream lines(pinned(version, file));
   for (std::string name; lines >> name;) std::getline(lines, results[name]);
-  return results.at(job);
+  return results;
+}
+
+std::string pinned_result(const std::string& version, const std::string& job) {
+  return results_in(version, "results.txt").at(job);
 }
 
 /// Each integral is written as its value, error, evaluations and verdict.
@@ -95,10 +104,13 @@ void check_resumes(const std::string& version, const release::Job& job) {
   Report report;
   const std::string fresh = job.run({}, {.launch = release::quick, .report = &report});
   const std::uint64_t elements = report.shares[0].elements;
+  // A few jobs meet ties, or slopes that used to leave the range.
+  const auto corrected = results_in("1.1", "corrected.txt");
+  const bool is_corrected = corrected.contains(job.name);
   if (cross_checked.contains(job.name)) {
     check_only_evaluations_grew(fresh, pinned_result(version, job.name));
   } else {
-    CHECK(fresh == pinned_result(version, job.name));
+    CHECK(fresh == (is_corrected ? corrected.at(job.name) : pinned_result(version, job.name)));
   }
 
   const test::Scratch scratch;
@@ -116,7 +128,7 @@ void check_resumes(const std::string& version, const release::Job& job) {
   CHECK(report.resumed < elements);
   CHECK(report.resumed + report.shares[0].elements == elements);
   const bool at_once = start != 0U && has_all_passes(test::read_bytes(path), saved);
-  CHECK(at_once == !computed_again.contains(job.name));
+  CHECK(at_once == !(computed_again.contains(job.name) || has_derivatives(job.name)));
 
   // The file is now of the present format, and finished.
   start.reset();
@@ -126,7 +138,7 @@ void check_resumes(const std::string& version, const release::Job& job) {
 
   // Whatever becomes of its trace, the saved work agrees with what is computed now. Format 1 does
   // not pool a histogram's counts, so it cannot stand for format 2.
-  if (version == "1.0") return;
+  if (version == "1.0" || is_corrected) return;
   test::write_bytes(path, test::retraced(saved));
   CHECK(job.run({}, options) == fresh);
 }

@@ -17,6 +17,8 @@ class Chains {
  public:
   Chains(const Section& section, const Flow<Later>& flow, std::span<const NodeId> results)
       : section_(section), flow_(flow), notes_(section) {
+    // An outer derivative would need the exponents that a slope of 0 drops.
+    if (section[section.first].data != 0) return;
     for (const NodeId id : results) notes_[id].uses = 2;
     for (NodeId id = section.first; id < section.end; ++id) {
       for (const NodeId source : active_sources(id)) ++notes_[source].uses;
@@ -51,7 +53,7 @@ class Chains {
       if (is_inner(source)) {
         notes_[source].exponent = exponent;
       } else if (exponent != no_node) {
-        all[i].scales = terms.powers_of_two(exponent);
+        terms.apply_exponent(all[i], exponent);
       }
     }
     return all;

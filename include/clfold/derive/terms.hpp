@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <utility>
 
 #include "clfold/derive/scaled.hpp"
 #include "clfold/trace/call.hpp"
@@ -26,6 +27,10 @@ struct PartialDerivative {
   /// For `where` and `unless`, in place of 1. At a tie it is a half, and both inputs have it.
   NodeId share = no_node;
   std::array<NodeId, 2> scales{no_node, no_node};  // Further factors, where a chain starts.
+
+  [[nodiscard]] bool has_factor() const {
+    return kind == Kind::factor || kind == Kind::steep_factor;
+  }
 };
 
 using PartialDerivatives = std::array<PartialDerivative, 4>;
@@ -116,7 +121,7 @@ class Terms {
 
   /// Leaves only the mantissa of a factor, and returns its exponent plus `later`.
   [[nodiscard]] NodeId carry_exponent(PartialDerivative& by, NodeId later) const {
-    if (by.kind != Kind::factor && by.kind != Kind::steep_factor) return later;
+    if (!by.has_factor()) return later;
     const auto carry = [&]<class T>(const Value<T>& factor) {
       using Whole = Element<ExponentOf<T>>;
       Scaled<T> own = by.exponent == no_node ? Scaled<T>::split(factor)
@@ -131,12 +136,14 @@ class Terms {
     return typed(carry, by.node);
   }
 
-  [[nodiscard]] std::array<NodeId, 2> powers_of_two(NodeId exponent) const {
+  /// Multiplies by 2^`exponent`. A factor takes half of that, which saves each tangent a product.
+  void apply_exponent(PartialDerivative& by, NodeId exponent) const {
     const auto in = [&]<class T>(T /*type*/) {
       const auto powers = Scaled<T>::powers_of(value_at<Element<ExponentOf<T>>>(exponent));
       return std::array{node_of(powers[0]), node_of(powers[1])};
     };
-    return type_ == Type::f32 ? in(Put<float>{}) : in(Put<double>{});
+    by.scales = type_ == Type::f32 ? in(Put<float>{}) : in(Put<double>{});
+    if (by.has_factor()) by.node = times(by.node, std::exchange(by.scales[1], no_node));
   }
 
   /// `sum` plus the share of the `tangent` of this `input`.

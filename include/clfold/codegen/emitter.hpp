@@ -205,6 +205,7 @@ $body)";
         cat({"divide(", writer.whole(node.a, width), ", ", writer.whole(node.b, width), ")"}));
   }
 
+  // NOLINTNEXTLINE(misc-no-recursion): see `raise`.
   CLFOLD_COLD std::string statement(const ExpressionWriter& writer, NodeId id) {
     const Graph& graph = writer.graph();
     const Node& node = graph[id];
@@ -263,9 +264,13 @@ $body)";
                    : cat({"{", expression(writer, id, 0), ", ", expression(writer, id, 1), "}"}));
   }
 
+  [[nodiscard]] bool has_ramps(const ExpressionWriter& writer, NodeId id) const {
+    return dialect_ == Dialect::cpu && writer.has_lanes() && writer.width(id) > 1;
+  }
+
   CLFOLD_COLD std::string expression(const ExpressionWriter& writer, NodeId id, int half) {
     const Node& node = writer.graph()[id];
-    if (dialect_ == Dialect::cpu && writer.has_lanes() && writer.width(id) > 1) {
+    if (has_ramps(writer, id)) {
       if (node.code == Code::gather) return gather(writer, id, half);
       if (node.code == Code::select) return guarded(writer, id, half);
     }
@@ -281,19 +286,20 @@ $body)";
 
   CLFOLD_COLD std::string gather(const ExpressionWriter& writer, NodeId id, int half) {
     const Node& node = writer.graph()[id];
-    Ramp ramp(writer, writer.lanes(id), half);
+    Ramp ramp(writer);
     const std::string first = ramp.start_of(node.a);
     if (first.empty()) return writer.expression(id, half);
     const std::string type = vector_name(node.type, writer.lanes(id));
     define_load(node.type, writer.lanes(id));
-    return ramp.choose(cat({"load_", type, "(array", node.data, ", ", first, ", 0, UNALIGNED)"}),
+    return ramp.choose(cat({"load_", type, "(array", node.data, ", ", first,
+                            half == 1 ? " + 16" : "", ", 0, UNALIGNED)"}),
                        writer.expression(id, half));
   }
 
   /// A select, which may keep a look-up from the edge of a grid.
   CLFOLD_COLD static std::string guarded(const ExpressionWriter& writer, NodeId id, int half) {
     const Node& node = writer.graph()[id];
-    Ramp ramp(writer, writer.lanes(id), half);
+    Ramp ramp(writer);
     if (writer.graph()[node.b].code != Code::gather || !ramp.is_set(node.a))
       return writer.expression(id, half);
     return ramp.choose(writer.spread(node.b, half, writer.lanes(id)), writer.expression(id, half));
@@ -323,15 +329,19 @@ $body)";
   }
 
   /// Where neighbouring lanes read neighbours, scalars can show that all are inside.
+  // NOLINTNEXTLINE(misc-no-recursion): the steps of a mask hold no raise.
   CLFOLD_COLD std::string raise(const ExpressionWriter& writer, NodeId mask) {
-    std::string cleared;
-    const bool has_ramps = dialect_ == Dialect::cpu && writer.has_lanes() && writer.width(mask) > 1;
-    for (int half = 0; has_ramps && 16 * half < writer.width(mask); ++half) {
-      Ramp ramp(writer, writer.lanes(mask), half);
-      if (ramp.is_clear(mask)) append(cleared, {half == 0 ? "" : " & ", ramp.condition()});
-    }
-    return cat({"if (", cleared.empty() ? "" : cat({"__builtin_expect(!(", cleared, "), 0) && "}),
-                any(writer, mask), ") REPORT_FAULT(tile_start);"});
+    std::string report = cat({"if (", any(writer, mask), ") REPORT_FAULT(tile_start);"});
+    Ramp ramp(writer);
+    if (!has_ramps(writer, mask) || !ramp.is_clear(mask)) return report;
+    // Vectors of indices that this rare block shared with a look-up's would be computed always.
+    std::string text = fill(
+        "if (__builtin_expect(!($cleared), 0)) {\n    volatile $type unshared = x2;\n    const "
+        "$type x2 = unshared;\n",
+        {{"cleared", ramp.condition()}, {"type", type_name(Type::u32, writer.widest())}});
+    for (const NodeId id : integer_steps(writer.graph(), mask))
+      append(text, {"    ", statement(writer, id), "\n"});
+    return cat({text, "    ", report, "\n  }"});
   }
 
   /// Whether a lane of the mask is set. See `slow_any` and `inverted_fold` in runtime/quirks.hpp.

@@ -8,12 +8,30 @@
 
 namespace clfold::detail {
 
+/// The operations on vectors of integers and masks that lead to node `last`, in their order.
+CLFOLD_COLD inline List<NodeId> integer_steps(const Graph& graph, NodeId last) {
+  List<bool> is_step(index_of(last) + 1);
+  const auto reach = [&](NodeId id) {
+    if (id != no_node && graph[id].varying && !is_real(graph[id].type))
+      is_step[index_of(id)] = row_of(graph[id].code).spelling != nullptr;
+  };
+  reach(last);
+  for (NodeId id = last; id >= 0; --id) {
+    if (!is_step[index_of(id)]) continue;
+    for (const NodeId operand : {graph[id].a, graph[id].b, graph[id].c}) reach(operand);
+  }
+  List<NodeId> steps;
+  for (NodeId id = 0; id <= last; ++id) {
+    if (is_step[index_of(id)]) steps.push_back(id);
+  }
+  return steps;
+}
+
 /// Reasons about indices that rise by one from lane to lane, unless they wrap or meet a bound. It
 /// works on scalars, from the lane numbers `x2`, and gathers the `condition` for its answers.
 class Ramp {
  public:
-  Ramp(const ExpressionWriter& writer, int lanes, int half)
-      : writer_(writer), half_(half), rise_(lanes - 1) {}
+  explicit Ramp(const ExpressionWriter& writer) : writer_(writer), rise_(writer.widest() - 1) {}
 
   /// The first lane's value, which the others follow. It is empty if the node is no such index.
   // NOLINTNEXTLINE(misc-no-recursion): no deeper than an index with its bounds.
@@ -22,9 +40,8 @@ class Ramp {
     const Node& node = graph[id];
     if (!node.varying || depth > 9 || is_real(node.type) || size_of(node.type) < 4) return "";
     if (node.code == Code::input && node.data == 2) {
-      const std::string first = writer_.lane(id, 16 * half_);
-      require(cat(
-          {"access != EDGE || ", writer_.lane(id, 16 * half_ + rise_), " == ", end_of(id, first)}));
+      const std::string first = writer_.lane(id, 0);
+      require(cat({"access != EDGE || ", writer_.lane(id, rise_), " == ", end_of(id, first)}));
       return first;
     }
     if (node.code == Code::select && is_uniform(node.a)) {  // As against a divisor of 0.
@@ -54,6 +71,9 @@ class Ramp {
     const Node& node = writer_.graph()[mask];
     if (node.code == Code::bit_and && depth <= 9)
       return is_set(node.a, depth + 1) && is_set(node.b, depth + 1);
+    if (node.code == Code::equal)
+      return without_bounds(node.a) == without_bounds(node.b) && !start_of(node.a).empty() &&
+             !start_of(node.b).empty();
     if (node.code < Code::less || node.code > Code::at_least || !is_uniform(node.b)) return false;
     const std::string first = start_of(node.a, depth);
     if (first.empty()) return false;
@@ -89,6 +109,19 @@ class Ramp {
  private:
   [[nodiscard]] bool is_uniform(NodeId id) const { return !writer_.graph()[id].varying; }
 
+  /// The node that has an index's bits while it is a ramp.
+  [[nodiscard]] NodeId without_bounds(NodeId id) const {
+    const Graph& graph = writer_.graph();
+    for (;;) {
+      const Node& node = graph[id];
+      const bool is_bound = node.code == Code::select && !is_uniform(node.a);
+      if (!is_bound &&
+          (node.code != Code::convert || size_of(graph[node.a].type) != size_of(node.type)))
+        return id;
+      id = is_bound ? node.b : node.a;
+    }
+  }
+
   /// A column of a grid. The tracer has kept the divisor from 0 and -1.
   // NOLINTNEXTLINE(misc-no-recursion): as above.
   CLFOLD_COLD std::string remainder_of(const Node& node, int depth) {
@@ -114,7 +147,6 @@ class Ramp {
   }
 
   const ExpressionWriter& writer_;
-  int half_;
   int rise_;
   int visits_ = 0;
   std::string condition_;

@@ -15,7 +15,7 @@ $body  return state;
 
 /// Writes the words of a `FaultFlag`. The mark only rises, so most work-items need no atomic.
 inline constexpr const char* report_fault_text =
-    R"(CLFOLD_APART void report_fault(volatile __global uint* faults, const ulong offset, const uint layer) {
+    R"(CLFOLD_INLINE void report_fault(volatile __global uint* faults, const ulong offset, const uint layer) {
   const uint mark = ~(uint)min(offset / 32, 0xFFFFFFFEul);
   if (mark > faults[1] && mark > atomic_max(faults + 1, mark)) atomic_xchg(faults, layer);
 }

@@ -44,9 +44,9 @@ class Chains {
   /// Records a node's partial derivatives. Those of an inner node must follow those of its user.
   [[nodiscard]] PartialDerivatives partials(const Rewriter& copies, NodeId id) {
     const Note note = notes_.at(id);
-    PartialDerivatives all = flow_.partials(copies, id, note.is_scaled);
+    PartialDerivatives all = flow_.partials(copies, id, note.scaling);
     const Terms<Later> terms(section_[id].type);
-    for (std::size_t i = 0; note.is_scaled && i < all.size(); ++i) {
+    for (std::size_t i = 0; note.scaling == Scaling::chain && i < all.size(); ++i) {
       const NodeId source = flow_.sources(id)[i];
       if (flow_.active(source) == 0) continue;
       const NodeId exponent = terms.carry_exponent(all[i], note.exponent);
@@ -70,7 +70,7 @@ class Chains {
     unsigned before = 0;   // The steepness of the steepest chain that ends in it.
     unsigned after = 0;    // That of the rest of its own.
     unsigned factors = 0;  // In that rest.
-    bool is_scaled = false;
+    Scaling scaling = Scaling::none;
     bool is_inner = false;
     NodeId exponent = no_node;  // The sum over that rest.
   };
@@ -116,9 +116,11 @@ class Chains {
 
   void link(NodeId id) {
     Note& note = notes_[id];
-    note.is_scaled = is_operation(id) && note.before + note.after >= risky_steepness;
-    if (!note.is_scaled) return;
+    if (!is_operation(id) || note.before + note.after < risky_steepness) return;
     const Code code = section_[id].code;
+    const bool is_alone = code == Code::divide && !note.is_inner && note.before == steepness(id);
+    note.scaling = is_alone ? Scaling::divisor : Scaling::chain;
+    if (is_alone) return;
     const bool has_factor = code != Code::add && code != Code::subtract && code != Code::select;
     const unsigned factors = note.factors + (has_factor ? 1 : 0);
     const unsigned after = note.after + steepness(id);

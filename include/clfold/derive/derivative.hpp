@@ -18,6 +18,12 @@ namespace detail {
   fail<InvalidArgument>({"opencl(...) text cannot be differentiated; write the map as a lambda"});
 }
 
+/// A bound at which the result has no slope, so that its derivative can be spared the tie.
+template <bool Least>
+struct FlatBound : RealExtreme<Least> {
+  static constexpr bool ignores_ties = true;
+};
+
 template <class T, class Y>
 auto as_reals(const Y& y) {
   if constexpr (Numeric<Y>) {
@@ -136,8 +142,9 @@ auto smooth_step(const detail::Yielding<U>& x, const Width& width) {
       fail<InvalidArgument>({"smooth_step needs a positive width, not ", decimal(given)});
   }
   return as_stretch(Course::smooth, [&]() -> Value<T> {
-    const Value<T> t = portable::clamp(to_value<T>(value_of(x)) / across + constant(0.5),
-                                       constant(0), constant(1));
+    const Value<T> place = to_value<T>(value_of(x)) / across + constant(0.5);
+    const Value<T> above = call("maximum", FlatBound<false>{}, place, Value<T>(constant(0)));
+    const Value<T> t = call("minimum", FlatBound<true>{}, above, Value<T>(constant(1)));
     const Value<T> rise = t * t * t * fma(fma(t, constant(6), constant(-15)), t, constant(10));
     return select(across > constant(0), rise, constant(Format<T>::nan));
   });

@@ -72,11 +72,11 @@ class Flow {
   }
 
   [[nodiscard]] PartialDerivatives partials(const Rewriter& copies, NodeId id,
-                                            bool is_scaled) const {
+                                            Scaling scaling) const {
     const bool divisor_changes = active(sources(id)[1]) != 0;
     return section_[id].type == Type::f32
-               ? partials_at<Float>(section_, copies, id, divisor_changes, is_scaled)
-               : partials_at<Double>(section_, copies, id, divisor_changes, is_scaled);
+               ? partials_at<Float>(section_, copies, id, divisor_changes, scaling)
+               : partials_at<Double>(section_, copies, id, divisor_changes, scaling);
   }
 
   static bool rounds(Code code) {

@@ -12,6 +12,13 @@
 
 namespace clfold::detail {
 
+/// How a node's slopes are kept in range.
+enum class Scaling : std::uint8_t {
+  none,
+  chain,    // They may be `Scaled`.
+  divisor,  // A quotient outside a chain needs only its divisor's power of two.
+};
+
 /// A node whose partial derivatives are wanted.
 template <class T>
 struct Site {
@@ -19,11 +26,12 @@ struct Site {
   Value<T> value;
   std::uint64_t output;     // Of a function that has several.
   std::string_view driver;  // The name of a `fast::` function, whose derivative is as quick.
-  bool is_scaled;           // Whether its slopes may be `Scaled`.
+  Scaling scaling;
+  bool shares_ties;
 
   /// A factor or divisor of a slope, which may have any size.
   [[nodiscard]] Scaled<T> wide(const Value<T>& part) const {
-    return is_scaled ? Scaled<T>::split(part) : Scaled<T>{part};
+    return scaling == Scaling::chain ? Scaled<T>::split(part) : Scaled<T>{part};
   }
 
   template <class Portable>
@@ -130,6 +138,7 @@ class Rules {
   /// At a tie each input has half, as on the two sides of the kink. So a smooth function that is
   /// written with kinks has its true slope there.
   static PartialDerivatives extreme(At at, const Mask& first) {
+    if (!at.shares_ties) return choice(first);
     const Mask is_tie = at.x == at.y;
     const NodeId share = node_of(select(is_tie, T{0.5}, T{1}));
     return {{{Kind::where, node_of(first | is_tie), no_node, share},
@@ -146,6 +155,13 @@ class Rules {
   static PartialDerivatives product(At at) { return {plain(at.y), plain(at.x), {Kind::one}}; }
 
   static PartialDerivatives quotient(At at) {
+    if (at.scaling == Scaling::divisor) {
+      const V scale = Scaled<T>::normaliser(at.y);
+      const V inverse = T{1} / (at.y * scale);
+      PartialDerivatives both = by(inverse, -at.value * inverse);
+      both[0].scales[0] = both[1].scales[0] = node_of(scale);
+      return both;
+    }
     const Scaled<T> inverse = T{1} / at.wide(at.y);
     return by(inverse, -at.wide(at.value) * inverse);
   }
@@ -318,7 +334,7 @@ inline std::string_view function_name(const Section& section, NodeId id) {
 /// Records the partial derivatives of a node whose latest copy is in scope.
 template <class T>
 PartialDerivatives partials_at(const Section& section, const Rewriter& copies, NodeId id,
-                               bool divisor_changes, bool is_scaled) {
+                               bool divisor_changes, Scaling scaling) {
   const Node node = section[id];
   const auto value = [&](NodeId of) { return of != no_node ? value_at<T>(copies.of(of)) : T{0}; };
   const auto [x, y, z, w] = section.inputs(id);
@@ -329,7 +345,8 @@ PartialDerivatives partials_at(const Section& section, const Rewriter& copies, N
                      value(id),
                      node.data,
                      node.code == Code::driver ? node.name : "",
-                     is_scaled};
+                     scaling,
+                     node.code != Code::result || section[node.a].function->shares_ties};
   const std::string_view name = function_name(section, id);
   if (!name.empty()) return Rules<T>::find(name)->partials(site);
   return Rules<T>::of_expression(node.code, site, copies.of(node.a), divisor_changes);

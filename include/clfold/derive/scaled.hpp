@@ -22,19 +22,18 @@ struct Scaled {
 
   /// A normal number's mantissa is then from 1 to 4.
   static Scaled split(const Value<T>& x) {
-    using Whole = std::make_signed_t<Bits<T>>;
-    constexpr Whole unit = Format<T>::implicit_bit;
-    constexpr Whole bias = Format<T>::bias;
-    const ExponentOf<T> field = clfold::bit_cast<Whole>(x) & ((2 * bias + 1) * unit);
-    const ExponentOf<T> power = (min)(field, (2 * bias - 1) * unit);
-    const Value<T> inverse = clfold::bit_cast<T>(2 * bias * unit - power);
-    const Value<Bits<T>> biased = clfold::bit_cast<Bits<T>>(power) >> Format<T>::fraction_bits;
-    return {x * inverse, clfold::bit_cast<Whole>(biased) - bias};
+    const Value<Bits<T>> biased =
+        clfold::bit_cast<Bits<T>>(field_of(x)) >> Format<T>::fraction_bits;
+    return {x * normaliser(x), clfold::bit_cast<Whole>(biased) - bias};
+  }
+
+  /// The power of two that takes `x` to its mantissa.
+  static Value<T> normaliser(const Value<T>& x) {
+    return clfold::bit_cast<T>(2 * bias * unit - field_of(x));
   }
 
   /// 2^`exponent` as two factors, which between them reach twice as far as `T` does.
   static std::array<Value<T>, 2> powers_of(const ExponentOf<T>& exponent) {
-    constexpr std::make_signed_t<Bits<T>> bias = Format<T>::bias;
     const ExponentOf<T> raised = (max)((min)(exponent, 2 * bias), 2 - 2 * bias) + 2 * bias;
     const Value<Bits<T>> both = clfold::bit_cast<Bits<T>>(raised);
     const Value<Bits<T>> half = both >> 1;
@@ -65,6 +64,16 @@ struct Scaled {
   [[nodiscard]] Scaled reciprocal(const Value<T>& quotient) const {
     if (!exponent) return {quotient};
     return {quotient, -*exponent};
+  }
+
+ private:
+  using Whole = std::make_signed_t<Bits<T>>;
+  static constexpr Whole unit = Format<T>::implicit_bit;
+  static constexpr Whole bias = Format<T>::bias;
+
+  /// The bits of the exponent, kept to those whose power of two has a normal inverse.
+  static ExponentOf<T> field_of(const Value<T>& x) {
+    return (min)(clfold::bit_cast<Whole>(x) & ((2 * bias + 1) * unit), (2 * bias - 1) * unit);
   }
 };
 

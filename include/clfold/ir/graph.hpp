@@ -263,6 +263,7 @@ struct Function {
   // Quicker ways to the same bits on some hardware, or null.
   const Function* on_cpu = nullptr;
   const char* ptx = nullptr;  // For 32 bits, with the result in %0 and the arguments from %1 on.
+  bool shares_ties = true;    // In a derivative, if it is a minimum or a maximum.
 };
 
 }  // namespace clfold::detail

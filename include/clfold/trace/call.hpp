@@ -22,6 +22,7 @@ const Function& function_of(const char* name) {
       made->on_cpu = &function_of<typename Body::OnCpu, T...>(name);
     }
     if constexpr (requires { Body::ptx; } && ((sizeof(T) == 4) && ...)) made->ptx = Body::ptx;
+    made->shares_ties = !requires { Body::ignores_ties; };
     const Recorder recorder(&made->graph);
     output(std::apply(Body{}, inputs<std::tuple<Value<T>...>>()));
     return made.release();

@@ -98,17 +98,14 @@ CLFOLD_NOINLINE inline Operand record_position(const Typed& index, const Fault& 
   const Typed safe = is_inside ? recorder.without_work(nearest) : nearest();
   const Type held = safe.type;
   recorder.declare(safe.value.node, Range::below(fault.size));
+  if (!is_inside && !Checking::is_on) return safe.value;
+  const NodeId given = recorder.node_of(index.value, held);
   if (is_inside) {  // The bounds then only name the look-up in a digest.
-    const NodeId given = recorder.node_of(index.value, held);
     return recorder.operand(
         recorder.add({.code = Code::check, .type = held, .a = safe.value.node, .c = given}, 0));
   }
-  if (!Checking::is_on) return safe.value;
-  // Without its sign, a negative index is too large as well.
-  const Type bits = integer_type(size_of(held), false);
-  const Typed natural{recorder.operand(recorder.node_of(index.value, bits)), bits};
-  return guard(safe, apply(Code::at_most, Type::mask, {natural, {last.value, bits}}).value, index,
-               fault);
+  const Typed is_unmoved = apply(Code::equal, Type::mask, {safe, {recorder.operand(given), held}});
+  return guard(safe, is_unmoved.value, index, fault);
 }
 
 /// A position among `size` elements: traced, or on the host.

@@ -126,6 +126,58 @@ TEST_CASE("a jump without a comparison, a fine staircase and a slope's own jump 
   CHECK(gamma.jump_operations == Names{"max"});
 }
 
+TEST_CASE("a jump is found whatever the parameter's unit and its other effects" * test::is_long) {
+  const MonteCarlo<double, 4> run;
+  const auto source = samples(300'000, Philox{1});
+  const auto range = run.gradient(source, std::vector{0.03}, [](auto& rng, auto p) {
+    const auto rate = p[0] + 0.01 * rng.normal();
+    return rate > 0.02 && rate < 0.045;
+  });
+  check_near(range.gradient[0], (density(1) - density(1.5)) / 0.01, 0.1);
+
+  const auto protection = run.gradient(source, std::vector{0.02}, [](auto& rng, auto p) {
+    const auto time = rng.exponential() / p[0];
+    return select(time < 5, 0.6 * exp(-0.03 * time), 0);
+  });
+  check_near(protection.gradient[0], 0.6 * (12 * -std::expm1(-0.25) + 2 * std::exp(-0.25)));
+
+  const auto discounted = [](auto& rng, auto p) {
+    const auto growth = (p[1] - p[2] * p[2] / 2) * p[3] + p[2] * sqrt(p[3]) * rng.normal();
+    return exp(-p[1] * p[3]) * (p[0] * exp(growth) > 5000);
+  };
+  const auto price = [](const std::vector<double>& p) {
+    const double drift = (p[1] - p[2] * p[2] / 2) * p[3];
+    return std::exp(-p[1] * p[3]) * below((std::log(p[0] / 5000) + drift) / p[2] / std::sqrt(p[3]));
+  };
+  const auto check_greeks = [&](const auto& points, std::vector<double> market, double error) {
+    const auto found = run.gradient(points, market, discounted);
+    for (std::size_t k = 0; k < market.size(); ++k) {
+      CAPTURE(k);
+      const double before = price(market);
+      const double step = market[k] * 1e-8;
+      market[k] += step;
+      check_near(found.gradient[k], (price(market) - before) / step, error);
+    }
+  };
+  check_greeks(source, {4900, 0.03, 0.2, 1.0 / 365}, 0.5);
+  check_greeks(source, {5000, 0.03, 0.2, 1.0 / 365}, 0.5);
+  check_greeks(samples(5000, Philox{1}), {5000, 0.1, 0.2, 1}, 2);
+}
+
+TEST_CASE("a small probability, and one at which a variate changes its method, have their slopes" *
+          test::is_long) {
+  const MonteCarlo<double, 4> run;
+  const auto defaults = [](auto& rng, auto p) {
+    return loop(p.size(), 0.0, [&](auto k, auto sum) { return sum + rng.bernoulli(p[k]); });
+  };
+  const auto found = run.gradient(samples(1e6, Philox{1}), std::vector{0.0002, 0.05}, defaults);
+  check_near(found.gradient[0], 1, 0.3);
+  check_near(found.gradient[1], 1);
+  const auto count = [](auto& rng, auto p) { return rng.binomial(125, p[0]); };
+  for (const double p : {0.5, 0.08, 1e-5})
+    check_near(run.gradient(samples(1e5, Philox{1}), std::vector{p}, count).gradient[0], 125, 0.4);
+}
+
 TEST_CASE("a map that is in fact continuous keeps the derivatives along its paths") {
   const auto call = [](auto& rng, auto p) {
     const auto end = p[0] * exp(sqrt(p[1]) * rng.normal());
@@ -201,6 +253,12 @@ TEST_CASE("an integral's gradient is refused at a jump, and not at a kink" * tes
   const auto tail = [](auto x, auto p) { return select(x > p[1], p[0] * exp(-x * x / 2), 0); };
   CHECK_THROWS_NAMING(InvalidArgument, "parameter 1 moves a jump (comparison)",
                       integrate.gradient(tail, -HUGE_VAL, HUGE_VAL, std::array{1.0, 0.5}));
+  const auto gap = [](auto z, auto p) {
+    const auto end = p[0] * exp(0.2 * z);
+    return select(end > 100, end - 80, 0) * exp(-z * z / 2);
+  };
+  CHECK_THROWS_NAMING(InvalidArgument, "(comparison), whose share",
+                      integrate.gradient(gap, -HUGE_VAL, HUGE_VAL, std::array{100.0}));
   const auto disc = [](auto x, auto y, auto p) { return x * x + y * y < p[0]; };
   CHECK_THROWS_NAMING(InvalidArgument, "parameter 0 moves a jump",
                       integrate.gradient(disc, Box::unit(2), std::array{0.5}));

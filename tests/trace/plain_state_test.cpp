@@ -35,6 +35,17 @@ TEST_CASE("a body that changes a plain number is refused, by replay too") {
   CHECK_THROWS_NAMING(InvalidArgument, changes, replay(discounting(0.05), 1.0));
 }
 
+TEST_CASE("so is a change that shows only after many steps") {
+  check_refused([](auto x) {
+    int month = 0;
+    return loop(24, x, [&](auto, auto sum) { return ++month % 12 == 0 ? sum + x : sum; });
+  });
+  check_refused([](auto x) {
+    double time = 0;
+    return loop(252, x, [&](auto, auto sum) { return sum + ((time += 1.0 / 252) < 0.5 ? 1 : 3); });
+  });
+}
+
 TEST_CASE("so is any other change that a later step, side or line would see") {
   const std::vector<double> weights{1, 2, 3, 4, 5, 6, 7, 8};
   check_refused([&](auto x) {

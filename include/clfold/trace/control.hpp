@@ -189,7 +189,8 @@ State repeat(const Count& count, const State& start, Body& body, LoopForm form,
     }
     return state.current();
   };
-  return steering.spoil(Trial::around("a loop's body", run), form == LoopForm::has_only_effects);
+  return steering.spoil(Trial::around("a loop's body", run, steps.most),
+                        form == LoopForm::has_only_effects);
 }
 
 template <class X>

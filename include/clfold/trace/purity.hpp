@@ -39,13 +39,13 @@ class Trial {
 
   static bool is_running() { return current() != nullptr; }
 
-  /// What `region` returns, which traces a loop or a branch.
+  /// What `region` returns, which traces a branch, or a loop of at most so many `steps`.
   template <class Region>
-  static auto around(const char* name, const Region& region) {
+  static auto around(const char* name, const Region& region, std::uint64_t steps = 2) {
     Trial* trial = current();
     const Nesting nesting(trial);
     const auto without_result = [&] { (void)region(); };
-    if (trial != nullptr && Checking::is_on) trial->examine(Callback(&without_result), name);
+    if (trial != nullptr && Checking::is_on) trial->examine(Callback(&without_result), name, steps);
     return region();
   }
 
@@ -77,6 +77,7 @@ class Trial {
  private:
   /// Deep nests are traced again for each level, which must not take long.
   static constexpr std::size_t node_budget = 4 * Graph::node_limit;
+  static constexpr std::uint64_t most_steps = 400;  // The days of a year.
 
   struct Nesting {
     explicit Nesting(Trial* given) : trial(given) {
@@ -120,14 +121,20 @@ class Trial {
     return key;
   }
 
-  CLFOLD_COLD void examine(const Callback& part, const char* name) {
+  CLFOLD_COLD void examine(const Callback& part, const char* name, std::uint64_t steps = 2) {
     has_regions_ = has_regions_ || nesting_ != 0;
     if (is_comparing_ || graph_.nodes.size() > node_budget) return;
     is_comparing_ = true;
     has_optional_ = false;
     level_ = nesting_;
     const Run first = record(part);
-    if (!agree(first, record(part), of_generator)) {
+    bool is_same = agree(first, record(part), of_generator);
+    // A counter may show only at a later step, as in `++month % 12 == 0`.
+    const std::size_t enough = smaller(graph_.nodes.size() + node_budget / 8, node_budget / 2);
+    for (std::uint64_t k = 2;
+         is_same && k < smaller(steps, most_steps) && graph_.nodes.size() < enough; ++k)
+      is_same = agree(first, record(part), of_generator);
+    if (!is_same) {
       fail<InvalidArgument>(
           {name,
            " changes plain C++ state, as by `t += dt`, `w[k++]` or a draw from <random>, but it "

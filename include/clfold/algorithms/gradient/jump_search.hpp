@@ -30,6 +30,7 @@ struct Suspect {
   double error;  // its standard error,
   double rate;   // and their root mean square.
   double shift = 0;
+  std::uint64_t count = 0;  // Of the samples that showed its jump.
 };
 
 /// Shifts many parameters at once, and halves a group in which it finds something. So a continuous
@@ -39,9 +40,10 @@ class JumpSearch {
  public:
   /// `value` is the map's mean, and `operations` are those that may jump.
   JumpSearch(Pilot<T, Source>& pilot, const Estimate<T>& value, std::size_t parameters,
-             const std::vector<std::string>& operations)
+             const std::vector<std::string>& operations, bool has_discrete_draw = false)
       : pilot_(pilot),
         operations_(operations),
+        has_discrete_draw_(has_discrete_draw),
         parameters_(parameters),
         mean_(value.mean),
         all_(value.count),
@@ -52,7 +54,9 @@ class JumpSearch {
     // Where rare samples make up the variance, the pilot must have some of them.
     for (;; count_ *= growth) {
       const auto plain = explore({}, 0, count_, HUGE_VAL);
-      deviation_ = plain ? std::sqrt(double{(*plain)[pilot_spread].mean}) * unit_ : 0;
+      if (!plain)
+        fail<InvalidArgument>({"a gradient's search for jumps failed: ", pilot.obstacle()});
+      deviation_ = std::sqrt(double{(*plain)[pilot_spread].mean}) * unit_;
       if (deviation_ >= deviation / 2 || count_ > all_ / (growth * growth)) break;
     }
     deviation_ = larger(deviation_, deviation);
@@ -64,7 +68,8 @@ class JumpSearch {
     std::vector<Suspect> flat;
     for (Suspect suspect : suspects) {
       if (!std::isfinite(suspect.rate) || (suspect.rate != 0 && deviation_ == 0)) continue;
-      const double scale = larger(std::fabs(suspect.value), 1.0) / 4;
+      const double scale =
+          (std::isnormal(static_cast<float>(suspect.value)) ? std::fabs(suspect.value) : 1) / 4;
       suspect.shift = suspect.rate != 0 ? deviation_ / suspect.rate : scale;
       (suspect.rate != 0 ? sloped : flat).push_back(suspect);
     }
@@ -74,15 +79,18 @@ class JumpSearch {
     return found_;
   }
 
-  /// The mean square of the value's move between minus and plus this shift, over its variance. It
+  /// The mean square of the value's range between minus and plus this shift, over its variance. It
   /// is NaN outside the map's domain.
   double relative_move(Suspect suspect, double shift) {
     suspect.shift = shift;
-    const auto seen = explore({&suspect, 1}, 1, count_, HUGE_VAL);
+    const auto seen = explore({&suspect, 1}, 1, suspect.count, HUGE_VAL);
     if (!seen) return std::numeric_limits<double>::quiet_NaN();
     const double ratio = deviation_ != 0 ? unit_ / deviation_ : 1;
     return (*seen)[pilot_move].mean * ratio * ratio;
   }
+
+  /// Of one sample's value.
+  [[nodiscard]] double deviation() const { return deviation_; }
 
  private:
   using Results = typename Pilot<T, Source>::Results;
@@ -99,41 +107,79 @@ class JumpSearch {
   static constexpr double noise = 1024 * double{std::numeric_limits<T>::epsilon()};
   /// A move of so many deviations says that the shift is far too wide.
   static constexpr double widest_move = 16;
-  /// A parameter without slopes gives no scale. It is tried at several, which are this far apart.
-  static constexpr double scale_ratio = 256;
-  static constexpr int scales = 4;
-  static constexpr int most_retreats = 16;
+  /// So does one of less than this share of what the slopes predict, since it has levelled off.
+  static constexpr double least_linear_move = 1.0 / 6;
+  /// A parameter without slopes gives no scale. It is tried at ever wider shifts, up to this one.
+  static constexpr double widest_shift = 0x1p22;
+  static constexpr double widening = 64;
+  static constexpr int most_retreats = 24;
 
-  enum class Finding : std::uint8_t { still, continuous, jumps, too_wide };
+  enum class Finding : std::uint8_t {
+    still,       // No value moves.
+    continuous,  // The values move as their slopes predict.
+    curved,      // They do not, so a jump may be hidden behind a larger feature.
+    biased,      // They move along a straight line, but another one.
+    jumps,
+    outside  // Of the map's domain.
+  };
 
   void search(Group group) {
     if (group.empty() || found_.size() == most_) return;
-    const bool is_flat = group[0].rate == 0;
+    double narrowest = HUGE_VAL;
+    for (const Suspect& one : group) narrowest = smaller(narrowest, one.shift);
     double factor = 1;
     Finding finding = examine(group, factor, count_);
-    for (int i = 1; i < scales && is_flat && finding == Finding::still; ++i)
-      finding = examine(group, factor *= scale_ratio, count_);
-    if (finding == Finding::still || (finding == Finding::continuous && !is_flat)) return;
-    if (group.size() == 1) return settle(group[0], factor, finding);
+    while (finding == Finding::still && factor * narrowest < widest_shift)
+      finding = examine(group, factor *= widening, count_);
+    // Without slopes, one parameter's move says nothing of the scale of another.
+    if (finding == Finding::still || (finding == Finding::continuous && group[0].rate != 0)) return;
+    if (group.size() == 1) {
+      Suspect alone = group[0];
+      alone.shift *= factor;
+      alone.count = count_;
+      if (moves_a_jump(alone, finding)) found_.push_back(alone);
+      return;
+    }
     search(group.first(group.size() / 2));
     search(group.subspan(group.size() / 2));
   }
 
-  void settle(Suspect suspect, double factor, Finding finding) {
-    const Group alone(&suspect, 1);
-    for (int retreats = 0; finding == Finding::too_wide; ++retreats) {
-      if (retreats == most_retreats)
-        refuse_jump(operations_, suspect.number, {"or may, but beside it ", pilot_.obstacle()});
-      finding = examine(alone, factor /= 4, count_);
+  /// `finding` is that at the suspect's shift. Leaves it with the shift and count that decided.
+  bool moves_a_jump(Suspect& suspect, Finding finding) {
+    const bool is_confined = finding == Finding::outside;
+    const auto again = [&] { return narrowed(suspect, examine({&suspect, 1}, 1, suspect.count)); };
+    const auto more = [&] { suspect.count = smaller(suspect.count * growth, all_); };
+    finding = narrowed(suspect, finding);
+    // A small probability cannot be shifted far, so few samples cross its jump.
+    while (is_confined && (suspect.rate == 0 || has_discrete_draw_) && finding != Finding::jumps &&
+           suspect.count < all_) {
+      more();
+      finding = again();
     }
-    if (finding != Finding::jumps) return;
+    if (finding != Finding::jumps || suspect.rate == 0 || suspect.count != count_)
+      return finding == Finding::jumps;
     // Far from where the parameter is, an iteration may fail that is continuous near it.
-    for (std::uint64_t count = count_; suspect.rate != 0; count = smaller(count * growth, all_)) {
-      if (examine(alone, factor / growth, count) == Finding::jumps) break;
-      if (count >= all_ / growth) return;
+    suspect.shift /= growth;
+    while (again() != Finding::jumps) {
+      if (suspect.count >= all_ / growth) return false;
+      more();
     }
-    suspect.shift *= factor;
-    found_.push_back(suspect);
+    return true;
+  }
+
+  /// Narrows the shift until the finding is clear. A fine staircase stays biased, and a wave does
+  /// not.
+  Finding narrowed(Suspect& suspect, Finding finding) {
+    for (int retreats = 0; retreats < most_retreats; ++retreats) {
+      if (finding != Finding::curved && finding != Finding::biased && finding != Finding::outside)
+        return finding;
+      const Finding wider = finding;
+      suspect.shift /= 4;
+      finding = examine({&suspect, 1}, 1, suspect.count);
+      if (finding == Finding::biased && wider == Finding::biased) return Finding::jumps;
+    }
+    if (finding != Finding::outside) return Finding::jumps;
+    refuse_jump(operations_, suspect.number, {"but any shift of it fails: ", pilot_.obstacle()});
   }
 
   Finding examine(Group group, double factor, std::uint64_t count) {
@@ -141,31 +187,26 @@ class JumpSearch {
     for (const Suspect& one : group) rounding = larger(rounding, std::fabs(one.value) * one.rate);
     const double least = larger(least_jump * deviation_, noise * rounding);
     const auto seen = explore(group, factor, count, least);
-    if (!seen) return Finding::too_wide;
+    if (!seen) return Finding::outside;
     const double move = std::sqrt(double{(*seen)[pilot_move].mean}) * unit_;
-    if (group[0].rate != 0 && move > widest_move * deviation_) return Finding::too_wide;
+    if (group[0].rate == 0 && move == 0) return Finding::still;
+    if (group[0].rate != 0 && move > widest_move * deviation_) return Finding::curved;
     if ((*seen)[pilot_jumps].mean != 0) return Finding::jumps;
-    if (is_biased(group, factor, *seen, least)) {
-      // A fine staircase is biased at every scale, and a wave is not.
-      const double finer = factor / 32;
-      const auto again = explore(group, finer, count, HUGE_VAL);
-      if (again && is_biased(group, finer, *again, least)) return Finding::jumps;
-    }
-    return move == 0 && group[0].rate == 0 ? Finding::still : Finding::continuous;
-  }
-
-  /// Whether the differences are far from what the derivatives along the paths predict.
-  [[nodiscard]] bool is_biased(Group group, double factor, const Results& seen,
-                               double least) const {
     double predicted = 0;
-    double error = seen[pilot_slope].standard_error;
+    double error = (*seen)[pilot_slope].standard_error;
+    double reach = 0;
     for (const Suspect& one : group) {
       const double step = shift_of(one, group, factor) / 2;
       predicted += rounded(step * one.slope);
       error += rounded(std::fabs(step) * one.error);
+      reach = larger(reach, 4 * std::fabs(step) * one.rate);
     }
-    const double allowed = 8 * error + 2 * std::fabs(seen[pilot_bending].mean) + least;
-    return std::fabs(seen[pilot_slope].mean - predicted) > allowed;
+    const double miss = std::fabs((*seen)[pilot_slope].mean - predicted) - 6 * error - least;
+    const double bending = std::fabs((*seen)[pilot_bending].mean);
+    if (miss > 2 * bending) return Finding::biased;
+    const bool is_linear =
+        miss < std::fabs(predicted) / 4 && move + least >= least_linear_move * reach;
+    return is_linear ? Finding::continuous : Finding::curved;
   }
 
   /// In a group, weights without a pattern keep two parameters from cancelling.
@@ -180,7 +221,7 @@ class JumpSearch {
     std::vector<T> shifts(parameters_);
     for (const Suspect& one : group) {
       const double shift = shift_of(one, group, factor);
-      if (!(std::fabs(shift) < (std::numeric_limits<float>::max)())) return {};
+      if (!(std::fabs(shift) < (std::numeric_limits<T>::max)())) return {};
       shifts[one.number] = static_cast<T>(shift);
     }
     return pilot_.explore(shifts, count, mean_, unit_, least);
@@ -188,6 +229,7 @@ class JumpSearch {
 
   Pilot<T, Source>& pilot_;
   const std::vector<std::string>& operations_;
+  bool has_discrete_draw_;
   std::size_t parameters_;
   double mean_;
   double unit_ = 1;       // Keeps squares in range.

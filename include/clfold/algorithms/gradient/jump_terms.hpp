@@ -19,10 +19,11 @@ class JumpTerms {
  public:
   /// `result` has the derivatives along the paths. `epsilon` is that of the parameters' type.
   JumpTerms(Pilot<T, Source>& pilot, Differentiated<Estimate<T>>& result, double epsilon,
-            const std::optional<Tolerance>& tolerance)
+            const std::optional<Tolerance>& tolerance, bool has_discrete_draw)
       : pilot_(pilot),
         result_(result),
-        search_(pilot, result.value, result.gradient.size(), result.jump_operations),
+        search_(pilot, result.value, result.gradient.size(), result.jump_operations,
+                has_discrete_draw),
         epsilon_(epsilon),
         tolerance_(tolerance) {}
 
@@ -51,26 +52,43 @@ class JumpTerms {
   /// In ulps of the parameter, so that adding a step rounds it by little.
   static constexpr double least_step = 256;
 
+  /// A map is often singular where a parameter is 0, as a volatility is. So a step is at most this
+  /// share of it, unless it would be so many times greater that 0 can be no special place.
+  static constexpr double step_share = 1.0 / 6;
+  static constexpr double far_beyond = 4;
+
+  static double power_of_two(double x) { return std::ldexp(1.0, std::ilogb(x)); }
+
+  double first_step(const Suspect& mover) {
+    const double size = std::fabs(mover.value);
+    const double step = balanced_step(mover);
+    const double modest = power_of_two(size != 0 ? step_share * size : mover.shift);
+    // A variate may change its method just here. All samples then jump, whatever the step.
+    if (step == 0) return modest;
+    return step < far_beyond * size ? smaller(step, modest) : step;
+  }
+
   /// A step that moves the value by a set share of its variance, or of the most that this parameter
   /// can move it. The share falls as the fifth root of the samples, which balances bias and error.
-  double first_step(const Suspect& mover) {
+  /// It is 0 if none is so small.
+  double balanced_step(const Suspect& mover) {
     const auto fifth = static_cast<int>(std::bit_width(result_.value.count) / 5);
-    const double share = smaller(std::ldexp(6.0, -fifth), 1.0);
+    const double share = smaller(std::ldexp(6.0, -fifth), 0.75);
     double wanted = share;
-    double step = std::ldexp(1.0, std::ilogb(mover.shift));
+    double step = power_of_two(mover.shift);
     double move = search_.relative_move(mover, step);
     for (int round = 0; round < most_rounds && move < wanted / 2; ++round) {
       const double wider = search_.relative_move(mover, 2 * step);
-      if (!(wider >= 1.25 * move)) {
-        wanted = share * move;
-        break;
-      }
+      if (std::isnan(wider)) return step / 2;
+      if (wider < 1.25 * move) wanted = share * move;
+      if (wider < 1.25 * move) break;
       step *= 2;
       move = wider;
     }
-    for (int round = 0; round < most_rounds && move > wanted && is_resolved(mover, step / 2);
-         ++round)
-      move = search_.relative_move(mover, step /= 2);
+    for (int round = 0; move > wanted; ++round) {
+      if (round == most_rounds || !is_resolved(mover, step /= 2)) return 0;
+      move = search_.relative_move(mover, step);
+    }
     return step;
   }
 
@@ -90,6 +108,10 @@ class JumpTerms {
     for (int round = 0; round < most_rounds && is_resolved(mover, step); ++round, step /= 2) {
       steps[mover.number] = static_cast<T>(step);
       const auto per_unit = [&](Estimate<T> slope) {
+        // If no sample has crossed the jump, the error is what one would have added.
+        if (slope.standard_error == 0 && slope.mean == 0)
+          slope.standard_error =
+              static_cast<T>(search_.deviation() / static_cast<double>(slope.count));
         slope.mean /= steps[mover.number];
         slope.standard_error /= steps[mover.number];
         const bool is_met = tolerance_ && verdict(slope, *tolerance_, 0, 0) == StoppedBy::tolerance;
@@ -101,10 +123,11 @@ class JumpTerms {
             return !tolerance_ || !is_straight(now) || per_unit(now[0]).second;
           });
       if (found && is_straight(*found)) return per_unit((*found)[0]).first;
-      why = found ? "the mean itself jumps there" : cat({"beside it ", pilot_.obstacle()});
+      why = found ? "the mean itself jumps there"
+                  : cat({"any shift of it fails: ", pilot_.obstacle()});
     }
     refuse_jump(result_.jump_operations, mover.number,
-                {"and ", why.empty() ? "its type is too coarse for a difference" : why});
+                {"but ", why.empty() ? "its type is too coarse for a difference" : why});
   }
 
   Pilot<T, Source>& pilot_;

@@ -57,7 +57,7 @@ void add_jump_terms(const Reducer& reducer, int width, const S& source, Parametr
   Pilot pilot(reducer, width, map, marked(), result.value.count);
   name_jumps(result, parametric, true);
   const double epsilon = std::numeric_limits<decltype(parametric.value(0))>::epsilon();
-  JumpTerms(pilot, result, epsilon, tolerance).add(suspects);
+  JumpTerms(pilot, result, epsilon, tolerance, parametric.has_discrete_draw).add(suspects);
   name_jumps(result, parametric, !result.differenced.empty());
 }
 

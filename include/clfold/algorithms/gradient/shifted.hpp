@@ -87,7 +87,7 @@ struct DifferenceMap : TracesElements {
 enum PilotOutput : std::uint8_t {
   pilot_jumps,   // 1 if the element's value jumps.
   pilot_spread,  // The square of its distance from the mean, in `unit`s.
-  pilot_move,    // The square of its move from one end to the other, likewise.
+  pilot_move,    // The square of its range along the way, likewise.
   pilot_slope,   // The `central_differences`, for steps of half the shifts.
   pilot_bending,
   pilot_outputs
@@ -122,11 +122,22 @@ struct PilotMap : TracesElements {
     const Values zeros = array_of<parts + 1>([&](std::size_t /*k*/) { return zero; });
     const auto [level, left, rise, f] = loop_while(
         levels, std::tuple{Value<int>(0), Value<T>(constant(-1)), zero, zeros}, goes_on, zoom);
+    Value<T> low = f[0];
+    Value<T> high = f[0];
+    for (const Value<T>& one : f) {
+      low = (min)(low, one);
+      high = (max)(high, one);
+    }
     const Value<T> distance = (f[4] - mean) / unit;
-    const Value<T> move = (f[8] - f[0]) / unit;
+    const Value<T> move = (high - low) / unit;
     const auto [slope, bending] = central_differences<T>({f[0], f[2], f[6], f[8]});
-    return std::array<Value<T>, pilot_outputs>{cast<T>(rise > least_jump), distance * distance,
-                                               move * move, slope, bending};
+    // A pole on the way is outside the map's domain.
+    const Value<T> jumps = select(isfinite(rise), cast<T>(rise > least_jump), rise);
+    const std::array<Value<T>, pilot_outputs> all{jumps, distance * distance, move * move, slope,
+                                                  bending};
+    // An integrand may overflow far out, where the integral does not look.
+    return array_of<pilot_outputs>(
+        [&](std::size_t i) { return select(isfinite(f[4]), all[i], zero); });
   }
 
   /// The part whose rise is farthest from the average, and how far.
@@ -137,7 +148,7 @@ struct PilotMap : TracesElements {
     for (std::size_t k = 0; k < parts; ++k) {
       const Value<T> excess = abs(f[k + 1] - f[k] - average);
       part = select(excess > most, constant(static_cast<T>(k)), part);
-      most = select(excess > most, excess, most);
+      most = (max)(excess, most);
     }
     return {part, most};
   }

@@ -86,10 +86,12 @@ class ParametricMap {
     const NodeId result = node_of(trace(variation.opening()));
     auto closed = close(variation, result);
     jumps = variation.findings.jumps;
+    has_discrete_draw = variation.findings.draw != nullptr;
     return closed;
   }
 
   std::vector<Jump> jumps;  // Of the last variation.
+  bool has_discrete_draw = false;
 
  private:
   static Table<P> table_of(const Range& values) {

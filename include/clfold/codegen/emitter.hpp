@@ -331,7 +331,7 @@ $body)";
   /// Where neighbouring lanes read neighbours, scalars can show that all are inside.
   // NOLINTNEXTLINE(misc-no-recursion): the steps of a mask hold no raise.
   CLFOLD_COLD std::string raise(const ExpressionWriter& writer, NodeId mask) {
-    std::string report = cat({"if (", any(writer, mask), ") REPORT_FAULT(tile_start);"});
+    std::string report = cat({"REPORT_FAULT(", any(writer, mask), ", tile_start);"});
     Ramp ramp(writer);
     if (!has_ramps(writer, mask) || !ramp.is_clear(mask)) return report;
     // Vectors of indices that this rare block shared with a look-up's would be computed always.

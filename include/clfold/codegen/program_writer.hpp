@@ -163,7 +163,8 @@ class ProgramWriter {
   CLFOLD_COLD void write_fault_report() {
     if (!is_new("REPORT_FAULT")) return;
     body_ += layout_.dialect == Dialect::ptx ? report_fault_ptx : report_fault_text;
-    add("#define REPORT_FAULT(index) report_fault(faults, (index) - begin, $layer)\n\n",
+    add("#define REPORT_FAULT(is_faulty, index) report_fault(is_faulty, faults, (index) - begin, "
+        "$layer)\n\n",
         {{"layer", map_.sweep.results != 0 ? "LAYER" : "0"}});
   }
 

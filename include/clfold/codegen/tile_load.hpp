@@ -13,20 +13,25 @@ $body  return state;
 
 )";
 
-/// Writes the words of a `FaultFlag`. The mark only rises, so most work-items need no atomic.
+/// Writes the words of a `FaultFlag`. The mark only rises, so most work-items need no atomic. As a
+/// call, it would make the quick path spill its vectors.
 inline constexpr const char* report_fault_text =
-    R"(CLFOLD_INLINE void report_fault(volatile __global uint* faults, const ulong offset, const uint layer) {
+    R"(CLFOLD_INLINE void report_fault(const bool is_faulty, volatile __global uint* faults, const ulong offset,
+    const uint layer) {
+  if (!is_faulty) return;
   const uint mark = ~(uint)min(offset / 32, 0xFFFFFFFEul);
   if (mark > faults[1] && mark > atomic_max(faults + 1, mark)) atomic_xchg(faults, layer);
 }
 )";
 
-/// The same, short enough to need no branch. A branch would keep the loads of one element from
-/// overlapping with those of the next.
+/// The same without a branch, which would keep the loads of one element from overlapping with
+/// those of the next.
 inline constexpr const char* report_fault_ptx =
-    R"(CLFOLD_INLINE void report_fault(volatile __global uint* faults, const ulong offset, const uint layer) {
+    R"(CLFOLD_INLINE void report_fault(const bool is_faulty, volatile __global uint* faults, const ulong offset,
+    const uint layer) {
   const ulong both = upsample(~(uint)min(offset / 32, 0xFFFFFFFEul), layer);
-  __asm__ volatile("red.global.max.u64 [%0], %1;" : : "l"(faults), "l"(both));
+  __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p red.global.max.u64 [%0], %1; }"
+      : : "l"(faults), "l"(both), "r"((uint)is_faulty));
 }
 )";
 

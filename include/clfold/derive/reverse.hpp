@@ -180,12 +180,13 @@ class Reverse {
       const std::uint64_t size = node.code == Code::cells ? node.data : 0;
       sums_[id] = Store::make(node.type, true, size, terms(id).untouched()).id();
     }
-    const std::vector<NodeId> order = order_.of(first, end, ends_);
-    for (auto id = order.rbegin(); id != order.rend(); ++id) {
-      if (ends_[*id] != no_node) {
-        undo_region(*id, visits.at(*id));
+    for (std::vector<NodeId> order = order_.of(first, end, ends_); !order.empty();
+         order.pop_back()) {
+      const NodeId id = order.back();
+      if (ends_[id] != no_node) {
+        undo_region(id, visits.at(id));
       } else {
-        undo(*id);
+        undo(id);
       }
     }
   }

@@ -16,7 +16,7 @@ using ExponentOf = Value<std::make_signed_t<Bits<T>>>;
 /// `mantissa` times 2^`exponent`. A power of two changes no rounding, so a product of these has the
 /// bits of the plain one wherever that stays in range.
 template <class T>
-struct Scaled {
+struct Scaled {  // NOLINT(bugprone-exception-escape): a value may refuse an assignment.
   Value<T> mantissa;
   std::optional<ExponentOf<T>> exponent{};  // None for a number that has not been taken apart.
 

@@ -47,8 +47,8 @@ StepCount step_count(const Count& count) {
     };
     const Value<std::uint64_t> each = natural();
     if (Access::traced(each))
-      return {each,
-              static_cast<std::uint64_t>(smaller(larger(range.high, 0), double{StepCount::bound}))};
+      return {each, static_cast<std::uint64_t>(
+                        smaller(larger(range.high, 0), static_cast<double>(StepCount::bound)))};
     return {each, Access::number(each), static_cast<double>(Access::number(each))};
   }
 }

@@ -117,7 +117,7 @@ class Subgraph {
   /// splice. `here()` does the same as `trace()` with those inputs.
   template <class Trace, class Here>
   auto in_place(const Trace& trace, const Here& here) {
-    const auto result = keep(trace, here);
+    auto result = keep(trace, here);
     *graph_ = Graph(Recorder::current().graph());
     return result;
   }

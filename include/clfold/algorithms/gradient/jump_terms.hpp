@@ -86,7 +86,8 @@ class JumpTerms {
       move = wider;
     }
     for (int round = 0; move > wanted; ++round) {
-      if (round == most_rounds || !is_resolved(mover, step /= 2)) return 0;
+      step /= 2;
+      if (round == most_rounds || !is_resolved(mover, step)) return 0;
       move = search_.relative_move(mover, step);
     }
     return step;

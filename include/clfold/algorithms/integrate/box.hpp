@@ -76,7 +76,7 @@ auto integrate_box(const Integrator<T>& integrator, F& f, const BoxMap<T>& box, 
   const auto term = [&](const Position& position) {
     return in_box(box, generator, position, [&](const BoxPoint<T>& point) {
       Inspection<T> inspection;
-      const auto y = integrand_in_box<T>(f, position, point);
+      auto y = integrand_in_box<T>(f, position, point);
       inspection.close();
       forms = inspection.forms_of(as_array(y));
       return y;

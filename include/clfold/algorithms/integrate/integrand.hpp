@@ -104,7 +104,7 @@ class TracedIntegrand {
       return apply_map<T>(f_, position, arguments...);
     } else {
       const auto call = [&](const auto&... own) { return apply_map<T>(f_, position, own...); };
-      const auto y = call_once(subgraph_, no_node, call, arguments...);
+      auto y = call_once(subgraph_, no_node, call, arguments...);
       refuse_lost_jump(subgraph_.graph());
       return y;
     }

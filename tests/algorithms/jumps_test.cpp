@@ -193,6 +193,22 @@ TEST_CASE("a map that is in fact continuous keeps the derivatives along its path
   check_pathwise(newton, {2.F});
 }
 
+TEST_CASE("a mean over data has jump terms too, on the host and on a device") {
+  std::vector<float> levels(2000);
+  for (std::size_t i = 0; i < levels.size(); ++i)
+    levels[i] = static_cast<float>(i * 77 % 2000) / 500;
+  const auto steps = [](auto level, auto p) {
+    return loop_while(
+        0.F, [&](auto k) { return k < level + p[0]; }, [](auto /*step*/, auto k) { return k + 1; });
+  };
+  const auto slope = [&](const Options& options) {
+    return MonteCarlo<float>{options}.gradient(levels, std::array{0.5F}, steps).gradient[0];
+  };
+  const Estimate<float> on_device = slope({.place = Place::device});
+  check_near(on_device, 1, 0.1);
+  CHECK(bits(slope({.place = Place::host}).mean) == bits(on_device.mean));
+}
+
 TEST_CASE("of many parameters, only those that move a jump get differences" * test::is_long) {
   const auto map = [](auto& rng, auto p) {
     const auto add = [&](auto k, auto sum) { return sum + p[k] * rng.uniform(); };

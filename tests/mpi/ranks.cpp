@@ -184,6 +184,21 @@ TEST_CASE("a gradient over a spread array, in either mode, is that of the whole"
   CHECK(sum.gradient(source, std::vector(99, 1.F), map).gradient[0] == ExactSum<float>{}(whole));
 }
 
+TEST_CASE("jump terms are those of one process, also where a pilot leaves the map's domain") {
+  std::mt19937 random(11);
+  std::vector<float> whole(20'000);
+  for (float& x : whole) x = static_cast<float>(random() % 10'000) / 10'000;
+  const auto map = [](auto x, auto p) {
+    return Table(std::vector{0.F, 1.F, 1.F})[cast<int>(floor(x + p[0]))] + p[0] / 100;
+  };
+  const std::array shift{0.3F};
+  const auto found = MonteCarlo<float, 2>{cluster()}.gradient(
+      cluster().spread(piece_of(whole, random)), shift, map);
+  const auto alone = MonteCarlo<float, 2>{}.gradient(whole, shift, map);
+  CHECK(found.gradient[0].mean == alone.gradient[0].mean);
+  CHECK(std::fabs(found.gradient[0].mean - 1.01) < 4 * found.gradient[0].standard_error);
+}
+
 TEST_CASE("a spread array has the whole array's indices, and is read at each call") {
   std::mt19937 random(8);
   std::vector<float> whole(1000, 1);

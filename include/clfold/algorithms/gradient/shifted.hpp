@@ -104,24 +104,25 @@ struct PilotMap : TracesElements {
 
   template <class, class S>
   auto element(const S& /*source*/, const Position& position) const {
-    const auto goes_on = [&](const auto& state) {
-      const auto& [level, left, rise, widest] = state;
-      return (level == 0) | ((level < levels) & (rise > least_jump));
-    };
-    const auto zoom = [&](const auto& step, const auto& state) {
-      const auto& [level, left, rise, widest] = state;
-      const Value<T> gap = 2 / cast<T>(Value<int>(1) << 3 * (cast<int>(step) + 1));
-      const Values f = map->template along<parts + 1>(position, shifts, left, gap);
-      const auto [part, excess] = odd_one_out(f);
-      const auto first = [&, &level = level, &widest = widest](std::size_t k) {
-        return select(level == 0, f[k], widest[k]);
-      };
-      return std::tuple{level + 1, left + part * gap, excess, array_of<parts + 1>(first)};
-    };
     const Value<T> zero = constant(0);
-    const Values zeros = array_of<parts + 1>([&](std::size_t /*k*/) { return zero; });
-    const auto [level, left, rise, f] = loop_while(
-        levels, std::tuple{Value<int>(0), Value<T>(constant(-1)), zero, zeros}, goes_on, zoom);
+    Variable<T> left(constant(-1));
+    Variable<T> excess(zero);
+    auto widest = array_of<parts + 1>([&](std::size_t /*k*/) { return Variable<T>(zero); });
+    // Not an uneven loop, whose lanes would move away from the source's elements.
+    loop(levels, zero, [&](const auto& level, const Value<T>& unused) {
+      when((level == 0) | (excess.get() > least_jump), [&] {
+        const Value<T> gap = 2 / cast<T>(Value<int>(1) << 3 * (cast<int>(level) + 1));
+        const Values f = map->template along<parts + 1>(position, shifts, left.get(), gap);
+        const auto [part, most] = odd_one_out(f);
+        left.set(left.get() + part * gap);
+        excess.set(most);
+        for (std::size_t k = 0; k <= parts; ++k)
+          widest[k].set(select(level == 0, f[k], widest[k].get()));
+      });
+      return unused;
+    });
+    const Value<T> rise = excess.get();
+    const Values f = array_of<parts + 1>([&](std::size_t k) { return widest[k].get(); });
     Value<T> low = f[0];
     Value<T> high = f[0];
     for (const Value<T>& one : f) {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "clfold/derive/examined.hpp"
 #include "clfold/derive/flow.hpp"
-#include "clfold/derive/variation.hpp"
 
 namespace clfold::detail {
 

@@ -6,27 +6,13 @@
 #include <span>
 #include <vector>
 
+#include "clfold/derive/examined.hpp"
 #include "clfold/trace/value.hpp"
 
 namespace clfold::detail {
 
 /// Up to this many parameters go forward, side by side.
 inline constexpr std::size_t most_directions = 16;
-
-/// An operation at which a result may jump as the seeds change.
-struct Jump {
-  const char* name;
-  bool differs;      // Between elements, so that it can add to the slope of their mean.
-  bool is_kink;      // Under an inner derivative. It is then sure to be a jump.
-  bool is_singular;  // It only divides by something that may be 0.
-};
-
-struct Examined {
-  std::vector<Jump> jumps;
-  const char* draw = nullptr;  // A discrete one that depends on a seed.
-  double work = 0;             // The operations that the derivatives add to the text.
-  bool is_flat = true;         // Whether no result changes smoothly.
-};
 
 // Defined in pass.hpp. Templates, so that only programs that differentiate compile them.
 template <class = void>

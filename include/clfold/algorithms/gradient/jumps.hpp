@@ -10,7 +10,7 @@
 
 #include "clfold/algorithms/gradient/jump_terms.hpp"
 #include "clfold/algorithms/integrate.hpp"
-#include "clfold/derive/variation.hpp"
+#include "clfold/derive/examined.hpp"
 
 namespace clfold::detail {
 

@@ -102,10 +102,16 @@ class ClampedVariates final : public ClampedValues {
 
   static NodeId node_of_note(const Note& note) { return note.result.value.node; }
 
+  /// The first traced note whose node is not before this one.
+  [[nodiscard]] auto first_from(NodeId node) const {
+    return std::partition_point(traced_.begin(), traced_.end(),
+                                [&](const Note& note) { return node_of_note(note) < node; });
+  }
+
   Operand add(Note note) {
     NodeId& node = note.result.value.node;
     if (node >= 0) {
-      traced_.insert(std::ranges::upper_bound(traced_, node, {}, node_of_note), note);
+      traced_.insert(first_from(node + 1), note);
     } else {
       node = Operand::own - static_cast<NodeId>(on_host_.size() + 1);
       on_host_.push_back(note);
@@ -116,7 +122,7 @@ class ClampedVariates final : public ClampedValues {
   [[nodiscard]] std::optional<Note> find(const Typed& x) const {
     const Note* found = nullptr;
     if (x.value.node >= 0) {
-      const auto at = std::ranges::lower_bound(traced_, x.value.node, {}, node_of_note);
+      const auto at = first_from(x.value.node);
       if (at != traced_.end() && node_of_note(*at) == x.value.node) found = &*at;
     } else if (x.value.node < Operand::own) {
       const std::size_t at = index_of(Operand::own - x.value.node - 1);

@@ -26,7 +26,8 @@ void name_jumps(auto& result, const auto& parametric, bool with_divisions) {
 
 /// Whether jumps may add to the slope of a mean.
 bool may_add(const auto& parametric) {
-  return std::ranges::any_of(parametric.jumps, &Jump::differs);
+  return std::any_of(parametric.jumps.begin(), parametric.jumps.end(),
+                     [](const Jump& jump) { return jump.differs; });
 }
 
 template <class T, class S, class Parametric>

@@ -131,8 +131,12 @@ class CrossCheck {
   /// Where a formula cancels, denser nodes see only more of its rounding errors.
   void drop_noisy_charts() {
     for (std::size_t chart = 0; chart < charts_->size(); ++chart) {
-      const auto first = std::ranges::lower_bound(probes_, chart, {}, &Panel<T>::chart);
-      const auto end = std::ranges::upper_bound(probes_, chart, {}, &Panel<T>::chart);
+      const auto start_of = [&](std::size_t number) {
+        return std::partition_point(probes_.begin(), probes_.end(),
+                                    [&](const Panel<T>& probe) { return probe.chart < number; });
+      };
+      const auto first = start_of(chart);
+      const auto end = start_of(chart + 1);
       if (is_noise<T>({first, end}, density_)) probes_.erase(first, end);
     }
   }
@@ -142,10 +146,11 @@ class CrossCheck {
     const Panel<T>& probe = probes_[i];
     if (probe.low == 0 || !(probe.estimate.error > probe.estimate.noise)) return false;
     // The next probe may have touched the same peak.
-    return std::ranges::all_of(std::array{i - 2, i + 2}, [&](std::size_t other) {
+    const auto stands_above = [&](std::size_t other) {
       return other >= probes_.size() || probes_[other].chart != probe.chart ||
              probe.estimate.error > prominence * probes_[other].estimate.error;
-    });
+    };
+    return stands_above(i - 2) && stands_above(i + 2);
   }
 
   void follow_leads(std::uint64_t budget) {

@@ -77,9 +77,9 @@ class Inspection {
   [[nodiscard]] std::array<Form, K> forms_of(const std::array<Value<T>, K>& outputs) const {
     return array_of<K>([&](std::size_t k) {
       if (!Access::traced(outputs[k]) || !at(node_of(outputs[k])).varying) return Form::constant;
-      return std::ranges::all_of(sources_of(node_of(outputs[k])), keeps_polynomial)
-                 ? Form::polynomial
-                 : Form::other;
+      const auto sources = sources_of(node_of(outputs[k]));
+      return std::all_of(sources.begin(), sources.end(), keeps_polynomial) ? Form::polynomial
+                                                                           : Form::other;
     });
   }
 

@@ -186,7 +186,7 @@ template <class T>
 void refine(const Panel<T>& panel, const Chart<T>& chart, const std::vector<Panel<T>>& marks,
             std::vector<Panel<T>>& parts) {
   const auto is_too_wide = [&](const Panel<T>& part) {
-    return std::ranges::any_of(marks, [&](const Panel<T>& mark) {
+    return std::any_of(marks.begin(), marks.end(), [&](const Panel<T>& mark) {
       return mark.chart == part.chart && mark.low < part.high && part.low < mark.high &&
              part.width() > 1.5 * mark.width();
     });

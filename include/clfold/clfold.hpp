@@ -1,6 +1,8 @@
 // All of clfold except MPI, which is in <clfold/mpi.hpp>.
 #pragma once
 
+#include "clfold/core/hide_macros.hpp"
+
 #include "clfold/algorithms/accurate.hpp"
 #include "clfold/algorithms/async.hpp"
 #include "clfold/algorithms/filter.hpp"
@@ -40,3 +42,5 @@
 #include "clfold/trace/control.hpp"
 #include "clfold/trace/private_array.hpp"
 #include "clfold/version.hpp"
+
+#include "clfold/core/restore_macros.hpp"

@@ -1,6 +1,8 @@
 // Runs reducers on the ranks of an MPI communicator. Link with MPI to use it.
 #pragma once
 
+#include "clfold/core/hide_macros.hpp"
+
 #include <concepts>
 #include <memory>
 #include <numeric>
@@ -137,3 +139,5 @@ class Cluster : public Target {
 
 }  // namespace mpi
 }  // namespace clfold
+
+#include "clfold/core/restore_macros.hpp"

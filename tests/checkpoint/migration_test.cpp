@@ -43,7 +43,7 @@ struct HalfDone : Counted {
       work.trees.push_back({part, ScriptedJob::expected(part)});
     for (const detail::Part part : {detail::Part{0, 512}, {0, 1536}})
       work.totals.push_back({part, ScriptedJob::expected(part)});
-    bytes = test::in_format_2(detail::CheckpointFormat<>::encode(work));
+    bytes = test::in_format_2(detail::CheckpointFormat::encode(work));
   }
 
   void write(const std::string& content) {
@@ -74,7 +74,7 @@ constexpr int unsaved_launches = 9;  // For 2184 elements.
 constexpr int all_launches = 20;
 
 bool is_present_format(const std::string& path) {
-  return detail::CheckpointFormat<>::decode(test::read_bytes(path), path).version ==
+  return detail::CheckpointFormat::decode(test::read_bytes(path), path).version ==
          detail::checkpoint_version;
 }
 
@@ -207,7 +207,7 @@ TEST_CASE("it is refused at the first tree or total that differs, and the smalle
 
 TEST_CASE("a file of the present format with other digests is refused before any work") {
   HalfDone file;
-  using Format = detail::CheckpointFormat<>;
+  using Format = detail::CheckpointFormat;
   file.write(Format::encode(Format::decode(test::retraced(file.bytes), "it")));
   CHECK_THROWS_NAMING(InvalidArgument, "is from another job: its source", file.run());
   CHECK(file.take_launches() == 0);
@@ -279,7 +279,7 @@ TEST_CASE("passes with other digests are told by the first, and the others are d
   test::write_bytes(call.path, older);
   CHECK(call.run() == std::array{1, 1, 1});
   CHECK(call.report.resumed == 32);
-  CHECK(detail::CheckpointFormat<>::decode(test::read_bytes(call.path), "it").passes.size() == 3);
+  CHECK(detail::CheckpointFormat::decode(test::read_bytes(call.path), "it").passes.size() == 3);
   CHECK(call.run() == std::array{0, 0, 0});
 
   const std::string other =
@@ -298,7 +298,7 @@ TEST_CASE("a job that goes in steps is computed again in them") {
   SavedWork work;
   work.job = detail::identify(job, {});
   work.trees = {{{0, 256}, all}, {{256, 128}, {}}};
-  const std::string older = test::retraced(detail::CheckpointFormat<>::encode(work));
+  const std::string older = test::retraced(detail::CheckpointFormat::encode(work));
   CHECK(detail::execute(device(), {.checkpoint = scratch.write("job", older)}, job) == all);
 }
 
@@ -320,11 +320,11 @@ TEST_CASE("states of a fold agree as numbers, and may lack the added fields") {
 }
 
 TEST_CASE("tallies agree whatever their windows and spills") {
-  detail::TallyJobOf<void> job(detail::Type::f64, 1, 64, {});
+  detail::TallyJobOf job(detail::Type::f64, 1, 64, {});
   job.shape.add(2);
   const auto cells = [&](int unit, detail::Term term, std::uint64_t adds) {
-    Partial bytes = detail::Cells<>::zeros(job.shape, {.units = {unit}});
-    detail::Cells<> view(job.shape, bytes);
+    Partial bytes = detail::Cells::zeros(job.shape, {.units = {unit}});
+    detail::Cells view(job.shape, bytes);
     view.plane(view.window().main)[1] = adds;
     view.spill({&term, 1});
     return bytes;

@@ -92,7 +92,7 @@ void check_only_evaluations_grew(const std::string& fresh, const std::string& ea
 }
 
 bool has_all_passes(const std::string& file, const std::string& earlier_file) {
-  const detail::SavedWork earlier = detail::CheckpointFormat<>::decode(earlier_file, "");
+  const detail::SavedWork earlier = detail::CheckpointFormat::decode(earlier_file, "");
   return std::ranges::all_of(earlier.passes, [&](const detail::SavedWork::Pass& pass) {
     return file.find("pass " + detail::hexadecimal(pass.digest, 16)) != std::string::npos;
   });

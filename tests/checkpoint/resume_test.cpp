@@ -13,7 +13,7 @@
 using namespace clfold;
 using test::bits;
 using test::ScriptedJob;
-using Format = detail::CheckpointFormat<>;
+using Format = detail::CheckpointFormat;
 
 namespace {
 

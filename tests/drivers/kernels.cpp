@@ -46,8 +46,8 @@ void dump_programs(Shape shape) {
     dump_program(job.text(on));
   };
   const std::array offsets{0, 64};
-  lines(detail::Along<>{}, detail::partition_by(offsets, values.size(), false, true));
-  lines(detail::Across<>{}, detail::Partition::of_matrix(values.size(), 8));
+  lines(detail::Along{}, detail::partition_by(offsets, values.size(), false, true));
+  lines(detail::Across{}, detail::Partition::of_matrix(values.size(), 8));
   const auto trace = [&](detail::Job& job, auto keep) {
     detail::record_map<T>(job.map, detail::as_source(values), same, keep);
     dump_program(job.text(on));
@@ -56,9 +56,9 @@ void dump_programs(Shape shape) {
   trace(histogram, [](auto x, const auto&) { return cast<std::uint32_t>(x); });
   detail::CollectJob collect(detail::type_of<T>, N, values.size(), options.launch);
   trace(collect, [](auto x, const auto&) { return x; });
-  detail::FilterJobOf<T> filter(detail::type_of<T>, N, values.size(), options.launch);
+  detail::FilterJobOf filter(detail::type_of<T>, N, values.size(), options.launch);
   trace(filter, [](auto x, const auto&) { return std::pair{select(x > 0, -1, 0), x}; });
-  detail::GreatestJobOf<T> greatest(detail::type_of<T>, N, values.size(), options.launch);
+  detail::GreatestJobOf greatest(detail::type_of<T>, N, values.size(), options.launch);
   trace(greatest, [](auto x, const auto&) {
     return std::pair{cast<std::uint32_t>(x), detail::Ranking<T>{}(x)};
   });
@@ -68,7 +68,7 @@ void dump_programs(Shape shape) {
           .text(on));
   const detail::SortWork sort{
       .key = detail::type_of<T>, .value_bytes = 8, .launch = options.launch};
-  dump_program(detail::SortJob<void>(sort).text(on));
+  dump_program(detail::SortJob(sort).text(on));
 }
 
 }  // namespace

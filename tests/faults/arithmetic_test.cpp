@@ -123,7 +123,7 @@ bool own_kernel_cancels() {
 }
 
 std::string rewritten(std::string_view text) {
-  std::string out = detail::DivisionRewriter<>(text).rewritten().value_or("refused");
+  std::string out = detail::DivisionRewriter(text).rewritten().value_or("refused");
   for (std::size_t at = 0; (at = out.find("clfold_divide")) != std::string::npos;)
     out.replace(at, 13, "D");
   std::erase(out, ' ');

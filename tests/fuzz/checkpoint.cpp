@@ -6,7 +6,7 @@ namespace {
 
 using namespace clfold::detail;
 using fuzz::require;
-using Format = CheckpointFormat<>;
+using Format = CheckpointFormat;
 
 void read(std::string_view bytes) {
   SavedWork work;

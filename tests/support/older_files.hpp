@@ -11,7 +11,7 @@ namespace test {
 /// The file in format 2, after `change(work)`.
 inline std::string in_format_2(const std::string& bytes,
                                const std::function<void(clfold::detail::SavedWork&)>& change) {
-  using Format = clfold::detail::CheckpointFormat<>;
+  using Format = clfold::detail::CheckpointFormat;
   clfold::detail::SavedWork work = Format::decode(bytes, "it");
   change(work);
   std::string text = Format::encode(work);

@@ -11,7 +11,6 @@
 
 #include "clfold/algorithms/reduce.hpp"
 #include "clfold/inputs/sources.hpp"
-#include "clfold/jobs/fold/finish.hpp"
 #include "clfold/queue/queue.hpp"
 
 namespace clfold {
@@ -89,7 +88,7 @@ struct ResultWriter {
   static void on_device(Buffer<T>& out, const Reduce<T, N, Op>& reducer, const S& source,
                         M map = {}) {
     auto job = make_fold<T>(reducer.op_, N, reducer.options().launch, source, map);
-    job.into = {write_fold_finish, memory_of(out), out.offset() * sizeof(T)};
+    job.into = {memory_of(out), out.offset() * sizeof(T)};
     const Partial row = execute(reducer.target(), reducer.options(), job);
     if (job.count == 0) out.write(as_elements<T>(job.empty()));
     if (!row.empty()) out.write(as_elements<T>(job.result(row, job.count)));

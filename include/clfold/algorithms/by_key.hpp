@@ -1,6 +1,7 @@
 // Reduces the elements of each key, for any operation and any integer keys.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <functional>
@@ -72,7 +73,7 @@ class Grouping {
     if (size_ < 1U << 16U || !has_atomics) return {};
     const auto [low, high] = key_range();
     const std::uint64_t span = Ranking<Key>{}.of(high) - Ranking<Key>{}.of(low);
-    if (span >= smaller(size_ / 8, 1U << 24U)) return {};
+    if (span >= std::min<std::uint64_t>(size_ / 8, 1U << 24U)) return {};
     using Unsigned = std::make_unsigned_t<Key>;
     const auto slot_of = [&, low = low](const Value<Key>& key) -> Value<std::uint32_t> {
       return convert<std::uint32_t>(key) - static_cast<std::uint32_t>(+low);
@@ -86,7 +87,7 @@ class Grouping {
       add_in_slots(span + 1, slot_of, add);
     } else {
       const Ranking<T> ranking{std::is_same_v<Op, op::Min> ? Ranking<T>::top : 0};
-      GreatestJobOf<T> job(type_of<T>, N, size_, launch());
+      GreatestJobOf job(type_of<T>, N, size_, launch());
       job.slots = static_cast<std::uint32_t>(span + 1);
       record(job,
              [&](const Keyed& x) { output(std::pair{slot_of(x.first), ranking(x.second[0])}); });
@@ -103,9 +104,9 @@ class Grouping {
   /// with a `T` for each.
   template <class Reduce>
   auto by_sorting(const Reduce& reduce) {
-    Workspace<std::void_t<T>> space(device());
+    Workspace space(device());
     const auto [keys, values] = sorted(space);
-    const std::uint64_t most = smaller(size_, smaller(range_, size_) + 1);
+    const std::uint64_t most = std::min(size_, std::min(range_, size_) + 1);
     const auto firsts = buffer_at<Key>({space.take(most * sizeof(Key))}, most);
     const auto offsets = buffer_at<std::uint64_t>({space.take(8 * (most + 1))}, most + 1);
     const std::uint64_t groups = size_ != 0 ? find_changes(keys, firsts, offsets) + 1 : 0;
@@ -170,7 +171,7 @@ class Grouping {
     } results;
     results.sums.resize(slots);
     results.counts.resize(slots);
-    TallyJobOf<T> job(type_of<T>, N, size_, launch());
+    TallyJobOf job(type_of<T>, N, size_, launch());
     job.shape.add(slots);
     job.output = &results;
     if (is_plain(reducer_.target(), reducer_.options())) job.runs_alone();
@@ -182,7 +183,7 @@ class Grouping {
           output(Value<std::uint32_t>(constant(0)));
         },
         &repeated);
-    finish_sums<std::void_t<T>>(job, run(job));
+    finish_sums(job, run(job));
     refuse_wrapped_keys(type_of<T>, results.wrapped);
     for (std::uint64_t slot = 0; slot < slots; ++slot) {
       if (results.counts[slot] != 0) add(slot, results.sums[slot]);
@@ -202,7 +203,7 @@ class Grouping {
   /// Writes each key but the first, and where it starts, from place 1 on. Returns how many.
   std::uint64_t find_changes(const Buffer<Key>& keys, const Buffer<Key>& firsts,
                              const Buffer<std::uint64_t>& offsets) const {
-    FilterJobOf<T> job(type_of<T>, N, size_ - 1, launch());
+    FilterJobOf job(type_of<T>, N, size_ - 1, launch());
     KeptOnDevice kept{.room = firsts.size() - 1};
     for (cl_mem memory : {memory_of(firsts), memory_of(offsets)}) kept.given.push_back({memory, 1});
     job.keep_on_device(kept);

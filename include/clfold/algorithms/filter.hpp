@@ -1,6 +1,7 @@
 // Keeps the elements for which a mask is set.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <tuple>
@@ -83,7 +84,7 @@ class Filter : public detail::Reducer {
   template <class S, class M, class Out>
   auto filter(const S& source, M& map, const Out& out) const try {
     using namespace detail;
-    FilterJobOf<T> job(type_of<T>, N, as_source(source).size(), options().launch);
+    FilterJobOf job(type_of<T>, N, as_source(source).size(), options().launch);
     const auto element = [&](const Position& position) {
       return as_source(source).template visit<T>(position, [&](auto&&... arguments) {
         return apply_filter<T>(map, position, arguments...);
@@ -126,7 +127,7 @@ class Filter : public detail::Reducer {
     for (std::size_t i = 0; given && i < K; ++i) {
       require_apart((*given)[i], job.map);
       add_destination(kept.given, (*given)[i], device());
-      kept.room = smaller(kept.room, (*given)[i].size());
+      kept.room = std::min<std::uint64_t>(kept.room, (*given)[i].size());
     }
     job.most = kept.room + 1;
     if (is_plain(target(), options())) job.keep_on_device(kept);

@@ -1,6 +1,7 @@
 // Judges parallel random streams by their counts of one bits.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -67,7 +68,7 @@ inline std::uint64_t words_needed(std::uint64_t streams) {
   return static_cast<std::uint64_t>(std::pow(deviations / (2 * allowed_bias), 2) / 32) + 1;
 }
 
-CLFOLD_COLD inline void judge(BitTest& test, std::uint64_t words) {
+inline void judge(BitTest& test, std::uint64_t words) {
   const double bits = 32 * static_cast<double>(words);
   const auto count = static_cast<double>(test.ones.size());
   double sum = 0;
@@ -76,8 +77,8 @@ CLFOLD_COLD inline void judge(BitTest& test, std::uint64_t words) {
   for (const std::uint64_t ones : test.ones) {
     const double mean = static_cast<double>(ones) / bits;
     const double deviations = (2 * mean - 1) * std::sqrt(bits);
-    test.least_mean = smaller(test.least_mean, mean);
-    test.least_entropy = smaller(test.least_entropy, bit_entropy(mean));
+    test.least_mean = std::min(test.least_mean, mean);
+    test.least_entropy = std::min(test.least_entropy, bit_entropy(mean));
     sum += deviations;
     squares += deviations * deviations;
   }
@@ -90,7 +91,7 @@ CLFOLD_COLD inline void judge(BitTest& test, std::uint64_t words) {
   const double around_mean =
       count > 1 ? chi_square_above(squares - sum * sum / count, count - 1) : 0.5;
   // A few short streams often have exactly the expected count.
-  const bool may_be_even = is_short && count < 8 && smaller(around_half, around_mean) > 1e-6;
+  const bool may_be_even = is_short && count < 8 && std::min(around_half, around_mean) > 1e-6;
   test.verdict = Verdict::fail;
   if (test.least_entropy < 0.9999 && (!is_short || around_half < 1e-6)) {
     test.reason = "the entropy is below 0.9999";

@@ -1,6 +1,7 @@
 // Statistics of a generator's bytes, computed on the device.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
@@ -104,8 +105,8 @@ template <Generator G>
 ByteTest test_bytes(const G& generator, Streams streams, const Device& on = device()) {
   detail::check_streams(streams);
   constexpr std::uint64_t most_words = 1U << 24U;
-  streams.count = detail::smaller(streams.count, most_words);
-  streams.words = detail::smaller(streams.words, most_words / streams.count);
+  streams.count = std::min(streams.count, most_words);
+  streams.words = std::min(streams.words, most_words / streams.count);
   using Byte = std::conditional_t<Generator<G>, std::uint8_t, G>;  // Compiled only when called.
   const auto bytes =
       Buffer<Byte>::adopt(on, detail::interleaved_words(generator, streams, on).handle());

@@ -1,6 +1,8 @@
 // What `gradient` does on each reducer that has it.
 #pragma once
 
+#include "clfold/core/hide_macros.hpp"
+
 #include <cstdint>
 #include <optional>
 #include <utility>
@@ -142,3 +144,5 @@ struct Gradients {
 };
 
 }  // namespace clfold::detail
+
+#include "clfold/core/restore_macros.hpp"

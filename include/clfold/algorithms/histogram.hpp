@@ -172,7 +172,7 @@ class Histogram : public detail::Reducer {
   WeightedCounts<T> tallied(const S& source, M& map, const Grid& grid) const {
     using namespace detail;
     const auto elements = as_source(source);
-    TallyJobOf<T> job(type_of<T>, N, elements.size(), options().launch);
+    TallyJobOf job(type_of<T>, N, elements.size(), options().launch);
     Output results(grid.size() + 3);
     job.output = &results;
     job.shape.add(results.size);
@@ -188,7 +188,7 @@ class Histogram : public detail::Reducer {
       if (Weighted) record_add<T>(job.shape, 1, (key + (grid.size() + 3)) | repeated, weight);
       output(Value<std::uint32_t>(constant(0)));
     });
-    finish_sums<std::void_t<T>>(job, execute(target(), options(), job));
+    finish_sums(job, execute(target(), options(), job));
     for (std::size_t tally = 0; tally < job.shape.ranges.size(); ++tally) results.arrays(tally);
     WeightedCounts<T>& result = results.result;
     take_outside(result.sums, result.sum_below, result.sum_above, result.sum_nan);

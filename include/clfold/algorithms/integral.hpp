@@ -1,6 +1,7 @@
 // What the methods of integration share.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
@@ -66,7 +67,7 @@ inline Evaluations checked_bounds(Evaluations bounds, std::uint64_t default_cap,
     fail<InvalidArgument>(
         {"the least evaluations must be from 0 to 2^", least_bits, ", not ", bounds.least});
   }
-  if (bounds.most == 0) bounds.most = larger(default_cap, 4 * bounds.least);
+  if (bounds.most == 0) bounds.most = std::max(default_cap, 4 * bounds.least);
   if (bounds.least > checked_cap(bounds.most).most) {
     fail<InvalidArgument>(
         {"the least evaluations, ", bounds.least, ", exceed the most, ", bounds.most});
@@ -81,7 +82,7 @@ T checked_limit(double limit, bool may_be_infinite) {
   if (std::isinf(limit) && !may_be_infinite) {
     fail<InvalidArgument>({"a limit of integration is infinite, which a fixed rule cannot take"});
   }
-  if (std::isfinite(limit) && std::fabs(limit) > (std::numeric_limits<T>::max)()) {
+  if (std::isfinite(limit) && std::fabs(limit) > std::numeric_limits<T>::max()) {
     fail<InvalidArgument>({"a limit of integration is beyond the range of float"});
   }
   return static_cast<T>(limit);

@@ -1,6 +1,7 @@
 // Integrals with an estimate of their error.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -143,8 +144,8 @@ class Integrate : public detail::Reducer {
     return gradient_by(f, breaks, parameters,
                        [&](const auto& on, const auto& g, std::uint64_t least) {
                          Evaluations bounds = evaluations;
-                         if (bounds.most != 0) least = detail::smaller(least, bounds.most);
-                         bounds.least = detail::larger(bounds.least, least);
+                         if (bounds.most != 0) least = std::min(least, bounds.most);
+                         bounds.least = std::max(bounds.least, least);
                          return on.adaptively(g, breaks, tolerance, bounds, &meshes);
                        });
   }
@@ -223,7 +224,7 @@ class Integrate : public detail::Reducer {
     if (pieces.empty() || parameters.empty())
       return std::vector(parameters.size(), integrator().template nothing<Outputs>());
     const std::uint64_t integrals = pieces.size() * parameters.size() * output_count<Outputs>;
-    PassChain passes(*this, smaller(bounds.most, count_limit / integrals) * integrals);
+    PassChain passes(*this, std::min(bounds.most, count_limit / integrals) * integrals);
     const auto all = [&](const auto&... arguments) { return as_array(integrand(arguments...)); };
     Adaptive<T, P, decltype(all)> method(integrator(), passes, all, bounds.most);
     const bool is_cross_checked = method.affords_cross_check(pieces.size() * parameters.size());

@@ -1,6 +1,7 @@
 // Checks the columns of a matrix or the offsets of segments, and measures the lines that they make.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <tuple>
@@ -46,8 +47,8 @@ Partition measure_offsets(const I* offsets, std::uint64_t count, std::uint64_t s
       fail<InvalidArgument>(
           {"segment ", i - 1, " is empty, and this operation has no answer for that"});
     }
-    partition.shortest = smaller(partition.shortest, length);
-    partition.longest = larger(partition.longest, length);
+    partition.shortest = std::min(partition.shortest, length);
+    partition.longest = std::max(partition.longest, length);
   }
   return partition;
 }
@@ -64,7 +65,7 @@ Partition partition_by(const R& offsets, std::uint64_t size, bool needs_elements
       const std::uint64_t lines = offsets.size() - 1;
       const auto measure = [](const Index& first, const Index& end) {
         // A fall gives a huge length.
-        return std::array<Index, 3>{~(end - first), end - first, (max)(first, end)};
+        return std::array<Index, 3>{~(end - first), end - first, max(first, end)};
       };
       const Fold<std::uint64_t, Each<op::Max, 3>> job(
           {}, auto_width, {}, zip(offsets.slice(0, lines), offsets.slice(1, lines)), measure);

@@ -142,7 +142,8 @@ class Quantiles : public detail::Reducer {
       });
       std::vector<std::uint64_t> places = quantile_places();
       for (const auto& [least, most] : counts) {
-        places.insert(places.end(), {larger(least, 1) - 1, smaller(most, passes_.size - 1)});
+        places.insert(places.end(),
+                      {std::max<std::uint64_t>(least, 1) - 1, std::min(most, passes_.size - 1)});
       }
       run(std::move(places), false);
       return each([&](std::size_t i) -> QuantileInterval<Result> {
@@ -167,7 +168,7 @@ class Quantiles : public detail::Reducer {
     [[nodiscard]] Neighbours neighbours(double level) const {
       const std::uint64_t last = passes_.size - 1;
       const double place = detail::fused_multiply_add(static_cast<double>(last), level, 0.0);
-      const std::uint64_t low = detail::smaller(static_cast<std::uint64_t>(place), last);
+      const std::uint64_t low = std::min(static_cast<std::uint64_t>(place), last);
       const double fraction = place - std::floor(place);
       return {low, low + (fraction != 0 ? 1 : 0), fraction};
     }

@@ -1,6 +1,8 @@
 // Maps and reduces in one pass.
 #pragma once
 
+#include "clfold/core/hide_macros.hpp"
+
 #include <array>
 #include <type_traits>
 #include <utility>
@@ -198,8 +200,8 @@ class Reduce : public detail::Reducer {
  private:
   friend struct detail::ResultWriter;
 
-  using Along = detail::Along<std::void_t<T>>;
-  using Across = detail::Across<std::void_t<T>>;
+  using Along = detail::Along;
+  using Across = detail::Across;
 
   /// Whether the states of lines are made of `T`s alone, and give the results on their device.
   static constexpr bool finishes_lines =
@@ -318,3 +320,5 @@ template <Real T, int N = auto_width>
 using Moments = Reduce<T, N, op::Moments>;
 
 }  // namespace clfold
+
+#include "clfold/core/restore_macros.hpp"

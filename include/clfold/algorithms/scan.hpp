@@ -1,6 +1,7 @@
 // Running results: the prefixes of a source, or of each of its rows or segments.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <type_traits>
 #include <utility>
@@ -63,7 +64,8 @@ void run_scan(Job& job, const Device& device, const Options& options) {
   const Partition* lines = job.work.lines;
   if (lines == nullptr || job.count == 0) return execute_checked(options);
   const std::uint64_t share = device.is_cpu() ? job.count / (4 * device.info().compute_units) : 0;
-  const auto longest = static_cast<std::uint32_t>(smaller(larger(share, 1U << 17U), 1U << 24U));
+  const auto longest = static_cast<std::uint32_t>(
+      std::min<std::uint64_t>(std::max<std::uint64_t>(share, 1U << 17U), 1U << 24U));
   std::uint64_t done = 0;
   const auto run = [&] {
     execute_checked(done == 0 ? options : for_later_pass(options, options.progress.earlier + done));

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "clfold/algorithms/reduce.hpp"
 #include "clfold/algorithms/transform.hpp"
@@ -50,7 +51,7 @@ class Sorter : public Writer {
   void run(TransformJob& job, bool descending, const Buffer<Result>& out) const {
     refuse_checkpoint(options(), "a sort");
     require_size(out, job.count);
-    List<Destination> result;
+    std::vector<Destination> result;
     add_destination(result, out, device());
     if (Positions) require_apart(out, job.map);
     job.in_place = is_written_in_place(out, job.map);
@@ -58,7 +59,7 @@ class Sorter : public Writer {
       execute_nothing(target(), options());
       return;
     }
-    Workspace<std::void_t<T>> space(device());
+    Workspace space(device());
     SortWork work{.key = type_of<T>,
                   .value_bytes = Positions ? 8U : 0U,
                   .count = job.count,

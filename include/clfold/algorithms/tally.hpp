@@ -1,6 +1,7 @@
 // Exact sums by key, to which a body adds as it goes.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <utility>
@@ -115,7 +116,7 @@ struct KeyCounts {
   explicit KeyCounts(const I* given) {
     for (std::size_t i = 0; i < K; ++i) {
       each[i] = checked_count(given[i], "the count of keys");
-      all += smaller(each[i], TallyShape::key_limit + 1);
+      all += std::min(each[i], TallyShape::key_limit + 1);
       if (all <= TallyShape::key_limit) continue;
       fail<InvalidArgument>({"the tallies of a call can have 2^28 keys in all, but ",
                              i == 0 ? "one has " : "go past that with one of ", each[i]});
@@ -173,7 +174,7 @@ class Tally : public detail::Reducer {
   }
 
  private:
-  using Job = detail::TallyJobOf<T>;
+  using Job = detail::TallyJobOf;
 
   template <std::size_t K, class S, class I, class Body>
   std::array<Tallied<T>, K> sums(const S& source, const I* keys, Body& body) const try {
@@ -181,7 +182,7 @@ class Tally : public detail::Reducer {
     trace(job, source, detail::KeyCounts<K>(keys), body);
     detail::TallyResults<T, K> results(job.shape);
     job.output = &results;
-    detail::finish_sums<std::void_t<T>>(job, detail::execute(target(), options(), job));
+    detail::finish_sums(job, detail::execute(target(), options(), job));
     return results.take();
   } catch (...) {
     rethrow_on_all_ranks();
@@ -201,12 +202,12 @@ class Tally : public detail::Reducer {
     {
       detail::Execution execution(target(), options(), job);
       for (std::uint64_t end = 0; end != job.count;) {
-        end = detail::smaller(end + job.batches.step(), job.count);
+        end = std::min(end + job.batches.step(), job.count);
         detail::Partial().swap(total);
         total = execution.run_to(end);
       }
     }
-    const auto means = detail::finish_means<std::void_t<T>>(job, std::move(total));
+    const auto means = detail::finish_means(job, std::move(total));
     std::array<TalliedMeans<T>, K> all;
     const detail::KeyMean* next = means.data();
     for (std::size_t tally = 0; tally < K; ++tally) {

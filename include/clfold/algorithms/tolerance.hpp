@@ -1,6 +1,7 @@
 // The accuracy at which a Monte Carlo run or an integral may stop.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -29,7 +30,7 @@ inline void check_tolerance(const Tolerance& tolerance) {
 
 /// The greatest error that meets the tolerance.
 inline double allowed_error(const Tolerance& tolerance, double value) {
-  return larger(tolerance.absolute, rounded(tolerance.relative * std::fabs(value)));
+  return std::max(tolerance.absolute, rounded(tolerance.relative * std::fabs(value)));
 }
 
 }  // namespace detail

@@ -21,7 +21,7 @@ class BestElements {
 
  public:
   BestElements(Passes<T> passes, Ranking<T> ranking, std::uint64_t k)
-      : passes_(std::move(passes)), ranking_(ranking), k_(smaller(k, passes_.size)) {}
+      : passes_(std::move(passes)), ranking_(ranking), k_(std::min(k, passes_.size)) {}
 
   std::vector<Extreme<T>> find() {
     // Ranks hold a spread array's first elements unevenly.
@@ -36,8 +36,9 @@ class BestElements {
  private:
   /// Finds the best of the first `count`, or returns false.
   bool grow_to(std::uint64_t count) {
-    if (count <= larger(4 * k_, 2048)) return add(count, 0, Ranking<T>::top, count);
-    if (!grow_to(larger(count / 32, k_))) return false;
+    if (count <= std::max<std::uint64_t>(4 * k_, 2048))
+      return add(count, 0, Ranking<T>::top, count);
+    if (!grow_to(std::max(count / 32, k_))) return false;
     const Rank bar = ~best_.back().first;
     if (bar == Ranking<T>::top) return true;
     std::erase_if(best_, [&](const Entry& one) { return ~one.first > bar; });
@@ -69,7 +70,7 @@ class BestElements {
   /// Takes in the first `most` of the first `count` elements whose ranks are from `low` to `high`.
   /// Returns whether those were all.
   bool add(std::uint64_t count, Rank low, Rank high, std::uint64_t most) {
-    auto job = passes_.template job<FilterJobOf<T>>(count);
+    auto job = passes_.template job<FilterJobOf>(count);
     job.most = most + 1;
     passes_.record(job, [&](const auto& element, const Position& position) {
       const Value<T> x = element();
@@ -82,7 +83,8 @@ class BestElements {
     for (std::size_t i = 0; i < values.size(); ++i) {
       best_.emplace_back(~ranking_.of(values[i]), indices[i]);
     }
-    const auto end = best_.begin() + static_cast<std::ptrdiff_t>(smaller(k_, best_.size()));
+    const auto end =
+        best_.begin() + static_cast<std::ptrdiff_t>(std::min<std::uint64_t>(k_, best_.size()));
     std::nth_element(best_.begin(), end, best_.end());
     best_.erase(end, best_.end());
     std::sort(best_.begin(), best_.end());

@@ -1,6 +1,7 @@
 // Finds the quickest launch settings for a user's own map, and remembers them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <concepts>
@@ -76,7 +77,7 @@ double shortest_run(const Run& run) {
   for (int round = 0; round < 3 || now() < end; ++round) {
     const double start = now();
     run();
-    least = smaller(least, now() - start);
+    least = std::min(least, now() - start);
   }
   return least;
 }

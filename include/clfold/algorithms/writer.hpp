@@ -76,14 +76,12 @@ inline Destination buffer_behind(const Graph& map, std::size_t output, const Dev
   const Node& node = map[map.outputs[output]];
   if (node.code != Code::load) return {};
   const Array& array = map.arrays[node.data];
-  if (array.context != device.context() || array.write_loads != nullptr || array.seam != nullptr)
-    return {};
+  if (array.context != device.context() || array.has_records || array.seam != nullptr) return {};
   return {static_cast<cl_mem>(array.memory), array.offset};
 }
 
 /// Runs the map of a job that will write over its input, so that a fault leaves that input whole.
-template <class Later = void>
-void look_for_faults(const Job& job, const Device& device, const Options& options) {
+inline void look_for_faults(const Job& job, const Device& device, const Options& options) {
   if (!job.map.can_fault || job.count == 0) return;
   TransformJob dry_run(job.type, job.width, job.count, job.launch, device);
   dry_run.map = Graph(job.map);
@@ -94,8 +92,7 @@ void look_for_faults(const Job& job, const Device& device, const Options& option
 
 /// Lets a sort be cancelled between its passes. Where it `tells`, each counts in the progress as
 /// one over all elements, after the one that has computed them.
-template <class Later = void>
-void watch_passes(SortWork& work, const Options& options, bool tells = true) {
+inline void watch_passes(SortWork& work, const Options& options, bool tells = true) {
   if (supervisor_of(options) == nullptr) return;
   work.after_pass = [options, tells, count = work.count, start = now()](unsigned done,
                                                                         unsigned all) {

@@ -22,7 +22,7 @@ inline bool calls(const Graph& graph, std::string_view name) {
 /// For a change to a function's bits. A graph holds only the marks of its derivatives, whose rules
 /// may call any function.
 inline bool may_call(const Graph& graph, std::string_view name) {
-  return graph.differentiate != nullptr || calls(graph, name);
+  return graph.has_derivatives() || calls(graph, name);
 }
 
 /// For a change to a function's derivative. A second derivative goes through whatever the rules of
@@ -32,7 +32,7 @@ inline bool may_differentiate(const Graph& graph, std::string_view name) {
     const bool opens_inner = node.code == Code::seed && node.data != 0;
     if (opens_inner) return true;
   }
-  return graph.differentiate != nullptr && calls(graph, name);
+  return graph.has_derivatives() && calls(graph, name);
 }
 
 struct Correction {
@@ -45,7 +45,7 @@ inline constexpr auto corrections = std::to_array<Correction>({
     // A look-up out of range, a division by 0 and their like throw. They used to give a number.
     {3, [](const Graph& graph) { return graph.has_checks; }},
     // Derivatives: ties, slopes that left the range, and the order of sums in reverse.
-    {3, [](const Graph& graph) { return graph.differentiate != nullptr; }},
+    {3, [](const Graph& graph) { return graph.has_derivatives(); }},
 });
 
 /// Whether the job uses a rule that files of this format were written without.

@@ -34,14 +34,13 @@ class CheckpointFile {
   virtual void save(const PartialResults& done) = 0;
 };
 
-template <class Later = void>
 class OpenCheckpointFile final : public CheckpointFile {
  public:
   OpenCheckpointFile(std::string path, double interval, const Job& job,
                      const std::vector<Device>& devices, bool keeps_promise)
       : store_(std::move(path), interval), method_(job.method()) {
     require_suitable(job);
-    work_.job = identify<GraphDigest<Later>>(job, devices);
+    work_.job = identify<GraphDigest>(job, devices);
     work_.keeps_promise = keeps_promise;
     if (std::optional<SavedWork> found = store_.read(largest_file()))
       accept(std::move(*found), job, devices);
@@ -52,7 +51,7 @@ class OpenCheckpointFile final : public CheckpointFile {
     const bool finished = is_finished();
     if (must_recompute_) {
       if (!finished) store_.template require_lock<InvalidArgument>();
-      if (!Recomputation<Later>(done.job(), devices, difference_ != nullptr).run(work_, done))
+      if (!Recomputation(done.job(), devices, difference_ != nullptr).run(work_, done))
         store_.refuse_results(difference_);
     } else {
       for (PartialResults::Tree& tree : work_.trees)
@@ -114,7 +113,7 @@ class OpenCheckpointFile final : public CheckpointFile {
 
   void accept(SavedWork found, const Job& job, const std::vector<Device>& devices) {
     difference_ = store_.compare_job(
-        found, found.version == 1 ? identify<TracedOrderDigest<Later>>(job, devices) : work_.job);
+        found, found.version == 1 ? identify<TracedOrderDigest>(job, devices) : work_.job);
     if (!found.passes.empty()) store_.refuse_job("its operation differs");
     if (found.version > 1) store_.require_promise(found.keeps_promise, work_.keeps_promise);
     must_recompute_ = difference_ != nullptr || is_corrected_since(found.version, job);
@@ -145,7 +144,7 @@ class OpenCheckpointFile final : public CheckpointFile {
     for (PartialResults::Tree& tree : work_.trees) Partial().swap(tree.partial);
   }
 
-  CheckpointStore<Later> store_;
+  CheckpointStore store_;
   Method method_;
   SavedWork work_;                    // Once resumed, its trees have no partials.
   const char* difference_ = nullptr;  // Between the digests of an older file and ours.

@@ -30,7 +30,6 @@ struct SavedWork {
   std::vector<Pass> passes;  // Of a call that has several, in place of trees and totals.
 };
 
-template <class = void>
 class CheckpointFormat {
  public:
   static std::string encode(const SavedWork& work) {

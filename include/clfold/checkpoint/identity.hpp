@@ -1,6 +1,7 @@
 // Names a job by what it computes, the same in every process and with every compiler.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -35,7 +36,7 @@ inline std::uint64_t array_digest(const Array& array, const std::vector<Device>&
   std::string block;
   constexpr std::uint64_t step = 1U << 16U;
   for (std::uint64_t first = 0; array.seam == nullptr && first < array.size; first += step) {
-    const Part part{first, smaller(step, array.size - first)};
+    const Part part{first, std::min(step, array.size - first)};
     block.resize(part.count * size_of(array.type));
     copy_elements(array, part, block.data(), devices);
     digest = checksum(cat({digest, " ", checksum(block)}));
@@ -48,11 +49,11 @@ inline std::uint64_t records_digest(const Graph& map, std::size_t index,
                                     const std::vector<Device>& devices) {
   const Array& array = map.arrays[index];
   const std::uint64_t record = array.stride * size_of(array.type);
-  const std::uint64_t step = larger((1U << 20U) / record, 1);
+  const std::uint64_t step = std::max<std::uint64_t>((1U << 20U) / record, 1);
   std::uint64_t digest = 0;
   std::string block;
   for (std::uint64_t first = 0; first < array.size; first += step) {
-    const Part part{first, smaller(step, array.size - first)};
+    const Part part{first, std::min(step, array.size - first)};
     block.resize(array.bytes(part.count));
     copy_elements(array, part, block.data(), devices);
     std::string members;
@@ -72,15 +73,15 @@ struct JobIdentity {
   std::uint64_t map = 0;  // With the source, and the values of all parameters and tables.
 };
 
-template <class Digest = GraphDigest<>>
+template <class Digest = GraphDigest>
 JobIdentity identify(const Job& job, const std::vector<Device>& devices) {
   const Method method = job.method();
   std::uint64_t merge = method.merge != nullptr ? Digest(*method.merge, {}).value() : 0;
   if (method.table != nullptr) merge += array_digest(*method.table, devices);
   ArrayDigests arrays;
   for (const Array& array : job.map.arrays) {
-    arrays.push_back(array.write_loads != nullptr ? records_digest(job.map, arrays.size(), devices)
-                                                  : array_digest(array, devices));
+    arrays.push_back(array.has_records ? records_digest(job.map, arrays.size(), devices)
+                                       : array_digest(array, devices));
   }
   return {name_of(job.type), job.count,
           checksum(cat({method.name, " ", merge, " ", method.setting, " ", method.partial_bytes})),

@@ -18,7 +18,6 @@ namespace clfold::detail {
 ///
 /// The passes of an older file are taken over one by one as the call meets them, since only then is
 /// it known whether a correction applies. Those that it does not meet are dropped.
-template <class Later = void>
 class SavedPasses {
  public:
   SavedPasses(std::string path, double interval, JobIdentity first, bool keeps_promise)
@@ -109,7 +108,7 @@ class SavedPasses {
     bytes_ += 2 * pass.result.size() + 32;
   }
 
-  CheckpointStore<Later> store_;
+  CheckpointStore store_;
   SavedWork work_;
   std::map<std::uint64_t, std::size_t> places_;
   std::size_t count_ = 0;
@@ -126,10 +125,9 @@ class SavedPasses {
 };
 
 /// What one pass sees of them. It is saved whole or not at all.
-template <class Later = void>
 class PassFile final : public CheckpointFile {
  public:
-  PassFile(SavedPasses<Later>& passes, const Job& job, const JobIdentity& name)
+  PassFile(SavedPasses& passes, const Job& job, const JobIdentity& name)
       : passes_(passes),
         job_(job),
         digest_(checksum(cat({name.type, " ", name.count, " ", name.operation, " ", name.map}))) {}
@@ -145,7 +143,7 @@ class PassFile final : public CheckpointFile {
   void save(const PartialResults& /*done*/) override {}
 
  private:
-  SavedPasses<Later>& passes_;
+  SavedPasses& passes_;
   const Job& job_;
   std::uint64_t digest_;
 };

@@ -1,6 +1,7 @@
 // Computes again the work that a file of an older format holds.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <iterator>
 #include <map>
@@ -30,7 +31,6 @@ inline bool is_pooled(const SavedWork& work, const Method& method) {
 }
 
 /// Computes each saved element once. No saved result goes further than `Job::agrees`.
-template <class Later = void>
 class Recomputation {
   using Tree = PartialResults::Tree;
 
@@ -51,7 +51,7 @@ class Recomputation {
     for (const Tree& tree : work.trees) {
       for (std::uint64_t first = tree.part.first; first < tree.part.end();) {
         const std::uint64_t left = tree.part.end() - first;
-        const std::uint64_t count = step == 0 ? left : smaller(left, step - first % step);
+        const std::uint64_t count = step == 0 ? left : std::min(left, step - first % step);
         devices_.compute(done, {first, count});
         first += count;
       }

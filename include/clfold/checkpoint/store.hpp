@@ -1,6 +1,7 @@
 // Reads and writes a checkpoint's file, which it holds locked.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,7 +13,6 @@
 
 namespace clfold::detail {
 
-template <class Later = void>
 class CheckpointStore {
  public:
   CheckpointStore(std::string path, double interval)
@@ -22,22 +22,23 @@ class CheckpointStore {
   [[nodiscard]] std::optional<SavedWork> read(std::uint64_t most_bytes) const {
     std::string bytes;
     const int error =
-        read_file(path_, bytes, static_cast<std::size_t>(smaller(most_bytes, bytes.max_size())));
+        read_file(path_, bytes,
+                  static_cast<std::size_t>(std::min<std::uint64_t>(most_bytes, bytes.max_size())));
     if (error == ENOENT) return {};
     if (error != 0)
       fail<InvalidArgument>({"cannot read the checkpoint \"", path_, "\": ", error_text(error)});
-    return CheckpointFormat<Later>::decode(std::move(bytes), path_);
+    return CheckpointFormat::decode(std::move(bytes), path_);
   }
 
   template <class Failure>
   void write(const SavedWork& work) {
     const double start = now();
     require_lock<Failure>();
-    const int error = write_file_atomically(follow_links(path_),
-                                            CheckpointFormat<Later>::encode(work), Sync::yes);
+    const int error =
+        write_file_atomically(follow_links(path_), CheckpointFormat::encode(work), Sync::yes);
     if (error != 0) fail_to_write<Failure>(error);
     // A slow disk is kept busy a quarter of the time at most.
-    due_ = start + larger(interval_, 4 * (now() - start));
+    due_ = start + std::max(interval_, 4 * (now() - start));
   }
 
   [[nodiscard]] bool is_due() const { return now() >= due_; }

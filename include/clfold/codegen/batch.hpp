@@ -74,11 +74,10 @@ $moves    idle = $going ? end >> 63 : 1 - (end >> 63);
 class BatchWriter {
  public:
   /// Leaves the writer unusable if the map has no loop that suits.
-  CLFOLD_COLD BatchWriter(Emitter& emitter, const Graph& map)
-      : emitter_(emitter), width_(emitter.width()) {
+  BatchWriter(Emitter& emitter, const Graph& map) : emitter_(emitter), width_(emitter.width()) {
     optimise(map, map.outputs.size(), optimised_);
     if (width_ > 1 && !let_rows_differ()) return;
-    if (width_ > 1) map.mask_regions(optimised_, masked_);
+    if (width_ > 1) RegionMasker::apply(optimised_, masked_);
     for (NodeId id = 0; index_of(id) < graph_.nodes.size(); ++id) {
       const Node& node = graph_[id];
       if (node.code != Code::end || node.scope != no_node || graph_[node.a].data == 0) continue;
@@ -92,7 +91,7 @@ class BatchWriter {
   [[nodiscard]] bool is_usable() const { return end_ != 0 && can_move_; }
 
   /// `opening` makes the inputs of tile number `tile`.
-  CLFOLD_COLD std::string text(std::string_view opening, const BodyStyle& style) {
+  std::string text(std::string_view opening, const BodyStyle& style) {
     for (NodeId id = 0; id < begin_; ++id) {
       if (uses_[index_of(id)] != 0 && id != graph_[begin_].a) carry(id);
     }
@@ -132,7 +131,7 @@ class BatchWriter {
 
   /// Packed vectors mix rows, so what depends on the row may differ between lanes. Fails if that
   /// would reach something that all lanes share.
-  CLFOLD_COLD bool let_rows_differ() {
+  bool let_rows_differ() {
     for (Node& node : optimised_.nodes) {
       bool varies = node.code == Code::input && node.data < 3;
       for (std::size_t i = 0; i < Graph::operand_count(node); ++i) {
@@ -147,7 +146,7 @@ class BatchWriter {
     return true;
   }
 
-  CLFOLD_COLD void note(NodeId id, int use) {
+  void note(NodeId id, int use) {
     if (id == no_node || id >= begin_) return;
     const Node& node = graph_[id];
     if (row_of(node.code).role == Role::leaf && (node.code != Code::input || node.data >= 3))
@@ -158,7 +157,7 @@ class BatchWriter {
   }
 
   /// Finds what the code before the loop hands on to the loop, and to the code after it.
-  CLFOLD_COLD void find_carried() {
+  void find_carried() {
     uses_.assign(index_of(begin_), '\0');
     for (NodeId id = begin_ + 1; index_of(id) < graph_.nodes.size(); ++id) {
       const Node& node = graph_[id];
@@ -177,7 +176,7 @@ class BatchWriter {
   }
 
   /// Adds to each part of the text what it does with one carried value.
-  CLFOLD_COLD void carry(NodeId id) {
+  void carry(NodeId id) {
     const auto use = static_cast<unsigned char>(uses_[index_of(id)]);
     const bool is_variable = graph_[id].code == Code::variable;
     const std::string name = writer_.name(id);

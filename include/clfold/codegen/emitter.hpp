@@ -1,6 +1,7 @@
 // Turns graphs into the statements and functions of one OpenCL C program.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,7 @@
 #include "clfold/codegen/ramp.hpp"
 #include "clfold/codegen/rounded.hpp"
 #include "clfold/codegen/tile_load.hpp"
+#include "clfold/ir/masking.hpp"
 #include "clfold/ir/passes.hpp"
 
 namespace clfold::detail {
@@ -41,7 +43,7 @@ class Emitter {
   [[nodiscard]] const std::string& definitions() const { return definitions_; }
 
   /// True the first time that it is asked about `name`.
-  CLFOLD_COLD bool is_new(std::string_view name) {
+  bool is_new(std::string_view name) {
     const std::string entry = cat({" ", name, " "});
     if (contains(names_, entry)) return false;
     names_ += entry;
@@ -51,7 +53,7 @@ class Emitter {
   void define(std::string_view text) { definitions_ += text; }
 
   /// The name of a vector type, defining it if it is a pair of 16-vectors.
-  CLFOLD_COLD std::string type_name(Type type, int width) {
+  std::string type_name(Type type, int width) {
     if (type == Type::mask && width > 1) type = Type::i32;
     std::string name = vector_name(type, width);
     if (width == 32 && is_new(name)) {
@@ -61,7 +63,7 @@ class Emitter {
   }
 
   /// Defines the function that reads `lanes` neighbours, up to 16, from an array of `type`.
-  CLFOLD_COLD void define_load(Type type, int lanes) {
+  void define_load(Type type, int lanes) {
     const std::string name = vector_name(type, lanes);
     if (!is_new(cat({"load_", name}))) return;
     std::string prefetches;  // The processor's own prefetcher stops at every page.
@@ -80,7 +82,7 @@ class Emitter {
   }
 
   /// Defines the library's own float division or square root, and returns its name.
-  CLFOLD_COLD std::string rounded_function(bool divides, int lanes) {
+  std::string rounded_function(bool divides, int lanes) {
     std::string name =
         cat({divides ? "rounded_divide_" : "rounded_sqrt_", vector_name(Type::f32, lanes)});
     if (is_new(name)) define(rounded_definition(divides, lanes));
@@ -88,19 +90,18 @@ class Emitter {
   }
 
   /// Takes the graph through the passes, and returns its statements.
-  CLFOLD_COLD std::string body(const Graph& traced, int width, const BodyStyle& style) {
+  std::string body(const Graph& traced, int width, const BodyStyle& style) {
     Graph optimised;
     optimise(traced, style.fields * style.units, optimised);
     Graph masked;
-    const bool masks = width > 1 && traced.mask_regions != nullptr;
-    if (masks) traced.mask_regions(optimised, masked);
+    const bool masks = width > 1 && traced.has_regions;
+    if (masks) RegionMasker::apply(optimised, masked);
     const ExpressionWriter writer(masks ? masked : optimised, width, style.has_lanes);
     const auto end = static_cast<NodeId>(writer.graph().nodes.size());
     return statements(writer, 0, end, style.each_step) + outputs(writer, width, style);
   }
 
-  CLFOLD_COLD static std::string outputs(const ExpressionWriter& writer, int width,
-                                         const BodyStyle& style) {
+  static std::string outputs(const ExpressionWriter& writer, int width, const BodyStyle& style) {
     std::string text;
     for (std::size_t i = 0; i < writer.graph().outputs.size(); ++i) {
       text += fill(style.output, {{"value", writer.whole(writer.graph().outputs[i], width)},
@@ -112,7 +113,7 @@ class Emitter {
 
   /// Defines `function` at this width and returns its name. One output is returned; several are
   /// written through pointers. A function that stands `apart` is not inlined.
-  CLFOLD_COLD std::string function(const Function& function, int width, bool apart = false) {
+  std::string function(const Function& function, int width, bool apart = false) {
     const bool for_cpu = dialect_ == Dialect::cpu && function.on_cpu != nullptr;
     const Graph& graph = (for_cpu ? *function.on_cpu : function).graph;
     std::string name =
@@ -141,8 +142,8 @@ class Emitter {
   }
 
   /// Those of the nodes from `first` to before `last`.
-  CLFOLD_COLD std::string statements(const ExpressionWriter& writer, NodeId first, NodeId last,
-                                     std::string_view each_step) {
+  std::string statements(const ExpressionWriter& writer, NodeId first, NodeId last,
+                         std::string_view each_step) {
     const Graph& graph = writer.graph();
     std::string text;
     std::string indent = "  ";
@@ -195,7 +196,7 @@ $body)";
     return dialect_ == Dialect::cpu && width == 32 && waits_for_divider(graph);
   }
 
-  CLFOLD_COLD std::string own_divide(const ExpressionWriter& writer, NodeId id) {
+  std::string own_divide(const ExpressionWriter& writer, NodeId id) {
     const Node& node = writer.graph()[id];
     const int width = writer.width(id);
     type_name(Type::f64, width);
@@ -206,7 +207,7 @@ $body)";
   }
 
   // NOLINTNEXTLINE(misc-no-recursion): see `raise`.
-  CLFOLD_COLD std::string statement(const ExpressionWriter& writer, NodeId id) {
+  std::string statement(const ExpressionWriter& writer, NodeId id) {
     const Graph& graph = writer.graph();
     const Node& node = graph[id];
     const int width = writer.width(id);
@@ -268,7 +269,7 @@ $body)";
     return dialect_ == Dialect::cpu && writer.has_lanes() && writer.width(id) > 1;
   }
 
-  CLFOLD_COLD std::string expression(const ExpressionWriter& writer, NodeId id, int half) {
+  std::string expression(const ExpressionWriter& writer, NodeId id, int half) {
     const Node& node = writer.graph()[id];
     if (has_ramps(writer, id)) {
       if (node.code == Code::gather) return gather(writer, id, half);
@@ -284,7 +285,7 @@ $body)";
                              divides ? "rounded_divide_$type($a, $b)" : "rounded_sqrt_$type($a)");
   }
 
-  CLFOLD_COLD std::string gather(const ExpressionWriter& writer, NodeId id, int half) {
+  std::string gather(const ExpressionWriter& writer, NodeId id, int half) {
     const Node& node = writer.graph()[id];
     Ramp ramp(writer);
     const std::string first = ramp.start_of(node.a);
@@ -297,7 +298,7 @@ $body)";
   }
 
   /// A select, which may keep a look-up from the edge of a grid.
-  CLFOLD_COLD static std::string guarded(const ExpressionWriter& writer, NodeId id, int half) {
+  static std::string guarded(const ExpressionWriter& writer, NodeId id, int half) {
     const Node& node = writer.graph()[id];
     Ramp ramp(writer);
     if (writer.graph()[node.b].code != Code::gather || !ramp.is_set(node.a))
@@ -305,8 +306,7 @@ $body)";
     return ramp.choose(writer.spread(node.b, half, writer.lanes(id)), writer.expression(id, half));
   }
 
-  CLFOLD_COLD static std::string store_lanes(const ExpressionWriter& writer, NodeId id,
-                                             NodeId mask) {
+  static std::string store_lanes(const ExpressionWriter& writer, NodeId id, NodeId mask) {
     std::string text;
     for (int k = 0; k < writer.width(id); ++k) {
       if (mask != no_node) append(text, {"if (", writer.lane(mask, k), ") "});
@@ -315,8 +315,8 @@ $body)";
     return text;
   }
 
-  CLFOLD_COLD static std::string tally_add(const ExpressionWriter& writer, const Node& node) {
-    const int lanes = smaller(writer.widest(), 16);
+  static std::string tally_add(const ExpressionWriter& writer, const Node& node) {
+    const int lanes = std::min(writer.widest(), 16);
     std::string text;
     for (int half = 0; half * lanes < writer.widest(); ++half) {
       std::string keys = writer.spread(node.a, half, lanes);
@@ -330,7 +330,7 @@ $body)";
 
   /// Where neighbouring lanes read neighbours, scalars can show that all are inside.
   // NOLINTNEXTLINE(misc-no-recursion): the steps of a mask hold no raise.
-  CLFOLD_COLD std::string raise(const ExpressionWriter& writer, NodeId mask) {
+  std::string raise(const ExpressionWriter& writer, NodeId mask) {
     std::string report = cat({"REPORT_FAULT(", any(writer, mask), ", tile_start);"});
     Ramp ramp(writer);
     if (!has_ramps(writer, mask) || !ramp.is_clear(mask)) return report;
@@ -345,7 +345,7 @@ $body)";
   }
 
   /// Whether a lane of the mask is set. See `slow_any` and `inverted_fold` in runtime/quirks.hpp.
-  CLFOLD_COLD std::string any(const ExpressionWriter& writer, NodeId mask) {
+  std::string any(const ExpressionWriter& writer, NodeId mask) {
     if (writer.width(mask) == 1) return writer.name(mask);
     std::string name = "any";
     for (int lanes = 2; dialect_ == Dialect::cpu && lanes <= writer.lanes(mask); lanes *= 2) {
@@ -359,14 +359,13 @@ $body)";
                 writer.width(mask) == 32 ? writer.name(mask, 1) : "", ")"});
   }
 
-  CLFOLD_COLD std::string declare(const ExpressionWriter& writer, NodeId id,
-                                  const std::string& value) {
+  std::string declare(const ExpressionWriter& writer, NodeId id, const std::string& value) {
     return cat({writer.graph()[id].code == Code::variable ? "" : "const ",
                 type_name(writer.element(id), writer.width(id)), " v", id, " = ", value, ";"});
   }
 
   /// An expression for one output, and statements for several.
-  CLFOLD_COLD std::string call(const ExpressionWriter& writer, NodeId id) {
+  std::string call(const ExpressionWriter& writer, NodeId id) {
     const Graph& graph = writer.graph();
     const Node& node = graph[id];
     const int width = writer.width(id);

@@ -1,6 +1,7 @@
 // Spells a graph's nodes as OpenCL C expressions at one width.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include "clfold/codegen/literal.hpp"
@@ -11,7 +12,7 @@
 namespace clfold::detail {
 
 /// What follows a vector's name to give one of its `width` lanes.
-CLFOLD_COLD inline std::string lane_member(int lane, int width) {
+inline std::string lane_member(int lane, int width) {
   if (width == 1) return "";
   return cat({width < 32  ? ""
               : lane < 16 ? ".lo"
@@ -36,7 +37,7 @@ class ExpressionWriter {
   [[nodiscard]] bool has_lanes() const { return has_lanes_; }
   [[nodiscard]] int widest() const { return width_; }
   [[nodiscard]] int width(NodeId id) const { return graph_[id].varying ? width_ : 1; }
-  [[nodiscard]] int lanes(NodeId id) const { return smaller(width(id), 16); }
+  [[nodiscard]] int lanes(NodeId id) const { return std::min(width(id), 16); }
 
   /// The scalar type of the node at this width. Vector masks are signed integers.
   [[nodiscard]] Type element(NodeId id) const {
@@ -45,7 +46,7 @@ class ExpressionWriter {
     return integer_type(node.mask_size, true);
   }
 
-  [[nodiscard]] CLFOLD_COLD std::string name(NodeId id, int half = -1) const {
+  [[nodiscard]] std::string name(NodeId id, int half = -1) const {
     const Node& node = graph_[id];
     if (node.code == Code::literal) return literal(node.type, node.data);
     if (node.code == Code::parameter) return cat({"p", node.data});
@@ -55,13 +56,12 @@ class ExpressionWriter {
   }
 
   /// One lane of the node, as a scalar.
-  [[nodiscard]] CLFOLD_COLD std::string lane(NodeId id, int lane) const {
+  [[nodiscard]] std::string lane(NodeId id, int lane) const {
     return cat({name(id), lane_member(lane, width(id))});
   }
 
   /// One half of the node as a vector of `count` lanes. A mask gets lanes of `mask_size` bytes.
-  [[nodiscard]] CLFOLD_COLD std::string spread(NodeId id, int half, int count,
-                                               unsigned mask_size = 4) const {
+  [[nodiscard]] std::string spread(NodeId id, int half, int count, unsigned mask_size = 4) const {
     const Node& node = graph_[id];
     const bool is_mask = node.type == Type::mask;
     if (count == 1 || (node.varying && (!is_mask || node.mask_size == mask_size))) {
@@ -74,7 +74,7 @@ class ExpressionWriter {
   }
 
   /// The whole node at `to_width`, as an initialiser.
-  [[nodiscard]] CLFOLD_COLD std::string whole(NodeId id, int to_width) const {
+  [[nodiscard]] std::string whole(NodeId id, int to_width) const {
     if (to_width < 32) return spread(id, 0, to_width);
     if (graph_[id].varying && graph_[id].mask_size == 4) return name(id);
     const Type type = graph_[id].type == Type::mask ? Type::i32 : graph_[id].type;
@@ -82,8 +82,7 @@ class ExpressionWriter {
   }
 
   /// One half of a node that has a value. `spelling` may replace that of the table.
-  [[nodiscard]] CLFOLD_COLD std::string expression(NodeId id, int half,
-                                                   const char* spelling = nullptr) const {
+  [[nodiscard]] std::string expression(NodeId id, int half, const char* spelling = nullptr) const {
     const Node& node = graph_[id];
     const std::string type = vector_name(element(id), lanes(id));
     if (node.code == Code::load && node.a != no_node) {
@@ -117,7 +116,7 @@ class ExpressionWriter {
   }
 
   /// Where one lane of a gather, a scatter or an access to a cell finds its element.
-  [[nodiscard]] CLFOLD_COLD std::string place(NodeId id, int k) const {
+  [[nodiscard]] std::string place(NodeId id, int k) const {
     const Node& node = graph_[id];
     const char* type = name_of(node.type);
     if (node.code == Code::gather) return cat({"array", node.data, "[", lane(node.a, k), "]"});
@@ -146,7 +145,7 @@ class ExpressionWriter {
   }
 
   /// `given` as node `user` needs it.
-  [[nodiscard]] CLFOLD_COLD std::string operand(NodeId user, NodeId given, int half) const {
+  [[nodiscard]] std::string operand(NodeId user, NodeId given, int half) const {
     if (given == no_node) return "";
     const Node& node = graph_[user];
     if (node.code == Code::select && given == node.a && node.type != Type::mask) {

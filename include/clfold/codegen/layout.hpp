@@ -1,6 +1,7 @@
 // What shapes a program's text, besides its graphs. Sizes and parameter values have no say in it.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 
@@ -58,8 +59,8 @@ inline unsigned widest_load(const Graph& graph) {
   unsigned widest = 0;
   for (const Array& array : graph.arrays) {
     if (!array.is_table)
-      widest = larger(widest, static_cast<unsigned>(
-                                  std::bit_ceil(smaller(array.stride * size_of(array.type), 16))));
+      widest = std::max(widest, static_cast<unsigned>(std::bit_ceil(std::min<std::uint64_t>(
+                                    array.stride * size_of(array.type), 16))));
   }
   return widest;
 }

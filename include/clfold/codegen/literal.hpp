@@ -1,6 +1,7 @@
 // Numbers as OpenCL C literals that keep every bit.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 
@@ -9,7 +10,7 @@
 
 namespace clfold::detail {
 
-CLFOLD_COLD inline std::string real_literal(Type type, std::uint64_t bits) {
+inline std::string real_literal(Type type, std::uint64_t bits) {
   const bool single = type == Type::f32;
   const unsigned fraction_bits = single ? 23 : 52;
   const int bias = single ? 127 : 1023;
@@ -24,10 +25,10 @@ CLFOLD_COLD inline std::string real_literal(Type type, std::uint64_t bits) {
   std::string digits = single ? hexadecimal(fraction << 1U, 6) : hexadecimal(fraction, 13);
   digits.erase(digits.find_last_not_of('0') + 1);
   return cat({sign, exponent == 0 ? "0x0" : "0x1", digits.empty() ? "" : ".", digits, "p",
-              larger(exponent, 1) - bias, suffix});
+              std::max(exponent, 1) - bias, suffix});
 }
 
-CLFOLD_COLD inline std::string integer_literal(Type type, std::uint64_t bits) {
+inline std::string integer_literal(Type type, std::uint64_t bits) {
   const unsigned size = size_of(type);
   const unsigned unused = 64 - 8 * size;
   const std::int64_t value = static_cast<std::int64_t>(bits << unused) >> unused;

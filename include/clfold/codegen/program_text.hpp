@@ -18,19 +18,19 @@ struct ProgramText {
 namespace detail {
 
 /// The lines that open every program.
-CLFOLD_COLD inline std::string preamble(bool uses_double) {
+inline std::string preamble(bool uses_double) {
   return cat({uses_double ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "",
               "#pragma OPENCL FP_CONTRACT OFF\n"
               "#define CLFOLD_INLINE static inline __attribute__((always_inline))\n"
               "#define CLFOLD_APART static __attribute__((noinline))\n\n"});
 }
 
-CLFOLD_COLD inline std::string type_defines(Type type, int width) {
+inline std::string type_defines(Type type, int width) {
   return cat({"-D TYPE1=", name_of(type), " -D N=", width});
 }
 
 /// `float`, `float4`, or for two 16-vectors the struct `float_x32` with members `lo` and `hi`.
-CLFOLD_COLD inline std::string vector_name(Type type, int width) {
+inline std::string vector_name(Type type, int width) {
   if (width == 1) return name_of(type);
   return cat({name_of(type), width == 32 ? "_x" : "", width});
 }

@@ -1,6 +1,7 @@
 // The part of every generated program that loads a tile: one vector of mapped elements.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include "clfold/codegen/batch.hpp"
@@ -11,8 +12,12 @@
 
 namespace clfold::detail {
 
+class ProgramWriter;
+inline void write_record_loads(ProgramWriter& program, std::size_t index);
+inline void write_simulation(ProgramWriter& program);
+
 /// Statements that fold the vector `v<width>` of `type` by halves, down to `v1`.
-CLFOLD_COLD inline std::string fold_by_halves(Type type, int width, const char* step) {
+inline std::string fold_by_halves(Type type, int width, const char* step) {
   std::string text;
   for (; width > 1; width /= 2) {
     text +=
@@ -51,13 +56,12 @@ std::string swizzle(int lanes, const From& from) {
 class ProgramWriter {
  public:
   /// `accumulator` is the program's TYPE1.
-  CLFOLD_COLD ProgramWriter(const Graph& map, Type accumulator, const Layout& layout)
+  ProgramWriter(const Graph& map, Type accumulator, const Layout& layout)
       : ProgramWriter(map, accumulator, layout, [](ProgramWriter& /*program*/) {}) {}
 
   /// `prelude` writes what the map's effects need.
   template <class Prelude>
-  CLFOLD_COLD ProgramWriter(const Graph& map, Type accumulator, const Layout& layout,
-                            const Prelude& prelude)
+  ProgramWriter(const Graph& map, Type accumulator, const Layout& layout, const Prelude& prelude)
       : map_(map),
         layout_(layout),
         own_emitter_(accumulator, width(), layout.dialect, layout.rounding),
@@ -68,14 +72,14 @@ class ProgramWriter {
         "};\n\n");
     for (std::size_t i = 0; i < map.arrays.size(); ++i) {
       const Array& array = map.arrays[i];
-      if (array.write_loads != nullptr) {
-        array.write_loads(*this, i);
+      if (array.has_records) {
+        write_record_loads(*this, i);
       } else if (!array.is_table) {
-        emitter_.define_load(array.type, smaller(width(), 16));
+        emitter_.define_load(array.type, std::min(width(), 16));
       }
     }
     prelude(*this);
-    if (map.sweep.write_stage != nullptr) map.sweep.write_stage(*this);
+    if (map.sweep.exists) write_simulation(*this);
     write_map();
   }
 
@@ -114,23 +118,21 @@ class ProgramWriter {
     return width() < 32 ? "" : half == 0 ? ".lo" : ".hi";
   }
   /// The suffix of the vector type of a half: "" or "2" to "16".
-  [[nodiscard]] CLFOLD_COLD std::string lanes() const {
-    return width() == 1 ? "" : cat({smaller(width(), 16)});
+  [[nodiscard]] std::string lanes() const {
+    return width() == 1 ? "" : cat({std::min(width(), 16)});
   }
   /// The numbers of a half's lanes.
-  [[nodiscard]] CLFOLD_COLD std::string iota(int half) const {
+  [[nodiscard]] std::string iota(int half) const {
     const auto number = [&](int k) { return cat({16 * half + k}); };
-    return cat({"(uint", lanes(), ")(", each_lane(smaller(width(), 16), ", ", number), ")"});
+    return cat({"(uint", lanes(), ")(", each_lane(std::min(width(), 16), ", ", number), ")"});
   }
 
-  CLFOLD_COLD void add(std::string_view pattern, Holes holes = {}) {
-    body_ += fill(pattern, holes);
-  }
+  void add(std::string_view pattern, Holes holes = {}) { body_ += fill(pattern, holes); }
 
   /// Whether nothing has been defined under this name yet. From then on, something has.
   bool is_new(std::string_view name) { return emitter_.is_new(name); }
 
-  CLFOLD_COLD void write_pack() {
+  void write_pack() {
     if (is_new("PACK")) add(pack_text, {{"cpu", layout_.dialect == Dialect::cpu ? 1 : 0}});
   }
 
@@ -141,14 +143,14 @@ class ProgramWriter {
   }
 
   /// The whole program, but for the options that the device needs.
-  [[nodiscard]] CLFOLD_COLD ProgramText finish() const {
+  [[nodiscard]] ProgramText finish() const {
     return {cat({preamble(uses_double_), emitter_.definitions(), "#define WIDTH ", layout_.width,
                  "  // Lanes that a work-item holds at once; a row has 32.\n\n", body_}),
             type_defines(emitter_.accumulator(), static_cast<int>(layout_.nominal))};
   }
 
  private:
-  CLFOLD_COLD void write_map() {
+  void write_map() {
     std::string members;
     for (std::size_t i = 0; i < fields(); ++i)
       append(members, {"  ", vector(field(i)), " f", i, ";\n"});
@@ -160,7 +162,7 @@ class ProgramWriter {
     if (layout_.batch == 1 || !write_batches()) write_element();
   }
 
-  CLFOLD_COLD void write_fault_report() {
+  void write_fault_report() {
     if (!is_new("REPORT_FAULT")) return;
     body_ += layout_.dialect == Dialect::ptx ? report_fault_ptx : report_fault_text;
     add("#define REPORT_FAULT(is_faulty, index) report_fault(is_faulty, faults, (index) - begin, "
@@ -168,7 +170,7 @@ class ProgramWriter {
         {{"layer", map_.sweep.results != 0 ? "LAYER" : "0"}});
   }
 
-  CLFOLD_COLD void write_inputs(bool batches) {
+  void write_inputs(bool batches) {
     std::string first = "const ulong begin, const ulong end";
     std::string arguments = "begin, end";
     if (layout_.stoppable) {
@@ -206,7 +208,7 @@ class ProgramWriter {
       arrays += array;
       append(arguments, {", array", i});
       append(opening, {" array", i, " += offset", i, ";"});
-      if (!map_.arrays[i].is_sparse()) continue;
+      if (!map_.arrays[i].is_sparse) continue;
       for (std::string* list : {&with_offsets, &arrays}) append(*list, {", const ulong stride", i});
       append(arguments, {", stride", i});
     }
@@ -247,11 +249,11 @@ class ProgramWriter {
 
   /// Makes the inputs of the map from the scalars `block`, `row` and `lane`. `x0` and `x1` are
   /// vectors of `spread` lanes.
-  CLFOLD_COLD std::string opening(int spread) {
+  std::string opening(int spread) {
     std::string text;
     for (const Type type : {Type::u64, Type::u32}) {
-      const std::string half = cat(
-          {"(", vector_name(type, smaller(spread, 16)), type == Type::u64 ? ")(block)" : ")(row)"});
+      const std::string half = cat({"(", vector_name(type, std::min(spread, 16)),
+                                    type == Type::u64 ? ")(block)" : ")(row)"});
       append(text,
              {"  const ", emitter_.type_name(type, spread), type == Type::u64 ? " x0 = " : " x1 = ",
               spread == 32 ? cat({"{", half, ", ", half, "}"}) : half, ";\n"});
@@ -284,7 +286,7 @@ class ProgramWriter {
             fields(), layout_.units, layout_.stoppable ? each_step : "", has_lanes};
   }
 
-  CLFOLD_COLD void write_element() {
+  void write_element() {
     write_inputs(false);
     // Counted loops cost every element the same, but others may not.
     const bool is_uneven = map_.foreign || map_.has_uneven_loop;
@@ -300,7 +302,7 @@ class ProgramWriter {
   }
 
   /// Returns false if the map does not suit.
-  CLFOLD_COLD bool write_batches() {
+  bool write_batches() {
     BatchWriter batch(emitter_, map_);
     if (!batch.is_usable()) return false;
     write_inputs(true);
@@ -323,3 +325,6 @@ class ProgramWriter {
 };
 
 }  // namespace clfold::detail
+
+#include "clfold/codegen/record_load.hpp"
+#include "clfold/codegen/sweep_stage.hpp"

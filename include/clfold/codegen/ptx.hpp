@@ -8,7 +8,7 @@
 namespace clfold::detail {
 
 /// `pattern` for each lane, with the hole `lane` for its member, and perhaps `code`.
-CLFOLD_COLD inline std::string each_lane(const char* pattern, int width, const char* code = "") {
+inline std::string each_lane(const char* pattern, int width, const char* code = "") {
   std::string text;
   for (int lane = 0; lane < width; ++lane) {
     text += fill(pattern, {{"lane", lane_member(lane, width)}, {"code?", code}});
@@ -17,7 +17,7 @@ CLFOLD_COLD inline std::string each_lane(const char* pattern, int width, const c
 }
 
 /// The body of a function that has a `ptx` form.
-CLFOLD_COLD inline std::string ptx_body(const Function& function, int width) {
+inline std::string ptx_body(const Function& function, int width) {
   const Type type = function.graph[0].type;
   const bool is_binary = function.graph.nodes.size() > 1 && function.graph[1].code == Code::input;
   const char* kind = is_real(type) ? "\"f\"" : "\"r\"";
@@ -30,7 +30,7 @@ CLFOLD_COLD inline std::string ptx_body(const Function& function, int width) {
 
 /// Defines `divide` on vectors of double. The compiler's own division branches in every lane, which
 /// costs as much as its arithmetic; this one branches once.
-CLFOLD_COLD inline std::string ptx_divide(int width) {
+inline std::string ptx_divide(int width) {
   const char* estimate = R"(  __asm__("rcp.approx.ftz.f64 %0, %1;" : "=d"(estimate) : "d"(b$lane));
   inverse$lane = as_double(as_ulong(estimate) & ~0xFFFFFFFFul | 1);
   moderate &= is_moderate(a$lane) & is_moderate(b$lane);

@@ -3,14 +3,15 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "clfold/codegen/expression_writer.hpp"
 
 namespace clfold::detail {
 
 /// The operations on vectors of integers and masks that lead to node `last`, in their order.
-CLFOLD_COLD inline List<NodeId> integer_steps(const Graph& graph, NodeId last) {
-  List<bool> is_step(index_of(last) + 1);
+inline std::vector<NodeId> integer_steps(const Graph& graph, NodeId last) {
+  std::vector<bool> is_step(index_of(last) + 1);
   const auto reach = [&](NodeId id) {
     if (id != no_node && graph[id].varying && !is_real(graph[id].type))
       is_step[index_of(id)] = row_of(graph[id].code).spelling != nullptr;
@@ -20,7 +21,7 @@ CLFOLD_COLD inline List<NodeId> integer_steps(const Graph& graph, NodeId last) {
     if (!is_step[index_of(id)]) continue;
     for (const NodeId operand : {graph[id].a, graph[id].b, graph[id].c}) reach(operand);
   }
-  List<NodeId> steps;
+  std::vector<NodeId> steps;
   for (NodeId id = 0; id <= last; ++id) {
     if (is_step[index_of(id)]) steps.push_back(id);
   }
@@ -35,7 +36,7 @@ class Ramp {
 
   /// The first lane's value, which the others follow. It is empty if the node is no such index.
   // NOLINTNEXTLINE(misc-no-recursion): no deeper than an index with its bounds.
-  CLFOLD_COLD std::string start_of(NodeId id, int depth = 0) {
+  std::string start_of(NodeId id, int depth = 0) {
     const Graph& graph = writer_.graph();
     const Node& node = graph[id];
     if (!node.varying || depth > 9 || is_real(node.type) || size_of(node.type) < 4) return "";
@@ -67,7 +68,7 @@ class Ramp {
 
   /// Whether the condition now sets the mask in all lanes.
   // NOLINTNEXTLINE(misc-no-recursion): as above.
-  CLFOLD_COLD bool is_set(NodeId mask, int depth = 0) {
+  bool is_set(NodeId mask, int depth = 0) {
     const Node& node = writer_.graph()[mask];
     if (node.code == Code::bit_and && depth <= 9)
       return is_set(node.a, depth + 1) && is_set(node.b, depth + 1);
@@ -86,7 +87,7 @@ class Ramp {
 
   /// Whether the condition now clears the mask in all lanes.
   // NOLINTNEXTLINE(misc-no-recursion): as above.
-  CLFOLD_COLD bool is_clear(NodeId mask) {
+  bool is_clear(NodeId mask) {
     const Node& node = writer_.graph()[mask];
     if (++visits_ > 200) return false;
     if (!node.varying) {
@@ -101,8 +102,7 @@ class Ramp {
   [[nodiscard]] const std::string& condition() const { return condition_; }
 
   /// `quick` under the condition, and else `general`.
-  [[nodiscard]] CLFOLD_COLD std::string choose(const std::string& quick,
-                                               const std::string& general) const {
+  [[nodiscard]] std::string choose(const std::string& quick, const std::string& general) const {
     return cat({"__builtin_expect(", condition_, ", 1) ? ", quick, " : (", general, ")"});
   }
 
@@ -124,7 +124,7 @@ class Ramp {
 
   /// A column of a grid. The tracer has kept the divisor from 0 and -1.
   // NOLINTNEXTLINE(misc-no-recursion): as above.
-  CLFOLD_COLD std::string remainder_of(const Node& node, int depth) {
+  std::string remainder_of(const Node& node, int depth) {
     const std::string from = start_of(node.a, depth + 1);
     if (from.empty()) return "";
     const std::string divisor = writer_.name(node.b);
@@ -135,13 +135,13 @@ class Ramp {
     return first;
   }
 
-  [[nodiscard]] CLFOLD_COLD std::string end_of(NodeId id, const std::string& start) const {
+  [[nodiscard]] std::string end_of(NodeId id, const std::string& start) const {
     return cat({"(", name_of(writer_.graph()[id].type), ")((ulong)", start, " + ", rise_, ")"});
   }
   void require_no_wrap(NodeId id, const std::string& start) {
     require(cat({start, " < ", end_of(id, start)}));
   }
-  CLFOLD_COLD void require(const std::string& what) {
+  void require(const std::string& what) {
     if (!contains(condition_, cat({"(", what, ")"})))
       append(condition_, {condition_.empty() ? "(" : " & (", what, ")"});
   }

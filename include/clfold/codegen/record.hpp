@@ -1,7 +1,9 @@
 // One finished state in memory.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
+#include <vector>
 
 #include "clfold/core/order.hpp"
 #include "clfold/ir/graph.hpp"
@@ -12,7 +14,8 @@ namespace clfold::detail {
 struct Record {
   Record(const Graph& map, std::size_t units) {
     std::size_t widest = 1;
-    for (const NodeId id : map.outputs) widest = larger(widest, size_of(map[id].type));
+    for (const NodeId id : map.outputs)
+      widest = std::max<std::size_t>(widest, size_of(map[id].type));
     const auto align = [&](std::size_t size) { return bytes = divide_up(bytes, size) * size; };
     for (const NodeId id : map.outputs) {
       sizes.push_back(size_of(map[id].type));
@@ -36,8 +39,8 @@ struct Record {
     }
   }
 
-  List<std::size_t> sizes;
-  List<std::size_t> offsets;
+  std::vector<std::size_t> sizes;
+  std::vector<std::size_t> offsets;
   std::size_t bytes = 0;
 };
 

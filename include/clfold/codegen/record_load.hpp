@@ -1,6 +1,7 @@
 // The tile primitives that load one member from each of several records.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include "clfold/codegen/program_writer.hpp"
@@ -8,21 +9,20 @@
 namespace clfold::detail {
 
 /// Writes the function that one `Code::load` of an array of records calls.
-template <class Writer = ProgramWriter>
 class RecordLoad {
  public:
-  RecordLoad(Writer& program, const Node& load)
+  RecordLoad(ProgramWriter& program, const Node& load)
       : program_(program),
         array_(program.map().arrays[load.data]),
         type_(load.type),
-        lanes_(smaller(program.layout().width, 16)),
+        lanes_(std::min(program.layout().width, 16U)),
         member_(program.map()[load.a].data),
         name_(record_load_name(load.data, vector(lanes_), member_)) {}
 
   /// Defines the functions for all loads of array `index`.
-  CLFOLD_COLD static void write_all(Writer& program, std::size_t index) {
+  static void write_all(ProgramWriter& program, std::size_t index) {
     const Graph& map = program.map();
-    if (!map.arrays[index].is_sparse()) {
+    if (!map.arrays[index].is_sparse) {
       program.add("#define stride$index $stride\n",
                   {{"index", index}, {"stride", map.arrays[index].stride}});
     }
@@ -57,16 +57,16 @@ $quickly  return ($vector)($members);
   [[nodiscard]] std::uint64_t size() const { return size_of(type_); }
   [[nodiscard]] std::uint64_t record() const { return array_.stride * size_of(array_.type); }
 
-  CLFOLD_COLD void write(bool prefetches) const {
+  void write(bool prefetches) const {
     const bool is_aligned = size() <= size_of(array_.type) && member_ % size() == 0;
     std::string members;
     for (unsigned k = 0; k < lanes_; ++k) append(members, {k == 0 ? "" : ", ", "MEMBER(", k, ")"});
     std::string quickly;
-    if (array_.is_sparse() && program_.layout().dialect == Dialect::cpu) {
+    if (array_.is_sparse && program_.layout().dialect == Dialect::cpu) {
       quickly = is_aligned && lanes_ > 1 ? by_steps() : "";
     } else if (program_.layout().dialect == Dialect::cpu) {
       quickly = (prefetches ? prefetch() : "") + (is_aligned ? by_shuffles() : "");
-    } else if (!array_.is_sparse() && is_aligned) {
+    } else if (!array_.is_sparse && is_aligned) {
       quickly = by_chunks();
     }
     program_.add(text,
@@ -81,19 +81,19 @@ $quickly  return ($vector)($members);
   }
 
   /// The processor's own prefetcher stops at every page.
-  [[nodiscard]] CLFOLD_COLD std::string prefetch() const {
+  [[nodiscard]] std::string prefetch() const {
     std::string lines;
     for (std::uint64_t byte = 0; lanes_ > 1 && byte < lanes_ * record();
-         byte += larger(record(), 64)) {
+         byte += std::max<std::uint64_t>(record(), 64)) {
       append(lines, {"  __builtin_prefetch((const void*)((size_t)(array + at * stride) + ",
-                     larger(2048, static_cast<int>(32 * record())), " + ",
+                     std::max(2048, static_cast<int>(32 * record())), " + ",
                      byte + (record() > 64 ? member_ : 0), "), 0, 2);\n"});
     }
     return lines;
   }
 
   /// One load for each lane, with a prefetch 64 records ahead.
-  [[nodiscard]] CLFOLD_COLD std::string by_steps() const {
+  [[nodiscard]] std::string by_steps() const {
     std::string steps;
     for (std::uint64_t k = 0; k < lanes_; ++k) append(steps, {"    STEP(s", hexadecimal(k), ")\n"});
     return fill(R"(  if (access != EDGE) {
@@ -114,7 +114,7 @@ $steps#undef STEP
 
   /// Whole vectors, from which shuffles take the members. Where the last record is complete, all
   /// members come from the same vectors, and the compiler loads those once.
-  [[nodiscard]] CLFOLD_COLD std::string by_shuffles() const {
+  [[nodiscard]] std::string by_shuffles() const {
     const std::uint64_t step = record() / size();
     if (lanes_ < 4 || 2 * step > lanes_) return "";
     const bool is_whole = array_.extent == array_.stride;
@@ -130,7 +130,7 @@ $steps#undef STEP
                               {"scalar", name_of(type_)},
                               {"start", start / size()}});
     for (std::uint64_t next = 0; next < span; next += lanes_) {
-      const std::uint64_t first = smaller(next, span - lanes_);
+      const std::uint64_t first = std::min(next, span - lanes_);
       append(lines, {"    lanes = __builtin_shufflevector(lanes, *(__global const Loose*)(from + ",
                      first, ")"});
       for (std::uint64_t k = 0; k < lanes_; ++k) {
@@ -143,8 +143,9 @@ $steps#undef STEP
   }
 
   /// Aligned loads of up to 16 bytes, which neighbouring members share.
-  [[nodiscard]] CLFOLD_COLD std::string by_chunks() const {
-    const std::uint64_t chunk = std::uint64_t{1} << smaller(std::countr_zero(lanes_ * record()), 4);
+  [[nodiscard]] std::string by_chunks() const {
+    const std::uint64_t chunk = std::uint64_t{1}
+                                << std::min(std::countr_zero(lanes_ * record()), 4);
     if (array_.extent != array_.stride || chunk <= size()) return "";
     std::string members;
     for (std::uint64_t k = 0; k < lanes_; ++k) {
@@ -161,12 +162,16 @@ $steps#undef STEP
         {{"chunk", vector(chunk / size())}, {"vector", vector(lanes_)}, {"members", members}});
   }
 
-  Writer& program_;
+  ProgramWriter& program_;
   const Array& array_;
   Type type_;
   std::uint64_t lanes_;
   std::uint64_t member_;  // Its first byte in a record.
   std::string name_;
 };
+
+inline void write_record_loads(ProgramWriter& program, std::size_t index) {
+  RecordLoad::write_all(program, index);
+}
 
 }  // namespace clfold::detail

@@ -68,7 +68,7 @@ CLFOLD_INLINE $real rounded_sqrt_$real(const $real a) {
 )";
 
 /// Defines `rounded_divide_TYPE` or `rounded_sqrt_TYPE` on up to 16 floats.
-CLFOLD_COLD inline std::string rounded_definition(bool divides, int lanes) {
+inline std::string rounded_definition(bool divides, int lanes) {
   return fill(divides ? rounded_divide_text : rounded_sqrt_text,
               {{"real", vector_name(Type::f32, lanes)},
                {"int", vector_name(Type::i32, lanes)},

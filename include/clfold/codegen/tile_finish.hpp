@@ -2,6 +2,7 @@
 // tile_merge.hpp.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include "clfold/codegen/record.hpp"
@@ -11,12 +12,12 @@ namespace clfold::detail {
 
 /// Defines `join_lanes`, whose result has in lane 0 the tree of the first `filled` lanes. `most` is
 /// a constant that `filled` does not exceed.
-CLFOLD_COLD inline void write_join_lanes(ProgramWriter& program) {
+inline void write_join_lanes(ProgramWriter& program) {
   const char* unit = program.layout().units > 1 ? ".unit[k]" : "";
   std::string steps;
   for (int step = 1; step < program.width(); step *= 2) {
     const std::string lanes =
-        step < 16 ? swizzle(smaller(program.width(), 16), [&](int k) { return k | step; }) : "";
+        step < 16 ? swizzle(std::min(program.width(), 16), [&](int k) { return k | step; }) : "";
     append(steps,
            {"  if (most <= ", step, ") return state;\n  ", *unit != 0 ? "EACH_UNIT {" : "{"});
     for (std::size_t i = 0; i < program.fields(); ++i) {
@@ -62,7 +63,7 @@ inline constexpr const char* store_field_text = R"(    if (all > $first) {
 
 /// Defines `store_records`, which writes the first `count` lanes as a `Record` each. NaNs become
 /// the one that results carry.
-CLFOLD_COLD inline void write_store_records(ProgramWriter& program) {
+inline void write_store_records(ProgramWriter& program) {
   const Layout& layout = program.layout();
   const Record record(program.map(), layout.units);
   std::string stores;

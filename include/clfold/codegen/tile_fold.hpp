@@ -101,8 +101,8 @@ CLFOLD_INLINE State join_group(State state, __local State* shared, const uint te
 )";
 
 /// Defines `NAME_subtree`, which folds up to `rows` rows of the leaf from element `first` on.
-CLFOLD_COLD inline void write_subtree(ProgramWriter& program, const Leaf& leaf, unsigned unroll,
-                                      bool either_alignment) {
+inline void write_subtree(ProgramWriter& program, const Leaf& leaf, unsigned unroll,
+                          bool either_alignment) {
   const int level = std::countr_zero(unroll);
   std::string blocks;
   if (unroll > 1) {

@@ -1,6 +1,7 @@
 // The tile primitives that join two states, and the stack on which rows wait for their neighbours.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include "clfold/codegen/program_writer.hpp"
@@ -8,7 +9,7 @@
 namespace clfold::detail {
 
 /// The statements of a function `(a, b)` that returns one unit of `merge`, on `width` lanes.
-CLFOLD_COLD inline std::string merge_body(ProgramWriter& program, const Graph& merge, int width) {
+inline std::string merge_body(ProgramWriter& program, const Graph& merge, int width) {
   std::string text;
   for (std::size_t i = 0; i < program.fields(); ++i) {
     const Type type = program.field(i);
@@ -94,7 +95,7 @@ CLFOLD_INLINE void push(State* stack, const State* given, const uint row, const 
 )";
 
 /// Defines `merge`, `merge_some` and `push`.
-CLFOLD_COLD inline void write_merge(ProgramWriter& program, const Graph& merge) {
+inline void write_merge(ProgramWriter& program, const Graph& merge) {
   const Layout& layout = program.layout();
   std::string choices;
   for (std::size_t i = 0; i < program.fields(); ++i) {
@@ -104,7 +105,7 @@ CLFOLD_COLD inline void write_merge(ProgramWriter& program, const Graph& merge) 
           "  state.$field = convert_$mask(lane + $iota < count)\n"
           "      ? state.$field : a.$field;\n",
           {{"field", cat({"f", i, program.member(half)})},
-           {"mask", vector_name(mask, smaller(program.width(), 16))},
+           {"mask", vector_name(mask, std::min(program.width(), 16))},
            {"iota", program.iota(half)}});
     }
   }

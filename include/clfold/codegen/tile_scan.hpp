@@ -77,7 +77,7 @@ CLFOLD_INLINE void scan_next_row(State* row, State* stack, const uint number) {
 
 /// Defines `Total`, `scan_row` and `scan_next_row`. The left operand of a merge is always the
 /// earlier one.
-CLFOLD_COLD inline void write_scan(ProgramWriter& program, const Graph& merge) {
+inline void write_scan(ProgramWriter& program, const Graph& merge) {
   std::string members;
   std::string lasts;
   std::string spreads;

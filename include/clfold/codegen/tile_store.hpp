@@ -1,6 +1,7 @@
 // The tile primitives that move states to and from memory.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include "clfold/codegen/program_writer.hpp"
@@ -9,7 +10,7 @@ namespace clfold::detail {
 
 /// Defines `store_row`, and with `load` also `partial`, a leaf that reads back what it wrote. In
 /// memory, a row of states is 32 values of the first field, then 32 of the second, and so on.
-CLFOLD_COLD inline void write_row_access(ProgramWriter& program, bool load) {
+inline void write_row_access(ProgramWriter& program, bool load) {
   const Layout& layout = program.layout();
   const char* unit = layout.units > 1 ? "state.unit[k]" : "state";
   std::string stores;
@@ -64,7 +65,7 @@ $loads    row += $step;
 }
 
 /// Defines `partial_lane`, which reads one state from such rows into every lane.
-CLFOLD_COLD inline void write_partial_lane(ProgramWriter& program) {
+inline void write_partial_lane(ProgramWriter& program) {
   const unsigned units = program.layout().units;
   std::string loads;
   std::size_t offset = 0;
@@ -95,10 +96,10 @@ $loads    row += $step;
 
 /// Defines `store_TYPE`, which writes the first `count` lanes of a vector of `type`, `stride`
 /// elements apart.
-CLFOLD_COLD inline void write_tile_store(ProgramWriter& program, Type type) {
+inline void write_tile_store(ProgramWriter& program, Type type) {
   if (!program.is_new(cat({"store_", name_of(type)}))) return;
   const Layout& layout = program.layout();
-  const std::string vector = vector_name(type, smaller(program.width(), 16));
+  const std::string vector = vector_name(type, std::min(program.width(), 16));
   std::string whole = program.width() == 1 ? "    *to = values;\n" : "";
   for (int half = 0; program.width() > 1 && half < program.halves(); ++half) {
     // See `narrow_vload` in runtime/quirks.hpp.
@@ -133,7 +134,7 @@ $whole    return;
 /// Defines `store_fields`, which writes the first `count` lanes of each field to an array of its
 /// own. `OUTPUTS` are its parameters for those, and `TO_OUTPUTS` its arguments. With `quiet_nans`,
 /// NaNs become the one that results carry.
-CLFOLD_COLD inline void write_field_stores(ProgramWriter& program, bool quiet_nans) {
+inline void write_field_stores(ProgramWriter& program, bool quiet_nans) {
   std::string outputs;
   std::string arguments;
   std::string stores;
@@ -167,10 +168,10 @@ $stores}
 }
 
 /// Defines `store_pairs_TYPE`, which writes the first `count` lanes of two vectors in turns.
-CLFOLD_COLD inline void write_pair_store(ProgramWriter& program, Type type) {
+inline void write_pair_store(ProgramWriter& program, Type type) {
   if (!program.is_new(cat({"store_pairs_", name_of(type)}))) return;
   const int width = program.width();
-  const int lanes = smaller(2 * width, 16);
+  const int lanes = std::min(2 * width, 16);
   std::string whole;
   for (int k = 0; k < width; ++k) {
     const std::string lane = lane_member(k, width);

@@ -11,20 +11,20 @@ namespace clfold::detail {
 
 /// 64-bit FNV-1a: the same on every machine, and changed by any change to one byte. It guards
 /// against accidents, not against forgery.
-CLFOLD_NOINLINE inline std::uint64_t checksum(std::string_view bytes) {
+inline std::uint64_t checksum(std::string_view bytes) {
   std::uint64_t hash = 0xcbf29ce484222325;
   for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
   return hash;
 }
 
 /// `content` followed by its checksum in 16 hexadecimal digits.
-CLFOLD_COLD inline std::string seal(std::string content) {
+inline std::string seal(std::string content) {
   content += hexadecimal(checksum(content), 16);
   return content;
 }
 
 /// Takes the checksum off what `seal` made. False, with `bytes` unchanged, if it does not match.
-CLFOLD_COLD inline bool unseal(std::string_view& bytes) {
+inline bool unseal(std::string_view& bytes) {
   if (bytes.size() < 16) return false;
   const std::string_view content(bytes.data(), bytes.size() - 16);
   if (!bytes.ends_with(hexadecimal(checksum(content), 16))) return false;

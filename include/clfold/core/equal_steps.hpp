@@ -1,6 +1,7 @@
 // Equal steps between two limits, each rounded once.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -33,7 +34,7 @@ class EqualSteps {
       }
     }
     // Keeps the products and their errors within range.
-    exponent_ = std::ilogb(larger(-low, high)) / 256 * 256;
+    exponent_ = std::ilogb(std::max(-low, high)) / 256 * 256;
     low_ = std::ldexp(low, -exponent_);
     high_ = std::ldexp(high, -exponent_);
   }

@@ -37,7 +37,7 @@ inline std::string follow_links(std::string path) {
 }
 
 /// Fills `bytes` and returns 0, or returns an `errno` value: `EFBIG` beyond `limit` bytes.
-CLFOLD_COLD inline int read_file(const std::string& path, std::string& bytes, std::size_t limit) {
+inline int read_file(const std::string& path, std::string& bytes, std::size_t limit) {
   bytes.clear();
   if (path.find('\0') != std::string::npos) return EINVAL;
   std::FILE* file = std::fopen(path.c_str(), "rb");
@@ -57,8 +57,8 @@ enum class Sync : bool { no, yes };
 /// Replaces the file in one step, keeping its permissions, and returns 0 or an `errno` value. After
 /// an error the file is whole. The bytes first go to a file beside it, whose name is `path` and a
 /// suffix.
-CLFOLD_COLD inline int write_file_atomically(const std::string& path, std::string_view bytes,
-                                             Sync sync = Sync::no) {
+inline int write_file_atomically(const std::string& path, std::string_view bytes,
+                                 Sync sync = Sync::no) {
   if (path.find('\0') != std::string::npos) return EINVAL;
   std::string temporary;
   std::FILE* file = nullptr;

@@ -21,7 +21,7 @@ using Holes = std::initializer_list<Hole>;
 /// `pattern` with each `$name` replaced. A name is a run of small letters, so `$leaf_block` and
 /// `$type16` have the holes `leaf` and `type`. Values are not searched for holes. A hole without a
 /// value is an error, and so is a value without a hole, unless its name ends in `?`.
-CLFOLD_COLD inline std::string fill(std::string_view pattern, Holes holes) {
+inline std::string fill(std::string_view pattern, Holes holes) {
   std::string out;
   std::uint64_t used = 0;
   for (std::size_t at = pattern.find('$'); at != std::string_view::npos; at = pattern.find('$')) {

@@ -1,6 +1,7 @@
 // `a * b + c` with one rounding on the host, whatever its C library does.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -29,7 +30,7 @@ struct LongFloat {
       high = high << 1U | low >> 63U;
       low <<= 1U;
     }
-    for (int step = smaller(to - exponent, 128); step > 0; --step) {
+    for (int step = std::min(to - exponent, 128); step > 0; --step) {
       low = high << 63U | low >> 1U | (low & 1U);
       high >>= 1U;
     }
@@ -46,7 +47,7 @@ template <Real T>
 LongFloat long_float(T finite) {
   constexpr unsigned fraction_bits = std::numeric_limits<T>::digits - 1;
   const std::uint64_t magnitude = to_bits(finite) & ~to_bits(T{-0.0});
-  const std::uint64_t binade = larger(magnitude >> fraction_bits, 1) - 1;
+  const std::uint64_t binade = std::max<std::uint64_t>(magnitude >> fraction_bits, 1) - 1;
   return {magnitude != to_bits(finite), 0, magnitude - (binade << fraction_bits),
           static_cast<int>(binade) + least_exponent<T>};
 }
@@ -63,7 +64,7 @@ inline LongFloat long_product(const LongFloat& a, const LongFloat& b) {
 
 /// Of two numbers of up to 106 digits, neither of them zero.
 inline LongFloat long_sum(LongFloat a, LongFloat b) {
-  const int exponent = larger(a.exponent + a.length(), b.exponent + b.length()) - 126;
+  const int exponent = std::max(a.exponent + a.length(), b.exponent + b.length()) - 126;
   a.rescale(exponent);
   b.rescale(exponent);
   if (a.negative == b.negative) {
@@ -83,12 +84,12 @@ T nearest(LongFloat x) {
   constexpr int digits = std::numeric_limits<T>::digits;
   constexpr std::uint64_t infinity = to_bits(std::numeric_limits<T>::infinity());
   if (x.length() == 0) return 0;
-  const int unit = larger(x.exponent + x.length() - digits, least_exponent<T>);
+  const int unit = std::max(x.exponent + x.length() - digits, least_exponent<T>);
   x.rescale(unit - 2);
   const std::uint64_t rounded = (x.low + 1 + (x.low >> 2U & 1U)) >> 2U;
   const std::uint64_t binade =
-      smaller(static_cast<std::uint64_t>(unit - least_exponent<T>), infinity >> (digits - 1));
-  const std::uint64_t magnitude = smaller((binade << (digits - 1)) + rounded, infinity);
+      std::min(static_cast<std::uint64_t>(unit - least_exponent<T>), infinity >> (digits - 1));
+  const std::uint64_t magnitude = std::min((binade << (digits - 1)) + rounded, infinity);
   return std::bit_cast<T>(static_cast<Bits<T>>(magnitude | (x.negative ? to_bits(T{-0.0}) : 0)));
 }
 

@@ -1,6 +1,7 @@
 // The two floating types of 16 bits, which are stored but not computed in.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <type_traits>
@@ -59,7 +60,7 @@ class ShortFloat {
     const int leading = exponent + 63 - std::countl_zero(significand);
     std::uint64_t size = 0;
     if (significand != 0 && leading >= -bias - FractionBits) {
-      const int binade = larger(leading, 1 - bias);
+      const int binade = std::max(leading, 1 - bias);
       const int dropped = binade - FractionBits - exponent;
       size = dropped <= 0 ? significand << -dropped : significand >> dropped;
       if (dropped > 0) {
@@ -69,7 +70,8 @@ class ShortFloat {
       // The leading bit, and any carry from rounding, add to the exponent.
       size += static_cast<std::uint64_t>(binade + bias - 1) << FractionBits;
     }
-    return static_cast<std::uint16_t>(smaller(size, infinity_bits) | (negative ? 0x8000U : 0U));
+    return static_cast<std::uint16_t>(std::min<std::uint64_t>(size, infinity_bits) |
+                                      (negative ? 0x8000U : 0U));
   }
 
   std::uint16_t bits_ = 0;

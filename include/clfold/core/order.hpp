@@ -1,6 +1,7 @@
 // The canonical order of combination, on the host.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -32,9 +33,9 @@ void combine_neighbours(std::size_t count, const Merge& merge) {
 /// The largest subtree that starts `gap` and has at most `limit` elements, or one row. A subtree
 /// is an aligned power of two of rows, or what the end of the source at `total` leaves of one.
 constexpr Part first_subtree(Part gap, std::uint64_t limit, std::uint64_t total) {
-  std::uint64_t count = std::bit_floor(larger(limit, row_size));
-  if (gap.first != 0) count = smaller(count, std::uint64_t{1} << std::countr_zero(gap.first));
-  return {gap.first, smaller(count, gap.end() == total ? gap.count : std::bit_floor(gap.count))};
+  std::uint64_t count = std::bit_floor(std::max(limit, row_size));
+  if (gap.first != 0) count = std::min(count, std::uint64_t{1} << std::countr_zero(gap.first));
+  return {gap.first, std::min(count, gap.end() == total ? gap.count : std::bit_floor(gap.count))};
 }
 
 }  // namespace clfold::detail

@@ -104,16 +104,6 @@ constexpr T with_quiet_nan(T number) {
   return number;
 }
 
-// <algorithm> is slow to parse, and Windows defines `min` and `max` as macros.
-template <class T>
-constexpr T smaller(T a, std::type_identity_t<T> b) {
-  return b < a ? b : a;
-}
-template <class T>
-constexpr T larger(T a, std::type_identity_t<T> b) {
-  return a < b ? b : a;
-}
-
 constexpr std::uint64_t divide_up(std::uint64_t a, std::uint64_t b) {
   return a / b + (a % b == 0 ? 0 : 1);
 }

@@ -117,7 +117,7 @@ inline std::string link_target(const std::string& path) {
 }
 
 /// Creates the folder and its parents, for this user alone. True if it can then be written to.
-CLFOLD_COLD inline bool make_folder(const std::string& path) {
+inline bool make_folder(const std::string& path) {
   for (std::size_t end = 1; end <= path.size(); ++end) {
     if (end == path.size() || path[end] == '/') ::mkdir(path.substr(0, end).c_str(), S_IRWXU);
   }
@@ -126,7 +126,7 @@ CLFOLD_COLD inline bool make_folder(const std::string& path) {
 
 /// Calls `visit(FileStatus)`, which must not throw, for each regular file in the folder.
 template <class Visit>
-CLFOLD_COLD void for_each_file(const std::string& folder, const Visit& visit) {
+void for_each_file(const std::string& folder, const Visit& visit) {
   DIR* listing = ::opendir(folder.c_str());
   if (listing == nullptr) return;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this listing.

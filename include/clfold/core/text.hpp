@@ -12,16 +12,10 @@
 
 #include "clfold/core/compiled.hpp"
 
-// Marks code that runs once per program or on failure. Optimising it for size and keeping it out
-// of line is what keeps a user's compile time low.
 #ifdef __GNUC__
-#define CLFOLD_COLD [[gnu::cold, gnu::noinline]]
-#define CLFOLD_NOINLINE [[gnu::noinline]]
 // Once a merge is inlined whole, the compiler sees that nothing in it is traced.
 #define CLFOLD_FLATTEN [[gnu::flatten]]
 #else
-#define CLFOLD_COLD
-#define CLFOLD_NOINLINE
 #define CLFOLD_FLATTEN
 #endif
 
@@ -66,11 +60,11 @@ class Piece {
 
 using Pieces = std::initializer_list<Piece>;
 
-CLFOLD_NOINLINE inline void append(std::string& out, Pieces pieces) {
+inline void append(std::string& out, Pieces pieces) {
   for (const Piece& piece : pieces) piece.append_to(out);
 }
 
-CLFOLD_NOINLINE inline std::string cat(Pieces pieces) {
+inline std::string cat(Pieces pieces) {
   std::string out;
   append(out, pieces);
   return out;
@@ -78,11 +72,11 @@ CLFOLD_NOINLINE inline std::string cat(Pieces pieces) {
 
 /// Throws an `E` whose message is the joined pieces.
 template <class E>
-[[noreturn]] CLFOLD_COLD void fail(Pieces pieces) {
+[[noreturn]] void fail(Pieces pieces) {
   throw E(cat(pieces));
 }
 
-CLFOLD_COLD inline std::string hexadecimal(std::uint64_t number, unsigned digits = 1) {
+inline std::string hexadecimal(std::uint64_t number, unsigned digits = 1) {
   std::string out;
   for (; number != 0 || out.size() < digits; number >>= 4U) {
     out.insert(0, 1, std::string_view("0123456789abcdef")[number & 15U]);
@@ -92,12 +86,12 @@ CLFOLD_COLD inline std::string hexadecimal(std::uint64_t number, unsigned digits
 
 /// The shortest decimal that reads back as `number`.
 template <std::floating_point T>
-CLFOLD_COLD std::string decimal(T number) {
+std::string decimal(T number) {
   std::array<char, 32> digits{};
   return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr};
 }
 
-CLFOLD_COLD inline std::string lower_case(std::string_view text) {
+inline std::string lower_case(std::string_view text) {
   std::string out(text);
   for (char& c : out) {
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');

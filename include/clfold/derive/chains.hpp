@@ -5,6 +5,7 @@
 // exponents are summed, and applied once where the chain starts.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "clfold/derive/flow.hpp"
@@ -12,10 +13,9 @@
 namespace clfold::detail {
 
 /// A chain is a tree of operations, each of which only the next one uses.
-template <class Later>
 class Chains {
  public:
-  Chains(const Section& section, const Flow<Later>& flow, std::span<const NodeId> results)
+  Chains(const Section& section, const Flow& flow, std::span<const NodeId> results)
       : section_(section), flow_(flow), notes_(section) {
     // An outer derivative would need the exponents that a slope of 0 drops.
     if (section[section.first].data != 0) return;
@@ -45,7 +45,7 @@ class Chains {
   [[nodiscard]] PartialDerivatives partials(const Rewriter& copies, NodeId id) {
     const Note note = notes_.at(id);
     PartialDerivatives all = flow_.partials(copies, id, note.scaling);
-    const Terms<Later> terms(section_[id].type);
+    const Terms terms(section_[id].type);
     for (std::size_t i = 0; note.scaling == Scaling::chain && i < all.size(); ++i) {
       const NodeId source = flow_.sources(id)[i];
       if (flow_.active(source) == 0) continue;
@@ -109,7 +109,7 @@ class Chains {
     if (!is_operation(id)) return;
     unsigned most = 0;
     for (const NodeId source : active_sources(id)) {
-      if (continues(id, source)) most = larger(most, notes_.at(source).before);
+      if (continues(id, source)) most = std::max(most, notes_.at(source).before);
     }
     notes_[id].before = most + steepness(id);
   }
@@ -135,7 +135,7 @@ class Chains {
   }
 
   const Section& section_;
-  const Flow<Later>& flow_;
+  const Flow& flow_;
   Notes<Note> notes_;
 };
 

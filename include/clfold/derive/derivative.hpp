@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "clfold/derive/variation.hpp"
+#include "clfold/ir/fault_pass.hpp"
 #include "clfold/math/exact.hpp"
 #include "clfold/trace/stretch.hpp"
 
@@ -48,7 +49,7 @@ inline void note_lost_jump(NodeId point, const Examined& findings) {
 template <class T, class F>
 auto record_derivative(F& f, const Value<T>& x) {
   const NodeId point = node_of(x);
-  Variation<std::void_t<T>> variation(point);
+  Variation variation(point);
   auto y = as_reals<T>(f(value_at<T>(variation.opening())));
   std::vector<NodeId> results;
   for_each_leaf(
@@ -97,8 +98,8 @@ auto derivative_on_host(F& f, const Value<T>& x) {
   auto slopes = record_derivative(f, x);
   watch.check(recorder);
   output(slopes);
-  if (graph.has_checks) graph.follow_faults(graph, true);
-  const std::vector<std::uint64_t> numbers = interpret_derivatives<std::void_t<T>>(graph);
+  if (graph.has_checks) FaultPass::apply(graph, true);
+  const std::vector<std::uint64_t> numbers = interpret_derivatives(graph);
   std::uint32_t fault = recorder.captured_fault;
   if (graph.has_checks && numbers.end()[-2] != 0)
     fault = note_fault(graph.faults[numbers.end()[-2] - 1], numbers.back());

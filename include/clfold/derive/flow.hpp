@@ -13,11 +13,7 @@ namespace clfold::detail {
 using Directions = std::uint32_t;
 
 /// The section starts with the seed that opens it.
-template <class Later>
 class Flow {
-  using Float = std::conditional_t<std::is_void_v<Later>, float, Later>;
-  using Double = std::conditional_t<std::is_void_v<Later>, double, Later>;
-
  public:
   /// With one direction, all seeds belong to it.
   Flow(const Section& section, std::span<const NodeId> results, std::size_t directions)
@@ -66,17 +62,17 @@ class Flow {
   }
 
   /// Null for a node that is no function's result.
-  [[nodiscard]] const FunctionRule<Float>* rule(NodeId id) const {
+  [[nodiscard]] const FunctionRule<float>* rule(NodeId id) const {
     const std::string_view name = function_name(section_, id);
-    return name.empty() ? nullptr : Rules<Float>::find(name);
+    return name.empty() ? nullptr : Rules<float>::find(name);
   }
 
   [[nodiscard]] PartialDerivatives partials(const Rewriter& copies, NodeId id,
                                             Scaling scaling) const {
     const bool divisor_changes = active(sources(id)[1]) != 0;
     return section_[id].type == Type::f32
-               ? partials_at<Float>(section_, copies, id, divisor_changes, scaling)
-               : partials_at<Double>(section_, copies, id, divisor_changes, scaling);
+               ? partials_at<float>(section_, copies, id, divisor_changes, scaling)
+               : partials_at<double>(section_, copies, id, divisor_changes, scaling);
   }
 
   static bool rounds(Code code) {

@@ -9,7 +9,6 @@
 namespace clfold::detail {
 
 /// Records the section again, with tangents. Its regions stay as they are.
-template <class Later>
 class Forward {
  public:
   Forward(const Section& section, std::span<const NodeId> results, std::size_t directions)
@@ -22,7 +21,7 @@ class Forward {
     flow_.for_each_earlier_store([&](NodeId id) {
       for_each_direction(id, [&](std::size_t /*direction*/) {
         Node twin = section[id];
-        twin.a = Terms<Later>(twin.type).number(0);
+        twin.a = Terms(twin.type).number(0);
         twin.first = 0;
         return Recorder::current().add(twin);
       });
@@ -53,7 +52,7 @@ class Forward {
 
   void follow(NodeId id) {
     const Node node = section_[id];
-    const Terms<Later> terms(node.type);
+    const Terms terms(node.type);
     if (section_.is_own_seed(id)) {
       for_each_direction(id, [&](std::size_t direction) { return of_seed(node, direction); });
     } else if (row_of(node.code).role >= Role::reads) {
@@ -76,13 +75,13 @@ class Forward {
     for (const NodeId id : chain) partials.push_back(chains_.partials(copies, id));
     for (std::size_t i = chain.size(); i-- > 0;) {
       for_each_direction(chain[i], [&](std::size_t direction) {
-        return chained(Terms<Later>(section_[chain[i]].type), partials[i], flow_.sources(chain[i]),
+        return chained(Terms(section_[chain[i]].type), partials[i], flow_.sources(chain[i]),
                        direction);
       });
     }
   }
 
-  [[nodiscard]] NodeId chained(const Terms<Later>& terms, const PartialDerivatives& partials,
+  [[nodiscard]] NodeId chained(const Terms& terms, const PartialDerivatives& partials,
                                const std::array<NodeId, 4>& sources, std::size_t direction) const {
     const auto change = array_of<4>(
         [&](std::size_t i) { return terms.scaled(partials[i], tangent(sources[i], direction)); });
@@ -99,7 +98,7 @@ class Forward {
 
   /// 1 if the seed is the parameter that this direction stands for.
   [[nodiscard]] NodeId of_seed(const Node& seed, std::size_t direction) const {
-    const Terms<Later> terms(seed.type);
+    const Terms terms(seed.type);
     const NodeId chosen = section_[section_.first].b;
     if (seed.c == no_node || (chosen == no_node && section_[seed.b].code == Code::literal))
       return terms.number(1);
@@ -113,8 +112,8 @@ class Forward {
   }
 
   const Section& section_;
-  Flow<Later> flow_;
-  Chains<Later> chains_;
+  Flow flow_;
+  Chains chains_;
   std::size_t directions_;
   Notes<std::vector<NodeId>> tangents_;
 };

@@ -1,6 +1,7 @@
 // Finds the places where a result may jump as the seeds change, which no derivative shows.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -11,21 +12,20 @@
 namespace clfold::detail {
 
 /// For a section as it was traced, with the seeds and slopes of inner derivatives still in it.
-template <class Later>
 class JumpFinder {
  public:
-  JumpFinder(const Section& section, const Flow<Later>& flow, std::span<const NodeId> results)
+  JumpFinder(const Section& section, const Flow& flow, std::span<const NodeId> results)
       : section_(section), flow_(flow), matters_(section), stretches_(section, nullptr) {
     for (const NodeId id : results) matters_[id] = 1;
     while (spread()) continue;
-    const List<Stretch>& all = section.graph.stretches;
+    const std::vector<Stretch>& all = section.graph.stretches;
     // The inner of two ends first, and so has the last word.
     for (std::size_t i = all.size(); i > 0 && all[i - 1].end > section.first; --i) {
       for (NodeId id = all[i - 1].first; id < all[i - 1].end; ++id) stretches_[id] = &all[i - 1];
     }
     NodeId inner = section.end;  // Where the widest inner derivative around a node opens.
     for (NodeId id = section.end; id-- > section.first;) {
-      if (section[id].code == Code::slope) inner = smaller(inner, section[id].b);
+      if (section[id].code == Code::slope) inner = std::min(inner, section[id].b);
       if (matters_[id] != 0) inspect(id, id > inner);
     }
   }
@@ -77,8 +77,8 @@ class JumpFinder {
     } else if (node.code == Code::convert) {
       note("cast", !is_real(node.type));
     } else {
-      note(node.code == Code::fabs ? "abs" : row_of(node.code).detail,
-           Flow<Later>::rounds(node.code), node.code == Code::fabs);
+      note(node.code == Code::fabs ? "abs" : row_of(node.code).detail, Flow::rounds(node.code),
+           node.code == Code::fabs);
     }
     if (is_singular(id)) add({"division", true, false, true});
   }
@@ -127,7 +127,7 @@ class JumpFinder {
   }
 
   const Section& section_;
-  const Flow<Later>& flow_;
+  const Flow& flow_;
   Notes<char> matters_;  // To a result, in any way.
   Notes<const Stretch*> stretches_;
 };

@@ -4,6 +4,7 @@
 // do. A walk from the result takes each operation's inputs from left to right.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <utility>
@@ -13,10 +14,9 @@
 
 namespace clfold::detail {
 
-template <class Later>
 class BlockOrder {
  public:
-  BlockOrder(const Section& section, const Flow<Later>& flow, NodeId result)
+  BlockOrder(const Section& section, const Flow& flow, NodeId result)
       : section_(section), flow_(flow), ranks_(section) {
     std::map<NodeId, std::vector<NodeId>> assignments;
     for (NodeId id = section.first; id < section.end; ++id) {
@@ -46,7 +46,7 @@ class BlockOrder {
     std::map<NodeId, Accesses> stores;
     for (NodeId id = first; id < end; ++id) {
       const NodeId item = id;
-      const NodeId last = larger(id, ends.at(id));
+      const NodeId last = std::max(id, ends.at(id));
       for (; id <= last; ++id) {
         if (flow_.active(id) != 0) note(items, stores, item, id);
       }
@@ -84,7 +84,7 @@ class BlockOrder {
   void note(Items& items, std::map<NodeId, Accesses>& stores, NodeId item, NodeId id) const {
     Item& own = items[item];
     // Which of its uses first reads a parameter depends on the compiler.
-    if (id == item || !section_.is_own_seed(id)) own.rank = larger(own.rank, ranks_.at(id));
+    if (id == item || !section_.is_own_seed(id)) own.rank = std::max(own.rank, ranks_.at(id));
     const auto await = [&](NodeId earlier) {
       if (earlier == item || !items.contains(earlier)) return;
       items[earlier].later.push_back(item);
@@ -101,7 +101,7 @@ class BlockOrder {
   }
 
   const Section& section_;
-  const Flow<Later>& flow_;
+  const Flow& flow_;
   Notes<std::size_t> ranks_;
 };
 

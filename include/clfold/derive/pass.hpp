@@ -1,6 +1,7 @@
 // The pass that replaces the marks of a `Variation` by the operations of its derivatives.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <span>
 #include <vector>
@@ -13,12 +14,11 @@
 
 namespace clfold::detail {
 
-template <class Later>
-Examined examine(Graph& graph, NodeId opening, std::span<const NodeId> results,
-                 std::size_t directions) {
+CLFOLD_FUNCTION Examined examine(Graph& graph, NodeId opening, std::span<const NodeId> results,
+                                 std::size_t directions) {
   const Section section(graph, opening);
-  const Flow<Later> flow(section, results, directions);
-  const JumpFinder<Later> jumps(section, flow, results);
+  const Flow flow(section, results, directions);
+  const JumpFinder jumps(section, flow, results);
   Examined findings{jumps.found, jumps.draw};
   for (const NodeId id : results) findings.is_flat = findings.is_flat && flow.active(id) == 0;
   const auto count = [&](NodeId id) {
@@ -37,8 +37,7 @@ Examined examine(Graph& graph, NodeId opening, std::span<const NodeId> results,
 
 /// Copies the graph. Where a variation closes, it takes back what it has copied since the opening,
 /// and records that with its derivatives. So an outer variation finds ordinary operations.
-template <class Later>
-CLFOLD_COLD void write_derivatives(const Graph& from, Graph& to) {
+CLFOLD_FUNCTION void write_derivatives(const Graph& from, Graph& to) {
   to.numbers_are_constants = true;
   const Recorder recorder(&to);
   const Section whole(from, 0);
@@ -54,7 +53,7 @@ CLFOLD_COLD void write_derivatives(const Graph& from, Graph& to) {
     NodeId end = id;
     for (; end < whole.end && from[end].code == node.code && from[end].b == node.b; ++end) {
       results.push_back(copies.of(from[end].a));
-      directions = larger(directions, from[end].data + 1);
+      directions = std::max<std::size_t>(directions, from[end].data + 1);
     }
     const Section section(to, copies.of(node.b));
     while (to.nodes.size() > index_of(section.first)) to.nodes.pop_back();
@@ -62,15 +61,15 @@ CLFOLD_COLD void write_derivatives(const Graph& from, Graph& to) {
       for (NodeId k = node.b; k < id; ++k) copies.let(k, again.of(copies.of(k)));
     };
     if (node.code == Code::adjoints) {
-      follow(Reverse<Later>(section, results[0], copies.of(node.c), from[node.a].type).copies);
+      follow(Reverse(section, results[0], copies.of(node.c), from[node.a].type).copies);
       copies.let(id++, Recorder::current().add({.code = Code::literal, .type = node.type}));
       continue;
     }
-    const Forward<Later> forward(section, results, directions);
+    const Forward forward(section, results, directions);
     follow(forward.copies);
     for (const NodeId result : results) {
       const Node slope = from[id];
-      copies.let(id++, Terms<Later>(slope.type).or_zero(forward.tangent(result, slope.data)));
+      copies.let(id++, Terms(slope.type).or_zero(forward.tangent(result, slope.data)));
     }
   }
   for (const NodeId id : from.outputs) to.outputs.push_back(copies.of(id));
@@ -78,10 +77,9 @@ CLFOLD_COLD void write_derivatives(const Graph& from, Graph& to) {
   to.size = from.size;
 }
 
-template <class Later>
-std::vector<std::uint64_t> interpret_derivatives(const Graph& graph) {
+CLFOLD_FUNCTION std::vector<std::uint64_t> interpret_derivatives(const Graph& graph) {
   Graph written;
-  write_derivatives<Later>(graph, written);
+  write_derivatives(graph, written);
   Interpreter interpreter(written, graph);
   interpreter.run({0, 1});
   std::vector<std::uint64_t> bits;

@@ -16,10 +16,9 @@
 
 namespace clfold::detail {
 
-template <class Later>
 class Reverse {
-  using Whole = std::conditional_t<std::is_void_v<Later>, std::uint64_t, Later>;
-  using Key = std::conditional_t<std::is_void_v<Later>, std::uint32_t, Later>;
+  using Whole = std::uint64_t;
+  using Key = std::uint32_t;
 
  public:
   /// Parameter 0 has the key `first_key`, which is all ones in lanes that must not add.
@@ -49,12 +48,12 @@ class Reverse {
   struct Visit {
     std::map<NodeId, NodeId> found;  // A copy of each variable or array, as the region found it.
     std::vector<NodeId> state;       // Those that pass from step to step.
-    std::optional<Tape<Later>> tape;
+    std::optional<Tape> tape;
     NodeId steps = no_node;      // The most in any lane.
     NodeId own_steps = no_node;  // Of each lane, if they may differ.
   };
 
-  [[nodiscard]] Terms<Later> terms(NodeId id) const { return Terms<Later>(section_[id].type); }
+  [[nodiscard]] Terms terms(NodeId id) const { return Terms(section_[id].type); }
 
   /// Notes the end of each region that has an active node.
   void survey() {
@@ -127,7 +126,7 @@ class Reverse {
     const Node opening = section_[region];
     if (opening.code == Code::begin_if) return copy_nodes(region, ends_[region] + 1);
     visit.state.assign(changed.begin(), changed.end());
-    Tape<Later>& tape = visit.tape.emplace(state_of(visit), tape_bytes_);
+    Tape& tape = visit.tape.emplace(state_of(visit), tape_bytes_);
     if (opening.code == Code::begin_repeat) {
       count_steps(region, visit);
       tape.plan(visit.steps);
@@ -269,7 +268,7 @@ class Reverse {
 
   void add_to_tally(NodeId number, NodeId adjoint) const {
     Recorder& recorder = Recorder::current();
-    const Terms<Later> in_tally(tallied_);
+    const Terms in_tally(tallied_);
     const NodeId value = in_tally.converted(adjoint);
     const NodeId is_zero = recorder.add({.code = Code::equal,
                                          .mask_size = static_cast<std::uint8_t>(size_of(tallied_)),
@@ -283,9 +282,9 @@ class Reverse {
   }
 
   const Section& section_;
-  Flow<Later> flow_;
-  Chains<Later> chains_;
-  BlockOrder<Later> order_;
+  Flow flow_;
+  Chains chains_;
+  BlockOrder order_;
   NodeId first_key_;
   Type tallied_;
   Notes<NodeId> ends_;

@@ -172,7 +172,7 @@ class Rules {
 
   static Mask is_normal(const V& x) {
     const V size = clfold::abs(x);
-    return (size >= (std::numeric_limits<T>::min)()) & (size < Format<T>::infinity);
+    return (size >= std::numeric_limits<T>::min()) & (size < Format<T>::infinity);
   }
 
   static PartialDerivatives power(At at) {

@@ -34,7 +34,7 @@ struct Scaled {  // NOLINT(bugprone-exception-escape): a value may refuse an ass
 
   /// 2^`exponent` as two factors, which between them reach twice as far as `T` does.
   static std::array<Value<T>, 2> powers_of(const ExponentOf<T>& exponent) {
-    const ExponentOf<T> raised = (max)((min)(exponent, 2 * bias), 2 - 2 * bias) + 2 * bias;
+    const ExponentOf<T> raised = max(min(exponent, 2 * bias), 2 - 2 * bias) + 2 * bias;
     const Value<Bits<T>> both = clfold::bit_cast<Bits<T>>(raised);
     const Value<Bits<T>> half = both >> 1;
     const Value<T> first = clfold::bit_cast<T>(half << Format<T>::fraction_bits);
@@ -73,7 +73,7 @@ struct Scaled {  // NOLINT(bugprone-exception-escape): a value may refuse an ass
 
   /// The bits of the exponent, kept to those whose power of two has a normal inverse.
   static ExponentOf<T> field_of(const Value<T>& x) {
-    return (min)(clfold::bit_cast<Whole>(x) & ((2 * bias + 1) * unit), (2 * bias - 1) * unit);
+    return min(clfold::bit_cast<Whole>(x) & ((2 * bias + 1) * unit), (2 * bias - 1) * unit);
   }
 };
 

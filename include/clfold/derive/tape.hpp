@@ -5,6 +5,7 @@
 // steps can be reversed. The schedule is the same in all lanes, and changes no bit.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -14,9 +15,8 @@
 
 namespace clfold::detail {
 
-template <class Later>
 class Tape {
-  using Whole = std::conditional_t<std::is_void_v<Later>, std::uint64_t, Later>;
+  using Whole = std::uint64_t;
   using Count = Value<Whole>;
   using State = std::vector<Store>;
 
@@ -93,7 +93,7 @@ class Tape {
   static Whole slots_for(const State& state, std::uint64_t bytes) {
     std::uint64_t each = sizeof(Whole);
     for (const Store& store : state) each += store.size() * size_of(store.node().type);
-    return smaller(larger(bytes / each, 4), 256);
+    return std::min<std::uint64_t>(std::max<std::uint64_t>(bytes / each, 4), 256);
   }
 
   [[nodiscard]] Count last_place() const {

@@ -71,11 +71,8 @@ Value<T> adjoint_product(const Value<T>& adjoint, const Value<T>& slope, const V
 }
 
 /// Records arithmetic on nodes of one floating type. No node stands for 0.
-template <class Later>
 class Terms {
   using Kind = PartialDerivative::Kind;
-  template <class T>
-  using Put = std::conditional_t<std::is_void_v<Later>, T, Later>;
 
  public:
   explicit Terms(Type type) : type_(type) {}
@@ -142,7 +139,7 @@ class Terms {
       const auto powers = Scaled<T>::powers_of(value_at<Element<ExponentOf<T>>>(exponent));
       return std::array{node_of(powers[0]), node_of(powers[1])};
     };
-    by.scales = type_ == Type::f32 ? in(Put<float>{}) : in(Put<double>{});
+    by.scales = type_ == Type::f32 ? in(float{}) : in(double{});
     if (by.has_factor()) by.node = times(by.node, std::exchange(by.scales[1], no_node));
   }
 
@@ -184,8 +181,8 @@ class Terms {
 
   template <class Apply, class... Id>
   [[nodiscard]] NodeId typed(const Apply& function, Id... ids) const {
-    if (type_ == Type::f32) return node_of(function(value_at<Put<float>>(ids)...));
-    return node_of(function(value_at<Put<double>>(ids)...));
+    if (type_ == Type::f32) return node_of(function(value_at<float>(ids)...));
+    return node_of(function(value_at<double>(ids)...));
   }
 
   Type type_;

@@ -2,6 +2,7 @@
 // call that finds its program pays only for the marks, and a digest knows only of them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -14,17 +15,12 @@ namespace clfold::detail {
 /// Up to this many parameters go forward, side by side.
 inline constexpr std::size_t most_directions = 16;
 
-// Defined in pass.hpp. Templates, so that only programs that differentiate compile them.
-template <class = void>
-Examined examine(Graph& graph, NodeId opening, std::span<const NodeId> results,
-                 std::size_t directions);
-template <class = void>
-void write_derivatives(const Graph& from, Graph& to);
-template <class = void>
-std::vector<std::uint64_t> interpret_derivatives(const Graph& graph);
+CLFOLD_FUNCTION Examined examine(Graph& graph, NodeId opening, std::span<const NodeId> results,
+                                 std::size_t directions);
+CLFOLD_FUNCTION void write_derivatives(const Graph& from, Graph& to);
+CLFOLD_FUNCTION std::vector<std::uint64_t> interpret_derivatives(const Graph& graph);
 
 /// One differentiation, of all that the current trace records while it lives.
-template <class Later>
 class Variation {
  public:
   /// By the value `point`, or by parameters. With a `chosen` number, only by that one.
@@ -36,8 +32,8 @@ class Variation {
                                 .data = recorder_.variations},
                                0)) {
     ++recorder_.variations;
-    graph_.differentiate = write_derivatives<Later>;
-    graph_.mask_regions = RegionMasker::apply;
+    graph_.differentiate = write_derivatives;
+    graph_.has_regions = true;
   }
   Variation(const Variation&) = delete;
   Variation& operator=(const Variation&) = delete;
@@ -82,8 +78,8 @@ class Variation {
 
   /// The nodes will be recorded `again` this often.
   void close(std::span<const NodeId> results, std::size_t directions, double again) {
-    findings = examine<Later>(graph_, opening_, results, directions);
-    const double growth = again + findings.work / larger(graph_.size - size_, 1);
+    findings = examine(graph_, opening_, results, directions);
+    const double growth = again + findings.work / std::max(graph_.size - size_, 1.0);
     graph_.size += growth * (graph_.size - size_);
     graph_.cost += growth * (graph_.cost - cost_);
   }

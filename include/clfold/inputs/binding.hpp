@@ -1,19 +1,31 @@
 // Gives a kernel the arrays and numbers that a map reads.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "clfold/codegen/layout.hpp"
 #include "clfold/inputs/host_arrays.hpp"
+#include "clfold/inputs/records.hpp"
 #include "clfold/runtime/kernel_call.hpp"
 #include "clfold/runtime/scratch.hpp"
 #include "clfold/runtime/staging.hpp"
 
 namespace clfold::detail {
+
+/// Leaves out the gaps between the records of a sparse array.
+inline std::string_view pack_records(const Array& array, const char* from, std::uint64_t count,
+                                     std::string& copy) {
+  const std::size_t unit = size_of(array.type);
+  copy.resize(count * array.bytes(1));
+  copy_records(from, array.stride * unit, array.bytes(1), count, copy.data());
+  return copy;
+}
 
 /// Why `device` cannot read the map's buffers, or null where it can.
 inline const char* buffer_obstacle(const Graph& map, const Device& device) {
@@ -30,8 +42,7 @@ inline const char* buffer_obstacle(const Graph& map, const Device& device) {
 class InputBinding {
  public:
   /// Sends what every launch needs whole.
-  CLFOLD_NOINLINE InputBinding(const Graph& map, const Device& device)
-      : map_(map), device_(device) {
+  InputBinding(const Graph& map, const Device& device) : map_(map), device_(device) {
     if (const char* obstacle = buffer_obstacle(map, device)) {
       fail<InvalidArgument>({"cannot run on \"", device.name(), "\": ", obstacle,
                              "; give the reducer the buffer's device"});
@@ -57,19 +68,20 @@ class InputBinding {
   [[nodiscard]] std::uint64_t capacity() const {
     // A copied piece need only be long enough to hide the cost of a launch.
     const DeviceInfo& info = device_.info();
-    const std::uint64_t bytes =
-        info.shares_host_memory ? info.max_buffer_size : smaller(info.max_buffer_size, 32U << 20U);
+    const std::uint64_t bytes = info.shares_host_memory
+                                    ? info.max_buffer_size
+                                    : std::min<std::uint64_t>(info.max_buffer_size, 32U << 20U);
     std::uint64_t elements = ~std::uint64_t{0};
     for (const Array& array : map_.arrays) {
       const std::uint64_t each = stride_of(array) * size_of(array.type);
-      if (is_streamed(array)) elements = smaller(elements, bytes / each);
+      if (is_streamed(array)) elements = std::min(elements, bytes / each);
     }
     return elements;
   }
 
   /// Adds the arguments for `part`. Returns whether every array can be read in aligned vectors of
   /// `width`. Copies of host arrays take the first slots of `scratch`.
-  CLFOLD_NOINLINE bool bind(KernelCall& kernel, Part part, std::size_t width, Scratch& scratch) {
+  bool bind(KernelCall& kernel, Part part, std::size_t width, Scratch& scratch) {
     const std::size_t count = map_.arrays.size();
     const bool in_place = device_.info().shares_host_memory;
     for (std::size_t i = 0; in_place && i < count; ++i) {
@@ -95,7 +107,7 @@ class InputBinding {
             aligned && reinterpret_cast<std::uintptr_t>(piece(array, part)) % (vector * size) == 0;
       } else {
         const std::string_view bytes =
-            packs(array) ? array.pack(array, piece(array, part), part.count, packed_)
+            packs(array) ? pack_records(array, piece(array, part), part.count, packed_)
                          : std::string_view(piece(array, part), array.bytes(part.count));
         place = {scratch.reserve(device_, i + copies_, bytes.size()), 0};
         if (!is_sent || packs(array))
@@ -103,7 +115,7 @@ class InputBinding {
       }
       aligned = aligned && (array.is_table || place.offset % vector == 0);
       kernel.add(place.memory).add(place.offset);
-      if (array.is_sparse()) kernel.add(stride_of(array));
+      if (array.is_sparse) kernel.add(stride_of(array));
     }
     if (numbers_) kernel.add(numbers_.get());
     // The low bytes come first on every machine that has an OpenCL driver.
@@ -114,14 +126,14 @@ class InputBinding {
   }
 
   /// Sends the elements that follow those last bound, while the device works on these.
-  CLFOLD_NOINLINE void send_ahead(Scratch& scratch) {
+  void send_ahead(Scratch& scratch) {
     const Part last = std::exchange(last_, {});
     if (device_.info().shares_host_memory || last.count == 0) return;
     Part next{last.end(), last.count};
     for (std::size_t i = 0; i < map_.arrays.size(); ++i) {
       const Array& array = map_.arrays[i];
       if (!is_streamed(array) || packs(array)) continue;
-      next.count = smaller(next.count, array.size - smaller(next.first, array.size));
+      next.count = std::min(next.count, array.size - std::min(next.first, array.size));
       if (array.seam != nullptr || array.origin != 0 || next.count == 0) return;
       const auto bytes = static_cast<std::size_t>(array.bytes(next.count));
       flush(device_.queue());
@@ -150,15 +162,15 @@ class InputBinding {
 
   /// Records are read 16 bytes at a time, or else member by member.
   static std::size_t vector_of(const Array& array, std::size_t width) {
-    if (array.write_loads == nullptr) return width;
+    if (!array.has_records) return width;
     return array.extent == array.stride ? 16 / size_of(array.type) : 1;
   }
 
   /// Whether the device gets a copy without the gaps. One that shares the host's memory does only
   /// if few records would fit a buffer.
-  [[nodiscard]] CLFOLD_NOINLINE bool packs(const Array& array) const {
+  [[nodiscard]] bool packs(const Array& array) const {
     const DeviceInfo& info = device_.info();
-    return array.is_sparse() && array.host != nullptr &&
+    return array.is_sparse && array.host != nullptr &&
            (!info.shares_host_memory ||
             array.stride * size_of(array.type) > info.max_buffer_size / 1024);
   }

@@ -27,7 +27,7 @@ class HostArrays {
   }
 
   /// Tables must be placed before the arrays that change from launch to launch.
-  CLFOLD_NOINLINE Place place(const Device& device, std::size_t slot, std::size_t slot_count) {
+  Place place(const Device& device, std::size_t slot, std::size_t slot_count) {
     Slot& own = slots_[slot];
     if (own.place.memory != nullptr) return own.place;
     Span span = own.wanted;

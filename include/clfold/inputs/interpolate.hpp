@@ -14,7 +14,7 @@ namespace detail {
 
 template <class T>
 void require_sorted(const Table<T>& table, const char* user) {
-  constexpr std::size_t most = (std::numeric_limits<std::int32_t>::max)();
+  constexpr std::size_t most = std::numeric_limits<std::int32_t>::max();
   if (table.size() == 0 || table.size() > most) {
     fail<InvalidArgument>({user, " needs a table of 1 to ", most, " elements, not ", table.size()});
   }

@@ -8,6 +8,7 @@
 #include "clfold/inputs/opencl/map.hpp"
 #include "clfold/inputs/sources.hpp"
 #include "clfold/inputs/traced_once.hpp"
+#include "clfold/ir/fault_pass.hpp"
 
 namespace clfold {
 
@@ -148,7 +149,7 @@ void record_job(Graph& graph, const Trace& trace) {
     whole();
   }
   if (Checking::is_on) Trial::once_for(graph, whole);
-  if (graph.follow_faults != nullptr) graph.follow_faults(graph, false);
+  if (graph.has_checks) FaultPass::apply(graph, false);
 }
 
 /// Records `use(outputs, position)` for the mapped source as the outputs of `graph`.

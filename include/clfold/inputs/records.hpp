@@ -2,6 +2,7 @@
 // complex numbers and 16-bit floats.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -42,30 +43,15 @@ using StoredPart = decltype(find_stored_part<E>());
 template <class E>
 inline constexpr std::size_t stored_part_count = ComplexNumber<E> ? 2 : 1;
 
-/// Defined at the end of this file. A template, so that only programs with records compile it.
-template <class = void>
-void write_record_loads(ProgramWriter& program, std::size_t index);
-
 /// Copies `bytes` from each of `count` records, which are `step` bytes apart, side by side.
-template <class = void>
-void copy_records(const char* from, std::size_t step, std::size_t bytes, std::size_t count,
-                  char* to) {
+inline void copy_records(const char* from, std::size_t step, std::size_t bytes, std::size_t count,
+                         char* to) {
   const auto copy = [&](auto size) {
     for (std::size_t i = 0; i < count; ++i) std::memcpy(to + i * size, from + i * step, size);
   };
   if (bytes == 4) return copy(std::integral_constant<std::size_t, 4>{});
   if (bytes == 8) return copy(std::integral_constant<std::size_t, 8>{});
   copy(bytes);
-}
-
-/// See `Array::pack`.
-template <class Later = void>
-std::string_view pack_records(const Array& array, const char* from, std::uint64_t count,
-                              std::string& copy) {
-  const std::size_t unit = size_of(array.type);
-  copy.resize(count * array.bytes(1));
-  copy_records<Later>(from, array.stride * unit, array.bytes(1), count, copy.data());
-  return copy;
 }
 
 /// Where a source's elements lie, in bytes.
@@ -76,23 +62,23 @@ struct Spacing {
   std::uint64_t extent;  // That may be read of each.
   std::uint64_t member;  // Of the element in its record.
   std::uint64_t alignment;
-  bool is_sparse;  // See `Array::pack`.
+  bool is_sparse;  // See `Array::is_sparse`.
 };
 
 /// The graph's array that has these records, and the byte of its records at which they start.
 /// Sources that take turns in the same memory share an array, which a device then gets once.
 inline std::pair<std::uint64_t, std::uint64_t> add_records(const Array& array) {
-  List<Array>& arrays = Recorder::current().graph().arrays;
-  for (std::size_t i = 0; i < arrays.size() && !array.is_sparse(); ++i) {
+  std::vector<Array>& arrays = Recorder::current().graph().arrays;
+  for (std::size_t i = 0; i < arrays.size() && !array.is_sparse; ++i) {
     Array& known = arrays[i];
-    if (known.write_loads == nullptr || known.is_sparse() || known.host != array.host ||
+    if (!known.has_records || known.is_sparse || known.host != array.host ||
         known.memory != array.memory || known.type != array.type || known.size != array.size ||
         known.stride != array.stride || array.offset < known.offset) {
       continue;
     }
     const std::uint64_t shift = array.offset - known.offset;
     if (shift + array.extent > known.stride) continue;
-    known.extent = larger(known.extent, shift + array.extent);
+    known.extent = std::max(known.extent, shift + array.extent);
     return {i, shift * size_of(array.type)};
   }
   return {add_array(array), 0};
@@ -107,15 +93,16 @@ class RecordSource : public SourceBase {
   RecordSource(Array memory, const Spacing& spacing)
       : array_(std::move(memory)), member_(spacing.member) {
     const bool is_plain = spacing.stride == sizeof(P) && spacing.alignment >= sizeof(P);
-    const auto unit = static_cast<unsigned>(smaller(spacing.alignment, is_plain ? sizeof(P) : 8));
+    const auto unit =
+        static_cast<unsigned>(std::min<std::uint64_t>(spacing.alignment, is_plain ? sizeof(P) : 8));
     array_.type = is_plain ? type_of<P> : integer_type(unit, false);
     array_.size = spacing.count;
     array_.offset = spacing.first / unit;
     if (is_plain) return;
     array_.stride = spacing.stride / unit;
     array_.extent = spacing.extent / unit;
-    array_.write_loads = write_record_loads<std::void_t<E>>;
-    if (spacing.is_sparse) array_.pack = pack_records<std::void_t<E>>;
+    array_.has_records = true;
+    array_.is_sparse = spacing.is_sparse;
   }
 
   /// `count` elements side by side, from element `first` of the memory on.
@@ -156,7 +143,7 @@ class RecordSource : public SourceBase {
  private:
   /// The second is that of a complex element.
   [[nodiscard]] std::pair<Value<P>, Value<P>> parts() const {
-    if (array_.write_loads == nullptr) return {load<P>(array_), {}};
+    if (!array_.has_records) return {load<P>(array_), {}};
     Recorder& recorder = Recorder::current();
     const std::pair<std::uint64_t, std::uint64_t> place = add_records(array_);
     const auto part = [&](std::uint64_t byte) {
@@ -176,13 +163,3 @@ class RecordSource : public SourceBase {
 };
 
 }  // namespace clfold::detail
-
-#if CLFOLD_HAS_DEFINITIONS
-#include "clfold/codegen/record_load.hpp"
-
-template <class Later>
-void clfold::detail::write_record_loads(ProgramWriter& program, std::size_t index) {
-  RecordLoad<std::conditional_t<std::is_void_v<Later>, ProgramWriter, Later>>::write_all(program,
-                                                                                         index);
-}
-#endif

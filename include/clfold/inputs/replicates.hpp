@@ -1,6 +1,7 @@
 // Independent copies of a source of samples.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <type_traits>
 #include <utility>
@@ -28,7 +29,7 @@ class Replicates : public SourceBase {
 
   template <class T, class Use>
   auto visit(const Position& position, const Use& use) const {
-    const std::uint64_t points = larger(each_.size(), 1);
+    const std::uint64_t points = std::max<std::uint64_t>(each_.size(), 1);
     // Where whole rows belong to one replicate, only the lane differs within a vector.
     const bool in_rows = points % row_size == 0;
     const Index index = in_rows ? position.block + position.row : position.index();

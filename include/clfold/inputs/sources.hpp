@@ -4,6 +4,7 @@
 // returns `use(arguments...)`. `T` is the type that accumulates.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <tuple>
@@ -101,12 +102,13 @@ class Midpoints : public SourceBase {
     const auto low = static_cast<R>(low_);
     const auto high = static_cast<R>(high_);
     const double length = static_cast<double>(high) - static_cast<double>(low);
-    auto step = static_cast<R>(length / static_cast<double>(larger(count_, 1)));
+    auto step = static_cast<R>(length / static_cast<double>(std::max<std::uint64_t>(count_, 1)));
     if (!std::isfinite(step)) {
       fail<InvalidArgument>(
           {"the limits of midpoints, and the distance between them, must be finite"});
     }
-    const R last = number_of(index_and_a_half<R>(Position::of(larger(count_, 1) - 1)));
+    const R last =
+        number_of(index_and_a_half<R>(Position::of(std::max<std::uint64_t>(count_, 1) - 1)));
     while (low < high ? fused_multiply_add(last, step, low) > high
                       : fused_multiply_add(last, step, low) < high) {
       step = std::nextafter(step, R{0});

@@ -1,6 +1,7 @@
 // Sources that take a member of each struct, or every few elements, where they lie.
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
 #include <memory>
@@ -78,7 +79,7 @@ auto strided(R&& range, I first, J step) {
         {"the first index of strided is ", start, ", past the end of ", memory.size, " elements"});
   }
   // Any step beyond the end gives the same elements, and this one cannot overflow as bytes.
-  const std::uint64_t taken = detail::smaller(asked, memory.size + detail::dense_step_limit + 1);
+  const std::uint64_t taken = std::min(asked, memory.size + detail::dense_step_limit + 1);
   return detail::RecordSource<E>(
       memory, {detail::divide_up(memory.size - start, taken), (memory.offset + start) * sizeof(E),
                taken * sizeof(E), sizeof(E), 0, alignof(E), taken > detail::dense_step_limit});

@@ -1,6 +1,8 @@
 // Builds a graph from the nodes of another, for passes.
 #pragma once
 
+#include <vector>
+
 #include "clfold/ir/graph.hpp"
 
 namespace clfold::detail {
@@ -14,7 +16,7 @@ class GraphCopier {
   [[nodiscard]] NodeId of(NodeId id) const { return id == no_node ? id : copies_[index_of(id)]; }
 
   /// Node `id` with the copies of its operands, ready to be changed and placed.
-  CLFOLD_COLD Node translated(NodeId id) {
+  Node translated(NodeId id) {
     Node node = from_[id];
     for (NodeId* operand : {&node.a, &node.b, &node.c, &node.scope}) *operand = of(*operand);
     node.first = static_cast<std::uint32_t>(to_.arguments.size());
@@ -33,7 +35,7 @@ class GraphCopier {
   void copy(NodeId id) { place(id, translated(id)); }
 
   /// Copies the outputs, and what `traced` says about the graph as a whole.
-  CLFOLD_COLD void finish(const Graph& traced) {
+  void finish(const Graph& traced) {
     for (const NodeId id : from_.outputs) to_.outputs.push_back(of(id));
     to_.foreign = traced.foreign;
     to_.uses_float = traced.uses_float;
@@ -44,7 +46,7 @@ class GraphCopier {
  private:
   const Graph& from_;
   Graph& to_;
-  List<NodeId> copies_;
+  std::vector<NodeId> copies_;
 };
 
 }  // namespace clfold::detail

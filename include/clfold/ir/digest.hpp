@@ -75,7 +75,6 @@ class NodeDigests {
 /// Variables and blocks are numbered as a walk from the outputs meets them, and a read or an
 /// assignment is placed only among those of its own variable. So two loops that share no variable
 /// may be traced in either order.
-template <class = void>
 class GraphDigest : NodeDigests {
  public:
   GraphDigest(const Graph& graph, const ArrayDigests& arrays) : NodeDigests(graph, arrays) {
@@ -138,7 +137,6 @@ class GraphDigest : NodeDigests {
 
 /// The digest of checkpoints of format 1. Statements count in the order in which they were traced,
 /// which depends on the C++ compiler.
-template <class = void>
 class TracedOrderDigest : NodeDigests {
  public:
   TracedOrderDigest(const Graph& graph, const ArrayDigests& arrays) : NodeDigests(graph, arrays) {

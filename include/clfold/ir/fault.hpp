@@ -17,7 +17,7 @@ struct Fault {
   Type type = Type::i64;  // Of the number.
 
   /// `bits` are those of the number. An integer's are extended to 64.
-  [[nodiscard]] CLFOLD_COLD std::string describe(std::uint64_t bits) const {
+  [[nodiscard]] std::string describe(std::uint64_t bits) const {
     const std::string number = type == Type::f32         ? decimal(from_bits<float>(bits))
                                : type == Type::f64       ? decimal(from_bits<double>(bits))
                                : is_signed_integer(type) ? cat({from_bits<std::int64_t>(bits)})

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <utility>
+#include <vector>
 
 #include "clfold/ir/copier.hpp"
 
@@ -16,7 +17,7 @@ class FaultPass {
  public:
   /// Ends the graph with a `raise`, if a fault can reach a result. With `explains` it adds two
   /// outputs instead: the position of the `Fault` plus 1, or 0 for none, and that fault's number.
-  CLFOLD_COLD static void apply(Graph& graph, bool explains) {
+  static void apply(Graph& graph, bool explains) {
     Graph next;
     FaultPass(graph, next, explains).run();
     graph.nodes = std::move(next.nodes);
@@ -77,7 +78,8 @@ class FaultPass {
       may_be_tainted_[index_of(id)] = is_reached;
       if (role == Role::effect) has_tainted_effect_ = has_tainted_effect_ || is_reached;
       if (role != Role::changes || !is_reached) continue;
-      again = !std::exchange(may_be_tainted_[index_of(node.a)], true) || again;
+      again = again || !may_be_tainted_[index_of(node.a)];
+      may_be_tainted_[index_of(node.a)] = true;
       if (node.code == Code::leave_unless && gate_of(node) != no_node) {
         is_gate_[index_of(gate_of(node))] = true;
         gates_.push_back({node.a, gate_of(node)});
@@ -153,14 +155,16 @@ class FaultPass {
     for (const auto& [repeat, gate] : gates_) {
       if (repeat == region && steering == clean) steering = read(of(gate));
     }
-    List<bool> is_done(index_of(region));
+    std::vector<bool> is_done(index_of(region));
     bool has_effect = false;
     for (NodeId id = region + 1; steering != clean && id < end; ++id) {
       const Node& node = from_[id];
       has_effect = has_effect || row_of(node.code).role == Role::effect;
       if (row_of(node.code).role == Role::changes && node.a < region &&
-          !std::exchange(is_done[index_of(node.a)], true))
+          !is_done[index_of(node.a)]) {
+        is_done[index_of(node.a)] = true;
         add_to(of(node.a), steering);
+      }
     }
     if (has_effect) add_to(of_effects_, steering);
   }
@@ -268,8 +272,7 @@ class FaultPass {
     return copier_.add({.code = Code::literal, .type = type, .scope = scope_, .data = bits});
   }
 
-  CLFOLD_NOINLINE NodeId add(Code code, Type type, NodeId a, NodeId b = no_node,
-                             NodeId c = no_node) {
+  NodeId add(Code code, Type type, NodeId a, NodeId b = no_node, NodeId c = no_node) {
     bool varying = false;
     for (const NodeId id : {a, b, c}) varying = varying || (id != no_node && to_[id].varying);
     return copier_.add(
@@ -280,10 +283,10 @@ class FaultPass {
   Graph& to_;
   GraphCopier copier_;
   std::size_t parts_;
-  List<bool> may_be_tainted_;
-  List<bool> is_gate_;
-  List<std::array<NodeId, 2>> gates_;  // Each with its repeat first.
-  List<Taint> taints_;
+  std::vector<bool> may_be_tainted_;
+  std::vector<bool> is_gate_;
+  std::vector<std::array<NodeId, 2>> gates_;  // Each with its repeat first.
+  std::vector<Taint> taints_;
   bool has_tainted_effect_ = false;
   Taint of_effects_ = clean;  // Variables.
   NodeId scope_ = no_node;

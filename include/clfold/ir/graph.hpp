@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "clfold/core/error.hpp"
-#include "clfold/core/list.hpp"
 #include "clfold/core/text.hpp"
 #include "clfold/ir/fault.hpp"
 #include "clfold/ir/operations.hpp"
@@ -60,8 +60,6 @@ struct Parameter {
   std::uint64_t bits;
 };
 
-class ProgramWriter;
-
 /// Elements that a graph reads, on the host or in a device's memory.
 struct Array {
   Type type = Type::f32;
@@ -76,17 +74,14 @@ struct Array {
   Array* seam =
       nullptr;  // Where ranks hold a piece each: the row that runs on into the next piece.
 
-  // An array of records, of which each load takes a member. `type` is then only the unit of
-  // `offset`, `stride` and `extent`. The code behind the pointers is in inputs/records.hpp.
+  /// Each load takes a member of a record. `type` is then only the unit of `offset`, `stride` and
+  /// `extent`.
+  bool has_records = false;
+  /// The records lie far apart. The stride is then a kernel argument, so that a copy can leave out
+  /// the gaps.
+  bool is_sparse = false;
   std::uint64_t stride = 1;  // From one record to the next.
   std::uint64_t extent = 1;  // What may be read of each.
-  void (*write_loads)(ProgramWriter& program, std::size_t index) = nullptr;
-  /// Set if the records lie far apart. The stride is then a kernel argument, so that a copy can
-  /// leave out the gaps.
-  std::string_view (*pack)(const Array& array, const char* from, std::uint64_t count,
-                           std::string& copy) = nullptr;
-
-  [[nodiscard]] bool is_sparse() const { return pack != nullptr; }
 
   /// From the first of `count` elements to the end of the last.
   [[nodiscard]] std::uint64_t bytes(std::uint64_t count) const {
@@ -98,11 +93,16 @@ class Emitter;
 
 /// Users' OpenCL C inside a graph.
 struct Foreign {
+  Foreign(std::string own, std::string names) : text(std::move(own)), signature(std::move(names)) {}
+  Foreign(const Foreign&) = delete;
+  Foreign& operator=(const Foreign&) = delete;
+  virtual ~Foreign() = default;
+
+  /// Defines the function for node `id` and returns its name.
+  virtual std::string define(Emitter& emitter, const struct Graph& graph, NodeId id) const = 0;
+
   std::string text;       // As the user wrote it.
   std::string signature;  // The names of its arguments, each followed by a space.
-  /// Defines the function for node `id` and returns its name. A pointer, so that only programs
-  /// that have such text compile the code behind it.
-  std::string (*define)(Emitter& emitter, const struct Graph& graph, NodeId id) = nullptr;
 };
 
 /// A traced node of some trace, or a number on the host.
@@ -133,7 +133,7 @@ struct FirstStage {
   std::uint64_t results = 0;     // 0 for any other map, unless it has replicates.
   std::uint64_t replicates = 1;  // So many results in a row differ only in their draws.
   std::size_t bytes = 0;         // Saved for each element.
-  void (*write_stage)(ProgramWriter& program) = nullptr;
+  bool exists = false;
   double size = 0;
   double cost = 0;
   bool has_loop = false;
@@ -146,7 +146,7 @@ struct Graph {
   Graph& operator=(const Graph&) = delete;
   Graph(Graph&&) = default;
   Graph& operator=(Graph&&) = default;
-  CLFOLD_NOINLINE ~Graph() = default;
+  ~Graph() = default;
   static constexpr std::size_t node_limit = 100'000;
   static constexpr std::size_t depth_limit = 250;  // Compilers stop at 256 brackets.
   static constexpr std::size_t array_limit = 24;   // OpenCL promises 1 KiB of kernel arguments.
@@ -155,22 +155,19 @@ struct Graph {
       32768;  // Bytes. A CPU thread holds 32 elements' at once.
   static constexpr std::size_t derived_limit = 2 * private_limit;  // With what derivatives add.
 
-  List<Node> nodes;
-  List<NodeId> arguments;
-  List<Parameter> parameters;
-  List<Array> arrays;
+  std::vector<Node> nodes;
+  std::vector<NodeId> arguments;
+  std::vector<Parameter> parameters;
+  std::vector<Array> arrays;
   std::shared_ptr<const Foreign> foreign;
-  List<NodeId> outputs;
+  std::vector<NodeId> outputs;
   FirstStage sweep;
-  List<Stretch> stretches;  // In the order of their ends.
-  List<Fault> faults;       // Of the checks.
+  std::vector<Stretch> stretches;  // In the order of their ends.
+  std::vector<Fault> faults;       // Of the checks.
 
-  /// Passes that only some graphs need. They are pointers, which the code that records a
-  /// region, a derivative or a check sets, so that other programs do not compile them.
-  void (*mask_regions)(const Graph& from, Graph& to) = nullptr;
-  void (*hoist)(Graph& graph, List<NodeId>& order) = nullptr;
+  /// Writes out the derivatives that the graph has marks of. Null if it has none; see
+  /// core/compiled.hpp for why this is a pointer.
   void (*differentiate)(const Graph& from, Graph& to) = nullptr;
-  void (*follow_faults)(Graph& graph, bool explains) = nullptr;
 
   /// A fault names its element by this multiple of its position, or for 0 not at all.
   std::uint64_t element_stride = 1;
@@ -180,6 +177,7 @@ struct Graph {
 
   bool numbers_are_constants = false;  // For graphs that take no kernel arguments.
   bool accumulates_double = false;
+  bool has_regions = false;
   bool has_checks = false;  // That could not be settled before the launch.
   bool can_fault = false;   // The last node is a `raise`.
   bool has_loop = false;
@@ -190,6 +188,7 @@ struct Graph {
   double size = 0;                // Operations in the text, with calls expanded.
   double cost = 0;                // Operations run for one element.
 
+  [[nodiscard]] bool has_derivatives() const { return differentiate != nullptr; }
   [[nodiscard]] const Node& operator[](NodeId id) const { return nodes[index_of(id)]; }
 
   /// A node's operands are `a`, `b` and `c`, which may be none, and then the arguments of a call.
@@ -221,14 +220,14 @@ struct Graph {
   }
 
   /// Appends bytes that tell this graph's text from any other's, within one process.
-  CLFOLD_NOINLINE void append_key(std::string& key) const {
+  void append_key(std::string& key) const {
     append_counted(key, nodes.data(), nodes.size() * sizeof(Node));
     append_counted(key, arguments.data(), arguments.size() * sizeof(NodeId));
     append_counted(key, outputs.data(), outputs.size() * sizeof(NodeId));
     for (const Array& array : arrays) {
-      if (array.write_loads == nullptr) continue;
+      if (!array.has_records) continue;
       const std::uint64_t dense = 2 * array.stride + (array.extent == array.stride ? 1 : 0);
-      const std::uint64_t form = (array.is_sparse() ? 0 : 16 * dense) + size_of(array.type);
+      const std::uint64_t form = (array.is_sparse ? 0 : 16 * dense) + size_of(array.type);
       append_counted(key, &form, sizeof form);
     }
     if (foreign) {

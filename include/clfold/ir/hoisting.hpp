@@ -1,7 +1,9 @@
 // Moves out of loops what they do not change.
 #pragma once
 
+#include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "clfold/ir/graph.hpp"
 
@@ -9,18 +11,18 @@ namespace clfold::detail {
 
 /// Changes the `order` of the nodes so that a value stands before each counted loop that has none
 /// of its operands. It stays inside other regions, which may be entered seldom or never.
-CLFOLD_COLD inline void hoist_out_of_loops(Graph& graph, List<NodeId>& order) {
+inline void hoist_out_of_loops(Graph& graph, std::vector<NodeId>& order) {
   // The values that go before each loop, as a chain of ids plus 1.
-  List<NodeId> first(graph.nodes.size());
-  List<NodeId> last(graph.nodes.size());
-  List<NodeId> next(graph.nodes.size());
-  List<NodeId> staying;
+  std::vector<NodeId> first(graph.nodes.size());
+  std::vector<NodeId> last(graph.nodes.size());
+  std::vector<NodeId> next(graph.nodes.size());
+  std::vector<NodeId> staying;
   for (const NodeId id : order) {
     Node& node = graph.nodes[index_of(id)];
     NodeId needed = no_node;  // The innermost region with an operand in it.
     for (std::size_t i = 0; i < Graph::operand_count(node); ++i) {
       const NodeId operand = graph.operand(node, i);
-      if (operand != no_node) needed = larger(needed, graph[operand].scope);
+      if (operand != no_node) needed = std::max(needed, graph[operand].scope);
     }
     NodeId before = id;
     while (row_of(node.code).role == Role::pure && node.scope > needed &&

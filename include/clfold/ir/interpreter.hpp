@@ -1,9 +1,11 @@
 // Runs a graph on the host, a few rows of elements at a time, with the bits of a device.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <memory>
+#include <vector>
 
 #include "clfold/ir/steps.hpp"
 
@@ -25,7 +27,7 @@ class Interpreter {
   explicit Interpreter(const Graph& graph) : Interpreter(graph, graph) {}
 
   /// Those that the outputs depend on.
-  [[nodiscard]] const List<Step>& inputs() const { return plan_.inputs; }
+  [[nodiscard]] const std::vector<Step>& inputs() const { return plan_.inputs; }
 
   /// The lanes of an input's slot, or of an output, each as its type is `held_as`.
   [[nodiscard]] char* slot(std::uint32_t number) const {
@@ -34,7 +36,7 @@ class Interpreter {
   [[nodiscard]] const char* output(std::size_t i) const { return slot(plan_.outputs[i]); }
 
   /// Loads read these elements, of which lanes past the end repeat the last.
-  CLFOLD_NOINLINE void run(Part elements) {
+  void run(Part elements) {
     rows_ = static_cast<std::size_t>(divide_up(elements.count, row_size));
     elements_ = elements;
     for (std::size_t i = 0; i < plan_.steps.size(); ++i) {
@@ -57,7 +59,7 @@ class Interpreter {
   [[nodiscard]] bool has_faulted() const { return has_faulted_; }
 
   /// Sets all lanes of a slot.
-  CLFOLD_NOINLINE void spread(std::uint32_t to, Type type, std::uint64_t bits) const {
+  void spread(std::uint32_t to, Type type, std::uint64_t bits) const {
     if (size_of(type) < 8) bits = (bits & 0xFFFFFFFFU) * 0x100000001U;
     char* first = slot(to);
     const std::size_t bytes = rows_ * row_size * (size_of(type) == 8 ? 8 : 4);
@@ -81,14 +83,15 @@ class Interpreter {
 
   /// A step that only moves bits, whatever their type.
   template <class W>
-  CLFOLD_NOINLINE void move(const Step& step) {
+  void move(const Step& step) {
     const std::size_t count = rows_ * row_size;
     W* to = lanes<W>(step.to);
     const W* from = lanes<W>(step.a);
     const auto* mask = lanes<std::uint32_t>(step.b);
     const auto cell = [&](std::uint32_t first, std::uint32_t index, std::size_t k) -> W& {
       // A lane that has left may hold any index.
-      return lanes<W>(smaller(first + lanes<std::uint64_t>(index)[k], plan_.slots - 1))[k];
+      return lanes<W>(
+          std::min<std::uint64_t>(first + lanes<std::uint64_t>(index)[k], plan_.slots - 1))[k];
     };
     if (step.code == Code::load || step.code == Code::gather) {
       read(step, to);
@@ -123,7 +126,7 @@ class Interpreter {
       std::memcpy(to, first, (k = elements_.count) * size);
     for (const std::uint64_t last = (gathers ? array.size : elements_.count) - 1;
          k < rows_ * row_size; ++k) {
-      const char* element = first + smaller(gathers ? given[k] : k, last) * stride;
+      const char* element = first + std::min(gathers ? given[k] : k, last) * stride;
       W bits = 0;
       if (size == sizeof bits) {
         std::memcpy(&bits, element, sizeof bits);

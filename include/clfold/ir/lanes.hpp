@@ -36,7 +36,7 @@ void each_lane(void* __restrict to, const void* __restrict a, const void* __rest
       if constexpr (code == Code::convert && Real<T> && !Real<Result>) {
         // A lane that no one will read may hold a number that C++ must not convert.
         constexpr T low = std::numeric_limits<Result>::lowest();
-        constexpr Result half = (std::numeric_limits<Result>::max)() / 2 + 1;
+        constexpr Result half = std::numeric_limits<Result>::max() / 2 + 1;
         constexpr T high = static_cast<T>(half) * 2;
         x = x >= low && x < high ? x : T{};
       }
@@ -110,7 +110,7 @@ LaneLoop lane_loop(Type result, Type operand) {
   });
 }
 
-CLFOLD_NOINLINE inline LaneLoop lane_loop(Code code, Type result, Type operand) {
+inline LaneLoop lane_loop(Code code, Type result, Type operand) {
   switch (code) {
 #define CLFOLD_CASE(code, ...) \
   case Code::code:             \

@@ -2,16 +2,17 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "clfold/ir/graph.hpp"
 
 namespace clfold::detail {
 
 /// One flag per node. Takes time in proportion to the graph.
-CLFOLD_COLD inline std::string live_nodes(const Graph& graph) {
+inline std::string live_nodes(const Graph& graph) {
   // A statement matters when its target does: chain each target's statements behind it.
-  List<NodeId> follower;
-  List<NodeId> pending = graph.outputs;
+  std::vector<NodeId> follower;
+  std::vector<NodeId> pending = graph.outputs;
   for (NodeId id = 0; index_of(id) < graph.nodes.size(); ++id) {
     const Role role = row_of(graph[id].code).role;
     follower.push_back(no_node);

@@ -1,6 +1,8 @@
 // Makes a graph safe for vectors whose lanes go different ways.
 #pragma once
 
+#include <vector>
+
 #include "clfold/ir/copier.hpp"
 
 namespace clfold::detail {
@@ -10,7 +12,7 @@ namespace clfold::detail {
 /// lane by itself needs none of this.
 class RegionMasker {
  public:
-  CLFOLD_COLD static void apply(const Graph& from, Graph& to) {
+  static void apply(const Graph& from, Graph& to) {
     RegionMasker masker(from, to);
     for (NodeId id = 0; index_of(id) < from.nodes.size(); ++id) masker.copy(id);
     masker.copier_.finish(from);
@@ -20,7 +22,7 @@ class RegionMasker {
   RegionMasker(const Graph& from, Graph& to)
       : from_(from), to_(to), copier_(from, to), masks_(from.nodes.size()) {}
 
-  CLFOLD_COLD void copy(NodeId id) {
+  void copy(NodeId id) {
     Node node = copier_.translated(id);
     scope_ = node.scope;
     masks_[index_of(id)] = mask_;
@@ -63,7 +65,7 @@ class RegionMasker {
     return add({.code = Code::bit_and, .varying = true, .a = mask_, .b = condition});
   }
 
-  CLFOLD_NOINLINE NodeId add(Node node) {
+  NodeId add(Node node) {
     node.scope = scope_;
     return copier_.add(node);
   }
@@ -71,8 +73,8 @@ class RegionMasker {
   const Graph& from_;
   const Graph& to_;
   GraphCopier copier_;
-  List<NodeId> masks_;     // At each node; so for a region, that of the one around it.
-  NodeId mask_ = no_node;  // None while all lanes are there.
+  std::vector<NodeId> masks_;  // At each node; so for a region, that of the one around it.
+  NodeId mask_ = no_node;      // None while all lanes are there.
   NodeId scope_ = no_node;
 };
 

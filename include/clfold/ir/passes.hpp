@@ -3,18 +3,20 @@
 
 #include <bit>
 #include <cstdint>
+#include <vector>
 
 #include "clfold/ir/copier.hpp"
+#include "clfold/ir/hoisting.hpp"
 #include "clfold/ir/liveness.hpp"
 
 namespace clfold::detail {
 
 /// Replaces the use of each value by the first equal one that is still in scope.
-CLFOLD_COLD inline void share_subexpressions(Graph& graph) {
+inline void share_subexpressions(Graph& graph) {
   const std::size_t size = graph.nodes.size();
-  List<NodeId> standing_for(size);
-  List<NodeId> table(std::bit_ceil(2 * size + 1));  // Open addressing; a node's id plus 1.
-  List<bool> is_closed(size);
+  std::vector<NodeId> standing_for(size);
+  std::vector<NodeId> table(std::bit_ceil(2 * size + 1));  // Open addressing; a node's id plus 1.
+  std::vector<bool> is_closed(size);
   const auto redirect = [&](NodeId& id) { id = id == no_node ? id : standing_for[index_of(id)]; };
   for (NodeId id = 0; index_of(id) < size; ++id) {
     Node& node = graph.nodes[index_of(id)];
@@ -42,10 +44,10 @@ CLFOLD_COLD inline void share_subexpressions(Graph& graph) {
 
 /// Copies the first `outputs` of `given` into the empty `optimised`, with no value computed twice,
 /// none that is not needed, and none inside a loop that could stand before it.
-CLFOLD_COLD inline void optimise(const Graph& given, std::size_t outputs, Graph& optimised) {
+inline void optimise(const Graph& given, std::size_t outputs, Graph& optimised) {
   Graph derived;
-  if (given.differentiate != nullptr) given.differentiate(given, derived);
-  const Graph& traced = given.differentiate != nullptr ? derived : given;
+  if (given.has_derivatives()) given.differentiate(given, derived);
+  const Graph& traced = given.has_derivatives() ? derived : given;
   Graph shared;
   shared.nodes = traced.nodes;
   shared.arguments = traced.arguments;
@@ -56,14 +58,14 @@ CLFOLD_COLD inline void optimise(const Graph& given, std::size_t outputs, Graph&
   share_subexpressions(shared);
   GraphCopier copier(shared, optimised);
   const std::string live = live_nodes(shared);
-  List<NodeId> order;
+  std::vector<NodeId> order;
   for (const bool leaves : {true, false}) {
     for (NodeId id = 0; index_of(id) < live.size(); ++id) {
       const bool is_leaf = row_of(shared[id].code).role == Role::leaf;
       if (live[index_of(id)] != '\0' && is_leaf == leaves) order.push_back(id);
     }
   }
-  if (traced.hoist != nullptr) traced.hoist(shared, order);
+  if (traced.has_regions) hoist_out_of_loops(shared, order);
   for (const NodeId id : order) copier.copy(id);
   copier.finish(traced);
 }

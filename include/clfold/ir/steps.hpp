@@ -1,7 +1,9 @@
 // Turns a graph into the steps that the interpreter takes, with library functions written out.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <vector>
 
 #include "clfold/ir/lanes.hpp"
 #include "clfold/ir/liveness.hpp"
@@ -31,10 +33,10 @@ class StepList {
     share_slots();
   }
 
-  List<Step> numbers;
-  List<Step> inputs;  // With the input's number as `data`.
-  List<Step> steps;
-  List<std::uint32_t> outputs;
+  std::vector<Step> numbers;
+  std::vector<Step> inputs;  // With the input's number as `data`.
+  std::vector<Step> steps;
+  std::vector<std::uint32_t> outputs;
   std::uint32_t slots = 0;
 
  private:
@@ -64,7 +66,8 @@ class StepList {
     const unsigned spare = 64 - 8 * size_of(type);
     if (is_signed_integer(type)) bits = to_bits(from_bits<std::int64_t>(bits << spare) >> spare);
     const Type held = integer_type(size_of(held_as(type)), false);
-    for (std::size_t i = numbers.size(); i > numbers.size() - smaller(numbers.size(), 32); --i) {
+    for (std::size_t i = numbers.size();
+         i > numbers.size() - std::min<std::size_t>(numbers.size(), 32); --i) {
       if (numbers[i - 1].data == bits && numbers[i - 1].type == held) return numbers[i - 1].to;
     }
     numbers.push_back({.type = held, .to = fresh(true), .data = bits});
@@ -92,17 +95,18 @@ class StepList {
   }
 
   /// Returns the outputs. A function's inputs are its `arguments`.
-  List<std::uint32_t> write(const Graph& graph, const List<std::uint32_t>* arguments) {
+  std::vector<std::uint32_t> write(const Graph& graph,
+                                   const std::vector<std::uint32_t>* arguments) {
     const std::string live = arguments == nullptr ? live_nodes(graph) : std::string();
-    List<std::uint32_t> places(graph.nodes.size());  // Of a call, that of its first result.
-    List<std::uint32_t> results;
+    std::vector<std::uint32_t> places(graph.nodes.size());  // Of a call, that of its first result.
+    std::vector<std::uint32_t> results;
     const auto at = [&](NodeId id) { return id == no_node ? 0 : places[index_of(id)]; };
     for (NodeId id = 0; index_of(id) < graph.nodes.size(); ++id) {
       if (!live.empty() && live[index_of(id)] == '\0') continue;
       const Node& node = graph[id];
       std::uint32_t& place = places[index_of(id)];
       if (node.code == Code::call) {
-        List<std::uint32_t> given;
+        std::vector<std::uint32_t> given;
         for (std::size_t i = 0; i < node.data; ++i) given.push_back(at(graph.operand(node, 3 + i)));
         place = static_cast<std::uint32_t>(results.size());
         for (const std::uint32_t result : write(node.function->graph, &given))
@@ -117,7 +121,7 @@ class StepList {
         place = write(graph, node, at(node.a), at(node.b), at(node.c));
       }
     }
-    List<std::uint32_t> found;
+    std::vector<std::uint32_t> found;
     for (const NodeId id : graph.outputs) found.push_back(at(id));
     return found;
   }
@@ -175,7 +179,7 @@ class StepList {
     if (row_of(node.code).role == Role::effect)
       fail<InvalidArgument>({"only a device can write to a buffer"});
     if (row_of(node.code).role > Role::pure) return region(node, a, b);
-    const int arity = larger(row_of(node.code).arity, 1);
+    const int arity = std::max(row_of(node.code).arity, 1);
     const NodeId last = graph.operand(node, static_cast<std::size_t>(arity - 1));
     return expression(node.code, node.type, last != no_node ? graph[last].type : node.type, a, b,
                       c);
@@ -203,10 +207,10 @@ class StepList {
   /// Few slots stay in the cache.
   void share_slots() {
     constexpr std::uint32_t none = ~0U;
-    List<std::uint32_t> slot_of;
+    std::vector<std::uint32_t> slot_of;
     for (const Held& held : values_)
       slot_of.push_back(held.is_kept ? std::exchange(slots, slots + held.size) : none);
-    List<std::uint32_t> idle;
+    std::vector<std::uint32_t> idle;
     for (std::uint32_t i = 0; i < steps.size(); ++i) {
       Step& step = steps[i];
       if (slot_of[step.to] == none && idle.empty()) idle.push_back(slots++);
@@ -223,15 +227,15 @@ class StepList {
         }
       }
     }
-    for (List<Step>* list : {&numbers, &inputs}) {
+    for (std::vector<Step>* list : {&numbers, &inputs}) {
       for (Step& step : *list) step.to = slot_of[step.to];
     }
     for (std::uint32_t& output : outputs) output = slot_of[output];
   }
 
   const Graph& bound_;
-  List<Held> values_;
-  List<std::uint32_t> open_;  // The first steps of the regions.
+  std::vector<Held> values_;
+  std::vector<std::uint32_t> open_;  // The first steps of the regions.
   std::uint32_t mask_ = 0;
 };
 

@@ -33,7 +33,7 @@ inline bool claims_pieces(const Layout& layout) {
 
 /// Defines `CLAIMS`, a kernel's last parameters, and `OWN_PIECE`, which a work-item reads once in
 /// place of its id.
-CLFOLD_COLD inline void write_claims(ProgramWriter& program) {
+inline void write_claims(ProgramWriter& program) {
   program.add(claims_pieces(program.layout())
                   ? claims_text
                   : "#define CLAIMS\n#define OWN_PIECE get_global_id(0)\n\n");

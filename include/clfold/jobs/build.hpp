@@ -1,6 +1,7 @@
 // Turns a job's text into a program on one device, or says why that cannot be done.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -12,7 +13,7 @@
 namespace clfold::detail {
 
 /// The writer's program, as this device needs it.
-CLFOLD_COLD inline ProgramText text_for(const Device& device, const ProgramWriter& program) {
+inline ProgramText text_for(const Device& device, const ProgramWriter& program) {
   require_int64(device);
   if (program.uses_double()) require_fp64(device);
   ProgramText text = program.finish();
@@ -21,7 +22,7 @@ CLFOLD_COLD inline ProgramText text_for(const Device& device, const ProgramWrite
 }
 
 /// Refuses floating work whose answer a variable of the environment would change without a word.
-CLFOLD_COLD inline void require_sound_environment(const Job& job, const Device& device) {
+inline void require_sound_environment(const Job& job, const Device& device) {
   if (build_environment(device.info()).empty()) return;
   const Graph* merge = job.method().merge;
   for (const Graph* graph : {&job.map, merge != nullptr ? merge : &job.map}) {
@@ -36,20 +37,20 @@ CLFOLD_COLD inline void require_sound_environment(const Job& job, const Device& 
 }
 
 /// The user's lines that the compiler's log cites, or all of them where it cites none.
-CLFOLD_COLD inline std::string quote_lines(std::string_view text, std::string_view log) {
+inline std::string quote_lines(std::string_view text, std::string_view log) {
   const bool cites = contains(log, "opencl:");
   std::string quoted;
   for (int line = 1; !text.empty(); ++line) {
-    const std::size_t length = smaller(text.find('\n'), text.size());
+    const std::size_t length = std::min(text.find('\n'), text.size());
     if (!cites || contains(log, cat({"opencl:", line, ":"}))) {
       append(quoted, {"  ", line, " | ", text.substr(0, length), "\n"});
     }
-    text.remove_prefix(smaller(length + 1, text.size()));
+    text.remove_prefix(std::min(length + 1, text.size()));
   }
   return quoted;
 }
 
-CLFOLD_COLD inline Program build_program(const Job& job, const Device& device) {
+inline Program build_program(const Job& job, const Device& device) {
   try {
     const ProgramText text = job.text(device);
     require_sound_environment(job, device);

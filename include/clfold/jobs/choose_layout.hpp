@@ -1,6 +1,7 @@
 // Chooses the kernel shape, width and unrolling for a job on a device.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 
@@ -18,18 +19,19 @@ inline Layout gpu_layout(const Job& job) {
   const unsigned loaded = widest_load(map);
   const unsigned state = output_bytes(map);
   // A driver sets aside a work-item's private memory for all work-items that can run at once.
-  const unsigned affordable = map.private_bytes > 1024 ? 1 : std::bit_floor(larger(64 / state, 1));
+  const unsigned affordable =
+      map.private_bytes > 1024 ? 1 : std::bit_floor(std::max(64 / state, 1U));
   // 16-byte loads reach full bandwidth. Arithmetic wants few registers instead, except that two
   // divisions can share a branch.
   unsigned best = loaded != 0 ? 16 / loaded : double_divisions(map) != 0 ? 2 : 1;
   best = map.has_loop || map.size > 600
              ? 1
-             : smaller(best, state > 8 ? larger(affordable / 2, 1) : affordable);
+             : std::min(best, state > 8 ? std::max(affordable / 2, 1U) : affordable);
   // A wider vector is spread over work-items.
-  const unsigned widest = larger(best, smaller(16 / size_of(job.type), affordable));
+  const unsigned widest = std::max(best, std::min(16 / size_of(job.type), affordable));
   Layout layout{.gpu = true,
                 .nominal = job.width == auto_width ? best : static_cast<unsigned>(job.width)};
-  layout.width = smaller(layout.nominal, widest);
+  layout.width = std::min(layout.nominal, widest);
   layout.unroll = map.has_loop || map.size > 1000 ? 1 : map.size > 500 || state > 32 ? 4 : 8;
   if (loaded == 0 && layout.unroll == 8 && map.size < 150) layout.unroll = 16;
   // Where memory is the limit, a stack in registers adds no traffic. Elsewhere its selects cost
@@ -55,8 +57,8 @@ inline Layout cpu_layout(const Job& job, const DeviceInfo& info) {
 
 /// The tiles that go through an uneven loop together, if each element leaves a state of `bytes`.
 inline unsigned batch_for(std::size_t bytes, const Layout& layout, const Launch& launch) {
-  const auto fitting =
-      static_cast<unsigned>(smaller(2048 / larger(bytes, 1), layout.gpu ? 128 : 64));
+  const auto fitting = static_cast<unsigned>(
+      std::min<std::size_t>(2048 / std::max<std::size_t>(bytes, 1), layout.gpu ? 128 : 64));
   const unsigned rows = launch.unroll != 0 ? launch.unroll : std::bit_floor(fitting);
   if (rows <= 1 || bytes > 256 || (layout.gpu && layout.width > 1)) return 1;
   return layout.gpu ? rows : rows * static_cast<unsigned>(layout.parts());
@@ -66,7 +68,7 @@ inline bool has_gpu_shape(const Launch& launch, const Device& device) {
   return launch.shape == Shape::automatic ? !device.is_cpu() : launch.shape == Shape::gpu;
 }
 
-CLFOLD_NOINLINE inline Layout choose_layout(const Job& job, const Device& device) {
+inline Layout choose_layout(const Job& job, const Device& device) {
   const Launch& launch = job.launch;
   if (launch.unroll > 32 || std::popcount(launch.unroll) > 1) {
     fail<InvalidArgument>({"unroll must be a power of two up to 32, not ", launch.unroll});
@@ -93,7 +95,8 @@ CLFOLD_NOINLINE inline Layout choose_layout(const Job& job, const Device& device
     layout.units = static_cast<unsigned>(job.method().units);
     const std::size_t room = !gpu && device.is_cpu() ? 1U << 20U : 4096;
     const std::size_t fitting = room / (output_bytes(job.map) * (gpu ? layout.width : row_size));
-    layout.levels = static_cast<unsigned>(smaller(larger(fitting, 4), layout.levels));
+    layout.levels = static_cast<unsigned>(
+        std::min<std::size_t>(std::max<std::size_t>(fitting, 4), layout.levels));
   }
   return layout;
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
-#include "clfold/core/list.hpp"
 #include "clfold/runtime/buffer.hpp"
 
 namespace clfold::detail {
@@ -17,7 +17,7 @@ struct Destination {
 
 /// Adds a caller's buffer, which must be on `device` and apart from the earlier ones.
 template <class T>
-void add_destination(List<Destination>& all, const Buffer<T>& out, const Device& device) {
+void add_destination(std::vector<Destination>& all, const Buffer<T>& out, const Device& device) {
   if (out.device().context() != device.context()) {
     fail<InvalidArgument>(
         {"the output buffer belongs to another context than \"", device.name(), "\""});

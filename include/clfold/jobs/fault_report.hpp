@@ -5,7 +5,9 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
+#include "clfold/ir/fault_pass.hpp"
 #include "clfold/jobs/collect/job.hpp"
 #include "clfold/runtime/driver_wait.hpp"
 
@@ -13,12 +15,9 @@ namespace clfold::detail {
 
 /// Makes `graph` give the fault and the number of each element, for one of a sweep's results, and
 /// do nothing else.
-CLFOLD_COLD inline void make_explaining(Graph& graph, std::uint64_t result) {
-  graph.follow_faults(graph, true);
-  List<NodeId> last_two;
-  for (const NodeId* id = graph.outputs.end() - 2; id != graph.outputs.end(); ++id)
-    last_two.push_back(*id);
-  graph.outputs = std::move(last_two);
+inline void make_explaining(Graph& graph, std::uint64_t result) {
+  FaultPass::apply(graph, true);
+  graph.outputs.erase(graph.outputs.begin(), graph.outputs.end() - 2);
   const FirstStage sweep = std::exchange(graph.sweep, {});
   graph.size += sweep.size;
   graph.cost += sweep.cost;
@@ -50,8 +49,8 @@ inline bool suits_interpreter(const Graph& graph) {
 }
 
 /// What the first faulty one of these elements does, or nothing.
-CLFOLD_COLD inline std::string explain_fault(const Job& job, const Device* device, Part elements,
-                                             std::uint64_t result) {
+inline std::string explain_fault(const Job& job, const Device* device, Part elements,
+                                 std::uint64_t result) {
   CollectJob search(Type::u64, 1, elements.end(), {});
   search.map = Graph(job.map);
   make_explaining(search.map, result);
@@ -66,8 +65,7 @@ CLFOLD_COLD inline std::string explain_fault(const Job& job, const Device* devic
     std::string text =
         stride == 0 ? "the integrand" : cat({"element ", (elements.first + i) * stride});
     if (replicates > 1) append(text, {" of replicate ", result % replicates});
-    if (job.map.sweep.write_stage != nullptr)
-      append(text, {", for result ", result / replicates, ","});
+    if (job.map.sweep.exists) append(text, {", for result ", result / replicates, ","});
     return cat({text, " ", job.map.faults[fault - 1].describe(number)});
   }
   return "";

@@ -1,6 +1,7 @@
 // A job's map as the host computes it, and what each kind of job that it can do builds on.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 
@@ -25,9 +26,9 @@ class HostMap : public Runner {
 
   explicit HostMap(const Job& job)
       : job_(job),
-        rows_(smaller(divide_up(job.count, row_size), job.map.private_bytes > 1024 ? 1
-                                                      : job.map.size < 60          ? 8
-                                                                                   : most_rows)),
+        rows_(std::min(divide_up(job.count, row_size), job.map.private_bytes > 1024 ? 1
+                                                       : job.map.size < 60          ? 8
+                                                                                    : most_rows)),
         map_(written_out(), job.map, static_cast<std::size_t>(rows_)) {}
 
   /// The partial for one of the job's results.
@@ -37,7 +38,7 @@ class HostMap : public Runner {
   template <class Use>
   void for_each_block(Part part, const Use& use) {
     for (std::uint64_t first = part.first; first < part.end(); first += rows_ * row_size) {
-      const Part elements{first, smaller(rows_ * row_size, part.end() - first)};
+      const Part elements{first, std::min(rows_ * row_size, part.end() - first)};
       for (const Step& input : map_.inputs()) set(input, elements);
       map_.run(elements);
       if (map_.has_faulted()) throw_fault(job_, nullptr, elements, result_);
@@ -52,13 +53,13 @@ class HostMap : public Runner {
 
  private:
   const Graph& written_out() {
-    if (job_.map.differentiate == nullptr) return job_.map;
+    if (!job_.map.has_derivatives()) return job_.map;
     job_.map.differentiate(job_.map, derived_);
     return derived_;
   }
 
   /// The parts of a `Position`, and the number of the result.
-  CLFOLD_NOINLINE void set(const Step& input, Part elements) const {
+  void set(const Step& input, Part elements) const {
     const std::uint64_t replicates = job_.map.sweep.replicates;
     auto* narrow = reinterpret_cast<std::uint32_t*>(map_.slot(input.to));
     auto* wide = reinterpret_cast<std::uint64_t*>(map_.slot(input.to));
@@ -72,8 +73,8 @@ class HostMap : public Runner {
       } else {
         const auto row = static_cast<std::uint32_t>(input.data == 1 ? at % 256 : 0);
         const auto last = static_cast<std::uint32_t>(
-            input.data == 1 ? 0 : smaller(elements.count - first, row_size) - 1);
-        for (std::uint32_t k = 0; k < row_size; ++k) narrow[first + k] = row + smaller(k, last);
+            input.data == 1 ? 0 : std::min(elements.count - first, row_size) - 1);
+        for (std::uint32_t k = 0; k < row_size; ++k) narrow[first + k] = row + std::min(k, last);
       }
     }
   }

@@ -1,6 +1,7 @@
 // One call's work, in a form that any device can take any subtree of.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -86,7 +87,7 @@ class Job {
 
   /// A partial is this many partials of one result, side by side.
   [[nodiscard]] std::size_t results() const {
-    return static_cast<std::size_t>(larger(map.sweep.results, 1));
+    return static_cast<std::size_t>(std::max<std::uint64_t>(map.sweep.results, 1));
   }
 
   Graph map;  // From a `Position` to what is kept of that element.

@@ -2,10 +2,12 @@
 // checks.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "clfold/inputs/binding.hpp"
 #include "clfold/jobs/affinity.hpp"
@@ -20,11 +22,11 @@ class Launcher : public Runner {
  public:
   [[nodiscard]] std::uint64_t capacity() const override {
     // What a sweep saves is read once for each result, so it should stay in the cache.
-    const std::uint64_t cache = smaller(layout_.gpu ? 32U << 20U : compute_units() << 19U,
-                                        device_.info().max_buffer_size / 2);
+    const std::uint64_t cache = std::min(layout_.gpu ? 32U << 20U : compute_units() << 19U,
+                                         device_.info().max_buffer_size / 2);
     const std::size_t saved = saved_bytes();
-    return smaller(smaller(most_elements_, inputs_.capacity()),
-                   saved != 0 ? larger(cache / saved, row_size) : most_elements_);
+    return std::min(std::min(most_elements_, inputs_.capacity()),
+                    saved != 0 ? std::max(cache / saved, row_size) : most_elements_);
   }
 
   Partial run(Part part) final {
@@ -36,7 +38,7 @@ class Launcher : public Runner {
 
  protected:
   /// `key` tells the program from others that have the same map and layout.
-  CLFOLD_NOINLINE Launcher(const Job& job, Device device, const Layout& layout, std::string key)
+  Launcher(const Job& job, Device device, const Layout& layout, std::string key)
       : job_(job),
         device_(std::move(device)),
         layout_(layout),
@@ -54,7 +56,7 @@ class Launcher : public Runner {
   [[nodiscard]] std::uint64_t compute_units() const { return device_.info().compute_units; }
 
   /// One of the program's three kernels. On a GPU, the first two may join states in local memory.
-  CLFOLD_NOINLINE KernelCall& kernel(std::size_t slot, const char* name) {
+  KernelCall& kernel(std::size_t slot, const char* name) {
     KernelCall& call = kernels_->calls[slot];
     if (!call) {
       call = KernelCall(device_, kernels_->program, name);
@@ -73,7 +75,7 @@ class Launcher : public Runner {
     if (device_.is_cpu() &&
         (job_.map.private_bytes != 0 || layout_.batch * layout_.stage_batch > 1))
       most = layout_.gpu ? 8 : 1;
-    return std::bit_floor(smaller(smaller(wanted, most), call.group_limit()));
+    return std::bit_floor(std::min(std::min(wanted, most), call.group_limit()));
   }
 
   /// The work-items that the user asks for, or else `usual`.
@@ -83,7 +85,7 @@ class Launcher : public Runner {
 
   /// Starts the kernel's arguments with the `INPUTS` for `part`. Returns whether every array can
   /// be read in aligned vectors.
-  CLFOLD_NOINLINE bool bind(KernelCall& call, Part part) {
+  bool bind(KernelCall& call, Part part) {
     call.begin().add(part.first).add(part.end());
     if (layout_.stoppable) call.add(DriverWait::current->stop_flag());
     if (job_.map.can_fault) call.add(scratch_->faults.memory(device_));
@@ -126,7 +128,7 @@ class Launcher : public Runner {
   }
 
   /// Waits for the launches, checks them, and returns the first `bytes` of `memory`.
-  CLFOLD_NOINLINE Partial fetch(cl_mem memory, std::size_t bytes) {
+  Partial fetch(cl_mem memory, std::size_t bytes) {
     Partial result(bytes, '\0');
     // Where devices share a job, the next piece may go to another.
     if (DriverWait::current == nullptr && job_.map.sweep.results == 0)
@@ -174,20 +176,20 @@ class Launcher : public Runner {
     if (!faults.is_raised() || (layout_.stoppable && DriverWait::current->was_stopped())) return;
     // The tile may start anywhere in its row, and the launch anywhere in the source's.
     const std::uint64_t first = (bound_.first / row_size + faults.row()) * row_size;
-    throw_fault(job_, &device_, {first, smaller(3 * row_size, bound_.end() - first)},
+    throw_fault(job_, &device_, {first, std::min(3 * row_size, bound_.end() - first)},
                 faults.layer());
   }
 
-  CLFOLD_NOINLINE Partial sweep(Part part) {
+  Partial sweep(Part part) {
     saved_stride_ = divide_up(part.count, 128) * 128;  // Keeps the widest vectors aligned.
-    saved_ = scratch(2, larger(saved_stride_ * saved_bytes(), 1));
+    saved_ = scratch(2, std::max<std::uint64_t>(saved_stride_ * saved_bytes(), 1));
     first_result_ = 0;
     if (job_.map.sweep.bytes != 0) {
       KernelCall& call = kernel(2, "simulate");
       const std::uint64_t total = divide_up(part.count, row_size);
       const std::uint64_t even = total * replicates() / (compute_units() * (layout_.gpu ? 256 : 8));
-      const auto rows =
-          static_cast<cl_uint>(larger(layout_.gpu ? smaller(even, layout_.stage_batch) : even, 1));
+      const auto rows = static_cast<cl_uint>(std::max<std::uint64_t>(
+          layout_.gpu ? std::min<std::uint64_t>(even, layout_.stage_batch) : even, 1));
       const std::size_t group = group_size(call, 256);
       bind(call, part);
       const std::uint64_t items = divide_up(total, rows) * (layout_.gpu ? layout_.parts() : 1);
@@ -195,7 +197,7 @@ class Launcher : public Runner {
     }
     Partial all;
     for (; first_result_ < job_.results(); first_result_ += results_) {
-      results_ = smaller(most_results_, job_.results() - first_result_);
+      results_ = std::min<std::size_t>(most_results_, job_.results() - first_result_);
       all += launch(part);
       if (layout_.stoppable && DriverWait::current->was_stopped()) break;
     }
@@ -221,7 +223,7 @@ class Launcher : public Runner {
   cl_mem saved_ = nullptr;
   std::uint64_t saved_stride_ = 0;
   std::uint64_t first_result_ = 0;
-  List<Handle<cl_event>> zeroings_;
+  std::vector<Handle<cl_event>> zeroings_;
 };
 
 }  // namespace clfold::detail

@@ -1,8 +1,10 @@
 // The finished subtrees of a job, joined as far as the canonical order allows.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
+#include <vector>
 
 #include "clfold/jobs/job.hpp"
 
@@ -22,7 +24,7 @@ class PartialResults {
   [[nodiscard]] const Job& job() const { return *job_; }
 
   /// In the order of their elements.
-  [[nodiscard]] const List<Tree>& trees() const { return trees_; }
+  [[nodiscard]] const std::vector<Tree>& trees() const { return trees_; }
 
   /// The elements in all trees.
   [[nodiscard]] std::uint64_t size() const {
@@ -31,7 +33,7 @@ class PartialResults {
     return elements;
   }
 
-  CLFOLD_NOINLINE void add(Part part, Partial partial) {
+  void add(Part part, Partial partial) {
     std::size_t at = trees_.size();
     Partial all;
     if (in_any_order_) all.swap(partial);
@@ -55,15 +57,15 @@ class PartialResults {
     std::uint64_t first = range.first;
     for (const Tree& tree : trees_) {
       if (tree.part.first > first) {
-        return {first, larger(smaller(tree.part.first, range.end()), first) - first};
+        return {first, std::max(std::min(tree.part.first, range.end()), first) - first};
       }
-      first = larger(first, tree.part.end());
+      first = std::max(first, tree.part.end());
     }
-    return {first, larger(range.end(), first) - first};
+    return {first, std::max(range.end(), first) - first};
   }
 
   /// The result for all elements so far, which must start at 0 and have no gap.
-  [[nodiscard]] CLFOLD_NOINLINE Partial total() const {
+  [[nodiscard]] Partial total() const {
     if (in_any_order_) return trees_[0].partial;
     Partial right = trees_.back().partial;
     for (std::size_t i = trees_.size() - 1; i-- > 0;) {
@@ -93,7 +95,7 @@ class PartialResults {
 
   const Job* job_;
   bool in_any_order_;
-  List<Tree> trees_;
+  std::vector<Tree> trees_;
 };
 
 }  // namespace clfold::detail

@@ -45,7 +45,7 @@ struct KernelArgument {
   std::uint64_t number = 0;     // The bytes of a scalar, converted to its parameter's type.
   Handle<cl_mem> sub_buffer{};  // NOLINT(readability-redundant-member-init): GCC's -Wextra.
 
-  [[nodiscard]] CLFOLD_COLD std::string description() const {
+  [[nodiscard]] std::string description() const {
     if (kind == Kind::value) return cat({"a value of type ", type.name()});
     if (kind == Kind::global && type.name() == ValueType{}.name()) return "a Buffer";
     if (kind == Kind::global) return cat({"a Buffer of ", type.name()});

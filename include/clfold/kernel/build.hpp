@@ -20,7 +20,7 @@ struct KernelSourceAccess {
   static const Catalogues& catalogues(const KernelSource& source) { return source.catalogues_; }
 
   /// All that the user gave. It follows the helpers, which the defines must not reach into.
-  CLFOLD_COLD static ProgramText text(const KernelSource& source) {
+  static ProgramText text(const KernelSource& source) {
     return {cat({source.structs_, source.defines_,
                  IncludeExpander(source.folders_).expand(source.bytes_, source.path_)}),
             source.options_};
@@ -28,8 +28,8 @@ struct KernelSourceAccess {
 };
 
 /// The helpers that the user's text mentions.
-CLFOLD_COLD inline std::string kernel_helpers(const Device& device, std::string_view user,
-                                              const Catalogues& catalogues, Type type, int width) {
+inline std::string kernel_helpers(const Device& device, std::string_view user,
+                                  const Catalogues& catalogues, Type type, int width) {
   std::vector<Token> tokens = tokenize(user);
   const std::string aliases = width_helpers(tokens, type, width);
   for (const Token& token : tokenize(aliases)) tokens.push_back(token);
@@ -41,7 +41,7 @@ CLFOLD_COLD inline std::string kernel_helpers(const Device& device, std::string_
 }
 
 /// Lets `-Werror` see warnings, but not the one about how the host would pass wide vectors.
-CLFOLD_COLD inline void enable_warnings(ProgramText& text) {
+inline void enable_warnings(ProgramText& text) {
   text.options += " ";
   if (const std::size_t at = text.options.find(" -w "); at != std::string::npos) {
     text.options.erase(at, 3);
@@ -55,8 +55,8 @@ CLFOLD_COLD inline void enable_warnings(ProgramText& text) {
 )");
 }
 
-CLFOLD_COLD inline ProgramText kernel_program(const Device& device, std::string_view body,
-                                              std::string_view options, Type type, int width) {
+inline ProgramText kernel_program(const Device& device, std::string_view body,
+                                  std::string_view options, Type type, int width) {
   const bool uses_double = type == Type::f64 || mentions_double(tokenize(body));
   ProgramText text{cat({preamble(uses_double && device.has_fp64()), body}),
                    cat({type_defines(type, width), device_options(device.info()),
@@ -66,8 +66,8 @@ CLFOLD_COLD inline ProgramText kernel_program(const Device& device, std::string_
 }
 
 /// `error` with the user's files and lines, and a hint.
-CLFOLD_COLD inline BuildError explained(const BuildError& error, const Device& device,
-                                        std::string_view source) {
+inline BuildError explained(const BuildError& error, const Device& device,
+                            std::string_view source) {
   const char* own_name = quirks_of(device).name_in_build_log;
   return {cat({cite_user_lines(error.what(), source, own_name), hint_for(source)}),
           cite_user_lines(error.log(), source, own_name)};

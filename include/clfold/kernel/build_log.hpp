@@ -1,6 +1,7 @@
 // Makes a compiler's log cite the user's files, on drivers that ignore `#line`.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,7 +21,7 @@ inline std::size_t take_number(std::string_view& text) {
 
 /// Takes a line, with its newline, off the front of `text`.
 inline std::string_view take_line(std::string_view& text) {
-  const std::string_view line = text.substr(0, smaller(text.find('\n'), text.size()) + 1);
+  const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size()) + 1);
   text.remove_prefix(line.size());
   return line;
 }
@@ -32,8 +33,8 @@ inline std::size_t line_count(std::string_view text) {
 }
 
 /// "file:line" for a line of `source`, by the `#line` directives before it.
-CLFOLD_COLD inline std::string presumed_place(std::string_view source, std::string file,
-                                              std::size_t physical_line) {
+inline std::string presumed_place(std::string_view source, std::string file,
+                                  std::size_t physical_line) {
   std::size_t number = 1;
   for (; physical_line > 1 && !source.empty(); --physical_line) {
     std::string_view line = take_line(source);
@@ -51,7 +52,7 @@ CLFOLD_COLD inline std::string presumed_place(std::string_view source, std::stri
 }
 
 /// A likely cause that the compiler's messages would hide, or "".
-CLFOLD_COLD inline std::string hint_for(std::string_view source) {
+inline std::string hint_for(std::string_view source) {
   const std::vector<Token> tokens = tokenize(source);
   if (!tokens.empty() && lower_case(tokens.back().text) == "cl") {
     return "\nthis looks like a path; KernelSource::from_file reads a file";
@@ -70,8 +71,8 @@ CLFOLD_COLD inline std::string hint_for(std::string_view source) {
 }
 
 /// `log`, with places in `own_name`, the driver's name for all of `source`, made the user's.
-CLFOLD_COLD inline std::string cite_user_lines(std::string_view log, std::string_view source,
-                                               std::string_view own_name) {
+inline std::string cite_user_lines(std::string_view log, std::string_view source,
+                                   std::string_view own_name) {
   std::string out;
   while (!log.empty()) {
     std::string_view line = take_line(log);

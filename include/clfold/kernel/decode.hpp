@@ -15,7 +15,7 @@ namespace clfold::detail {
 /// The characters in `bytes`, which hold units of this type. A unit that starts no valid sequence
 /// stands for itself, which reads Latin-1.
 template <class Unit>
-CLFOLD_COLD std::u32string code_points(std::string_view bytes, bool big_endian = false) {
+std::u32string code_points(std::string_view bytes, bool big_endian = false) {
   namespace utf = boost::locale::utf;
   std::u32string units(bytes.size() / sizeof(Unit), 0);
   for (std::size_t i = 0; i < units.size() * sizeof(Unit); ++i) {
@@ -33,7 +33,7 @@ CLFOLD_COLD std::u32string code_points(std::string_view bytes, bool big_endian =
 }
 
 /// Without a byte-order mark, the zeros around a first ASCII character tell the encoding.
-CLFOLD_COLD inline std::u32string code_points(std::string_view bytes) {
+inline std::u32string code_points(std::string_view bytes) {
   const auto is_zero = [&](std::size_t i) { return bytes.size() > (i | 1U) && bytes[i] == '\0'; };
   const bool is_big = bytes.starts_with("\xFE\xFF") || is_zero(0);
   const bool is_little = bytes.starts_with("\xFF\xFE") || is_zero(1);
@@ -43,7 +43,7 @@ CLFOLD_COLD inline std::u32string code_points(std::string_view bytes) {
 }
 
 /// The text in `bytes`, ending in a newline. `name` is for the error if they are not text.
-CLFOLD_COLD inline std::string decode_source(std::string_view bytes, std::string_view name) {
+inline std::string decode_source(std::string_view bytes, std::string_view name) {
   std::u32string plain;
   bool after_return = false;
   for (const char32_t point : code_points(bytes)) {

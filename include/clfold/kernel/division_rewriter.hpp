@@ -13,10 +13,9 @@ namespace clfold::detail {
 /// Turns `a / b` into `clfold_divide(a, b)`, and `sqrt` into `clfold_sqrt`. Overloads then tell the
 /// types apart, so all that is needed here is where each operand starts and ends. A template,
 /// so that only programs with `opencl(...)` text compile it.
-template <class Lazy = void>
 class DivisionRewriter {
  public:
-  CLFOLD_COLD explicit DivisionRewriter(std::string_view text) : text_(text) {
+  explicit DivisionRewriter(std::string_view text) : text_(text) {
     for (const Token& token : tokenize(text)) {
       const char* start = token.text.data();
       const bool touches = !words_.empty() && words_.back().token.text.size() == 1 &&
@@ -42,7 +41,7 @@ class DivisionRewriter {
   }
 
   /// Nothing where the text hides its operands or their types. Included files are not read.
-  CLFOLD_COLD std::optional<std::string> rewritten() {
+  std::optional<std::string> rewritten() {
     bool changed = false;
     bool opaque = false;
     for (int i = 0; i < size(); ++i) {

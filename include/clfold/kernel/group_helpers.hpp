@@ -47,8 +47,7 @@ inline constexpr std::string_view group_scan_step = R"(    if ((id & stride) != 
     }
 )";
 
-CLFOLD_COLD inline std::string group_helper(std::string_view family, std::string_view name,
-                                            Type type) {
+inline std::string group_helper(std::string_view family, std::string_view name, Type type) {
   const bool scans = family.ends_with("scan");
   const std::string combination =
       VectorHelpers(type).combination(cat({"fold_", scans ? "sum" : family}));
@@ -62,7 +61,7 @@ CLFOLD_COLD inline std::string group_helper(std::string_view family, std::string
 }
 
 /// The mentioned ones of `group_sum` and its kin in `type`, and of `group_sum_uint` and so on.
-CLFOLD_COLD inline std::string group_helpers(const std::vector<Token>& tokens, Type type) {
+inline std::string group_helpers(const std::vector<Token>& tokens, Type type) {
   std::string text;
   for (const char* family : {"sum", "min", "max", "scan", "exclusive_scan"}) {
     const std::string name = cat({"group_", family});
@@ -77,8 +76,7 @@ CLFOLD_COLD inline std::string group_helpers(const std::vector<Token>& tokens, T
 }
 
 /// `TYPEN`, `vloadN`, `vstoreN`, `dotN` and `fold_sumN` and its kin, where they are mentioned.
-CLFOLD_COLD inline std::string width_helpers(const std::vector<Token>& tokens, Type type,
-                                             int width) {
+inline std::string width_helpers(const std::vector<Token>& tokens, Type type, int width) {
   // For N = 1, for 2 to 16, and for 32. Each evaluates its arguments once.
   const auto pick = [&](const char* one, const char* native, const char* pair) {
     if (width == 1) return one;

@@ -13,11 +13,10 @@ namespace clfold::detail {
 
 /// A program is named by its text long before that is written out. Reading the files once keeps
 /// the two in step. A template, so that only its users compile it.
-template <class Lazy = void>
 class Headers {
  public:
   /// Reads what `text` includes, from beside the including file or else the current folder.
-  CLFOLD_COLD explicit Headers(std::string_view text) {
+  explicit Headers(std::string_view text) {
     const std::vector<Token> tokens = tokenize(text);
     for (std::size_t i = 1; i < tokens.size(); ++i) {
       has_include_ = has_include_ || (tokens[i - 1].text == "#" && tokens[i].text == "include");
@@ -26,7 +25,7 @@ class Headers {
   }
 
   /// Names and contents, to follow the text in a key. Empty for a text without an `#include`.
-  [[nodiscard]] CLFOLD_COLD std::string listing() const {
+  [[nodiscard]] std::string listing() const {
     std::string all;
     for (const File& file : files_) {
       if (file.error != 0) continue;
@@ -47,7 +46,7 @@ class Headers {
   };
 
   /// Files that are not yet known are read into `fresh`, if there is one.
-  CLFOLD_COLD std::string expand(std::string_view text, std::vector<File>* fresh) const {
+  std::string expand(std::string_view text, std::vector<File>* fresh) const {
     if (!has_include_) return cat({text});
     const auto reader = [&](const std::string& path, std::string& bytes, std::size_t limit) {
       for (const File& file : files_) {

@@ -17,8 +17,8 @@ constexpr bool is_pixel(ValueType type) {
   return type.width >= 1 && type.width <= 4 && size_of(type.scalar) <= 4;
 }
 
-CLFOLD_COLD inline void check_image_extent(const Device& device, const Triple& extent,
-                                           std::size_t dimensions, std::size_t pixel_size) {
+inline void check_image_extent(const Device& device, const Triple& extent, std::size_t dimensions,
+                               std::size_t pixel_size) {
   if (!device.info().has_images) {
     fail<DeviceError>({"the device \"", device.name(), "\" has no image support"});
   }
@@ -39,8 +39,8 @@ CLFOLD_COLD inline void check_image_extent(const Device& device, const Triple& e
   }
 }
 
-CLFOLD_COLD inline Handle<cl_mem> create_image(const Device& device, ValueType pixel,
-                                               const Triple& extent, std::size_t dimensions) {
+inline Handle<cl_mem> create_image(const Device& device, ValueType pixel, const Triple& extent,
+                                   std::size_t dimensions) {
   // In the order of `Type`.
   constexpr std::array<cl_channel_type, 6> integers{CL_SIGNED_INT8,  CL_UNSIGNED_INT8,
                                                     CL_SIGNED_INT16, CL_UNSIGNED_INT16,

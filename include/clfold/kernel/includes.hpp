@@ -15,7 +15,7 @@
 namespace clfold::detail {
 
 /// `text` as a string literal.
-CLFOLD_COLD inline std::string quoted_literal(std::string_view text) {
+inline std::string quoted_literal(std::string_view text) {
   std::string out = "\"";
   for (const char c : text) {
     // Two question marks may start a trigraph.
@@ -26,7 +26,7 @@ CLFOLD_COLD inline std::string quoted_literal(std::string_view text) {
 }
 
 /// Blanks `inline` and `static` beside `kernel`: drivers refuse such a kernel, or drop it.
-CLFOLD_COLD inline void make_kernels_external(std::string& text) {
+inline void make_kernels_external(std::string& text) {
   const std::vector<Token> tokens = tokenize(text);
   const auto blank = [&](const Token& token) {
     if (!contains(" inline __inline __inline__ static ", cat({" ", token.text, " "}))) return false;
@@ -54,7 +54,7 @@ class IncludeExpander {
       : folders_(std::move(folders)), reader_(reader) {}
 
   /// `bytes` as one text, whose `#line` directives name the user's files.
-  CLFOLD_COLD std::string expand(std::string_view bytes, const std::string& path) && {
+  std::string expand(std::string_view bytes, const std::string& path) && {
     add_file(bytes, path, true);
     return std::move(out_);
   }
@@ -126,7 +126,7 @@ class IncludeExpander {
     append(out_, {"\n#line ", scan.line, " ", quoted_literal(scan.path), "\n"});
   }
 
-  CLFOLD_COLD void add_file(std::string_view bytes, const std::string& path, bool is_certain) {
+  void add_file(std::string_view bytes, const std::string& path, bool is_certain) {
     std::string text = decode_source(bytes, path);
     make_kernels_external(text);
     Scan scan{text, path, tokenize(text)};
@@ -148,7 +148,7 @@ class IncludeExpander {
     files_[index].is_open = false;
   }
 
-  CLFOLD_COLD void add_text(Scan& scan, bool is_certain, int depth) {
+  void add_text(Scan& scan, bool is_certain, int depth) {
     mark_line(scan);
     bool has_included = false;
     bool is_line_unsure = false;  // A `#line` in a group that is skipped has no effect.
@@ -169,7 +169,7 @@ class IncludeExpander {
   }
 
   /// Replaces the directive, whose file name comes at `start`.
-  CLFOLD_COLD void add_include(Scan& scan, std::size_t start, bool is_certain) {
+  void add_include(Scan& scan, std::size_t start, bool is_certain) {
     start = scan.text.find_first_not_of(" \t", start);
     const char opening = scan.text[start];
     const std::size_t end = scan.text.find_first_of(opening == '<' ? ">\n" : "\"\n", start + 1);

@@ -1,6 +1,7 @@
 // The portable math and the generators for users' kernels, emitted from the graphs that maps use.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,7 +25,7 @@ inline bool is_random_name(std::string_view name) {
 }
 
 /// The face that the random function `name` shows to users.
-CLFOLD_COLD inline std::string_view random_wrapper(std::string_view name) {
+inline std::string_view random_wrapper(std::string_view name) {
   if (name == "philox" || name == "threefry") {
     return R"(uint4 clfold_$name(ulong seed, ulong sample, ulong block) {
   uint a, b, c, d;
@@ -61,9 +62,8 @@ CLFOLD_COLD inline std::string_view random_wrapper(std::string_view name) {
 
 /// The `clfold_...` functions that the tokens mention. A math function is overloaded for the
 /// floating scalars and vectors that they name, and for `type` at `width`.
-CLFOLD_COLD inline std::string library_helpers(const std::vector<Token>& tokens, Type type,
-                                               int width, bool has_fp64, Rounding rounding,
-                                               const Catalogues& catalogues) {
+inline std::string library_helpers(const std::vector<Token>& tokens, Type type, int width,
+                                   bool has_fp64, Rounding rounding, const Catalogues& catalogues) {
   const bool uses_double = has_fp64 && (type == Type::f64 || mentions_double(tokens));
   Emitter emitter(type, 1, Dialect::generic, rounding);
   for (const Token& token : tokens) {
@@ -84,7 +84,7 @@ CLFOLD_COLD inline std::string library_helpers(const std::vector<Token>& tokens,
     for (const Type real : {Type::f32, Type::f64}) {
       if (real == Type::f64 && !uses_double) continue;
       for (const int lanes : {1, 2, 4, 8, 16}) {
-        if (lanes == 1 || (real == type && lanes == smaller(width, 16)) ||
+        if (lanes == 1 || (real == type && lanes == std::min(width, 16)) ||
             mentions(tokens, vector_name(real, lanes))) {
           define_overload(emitter, catalogues.portable(name, real), name, lanes);
         }

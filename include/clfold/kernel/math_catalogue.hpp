@@ -14,7 +14,7 @@ namespace clfold::detail {
 
 /// The function that `use` calls when it is traced on values of the types `T`.
 template <class... T, class Use>
-CLFOLD_COLD const Function& function_called_by(const Use& use) {
+const Function& function_called_by(const Use& use) {
   Graph graph;
   const Recorder recorder(&graph);
   std::apply(use, inputs<std::tuple<Value<T>...>>());
@@ -22,7 +22,7 @@ CLFOLD_COLD const Function& function_called_by(const Use& use) {
 }
 
 template <Real T>
-CLFOLD_COLD const Function& portable_function(std::string_view name) {
+const Function& portable_function(std::string_view name) {
   return function_called_by<T, T>([name](const Value<T>& x, const Value<T>& y) {
     if (name == "exp") return clfold::exp(x);
     if (name == "log") return clfold::log(x);
@@ -45,7 +45,7 @@ const Function& portable_function(std::string_view name, Type type) {
 }
 
 template <Real T>
-CLFOLD_COLD const Function& further_function(std::string_view name) {
+const Function& further_function(std::string_view name) {
 #define CLFOLD_ENTRY(r, types, known)                                       \
   if (const char* spelling = BOOST_PP_STRINGIZE(known); name == spelling) { \
     return function_of<Invoke<BOOST_PP_CAT(known, _of) < T>>,               \
@@ -66,8 +66,8 @@ const Function& any_portable_function(std::string_view name, Type type) {
 }
 
 /// Defines `clfold_NAME` as an overload of `function` on vectors of up to 16 lanes.
-CLFOLD_COLD inline void define_overload(Emitter& emitter, const Function& function,
-                                        std::string_view name, int lanes) {
+inline void define_overload(Emitter& emitter, const Function& function, std::string_view name,
+                            int lanes) {
   const std::string type = vector_name(function.graph[0].type, lanes);
   if (!emitter.is_new(cat({"clfold_", name, "_", type}))) return;
   std::string parameters = cat({type, " x"});

@@ -21,14 +21,14 @@ using Triple = std::array<std::size_t, 3>;
 /// Refuses a negative number, and an unsigned one that has wrapped around from one.
 template <std::integral I>
 constexpr std::size_t checked_size(I number, const char* what) {
-  if (static_cast<std::uint64_t>(+number) > (std::numeric_limits<std::size_t>::max)() / 2) {
+  if (static_cast<std::uint64_t>(+number) > std::numeric_limits<std::size_t>::max() / 2) {
     fail<InvalidArgument>({what, " cannot be ", +number});
   }
   return static_cast<std::size_t>(+number);
 }
 
 /// "4", "4 x 2" or "4 x 2 x 3".
-CLFOLD_COLD inline std::string extent_text(const Triple& extent, std::size_t dimensions) {
+inline std::string extent_text(const Triple& extent, std::size_t dimensions) {
   std::string text;
   for (std::size_t i = 0; i < dimensions; ++i) append(text, {i == 0 ? "" : " x ", extent[i]});
   return text;
@@ -36,7 +36,7 @@ CLFOLD_COLD inline std::string extent_text(const Triple& extent, std::size_t dim
 
 /// The product, or the largest number where that overflows.
 constexpr std::size_t saturated_product(std::size_t a, std::size_t b) {
-  constexpr std::size_t most = (std::numeric_limits<std::size_t>::max)();
+  constexpr std::size_t most = std::numeric_limits<std::size_t>::max();
   return b != 0 && a > most / b ? most : a * b;
 }
 

@@ -1,6 +1,7 @@
 // Lets users' text have its own `N`, although every program is built with `-D N=width`.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -19,7 +20,7 @@ enum class WidthName : std::uint8_t {
 };
 
 /// Whether the token at `i` follows a type, as in `int N` and `float* N`.
-CLFOLD_COLD inline bool follows_type(const std::vector<Token>& tokens, std::size_t i) {
+inline bool follows_type(const std::vector<Token>& tokens, std::size_t i) {
   std::size_t first = i;
   while (first > 0 && tokens[first - 1].text == "*") --first;
   if (first == 0 || tokens[first - 1].kind != Token::Kind::name) return false;
@@ -40,7 +41,7 @@ inline char scope_opened_at(const std::vector<Token>& tokens, std::size_t i) {
 }
 
 /// Goes by how the text declares `N`. Macros can mislead it, so the compiler has the last word.
-CLFOLD_COLD inline WidthName likely_width_name(const std::vector<Token>& tokens) {
+inline WidthName likely_width_name(const std::vector<Token>& tokens) {
   // A letter for each open bracket: `d` within a declaration, `e` within an enum's list.
   std::string scopes = " ";
   WidthName found = WidthName::macro;
@@ -67,7 +68,7 @@ CLFOLD_COLD inline WidthName likely_width_name(const std::vector<Token>& tokens)
 }
 
 /// The likely one first. At most one of them builds, or else they mean the same.
-CLFOLD_COLD inline std::vector<WidthName> width_names_to_try(const std::vector<Token>& tokens) {
+inline std::vector<WidthName> width_names_to_try(const std::vector<Token>& tokens) {
   std::vector names{likely_width_name(tokens)};
   for (const WidthName other : {WidthName::macro, WidthName::constant, WidthName::absent}) {
     if (other != names[0] && mentions(tokens, "N")) names.push_back(other);
@@ -77,9 +78,8 @@ CLFOLD_COLD inline std::vector<WidthName> width_names_to_try(const std::vector<T
 
 /// Takes a line off the front of `text`, with those that a backslash or a comment joins to it.
 /// `next` moves past its tokens.
-CLFOLD_COLD inline std::string_view take_whole_line(std::string_view& text,
-                                                    const std::vector<Token>& tokens,
-                                                    std::size_t& next) {
+inline std::string_view take_whole_line(std::string_view& text, const std::vector<Token>& tokens,
+                                        std::size_t& next) {
   std::size_t end = 0;
   for (bool is_joined = false; end < text.size() && (text[end] != '\n' || is_joined);) {
     const std::string_view rest = text.substr(end);
@@ -88,7 +88,7 @@ CLFOLD_COLD inline std::string_view take_whole_line(std::string_view& text,
       end += tokens[next++].text.size();
     } else {
       is_joined = is_joined && rest[0] != '\n';
-      end += larger(comment_length(rest), 1);
+      end += std::max<std::size_t>(comment_length(rest), 1);
     }
   }
   const std::string_view line = text.substr(0, end + 1);
@@ -103,7 +103,7 @@ inline std::string_view directive_of(const std::vector<Token>& line) {
 
 /// `text`, in which the library's `N` is `name`. Conditions see the macro in any case, since they
 /// would take any other `N` for 0.
-CLFOLD_COLD inline std::string with_width_name(std::string_view text, WidthName name, int width) {
+inline std::string with_width_name(std::string_view text, WidthName name, int width) {
   const std::vector<Token> tokens = tokenize(text);
   if (!mentions(tokens, "N")) return cat({text});
   bool has_own_macro = false;

@@ -24,8 +24,8 @@ struct KernelParameter {
 };
 
 /// Follows `typedef other name;` as long as the source has just one such line for the name.
-CLFOLD_COLD inline std::string resolve_typedefs(std::string name, const std::vector<Token>& tokens,
-                                                Type type1) {
+inline std::string resolve_typedefs(std::string name, const std::vector<Token>& tokens,
+                                    Type type1) {
   for (int step = 0; step < 8; ++step) {
     std::string_view meaning;
     int count = 0;
@@ -40,7 +40,7 @@ CLFOLD_COLD inline std::string resolve_typedefs(std::string name, const std::vec
   return name == "TYPE1" ? name_of(type1) : name;
 }
 
-CLFOLD_COLD inline ValueType built_in_type(std::string_view name) {
+inline ValueType built_in_type(std::string_view name) {
   for (int index = 0; index < static_cast<int>(Type::mask); ++index) {
     for (const int width : {1, 2, 3, 4, 8, 16}) {
       // A vector of 3 takes the room of 4, and the host has one type for both.
@@ -62,9 +62,8 @@ inline bool declares_struct(const std::vector<Token>& tokens, std::string_view n
 
 /// `probe(name)` gives the type of a typedef that the tokens do not settle.
 template <class Probe>
-CLFOLD_COLD KernelParameter read_parameter(cl_kernel kernel, cl_uint index,
-                                           const std::vector<Token>& tokens, Type type1,
-                                           const Probe& probe) {
+KernelParameter read_parameter(cl_kernel kernel, cl_uint index, const std::vector<Token>& tokens,
+                               Type type1, const Probe& probe) {
   using Kind = KernelParameter::Kind;
   const auto text = [&](cl_kernel_arg_info key) {
     return query_text("clGetKernelArgInfo", clGetKernelArgInfo, kernel, index, key);

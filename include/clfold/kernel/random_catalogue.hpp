@@ -11,7 +11,7 @@
 namespace clfold::detail {
 
 template <class W>
-CLFOLD_COLD const Function* random_function(std::string_view name) {
+const Function* random_function(std::string_view name) {
   using V = Value<W>;
   using Float = std::conditional_t<sizeof(W) == 4, float, void>;
   using Double = std::conditional_t<sizeof(W) == 4, double, void>;

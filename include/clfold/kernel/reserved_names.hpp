@@ -8,7 +8,7 @@
 namespace clfold::detail {
 
 /// Whether `name` is one of `words`, each of which stands between spaces.
-CLFOLD_COLD inline bool is_one_of(std::string_view name, std::string_view words) {
+inline bool is_one_of(std::string_view name, std::string_view words) {
   return contains(words, cat({" ", name, " "}));
 }
 
@@ -20,7 +20,7 @@ inline bool is_c_keyword(std::string_view name) {
 }
 
 /// A scalar type such as `half`, or a vector of one.
-CLFOLD_COLD inline bool is_number_type(std::string_view name) {
+inline bool is_number_type(std::string_view name) {
   const std::size_t digits = name.find_last_not_of("0123456789") + 1;
   return is_one_of(name.substr(0, digits),
                    " bool char uchar short ushort int uint long ulong half float double ") &&
@@ -29,7 +29,7 @@ CLFOLD_COLD inline bool is_number_type(std::string_view name) {
 
 /// What OpenCL, its drivers or the generated program add to C's keywords: types, qualifiers and
 /// macros. A variable with such a name does not build.
-CLFOLD_COLD inline bool is_reserved_by_opencl(std::string_view name) {
+inline bool is_reserved_by_opencl(std::string_view name) {
   for (const char* prefix : {"__", "cl_", "clfold_", "CL_", "CLK_", "CLFOLD_", "M_", "FLT_", "DBL_",
                              "HALF_", "FP_", "HUGE_VAL", "POCL_", "LLVM_"}) {
     if (name.starts_with(prefix)) return true;

@@ -18,8 +18,7 @@ inline constexpr const char* sqrt_overload =
 
 /// Defines `clfold_divide` and `clfold_sqrt` for results that are `lanes` values of `type`. The
 /// other operand of a division may be any scalar that C converts to that type.
-template <class Lazy>
-CLFOLD_COLD void define_rounded_overloads(Emitter& emitter, Type type, int lanes) {
+inline void define_rounded_overloads(Emitter& emitter, Type type, int lanes) {
   const std::string own = vector_name(type, lanes);
   if (!emitter.is_new(cat({"clfold_divide_", own}))) return;
   const bool rounds = type == Type::f32;
@@ -49,16 +48,14 @@ CLFOLD_COLD void define_rounded_overloads(Emitter& emitter, Type type, int lanes
 }
 
 /// Users' `text` as this device needs it. The text works on `lanes` values of `type` at once.
-template <class Lazy>
-CLFOLD_COLD std::string with_rounded_division(Emitter& emitter, std::string text, Type type,
-                                              int lanes) {
+inline std::string with_rounded_division(Emitter& emitter, std::string text, Type type, int lanes) {
   if (emitter.rounding() == Rounding::driver) return text;
-  std::optional<std::string> rewritten = DivisionRewriter<Lazy>(text).rewritten();
+  std::optional<std::string> rewritten = DivisionRewriter(text).rewritten();
   if (!rewritten || *rewritten == text) return text;
   for (const Type scalar : {Type::i32, Type::u32, Type::i64, Type::u64, Type::f32, Type::f64}) {
-    define_rounded_overloads<Lazy>(emitter, scalar, 1);
+    define_rounded_overloads(emitter, scalar, 1);
   }
-  if (lanes > 1) define_rounded_overloads<Lazy>(emitter, type, lanes);
+  if (lanes > 1) define_rounded_overloads(emitter, type, lanes);
   return std::move(*rewritten);
 }
 

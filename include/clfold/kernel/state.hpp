@@ -1,6 +1,7 @@
 // A user's built kernel: checks each launch in full, because drivers crash on some bad ones.
 #pragma once
 
+#include <algorithm>
 #include <mutex>
 #include <span>
 #include <string>
@@ -28,7 +29,7 @@ struct KernelInfo {
 namespace detail {
 
 /// `name` if the program has such a kernel, or its only kernel if `name` is empty.
-CLFOLD_COLD inline std::string choose_kernel(const Program& program, std::string_view name) {
+inline std::string choose_kernel(const Program& program, std::string_view name) {
   const auto count = query<std::size_t>("clGetProgramInfo", clGetProgramInfo, program->get(),
                                         cl_program_info{CL_PROGRAM_NUM_KERNELS});
   if (count == 0) fail<InvalidArgument>({"the source has no __kernel function"});
@@ -45,7 +46,7 @@ CLFOLD_COLD inline std::string choose_kernel(const Program& program, std::string
 
 class KernelState {
  public:
-  CLFOLD_COLD KernelState(Device device, ProgramText text, std::string_view name, Type type1)
+  KernelState(Device device, ProgramText text, std::string_view name, Type type1)
       : device_(std::move(device)), text_(std::move(text)) {
     open(name, DiskCache::use);
     const auto count = query<cl_uint>("clGetKernelInfo", clGetKernelInfo, kernel_.get(),
@@ -63,7 +64,7 @@ class KernelState {
       info_.parameters.push_back(parameters_.back().declaration);
     }
     info_.max_group_size =
-        smaller(ask<std::size_t>(CL_KERNEL_WORK_GROUP_SIZE), device_.info().max_group_size);
+        std::min(ask<std::size_t>(CL_KERNEL_WORK_GROUP_SIZE), device_.info().max_group_size);
     info_.preferred_group_multiple = ask<std::size_t>(CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE);
     info_.local_memory = ask<cl_ulong>(CL_KERNEL_LOCAL_MEM_SIZE);
     info_.private_memory = ask<cl_ulong>(CL_KERNEL_PRIVATE_MEM_SIZE);
@@ -78,7 +79,7 @@ class KernelState {
   void has_run() const { program_has_run(program_); }
 
   /// Checks a launch, and readies its arguments for `enqueue`.
-  CLFOLD_NOINLINE Geometry prepare(const NDRange& range, std::span<KernelArgument> arguments) {
+  Geometry prepare(const NDRange& range, std::span<KernelArgument> arguments) {
     if (arguments.size() != parameters_.size()) fail_count(arguments.size());
     std::uint64_t fixed_local = info_.local_memory;
     std::uint64_t item_local = 0;
@@ -101,8 +102,8 @@ class KernelState {
     return geometry;
   }
 
-  CLFOLD_NOINLINE void enqueue(const Submission& at, const Geometry& geometry,
-                               std::span<const KernelArgument> arguments) {
+  void enqueue(const Submission& at, const Geometry& geometry,
+               std::span<const KernelArgument> arguments) {
     if (volume(geometry.items) == 0) {  // An error before OpenCL 2.1.
       enqueue_marker(at);
       return;
@@ -130,7 +131,7 @@ class KernelState {
  private:
   using Kind = KernelParameter::Kind;
 
-  CLFOLD_COLD void open(std::string_view name, DiskCache cache) {
+  void open(std::string_view name, DiskCache cache) {
     program_ = build(device_, text_, cache);
     info_.name = choose_kernel(program_, name);
     kernel_ = create("clCreateKernel", clCreateKernel, program_->get(), info_.name.c_str());
@@ -142,15 +143,15 @@ class KernelState {
                     device_.id(), key);
   }
 
-  [[noreturn]] CLFOLD_COLD void refuse(Pieces why) const {
+  [[noreturn]] void refuse(Pieces why) const {
     fail<InvalidArgument>({"kernel \"", info_.name, "\": ", cat(why)});
   }
 
-  [[noreturn]] CLFOLD_COLD void refuse(std::size_t index, Pieces why) const {
+  [[noreturn]] void refuse(std::size_t index, Pieces why) const {
     refuse({"argument ", index + 1, " (", parameters_[index].declaration, ") ", cat(why)});
   }
 
-  [[noreturn]] CLFOLD_COLD void fail_count(std::size_t given) const {
+  [[noreturn]] void fail_count(std::size_t given) const {
     std::string list;
     for (const std::string& text : info_.parameters) append(list, {list.empty() ? "" : ", ", text});
     refuse({"it takes ", parameters_.size(), " arguments (", list, "), but was given ", given});
@@ -218,7 +219,7 @@ class KernelState {
         is_part = is_part || other.offset != 0;
         if (other.offset != argument.offset) continue;
         if (is_constant && other.size > limits.constant_memory) continue;
-        argument.size = larger(argument.size, other.size);
+        argument.size = std::max(argument.size, other.size);
       }
       share_sub_buffer(argument, arguments.first(index));
       if (is_part && !argument.sub_buffer && !make_sub_buffer(argument, limits.buffer_alignment)) {
@@ -235,8 +236,8 @@ class KernelState {
   /// The largest group up to 256 that divides `items` and whose local memory fits.
   [[nodiscard]] std::size_t automatic_group(std::size_t items, std::uint64_t fixed_local,
                                             std::uint64_t item_local) const {
-    std::size_t group =
-        smaller(smaller(info_.max_group_size, device_.info().max_group_extent[0]), 256);
+    std::size_t group = std::min<std::size_t>(
+        std::min(info_.max_group_size, device_.info().max_group_extent[0]), 256);
     while (group > 1 &&
            (items % group != 0 || fixed_local + item_local * group > device_.info().local_memory)) {
       --group;

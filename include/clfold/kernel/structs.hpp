@@ -1,6 +1,7 @@
 // The C++ types that kernels share with the host: scalars, OpenCL vectors and adapted structs.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <boost/preprocessor/seq/for_each.hpp>
 #include <boost/preprocessor/stringize.hpp>
@@ -73,7 +74,7 @@ struct StructLayout {
 
   [[nodiscard]] constexpr std::size_t alignment() const {
     std::size_t widest = 1;
-    for (const Member& member : members) widest = larger(widest, member.alignment);
+    for (const Member& member : members) widest = std::max(widest, member.alignment);
     return widest;
   }
 
@@ -93,7 +94,7 @@ StructLayout(const char*, std::size_t, std::array<Member, Count>) -> StructLayou
 
 /// Adds `S` to `definitions`, once, with a check of its size by the device's compiler.
 template <class S>
-CLFOLD_COLD void define_struct(std::string& definitions) {
+void define_struct(std::string& definitions) {
   constexpr auto layout = clfold_layout(static_cast<const S*>(nullptr));
   std::string text = cat({"typedef struct ", layout.name, " {\n"});
   for (const Member& member : layout.members) {

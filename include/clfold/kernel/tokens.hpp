@@ -1,6 +1,7 @@
 // Splits users' OpenCL C into tokens, to learn which names it mentions.
 #pragma once
 
+#include <algorithm>
 #include <string_view>
 #include <vector>
 
@@ -53,12 +54,12 @@ inline Token first_token(std::string_view rest) {
 
 /// The length of the comment that `rest` starts with, or 0.
 inline std::size_t comment_length(std::string_view rest) {
-  if (rest.starts_with("//")) return smaller(rest.find('\n'), rest.size());
-  return rest.starts_with("/*") ? smaller(rest.find("*/", 2), rest.size() - 2) + 2 : 0;
+  if (rest.starts_with("//")) return std::min(rest.find('\n'), rest.size());
+  return rest.starts_with("/*") ? std::min(rest.find("*/", 2), rest.size() - 2) + 2 : 0;
 }
 
 /// The tokens of `text`, without white space and comments.
-CLFOLD_COLD inline std::vector<Token> tokenize(std::string_view text) {
+inline std::vector<Token> tokenize(std::string_view text) {
   std::vector<Token> tokens;
   while (!text.empty()) {
     std::size_t length = comment_length(text);
@@ -66,7 +67,7 @@ CLFOLD_COLD inline std::vector<Token> tokenize(std::string_view text) {
       tokens.push_back(first_token(text));
       length = tokens.back().text.size();
     }
-    text.remove_prefix(larger(length, 1));
+    text.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return tokens;
 }
@@ -93,7 +94,7 @@ inline bool defines_function(const std::vector<Token>& tokens, std::string_view 
 }
 
 /// Whether the text names `double`, one of its vectors, or a conversion to them.
-CLFOLD_COLD inline bool mentions_double(const std::vector<Token>& tokens) {
+inline bool mentions_double(const std::vector<Token>& tokens) {
   for (const Token& token : tokens) {
     std::string_view name = token.text;
     if (name.starts_with("convert_")) name.remove_prefix(8);

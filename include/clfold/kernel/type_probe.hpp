@@ -12,8 +12,7 @@ namespace clfold::detail {
 
 /// The type of the typedef `name`, with width 0 unless the compiler says that it is a scalar or
 /// vector. The answer is the required group size of one more kernel, so nothing is launched.
-CLFOLD_COLD inline ValueType probe_type(const Device& device, const ProgramText& text,
-                                        std::string_view name) {
+inline ValueType probe_type(const Device& device, const ProgramText& text, std::string_view name) {
   const bool has_double = contains(text.source, "cl_khr_fp64") && device.has_fp64();
   std::string scalar = "1";
   std::string width = "1";

@@ -1,6 +1,7 @@
 // `dotN` and the horizontal folds for users' OpenCL C, each composed from the next smaller one.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,7 +19,7 @@ class VectorHelpers {
  public:
   explicit VectorHelpers(Type type) : type_(type) {}
 
-  CLFOLD_COLD void add_mentioned(const std::vector<Token>& tokens) {
+  void add_mentioned(const std::vector<Token>& tokens) {
     for (const char* family : {"dot", "fold_sum", "fold_product", "fold_min", "fold_max"}) {
       for (const int width : {2, 3, 4, 8, 16, 32}) {
         const std::string name = cat({family, width});
@@ -30,7 +31,7 @@ class VectorHelpers {
   [[nodiscard]] const std::string& text() const { return text_; }
 
   /// How the family combines `l` and `r`.
-  [[nodiscard]] CLFOLD_COLD std::string combination(std::string_view family) const {
+  [[nodiscard]] std::string combination(std::string_view family) const {
     const bool least = family == "fold_min";
     if (least || family == "fold_max") {
       if (!is_real(type_)) return least ? "min(l, r)" : "max(l, r)";
@@ -42,13 +43,12 @@ class VectorHelpers {
 
  private:
   /// Signed overflow is undefined in OpenCL C, so integers go through an unsigned type.
-  [[nodiscard]] CLFOLD_COLD std::string wrapping(const char* a, const char* symbol,
-                                                 const char* b) const {
+  [[nodiscard]] std::string wrapping(const char* a, const char* symbol, const char* b) const {
     const char* cast = is_real(type_) ? "" : size_of(type_) == 8 ? "(ulong)" : "(uint)";
     return cat({cast, a, " ", symbol, " ", cast, b});
   }
 
-  CLFOLD_COLD void add(std::string_view family, int width) {
+  void add(std::string_view family, int width) {
     if (contains(text_, cat({" ", family, width, "(const"}))) return;
     if (width > 2) add(family, width == 3 ? 2 : width / 2);
     const bool dot = family == "dot";
@@ -67,7 +67,7 @@ class VectorHelpers {
     for (const char* name : {"a", "b"}) {
       parameters +=
           fill(width == 32 ? "const $type $name_lo, const $type $name_hi" : "const $type $name",
-               {{"type", cat({name_of(type_), smaller(width, 16)})}, {"name", name}});
+               {{"type", cat({name_of(type_), std::min(width, 16)})}, {"name", name}});
       if (!dot) break;
       if (*name == 'a') parameters += ", ";
     }

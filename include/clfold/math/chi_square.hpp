@@ -19,7 +19,7 @@ inline double log_gamma(double a) {
 }
 
 /// The chance that a chi-square variate with these degrees of freedom exceeds `statistic`.
-CLFOLD_COLD inline double chi_square_above(double statistic, double freedom) {
+inline double chi_square_above(double statistic, double freedom) {
   const double a = freedom / 2;
   const double x = statistic / 2;
   if (x <= 0) return 1;

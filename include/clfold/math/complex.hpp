@@ -1,6 +1,7 @@
 // Division of complex values, and their polar form.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <limits>
 #include <type_traits>
@@ -28,7 +29,7 @@ struct Unbounded {  // NOLINT(bugprone-exception-escape): a value may refuse an 
   using Exponent = Value<std::make_signed_t<Bits<T>>>;
 
   static Unbounded of(const Value<T>& x) {
-    const Mask tiny = clfold::abs(x) < (std::numeric_limits<T>::min)();
+    const Mask tiny = clfold::abs(x) < std::numeric_limits<T>::min();
     const auto bits = bits_of(select(tiny, x * T{F::implicit_bit}, x));
     const auto rest = (bits & (F::sign_bit | F::fraction_mask)) | std::bit_cast<Bits<T>>(T{1});
     const Exponent field = (bits & ~F::sign_bit) >> F::fraction_bits;
@@ -42,9 +43,9 @@ struct Unbounded {  // NOLINT(bugprone-exception-escape): a value may refuse an 
                        const Unbounded& d) {
     const Exponent first = a.exponent + b.exponent;
     const Exponent second = c.exponent + d.exponent;
-    const Exponent top = (max)(first, second);
+    const Exponent top = max(first, second);
     const auto lowered = [&](const Value<T>& x, const Exponent& own) {
-      return x * power((max)(own - top, -3 * F::fraction_bits));
+      return x * power(max(own - top, -3 * F::fraction_bits));
     };
     return {sum_of_products(lowered(a.fraction, first), b.fraction, lowered(c.fraction, second),
                             d.fraction),
@@ -53,7 +54,7 @@ struct Unbounded {  // NOLINT(bugprone-exception-escape): a value may refuse an 
 
   /// Only the last factor can make the quotient denormal.
   [[nodiscard]] Value<T> over(const Unbounded& divisor) const {
-    const auto normal = [](const Exponent& n) { return (min)((max)(n, 1 - F::bias), F::bias); };
+    const auto normal = [](const Exponent& n) { return min(max(n, 1 - F::bias), F::bias); };
     const Exponent whole = exponent - divisor.exponent;
     const Exponent last = normal(whole);
     return fraction / divisor.fraction * power(normal(whole - last)) * power(last);
@@ -105,7 +106,7 @@ ComplexValue<T> to_complex_unless_lost(const X& x) {
   if constexpr (std::is_same_v<T, float> && (Plain<X> || ComplexNumber<X>)) {
     const auto re = static_cast<double>(real_part(x));
     const auto im = static_cast<double>(Access::number(lift(imaginary_part(x))));
-    if (const double size = larger(std::fabs(re), std::fabs(im)); is_lost_in_float(size)) {
+    if (const double size = std::max(std::fabs(re), std::fabs(im)); is_lost_in_float(size)) {
       fail<InvalidArgument>({"the number ", decimal(size),
                              " does not fit the complex float that it meets; convert the value, "
                              "as with ComplexValue<double>{z.real(), z.imag()}"});

@@ -32,7 +32,7 @@ Value<T> fmod_of(const Value<T>& x, const Value<T>& y) {
   const Value<T> size = clfold::abs(x);
   const Value<T> divisor = clfold::abs(y);
   const Value<T> normal =
-      select(divisor < (std::numeric_limits<T>::min)(), divisor * T{F::implicit_bit}, divisor);
+      select(divisor < std::numeric_limits<T>::min(), divisor * T{F::implicit_bit}, divisor);
   const Value<T> significand =
       clfold::bit_cast<T>((bits_of(normal) & F::fraction_mask) | std::bit_cast<Bits<T>>(T{1}));
   const Value<T> lowered = significand * (4 / T{F::implicit_bit});
@@ -79,7 +79,7 @@ namespace portable {
 /// min(max(x, low), high), for integers too.
 template <detail::Numeric X, detail::Numeric Low, detail::Numeric High>
 auto clamp(const X& x, const Low& low, const High& high) {
-  return (clfold::min)((clfold::max)(x, low), high);
+  return clfold::min(clfold::max(x, low), high);
 }
 
 }  // namespace portable

@@ -93,7 +93,7 @@ LogReduction<T> reduce_normal_for_log(const Value<T>& x) {
 /// For `x` positive and finite.
 template <class T>
 LogReduction<T> reduce_for_log(const Value<T>& x) {
-  const Mask denormal = x < (std::numeric_limits<T>::min)();
+  const Mask denormal = x < std::numeric_limits<T>::min();
   const LogReduction<T> scaled =
       reduce_normal_for_log(select(denormal, x * T{Format<T>::implicit_bit}, x));
   return {select(denormal, scaled.exponent - T{Format<T>::fraction_bits}, scaled.exponent),

@@ -61,7 +61,7 @@ Value<Bits<H>> narrow(const Value<T>& x) {
   if constexpr (rebias != 0) {
     // The last place of a half is that of the denormals, so the addition rounds to one of them.
     const auto tiny = bits_of(clfold::abs(wide) + constant(0.5F)) & constant(0xFFFFU);
-    bits = select(size < constant(0x38800000U), tiny, (min)(bits, constant(H::infinity_bits)));
+    bits = select(size < constant(0x38800000U), tiny, min(bits, constant(H::infinity_bits)));
   }
   const auto sign = (bits_of(wide) >> constant(16)) & constant(0x8000U);
   return convert<Bits<H>>(select(size > constant(0x7F800000U), constant(H::nan_bits), bits | sign));

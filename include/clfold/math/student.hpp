@@ -23,7 +23,7 @@ double approach(const Step& step) {
 }
 
 /// The t within which such a variate lies with probability `level`, on both sides of 0.
-CLFOLD_COLD inline double student_bound(double level, std::uint64_t freedom) {
+inline double student_bound(double level, std::uint64_t freedom) {
   constexpr double pi = std::numbers::pi;
   const auto count = static_cast<double>(freedom);
   if (freedom > 500) {  // Cornish and Fisher's series; Abramowitz and Stegun, 26.7.5.

@@ -1,6 +1,7 @@
 // One call on all ranks. Rank 0 plans the rounds, joins their subtrees and keeps the checkpoint.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstring>
@@ -24,7 +25,7 @@ struct WithSeams {
   Seams seams;
 };
 
-class ClusterRun final : WithSeams, public SupervisedRun<> {
+class ClusterRun final : WithSeams, public SupervisedRun {
  public:
   ClusterRun(Ranks& ranks, const std::vector<Device>& devices, const Options& options,
              const Job& job)
@@ -48,7 +49,7 @@ class ClusterRun final : WithSeams, public SupervisedRun<> {
         run_round();
       }
       ranks_.broadcast(total);
-      look(larger(plan_.done, end));
+      look(std::max(plan_.done, end));
       report();
       return total;
     } catch (...) {
@@ -85,8 +86,9 @@ class ClusterRun final : WithSeams, public SupervisedRun<> {
     if (gap.count == 0) total = record(end);
     if (gap.count == 0 || seams.size() != 0) return {gap, done_.size()};
     const Checkpoint& checkpoint = options_.checkpoint;
-    return {rounds_.next(gap, checkpoint.path().empty() ? 0 : larger(checkpoint.interval(), 0.05)),
-            done_.size()};
+    return {
+        rounds_.next(gap, checkpoint.path().empty() ? 0 : std::max(checkpoint.interval(), 0.05)),
+        done_.size()};
   }
 
   void run_round() {
@@ -105,8 +107,8 @@ class ClusterRun final : WithSeams, public SupervisedRun<> {
     const auto look_out = [&] {
       const double fraction = count == 0 ? 0 : static_cast<double>(results.size()) / count;
       look(plan_.done +
-           smaller(static_cast<std::uint64_t>(fraction * static_cast<double>(round.count)),
-                   round.count - 1));
+           std::min(static_cast<std::uint64_t>(fraction * static_cast<double>(round.count)),
+                    round.count - 1));
     };
     const double start = now();
     try {
@@ -118,7 +120,7 @@ class ClusterRun final : WithSeams, public SupervisedRun<> {
       }
     } catch (const Alarm&) {  // NOLINT(bugprone-empty-catch): `agree` throws that rank's error.
     }
-    const double speed = count / larger(now() - start, 1e-6);
+    const double speed = count / std::max(now() - start, 1e-6);
 
     ranks_.agree("the end of a round", look_out);
     rounds_.observe(round, ranks_.gather(speed));

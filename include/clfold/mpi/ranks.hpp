@@ -2,6 +2,7 @@
 #pragma once
 
 #include <mpi.h>
+#include <algorithm>
 
 #include <array>
 #include <chrono>
@@ -204,7 +205,7 @@ class Ranks {
   static void in_messages(std::string& bytes, const Transfer& transfer) {
     constexpr std::size_t most = 1U << 30U;
     for (std::size_t at = 0; at < bytes.size(); at += most) {
-      transfer(&bytes[at], static_cast<int>(smaller(bytes.size() - at, most)));
+      transfer(&bytes[at], static_cast<int>(std::min(bytes.size() - at, most)));
     }
   }
 

@@ -2,6 +2,7 @@
 // which borrows the rest of it from the ranks that follow.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -69,7 +70,7 @@ class Seams {
       }
       arrays_.push_back(&array);
       Head& head = heads_.emplace_back(Head{piece_});
-      copy_elements(array, {0, smaller(array.size, row_size)}, head.bytes.data(), devices);
+      copy_elements(array, {0, std::min(array.size, row_size)}, head.bytes.data(), devices);
       if (const Part row = last_row(); row.count != 0) {
         copy_elements(array, {row.first - piece_.first, piece_.end() - row.first},
                       seam(array).bytes.data(), devices);
@@ -103,7 +104,7 @@ class Seams {
       for (const auto& [piece, bytes] : heads) {
         if (piece.first < piece_.end() || piece.first >= row.end()) continue;
         std::char_traits<char>::copy(&filled.bytes[(piece.first - row.first) * size], bytes.data(),
-                                     smaller(piece.count, row.end() - piece.first) * size);
+                                     std::min(piece.count, row.end() - piece.first) * size);
       }
       static_cast<Array&>(filled) = {.type = arrays_[i]->type,
                                      .size = row.count,
@@ -117,8 +118,8 @@ class Seams {
     const std::uint64_t first = divide_up(piece_.first, row_size) * row_size;
     const Part row = last_row();
     const auto clip = [&](std::uint64_t from, std::uint64_t to) {
-      from = larger(from, round.first);
-      return Part{from, larger(smaller(to, round.end()), from) - from};
+      from = std::max(from, round.first);
+      return Part{from, std::max(std::min(to, round.end()), from) - from};
     };
     return {clip(first, row.count != 0 ? row.first : piece_.end()), clip(row.first, row.end())};
   }
@@ -135,7 +136,7 @@ class Seams {
   [[nodiscard]] Part last_row() const {
     const std::uint64_t first = piece_.end() / row_size * row_size;
     if (first == piece_.end() || first < piece_.first || piece_.end() >= total_) return {};
-    return {first, smaller(row_size, total_ - first)};
+    return {first, std::min(row_size, total_ - first)};
   }
 
   void require_whole(const std::vector<Head>& heads) const {

@@ -5,8 +5,8 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
-#include "clfold/core/list.hpp"
 #include "clfold/op/operation.hpp"
 
 namespace clfold {
@@ -120,7 +120,7 @@ class FieldFinder {
     visit(op, state);
   }
 
-  List<std::size_t> found;
+  std::vector<std::size_t> found;
 
  private:
   template <class Op, class State>

@@ -1,6 +1,7 @@
 // The operation behind a control variate, and the estimate that it corrects.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
@@ -64,22 +65,23 @@ Estimate<T> controlled_estimate(const Regression& fit, double known, std::uint64
   const double correlation = has_slope ? fit.correlation : 0;
   const double offset = has_slope ? (fit.means[1] - known) / fit.deviations[1] : 0;
   const double correction = rounded(correlation * fit.deviations[0] * offset);
-  const double unexplained = larger(1 - rounded(correlation * correlation), 4 * epsilon);
+  const double unexplained = std::max(1 - rounded(correlation * correlation), 4 * epsilon);
   const double squared_offset = rounded(offset * offset);
   const double share = unexplained / (count - 2) * ((count - 1) / count + squared_offset);
   const double spread = fit.deviations[0] * std::sqrt(share);
   const double mean = fit.means[0] - correction;
-  const double noise = epsilon / 2 * larger(std::fabs(mean), std::fabs(correction));
-  double error = has_slope ? larger(spread, noise) : spread;
+  const double noise = epsilon / 2 * std::max(std::fabs(mean), std::fabs(correction));
+  double error = has_slope ? std::max(spread, noise) : spread;
 
   // A control far from its known mean is not what it was said to be, and corrects nothing. The
   // bound is near Student's for a chance of one in a million.
   const double bound = 5 + 60 / (count - 1);
   const double slack = has_slope ? 64 * epsilon * std::fabs(known) / fit.deviations[1] : 0;
   if (std::fabs(offset) > bound / std::sqrt(count) + slack)
-    error = larger(error, std::fabs(correction));
+    error = std::max(error, std::fabs(correction));
   return {with_quiet_nan(static_cast<T>(mean)), with_quiet_nan(static_cast<T>(error)), samples,
-          StoppedBy::count, static_cast<std::uint32_t>(smaller(fit.count - 2, 0xFFFFFFFFU))};
+          StoppedBy::count,
+          static_cast<std::uint32_t>(std::min<std::uint64_t>(fit.count - 2, 0xFFFFFFFFU))};
 }
 
 }  // namespace clfold::detail

@@ -43,7 +43,7 @@ struct Covariance {
   template <class T>
   static JointStatistics<T> finish(const std::array<T, 6>& state, std::uint64_t count) {
     const Value<T> ratio = state[5] / (sqrt(Value<T>(state[2])) * sqrt(Value<T>(state[4])));
-    return {count, detail::unbiased(state[5], count), detail::number_of((max)((min)(ratio, 1), -1)),
+    return {count, detail::unbiased(state[5], count), detail::number_of(max(min(ratio, 1), -1)),
             Moments::finish(series(state, 1), count), Moments::finish(series(state, 3), count)};
   }
 
@@ -70,8 +70,8 @@ struct ScaledCovariance {
 
   template <class State>
   static State merge(const State& a, const State& b) {
-    const auto x_unit = (max)(std::get<0>(a)[3], std::get<0>(b)[3]);
-    const auto y_unit = (max)(std::get<1>(a)[3], std::get<1>(b)[3]);
+    const auto x_unit = max(std::get<0>(a)[3], std::get<0>(b)[3]);
+    const auto y_unit = max(std::get<1>(a)[3], std::get<1>(b)[3]);
     const auto in_units = [&](const State& state) {
       const auto& [x, y, products] = state;
       return std::tuple{ScaledMoments::in_units(x, x_unit), ScaledMoments::in_units(y, y_unit),

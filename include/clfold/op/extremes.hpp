@@ -28,7 +28,7 @@ struct ArgExtreme {
       return std::tuple{x, index};
     } else {
       using Rank = std::make_signed_t<Bits<T>>;
-      constexpr Rank highest = (std::numeric_limits<Rank>::max)();
+      constexpr Rank highest = std::numeric_limits<Rank>::max();
       const auto rank = reflect_negative(clfold::bit_cast<Rank>(x));
       return std::tuple{select(isnan(x), constant(Least ? ~highest : highest), rank), index};
     }
@@ -58,8 +58,8 @@ struct ArgExtreme {
   /// Its own inverse.
   template <class Rank>
   static Value<Rank> reflect_negative(const Value<Rank>& bits) {
-    return bits ^ ((bits >> constant(8 * sizeof(Rank) - 1)) &
-                   constant((std::numeric_limits<Rank>::max)()));
+    return bits ^
+           ((bits >> constant(8 * sizeof(Rank) - 1)) & constant(std::numeric_limits<Rank>::max()));
   }
 };
 
@@ -69,11 +69,11 @@ namespace op {
 
 /// NaN propagates, and -0 is below +0.
 struct Min {
-  static auto merge(auto a, auto b) { return (min)(a, b); }
+  static auto merge(auto a, auto b) { return min(a, b); }
 };
 
 struct Max {
-  static auto merge(auto a, auto b) { return (max)(a, b); }
+  static auto merge(auto a, auto b) { return max(a, b); }
 };
 
 /// As `Min` and `Max`, with the index. The first index wins a tie.

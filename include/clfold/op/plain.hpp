@@ -1,6 +1,7 @@
 // Operations whose merge is one instruction, as vectorised loops on the host.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -36,7 +37,7 @@ T merge_numbers(T a, T b) {
   } else if constexpr (std::same_as<Op, op::Product>) {
     return static_cast<T>(wrapping(a) * wrapping(b));
   } else if constexpr (!Real<T>) {
-    return least ? smaller(a, b) : larger(a, b);
+    return least ? std::min(a, b) : std::max(a, b);
   } else {  // As `RealExtreme` does.
     const auto x = std::bit_cast<Bits<T>>((least ? a < b : a > b) ? a : b);
     const auto y = std::bit_cast<Bits<T>>((least ? b < a : b > a) ? b : a);

@@ -1,6 +1,7 @@
 // A sum of signed integers as a vectorised loop on the host.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -47,7 +48,7 @@ class PlainSignedSum {
     constexpr std::size_t run = 128;
     Halves sums;
     for (std::size_t first = 0; first < count;) {
-      const std::size_t end = smaller(first + block_size, count);
+      const std::size_t end = std::min(first + block_size, count);
       Bits<Word> wrapped = 0;
       Word upper = 0;
       const auto take = [&](E element) {

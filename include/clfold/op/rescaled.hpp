@@ -65,14 +65,13 @@ struct ScaledMoments {
     using Limits = std::numeric_limits<T>;
     const auto power = clfold::bit_cast<T>(clfold::bit_cast<Bits<T>>(x) &
                                            constant(std::bit_cast<Bits<T>>(Limits::infinity())));
-    const Value<T> unit =
-        (min)((max)(power, constant((Limits::min)())), constant(1 / (Limits::min)()));
+    const Value<T> unit = min(max(power, constant(Limits::min())), constant(1 / Limits::min()));
     return {constant(1), x / unit, constant(-0.0), unit};
   }
 
   template <class State>
   static State merge(const State& a, const State& b) {
-    const auto unit = (max)(a[3], b[3]);
+    const auto unit = max(a[3], b[3]);
     return merge_in(unit, in_units(a, unit), in_units(b, unit));
   }
 
@@ -108,9 +107,9 @@ struct ScaledMoments {
 template <class T>
 bool may_have_underflowed(const Statistics<T>& moments) {
   using Limits = std::numeric_limits<T>;
-  if (moments.variance != 0) return moments.variance < (Limits::min)();
+  if (moments.variance != 0) return moments.variance < Limits::min();
   const double digit = double{moments.mean} * Limits::epsilon() / 4;
-  return digit * digit / static_cast<double>(moments.count) < (Limits::min)();
+  return digit * digit / static_cast<double>(moments.count) < Limits::min();
 }
 
 template <>

@@ -16,7 +16,7 @@
 namespace clfold::detail {
 
 /// `what` is the subject of the message, such as "a sum".
-[[noreturn]] CLFOLD_COLD inline void refuse_sum(Type type, Pieces what) {
+[[noreturn]] inline void refuse_sum(Type type, Pieces what) {
   fail<InvalidArgument>({cat(what), " does not fit ", name_of(type), " (", 8 * size_of(type),
                          " bits); use a wider type, such as ",
                          type == Type::i64 ? "double" : "std::int64_t"});
@@ -29,7 +29,7 @@ struct SumWord {
 };
 
 /// The decimal of an integer in two's complement, whose highest word comes first.
-CLFOLD_COLD inline std::string long_decimal(std::initializer_list<SumWord> words) {
+inline std::string long_decimal(std::initializer_list<SumWord> words) {
   std::string digits = "0";
   const auto multiply_add = [&](int factor, int carry) {
     for (std::size_t i = digits.size(); i-- > 0; carry /= 10) {
@@ -106,7 +106,7 @@ class SignedSum {
   static constexpr unsigned low_bits = 8 * sizeof(T);
   static constexpr unsigned word_bits = 8 * sizeof(Word);
   /// A highest word that has itself overflowed.
-  static constexpr Word lost = (std::numeric_limits<Word>::min)();
+  static constexpr Word lost = std::numeric_limits<Word>::min();
 
   static Value<Word> sign_of(const Value<Word>& word) { return word >> constant(word_bits - 1); }
 

@@ -1,6 +1,7 @@
 // An integer long enough to hold any sum of floating numbers exactly.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -41,7 +42,7 @@ struct Superaccumulator {
   void add_magnitude(Bits<T> bits) {
     const std::uint64_t magnitude = bits & ~to_bits(T{-0.0});
     const bool negative = magnitude != bits;
-    const std::uint64_t position = larger(magnitude >> fraction_bits, 1) - 1;
+    const std::uint64_t position = std::max<std::uint64_t>(magnitude >> fraction_bits, 1) - 1;
     const std::uint64_t value = magnitude - (position << fraction_bits);
     flags |= negative ? 0 : saw_plus_sign;
     if (position + 1 == top_exponent) {

@@ -87,7 +87,7 @@ class AwaitedAtExit {
   }
 
   /// Gives up on work that stands still, since a static destructor may be what ends it.
-  CLFOLD_COLD static void wait_for_all() {
+  static void wait_for_all() {
     if (process_id() != roll().process) return;  // The child of a fork has none of the threads.
     constexpr std::int64_t second = 1'000'000'000;
     IdleMeter meter;

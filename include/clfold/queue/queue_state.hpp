@@ -1,6 +1,7 @@
 // What all copies of a `Queue` share: its order, and the tasks that are not known to have ended.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <exception>
 #include <limits>
@@ -26,14 +27,14 @@ inline std::int64_t measure_clock_offset(const Device& device) {
   const Handle queue = create_queue(device.context(), device.id(), CL_QUEUE_PROFILING_ENABLE);
   // A marker would be simpler, but see `unstamped_marker` in runtime/quirks.hpp.
   const Handle byte = allocate(device, 1);
-  std::int64_t offset = (std::numeric_limits<std::int64_t>::min)();
+  std::int64_t offset = std::numeric_limits<std::int64_t>::min();
   for (int attempt = 0; attempt < 4; ++attempt) {
     cl_event event = nullptr;
     const std::int64_t before = host_nanoseconds();
     enqueue_zero(queue.get(), byte.get(), 0, 1, &event);
     const Handle owner(event);
     check(clWaitForEvents(1, &event), "clWaitForEvents");
-    offset = larger(offset, before - device_nanoseconds(event, CL_PROFILING_COMMAND_QUEUED));
+    offset = std::max(offset, before - device_nanoseconds(event, CL_PROFILING_COMMAND_QUEUED));
   }
   return offset;
 }

@@ -1,6 +1,7 @@
 // A bounded set of threads for jobs that may block, and may wait for each other.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
@@ -140,7 +141,7 @@ class ThreadPool {
 
   std::chrono::milliseconds patience_;
   unsigned burst_;
-  std::size_t limit_ = larger(std::thread::hardware_concurrency(), 16U);
+  std::size_t limit_ = std::max(std::thread::hardware_concurrency(), 16U);
   std::atomic<std::size_t> threads_ = 0;
 
   std::mutex mutex_;  // Guards the rest.

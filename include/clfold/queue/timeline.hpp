@@ -1,6 +1,7 @@
 // Shows when commands ran, as text or as a Chrome trace.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -53,9 +54,9 @@ class Timeline {
   /// Waits for the event, and adds it under `label`, or else under its own name.
   Timeline& add(const Event& event, std::string_view label = {}) {
     const EventTimes times = event.times();
-    const std::int64_t ended = detail::larger(times.ended, times.started);
-    first_ = spans_.empty() ? times.started : detail::smaller(first_, times.started);
-    last_ = spans_.empty() ? ended : detail::larger(last_, ended);
+    const std::int64_t ended = std::max(times.ended, times.started);
+    first_ = spans_.empty() ? times.started : std::min(first_, times.started);
+    last_ = spans_.empty() ? ended : std::max(last_, ended);
     spans_.push_back({std::string(label.empty() ? event.name() : label),
                       event.handle() == nullptr
                           ? "host"
@@ -69,7 +70,7 @@ class Timeline {
     if (columns == 0) detail::fail<InvalidArgument>({"a timeline needs at least 1 column"});
     std::size_t widest = 0;
     for (const Span& span : spans_) {
-      widest = detail::larger(widest, detail::character_count(span.label));
+      widest = std::max(widest, detail::character_count(span.label));
     }
     const auto column = [&](std::int64_t time) {
       const double share =

@@ -5,6 +5,7 @@
 // independent standard normals; the right ones give the first draws the most weight.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
@@ -33,7 +34,7 @@ struct BridgePlan {
     while (places.size() < 2 * (ends.size() - 2)) {
       double longest = 0;
       for (const auto& [first, end] : open)
-        longest = larger(longest, end - first > 1 ? ends[end] - ends[first] : 0);
+        longest = std::max(longest, end - first > 1 ? ends[end] - ends[first] : 0);
       std::vector<std::array<std::uint32_t, 2>> later;
       for (const auto& [first, end] : open) {
         if (end - first == 1) continue;
@@ -89,7 +90,7 @@ struct StepTimes {
   [[nodiscard]] std::vector<double> ends(std::uint64_t block) const {
     std::vector<double> all{0};
     for (std::uint64_t first = 0; first < count; first += block) {
-      const std::uint64_t end = smaller(first + block, count);
+      const std::uint64_t end = std::min(first + block, count);
       all.push_back(given.empty() ? static_cast<double>(end) : given[end - 1]);
     }
     return all;
@@ -115,7 +116,7 @@ class BrownianSteps {
       : steps_(times.count),
         halvings_(static_cast<unsigned>(std::bit_width((steps_ - 1) / (most_kept / Factors)))),
         blocks_(divide_up(steps_, std::uint64_t{1} << halvings_)),
-        kept_(larger(std::bit_ceil(blocks_ * Factors), 16)),
+        kept_(std::max<std::uint64_t>(std::bit_ceil(blocks_ * Factors), 16)),
         mirrored_(mirrored) {
     const Trusted stays_inside;
     if (quasi && blocks_ > 1) {

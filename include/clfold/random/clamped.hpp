@@ -40,8 +40,8 @@ Value<T> where(const Mask& mask, const Value<T>& otherwise, const Compute& compu
 template <class T>
 Mask is_at_range_end(const Value<T>& x) {
   const Value<T> size = abs(x);
-  return (size <= constant((std::numeric_limits<T>::min)())) |
-         (size >= constant((std::numeric_limits<T>::max)()));
+  return (size <= constant(std::numeric_limits<T>::min())) |
+         (size >= constant(std::numeric_limits<T>::max()));
 }
 
 /// Whether 1 / x, the slope of its logarithm, may overflow in a product.
@@ -50,7 +50,6 @@ Mask is_tiny(const Value<T>& x) {
   return abs(x) < constant(sizeof(T) == 4 ? 0x1p-63 : 0x1p-511);
 }
 
-template <class Later>
 class ClampedVariates final : public ClampedValues {
  public:
   Operand follow(Code code, const Typed& result, std::initializer_list<Typed> operands) override {
@@ -68,23 +67,21 @@ class ClampedVariates final : public ClampedValues {
                                        double factor) const override {
     if (!knows(x)) return plain;
     return as_stretch(Course::smooth, [&] {
-      return x.type == Type::f32 ? mend<Float>(x, plain, factor) : mend<Double>(x, plain, factor);
+      return x.type == Type::f32 ? mend<float>(x, plain, factor) : mend<double>(x, plain, factor);
     });
   }
 
   [[nodiscard]] bool knows(const Typed& x) const override { return find(x).has_value(); }
 
   [[nodiscard]] Facts facts_of(const Typed& x) const override {
-    return x.type == Type::f32 ? facts<Float>(x) : facts<Double>(x);
+    return x.type == Type::f32 ? facts<float>(x) : facts<double>(x);
   }
 
   Operand add(const Typed& x, const Facts& facts) override { return add({given, x, facts}); }
 
  private:
-  using Float = std::conditional_t<std::is_void_v<Later>, float, Later>;
-  using Double = std::conditional_t<std::is_void_v<Later>, double, Later>;
   template <class T>
-  using Other = std::conditional_t<sizeof(T) == 4, Double, Float>;
+  using Other = std::conditional_t<sizeof(T) == 4, double, float>;
 
   /// Each logarithm writes the operations out again, and repeated squaring doubles them.
   static constexpr int most_operations = 64;
@@ -209,8 +206,7 @@ Value<T> clamped(const Unclamped<Drawn, Logarithm>& variate, const Clamp& clamp)
     return {Access::typed(lost), Access::typed(logarithm)};
   };
   Recorder& recorder = *Recorder::innermost();
-  if (!recorder.clamped_values)
-    recorder.clamped_values = std::make_unique<ClampedVariates<std::void_t<T>>>();
+  if (!recorder.clamped_values) recorder.clamped_values = std::make_unique<ClampedVariates>();
   return Access::from<T>(recorder.clamped_values->add(
       Access::typed(kept), Recorder::recording() ? recorder.without_work(facts) : facts()));
 }

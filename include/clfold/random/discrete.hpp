@@ -1,12 +1,14 @@
 // A choice among indices with given weights, by the alias method.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <limits>
 #include <memory>
+#include <span>
 #include <type_traits>
 #include <vector>
 
@@ -28,16 +30,16 @@ constexpr std::uint64_t index_bits(std::uint64_t size) { return std::bit_ceil(si
 
 /// The weights, scaled to a mean of 1.
 template <class Weights>
-List<double> shares_of(const Weights& weights) {
-  List<double> shares;
+std::vector<double> shares_of(const Weights& weights) {
+  std::vector<double> shares;
   double greatest = 0;
   for (const auto given : weights) {
     const auto weight = static_cast<double>(given);
-    if (!(weight >= 0 && weight <= (std::numeric_limits<double>::max)())) {
+    if (!(weight >= 0 && weight <= std::numeric_limits<double>::max())) {
       fail<InvalidArgument>({"Discrete needs finite weights of 0 or more, but weight ",
                              shares.size(), " is ", decimal(weight)});
     }
-    greatest = larger(greatest, weight);
+    greatest = std::max(greatest, weight);
     shares.push_back(weight);
   }
   if (greatest == 0) fail<InvalidArgument>({"Discrete needs a weight above 0"});
@@ -54,11 +56,10 @@ List<double> shares_of(const Weights& weights) {
 
 /// Vose's table. A column's entry has its alias in the `index_bits`, and above them the chance that
 /// the column keeps its own index, so that a draw reads memory once.
-template <class Entry>
-std::vector<Entry> alias_table(List<double> shares) {
-  std::vector<Entry> table(shares.size());
-  List<std::uint32_t> light;
-  List<std::uint32_t> heavy;
+inline std::vector<std::uint64_t> alias_table(std::vector<double> shares) {
+  std::vector<std::uint64_t> table(shares.size());
+  std::vector<std::uint32_t> light;
+  std::vector<std::uint32_t> heavy;
   for (std::uint32_t i = 0; i < shares.size(); ++i) {
     table[i] = i;
     (shares[i] < 1 ? light : heavy).push_back(i);
@@ -68,7 +69,7 @@ std::vector<Entry> alias_table(List<double> shares) {
   for (std::size_t next = 0, giver = 0; next < light.size() && giver < heavy.size(); ++next) {
     const std::uint32_t column = light[next];
     const std::uint32_t alias = heavy[giver];
-    table[column] = (static_cast<Entry>(shares[column] * 0x1p64) & chance_bits) | alias;
+    table[column] = (static_cast<std::uint64_t>(shares[column] * 0x1p64) & chance_bits) | alias;
     shares[alias] = rounded(rounded(shares[alias] - 1) + shares[column]);
     if (shares[alias] < 1) light.push_back(heavy[giver++]);
   }
@@ -85,30 +86,20 @@ class Discrete {
  public:
   template <detail::NumberRange Weights>
   explicit Discrete(const Weights& weights) {
-    using Entry = std::conditional_t<detail::NumberRange<Weights>, std::uint64_t, void>;
-    const auto table = std::make_shared<std::vector<Entry>>(
-        detail::alias_table<Entry>(detail::shares_of(weights)));
+    const auto table = std::make_shared<std::vector<std::uint64_t>>(
+        detail::alias_table(detail::shares_of(weights)));
     size_ = table->size();
     entries_ = std::shared_ptr<const void>(table, table->data());
   }
 
-  template <class Later = double>
   explicit Discrete(std::initializer_list<double> weights)
-      : Discrete(Listed<Later>{weights.begin(), weights.end()}) {}
+      : Discrete(std::span(weights.begin(), weights.size())) {}
 
   /// The number of weights; 0 after a move.
   [[nodiscard]] std::size_t size() const { return entries_ ? size_ : 0; }
 
  private:
   friend struct detail::DiscreteAccess;
-
-  template <class T>
-  struct Listed {
-    const T* first;
-    const T* last;
-    [[nodiscard]] const T* begin() const { return first; }
-    [[nodiscard]] const T* end() const { return last; }
-  };
 
   std::shared_ptr<const void> entries_;
   std::size_t size_ = 0;

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 #include "clfold/trace/region.hpp"
 
@@ -47,7 +48,7 @@ class DrawBuffer {
 
   /// Follows a repeat that started with this buffer empty. Returns whether each turn uses up what
   /// it makes. The tests then have known outcomes, and the variables pass nothing to the next turn.
-  CLFOLD_COLD bool settle(Graph& graph) const {
+  bool settle(Graph& graph) const {
     if (!is_regular_ || tests_.size() % K != 0) return false;
     for (std::size_t i = 0; i < tests_.size(); ++i) {
       Node& test = graph.nodes[index_of(tests_[i])];
@@ -75,7 +76,7 @@ class DrawBuffer {
 
   bool counted_ = false;
   bool is_regular_ = true;
-  List<NodeId> tests_;  // Of whether it is empty, while it is regular.
+  std::vector<NodeId> tests_;  // Of whether it is empty, while it is regular.
   std::size_t left_ = 0;
   std::array<Value<T>, K> items_{};
   Variable<std::uint32_t> count_;

@@ -180,7 +180,7 @@ auto draw_beta(const Source& source, const A& first, const B& second) {
   Variable<T> right(y.body * constant(0.5));
   // Each decay over its own shape could be infinite, and their difference NaN.
   const auto scaled_decays = [=] {
-    const Value<T> least = (min)(a.value, b.value);
+    const Value<T> least = min(a.value, b.value);
     const Value<T> of_x = x.decay() * (least / a.value);
     return std::array{of_x, y.decay() * (least / b.value), least};
   };

@@ -68,7 +68,7 @@ M both(const M& a, const M& b) {
 /// `x`, or the least normal number if that is greater. NaN stays.
 template <class T>
 Value<T> above_zero(const Value<T>& x) {
-  const auto least = constant((std::numeric_limits<T>::min)());
+  const auto least = constant(std::numeric_limits<T>::min());
   return select(x < least, least, x);
 }
 
@@ -82,7 +82,7 @@ Value<T> inside_unit(const Value<T>& x) {
 /// `x` with the greatest finite magnitude in place of infinity. NaN stays.
 template <class T>
 Value<T> kept_finite(const Value<T>& x) {
-  constexpr T greatest = (std::numeric_limits<T>::max)();
+  constexpr T greatest = std::numeric_limits<T>::max();
   return select(abs(x) > constant(greatest), flip_sign(Value<T>(constant(greatest)), bits_of(x)),
                 x);
 }

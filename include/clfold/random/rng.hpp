@@ -1,6 +1,7 @@
 // The random numbers of one sample.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "clfold/random/bernoulli.hpp"
@@ -75,8 +76,9 @@ class Rng final {
           {"below(", Access::number(given), ") needs a count from 1 to 4294967295"});
     }
     const Word choice = stream_.choice_below(convert<std::uint32_t>(given));
-    const SignedIndex index = as_index(
-        within(choice, {0, counts.low >= 0 ? smaller(larger(counts.high, 1), most) - 1 : most}));
+    const SignedIndex index = as_index(within(
+        choice,
+        {0, counts.low >= 0 ? std::min<double>(std::max(counts.high, 1.0), most) - 1 : most}));
     if (is_valid) return SignedIndex(index);
     const Mask holds = convert<std::uint64_t>(given) - constant(1) < constant(most);
     return guarded(index, holds, given,

@@ -73,7 +73,7 @@ class SampleStream final : LoopObserver {
     const Trusted by_the_caller;
     const Word choice =
         Quasi<G> ? high_word(WideWord(words_.take()) * range) : unbiased_below(range);
-    return mirrored_ ? (max)(range, constant(1)) - constant(1) - choice : choice;
+    return mirrored_ ? max(range, constant(1)) - constant(1) - choice : choice;
   }
 
   /// A word for a draw that needs more than `first`, which leaves the stream where it is.

@@ -1,9 +1,11 @@
 // Sobol points, each computed from its index, with Owen's scrambling.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <tuple>
+#include <vector>
 
 #include "clfold/random/philox.hpp"
 #include "clfold/random/sobol_table.hpp"
@@ -95,11 +97,11 @@ class SobolPoint {
       return entry;
     }
     Recorder& recorder = Recorder::current();
-    List<Array>& arrays = recorder.graph().arrays;
+    std::vector<Array>& arrays = recorder.graph().arrays;
     std::size_t slot = 0;
     while (slot < arrays.size() && arrays[slot].host != entries) ++slot;
     if (slot == arrays.size()) add_array({.type = Type::u32, .is_table = true, .host = entries});
-    arrays[slot].size = larger(arrays[slot].size, dimensions * Entries::stride);
+    arrays[slot].size = std::max(arrays[slot].size, dimensions * Entries::stride);
     return value_at<std::uint32_t>(
         recorder.add({.code = Code::gather, .type = Type::u32, .a = node_of(at), .data = slot}));
   }
@@ -117,7 +119,7 @@ std::array<Word, 4> sobol_keys(std::uint64_t seed, const Stream& stream) {
 
 /// How many blocks a stream has made once its traced counter has passed `block`, over all turns of
 /// the loops so far. Negative where the count of a loop is known only on the device.
-CLFOLD_COLD inline double blocks_reached(const Graph& graph, NodeId block) {
+inline double blocks_reached(const Graph& graph, NodeId block) {
   const auto number = [&](NodeId id) {
     const Node& node = graph[id];
     if (node.code == Code::parameter) return static_cast<double>(graph.parameters[node.data].bits);
@@ -133,7 +135,7 @@ CLFOLD_COLD inline double blocks_reached(const Graph& graph, NodeId block) {
       if (graph[scope].code == Code::begin_if) continue;
       const double count = graph[scope].code == Code::begin_loop ? number(graph[scope].a) : -1;
       if (count < 0) return -1;
-      turns = smaller(turns * count, 1e18);
+      turns = std::min(turns * count, 1e18);
     }
     blocks += turns;
   }
@@ -142,7 +144,7 @@ CLFOLD_COLD inline double blocks_reached(const Graph& graph, NodeId block) {
 
 /// Tells the draws that came earlier in `loop` of another that has no bound. They too may then pass
 /// the last dimension.
-CLFOLD_COLD inline void note_unbounded_draw(Recorder& recorder, NodeId loop) {
+inline void note_unbounded_draw(Recorder& recorder, NodeId loop) {
   for (const NodeId limit : recorder.open_limits) {
     if (loop != no_node && limit > loop)
       recorder.graph().nodes[index_of(limit)].data = BOOST_RANDOM_SOBOL_MAX_DIMENSION - 1;
@@ -213,10 +215,10 @@ struct Sobol {
     if (reached > max_dimensions) {
       fail<InvalidArgument>({"a Sobol point has ", max_dimensions,
                              " dimensions, but the map draws ",
-                             static_cast<std::uint64_t>(smaller(reached, 1e18)), " or more"});
+                             static_cast<std::uint64_t>(std::min(reached, 1e18)), " or more"});
     }
     const auto dimensions =
-        reached < 0 ? max_dimensions : larger(static_cast<unsigned>(reached), 1);
+        reached < 0 ? max_dimensions : std::max(static_cast<unsigned>(reached), 1U);
     if (!Access::traced(block)) return point.coordinate(low_word(block), dimensions, scrambled);
     Recorder& recorder = Recorder::current();
     const NodeId loop = recorder.outermost_loop();
@@ -224,7 +226,7 @@ struct Sobol {
     // A later draw of the same loop takes this one further than `reached`.
     const bool is_open = reached >= 0 && loop != no_node;
     const Value<std::uint64_t> dimension =
-        is_open ? (min)(block, constant(max_dimensions - 1)) : (min)(block, dimensions - 1);
+        is_open ? min(block, constant(max_dimensions - 1)) : min(block, dimensions - 1);
     const W word = point.coordinate(low_word(dimension), dimensions, scrambled);
     if (reached >= 0 && !is_open) return word;
     // Past the last dimension, a kernel draws random words.

@@ -13,6 +13,7 @@
 
 #ifdef __APPLE__
 #include <OpenCL/cl.h>
+#include <algorithm>
 #else
 #include <CL/cl.h>
 #endif
@@ -40,7 +41,7 @@
 
 namespace clfold::detail {
 
-CLFOLD_COLD inline const char* status_name(cl_int status) {
+inline const char* status_name(cl_int status) {
   // clang-format off
 #define CLFOLD_STATUSES \
   (DEVICE_NOT_FOUND)(DEVICE_NOT_AVAILABLE)(COMPILER_NOT_AVAILABLE)(MEM_OBJECT_ALLOCATION_FAILURE) \
@@ -68,7 +69,7 @@ CLFOLD_COLD inline const char* status_name(cl_int status) {
 #undef CLFOLD_STATUSES
 }
 
-[[noreturn]] CLFOLD_COLD inline void fail_call(cl_int status, const char* call) {
+[[noreturn]] inline void fail_call(cl_int status, const char* call) {
   throw DeviceError(cat({call, " failed with ", status_name(status), " (", status, ")"}), status);
 }
 
@@ -88,7 +89,7 @@ T query(const char* call, Get get, Keys... keys) {
 
 /// A text answer of one of the `clGet...Info` functions.
 template <class Get, class... Keys>
-CLFOLD_COLD std::string query_text(const char* call, Get get, Keys... keys) {
+std::string query_text(const char* call, Get get, Keys... keys) {
   std::size_t size = 0;
   check(get(keys..., 0, nullptr, &size), call);
   std::string text(size, '\0');
@@ -164,7 +165,7 @@ inline cl_int execution_status(const Handle<cl_event>& event) {
 inline void require_complete(const Handle<cl_event>& event, const char* command) {
   cl_event raw = event.get();
   const cl_int waited = clWaitForEvents(1, &raw);
-  check(smaller(execution_status(event), 0), command);
+  check(std::min(execution_status(event), 0), command);
   check(waited, command);
 }
 

@@ -22,7 +22,7 @@ inline Rounding rounding_of(const DeviceInfo& info) {
 }
 
 /// The options that every program gets on this device, each after a space.
-CLFOLD_COLD inline std::string device_options(const DeviceInfo& info) {
+inline std::string device_options(const DeviceInfo& info) {
   return cat({offers_rounding(info) ? " -cl-fp32-correctly-rounded-divide-sqrt" : "", no_warnings,
               is_oclgrind(info) ? no_optimiser : ""});
 }
@@ -30,7 +30,7 @@ CLFOLD_COLD inline std::string device_options(const DeviceInfo& info) {
 /// The variables that add options to every build of this device's driver, as in `NAME="value"`, or
 /// "" where none is set. A driver may go on using a value that it has once read, so
 /// every value that this process has seen still counts.
-CLFOLD_COLD inline std::string build_environment(const DeviceInfo& info) {
+inline std::string build_environment(const DeviceInfo& info) {
   constexpr const auto& variables = build_variables;
   struct Seen {
     std::mutex mutex;

@@ -87,7 +87,7 @@ class Device {
   /// Shares the compute units among `parts` new devices, each with a context of its own.
   [[nodiscard]] std::vector<Device> split(std::size_t parts) const {
     if (parts == 1) return {*this};
-    const detail::List<cl_device_id> ids = detail::partition(id(), info(), parts);
+    const std::vector<cl_device_id> ids = detail::partition(id(), info(), parts);
     std::vector<Device> devices;
     devices.reserve(parts);
     for (cl_device_id part : ids) devices.push_back(Device(detail::make_device_state(part)));

@@ -1,6 +1,7 @@
 // Lists the machine's devices, and matches them to a selector.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,7 +14,7 @@ inline constexpr const char* install_advice =
     "Install your GPU vendor's driver, or PoCL for the CPU (Debian and Ubuntu: "
     "sudo apt install pocl-opencl-icd).";
 
-CLFOLD_COLD inline void add_devices(cl_platform_id platform, Discovery& found) {
+inline void add_devices(cl_platform_id platform, Discovery& found) {
   std::string name = "a platform";
   const auto skip = [&](const DeviceError& error) {
     append(found.skipped, {name, ": ", error.what(), "\n"});
@@ -25,8 +26,8 @@ CLFOLD_COLD inline void add_devices(cl_platform_id platform, Discovery& found) {
     const cl_int status = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
     if (status == CL_DEVICE_NOT_FOUND || (status == CL_SUCCESS && count == 0)) return;
     check(status, "clGetDeviceIDs");
-    List<cl_device_id> ids(count);
-    check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.begin(), nullptr),
+    std::vector<cl_device_id> ids(count);
+    check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.data(), nullptr),
           "clGetDeviceIDs");
     for (cl_device_id id : ids) {
       try {
@@ -47,8 +48,8 @@ CLFOLD_FUNCTION Discovery discover() {
   const cl_int status = clGetPlatformIDs(0, nullptr, &count);
   if (status != platform_not_found) check(status, "clGetPlatformIDs");
   if (count == 0) fail<DeviceError>({"no OpenCL platform is installed. ", install_advice});
-  List<cl_platform_id> platforms(count);
-  check(clGetPlatformIDs(count, platforms.begin(), nullptr), "clGetPlatformIDs");
+  std::vector<cl_platform_id> platforms(count);
+  check(clGetPlatformIDs(count, platforms.data(), nullptr), "clGetPlatformIDs");
   Discovery found;
   for (cl_platform_id platform : platforms) add_devices(platform, found);
   if (found.devices.empty()) {
@@ -105,7 +106,7 @@ CLFOLD_FUNCTION std::vector<Device> select_devices(std::string_view selector, co
   const std::string words = lower_case(selector);
   std::vector<Device> chosen;
   for (std::size_t start = 0; start <= words.size();) {
-    const std::size_t end = smaller(words.find(',', start), words.size());
+    const std::size_t end = std::min(words.find(',', start), words.size());
     const std::string_view word = std::string_view(words).substr(start, end - start);
     bool any = false;
     for (std::size_t index = 0; index < all.size(); ++index) {

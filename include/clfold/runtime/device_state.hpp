@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "clfold/codegen/program_text.hpp"
 #include "clfold/runtime/api.hpp"
@@ -35,10 +36,10 @@ struct DeviceState {
   std::mutex test_mutex;  // For the rest, which belongs to self_test.hpp.
   std::string verdict;
   std::string verdict_environment;
-  List<std::shared_ptr<void>> reasons;  // Strings that have been handed out.
+  std::vector<std::shared_ptr<void>> reasons;  // Strings that have been handed out.
 };
 
-CLFOLD_COLD inline std::shared_ptr<DeviceState> make_device_state(cl_device_id id) {
+inline std::shared_ptr<DeviceState> make_device_state(cl_device_id id) {
   watch_for_fork();
   if (const std::string reason = why_unusable(id); !reason.empty()) {
     fail<DeviceError>({"\"", device_text(id, CL_DEVICE_NAME), "\" cannot be used: ", reason});
@@ -60,7 +61,7 @@ inline Handle<cl_command_queue> create_queue(cl_context context, cl_device_id id
   CLFOLD_END_ALLOW_DEPRECATED
 }
 
-CLFOLD_COLD inline void open(DeviceState& state) {
+inline void open(DeviceState& state) {
   require_own_process();
   const std::lock_guard lock(state.mutex);
   cl_device_id id = state.id.get();
@@ -71,7 +72,7 @@ CLFOLD_COLD inline void open(DeviceState& state) {
   state.opened = true;
 }
 
-CLFOLD_COLD inline Handle<cl_program> compile(DeviceState& state, const ProgramText& text) {
+inline Handle<cl_program> compile(DeviceState& state, const ProgramText& text) {
   open(state);
   const char* source = text.source.c_str();
   const std::size_t size = text.source.size();

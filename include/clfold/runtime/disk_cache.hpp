@@ -16,7 +16,7 @@ namespace clfold::detail {
 inline constexpr std::string_view cache_extension = ".clfold-program";
 
 /// The cache's folder, or "" where there is to be none.
-CLFOLD_COLD inline std::string cache_folder() {
+inline std::string cache_folder() {
   const std::string_view chosen = environment("CLFOLD_CACHE_DIR");
   if (!chosen.empty()) return lower_case(chosen) == "off" ? std::string() : cat({chosen});
 #ifdef _WIN32
@@ -34,7 +34,7 @@ CLFOLD_COLD inline std::string cache_folder() {
 }
 
 /// The most bytes that the entries may take together.
-CLFOLD_COLD inline std::uint64_t cache_limit() {
+inline std::uint64_t cache_limit() {
   const std::string_view text = environment("CLFOLD_CACHE_MIB");
   if (text.size() > 9 || text.find_first_not_of("0123456789") != std::string_view::npos) {
     fail<InvalidArgument>({"CLFOLD_CACHE_MIB is \"", text, "\"; give a whole number, such as 256"});
@@ -46,7 +46,7 @@ CLFOLD_COLD inline std::uint64_t cache_limit() {
 
 /// Whether the compiler may read files that a key made from this text would not cover. `Kernel`
 /// puts included files into the text itself.
-CLFOLD_COLD inline bool reads_other_files(const ProgramText& text) {
+inline bool reads_other_files(const ProgramText& text) {
   const std::string_view source = text.source;
   for (std::size_t at = source.find("include", 1); at != std::string_view::npos;
        at = source.find("include", at + 1)) {
@@ -57,7 +57,7 @@ CLFOLD_COLD inline bool reads_other_files(const ProgramText& text) {
 }
 
 /// Everything that a binary depends on. The sizes keep one key from being the start of another.
-CLFOLD_COLD inline std::string cache_key(const DeviceInfo& device, const ProgramText& text) {
+inline std::string cache_key(const DeviceInfo& device, const ProgramText& text) {
   return cat({"clfold program, format 2\n",
               device.platform,
               "\n",
@@ -101,12 +101,12 @@ struct CacheEntry {
   std::string key;
   std::uint64_t limit = 0;
 
-  [[nodiscard]] CLFOLD_COLD std::string path() const {
+  [[nodiscard]] std::string path() const {
     return cat({folder, "/", hexadecimal(checksum(key), 16), cache_extension});
   }
 
   /// The stored binary, or "".
-  [[nodiscard]] CLFOLD_COLD std::string load() const {
+  [[nodiscard]] std::string load() const {
     const std::string file = path();
     std::string entry;
     if (read_file(file, entry, static_cast<std::size_t>(limit)) != 0) return {};
@@ -114,7 +114,7 @@ struct CacheEntry {
     return cat({decode_cache_entry(entry, key)});
   }
 
-  CLFOLD_COLD void store(std::string_view binary) const {
+  void store(std::string_view binary) const {
     const std::string entry = encode_cache_entry(key, binary);
     if (binary.empty() || entry.size() > limit) return;
     const std::string file = path();
@@ -123,7 +123,7 @@ struct CacheEntry {
 
  private:
   /// Removes the entries longest unused, and what killed writers left, until the rest fit.
-  CLFOLD_COLD void trim(const std::string& spared) const {
+  void trim(const std::string& spared) const {
     for (;;) {
       std::uint64_t total = 0;
       FileStatus oldest;

@@ -53,7 +53,7 @@ class FaultFlag {
 
   /// On a CPU a read costs as much as a launch. None is needed if the device works on the host's
   /// own words, which shows when it clears them.
-  CLFOLD_COLD void create(const Device& device) {
+  void create(const Device& device) {
     shared_ = {1, 1};
     const cl_mem_flags where = device.is_cpu() ? CL_MEM_USE_HOST_PTR : CL_MEM_COPY_HOST_PTR;
     Handle<cl_mem> made =

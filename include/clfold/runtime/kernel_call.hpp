@@ -1,8 +1,10 @@
 // Sets a kernel's arguments, launches it, and checks that it ran.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "clfold/runtime/commands.hpp"
 #include "clfold/runtime/program.hpp"
@@ -13,21 +15,21 @@ namespace clfold::detail {
 class KernelCall {
  public:
   KernelCall() = default;
-  CLFOLD_COLD KernelCall(const Device& device, const Program& program, const char* name)
+  KernelCall(const Device& device, const Program& program, const char* name)
       : kernel_(create("clCreateKernel", clCreateKernel, program->get(), name)),
         program_(program),
         name_(checksum(name)),
         queue_(device.queue()) {
     const DeviceInfo& info = device.info();
-    group_limit_ = smaller(ask<std::size_t>(device, CL_KERNEL_WORK_GROUP_SIZE),
-                           smaller(info.max_group_size, info.max_group_extent[0]));
+    group_limit_ = std::min(ask<std::size_t>(device, CL_KERNEL_WORK_GROUP_SIZE),
+                            std::min(info.max_group_size, info.max_group_extent[0]));
     const auto own = ask<cl_ulong>(device, CL_KERNEL_LOCAL_MEM_SIZE);
     if (own > info.local_memory) {
       fail<DeviceError>({"the kernel needs ", own, " bytes of local memory, and \"", info.name,
                          "\" has ", info.local_memory});
     }
     // An argument may have to be padded to its alignment.
-    local_room_ = info.local_memory - smaller(own + 64, info.local_memory);
+    local_room_ = info.local_memory - std::min(own + 64, info.local_memory);
   }
 
   explicit operator bool() const { return static_cast<bool>(kernel_); }
@@ -37,8 +39,8 @@ class KernelCall {
 
   /// Lowers the group limit until each work-item has this much local memory.
   void leave_room_for(std::size_t item_bytes) {
-    group_limit_ =
-        static_cast<std::size_t>(smaller(larger(local_room_ / item_bytes, 1), group_limit_));
+    group_limit_ = static_cast<std::size_t>(std::min<std::uint64_t>(
+        std::max<std::uint64_t>(local_room_ / item_bytes, 1), group_limit_));
   }
 
   /// The arguments that have been set since the start.
@@ -49,7 +51,7 @@ class KernelCall {
     next_ = kept;
     return *this;
   }
-  CLFOLD_NOINLINE KernelCall& add_bytes(const void* data, std::size_t size) {
+  KernelCall& add_bytes(const void* data, std::size_t size) {
     check(clSetKernelArg(kernel_.get(), next_++, size, data), "clSetKernelArg");
     return *this;
   }
@@ -68,7 +70,7 @@ class KernelCall {
 
   /// Puts `groups` groups of `group_size` work-items into the device's queue, and as many again in
   /// each further layer.
-  CLFOLD_NOINLINE void launch(std::size_t groups, std::size_t group_size, std::size_t layers = 1) {
+  void launch(std::size_t groups, std::size_t group_size, std::size_t layers = 1) {
     const Variant::Sizes items{groups * group_size, layers, 1};
     const Variant::Sizes group{group_size, 1, 1};
     program_->launch(name_, queue_, {items, group, false}, [&] {
@@ -101,7 +103,7 @@ class KernelCall {
   Program program_;
   std::uint64_t name_ = 0;  // Its checksum.
   cl_command_queue queue_ = nullptr;
-  List<Handle<cl_event>> launches_;
+  std::vector<Handle<cl_event>> launches_;
   std::size_t group_limit_ = 1;
   std::uint64_t local_room_ = 0;
   cl_uint next_ = 0;

@@ -39,7 +39,7 @@ class KnownAnswers {
         one_(sign_ / 2 - unit()) {}
 
   /// The kernel `known_answers`, on the words of float and then on those of double.
-  CLFOLD_COLD static std::string source(Rounding rounding, bool with_double) {
+  static std::string source(Rounding rounding, bool with_double) {
     std::string text = preamble(with_double);
     std::string calls;
     for (const Type type : {Type::f32, Type::f64}) {
@@ -65,7 +65,7 @@ class KnownAnswers {
   }
 
   /// No floating arithmetic is done here, so the host's flags and modes have no say.
-  CLFOLD_COLD void write_operands(std::uint64_t* data) const {
+  void write_operands(std::uint64_t* data) const {
     const std::array<std::uint64_t, 8> specials{
         0,    sign_,         infinity_,         sign_ | infinity_, infinity_ | unit() / 2,
         one_, infinity_ - 1, sign_ | (one_ + 3)};
@@ -89,7 +89,7 @@ class KnownAnswers {
   }
 
   /// The first flaw that the results show.
-  [[nodiscard]] CLFOLD_COLD Flaw judge(const std::uint64_t* data) const {
+  [[nodiscard]] Flaw judge(const std::uint64_t* data) const {
     for (std::size_t flaw = 0; flaw < known_in_float.size(); ++flaw) {
       for (const std::size_t first_row : {std::size_t{3}, 3 + formulas}) {
         if (digest(data + first_row * cases, static_cast<Flaw>(flaw)) !=

@@ -6,6 +6,7 @@
 // sure to get the same one.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -14,8 +15,8 @@
 #include <mutex>
 #include <thread>
 #include <utility>
+#include <vector>
 
-#include "clfold/core/list.hpp"
 #include "clfold/runtime/api.hpp"
 #include "clfold/runtime/driver_wait.hpp"
 #include "clfold/runtime/memo.hpp"
@@ -30,7 +31,7 @@ struct Variant {
   /// A `group` of zeros is left to the driver, which goes by the `items`.
   Variant(const Sizes& items, const Sizes& group, bool has_offset)
       : kind{group[0] != 0 ? group : items, items[2], group[0] != 0, has_offset},
-        width(larger(items[0], items[1])) {}
+        width(std::max(items[0], items[1])) {}
 
   bool operator==(const Variant&) const = default;
 
@@ -99,7 +100,7 @@ class KernelLaunches {
 
   /// Gives up if none starts for half a minute: a raw command may hold them until the caller goes
   /// on.
-  CLFOLD_COLD void wait_for_all() {
+  void wait_for_all() {
     using Clock = std::chrono::steady_clock;
     Clock::time_point progress = Clock::now();
     for (const Handle<cl_event>& event : events_) {
@@ -112,7 +113,7 @@ class KernelLaunches {
     while (!events_.empty()) events_.pop_back();
   }
 
-  List<Handle<cl_event>> events_;
+  std::vector<Handle<cl_event>> events_;
   std::size_t next_sweep_ = 16;
   cl_command_queue queue_ = nullptr;
   bool differ_ = false;   // Whether they may have several variants,
@@ -126,25 +127,19 @@ class KernelLaunches {
 /// For the kernels of one program text, on all devices.
 class LaunchGate {
  public:
-  CLFOLD_COLD static std::shared_ptr<LaunchGate> of(std::uint64_t text) {
+  static std::shared_ptr<LaunchGate> of(std::uint64_t text) {
     struct Gates {
       std::mutex mutex;
-      List<std::pair<std::uint64_t, std::weak_ptr<LaunchGate>>> all;
+      std::vector<std::pair<std::uint64_t, std::weak_ptr<LaunchGate>>> all;
     };
     static Gates& gates = *new Gates;  // Static destructors may launch too.
     const std::lock_guard lock(gates.mutex);
-    auto* vacant = gates.all.end();
-    for (auto& entry : gates.all) {
-      if (entry.second.expired()) vacant = &entry;
-      if (entry.first != text) continue;
-      if (auto gate = entry.second.lock()) return gate;
-    }
-    if (vacant == gates.all.end()) {
-      gates.all.push_back({});
-      vacant = &gates.all.back();
+    std::erase_if(gates.all, [](const auto& entry) { return entry.second.expired(); });
+    for (const auto& [known, weak] : gates.all) {
+      if (auto gate = known == text ? weak.lock() : nullptr) return gate;
     }
     auto gate = std::static_pointer_cast<LaunchGate>(make_erased<LaunchGate>());
-    *vacant = {text, gate};
+    gates.all.emplace_back(text, gate);
     return gate;
   }
 
@@ -161,7 +156,7 @@ class LaunchGate {
   }
 
   /// A lock that keeps all its kernels idle, or none if one is busy.
-  CLFOLD_COLD std::unique_lock<std::mutex> hold_if_idle() {
+  std::unique_lock<std::mutex> hold_if_idle() {
     std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock) return {};
     for (auto& [kernel, launches] : kernels_) {
@@ -180,7 +175,7 @@ class LaunchGate {
   }
 
   std::mutex mutex_;
-  List<std::pair<std::uint64_t, KernelLaunches>> kernels_;
+  std::vector<std::pair<std::uint64_t, KernelLaunches>> kernels_;
 };
 
 }  // namespace clfold::detail

@@ -11,7 +11,7 @@ namespace clfold::detail {
 
 /// A driver that `keeps_mappings` aborts when Linux refuses it one.
 /// Some room is kept for the programs that are built but not yet launched.
-CLFOLD_COLD inline void require_spare_mappings() {
+inline void require_spare_mappings() {
   constexpr std::size_t reserve = 1000;
   std::string text;
   if (read_file("/proc/sys/vm/max_map_count", text, 100) != 0) return;

@@ -5,8 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
-
-#include "clfold/core/list.hpp"
+#include <vector>
 
 namespace clfold::detail {
 
@@ -37,11 +36,10 @@ class Memo {
     std::shared_ptr<void> object;
   };
 
-  CLFOLD_NOINLINE std::shared_ptr<void> find(const std::string& key,
-                                             std::shared_ptr<void> (*make)()) {
+  std::shared_ptr<void> find(const std::string& key, std::shared_ptr<void> (*make)()) {
     const std::size_t hash = std::hash<std::string>{}(key);
     const std::lock_guard lock(mutex_);
-    Entry* oldest = entries_.begin();
+    Entry* oldest = entries_.data();
     for (Entry& entry : entries_) {
       if (entry.hash == hash && entry.key == key) {
         entry.last_use = ++clock_;
@@ -59,7 +57,7 @@ class Memo {
   }
 
   std::mutex mutex_;
-  List<Entry> entries_;
+  std::vector<Entry> entries_;
   std::uint64_t clock_ = 0;
 };
 

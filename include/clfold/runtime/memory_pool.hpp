@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <mutex>
 #include <utility>
+#include <vector>
 
-#include "clfold/core/list.hpp"
 #include "clfold/runtime/api.hpp"
 
 namespace clfold::detail {
@@ -63,7 +63,7 @@ class MemoryPool {
   }
 
   std::mutex mutex_;
-  List<Idle> idle_;  // From the oldest on.
+  std::vector<Idle> idle_;  // From the oldest on.
   std::uint64_t idle_bytes_ = 0;
   std::uint64_t in_use_ = 0;
 };

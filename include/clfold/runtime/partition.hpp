@@ -1,17 +1,18 @@
 // Divides a device's compute units in a way that its driver offers.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <vector>
 
-#include "clfold/core/list.hpp"
 #include "clfold/runtime/device_info.hpp"
 
 namespace clfold::detail {
 
 /// `parts` sub-devices. Their references are kept for good, so they outlive all that was made on
 /// them, as whole devices do.
-CLFOLD_COLD inline List<cl_device_id> partition(cl_device_id id, const DeviceInfo& info,
-                                                std::size_t parts) {
+inline std::vector<cl_device_id> partition(cl_device_id id, const DeviceInfo& info,
+                                           std::size_t parts) {
   using Property = cl_device_partition_property;
   bool by_counts = false;
   bool equally = false;
@@ -22,21 +23,21 @@ CLFOLD_COLD inline List<cl_device_id> partition(cl_device_id id, const DeviceInf
   }
   const std::size_t units = info.compute_units;
   const std::size_t most =
-      by_counts || equally ? smaller(info.max_sub_devices, info.compute_units) : 1;
+      by_counts || equally ? std::min(info.max_sub_devices, info.compute_units) : 1;
   if (parts == 0 || parts > most) {
     fail<InvalidArgument>({"cannot split \"", info.name, "\" into ", parts, " parts; its limit is ",
-                           larger(most, 1)});
+                           std::max<std::size_t>(most, 1)});
   }
-  List<Property> request(parts + 3);  // Zeros end the counts and the list.
+  std::vector<Property> request(parts + 3);  // Zeros end the counts and the list.
   request[0] = by_counts ? CL_DEVICE_PARTITION_BY_COUNTS : CL_DEVICE_PARTITION_EQUALLY;
   for (std::size_t part = 0; part < (by_counts ? parts : 1); ++part) {
     request[part + 1] = static_cast<Property>((units + part) / parts);
   }
   // Equal parts come as many as fit.
-  List<cl_device_id> ids(by_counts ? parts : units / (units / parts));
-  check(clCreateSubDevices(id, request.data(), static_cast<cl_uint>(ids.size()), ids.begin(),
-                           nullptr),
-        "clCreateSubDevices");
+  std::vector<cl_device_id> ids(by_counts ? parts : units / (units / parts));
+  check(
+      clCreateSubDevices(id, request.data(), static_cast<cl_uint>(ids.size()), ids.data(), nullptr),
+      "clCreateSubDevices");
   for (; ids.size() > parts; ids.pop_back()) {
     if (ids.back() != nullptr) release(ids.back());
   }

@@ -31,7 +31,7 @@ class PinnedResult {
   }
 
   /// Fills `out` from the start of `memory`. Returns false where `read` must do it instead.
-  CLFOLD_NOINLINE bool read(const Device& device, cl_mem memory, std::string& out) {
+  bool read(const Device& device, cl_mem memory, std::string& out) {
     if (!suits(device, out.size())) return false;
     if (!queue_) queue_ = Handle<cl_command_queue>::share(device.queue());
     if (memory == direct_.get()) {
@@ -78,7 +78,7 @@ class PinnedResult {
     return clEnqueueUnmapMemObject(queue_.get(), memory, mapped, 0, nullptr, nullptr);
   }
 
-  CLFOLD_COLD void create_direct(const Device& device) {
+  void create_direct(const Device& device) {
     // Of the extension cl_nv_create_buffer.
     using Create =
         cl_mem(CL_API_CALL*)(cl_context, cl_mem_flags, cl_bitfield, std::size_t, void*, cl_int*);

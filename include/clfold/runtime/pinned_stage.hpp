@@ -2,6 +2,7 @@
 // threads with their own can fill the bus.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstring>
@@ -40,7 +41,7 @@ class PinnedStage {
     std::atomic<cl_int> failure = CL_SUCCESS;
     const auto work = [&] {
       for (std::size_t i = next++; i < chunks; i = next++) {
-        const std::size_t size = smaller(chunk, bytes - i * chunk);
+        const std::size_t size = std::min(chunk, bytes - i * chunk);
         std::memcpy(host_ + i * chunk, from + i * chunk, size);
         cl_event event = nullptr;
         const cl_int status = clEnqueueWriteBuffer(queue, to, CL_FALSE, offset + i * chunk, size,
@@ -53,7 +54,7 @@ class PinnedStage {
     static const std::size_t cores = std::thread::hardware_concurrency();
     std::array<std::thread, 5> helpers;
     try {
-      for (std::size_t i = 0; i < helpers.size() && i + 1 < smaller(cores / 2, chunks / 2); ++i)
+      for (std::size_t i = 0; i < helpers.size() && i + 1 < std::min(cores / 2, chunks / 2); ++i)
         helpers[i] = std::thread(work);
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.
     }
@@ -67,7 +68,7 @@ class PinnedStage {
   }
 
  private:
-  CLFOLD_COLD void open(const Device& device) {
+  void open(const Device& device) {
     side_ = create_queue(device.context(), device.id(), 0);
     memory_ = create_memory(device, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, capacity, nullptr);
     cl_int status = CL_SUCCESS;
@@ -92,7 +93,7 @@ CLFOLD_FUNCTION void write_staged(const Device& device, cl_mem memory, std::size
   require_own_process();
   const Pooled<PinnedStage> stage(DeviceAccess::state(device).memo, "stage");
   for (std::size_t done = 0; done < bytes; done += PinnedStage::capacity) {
-    stage->write(device, memory, offset + done, smaller(PinnedStage::capacity, bytes - done),
+    stage->write(device, memory, offset + done, std::min(PinnedStage::capacity, bytes - done),
                  static_cast<const char*>(data) + done, beside);
   }
 }

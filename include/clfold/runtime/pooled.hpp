@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "clfold/runtime/memo.hpp"
 
@@ -13,7 +14,7 @@ namespace clfold::detail {
 /// the greatest number of users at one time.
 class AnyPooled {
  public:
-  CLFOLD_NOINLINE AnyPooled(Memo& memo, const std::string& key, std::shared_ptr<void> (*make)())
+  AnyPooled(Memo& memo, const std::string& key, std::shared_ptr<void> (*make)())
       : pool_(memo.at<Pool>(key)) {
     const std::lock_guard lock(pool_->mutex);
     if (pool_->idle.empty()) pool_->idle.push_back(make());
@@ -22,7 +23,7 @@ class AnyPooled {
   }
   AnyPooled(const AnyPooled&) = delete;
   AnyPooled& operator=(const AnyPooled&) = delete;
-  CLFOLD_NOINLINE ~AnyPooled() {
+  ~AnyPooled() {
     const std::lock_guard lock(pool_->mutex);
     pool_->idle.push_back(object_);
   }
@@ -33,7 +34,7 @@ class AnyPooled {
  private:
   struct Pool {
     std::mutex mutex;
-    List<std::shared_ptr<void>> idle;
+    std::vector<std::shared_ptr<void>> idle;
   };
 
   std::shared_ptr<Pool> pool_;

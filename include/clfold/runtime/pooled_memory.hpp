@@ -1,6 +1,7 @@
 // The memory behind a buffer.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -16,7 +17,7 @@ class PooledMemory {
  public:
   PooledMemory(const Device& device, std::size_t bytes)
       : PooledMemory(DeviceAccess::state(device).pool, bytes) {
-    limit_ = smaller(device.info().global_memory / 8, std::uint64_t{8} << 30U);
+    limit_ = std::min(device.info().global_memory / 8, std::uint64_t{8} << 30U);
     if (!memory_) memory_ = allocate(device, bytes);
   }
   /// Holds memory that is not the pool's.

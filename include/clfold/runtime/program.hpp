@@ -39,7 +39,7 @@ struct BuiltProgram {
 using Program = std::shared_ptr<const BuiltProgram>;
 
 /// Writes the program into the folder that `CLFOLD_DUMP_DIR` names, if it names one.
-CLFOLD_COLD inline void dump_program(const ProgramText& text) {
+inline void dump_program(const ProgramText& text) {
   const std::string_view folder = environment("CLFOLD_DUMP_DIR");
   if (folder.empty()) return;
   const std::string content = cat({"// Options: ", text.options, "\n", text.source});
@@ -56,8 +56,8 @@ inline Handle<cl_program> compile(const Device& device, const ProgramText& text)
 }
 
 /// The program in a verified `binary`, or none if that is empty or the driver refuses it.
-CLFOLD_COLD inline Handle<cl_program> load_binary(const Device& device, const std::string& binary,
-                                                  const std::string& options) {
+inline Handle<cl_program> load_binary(const Device& device, const std::string& binary,
+                                      const std::string& options) {
   if (binary.empty()) return {};
   cl_device_id id = device.id();
   const std::size_t size = binary.size();
@@ -72,7 +72,7 @@ CLFOLD_COLD inline Handle<cl_program> load_binary(const Device& device, const st
   return program;
 }
 
-CLFOLD_COLD inline void store_binary(const BuiltProgram& program) {
+inline void store_binary(const BuiltProgram& program) {
   // Asking for a binary can load a variant too. Then a later launch stores it.
   std::unique_lock<std::mutex> idle;
   if (program.gate) idle = program.gate->hold_if_idle();
@@ -101,8 +101,8 @@ inline void program_has_run(const Program& program) {
 enum class DiskCache : bool { bypass, use };
 
 /// The built program. `text.options` must already hold `device_options`.
-CLFOLD_COLD inline Program build(const Device& device, const ProgramText& text,
-                                 DiskCache cache = DiskCache::use) {
+inline Program build(const Device& device, const ProgramText& text,
+                     DiskCache cache = DiskCache::use) {
   require_own_process();
   DeviceState& state = DeviceAccess::state(device);
   auto program = state.memo.at<BuiltProgram>(

@@ -73,7 +73,7 @@ inline long major_of(const std::string& version) {
   return std::strtol(version.c_str(), nullptr, 10);
 }
 
-CLFOLD_COLD inline Quirks quirks_of(cl_device_id id, const DeviceInfo& info) {
+inline Quirks quirks_of(cl_device_id id, const DeviceInfo& info) {
   const bool is_cpu = (info.type & CL_DEVICE_TYPE_CPU) != 0;
   const bool is_nvidia = info.platform == "NVIDIA CUDA";
   constexpr cl_device_info compute_capability_major = 0x4000;

@@ -1,6 +1,7 @@
 // Device memory that is kept between calls: on a GPU an allocation takes longer than a small sum.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <string>
@@ -16,7 +17,7 @@ class Stamps {
   static constexpr std::size_t count = 4096;
 
   /// A number that no word holds.
-  CLFOLD_NOINLINE cl_uint next(const Device& device) {
+  cl_uint next(const Device& device) {
     if (last_ == ~cl_uint{0}) {
       const std::string zeros(count * sizeof last_, '\0');
       memory_ = create_memory(device, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, zeros.size(),
@@ -38,13 +39,14 @@ class Scratch {
   static constexpr std::size_t slots = 56;
 
   /// The buffer in `slot`, grown to at least `bytes`. Its content is unspecified.
-  CLFOLD_NOINLINE cl_mem reserve(const Device& device, std::size_t slot, std::size_t bytes) {
+  cl_mem reserve(const Device& device, std::size_t slot, std::size_t bytes) {
     if (bytes_[slot] < bytes) {
       // Growing in steps saves allocations, but must not make a large one fail.
       const std::size_t roomy =
           bytes > (64U << 20U)
               ? bytes
-              : larger(smaller(std::bit_ceil(bytes), device.info().max_buffer_size), bytes);
+              : std::max(std::min<std::size_t>(std::bit_ceil(bytes), device.info().max_buffer_size),
+                         bytes);
       bytes_[slot] = 0;
       memory_[slot] = {};
       memory_[slot] = allocate(device, roomy);

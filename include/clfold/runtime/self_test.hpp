@@ -4,6 +4,7 @@
 #include <array>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "clfold/runtime/build_settings.hpp"
 #include "clfold/runtime/device.hpp"
@@ -16,19 +17,19 @@ namespace clfold::detail {
 using Findings = std::string;
 
 /// On a queue of its own, since an adopted one may be waiting for the caller.
-CLFOLD_COLD inline Findings run_known_answers(DeviceState& state, const ProgramText& text) {
+inline Findings run_known_answers(DeviceState& state, const ProgramText& text) {
   const Handle<cl_program> program = compile(state, text);
   cl_context context = state.context.get();
   const auto kernel = create("clCreateKernel", clCreateKernel, program.get(), "known_answers");
   const Handle<cl_command_queue> queue = create_queue(context, state.id.get(), 0);
   const KnownAnswers in_float(Type::f32);
   const KnownAnswers in_double(Type::f64);
-  List<std::uint64_t> data(2 * KnownAnswers::words);
-  in_float.write_operands(data.begin());
+  std::vector<std::uint64_t> data(2 * KnownAnswers::words);
+  in_float.write_operands(data.data());
   in_double.write_operands(&data[KnownAnswers::words]);
   const std::size_t bytes = data.size() * sizeof data[0];
   const auto memory = create("clCreateBuffer", clCreateBuffer, context,
-                             cl_mem_flags{CL_MEM_COPY_HOST_PTR}, bytes, data.begin());
+                             cl_mem_flags{CL_MEM_COPY_HOST_PTR}, bytes, data.data());
   cl_mem argument = memory.get();
   check(clSetKernelArg(kernel.get(), 0, sizeof(cl_mem), static_cast<void*>(&argument)),
         "clSetKernelArg");
@@ -37,13 +38,13 @@ CLFOLD_COLD inline Findings run_known_answers(DeviceState& state, const ProgramT
                                0, nullptr, &launched),
         "clEnqueueNDRangeKernel");
   require_complete(Handle(launched), "running a kernel");
-  read(queue.get(), memory.get(), 0, bytes, data.begin());
-  return cat({static_cast<int>(in_float.judge(data.begin())),
+  read(queue.get(), memory.get(), 0, bytes, data.data());
+  return cat({static_cast<int>(in_float.judge(data.data())),
               static_cast<int>(in_double.judge(&data[KnownAnswers::words]))});
 }
 
 /// From this process's memory, from the disk cache, or else from the device.
-CLFOLD_COLD inline Findings find_verdict(DeviceState& state) {
+inline Findings find_verdict(DeviceState& state) {
   struct Known {
     std::mutex mutex;
     Findings verdict;
@@ -64,7 +65,7 @@ CLFOLD_COLD inline Findings find_verdict(DeviceState& state) {
 }
 
 /// `reason`, for as long as the device lives. The caller holds the state's `test_mutex`.
-CLFOLD_COLD inline const char* keep_reason(DeviceState& state, std::string reason) {
+inline const char* keep_reason(DeviceState& state, std::string reason) {
   for (const std::shared_ptr<void>& kept : state.reasons) {
     const auto& text = *static_cast<const std::string*>(kept.get());
     if (text == reason) return text.c_str();

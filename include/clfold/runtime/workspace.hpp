@@ -1,6 +1,7 @@
 // The large temporary buffers of one call.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -15,7 +16,6 @@ namespace clfold::detail {
 /// On a GPU, allocating takes longer than a pass over the memory. So a device keeps up to 7 buffers
 /// between calls, each of at most 1/64 of its own memory, or 16 MB of the host's. The rest
 /// come from its pool.
-template <class Later = void>
 class Workspace {
  public:
   explicit Workspace(Device device)
@@ -25,7 +25,8 @@ class Workspace {
   cl_mem take(std::uint64_t bytes) {
     const DeviceInfo& info = device_.info();
     const std::uint64_t most = info.shares_host_memory ? 16U << 20U : info.global_memory / 64;
-    if (bytes <= most && taken_ < 7) return kept_->reserve(device_, taken_++, larger(bytes, 1));
+    if (bytes <= most && taken_ < 7)
+      return kept_->reserve(device_, taken_++, std::max<std::uint64_t>(bytes, 1));
     return own_.emplace_back(std::make_unique<PooledMemory>(device_, bytes))->get();
   }
 

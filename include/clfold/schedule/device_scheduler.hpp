@@ -15,12 +15,11 @@ namespace clfold::detail {
 
 /// Threads that still waited for a driver when their call returned. Each calling thread joins its
 /// own when it ends, which for the main thread is before any driver's static destructors run.
-template <class Later = void>
 class LateThreads {
  public:
   struct Thread {
     std::thread thread;
-    std::shared_ptr<SharedWork<Later>> shared;
+    std::shared_ptr<SharedWork> shared;
     const DeviceSlot* slot = nullptr;
   };
 
@@ -66,8 +65,7 @@ class LateThreads {
 };
 
 /// Why the device's arithmetic might change the job's bits, or null.
-template <class Later = void>
-const char* arithmetic_obstacle(const Job& job, const Device& device) {
+inline const char* arithmetic_obstacle(const Job& job, const Device& device) {
   const Graph* merge = job.method().merge;
   for (const Graph* graph : {&job.map, merge != nullptr ? merge : &job.map}) {
     for (const Type type : {graph->uses_double ? Type::f64 : Type::mask,
@@ -75,24 +73,23 @@ const char* arithmetic_obstacle(const Job& job, const Device& device) {
       if (const char* obstacle = promise_obstacle(device, type)) return obstacle;
     }
   }
-  return text_obstacle<Later>(job.map, device);
+  return text_obstacle(job.map, device);
 }
 
 /// Whether devices must keep the promise. One that works alone need not, but its report and
 /// checkpoint say so.
 enum class PromiseCheck : std::uint8_t { none, flag, promise };
 
-template <class Later = void>
 class DeviceScheduler {
  public:
   DeviceScheduler(const std::vector<Device>& devices, const Job& job, PromiseCheck check)
-      : job_(job), shared_(std::make_shared<SharedWork<Later>>(job)), threads_(devices.size()) {
+      : job_(job), shared_(std::make_shared<SharedWork>(job)), threads_(devices.size()) {
     require_own_process();
     for (const Device& device : devices) {
       DeviceSlot slot{.share = {device}};
       const char* obstacle = buffer_obstacle(job.map, device);
       if (obstacle == nullptr && check == PromiseCheck::promise) {
-        obstacle = arithmetic_obstacle<Later>(job, device);
+        obstacle = arithmetic_obstacle(job, device);
         if (obstacle != nullptr && !DeviceAccess::is_unnamed(device)) {
           fail<DeviceError>({"\"", device.name(), "\" cannot share this job: ", obstacle});
         }
@@ -129,7 +126,7 @@ class DeviceScheduler {
       if (ended) {
         threads_[i].join();
       } else {
-        LateThreads<Later>::adopt({std::move(threads_[i]), shared_, &slot});
+        LateThreads::adopt({std::move(threads_[i]), shared_, &slot});
       }
       lock.lock();
     }
@@ -187,12 +184,11 @@ class DeviceScheduler {
     for (std::size_t i = 0; i < threads_.size(); ++i) {
       DeviceSlot& slot = shared_->slots[i];
       if (slot.ended || threads_[i].joinable()) continue;
-      if (LateThreads<Later>::occupy(slot.share.device)) {
+      if (LateThreads::occupy(slot.share.device)) {
         all = false;
       } else {
-        threads_[i] = std::thread([shared = shared_, &slot, job = &job_] {
-          DeviceWorker<Later>(*shared, slot).work(job);
-        });
+        threads_[i] = std::thread(
+            [shared = shared_, &slot, job = &job_] { DeviceWorker(*shared, slot).work(job); });
       }
     }
     return all;
@@ -228,7 +224,7 @@ class DeviceScheduler {
   }
 
   const Job& job_;
-  std::shared_ptr<SharedWork<Later>> shared_;
+  std::shared_ptr<SharedWork> shared_;
   std::vector<std::thread> threads_;
   bool keeps_promise_ = true;
 };

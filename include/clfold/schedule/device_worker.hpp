@@ -1,6 +1,7 @@
 // The thread that feeds one device, and what the threads of a call share.
 #pragma once
 
+#include <algorithm>
 #include <condition_variable>
 #include <cstdint>
 #include <exception>
@@ -41,7 +42,6 @@ struct DeviceSlot {
 };
 
 /// Lives as long as the last thread of a call. `mutex` guards all that changes.
-template <class = void>
 struct SharedWork {
   explicit SharedWork(const Job& job)
       : pending(job.count), arrays(job.map.arrays), borrows(job.writes_buffers) {
@@ -61,14 +61,13 @@ struct SharedWork {
   bool closed = false;
 
   double origin = now();
-  List<Array> arrays;  // Keeps tables for a launch that outlives the call.
-  bool borrows;        // Launches touch the caller's memory, so they must not outlive it.
+  std::vector<Array> arrays;  // Keeps tables for a launch that outlives the call.
+  bool borrows;               // Launches touch the caller's memory, so they must not outlive it.
 };
 
-template <class Later = void>
 class DeviceWorker final : DriverWait {
  public:
-  DeviceWorker(SharedWork<Later>& shared, DeviceSlot& slot) : shared_(shared), slot_(slot) {}
+  DeviceWorker(SharedWork& shared, DeviceSlot& slot) : shared_(shared), slot_(slot) {}
 
   /// Computes pieces until the shared closes or the device fails.
   void work(const Job* job) noexcept {
@@ -157,7 +156,7 @@ class DeviceWorker final : DriverWait {
       // The first launch may have included compiling, so the second forgets it.
       const double memory = pieces < 2 ? 0 : 0.5;
       elements = elements * memory + static_cast<double>(part.count);
-      seconds = seconds * memory + larger(taken, 1e-6);
+      seconds = seconds * memory + std::max(taken, 1e-6);
       slot_.speed = elements / seconds;
       if (slot_.part.count != 0) deliver(std::move(partial));
     }
@@ -188,15 +187,15 @@ class DeviceWorker final : DriverWait {
   [[nodiscard]] std::uint64_t piece_size(const Pacer& pacer, std::uint64_t pieces) const {
     if (shared_.slots.size() == 1) return pacer.limit();
     // Until it is measured, the speed is a guess that may be far too high.
-    if (pieces == 0) return larger(pacer.limit() / 64, pacer.least());
+    if (pieces == 0) return std::max(pacer.limit() / 64, pacer.least());
     double speeds = 0;
     for (const DeviceSlot& slot : shared_.slots) {
       if (!slot.ended) speeds += slot.speed != 0 ? slot.speed : slot_.speed;
     }
     const double seconds = static_cast<double>(shared_.pending.size()) / speeds / 2;
-    const double size = smaller(slot_.speed * larger(seconds, shortest_seconds),
-                                static_cast<double>(pacer.limit()));
-    return larger(static_cast<std::uint64_t>(size), pacer.least());
+    const double size = std::min(slot_.speed * std::max(seconds, shortest_seconds),
+                                 static_cast<double>(pacer.limit()));
+    return std::max(static_cast<std::uint64_t>(size), pacer.least());
   }
 
   /// Another device's piece, if this one could have computed it twice by now.
@@ -241,7 +240,7 @@ class DeviceWorker final : DriverWait {
     shared_.pending.add(part);
   }
 
-  SharedWork<Later>& shared_;
+  SharedWork& shared_;
   DeviceSlot& slot_;
   bool may_repeat_ = false;
   bool in_order_ = false;

@@ -2,6 +2,7 @@
 // its option, so a program that sets none compiles none of it.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <concepts>
 #include <cstddef>
@@ -29,16 +30,13 @@ class CheckpointFile;
 struct CheckpointAccess;
 
 // Defined in supervised_run.hpp and checkpoint/open.hpp.
-template <class = void>
-std::unique_ptr<Run> supervise_one(const Device& device, const Options& options, const Job& job);
-template <class>
-std::unique_ptr<Run> supervise_several(const std::vector<Device>& devices, const Options& options,
-                                       const Job& job);
-template <class>
-std::unique_ptr<CheckpointFile> open_checkpoint(const std::string& path, double interval,
-                                                SharedCheckpoint* shared, const Job& job,
-                                                const std::vector<Device>& devices,
-                                                bool keeps_promise);
+CLFOLD_FUNCTION std::unique_ptr<Run> supervise_one(const Device& device, const Options& options,
+                                                   const Job& job);
+CLFOLD_FUNCTION std::unique_ptr<Run> supervise_several(const std::vector<Device>& devices,
+                                                       const Options& options, const Job& job);
+CLFOLD_FUNCTION std::unique_ptr<CheckpointFile> open_checkpoint(
+    const std::string& path, double interval, SharedCheckpoint* shared, const Job& job,
+    const std::vector<Device>& devices, bool keeps_promise);
 
 using Supervise = std::unique_ptr<Run> (*)(const Device&, const Options&, const Job&);
 
@@ -53,7 +51,7 @@ class ProgressHook {
     if constexpr (std::is_assignable_v<Callback&, std::nullptr_t>) {
       if (!callback) return;
     }
-    supervise = supervise_one<std::void_t<Callback>>;
+    supervise = supervise_one;
     callback_ = std::make_shared<Callback>(std::move(callback));
     call_ = [](void* erased, const Progress& progress) {
       (*static_cast<Callback*>(erased))(progress);
@@ -96,7 +94,7 @@ class ProgressHook {
 
  private:
   [[nodiscard]] Progress of_whole(std::uint64_t done) const {
-    return {done, larger(whole->total, done), now() - whole->origin, 0};
+    return {done, std::max(whole->total, done), now() - whole->origin, 0};
   }
 
   std::shared_ptr<void> callback_;
@@ -109,7 +107,7 @@ class StopHook {
   template <class Token>
     requires requires(const Token& token) { token.stop_requested(); }
   StopHook(Token token)
-      : supervise(supervise_one<std::void_t<Token>>),
+      : supervise(supervise_one),
         token_(std::make_shared<Token>(std::move(token))),
         ask_([](const void* erased) {
           return static_cast<const Token*>(erased)->stop_requested();
@@ -126,9 +124,8 @@ class StopHook {
 
 struct ReportHook {
   ReportHook() = default;
-  template <class Later = void>
   ReportHook(Report* destination)
-      : supervise(destination != nullptr ? supervise_one<Later> : nullptr), to(destination) {}
+      : supervise(destination != nullptr ? supervise_one : nullptr), to(destination) {}
 
   Supervise supervise = nullptr;
   Report* to = nullptr;
@@ -151,8 +148,8 @@ class Checkpoint {
       detail::fail<InvalidArgument>({"the interval of a checkpoint is negative or NaN"});
     }
     if (path_.empty()) return;
-    supervise_ = detail::supervise_one<std::void_t<Path>>;
-    open_ = detail::open_checkpoint<std::void_t<Path>>;
+    supervise_ = detail::supervise_one;
+    open_ = detail::open_checkpoint;
   }
 
   [[nodiscard]] const std::string& path() const { return path_; }

@@ -68,7 +68,7 @@ class HostRun final : public Run {
   [[nodiscard]] Effort effort(std::uint64_t count) const {
     const Job& job = done_.job();
     const Graph* merge = job.method().merge;
-    const double derived = job.map.differentiate != nullptr ? 3 : 1;
+    const double derived = job.map.has_derivatives() ? 3 : 1;
     const double each =
         derived * (job.map.cost + job.map.sweep.cost) + (merge != nullptr ? merge->cost : 8);
     const auto elements = static_cast<double>(count);

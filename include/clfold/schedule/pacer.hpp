@@ -1,6 +1,7 @@
 // Sizes launches so that each takes well under a second.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "clfold/core/clock.hpp"
@@ -22,12 +23,14 @@ class Pacer {
     const auto weight = static_cast<double>(job.weight);
     const std::uint64_t payoffs = job.results() / job.map.sweep.replicates;
     const double cost =
-        weight * larger(job.map.sweep.cost + job.map.cost * static_cast<double>(payoffs), 1);
+        weight * std::max(job.map.sweep.cost + job.map.cost * static_cast<double>(payoffs), 1.0);
     // A launch too small to fill the device would take no less time.
     // Nor would one whose work is less than that of fetching its result.
     const double fetching = 8 * static_cast<double>(job.method().partial_bytes) / cost;
-    least_ = smaller(
-        larger(larger(units * (device.is_cpu() ? 32 : 512) / weight, row_size), fetching), most_);
+    least_ =
+        std::min(std::max(std::max<double>(units * (device.is_cpu() ? 32 : 512) / weight, row_size),
+                          fetching),
+                 most_);
     set(units * operations_per_unit / cost);
   }
 
@@ -39,12 +42,12 @@ class Pacer {
 
   /// Where a launch has a high `fixed` cost, it is made long enough to be worth that.
   void observe(std::uint64_t count, double seconds, double fixed) {
-    const double target = larger(target_seconds, 2 * fixed);
-    seconds = larger(seconds - fixed, seconds / 4);
-    const double fitting = static_cast<double>(count) * target / larger(seconds, 1e-6);
+    const double target = std::max(target_seconds, 2 * fixed);
+    seconds = std::max(seconds - fixed, seconds / 4);
+    const double fitting = static_cast<double>(count) * target / std::max(seconds, 1e-6);
     // A short launch says little about a long one, and a first one may include compiling.
-    const double next = larger(fitting, seconds < target ? limit_ : limit_ / 8);
-    set(wary_ ? smaller(next, 4 * static_cast<double>(count)) : next);
+    const double next = std::max(fitting, seconds < target ? limit_ : limit_ / 8);
+    set(wary_ ? std::min(next, 4 * static_cast<double>(count)) : next);
   }
 
   /// After a launch that had to be stopped. The cost of elements varies, so launches start again
@@ -59,7 +62,7 @@ class Pacer {
   static constexpr double target_seconds = 0.2;
 
  private:
-  void set(double limit) { limit_ = larger(smaller(limit, most_), least_); }
+  void set(double limit) { limit_ = std::max(std::min(limit, most_), least_); }
 
   double most_;
   double least_ = 0;

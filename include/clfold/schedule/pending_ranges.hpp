@@ -1,6 +1,7 @@
 // The subtrees of a job that no device has taken yet.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -28,7 +29,7 @@ class PendingRanges {
   /// Removes a subtree of at most `limit` elements, or one row. There must be one.
   /// `in_order` takes the first, which is likeliest to cost what the last piece did.
   Part take(std::uint64_t limit, bool in_order = false) {
-    const std::uint64_t wanted = std::bit_floor(larger(limit, row_size));
+    const std::uint64_t wanted = std::bit_floor(std::max(limit, row_size));
     Part* best = blocks_.data();
     for (Part& block : blocks_) {
       const bool better = best->count < wanted ? block.count > best->count

@@ -1,6 +1,7 @@
 // Whether the host does a job itself, which saves a small one the launch and the build.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "clfold/core/host.hpp"
@@ -55,7 +56,7 @@ inline bool is_for_host(const Device& device, const Effort& effort) {
   auto& losses = DeviceAccess::state(device).host_losses;
   std::atomic<std::uint64_t>& lost = losses[effort.kind % losses.size()];
   const auto more =
-      static_cast<std::uint64_t>(smaller((effort.on_host - on_device) * 1e9, patience));
+      static_cast<std::uint64_t>(std::min<double>((effort.on_host - on_device) * 1e9, patience));
   return lost < patience && (lost += more) < patience;
 }
 

@@ -1,6 +1,7 @@
 // Runs a job on one device, with nothing watching.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 
@@ -25,7 +26,7 @@ class PlainRun final : public Run {
       pacer_.observe(part.count, now() - start, runner_->fixed_seconds());
       // After a first piece that is far too small, the next ones could only double in size.
       const bool was_probe = part.first == 0 && !done_.job().writes_buffers &&
-                             smaller(pacer_.limit(), end) / 256 >= part.count;
+                             std::min(pacer_.limit(), end) / 256 >= part.count;
       if (!was_probe) done_.add(part, std::move(partial));
     }
     return done_.total();

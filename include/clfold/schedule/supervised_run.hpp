@@ -2,6 +2,7 @@
 // the checkpoint and the report.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <utility>
@@ -14,7 +15,6 @@
 
 namespace clfold::detail {
 
-template <class Later = void>
 class SupervisedRun : public Run {
  public:
   SupervisedRun(std::vector<Device> devices, Options options, const Job& job, PromiseCheck check)
@@ -30,7 +30,7 @@ class SupervisedRun : public Run {
       if (known == nullptr) {
         scheduler_.compute(done_, {0, end}, [&] { look(done_.size()); });
       } else {
-        look(larger(done_.size(), end));
+        look(std::max(done_.size(), end));
       }
       Partial total = known != nullptr ? *known : record(end);
       report();
@@ -116,7 +116,7 @@ class SupervisedRun : public Run {
   std::vector<Device> devices_;
   Options options_;
   PartialResults done_;
-  DeviceScheduler<Later> scheduler_;
+  DeviceScheduler scheduler_;
 
  private:
   /// Saved work that is computed again counts as resumed. Meanwhile the progress stays at 0.
@@ -143,17 +143,16 @@ class SupervisedRun : public Run {
   std::uint64_t reached_ = 0;
 };
 
-template <class Later>
-std::unique_ptr<Run> supervise_one(const Device& device, const Options& options, const Job& job) {
+CLFOLD_FUNCTION std::unique_ptr<Run> supervise_one(const Device& device, const Options& options,
+                                                   const Job& job) {
   const bool tells = options.report.to != nullptr || !options.checkpoint.path().empty();
-  return std::make_unique<SupervisedRun<Later>>(std::vector{device}, options, job,
-                                                tells ? PromiseCheck::flag : PromiseCheck::none);
+  return std::make_unique<SupervisedRun>(std::vector{device}, options, job,
+                                         tells ? PromiseCheck::flag : PromiseCheck::none);
 }
 
-template <class Later>
-std::unique_ptr<Run> supervise_several(const std::vector<Device>& devices, const Options& options,
-                                       const Job& job) {
-  return std::make_unique<SupervisedRun<Later>>(devices, options, job, PromiseCheck::promise);
+CLFOLD_FUNCTION std::unique_ptr<Run> supervise_several(const std::vector<Device>& devices,
+                                                       const Options& options, const Job& job) {
+  return std::make_unique<SupervisedRun>(devices, options, job, PromiseCheck::promise);
 }
 
 }  // namespace clfold::detail

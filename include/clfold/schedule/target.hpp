@@ -39,13 +39,12 @@ class Executor {
   virtual void share_error() const {}
 };
 
-template <class Later = void>
 class DeviceList final : public Executor {
  public:
   explicit DeviceList(std::vector<Device> devices) : devices_(std::move(devices)) {}
 
   [[nodiscard]] std::unique_ptr<Run> start(const Options& options, const Job& job) const override {
-    return supervise_several<Later>(devices_, options, job);
+    return supervise_several(devices_, options, job);
   }
 
  private:
@@ -69,10 +68,8 @@ class Target {
   Target(Device device) : device_(std::move(device)) {}
 
   /// The devices share each call's work. A template, so that only its users compile the threads.
-  template <class Later = void>
   Target(const std::vector<Device>& devices)
-      : Target(detail::first_device(devices),
-               std::make_shared<detail::DeviceList<Later>>(devices)) {}
+      : Target(detail::first_device(devices), std::make_shared<detail::DeviceList>(devices)) {}
 
   /// The device, or the first of several.
   [[nodiscard]] const Device& device() const { return device_; }
@@ -113,8 +110,8 @@ inline bool has_ranks(const Target& target) {
   return executor != nullptr && executor->has_ranks();
 }
 
-CLFOLD_NOINLINE inline std::unique_ptr<Run> device_run(const Target& target, const Options& options,
-                                                       const Job& job) {
+inline std::unique_ptr<Run> device_run(const Target& target, const Options& options,
+                                       const Job& job) {
   if (const Executor* executor = TargetAccess::executor(target))
     return executor->start(options, job);
   if (const Supervise supervise = supervisor_of(options))

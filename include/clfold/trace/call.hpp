@@ -30,8 +30,7 @@ const Function& function_of(const char* name) {
   return *function;
 }
 
-CLFOLD_NOINLINE inline NodeId record_call(const Function& function,
-                                          std::initializer_list<NodeId> arguments) {
+inline NodeId record_call(const Function& function, std::initializer_list<NodeId> arguments) {
   Recorder& recorder = Recorder::current();
   Graph& graph = recorder.graph();
   graph.uses_float = graph.uses_float || function.graph.uses_float;

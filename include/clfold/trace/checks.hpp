@@ -1,11 +1,11 @@
 // Guards an operation that can go wrong, unless it is known before the launch that it cannot.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <type_traits>
 
-#include "clfold/ir/fault_pass.hpp"
 #include "clfold/trace/value.hpp"
 
 namespace clfold::detail {
@@ -30,14 +30,13 @@ struct Trusted : Checking {
 };
 
 /// For a fault on the host. Only `replay` can wait to see whether it matters.
-CLFOLD_COLD inline std::uint32_t note_fault(const Fault& fault, std::uint64_t bits) {
+inline std::uint32_t note_fault(const Fault& fault, std::uint64_t bits) {
   if (ReplayState::current == nullptr) fail<MapFault>({"the map ", fault.describe(bits)});
   return ReplayState::current->note(fault, bits);
 }
 
 /// `safe`, which is at fault where `holds` does not. The message gives `number`.
-CLFOLD_NOINLINE inline Operand guard(const Typed& safe, const Operand& holds, const Typed& number,
-                                     Fault fault) {
+inline Operand guard(const Typed& safe, const Operand& holds, const Typed& number, Fault fault) {
   if (!Checking::is_on || (holds.node < 0 && holds.bits != 0)) return safe.value;
   fault.type = number.type;
   if (!Recorder::recording()) {
@@ -61,7 +60,6 @@ CLFOLD_NOINLINE inline Operand guard(const Typed& safe, const Operand& holds, co
                    .data = graph.faults.size()};
   graph.faults.push_back(fault);
   graph.has_checks = true;
-  graph.follow_faults = FaultPass::apply;
   return recorder.operand(recorder.add(check, 0));
 }
 
@@ -73,14 +71,14 @@ Value<T> guarded(const Value<T>& safe, const Mask& holds, const Value<N>& number
 }
 
 /// A traced index as a position among `fault.size`. Its type is that of its node.
-CLFOLD_NOINLINE inline Operand record_position(const Typed& index, const Fault& fault) {
+inline Operand record_position(const Typed& index, const Fault& fault) {
   Recorder& recorder = Recorder::current();
   const auto apply = [](Code code, Type type, std::initializer_list<Typed> operands) {
     return Typed{record(code, type, operands), type};
   };
   const Type type = index.type;
   const std::uint64_t greatest = ~std::uint64_t{0} >> (64 - 8 * size_of(type));
-  const Typed last{{smaller(fault.size - 1, is_signed_integer(type) ? greatest / 2 : greatest)},
+  const Typed last{{std::min(fault.size - 1, is_signed_integer(type) ? greatest / 2 : greatest)},
                    type};
   const bool is_inside = recorder.range_of(index).is_below(fault.size);
   const auto nearest = [&] {
@@ -166,7 +164,7 @@ Subscript subscript_of(const I& index, std::uint64_t size, const char* words) {
   }
   Typed safe = given;
   safe.value.bits =
-      std::cmp_less(number, 0) ? 0 : smaller(static_cast<std::uint64_t>(number), size - 1);
+      std::cmp_less(number, 0) ? 0 : std::min(static_cast<std::uint64_t>(number), size - 1);
   return {guard(safe, {is_inside ? 1U : 0U}, given, {words, size}), given.type};
 }
 

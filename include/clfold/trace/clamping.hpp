@@ -47,8 +47,7 @@ class ClampedValues {
   virtual Operand add(const Typed& x, const Facts& facts) = 0;
 };
 
-CLFOLD_NOINLINE inline Operand followed(Code code, const Typed& result,
-                                        std::initializer_list<Typed> operands) {
+inline Operand followed(Code code, const Typed& result, std::initializer_list<Typed> operands) {
   ClampedValues* values = ClampedValues::current();
   return values != nullptr ? values->follow(code, result, operands) : result.value;
 }

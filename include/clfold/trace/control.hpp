@@ -1,6 +1,7 @@
 // Loops, which are recorded, or run at once on the host.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <type_traits>
 
@@ -41,14 +42,14 @@ StepCount step_count(const Count& count) {
     const auto natural = [&]() -> Value<std::uint64_t> {
       if constexpr (std::is_signed_v<Element<Count>>) {
         if (!Access::traced(value) || !range.is_natural())
-          return (max)(cast<Common<decltype(lift(count))>>(value), constant(0));
+          return max(cast<Common<decltype(lift(count))>>(value), constant(0));
       }
       return value;
     };
     const Value<std::uint64_t> each = natural();
     if (Access::traced(each))
-      return {each, static_cast<std::uint64_t>(
-                        smaller(larger(range.high, 0), static_cast<double>(StepCount::bound)))};
+      return {each, static_cast<std::uint64_t>(std::min(std::max(range.high, 0.0),
+                                                        static_cast<double>(StepCount::bound)))};
     return {each, Access::number(each), static_cast<double>(Access::number(each))};
   }
 }

@@ -1,6 +1,7 @@
 // `/` and `%` on values.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <type_traits>
@@ -69,7 +70,7 @@ Value<T> divide_by_number(const Value<T>& a, T divisor) {
   const Value<U> x = convert<U>(std::is_signed_v<T> ? select(negative, -a, a) : a);
   const Value<U> high = multiply_high(x, as_node<U>(multiplier + 1));
   const Value<T> quotient =
-      convert<T>((high + ((x - high) >> smaller(length, 1))) >> larger(length - 1, 0));
+      convert<T>((high + ((x - high) >> std::min(length, 1))) >> std::max(length - 1, 0));
   return std::is_signed_v<T> ? select(negative ^ (divisor < T{0}), -quotient, quotient) : quotient;
 }
 
@@ -104,13 +105,13 @@ Value<T> divide_indices(const Value<T>& a, const Value<T>& b, bool by_number) {
 inline Range range_of_division(bool is_quotient, const Range& a, const Range& b) {
   const bool has_difference = a.has_difference || b.has_difference || a.low < 0 || b.low < 0;
   if (b.low <= 0) return a.low < 0 || b.low < 0 ? Range{} : Range{0, a.high, has_difference};
-  const Range rest{larger(smaller(a.low, 0), 1 - b.high), smaller(larger(a.high, 0), b.high - 1),
-                   has_difference};
+  const Range rest{std::max(std::min(a.low, 0.0), 1 - b.high),
+                   std::min(std::max(a.high, 0.0), b.high - 1), has_difference};
   const Range quotient{std::floor(a.low / (a.low < 0 ? b.low : b.high)),
-                       std::floor(larger(a.high, 0) / b.low), has_difference};
+                       std::floor(std::max(a.high, 0.0) / b.low), has_difference};
   // A rounded quotient can reach the next whole number.
-  return (is_quotient ? Range{larger(quotient.low - 1, smaller(quotient.low, 0)), quotient.high,
-                              has_difference}
+  return (is_quotient ? Range{std::max(quotient.low - 1, std::min(quotient.low, 0.0)),
+                              quotient.high, has_difference}
                       : rest)
       .rounded_outward();
 }

@@ -12,8 +12,8 @@
 namespace clfold::detail {
 
 /// Records the expression in just the types given.
-CLFOLD_NOINLINE inline Operand record_as_given(Code code, Type type, const Typed* first,
-                                               const Typed* last, const char* name = nullptr) {
+inline Operand record_as_given(Code code, Type type, const Typed* first, const Typed* last,
+                               const char* name = nullptr) {
   Recorder& recorder = Recorder::current();
   Node node{.code = code, .type = type, .name = name};
   for (; first != last; ++first) {
@@ -29,7 +29,7 @@ CLFOLD_NOINLINE inline Operand record_as_given(Code code, Type type, const Typed
 }
 
 /// The unsigned type in which an operation on 64-bit `a` and `b` gives the same, or else `i64`.
-CLFOLD_NOINLINE inline Type unsigned_type_for(Code code, const Typed& a, const Typed& b) {
+inline Type unsigned_type_for(Code code, const Typed& a, const Typed& b) {
   const Recorder& recorder = Recorder::current();
   bool is_narrow = true;
   for (const Typed* operand : {&a, &b}) {
@@ -53,8 +53,8 @@ CLFOLD_NOINLINE inline Type unsigned_type_for(Code code, const Typed& a, const T
 }
 
 /// Records one expression on up to three operands.
-CLFOLD_NOINLINE inline Operand record(Code code, Type type, std::initializer_list<Typed> operands,
-                                      const char* name = nullptr) {
+inline Operand record(Code code, Type type, std::initializer_list<Typed> operands,
+                      const char* name = nullptr) {
   const Typed& last = operands.end()[-1];
   if (last.type != Type::i64 || code == Code::reinterpret)
     return record_as_given(code, type, operands.begin(), operands.end(), name);
@@ -76,7 +76,7 @@ CLFOLD_NOINLINE inline Operand record(Code code, Type type, std::initializer_lis
 }
 
 /// The same value as a node of the open block, so that a use after the block is refused.
-CLFOLD_COLD inline Operand confine(const Typed& value) {
+inline Operand confine(const Typed& value) {
   if (!Recorder::recording()) return value.value;
   Recorder& recorder = Recorder::current();
   const Typed node{recorder.operand(recorder.node_of(value.value, value.type)), value.type};

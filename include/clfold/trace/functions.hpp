@@ -1,6 +1,7 @@
 // Conversions and the exactly rounded functions on values. They take plain numbers too.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -21,8 +22,8 @@ namespace detail {
 /// A floating value as the nearest integer of type `T` towards 0, and NaN as 0.
 template <class T, class U>
 Value<T> saturated(const Value<U>& value) {
-  constexpr T low = (std::numeric_limits<T>::min)();
-  constexpr T high = (std::numeric_limits<T>::max)();
+  constexpr T low = std::numeric_limits<T>::min();
+  constexpr T high = std::numeric_limits<T>::max();
   constexpr T half = high / 2 + 1;
   const Mask above = value >= constant(2 * static_cast<U>(half));
   const Mask inside = (value >= constant(static_cast<U>(low))) & !above;
@@ -83,7 +84,7 @@ auto abs(const X& x) {
     const detail::Range given = detail::range_of(value);
     if (given.is_natural()) return detail::like<X>(value);
     const Value<T> size = select(value < constant(0), -value, value);
-    return detail::like<X>(detail::within(size, {0, detail::larger(-given.low, given.high), true}));
+    return detail::like<X>(detail::within(size, {0, std::max(-given.low, given.high), true}));
   }
 }
 

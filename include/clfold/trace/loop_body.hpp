@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <utility>
+#include <vector>
 
 #include "clfold/ir/graph.hpp"
 
@@ -35,15 +36,15 @@ class LoopBody {
     bool was_watching_ = std::exchange(watching, false);
   };
 
-  CLFOLD_NOINLINE static void note_read(const void* outside) {
+  static void note_read(const void* outside) {
     if (watching) innermost->uses_.push_back({outside, false});
   }
 
   /// A body may use a variable from outside as scratch, but not read what the last step left in it.
   /// Returns whether the loop might take no step, and so leave the variable as it was.
-  CLFOLD_NOINLINE static bool note_write(const void* outside, std::uint64_t made) {
+  static bool note_write(const void* outside, std::uint64_t made) {
     if (!watching) return false;
-    List<Use>& uses = innermost->uses_;
+    std::vector<Use>& uses = innermost->uses_;
     uses.push_back({outside, true});
     bool skipped = false;
     for (const LoopBody* body = innermost; body != nullptr && made < body->own_serial_;
@@ -66,7 +67,7 @@ class LoopBody {
   }
 
   /// A state that was asked to follow its body must not lose digits to `+=`.
-  CLFOLD_NOINLINE static void note_narrowing() {
+  static void note_narrowing() {
     if (watching && innermost->follows_in_float) {
       fail<InvalidArgument>(
           {"the body of a loop with follow_body assigns a double to a float; return `state + x` in "
@@ -92,8 +93,8 @@ class LoopBody {
 
   LoopBody* outer_ = innermost;
   std::uint64_t own_serial_ = ++serials;
-  List<Use> own_uses_;
-  List<Use>& uses_ = outer_ != nullptr ? outer_->uses_ : own_uses_;
+  std::vector<Use> own_uses_;
+  std::vector<Use>& uses_ = outer_ != nullptr ? outer_->uses_ : own_uses_;
   std::size_t first_use_ = uses_.size();
 };
 

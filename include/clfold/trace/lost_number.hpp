@@ -1,6 +1,7 @@
 // Arithmetic between a float value and a number that float would turn into 0 or infinity.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <type_traits>
 
@@ -22,7 +23,7 @@ inline bool is_lost_in_float(double number) {
 }
 
 /// A sum in double could hold what float loses, so there the number is refused.
-CLFOLD_COLD inline void require_float_sum(double number) {
+inline void require_float_sum(double number) {
   if (Recorder::recording() && Recorder::current().graph().accumulates_double) {
     fail<InvalidArgument>({"the number ", decimal(number),
                            " does not fit the float that it meets; "
@@ -51,7 +52,7 @@ Value<float> with_rounded_number(Code code, const A& a, const B& b, const Apply&
   const Value<float>& x = value;
   int exponent = 0;
   const double fraction = std::frexp(number, &exponent);
-  exponent = larger(smaller(exponent, 330), -330);  // Beyond that, every result is lost as well.
+  exponent = std::max(std::min(exponent, 330), -330);  // Beyond that, every result is lost as well.
   const auto rest = static_cast<float>(std::ldexp(fraction, exponent - exponent / 3 * 2));
   const Value<float> part =
       std::ldexp(1.0F, (code == Code::divide && second ? -exponent : exponent) / 3);

@@ -1,6 +1,7 @@
 // The lesser and greater of two values.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 
 #include "clfold/trace/call.hpp"
@@ -29,7 +30,7 @@ Value<T> extreme(const Value<T>& a, const Value<T>& b) {
   if constexpr (std::is_integral_v<T>) {
     const Range x = range_of(a);
     const Range y = range_of(b);
-    const auto pick = [](double p, double q) { return Least ? smaller(p, q) : larger(p, q); };
+    const auto pick = [](double p, double q) { return Least ? std::min(p, q) : std::max(p, q); };
     return within(select(Least ? a < b : a > b, a, b),
                   {pick(x.low, y.low), pick(x.high, y.high), x.has_difference || y.has_difference});
   } else {
@@ -41,25 +42,25 @@ Value<T> extreme(const Value<T>& a, const Value<T>& b) {
 
 /// The lesser. NaN propagates, and -0 is below +0.
 template <detail::Numeric A, detail::Numeric B>
-auto(min)(const A& a, const B& b) {
+auto min(const A& a, const B& b) {
   using T = detail::Common<A, B>;
   return detail::like<A, B>(detail::extreme<true>(detail::meet<T>(a), detail::meet<T>(b)));
 }
 
 /// The greater. NaN propagates, and +0 is above -0.
 template <detail::Numeric A, detail::Numeric B>
-auto(max)(const A& a, const B& b) {
+auto max(const A& a, const B& b) {
   using T = detail::Common<A, B>;
   return detail::like<A, B>(detail::extreme<false>(detail::meet<T>(a), detail::meet<T>(b)));
 }
 
 // These two outrank std::min and std::max under `using namespace std`.
 template <Scalar T>
-auto(min)(const Value<T>& a, const Value<T>& b) {
+auto min(const Value<T>& a, const Value<T>& b) {
   return detail::extreme<true>(+a, +b);
 }
 template <Scalar T>
-auto(max)(const Value<T>& a, const Value<T>& b) {
+auto max(const Value<T>& a, const Value<T>& b) {
   return detail::extreme<false>(+a, +b);
 }
 

@@ -9,14 +9,14 @@ namespace std {
 
 template <class... X>
   requires(sizeof...(X) == 2 && (clfold::detail::IsValue<X> || ...))
-auto(min)(const X&... x) {
+auto min(const X&... x) {
   static_assert(clfold::detail::always_false<X...>, "clfold: write min(a, b), without std::");
   return (x + ...);
 }
 
 template <class... X>
   requires(sizeof...(X) == 2 && (clfold::detail::IsValue<X> || ...))
-auto(max)(const X&... x) {
+auto max(const X&... x) {
   static_assert(clfold::detail::always_false<X...>, "clfold: write max(a, b), without std::");
   return (x + ...);
 }

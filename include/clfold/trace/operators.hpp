@@ -1,6 +1,7 @@
 // Operators on values and masks, and `select`. Each has one defined result for every input.
 #pragma once
 
+#include <algorithm>
 #include <type_traits>
 
 #include "clfold/trace/lost_number.hpp"
@@ -25,10 +26,10 @@ auto arithmetic(const A& a, const B& b) {
 }
 
 /// A uniform variate with 24 bits falls below 1e-9 as often as below 6e-8.
-CLFOLD_COLD inline void refuse_rare_event(const Operand& value, double bound) {
+inline void refuse_rare_event(const Operand& value, double bound) {
   constexpr double grid = 0x1p-24;
   constexpr double tolerance = 0.01;
-  const double chance = smaller(bound, 1 - bound);
+  const double chance = std::min(bound, 1 - bound);
   if (!(chance > 0) || std::ceil(chance / grid) * grid - chance <= tolerance * chance) return;
   for (const NodeId id : Recorder::current().coarse_uniforms) {
     if (id != value.node) continue;

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 #include "clfold/trace/region.hpp"
 
@@ -97,7 +98,7 @@ class PrivateArray {
  private:
   std::size_t size_;
   Value<T> node_;
-  detail::List<T> on_host_;
+  std::vector<T> on_host_;
   std::uint32_t fault_ = 0;  // In `replay`, one that a store has come of.
 };
 

@@ -5,10 +5,12 @@
 // and branch in it, more than once, and once without the parts that an element may skip.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
 #include <cstring>
+#include <vector>
 
 #include "clfold/trace/checks.hpp"
 
@@ -27,7 +29,7 @@ class Trial {
     slot.store(key, std::memory_order_relaxed);
   }
 
-  CLFOLD_COLD static void run(const Callback& trace, bool accumulates_double) {
+  static void run(const Callback& trace, bool accumulates_double) {
     Graph graph;
     graph.accumulates_double = accumulates_double;
     Recorder recorder(&graph);
@@ -108,7 +110,7 @@ class Trial {
   }
 
   /// A factor of 1 or a step of 0 can hide a change that another value would show.
-  CLFOLD_NOINLINE static std::uint64_t key_of(const Graph& graph, std::uint64_t key) {
+  static std::uint64_t key_of(const Graph& graph, std::uint64_t key) {
     const auto mix = [&](std::uint64_t word) { key = (key ^ word) * 0x9E3779B97F4A7C15 + 1; };
     for (const Node& node : graph.nodes)
       mix(to_bits(node.a) << 32U ^ to_bits(node.b) << 8U ^ static_cast<std::uint64_t>(node.code));
@@ -116,12 +118,12 @@ class Trial {
       const std::uint64_t one = type == Type::f32   ? to_bits(1.0F)
                                 : type == Type::f64 ? to_bits(1.0)
                                                     : 1;
-      if (graph.mask_regions != nullptr) mix(bits == 0 ? 1 : bits == one ? 2 : 3);
+      if (graph.has_regions) mix(bits == 0 ? 1 : bits == one ? 2 : 3);
     }
     return key;
   }
 
-  CLFOLD_COLD void examine(const Callback& part, const char* name, std::uint64_t steps = 2) {
+  void examine(const Callback& part, const char* name, std::uint64_t steps = 2) {
     has_regions_ = has_regions_ || nesting_ != 0;
     if (is_comparing_ || graph_.nodes.size() > node_budget) return;
     is_comparing_ = true;
@@ -130,9 +132,9 @@ class Trial {
     const Run first = record(part);
     bool is_same = agree(first, record(part), of_generator);
     // A counter may show only at a later step, as in `++month % 12 == 0`.
-    const std::size_t enough = smaller(graph_.nodes.size() + node_budget / 8, node_budget / 2);
+    const std::size_t enough = std::min(graph_.nodes.size() + node_budget / 8, node_budget / 2);
     for (std::uint64_t k = 2;
-         is_same && k < smaller(steps, most_steps) && graph_.nodes.size() < enough; ++k)
+         is_same && k < std::min(steps, most_steps) && graph_.nodes.size() < enough; ++k)
       is_same = agree(first, record(part), of_generator);
     if (!is_same) {
       fail<InvalidArgument>(
@@ -167,8 +169,8 @@ class Trial {
   }
 
   /// The nodes of the run without the `ignored` marks. Notes their `places`, from 1 on.
-  List<NodeId> kept_of(const Run& run, int ignored, List<NodeId>& places) const {
-    List<NodeId> kept;
+  std::vector<NodeId> kept_of(const Run& run, int ignored, std::vector<NodeId>& places) const {
+    std::vector<NodeId> kept;
     for (NodeId id = run.first; id < run.end; ++id) {
       const bool is_kept = index_of(id) >= marks_.size() || (marks_[index_of(id)] & ignored) == 0;
       if (is_kept) kept.push_back(id);
@@ -178,7 +180,7 @@ class Trial {
   }
 
   [[nodiscard]] bool agree(const Run& one, const Run& other, int ignored) const {
-    std::array<List<NodeId>, 2> places;
+    std::array<std::vector<NodeId>, 2> places;
     const std::array kept{kept_of(one, ignored, places[0]), kept_of(other, ignored, places[1])};
     // What precedes both runs has one name in each, and what is ignored has the name 0.
     const auto name = [&](NodeId id, std::size_t side) {
@@ -216,9 +218,9 @@ class Trial {
   static inline std::array<std::atomic<std::uint64_t>, 1024> passed{};
 
   Graph& graph_;
-  List<std::uint8_t> marks_;  // Of each node.
-  unsigned nesting_ = 0;      // Loops and branches that are open.
-  unsigned level_ = 0;        // Of the one whose runs are compared.
+  std::vector<std::uint8_t> marks_;  // Of each node.
+  unsigned nesting_ = 0;             // Loops and branches that are open.
+  unsigned level_ = 0;               // Of the one whose runs are compared.
   bool is_comparing_ = false;
   bool skips_ = false;
   bool has_optional_ = false;

@@ -1,6 +1,7 @@
 // What is known of an integer before the launch.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -32,7 +33,7 @@ struct Range {
 
   /// From 0 to before `end`.
   static Range below(std::uint64_t end) {
-    return Range{0, static_cast<double>(larger(end, 1) - 1)}.rounded_outward();
+    return Range{0, static_cast<double>(std::max<std::uint64_t>(end, 1) - 1)}.rounded_outward();
   }
 
   /// The greatest 64-bit integers are not doubles, so that bound itself is outside.
@@ -47,7 +48,7 @@ struct Range {
   }
 
   [[nodiscard]] bool is_below(std::uint64_t end) const {
-    return low >= 0 && high < smaller(static_cast<double>(end), 0x1p53);
+    return low >= 0 && high < std::min(static_cast<double>(end), 0x1p53);
   }
 
   /// Whether it is the same with and without a sign in 64 bits, for a reason that will last.
@@ -63,12 +64,13 @@ struct Range {
 
 inline Range product_of(const Range& a, const Range& b) {
   if (std::isinf(a.high) || std::isinf(b.high)) return {};
-  return {smaller(smaller(a.low * b.low, a.low * b.high), smaller(a.high * b.low, a.high * b.high)),
-          larger(larger(a.low * b.low, a.low * b.high), larger(a.high * b.low, a.high * b.high))};
+  return {
+      std::min(std::min(a.low * b.low, a.low * b.high), std::min(a.high * b.low, a.high * b.high)),
+      std::max(std::max(a.low * b.low, a.low * b.high), std::max(a.high * b.low, a.high * b.high))};
 }
 
 /// Of an operation in `type` on `a` and `b`; for a `select`, on its two sides.
-CLFOLD_NOINLINE inline Range range_after(Code code, Type type, const Range& a, const Range& b) {
+inline Range range_after(Code code, Type type, const Range& a, const Range& b) {
   const bool is_fixed_shift = b.low == b.high && b.is_below(std::uint64_t{8} * size_of(type));
   const double factor =
       is_fixed_shift ? static_cast<double>(std::uint64_t{1} << static_cast<unsigned>(b.low)) : 0;
@@ -84,7 +86,7 @@ CLFOLD_NOINLINE inline Range range_after(Code code, Type type, const Range& a, c
       result = product_of(a, b);
       break;
     case Code::select:
-      result = {smaller(a.low, b.low), larger(a.high, b.high)};
+      result = {std::min(a.low, b.low), std::max(a.high, b.high)};
       break;
     case Code::shift_left:
       if (is_fixed_shift) result = product_of(a, {factor, factor});
@@ -103,7 +105,7 @@ CLFOLD_NOINLINE inline Range range_after(Code code, Type type, const Range& a, c
       if (left.low < 0 && right.low < 0) return {};
       return {0, left.low < 0    ? right.high
                  : right.low < 0 ? left.high
-                                 : smaller(left.high, right.high)};
+                                 : std::min(left.high, right.high)};
     }
     case Code::bit_or:
     case Code::bit_xor:

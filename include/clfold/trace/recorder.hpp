@@ -5,9 +5,8 @@
 #include <cstdint>
 #include <memory>
 #include <utility>
+#include <vector>
 
-#include "clfold/ir/hoisting.hpp"
-#include "clfold/ir/masking.hpp"
 #include "clfold/trace/range.hpp"
 
 namespace clfold::detail {
@@ -90,7 +89,7 @@ class Recorder {
   }
 
   /// Of an integer.
-  [[nodiscard]] CLFOLD_NOINLINE Range range_of(const Typed& given) const {
+  [[nodiscard]] Range range_of(const Typed& given) const {
     if (given.value.node < 0)
       return Range::of_number(given.value.bits, given.type).read_as(given.type);
     const Type held = held_type(given);
@@ -104,7 +103,7 @@ class Recorder {
   }
 
   /// The node of a traced value in `type`; a number gets a new one.
-  CLFOLD_NOINLINE NodeId node_of(const Operand& value, Type type) {
+  NodeId node_of(const Operand& value, Type type) {
     if (value.node >= 0) {
       if (held_type({value, type}) == type) return value.node;
       return add({.code = Code::convert, .type = type, .a = value.node});
@@ -122,7 +121,7 @@ class Recorder {
   }
 
   /// Appends `node`, which varies if one of its operands does.
-  CLFOLD_NOINLINE NodeId add(Node node, double cost = 1) {
+  NodeId add(Node node, double cost = 1) {
     if (graph_->nodes.size() >= Graph::node_limit && trial == nullptr) {
       fail<InvalidArgument>({"the map records more than ", Graph::node_limit,
                              " operations; write its repeated part with clfold::loop"});
@@ -141,8 +140,7 @@ class Recorder {
   }
 
   /// Appends a call node with these arguments.
-  CLFOLD_NOINLINE NodeId add_call(Node node, const NodeId* arguments, std::size_t count,
-                                  double cost) {
+  NodeId add_call(Node node, const NodeId* arguments, std::size_t count, double cost) {
     node.first = static_cast<std::uint32_t>(graph_->arguments.size());
     node.data = count;
     for (std::size_t i = 0; i < count; ++i) {
@@ -153,7 +151,7 @@ class Recorder {
   }
 
   /// The array's position in the graph. All look-ups in one table share a position.
-  CLFOLD_NOINLINE std::uint64_t add_array(const Array& array) {
+  std::uint64_t add_array(const Array& array) {
     if (graph_->numbers_are_constants) {
       fail<InvalidArgument>({"a table can be read in a map, but not in an operation's merge"});
     }
@@ -171,7 +169,7 @@ class Recorder {
     return graph_->arrays.size() - 1;
   }
 
-  CLFOLD_NOINLINE Operand input(Type type, bool varying) {
+  Operand input(Type type, bool varying) {
     return operand(
         add({.code = Code::input, .type = type, .varying = varying, .data = inputs_++}, 0));
   }
@@ -194,8 +192,7 @@ class Recorder {
     }
     const Block block{add({.code = code, .type = Type::u64, .a = condition}), repeats_};
     graph_->has_loop = graph_->has_loop || code == Code::begin_loop;
-    graph_->mask_regions = RegionMasker::apply;
-    graph_->hoist = hoist_out_of_loops;
+    graph_->has_regions = true;
     scope_ = block.node;
     repeats_ *= repeats;
     return block;
@@ -233,7 +230,7 @@ class Recorder {
     add({.code = Code::leave_unless, .a = repeat.node, .b = condition});
   }
 
-  CLFOLD_NOINLINE NodeId read(NodeId variable) {
+  NodeId read(NodeId variable) {
     const Node& node = (*graph_)[variable];
     if (node.first != 0 && !is_open(static_cast<NodeId>(node.first))) fail_shared();
     return add({.code = Code::read, .type = node.type, .a = variable}, 0);
@@ -241,7 +238,7 @@ class Recorder {
 
   /// One variable for all lanes cannot change where only some of them are. It may count the turns
   /// of a repeat that it directly precedes, and then belongs to that repeat.
-  CLFOLD_NOINLINE void assign(NodeId variable, NodeId value) {
+  void assign(NodeId variable, NodeId value) {
     Node& node = graph_->nodes[index_of(variable)];
     for (NodeId open = scope_; !node.varying && open != node.scope; open = (*graph_)[open].scope) {
       const Node& region = (*graph_)[open];
@@ -272,10 +269,10 @@ class Recorder {
     return result;
   }
 
-  Trial* trial = nullptr;            // If the graph is only for that; see purity.hpp.
-  List<NodeId> open_limits;          // See `note_unbounded_draw` in random/sobol.hpp.
-  List<NodeId> coarse_uniforms;      // Uniform variates with the digits of a float.
-  std::uint32_t captured_fault = 0;  // Of a value from the `replay` around this trace.
+  Trial* trial = nullptr;               // If the graph is only for that; see purity.hpp.
+  std::vector<NodeId> open_limits;      // See `note_unbounded_draw` in random/sobol.hpp.
+  std::vector<NodeId> coarse_uniforms;  // Uniform variates with the digits of a float.
+  std::uint32_t captured_fault = 0;     // Of a value from the `replay` around this trace.
   std::shared_ptr<ClampedValues> clamped_values;
   LoopObserver* observer = nullptr;
   std::uint64_t variations = 0;  // That are open.
@@ -331,7 +328,7 @@ class Recorder {
   std::uint64_t inputs_ = 0;
   NodeId scope_ = no_node;
   double repeats_ = 1;
-  List<Range> ranges_;  // Of each node, in a map.
+  std::vector<Range> ranges_;  // Of each node, in a map.
 };
 
 }  // namespace clfold::detail

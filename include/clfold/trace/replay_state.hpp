@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "clfold/ir/graph.hpp"
 
@@ -60,7 +61,7 @@ class ReplayState {
 
  private:
   ReplayState* outer_ = std::exchange(current, this);
-  List<std::pair<Fault, std::uint64_t>> faults_;
+  std::vector<std::pair<Fault, std::uint64_t>> faults_;
 };
 
 }  // namespace clfold::detail

@@ -3,6 +3,7 @@
 
 #include <initializer_list>
 #include <memory>
+#include <vector>
 
 #include "clfold/trace/purity.hpp"
 #include "clfold/trace/tree.hpp"
@@ -28,13 +29,13 @@ class Splice {
   [[nodiscard]] NodeId of(NodeId id) const { return id == no_node ? id : copies_[index_of(id)]; }
 
  private:
-  CLFOLD_NOINLINE void open() {
+  void open() {
     for (const Array& array : from_.arrays) arrays_.push_back(recorder_.add_array(array));
     for (const Parameter& parameter : from_.parameters) to_.parameters.push_back(parameter);
     for (const Fault& fault : from_.faults) to_.faults.push_back(fault);
   }
 
-  CLFOLD_NOINLINE NodeId copy(const Node& given) {
+  NodeId copy(const Node& given) {
     Node node = given;
     for (NodeId* operand : {&node.a, &node.b, &node.c}) *operand = of(*operand);
     node.first = 0;
@@ -48,13 +49,13 @@ class Splice {
     if (node.code >= Code::begin_if && node.code <= Code::begin_repeat)
       return recorder_.reopen(node);
     if (Graph::operand_count(node) == 3) return recorder_.add(node, 0);
-    List<NodeId> arguments;
+    std::vector<NodeId> arguments;
     for (std::size_t i = 0; i < given.data; ++i)
       arguments.push_back(of(from_.operand(given, 3 + i)));
     return recorder_.add_call(node, arguments.data(), arguments.size(), 0);
   }
 
-  CLFOLD_NOINLINE void close() {
+  void close() {
     starts_.push_back(static_cast<NodeId>(to_.nodes.size()));
     for (Stretch stretch : from_.stretches) {
       stretch.first = starts_[index_of(stretch.first)];
@@ -66,12 +67,11 @@ class Splice {
     to_.private_bytes += from_.private_bytes;
     if (from_.lost_jump != nullptr) to_.lost_jump = from_.lost_jump;
     if (from_.foreign) to_.foreign = from_.foreign;
-    if (from_.differentiate != nullptr) to_.differentiate = from_.differentiate;
-    if (from_.mask_regions != nullptr) to_.mask_regions = from_.mask_regions;
-    if (from_.follow_faults != nullptr) to_.follow_faults = from_.follow_faults;
+    if (from_.has_derivatives()) to_.differentiate = from_.differentiate;
     to_.has_loop = had_loop_;  // Those of a sweep's first stage do not count.
-    for (bool Graph::* const flag : {&Graph::has_checks, &Graph::has_loop, &Graph::has_uneven_loop,
-                                     &Graph::uses_float, &Graph::uses_double})
+    for (bool Graph::* const flag :
+         {&Graph::has_regions, &Graph::has_checks, &Graph::has_loop, &Graph::has_uneven_loop,
+          &Graph::uses_float, &Graph::uses_double})
       to_.*flag = to_.*flag || from_.*flag;
   }
 
@@ -82,9 +82,9 @@ class Splice {
   std::size_t first_fault_ = to_.faults.size();
   bool had_loop_ = to_.has_loop;
   double repeats_ = recorder_.repeats();
-  List<NodeId> copies_;
-  List<NodeId> starts_;  // Of what was recorded for each node.
-  List<std::uint64_t> arrays_;
+  std::vector<NodeId> copies_;
+  std::vector<NodeId> starts_;  // Of what was recorded for each node.
+  std::vector<std::uint64_t> arrays_;
 };
 
 /// What a piece of code returns, with the graph behind it.

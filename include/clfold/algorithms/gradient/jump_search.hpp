@@ -1,6 +1,7 @@
 // Finds the parameters that move a jump of a map's value, which no derivative along a path shows.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -47,9 +48,9 @@ class JumpSearch {
         parameters_(parameters),
         mean_(value.mean),
         all_(value.count),
-        count_(smaller(all_, larger(std::bit_floor(all_ / samples_per_pilot), least_count))) {
+        count_(std::min(all_, std::max(std::bit_floor(all_ / samples_per_pilot), least_count))) {
     const double deviation = value.standard_error * std::sqrt(static_cast<double>(all_));
-    unit_ = larger(std::fabs(mean_), deviation);
+    unit_ = std::max(std::fabs(mean_), deviation);
     if (!std::isnormal(static_cast<T>(unit_))) unit_ = 1;
     // Where rare samples make up the variance, the pilot must have some of them.
     for (;; count_ *= growth) {
@@ -59,7 +60,7 @@ class JumpSearch {
       deviation_ = std::sqrt(double{(*plain)[pilot_spread].mean}) * unit_;
       if (deviation_ >= deviation / 2 || count_ > all_ / (growth * growth)) break;
     }
-    deviation_ = larger(deviation_, deviation);
+    deviation_ = std::max(deviation_, deviation);
   }
 
   /// Those that move a jump, each with a shift that showed it. It ends with the `most`th.
@@ -126,7 +127,7 @@ class JumpSearch {
   void search(Group group) {
     if (group.empty() || found_.size() == most_) return;
     double narrowest = HUGE_VAL;
-    for (const Suspect& one : group) narrowest = smaller(narrowest, one.shift);
+    for (const Suspect& one : group) narrowest = std::min(narrowest, one.shift);
     double factor = 1;
     Finding finding = examine(group, factor, count_);
     while (finding == Finding::still && factor * narrowest < widest_shift)
@@ -148,7 +149,7 @@ class JumpSearch {
   bool moves_a_jump(Suspect& suspect, Finding finding) {
     const bool is_confined = finding == Finding::outside;
     const auto again = [&] { return narrowed(suspect, examine({&suspect, 1}, 1, suspect.count)); };
-    const auto more = [&] { suspect.count = smaller(suspect.count * growth, all_); };
+    const auto more = [&] { suspect.count = std::min(suspect.count * growth, all_); };
     finding = narrowed(suspect, finding);
     // A small probability cannot be shifted far, so few samples cross its jump.
     while (is_confined && (suspect.rate == 0 || has_discrete_draw_) && finding != Finding::jumps &&
@@ -184,8 +185,8 @@ class JumpSearch {
 
   Finding examine(Group group, double factor, std::uint64_t count) {
     double rounding = std::fabs(mean_);
-    for (const Suspect& one : group) rounding = larger(rounding, std::fabs(one.value) * one.rate);
-    const double least = larger(least_jump * deviation_, noise * rounding);
+    for (const Suspect& one : group) rounding = std::max(rounding, std::fabs(one.value) * one.rate);
+    const double least = std::max(least_jump * deviation_, noise * rounding);
     const auto seen = explore(group, factor, count, least);
     if (!seen) return Finding::outside;
     const double move = std::sqrt(double{(*seen)[pilot_move].mean}) * unit_;
@@ -199,7 +200,7 @@ class JumpSearch {
       const double step = shift_of(one, group, factor) / 2;
       predicted += rounded(step * one.slope);
       error += rounded(std::fabs(step) * one.error);
-      reach = larger(reach, 4 * std::fabs(step) * one.rate);
+      reach = std::max(reach, 4 * std::fabs(step) * one.rate);
     }
     const double miss = std::fabs((*seen)[pilot_slope].mean - predicted) - 6 * error - least;
     const double bending = std::fabs((*seen)[pilot_bending].mean);
@@ -221,7 +222,7 @@ class JumpSearch {
     std::vector<T> shifts(parameters_);
     for (const Suspect& one : group) {
       const double shift = shift_of(one, group, factor);
-      if (!(std::fabs(shift) < (std::numeric_limits<T>::max)())) return {};
+      if (!(std::fabs(shift) < std::numeric_limits<T>::max())) return {};
       shifts[one.number] = static_cast<T>(shift);
     }
     return pilot_.explore(shifts, count, mean_, unit_, least);

@@ -65,7 +65,7 @@ class JumpTerms {
     const double modest = power_of_two(size != 0 ? step_share * size : mover.shift);
     // A variate may change its method just here. All samples then jump, whatever the step.
     if (step == 0) return modest;
-    return step < far_beyond * size ? smaller(step, modest) : step;
+    return step < far_beyond * size ? std::min(step, modest) : step;
   }
 
   /// A step that moves the value by a set share of its variance, or of the most that this parameter
@@ -73,7 +73,7 @@ class JumpTerms {
   /// It is 0 if none is so small.
   double balanced_step(const Suspect& mover) {
     const auto fifth = static_cast<int>(std::bit_width(result_.value.count) / 5);
-    const double share = smaller(std::ldexp(6.0, -fifth), 0.75);
+    const double share = std::min(std::ldexp(6.0, -fifth), 0.75);
     double wanted = share;
     double step = power_of_two(mover.shift);
     double move = search_.relative_move(mover, step);
@@ -95,7 +95,7 @@ class JumpTerms {
 
   [[nodiscard]] bool is_resolved(const Suspect& mover, double step) const {
     return step >= least_step * epsilon_ * std::fabs(mover.value) &&
-           step >= (std::numeric_limits<float>::min)();
+           step >= std::numeric_limits<float>::min();
   }
 
   static bool is_straight(const Differences& found) {

@@ -44,7 +44,7 @@ void add_jump_terms(const Reducer& reducer, int width, const S& source, Parametr
     const double slope = result.gradient[k].mean;
     const double error = result.gradient[k].standard_error;
     const auto count = static_cast<double>(result.value.count);
-    const double rate = larger(std::fabs(slope), error * std::sqrt(count));
+    const double rate = std::max(std::fabs(slope), error * std::sqrt(count));
     if (parametric.reads(k)) suspects.push_back({k, parametric.value(k), slope, error, rate});
   }
   const auto marked = [&] {

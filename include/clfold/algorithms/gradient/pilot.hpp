@@ -1,6 +1,7 @@
 // Runs a map with shifted parameters on the first of its samples.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
@@ -74,7 +75,7 @@ class Pilot : Reducer {
     EstimateRun<T, PlainEstimator<T>, Source, M> run(later, width_, {}, source_, map);
     const std::uint64_t replicates = replicates_of(source_);
     std::uint64_t points = divide_up(count, replicates);
-    if (points < run.size()) points = smaller(divide_up(points, row_size) * row_size, run.size());
+    if (points < run.size()) points = std::min(divide_up(points, row_size) * row_size, run.size());
     auto result = run.to(points);
     while (!is_enough(result) && points < run.size())
       result = run.to(points = run.next_look(points));

@@ -126,8 +126,8 @@ struct PilotMap : TracesElements {
     Value<T> low = f[0];
     Value<T> high = f[0];
     for (const Value<T>& one : f) {
-      low = (min)(low, one);
-      high = (max)(high, one);
+      low = min(low, one);
+      high = max(high, one);
     }
     const Value<T> distance = (f[4] - mean) / unit;
     const Value<T> move = (high - low) / unit;
@@ -149,7 +149,7 @@ struct PilotMap : TracesElements {
     for (std::size_t k = 0; k < parts; ++k) {
       const Value<T> excess = abs(f[k + 1] - f[k] - average);
       part = select(excess > most, constant(static_cast<T>(k)), part);
-      most = (max)(excess, most);
+      most = max(excess, most);
     }
     return {part, most};
   }

@@ -1,6 +1,7 @@
 // Adaptive integration in one dimension, of many integrals at once.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -55,9 +56,10 @@ class Adaptive {
   /// The host chooses what to split, and each launch evaluates the new panels of all tasks.
   void subdivide(std::span<const Task> tasks) {
     // Bounds the memory, should every integral reach the cap.
-    const std::size_t together = larger((1U << 25U) / outputs / larger(cap_, 4096), 1);
+    const std::size_t together =
+        std::max<std::uint64_t>((1U << 25U) / outputs / std::max<std::uint64_t>(cap_, 4096), 1);
     for (std::size_t first = 0; first < tasks.size(); first += together)
-      subdivide_together(tasks.subspan(first, smaller(together, tasks.size() - first)));
+      subdivide_together(tasks.subspan(first, std::min(together, tasks.size() - first)));
   }
 
   /// A sweep settles all integrals that are not singular or very hard. The rest are subdivided.
@@ -72,7 +74,7 @@ class Adaptive {
     // Long enough to hide the cost of a launch. Later pieces reuse its memory.
     constexpr std::size_t piece = 1U << 17U;
     for (std::size_t first = 0; first < parameters.size(); first += piece)
-      sweep(brief, parameters.subspan(first, smaller(piece, parameters.size() - first)), results,
+      sweep(brief, parameters.subspan(first, std::min(piece, parameters.size() - first)), results,
             open);
     std::vector<Results> rest(open.size());
     std::vector<Task> tasks;

@@ -2,6 +2,7 @@
 // gives the error.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -89,7 +90,8 @@ auto integrate_box(const Integrator<T>& integrator, F& f, const BoxMap<T>& box, 
   for (std::size_t k = 0; k < results.size(); ++k) {
     // Points that all have one value say nothing of what lies between them.
     if (results[k].converged && lanes[k].is_flat && forms[k] == Form::other &&
-        (lanes[k].magnitude == 0 || seems_constant(integrator, term, k, smaller(cap, 1024)))) {
+        (lanes[k].magnitude == 0 ||
+         seems_constant(integrator, term, k, std::min<std::uint64_t>(cap, 1024)))) {
       fall_short(results[k], Shortfall::few_points);
     }
   }

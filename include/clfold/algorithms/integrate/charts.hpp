@@ -1,6 +1,7 @@
 // The changes of variable of an adaptive integral, and the panels into which it cuts them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
@@ -31,12 +32,12 @@ struct Chart {
   /// An `x` outside the chart takes the nearer end.
   [[nodiscard]] double t_at(double x) const {
     const double ratio = (x - origin) / scale;
-    return std::sqrt(is_tail ? 1 / larger(ratio, 1) : smaller(larger(ratio, 0), 1));
+    return std::sqrt(is_tail ? 1 / std::max(ratio, 1.0) : std::min(std::max(ratio, 0.0), 1.0));
   }
 
   /// Whether `T` can hold the square of `t` and its distance.
   [[nodiscard]] bool reaches(double t) const {
-    constexpr double least = 4 * static_cast<double>((std::numeric_limits<T>::min)());
+    constexpr double least = 4 * static_cast<double>(std::numeric_limits<T>::min());
     const double square = t * t;
     const double size = std::fabs(scale);
     return square >= least && (is_tail ? square / size : square * size) >= least;
@@ -146,7 +147,7 @@ std::vector<Panel<T>> first_panels(std::size_t charts, std::uint64_t least, std:
   for (std::size_t chart = 0; chart < charts; ++chart) {
     for (std::size_t i = 0; i < 4; i += step) panels.push_back({chart, edges[i], edges[i + step]});
   }
-  const std::uint64_t wanted = smaller(divide_up(least, Kronrod::points), most / Kronrod::points);
+  const std::uint64_t wanted = std::min(divide_up(least, Kronrod::points), most / Kronrod::points);
   while (panels.size() < wanted) {
     std::vector<Panel<T>> finer;
     std::uint64_t count = panels.size();

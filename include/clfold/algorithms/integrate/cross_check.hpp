@@ -79,7 +79,7 @@ class CrossCheck {
     }
     if (looks_ == 0) drop_noisy_charts();
     for (const Panel<T>& probe : probes_) {
-      if (probe.is_finite() && probe.estimate.error > larger(probe.estimate.noise, error))
+      if (probe.is_finite() && probe.estimate.error > std::max(probe.estimate.noise, error))
         unresolved_.push_back(probe);
     }
     if (looks_++ < closer_looks) follow_leads(budget);
@@ -122,10 +122,10 @@ class CrossCheck {
     if (!crosses_zero_) return false;
     const double a = chart.x_at(part.low);
     const double b = chart.x_at(part.high);
-    const double nearest = (a < 0) != (b < 0) ? 0 : smaller(std::fabs(a), std::fabs(b));
+    const double nearest = (a < 0) != (b < 0) ? 0 : std::min(std::fabs(a), std::fabs(b));
     // An octave of t is two of x.
     return std::fabs(a - b) * density_ > 2 * nearest &&
-           larger(std::fabs(a), std::fabs(b)) > least_common_distance(chart);
+           std::max(std::fabs(a), std::fabs(b)) > least_common_distance(chart);
   }
 
   /// Where a formula cancels, denser nodes see only more of its rounding errors.

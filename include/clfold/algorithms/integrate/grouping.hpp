@@ -1,6 +1,7 @@
 // Puts the members of a family that have like parameters side by side.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
@@ -30,14 +31,14 @@ std::vector<std::uint32_t> grouped_places(std::span<const P> values) {
   for (std::size_t i = 0; i < values.size(); i += 17) {
     const auto value = static_cast<double>(values[i]);
     if (!std::isfinite(value)) continue;
-    low = smaller(low, value);
-    high = larger(high, value);
+    low = std::min(low, value);
+    high = std::max(high, value);
   }
   constexpr std::size_t last = 255;
   const double scale = last / (high - low);
   const auto bucket = [&](P value) {
     const double place = (static_cast<double>(value) - low) * scale;
-    return place > 0 ? static_cast<std::uint32_t>(smaller(place, last)) : 0;
+    return place > 0 ? static_cast<std::uint32_t>(std::min<double>(place, last)) : 0;
   };
   std::vector<std::uint32_t> places(values.size());
   std::array<std::uint32_t, last + 1> next{};

@@ -31,7 +31,7 @@ class BoxPoint {
       const Subscript place =
           subscript_of(given, size_, "reads coordinate $number of a box with $size");
       // Checkpoints name the axis with both of its bounds.
-      return on(convert<std::uint32_t>((max)(place.as<std::int64_t>(), constant(0))));
+      return on(convert<std::uint32_t>(max(place.as<std::int64_t>(), constant(0))));
     }
     const auto number = number_of(given);
     if (std::cmp_less(number, 0) || std::cmp_greater_equal(number, size_)) {

@@ -1,6 +1,7 @@
 // The 21-point Gauss-Kronrod rule on one panel in each lane.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
@@ -70,19 +71,19 @@ struct Kronrod {
 /// The limits in rising order.
 template <class T>
 struct Span {
-  Span(T a, T b) : low(smaller(a, b)), high(larger(a, b)), sign(b < a ? -1 : 1) {}
+  Span(T a, T b) : low(std::min(a, b)), high(std::max(a, b)), sign(b < a ? -1 : 1) {}
 
   [[nodiscard]] T half_width() const { return rounded(high / 2) - rounded(low / 2); }
   [[nodiscard]] bool surrounds_zero() const {
     // Nearer than this, a limit is as good as 0, and half the way to it might underflow.
-    constexpr T least = (std::numeric_limits<T>::min)() / epsilon<T>;
+    constexpr T least = std::numeric_limits<T>::min() / epsilon<T>;
     return low < -least && high > least;
   }
   /// The limit at which a half-infinite span starts.
   [[nodiscard]] T finite_limit() const { return std::isfinite(low) ? low : high; }
   /// From that limit into the span, as far as the scale on which the integrand is first sampled.
   [[nodiscard]] T inward() const {
-    const T size = larger(std::fabs(finite_limit()), 1);
+    const T size = std::max<T>(std::fabs(finite_limit()), 1);
     return std::isfinite(low) ? size : -size;
   }
 
@@ -163,7 +164,7 @@ PanelEstimate<Value<T>> kronrod_panel(const Value<T>& centre, const Value<T>& ha
 
   const Value<T> noise = fma(magnitude, constant(8 * epsilon<T>), blurred * constant(epsilon<T>));
   // On a kink one null rule may vanish by chance, but seldom both.
-  const Value<T> difference = (max)(abs(even), abs(odd));
+  const Value<T> difference = max(abs(even), abs(odd));
   // Far from convergence the difference understates the error. QUADPACK's scaling allows for that.
   const Value<T> spread = variation * constant(0.5);
   const Value<T> ratio = difference * constant(200) / spread;

@@ -1,6 +1,7 @@
 // Signs among an integral's panels that its error estimate does not tell the whole story.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
@@ -58,15 +59,15 @@ class Neighbours {
         const bool is_cut = other.estimate.magnitude == 0 && other.landmarks.loss != 0;
         return is_cut ? std::fabs(edge) * other.landmarks.loss : 0;
       };
-      brink = larger(beside(before(i), panel.estimate.left * panel.low),
-                     beside(after(i), panel.estimate.right * panel.high));
+      brink = std::max(beside(before(i), panel.estimate.left * panel.low),
+                       beside(after(i), panel.estimate.right * panel.high));
     }
     return rounded(brink * (std::numeric_limits<T>::max_exponent / 4.0));
   }
 
   [[nodiscard]] bool borders_nan(std::size_t i) const {
     const double own = panels_[i].landmarks.loss;
-    return (own != 0 ? own : larger(before(i).landmarks.loss, after(i).landmarks.loss)) >=
+    return (own != 0 ? own : std::max(before(i).landmarks.loss, after(i).landmarks.loss)) >=
            Loss<T>::to_nan;
   }
 

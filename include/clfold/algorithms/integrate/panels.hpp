@@ -1,6 +1,7 @@
 // The panels of one adaptive integral, and the choice of those to split. All on the host.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -63,7 +64,7 @@ class Panels {
 
   bool plan(const Totals& totals, const Tolerance& tolerance) {
     const double allowed = allowed_error(tolerance, totals.value);
-    const Losses losses = assess_losses(smaller(larger(allowed, totals.error), magnitude_) / 8);
+    const Losses losses = assess_losses(std::min(std::max(allowed, totals.error), magnitude_) / 8);
     const double error = totals.error + (losses.doubtful.empty() ? losses.sum : 0);
     const double value = losses.spoils ? std::numeric_limits<double>::quiet_NaN() : totals.value;
     result_ = judged<T>(totals.value, error, evaluations_, tolerance);
@@ -85,7 +86,7 @@ class Panels {
     if (affords(2) && improves) {
       // Under a cap, the worst panels must come first.
       const double share = blind ? 0 : target / static_cast<double>(totals.open);
-      split_from(smaller(larger(share, totals.worst / 64), totals.worst));
+      split_from(std::min(std::max(share, totals.worst / 64), totals.worst));
       return true;
     }
     const std::vector<std::size_t> leads = losses.doubtful.empty() ? find_leads() : losses.doubtful;
@@ -134,7 +135,7 @@ class Panels {
   /// rest is a geometric series.
   void examine_limit(Panel<T>& panel, const Panel<T>& sibling,
                      const PanelEstimate<double>& parent) const {
-    const double ratio = smaller(panel.estimate.magnitude / parent.magnitude, 0.999);
+    const double ratio = std::min(panel.estimate.magnitude / parent.magnitude, 0.999);
     panel.steady = ratio > 0.95 ? panel.steady + 1 : 0;
     if (!(ratio > 0.55)) return;
     const double uncovered =
@@ -157,15 +158,15 @@ class Panels {
       Panel<T>& panel = panels_[i];
       const PanelEstimate<double>& own = panel.estimate;
       const double hidden = rounded(neighbours.jumps(i) * (Kronrod::margin * panel.width()));
-      const double error = larger(own.error + hidden, panel.unseen);
+      const double error = std::max(own.error + hidden, panel.unseen);
       panel.gain = !panel.frozen && error > own.noise ? error : 0;
       totals.error += error + own.noise;
       totals.noise += own.noise;
       totals.gain += panel.gain;
-      totals.worst = larger(totals.worst, panel.gain);
+      totals.worst = std::max(totals.worst, panel.gain);
       totals.open += panel.gain > 0 ? 1 : 0;
-      totals.heaviest = larger(totals.heaviest,
-                               panel.landmarks.crest * panel.width() * (Kronrod::weights[0] / 2));
+      totals.heaviest = std::max(totals.heaviest,
+                                 panel.landmarks.crest * panel.width() * (Kronrod::weights[0] / 2));
       magnitude_ += own.magnitude;
       const double sum = totals.value + own.value;
       const double taken = sum - totals.value;

@@ -24,7 +24,7 @@ struct Ray {
   /// Whether `probe` has seen more than the panels did, which claim the given `error`.
   [[nodiscard]] bool is_surprised_by(const Panel<T>& probe, double error) const {
     const PanelEstimate<double>& seen = probe.estimate;
-    if (seen.error > larger(seen.noise, error)) return true;
+    if (seen.error > std::max(seen.noise, error)) return true;
     // Panels underrate a steep fall that enters from before the start, but nothing hides in it.
     const bool is_fall = probe.landmarks.crest_at > start * 0.998 && seen.magnitude < before;
     return seen.magnitude > 2 * magnitude && !is_fall;
@@ -40,7 +40,7 @@ Panel<T> carried(const Panel<T>& panel, const Chart<T>& from, const Chart<T>& to
   }
   const double a = to.t_at(from.x_at(panel.low));
   const double b = to.t_at(from.x_at(panel.high));
-  return {chart, smaller(a, b), larger(a, b)};
+  return {chart, std::min(a, b), std::max(a, b)};
 }
 
 /// The part of `chart` that `panels` have left to a single one of them.
@@ -105,14 +105,14 @@ inline constexpr int survey_density = sizeof(T) == 4 ? 8 : 4;
 /// Integrands seldom have a feature that is nearer than this to a limit, or to 0.
 template <class T>
 double least_common_distance(const Chart<T>& chart) {
-  return smaller<double>(std::fabs(chart.scale), 1) * 0x1p-40;
+  return std::min<double>(std::fabs(chart.scale), 1) * 0x1p-40;
 }
 
 /// Whether `t` is on a scale that integrands commonly have, or at most the factor `beyond` past it.
 template <class T>
 bool is_common_scale(const Chart<T>& chart, double t, double beyond = 1) {
   if (!chart.is_tail) return chart.distance(t) * beyond > least_common_distance(chart);
-  return chart.distance(t) / beyond < larger<double>(std::fabs(chart.scale), 0x1p20) * 0x1p24;
+  return chart.distance(t) / beyond < std::max<double>(std::fabs(chart.scale), 0x1p20) * 0x1p24;
 }
 
 /// Appends probes that cover the ray from its start: `density` to an octave of t over the scales
@@ -140,7 +140,7 @@ bool is_noise(std::span<const Panel<T>> probes, int density) {
     const PanelEstimate<double>& own = probes[i].estimate;
     const double last = probes[i - 1].estimate.magnitude;
     const bool is_level = own.magnitude < 8 * last && last < 8 * own.magnitude;
-    rough += is_level && own.error > larger(own.noise, own.magnitude * 0x1p-20) ? 1 : 0;
+    rough += is_level && own.error > std::max(own.noise, own.magnitude * 0x1p-20) ? 1 : 0;
   }
   return rough > 3 * density;
 }
@@ -157,20 +157,20 @@ void mark(std::span<const Panel<T>> probes, bool whole, double small,
   const auto add = [&](const Panel<T>& probe) {
     const double at = probe.landmarks.crest_at;
     const bool is_wide = probe.high > 2 * probe.low;
-    marks.push_back(is_wide ? Panel<T>{probe.chart, at * 0.875, smaller(at * 1.125, 1)} : probe);
+    marks.push_back(is_wide ? Panel<T>{probe.chart, at * 0.875, std::min(at * 1.125, 1.0)} : probe);
   };
   const Panel<T>* top = nullptr;
   double bottom = whole ? 0 : unbounded<double>;
   int rough = 0;  // Beyond a few, they are an oscillation, which the panels will find unaided.
   for (const Panel<T>& probe : probes) {
     if (!probe.is_finite()) continue;
-    if (probe.estimate.error > larger(small, probe.estimate.noise) && probe.high <= 2 * probe.low &&
-        ++rough <= 16) {
+    if (probe.estimate.error > std::max(small, probe.estimate.noise) &&
+        probe.high <= 2 * probe.low && ++rough <= 16) {
       add(probe);
     }
     if (top == nullptr) {
       if (mass(probe) > 4 * bottom) top = &probe;
-      bottom = smaller(bottom, mass(probe));
+      bottom = std::min(bottom, mass(probe));
     } else if (mass(probe) > mass(*top)) {
       top = &probe;
     } else if (mass(probe) < mass(*top) / 4) {

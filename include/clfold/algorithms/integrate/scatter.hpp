@@ -1,6 +1,7 @@
 // What 32 independent estimates of an integral say about its error, and whether to believe them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
@@ -64,7 +65,7 @@ Scatter scatter_of(LaneSums lanes, const LaneSums& magnitudes, std::uint64_t cou
   if (!std::isfinite(magnitude)) return scatter;
 
   // k equal points among zeros have a squared relative standard error of 1 / k.
-  scatter.is_sparse = squares * smaller(points / 32, 256) > 1;
+  scatter.is_sparse = squares * std::min(points / 32, 256.0) > 1;
   sort_few(lanes);
   const double median = lanes[row_size / 2];
   for (double& lane : lanes) lane = std::fabs(lane - median);
@@ -120,7 +121,7 @@ std::pair<std::array<Integral<T>, K>, std::array<Scatter, K>> run_until_sound(
   std::array<ScatterJudge<T>, K> judges;
   std::array<Scatter, K> scatters;
   // Sobol points are evenly spread at powers of two.
-  for (std::uint64_t count = smaller(job.count, 1U << 13U);; count *= 2) {
+  for (std::uint64_t count = std::min<std::uint64_t>(job.count, 1U << 13U);; count *= 2) {
     const Partial row = execution.run_to(count);
     bool is_over = true;
     for (std::size_t k = 0; k < K; ++k) {

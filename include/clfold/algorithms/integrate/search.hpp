@@ -3,6 +3,7 @@
 // need be. All on the host.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -150,7 +151,7 @@ class Search {
     }
     // No more than the attempt itself has cost.
     const std::uint64_t budget = (result_.evaluations - spent_before_) / Kronrod::points;
-    probes_ = glance(brief_->probe_charts, rays_, smaller(budget, panels_left()));
+    probes_ = glance(brief_->probe_charts, rays_, std::min(budget, panels_left()));
     stage_ = Stage::glance;
   }
 
@@ -187,7 +188,8 @@ class Search {
       magnitude += probe.is_finite() ? probe.estimate.magnitude : 0;
       is_spoilt = is_spoilt || (!probe.is_finite() && probe.high <= 2 * probe.low);
     }
-    const double small = larger(magnitude * (1024 * epsilon<T>), is_whole_ ? 0 : result_.error);
+    const double small =
+        std::max<double>(magnitude * (1024 * epsilon<T>), is_whole_ ? 0 : result_.error);
     std::vector<Panel<T>> marks;
     for (std::size_t first = 0, end = 0; first < probes.size(); first = end) {
       while (end < probes.size() && probes[end].chart == probes[first].chart) ++end;

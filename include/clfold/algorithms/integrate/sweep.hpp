@@ -1,6 +1,7 @@
 // An adaptive integral that one lane does alone, without a word from the host.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
@@ -31,8 +32,8 @@ class Sweep {
     }
     // Inside a panel, a peak that is resolved stands well above the mean.
     if (span.surrounds_zero()) {
-      add_probes(0, smaller<double>(width, span.high), 8);
-      add_probes(0, larger<double>(-width, span.low), 8);
+      add_probes(0, std::min<double>(width, span.high), 8);
+      add_probes(0, std::max<double>(-width, span.low), 8);
     }
   }
 
@@ -41,7 +42,8 @@ class Sweep {
   [[nodiscard]] std::array<Value<T>, 3> trace(const F& f) const {
     constexpr std::uint32_t whole = 1U << 12U;  // In units of the narrowest panel.
     // Leaves the host its four first panels.
-    const auto budget = static_cast<std::uint32_t>(smaller(cap_ / Kronrod::points - 4, 64));
+    const auto budget =
+        static_cast<std::uint32_t>(std::min<std::uint64_t>(cap_ / Kronrod::points - 4, 64));
     const auto real = [](const Word& word) { return convert<T>(convert<std::int32_t>(word)); };
     Variable<std::uint32_t> start(constant(0));
     Variable<std::uint32_t> size(constant(whole));  // 0 once the lane has stopped.
@@ -68,8 +70,8 @@ class Sweep {
 
           // The first estimate sets the error that the panels share, with a margin for its own.
           const Mask is_whole = length == constant(whole);
-          const Value<T> allowed = (max)(abs(panel.value) * static_cast<T>(tolerance_.relative),
-                                         static_cast<T>(tolerance_.absolute));
+          const Value<T> allowed = max(abs(panel.value) * static_cast<T>(tolerance_.relative),
+                                       static_cast<T>(tolerance_.absolute));
           allowance.set(select(is_whole, allowed * constant(0.5), allowance.get()));
           const Mask accepted =
               active & ((panel.error <= allowance.get() * half) | (panel.error <= panel.noise));
@@ -118,7 +120,7 @@ class Sweep {
   void add_probes(double origin, double scale, double margin) {
     const double size = std::fabs(scale);
     double last = size * 0x1p-7;
-    for (const double distance : {size * 0x1p-13, size * 0x1p-21, smaller(size, 1) * 0x1p-40}) {
+    for (const double distance : {size * 0x1p-13, size * 0x1p-21, std::min(size, 1.0) * 0x1p-40}) {
       add_probe(origin + std::copysign(distance, scale), margin, last);
       last = distance;
     }
@@ -135,7 +137,7 @@ class Sweep {
 
   void add_probe(double x, double margin, double length) {
     const double weighed = slope_at(x) / margin;
-    constexpr double greatest = (std::numeric_limits<T>::max)();
+    constexpr double greatest = std::numeric_limits<T>::max();
     if (!(std::fabs(x) < greatest && weighed < greatest && length < greatest)) return;
     for (const double entry : {x, weighed, length}) probes_.push_back(static_cast<T>(entry));
   }
@@ -159,7 +161,7 @@ class Sweep {
   /// dx/dt of `whole_chart`, and on the whole line a rough lower bound.
   [[nodiscard]] double slope_at(double x) const {
     if (std::isfinite(span_.low) && std::isfinite(span_.high)) return span_.half_width();
-    if (!std::isfinite(span_.finite_limit())) return larger(2 * x * x, 1);
+    if (!std::isfinite(span_.finite_limit())) return std::max(2 * x * x, 1.0);
     const double inverse = (x - span_.finite_limit()) / span_.inward() + 1;
     return inverse * inverse * std::fabs(span_.inward()) / 2;
   }

@@ -1,6 +1,7 @@
 // What a Monte Carlo run folds, and how that becomes estimates: alone, or over replicates.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -20,7 +21,7 @@ class Centred {
     double sum = 0;
     for (std::size_t i = 0; i < count; ++i) {
       deviations_[i] = get(i);
-      greatest = larger(greatest, std::fabs(deviations_[i]));
+      greatest = std::max(greatest, std::fabs(deviations_[i]));
       sum += std::isfinite(deviations_[i]) ? 0 : deviations_[i];
     }
     if (std::isnormal(greatest)) unit_ = std::ldexp(1.0, std::ilogb(greatest));
@@ -40,7 +41,7 @@ class Centred {
 
   [[nodiscard]] double correlation(const Centred& other) const {
     const double ratio = products(other) / std::sqrt(products(*this) * other.products(other));
-    return smaller(larger(ratio, -1), 1);
+    return std::min(std::max(ratio, -1.0), 1.0);
   }
 
  private:
@@ -89,7 +90,7 @@ struct PlainEstimator {
       // Sobol points can be more accurate than the type.
       const double noise = std::fabs(means.mean()) * (std::numeric_limits<T>::epsilon() / 2);
       all = {with_quiet_nan(static_cast<T>(means.mean())),
-             with_quiet_nan(static_cast<T>(error > 0 ? larger(error, noise) : error)),
+             with_quiet_nan(static_cast<T>(error > 0 ? std::max(error, noise) : error)),
              all.count * count, StoppedBy::count, static_cast<std::uint32_t>(count - 1)};
     }
     return all;

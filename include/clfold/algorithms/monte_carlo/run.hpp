@@ -1,6 +1,7 @@
 // The estimates of one Monte Carlo call, at rising counts.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <memory>
@@ -65,9 +66,9 @@ class EstimateRun {
   /// short, and then grow in quarter steps so that little work is wasted. Those of replicates only
   /// double, since Sobol points are evenly spread at powers of two.
   [[nodiscard]] std::uint64_t next_look(std::uint64_t count) const {
-    if (count == 0) return smaller(larger(std::bit_ceil(4096 / replicates_), row_size), size());
+    if (count == 0) return std::min(std::max(std::bit_ceil(4096 / replicates_), row_size), size());
     const bool doubles = count < 1U << 22U || has_replicates<S>;
-    return smaller(count + (doubles ? count : std::bit_floor(count) / 4), size());
+    return std::min(count + (doubles ? count : std::bit_floor(count) / 4), size());
   }
 
   auto to(std::uint64_t count) {

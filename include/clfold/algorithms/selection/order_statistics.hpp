@@ -1,6 +1,7 @@
 // The arithmetic of quantiles on the host.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
@@ -32,8 +33,8 @@ struct Tail {
     const auto all = static_cast<double>(count);
     // 0.57 of 100 means 57, although the product is a little less.
     const double below = std::rint(all * level);
-    size = larger(below / all == level ? all - below : fused_multiply_add(-all, level, all), 1);
-    boundary = count - smaller(static_cast<std::uint64_t>(std::ceil(size)), count);
+    size = std::max(below / all == level ? all - below : fused_multiply_add(-all, level, all), 1.0);
+    boundary = count - std::min(static_cast<std::uint64_t>(std::ceil(size)), count);
   }
 
   double size;             // In elements. A share of less than one has the mean of that one.
@@ -45,7 +46,7 @@ struct Tail {
 inline std::pair<std::uint64_t, std::uint64_t> likely_counts(std::uint64_t count, double level,
                                                              double miss) {
   const auto size = static_cast<double>(count);
-  const auto mode = smaller(static_cast<std::uint64_t>((size + 1) * level), count);
+  const auto mode = std::min(static_cast<std::uint64_t>((size + 1) * level), count);
   // The probabilities over that of the mode, outwards from it, while `visit` returns true.
   const auto walk = [&](bool rises, const auto& visit) {
     std::uint64_t k = mode;

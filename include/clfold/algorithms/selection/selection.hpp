@@ -128,7 +128,7 @@ class Selection {
       std::uint64_t widest = 0;
       for (const RankCell& cell : intervals) {
         open += cell.low != cell.high ? cell.count : 0;
-        widest = larger(widest, cell.high - cell.low);
+        widest = std::max(widest, cell.high - cell.low);
       }
       if (open == 0 || is_enough()) return;
       // A further count needs no other program.
@@ -160,9 +160,10 @@ class Selection {
 
   /// The slots of a few intervals fit a GPU's local memory.
   static std::uint32_t bins_for(std::uint64_t intervals, std::uint64_t expected) {
-    const std::uint64_t usual = intervals <= 32 ? smaller(8192 / intervals, 2048) : 1024;
-    return static_cast<std::uint32_t>(std::bit_floor(
-        larger(smaller(larger(usual, expected / (many / 8)), (1U << 21U) / intervals), 2)));
+    const std::uint64_t usual =
+        intervals <= 32 ? std::min<std::uint64_t>(8192 / intervals, 2048) : 1024;
+    return static_cast<std::uint32_t>(std::bit_floor(std::max<std::uint64_t>(
+        std::min(std::max(usual, expected / (many / 8)), (1U << 21U) / intervals), 2)));
   }
 
   [[nodiscard]] std::vector<RankCell> cells() const {
@@ -182,8 +183,8 @@ class Selection {
 
   /// Intervals that miss a place once in 10^5 calls, and how many elements they should have.
   std::vector<RankCell> guess(std::uint64_t& expected) {
-    const std::uint64_t size =
-        std::bit_floor(smaller(larger(passes_.size / 1024, 1024), 1U << 18U));
+    const std::uint64_t size = std::bit_floor(
+        std::min<std::uint64_t>(std::max<std::uint64_t>(passes_.size / 1024, 1024), 1U << 18U));
     auto job = passes_.template job<CollectJob>(size);
     // An odd stride meets every residue of the powers of two, by which Sobol points go.
     passes_.record(
@@ -196,10 +197,10 @@ class Selection {
       const double share = static_cast<double>(place) / static_cast<double>(passes_.size);
       const double middle = share * static_cast<double>(size);
       const double reach = 4.5 * std::sqrt(middle * (1 - share)) + 12;
-      const auto low = static_cast<std::uint64_t>(larger(middle - reach, 0));
-      const auto high = smaller(static_cast<std::uint64_t>(middle + reach), size + 1);
+      const auto low = static_cast<std::uint64_t>(std::max(middle - reach, 0.0));
+      const auto high = std::min(static_cast<std::uint64_t>(middle + reach), size + 1);
       if (ends.empty() || low > ends.back()) ends.insert(ends.end(), {low, high});
-      ends.back() = larger(ends.back(), high);
+      ends.back() = std::max(ends.back(), high);
     }
     ranks.insert(ranks.end(), {0, top});
     partition_at<Rank>(ranks, ends);
@@ -236,7 +237,7 @@ class Selection {
       });
       return;
     }
-    auto job = passes_.template job<TallyJobOf<T>>(passes_.size);
+    auto job = passes_.template job<TallyJobOf>(passes_.size);
     job.shape.add(slots.size());
     passes_.record(job, [&](const auto& element, const Position& /*at*/) {
       const Value<std::uint32_t> repeated = repeated_lanes();
@@ -245,7 +246,7 @@ class Selection {
       output(Value<std::uint32_t>(constant(0)));
     });
     Partial bytes = passes_.run(job);
-    const Cells<std::void_t<T>> sums(job.shape, bytes);
+    const Cells sums(job.shape, bytes);
     sums.sort_spills();
     note([&](std::uint32_t slot) { return sums.total(0, slot); });
   }
@@ -254,7 +255,7 @@ class Selection {
   void collect() {
     std::vector<RankCell> open = cells();
     std::erase_if(open, [](const RankCell& cell) { return cell.low == cell.high; });
-    auto job = passes_.template job<FilterJobOf<T>>(passes_.size);
+    auto job = passes_.template job<FilterJobOf>(passes_.size);
     const RankSlots<Rank> slots(open, 1);
     passes_.record(job, [&](const auto& element, const Position& /*at*/) {
       const Value<T> x = tidied(element());

@@ -1,6 +1,7 @@
 // A division of all ranks into slots, which is fine only where something is sought.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -45,7 +46,7 @@ class RankSlots {
 
   [[nodiscard]] Value<std::uint32_t> slot(const Value<Rank>& rank) const {
     const Found found = find(rank, shifts_);
-    const Value<Rank> bin = (min)((rank - found.low) >> found.detail, Rank{bins_});
+    const Value<Rank> bin = min((rank - found.low) >> found.detail, Rank{bins_});
     const Value<std::uint32_t> inside =
         found.number * (bins_ + 1) + convert<std::uint32_t>(bin) + 1U;
     return select(rank == constant(top), size() - 1, select(rank < lows_[0], 0U, inside));
@@ -65,7 +66,7 @@ class RankSlots {
     const Rank last = (i + 1 < count_ ? lows_[i + 1] : top) - 1;
     const Rank low = lows_[i] + (bin << shifts_[i]);
     return {low,
-            bin == bins_ ? last : low + smaller<Rank>((Rank{1} << shifts_[i]) - 1, last - low)};
+            bin == bins_ ? last : low + std::min<Rank>((Rank{1} << shifts_[i]) - 1, last - low)};
   }
 
  private:

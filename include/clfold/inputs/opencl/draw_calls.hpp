@@ -1,6 +1,7 @@
 // Finds where `opencl(...)` text draws, and refuses draws whose order or number C leaves open.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -13,10 +14,9 @@
 namespace clfold::detail {
 
 /// The calls in a text that draw, at first hand or through the text's own functions.
-template <class Lazy>
 class DrawCalls {
  public:
-  CLFOLD_COLD explicit DrawCalls(std::string_view text) : text_(text) {
+  explicit DrawCalls(std::string_view text) : text_(text) {
     // A prototype lets a function call one that comes later.
     for (std::size_t known = ~std::size_t{0}; known != functions_.size();) {
       known = functions_.size();
@@ -39,7 +39,7 @@ class DrawCalls {
 
   /// Refuses a draw in a macro or among its arguments, where it may be repeated, and a draw with
   /// arguments.
-  CLFOLD_COLD void require_plain_calls(const std::vector<Token>& all) const {
+  void require_plain_calls(const std::vector<Token>& all) const {
     std::vector<Token> macros;
     for (std::size_t i = 2; i < all.size(); ++i) {
       if (all[i - 2].text == "#" && all[i - 1].text == "define") macros.push_back(all[i]);
@@ -47,9 +47,9 @@ class DrawCalls {
     std::size_t macro_end = 0;
     for (std::size_t i = 0; i < tokens_.size(); ++i) {
       if (at(i) == "#") {
-        macro_end = larger(macro_end, directive_end(i));
+        macro_end = std::max(macro_end, directive_end(i));
       } else if (at(i + 1) == "(" && mentions(macros, at(i))) {
-        macro_end = larger(macro_end, closing(i + 1));
+        macro_end = std::max(macro_end, closing(i + 1));
       }
       if (i < macro_end && draws(i)) {
         fail<InvalidArgument>({at(i),
@@ -63,7 +63,7 @@ class DrawCalls {
   }
 
   /// Compilers evaluate operands, arguments and initialisers in different orders.
-  CLFOLD_COLD void require_order() const {
+  void require_order() const {
     std::string_view earlier;
     std::size_t condition_end = 0;
     int parentheses = 0;
@@ -95,7 +95,7 @@ class DrawCalls {
 
   /// The text with each draw replaced by `replace(name)`, from first to last.
   template <class Replace>
-  CLFOLD_COLD std::string with_draws_replaced(const Replace& replace) const {
+  std::string with_draws_replaced(const Replace& replace) const {
     std::string out;
     std::size_t copied = 0;
     for (std::size_t i = 0; i < tokens_.size(); ++i) {
@@ -107,7 +107,7 @@ class DrawCalls {
   }
 
   /// The text with `clfold_stream` as the first argument of all that draws.
-  [[nodiscard]] CLFOLD_COLD std::string with_stream_passed() const {
+  [[nodiscard]] std::string with_stream_passed() const {
     std::string out;
     std::size_t copied = 0;
     int braces = 0;
@@ -138,7 +138,7 @@ class DrawCalls {
   }
 
   /// The bracket that closes the one at `i`, or the end.
-  [[nodiscard]] CLFOLD_COLD std::size_t closing(std::size_t i) const {
+  [[nodiscard]] std::size_t closing(std::size_t i) const {
     for (int depth = 0; i < tokens_.size(); ++i) {
       depth += static_cast<int>(at(i) == "(" || at(i) == "{");
       depth -= static_cast<int>(at(i) == ")" || at(i) == "}");
@@ -148,7 +148,7 @@ class DrawCalls {
   }
 
   /// The first token after the directive that starts at `i`.
-  [[nodiscard]] CLFOLD_COLD std::size_t directive_end(std::size_t i) const {
+  [[nodiscard]] std::size_t directive_end(std::size_t i) const {
     for (++i; i < tokens_.size(); ++i) {
       const std::string_view between = text_.substr(offset(i - 1), offset(i) - offset(i - 1));
       if (at(i - 1) != "\\" && contains(between, "\n")) break;
@@ -156,7 +156,7 @@ class DrawCalls {
     return i;
   }
 
-  [[nodiscard]] CLFOLD_COLD bool body_draws(const Token& function) const {
+  [[nodiscard]] bool body_draws(const Token& function) const {
     std::size_t i = 0;
     while (tokens_[i].text.data() != function.text.data()) ++i;
     i = closing(i + 1) + 1;

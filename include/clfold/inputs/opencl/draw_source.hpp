@@ -23,7 +23,7 @@ inline bool is_draw(const std::vector<Token>& tokens, std::size_t i) {
          !defines_function(tokens, tokens[i].text);
 }
 
-CLFOLD_COLD inline bool has_draw(const std::vector<Token>& tokens) {
+inline bool has_draw(const std::vector<Token>& tokens) {
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     if (is_draw(tokens, i)) return true;
   }
@@ -51,7 +51,7 @@ struct DrawSource {
 template <class T, class G, class Drawn>
 class DrawsOf {
  public:
-  CLFOLD_COLD static NodeId draw(void* erased, std::string_view name) {
+  static NodeId draw(void* erased, std::string_view name) {
     auto& rng = *static_cast<Rng<T, G, Drawn>*>(erased);
     if (name == "clfold_bits") return node_of(rng.bits());
     if (name == "clfold_uniform") return node_of(rng.uniform());
@@ -59,7 +59,7 @@ class DrawsOf {
   }
 
   /// Null for a generator of evenly spread points.
-  CLFOLD_COLD static std::shared_ptr<const TextStream> open([[maybe_unused]] void* erased) {
+  static std::shared_ptr<const TextStream> open([[maybe_unused]] void* erased) {
     if constexpr (Quasi<G>) {
       return nullptr;
     } else {

@@ -16,11 +16,10 @@ namespace clfold::detail {
 /// A `Foreign` whose text goes on with the files that it includes, and with the generator that it
 /// runs. So whatever is keyed on the text, programs and checkpoints alike, notices a change in
 /// them.
-template <class Lazy>
 struct ForeignText : Foreign {
-  CLFOLD_COLD ForeignText(const std::string& own, const std::string& names, MathCatalogue catalogue,
-                          std::shared_ptr<const TextStream> drawn_from)
-      : Foreign{own, names, &write},
+  ForeignText(const std::string& own, const std::string& names, MathCatalogue catalogue,
+              std::shared_ptr<const TextStream> drawn_from)
+      : Foreign(own, names),
         own_size(own.size()),
         headers(own),
         math(catalogue),
@@ -36,10 +35,10 @@ struct ForeignText : Foreign {
   }
 
   /// Defined in text.hpp.
-  static std::string write(Emitter& emitter, const Graph& graph, NodeId id);
+  inline std::string define(Emitter& emitter, const Graph& graph, NodeId id) const override;
 
   std::size_t own_size;
-  Headers<Lazy> headers;
+  Headers headers;
   MathCatalogue math;
   std::shared_ptr<const TextStream> stream;  // Null unless the text runs one itself.
 };

@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "clfold/codegen/emitter.hpp"
 
@@ -13,10 +14,10 @@ struct LaneCalls {
   std::string_view name;
   Type result;
   int width;
-  List<Type> arguments{};
+  std::vector<Type> arguments{};
 
   /// With one call for every `lanes` lanes, which lets the compiler put them on vectors again.
-  CLFOLD_COLD std::string written_out(Emitter& emitter, int lanes) const {
+  std::string written_out(Emitter& emitter, int lanes) const {
     std::string calls;
     for (int lane = 0; lane < width; lane += lanes) {
       std::string member = width < 32 ? "" : lane < 16 ? ".lo" : ".hi";
@@ -36,7 +37,7 @@ struct LaneCalls {
 
   /// With one call in all. A kernel has several copies of its map, and the compiler's time grows
   /// faster than the number of lanes that are written out in them.
-  CLFOLD_COLD std::string as_loop(Emitter& emitter) const {
+  std::string as_loop(Emitter& emitter) const {
     const auto lanes_of = [&](Type type) {
       return cat({"  union { ", emitter.type_name(type, width), " whole; ", name_of(type), " lane[",
                   width, "]; }"});
@@ -66,7 +67,7 @@ $hint  for (int k = 0; k < $width; ++k) y.lane[k] = $call;
   }
 
  private:
-  CLFOLD_COLD std::string heading(Emitter& emitter, const char* stem) const {
+  std::string heading(Emitter& emitter, const char* stem) const {
     std::string text = cat({emitter.type_name(result, width), " ", name, "("});
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       append(text, {i == 0 ? "" : ", ", emitter.type_name(arguments[i], width), " ", stem, i});
@@ -74,7 +75,7 @@ $hint  for (int k = 0; k < $width; ++k) y.lane[k] = $call;
     return text += ")";
   }
 
-  [[nodiscard]] CLFOLD_COLD std::string call(std::string_view member) const {
+  [[nodiscard]] std::string call(std::string_view member) const {
     std::string text = "user_text(";
     for (std::size_t i = 0; i < arguments.size(); ++i)
       append(text, {i == 0 ? "x" : ", x", i, member});

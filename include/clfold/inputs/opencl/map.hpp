@@ -148,9 +148,7 @@ class OpenclMap {
     }
   }
 
-  /// Defined in record.hpp. A template, so that only programs that have such text compile it.
-  template <class Lazy = void>
-  detail::NodeId record(Call& call, detail::Type result, detail::Type inputs) const;
+  CLFOLD_FUNCTION detail::NodeId record(Call& call, detail::Type result, detail::Type inputs) const;
 
   std::string text_;
   std::vector<Named> parameters_;

@@ -14,7 +14,7 @@ namespace clfold::detail {
 
 /// libc++ has no `from_chars` for doubles, and `strtod` wants the locale's point. So the point is
 /// moved into the exponent.
-CLFOLD_COLD inline double value_of_literal(std::string_view text) {
+inline double value_of_literal(std::string_view text) {
   const bool is_hexadecimal = text.starts_with("0x") || text.starts_with("0X");
   const std::size_t mark = text.find_first_of(is_hexadecimal ? "pP" : "eE");
   std::string digits(text.substr(0, mark));
@@ -32,8 +32,8 @@ CLFOLD_COLD inline double value_of_literal(std::string_view text) {
 }
 
 /// Throws if `word` stands for such a `number`, and multiplies or divides.
-CLFOLD_COLD inline void refuse_lost_factor(const std::vector<Token>& tokens, std::string_view word,
-                                           double number) {
+inline void refuse_lost_factor(const std::vector<Token>& tokens, std::string_view word,
+                               double number) {
   if (!is_lost_in_float(number)) return;
   for (std::size_t at = 0; at < tokens.size(); ++at) {
     if (tokens[at].text != word) continue;

@@ -17,7 +17,7 @@ inline bool has_loop(const std::vector<Token>& tokens) {
 }
 
 /// The names of the functions that the text defines: none for an expression or a body.
-CLFOLD_COLD inline std::vector<Token> defined_functions(const std::vector<Token>& tokens) {
+inline std::vector<Token> defined_functions(const std::vector<Token>& tokens) {
   std::vector<Token> found;
   const Token* candidate = nullptr;
   int depth = 0;
@@ -54,8 +54,7 @@ inline std::string_view math_name_of(std::string_view token, const std::vector<T
 }
 
 /// Whether the text is only floating arithmetic in `type` on the arguments in `signature`.
-CLFOLD_COLD inline bool is_arithmetic(const std::vector<Token>& tokens, std::string_view signature,
-                                      Type type) {
+inline bool is_arithmetic(const std::vector<Token>& tokens, std::string_view signature, Type type) {
   const std::string known = cat({" sqrt fabs fma floor ceil trunc rint M_PI_F ",
                                  type == Type::f64 ? "M_PI " : "", signature});
   bool plain = true;

@@ -17,11 +17,10 @@ namespace detail {
 
 /// Gives the draws in `text` their arguments, through `add(name, node)`. Where each runs at most
 /// once it becomes a traced draw, and an argument in its place. Otherwise the text gets the stream.
-template <class Lazy, class Add>
-CLFOLD_COLD std::shared_ptr<const TextStream> supply_draws(std::string& text,
-                                                           const DrawSource& source,
-                                                           const Add& add) {
-  const std::string included = Headers<Lazy>(text).listing();
+template <class Add>
+std::shared_ptr<const TextStream> supply_draws(std::string& text, const DrawSource& source,
+                                               const Add& add) {
+  const std::string included = Headers(text).listing();
   if (has_draw(tokenize(included))) {
     fail<InvalidArgument>({"a file that OpenCL text includes cannot draw; pass it the variates"});
   }
@@ -31,7 +30,7 @@ CLFOLD_COLD std::shared_ptr<const TextStream> supply_draws(std::string& text,
   }
   const std::string whole = text + included;
   const std::vector<Token> all = tokenize(whole);
-  const DrawCalls<Lazy> calls(text);
+  const DrawCalls calls(text);
   calls.require_plain_calls(all);
   std::size_t count = 0;
   if (calls.is_straight(all)) {
@@ -60,9 +59,8 @@ CLFOLD_COLD std::shared_ptr<const TextStream> supply_draws(std::string& text,
 
 }  // namespace detail
 
-template <class Lazy>
-CLFOLD_COLD detail::NodeId OpenclMap::record(Call& call, detail::Type result,
-                                             detail::Type inputs) const {
+CLFOLD_FUNCTION detail::NodeId OpenclMap::record(Call& call, detail::Type result,
+                                                 detail::Type inputs) const {
   using namespace detail;
   Recorder& recorder = Recorder::current();
   Graph& graph = recorder.graph();
@@ -85,11 +83,10 @@ CLFOLD_COLD detail::NodeId OpenclMap::record(Call& call, detail::Type result,
     }
   }
   std::string text = text_;
-  auto stream = supply_draws<Lazy>(text, call.draws,
-                                   [&](std::string_view name, NodeId id) { call.add(name, id); });
-  const MathCatalogue math = math_ != nullptr ? math_ : &portable_function<Lazy>;
-  graph.foreign =
-      std::make_shared<ForeignText<Lazy>>(text, call.signature, math, std::move(stream));
+  auto stream =
+      supply_draws(text, call.draws, [&](std::string_view name, NodeId id) { call.add(name, id); });
+  const MathCatalogue math = math_ != nullptr ? math_ : &portable_function<void>;
+  graph.foreign = std::make_shared<ForeignText>(text, call.signature, math, std::move(stream));
   const std::vector<Token> with_headers = tokenize(graph.foreign->text);
   graph.uses_double = graph.uses_double || in_double;
   const bool loops = has_loop(with_headers);

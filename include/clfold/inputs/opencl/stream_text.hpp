@@ -56,7 +56,7 @@ CLFOLD_INLINE $variate clfold_normal(clfold_Stream* s) {
 )";
 
 /// Defines `clfold_Stream`, whose first members are those of `stream.start`, and its draws.
-CLFOLD_COLD inline void define_stream(Emitter& emitter, const TextStream& stream) {
+inline void define_stream(Emitter& emitter, const TextStream& stream) {
   const Graph& step = stream.step.graph;
   const std::size_t fields = stream.start.size() - 1;
   const std::size_t count = step.outputs.size() - fields;

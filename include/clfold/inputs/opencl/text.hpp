@@ -1,6 +1,7 @@
 // Turns the text of an `opencl(...)` map into a function of the generated program.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,7 +20,7 @@ namespace clfold::detail {
 
 /// Defines `clfold_result`, which converts any scalar to the integer `type` as `cast` does. C's own
 /// conversion of a floating value out of range differs between widths.
-CLFOLD_COLD inline std::string result_conversions(Type type) {
+inline std::string result_conversions(Type type) {
   const unsigned digits = 8 * size_of(type) - (is_signed_integer(type) ? 1 : 0);
   const std::uint64_t most = ~std::uint64_t{0} >> (64 - digits);
   const auto from = [&](const char* given, std::string_view value) {
@@ -41,11 +42,9 @@ CLFOLD_COLD inline std::string result_conversions(Type type) {
 /// Writes one `opencl(...)` node. Arithmetic on floating values stays on vectors. Everything else
 /// means something different on vectors than on scalars (a true comparison is -1, narrow integers
 /// are not promoted), so it is applied lane by lane, and the width cannot change the answer.
-template <class Lazy>
 class ForeignWriter {
  public:
-  CLFOLD_COLD ForeignWriter(Emitter& emitter, const Graph& graph, NodeId id,
-                            const ForeignText<Lazy>& foreign)
+  ForeignWriter(Emitter& emitter, const Graph& graph, NodeId id, const ForeignText& foreign)
       : emitter_(emitter), graph_(graph), id_(id), foreign_(foreign) {
     for (const Token& name : tokenize(graph.foreign->signature)) names_.push_back(name.text);
     // Each name is judged once, since that takes a pass over the whole text.
@@ -62,11 +61,11 @@ class ForeignWriter {
     }
   }
 
-  CLFOLD_COLD std::string define() {
+  std::string define() {
     const int width = graph_[id_].varying ? emitter_.width() : 1;
     std::string name = cat({"user_map_", vector_name(graph_[id_].type, width)});
     if (!emitter_.is_new(name)) return name;
-    const int lanes = stays_on_vectors() ? smaller(width, 16) : 1;
+    const int lanes = stays_on_vectors() ? std::min(width, 16) : 1;
     define_core(lanes);
     LaneCalls calls{.name = name, .result = graph_[id_].type, .width = width};
     for (std::size_t i = 0; i < names_.size(); ++i) calls.arguments.push_back(type_at(i));
@@ -102,7 +101,7 @@ class ForeignWriter {
     return false;
   }
 
-  [[nodiscard]] CLFOLD_COLD bool stays_on_vectors() const {
+  [[nodiscard]] bool stays_on_vectors() const {
     bool plain = is_real(graph_[id_].type);
     for (std::size_t i = 0; i < names_.size(); ++i) plain = plain && type_at(i) == graph_[id_].type;
     return plain && is_arithmetic(tokens_, graph_.foreign->signature, graph_[id_].type);
@@ -110,14 +109,14 @@ class ForeignWriter {
 
   /// Whether the name, as the text uses it, would clash with OpenCL's or the library's. The
   /// library's own functions have plain names too, such as `element` and `transform`.
-  [[nodiscard]] CLFOLD_COLD bool is_renamed(std::string_view name) const {
+  [[nodiscard]] bool is_renamed(std::string_view name) const {
     return mentions(functions_, name) || (name == "N" && has_own_n_) ||
            (functions_.empty() && is_argument(name) && is_reserved_by_opencl(name));
   }
 
   /// The arguments from `first` up to `end` as `user_text` names them, with types if given lanes.
   /// Whole functions do not see their names.
-  CLFOLD_COLD std::string listed(std::size_t first, std::size_t end, int typed_lanes = 0) {
+  std::string listed(std::size_t first, std::size_t end, int typed_lanes = 0) {
     std::string text;
     for (std::size_t i = first; i < end; ++i) {
       append(text, {i == first ? "" : ", ",
@@ -130,7 +129,7 @@ class ForeignWriter {
     return text;
   }
 
-  CLFOLD_COLD void define_overloads(std::string_view name, int lanes) {
+  void define_overloads(std::string_view name, int lanes) {
     for (const Type type : {Type::f32, Type::f64}) {
       const bool wanted = type == Type::f32
                               ? graph_.uses_float || !graph_.uses_double || !expression_
@@ -142,7 +141,7 @@ class ForeignWriter {
 
   /// The user's text with the library's own math functions in place of the driver's. In a float
   /// expression, fractions are float, as they are in a lambda.
-  CLFOLD_COLD std::string rewritten(int lanes) {
+  std::string rewritten(int lanes) {
     const bool in_float = expression_ && !has_argument_of(Type::f64) && !mentions_double(tokens_) &&
                           (has_argument_of(Type::f32) || graph_[id_].type == Type::f32);
     // A macro may hold half of a return statement.
@@ -171,11 +170,10 @@ class ForeignWriter {
     return out.append(text_, copied);
   }
 
-  CLFOLD_COLD void define_core(int lanes) {
+  void define_core(int lanes) {
     VectorHelpers helpers(emitter_.accumulator());
     helpers.add_mentioned(tokens_);
-    std::string own =
-        with_rounded_division<Lazy>(emitter_, rewritten(lanes), graph_[id_].type, lanes);
+    std::string own = with_rounded_division(emitter_, rewritten(lanes), graph_[id_].type, lanes);
     const std::string function = functions_.empty() ? "" : cat({"own_", functions_.back().text});
     const std::size_t given = names_.size() - (foreign_.stream ? foreign_.stream->start.size() : 0);
     std::string arguments = listed(0, given);
@@ -184,7 +182,7 @@ class ForeignWriter {
       define_stream(emitter_, *foreign_.stream);
       opening =
           cat({"  clfold_Stream clfold_stream[1] = {{", listed(given, names_.size()), "}};\n"});
-      const DrawCalls<Lazy> calls(own);
+      const DrawCalls calls(own);
       if (calls.is_drawing_function(function)) {
         arguments = cat({"clfold_stream", given == 0 ? "" : ", ", arguments});
       }
@@ -213,7 +211,7 @@ class ForeignWriter {
   Emitter& emitter_;
   const Graph& graph_;
   NodeId id_;
-  const ForeignText<Lazy>& foreign_;
+  const ForeignText& foreign_;
   std::string_view text_ = foreign_.written();
   std::vector<Token> tokens_ = tokenize(text_);
   bool has_own_n_ = likely_width_name(tokens_) != WidthName::macro;
@@ -223,10 +221,8 @@ class ForeignWriter {
   std::vector<Token> portable_names_;
 };
 
-template <class Lazy>
-std::string ForeignText<Lazy>::write(Emitter& emitter, const Graph& graph, NodeId id) {
-  const auto& self = static_cast<const ForeignText&>(*graph.foreign);
-  return ForeignWriter<Lazy>(emitter, graph, id, self).define();
+inline std::string ForeignText::define(Emitter& emitter, const Graph& graph, NodeId id) const {
+  return ForeignWriter(emitter, graph, id, *this).define();
 }
 
 }  // namespace clfold::detail

@@ -1,6 +1,7 @@
 // The records of a map's values, computed on the host.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <memory>
 
@@ -22,7 +23,7 @@ class HostCollect final : public HostMap {
     for_each_block(part, [&](Part elements) {
       for (std::size_t k = 0; k < elements.count; ++k) {
         for (std::size_t i = 0; i < fields; ++i, to += size)
-          std::memcpy(to, map_.output(i) + k * larger(size, 4), size);
+          std::memcpy(to, map_.output(i) + k * std::max<std::size_t>(size, 4), size);
       }
     });
     return records;

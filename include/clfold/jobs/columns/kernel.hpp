@@ -1,6 +1,7 @@
 // The launches that fold the columns of a matrix, and the joining of its pieces on the host.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <memory>
 #include <string>
@@ -12,15 +13,15 @@ namespace clfold::detail {
 
 /// Those of 32 columns that a CPU's work-item takes side by side.
 inline std::uint32_t most_strips(const Job& job) {
-  return std::bit_floor(larger(128 / output_bytes(job.map), 1));
+  return std::bit_floor(std::max(128 / output_bytes(job.map), 1U));
 }
 
 /// A load prefetches further along its row, which is of no use where rows are short.
-CLFOLD_COLD inline std::string prefetch_of_next_band(const ProgramWriter& program) {
+inline std::string prefetch_of_next_band(const ProgramWriter& program) {
   std::string text;
   for (std::size_t i = 0; i < program.map().arrays.size(); ++i) {
     const Array& array = program.map().arrays[i];
-    if (program.layout().dialect != Dialect::cpu || array.is_table || array.is_sparse()) continue;
+    if (program.layout().dialect != Dialect::cpu || array.is_table || array.is_sparse) continue;
     text += fill(
         R"(if (!finishes && pitch <= 1024) for (uint byte = 0; byte < rows * $bytes; byte += 64) {
           const ulong ahead = (top + rows) * pitch + column * rows;
@@ -33,8 +34,7 @@ CLFOLD_COLD inline std::string prefetch_of_next_band(const ProgramWriter& progra
   return text;
 }
 
-template <class Later>
-CLFOLD_COLD ProgramText Across<Later>::text(const LineWork& work, const Device& device) {
+CLFOLD_FUNCTION ProgramText Across::text(const LineWork& work, const Device& device) {
   const FoldJob& job = work.job;
   ProgramWriter program(job.map, job.type, lines_layout(job, device));
   const Layout& layout = program.layout();
@@ -65,9 +65,8 @@ CLFOLD_COLD ProgramText Across<Later>::text(const LineWork& work, const Device& 
 }
 
 /// A piece of a tall matrix gives one run: the 32 lanes of every column, as rows of states.
-template <class Later>
-void Across<Later>::combine(const LineWork& work, Partial& left, const Partial& right,
-                            std::uint64_t right_count) {
+CLFOLD_FUNCTION void Across::combine(const LineWork& work, Partial& left, const Partial& right,
+                                     std::uint64_t right_count) {
   if (is_flat(work.partition)) {
     if (!work.output.takes_early) {
       left += right;
@@ -80,15 +79,14 @@ void Across<Later>::combine(const LineWork& work, Partial& left, const Partial& 
     return;
   }
   const std::size_t bytes = work.job.row_bytes();
-  const std::uint64_t states = smaller(right_count, row_size) * work.partition.lines;
+  const std::uint64_t states = std::min(right_count, row_size) * work.partition.lines;
   for (std::uint64_t first = 0; first < states; first += row_size) {
     const std::size_t at = sizeof(LineRun) + first / row_size * bytes;
-    work.job.merge_lanes(&left[at], 0, &right[at], 0, smaller(states - first, row_size));
+    work.job.merge_lanes(&left[at], 0, &right[at], 0, std::min(states - first, row_size));
   }
 }
 
-template <class Later>
-void Across<Later>::finish(const LineWork& work, const Partial& total) {
+CLFOLD_FUNCTION void Across::finish(const LineWork& work, const Partial& total) {
   LineRun::for_each(total, [&](const LineRun& run, const char* bytes) {
     if (run.length == 0) {
       work.output.take(run.part.first, run.part.count, bytes);
@@ -98,10 +96,10 @@ void Across<Later>::finish(const LineWork& work, const Partial& total) {
     const std::size_t row_bytes = work.job.row_bytes();
     Partial states(bytes, run.bytes);
     const auto row = [&](std::uint64_t at) { return &states[at / row_size * row_bytes]; };
-    combine_neighbours(smaller(run.length, row_size), [&](std::size_t left, std::size_t right) {
+    combine_neighbours(std::min(run.length, row_size), [&](std::size_t left, std::size_t right) {
       for (std::uint64_t to = left * columns, from = right * columns; to < (left + 1) * columns;) {
-        const std::uint64_t lanes =
-            smaller(row_size - larger(to % row_size, from % row_size), (left + 1) * columns - to);
+        const std::uint64_t lanes = std::min(row_size - std::max(to % row_size, from % row_size),
+                                             (left + 1) * columns - to);
         work.job.merge_lanes(row(to), to % row_size, row(from), from % row_size, lanes);
         to += lanes;
         from += lanes;
@@ -115,7 +113,6 @@ void Across<Later>::finish(const LineWork& work, const Partial& total) {
   });
 }
 
-template <class Later>
 class AcrossLauncher final : public LineLauncher {
  public:
   AcrossLauncher(const LineWork& work, const Device& device)
@@ -124,12 +121,12 @@ class AcrossLauncher final : public LineLauncher {
   [[nodiscard]] std::uint64_t capacity() const override {
     if (is_flat(partition_)) {
       return direct_ != nullptr ? 1U << 30U
-                                : larger(line_piece_bytes / work_.record.bytes, row_size);
+                                : std::max(line_piece_bytes / work_.record.bytes, row_size);
     }
     // The first pass leaves a state for every 32 elements at most.
-    const std::uint64_t bytes = smaller(device_.info().max_buffer_size, 4 * line_piece_bytes);
-    const std::uint64_t elements = smaller(input_capacity(), bytes / output_bytes(job_.map) * 16);
-    return larger(elements / partition_.lines, row_size);
+    const std::uint64_t bytes = std::min(device_.info().max_buffer_size, 4 * line_piece_bytes);
+    const std::uint64_t elements = std::min(input_capacity(), bytes / output_bytes(job_.map) * 16);
+    return std::max(elements / partition_.lines, row_size);
   }
 
  private:
@@ -177,7 +174,7 @@ class AcrossLauncher final : public LineLauncher {
                                           count == rows.count * columns},
                                          slot);
       const std::uint64_t before = divide_up(count, band * pitch) - 1;
-      count = before * pitch + smaller(count - before * band * pitch, pitch);
+      count = before * pitch + std::min(count - before * band * pitch, pitch);
       if (before == 0) break;
       call = &kernel(1, "fold_bands").begin().add(count).add(states_);
     }
@@ -189,7 +186,7 @@ class AcrossLauncher final : public LineLauncher {
       return partial;
     }
     KernelCall& last = kernel(2, "finish_columns").begin();
-    last.add(states_).add(columns).add(static_cast<cl_uint>(smaller(rows.count, row_size)));
+    last.add(states_).add(columns).add(static_cast<cl_uint>(std::min(rows.count, row_size)));
     add_output(last, {0, columns});
     const std::size_t group = group_size(last, 64);
     last.launch(divide_up(columns, group), group);
@@ -209,9 +206,10 @@ class AcrossLauncher final : public LineLauncher {
                                                     : 16;
     std::uint64_t streams = 1;
     if (layout_.gpu && lanes != 1) {
-      streams = smaller(streams_for(pass.height, strips, group), row_size);
+      streams = std::min(streams_for(pass.height, strips, group), row_size);
     } else if (layout_.gpu && !pass.finishes && !pass.is_first) {
-      streams = smaller(std::bit_ceil(divide_up(pass.height, rows)), group / layout_.parts());
+      streams = std::min<std::uint64_t>(std::bit_ceil(divide_up(pass.height, rows)),
+                                        group / layout_.parts());
     }
     const std::uint64_t bands = pass.finishes ? 1 : divide_up(pass.height, rows * streams);
     call.add(pass.pitch).add(pass.columns.first).add(pass.columns.end()).add(lanes);
@@ -225,11 +223,12 @@ class AcrossLauncher final : public LineLauncher {
     if (layout_.gpu) {
       const std::uint64_t team = streams * layout_.parts();
       call.add(static_cast<cl_uint>(strips)).add(static_cast<cl_uint>(team));
-      call.add(static_cast<cl_uint>(smaller(pass.height, row_size))).add(cl_int{pass.aligned});
+      call.add(static_cast<cl_uint>(std::min(pass.height, row_size))).add(cl_int{pass.aligned});
       call.add_local(shared_bytes(group)).launch(divide_up(bands * strips * team, group), group);
     } else {
       const std::uint64_t items = work_items(32 * compute_units());
-      const std::uint64_t wide = smaller(divide_up(bands * strips, items), most_strips(job_));
+      const std::uint64_t wide =
+          std::min<std::uint64_t>(divide_up(bands * strips, items), most_strips(job_));
       const std::uint64_t units = bands * divide_up(strips, wide);
       const std::uint64_t each = divide_up(units, items);
       call.add(static_cast<cl_uint>(wide)).add(each).launch(divide_up(units, each), 1);
@@ -242,9 +241,8 @@ class AcrossLauncher final : public LineLauncher {
   cl_mem states_ = nullptr;
 };
 
-template <class Later>
-std::unique_ptr<Runner> Across<Later>::runner(const LineWork& work, const Device& device) {
-  return std::unique_ptr<Runner>(new AcrossLauncher<Later>(work, device));
+CLFOLD_FUNCTION std::unique_ptr<Runner> Across::runner(const LineWork& work, const Device& device) {
+  return std::unique_ptr<Runner>(new AcrossLauncher(work, device));
 }
 
 }  // namespace clfold::detail

@@ -1,6 +1,7 @@
 // The launches of an exact sum.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <memory>
@@ -14,9 +15,9 @@ namespace clfold::detail {
 template <Real T>
 Layout exact_layout(const Job& job, const Device& device) {
   Layout layout = choose_layout(job, device);
-  layout.width = smaller(layout.width, 16);
+  layout.width = std::min(layout.width, 16U);
   if (layout.gpu) layout.batch = 1;
-  if (job.launch.unroll == 0) layout.unroll = smaller(layout.unroll, 4);
+  if (job.launch.unroll == 0) layout.unroll = std::min(layout.unroll, 4U);
   if (layout.gpu && exact_copies<T>(device.info().local_memory) == 0) {
     layout.gpu = false;
     layout.stage_batch = 1;
@@ -27,7 +28,7 @@ Layout exact_layout(const Job& job, const Device& device) {
 }
 
 template <Real T>
-CLFOLD_COLD ProgramText exact_text(const Job& job, const Device& device) {
+ProgramText exact_text(const Job& job, const Device& device) {
   ProgramWriter program(job.map, job.type, exact_layout<T>(job, device));
   write_exact_sum<T>(program, device.info().local_memory);
   return text_for(device, program);
@@ -56,10 +57,11 @@ class ExactLauncher final : public Launcher {
                                layout_.width / layout_.unroll;
     // A CPU's bins take up to 17 KB; see `group_on_one_stack` in runtime/quirks.hpp.
     const unsigned most = !layout_.gpu ? 16 : job_.launch.group_size != 0 ? 1024 : 256;
-    const std::size_t group = group_size(call, smaller(room, most));
-    const auto vectors = static_cast<std::uint32_t>(
-        smaller(divide_up(divide_up(total, items), layout_.unroll), room / larger(group, 32)) *
-        layout_.unroll);
+    const std::size_t group = group_size(call, std::min<std::uint64_t>(room, most));
+    const auto vectors =
+        static_cast<std::uint32_t>(std::min(divide_up(divide_up(total, items), layout_.unroll),
+                                            room / std::max<std::size_t>(group, 32)) *
+                                   layout_.unroll);
 
     std::array<std::uint32_t, 2 * Sum::size + 1> words{};
     cl_mem out = zeroed(0, sizeof words);

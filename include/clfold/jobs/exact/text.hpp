@@ -6,6 +6,7 @@
 // windows and what falls outside go to the bins.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <string>
 
@@ -235,12 +236,12 @@ inline constexpr std::uint64_t exact_bins = Superaccumulator<T>::top_exponent / 
 /// Of each bin, for a group on a GPU. 0 if the local memory holds none.
 template <Real T>
 std::uint64_t exact_copies(std::uint64_t local_memory) {
-  return std::bit_floor(smaller(local_memory / (4 * exact_bins<T> + 32), 32));
+  return std::bit_floor(std::min<std::uint64_t>(local_memory / (4 * exact_bins<T> + 32), 32));
 }
 
 /// Writes the kernel `exact_sum`. The layout is at most 16 wide.
 template <Real T>
-CLFOLD_COLD void write_exact_sum(ProgramWriter& program, std::uint64_t local_memory) {
+void write_exact_sum(ProgramWriter& program, std::uint64_t local_memory) {
   using Sum = Superaccumulator<T>;
   const Layout& layout = program.layout();
   const Type word = type_of<Bits<T>>;
@@ -269,15 +270,16 @@ CLFOLD_COLD void write_exact_sum(ProgramWriter& program, std::uint64_t local_mem
   if (layout.gpu) {
     program.add(exact_gpu_store, {{"copies", exact_copies<T>(local_memory)}});
   } else {
-    program.add(
-        exact_cpu_store,
-        {{"levels", layout.levels},
-         {"copies", layout.dialect == Dialect::cpu ? smaller(layout.width, 64 / sizeof(T)) : 1},
-         {"width", layout.width},
-         {"longs", program.vector(Type::i64)},
-         {"signed", program.vector(signed_word)},
-         {"sums", fold_by_halves(Type::i64, program.width(),
-                                 "  const $type v$half = v$whole.lo + v$whole.hi;\n")}});
+    program.add(exact_cpu_store,
+                {{"levels", layout.levels},
+                 {"copies", layout.dialect == Dialect::cpu
+                                ? std::min<std::uint32_t>(layout.width, 64 / sizeof(T))
+                                : 1},
+                 {"width", layout.width},
+                 {"longs", program.vector(Type::i64)},
+                 {"signed", program.vector(signed_word)},
+                 {"sums", fold_by_halves(Type::i64, program.width(),
+                                         "  const $type v$half = v$whole.lo + v$whole.hi;\n")}});
   }
   program.add(exact_kernel);
 }

@@ -1,6 +1,7 @@
 // The job that keeps some of a source's elements, in their order.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <type_traits>
@@ -21,7 +22,7 @@ struct KeptOnDevice {
     std::vector<Handle<cl_mem>> fields;
   };
 
-  List<Destination> given{};  // If there are none, each piece makes a chunk.
+  std::vector<Destination> given{};  // If there are none, each piece makes a chunk.
   std::vector<Chunk> chunks{};
   std::uint64_t room = 0;
   std::uint64_t count = 0;
@@ -38,10 +39,9 @@ struct KeptOnDevice {
 class FilterJob;
 
 // Defined in kernel.hpp.
-template <class Later = void>
 struct Filtering {
-  static ProgramText text(const FilterJob& job, const Device& device);
-  static std::unique_ptr<Runner> runner(const FilterJob& job, const Device& device);
+  CLFOLD_FUNCTION static ProgramText text(const FilterJob& job, const Device& device);
+  CLFOLD_FUNCTION static std::unique_ptr<Runner> runner(const FilterJob& job, const Device& device);
 };
 
 /// The map's first output says whether to keep the element, and the others are its fields. A
@@ -65,7 +65,8 @@ class FilterJob : public Job {
 
   void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
     const std::uint64_t room = most - left.size() / record_bytes();
-    left.append(right, 0, smaller(room, right.size() / record_bytes()) * record_bytes());
+    left.append(right, 0,
+                std::min<std::uint64_t>(room, right.size() / record_bytes()) * record_bytes());
   }
 
   [[nodiscard]] Method method() const override { return {.name = "filter", .setting = most}; }
@@ -80,16 +81,15 @@ class FilterJob : public Job {
   KeptOnDevice* on_device = nullptr;
 };
 
-template <class Later>
 class FilterJobOf final : public FilterJob {
  public:
   using FilterJob::FilterJob;
 
   [[nodiscard]] ProgramText text(const Device& device) const override {
-    return Filtering<std::void_t<Later>>::text(*this, device);
+    return Filtering::text(*this, device);
   }
   [[nodiscard]] std::unique_ptr<Runner> prepare(const Device& device) const override {
-    return Filtering<std::void_t<Later>>::runner(*this, device);
+    return Filtering::runner(*this, device);
   }
 };
 

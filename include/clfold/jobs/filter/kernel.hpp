@@ -1,6 +1,7 @@
 // The launches of a filter.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <memory>
@@ -22,13 +23,12 @@ inline Layout filter_layout(const Job& job, const Device& device) {
   if (!layout.gpu) return layout;
   const bool is_light =
       layout.width > 1 && widest_load(job.map) == 4 && job.map.outputs.size() <= 4;
-  layout.width = job.width == auto_width && is_light ? 4 : smaller(layout.width, 4);
-  layout.nominal = larger(layout.nominal, layout.width);
+  layout.width = job.width == auto_width && is_light ? 4 : std::min(layout.width, 4U);
+  layout.nominal = std::max(layout.nominal, layout.width);
   return layout;
 }
 
-template <class Later>
-CLFOLD_COLD ProgramText Filtering<Later>::text(const FilterJob& job, const Device& device) {
+CLFOLD_FUNCTION ProgramText Filtering::text(const FilterJob& job, const Device& device) {
   ProgramWriter program(job.map, job.type, filter_layout(job, device));
   const Layout& layout = program.layout();
   std::string outputs;
@@ -63,7 +63,6 @@ CLFOLD_COLD ProgramText Filtering<Later>::text(const FilterJob& job, const Devic
   return text_for(device, program);
 }
 
-template <class Later>
 class FilterLauncher final : public Launcher {
  public:
   FilterLauncher(const FilterJob& job, const Device& device)
@@ -71,16 +70,16 @@ class FilterLauncher final : public Launcher {
     // What a launch keeps for the host must fit one buffer.
     const std::uint64_t room = device.info().max_buffer_size / job.record_bytes();
     if (job.on_device == nullptr && job.most > room)
-      most_elements_ = smaller(most_elements_, std::bit_floor(room));
+      most_elements_ = std::min(most_elements_, std::bit_floor(room));
     if (!layout_.gpu) return;
     for (std::size_t i = 0; i < job.fields(); ++i) {
-      item_bytes_ = larger(item_bytes_, 4 * layout_.width * job.size_of_field(i));
+      item_bytes_ = std::max(item_bytes_, 4 * layout_.width * job.size_of_field(i));
     }
     KernelCall& writing = kernel(1, "write_kept");
     writing.leave_room_for(item_bytes_);
-    group_ = smaller(group_size(kernel(0, "count_kept"), 128), group_size(writing, 128));
+    group_ = std::min(group_size(kernel(0, "count_kept"), 128), group_size(writing, 128));
     tile_ = 4 * group_ * layout_.width;
-    most_elements_ = smaller(most_elements_, tile_ << 19U);
+    most_elements_ = std::min(most_elements_, tile_ << 19U);
   }
 
  private:
@@ -96,14 +95,14 @@ class FilterLauncher final : public Launcher {
     for (const cl_uint count : field_of<cl_uint>(fetch(blocks_, block_bytes), 4, 0)) found += count;
     KeptOnDevice* own = filter_.on_device;
     const std::uint64_t before = own != nullptr ? own->add(found) : 0;
-    const std::uint64_t count = smaller(found, filter_.most);
+    const std::uint64_t count = std::min(found, filter_.most);
     if (count == 0 || (layout_.stoppable && DriverWait::current->was_stopped())) return {};
     KernelCall& call = kernel(1, "write_kept");
     start_arguments(call, part);
     call.add(static_cast<cl_uint>(count));
     // Starting a group takes longer than finding that its tile is empty.
-    each_ = static_cast<cl_uint>(
-        smaller(tiles_ / larger(found, 1) + 1, smaller(tiles_ / 4096 + 1, 32)));
+    each_ = static_cast<cl_uint>(std::min<std::uint64_t>(
+        tiles_ / std::max<std::uint64_t>(found, 1) + 1, std::min(tiles_ / 4096 + 1, 32U)));
     if (own == nullptr) return to_host(call, count);
     if (own->given.empty()) own->chunks.push_back({count, {}});
     for (std::size_t i = 0; i < filter_.fields(); ++i) {
@@ -167,9 +166,9 @@ class FilterLauncher final : public Launcher {
   bool aligned_ = false;
 };
 
-template <class Later>
-std::unique_ptr<Runner> Filtering<Later>::runner(const FilterJob& job, const Device& device) {
-  return std::unique_ptr<Runner>(new FilterLauncher<Later>(job, device));
+CLFOLD_FUNCTION std::unique_ptr<Runner> Filtering::runner(const FilterJob& job,
+                                                          const Device& device) {
+  return std::unique_ptr<Runner>(new FilterLauncher(job, device));
 }
 
 }  // namespace clfold::detail

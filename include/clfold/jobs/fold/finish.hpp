@@ -7,7 +7,7 @@
 namespace clfold::detail {
 
 /// Defines `fold_finish`, whose one work-item does what the host would do with `end` states.
-CLFOLD_COLD inline void write_fold_finish(ProgramWriter& program) {
+inline void write_fold_finish(ProgramWriter& program) {
   write_join_lanes(program);
   write_store_records(program);
   program.add(R"(__kernel void fold_finish(const ulong end, __global uchar* restrict in,

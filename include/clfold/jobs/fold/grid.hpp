@@ -1,6 +1,7 @@
 // Divides one launch among work-items and groups.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 
@@ -24,7 +25,7 @@ class GridPlanner {
         work_items_(job.launch.work_items),
         units_(device.info().compute_units),
         state_bytes_(output_bytes(job.map)),
-        cost_(larger(job.map.cost, 1)),
+        cost_(std::max(job.map.cost, 1.0)),
         loads_(widest_load(job.map) != 0) {
     std::uint64_t limit = kernel_limit;
     std::size_t wanted = job.launch.group_size;
@@ -38,9 +39,9 @@ class GridPlanner {
       const std::uint64_t stack =
           lanes * (state_bytes_ * layout.levels + job.map.private_bytes) +
           (layout.batch - 1) * layout.width * (state_bytes_ + (layout.width > 1 ? 400 : 0));
-      limit = smaller(limit, (1U << 20U) / stack);
+      limit = std::min(limit, (1U << 20U) / stack);
     }
-    group_size_ = std::bit_floor(larger(smaller(wanted, limit), 1));
+    group_size_ = std::bit_floor(std::max<std::size_t>(std::min<std::size_t>(wanted, limit), 1));
   }
 
   [[nodiscard]] std::size_t group_size() const { return group_size_; }
@@ -60,23 +61,25 @@ class GridPlanner {
     const std::uint64_t at_once = units_ * streams();
     const std::uint64_t pieces = at_once * (gpu && !loads_ ? 64 : gpu ? 16 : 32);
     std::uint64_t even =
-        rows_for(total, larger(smaller(pieces, most_streams()) / layers, streams()));
+        rows_for(total, std::max(std::min(pieces, most_streams()) / layers, streams()));
     // Narrow loads are quickest in runs of 16 rows, as measured on an H200.
     if (gpu && !aligned && layers == 1)
-      even = larger(smaller(even, 16), rows_for(total, most_streams()));
-    const std::uint64_t unrolled =
-        smaller(rows_for(total, at_once * 8), larger(layout_.unroll, layout_.batch));
+      even = std::max(std::min<std::uint64_t>(even, 16), rows_for(total, most_streams()));
+    const std::uint64_t unrolled = std::min<std::uint64_t>(rows_for(total, at_once * 8),
+                                                           std::max(layout_.unroll, layout_.batch));
     const std::uint64_t worthwhile =
-        smaller(std::bit_ceil(static_cast<std::uint64_t>((gpu ? 200 : 4000) / cost_) + 1),
-                layout_.most_rows());
-    return grid(count, larger(larger(even, unrolled), smaller(worthwhile, gpu ? 8 : 1024)));
+        std::min(std::bit_ceil(static_cast<std::uint64_t>((gpu ? 200 : 4000) / cost_) + 1),
+                 layout_.most_rows());
+    return grid(count, std::max(std::max(even, unrolled),
+                                std::min<std::uint64_t>(worthwhile, gpu ? 8 : 1024)));
   }
 
   /// The grid for merging `count` states that an earlier pass left, if it can into `wanted_rows`.
   [[nodiscard]] Grid later_pass(std::uint64_t count, std::uint64_t wanted_rows) const {
-    return grid(
-        count,
-        smaller(larger(rows_for(divide_up(count, row_size), wanted_rows * streams()), 8), 32));
+    return grid(count, std::min<std::uint64_t>(
+                           std::max<std::uint64_t>(
+                               rows_for(divide_up(count, row_size), wanted_rows * streams()), 8),
+                           32));
   }
 
  private:
@@ -84,19 +87,22 @@ class GridPlanner {
 
   /// Runs of rows whose results are joined on the device.
   [[nodiscard]] std::uint64_t streams() const {
-    return layout_.gpu ? larger(group_size_ / layout_.parts(), 1) : 1;
+    return layout_.gpu ? std::max<std::size_t>(group_size_ / layout_.parts(), 1) : 1;
   }
   [[nodiscard]] std::uint64_t items_per_stream() const { return layout_.gpu ? layout_.parts() : 1; }
 
   [[nodiscard]] std::uint64_t most_streams() const {
-    const std::uint64_t results = larger(result_bytes / (row_size * state_bytes_), 1);
-    const std::uint64_t most = smaller(results * streams(), 1U << 25U);
-    return work_items_ == 0 ? most : smaller(larger(work_items_ / items_per_stream(), 1), most);
+    const std::uint64_t results =
+        std::max<std::uint64_t>(result_bytes / (row_size * state_bytes_), 1);
+    const std::uint64_t most = std::min<std::uint64_t>(results * streams(), 1U << 25U);
+    return work_items_ == 0
+               ? most
+               : std::min(std::max<std::uint64_t>(work_items_ / items_per_stream(), 1), most);
   }
 
   [[nodiscard]] std::uint64_t rows_for(std::uint64_t total, std::uint64_t stream_count) const {
-    return smaller(std::bit_ceil(divide_up(total, smaller(stream_count, most_streams()))),
-                   layout_.most_rows());
+    return std::min(std::bit_ceil(divide_up(total, std::min(stream_count, most_streams()))),
+                    layout_.most_rows());
   }
 
   [[nodiscard]] Grid grid(std::uint64_t count, std::uint64_t rows) const {

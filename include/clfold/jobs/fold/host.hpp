@@ -1,9 +1,11 @@
 // A reduction in the canonical order, on the host.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <memory>
+#include <vector>
 
 #include "clfold/jobs/fold/job.hpp"
 #include "clfold/jobs/host_map.hpp"
@@ -73,7 +75,8 @@ class HostFold final : public HostMap {
     const auto whole = static_cast<std::size_t>(elements / row_size);
     std::size_t left = 0;
     while (left + step < whole) {
-      const std::size_t pairs = smaller((whole - left + step - 1) / (2 * step), most_rows);
+      const std::size_t pairs =
+          std::min<std::size_t>((whole - left + step - 1) / (2 * step), most_rows);
       for (const Step& input : merge_->inputs()) {
         const auto [offset, size] = fields_[input.data % fields_.size()];
         for (std::size_t pair = 0; pair < pairs; ++pair) {
@@ -93,7 +96,7 @@ class HostFold final : public HostMap {
 
   const FoldJob& fold_;
   std::size_t row_bytes_;
-  List<Field> fields_;
+  std::vector<Field> fields_;
   std::unique_ptr<Interpreter> merge_;
   Partial states_;
 };

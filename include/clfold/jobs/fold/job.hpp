@@ -1,10 +1,12 @@
 // The job of a reduction in the canonical order.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "clfold/codegen/layout.hpp"
 #include "clfold/inputs/mapping.hpp"
@@ -14,8 +16,6 @@
 #include "clfold/op/signed_sum.hpp"
 
 namespace clfold::detail {
-
-class ProgramWriter;
 
 /// The part of a reduction that does not depend on its C++ types. A partial is one row of states.
 class FoldJob : public Job {
@@ -29,7 +29,7 @@ class FoldJob : public Job {
 
   void combine(Partial& left, const Partial& right, std::uint64_t right_count) const override {
     for (std::size_t at = 0; at < left.size(); at += row_bytes()) {
-      merge_lanes(&left[at], 0, &right[at], 0, smaller(right_count, row_size));
+      merge_lanes(&left[at], 0, &right[at], 0, std::min(right_count, row_size));
     }
   }
 
@@ -40,7 +40,7 @@ class FoldJob : public Job {
 
   [[nodiscard]] std::size_t row_bytes() const { return row_size * output_bytes(map); }
 
-  [[nodiscard]] CLFOLD_COLD bool agrees(const Partial& saved, const Partial& fresh) const override {
+  [[nodiscard]] bool agrees(const Partial& saved, const Partial& fresh) const override {
     const bool lacks_fields = saved.size() != fresh.size();
     std::size_t theirs = 0;
     for (std::size_t ours = 0, field = 0; ours < fresh.size();
@@ -60,17 +60,17 @@ class FoldJob : public Job {
   }
 
   /// Joins into the first of these rows the others. Each stands for `span` of the `elements`.
-  CLFOLD_NOINLINE void join_rows(char* rows, std::uint64_t elements, std::uint64_t span) const {
+  void join_rows(char* rows, std::uint64_t elements, std::uint64_t span) const {
     const std::size_t bytes = row_bytes();
     combine_neighbours(divide_up(elements, span), [&](std::size_t left, std::size_t right) {
       merge_lanes(rows + left * bytes, 0, rows + right * bytes, 0,
-                  smaller(elements - right * span, row_size));
+                  std::min(elements - right * span, row_size));
     });
   }
 
   /// Joins into the row's first lane the others.
-  CLFOLD_NOINLINE void join_lanes(char* row, std::uint64_t elements) const {
-    combine_neighbours(smaller(elements, row_size), [&](std::size_t left, std::size_t right) {
+  void join_lanes(char* row, std::uint64_t elements) const {
+    combine_neighbours(std::min(elements, row_size), [&](std::size_t left, std::size_t right) {
       merge_lanes(row, left, row, right, 1);
     });
   }
@@ -90,13 +90,12 @@ class FoldJob : public Job {
 
   Graph merge;  // From two states to one.
   std::size_t units = 1;
-  List<std::size_t> added_fields;  // Of the state, which checkpoints before format 3 lack.
+  std::vector<std::size_t> added_fields;  // Of the state, which checkpoints before format 3 lack.
   /// Set if `merge_lanes` is a vectorised loop. It joins eight rows of one field to one.
   void (*join_eight)(const char* values, char* row) = nullptr;
 
   /// If this is set, a launch of the whole job may leave its result there, and return no partial.
   struct {
-    void (*write_kernel)(ProgramWriter&) = nullptr;
     cl_mem memory = nullptr;
     std::uint64_t first_byte = 0;
   } into;
@@ -187,14 +186,13 @@ class Fold : public FoldJob {
  protected:
   /// Positions among the map's outputs; see `FieldFinder`.
   template <class Pick>
-  [[nodiscard]] List<std::size_t> fields_where(Pick pick) const {
+  [[nodiscard]] std::vector<std::size_t> fields_where(Pick pick) const {
     return FieldFinder<Pick>(op_, State{}, pick).found;
   }
 
  private:
-  CLFOLD_NOINLINE CLFOLD_FLATTEN void merge_lanes(char* left, std::size_t left_lane,
-                                                  const char* right, std::size_t right_lane,
-                                                  std::size_t lanes) const override {
+  CLFOLD_FLATTEN void merge_lanes(char* left, std::size_t left_lane, const char* right,
+                                  std::size_t right_lane, std::size_t lanes) const override {
     if constexpr (PlainOperation<Plain>) {
       for (std::size_t at = 0; at < map.outputs.size() * row_size; at += row_size)
         merge_numbers<Plain, T>(left + (at + left_lane) * sizeof(T),

@@ -1,10 +1,12 @@
 // The kernels of a reduction in the canonical order, and their launches.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 
 #include "clfold/codegen/tile_fold.hpp"
 #include "clfold/codegen/tile_store.hpp"
+#include "clfold/jobs/fold/finish.hpp"
 #include "clfold/jobs/fold/grid.hpp"
 #include "clfold/jobs/fold/job.hpp"
 #include "clfold/jobs/launcher.hpp"
@@ -55,7 +57,7 @@ CLFOLD_FUNCTION ProgramText FoldJob::text(const Device& device) const {
   const Leaf partial{"partial", "const ulong end, __global uchar* restrict in", "end, in"};
   if (reads_rows)
     write_subtree(program, partial, program.layout().apart ? 1 : merge.size > 100 ? 2 : 8, false);
-  if (into.memory != nullptr) into.write_kernel(program);
+  if (into.memory != nullptr) write_fold_finish(program);
   if (!gpu) {
     write_claims(program);
     program.add(cpu_fold_kernel);
@@ -83,15 +85,18 @@ class FoldLauncher final : public Launcher {
       : Launcher(job, device, choose_layout(job, device),
                  job.key(job.into.memory != nullptr ? "fold into" : "fold")),
         fold_job_(job),
-        host_rows_(job.results() > 1 || job.into.memory != nullptr
-                       ? 1
-                       : static_cast<std::uint64_t>(smaller(64 / larger(job.merge.size, 1) + 1,
-                                                            job.join_eight != nullptr ? 32 : 2))),
+        host_rows_(
+            job.results() > 1 || job.into.memory != nullptr
+                ? 1
+                : static_cast<std::uint64_t>(std::min<double>(
+                      64 / std::max(job.merge.size, 1.0) + 1, job.join_eight != nullptr ? 32 : 2))),
         fold_(kernel(0, "fold")),
         fold_partials_(layout_.gpu ? kernel(1, "fold_partials") : fold_),
-        planner_(job, device, layout_, smaller(fold_.group_limit(), fold_partials_.group_limit())) {
+        planner_(job, device, layout_,
+                 std::min(fold_.group_limit(), fold_partials_.group_limit())) {
     most_elements_ = planner_.capacity();
-    if (job.launch.work_items == 0) most_results_ = larger((1U << 20U) / row_bytes_, 1);
+    if (job.launch.work_items == 0)
+      most_results_ = std::max<std::size_t>((1U << 20U) / row_bytes_, 1);
   }
 
  private:
@@ -136,7 +141,7 @@ class FoldLauncher final : public Launcher {
     if (layout_.gpu) call.add(cl_int{aligned}).add_local(planner_.local_bytes());
     claim(call, results_ == 1 && !job_.map.arrays.empty() ? grid.groups * grid.group_size : 0);
     call.launch(grid.groups, grid.group_size, results_);
-    count = (rows - 1) * row_size + smaller(count - (rows - 1) * grid.span, row_size);
+    count = (rows - 1) * row_size + std::min(count - (rows - 1) * grid.span, row_size);
     return out;
   }
 

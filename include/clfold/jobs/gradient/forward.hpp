@@ -1,6 +1,7 @@
 // The job that folds a map's value and its derivatives side by side.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -23,13 +24,14 @@ class ForwardFold final : public FoldJob {
     units = mapping.size() + 1;
     suits_host = true;
     record_job<T>(map, [&](const Position& position) {
-      const std::vector<NodeId> values = mapping.vary(
-          [&](NodeId opening) { return mapping.element(source, position, opening); },
-          [&](auto& variation, NodeId result) {
-            std::vector<NodeId> all = variation.slopes({&result, 1}, larger(units - 1, 1));
-            all.insert(all.begin(), result);
-            return all;
-          });
+      const std::vector<NodeId> values =
+          mapping.vary([&](NodeId opening) { return mapping.element(source, position, opening); },
+                       [&](auto& variation, NodeId result) {
+                         std::vector<NodeId> all =
+                             variation.slopes({&result, 1}, std::max<std::size_t>(units - 1, 1));
+                         all.insert(all.begin(), result);
+                         return all;
+                       });
       for (std::size_t i = 0; i < units; ++i) output(start(op_, value_at<T>(values[i]), Index{}));
     });
     merge.numbers_are_constants = true;

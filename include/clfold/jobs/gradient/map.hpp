@@ -82,7 +82,7 @@ class ParametricMap {
   /// What `close(variation, result)` makes of `trace(opening)`, which traces one element.
   template <class Trace, class Close>
   auto vary(const Trace& trace, const Close& close, NodeId chosen = no_node) {
-    Variation<std::void_t<T>> variation(node_of(Value<T>(constant(0))), chosen);
+    Variation variation(node_of(Value<T>(constant(0))), chosen);
     const NodeId result = node_of(trace(variation.opening()));
     auto closed = close(variation, result);
     jumps = variation.findings.jumps;

@@ -1,6 +1,7 @@
 // The job that computes a value as the plain call does, and tallies its derivatives beside it.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -42,10 +43,10 @@ struct Dealing {
 
   /// Of the first `samples`, how many are in this batch.
   [[nodiscard]] std::uint64_t size_of(std::uint64_t batch, std::uint64_t samples) const {
-    std::uint64_t size = (smaller(samples, Position::block_size) + count() - 1 - batch) >> bits;
+    std::uint64_t size = (std::min(samples, Position::block_size) + count() - 1 - batch) >> bits;
     for (std::uint64_t first = Position::block_size; first < samples; first *= 2) {
       const std::uint64_t run = first >> bits;
-      size += smaller(samples - smaller(samples, first + batch * run), run);
+      size += std::min(samples - std::min(samples, first + batch * run), run);
     }
     return size;
   }
@@ -54,8 +55,6 @@ struct Dealing {
 /// A partial is the length of the plain job's, that partial, and the tally's cells.
 template <class T>
 class ReverseJob : public TallyJob {
-  using Later = std::void_t<T>;
-
  public:
   /// `plain` must outlive it.
   template <class S, class Parametric>
@@ -69,17 +68,17 @@ class ReverseJob : public TallyJob {
       fail<InvalidArgument>({"the parameters of a gradient times its replicates can be 2^23, not ",
                              rounds_ * parameters_});
     }
-    shape.add(larger(parameters_, 1) * (rounds_ > 1 ? rounds_ : dealing.count()));
+    shape.add(std::max<std::size_t>(parameters_, 1) * (rounds_ > 1 ? rounds_ : dealing.count()));
     record_job<T>(map, [&](const Position& position) { trace(source, mapping, position); });
   }
 
   [[nodiscard]] ProgramText text(const Device& device) const override {
-    return tally_text<Later>(*this, device);
+    return tally_text(*this, device);
   }
 
   [[nodiscard]] std::unique_ptr<Runner> prepare(const Device& device) const override {
     auto both = std::make_unique<Both>();
-    both->tally = tally_runner<Later>(*this, device);
+    both->tally = tally_runner(*this, device);
     both->plain = plain_.prepare(device);
     both->rounds = rounds_;
     return both;
@@ -89,7 +88,7 @@ class ReverseJob : public TallyJob {
     auto [value, cells] = split(left);
     const auto [later_value, later_cells] = split(right);
     plain_.combine(value, later_value, right_count);
-    combine_tallies<Later>(*this, cells, later_cells);
+    combine_tallies(*this, cells, later_cells);
     left = joined(value, cells);
   }
 
@@ -104,7 +103,7 @@ class ReverseJob : public TallyJob {
   [[nodiscard]] bool is_sound(const Partial& partial) const override {
     if (!can_split(partial)) return false;
     const auto [value, cells] = split(partial);
-    return plain_.is_sound(value) && is_sound_tally<Later>(*this, cells);
+    return plain_.is_sound(value) && is_sound_tally(*this, cells);
   }
 
   /// How many adds make up a derivative is no part of the result.
@@ -112,8 +111,7 @@ class ReverseJob : public TallyJob {
     if (!can_split(saved)) return false;
     const auto [saved_value, saved_cells] = split(saved);
     const auto [value, cells] = split(fresh);
-    return plain_.agrees(saved_value, value) &&
-           tallies_agree<Later>(*this, saved_cells, cells, false);
+    return plain_.agrees(saved_value, value) && tallies_agree(*this, saved_cells, cells, false);
   }
 
   /// `value(partial)` for the plain job, and then the sum for each parameter.
@@ -123,7 +121,7 @@ class ReverseJob : public TallyJob {
     if (partial.empty()) return all;
     auto [own, bytes] = split(partial);
     all[0] = value(own);
-    const Cells<Later> cells(shape, bytes);
+    const Cells cells(shape, bytes);
     cells.sort_spills();
     for (std::uint32_t key = 0; key < parameters_; ++key)
       all[key + 1] = cells.total(0, key).template nearest<T>();
@@ -136,10 +134,10 @@ class ReverseJob : public TallyJob {
                            const Finish& value) const {
     auto [own, bytes] = split(partial);
     std::vector all{value(own)};
-    const Cells<Later> cells(shape, bytes);
+    const Cells cells(shape, bytes);
     cells.sort_spills();
     std::vector<BatchMoments> moments(parameters_);
-    const std::uint64_t used = smaller(dealing_.count(), samples);
+    const std::uint64_t used = std::min(dealing_.count(), samples);
     std::uint32_t key = 0;
     for (std::uint64_t batch = 0, earlier = 0; batch < used; ++batch) {
       const std::uint64_t size = dealing_.size_of(batch, samples);
@@ -162,7 +160,7 @@ class ReverseJob : public TallyJob {
     auto [own, bytes] = split(partial);
     auto all =
         split_evenly(own, rounds_, [&](const Partial& row) { return std::vector{value(row)}; });
-    const Cells<Later> cells(shape, bytes);
+    const Cells cells(shape, bytes);
     cells.sort_spills();
     std::uint32_t key = 0;
     for (auto& replicate : all) {
@@ -203,7 +201,7 @@ class ReverseJob : public TallyJob {
 
   struct Both final : Runner {
     [[nodiscard]] std::uint64_t capacity() const override {
-      return smaller(plain->capacity(), tally->capacity() / rounds);
+      return std::min(plain->capacity(), tally->capacity() / rounds);
     }
     [[nodiscard]] double fixed_seconds() const override { return tally->fixed_seconds(); }
     Partial run(Part part) override {

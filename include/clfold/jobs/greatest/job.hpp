@@ -1,6 +1,7 @@
 // The job that keeps the greatest rank that a map gives for each slot.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <type_traits>
@@ -17,8 +18,9 @@ class GreatestJob : public Job {
 
   void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
     for (std::size_t word = 0; word < 2 * std::size_t{slots}; ++word) {
-      set_count(left, word,
-                larger(count_at<std::uint64_t>(left, word), count_at<std::uint64_t>(right, word)));
+      set_count(
+          left, word,
+          std::max(count_at<std::uint64_t>(left, word), count_at<std::uint64_t>(right, word)));
     }
   }
 
@@ -30,22 +32,21 @@ class GreatestJob : public Job {
 };
 
 // Defined in kernel.hpp.
-template <class Later = void>
 struct KeepingGreatest {
-  static ProgramText text(const GreatestJob& job, const Device& device);
-  static std::unique_ptr<Runner> runner(const GreatestJob& job, const Device& device);
+  CLFOLD_FUNCTION static ProgramText text(const GreatestJob& job, const Device& device);
+  CLFOLD_FUNCTION static std::unique_ptr<Runner> runner(const GreatestJob& job,
+                                                        const Device& device);
 };
 
-template <class Later>
 class GreatestJobOf final : public GreatestJob {
  public:
   using GreatestJob::GreatestJob;
 
   [[nodiscard]] ProgramText text(const Device& device) const override {
-    return KeepingGreatest<std::void_t<Later>>::text(*this, device);
+    return KeepingGreatest::text(*this, device);
   }
   [[nodiscard]] std::unique_ptr<Runner> prepare(const Device& device) const override {
-    return KeepingGreatest<std::void_t<Later>>::runner(*this, device);
+    return KeepingGreatest::runner(*this, device);
   }
 };
 

@@ -37,8 +37,7 @@ __kernel void greatest(INPUTS, __global uint* slots, const uint vectors) {
 }
 )";
 
-template <class Later>
-CLFOLD_COLD ProgramText KeepingGreatest<Later>::text(const GreatestJob& job, const Device& device) {
+CLFOLD_FUNCTION ProgramText KeepingGreatest::text(const GreatestJob& job, const Device& device) {
   ProgramWriter program(job.map, job.type, tile_layout(job, device));
   program.add(peek_text(program.layout().dialect));
   program.add(greatest_kernel,
@@ -46,7 +45,6 @@ CLFOLD_COLD ProgramText KeepingGreatest<Later>::text(const GreatestJob& job, con
   return text_for(device, program);
 }
 
-template <class Later>
 class GreatestLauncher final : public Launcher {
  public:
   GreatestLauncher(const GreatestJob& job, const Device& device)
@@ -70,10 +68,9 @@ class GreatestLauncher final : public Launcher {
   std::size_t bytes_;
 };
 
-template <class Later>
-std::unique_ptr<Runner> KeepingGreatest<Later>::runner(const GreatestJob& job,
-                                                       const Device& device) {
-  return std::unique_ptr<Runner>(new GreatestLauncher<Later>(job, device));
+CLFOLD_FUNCTION std::unique_ptr<Runner> KeepingGreatest::runner(const GreatestJob& job,
+                                                                const Device& device) {
+  return std::unique_ptr<Runner>(new GreatestLauncher(job, device));
 }
 
 }  // namespace clfold::detail

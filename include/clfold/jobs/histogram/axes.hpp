@@ -164,7 +164,7 @@ class AxesOf<T, Point, std::index_sequence<I...>> {
     Mask nan(false);
     const auto add = [&](const auto& axis, const auto& coordinate) {
       const auto place = axis.place(coordinate);
-      bin = bin * axis.count() + ((min)(place.passed, axis.count()) - constant(1U));
+      bin = bin * axis.count() + (min(place.passed, axis.count()) - constant(1U));
       below = below | place.below;
       above = above | place.above;
       nan = nan | place.nan;

@@ -1,6 +1,7 @@
 // Finds a value's bin among equal bins, with no error at their edges.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
@@ -111,7 +112,7 @@ class Binning {
 
   [[nodiscard]] std::int64_t centre() const {
     const double zero = std::rint(-double{edges().front()} * scale_);
-    return static_cast<std::int64_t>(smaller(larger(zero, 0), static_cast<double>(count_)));
+    return static_cast<std::int64_t>(std::min(std::max(zero, 0.0), static_cast<double>(count_)));
   }
 
   [[nodiscard]] T origin() const { return edges()[static_cast<std::size_t>(centre())]; }
@@ -131,7 +132,7 @@ class Binning {
   [[nodiscard]] Formula by_sum(const EqualSteps<T>& steps) const {
     const Pair width = steps.width();
     const Pair start = steps.at(centre());
-    const T most = larger(-edges().front(), edges().back());
+    const T most = std::max(-edges().front(), edges().back());
     const double unit = 2 * double{most - std::nextafter(most, T{0})};
     const auto step = static_cast<T>(std::rint(width.high / unit) * unit);
     const auto first = static_cast<T>(std::rint(start.high / unit) * unit);
@@ -154,8 +155,8 @@ class Binning {
     const T from = origin();
     for (std::size_t k = 0; k < edges().size(); ++k) {
       const T j = fused_multiply_add(rounded(edges()[k] - from), scale_, rounder) - rounder;
-      const T guess = smaller(larger(j + middle, 0), static_cast<T>(count_));
-      reach_ = larger(reach_, std::fabs(guess - static_cast<T>(k)));
+      const T guess = std::min(std::max<T>(j + middle, 0), static_cast<T>(count_));
+      reach_ = std::max(reach_, std::fabs(guess - static_cast<T>(k)));
     }
   }
 
@@ -165,7 +166,7 @@ class Binning {
         .type = type_of<T>, .size = edges().size(), .host = edges().data(), .owner = edges_};
     const auto reach = static_cast<std::int32_t>(reach_);
     const auto last = static_cast<std::int32_t>(count_);
-    Value<std::int32_t> slot = (max)(convert<std::int32_t>(nearest) - reach, constant(0));
+    Value<std::int32_t> slot = max(convert<std::int32_t>(nearest) - reach, constant(0));
     for (auto step =
              static_cast<std::int32_t>(std::bit_floor(2U * static_cast<unsigned>(reach) + 1));
          step > 0; step /= 2) {
@@ -173,7 +174,7 @@ class Binning {
           look_up<T>(table, slot + constant(step - 1), [](std::size_t) { return T{}; });
       slot += select(x < edge, constant(0), constant(step));
     }
-    return convert<T>((min)(slot, last + 1));
+    return convert<T>(min(slot, last + 1));
   }
 
   std::int64_t count_;

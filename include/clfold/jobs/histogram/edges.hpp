@@ -48,7 +48,6 @@ class Edges {
   Edges(std::initializer_list<double> edges) : values_(edges) {}
 
   /// `count` bins whose edges rise by one factor. A power of 2 or 10 among them is exact.
-  template <class Later = void>
   static Edges logarithmic(std::int64_t count, double low, double high) {
     if (count < 1 || count > 1 << 22 || !(low > 0 && low < high && std::isfinite(high))) {
       detail::fail<InvalidArgument>(
@@ -56,7 +55,7 @@ class Edges {
            "; not ", count, " bins from ", detail::decimal(low), " to ", detail::decimal(high)});
     }
     // The library's own functions have the same bits on every host.
-    using Number = std::conditional_t<std::is_void_v<Later>, Value<double>, Later>;
+    using Number = Value<double>;
     const detail::Recorder suspended(nullptr);
     const Number first = log(Number(low));
     const Number step = (log(Number(high)) - first) / static_cast<double>(count);

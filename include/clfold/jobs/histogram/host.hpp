@@ -1,8 +1,10 @@
 // Counts slot numbers on the host.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "clfold/jobs/histogram/job.hpp"
 #include "clfold/jobs/host_map.hpp"
@@ -14,12 +16,12 @@ class HostHistogram final : public HostMap {
   explicit HostHistogram(const HistogramJob& job) : HostMap(job), histogram_(job) {}
 
   [[nodiscard]] std::uint64_t capacity() const override {
-    return larger(std::uint64_t{16} * histogram_.slots(), 1U << 16U);
+    return std::max<std::uint64_t>(std::uint64_t{16} * histogram_.slots(), 1U << 16U);
   }
 
  private:
   Partial compute(Part part) override {
-    List<std::uint32_t> counts(histogram_.slots());
+    std::vector<std::uint32_t> counts(histogram_.slots());
     for_each_block(part, [&](Part elements) {
       const auto* slots = reinterpret_cast<const std::uint32_t*>(map_.output(0));
       for (std::size_t k = 0; k < elements.count; ++k) ++counts[slots[k]];

@@ -1,6 +1,7 @@
 // Finds an integer's bin without rounding the integer or the edges.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <concepts>
 #include <cstdint>
@@ -68,7 +69,7 @@ class IntegerAxis {
     const Pair& low = edges.front();
     const double length = edges.back().high - low.high;
     if (!are_equally_spaced || count > most_guessed) return;
-    const double skipped = larger(lowest() - low.high, 0);  // By the first integer.
+    const double skipped = std::max(lowest() - low.high, 0.0);  // By the first integer.
     guess_ = {static_cast<T>(count / length), static_cast<T>(skipped / length * count + 0.5)};
   }
 

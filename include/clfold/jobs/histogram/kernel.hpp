@@ -1,6 +1,7 @@
 // The kernels that count slot numbers, and their launches.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <memory>
 #include <string>
@@ -142,25 +143,29 @@ class HistogramLauncher final : public Launcher {
 
   void launch_groups(KernelCall& call, std::uint64_t count, std::size_t bytes, bool aligned) {
     // More than 16 KiB of copies would cost more in idle groups than it saves in conflicts.
-    std::size_t copies = std::bit_floor(smaller(larger(16384 / bytes, 1), 32));
+    std::size_t copies =
+        std::bit_floor(std::min<std::size_t>(std::max<std::size_t>(16384 / bytes, 1), 32));
     while (copies != 0 && copies * bytes > call.local_room()) copies /= 2;
     const std::size_t size =
-        smaller(job_.launch.group_size != 0 ? job_.launch.group_size : 256, call.group_limit());
+        std::min(job_.launch.group_size != 0 ? job_.launch.group_size : 256, call.group_limit());
     const std::uint64_t most = work_items(8 * compute_units() * size) / size;
     const std::uint64_t needed = divide_up(count, 4 * size * layout_.width);
     call.add(static_cast<cl_uint>(copies))
-        .add_local(larger(copies * bytes, 4))
+        .add_local(std::max<std::size_t>(copies * bytes, 4))
         .add(cl_int{aligned});
-    call.launch(larger(smaller(most, needed), 1), size);
+    call.launch(std::max<std::uint64_t>(std::min(most, needed), 1), size);
   }
 
   void launch_items(KernelCall& call, std::uint64_t count, std::size_t bytes) {
     // The copies should stay in the first-level cache.
-    const std::size_t copies = std::bit_floor(smaller(larger(16384 / bytes, 1), 8));
+    const std::size_t copies =
+        std::bit_floor(std::min<std::size_t>(std::max<std::size_t>(16384 / bytes, 1), 8));
     const std::size_t own_bytes = copies * bytes + 128;
     std::uint64_t items = work_items(16 * compute_units());
     // Clearing its counts must stay a small part of an item's work, and of memory.
-    items = larger(smaller(items, smaller(count / (2 * own_bytes), (32U << 20U) / own_bytes)), 1);
+    items = std::max<std::uint64_t>(
+        std::min(items, std::min<std::uint64_t>(count / (2 * own_bytes), (32U << 20U) / own_bytes)),
+        1);
     const std::uint64_t each = divide_up(count, items * row_size) * row_size;
     call.add(static_cast<cl_uint>(copies)).add(scratch(1, items * own_bytes)).add(each);
     call.launch(divide_up(count, each), 1);

@@ -4,6 +4,7 @@
 // take turns, so that no lane is idle. After the last step, lane k has the tree of line k.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include "clfold/codegen/program_writer.hpp"
@@ -42,7 +43,7 @@ inline constexpr const char* nothing_abreast_text =
     "#define ABREAST 32\n#define fold_abreast(out, at, number, columns, arguments) 33\n\n";
 
 /// Defines `join_STEP`. Runs of `step` lanes of its result come from `a` and from `b` in turn.
-CLFOLD_COLD inline void write_abreast_step(ProgramWriter& program, int lanes, int step) {
+inline void write_abreast_step(ProgramWriter& program, int lanes, int step) {
   std::string moves;
   std::string choices;
   for (std::size_t i = 0; i < program.fields(); ++i) {
@@ -80,9 +81,9 @@ $choices  return state;
 }
 
 /// Defines `fold_abreast`. It has a copy of the map for each lane, so it takes light maps only.
-CLFOLD_COLD inline void write_abreast(ProgramWriter& program, const Graph& merge) {
+inline void write_abreast(ProgramWriter& program, const Graph& merge) {
   const Graph& map = program.map();
-  const int lanes = smaller(program.width(), 16);
+  const int lanes = std::min(program.width(), 16);
   if (lanes < 8 || map.has_loop || map.size + merge.size > 60 || output_bytes(map) > 16) {
     program.add(nothing_abreast_text);
     return;

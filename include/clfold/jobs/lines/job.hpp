@@ -23,26 +23,24 @@ struct LineWork {
 
 /// Lines whose elements lie side by side. The job counts elements. A long line is cut into chunks,
 /// and a piece of the job has the lines and chunks that start in it.
-template <class Later = void>
 struct Along {
   static constexpr bool crosses = false;
-  static ProgramText text(const LineWork& work, const Device& device);
-  static std::unique_ptr<Runner> runner(const LineWork& work, const Device& device);
-  static void combine(const LineWork& work, Partial& left, const Partial& right,
-                      std::uint64_t right_count);
+  CLFOLD_FUNCTION static ProgramText text(const LineWork& work, const Device& device);
+  CLFOLD_FUNCTION static std::unique_ptr<Runner> runner(const LineWork& work, const Device& device);
+  CLFOLD_FUNCTION static void combine(const LineWork& work, Partial& left, const Partial& right,
+                                      std::uint64_t right_count);
   /// Gives the output what is left in the job's last partial.
-  static void finish(const LineWork& work, const Partial& total);
+  CLFOLD_FUNCTION static void finish(const LineWork& work, const Partial& total);
 };
 
 /// The columns of a matrix. The job counts them where the matrix is flat, and otherwise its rows.
-template <class Later = void>
 struct Across {
   static constexpr bool crosses = true;
-  static ProgramText text(const LineWork& work, const Device& device);
-  static std::unique_ptr<Runner> runner(const LineWork& work, const Device& device);
-  static void combine(const LineWork& work, Partial& left, const Partial& right,
-                      std::uint64_t right_count);
-  static void finish(const LineWork& work, const Partial& total);
+  CLFOLD_FUNCTION static ProgramText text(const LineWork& work, const Device& device);
+  CLFOLD_FUNCTION static std::unique_ptr<Runner> runner(const LineWork& work, const Device& device);
+  CLFOLD_FUNCTION static void combine(const LineWork& work, Partial& left, const Partial& right,
+                                      std::uint64_t right_count);
+  CLFOLD_FUNCTION static void finish(const LineWork& work, const Partial& total);
 };
 
 inline bool is_flat(const Partition& columns) {

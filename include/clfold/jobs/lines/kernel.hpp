@@ -1,6 +1,7 @@
 // The launches that fold rows and segments, and the joining of long lines on the host.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <memory>
@@ -15,8 +16,7 @@ namespace clfold::detail {
 /// On a GPU, a line of up to so many elements is for a small team.
 inline constexpr std::uint32_t medium_line = 2048;
 
-template <class Later>
-CLFOLD_COLD ProgramText Along<Later>::text(const LineWork& work, const Device& device) {
+CLFOLD_FUNCTION ProgramText Along::text(const LineWork& work, const Device& device) {
   const FoldJob& job = work.job;
   ProgramWriter program(job.map, job.type, lines_layout(job, device));
   write_line_fold(program, job.merge);
@@ -36,7 +36,6 @@ CLFOLD_COLD ProgramText Along<Later>::text(const LineWork& work, const Device& d
 }
 
 /// Joins the subtrees of long lines, and hands on what is finished.
-template <class Later>
 class LineJoiner {
  public:
   /// Finished lines go to `output` if there is one, and otherwise into the partial.
@@ -106,25 +105,22 @@ class LineJoiner {
   std::map<std::uint64_t, Open> open_;
 };
 
-template <class Later>
-void Along<Later>::combine(const LineWork& work, Partial& left, const Partial& right,
-                           std::uint64_t /*right_count*/) {
+CLFOLD_FUNCTION void Along::combine(const LineWork& work, Partial& left, const Partial& right,
+                                    std::uint64_t /*right_count*/) {
   if (!work.output.takes_early) {
     left += right;
     return;
   }
-  LineJoiner<Later> joiner(work, &work.output);
+  LineJoiner joiner(work, &work.output);
   joiner.add(left);
   joiner.add(right);
   left = joiner.close();
 }
 
-template <class Later>
-void Along<Later>::finish(const LineWork& work, const Partial& total) {
-  LineJoiner<Later>(work, &work.output).add(total);
+CLFOLD_FUNCTION void Along::finish(const LineWork& work, const Partial& total) {
+  LineJoiner(work, &work.output).add(total);
 }
 
-template <class Later>
 class AlongLauncher final : public LineLauncher {
  public:
   AlongLauncher(const LineWork& work, const Device& device)
@@ -137,14 +133,15 @@ class AlongLauncher final : public LineLauncher {
     double bytes = direct_ != nullptr ? 0 : lines * static_cast<double>(work.record.bytes);
     if (partition_.longest > chunk_) bytes += 2.0 * static_cast<double>(slot_bytes(job_)) / chunk_;
     most_elements_ =
-        static_cast<std::uint64_t>(smaller(line_piece_bytes / larger(bytes, 1e-9), 0x1p31));
+        static_cast<std::uint64_t>(std::min(line_piece_bytes / std::max(bytes, 1e-9), 0x1p31));
   }
 
   /// A piece's last chunk reads on into the next.
   [[nodiscard]] std::uint64_t capacity() const override {
     const std::uint64_t room = input_capacity();
-    const std::uint64_t beyond = smaller(smaller(partition_.longest, chunk_), room - room / 8);
-    return larger(smaller(room - beyond, most_elements_), row_size);
+    const std::uint64_t beyond =
+        std::min(std::min<std::uint64_t>(partition_.longest, chunk_), room - room / 8);
+    return std::max(std::min(room - beyond, most_elements_), row_size);
   }
 
  private:
@@ -156,9 +153,9 @@ class AlongLauncher final : public LineLauncher {
     const std::uint64_t first = partition_.lines_before(part.first, queue());
     const std::uint64_t end =
         is_last ? partition_.lines : partition_.lines_before(part.end(), queue());
-    read_end_ =
-        is_last ? job_.count
-                : larger(part.end(), smaller(partition_.start(end, queue()), part.end() + chunk_));
+    read_end_ = is_last ? job_.count
+                        : std::max(part.end(),
+                                   std::min(partition_.start(end, queue()), part.end() + chunk_));
     lines_ = {first, end - first};
     if (part.count != job_.count && end != 0) last_start_ = partition_.start(end - 1, queue());
     if (lines_.count >= std::uint64_t{1} << 32U) {
@@ -167,7 +164,7 @@ class AlongLauncher final : public LineLauncher {
     // A multiple of 4, which keeps the rows of states aligned.
     slot_count_ = static_cast<cl_uint>(
         partition_.longest > chunk_ ? 4 * divide_up(part.count, 2 * std::uint64_t{chunk_}) : 0);
-    slots_ = scratch(1, larger(slot_count_ * slot_bytes(job_), 1));
+    slots_ = scratch(1, std::max<std::size_t>(slot_count_ * slot_bytes(job_), 1));
     if (slot_count_ != 0) zero(slots_, slot_count_ * sizeof(ChunkSlot));
     if (layout_.gpu) {
       launch_groups();
@@ -177,14 +174,16 @@ class AlongLauncher final : public LineLauncher {
     if (slot_count_ != 0) join_chunks();
     const Partial slots =
         fetch(slots_, part.count == job_.count ? 0 : slot_count_ * slot_bytes(job_));
-    LineJoiner<Later> joiner(work_, nullptr);
+    LineJoiner joiner(work_, nullptr);
     append_records(joiner.partial, lines_);
     for (std::size_t i = 0; !slots.empty() && i < slot_count_; ++i) {
       ChunkSlot slot{};
       std::memcpy(slot.data(), &slots[i * sizeof slot], sizeof slot);
       if (slot[2] == 0 || is_joined(slot)) continue;
-      const LineRun run{
-          {slot[1], smaller(slot[2] - slot[1], chunk_)}, slot[0], slot[2], work_.job.row_bytes()};
+      const LineRun run{{slot[1], std::min<std::uint64_t>(slot[2] - slot[1], chunk_)},
+                        slot[0],
+                        slot[2],
+                        work_.job.row_bytes()};
       joiner.add(run, &slots[slot_count_ * sizeof slot + i * run.bytes]);
     }
     return joiner.close();
@@ -205,8 +204,9 @@ class AlongLauncher final : public LineLauncher {
       return;
     }
     const std::size_t group = team_group(call);
-    const std::uint64_t most = divide_up(smaller(partition_.longest, part_.count), chunk_);
-    const std::uint64_t team = smaller(std::bit_ceil(divide_up(most, 16)) * layout_.parts(), group);
+    const std::uint64_t most = divide_up(std::min(partition_.longest, part_.count), chunk_);
+    const std::uint64_t team =
+        std::min<std::uint64_t>(std::bit_ceil(divide_up(most, 16)) * layout_.parts(), group);
     call.add(static_cast<cl_uint>(team)).add_local(shared_bytes(group));
     call.launch(divide_up(slot_count_ * team, group), group);
   }
@@ -225,7 +225,7 @@ class AlongLauncher final : public LineLauncher {
   void launch_items() {
     KernelCall& call = kernel(0, "fold_lines");
     start_arguments(call);
-    const std::uint64_t items = smaller(work_items(32 * compute_units()), part_.count);
+    const std::uint64_t items = std::min(work_items(32 * compute_units()), part_.count);
     const std::uint64_t span = partition_.longest > row_size ? divide_up(part_.count, items) : 0;
     const std::uint64_t each = partition_.shortest <= row_size ? divide_up(lines_.count, items) : 0;
     call.add(span).add(static_cast<cl_uint>(each)).launch(items, 1);
@@ -234,10 +234,12 @@ class AlongLauncher final : public LineLauncher {
   void launch_groups() {
     const std::uint64_t shortest = partition_.shortest;
     const std::uint64_t longest = partition_.longest;
-    const bool are_alike = shortest > row_size && longest <= smaller(4 * shortest, chunk_);
+    const bool are_alike =
+        shortest > row_size && longest <= std::min<std::uint64_t>(4 * shortest, chunk_);
     const bool has_lists = !are_alike && longest > row_size && shortest <= chunk_;
     const auto lists = static_cast<cl_uint>(
-        has_lists ? larger(smaller(lines_.count, part_.count / row_size + 1), 1) : 0);
+        has_lists ? std::max<std::uint64_t>(std::min(lines_.count, part_.count / row_size + 1), 1)
+                  : 0);
     cl_mem list = scratch(3, 8 + std::size_t{4} * lists);
     if (has_lists) zero(list, 8);
     if (lines_.count != 0 && (has_lists || longest <= row_size)) {
@@ -254,19 +256,21 @@ class AlongLauncher final : public LineLauncher {
     const auto launch_teams = [&](Which which, std::uint64_t units, std::uint64_t length) {
       if (units == 0) return;
       const std::uint64_t team =
-          streams_for(divide_up(smaller(length, chunk_), row_size), units, largest) *
+          streams_for(divide_up(std::min<std::uint64_t>(length, chunk_), row_size), units,
+                      largest) *
           layout_.parts();
       // All teams of a group wait for the one with the longest line.
       const bool is_ragged = partition_.has_offsets() && job_.launch.group_size == 0;
-      const std::size_t group = is_ragged ? smaller(larger(team, 64), largest) : largest;
+      const std::size_t group =
+          is_ragged ? std::min<std::uint64_t>(std::max<std::uint64_t>(team, 64), largest) : largest;
       const std::uint64_t most =
           which == front || which == back ? 32 * compute_units() * (largest / group) : units;
       call.begin(kept).add(which).add(static_cast<cl_uint>(team)).add(cl_int{aligned});
       call.add_local(shared_bytes(group));
-      call.launch(smaller(divide_up(units * team, group), most), group);
+      call.launch(std::min(divide_up(units * team, group), most), group);
     };
     if (are_alike) launch_teams(all_lines, lines_.count, longest);
-    if (has_lists) launch_teams(front, lists, smaller(longest, medium_line));
+    if (has_lists) launch_teams(front, lists, std::min<std::uint64_t>(longest, medium_line));
     if (has_lists && longest > medium_line) launch_teams(back, lists, longest);
     launch_teams(chunks, slot_count_, chunk_);
   }
@@ -280,9 +284,8 @@ class AlongLauncher final : public LineLauncher {
   cl_uint slot_count_ = 0;
 };
 
-template <class Later>
-std::unique_ptr<Runner> Along<Later>::runner(const LineWork& work, const Device& device) {
-  return std::unique_ptr<Runner>(new AlongLauncher<Later>(work, device));
+CLFOLD_FUNCTION std::unique_ptr<Runner> Along::runner(const LineWork& work, const Device& device) {
+  return std::unique_ptr<Runner>(new AlongLauncher(work, device));
 }
 
 }  // namespace clfold::detail

@@ -1,6 +1,7 @@
 // What the kernels of rows, segments and columns share.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <string>
@@ -19,8 +20,8 @@ inline constexpr std::uint64_t line_piece_bytes = 32U << 20U;  // For the host, 
 /// The elements of a line that one work-item or team folds, at most. The same on every device.
 inline std::uint32_t chunk_of(const Job& job) {
   const double most = job.map.outputs.size() > 16 ? 1024 : 65536;
-  return std::bit_floor(
-      static_cast<std::uint32_t>(larger(smaller(0x1p24 / larger(job.map.cost, 1), most), 64)));
+  return std::bit_floor(static_cast<std::uint32_t>(
+      std::max(std::min(0x1p24 / std::max(job.map.cost, 1.0), most), 64.0)));
 }
 
 using ChunkSlot = std::array<std::uint64_t, 4>;  // A line, a chunk's start in it, and its length.
@@ -35,20 +36,21 @@ inline Layout lines_layout(const Job& job, const Device& device) {
   // A row's work-items must be in one group. The other shape suits any device.
   const DeviceInfo& info = device.info();
   const std::uint64_t fitting = info.local_memory / (local_state_bytes(job.map, layout.width) + 8);
-  if (smaller(fitting, smaller(info.max_group_size, info.max_group_extent[0])) < layout.parts())
+  if (std::min<std::uint64_t>(fitting, std::min(info.max_group_size, info.max_group_extent[0])) <
+      layout.parts())
     layout.gpu = false;
   layout.lines = true;
   layout.batch = 1;
   layout.in_registers = false;
   // One work-item may join all the chunks of a launch, each of which has two slots.
   const std::uint64_t chunks = line_piece_bytes / (2 * slot_bytes(job)) + 1;
-  layout.levels =
-      larger(static_cast<unsigned>(std::bit_width(chunks)), job.map.outputs.size() > 16 ? 8U : 17U);
+  layout.levels = std::max(static_cast<unsigned>(std::bit_width(chunks)),
+                           job.map.outputs.size() > 16 ? 8U : 17U);
   return layout;
 }
 
 /// Defines `line_subtree`, `store_row`, `partial` and `store_records`.
-CLFOLD_COLD inline void write_line_fold(ProgramWriter& program, const Graph& merge) {
+inline void write_line_fold(ProgramWriter& program, const Graph& merge) {
   const Layout& layout = program.layout();
   write_merge(program, merge);
   write_row_access(program, true);
@@ -73,7 +75,8 @@ class LineLauncher : public Launcher {
   /// Adds the arguments `out` and `out_offset` for the records of these lines.
   void add_output(KernelCall& call, Part lines) {
     const std::size_t bytes = work_.record.bytes;
-    records_ = direct_ != nullptr ? direct_->memory : scratch(0, larger(lines.count * bytes, 1));
+    records_ = direct_ != nullptr ? direct_->memory
+                                  : scratch(0, std::max<std::uint64_t>(lines.count * bytes, 1));
     call.add(records_).add(direct_ != nullptr ? direct_->first_byte + lines.first * bytes : 0);
   }
 
@@ -91,16 +94,17 @@ class LineLauncher : public Launcher {
                          " work-items of this map in a group; choose Shape::cpu"});
     }
     const bool is_cpu_stack = device_.is_cpu();  // See `group_on_one_stack` in runtime/quirks.hpp.
-    return larger(group_size(call, is_cpu_stack && layout_.apart ? 32 : 256), layout_.parts());
+    return std::max(group_size(call, is_cpu_stack && layout_.apart ? 32 : 256), layout_.parts());
   }
 
   /// The runs of rows that share each of `units` folds of `rows`, so that the device is full.
   [[nodiscard]] std::uint64_t streams_for(std::uint64_t rows, std::uint64_t units,
                                           std::size_t group) const {
     const std::uint64_t to_fill =
-        divide_up(compute_units() * 2048, larger(units * layout_.parts(), 1));
-    const std::uint64_t wanted = larger(rows / 64, smaller(to_fill, rows / layout_.unroll));
-    return smaller(std::bit_ceil(larger(wanted, 1)), group / layout_.parts());
+        divide_up(compute_units() * 2048, std::max<std::uint64_t>(units * layout_.parts(), 1));
+    const std::uint64_t wanted = std::max(rows / 64, std::min(to_fill, rows / layout_.unroll));
+    return std::min<std::uint64_t>(std::bit_ceil(std::max<std::uint64_t>(wanted, 1)),
+                                   group / layout_.parts());
   }
 
   [[nodiscard]] std::size_t shared_bytes(std::size_t group) const {

@@ -5,6 +5,7 @@
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "clfold/jobs/destination.hpp"
 #include "clfold/jobs/lines/job.hpp"
@@ -13,8 +14,8 @@ namespace clfold::detail {
 
 /// What a scan needs besides a fold's graphs. It runs on one device, whose pieces come in order.
 struct ScanWork {
-  List<Destination> outputs{};      // One for each field of the state.
-  List<std::size_t> signed_sums{};  // The fields whose prefixes must not wrap.
+  std::vector<Destination> outputs{};      // One for each field of the state.
+  std::vector<std::size_t> signed_sums{};  // The fields whose prefixes must not wrap.
   bool in_place = false;
   std::string empty{};  // The `Record` that an exclusive scan starts from, or no bytes.
   /// How often a tile looks for another's total before it gives up. Tests lower it.
@@ -28,11 +29,11 @@ struct ScanWork {
 };
 
 // Defined in kernel.hpp.
-template <class Later = void>
 struct Scanning {
-  static ProgramText text(const FoldJob& job, const ScanWork& work, const Device& device);
-  static std::unique_ptr<Runner> runner(const FoldJob& job, const ScanWork& work,
-                                        const Device& device);
+  CLFOLD_FUNCTION static ProgramText text(const FoldJob& job, const ScanWork& work,
+                                          const Device& device);
+  CLFOLD_FUNCTION static std::unique_ptr<Runner> runner(const FoldJob& job, const ScanWork& work,
+                                                        const Device& device);
 };
 
 /// A partial has no bytes, unless a signed sum has overflowed.
@@ -63,10 +64,10 @@ class ScanFold final : public Fold<T, Op> {
   }
 
   [[nodiscard]] ProgramText text(const Device& device) const override {
-    return Scanning<std::void_t<T>>::text(*this, work, device);
+    return Scanning::text(*this, work, device);
   }
   [[nodiscard]] std::unique_ptr<Runner> prepare(const Device& device) const override {
-    return Scanning<std::void_t<T>>::runner(*this, work, device);
+    return Scanning::runner(*this, work, device);
   }
   void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
     if (left.empty()) left = right;

@@ -1,6 +1,7 @@
 // The launches of a scan.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <memory>
 #include <string>
@@ -24,7 +25,7 @@ struct ScanRoom {
       : total(Record(map, 1).bytes), row((row_size + layout.width) * total), seen(128 * total) {}
 
   [[nodiscard]] std::size_t rows_in(std::uint64_t bytes) const {
-    return (bytes - smaller(bytes, seen + 256)) / (row + total);
+    return (bytes - std::min<std::uint64_t>(bytes, seen + 256)) / (row + total);
   }
 
   std::size_t total;
@@ -47,12 +48,11 @@ inline Layout scan_layout(const Job& job, const ScanWork& work, const Device& de
 /// The tile is private memory. A GPU sets that aside for every work-item that it can hold.
 inline std::size_t cpu_scan_rows(const Job& job, const Device& device) {
   const std::size_t bytes = device.is_cpu() ? 4096 : 128;
-  return std::bit_floor(larger(bytes / Record(job.map, 1).bytes, 1));
+  return std::bit_floor(std::max<std::size_t>(bytes / Record(job.map, 1).bytes, 1));
 }
 
-template <class Later>
-CLFOLD_COLD ProgramText Scanning<Later>::text(const FoldJob& job, const ScanWork& work,
-                                              const Device& device) {
+CLFOLD_FUNCTION ProgramText Scanning::text(const FoldJob& job, const ScanWork& work,
+                                           const Device& device) {
   ProgramWriter program(job.map, job.type, scan_layout(job, work, device));
   const Layout& layout = program.layout();
   write_merge(program, job.merge);
@@ -79,7 +79,6 @@ CLFOLD_COLD ProgramText Scanning<Later>::text(const FoldJob& job, const ScanWork
   return text;
 }
 
-template <class Later>
 class ScanLauncher final : public Launcher {
  public:
   ScanLauncher(const FoldJob& job, const ScanWork& work, const Device& device)
@@ -93,10 +92,11 @@ class ScanLauncher final : public Launcher {
     if (work.longest != 0) return;
     const KernelCall& call = kernel(0, "scan");
     rows_ = layout_.gpu
-                ? std::bit_floor(smaller(group_size(call, 128),
-                                         room_.rows_in(smaller(call.local_room(), 48U << 10U))))
+                ? std::bit_floor(std::min(
+                      group_size(call, 128),
+                      room_.rows_in(std::min<std::uint64_t>(call.local_room(), 48U << 10U))))
                 : cpu_scan_rows(job, device);
-    rows_ = larger(rows_, 1);
+    rows_ = std::max<std::size_t>(rows_, 1);
     most_elements_ = rows_ * row_size << 19U;  // The board has four levels.
   }
 
@@ -104,8 +104,8 @@ class ScanLauncher final : public Launcher {
   [[nodiscard]] std::uint64_t capacity() const override {
     const std::uint64_t room = input_capacity();
     const std::uint64_t beyond =
-        work_.longest == 0 ? 0 : smaller(work_.lines->longest, work_.longest);
-    return larger(smaller(room - smaller(beyond, room - room / 8), most_elements_), row_size);
+        work_.longest == 0 ? 0 : std::min<std::uint64_t>(work_.lines->longest, work_.longest);
+    return std::max(std::min(room - std::min(beyond, room - room / 8), most_elements_), row_size);
   }
 
  private:
@@ -144,7 +144,7 @@ class ScanLauncher final : public Launcher {
     const std::uint64_t first = lines.lines_before(part.first, queue());
     const std::uint64_t end = lines.lines_before(part.end(), queue());
     if (first == end) return false;
-    const std::uint64_t read_end = smaller(lines.start(end, queue()), part.end() + work_.longest);
+    const std::uint64_t read_end = std::min(lines.start(end, queue()), part.end() + work_.longest);
     KernelCall& call = kernel(2, "scan_lines");
     start_arguments(call, {part.first, read_end - part.first});
     const std::uint64_t each =
@@ -170,7 +170,7 @@ class ScanLauncher final : public Launcher {
     call.add(board).add(edges).add(tiles).add(ScanWork::patience);
     call.add_bytes(base().data(), record_.bytes).add(cl_uint{!blocks_.empty()});
     // The total of all elements is no result of an exclusive scan.
-    call.add(work_.origin + smaller(part.end(), job_.count - (work_.empty.empty() ? 0 : 1)));
+    call.add(work_.origin + std::min(part.end(), job_.count - (work_.empty.empty() ? 0 : 1)));
     if (layout_.gpu) {
       call.add(cl_int{aligned}).add_local(rows_ * room_.row);
       call.add_local(rows_ * room_.total + room_.seen);
@@ -180,7 +180,7 @@ class ScanLauncher final : public Launcher {
     for (int launches = 0; header.empty() || header[0] != 0; ++launches) {
       if (launches > 5) fail<DeviceError>({"a scan makes no progress on \"", device_.name(), "\""});
       if (launches != 0) zero(board, header_bytes);
-      call.launch(layout_.gpu ? tiles : smaller(work_items(compute_units()), tiles),
+      call.launch(layout_.gpu ? tiles : std::min<std::uint64_t>(work_items(compute_units()), tiles),
                   layout_.gpu ? rows_ : 1);
       header = fetch(board, header_bytes + 2 * record_.bytes);
       overflowed = overflowed || is_set(&header[overflow_byte]);
@@ -189,7 +189,7 @@ class ScanLauncher final : public Launcher {
       KernelCall& filling = kernel(1, "fill_edges").begin().add(work_.origin + part.first);
       add_outputs(filling);
       filling.add_bytes(opening_.data(), record_.bytes).add(edges).add(tiles).add(span);
-      const std::size_t group = std::bit_floor(smaller(filling.group_limit(), 64));
+      const std::size_t group = std::bit_floor(std::min<std::size_t>(filling.group_limit(), 64));
       filling.launch(divide_up(tiles, group), group);
       fetch(nullptr, 0);
       opening_ = header.substr(header_bytes + record_.bytes);
@@ -234,10 +234,9 @@ class ScanLauncher final : public Launcher {
   std::vector<Block> blocks_;
 };
 
-template <class Later>
-std::unique_ptr<Runner> Scanning<Later>::runner(const FoldJob& job, const ScanWork& work,
-                                                const Device& device) {
-  return std::unique_ptr<Runner>(new ScanLauncher<Later>(job, work, device));
+CLFOLD_FUNCTION std::unique_ptr<Runner> Scanning::runner(const FoldJob& job, const ScanWork& work,
+                                                         const Device& device) {
+  return std::unique_ptr<Runner>(new ScanLauncher(job, work, device));
 }
 
 }  // namespace clfold::detail

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <string>
+#include <vector>
 
 #include "clfold/codegen/program_writer.hpp"
 
@@ -38,8 +39,8 @@ inline constexpr const char* overflow_step_text = R"(  {
 
 /// Defines `note_overflow` and `report_overflow` for the fields that are `signed_sums`. It needs
 /// the primitives of tile_scan.hpp.
-CLFOLD_COLD inline void write_overflow_checks(ProgramWriter& program,
-                                              const List<std::size_t>& signed_sums) {
+inline void write_overflow_checks(ProgramWriter& program,
+                                  const std::vector<std::size_t>& signed_sums) {
   if (signed_sums.empty()) {
     program.add(
         "#define note_overflow(signs, before, state, count)\n"

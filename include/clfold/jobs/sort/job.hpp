@@ -35,8 +35,8 @@ struct SortWork {
 };
 
 /// Defined in kernel.hpp.
-template <class Later = void>
-SortWork::Sorted radix_sort(const SortWork& work, const Device& device, Workspace<Later>& space);
+CLFOLD_FUNCTION SortWork::Sorted radix_sort(const SortWork& work, const Device& device,
+                                            Workspace& space);
 
 }  // namespace clfold::detail
 

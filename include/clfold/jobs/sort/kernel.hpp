@@ -1,6 +1,7 @@
 // The passes of a radix sort.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
@@ -15,25 +16,25 @@
 namespace clfold::detail {
 
 /// Has no map, and is not shared out. It only gives the launcher its program.
-template <class Later>
 class SortJob final : public Job {
  public:
   static constexpr unsigned keys_per_item = 16;
 
   explicit SortJob(const SortWork& given) : Job(given.key, 1, 0, given.launch), work(given) {}
 
-  [[nodiscard]] unsigned widest() const { return larger(size_of(type), work.value_bytes); }
+  [[nodiscard]] unsigned widest() const { return std::max(size_of(type), work.value_bytes); }
 
   /// The CPU's shape suits any device.
   [[nodiscard]] Layout layout(const Device& device) const {
     const DeviceInfo& info = device.info();
-    return {.dialect = quirks_of(device).dialect,
-            .gpu = has_gpu_shape(launch, device) &&
-                   smaller(info.max_group_size, info.max_group_extent[0]) >= 256 &&
-                   info.local_memory >= 256 * keys_per_item * larger(widest(), 4) + (12U << 10U)};
+    return {
+        .dialect = quirks_of(device).dialect,
+        .gpu = has_gpu_shape(launch, device) &&
+               std::min(info.max_group_size, info.max_group_extent[0]) >= 256 &&
+               info.local_memory >= 256 * keys_per_item * std::max(widest(), 4U) + (12U << 10U)};
   }
 
-  [[nodiscard]] CLFOLD_COLD ProgramText text(const Device& device) const override {
+  [[nodiscard]] ProgramText text(const Device& device) const override {
     require_int64(device);
     const Layout shape = layout(device);
     const auto bits = [](unsigned size) { return name_of(integer_type(size, false)); };
@@ -42,8 +43,8 @@ class SortJob final : public Job {
                                                : "0";
     std::string source = preamble(false);
     source += fill(sort_text, {{"key", bits(size_of(type))},
-                               {"value", bits(larger(work.value_bytes, 1))},
-                               {"widest", bits(larger(widest(), 4))},
+                               {"value", bits(std::max(work.value_bytes, 1U))},
+                               {"widest", bits(std::max(widest(), 4U))},
                                {"values", work.value_bytes != 0 ? 1 : 0},
                                {"infinity", infinity},
                                {"signed", is_signed_integer(type) ? 1 : 0}});
@@ -54,10 +55,10 @@ class SortJob final : public Job {
                                         {"ptx", has_ptx ? 1 : 0},
                                         {"unroll", has_ptx ? keys_per_item : 1}});
     } else {
-      source +=
-          fill(cpu_sort_kernels,
-               {{"line", larger(128 / larger(size_of(type) + work.value_bytes, 2), 16) / 16 * 16},
-                {"cpu", shape.dialect == Dialect::cpu ? 1 : 0}});
+      source += fill(
+          cpu_sort_kernels,
+          {{"line", std::max(128 / std::max(size_of(type) + work.value_bytes, 2U), 16U) / 16 * 16},
+           {"cpu", shape.dialect == Dialect::cpu ? 1 : 0}});
     }
     return {source,
             type_defines(integer_type(size_of(type), false), 1) + device_options(device.info())};
@@ -72,27 +73,27 @@ class SortJob final : public Job {
   const SortWork& work;
 };
 
-template <class Later>
 class SortLauncher final : public Launcher {
   using Arrays = SortWork::Arrays;
 
  public:
-  SortLauncher(const SortJob<Later>& job, const Device& device)
+  SortLauncher(const SortJob& job, const Device& device)
       : Launcher(job, device, job.layout(device), cat({"sort ", job.work.value_bytes})),
         work_(job.work),
         key_bytes_(size_of(job.type)),
         from_(work_.in) {
-    const std::uint64_t grain = layout_.gpu ? 256 * SortJob<Later>::keys_per_item : 1U << 14U;
+    const std::uint64_t grain = layout_.gpu ? 256 * SortJob::keys_per_item : 1U << 14U;
     const std::uint64_t wanted =
         layout_.gpu ? work_items(1536 * compute_units()) / 256 : work_items(8 * compute_units());
-    span_ = smaller(divide_up(work_.count, larger(wanted, 1) * grain) * grain, 1U << 30U);
+    span_ = std::min<std::uint64_t>(
+        divide_up(work_.count, std::max<std::uint64_t>(wanted, 1) * grain) * grain, 1U << 30U);
     blocks_ = static_cast<cl_uint>(divide_up(work_.count, span_));
     counts_ = scratch(0, std::size_t{1024} * blocks_);
     starts_ = scratch(1, std::size_t{2048} * (blocks_ + 1));
     limits_ = scratch(3, std::size_t{16} * blocks_);
   }
 
-  SortWork::Sorted sort(Workspace<Later>& space) {
+  SortWork::Sorted sort(Workspace& space) {
     note_limits(run({}));
     const auto completed = [&](Arrays arrays) {
       if (arrays.keys.memory == nullptr) arrays.keys.memory = space.take(work_.count * key_bytes_);
@@ -124,7 +125,7 @@ class SortLauncher final : public Launcher {
     }
     if (part.count == 0) return fetch(limits_, std::size_t{16} * blocks_);
     KernelCall& adding = kernel(1, "add_counts").begin().add(counts_).add(blocks_);
-    const std::size_t group = std::bit_floor(smaller(adding.group_limit(), 32));
+    const std::size_t group = std::bit_floor(std::min<std::size_t>(adding.group_limit(), 32));
     adding.add(starts_).launch(256 / group, group);
     KernelCall& call = start_pass(2, "move_keys").add(starts_).add(cl_uint{pass_ + 1 == passes_});
     const auto add = [&](const Destination& array) {
@@ -152,8 +153,8 @@ class SortLauncher final : public Launcher {
     for (std::size_t at = 0; at < bytes.size(); at += 16) {
       std::array<std::uint64_t, 2> own{};
       std::memcpy(own.data(), &bytes[at], sizeof own);
-      low_ = smaller(low_, own[0]);
-      most = larger(most, own[1]);
+      low_ = std::min(low_, own[0]);
+      most = std::max(most, own[1]);
     }
     low_ -= low_ % 256;  // The first digits have been counted already.
     range_ = most - low_;
@@ -175,10 +176,10 @@ class SortLauncher final : public Launcher {
   unsigned passes_ = 0;
 };
 
-template <class Later>
-SortWork::Sorted radix_sort(const SortWork& work, const Device& device, Workspace<Later>& space) {
-  const SortJob<Later> job(work);
-  return SortLauncher<Later>(job, device).sort(space);
+CLFOLD_FUNCTION SortWork::Sorted radix_sort(const SortWork& work, const Device& device,
+                                            Workspace& space) {
+  const SortJob job(work);
+  return SortLauncher(job, device).sort(space);
 }
 
 }  // namespace clfold::detail

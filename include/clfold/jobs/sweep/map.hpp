@@ -1,6 +1,7 @@
 // A map in two stages: a simulation that runs once, and a payoff for each of many results.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -9,10 +10,6 @@
 #include "clfold/jobs/job.hpp"
 
 namespace clfold::detail {
-
-/// Defined in stage.hpp. A template, so that only programs that sweep compile it.
-template <class = void>
-void write_simulation(ProgramWriter& program);
 
 template <class Path, class Payoff>
 class SweepMap {
@@ -36,12 +33,12 @@ class SweepMap {
   auto operator()(X&... arguments) {
     Recorder& recorder = Recorder::current();
     Graph& graph = recorder.graph();
-    graph.sweep.results = larger(count_, 1) * graph.sweep.replicates;
+    graph.sweep.results = std::max<std::uint64_t>(count_, 1) * graph.sweep.replicates;
     if (graph.sweep.results > 1U << 18U) {
       fail<InvalidArgument>(
           {"the results of a sweep times its replicates can be 2^18, not ", graph.sweep.results});
     }
-    graph.sweep.write_stage = write_simulation<std::void_t<Path>>;
+    graph.sweep.exists = true;
     // What the graph says of its work is left to describe the payoff.
     const auto trade = [&] {
       std::swap(graph.size, graph.sweep.size);
@@ -113,7 +110,7 @@ template <class Finish>
 auto split_evenly(const Partial& partial, std::size_t count, const Finish& finish) {
   std::vector<decltype(finish(partial))> results;
   results.reserve(count);
-  const std::size_t bytes = partial.size() / larger(count, 1);
+  const std::size_t bytes = partial.size() / std::max<std::size_t>(count, 1);
   for (std::size_t k = 0; k < count; ++k)
     results.push_back(finish(partial.substr(k * bytes, bytes)));
   return results;
@@ -130,7 +127,3 @@ auto results_of(const M& map, const Partial& partial, const Finish& finish) {
 }
 
 }  // namespace clfold::detail
-
-#if CLFOLD_HAS_DEFINITIONS
-#include "clfold/jobs/sweep/stage.hpp"
-#endif

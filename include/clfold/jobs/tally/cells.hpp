@@ -53,7 +53,6 @@ struct KeyTotal {
 };
 
 /// A view of such bytes. More may follow them.
-template <class = void>
 class Cells {
  public:
   Cells(const TallyShape& shape, Partial& bytes) : shape_(shape), bytes_(bytes) {}
@@ -122,8 +121,8 @@ class Cells {
     int above = 0;
     for (const Term& term : spills()) {
       const int base = window().base(shape_.tally_of(term.key));
-      below = larger(below, (base - term.exponent + digit_bits - 1) / digit_bits);
-      above = larger(above, (term.top() - base) / digit_bits + 1 - window().planes);
+      below = std::max(below, (base - term.exponent + digit_bits - 1) / digit_bits);
+      above = std::max(above, (term.top() - base) / digit_bits + 1 - window().planes);
     }
     const std::size_t plane_bytes = 8 * shape_.pitch();
     if (spills().size_bytes() <= plane_bytes * static_cast<std::size_t>(below + above)) return;
@@ -153,7 +152,7 @@ class Cells {
       int high = number.base + digit_bits * number.size;
       for (const Term& term : std::span(first, last)) {
         while (low > term.exponent) low -= digit_bits;
-        high = larger(high, term.top());
+        high = std::max(high, term.top());
       }
       const int size = (high - low) / digit_bits + 3;
       wide.resize(static_cast<std::size_t>(size));

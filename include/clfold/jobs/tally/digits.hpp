@@ -1,6 +1,7 @@
 // Long numbers in signed digits of 48 bits: adding to them, and rounding them.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -42,16 +43,17 @@ struct Leading {
   template <Real T>
   [[nodiscard]] T nearest() const {
     using Limits = std::numeric_limits<T>;
-    const int last = larger(exponent + 64 - Limits::digits, Limits::min_exponent - Limits::digits);
+    const int last =
+        std::max(exponent + 64 - Limits::digits, Limits::min_exponent - Limits::digits);
     const int dropped = last - exponent;
     std::uint64_t kept = dropped < 64 ? bits >> dropped : 0;
     const std::uint64_t rest = dropped <= 64 ? bits << (64 - dropped) : 0;
     kept += (rest | (kept & 1U)) > std::uint64_t{1} << 63U ? 1 : 0;
     // The leading bit adds one to the exponent field, and rounding up may carry into it.
     const auto field = static_cast<std::uint64_t>(
-        smaller(last - Limits::min_exponent + Limits::digits, 2 * Limits::max_exponent - 1));
+        std::min(last - Limits::min_exponent + Limits::digits, 2 * Limits::max_exponent - 1));
     const std::uint64_t size =
-        smaller((field << (Limits::digits - 1)) + kept, to_bits(Limits::infinity()));
+        std::min((field << (Limits::digits - 1)) + kept, to_bits(Limits::infinity()));
     return from_bits<T>((bits == 0 ? 0 : size) | (negative ? to_bits(T{-0.0}) : 0));
   }
 };

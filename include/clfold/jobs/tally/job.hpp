@@ -1,6 +1,7 @@
 // The job that adds values to keys exactly.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 
@@ -41,40 +42,36 @@ inline void refuse_wrapped_keys(Type type, std::uint64_t keys) {
 class TallyJob;
 
 // Defined in kernel.hpp and totals.hpp. Templates, so that only programs that tally compile them.
-template <class = void>
-ProgramText tally_text(const TallyJob& job, const Device& device);
-template <class = void>
-std::unique_ptr<Runner> tally_runner(const TallyJob& job, const Device& device);
-template <class = void>
-void combine_tallies(const TallyJob& job, Partial& left, const Partial& right);
-template <class = void>
-bool is_sound_tally(const TallyJob& job, const Partial& partial);
-template <class = void>
-bool tallies_agree(const TallyJob& job, Partial saved, Partial fresh, bool with_counts);
+CLFOLD_FUNCTION ProgramText tally_text(const TallyJob& job, const Device& device);
+CLFOLD_FUNCTION std::unique_ptr<Runner> tally_runner(const TallyJob& job, const Device& device);
+CLFOLD_FUNCTION void combine_tallies(const TallyJob& job, Partial& left, const Partial& right);
+CLFOLD_FUNCTION bool is_sound_tally(const TallyJob& job, const Partial& partial);
+CLFOLD_FUNCTION bool tallies_agree(const TallyJob& job, Partial saved, Partial fresh,
+                                   bool with_counts);
 
 /// Gives the job's `output` the results in `total`, unless a device has done so.
-template <class = void>
-void finish_sums(const TallyJob& job, Partial total);
+CLFOLD_FUNCTION void finish_sums(const TallyJob& job, Partial total);
 
-template <class = void>
-std::vector<KeyMean> finish_means(const TallyJob& job, Partial total);
+CLFOLD_FUNCTION std::vector<KeyMean> finish_means(const TallyJob& job, Partial total);
 
 /// The samples of an estimate come in equal batches, and each batch has keys of its own. Memory
 /// allows only so many at a time, so the batches are computed in steps.
 struct Batches {
   Batches() = default;
   Batches(std::uint64_t samples, std::uint64_t keys)
-      : at_once(std::bit_floor(smaller(larger((1U << 21U) / keys, 1), 128))) {
+      : at_once(std::bit_floor(
+            std::min<std::uint64_t>(std::max<std::uint64_t>((1U << 21U) / keys, 1), 128))) {
     const std::uint64_t most = at_once >= 16 ? 128 : 64;
     size = std::bit_ceil(divide_up(samples, most));
-    at_once = smaller(at_once, std::bit_ceil(divide_up(samples, size)));
-    if (step() < samples) size = larger(size, row_size / smaller(at_once, row_size));
+    at_once = std::min(at_once, std::bit_ceil(divide_up(samples, size)));
+    if (step() < samples) size = std::max(size, row_size / std::min(at_once, row_size));
   }
 
   /// Each replicate is a batch.
   Batches(std::uint64_t samples, std::uint64_t keys, std::uint64_t replicates)
       : size(samples / replicates),
-        at_once(smaller(std::bit_floor(larger((1U << 21U) / keys, 1)), std::bit_ceil(replicates))) {
+        at_once(std::min(std::bit_floor(std::max<std::uint64_t>((1U << 21U) / keys, 1)),
+                         std::bit_ceil(replicates))) {
     if (step() >= samples || step() % row_size == 0) return;
     fail<InvalidArgument>(
         {"with so many keys, the samples of a replicate must be a multiple of 32, not ", size});
@@ -112,25 +109,24 @@ class TallyJob : public Job {
   TallyOutput* output = nullptr;
 };
 
-template <class Later>
 class TallyJobOf final : public TallyJob {
  public:
   using TallyJob::TallyJob;
 
   [[nodiscard]] ProgramText text(const Device& device) const override {
-    return tally_text<std::void_t<Later>>(*this, device);
+    return tally_text(*this, device);
   }
   [[nodiscard]] std::unique_ptr<Runner> prepare(const Device& device) const override {
-    return tally_runner<std::void_t<Later>>(*this, device);
+    return tally_runner(*this, device);
   }
   void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
-    combine_tallies<std::void_t<Later>>(*this, left, right);
+    combine_tallies(*this, left, right);
   }
   [[nodiscard]] bool is_sound(const Partial& partial) const override {
-    return is_sound_tally<std::void_t<Later>>(*this, partial);
+    return is_sound_tally(*this, partial);
   }
   [[nodiscard]] bool agrees(const Partial& saved, const Partial& fresh) const override {
-    return tallies_agree<std::void_t<Later>>(*this, saved, fresh, true);
+    return tallies_agree(*this, saved, fresh, true);
   }
 };
 

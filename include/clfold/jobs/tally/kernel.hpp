@@ -1,6 +1,7 @@
 // The launches of a tally.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <memory>
@@ -23,8 +24,7 @@ inline Layout tally_layout(const Job& job, const Device& device) {
   return layout;
 }
 
-template <class Later>
-CLFOLD_COLD ProgramText tally_text(const TallyJob& job, const Device& device) {
+CLFOLD_FUNCTION ProgramText tally_text(const TallyJob& job, const Device& device) {
   const auto sink = [&](ProgramWriter& program) {
     write_sink(program, job.shape, contains(device.info().extensions, "cl_khr_int64_base_atomics"));
   };
@@ -35,7 +35,6 @@ CLFOLD_COLD ProgramText tally_text(const TallyJob& job, const Device& device) {
 
 /// A short launch surveys the values, and the real one adds them. If that spills more than its list
 /// holds, it is made again with a wider window and a longer list.
-template <class Later>
 class TallyLauncher final : public Launcher {
  public:
   TallyLauncher(const TallyJob& job, const Device& device)
@@ -61,9 +60,9 @@ class TallyLauncher final : public Launcher {
     const bool is_last =
         !job_.writes_buffers || part.end() == job_.count || (step != 0 && part.end() % step == 0);
     if (!is_open_) first_ = part.first;
-    longest_ = larger(longest_, part.count);
+    longest_ = std::max(longest_, part.count);
     for (std::uint64_t at = part.first; at < part.end();) {
-      const Part piece{at, smaller(std::bit_ceil(longest_), part.end() - at)};
+      const Part piece{at, std::min(std::bit_ceil(longest_), part.end() - at)};
       const bool fits = add(piece, is_last && piece.end() == part.end());
       if (layout_.stoppable && DriverWait::current->was_stopped()) {
         is_open_ = false;
@@ -97,30 +96,31 @@ class TallyLauncher final : public Launcher {
     fetched_ = fetch(header_,
                      is_small() ? header_bytes + 8 * shape_.pitch() + cell_bytes() : header_bytes);
     const std::uint32_t spills = header_of(fetched_)[0];
-    const std::vector<Term> terms = read_spills(window_, smaller(spills, room_));
+    const std::vector<Term> terms = read_spills(window_, std::min(spills, room_));
     if (spills <= room_) {
       spilled_.insert(spilled_.end(), terms.begin(), terms.end());
       return true;
     }
     survey_.note(terms, false);
-    if (room_ >= smaller(device_.info().max_buffer_size / sizeof(Term), 1U << 30U)) {
+    if (room_ >=
+        std::min<std::uint64_t>(device_.info().max_buffer_size / sizeof(Term), 1U << 30U)) {
       fail<DeviceError>({"a tally of ", shape_.size(),
                          " keys with values so widely spread does not fit the memory of \"",
                          device_.name(), "\""});
     }
-    room_ = smaller(room_, 1U << 27U) * 8;
+    room_ = std::min(room_, 1U << 27U) * 8;
     return is_open_ = false;
   }
 
   void survey(Part piece, bool aligned) {
-    const Window probe = Survey<Later>::probe();
+    const Window probe = Survey::probe();
     // One idle key's cells, and the list, lie behind the header.
     constexpr std::size_t bytes = 64 + TallyPlanner::sample_room * sizeof(Term);
     header_ = cells_ = spills_ = scratch(0, bytes);
     zero(header_, 64);
     enqueue(probe, 0, planner_.sample(probe, piece.count), layout_.gpu ? aligned : true, false);
     const Partial found = fetch(header_, bytes);
-    std::vector<Term> terms(smaller(header_of(found)[0], TallyPlanner::sample_room));
+    std::vector<Term> terms(std::min(header_of(found)[0], TallyPlanner::sample_room));
     if (!terms.empty())
       std::memcpy(static_cast<void*>(terms.data()), &found[64], terms.size() * sizeof(Term));
     for (Term& term : terms) term.exponent += probe.base(0);
@@ -131,8 +131,9 @@ class TallyLauncher final : public Launcher {
   void open() {
     const double start = now();
     const std::uint64_t limit = device_.info().max_buffer_size;
-    window_ = survey_.window(smaller(larger(ample_bytes, 8 * sizeof(Term) * room_), limit));
-    room_ = static_cast<std::uint32_t>(smaller(limit / sizeof(Term), room_));
+    window_ = survey_.window(
+        std::min(std::max<std::uint64_t>(ample_bytes, 8 * sizeof(Term) * room_), limit));
+    room_ = static_cast<std::uint32_t>(std::min<std::uint64_t>(limit / sizeof(Term), room_));
     if (cell_bytes() > limit) {
       fail<InvalidArgument>({"a tally of ", shape_.size(), " keys needs a buffer of ", cell_bytes(),
                              " bytes, which exceeds the limit of ", limit, " on \"", device_.name(),
@@ -177,8 +178,8 @@ class TallyLauncher final : public Launcher {
   Partial cells_on_host(std::uint64_t step) {
     const double start = now();
     window_.step = step;
-    Partial bytes = Cells<Later>::zeros(shape_, window_);
-    Cells<Later> cells(shape_, bytes);
+    Partial bytes = Cells::zeros(shape_, window_);
+    Cells cells(shape_, bytes);
     if (is_small()) {
       std::memcpy(cells.plane(-1), &fetched_[header_bytes], fetched_.size() - header_bytes);
     } else {
@@ -194,8 +195,8 @@ class TallyLauncher final : public Launcher {
   Partial finish_on_device() {
     KernelCall& call = kernel(1, "finish");
     const std::size_t size = size_of(job_.type);
-    const std::size_t group = std::bit_floor(smaller(call.group_limit(), 256));
-    const auto most = static_cast<std::uint32_t>(smaller(shape_.size(), 1U << 21U));
+    const std::size_t group = std::bit_floor(std::min<std::size_t>(call.group_limit(), 256));
+    const auto most = static_cast<std::uint32_t>(std::min(shape_.size(), 1U << 21U));
     cl_mem sums = scratch(5, most * size);
     cl_mem counts = scratch(6, most * std::size_t{8});
     std::uint32_t wrapped = 0;
@@ -203,7 +204,7 @@ class TallyLauncher final : public Launcher {
       const TallyShape::Range& range = shape_.ranges[tally];
       const TallyOutput::Arrays to = tally_.output->arrays(tally);
       for (std::uint32_t first = range.first; first < range.end; first += most) {
-        const std::uint32_t count = smaller(range.end - first, most);
+        const std::uint32_t count = std::min(range.end - first, most);
         call.begin().add(header_).add(cells_).add(std::uint64_t{shape_.pitch()});
         call.add(window_.planes).add(window_.main).add(window_.base(tally) - tally_.halvings);
         call.add(first).add(count).add(sums).add(counts);
@@ -244,7 +245,7 @@ class TallyLauncher final : public Launcher {
   const TallyShape& shape_;
   KernelCall& call_;
   TallyPlanner planner_;
-  Survey<Later> survey_;
+  Survey survey_;
   Window window_;
   std::uint32_t room_ = 1U << 16U;  // For spills in one launch.
   cl_mem header_ = nullptr;
@@ -260,9 +261,8 @@ class TallyLauncher final : public Launcher {
   double fixed_seconds_ = 0;
 };
 
-template <class Later>
-std::unique_ptr<Runner> tally_runner(const TallyJob& job, const Device& device) {
-  return std::unique_ptr<Runner>(new TallyLauncher<Later>(job, device));
+CLFOLD_FUNCTION std::unique_ptr<Runner> tally_runner(const TallyJob& job, const Device& device) {
+  return std::unique_ptr<Runner>(new TallyLauncher(job, device));
 }
 
 }  // namespace clfold::detail

@@ -1,6 +1,7 @@
 // Divides one launch of a tally among work-items, and sizes their caches.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 
@@ -37,8 +38,9 @@ class TallyPlanner {
         units_(device.info().compute_units),
         group_size_(layout.gpu ? group_size : 1),
         // More would leave too few groups at work.
-        room_(layout.gpu ? smaller(local_room, 48U << 10U)
-                         : smaller(device.info().max_buffer_size / (2 * items()), 16U << 20U)) {}
+        room_(layout.gpu ? std::min<std::uint64_t>(local_room, 48U << 10U)
+                         : std::min<std::uint64_t>(device.info().max_buffer_size / (2 * items()),
+                                                   16U << 20U)) {}
 
   /// Unless the launch is `by_itself`, the caches are planned as for the job's other launches.
   [[nodiscard]] TallyPlan plan(const Window& window, std::uint64_t count, bool by_itself) const {
@@ -51,18 +53,21 @@ class TallyPlanner {
                   (!layout_.gpu && keys > 4096 && static_cast<double>(keys * items()) > adds);
     const std::uint64_t slot_bytes = 8 * depth + (layout_.gpu ? 4 : 8);
     std::uint64_t slots =
-        plan.tagged ? std::bit_floor(smaller(room_ / slot_bytes, layout_.gpu ? 2048 : 8192)) : keys;
+        plan.tagged
+            ? std::bit_floor(std::min<std::uint64_t>(room_ / slot_bytes, layout_.gpu ? 2048 : 8192))
+            : keys;
     // Unusual values are cached too where that is cheap.
-    const std::uint64_t cheap = smaller(room_, layout_.gpu ? 24U << 10U : 512U << 10U);
-    plan.cached = static_cast<int>(smaller(larger(plan.tagged ? 0 : cheap / (8 * slots), depth),
-                                           static_cast<std::uint64_t>(window.planes)));
-    plan.first_cached = larger(
-        smaller(window.main - larger(plan.cached - 2, 0) - 1, window.planes - plan.cached), 0);
+    const std::uint64_t cheap =
+        std::min<std::uint64_t>(room_, layout_.gpu ? 24U << 10U : 512U << 10U);
+    plan.cached = static_cast<int>(std::min(std::max(plan.tagged ? 0 : cheap / (8 * slots), depth),
+                                            static_cast<std::uint64_t>(window.planes)));
+    plan.first_cached = std::max(
+        std::min(window.main - std::max(plan.cached - 2, 0) - 1, window.planes - plan.cached), 0);
     if (plan.cached == shape_.depth()) plan.first_cached = window.main + 1 - plan.cached;
     const auto words = static_cast<std::uint64_t>(plan.cached);
     if (layout_.gpu && !plan.tagged) {
-      plan.copies = static_cast<std::uint32_t>(
-          std::bit_floor(larger(smaller(cheap / (8 * words * slots), 16), 1)));
+      plan.copies = static_cast<std::uint32_t>(std::bit_floor(
+          std::max<std::uint64_t>(std::min<std::uint64_t>(cheap / (8 * words * slots), 16), 1)));
       slots *= plan.copies;
     }
     plan.slots = static_cast<std::uint32_t>(slots);
@@ -74,20 +79,21 @@ class TallyPlanner {
 
   /// For a few tiles from all over the elements, with only the idle key.
   [[nodiscard]] TallyPlan sample(const Window& window, std::uint64_t count) const {
-    const std::uint64_t runs = smaller(divide_up(count, 1024), 16);
+    const std::uint64_t runs = std::min<std::uint64_t>(divide_up(count, 1024), 16);
     TallyPlan plan{.cached = window.planes,
                    .span = divide_up(count, runs * row_size) * row_size,
                    .taken = row_size,
                    .cache_bytes = 256 * (layout_.gpu ? 1 : runs),
-                   .group_size = layout_.gpu ? smaller(group_size_, layout_.parts()) : 1};
+                   .group_size = layout_.gpu ? std::min(group_size_, layout_.parts()) : 1};
     plan.groups = layout_.gpu ? teams_to_groups(divide_up(count, plan.span), plan.group_size)
-                              : smaller(items(), runs);
+                              : std::min(items(), runs);
     return plan;
   }
 
  private:
   [[nodiscard]] std::uint64_t items() const {
-    return job_.launch.work_items != 0 ? smaller(job_.launch.work_items, 4 * units_) : units_;
+    return job_.launch.work_items != 0 ? std::min<std::size_t>(job_.launch.work_items, 4 * units_)
+                                       : units_;
   }
 
   [[nodiscard]] std::uint64_t team(std::size_t group_size) const {
@@ -105,8 +111,8 @@ class TallyPlanner {
       return plan;
     }
     const std::uint64_t all = job_.launch.work_items != 0 ? job_.launch.work_items : 4096 * units_;
-    const std::uint64_t grain = larger(team(group_size_) * layout_.width, row_size);
-    const std::uint64_t teams = larger(all / team(group_size_), 1);
+    const std::uint64_t grain = std::max(team(group_size_) * layout_.width, row_size);
+    const std::uint64_t teams = std::max<std::uint64_t>(all / team(group_size_), 1);
     plan.span = plan.taken = divide_up(count, teams * grain) * grain;
     plan.groups = teams_to_groups(divide_up(count, plan.span), group_size_);
     return plan;

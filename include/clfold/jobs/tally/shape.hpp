@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
-#include "clfold/core/list.hpp"
 #include "clfold/core/scalar.hpp"
 
 namespace clfold::detail {
@@ -38,7 +38,7 @@ struct TallyShape {
   [[nodiscard]] int depth() const { return (size_of(type) == 8 ? 2 : 1) + (has_squares ? 1 : 0); }
 
   Type type = Type::f32;
-  List<Range> ranges{};
+  std::vector<Range> ranges{};
   bool has_squares = false;
 };
 

@@ -10,7 +10,6 @@
 
 namespace clfold::detail {
 
-template <class = void>
 class Survey {
  public:
   explicit Survey(const TallyShape& shape) : shape_(shape), seen_(shape.ranges.size()) {}
@@ -28,8 +27,8 @@ class Survey {
     for (const Term& term : terms) {
       const std::size_t tally = shape_.tally_of(term.key);
       tops[tally].push_back(term.top());
-      seen_[tally].lowest = smaller(seen_[tally].lowest, term.exponent);
-      seen_[tally].highest = larger(seen_[tally].highest, term.top());
+      seen_[tally].lowest = std::min(seen_[tally].lowest, term.exponent);
+      seen_[tally].highest = std::max(seen_[tally].highest, term.top());
     }
     for (std::size_t tally = 0; tally < seen_.size(); ++tally) {
       std::vector<int>& own = tops[tally];
@@ -48,18 +47,18 @@ class Survey {
       window.units.fill(shape_.depth() == 2 ? digit_bits : 0);
       return window;
     }
-    const int least_below = larger(shape_.depth() - 1, 1);
+    const int least_below = std::max(shape_.depth() - 1, 1);
     int below = least_below;
     int above = 1;
     for (std::size_t tally = 0; tally < seen_.size(); ++tally) {
       const Seen& seen = seen_[tally];
       const int unit = window.units[tally] = unit_for(seen.usual, shape_.ranges[tally].squares);
       if (!seen.is_placed) continue;
-      const int margin = 4 + larger(seen.highest - seen.lowest - 128, 0) / 4;
-      below = larger(below, (unit - seen.lowest + margin + digit_bits - 1) / digit_bits);
-      above = larger(above, (seen.highest + margin + 32 - unit) / digit_bits);
+      const int margin = 4 + std::max(seen.highest - seen.lowest - 128, 0) / 4;
+      below = std::max(below, (unit - seen.lowest + margin + digit_bits - 1) / digit_bits);
+      above = std::max(above, (seen.highest + margin + 32 - unit) / digit_bits);
     }
-    const auto most = static_cast<int>(smaller(bytes / (8 * shape_.pitch()), 200));
+    const auto most = static_cast<int>(std::min<std::uint64_t>(bytes / (8 * shape_.pitch()), 200));
     while (below + above >= most && below + above > least_below + 1) {
       --(below - least_below >= above - 1 ? below : above);
     }
@@ -82,7 +81,7 @@ class Survey {
     const bool is_float = shape_.type == Type::f32;
     const int power = squares ? 2 : 1;
     const int least = power * (is_float ? -149 : -1074) + digit_bits * (shape_.depth() - 1);
-    return smaller(larger(usual - 38, least), power * (is_float ? 128 : 1024) - 46);
+    return std::min(std::max(usual - 38, least), power * (is_float ? 128 : 1024) - 46);
   }
 
   const TallyShape& shape_;

@@ -1,6 +1,7 @@
 // The OpenCL C that turns a body's adds into words for a tally's `Store`, and the kernels.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include "clfold/codegen/program_writer.hpp"
@@ -299,11 +300,10 @@ inline constexpr const char* cpu_tally_body =
 )";
 
 /// Defines `Sink` and `tally_add`, which the map's text calls.
-CLFOLD_COLD inline void write_sink(ProgramWriter& program, const TallyShape& shape,
-                                   bool has_long_atomics) {
+inline void write_sink(ProgramWriter& program, const TallyShape& shape, bool has_long_atomics) {
   const Layout& layout = program.layout();
   const Type type = shape.type;
-  const int count = layout.gpu ? 1 : smaller(program.width(), 16);
+  const int count = layout.gpu ? 1 : std::min(program.width(), 16);
   const std::string lanes = count == 1 ? "" : cat({count});
   const auto conversion = [&](const char* to) {
     return count == 1 ? cat({"(", to, ")"}) : cat({"convert_", to, count});
@@ -351,7 +351,7 @@ CLFOLD_COLD inline void write_sink(ProgramWriter& program, const TallyShape& sha
 }
 
 /// Writes the kernels `tally` and `finish`.
-CLFOLD_COLD inline void write_tally_kernels(ProgramWriter& program, const TallyShape& shape) {
+inline void write_tally_kernels(ProgramWriter& program, const TallyShape& shape) {
   const Layout& layout = program.layout();
   std::string units;
   std::string settings;
@@ -362,7 +362,7 @@ CLFOLD_COLD inline void write_tally_kernels(ProgramWriter& program, const TallyS
   std::string prefetches;
   for (std::size_t i = 0; i < program.map().arrays.size(); ++i) {
     const Array& array = program.map().arrays[i];
-    if (layout.dialect != Dialect::ptx || array.is_table || array.is_sparse()) continue;
+    if (layout.dialect != Dialect::ptx || array.is_table || array.is_sparse) continue;
     append(prefetches, {R"(    __asm__ volatile("prefetch.global.L2 [%0];" :: "l"(array)", i,
                         " + ahead * ", array.stride, "));\n"});
   }

@@ -1,6 +1,7 @@
 // Joins a tally's partial results on the host, and turns them into sums or means.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
@@ -13,7 +14,6 @@
 namespace clfold::detail {
 
 /// An estimate's partial: the cells of one step, and after them the moments of the steps before.
-template <class Later>
 class BatchedCells {
  public:
   BatchedCells(const TallyJob& job, Partial& bytes) : job_(job), bytes_(bytes) {}
@@ -22,7 +22,7 @@ class BatchedCells {
 
   /// The moments of all steps up to this one.
   [[nodiscard]] std::vector<BatchMoments> moments() const {
-    const Cells<Later> cells(job_.shape, bytes_);
+    const Cells cells(job_.shape, bytes_);
     cells.sort_spills();
     std::vector<BatchMoments> all(keys(job_));
     std::memcpy(static_cast<void*>(all.data()), bytes_.data() + cells.size(),
@@ -31,7 +31,7 @@ class BatchedCells {
     for (std::uint64_t batch = 0; batch < batches.at_once; ++batch) {
       const std::uint64_t first = cells.window().step * batches.step() + batch * batches.size;
       if (first >= job_.count) break;
-      const auto size = static_cast<double>(smaller(batches.size, job_.count - first));
+      const auto size = static_cast<double>(std::min(batches.size, job_.count - first));
       BatchMoments* next = all.data();  // NOLINT(misc-const-correctness): the lambda writes to it.
       for (std::size_t tally = 0; tally < job_.shape.ranges.size(); ++tally) {
         const TallyShape::Range& range = job_.shape.ranges[tally];
@@ -51,11 +51,10 @@ class BatchedCells {
   Partial& bytes_;
 };
 
-template <class Later>
-void combine_tallies(const TallyJob& job, Partial& left, const Partial& right) {
+CLFOLD_FUNCTION void combine_tallies(const TallyJob& job, Partial& left, const Partial& right) {
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): this view is only read.
-  const Cells<Later> theirs(job.shape, const_cast<Partial&>(right));
-  Cells<Later> ours(job.shape, left);
+  const Cells theirs(job.shape, const_cast<Partial&>(right));
+  Cells ours(job.shape, left);
   if (ours.window().step == theirs.window().step) {
     ours.add(theirs);
     if (left.size() == ours.size()) left.append(right, theirs.size());
@@ -64,20 +63,19 @@ void combine_tallies(const TallyJob& job, Partial& left, const Partial& right) {
   // A step begins only when the one before is complete.
   Partial later = right;
   if (ours.window().step > theirs.window().step) later.swap(left);
-  const std::vector<BatchMoments> moments = BatchedCells<Later>(job, left).moments();
+  const std::vector<BatchMoments> moments = BatchedCells(job, left).moments();
   left = std::move(later);
   left.append(reinterpret_cast<const char*>(moments.data()), moments.size() * sizeof(BatchMoments));
 }
 
-template <class Later>
-bool is_sound_tally(const TallyJob& job, const Partial& partial) {
-  const std::size_t size = Cells<Later>::sound_size(job.shape, partial);
+CLFOLD_FUNCTION bool is_sound_tally(const TallyJob& job, const Partial& partial) {
+  const std::size_t size = Cells::sound_size(job.shape, partial);
   if (size == 0) return false;
   std::uint64_t step = 0;
   std::memcpy(&step, partial.data(), sizeof step);
   if (step == 0 || job.batches.size == 0) return step == 0 && size == partial.size();
   return step <= job.count / job.batches.step() &&
-         partial.size() - size == BatchedCells<Later>::keys(job) * sizeof(BatchMoments);
+         partial.size() - size == BatchedCells::keys(job) * sizeof(BatchMoments);
 }
 
 inline bool same_sum(const KeyTotal& a, const KeyTotal& b) {
@@ -88,11 +86,11 @@ inline bool same_sum(const KeyTotal& a, const KeyTotal& b) {
 }
 
 /// Key by key, since the window and the spills are each device's own choice.
-template <class Later>
-bool tallies_agree(const TallyJob& job, Partial saved, Partial fresh, bool with_counts) {
-  if (!is_sound_tally<Later>(job, saved)) return false;
-  const Cells<Later> theirs(job.shape, saved);
-  const Cells<Later> ours(job.shape, fresh);
+CLFOLD_FUNCTION bool tallies_agree(const TallyJob& job, Partial saved, Partial fresh,
+                                   bool with_counts) {
+  if (!is_sound_tally(job, saved)) return false;
+  const Cells theirs(job.shape, saved);
+  const Cells ours(job.shape, fresh);
   if (theirs.window().step != ours.window().step ||
       std::string_view(saved).substr(theirs.size()) != std::string_view(fresh).substr(ours.size()))
     return false;
@@ -115,10 +113,9 @@ inline bool fits(const Leading& number, Type type) {
   return number.negative && length == room + 1 && number.bits << 1U == 0;
 }
 
-template <class Later>
-void finish_sums(const TallyJob& job, Partial total) {
+CLFOLD_FUNCTION void finish_sums(const TallyJob& job, Partial total) {
   if (total.empty()) return;
-  const Cells<Later> cells(job.shape, total);
+  const Cells cells(job.shape, total);
   cells.sort_spills();
   const std::size_t size = size_of(job.type);
   for (std::size_t tally = 0; tally < job.shape.ranges.size(); ++tally) {
@@ -139,9 +136,8 @@ void finish_sums(const TallyJob& job, Partial total) {
   }
 }
 
-template <class Later>
-std::vector<KeyMean> finish_means(const TallyJob& job, Partial total) {
-  const std::vector<BatchMoments> moments = BatchedCells<Later>(job, total).moments();
+CLFOLD_FUNCTION std::vector<KeyMean> finish_means(const TallyJob& job, Partial total) {
+  const std::vector<BatchMoments> moments = BatchedCells(job, total).moments();
   Partial().swap(total);
   std::vector<KeyMean> means;
   means.reserve(moments.size());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "clfold/inputs/mapping.hpp"
 #include "clfold/jobs/destination.hpp"
@@ -32,10 +33,10 @@ class TransformJob final : public Job {
   }
 
   Device home;
-  List<Destination> destinations;
-  List<std::size_t> parts;  // For each destination, 2 if it is complex. Empty if none is.
-  bool is_dry_run = false;  // It has no destinations, and only finds faults.
-  bool in_place = false;    // A destination is also a source.
+  std::vector<Destination> destinations;
+  std::vector<std::size_t> parts;  // For each destination, 2 if it is complex. Empty if none is.
+  bool is_dry_run = false;         // It has no destinations, and only finds faults.
+  bool in_place = false;           // A destination is also a source.
 };
 
 }  // namespace clfold::detail

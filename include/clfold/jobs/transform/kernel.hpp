@@ -1,8 +1,10 @@
 // The kernel that writes a map's values to buffers, and its launches.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "clfold/codegen/tile_store.hpp"
 #include "clfold/jobs/launcher.hpp"
@@ -67,7 +69,7 @@ class TransformLauncher final : public Launcher {
       : Launcher(job, device, tile_layout(job, device), key_of(job)),
         transform_(job),
         is_home_(device == job.home) {
-    const std::uint64_t bytes = smaller(device.info().max_buffer_size, 32U << 20U);
+    const std::uint64_t bytes = std::min<std::uint64_t>(device.info().max_buffer_size, 32U << 20U);
     if (!is_home_) most_elements_ = bytes / output_bytes(job.map);
     for (std::size_t i = 0; i < job.map.outputs.size();) {
       const std::size_t parts = job.parts_in(sizes_.size());
@@ -92,7 +94,7 @@ class TransformLauncher final : public Launcher {
     const std::uint64_t total = divide_up(part.count, layout_.width);
     const auto vectors = static_cast<std::uint32_t>(
         divide_up(total, work_items(layout_.gpu ? total : 32 * compute_units())));
-    const List<Destination>& outputs = transform_.destinations;
+    const std::vector<Destination>& outputs = transform_.destinations;
     const std::uint64_t pitch = divide_up(part.count, 16) * 16;  // Keeps each output aligned.
     const std::size_t bytes = is_home_ ? 0 : pitch * output_bytes(job_.map);
     cl_mem own = is_home_ ? nullptr : scratch(0, bytes);
@@ -118,7 +120,7 @@ class TransformLauncher final : public Launcher {
 
   const TransformJob& transform_;
   bool is_home_;
-  List<std::size_t> sizes_;  // Of an element of each destination.
+  std::vector<std::size_t> sizes_;  // Of an element of each destination.
 };
 
 CLFOLD_FUNCTION std::unique_ptr<Runner> TransformJob::prepare(const Device& device) const {

@@ -1,6 +1,7 @@
 // The rounds of one VEGAS integral, and whether they agree.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <vector>
@@ -46,7 +47,7 @@ class VegasHistory {
   static double deviation(const Scatter& round) { return round.error / 3 + round.noise; }
 
   static bool has_found_more(const Scatter& a, const Scatter& b, double deviations) {
-    return smaller(a.magnitude - b.magnitude, std::fabs(a.mean - b.mean)) >
+    return std::min(a.magnitude - b.magnitude, std::fabs(a.mean - b.mean)) >
            deviations * (deviation(a) + deviation(b));
   }
 

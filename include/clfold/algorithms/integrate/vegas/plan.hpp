@@ -2,6 +2,7 @@
 // every host rounds alike.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
@@ -30,7 +31,7 @@ class VegasGrid {
   /// `kept`. `noise` is the relative variance of a plain mean over the points behind them.
   void refine(std::span<const T> squares, double noise, double kept) {
     // Even without noise, a jump must not come to lie in a wide bin.
-    const auto radius = static_cast<std::uint32_t>(smaller(noise * 30, 0.06) * bins) + 1;
+    const auto radius = static_cast<std::uint32_t>(std::min(noise * 30, 0.06) * bins) + 1;
     for (std::size_t axis = 0; axis * bins < squares.size(); ++axis) {
       Bins masses{};
       for (std::uint32_t bin = 0; bin < bins; ++bin) masses[bin] = squares[axis * bins + bin];
@@ -46,8 +47,8 @@ class VegasGrid {
     std::array<double, bins + 1> sums{};
     for (std::uint32_t bin = 0; bin < bins; ++bin) sums[bin + 1] = sums[bin] + masses[bin];
     for (std::uint32_t bin = 0; bin < bins; ++bin) {
-      const std::uint32_t first = bin - smaller(bin, radius);
-      const std::uint32_t end = smaller(bin + radius + 1, bins);
+      const std::uint32_t first = bin - std::min(bin, radius);
+      const std::uint32_t end = std::min(bin + radius + 1, bins);
       masses[bin] = (sums[end] - sums[first]) / (end - first);
     }
   }
@@ -66,7 +67,7 @@ class VegasGrid {
     double before = 0;
     for (std::uint32_t edge = 1, bin = 0; edge < bins; ++edge) {
       while (bin + 1 < bins && before + masses[bin] < edge) before += masses[bin++];
-      const double part = smaller((edge - before) / masses[bin], 1);
+      const double part = std::min((edge - before) / masses[bin], 1.0);
       edges[edge] = static_cast<T>(old[bin] + rounded(part * (double{old[bin + 1]} - old[bin])));
     }
   }
@@ -90,9 +91,9 @@ struct Strata {
     double deviations = 0;
     double variances = 0;
     for (std::size_t cell = 0; cell < cells; ++cell) {
-      const double weight = larger(double{sums[3 * cell]}, 1e-30);
+      const double weight = std::max(double{sums[3 * cell]}, 1e-30);
       const double mean = sums[3 * cell + 1] / weight;
-      const double variance = larger(sums[3 * cell + 2] / weight - rounded(mean * mean), 0);
+      const double variance = std::max(sums[3 * cell + 2] / weight - rounded(mean * mean), 0.0);
       const double root = std::sqrt(std::sqrt(variance));
       claims[cell + 1] = claims[cell] + rounded(root * std::sqrt(root));
       deviations += std::sqrt(variance);
@@ -103,7 +104,7 @@ struct Strata {
         !std::isfinite(variances))
       return {};
     Strata strata{bits, {}, {0}};
-    const std::size_t least = larger(slots / cells / 4, 1);
+    const std::size_t least = std::max<std::size_t>(slots / cells / 4, 1);
     const auto spare = static_cast<double>(slots - least * cells);
     for (std::uint32_t cell = 0; cell < cells; ++cell) {
       const auto extra = static_cast<std::size_t>(claims[cell + 1] / claims[cells] * spare);

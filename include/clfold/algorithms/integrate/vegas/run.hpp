@@ -6,6 +6,7 @@
 // and not only the one that they came nearest.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -42,7 +43,7 @@ class VegasRun {
         seed_(vegas.seed),
         tolerance_(tolerance),
         bounds_(bounds),
-        grid_(smaller(box.size(), dimension_limit)) {
+        grid_(std::min(box.size(), dimension_limit)) {
     if (box.size() > dimension_limit)
       fail<InvalidArgument>(
           {"Vegas takes up to ", dimension_limit, " dimensions, not ", box.size()});
@@ -55,7 +56,8 @@ class VegasRun {
   auto integrate() {
     if (box_.is_flat()) return integrator_.template nothing<Outputs>();
     if (box_.is_finite()) find_levels();
-    std::uint64_t size = larger(smaller(std::bit_floor(bounds_.most / 32), 1U << 14U), row_size);
+    std::uint64_t size =
+        std::max(std::min<std::uint64_t>(std::bit_floor(bounds_.most / 32), 1U << 14U), row_size);
     for (std::uint64_t round = 0; size != 0; ++round) {
       const VegasSampler<T> sampler(box_, grid_, strata_, seed_, round);
       const Findings found = survey(sampler, size);
@@ -93,7 +95,7 @@ class VegasRun {
   template <class Note>
   Sample evaluate(const VegasSampler<T>& sampler, const Position& position, std::uint64_t earlier,
                   const Note& note) {
-    PrivateArray<T> x(std::bit_ceil(larger(box_.size(), 8)));
+    PrivateArray<T> x(std::bit_ceil(std::max<std::size_t>(box_.size(), 8)));
     const auto weights = sampler.place(position, earlier, x, note);
     const auto coordinate = [&](const Word& axis) { return x[axis]; };
     Inspection<T> inspection;
@@ -121,7 +123,7 @@ class VegasRun {
   std::array<LaneSums, 3 * outputs + roots> sum(const VegasSampler<T>& sampler,
                                                 std::uint64_t size) {
     std::array<LaneSums, 3 * outputs + roots> sums{};
-    const std::uint64_t piece = larger(smaller(size, 1U << 24U), size / 64);
+    const std::uint64_t piece = std::max(std::min<std::uint64_t>(size, 1U << 24U), size / 64);
     for (std::uint64_t first = 0; first < size; first += piece) {
       const auto terms = [&](const Position& position) {
         const Trusted but_the_integrand;
@@ -181,14 +183,14 @@ class VegasRun {
       found.is_thin |= lanes.is_thin();
       const double allowed = allowed_error(tolerance_, lanes.mean * box_.volume());
       if (lanes.error != 0)
-        found.excess = larger(found.excess, lanes.error * std::fabs(box_.volume()) / allowed);
+        found.excess = std::max(found.excess, lanes.error * std::fabs(box_.volume()) / allowed);
     }
     for (;; ++found.root) {
       const LaneSums& own = sums[3 * outputs + found.root];
       found.guide = scatter_of<T>(own, own, size);
       if (found.root == 0) found.whole = found.guide.magnitude;
       if (found.root + 1 == roots ||
-          noise_of(found.guide) * smaller(static_cast<double>(size) / 16, 1024) < 1)
+          noise_of(found.guide) * std::min(static_cast<double>(size) / 16, 1024.0) < 1)
         return found;
     }
   }
@@ -208,13 +210,13 @@ class VegasRun {
     last_variance_ = variance;
     // A point that stands out from an estimate that seemed sound is a lead worth many more.
     if (found.is_thin && has_been_sound_)
-      trusted_ = larger(trusted_, smaller(4 * size, std::bit_floor(bounds_.most / 8)));
+      trusted_ = std::max(trusted_, std::min(4 * size, std::bit_floor(bounds_.most / 8)));
     has_been_sound_ = has_been_sound_ || !found.is_thin;
     if (found.is_over) return trusted_;
     if (found.is_thin || found.excess < 1) return improves ? size : 2 * size;
     if (improves && found.excess > 2) return size;
     const double needed = 1.5 * found.excess * std::sqrt(found.excess);
-    return size * std::bit_ceil(static_cast<std::uint64_t>(smaller(needed, 7)) + 1);
+    return size * std::bit_ceil(static_cast<std::uint64_t>(std::min(needed, 7.0)) + 1);
   }
 
   /// On a smooth integrand, even Sobol points can beat any grid. The run then goes back to them.
@@ -238,49 +240,52 @@ class VegasRun {
   std::uint64_t prepare(const VegasSampler<T>& sampler, const Findings& found, std::uint64_t size) {
     const bool trains = needs_training(found, size);
     // A point that stands out must be among those that train, and so must every cell.
-    const std::uint64_t some = found.is_thin ? size : larger(smaller(size, 1U << 15U), size / 16);
-    const std::uint64_t taken = trains ? larger(some, strata_.owners.size() * row_size) : 0;
+    const std::uint64_t some =
+        found.is_thin ? size : std::max(std::min<std::uint64_t>(size, 1U << 15U), size / 16);
+    const std::uint64_t taken = trains ? std::max(some, strata_.owners.size() * row_size) : 0;
     const std::uint64_t left = bounds_.most - evaluations_;
     const std::uint64_t next =
-        smaller(smaller(wanted_after(found, size), Sobol::max_points * row_size),
-                left > taken ? std::bit_floor(left - taken) : 0);
+        std::min(std::min(wanted_after(found, size), Sobol::max_points * row_size),
+                 left > taken ? std::bit_floor(left - taken) : 0);
     const bool lacks_witnesses = !found.is_over && !found.is_thin && found.excess < 0.5;
-    if (next < larger(lacks_witnesses ? size / 2 : size, row_size)) return 0;
+    if (next < std::max(lacks_witnesses ? size / 2 : size, row_size)) return 0;
     if (strata_.owners.size() * row_size > next) strata_ = {};
     if (!trains) return next;
     train(sampler, found, taken, next);
     for (std::size_t k = 0; k < outputs; ++k) {
-      constexpr double greatest = (std::numeric_limits<T>::max)() / 4;
+      constexpr double greatest = std::numeric_limits<T>::max() / 4;
       if (std::isnormal(found.magnitudes[k]))
-        scales_[k] = static_cast<T>(smaller(1 / found.magnitudes[k], greatest));
+        scales_[k] = static_cast<T>(std::min(1 / found.magnitudes[k], greatest));
     }
     return next;
   }
 
   void train(const VegasSampler<T>& sampler, const Findings& found, std::uint64_t count,
              std::uint64_t next) {
-    const auto slots = static_cast<std::uint32_t>(smaller(next / row_size, 1U << 15U));
-    const auto bits =
-        static_cast<std::uint32_t>(std::bit_width(larger(smaller(count / 64, slots / 8), 1)) - 1);
+    const auto slots =
+        static_cast<std::uint32_t>(std::min<std::uint64_t>(next / row_size, 1U << 15U));
+    const auto bits = static_cast<std::uint32_t>(
+        std::bit_width(std::max<std::uint64_t>(std::min<std::uint64_t>(count / 64, slots / 8), 1)) -
+        1);
     const auto inverse = [](double mean) {
-      return static_cast<T>(smaller(1 / mean, (std::numeric_limits<T>::max)()));
+      return static_cast<T>(std::min<double>(1 / mean, std::numeric_limits<T>::max()));
     };
     // Beside the root, a point that stands out counts about as much as all others together.
     const auto outstanding =
         static_cast<T>(found.root == 0 ? 0 : 2 * std::sqrt(static_cast<double>(count)));
     const auto body = [&](const Position& position, auto& bins, auto& cells) {
       const Trusted but_the_integrand;
-      PrivateArray<std::uint32_t> words(std::bit_ceil(larger(box_.size(), 8)));
+      PrivateArray<std::uint32_t> words(std::bit_ceil(std::max<std::size_t>(box_.size(), 8)));
       const Sample sample = evaluate(
           sampler, position, 0, [&](const Word& axis, const Word& word) { words.set(axis, word); });
       const Value<T>& jacobian = sample.weights.jacobian;
       const Value<T> given =
           weighted(root_of(sample.size, lift(Bits<T>{found.root})), jacobian) *
               inverse(found.guide.magnitude) +
-          (min)(weighted(sample.size, jacobian) * inverse(found.whole), outstanding);
+          min(weighted(sample.size, jacobian) * inverse(found.whole), outstanding);
       // Tiny and huge values would only widen the tally.
       const Value<T> value =
-          select(given > constant(0x1p-7), (min)(given, constant(0x1p40)), constant(0));
+          select(given > constant(0x1p-7), min(given, constant(0x1p40)), constant(0));
       const Value<T> weight = sample.weights.cell;
       const Value<T> square = value * value * weight;
       const Word cell =
@@ -323,7 +328,8 @@ class VegasRun {
   std::uint64_t evaluations_ = 0;
   // A smaller round would too easily miss a peak.
   std::uint64_t trusted_ =
-      larger(smaller(std::bit_floor(bounds_.most / 8), 1U << 18U), std::bit_ceil(bounds_.least));
+      std::max(std::min<std::uint64_t>(std::bit_floor(bounds_.most / 8), 1U << 18U),
+               std::bit_ceil(bounds_.least));
   std::uint32_t last_root_ = roots;
   double even_cost_ = 0;  // Of the first round.
   bool is_even_ = false;

@@ -91,7 +91,7 @@ class VegasSampler {
   [[nodiscard]] std::array<Word, 2> cuts_of(const Word& axis, std::uint32_t bits) const {
     const auto dimensions = static_cast<std::uint32_t>(box_.size());
     const std::uint32_t rest = bits % dimensions;
-    return {axis * (bits / dimensions) + (min)(axis, rest),
+    return {axis * (bits / dimensions) + min(axis, rest),
             cast<std::uint32_t>(axis < rest) + bits / dimensions};
   }
 

@@ -4,7 +4,6 @@
 #include <string>
 
 #include "clfold/codegen/program_writer.hpp"
-#include "clfold/jobs/sweep/map.hpp"
 
 namespace clfold::detail {
 
@@ -25,8 +24,7 @@ $stores  }
 
 )";
 
-template <class Later>
-CLFOLD_COLD void write_simulation(ProgramWriter& program) {
+inline void write_simulation(ProgramWriter& program) {
   const Graph& map = program.map();
   Graph path;
   path.nodes = map.nodes;
@@ -34,8 +32,7 @@ CLFOLD_COLD void write_simulation(ProgramWriter& program) {
   path.parameters = map.parameters;
   path.arrays = map.arrays;
   path.foreign = map.foreign;
-  path.mask_regions = map.mask_regions;
-  path.hoist = map.hoist;
+  path.has_regions = map.has_regions;
   path.differentiate = map.differentiate;
   path.size = map.sweep.size;
   path.has_uneven_loop = map.sweep.has_uneven_loop;

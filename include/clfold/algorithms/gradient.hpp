@@ -46,8 +46,8 @@ struct IntegrandOf {
     } else {
       return parametric->vary(
           trace,
-          [](auto& variation, NodeId result) {
-            return value_at<T>(variation.slopes({&result, 1}, 1)[0]);
+          [](auto& differentiation, NodeId result) {
+            return value_at<T>(differentiation.slopes({&result, 1}, 1)[0]);
           },
           node_of(lift(number)));
     }

@@ -128,7 +128,7 @@ struct Integrator {
   [[nodiscard]] std::unique_ptr<CollectJob> collecting(std::size_t count, double turns,
                                                        const Trace& trace) const {
     auto job = std::make_unique<CollectJob>(type_of<T>, width, count, reducer.options().launch);
-    const Trusted but_the_integrand;
+    const WithoutChecks but_the_integrand;
     record_job<T>(job->map, [&](const Position& position) { output(trace(position)); });
     job->map.cost *= turns;
     return job;
@@ -141,7 +141,7 @@ struct Integrator {
     const auto both = [&](const Position& position) {
       return with_magnitudes(as_array(term(position)));
     };
-    const Trusted but_the_integrand;
+    const WithoutChecks but_the_integrand;
     return make_fold<T>(op::Sum{}, width, reducer.options().launch, Positions{{}, count}, both);
   }
 

@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <vector>
 
-#include "clfold/derive/variation.hpp"
+#include "clfold/derive/differentiation.hpp"
 #include "clfold/ir/fault_pass.hpp"
 #include "clfold/math/exact.hpp"
-#include "clfold/trace/stretch.hpp"
+#include "clfold/trace/smoothness.hpp"
 
 namespace clfold {
 
@@ -37,20 +37,20 @@ auto as_reals(const Y& y) {
 
 /// At one point for all elements, the mean of a derivative is taken for the derivative of the mean.
 /// It is not, if the slope jumps, or if jumps are all that there is.
-inline void note_lost_jump(NodeId point, const Examined& findings) {
+inline void note_lost_jump(NodeId point, const DerivativeAnalysis& analysis) {
   const Recorder& recorder = Recorder::current();
   Graph& graph = recorder.graph();
-  if (recorder.variations != 1 || graph[point].varying) return;
-  for (const Jump& jump : findings.jumps) {
-    if (jump.differs && (jump.is_kink || findings.is_flat)) graph.lost_jump = jump.name;
+  if (recorder.derivative_depth != 1 || graph[point].varying) return;
+  for (const Jump& jump : analysis.jumps) {
+    if (jump.differs && (jump.is_kink || analysis.is_flat)) graph.lost_jump = jump.name;
   }
 }
 
 template <class T, class F>
 auto record_derivative(F& f, const Value<T>& x) {
   const NodeId point = node_of(x);
-  Variation variation(point);
-  auto y = as_reals<T>(f(value_at<T>(variation.opening())));
+  Differentiation differentiation(point);
+  auto y = as_reals<T>(f(value_at<T>(differentiation.opening())));
   std::vector<NodeId> results;
   for_each_leaf(
       [&]<class R>(const Value<R>& leaf) {
@@ -58,11 +58,11 @@ auto record_derivative(F& f, const Value<T>& x) {
         results.push_back(node_of(leaf));
       },
       y);
-  const std::vector<NodeId> slopes = variation.slopes(results, 1);
-  if (const char* draw = variation.findings.draw) {
+  const std::vector<NodeId> slopes = differentiation.slopes(results, 1);
+  if (const char* draw = differentiation.analysis.draw) {
     fail<InvalidArgument>({"a ", draw, " variate moves in steps, so it has no derivative"});
   }
-  note_lost_jump(point, variation.findings);
+  note_lost_jump(point, differentiation.analysis);
   const NodeId* next = slopes.data();
   for_each_leaf([&]<class R>(Value<R>& leaf) { leaf = value_at<R>(*next++); }, y);
   return y;
@@ -142,7 +142,7 @@ auto smooth_step(const detail::Yielding<U>& x, const Width& width) {
     if (const T given = number_of(across); !(given > 0 && std::isfinite(given)))
       fail<InvalidArgument>({"smooth_step needs a positive width, not ", decimal(given)});
   }
-  return as_stretch(Course::smooth, [&]() -> Value<T> {
+  return with_smoothness(Smoothness::smooth, [&]() -> Value<T> {
     const Value<T> place = to_value<T>(value_of(x)) / across + constant(0.5);
     const Value<T> above = call("maximum", FlatBound<false>{}, place, Value<T>(constant(0)));
     const Value<T> t = call("minimum", FlatBound<true>{}, above, Value<T>(constant(1)));

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "clfold/derive/examined.hpp"
+#include "clfold/derive/analysis.hpp"
 #include "clfold/derive/flow.hpp"
 
 namespace clfold::detail {
@@ -15,13 +15,13 @@ namespace clfold::detail {
 class JumpFinder {
  public:
   JumpFinder(const Section& section, const Flow& flow, std::span<const NodeId> results)
-      : section_(section), flow_(flow), matters_(section), stretches_(section, nullptr) {
+      : section_(section), flow_(flow), matters_(section), hints_(section, nullptr) {
     for (const NodeId id : results) matters_[id] = 1;
     while (spread()) continue;
-    const std::vector<Stretch>& all = section.graph.stretches;
+    const std::vector<SmoothnessHint>& all = section.graph.smoothness_hints;
     // The inner of two ends first, and so has the last word.
     for (std::size_t i = all.size(); i > 0 && all[i - 1].end > section.first; --i) {
-      for (NodeId id = all[i - 1].first; id < all[i - 1].end; ++id) stretches_[id] = &all[i - 1];
+      for (NodeId id = all[i - 1].first; id < all[i - 1].end; ++id) hints_[id] = &all[i - 1];
     }
     NodeId inner = section.end;  // Where the widest inner derivative around a node opens.
     for (NodeId id = section.end; id-- > section.first;) {
@@ -62,10 +62,10 @@ class JumpFinder {
     const auto note = [&](const char* name, bool steps, bool bends = false) {
       if (steps || (bends && is_differentiated)) add({name, node.varying, !steps, false});
     };
-    if (const Stretch* stretch = stretches_[id]) {
-      if (stretch->course == Course::steps && stretch->name != nullptr) draw = stretch->name;
-      note(stretch->name != nullptr ? stretch->name : "interpolate",
-           stretch->course == Course::steps, stretch->course == Course::bends);
+    if (const SmoothnessHint* hint = hints_[id]) {
+      if (hint->smoothness == Smoothness::jumps && hint->name != nullptr) draw = hint->name;
+      note(hint->name != nullptr ? hint->name : "interpolate",
+           hint->smoothness == Smoothness::jumps, hint->smoothness == Smoothness::kinks);
       return;
     }
     if (const auto* rule = flow_.rule(id)) {
@@ -129,7 +129,7 @@ class JumpFinder {
   const Section& section_;
   const Flow& flow_;
   Notes<char> matters_;  // To a result, in any way.
-  Notes<const Stretch*> stretches_;
+  Notes<const SmoothnessHint*> hints_;
 };
 
 }  // namespace clfold::detail

@@ -1,4 +1,4 @@
-// The pass that replaces the marks of a `Variation` by the operations of its derivatives.
+// The pass that replaces the marks of a `Differentiation` by the operations of its derivatives.
 #pragma once
 
 #include <algorithm>
@@ -6,37 +6,39 @@
 #include <span>
 #include <vector>
 
+#include "clfold/derive/differentiation.hpp"
 #include "clfold/derive/forward.hpp"
 #include "clfold/derive/jumps.hpp"
 #include "clfold/derive/reverse.hpp"
-#include "clfold/derive/variation.hpp"
 #include "clfold/ir/interpreter.hpp"
 
 namespace clfold::detail {
 
-CLFOLD_FUNCTION Examined examine(Graph& graph, NodeId opening, std::span<const NodeId> results,
-                                 std::size_t directions) {
+CLFOLD_FUNCTION DerivativeAnalysis analyse_derivative(Graph& graph, NodeId opening,
+                                                      std::span<const NodeId> results,
+                                                      std::size_t directions) {
   const Section section(graph, opening);
   const Flow flow(section, results, directions);
   const JumpFinder jumps(section, flow, results);
-  Examined findings{jumps.found, jumps.draw};
-  for (const NodeId id : results) findings.is_flat = findings.is_flat && flow.active(id) == 0;
+  DerivativeAnalysis analysis{jumps.found, jumps.draw};
+  for (const NodeId id : results) analysis.is_flat = analysis.is_flat && flow.active(id) == 0;
   const auto count = [&](NodeId id) {
     const Node node = section[id];
     const auto twins = static_cast<unsigned>(std::popcount(flow.active(id)));
     if (twins == 0) return;
-    findings.work += 2 * twins;
-    if (node.code == Code::result) findings.work += section[node.a].function->graph.size;
+    analysis.work += 2 * twins;
+    if (node.code == Code::result) analysis.work += section[node.a].function->graph.size;
     if (node.code == Code::cells)
       Store::add_private_bytes(graph, twins * node.data * size_of(node.type));
   };
   flow.for_each_earlier_store(count);
   for (NodeId id = section.first; id < section.end; ++id) count(id);
-  return findings;
+  return analysis;
 }
 
-/// Copies the graph. Where a variation closes, it takes back what it has copied since the opening,
-/// and records that with its derivatives. So an outer variation finds ordinary operations.
+/// Copies the graph. Where a differentiation closes, it takes back what it has copied since the
+/// opening, and records that with its derivatives. So an outer differentiation finds ordinary
+/// operations.
 CLFOLD_FUNCTION void write_derivatives(const Graph& from, Graph& to) {
   to.numbers_are_constants = true;
   const Recorder recorder(&to);

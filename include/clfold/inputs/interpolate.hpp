@@ -7,7 +7,7 @@
 
 #include "clfold/inputs/table.hpp"
 #include "clfold/trace/region.hpp"
-#include "clfold/trace/stretch.hpp"
+#include "clfold/trace/smoothness.hpp"
 
 namespace clfold {
 namespace detail {
@@ -36,7 +36,7 @@ void require_finite(const Table<T>& table, const char* which) {
 template <class T, class X>
 Value<std::int32_t> count_not_above(const Table<T>& sorted, const X& x) {
   using Index = Value<std::int32_t>;
-  const Trusted stays_inside;
+  const WithoutChecks stays_inside;
   Variable<std::int32_t> first(constant(0));
   Variable<std::int32_t> length(static_cast<std::int32_t>(sorted.size()), Lanes::uniform);
   while_any([&] { return length.get() > constant(1); },
@@ -65,8 +65,8 @@ void require_knots(const Table<T>& xs, std::size_t heights) {
 template <class R, class T, class Heights, class X>
 Value<R> along_lines(const Table<T>& xs, const Heights& ys, const X& x) {
   const bool has_steps = TableAccess::flaws(xs).repeated != xs.size();
-  return as_stretch(has_steps ? Course::steps : Course::bends, [&]() -> Value<R> {
-    const Trusted ends_are_meant;
+  return with_smoothness(has_steps ? Smoothness::jumps : Smoothness::kinks, [&]() -> Value<R> {
+    const WithoutChecks ends_are_meant;
     const Value<R> at = to_value<R>(x);
     const Value<std::int32_t> above = count_not_above(xs, at);
     const Value<std::int32_t> below = above - constant(1);

@@ -148,7 +148,7 @@ void record_job(Graph& graph, const Trace& trace) {
     const Recorder recorder(&graph);
     whole();
   }
-  if (Checking::is_on) Trial::once_for(graph, whole);
+  if (Checking::is_on) PurityCheck::once_for(graph, whole);
   if (graph.has_checks) FaultPass::apply(graph, false);
 }
 

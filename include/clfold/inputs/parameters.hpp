@@ -25,7 +25,7 @@ struct ParameterSet {
 template <class P, std::size_t K = std::dynamic_extent>
 class Parameters {
  public:
-  /// `opening` is that of their variation.
+  /// `opening` is that of their differentiation.
   Parameters(ParameterSet<P>& set, NodeId opening)
       : set_(&set), opening_(opening), size_(set.values.size()) {}
 
@@ -45,7 +45,7 @@ class Parameters {
       fail<InvalidArgument>({"the map reads parameter ", at, " of ", size_});
     const std::size_t number = first_ + static_cast<std::size_t>(at);
     Operand& known = set_->read[number];
-    if (known.node < 0 || !Recorder::current().can_use(known) || Trial::is_running()) {
+    if (known.node < 0 || !Recorder::current().can_use(known) || PurityCheck::is_running()) {
       const Value<std::uint32_t> fixed = constant(static_cast<std::uint32_t>(number));
       known = Access::typed(seeded(set_->values[number], fixed)).value;
     }

@@ -11,7 +11,7 @@ namespace clfold::detail {
 /// Stands in a subgraph for the opening of the derivative that it will be part of.
 inline NodeId add_opening_input() {
   Recorder& recorder = Recorder::current();
-  recorder.variations = 1;
+  recorder.derivative_depth = 1;
   return recorder.add({.code = Code::input, .type = Type::f32, .data = opening_input}, 0);
 }
 

@@ -29,24 +29,24 @@ class FaultPass {
 
  private:
   /// The mask of the lanes at fault, and where that is to be explained, which fault and number.
-  using Taint = std::array<NodeId, 3>;
-  static constexpr Taint clean{no_node, no_node, no_node};
+  using FaultMask = std::array<NodeId, 3>;
+  static constexpr FaultMask clean{no_node, no_node, no_node};
 
   FaultPass(const Graph& from, Graph& to, bool explains)
       : from_(from),
         to_(to),
         copier_(from, to),
         parts_(explains ? 3 : 1),
-        may_be_tainted_(from.nodes.size()),
+        may_be_faulty_(from.nodes.size()),
         is_gate_(from.nodes.size()),
-        taints_(from.nodes.size()) {}
+        masks_(from.nodes.size()) {}
 
   void run() {
     while (survey()) continue;
     for (NodeId id = 0; index_of(id) < from_.nodes.size(); ++id) follow(id);
     copier_.finish(from_);
     scope_ = no_node;
-    Taint all = read(of_effects_);
+    FaultMask all = read(of_effects_);
     for (const NodeId id : from_.outputs) all = either(all, of(id));
     if (parts_ == 1) {
       if (all != clean) add(Code::raise, Type::mask, all[0]);
@@ -67,7 +67,7 @@ class FaultPass {
   /// Marks what a fault can reach. Returns whether earlier nodes must hear of something new.
   bool survey() {
     bool again = false;
-    const auto marked = [&](NodeId id) { return id != no_node && may_be_tainted_[index_of(id)]; };
+    const auto marked = [&](NodeId id) { return id != no_node && may_be_faulty_[index_of(id)]; };
     for (NodeId id = 0; index_of(id) < from_.nodes.size(); ++id) {
       const Node& node = from_[id];
       const Role role = row_of(node.code).role;
@@ -75,11 +75,11 @@ class FaultPass {
       for (std::size_t i = 0; i < Graph::operand_count(node); ++i)
         is_reached = is_reached || marked(from_.operand(node, i));
       if (role >= Role::declares) is_reached = is_reached || marked(node.scope);
-      may_be_tainted_[index_of(id)] = is_reached;
-      if (role == Role::effect) has_tainted_effect_ = has_tainted_effect_ || is_reached;
+      may_be_faulty_[index_of(id)] = is_reached;
+      if (role == Role::effect) has_faulty_effect_ = has_faulty_effect_ || is_reached;
       if (role != Role::changes || !is_reached) continue;
-      again = again || !may_be_tainted_[index_of(node.a)];
-      may_be_tainted_[index_of(node.a)] = true;
+      again = again || !may_be_faulty_[index_of(node.a)];
+      may_be_faulty_[index_of(node.a)] = true;
       if (node.code == Code::leave_unless && gate_of(node) != no_node) {
         is_gate_[index_of(gate_of(node))] = true;
         gates_.push_back({node.a, gate_of(node)});
@@ -93,18 +93,18 @@ class FaultPass {
     Node node = copier_.translated(id);
     scope_ = node.scope;
     // The inputs stay first.
-    if (has_tainted_effect_ && of_effects_ == clean && given.code != Code::input)
+    if (has_faulty_effect_ && of_effects_ == clean && given.code != Code::input)
       of_effects_ = declare(clean);
-    Taint taint = clean;
-    if (may_be_tainted_[index_of(id)]) taint = before(id, node);
+    FaultMask faults = clean;
+    if (may_be_faulty_[index_of(id)]) faults = before(id, node);
     copier_.place(id, node);
-    taints_[index_of(id)] = taint;
-    if (given.code == Code::end && may_be_tainted_[index_of(given.a)]) leave_region(given.a, id);
+    masks_[index_of(id)] = faults;
+    if (given.code == Code::end && may_be_faulty_[index_of(given.a)]) leave_region(given.a, id);
   }
 
-  /// Adds what must precede the copy of node `id`. Returns its taint, or for a variable or array
-  /// the variables that hold it. A private array counts as one value.
-  Taint before(NodeId id, Node& copy) {
+  /// Adds what must precede the copy of node `id`. Returns its fault mask, or for a variable or
+  /// array the variables that hold it. A private array counts as one value.
+  FaultMask before(NodeId id, Node& copy) {
     const Node& node = from_[id];
     switch (node.code) {
       case Code::check:
@@ -142,7 +142,7 @@ class FaultPass {
       default:
         break;
     }
-    Taint all = clean;
+    FaultMask all = clean;
     for (std::size_t i = 0; i < Graph::operand_count(node); ++i)
       all = either(all, of(from_.operand(node, i)));
     if (row_of(node.code).role == Role::effect) add_to(of_effects_, all);
@@ -151,7 +151,7 @@ class FaultPass {
 
   /// A fault in what steers a region spoils all that the region may change.
   void leave_region(NodeId region, NodeId end) {
-    Taint steering = of(region);
+    FaultMask steering = of(region);
     for (const auto& [repeat, gate] : gates_) {
       if (repeat == region && steering == clean) steering = read(of(gate));
     }
@@ -169,7 +169,7 @@ class FaultPass {
     if (has_effect) add_to(of_effects_, steering);
   }
 
-  Taint of_check(const Node& node, const Node& copy) {
+  FaultMask of_check(const Node& node, const Node& copy) {
     const NodeId is_bad = add(Code::mask_not, Type::mask, copy.b);
     if (parts_ == 1) return {is_bad, no_node, no_node};
     const Type type = from_[node.c].type;
@@ -178,29 +178,29 @@ class FaultPass {
     return {is_bad, literal(Type::u64, node.data + 1), add(Code::convert, Type::u64, bits)};
   }
 
-  Taint of_select(const Node& node, NodeId condition) {
-    const Taint own = of(node.a);
-    const Taint left = of(node.b) == own ? clean : of(node.b);
-    const Taint right = of(node.c) == own ? clean : of(node.c);
+  FaultMask of_select(const Node& node, NodeId condition) {
+    const FaultMask own = of(node.a);
+    const FaultMask left = of(node.b) == own ? clean : of(node.b);
+    const FaultMask right = of(node.c) == own ? clean : of(node.c);
     if (left == right) return either(own, left);
-    const Taint taken = where(left, condition, true);
+    const FaultMask taken = where(left, condition, true);
     return either(own, either(taken, where(right, condition, false)));
   }
 
   /// Either side of `&&` or `||` settles the result if it is sound, whatever the other is.
-  Taint of_logic(const Node& node, const Node& copy) {
+  FaultMask of_logic(const Node& node, const Node& copy) {
     const bool passes_on = node.code == Code::bit_and;
-    const Taint left = where(of(node.a), copy.b, passes_on);
-    const Taint one = either(left, where(of(node.b), copy.a, passes_on));
+    const FaultMask left = where(of(node.a), copy.b, passes_on);
+    const FaultMask one = either(left, where(of(node.b), copy.a, passes_on));
     if (of(node.a) == clean || of(node.b) == clean) return one;
     return either(one, where(of(node.a), of(node.b)[0], true));
   }
 
   /// The second stage of a sweep finds the mask among what the first has saved.
-  Taint through_sweep(const Taint& taint) {
-    if (taint == clean) return clean;
+  FaultMask through_sweep(const FaultMask& faults) {
+    if (faults == clean) return clean;
     const NodeId one = literal(Type::u8, 1);
-    const NodeId byte = add(Code::select, Type::u8, taint[0], one, literal(Type::u8, 0));
+    const NodeId byte = add(Code::select, Type::u8, faults[0], one, literal(Type::u8, 0));
     const NodeId saved = add(Code::saved, Type::u8, byte);
     to_.nodes[index_of(saved)].data = from_.sweep.bytes + to_.sweep.bytes++;
     to_.nodes[index_of(saved)].varying = true;
@@ -210,28 +210,30 @@ class FaultPass {
   }
 
   /// A loop whose condition is at fault might never end.
-  NodeId stopping(NodeId goes_on, const Taint& taint) {
-    if (taint == clean) return goes_on;
-    const NodeId is_sound = add(Code::mask_not, Type::mask, taint[0]);
+  NodeId stopping(NodeId goes_on, const FaultMask& faults) {
+    if (faults == clean) return goes_on;
+    const NodeId is_sound = add(Code::mask_not, Type::mask, faults[0]);
     const NodeId both = add(Code::bit_and, Type::mask, goes_on, is_sound);
     return add(Code::check, Type::mask, goes_on, no_node, both);
   }
 
-  [[nodiscard]] Taint of(NodeId id) const { return id == no_node ? clean : taints_[index_of(id)]; }
+  [[nodiscard]] FaultMask of(NodeId id) const {
+    return id == no_node ? clean : masks_[index_of(id)];
+  }
 
-  /// The taint in the lanes where `mask` has this value.
-  Taint where(Taint taint, NodeId mask, bool value) {
-    if (taint == clean) return clean;
-    taint[0] = add(Code::bit_and, Type::mask, taint[0],
-                   value ? mask : add(Code::mask_not, Type::mask, mask));
-    return taint;
+  /// The faults in the lanes where `mask` has this value.
+  FaultMask where(FaultMask faults, NodeId mask, bool value) {
+    if (faults == clean) return clean;
+    faults[0] = add(Code::bit_and, Type::mask, faults[0],
+                    value ? mask : add(Code::mask_not, Type::mask, mask));
+    return faults;
   }
 
   /// The first explains a lane that both have.
-  Taint either(const Taint& first, const Taint& second) {
+  FaultMask either(const FaultMask& first, const FaultMask& second) {
     if (first == clean) return second;
     if (second == clean || second == first) return first;
-    Taint both{add(Code::bit_or, Type::mask, first[0], second[0]), no_node, no_node};
+    FaultMask both{add(Code::bit_or, Type::mask, first[0], second[0]), no_node, no_node};
     for (std::size_t i = 1; i < parts_; ++i)
       both[i] = add(Code::select, Type::u64, first[0], first[i], second[i]);
     return both;
@@ -239,12 +241,12 @@ class FaultPass {
 
   static Type type_of_part(std::size_t i) { return i == 0 ? Type::mask : Type::u64; }
 
-  NodeId part_of(const Taint& taint, std::size_t i) {
-    return taint != clean ? taint[i] : literal(type_of_part(i), 0);
+  NodeId part_of(const FaultMask& faults, std::size_t i) {
+    return faults != clean ? faults[i] : literal(type_of_part(i), 0);
   }
 
-  Taint declare(const Taint& start) {
-    Taint variables = clean;
+  FaultMask declare(const FaultMask& start) {
+    FaultMask variables = clean;
     for (std::size_t i = 0; i < parts_; ++i) {
       variables[i] = add(Code::variable, type_of_part(i), part_of(start, i));
       to_.nodes[index_of(variables[i])].varying = true;
@@ -252,20 +254,20 @@ class FaultPass {
     return variables;
   }
 
-  Taint read(const Taint& variables) {
-    Taint taint = clean;
+  FaultMask read(const FaultMask& variables) {
+    FaultMask faults = clean;
     for (std::size_t i = 0; variables != clean && i < parts_; ++i)
-      taint[i] = add(Code::read, type_of_part(i), variables[i]);
-    return taint;
+      faults[i] = add(Code::read, type_of_part(i), variables[i]);
+    return faults;
   }
 
-  void assign(const Taint& variables, const Taint& taint) {
+  void assign(const FaultMask& variables, const FaultMask& faults) {
     for (std::size_t i = 0; i < parts_; ++i)
-      add(Code::assign, type_of_part(i), variables[i], part_of(taint, i));
+      add(Code::assign, type_of_part(i), variables[i], part_of(faults, i));
   }
 
-  void add_to(const Taint& variables, const Taint& taint) {
-    if (taint != clean) assign(variables, either(read(variables), taint));
+  void add_to(const FaultMask& variables, const FaultMask& faults) {
+    if (faults != clean) assign(variables, either(read(variables), faults));
   }
 
   NodeId literal(Type type, std::uint64_t bits) {
@@ -283,12 +285,12 @@ class FaultPass {
   Graph& to_;
   GraphCopier copier_;
   std::size_t parts_;
-  std::vector<bool> may_be_tainted_;
+  std::vector<bool> may_be_faulty_;
   std::vector<bool> is_gate_;
   std::vector<std::array<NodeId, 2>> gates_;  // Each with its repeat first.
-  std::vector<Taint> taints_;
-  bool has_tainted_effect_ = false;
-  Taint of_effects_ = clean;  // Variables.
+  std::vector<FaultMask> masks_;
+  bool has_faulty_effect_ = false;
+  FaultMask of_effects_ = clean;  // Variables.
   NodeId scope_ = no_node;
 };
 

@@ -117,19 +117,19 @@ struct Operand {
   std::uint32_t trace = 0;  // Of a number in `replay`, the fault that it comes of, or 0.
 };
 
-/// How a function goes as its arguments change.
-enum class Course : std::uint8_t { smooth, bends, steps };
+/// Whether a function or its slope jumps as its arguments change.
+enum class Smoothness : std::uint8_t { smooth, kinks, jumps };
 
-/// The nodes of a function whose course its operations do not show.
-struct Stretch {
+/// The nodes of a function whose smoothness its operations do not show.
+struct SmoothnessHint {
   NodeId first = 0;
   NodeId end = 0;
-  Course course = Course::smooth;
+  Smoothness smoothness = Smoothness::smooth;
   const char* name = nullptr;  // Of a discrete draw.
 };
 
 /// Says of a map in two stages what the first does. The second starts from the `saved` nodes.
-struct FirstStage {
+struct SweepInfo {
   std::uint64_t results = 0;     // 0 for any other map, unless it has replicates.
   std::uint64_t replicates = 1;  // So many results in a row differ only in their draws.
   std::size_t bytes = 0;         // Saved for each element.
@@ -161,9 +161,9 @@ struct Graph {
   std::vector<Array> arrays;
   std::shared_ptr<const Foreign> foreign;
   std::vector<NodeId> outputs;
-  FirstStage sweep;
-  std::vector<Stretch> stretches;  // In the order of their ends.
-  std::vector<Fault> faults;       // Of the checks.
+  SweepInfo sweep;
+  std::vector<SmoothnessHint> smoothness_hints;  // In the order of their ends.
+  std::vector<Fault> faults;                     // Of the checks.
 
   /// Writes out the derivatives that the graph has marks of. Null if it has none; see
   /// core/compiled.hpp for why this is a pointer.

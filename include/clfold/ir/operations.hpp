@@ -68,7 +68,7 @@ namespace clfold::detail {
   ROW(saved,        pure,      "saved")        /* `a`, which a sweep keeps at offset `data`. */    \
   ROW(result_number, pure,     "result number") /* Which of a sweep's results this is. */          \
   ROW(replicate,    pure,      "replicate")    /* Which of the replicates this is. */              \
-  ROW(seed,         pure,      "seed")         /* `a`, which varies; see derive/variation.hpp. */  \
+  ROW(seed,         pure,      "seed")         /* `a`, which varies; see derive/differentiation.hpp. */  \
   ROW(slope,        pure,      "slope")        /* Of `a`, by the seeds of `b`. */                  \
   ROW(adjoints,     pure,      "adjoints")     /* Those slopes, for the tally's keys from `c` on. */ \
   ROW(check,        pure,      "check")        /* Against fault `data`; see `checked_value`. */    \

@@ -18,7 +18,7 @@ namespace clfold::detail {
 inline void make_explaining(Graph& graph, std::uint64_t result) {
   FaultPass::apply(graph, true);
   graph.outputs.erase(graph.outputs.begin(), graph.outputs.end() - 2);
-  const FirstStage sweep = std::exchange(graph.sweep, {});
+  const SweepInfo sweep = std::exchange(graph.sweep, {});
   graph.size += sweep.size;
   graph.cost += sweep.cost;
   graph.has_loop = graph.has_loop || sweep.has_loop;

@@ -9,7 +9,7 @@
 #include "clfold/math/inverse_trigonometric.hpp"
 #include "clfold/math/roots.hpp"
 #include "clfold/math/trigonometric.hpp"
-#include "clfold/trace/stretch.hpp"
+#include "clfold/trace/smoothness.hpp"
 
 namespace clfold {
 namespace detail {
@@ -170,7 +170,7 @@ auto polar(const A& magnitude, const B& angle) -> detail::ComplexOf<A, B> {
 /// e to the power `z`. A part may be finite where e to the power of the real part is not.
 template <Real T>
 ComplexValue<T> exp(const ComplexValue<T>& z) {
-  return detail::as_stretch(detail::Course::smooth, [&]() -> ComplexValue<T> {
+  return detail::with_smoothness(detail::Smoothness::smooth, [&]() -> ComplexValue<T> {
     const Mask great = z.re > constant(sizeof(T) == 4 ? 88 : 709);
     const Value<T> first = clfold::exp(select(great, z.re * constant(0.5), z.re));
     const Value<T> second = select(great, first, constant(1));

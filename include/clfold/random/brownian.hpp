@@ -118,7 +118,7 @@ class BrownianSteps {
         blocks_(divide_up(steps_, std::uint64_t{1} << halvings_)),
         kept_(std::max<std::uint64_t>(std::bit_ceil(blocks_ * Factors), 16)),
         mirrored_(mirrored) {
-    const Trusted stays_inside;
+    const WithoutChecks stays_inside;
     if (quasi && blocks_ > 1) {
       bridge(source, times);
     } else {
@@ -136,7 +136,7 @@ class BrownianSteps {
   auto operator[](const I& index) const {
     const Word step = subscript_of(index, steps_, "reads step $number of a Brownian path of $size")
                           .template as<std::uint32_t>();
-    const Trusted stays_inside;
+    const WithoutChecks stays_inside;
     auto factors = array_of<Factors>([&](std::size_t factor) {
       return convert<T>(normal_of(step, static_cast<std::uint32_t>(factor)));
     });

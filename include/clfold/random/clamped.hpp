@@ -14,7 +14,7 @@
 
 #include "clfold/math/exp_log.hpp"
 #include "clfold/trace/clamping.hpp"
-#include "clfold/trace/stretch.hpp"
+#include "clfold/trace/smoothness.hpp"
 
 namespace clfold::detail {
 
@@ -66,7 +66,7 @@ class ClampedVariates final : public ClampedValues {
   [[nodiscard]] Operand mend_logarithm(const Typed& x, const Operand& plain,
                                        double factor) const override {
     if (!knows(x)) return plain;
-    return as_stretch(Course::smooth, [&] {
+    return with_smoothness(Smoothness::smooth, [&] {
       return x.type == Type::f32 ? mend<float>(x, plain, factor) : mend<double>(x, plain, factor);
     });
   }

@@ -18,7 +18,7 @@ class DrawBuffer {
   template <class Refill>
   Value<T> take(const Refill& refill) {
     if (Recorder::recording()) Recorder::current().has_drawn = true;
-    const Trial::Exempt goes_on;
+    const PurityCheck::Exempt goes_on;
     const ReplayState::Unseen refills;
     if (!counted_) {
       if (left_ == 0) {

@@ -4,7 +4,7 @@
 #include "clfold/random/clamped.hpp"
 #include "clfold/random/counts.hpp"
 #include "clfold/random/law_parts.hpp"
-#include "clfold/trace/stretch.hpp"
+#include "clfold/trace/smoothness.hpp"
 
 namespace clfold::detail {
 
@@ -158,8 +158,8 @@ auto draw_noncentral_chi_squared(const Source& source, const K& degrees, const L
   const Value<T> z = source.normal();
   const Value<T> root = z + clfold::sqrt(lambda);
   const bool has_no_pairs = !Access::traced(k.value) && Access::number(k.value) > 1;
-  const Value<std::int64_t> pairs = as_stretch(
-      has_no_pairs ? Course::smooth : Course::steps,
+  const Value<std::int64_t> pairs = with_smoothness(
+      has_no_pairs ? Smoothness::smooth : Smoothness::jumps,
       [&] { return unchecked_poisson(source, split_mean<T>(mean)); }, "noncentral_chi_squared");
   const auto rest = unchecked_gamma(source, fma(shape, constant(0.5), convert<T>(pairs)));
   const Value<T> square = select(in_kernel(shifted) > constant(1), root * root, constant(0));

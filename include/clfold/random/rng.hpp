@@ -87,8 +87,8 @@ class Rng final {
 
   /// A mask that is set with the probability `p`, however small that is.
   Mask bernoulli(const detail::Numeric auto& p) {
-    return detail::as_stretch(
-        detail::Course::steps,
+    return detail::with_smoothness(
+        detail::Smoothness::jumps,
         [&] {
           const Word first = bits();
           return detail::draw_bernoulli<Drawn>(first, p, [&] {
@@ -116,7 +116,7 @@ class Rng final {
 
   /// The logarithm of that variate, which does not underflow at a tiny shape.
   Value<T> log_gamma(const detail::Numeric auto& shape) {
-    return detail::as_stretch(detail::Course::smooth, [&] {
+    return detail::with_smoothness(detail::Smoothness::smooth, [&] {
       return detail::convert<T>(detail::draw_log_gamma(source(), shape));
     });
   }
@@ -145,14 +145,15 @@ class Rng final {
 
   /// A Poisson count, for a mean from 0 to 2^62.
   Value<std::int64_t> poisson(const detail::Numeric auto& mean) {
-    return detail::as_stretch(
-        detail::Course::steps, [&] { return detail::draw_poisson(source(), mean); }, "poisson");
+    return detail::with_smoothness(
+        detail::Smoothness::jumps, [&] { return detail::draw_poisson(source(), mean); }, "poisson");
   }
 
   /// The successes in `n` trials, each with the probability `p`.
   Value<std::int64_t> binomial(const detail::Numeric auto& n, const detail::Numeric auto& p) {
-    return detail::as_stretch(
-        detail::Course::steps, [&] { return detail::draw_binomial(source(), n, p); }, "binomial");
+    return detail::with_smoothness(
+        detail::Smoothness::jumps, [&] { return detail::draw_binomial(source(), n, p); },
+        "binomial");
   }
 
   /// An index, with a probability in proportion to its weight.
@@ -205,8 +206,8 @@ class Rng final {
 
   template <class Draw, class Clamp>
   static Value<T> in_range(const Draw& draw, const Clamp& clamp) {
-    return detail::as_stretch(detail::Course::smooth,
-                              [&] { return detail::clamped<T>(draw(), clamp); });
+    return detail::with_smoothness(detail::Smoothness::smooth,
+                                   [&] { return detail::clamped<T>(draw(), clamp); });
   }
 
   /// Notes the uniform, so that a comparison can refuse a bound that is finer than its digits.

@@ -70,7 +70,7 @@ class SampleStream final : LoopObserver {
 
   Word choice_below(const Word& range) {
     const Unwatched carried;
-    const Trusted by_the_caller;
+    const WithoutChecks by_the_caller;
     const Word choice =
         Quasi<G> ? high_word(WideWord(words_.take()) * range) : unbiased_below(range);
     return mirrored_ ? max(range, constant(1)) - constant(1) - choice : choice;
@@ -78,7 +78,7 @@ class SampleStream final : LoopObserver {
 
   /// A word for a draw that needs more than `first`, which leaves the stream where it is.
   [[nodiscard]] Word spare_word(const Word& first, const Word& attempt) const {
-    const Trial::Exempt counts_blocks;
+    const PurityCheck::Exempt counts_blocks;
     const CounterStream side = counter_stream(sample_, ~seed_);
     return Philox::next(CounterStream{side[0], side[1], side[2] ^ first, side[3]},
                         words_.blocks() << constant(32) | attempt)[0];
@@ -95,7 +95,7 @@ class SampleStream final : LoopObserver {
   void count_in_kernel() {
     if (std::exchange(counted_, true)) return;
     const Unwatched carried;
-    const Trial::Exempt once;
+    const PurityCheck::Exempt once;
     words_.count_in_kernel();
     normals_.count_in_kernel();
     fast_normals_.count_in_kernel();
@@ -109,7 +109,7 @@ class SampleStream final : LoopObserver {
     if (traces && !aside_ && !counts_blocks<G>) count_in_kernel();
     const auto held = [&] {
       const Unwatched carried;
-      const Trial::Exempt moves_on;
+      const PurityCheck::Exempt moves_on;
       return std::tuple{words_.step_aside(), std::exchange(normals_, {}),
                         std::exchange(fast_normals_, {})};
     }();

@@ -208,7 +208,7 @@ struct Sobol {
     using namespace detail;
     const SobolPoint<W> point(state[0], state[1], state[2], state[3], state[4]);
     // A trial goes through loops several times, so it cannot count their draws.
-    const double reached = Trial::is_running() ? -1
+    const double reached = PurityCheck::is_running() ? -1
                            : Access::traced(block)
                                ? blocks_reached(Recorder::current().graph(), node_of(block))
                                : static_cast<double>(number_of(block)) + 1;

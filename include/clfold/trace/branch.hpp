@@ -12,7 +12,7 @@ namespace detail {
 template <class Side, class Keep>
 void run_side(const Mask& taken, Side& side, const Keep& keep) {
   const auto body = [&] {
-    const Trial::Exempt optional(true);
+    const PurityCheck::Exempt optional(true);
     if (optional.skips()) return;
     const auto watched = [&] {
       LoopBody watch;
@@ -31,9 +31,9 @@ void run_side(const Mask& taken, Side& side, const Keep& keep) {
 /// Traces or runs `sides()`, and returns what that does.
 template <class Sides>
 auto run_branch(const Mask& taken, bool has_only_effects, const Sides& sides) {
-  Steering steering;
-  steering.heed(taken);
-  return steering.spoil(Trial::around("a side of a branch", sides), has_only_effects);
+  ControlFault control;
+  control.note(taken);
+  return control.propagate(PurityCheck::around("a side of a branch", sides), has_only_effects);
 }
 
 template <class Side>

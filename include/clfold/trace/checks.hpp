@@ -25,8 +25,8 @@ class Checking {
   bool was_on_;
 };
 
-struct Trusted : Checking {
-  Trusted() : Checking(false) {}
+struct WithoutChecks : Checking {
+  WithoutChecks() : Checking(false) {}
 };
 
 /// For a fault on the host. Only `replay` can wait to see whether it matters.

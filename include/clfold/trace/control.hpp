@@ -63,7 +63,7 @@ class LoopState {
 
   /// Records or takes step number `step` of at most `most`.
   void advance(const Value<std::uint64_t>& step, std::uint64_t most, bool may_be_skipped) {
-    const Trial::Exempt optional(may_be_skipped);
+    const PurityCheck::Exempt optional(may_be_skipped);
     if (optional.skips()) return;
     const bool is_first = Access::traced(step) || number_of(step) == 0;
     ReplayState* replay = Access::traced(step) ? nullptr : ReplayState::current;
@@ -107,7 +107,7 @@ class LoopState {
 /// can tell between two steps which lanes will go on; see codegen/batch.hpp.
 template <bool HasLimit, class State, class Body, class Condition>
 void repeat_apart(LoopState<State, Body>& state, const StepCount& steps, Condition& condition,
-                  Steering& steering) {
+                  ControlFault& control) {
   const auto holds = [&]() -> Mask {
     if constexpr (std::is_same_v<Condition, Always>) {
       return true;
@@ -138,8 +138,8 @@ void repeat_apart(LoopState<State, Body>& state, const StepCount& steps, Conditi
   };
   const auto test = [&] {
     const Mask now = going.get();
-    steering.heed(now);
-    return steering.is_at_fault() ? Mask(false) : Mask(now);
+    control.note(now);
+    return control.is_at_fault() ? Mask(false) : Mask(now);
   };
   // The first launch must be short even if every element takes all the steps that it may.
   while_drawing(test, step, steps.expected);
@@ -171,12 +171,12 @@ State repeat(const Count& count, const State& start, Body& body, LoopForm form,
   Recorder* recorder = Recorder::recording() ? &Recorder::current() : nullptr;
   if (together && recorder != nullptr && recorder->observer != nullptr)
     recorder->observer->before_loop();
-  Steering steering;
-  if (together) steering.heed(steps.each);
+  ControlFault control;
+  if (together) control.note(steps.each);
   const auto run = [&] {
     LoopState<State, Body> state(start, body, form == LoopForm::follows_in_float);
     if (!together) {
-      repeat_apart<!std::is_same_v<Count, Unlimited>>(state, steps, condition, steering);
+      repeat_apart<!std::is_same_v<Count, Unlimited>>(state, steps, condition, control);
     } else if (recorder == nullptr) {
       for (std::uint64_t step = 0; step < steps.most; ++step)
         state.advance(Access::host(step), steps.most, false);
@@ -190,8 +190,8 @@ State repeat(const Count& count, const State& start, Body& body, LoopForm form,
     }
     return state.current();
   };
-  return steering.spoil(Trial::around("a loop's body", run, steps.most),
-                        form == LoopForm::has_only_effects);
+  return control.propagate(PurityCheck::around("a loop's body", run, steps.most),
+                           form == LoopForm::has_only_effects);
 }
 
 template <class X>

@@ -138,7 +138,7 @@ auto wrap(const I& i, const N& n) {
     fail<InvalidArgument>({"wrap needs a period above 0, not ", Access::number(period)});
   const Range given = range_of(meet<T>(i));
   const auto remainder = [&]() -> Value<T> {
-    const Trusted checked_below;
+    const WithoutChecks checked_below;
     // A neighbour on the grid needs no division.
     if (given.low < -by.low || given.high >= 2 * by.low || by.low <= 0) return i % n;
     return select(i < n, i, i - n);

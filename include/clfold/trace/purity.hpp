@@ -1,7 +1,7 @@
 // Refuses a map that changes plain C++ state while it is traced.
 //
 // A loop's body runs once however many steps there are, and both sides of a branch run. That is
-// right only if running them changes nothing but the graph. So a trial runs the map, and each loop
+// right only if running them changes nothing but the graph. So a check runs the map, and each loop
 // and branch in it, more than once, and once without the parts that an element may skip.
 #pragma once
 
@@ -16,7 +16,7 @@
 
 namespace clfold::detail {
 
-class Trial {
+class PurityCheck {
  public:
   /// Tries `trace` unless it has passed for a graph like the one that it has just recorded.
   template <class Trace>
@@ -33,10 +33,10 @@ class Trial {
     Graph graph;
     graph.accumulates_double = accumulates_double;
     Recorder recorder(&graph);
-    Trial trial(graph);
-    recorder.trial = &trial;
-    trial.examine(trace, "the map");
-    if (trial.has_regions_) trace();
+    PurityCheck check(graph);
+    recorder.purity_check = &check;
+    check.examine(trace, "the map");
+    if (check.has_regions_) trace();
   }
 
   static bool is_running() { return current() != nullptr; }
@@ -44,10 +44,10 @@ class Trial {
   /// What `region` returns, which traces a branch, or a loop of at most so many `steps`.
   template <class Region>
   static auto around(const char* name, const Region& region, std::uint64_t steps = 2) {
-    Trial* trial = current();
-    const Nesting nesting(trial);
+    PurityCheck* check = current();
+    const Nesting nesting(check);
     const auto without_result = [&] { (void)region(); };
-    if (trial != nullptr && Checking::is_on) trial->examine(Callback(&without_result), name, steps);
+    if (check != nullptr && Checking::is_on) check->examine(Callback(&without_result), name, steps);
     return region();
   }
 
@@ -56,23 +56,23 @@ class Trial {
    public:
     /// Those of a generator, which goes on from where it was.
     Exempt() = default;
-    /// Those of a part that an element may skip, for a trial that does without it.
+    /// Those of a part that an element may skip, for a check that does without it.
     explicit Exempt(bool may_be_skipped) {
-      if (trial_ != nullptr && !(may_be_skipped && trial_->nesting_ > trial_->level_))
-        trial_ = nullptr;
+      if (check_ != nullptr && !(may_be_skipped && check_->nesting_ > check_->level_))
+        check_ = nullptr;
       is_optional_ = true;
     }
     Exempt(const Exempt&) = delete;
     Exempt& operator=(const Exempt&) = delete;
     ~Exempt() {
-      if (trial_ != nullptr) trial_->exempt(first_, is_optional_);
+      if (check_ != nullptr) check_->exempt(first_, is_optional_);
     }
 
-    [[nodiscard]] bool skips() const { return trial_ != nullptr && trial_->skips_; }
+    [[nodiscard]] bool skips() const { return check_ != nullptr && check_->skips_; }
 
    private:
-    Trial* trial_ = current();
-    std::size_t first_ = trial_ != nullptr ? trial_->graph_.nodes.size() : 0;
+    PurityCheck* check_ = current();
+    std::size_t first_ = check_ != nullptr ? check_->graph_.nodes.size() : 0;
     bool is_optional_ = false;
   };
 
@@ -82,15 +82,15 @@ class Trial {
   static constexpr std::uint64_t most_steps = 400;  // The days of a year.
 
   struct Nesting {
-    explicit Nesting(Trial* given) : trial(given) {
-      if (trial != nullptr) ++trial->nesting_;
+    explicit Nesting(PurityCheck* given) : check(given) {
+      if (check != nullptr) ++check->nesting_;
     }
     Nesting(const Nesting&) = delete;
     Nesting& operator=(const Nesting&) = delete;
     ~Nesting() {
-      if (trial != nullptr) --trial->nesting_;
+      if (check != nullptr) --check->nesting_;
     }
-    Trial* trial;
+    PurityCheck* check;
   };
 
   /// The nodes from `first` to before `end`.
@@ -102,11 +102,11 @@ class Trial {
 
   enum Mark : std::uint8_t { of_generator = 1, optional = 2 };
 
-  explicit Trial(Graph& graph) : graph_(graph) {}
+  explicit PurityCheck(Graph& graph) : graph_(graph) {}
 
-  static Trial* current() {
+  static PurityCheck* current() {
     const Recorder* recorder = Recorder::innermost();
-    return recorder != nullptr ? recorder->trial : nullptr;
+    return recorder != nullptr ? recorder->purity_check : nullptr;
   }
 
   /// A factor of 1 or a step of 0 can hide a change that another value would show.

@@ -47,7 +47,7 @@ struct Typed {
 };
 
 class ClampedValues;
-class Trial;
+class PurityCheck;
 
 /// Records this thread's traced operations while it lives. A loop whose count and start are plain
 /// numbers has no other way to find its graph. A null graph suspends recording.
@@ -122,7 +122,7 @@ class Recorder {
 
   /// Appends `node`, which varies if one of its operands does.
   NodeId add(Node node, double cost = 1) {
-    if (graph_->nodes.size() >= Graph::node_limit && trial == nullptr) {
+    if (graph_->nodes.size() >= Graph::node_limit && purity_check == nullptr) {
       fail<InvalidArgument>({"the map records more than ", Graph::node_limit,
                              " operations; write its repeated part with clfold::loop"});
     }
@@ -162,7 +162,7 @@ class Recorder {
         return i;
       }
     }
-    if (graph_->arrays.size() == Graph::array_limit && trial == nullptr) {
+    if (graph_->arrays.size() == Graph::array_limit && purity_check == nullptr) {
       fail<InvalidArgument>({"a call can read at most ", Graph::array_limit, " arrays and tables"});
     }
     graph_->arrays.push_back(array);
@@ -269,13 +269,13 @@ class Recorder {
     return result;
   }
 
-  Trial* trial = nullptr;               // If the graph is only for that; see purity.hpp.
+  PurityCheck* purity_check = nullptr;  // If the graph is only for that; see purity.hpp.
   std::vector<NodeId> open_limits;      // See `note_unbounded_draw` in random/sobol.hpp.
   std::vector<NodeId> coarse_uniforms;  // Uniform variates with the digits of a float.
   std::uint32_t captured_fault = 0;     // Of a value from the `replay` around this trace.
   std::shared_ptr<ClampedValues> clamped_values;
   LoopObserver* observer = nullptr;
-  std::uint64_t variations = 0;  // That are open.
+  std::uint64_t derivative_depth = 0;  // The differentiations that are open.
   bool has_drawn = false;
 
  private:

@@ -109,10 +109,10 @@ void while_drawing(const Condition& condition, const Body& body, double turns = 
 }
 
 /// In `replay`, lets a fault in what steers a loop or a branch spoil all that it may have changed.
-class Steering {
+class ControlFault {
  public:
   template <class T>
-  void heed(const Value<T>& value) {
+  void note(const Value<T>& value) {
     if (fault_ == 0) fault_ = Access::fault(value);
   }
 
@@ -120,7 +120,7 @@ class Steering {
 
   /// A region that `has_only_effects` is taken to write to private arrays.
   template <class Results>
-  Results spoil(Results results, bool has_only_effects) const {
+  Results propagate(Results results, bool has_only_effects) const {
     ReplayState* replay = ReplayState::current;
     if (fault_ == 0 || replay == nullptr) return results;
     for_each_leaf([&](auto& leaf) { Access::set_fault(leaf, fault_); }, results);

@@ -29,7 +29,7 @@ auto replayed(const Run& run) {
   const auto result = run();
   if (state.have_steps_differed) {
     const auto trace = [&] { output(map_leaves(LiftLeaf{}, run())); };
-    Trial::run(Callback(&trace), false);
+    PurityCheck::run(Callback(&trace), false);
   }
   for_each_leaf([&](const auto& leaf) { state.raise(Access::fault(lift(leaf))); }, result);
   return numbers_of(result);

@@ -57,10 +57,10 @@ class Splice {
 
   void close() {
     starts_.push_back(static_cast<NodeId>(to_.nodes.size()));
-    for (Stretch stretch : from_.stretches) {
-      stretch.first = starts_[index_of(stretch.first)];
-      stretch.end = starts_[index_of(stretch.end)];
-      to_.stretches.push_back(stretch);
+    for (SmoothnessHint hint : from_.smoothness_hints) {
+      hint.first = starts_[index_of(hint.first)];
+      hint.end = starts_[index_of(hint.end)];
+      to_.smoothness_hints.push_back(hint);
     }
     to_.size += from_.size;
     to_.cost += from_.cost * repeats_;
@@ -130,7 +130,7 @@ class Subgraph {
   auto keep(const Trace& trace, const Here& here) {
     const Checking users_code(true);
     const auto result = std::make_shared<decltype(trace())>(here());
-    Trial::once_for(Recorder::current().graph(), [&] { output(trace()); });
+    PurityCheck::once_for(Recorder::current().graph(), [&] { output(trace()); });
     for_each_leaf([](const auto& leaf) { Recorder::current().require(Access::typed(leaf).value); },
                   *result);
     result_ = result;

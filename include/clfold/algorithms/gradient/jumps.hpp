@@ -10,7 +10,7 @@
 
 #include "clfold/algorithms/gradient/jump_terms.hpp"
 #include "clfold/algorithms/integrate.hpp"
-#include "clfold/derive/examined.hpp"
+#include "clfold/derive/analysis.hpp"
 
 namespace clfold::detail {
 
@@ -74,7 +74,7 @@ auto at_random_point(G g, const Domain& domain) {
         return domain;
       }
     }());
-    const Trusted but_the_integrand;
+    const WithoutChecks but_the_integrand;
     TracedIntegrand<const G> f(g);
     const auto integrand = [&](const BoxPoint<T>& point) {
       if constexpr (is_line) {

@@ -28,7 +28,7 @@ class MarkedMap {
   /// The value with `t * shifts[k]` added to each parameter `k`.
   Value<T> at(const Position& position, const Table<T>& shifts, const Value<T>& t) const {
     const std::array parts{node_of(position.block), node_of(position.row), node_of(position.lane)};
-    const Trusted inside;
+    const WithoutChecks inside;
     const Splice copies(graph_, [&](const Node& node, const Splice& earlier) {
       if (node.code == Code::input) return parts.at(node.data);
       if (node.code != Code::seed || node.c == no_node) return no_node;

@@ -51,7 +51,7 @@ class Passes {
   /// Records `use(element, position)`, for every `stride`th element.
   template <class Use>
   void record(Job& job, const Use& use, std::uint64_t stride = 1) const {
-    const Trusted but_the_map;
+    const WithoutChecks but_the_map;
     job.map.element_stride = stride;
     record_job<T>(job.map, [&](const Position& own) {
       const Position position = stride != 1 ? Position::in_lanes(own.index() * stride) : own;

@@ -26,9 +26,9 @@ class ForwardFold final : public FoldJob {
     record_job<T>(map, [&](const Position& position) {
       const std::vector<NodeId> values =
           mapping.vary([&](NodeId opening) { return mapping.element(source, position, opening); },
-                       [&](auto& variation, NodeId result) {
-                         std::vector<NodeId> all =
-                             variation.slopes({&result, 1}, std::max<std::size_t>(units - 1, 1));
+                       [&](auto& differentiation, NodeId result) {
+                         std::vector<NodeId> all = differentiation.slopes(
+                             {&result, 1}, std::max<std::size_t>(units - 1, 1));
                          all.insert(all.begin(), result);
                          return all;
                        });

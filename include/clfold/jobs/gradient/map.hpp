@@ -79,18 +79,18 @@ class ParametricMap {
   };
   Plain plain() { return {{}, this}; }
 
-  /// What `close(variation, result)` makes of `trace(opening)`, which traces one element.
+  /// What `close(differentiation, result)` makes of `trace(opening)`, which traces one element.
   template <class Trace, class Close>
   auto vary(const Trace& trace, const Close& close, NodeId chosen = no_node) {
-    Variation variation(node_of(Value<T>(constant(0))), chosen);
-    const NodeId result = node_of(trace(variation.opening()));
-    auto closed = close(variation, result);
-    jumps = variation.findings.jumps;
-    has_discrete_draw = variation.findings.draw != nullptr;
+    Differentiation differentiation(node_of(Value<T>(constant(0))), chosen);
+    const NodeId result = node_of(trace(differentiation.opening()));
+    auto closed = close(differentiation, result);
+    jumps = differentiation.analysis.jumps;
+    has_discrete_draw = differentiation.analysis.draw != nullptr;
     return closed;
   }
 
-  std::vector<Jump> jumps;  // Of the last variation.
+  std::vector<Jump> jumps;  // Of the last differentiation.
   bool has_discrete_draw = false;
 
  private:

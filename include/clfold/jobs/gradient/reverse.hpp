@@ -184,7 +184,9 @@ class ReverseJob : public TallyJob {
       const NodeId first_key = node_of((batch * static_cast<std::uint32_t>(parameters_)) | idle);
       detail::output(value_at<std::uint32_t>(mapping.vary(
           [&](NodeId opening) { return mapping.element(source, at, opening, replicate); },
-          [&](auto& variation, NodeId result) { return variation.adjoints(result, first_key); })));
+          [&](auto& differentiation, NodeId result) {
+            return differentiation.adjoints(result, first_key);
+          })));
     };
     if constexpr (requires { source.all(); }) {
       const Index row = (position.block + position.row) >> constant(5);

@@ -78,7 +78,7 @@ class Binning {
   [[nodiscard]] const std::vector<T>& edges() const { return *edges_; }
 
   [[nodiscard]] Value<std::uint32_t> slot(const Value<T>& x) const {
-    const Trusted ends_are_meant;
+    const WithoutChecks ends_are_meant;
     const auto bins = static_cast<T>(count_);
     const auto middle = static_cast<T>(centre());
     const Value<T> guess = fma(x - origin(), scale_, constant(rounder));

@@ -77,7 +77,7 @@ class IntegerAxis {
   template <std::integral I>
   [[nodiscard]] Value<std::uint32_t> passed(const Value<I>& x) const {
     if (!starts_) return constant(0);
-    const Trusted stays_inside;
+    const WithoutChecks stays_inside;
     const Value<std::uint64_t> rank = convert<std::uint64_t>(x) ^ sign_;
     if (!guess_) return convert<std::uint32_t>(count_not_above(*starts_, rank));
     const Value<T> place = fma(convert<T>(rank - first_), guess_->scale, guess_->offset);

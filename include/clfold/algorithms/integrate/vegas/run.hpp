@@ -126,7 +126,7 @@ class VegasRun {
     const std::uint64_t piece = std::max(std::min<std::uint64_t>(size, 1U << 24U), size / 64);
     for (std::uint64_t first = 0; first < size; first += piece) {
       const auto terms = [&](const Position& position) {
-        const Trusted but_the_integrand;
+        const WithoutChecks but_the_integrand;
         Sample sample = evaluate(sampler, position, first, [](const auto&... /*coordinate*/) {});
         const Value<T> weight = sample.weights.cell * sample.weights.jacobian;
         for (Value<T>& y : sample.y) y = weighted(y, weight);
@@ -274,7 +274,7 @@ class VegasRun {
     const auto outstanding =
         static_cast<T>(found.root == 0 ? 0 : 2 * std::sqrt(static_cast<double>(count)));
     const auto body = [&](const Position& position, auto& bins, auto& cells) {
-      const Trusted but_the_integrand;
+      const WithoutChecks but_the_integrand;
       PrivateArray<std::uint32_t> words(std::bit_ceil(std::max<std::size_t>(box_.size(), 8)));
       const Sample sample = evaluate(
           sampler, position, 0, [&](const Word& axis, const Word& word) { words.set(axis, word); });

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "clfold/derive/examined.hpp"
+#include "clfold/derive/analysis.hpp"
 #include "clfold/trace/value.hpp"
 
 namespace clfold::detail {
@@ -15,29 +15,30 @@ namespace clfold::detail {
 /// Up to this many parameters go forward, side by side.
 inline constexpr std::size_t most_directions = 16;
 
-CLFOLD_FUNCTION Examined examine(Graph& graph, NodeId opening, std::span<const NodeId> results,
-                                 std::size_t directions);
+CLFOLD_FUNCTION DerivativeAnalysis analyse_derivative(Graph& graph, NodeId opening,
+                                                      std::span<const NodeId> results,
+                                                      std::size_t directions);
 CLFOLD_FUNCTION void write_derivatives(const Graph& from, Graph& to);
 CLFOLD_FUNCTION std::vector<std::uint64_t> interpret_derivatives(const Graph& graph);
 
 /// One differentiation, of all that the current trace records while it lives.
-class Variation {
+class Differentiation {
  public:
   /// By the value `point`, or by parameters. With a `chosen` number, only by that one.
-  explicit Variation(NodeId point, NodeId chosen = no_node)
+  explicit Differentiation(NodeId point, NodeId chosen = no_node)
       : opening_(recorder_.add({.code = Code::seed,
                                 .type = graph_[point].type,
                                 .a = point,
                                 .b = chosen,
-                                .data = recorder_.variations},
+                                .data = recorder_.derivative_depth},
                                0)) {
-    ++recorder_.variations;
+    ++recorder_.derivative_depth;
     graph_.differentiate = write_derivatives;
     graph_.has_regions = true;
   }
-  Variation(const Variation&) = delete;
-  Variation& operator=(const Variation&) = delete;
-  ~Variation() { --recorder_.variations; }
+  Differentiation(const Differentiation&) = delete;
+  Differentiation& operator=(const Differentiation&) = delete;
+  ~Differentiation() { --recorder_.derivative_depth; }
 
   [[nodiscard]] NodeId opening() const { return opening_; }
 
@@ -63,7 +64,7 @@ class Variation {
         {.code = Code::adjoints, .type = Type::u32, .a = result, .b = opening_, .c = first_key}, 0);
   }
 
-  Examined findings;
+  DerivativeAnalysis analysis;
 
  private:
   /// The way back copies arrays and saves the states of loops, which an inner derivative can add.
@@ -78,8 +79,8 @@ class Variation {
 
   /// The nodes will be recorded `again` this often.
   void close(std::span<const NodeId> results, std::size_t directions, double again) {
-    findings = examine(graph_, opening_, results, directions);
-    const double growth = again + findings.work / std::max(graph_.size - size_, 1.0);
+    analysis = analyse_derivative(graph_, opening_, results, directions);
+    const double growth = again + analysis.work / std::max(graph_.size - size_, 1.0);
     graph_.size += growth * (graph_.size - size_);
     graph_.cost += growth * (graph_.cost - cost_);
   }

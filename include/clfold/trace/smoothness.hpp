@@ -7,12 +7,13 @@ namespace clfold::detail {
 
 /// What `body` returns. A discrete draw has a `name`.
 template <class Body>
-auto as_stretch(Course course, const Body& body, const char* name = nullptr) {
+auto with_smoothness(Smoothness smoothness, const Body& body, const char* name = nullptr) {
   if (!Recorder::recording()) return body();
   Graph& graph = Recorder::current().graph();
   const auto first = static_cast<NodeId>(graph.nodes.size());
   auto result = body();
-  graph.stretches.push_back({first, static_cast<NodeId>(graph.nodes.size()), course, name});
+  graph.smoothness_hints.push_back(
+      {first, static_cast<NodeId>(graph.nodes.size()), smoothness, name});
   return result;
 }
 

@@ -13,7 +13,7 @@ struct Jump {
   bool is_singular;  // It only divides by something that may be 0.
 };
 
-struct Examined {
+struct DerivativeAnalysis {
   std::vector<Jump> jumps;
   const char* draw = nullptr;  // A discrete one that depends on a seed.
   double work = 0;             // The operations that the derivatives add to the text.

@@ -35,7 +35,7 @@ class OddDriver {
 constexpr const char* unfused_fma = "#define fma(a, b, c) ((a) * (b) + (c))\n";
 
 std::string obstacle(const Device& on, detail::Type type) {
-  const char* reason = detail::promise_obstacle(on, type);
+  const char* reason = detail::why_not_reproducible(on, type);
   return reason == nullptr ? "none" : reason;
 }
 

@@ -3,8 +3,6 @@
 
 #include <array>
 #include <bit>
-#include <boost/preprocessor/seq/for_each.hpp>
-#include <boost/preprocessor/stringize.hpp>
 #include <concepts>
 #include <cstdint>
 #include <limits>
@@ -37,10 +35,6 @@ concept Width = N == auto_width || N == 1 || N == 2 || N == 4 || N == 8 || N == 
 
 namespace detail {
 
-// In the order of `Type`.
-#define CLFOLD_OPENCL_TYPES \
-  (char)(uchar)(short)(ushort)(int)(uint)(long)(ulong)(float)(double)(bool)
-
 enum class Type : std::uint8_t { i8, u8, i16, u16, i32, u32, i64, u64, f32, f64, mask };
 
 template <class T>
@@ -69,12 +63,10 @@ constexpr Type integer_type(unsigned size, bool is_signed) {
 
 /// The type's name in OpenCL C.
 inline const char* name_of(Type type) {
-#define CLFOLD_NAME(r, data, name) BOOST_PP_STRINGIZE(name),
-  static constexpr std::array names{BOOST_PP_SEQ_FOR_EACH(CLFOLD_NAME, ~, CLFOLD_OPENCL_TYPES)};
-#undef CLFOLD_NAME
+  static constexpr std::array names{"char", "uchar", "short", "ushort", "int", "uint",
+                                    "long", "ulong", "float", "double", "bool"};
   return names[static_cast<std::size_t>(type)];
 }
-#undef CLFOLD_OPENCL_TYPES
 
 /// The unsigned integer with the size of `T`.
 template <class T>

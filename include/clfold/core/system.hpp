@@ -1,5 +1,5 @@
-// The file operations that <cstdio> lacks. Only Windows pays for <filesystem>, which is slow to
-// compile.
+// The file operations that <cstdio> lacks. <filesystem> can neither sync a file, nor set its owner,
+// nor make a folder that is private from the start, so POSIX systems use their own calls.
 #pragma once
 
 #include <cerrno>

@@ -1,4 +1,4 @@
-// String building that ignores the locale and is cheap to compile.
+// String building and searching that ignore the locale.
 #pragma once
 
 #include <array>
@@ -34,20 +34,13 @@ class Piece {
         size_(static_cast<std::uint64_t>(+number)) {}
 
   void append_to(std::string& out) const {
-    if (data_ != &signed_tag && data_ != &unsigned_tag) {
+    if (data_ == &signed_tag) {
+      out += std::to_string(static_cast<std::int64_t>(size_));
+    } else if (data_ == &unsigned_tag) {
+      out += std::to_string(size_);
+    } else {
       out.append(size_ == terminated ? std::string_view(data_) : std::string_view(data_, size_));
-      return;
     }
-    const bool negative = data_ == &signed_tag && (size_ >> 63U) != 0;
-    std::array<char, 21> digits{};
-    std::size_t first = digits.size();
-    std::uint64_t rest = negative ? 0 - size_ : size_;
-    do {
-      digits[--first] = static_cast<char>('0' + rest % 10);
-      rest /= 10;
-    } while (rest != 0);
-    if (negative) digits[--first] = '-';
-    out.append(&digits[first], digits.size() - first);
   }
 
  private:
@@ -76,12 +69,12 @@ template <class E>
   throw E(cat(pieces));
 }
 
-inline std::string hexadecimal(std::uint64_t number, unsigned digits = 1) {
-  std::string out;
-  for (; number != 0 || out.size() < digits; number >>= 4U) {
-    out.insert(0, 1, std::string_view("0123456789abcdef")[number & 15U]);
-  }
-  return out;
+/// With leading zeros up to `width` digits.
+inline std::string hexadecimal(std::uint64_t number, std::size_t width = 1) {
+  std::array<char, 16> digits{};
+  std::string out(digits.data(),
+                  std::to_chars(digits.data(), digits.data() + digits.size(), number, 16).ptr);
+  return out.size() < width ? out.insert(0, width - out.size(), '0') : out;
 }
 
 /// The shortest decimal that reads back as `number`.
@@ -101,6 +94,17 @@ inline std::string lower_case(std::string_view text) {
 
 inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
+}
+
+/// Whether `word` is among `words`, which are separated by spaces.
+inline bool is_one_of(std::string_view word, std::string_view words) {
+  if (word.empty()) return false;
+  for (auto at = words.find(word); at != std::string_view::npos; at = words.find(word, at + 1)) {
+    const std::size_t end = at + word.size();
+    if ((at == 0 || words[at - 1] == ' ') && (end == words.size() || words[end] == ' '))
+      return true;
+  }
+  return false;
 }
 
 /// An environment variable, or "" where it is not set.

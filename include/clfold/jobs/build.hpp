@@ -28,7 +28,7 @@ inline void require_sound_environment(const Job& job, const Device& device) {
   for (const Graph* graph : {&job.map, merge != nullptr ? merge : &job.map}) {
     for (const Type type : {graph->uses_float || graph->foreign ? Type::f32 : Type::mask,
                             graph->uses_double ? Type::f64 : Type::mask}) {
-      if (const char* obstacle = is_real(type) ? environment_obstacle(device, type) : nullptr) {
+      if (const char* obstacle = is_real(type) ? why_self_test_fails(device, type) : nullptr) {
         fail<DeviceError>({"cannot run on \"", device.name(), "\": ", obstacle,
                            "; start the program without that variable"});
       }

@@ -7,11 +7,6 @@
 
 namespace clfold::detail {
 
-/// Whether `name` is one of `words`, each of which stands between spaces.
-inline bool is_one_of(std::string_view name, std::string_view words) {
-  return contains(words, cat({" ", name, " "}));
-}
-
 inline bool is_c_keyword(std::string_view name) {
   return is_one_of(name,
                    " auto break case char const continue default do double else enum extern float "

@@ -1,23 +1,7 @@
-// The OpenCL C API: its header, checked calls, queries and owning handles.
+// Checked calls, queries and owning handles for the OpenCL C API.
 #pragma once
 
-// The user's choice of version stands. Without one, take the header's own default and spare the
-// user its notice. Only 1.2 calls are made either way.
-#ifndef CL_TARGET_OPENCL_VERSION
-#ifdef CL_HPP_TARGET_OPENCL_VERSION
-#define CL_TARGET_OPENCL_VERSION CL_HPP_TARGET_OPENCL_VERSION
-#else
-#define CL_TARGET_OPENCL_VERSION 300
-#endif
-#endif
-
-#ifdef __APPLE__
-#include <OpenCL/cl.h>
 #include <algorithm>
-#else
-#include <CL/cl.h>
-#endif
-
 #include <boost/preprocessor/cat.hpp>
 #include <boost/preprocessor/seq/for_each.hpp>
 #include <boost/preprocessor/stringize.hpp>
@@ -27,6 +11,7 @@
 #include "clfold/core/error.hpp"
 #include "clfold/core/scalar.hpp"
 #include "clfold/core/text.hpp"
+#include "clfold/runtime/cl.hpp"
 #include "clfold/runtime/fork.hpp"
 
 // Around a 1.2 call that later headers mark as deprecated.
@@ -96,6 +81,25 @@ std::string query_text(const char* call, Get get, Keys... keys) {
   if (size != 0) check(get(keys..., size, text.data(), nullptr), call);
   text.erase(text.find_last_not_of(std::string_view(" \n\0", 3)) + 1);
   return text;
+}
+
+template <class T>
+T device_query(cl_device_id id, cl_device_info key) {
+  return query<T>("clGetDeviceInfo", clGetDeviceInfo, id, key);
+}
+
+template <class T>
+T memory_query(cl_mem memory, cl_mem_info key) {
+  return query<T>("clGetMemObjectInfo", clGetMemObjectInfo, memory, key);
+}
+
+template <class T>
+T queue_query(cl_command_queue queue, cl_command_queue_info key) {
+  return query<T>("clGetCommandQueueInfo", clGetCommandQueueInfo, queue, key);
+}
+
+inline bool has_property(cl_command_queue queue, cl_command_queue_properties property) {
+  return (queue_query<cl_command_queue_properties>(queue, CL_QUEUE_PROPERTIES) & property) != 0;
 }
 
 // Overloads, because the address of a function imported from a DLL is no template argument.
@@ -174,15 +178,22 @@ inline void confirm(const Handle<cl_event>& event, const char* command) {
   if (execution_status(event) != CL_COMPLETE) require_complete(event, command);
 }
 
-inline void read(cl_command_queue queue, cl_mem memory, std::size_t offset, std::size_t bytes,
-                 void* out) {
+/// Calls one of the `clEnqueue...` functions with an empty wait list, and returns its event.
+template <class Enqueue, class... Arguments>
+Handle<cl_event> enqueue_command(const char* call, Enqueue function, Arguments... arguments) {
   require_own_process();
   cl_event event = nullptr;
-  const cl_int status =
-      clEnqueueReadBuffer(queue, memory, CL_TRUE, offset, bytes, out, 0, nullptr, &event);
-  const Handle<cl_event> owner(event);
-  check(status, "clEnqueueReadBuffer");
-  require_complete(owner, "reading a buffer");
+  const cl_int status = function(arguments..., 0, nullptr, &event);
+  Handle owner(event);
+  check(status, call);
+  return owner;
+}
+
+inline void read(cl_command_queue queue, cl_mem memory, std::size_t offset, std::size_t bytes,
+                 void* out) {
+  require_complete(enqueue_command("clEnqueueReadBuffer", clEnqueueReadBuffer, queue, memory,
+                                   cl_bool{CL_TRUE}, offset, bytes, out),
+                   "reading a buffer");
 }
 
 }  // namespace clfold::detail

@@ -14,7 +14,7 @@ inline bool offers_rounding(const DeviceInfo& info) {
   return (info.float_config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
 }
 
-/// No test could show that a driver rounds correctly wherever it is free not to, so the library
+/// No test could expose that a driver rounds correctly wherever it is free not to, so the library
 /// does it there. A device without denormals would gain nothing for the cost.
 inline Rounding rounding_of(const DeviceInfo& info) {
   const bool has_denormals = (info.float_config & CL_FP_DENORM) != 0;
@@ -51,7 +51,7 @@ inline std::string build_environment(const DeviceInfo& info) {
   return text.erase(0, 1);
 }
 
-/// Whether these options allow other results, which one test kernel may happen not to show.
+/// Whether these options allow other results, which one test kernel may happen not to expose.
 inline bool relaxes_arithmetic(std::string_view options) {
   for (const char* part : {"fast-", "unsafe-math", "finite-math", "no-signed-zero", "mad-enable",
                            "denorms-are-zero", "single-precision-constant", "fp-contract=fast"}) {

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "clfold/runtime/device.hpp"
+#include "clfold/runtime/device_state.hpp"
 
 namespace clfold::detail {
 
@@ -70,25 +71,18 @@ class DrainOnFailure {
 
 inline void write(cl_command_queue queue, cl_mem memory, std::size_t offset, std::size_t bytes,
                   const void* data) {
-  require_own_process();
-  cl_event event = nullptr;
-  const cl_int status =
-      clEnqueueWriteBuffer(queue, memory, CL_TRUE, offset, bytes, data, 0, nullptr, &event);
-  const Handle<cl_event> owner(event);
-  check(status, "clEnqueueWriteBuffer");
-  require_complete(owner, "writing a buffer");
+  require_complete(enqueue_command("clEnqueueWriteBuffer", clEnqueueWriteBuffer, queue, memory,
+                                   cl_bool{CL_TRUE}, offset, bytes, data),
+                   "writing a buffer");
 }
 
 /// Copies between buffers, and waits.
 inline void copy(cl_command_queue queue, cl_mem from, cl_mem to, std::size_t to_offset,
                  std::size_t bytes) {
-  cl_event event = nullptr;
-  const cl_int status =
-      clEnqueueCopyBuffer(queue, from, to, 0, to_offset, bytes, 0, nullptr, &event);
-  const Handle<cl_event> owner(event);
-  check(status, "clEnqueueCopyBuffer");
+  const Handle event = enqueue_command("clEnqueueCopyBuffer", clEnqueueCopyBuffer, queue, from, to,
+                                       std::size_t{0}, to_offset, bytes);
   finish(queue);
-  confirm(owner, "copying a buffer");
+  confirm(event, "copying a buffer");
 }
 
 inline void enqueue_zero(cl_command_queue queue, cl_mem memory, std::size_t offset,
@@ -97,6 +91,15 @@ inline void enqueue_zero(cl_command_queue queue, cl_mem memory, std::size_t offs
   const std::size_t pattern = (offset | bytes) % sizeof zeros == 0 ? sizeof zeros : 1;
   check(clEnqueueFillBuffer(queue, memory, zeros.data(), pattern, offset, bytes, 0, nullptr, event),
         "clEnqueueFillBuffer");
+}
+
+/// Zeroes the first `bytes`, and waits.
+inline void zero_buffer(cl_command_queue queue, cl_mem memory, std::size_t bytes) {
+  cl_event event = nullptr;
+  enqueue_zero(queue, memory, 0, bytes, &event);
+  const Handle owner(event);
+  finish(queue);
+  confirm(owner, "zeroing a buffer");
 }
 
 }  // namespace clfold::detail

@@ -1,32 +1,32 @@
 // A device with its context and default queue.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
+#include "clfold/core/compiled.hpp"
+#include "clfold/core/error.hpp"
 #include "clfold/core/scalar.hpp"
-#include "clfold/runtime/device_state.hpp"
-#include "clfold/runtime/partition.hpp"
+#include "clfold/core/text.hpp"
+#include "clfold/runtime/device_info.hpp"
 
 namespace clfold {
+
+class Device;
+
 namespace detail {
 
-template <class T>
-T queue_query(cl_command_queue queue, cl_command_queue_info key) {
-  return query<T>("clGetCommandQueueInfo", clGetCommandQueueInfo, queue, key);
-}
-
-inline bool has_property(cl_command_queue queue, cl_command_queue_properties property) {
-  return (queue_query<cl_command_queue_properties>(queue, CL_QUEUE_PROPERTIES) & property) != 0;
-}
-
 struct DeviceAccess;
+struct DeviceState;
+struct Quirks;
 
-// Defined in self_test.hpp.
-CLFOLD_FUNCTION const char* promise_obstacle(DeviceState& state, Type type);
-CLFOLD_FUNCTION const char* tested_obstacle(DeviceState& state, Type type);
+/// Why the device's arithmetic in `type` might give other bits, or null. The text lives as long as
+/// the device.
+CLFOLD_FUNCTION const char* why_not_reproducible(const Device& device, Type type);
 
 }  // namespace detail
 
@@ -41,32 +41,12 @@ class Device {
   Device& operator=(Device&& other) noexcept { return *this = other; }
 
   /// A device that works in the caller's context. The caller keeps its own references.
-  static Device adopt(cl_context context, cl_device_id id) {
-    if (context == nullptr || id == nullptr) {
-      detail::fail<InvalidArgument>({"cannot adopt a null cl_context or cl_device_id"});
-    }
-    Device device(detail::make_device_state(id));
-    device.state_->is_adopted = true;
-    device.state_->context = detail::Handle<cl_context>::share(context);
-    detail::open(*device.state_);  // Fails if the device is not one of the context's.
-    return device;
-  }
+  CLFOLD_FUNCTION static Device adopt(cl_context context, cl_device_id id);
 
   /// A device that works on the caller's in-order queue, after what is already in it.
-  static Device adopt(cl_command_queue queue) {
-    if (queue == nullptr) detail::fail<InvalidArgument>({"cannot adopt a null cl_command_queue"});
-    if (detail::has_property(queue, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)) {
-      detail::fail<InvalidArgument>(
-          {"a device needs an in-order queue; for an out-of-order one, use "
-           "Device::adopt(context, id) and Queue::adopt"});
-    }
-    Device device = adopt(detail::queue_query<cl_context>(queue, CL_QUEUE_CONTEXT),
-                          detail::queue_query<cl_device_id>(queue, CL_QUEUE_DEVICE));
-    device.state_->queue = detail::Handle<cl_command_queue>::share(queue);
-    return device;
-  }
+  CLFOLD_FUNCTION static Device adopt(cl_command_queue queue);
 
-  [[nodiscard]] const DeviceInfo& info() const { return state_->info; }
+  [[nodiscard]] CLFOLD_FUNCTION const DeviceInfo& info() const;
   [[nodiscard]] const std::string& name() const { return info().name; }
   [[nodiscard]] bool is_cpu() const { return (info().type & CL_DEVICE_TYPE_CPU) != 0; }
   [[nodiscard]] bool is_gpu() const { return (info().type & CL_DEVICE_TYPE_GPU) != 0; }
@@ -76,36 +56,28 @@ class Device {
   /// call for a driver runs a short test on the device, whose outcome is cached on disk.
   template <Scalar T>
   [[nodiscard]] bool keeps_promise() const {
-    return detail::promise_obstacle(*state_, detail::type_of<T>) == nullptr;
+    return detail::why_not_reproducible(*this, detail::type_of<T>) == nullptr;
   }
 
   [[nodiscard]] bool has_extension(std::string_view extension) const {
-    return !extension.empty() && detail::contains(detail::cat({" ", info().extensions, " "}),
-                                                  detail::cat({" ", extension, " "}));
+    return detail::is_one_of(extension, info().extensions);
   }
 
   /// Shares the compute units among `parts` new devices, each with a context of its own.
-  [[nodiscard]] std::vector<Device> split(std::size_t parts) const {
-    if (parts == 1) return {*this};
-    const std::vector<cl_device_id> ids = detail::partition(id(), info(), parts);
-    std::vector<Device> devices;
-    devices.reserve(parts);
-    for (cl_device_id part : ids) devices.push_back(Device(detail::make_device_state(part)));
-    return devices;
-  }
+  [[nodiscard]] CLFOLD_FUNCTION std::vector<Device> split(std::size_t parts) const;
 
   /// Frees the memory of earlier buffers that the device keeps for later ones.
-  void release_memory() const { state_->pool->free(~std::uint64_t{0}); }
+  CLFOLD_FUNCTION void release_memory() const;
 
   /// How many programs this process has built or loaded for the device.
-  [[nodiscard]] std::uint64_t programs_built() const { return state_->programs_built; }
+  [[nodiscard]] CLFOLD_FUNCTION std::uint64_t programs_built() const;
   /// How many of those came from the cache on disk.
-  [[nodiscard]] std::uint64_t programs_loaded() const { return state_->programs_loaded; }
+  [[nodiscard]] CLFOLD_FUNCTION std::uint64_t programs_loaded() const;
 
   /// The raw handles. The device keeps ownership.
-  [[nodiscard]] cl_device_id id() const { return state_->id.get(); }
-  [[nodiscard]] cl_context context() const { return opened().context.get(); }
-  [[nodiscard]] cl_command_queue queue() const { return opened().queue.get(); }
+  [[nodiscard]] CLFOLD_FUNCTION cl_device_id id() const;
+  [[nodiscard]] CLFOLD_FUNCTION cl_context context() const;
+  [[nodiscard]] CLFOLD_FUNCTION cl_command_queue queue() const;
 
   friend bool operator==(const Device& a, const Device& b) { return a.state_ == b.state_; }
 
@@ -113,11 +85,7 @@ class Device {
   friend struct detail::DeviceAccess;
   explicit Device(std::shared_ptr<detail::DeviceState> state) : state_(std::move(state)) {}
 
-  [[nodiscard]] detail::DeviceState& opened() const {
-    detail::require_own_process();
-    if (!state_->opened) detail::open(*state_);
-    return *state_;
-  }
+  [[nodiscard]] CLFOLD_FUNCTION detail::DeviceState& opened() const;
 
   std::shared_ptr<detail::DeviceState> state_;
   bool unnamed_ = false;  // This copy came from "all", so a job that it cannot do may leave it out.
@@ -132,38 +100,22 @@ struct DeviceAccess {
   static void set_unnamed(Device& device) { device.unnamed_ = true; }
 };
 
-inline const Quirks& quirks_of(const Device& device) { return DeviceAccess::state(device).quirks; }
+CLFOLD_FUNCTION const Quirks& quirks_of(const Device& device);
 
-/// Why the device's arithmetic in `type` might give other bits, or null. The text lives as long as
-/// the device.
-inline const char* promise_obstacle(const Device& device, Type type) {
-  return promise_obstacle(DeviceAccess::state(device), type);
-}
+/// What the self-test or a variable of the build environment says against the device's arithmetic
+/// in the real `type`, or null. The text names that variable.
+CLFOLD_FUNCTION const char* why_self_test_fails(const Device& device, Type type);
 
-/// The same where a variable of the build environment may be the cause, which the text then names.
-inline const char* environment_obstacle(const Device& device, Type type) {
-  return tested_obstacle(DeviceAccess::state(device), type);
-}
+CLFOLD_FUNCTION void require_int64(const Device& device);
+CLFOLD_FUNCTION void require_fp64(const Device& device);
 
-inline void require_int64(const Device& device) {
-  if (!DeviceAccess::state(device).has_int64) {
-    fail<DeviceError>({"the device \"", device.name(),
-                       "\" has an embedded profile without 64-bit integers, which all but your "
-                       "own kernels need"});
-  }
-}
-
-inline void require_fp64(const Device& device) {
-  if (!device.has_fp64()) {
-    fail<DeviceError>({"the device \"", device.name(),
-                       "\" has no fp64 support, and this call uses double; use float, or choose "
-                       "a device with device(\"fp64\")"});
-  }
-}
+/// Refuses memory of another context, which drivers answer with anything from an error to a crash.
+CLFOLD_FUNCTION void require_same_context(const Device& owner, const Device& user,
+                                          const char* what);
 
 }  // namespace detail
 }  // namespace clfold
 
 #if CLFOLD_HAS_DEFINITIONS
-#include "clfold/runtime/self_test.hpp"
+#include "clfold/runtime/device_inl.hpp"
 #endif

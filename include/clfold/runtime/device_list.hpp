@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "clfold/runtime/device_state.hpp"
 #include "clfold/runtime/discovery.hpp"
 
 namespace clfold::detail {
@@ -112,9 +113,7 @@ CLFOLD_FUNCTION std::vector<Device> select_devices(std::string_view selector, co
     for (std::size_t index = 0; index < all.size(); ++index) {
       if (!matches(all[index], index, word)) continue;
       any = true;
-      bool known = false;
-      for (const Device& earlier : chosen) known = known || earlier == all[index];
-      if (known) continue;
+      if (std::find(chosen.begin(), chosen.end(), all[index]) != chosen.end()) continue;
       chosen.push_back(all[index]);
       if (word == "all" || word == "both") DeviceAccess::set_unnamed(chosen.back());
     }

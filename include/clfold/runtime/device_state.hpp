@@ -3,14 +3,15 @@
 
 #include <array>
 #include <atomic>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <string>
-#include <vector>
 
 #include "clfold/codegen/program_text.hpp"
 #include "clfold/runtime/api.hpp"
 #include "clfold/runtime/build_settings.hpp"
+#include "clfold/runtime/device_query.hpp"
 #include "clfold/runtime/memo.hpp"
 #include "clfold/runtime/memory_pool.hpp"
 
@@ -34,9 +35,9 @@ struct DeviceState {
   std::shared_ptr<MemoryPool> pool = std::make_shared<MemoryPool>();
 
   std::mutex test_mutex;  // For the rest, which belongs to self_test.hpp.
-  std::string verdict;
-  std::string verdict_environment;
-  std::vector<std::shared_ptr<void>> reasons;  // Strings that have been handed out.
+  std::string test_result;
+  std::string tested_environment;
+  std::list<std::string> reasons;  // Pointers to these have been handed out.
 };
 
 inline std::shared_ptr<DeviceState> make_device_state(cl_device_id id) {
@@ -44,7 +45,7 @@ inline std::shared_ptr<DeviceState> make_device_state(cl_device_id id) {
   if (const std::string reason = why_unusable(id); !reason.empty()) {
     fail<DeviceError>({"\"", device_text(id, CL_DEVICE_NAME), "\" cannot be used: ", reason});
   }
-  auto state = std::static_pointer_cast<DeviceState>(make_erased<DeviceState>());
+  auto state = std::make_shared<DeviceState>();
   state->id = Handle<cl_device_id>::share(id);
   read_device_info(id, state->info);
   build_environment(state->info);  // Some drivers read it as they start.

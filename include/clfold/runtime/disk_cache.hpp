@@ -1,6 +1,7 @@
 // The folder of built programs that processes share. A failure here only ever costs a rebuild.
 #pragma once
 
+#include <charconv>
 #include <cstdint>
 #include <cstdio>
 #include <string>
@@ -39,8 +40,8 @@ inline std::uint64_t cache_limit() {
   if (text.size() > 9 || text.find_first_not_of("0123456789") != std::string_view::npos) {
     fail<InvalidArgument>({"CLFOLD_CACHE_MIB is \"", text, "\"; give a whole number, such as 256"});
   }
-  std::uint64_t mebibytes = text.empty() ? 256 : 0;
-  for (const char digit : text) mebibytes = mebibytes * 10 + static_cast<unsigned>(digit - '0');
+  std::uint64_t mebibytes = 256;
+  std::from_chars(text.data(), text.data() + text.size(), mebibytes);
   return mebibytes << 20U;
 }
 
@@ -58,28 +59,15 @@ inline bool reads_other_files(const ProgramText& text) {
 
 /// Everything that a binary depends on. The sizes keep one key from being the start of another.
 inline std::string cache_key(const DeviceInfo& device, const ProgramText& text) {
-  return cat({"clfold program, format 2\n",
-              device.platform,
-              "\n",
-              device.vendor,
-              "\n",
-              device.name,
-              "\n",
-              device.version,
-              "\n",
-              device.driver_version,
-              "\n",
-              device.extensions,
-              "\n",
-              build_environment(device),
-              "\n",
-              text.options.size(),
-              " ",
-              text.source.size(),
-              "\n",
-              text.options,
-              "\n",
-              text.source});
+  std::string key = "clfold program, format 2\n";
+  for (const std::string& line :
+       {device.platform, device.vendor, device.name, device.version, device.driver_version,
+        device.extensions, build_environment(device)}) {
+    append(key, {line, "\n"});
+  }
+  append(key,
+         {text.options.size(), " ", text.source.size(), "\n", text.options, "\n", text.source});
+  return key;
 }
 
 /// An entry holds its whole key, so two programs whose file names collide are never confused.

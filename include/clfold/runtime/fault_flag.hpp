@@ -58,11 +58,7 @@ class FaultFlag {
     const cl_mem_flags where = device.is_cpu() ? CL_MEM_USE_HOST_PTR : CL_MEM_COPY_HOST_PTR;
     Handle<cl_mem> made =
         create_memory(device, CL_MEM_READ_WRITE | where, sizeof shared_, shared_.data());
-    cl_event event = nullptr;
-    enqueue_zero(device.queue(), made.get(), 0, sizeof shared_, &event);
-    const Handle<cl_event> zeroing(event);
-    finish(device.queue());
-    confirm(zeroing, "zeroing a buffer");
+    zero_buffer(device.queue(), made.get(), sizeof shared_);
     is_shared_ = shared_ == Words{};
     memory_ = std::move(made);
   }

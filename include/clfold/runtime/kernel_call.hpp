@@ -21,8 +21,8 @@ class KernelCall {
         name_(checksum(name)),
         queue_(device.queue()) {
     const DeviceInfo& info = device.info();
-    group_limit_ = std::min(ask<std::size_t>(device, CL_KERNEL_WORK_GROUP_SIZE),
-                            std::min(info.max_group_size, info.max_group_extent[0]));
+    group_limit_ = std::min({ask<std::size_t>(device, CL_KERNEL_WORK_GROUP_SIZE),
+                             info.max_group_size, info.max_group_extent[0]});
     const auto own = ask<cl_ulong>(device, CL_KERNEL_LOCAL_MEM_SIZE);
     if (own > info.local_memory) {
       fail<DeviceError>({"the kernel needs ", own, " bytes of local memory, and \"", info.name,
@@ -88,9 +88,7 @@ class KernelCall {
     for (const Handle<cl_event>& launch : launches_) confirm(launch, "running a kernel");
     forget_launches();
   }
-  void forget_launches() {
-    while (!launches_.empty()) launches_.pop_back();
-  }
+  void forget_launches() { launches_.clear(); }
 
  private:
   template <class T>

@@ -88,7 +88,7 @@ class KnownAnswers {
     data[2 * cases] = one_ - 120 * unit();
   }
 
-  /// The first flaw that the results show.
+  /// The first flaw that the results expose.
   [[nodiscard]] Flaw judge(const std::uint64_t* data) const {
     for (std::size_t flaw = 0; flaw < known_in_float.size(); ++flaw) {
       for (const std::size_t first_row : {std::size_t{3}, 3 + formulas}) {

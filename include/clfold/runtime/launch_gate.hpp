@@ -19,7 +19,6 @@
 
 #include "clfold/runtime/api.hpp"
 #include "clfold/runtime/driver_wait.hpp"
-#include "clfold/runtime/memo.hpp"
 
 namespace clfold::detail {
 
@@ -54,19 +53,15 @@ struct Variant {
 class KernelLaunches {
  public:
   [[nodiscard]] bool is_idle() {
-    if (!events_.empty() && (events_.size() >= next_sweep_ || has_ended(events_.back()))) {
-      std::size_t kept = 0;
-      for (Handle<cl_event>& event : events_) {
-        if (!has_ended(event)) std::swap(events_[kept++], event);
-      }
-      while (events_.size() > kept) events_.pop_back();
-      next_sweep_ = 2 * kept + 16;
+    if (!events_.empty() && (events_.size() >= next_pruning_ || has_ended(events_.back()))) {
+      std::erase_if(events_, has_ended);
+      next_pruning_ = 2 * events_.size() + 16;
     }
     return events_.empty();
   }
 
   /// Waits for those that a new one must not meet. `queue` is null if it keeps no order.
-  void make_way(cl_command_queue queue, const Variant& wanted) {
+  void wait_for_conflicts(cl_command_queue queue, const Variant& wanted) {
     static std::atomic<std::uint64_t> launches = 0;
     const std::uint64_t now = ++launches;
     // The driver keeps 128 variants of all kernels.
@@ -110,11 +105,11 @@ class KernelLaunches {
         std::this_thread::sleep_for(std::chrono::microseconds(20));
       }
     }
-    while (!events_.empty()) events_.pop_back();
+    events_.clear();
   }
 
   std::vector<Handle<cl_event>> events_;
-  std::size_t next_sweep_ = 16;
+  std::size_t next_pruning_ = 16;
   cl_command_queue queue_ = nullptr;
   bool differ_ = false;   // Whether they may have several variants,
   bool overlap_ = false;  // and whether they may run at the same time.
@@ -138,7 +133,7 @@ class LaunchGate {
     for (const auto& [known, weak] : gates.all) {
       if (auto gate = known == text ? weak.lock() : nullptr) return gate;
     }
-    auto gate = std::static_pointer_cast<LaunchGate>(make_erased<LaunchGate>());
+    auto gate = std::make_shared<LaunchGate>();
     gates.all.emplace_back(text, gate);
     return gate;
   }
@@ -150,7 +145,7 @@ class LaunchGate {
     std::unique_lock lock(mutex_, std::defer_lock);
     wait_for_driver(Wait::launch, [&] {
       lock.lock();
-      launches_of(kernel).make_way(queue, wanted);
+      launches_of(kernel).wait_for_conflicts(queue, wanted);
     });
     launches_of(kernel).add(queue, wanted, enqueue());
   }

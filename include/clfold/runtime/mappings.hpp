@@ -1,6 +1,7 @@
 // Keeps a process that builds thousands of programs from the system's limit on memory mappings.
 #pragma once
 
+#include <algorithm>
 #include <cstdlib>
 #include <string>
 
@@ -17,8 +18,7 @@ inline void require_spare_mappings() {
   if (read_file("/proc/sys/vm/max_map_count", text, 100) != 0) return;
   const auto limit = std::strtoull(text.c_str(), nullptr, 10);
   if (read_file("/proc/self/maps", text, std::size_t{1} << 30U) != 0) return;
-  std::size_t used = 0;
-  for (const char c : text) used += c == '\n' ? 1U : 0U;
+  const auto used = static_cast<std::size_t>(std::count(text.begin(), text.end(), '\n'));
   if (used + reserve <= limit) return;
   constexpr const char* advice =
       "PoCL keeps those of every program until the process ends; restart it, or raise the limit";

@@ -9,13 +9,6 @@
 
 namespace clfold::detail {
 
-/// A new `T`. Unlike `std::make_shared`, it compiles one control block for all types.
-template <class T>
-std::shared_ptr<void> make_erased() {
-  void (*const destroy)(void*) = [](void* object) { delete static_cast<T*>(object); };
-  return {static_cast<void*>(new T()), destroy};
-}
-
 /// Maps keys to shared objects, and forgets the least recently used. A key must tell its type.
 class Memo {
  public:
@@ -23,7 +16,8 @@ class Memo {
   /// its own, so that a slow build delays only those who wait for the same object.
   template <class T>
   std::shared_ptr<T> at(const std::string& key) {
-    return std::static_pointer_cast<T>(find(key, make_erased<T>));
+    return std::static_pointer_cast<T>(
+        find(key, []() -> std::shared_ptr<void> { return std::make_shared<T>(); }));
   }
 
  private:
@@ -48,10 +42,7 @@ class Memo {
       if (entry.last_use < oldest->last_use) oldest = &entry;
     }
     Entry fresh{hash, ++clock_, key, make()};
-    if (entries_.size() < capacity) {
-      entries_.push_back({});
-      oldest = &entries_.back();
-    }
+    if (entries_.size() < capacity) oldest = &entries_.emplace_back();
     *oldest = std::move(fresh);
     return oldest->object;
   }

@@ -29,7 +29,7 @@ class MemoryPool {
     const std::lock_guard lock(mutex_);
     in_use_ -= bytes;
     if (!memory || bytes > limit) return;
-    while (idle_bytes_ + bytes > limit || idle_.size() == 16) remove(0);
+    while (idle_bytes_ + bytes > limit || idle_.size() == most_idle) remove(0);
     idle_.push_back({std::move(memory), bytes});
     idle_bytes_ += bytes;
   }
@@ -49,17 +49,18 @@ class MemoryPool {
   }
 
  private:
+  static constexpr std::size_t most_idle = 16;  // Keeps the search in `take` short.
+
   struct Idle {
     Handle<cl_mem> memory;
     std::uint64_t bytes = 0;
   };
 
   Handle<cl_mem> remove(std::size_t at) {
-    for (; at + 1 < idle_.size(); ++at) std::swap(idle_[at], idle_[at + 1]);
-    Idle last = std::move(idle_.back());
-    idle_.pop_back();
-    idle_bytes_ -= last.bytes;
-    return std::move(last.memory);
+    Idle removed = std::move(idle_[at]);
+    idle_.erase(idle_.begin() + static_cast<std::ptrdiff_t>(at));
+    idle_bytes_ -= removed.bytes;
+    return std::move(removed.memory);
   }
 
   std::mutex mutex_;

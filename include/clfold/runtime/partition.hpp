@@ -5,6 +5,7 @@
 #include <array>
 #include <vector>
 
+#include "clfold/runtime/api.hpp"
 #include "clfold/runtime/device_info.hpp"
 
 namespace clfold::detail {

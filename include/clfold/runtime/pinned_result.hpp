@@ -19,20 +19,20 @@ class PinnedResult {
   ~PinnedResult() {
     if (!queue_ || is_forked_child) return;
     // Nothing can be done about a failure here.
-    if (landing_ != nullptr) unmap(landing_memory_.get(), landing_);
+    if (mapped_ != nullptr) unmap(mapped_memory_.get(), mapped_);
     clFinish(queue_.get());
   }
 
   /// A buffer for one launch to write `bytes` to, or null where the driver has no such thing.
   cl_mem for_kernel(const Device& device, std::size_t bytes) {
-    if (!suits(device, bytes)) return nullptr;
+    if (!is_worthwhile(device, bytes)) return nullptr;
     if (!asked_for_direct_) create_direct(device);
     return direct_.get();
   }
 
   /// Fills `out` from the start of `memory`. Returns false where `read` must do it instead.
   bool read(const Device& device, cl_mem memory, std::string& out) {
-    if (!suits(device, out.size())) return false;
+    if (!is_worthwhile(device, out.size())) return false;
     if (!queue_) queue_ = Handle<cl_command_queue>::share(device.queue());
     if (memory == direct_.get()) {
       // A kernel may not write to a buffer while it is mapped, so it is mapped for this moment.
@@ -43,17 +43,17 @@ class PinnedResult {
       check(status, "clEnqueueUnmapMemObject");
       return true;
     }
-    if (landing_ == nullptr) {
-      landing_memory_ =
+    if (mapped_ == nullptr) {
+      mapped_memory_ =
           create_memory(device, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, capacity, nullptr);
-      landing_ = map(landing_memory_.get(), CL_MAP_READ | CL_MAP_WRITE, capacity);
+      mapped_ = map(mapped_memory_.get(), CL_MAP_READ | CL_MAP_WRITE, capacity);
     }
-    std::memcpy(landing_, mark.data(), mark.size());
-    check(clEnqueueReadBuffer(queue_.get(), memory, CL_FALSE, 0, out.size(), landing_, 0, nullptr,
+    std::memcpy(mapped_, mark.data(), mark.size());
+    check(clEnqueueReadBuffer(queue_.get(), memory, CL_FALSE, 0, out.size(), mapped_, 0, nullptr,
                               nullptr),
           "clEnqueueReadBuffer");
     finish(queue_.get());
-    std::memcpy(out.data(), landing_, out.size());
+    std::memcpy(out.data(), mapped_, out.size());
     return !out.starts_with(mark);
   }
 
@@ -62,7 +62,7 @@ class PinnedResult {
   // With no event to ask, a mark that is still there shows that the result may not have arrived.
   static constexpr std::string_view mark = "\x9d\x3b\xe1\x57\xc2\x86\x4f\xa8";
 
-  static bool suits(const Device& device, std::size_t bytes) {
+  static bool is_worthwhile(const Device& device, std::size_t bytes) {
     return !device.info().shares_host_memory && bytes <= capacity && bytes >= mark.size();
   }
 
@@ -95,8 +95,8 @@ class PinnedResult {
   Handle<cl_command_queue> queue_;
   Handle<cl_mem> direct_;  // What kernels write to.
   bool asked_for_direct_ = false;
-  Handle<cl_mem> landing_memory_;  // Stays mapped, and no command is given it.
-  void* landing_ = nullptr;
+  Handle<cl_mem> mapped_memory_;  // Stays mapped, and no command is given it.
+  void* mapped_ = nullptr;
 };
 
 }  // namespace clfold::detail

@@ -4,49 +4,42 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "clfold/runtime/memo.hpp"
 
 namespace clfold::detail {
 
-/// Has an idle or new object to itself while it lives. The objects under one key of a memo grow to
-/// the greatest number of users at one time.
-class AnyPooled {
- public:
-  AnyPooled(Memo& memo, const std::string& key, std::shared_ptr<void> (*make)())
-      : pool_(memo.at<Pool>(key)) {
-    const std::lock_guard lock(pool_->mutex);
-    if (pool_->idle.empty()) pool_->idle.push_back(make());
-    object_.swap(pool_->idle.back());
-    pool_->idle.pop_back();
-  }
-  AnyPooled(const AnyPooled&) = delete;
-  AnyPooled& operator=(const AnyPooled&) = delete;
-  ~AnyPooled() {
-    const std::lock_guard lock(pool_->mutex);
-    pool_->idle.push_back(object_);
-  }
-
- protected:
-  [[nodiscard]] void* object() const { return object_.get(); }
-
- private:
-  struct Pool {
-    std::mutex mutex;
-    std::vector<std::shared_ptr<void>> idle;
-  };
-
-  std::shared_ptr<Pool> pool_;
-  std::shared_ptr<void> object_;
+struct IdleObjects {
+  std::mutex mutex;
+  std::vector<std::shared_ptr<void>> objects;
 };
 
+/// Has an idle or new object to itself while it lives. The objects under one key of a memo grow to
+/// the greatest number of users at one time.
 template <class T>
-class Pooled : AnyPooled {
+class Pooled {
  public:
-  Pooled(Memo& memo, const std::string& key) : AnyPooled(memo, key, make_erased<T>) {}
-  T& operator*() const { return *static_cast<T*>(object()); }
-  T* operator->() const { return static_cast<T*>(object()); }
+  Pooled(Memo& memo, const std::string& key) : idle_(memo.at<IdleObjects>(key)) {
+    const std::lock_guard lock(idle_->mutex);
+    if (idle_->objects.empty()) idle_->objects.push_back(std::make_shared<T>());
+    object_.swap(idle_->objects.back());
+    idle_->objects.pop_back();
+  }
+  Pooled(const Pooled&) = delete;
+  Pooled& operator=(const Pooled&) = delete;
+  ~Pooled() {
+    const std::lock_guard lock(idle_->mutex);
+    idle_->objects.push_back(std::move(object_));
+  }
+
+  T& operator*() const { return *static_cast<T*>(object_.get()); }
+  T* operator->() const { return &**this; }
+
+ private:
+  std::shared_ptr<IdleObjects> idle_;
+  std::shared_ptr<void> object_;
 };
 
 }  // namespace clfold::detail

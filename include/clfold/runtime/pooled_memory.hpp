@@ -26,12 +26,12 @@ class PooledMemory {
   PooledMemory& operator=(const PooledMemory&) = delete;
   ~PooledMemory() {
     if (pool_ && !is_forked_child)
-      pool_->give_back(std::move(memory_), bytes_, is_shown_ ? 0 : limit_);
+      pool_->give_back(std::move(memory_), bytes_, is_exposed_ ? 0 : limit_);
   }
 
   [[nodiscard]] cl_mem get() const { return memory_.get(); }
-  [[nodiscard]] cl_mem show() const {
-    is_shown_ = true;
+  [[nodiscard]] cl_mem expose() const {
+    is_exposed_ = true;
     return get();
   }
 
@@ -46,7 +46,7 @@ class PooledMemory {
   std::size_t bytes_ = 0;
   std::uint64_t limit_ = 0;
   Handle<cl_mem> memory_;
-  mutable std::atomic<bool> is_shown_ = false;
+  mutable std::atomic<bool> is_exposed_ = false;
 };
 
 }  // namespace clfold::detail

@@ -9,6 +9,7 @@
 
 #include "clfold/codegen/program_text.hpp"
 #include "clfold/runtime/device.hpp"
+#include "clfold/runtime/device_state.hpp"
 #include "clfold/runtime/disk_cache.hpp"
 #include "clfold/runtime/launch_gate.hpp"
 #include "clfold/runtime/mappings.hpp"

@@ -41,6 +41,7 @@
 
 #include "clfold/codegen/dialect.hpp"
 #include "clfold/core/host.hpp"
+#include "clfold/runtime/api.hpp"
 #include "clfold/runtime/device_info.hpp"
 
 namespace clfold::detail {

@@ -1,4 +1,4 @@
-// Decides whether a device keeps the promise, by running the known answers on it once.
+// Tests a device's arithmetic, by running the known answers on it once.
 #pragma once
 
 #include <array>
@@ -7,17 +7,17 @@
 #include <vector>
 
 #include "clfold/runtime/build_settings.hpp"
-#include "clfold/runtime/device.hpp"
+#include "clfold/runtime/device_state.hpp"
 #include "clfold/runtime/disk_cache.hpp"
 #include "clfold/runtime/known_answers.hpp"
 
 namespace clfold::detail {
 
 /// One `Flaw` for float and one for double, as digits.
-using Findings = std::string;
+using SelfTestResult = std::string;
 
 /// On a queue of its own, since an adopted one may be waiting for the caller.
-inline Findings run_known_answers(DeviceState& state, const ProgramText& text) {
+inline SelfTestResult run_known_answers(DeviceState& state, const ProgramText& text) {
   const Handle<cl_program> program = compile(state, text);
   cl_context context = state.context.get();
   const auto kernel = create("clCreateKernel", clCreateKernel, program.get(), "known_answers");
@@ -33,21 +33,19 @@ inline Findings run_known_answers(DeviceState& state, const ProgramText& text) {
   cl_mem argument = memory.get();
   check(clSetKernelArg(kernel.get(), 0, sizeof(cl_mem), static_cast<void*>(&argument)),
         "clSetKernelArg");
-  cl_event launched = nullptr;
-  check(clEnqueueNDRangeKernel(queue.get(), kernel.get(), 1, nullptr, &KnownAnswers::cases, nullptr,
-                               0, nullptr, &launched),
-        "clEnqueueNDRangeKernel");
-  require_complete(Handle(launched), "running a kernel");
+  require_complete(enqueue_command("clEnqueueNDRangeKernel", clEnqueueNDRangeKernel, queue.get(),
+                                   kernel.get(), 1U, nullptr, &KnownAnswers::cases, nullptr),
+                   "running a kernel");
   read(queue.get(), memory.get(), 0, bytes, data.data());
   return cat({static_cast<int>(in_float.judge(data.data())),
               static_cast<int>(in_double.judge(&data[KnownAnswers::words]))});
 }
 
 /// From this process's memory, from the disk cache, or else from the device.
-inline Findings find_verdict(DeviceState& state) {
+inline SelfTestResult find_test_result(DeviceState& state) {
   struct Known {
     std::mutex mutex;
-    Findings verdict;
+    SelfTestResult test_result;
   };
   static auto* const memo = new Memo;  // Never destroyed, like the devices.
   const DeviceInfo& info = state.info;
@@ -56,27 +54,25 @@ inline Findings find_verdict(DeviceState& state) {
   const CacheEntry entry{cache_folder(), cache_key(info, text), cache_limit()};
   const auto known = memo->at<Known>(entry.key);
   const std::lock_guard lock(known->mutex);
-  if (known->verdict.empty() && !entry.folder.empty()) known->verdict = entry.load();
-  if (known->verdict.size() != 2 || known->verdict.find_first_not_of("012345678") < 2) {
-    known->verdict = run_known_answers(state, text);
-    if (!entry.folder.empty() && make_folder(entry.folder)) entry.store(known->verdict);
+  if (known->test_result.empty() && !entry.folder.empty()) known->test_result = entry.load();
+  if (known->test_result.size() != 2 || known->test_result.find_first_not_of("012345678") < 2) {
+    known->test_result = run_known_answers(state, text);
+    if (!entry.folder.empty() && make_folder(entry.folder)) entry.store(known->test_result);
   }
-  return known->verdict;
+  return known->test_result;
 }
 
 /// `reason`, for as long as the device lives. The caller holds the state's `test_mutex`.
 inline const char* keep_reason(DeviceState& state, std::string reason) {
-  for (const std::shared_ptr<void>& kept : state.reasons) {
-    const auto& text = *static_cast<const std::string*>(kept.get());
-    if (text == reason) return text.c_str();
+  for (const std::string& kept : state.reasons) {
+    if (kept == reason) return kept.c_str();
   }
-  state.reasons.push_back(make_erased<std::string>());
-  return (*static_cast<std::string*>(state.reasons.back().get()) = std::move(reason)).c_str();
+  return state.reasons.emplace_front(std::move(reason)).c_str();
 }
 
 /// What the known answers or the build environment say against the device's arithmetic in the real
 /// `type`, or null.
-CLFOLD_FUNCTION const char* tested_obstacle(DeviceState& state, Type type) {
+inline const char* self_test_failure(DeviceState& state, Type type) {
   static constexpr std::array<const char*, static_cast<std::size_t>(Flaw::none)> flaws{
       "it reorders or misrounds $type sums and products",
       "it fuses $type products and sums unasked",
@@ -93,10 +89,10 @@ CLFOLD_FUNCTION const char* tested_obstacle(DeviceState& state, Type type) {
   if (relaxes_arithmetic(variables)) {
     return keep_reason(state, cat({variables, " lets its compiler change results"}));
   }
-  if (state.verdict.empty() || state.verdict_environment != variables) {
+  if (state.test_result.empty() || state.tested_environment != variables) {
     try {
-      state.verdict = find_verdict(state);
-      state.verdict_environment = variables;
+      state.test_result = find_test_result(state);
+      state.tested_environment = variables;
     } catch (const InvalidArgument&) {
       throw;
     } catch (const Error& error) {
@@ -104,21 +100,9 @@ CLFOLD_FUNCTION const char* tested_obstacle(DeviceState& state, Type type) {
       return keep_reason(state, cat({"its self-test did not run", under, ": ", error.what()}));
     }
   }
-  const auto flaw = static_cast<std::size_t>(state.verdict[type == Type::f32 ? 0 : 1] - '0');
+  const auto flaw = static_cast<std::size_t>(state.test_result[type == Type::f32 ? 0 : 1] - '0');
   if (flaw == flaws.size()) return nullptr;
   return keep_reason(state, cat({fill(flaws[flaw], {{"type", name_of(type)}}), under}));
-}
-
-/// What a driver admits to is believed, and what it claims is tested.
-CLFOLD_FUNCTION const char* promise_obstacle(DeviceState& state, Type type) {
-  if (!state.has_int64) return "it has no 64-bit integers";
-  if (!is_real(type)) return nullptr;
-  const bool single = type == Type::f32;
-  if (!single && state.info.double_config == 0) return "it has no fp64 support";
-  if (single && (state.info.float_config & CL_FP_DENORM) == 0) {
-    return "it flushes float denormals to zero";
-  }
-  return tested_obstacle(state, type);
 }
 
 }  // namespace clfold::detail

@@ -70,10 +70,10 @@ inline const char* arithmetic_obstacle(const Job& job, const Device& device) {
   for (const Graph* graph : {&job.map, merge != nullptr ? merge : &job.map}) {
     for (const Type type : {graph->uses_double ? Type::f64 : Type::mask,
                             graph->uses_float ? Type::f32 : Type::mask}) {
-      if (const char* obstacle = promise_obstacle(device, type)) return obstacle;
+      if (const char* obstacle = why_not_reproducible(device, type)) return obstacle;
     }
   }
-  return text_obstacle(job.map, device);
+  return why_text_not_reproducible(job.map, device);
 }
 
 /// Whether devices must keep the promise. One that works alone need not, but its report and

@@ -6,6 +6,7 @@
 
 #include "clfold/core/host.hpp"
 #include "clfold/jobs/job.hpp"
+#include "clfold/runtime/device_state.hpp"
 #include "clfold/schedule/options.hpp"
 
 namespace clfold::detail {

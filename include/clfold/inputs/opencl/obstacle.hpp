@@ -22,13 +22,13 @@ inline bool brings_float(const Token& token) {
 
 /// Why the graph's text, with the files that it includes, might give other bits on this device, or
 /// null. A text can use floats where the graph around it has none.
-inline const char* text_obstacle(const Graph& graph, const Device& device) {
+inline const char* why_text_not_reproducible(const Graph& graph, const Device& device) {
   if (!graph.foreign) return nullptr;
   const std::string_view text = graph.foreign->text;
   bool has_floats = graph.uses_float;
   for (const Token& token : tokenize(text)) has_floats = has_floats || brings_float(token);
   if (!has_floats) return nullptr;
-  if (const char* obstacle = promise_obstacle(device, Type::f32)) return obstacle;
+  if (const char* obstacle = why_not_reproducible(device, Type::f32)) return obstacle;
   if (rounding_of(device.info()) == Rounding::driver || DivisionRewriter(text).rewritten()) {
     return nullptr;
   }

@@ -1,0 +1,60 @@
+// A buffer without the type of its elements.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <utility>
+
+#include "clfold/runtime/device.hpp"
+
+namespace clfold::detail {
+
+class PooledMemory;
+
+/// A range of bytes in a device's memory, which its copies share.
+struct RawBuffer {
+  /// `count` elements of `element_size` bytes, with unspecified content.
+  CLFOLD_FUNCTION RawBuffer(Device on, std::size_t count, std::size_t element_size);
+  /// The whole elements in the caller's memory.
+  CLFOLD_FUNCTION static RawBuffer adopt(const Device& on, cl_mem raw, std::size_t element_size);
+
+  RawBuffer(const RawBuffer&) = default;
+  RawBuffer& operator=(const RawBuffer&) = default;
+
+  /// Leaves `other` empty, on the same device.
+  RawBuffer(RawBuffer&& other) noexcept
+      : device(std::move(other.device)),
+        memory(std::move(other.memory)),
+        offset(std::exchange(other.offset, 0)),
+        size(std::exchange(other.size, 0)) {}
+
+  RawBuffer& operator=(RawBuffer&& other) noexcept {
+    device = other.device;
+    memory = std::exchange(other.memory, nullptr);
+    offset = std::exchange(other.offset, 0);
+    size = std::exchange(other.size, 0);
+    return *this;
+  }
+
+  /// The memory object or null, for a call that has finished with it when it returns.
+  [[nodiscard]] CLFOLD_FUNCTION cl_mem get() const;
+  /// The same for any other use. The memory then never goes back to the device's pool.
+  [[nodiscard]] CLFOLD_FUNCTION cl_mem expose() const;
+
+  /// These take all `size` bytes, and wait.
+  CLFOLD_FUNCTION void write(const void* from) const;
+  CLFOLD_FUNCTION void read(void* to) const;
+  /// For a buffer that is no slice.
+  CLFOLD_FUNCTION void zero() const;
+
+  Device device;
+  std::shared_ptr<const PooledMemory> memory;
+  std::size_t offset = 0;
+  std::size_t size = 0;
+};
+
+}  // namespace clfold::detail
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/runtime/raw_buffer_inl.hpp"
+#endif

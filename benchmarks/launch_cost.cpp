@@ -5,6 +5,9 @@
 #include <cstdio>
 #include <vector>
 
+#include "clfold/runtime/commands.hpp"
+#include "clfold/runtime/program.hpp"
+
 using namespace clfold;
 
 namespace {

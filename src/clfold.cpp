@@ -4,10 +4,6 @@
 
 namespace clfold::detail {
 
-template const Function& portable_function<void>(std::string_view, Type);
-template const Function& any_portable_function<void>(std::string_view, Type);
-template const Function* random_function<std::uint32_t>(std::string_view);
-
 template ProgramText exact_text<float>(const Job&, const Device&);
 template ProgramText exact_text<double>(const Job&, const Device&);
 template std::unique_ptr<Runner> exact_host_runner<float>(const Job&);

@@ -3,6 +3,7 @@
 #include <numbers>
 #include <thread>
 
+#include "clfold/runtime/api.hpp"
 #include "support/order.hpp"
 
 using namespace clfold;

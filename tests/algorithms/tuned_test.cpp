@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "clfold/runtime/api.hpp"
 #include "support/order.hpp"
 
 using namespace clfold;

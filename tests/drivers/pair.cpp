@@ -1,6 +1,8 @@
 // One job on two makers' drivers. scripts/check-drivers runs this with both installed.
 #include "support/test.hpp"
 
+#include "clfold/runtime/build_settings.hpp"
+
 using namespace clfold;
 
 TEST_CASE("PoCL and Intel's runtime share a float job, and give the bits of either alone") {

@@ -3,6 +3,7 @@
 #include <clfold/runtime/known_answers.hpp>
 
 #include "clfold/kernel/division_rewriter.hpp"
+#include "clfold/runtime/disk_cache.hpp"
 #include "faults/layer.hpp"
 #include "support/scratch.hpp"
 
@@ -34,7 +35,7 @@ class OddDriver {
 
 constexpr const char* unfused_fma = "#define fma(a, b, c) ((a) * (b) + (c))\n";
 
-std::string obstacle(const Device& on, detail::Type type) {
+std::string why_not(const Device& on, detail::Type type) {
   const char* reason = detail::why_not_reproducible(on, type);
   return reason == nullptr ? "none" : reason;
 }
@@ -153,7 +154,7 @@ TEST_CASE("a driver that claims IEEE arithmetic is not believed") {
   if (!test::may_share_floats()) return;
   {
     const OddDriver odd("unfused", {.prelude = unfused_fma}, true);
-    CHECK(obstacle(odd.on, detail::Type::f32) == "its float fma does not round once");
+    CHECK(why_not(odd.on, detail::Type::f32) == "its float fma does not round once");
     CHECK(odd.on.keeps_promise<int>());
     CHECK(!odd.on.keeps_promise<double>());
     const std::vector<Device> both{odd.on, device()};
@@ -162,11 +163,18 @@ TEST_CASE("a driver that claims IEEE arithmetic is not believed") {
   }
   {
     const OddDriver odd("contracting", {.prelude = "#pragma OPENCL FP_CONTRACT ON\n"}, true);
-    CHECK(obstacle(odd.on, detail::Type::f32) == "it fuses float products and sums unasked");
+    CHECK(why_not(odd.on, detail::Type::f32) == "it fuses float products and sums unasked");
   }
-  if (!detail::offers_rounding(device().info())) return;
+}
+
+TEST_CASE("nor is one that claims to round its quotients") {
+  if (!test::may_share_floats()) return;
+  if (!detail::offers_rounding(device().info())) {
+    test::skip("the driver does not claim correctly rounded division");
+    return;
+  }
   const OddDriver odd("boasting", {.loose = true}, true);
-  CHECK(obstacle(odd.on, detail::Type::f32) == "its float division is not correctly rounded");
+  CHECK(why_not(odd.on, detail::Type::f32) == "its float division is not correctly rounded");
   CHECK(odd.on.keeps_promise<double>() == device().has_fp64());
 }
 
@@ -202,7 +210,7 @@ TEST_CASE("the verdict is kept on disk, and a test that could not run is tried a
   const test::Variable folder("CLFOLD_CACHE_DIR", scratch.path("cache"));
   const OddDriver first("first", {}, true);
   layer::restart({.lost_command = 0});
-  CHECK(obstacle(first.on, detail::Type::f32).starts_with("its self-test did not run"));
+  CHECK(why_not(first.on, detail::Type::f32).starts_with("its self-test did not run"));
   CHECK(test::files_in(scratch.path("cache")).empty());
   layer::restart();
   CHECK(first.on.keeps_promise<float>());
@@ -216,7 +224,7 @@ TEST_CASE("the verdict is kept on disk, and a test that could not run is tried a
                          detail::device_options(info)};
   detail::CacheEntry{scratch.path("cache"), detail::cache_key(info, text), 1U << 20U}.store("68");
   layer::restart();
-  CHECK(obstacle(second.on, detail::Type::f32) == "it flushes float denormals to zero");
+  CHECK(why_not(second.on, detail::Type::f32) == "it flushes float denormals to zero");
   CHECK(layer::restart().calls == 0);
 }
 
@@ -270,7 +278,7 @@ TEST_CASE("a device with loose division and a true fma keeps the promise" * test
   const auto expected = spread(device());
 
   const OddDriver odd("loose", {.loose = true}, false);
-  CHECK(obstacle(odd.on, detail::Type::f32) == "none");
+  CHECK(why_not(odd.on, detail::Type::f32) == "none");
   const auto check_at = [&]<int N>() {
     const auto [quotients, roots] = Transform<float, N>{odd.on}(
         zip(a, b), [](auto x, auto y) { return std::array{x / y, sqrt(x)}; });

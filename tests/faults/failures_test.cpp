@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "clfold/core/files.hpp"
 #include "faults/layer.hpp"
 #include "support/order.hpp"
 #include "support/scratch.hpp"

@@ -1,5 +1,6 @@
 #include "support/test.hpp"
 
+#include "clfold/kernel/tokens.hpp"
 #include "faults/layer.hpp"
 #include "support/tour.hpp"
 

@@ -5,37 +5,25 @@
 #include "clfold/kernel/own_n.hpp"
 #include "fuzz/fuzz.hpp"
 
-namespace {
-
 using namespace clfold::detail;
-
-/// The only files that there are, so that no input reaches the disk.
-std::string_view file_a;
-std::string_view file_b;
-
-int read_fake(const std::string& path, std::string& bytes, std::size_t /*limit*/) {
-  if (path != "a" && path != "folder/b") return ENOENT;
-  bytes = path == "a" ? file_a : file_b;
-  return 0;
-}
-
-}  // namespace
 
 /// The input is three files, with a grave accent between them.
 void fuzz::run(std::string_view bytes) {
   const std::string_view main = take_until(bytes, '`');
-  file_a = take_until(bytes, '`');
-  file_b = bytes;
+  const std::string_view file_a = take_until(bytes, '`');
+  const std::string_view file_b = bytes;
+  // The only files that there are, so that no input reaches the disk.
+  const std::vector<IncludedFile> files{{"a", cat({file_a}), 0}, {"folder/b", cat({file_b}), 0}};
   std::string text;
   try {
-    text = IncludeExpander({"folder"}, read_fake).expand(main, "main");
+    text = IncludeExpander({"folder"}, files).expand(main, "main");
   } catch (const clfold::InvalidArgument&) {
     return;
   }
   require(text.find_first_of(std::string_view("\r\0", 2)) == std::string::npos,
           "the compiler gets no carriage return or zero");
   const std::vector<Token> tokens = tokenize(text);
-  (void)with_width_name(text, likely_width_name(tokens), 4);
+  (void)with_meaning_of_n(text, likely_meaning_of_n(tokens), 4);
   (void)hint_for(text);
   (void)mentions_double(tokens);
   (void)group_helpers(tokens, Type::f32);

@@ -12,6 +12,7 @@
 #endif
 
 #include <clfold/checkpoint/identity.hpp>
+#include "clfold/runtime/device_state.hpp"
 #include "support/interpret.hpp"
 
 #include "support/teams.hpp"

@@ -70,7 +70,9 @@ TEST_CASE("a kernel that fails after its enqueue is an error") {
   const Buffer x{Ints{1}};
   dooms_next_launch = true;
   CHECK_THROWS_NAMING(DeviceError, "add failed with CL_OUT_OF_RESOURCES", kernel(1, x, x));
-  CHECK_NOTHROW(kernel(1, x, x));
+  const Buffer y{Ints{40}};
+  kernel(1, y, Buffer{Ints{2}});
+  CHECK(y.to_vector() == Ints{42});
 }
 
 TEST_CASE("that failure reaches all that waited for the kernel") {

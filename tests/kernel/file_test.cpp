@@ -118,18 +118,15 @@ TEST_CASE("any mixture of directives and bytes gives a text or an InvalidArgumen
                                           ")",        "inline kernel",
                                           "\xFF\xFE", "\xE0",
                                           "\0"s,      "\n#include \"a\"\n"};
-  static std::string included;
-  const auto reader = [](const std::string& path, std::string& bytes, std::size_t /*limit*/) {
-    bytes = included;
-    return path == "a" ? 0 : ENOENT;
-  };
+  std::string included;
   std::mt19937 random(4);
   int texts = 0;
   for (int round = 0; round < 3000; ++round) {
     std::string bytes;
     for (auto count = random() % 12; count > 0; --count) bytes += parts.at(random() % parts.size());
     try {
-      const std::string text = detail::IncludeExpander({}, reader).expand(bytes, "main");
+      const std::string text =
+          detail::IncludeExpander({}, {{"a", included, 0}}).expand(bytes, "main");
       REQUIRE(text.find_first_of("\r\0"s) == std::string::npos);
       ++texts;
     } catch (const InvalidArgument& error) {

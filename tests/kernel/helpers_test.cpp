@@ -204,23 +204,23 @@ TEST_CASE("the compiler settles an N that macros hide") {
 }
 
 TEST_CASE("the usual ways to declare an N need one build") {
-  using detail::WidthName;
+  using detail::MeaningOfN;
   const auto guess = [](const char* source) {
-    return detail::likely_width_name(detail::tokenize(source));
+    return detail::likely_meaning_of_n(detail::tokenize(source));
   };
   for (const char* source : {"void f(const uint N);", "void f(global int* N);", "void f(Size N);",
                              "void f() { int M = g(1, 2), N, K; }", "struct S { float N[3]; };",
                              "void f() { enum { N }; }", "#define SIZES int M, int N\n"}) {
-    CHECK_MESSAGE(guess(source) != WidthName::macro, source);
+    CHECK_MESSAGE(guess(source) != MeaningOfN::macro, source);
   }
   for (const char* source : {"constant int N = 4;", "constant int M = 2, N = 4;", "enum { M, N };",
                              "enum Sizes { N = 3 };", "typedef float N;", "int N(int x);"}) {
-    CHECK_MESSAGE(guess(source) == WidthName::absent, source);
+    CHECK_MESSAGE(guess(source) == MeaningOfN::absent, source);
   }
   for (const char* source : {"int f(int a) { return N + a * N; }", "#if N > 1\n#define W N\n#endif",
                              "void f() { int a[N], b[2] = {1, N}; g(a, N); }", "#pragma unroll N",
                              "#ifndef N\n#define N 8\n#endif", "#define SQUARE(N) N * N"}) {
-    CHECK_MESSAGE(guess(source) == WidthName::macro, source);
+    CHECK_MESSAGE(guess(source) == MeaningOfN::macro, source);
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <thread>
 
+#include "clfold/runtime/quirks.hpp"
+
 using namespace clfold;
 
 namespace {
@@ -375,12 +377,14 @@ TEST_CASE("bad names and options are refused") {
   CHECK_THROWS_NAMING(InvalidArgument, "reverse", kernel("ids;reverse"));
   CHECK_THROWS_NAMING(InvalidArgument, "fours", kernel(""));
   CHECK_THROWS_NAMING(InvalidArgument, "no __kernel", Kernel<>("// Nothing."));
-  KernelSource source("");
+  KernelSource source("kernel void k(global int* out) { *out = N; }");
   CHECK_THROWS_NAMING(InvalidArgument, "identifier", source.define("A -D B"));
   CHECK_THROWS_NAMING(InvalidArgument, "TYPE1", source.define("TYPE1", "int"));
-  CHECK_NOTHROW(source.define("N", 1024));
   for (const char* value : {"1\n#error", "1 \\", "1 /* open"}) {
     CHECK_THROWS_NAMING(InvalidArgument, "own line", source.define("A", value));
   }
   CHECK_THROWS_NAMING(InvalidArgument, "include_folder", source.option("-I a b"));
+  const Buffer<int> out(device(), 1);
+  Kernel<>(source.define("N", 1024))(single_task, out);
+  CHECK(out.to_vector()[0] == 1024);
 }

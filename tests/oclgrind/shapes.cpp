@@ -1,6 +1,7 @@
 // Every kernel shape at a small size. scripts/check-races runs this under Oclgrind.
 #include "support/test.hpp"
 
+#include "clfold/runtime/quirks.hpp"
 #include "support/tour.hpp"
 
 using namespace clfold;

@@ -4,6 +4,7 @@
 #include <latch>
 #include <thread>
 
+#include "clfold/runtime/api.hpp"
 #include "support/scratch.hpp"
 
 using namespace clfold;

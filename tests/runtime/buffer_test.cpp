@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "clfold/runtime/quirks.hpp"
 #include "support/scratch.hpp"
 
 using namespace clfold;

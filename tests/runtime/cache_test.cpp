@@ -5,6 +5,7 @@
 #include <csignal>
 #include <thread>
 
+#include "clfold/runtime/program.hpp"
 #include "support/scratch.hpp"
 
 using namespace clfold;

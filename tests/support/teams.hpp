@@ -11,6 +11,9 @@
 
 #include <clfold/runtime/driver_wait.hpp>
 
+#include "clfold/core/checksum.hpp"
+#include "clfold/runtime/device_state.hpp"
+
 namespace test {
 
 /// The default device in `count` contexts, which the library takes for separate devices.

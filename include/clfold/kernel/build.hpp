@@ -10,14 +10,16 @@
 #include "clfold/kernel/build_log.hpp"
 #include "clfold/kernel/group_helpers.hpp"
 #include "clfold/kernel/includes.hpp"
-#include "clfold/kernel/kernel.hpp"
 #include "clfold/kernel/library_helpers.hpp"
 #include "clfold/kernel/own_n.hpp"
+#include "clfold/kernel/source.hpp"
+#include "clfold/kernel/state.hpp"
 
 namespace clfold::detail {
 
 struct KernelSourceAccess {
-  static const Catalogues& catalogues(const KernelSource& source) { return source.catalogues_; }
+  static const Catalogue& math(const KernelSource& source) { return source.math_; }
+  static const Catalogue& random(const KernelSource& source) { return source.random_; }
 
   /// All that the user gave. It follows the helpers, which the defines must not reach into.
   static ProgramText text(const KernelSource& source) {
@@ -29,14 +31,14 @@ struct KernelSourceAccess {
 
 /// The helpers that the user's text mentions.
 inline std::string kernel_helpers(const Device& device, std::string_view user,
-                                  const Catalogues& catalogues, Type type, int width) {
+                                  const KernelSource& source, Type type, int width) {
   std::vector<Token> tokens = tokenize(user);
   const std::string aliases = width_helpers(tokens, type, width);
   for (const Token& token : tokenize(aliases)) tokens.push_back(token);
   VectorHelpers vectors(type);
   vectors.add_mentioned(tokens);
   return cat({library_helpers(tokens, type, width, device.has_fp64(), rounding_of(device.info()),
-                              catalogues),
+                              KernelSourceAccess::math(source), KernelSourceAccess::random(source)),
               vectors.text(), group_helpers(tokens, type), aliases});
 }
 
@@ -73,18 +75,16 @@ inline BuildError explained(const BuildError& error, const Device& device,
           cite_user_lines(error.log(), source, own_name)};
 }
 
-CLFOLD_FUNCTION std::shared_ptr<KernelState> make_kernel(const Device& device,
-                                                         const KernelSource& source,
-                                                         std::string_view name, Type type,
-                                                         int width) {
+inline std::shared_ptr<KernelState> build_kernel(const Device& device, const KernelSource& source,
+                                                 std::string_view name, Type type, int width) {
   if (type == Type::f64) require_fp64(device);
   const ProgramText user = KernelSourceAccess::text(source);
-  const std::string helpers =
-      kernel_helpers(device, user.source, KernelSourceAccess::catalogues(source), type, width);
+  const std::string helpers = kernel_helpers(device, user.source, source, type, width);
   std::optional<BuildError> failure;
-  for (const WidthName meaning : width_names_to_try(tokenize(user.source))) {
-    const ProgramText text = kernel_program(
-        device, helpers + with_width_name(user.source, meaning, width), user.options, type, width);
+  for (const MeaningOfN meaning : meanings_of_n_to_try(tokenize(user.source))) {
+    const ProgramText text =
+        kernel_program(device, helpers + with_meaning_of_n(user.source, meaning, width),
+                       user.options, type, width);
     try {
       return std::make_shared<KernelState>(device, text, name, type);
     } catch (const BuildError& error) {

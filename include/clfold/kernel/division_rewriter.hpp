@@ -11,8 +11,7 @@
 namespace clfold::detail {
 
 /// Turns `a / b` into `clfold_divide(a, b)`, and `sqrt` into `clfold_sqrt`. Overloads then tell the
-/// types apart, so all that is needed here is where each operand starts and ends. A template,
-/// so that only programs with `opencl(...)` text compile it.
+/// types apart, so all that is needed here is where each operand starts and ends.
 class DivisionRewriter {
  public:
   explicit DivisionRewriter(std::string_view text) : text_(text) {
@@ -21,7 +20,7 @@ class DivisionRewriter {
       const bool touches = !words_.empty() && words_.back().token.text.size() == 1 &&
                            words_.back().token.text.data() + 1 == start;
       if (touches && token.kind == Token::Kind::symbol &&
-          is_among("++ -- -> /= &&", {start - 1, 2})) {
+          is_one_of({start - 1, 2}, "++ -- -> /= &&")) {
         words_.back().token.text = {start - 1, 2};
       } else {
         words_.push_back({token});
@@ -76,10 +75,6 @@ class DivisionRewriter {
     std::string after{};
   };
 
-  static bool is_among(std::string_view list, std::string_view text) {
-    return contains(cat({" ", list, " "}), cat({" ", text, " "}));
-  }
-
   /// Such as `float4`, `convert_float2` or `vload8`.
   static bool names_vector(std::string_view name) {
     for (const std::string_view stem :
@@ -96,7 +91,7 @@ class DivisionRewriter {
   [[nodiscard]] const Word& word(int i) const { return words_[static_cast<std::size_t>(i)]; }
   [[nodiscard]] bool exists(int i) const { return i >= 0 && i < size(); }
   [[nodiscard]] std::string_view at(int i) const { return exists(i) ? word(i).token.text : ";"; }
-  [[nodiscard]] bool is(int i, std::string_view list) const { return is_among(list, at(i)); }
+  [[nodiscard]] bool is(int i, std::string_view list) const { return is_one_of(at(i), list); }
 
   [[nodiscard]] bool is_type_word(int i) const {
     return is(i,

@@ -2,6 +2,7 @@
 // the driver's option parser, and they are decoded like the main file.
 #pragma once
 
+#include <algorithm>
 #include <cerrno>
 #include <string>
 #include <string_view>
@@ -29,7 +30,7 @@ inline std::string quoted_literal(std::string_view text) {
 inline void make_kernels_external(std::string& text) {
   const std::vector<Token> tokens = tokenize(text);
   const auto blank = [&](const Token& token) {
-    if (!contains(" inline __inline __inline__ static ", cat({" ", token.text, " "}))) return false;
+    if (!is_one_of(token.text, "inline __inline __inline__ static")) return false;
     const auto first = static_cast<std::size_t>(token.text.data() - text.data());
     for (std::size_t i = 0; i < token.text.size(); ++i) text[first + i] = ' ';
     return true;
@@ -44,20 +45,30 @@ inline void make_kernels_external(std::string& text) {
   }
 }
 
+/// The outcome of looking for an included file at `path`.
+struct IncludedFile {
+  std::string path;
+  std::string text;
+  int error;  // An `errno` value, or 0.
+};
+
 /// Conditions are left to the compiler, so a file that cannot be included becomes an `#error`,
 /// which counts only where the directive would have.
-/// `reader` is called as `read_file` is.
-template <class Reader = decltype(&read_file)>
 class IncludeExpander {
  public:
-  explicit IncludeExpander(std::vector<std::string> folders, Reader reader = &read_file)
-      : folders_(std::move(folders)), reader_(reader) {}
+  explicit IncludeExpander(std::vector<std::string> folders) : folders_(std::move(folders)) {}
 
-  /// `bytes` as one text, whose `#line` directives name the user's files.
-  std::string expand(std::string_view bytes, const std::string& path) && {
+  /// Sees only these files, which another one has read, and leaves the disk alone.
+  IncludeExpander(std::vector<std::string> folders, std::vector<IncludedFile> files)
+      : folders_(std::move(folders)), included_(std::move(files)), may_read_(false) {}
+
+  /// To be called once: `bytes` as one text, whose `#line` directives name the user's files.
+  std::string expand(std::string_view bytes, const std::string& path) {
     add_file(bytes, path, true);
-    return std::move(out_);
+    return std::exchange(out_, {});
   }
+
+  [[nodiscard]] const std::vector<IncludedFile>& included() const { return included_; }
 
  private:
   struct File {
@@ -168,6 +179,19 @@ class IncludeExpander {
     copy(scan, scan.text.size());
   }
 
+  /// As `read_file`.
+  int read_once(const std::string& path, std::string& bytes) {
+    for (const IncludedFile& file : included_) {
+      if (file.path != path) continue;
+      bytes = file.text;
+      return file.error;
+    }
+    if (!may_read_) return ENOENT;
+    const int error = read_file(path, bytes, source_limit);
+    included_.push_back({path, error == 0 ? decode_source(bytes, path) : "", error});
+    return error;
+  }
+
   /// Replaces the directive, whose file name comes at `start`.
   void add_include(Scan& scan, std::size_t start, bool is_certain) {
     start = scan.text.find_first_not_of(" \t", start);
@@ -180,15 +204,14 @@ class IncludeExpander {
     }
     scan.copied = end + 1;
     std::string name(scan.text.substr(start + 1, end - start - 1));
-    for (char& c : name) c = c == '\\' ? '/' : c;
+    std::replace(name.begin(), name.end(), '\\', '/');
     const bool is_absolute = name.starts_with('/') || name.find(":/") == 1;
-    // NOLINTNEXTLINE(misc-const-correctness): the reader fills it.
     std::string bytes;
     std::string path = is_absolute ? name : folder_of(scan.path) + name;
-    int error = reader_(path, bytes, source_limit);
+    int error = read_once(path, bytes);
     for (std::size_t i = 0; error == ENOENT && !is_absolute && i < folders_.size(); ++i) {
       path = cat({folders_[i], "/", name});
-      error = reader_(path, bytes, source_limit);
+      error = read_once(path, bytes);
     }
     if (error != 0) {
       append(out_, {"#error cannot include ", quoted_literal(name), ": ", error_text(error)});
@@ -203,7 +226,8 @@ class IncludeExpander {
   }
 
   std::vector<std::string> folders_;
-  Reader reader_;
+  std::vector<IncludedFile> included_;
+  bool may_read_ = true;
   std::vector<File> files_;
   std::string out_;
   std::size_t bytes_read_ = 0;

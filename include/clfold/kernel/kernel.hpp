@@ -1,50 +1,40 @@
 // Users' own kernels, with the library's type switch and helpers.
 #pragma once
 
-#include <array>
+#include <initializer_list>
 #include <memory>
-#include <string>
 #include <string_view>
 #include <tuple>
-#include <utility>
-#include <vector>
 
+#include "clfold/kernel/arguments.hpp"
+#include "clfold/kernel/info.hpp"
 #include "clfold/kernel/source.hpp"
-#include "clfold/kernel/state.hpp"
 #include "clfold/queue/queue.hpp"
 
 namespace clfold {
 namespace detail {
 
-/// Defined in build.hpp.
-CLFOLD_FUNCTION std::shared_ptr<KernelState> make_kernel(const Device& device,
-                                                         const KernelSource& source,
-                                                         std::string_view name, Type type,
-                                                         int width);
-
-/// A launch that owns its arguments, since it may be held back.
-template <class... Arguments>
-class LaunchWork : public Work {
+/// A `Kernel` without its type and width.
+class RawKernel {
  public:
-  LaunchWork(std::shared_ptr<KernelState> kernel, const NDRange& range, const Arguments&... given)
-      : kernel_(std::move(kernel)),
-        values_(given...),
-        arguments_(std::apply(
-            [](const auto&... value) { return List{describe_argument(value)...}; }, values_)),
-        geometry_(kernel_->prepare(range, arguments_)) {}
+  using Arguments = std::initializer_list<KernelArgument>;
 
-  void start(const Submission& at) override { kernel_->enqueue(at, geometry_, arguments_); }
-  void completed() const override {
-    if (volume(geometry_.items) != 0) kernel_->has_run();
-  }
+  CLFOLD_FUNCTION RawKernel(const Device& device, const KernelSource& source, std::string_view name,
+                            Type type, int width);
+
+  CLFOLD_FUNCTION void run(const NDRange& range, Arguments arguments) const;
+  /// `owner` keeps alive what the arguments borrow, since the launch may be held back.
+  CLFOLD_FUNCTION Event enqueue(const Queue& queue, const NDRange& range, Arguments arguments,
+                                std::shared_ptr<void> owner) const;
+
+  [[nodiscard]] CLFOLD_FUNCTION const Device& device() const;
+  [[nodiscard]] CLFOLD_FUNCTION const KernelInfo& info() const;
+  [[nodiscard]] CLFOLD_FUNCTION const ProgramText& program() const;
 
  private:
-  using List = std::array<KernelArgument, sizeof...(Arguments)>;
+  [[nodiscard]] KernelState& state() const { return *require_not_moved(state_, "Kernel"); }
 
-  std::shared_ptr<KernelState> kernel_;
-  std::tuple<Arguments...> values_;
-  List arguments_;
-  Geometry geometry_;
+  std::shared_ptr<KernelState> state_;
 };
 
 }  // namespace detail
@@ -63,47 +53,35 @@ class Kernel {
       : Kernel(clfold::device(), source, name) {}
 
   Kernel(const Device& device, const KernelSource& source, std::string_view name = {})
-      : state_(detail::make_kernel(device, source, name, detail::type_of<T>, N)) {}
+      : raw_(device, source, name, detail::type_of<T>, N) {}
 
   /// Runs it on the device's own queue, and returns when it has finished.
   template <detail::Passable... Arguments>
   void operator()(const NDRange& range, const Arguments&... arguments) const {
-    detail::LaunchWork<Arguments...> launch(state(), range, arguments...);
-    cl_event event = nullptr;
-    launch.start({device().queue(), 0, nullptr, &event, true});
-    // A kernel that fails after its enqueue says so in its event alone.
-    detail::require_complete(detail::Handle(event), info().name.c_str());
-    launch.completed();
+    raw_.run(range, {detail::describe_argument(arguments)...});
   }
 
   /// Checks the launch, and puts it into `queue` without waiting for it.
   template <detail::Passable... Arguments>
   Event enqueue(const Queue& queue, const NDRange& range, const Arguments&... arguments) const {
-    detail::require_same_context(device(), queue.device(), "a kernel");
-    if (queue.device().id() != device().id()) {
-      detail::fail<InvalidArgument>({"a kernel that was built for \"", device().name(),
-                                     "\" cannot run on \"", queue.device().name(), "\""});
-    }
-    return detail::QueueAccess::launch(
-        queue, info().name,
-        std::make_unique<detail::LaunchWork<Arguments...>>(state_, range, arguments...));
+    const auto copies = std::make_shared<std::tuple<Arguments...>>(arguments...);
+    const auto enqueue_copies = [&](const auto&... copy) {
+      return raw_.enqueue(queue, range, {detail::describe_argument(copy)...}, copies);
+    };
+    return std::apply(enqueue_copies, *copies);
   }
 
-  [[nodiscard]] const Device& device() const { return state()->device(); }
-  [[nodiscard]] const KernelInfo& info() const { return state()->info(); }
+  [[nodiscard]] const Device& device() const { return raw_.device(); }
+  [[nodiscard]] const KernelInfo& info() const { return raw_.info(); }
   /// What the OpenCL compiler was given.
-  [[nodiscard]] const ProgramText& program() const { return state()->text(); }
+  [[nodiscard]] const ProgramText& program() const { return raw_.program(); }
 
  private:
-  [[nodiscard]] const std::shared_ptr<detail::KernelState>& state() const {
-    return detail::unmoved(state_, "Kernel");
-  }
-
-  std::shared_ptr<detail::KernelState> state_;
+  detail::RawKernel raw_;
 };
 
 }  // namespace clfold
 
 #if CLFOLD_HAS_DEFINITIONS
-#include "clfold/kernel/build.hpp"
+#include "clfold/kernel/kernel_inl.hpp"
 #endif

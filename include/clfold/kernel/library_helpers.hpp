@@ -6,17 +6,16 @@
 #include <string_view>
 #include <vector>
 
-#include "clfold/kernel/group_helpers.hpp"
-#include "clfold/kernel/math_catalogue.hpp"
-#include "clfold/kernel/random_catalogue.hpp"
+#include "clfold/kernel/catalogue.hpp"
+#include "clfold/kernel/math_names.hpp"
+#include "clfold/kernel/tokens.hpp"
 
 namespace clfold::detail {
 
 inline bool is_random_name(std::string_view name) {
-  return contains(
-      " philox threefry mwc uniform_float uniform_double exponential_float exponential_double "
-      "normals_float normals_double ",
-      cat({" ", name, " "}));
+  return is_one_of(name,
+                   "philox threefry mwc uniform_float uniform_double exponential_float "
+                   "exponential_double normals_float normals_double");
 }
 
 [[noreturn]] inline void refuse_helper(std::string_view name, const char* modifier) {
@@ -24,7 +23,7 @@ inline bool is_random_name(std::string_view name) {
       {"the source uses clfold_", name, "; call ", modifier, "() on its KernelSource"});
 }
 
-/// The face that the random function `name` shows to users.
+/// The random function `name` with the parameters that users give it.
 inline std::string_view random_wrapper(std::string_view name) {
   if (name == "philox" || name == "threefry") {
     return R"(uint4 clfold_$name(ulong seed, ulong sample, ulong block) {
@@ -63,7 +62,8 @@ inline std::string_view random_wrapper(std::string_view name) {
 /// The `clfold_...` functions that the tokens mention. A math function is overloaded for the
 /// floating scalars and vectors that they name, and for `type` at `width`.
 inline std::string library_helpers(const std::vector<Token>& tokens, Type type, int width,
-                                   bool has_fp64, Rounding rounding, const Catalogues& catalogues) {
+                                   bool has_fp64, Rounding rounding, const Catalogue& math,
+                                   const Catalogue& random) {
   const bool uses_double = has_fp64 && (type == Type::f64 || mentions_double(tokens));
   Emitter emitter(type, 1, Dialect::generic, rounding);
   for (const Token& token : tokens) {
@@ -73,20 +73,21 @@ inline std::string library_helpers(const std::vector<Token>& tokens, Type type, 
     }
     const std::string_view name = token.text.substr(7);
     if (is_random_name(name)) {
-      if (catalogues.random == nullptr) refuse_helper(name, "with_generators");
-      const std::string emitted = emitter.function(*catalogues.random(name), 1);
+      if (!random) refuse_helper(name, "with_generators");
+      const Type drawn = name.ends_with("double") ? Type::f64 : Type::f32;
+      const std::string emitted = emitter.function(random.find(name, drawn), 1);
       emitter.define(
           cat({"CLFOLD_INLINE ", fill(random_wrapper(name), {{"name", name}, {"emitted", emitted}}),
                "\n\n"}));
     }
     if (prefixed_math_name(token.text).empty()) continue;
-    if (catalogues.portable == nullptr) refuse_helper(name, "with_math");
+    if (!math) refuse_helper(name, "with_math");
     for (const Type real : {Type::f32, Type::f64}) {
       if (real == Type::f64 && !uses_double) continue;
       for (const int lanes : {1, 2, 4, 8, 16}) {
         if (lanes == 1 || (real == type && lanes == std::min(width, 16)) ||
             mentions(tokens, vector_name(real, lanes))) {
-          define_overload(emitter, catalogues.portable(name, real), name, lanes);
+          define_overload(emitter, math.find(name, real), name, lanes);
         }
       }
     }

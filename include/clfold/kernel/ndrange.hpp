@@ -16,7 +16,7 @@
 namespace clfold {
 namespace detail {
 
-using Triple = std::array<std::size_t, 3>;
+using Size3 = std::array<std::size_t, 3>;
 
 /// Refuses a negative number, and an unsigned one that has wrapped around from one.
 template <std::integral I>
@@ -28,7 +28,7 @@ constexpr std::size_t checked_size(I number, const char* what) {
 }
 
 /// "4", "4 x 2" or "4 x 2 x 3".
-inline std::string extent_text(const Triple& extent, std::size_t dimensions) {
+inline std::string extent_text(const Size3& extent, std::size_t dimensions) {
   std::string text;
   for (std::size_t i = 0; i < dimensions; ++i) append(text, {i == 0 ? "" : " x ", extent[i]});
   return text;
@@ -40,15 +40,15 @@ constexpr std::size_t saturated_product(std::size_t a, std::size_t b) {
   return b != 0 && a > most / b ? most : a * b;
 }
 
-constexpr std::size_t volume(const Triple& extent) {
+constexpr std::size_t volume(const Size3& extent) {
   return saturated_product(saturated_product(extent[0], extent[1]), extent[2]);
 }
 
 struct Geometry {
   unsigned dimensions = 1;
-  Triple items{1, 1, 1};
-  Triple group{0, 0, 0};  // Zeros leave the choice to the driver.
-  Triple offset{0, 0, 0};
+  Size3 items{1, 1, 1};
+  Size3 group{0, 0, 0};  // Zeros leave the choice to the driver.
+  Size3 offset{0, 0, 0};
 };
 
 class KernelState;
@@ -86,9 +86,9 @@ class NDRange {
   friend class detail::KernelState;
 
   template <class... I>
-  static constexpr detail::Triple triple(std::size_t unused, const char* what, I... numbers) {
+  static constexpr detail::Size3 triple(std::size_t unused, const char* what, I... numbers) {
     static_assert(sizeof...(I) >= 1 && sizeof...(I) <= 3, "clfold: a range has 1 to 3 dimensions");
-    detail::Triple all{unused, unused, unused};
+    detail::Size3 all{unused, unused, unused};
     std::size_t next = 0;
     ((all[next++] = detail::checked_size(numbers, what)), ...);
     return all;

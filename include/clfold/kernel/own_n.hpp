@@ -13,7 +13,7 @@
 namespace clfold::detail {
 
 /// What the library's `N` is to a text.
-enum class WidthName : std::uint8_t {
+enum class MeaningOfN : std::uint8_t {
   macro,
   constant,  // Which a parameter or variable hides, and a member does not disturb.
   absent,    // The text has an `N` at file scope.
@@ -25,12 +25,12 @@ inline bool follows_type(const std::vector<Token>& tokens, std::size_t i) {
   while (first > 0 && tokens[first - 1].text == "*") --first;
   if (first == 0 || tokens[first - 1].kind != Token::Kind::name) return false;
   const std::string_view type = tokens[first - 1].text;
-  if (first < i) return is_number_type(type) || is_one_of(type, " TYPE1 void const ");
+  if (first < i) return is_number_type(type) || is_one_of(type, "TYPE1 void const");
   // The last word of a directive, and the first of the next line, only seem to be neighbours.
   // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): a range of two pointers.
   const std::string_view between(type.data(), tokens[i].text.data());
   const auto before = [&](std::size_t back) { return i >= back ? tokens[i - back].text : ""; };
-  return !is_one_of(type, " return case else do sizeof defined unroll ") && before(2) != "#" &&
+  return !is_one_of(type, "return case else do sizeof defined unroll") && before(2) != "#" &&
          before(2) != "define" && (!contains(between, "\n") || is_number_type(type));
 }
 
@@ -41,16 +41,16 @@ inline char scope_opened_at(const std::vector<Token>& tokens, std::size_t i) {
 }
 
 /// Goes by how the text declares `N`. Macros can mislead it, so the compiler has the last word.
-inline WidthName likely_width_name(const std::vector<Token>& tokens) {
+inline MeaningOfN likely_meaning_of_n(const std::vector<Token>& tokens) {
   // A letter for each open bracket: `d` within a declaration, `e` within an enum's list.
   std::string scopes = " ";
-  WidthName found = WidthName::macro;
+  MeaningOfN found = MeaningOfN::macro;
   for (std::size_t i = 1; i < tokens.size(); ++i) {
     const std::string_view text = tokens[i].text;
     const std::string_view last = tokens[i - 1].text;
-    if (is_one_of(text, " ( [ { ")) {
+    if (is_one_of(text, "( [ {")) {
       scopes += scope_opened_at(tokens, i);
-    } else if (is_one_of(text, " ) ] } ")) {
+    } else if (is_one_of(text, ") ] }")) {
       if (scopes.size() > 1) scopes.pop_back();
       if (text == "}" && scopes.size() == 1) scopes = " ";
     } else if (text == ";") {
@@ -60,17 +60,17 @@ inline WidthName likely_width_name(const std::vector<Token>& tokens) {
       if (is_typed) scopes.back() = 'd';
       const bool is_listed = scopes.back() != ' ' && (last == "," || last == "{");
       if (text != "N" || (!is_typed && !is_listed)) continue;
-      if (scopes.size() == (scopes.back() == 'e' ? 2U : 1U)) return WidthName::absent;
-      found = WidthName::constant;
+      if (scopes.size() == (scopes.back() == 'e' ? 2U : 1U)) return MeaningOfN::absent;
+      found = MeaningOfN::constant;
     }
   }
   return found;
 }
 
 /// The likely one first. At most one of them builds, or else they mean the same.
-inline std::vector<WidthName> width_names_to_try(const std::vector<Token>& tokens) {
-  std::vector names{likely_width_name(tokens)};
-  for (const WidthName other : {WidthName::macro, WidthName::constant, WidthName::absent}) {
+inline std::vector<MeaningOfN> meanings_of_n_to_try(const std::vector<Token>& tokens) {
+  std::vector names{likely_meaning_of_n(tokens)};
+  for (const MeaningOfN other : {MeaningOfN::macro, MeaningOfN::constant, MeaningOfN::absent}) {
     if (other != names[0] && mentions(tokens, "N")) names.push_back(other);
   }
   return names;
@@ -103,17 +103,17 @@ inline std::string_view directive_of(const std::vector<Token>& line) {
 
 /// `text`, in which the library's `N` is `name`. Conditions see the macro in any case, since they
 /// would take any other `N` for 0.
-inline std::string with_width_name(std::string_view text, WidthName name, int width) {
+inline std::string with_meaning_of_n(std::string_view text, MeaningOfN name, int width) {
   const std::vector<Token> tokens = tokenize(text);
   if (!mentions(tokens, "N")) return cat({text});
   bool has_own_macro = false;
   for (std::size_t i = 1; i < tokens.size(); ++i) {
     has_own_macro =
-        has_own_macro || (tokens[i].text == "N" && is_one_of(tokens[i - 1].text, " define undef "));
+        has_own_macro || (tokens[i].text == "N" && is_one_of(tokens[i - 1].text, "define undef"));
   }
-  const bool lends_macro = name != WidthName::macro && !has_own_macro;
-  std::string out = name == WidthName::macro ? "" : "#undef N\n";
-  if (name == WidthName::constant) append(out, {"enum { N = ", width, " };\n"});
+  const bool lends_macro = name != MeaningOfN::macro && !has_own_macro;
+  std::string out = name == MeaningOfN::macro ? "" : "#undef N\n";
+  if (name == MeaningOfN::constant) append(out, {"enum { N = ", width, " };\n"});
   std::size_t number = 1;  // Of the next line, as the compiler counts.
   const auto insert = [&](std::string_view line) { append(out, {line, "\n#line ", number, "\n"}); };
   for (std::size_t next = 0; !text.empty();) {

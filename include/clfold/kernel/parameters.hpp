@@ -1,19 +1,18 @@
 // What a built kernel says about its parameters.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "clfold/kernel/structs.hpp"
+#include "clfold/kernel/arguments.hpp"
 #include "clfold/kernel/tokens.hpp"
-#include "clfold/runtime/api.hpp"
+#include "clfold/kernel/type_probe.hpp"
 
 namespace clfold::detail {
 
 struct KernelParameter {
-  enum class Kind : std::uint8_t { global, constant, local, image2d, image3d, value, unsupported };
+  using Kind = KernelArgument::Kind;
 
   Kind kind = Kind::value;
   ValueType type;         // Of the value or of what is pointed at; width 0 unless it is built in.
@@ -60,10 +59,10 @@ inline bool declares_struct(const std::vector<Token>& tokens, std::string_view n
   return false;
 }
 
-/// `probe(name)` gives the type of a typedef that the tokens do not settle.
-template <class Probe>
-KernelParameter read_parameter(cl_kernel kernel, cl_uint index, const std::vector<Token>& tokens,
-                               Type type1, const Probe& probe) {
+/// `tokens` are those of `program`. The compiler is asked about a typedef that they do not settle.
+inline KernelParameter read_parameter(const Device& device, const ProgramText& program,
+                                      cl_kernel kernel, cl_uint index,
+                                      const std::vector<Token>& tokens, Type type1) {
   using Kind = KernelParameter::Kind;
   const auto text = [&](cl_kernel_arg_info key) {
     return query_text("clGetKernelArgInfo", clGetKernelArgInfo, kernel, index, key);
@@ -100,7 +99,7 @@ KernelParameter read_parameter(cl_kernel kernel, cl_uint index, const std::vecto
   parameter.is_checked_struct = mentions(tokens, cat({parameter.type_name, "_has_the_hosts_size"}));
   const bool has_type = parameter.kind == Kind::value || *prefix != '\0';
   if (has_type && !parameter.is_struct && name != "void" && name != "half" && is_identifier(name)) {
-    parameter.type = probe(name);
+    parameter.type = probe_type(device, program, name);
   }
   return parameter;
 }

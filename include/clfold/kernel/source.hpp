@@ -2,15 +2,13 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "clfold/codegen/literal.hpp"
-#include "clfold/core/files.hpp"
-#include "clfold/kernel/catalogues.hpp"
+#include "clfold/kernel/catalogue.hpp"
 #include "clfold/kernel/structs.hpp"
-#include "clfold/kernel/tokens.hpp"
 
 namespace clfold {
 namespace detail {
@@ -23,50 +21,20 @@ class KernelSource {
   /// From text. Its `#include`s are looked for in the current folder, then the include folders.
   template <std::convertible_to<std::string_view> Text>
   KernelSource(const Text& text) {
-    const std::string_view view(text);
-    if (view.size() > detail::source_limit) {
-      detail::fail<InvalidArgument>(
-          {"the kernel's text has ", view.size(), " bytes; the limit is ", detail::source_limit});
-    }
-    bytes_ = view;
+    set_text(std::string_view(text));
   }
 
   /// From a file in UTF-8, UTF-16, UTF-32 or Latin-1. Its `#include`s are looked for beside it,
   /// then in the include folders.
-  static KernelSource from_file(const std::string& path) {
-    KernelSource source("");
-    source.path_ = path;
-    if (const int error = detail::read_file(path, source.bytes_, detail::source_limit);
-        error != 0) {
-      detail::fail<InvalidArgument>(
-          {"cannot read the kernel file \"", path, "\": ", detail::error_text(error)});
-    }
-    return source;
-  }
+  CLFOLD_FUNCTION static KernelSource from_file(const std::string& path);
 
   /// As `-D name=text`. Spaces and quotes in `text` need no care.
-  KernelSource& define(std::string_view name, std::string_view text = "1") {
-    if (!detail::is_identifier(name) || name == "TYPE1") {
-      detail::fail<InvalidArgument>(
-          {"cannot define \"", name, "\": a name must be an identifier other than TYPE1"});
-    }
-    const std::string line = detail::cat({name, " ", text});
-    // The mark at the end is lost if a comment or a backslash would carry the line on.
-    const std::string probe = detail::cat({line, "\n;"});
-    const std::vector<detail::Token> tokens = detail::tokenize(probe);
-    if (line.find_first_of(std::string_view("\n\r\0", 3)) != std::string::npos ||
-        line[line.find_last_not_of(" \t")] == '\\' || tokens.back().text.data() != &probe.back()) {
-      detail::fail<InvalidArgument>({"the value of \"", name, "\" must end on its own line"});
-    }
-    detail::append(defines_, {"#undef ", name, "\n#define ", line, "\n"});
-    return *this;
-  }
+  CLFOLD_FUNCTION KernelSource& define(std::string_view name, std::string_view text = "1");
 
   /// Defines `name` as a literal with exactly this type and value.
   template <Scalar T>
   KernelSource& define(std::string_view name, T number) {
-    const std::string text = detail::literal(detail::type_of<T>, detail::to_bits(number));
-    return define(name, text.starts_with('-') ? detail::cat({"(", text, ")"}) : text);
+    return define_number(name, detail::type_of<T>, detail::to_bits(number));
   }
 
   /// Defines `name`, such as "TYPE2", as the OpenCL C name of `T`.
@@ -84,16 +52,16 @@ class KernelSource {
   }
 
   /// Offers the portable math functions, as `clfold_exp` and so on.
-  template <class Lazy = void>
+  template <class = void>  // See core/compiled.hpp.
   KernelSource& with_math() {
-    catalogues_.portable = &detail::any_portable_function<Lazy>;
+    math_ = {&detail::math_function<float>, &detail::math_function<double>};
     return *this;
   }
 
   /// Offers the generators and variates, as `clfold_philox` and so on.
-  template <class Lazy = std::uint32_t>
+  template <class = void>  // See core/compiled.hpp.
   KernelSource& with_generators() {
-    catalogues_.random = &detail::random_function<Lazy>;
+    random_ = {&detail::random_function<float>, &detail::random_function<double>};
     return *this;
   }
 
@@ -104,22 +72,14 @@ class KernelSource {
   }
 
   /// Passes an option, such as "-cl-fast-relaxed-math", to the OpenCL compiler.
-  KernelSource& option(std::string_view text) {
-    bool is_plain = text.starts_with("-cl-") || text == "-Werror";
-    for (const char c : text) {
-      is_plain = is_plain && (detail::is_name_character(c) || c == '-' || c == '=' || c == '.');
-    }
-    if (!is_plain) {
-      detail::fail<InvalidArgument>({"\"", text,
-                                     "\" is not one -cl-... option or -Werror; for -D and -I, use "
-                                     "define and include_folder"});
-    }
-    detail::append(options_, {" ", text});
-    return *this;
-  }
+  CLFOLD_FUNCTION KernelSource& option(std::string_view text);
 
  private:
   friend struct detail::KernelSourceAccess;
+
+  CLFOLD_FUNCTION void set_text(std::string_view text);
+  CLFOLD_FUNCTION KernelSource& define_number(std::string_view name, detail::Type type,
+                                              std::uint64_t bits);
 
   std::string bytes_;
   std::string path_ = "<text>";
@@ -127,7 +87,12 @@ class KernelSource {
   std::string defines_;
   std::string options_;
   std::vector<std::string> folders_;
-  detail::Catalogues catalogues_;
+  detail::Catalogue math_;
+  detail::Catalogue random_;
 };
 
 }  // namespace clfold
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/kernel/source_inl.hpp"
+#endif

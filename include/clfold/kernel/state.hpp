@@ -2,31 +2,19 @@
 #pragma once
 
 #include <algorithm>
+#include <initializer_list>
 #include <mutex>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "clfold/kernel/arguments.hpp"
-#include "clfold/kernel/type_probe.hpp"
-#include "clfold/queue/queue_state.hpp"
+#include "clfold/kernel/argument_checks.hpp"
+#include "clfold/kernel/info.hpp"
+#include "clfold/queue/task.hpp"
 #include "clfold/runtime/program.hpp"
 
-namespace clfold {
-
-/// What a kernel needs and allows on its device. Sizes are in bytes.
-struct KernelInfo {
-  std::string name;
-  std::vector<std::string> parameters;  ///< As declared, such as "__global float* out".
-  std::size_t max_group_size = 0;
-  std::size_t preferred_group_multiple = 0;
-  std::uint64_t local_memory = 0;    ///< Of a group, without the `Local` arguments.
-  std::uint64_t private_memory = 0;  ///< Of a work-item.
-};
-
-namespace detail {
+namespace clfold::detail {
 
 /// `name` if the program has such a kernel, or its only kernel if `name` is empty.
 inline std::string choose_kernel(const Program& program, std::string_view name) {
@@ -44,6 +32,12 @@ inline std::string choose_kernel(const Program& program, std::string_view name) 
   fail<InvalidArgument>({"the source has no kernel \"", name, "\". Its kernels are: ", names});
 }
 
+/// A launch that has been checked.
+struct PreparedLaunch {
+  Geometry geometry;
+  std::vector<BoundArgument> arguments;
+};
+
 class KernelState {
  public:
   KernelState(Device device, ProgramText text, std::string_view name, Type type1)
@@ -58,9 +52,8 @@ class KernelState {
       open(name, DiskCache::bypass);
     }
     const std::vector<Token> tokens = tokenize(text_.source);
-    const auto probe = [&](std::string_view type) { return probe_type(device_, text_, type); };
     for (cl_uint index = 0; index < count; ++index) {
-      parameters_.push_back(read_parameter(kernel_.get(), index, tokens, type1, probe));
+      parameters_.push_back(read_parameter(device_, text_, kernel_.get(), index, tokens, type1));
       info_.parameters.push_back(parameters_.back().declaration);
     }
     info_.max_group_size =
@@ -70,21 +63,26 @@ class KernelState {
     info_.private_memory = ask<cl_ulong>(CL_KERNEL_PRIVATE_MEM_SIZE);
     const auto address_bits = device_query<cl_uint>(device_.id(), CL_DEVICE_ADDRESS_BITS);
     if (address_bits < 64) most_items_ = (std::uint64_t{1} << address_bits) - 1;
-    required_group_ = ask<Triple>(CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
+    required_group_ = ask<Size3>(CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
   }
 
   [[nodiscard]] const Device& device() const { return device_; }
   [[nodiscard]] const ProgramText& text() const { return text_; }
   [[nodiscard]] const KernelInfo& info() const { return info_; }
-  void has_run() const { program_has_run(program_); }
+
+  void has_run(const PreparedLaunch& launch) const {
+    if (volume(launch.geometry.items) != 0) program_has_run(program_);
+  }
 
   /// Checks a launch, and readies its arguments for `enqueue`.
-  Geometry prepare(const NDRange& range, std::span<KernelArgument> arguments) {
-    if (arguments.size() != parameters_.size()) fail_count(arguments.size());
+  [[nodiscard]] PreparedLaunch prepare(const NDRange& range,
+                                       std::initializer_list<KernelArgument> given) const {
+    if (given.size() != parameters_.size()) fail_count(given.size());
+    std::vector<BoundArgument> arguments(given.begin(), given.end());
     std::uint64_t fixed_local = info_.local_memory;
     std::uint64_t item_local = 0;
     for (std::size_t i = 0; i < arguments.size(); ++i) {
-      KernelArgument& argument = arguments[i];
+      BoundArgument& argument = arguments[i];
       prepare_argument(i, argument);
       if (argument.kind != Kind::local) continue;
       (argument.is_per_item ? item_local : fixed_local) += argument.size;
@@ -98,26 +96,26 @@ class KernelState {
     check_geometry(geometry);
     const std::size_t group = volume(geometry.group);
     check_local_memory(fixed_local + item_local * group);
-    for (KernelArgument& argument : arguments) argument.size *= argument.is_per_item ? group : 1;
-    return geometry;
+    for (BoundArgument& argument : arguments) argument.size *= argument.is_per_item ? group : 1;
+    return {geometry, std::move(arguments)};
   }
 
-  void enqueue(const Submission& at, const Geometry& geometry,
-               std::span<const KernelArgument> arguments) {
+  void enqueue(const Submission& at, const PreparedLaunch& launch) {
+    const Geometry& geometry = launch.geometry;
     if (volume(geometry.items) == 0) {  // An error before OpenCL 2.1.
       enqueue_marker(at);
       return;
     }
     const std::lock_guard lock(mutex_);
     cl_uint index = 0;
-    for (const KernelArgument& argument : arguments) {
+    for (const BoundArgument& argument : launch.arguments) {
       check(argument.device != nullptr
                 ? clSetKernelArg(kernel_.get(), index++, sizeof(cl_mem),
                                  static_cast<const void*>(&argument.memory))
                 : clSetKernelArg(kernel_.get(), index++, argument.size, argument.data),
             "clSetKernelArg");
     }
-    const Variant variant(geometry.items, geometry.group, geometry.offset != Triple{});
+    const Variant variant(geometry.items, geometry.group, geometry.offset != Size3{});
     program_->launch(checksum(info_.name), at.in_order ? at.queue : nullptr, variant, [&] {
       check(clEnqueueNDRangeKernel(at.queue, kernel_.get(), geometry.dimensions,
                                    geometry.offset.data(), geometry.items.data(),
@@ -130,6 +128,9 @@ class KernelState {
 
  private:
   using Kind = KernelParameter::Kind;
+
+  /// Enough to keep a compute unit busy, and to leave room on it for other groups.
+  static constexpr std::size_t largest_automatic_group = 256;
 
   void open(std::string_view name, DiskCache cache) {
     program_ = build(device_, text_, cache);
@@ -157,24 +158,24 @@ class KernelState {
     refuse({"it takes ", parameters_.size(), " arguments (", list, "), but was given ", given});
   }
 
-  void prepare_argument(std::size_t index, KernelArgument& argument) const {
+  void prepare_argument(std::size_t index, BoundArgument& argument) const {
     const KernelParameter& parameter = parameters_[index];
     if (parameter.kind == Kind::unsupported) {
       refuse(index,
              {"cannot be passed; use 2-D or 3-D images, and declare samplers in the source"});
     }
     const bool is_pointer = parameter.kind == Kind::global || parameter.kind == Kind::constant;
-    const char* way_out = is_pointer && argument.kind == Kind::global
-                              ? "; unchecked(buffer) passes it all the same"
-                              : "";
-    if (!suits(argument, parameter)) {
-      refuse(index, {"cannot take ", argument.description(), way_out});
+    const char* hint = is_pointer && argument.kind == Kind::global
+                           ? "; unchecked(buffer) passes it all the same"
+                           : "";
+    if (!is_compatible(argument, parameter)) {
+      refuse(index, {"cannot take ", description_of(argument), hint});
     }
     if (argument.type.struct_name != nullptr && parameter.is_struct &&
         !parameter.is_checked_struct) {
       refuse(index, {"has the source's own layout, which may not be the host's; remove that "
                      "definition and call declare<",
-                     parameter.type_name, ">() on the source", way_out});
+                     parameter.type_name, ">() on the source", hint});
     }
     if (argument.device != nullptr) {
       require_same_context(*argument.device, device_, "a buffer or image");
@@ -194,50 +195,51 @@ class KernelState {
     }
   }
 
-  static void share_sub_buffer(KernelArgument& argument, std::span<const KernelArgument> earlier) {
-    for (const KernelArgument& other : earlier) {
+  static void share_sub_buffer(BoundArgument& argument, const std::vector<BoundArgument>& all) {
+    for (const BoundArgument& other : all) {
       if (other.sub_buffer && other.memory == argument.memory && other.offset == argument.offset &&
           other.size == argument.size) {
         argument.sub_buffer = Handle<cl_mem>::share(other.sub_buffer.get());
+        return;
       }
     }
   }
 
   /// A write is undefined while another memory object covers the same bytes. So slices that start
   /// together share one object, and one at the start stops short of the buffer's other slices.
-  void prepare_slices(std::span<KernelArgument> arguments) const {
+  void prepare_slices(std::vector<BoundArgument>& arguments) const {
     const DeviceInfo& limits = device_.info();
     for (std::size_t index = 0; index < arguments.size(); ++index) {
-      KernelArgument& argument = arguments[index];
+      BoundArgument& argument = arguments[index];
       if (argument.kind != Kind::global || argument.memory == nullptr) continue;
       const bool is_constant = parameters_[index].kind == Kind::constant;
       bool is_part = argument.offset != 0 ||
                      (is_constant && memory_query<std::size_t>(argument.memory, CL_MEM_SIZE) >
                                          limits.constant_memory);
-      for (const KernelArgument& other : arguments) {
+      for (const BoundArgument& other : arguments) {
         if (other.memory != argument.memory) continue;
         is_part = is_part || other.offset != 0;
         if (other.offset != argument.offset) continue;
         if (is_constant && other.size > limits.constant_memory) continue;
         argument.size = std::max(argument.size, other.size);
       }
-      share_sub_buffer(argument, arguments.first(index));
+      share_sub_buffer(argument, arguments);
       if (is_part && !argument.sub_buffer && !make_sub_buffer(argument, limits.buffer_alignment)) {
         refuse(index,
                {"is a slice that starts at byte ", argument.offset, ", not at a multiple of ",
                 limits.buffer_alignment, "; pass the whole buffer and an offset"});
       }
     }
-    for (KernelArgument& argument : arguments) {
+    for (BoundArgument& argument : arguments) {
       if (argument.sub_buffer) argument.memory = argument.sub_buffer.get();
     }
   }
 
-  /// The largest group up to 256 that divides `items` and whose local memory fits.
+  /// The largest group that divides `items` and whose local memory fits.
   [[nodiscard]] std::size_t automatic_group(std::size_t items, std::uint64_t fixed_local,
                                             std::uint64_t item_local) const {
-    std::size_t group = std::min<std::size_t>(
-        std::min(info_.max_group_size, device_.info().max_group_extent[0]), 256);
+    std::size_t group = std::min(
+        {info_.max_group_size, device_.info().max_group_extent[0], largest_automatic_group});
     while (group > 1 &&
            (items % group != 0 || fixed_local + item_local * group > device_.info().local_memory)) {
       --group;
@@ -252,9 +254,7 @@ class KernelState {
   }
 
   void check_geometry(const Geometry& geometry) const {
-    const auto text = [&](const Triple& extent) {
-      return extent_text(extent, geometry.dimensions);
-    };
+    const auto text = [&](const Size3& extent) { return extent_text(extent, geometry.dimensions); };
     if (volume(geometry.items) == SIZE_MAX) {
       refuse({"a range of ", text(geometry.items), " has too many work-items"});
     }
@@ -263,14 +263,14 @@ class KernelState {
       refuse({"a range of ", text(geometry.items), " from ", text(geometry.offset),
               " goes past the limit of ", most_items_, " on \"", device_.name(), "\""});
     }
-    const Triple& group = geometry.group;
+    const Size3& group = geometry.group;
     if (group[0] == 0) return;
     if (required_group_[0] != 0 &&
         (group != required_group_ ||
          (geometry.dimensions < 3 && group[2] * group[geometry.dimensions] != 1))) {
       refuse({"it requires groups of ", extent_text(required_group_, 3), ", not ", text(group)});
     }
-    const Triple& most = device_.info().max_group_extent;
+    const Size3& most = device_.info().max_group_extent;
     if (volume(group) > info_.max_group_size || group[0] > most[0] || group[1] > most[1] ||
         group[2] > most[2]) {
       refuse({"a group of ", text(group), " exceeds the limit of ", info_.max_group_size,
@@ -288,10 +288,9 @@ class KernelState {
   Handle<cl_kernel> kernel_;
   KernelInfo info_;
   std::vector<KernelParameter> parameters_;
-  Triple required_group_{};
+  Size3 required_group_{};
   std::uint64_t most_items_ = UINT64_MAX;  // What the device's `size_t` holds.
   std::mutex mutex_;                       // A kernel object holds one set of arguments.
 };
 
-}  // namespace detail
-}  // namespace clfold
+}  // namespace clfold::detail

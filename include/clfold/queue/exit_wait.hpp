@@ -4,7 +4,6 @@
 // `Queue` that was there first. By the time that queue waits for a build, the build has crashed.
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <list>
@@ -12,29 +11,9 @@
 #include <thread>
 #include <utility>
 
-#include "clfold/core/system.hpp"
 #include "clfold/queue/task.hpp"
 
 namespace clfold::detail {
-
-/// `exit` destroys its thread's own objects before any static one.
-struct ExitHook {
-  ExitHook() = default;
-  ExitHook(const ExitHook&) = delete;
-  ExitHook& operator=(const ExitHook&) = delete;
-  ~ExitHook() {
-    if (void (*const run)() = action) run();
-  }
-
-  /// A pointer, so that only programs that have a queue compile what is behind it.
-  static inline std::atomic<void (*)()> action = nullptr;
-};
-
-/// Initialised on the main thread, whichever thread comes to use a queue.
-inline const bool has_exit_hook = []() noexcept {
-  thread_local const ExitHook hook;
-  return true;
-}();
 
 /// Work that will end without the user's help.
 struct Unfinished {
@@ -48,47 +27,9 @@ class AwaitedAtExit {
   AwaitedAtExit(const AwaitedAtExit&) = delete;
   AwaitedAtExit& operator=(const AwaitedAtExit&) = delete;
 
- protected:
-  AwaitedAtExit() = default;
-  ~AwaitedAtExit() = default;
-
-  void enrol() {
-    const std::lock_guard lock(roll().mutex);
-    place_ = roll().queues.insert(roll().queues.end(), this);
-    ExitHook::action = &wait_for_all;
-  }
-
-  void withdraw() {
-    const std::lock_guard lock(roll().mutex);
-    roll().queues.erase(place_);
-  }
-
-  virtual void add_unfinished(Unfinished& work) = 0;
-
- private:
-  struct Roll {
-    std::mutex mutex;
-    std::list<AwaitedAtExit*> queues;
-    int process = process_id();
-  };
-
-  /// Never destroyed, since static queues withdraw from it.
-  static Roll& roll() {
-    static auto* const all = new Roll;
-    return *all;
-  }
-
-  static Unfinished unfinished() {
-    const std::size_t reducing = pool_for(Task::Role::reduction).threads();
-    Unfinished work{reducing + pool_for(Task::Role::function).threads(), reducing != 0};
-    const std::lock_guard lock(roll().mutex);
-    for (AwaitedAtExit* queue : roll().queues) queue->add_unfinished(work);
-    return work;
-  }
-
   /// Gives up on work that stands still, since a static destructor may be what ends it.
   static void wait_for_all() {
-    if (process_id() != roll().process) return;  // The child of a fork has none of the threads.
+    if (is_forked_child) return;  // It has none of the threads.
     constexpr std::int64_t second = 1'000'000'000;
     IdleMeter meter;
     std::int64_t moved = host_nanoseconds();
@@ -105,7 +46,59 @@ class AwaitedAtExit {
     }
   }
 
+ protected:
+  AwaitedAtExit() = default;
+  ~AwaitedAtExit() = default;
+
+  void register_queue() {
+    const std::lock_guard lock(registry().mutex);
+    place_ = registry().queues.insert(registry().queues.end(), this);
+  }
+
+  void unregister_queue() {
+    const std::lock_guard lock(registry().mutex);
+    registry().queues.erase(place_);
+  }
+
+  virtual void add_unfinished(Unfinished& work) = 0;
+
+ private:
+  struct Registry {
+    std::mutex mutex;
+    std::list<AwaitedAtExit*> queues;
+  };
+
+  /// Never destroyed, since static queues unregister from it.
+  static Registry& registry() {
+    static auto* const all = new Registry;
+    return *all;
+  }
+
+  static Unfinished unfinished() {
+    const std::size_t reducing = pool_for(TaskRole::reduction).threads();
+    Unfinished work{reducing + pool_for(TaskRole::function).threads(), reducing != 0};
+    const std::lock_guard lock(registry().mutex);
+    for (AwaitedAtExit* queue : registry().queues) queue->add_unfinished(work);
+    return work;
+  }
+
   std::list<AwaitedAtExit*>::iterator place_;
 };
+
+/// `exit` destroys its thread's own objects before any static one.
+struct ExitHook {
+  ExitHook() = default;
+  ExitHook(const ExitHook&) = delete;
+  ExitHook& operator=(const ExitHook&) = delete;
+  ~ExitHook() {
+    AwaitedAtExit::wait_for_all();
+  }  // NOLINT(bugprone-exception-escape): only for lack of memory.
+};
+
+/// Initialised on the main thread, whichever thread comes to use a queue.
+inline const bool has_exit_hook = []() noexcept {
+  thread_local const ExitHook hook;
+  return true;
+}();
 
 }  // namespace clfold::detail

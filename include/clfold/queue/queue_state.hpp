@@ -7,18 +7,15 @@
 #include <limits>
 #include <memory>
 #include <mutex>
+#include <string_view>
 #include <utility>
 
 #include "clfold/queue/event.hpp"
 #include "clfold/queue/exit_wait.hpp"
+#include "clfold/queue/scheduler.hpp"
 #include "clfold/runtime/commands.hpp"
 
 namespace clfold::detail {
-
-inline void enqueue_marker(const Submission& at) {
-  check(clEnqueueMarkerWithWaitList(at.queue, at.count, at.wait_list, at.event),
-        "clEnqueueMarkerWithWaitList");
-}
 
 /// What to add to the device's clock to get the host's. OpenCL 1.2 has no call for that, but a
 /// command is stamped just after the host asks for it: the least delay seen is the best estimate.
@@ -45,13 +42,13 @@ enum class Order : std::uint8_t { plain, after_all, barrier };
 class QueueState final : AwaitedAtExit {
  public:
   QueueState(const Device& device, Handle<cl_command_queue> queue) {
-    auto channel = std::make_shared<Channel>(Channel{device, std::move(queue)});
-    cl_command_queue raw = channel->queue.get();
-    channel->in_order = !has_property(raw, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
-    channel->profiles = has_property(raw, CL_QUEUE_PROFILING_ENABLE);
-    if (channel->profiles) channel->clock_offset = measure_clock_offset(device);
-    channel_ = std::move(channel);
-    enrol();
+    auto driver_queue = std::make_shared<DriverQueue>(DriverQueue{device, std::move(queue)});
+    cl_command_queue raw = driver_queue->queue.get();
+    driver_queue->in_order = !has_property(raw, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    driver_queue->profiles = has_property(raw, CL_QUEUE_PROFILING_ENABLE);
+    if (driver_queue->profiles) driver_queue->clock_offset = measure_clock_offset(device);
+    driver_queue_ = std::move(driver_queue);
+    register_queue();
   }
   QueueState(const QueueState&) = delete;
   QueueState& operator=(const QueueState&) = delete;
@@ -60,41 +57,46 @@ class QueueState final : AwaitedAtExit {
   /// function that held the last copy of the queue would wait for itself.
   ~QueueState() {
     if (is_forked_child) return;
-    withdraw();
+    unregister_queue();
     if (task_of_thread() != nullptr) return;
     for (const auto& task : pending_) {
-      if (!is_gated(*task)) outcome(*task);
+      if (!waits_for_external(*task)) wait_for_error(*task);
     }
   }
 
-  [[nodiscard]] const Channel& channel() const { return *channel_; }
+  [[nodiscard]] const DriverQueue& driver_queue() const { return *driver_queue_; }
 
   Event submit(std::shared_ptr<Task> task, Order order) {
     require_own_process();
-    task->channel = channel_;
+    task->driver_queue = driver_queue_;
     Tasks ended;  // Destroyed outside the lock.
     {
       const std::lock_guard lock(mutex_);
       host_bytes_ += task->host_bytes;
-      if (pending_.size() >= next_sweep_ || host_bytes_ > host_bytes_per_sweep) ended = sweep();
-      if (order != Order::plain && !channel_->in_order) {
-        task->after.insert(task->after.end(), pending_.begin(), pending_.end());
+      if (pending_.size() >= next_pruning_ || host_bytes_ > host_bytes_per_pruning) ended = prune();
+      if (order != Order::plain && !driver_queue_->in_order) {
+        task->dependencies.insert(task->dependencies.end(), pending_.begin(), pending_.end());
       }
       // In order, the driver itself keeps a command behind one that it already has.
-      const bool is_implied = channel_->in_order && task->kind == Task::Kind::command &&
+      const bool is_implied = driver_queue_->in_order && task->kind == Task::Kind::command &&
                               last_barrier_ && last_barrier_->stage == Task::Stage::submitted;
-      if (last_barrier_) (is_implied ? task->behind : task->after).push_back(last_barrier_);
-      Scheduler::find_gates(*task);
-      if (order == Order::barrier || channel_->in_order) last_barrier_ = task;
+      if (last_barrier_)
+        (is_implied ? task->predecessors : task->dependencies).push_back(last_barrier_);
+      Scheduler::find_externals(*task);
+      if (order == Order::barrier || driver_queue_->in_order) last_barrier_ = task;
       pending_.push_back(task);
     }
     Scheduler::schedule(task);
     return EventAccess::make(std::move(task));
   }
 
+  Event submit_marker(std::string_view name, const Tasks& dependencies, Order order) {
+    return submit(make_task(name, make_work(&enqueue_marker), dependencies), order);
+  }
+
   void finish() {
     require_own_process();
-    if (Task::is_called_from(channel_.get())) {
+    if (Task::is_called_from(driver_queue_.get())) {
       fail<InvalidArgument>({"a host function cannot finish its own queue"});
     }
     Tasks tasks;
@@ -103,12 +105,12 @@ class QueueState final : AwaitedAtExit {
       tasks = pending_;
     }
     for (const auto& task : tasks) {
-      if (!task->is_settled()) outcome(*task);
+      if (!task->is_settled()) wait_for_error(*task);
     }
-    const cl_int status = clFinish(channel_->queue.get());
+    const cl_int status = clFinish(driver_queue_->queue.get());
     std::exception_ptr first;
     for (const auto& task : tasks) {
-      const std::exception_ptr error = outcome(*task, status == CL_SUCCESS);
+      const std::exception_ptr error = wait_for_error(*task, status == CL_SUCCESS);
       if (!first) first = error;
     }
     forget(tasks);
@@ -117,29 +119,33 @@ class QueueState final : AwaitedAtExit {
   }
 
  private:
-  static constexpr std::size_t host_bytes_per_sweep = std::size_t{16} << 20U;
+  // Asking the driver is slow, so ended tasks are dropped in batches, or once they hold much
+  // memory.
+  static constexpr std::size_t tasks_per_pruning = 64;
+  static constexpr std::size_t host_bytes_per_pruning = std::size_t{16} << 20U;
 
-  static bool is_gated(const Task& task) {
-    bool gated = false;
-    for (const auto& gate : task.gates) gated = gated || !gate->is_settled();
-    return gated;
+  static bool waits_for_external(const Task& task) {
+    for (const auto& external : task.externals) {
+      if (!external->is_settled()) return true;
+    }
+    return false;
   }
 
   void add_unfinished(Unfinished& work) override {
     const std::lock_guard lock(mutex_);
     for (const auto& task : pending_) {
-      if (task->role == Task::Role::transfer || is_gated(*task)) continue;
+      if (task->role == TaskRole::transfer || waits_for_external(*task)) continue;
       try {
         const EventStatus status = EventAccess::make(task).status();
         if (status == EventStatus::complete || status == EventStatus::failed) continue;
         ++work.count;
-        work.may_build = work.may_build || task->role != Task::Role::function;
+        work.may_build = work.may_build || task->role != TaskRole::function;
       } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): a lost device does no more.
       }
     }
   }
 
-  static std::exception_ptr outcome(Task& task, bool is_drained = false) noexcept {
+  static std::exception_ptr wait_for_error(Task& task, bool is_drained = false) noexcept {
     try {
       task.wait(is_drained);
     } catch (...) {
@@ -150,32 +156,33 @@ class QueueState final : AwaitedAtExit {
 
   /// How many of the oldest tasks are known to be complete without asking each.
   [[nodiscard]] std::size_t surely_complete() const {
-    if (!channel_->in_order || !quirks_of(channel_->device).slow_status) return 0;
+    if (!driver_queue_->in_order || !quirks_of(driver_queue_->device).slow_status) return 0;
     constexpr std::size_t stride = 16;
     std::size_t count = 0;
     for (; count + stride <= pending_.size(); count += stride) {
       const Task& last = *pending_[count + stride - 1];
-      if (last.stage != Task::Stage::submitted || last.driver_status() != CL_COMPLETE) break;
+      if (last.stage != Task::Stage::submitted || execution_status(last.event) != CL_COMPLETE)
+        break;
     }
     return count;
   }
 
   /// Takes out the tasks that have ended, but for the first failure, which `finish` reports.
-  Tasks sweep() {
+  Tasks prune() {
     Tasks kept;
     bool has_failure = false;
     bool is_busy = false;  // In order, nothing behind an unfinished task is worth asking about.
     const std::size_t complete = surely_complete();
     for (std::size_t i = 0; i < pending_.size(); ++i) {
       const auto& task = pending_[i];
-      if (i < complete && task->stage == Task::Stage::submitted) task->trust();
+      if (i < complete && task->stage == Task::Stage::submitted) task->mark_complete();
       const EventStatus status = is_busy ? EventStatus::waiting : EventAccess::make(task).status();
       if (status == EventStatus::complete) continue;
       if (status == EventStatus::failed && std::exchange(has_failure, true)) continue;
-      is_busy = channel_->in_order && status != EventStatus::failed;
+      is_busy = driver_queue_->in_order && status != EventStatus::failed;
       kept.push_back(task);
     }
-    next_sweep_ = 2 * kept.size() + 64;
+    next_pruning_ = 2 * kept.size() + tasks_per_pruning;
     host_bytes_ = 0;
     return std::exchange(pending_, std::move(kept));
   }
@@ -189,14 +196,14 @@ class QueueState final : AwaitedAtExit {
       if (task == last_barrier_) last_barrier_ = nullptr;
     }
     pending_.erase(pending_.begin(), newer);
-    if (pending_.empty()) last_barrier_ = nullptr;  // It may have been swept.
+    if (pending_.empty()) last_barrier_ = nullptr;  // It may have been pruned.
   }
 
-  std::shared_ptr<const Channel> channel_;
+  std::shared_ptr<const DriverQueue> driver_queue_;
   std::mutex mutex_;
   Tasks pending_;
   std::shared_ptr<Task> last_barrier_;  // In order, every task is one.
-  std::size_t next_sweep_ = 64;
+  std::size_t next_pruning_ = tasks_per_pruning;
   std::size_t host_bytes_ = 0;
 };
 

@@ -5,6 +5,7 @@
 // else (a user event, a host function, another context) is held here until that is settled.
 #pragma once
 
+#include <algorithm>
 #include <exception>
 #include <memory>
 #include <mutex>
@@ -18,24 +19,24 @@ namespace clfold::detail {
 /// Moves tasks along. Works through a list, because a chain can be too long for the stack.
 class Scheduler {
  public:
-  /// Fills `task.gates`. Must come before any other task can name this one.
-  static void find_gates(Task& task) {
-    for (const auto& earlier : task.after) {
-      if (earlier->kind == Task::Kind::external) add_gate(task, earlier);
-      for (const auto& gate : earlier->gates) add_gate(task, gate);
+  /// Fills `task.externals`. Must come before any other task can name this one.
+  static void find_externals(Task& task) {
+    for (const auto& earlier : task.dependencies) {
+      if (earlier->kind == Task::Kind::external) add_external(task, earlier);
+      for (const auto& external : earlier->externals) add_external(task, external);
     }
   }
 
-  /// Starts the task now, or as soon as all of `task->after` are settled.
+  /// Starts the task now, or as soon as all of `task->dependencies` are settled.
   static void schedule(const std::shared_ptr<Task>& task) {
-    for (const auto& earlier : task->after) {
+    for (const auto& earlier : task->dependencies) {
       if (earlier->is_settled()) continue;
       const std::lock_guard lock(earlier->mutex);
       if (earlier->is_settled()) continue;
       earlier->dependants.push_back(task);
-      ++task->obstacles;
+      ++task->unsettled_count;
     }
-    if (--task->obstacles != 0) return;
+    if (--task->unsettled_count != 0) return;
     Scheduler scheduler;
     scheduler.dispatch(task);
     scheduler.run_ready();
@@ -59,18 +60,18 @@ class Scheduler {
   }
 
  private:
-  static void add_gate(Task& task, const std::shared_ptr<Task>& gate) {
-    for (const auto& known : task.gates) {
-      if (known == gate) return;
+  static void add_external(Task& task, const std::shared_ptr<Task>& external) {
+    Tasks& known = task.externals;
+    if (!external->is_settled() && std::find(known.begin(), known.end(), external) == known.end()) {
+      known.push_back(external);
     }
-    if (!gate->is_settled()) task.gates.push_back(gate);
   }
 
   /// Whether the host, not the driver, has to wait for `earlier`.
   static bool host_waits(const Task& task, const Task& earlier) {
     return task.kind != Task::Kind::command ||
-           (earlier.event && earlier.channel != task.channel &&
-            earlier.channel->device.context() != task.channel->device.context());
+           (earlier.event && earlier.driver_queue != task.driver_queue &&
+            earlier.driver_queue->device.context() != task.driver_queue->device.context());
   }
 
   void run_ready() {
@@ -81,7 +82,7 @@ class Scheduler {
 
   void dispatch(const std::shared_ptr<Task>& task) {
     bool blocks = task->kind != Task::Kind::command;
-    for (const auto& earlier : task->after) blocks = blocks || host_waits(*task, *earlier);
+    for (const auto& earlier : task->dependencies) blocks = blocks || host_waits(*task, *earlier);
     if (!blocks) {
       execute(*task);
       return;
@@ -107,11 +108,11 @@ class Scheduler {
 
   static std::vector<cl_event> wait_list(const Task& task) {
     std::vector<cl_event> list;
-    for (const auto& earlier : task.after) {
+    for (const auto& earlier : task.dependencies) {
       if (host_waits(task, *earlier)) {
         earlier->wait();
-      } else if (earlier->stage != Task::Stage::submitted || earlier->channel != task.channel ||
-                 !task.channel->in_order) {
+      } else if (earlier->stage != Task::Stage::submitted ||
+                 earlier->driver_queue != task.driver_queue || !task.driver_queue->in_order) {
         earlier->throw_failure();
         if (earlier->event) list.push_back(earlier->event.get());
       }
@@ -127,10 +128,10 @@ class Scheduler {
       task.ended = host_nanoseconds();
       return;
     }
-    cl_command_queue queue = task.channel->queue.get();
+    cl_command_queue queue = task.driver_queue->queue.get();
     cl_event event = nullptr;
     task.work->start({queue, static_cast<cl_uint>(list.size()),
-                      list.empty() ? nullptr : list.data(), &event, task.channel->in_order});
+                      list.empty() ? nullptr : list.data(), &event, task.driver_queue->in_order});
     task.event = Handle(event);
     // Starts it, and lets other queues wait for it. A failure shows in the event.
     clFlush(queue);
@@ -139,13 +140,13 @@ class Scheduler {
   void settle(Task& task, std::exception_ptr error) {
     // A host function's captures are gone by the time that a waiter wakes.
     if (!task.event) task.work.reset();
-    Tasks after;  // Destroyed outside the lock.
+    Tasks dependencies;  // Destroyed outside the lock.
     Tasks dependants;
     {
       const std::lock_guard lock(task.mutex);
-      after.swap(task.after);
-      for (auto& earlier : after) {
-        if (task.event && earlier->event) task.behind.push_back(std::move(earlier));
+      dependencies.swap(task.dependencies);
+      for (auto& earlier : dependencies) {
+        if (task.event && earlier->event) task.predecessors.push_back(std::move(earlier));
       }
       task.error = std::move(error);
       if (task.error) {
@@ -157,7 +158,7 @@ class Scheduler {
     }
     task.settled.notify_all();
     for (auto& dependant : dependants) {
-      if (--dependant->obstacles == 0) ready_.push_back(std::move(dependant));
+      if (--dependant->unsettled_count == 0) ready_.push_back(std::move(dependant));
     }
   }
 

@@ -37,18 +37,18 @@ class IdleMeter {
 template <class Job>
 class ThreadPool {
  public:
-  using PendingRanges = std::list<std::shared_ptr<Job>>;
+  using Backlog = std::list<std::shared_ptr<Job>>;
 
-  /// A job's member `ticket`. The pool's mutex guards it.
-  struct Ticket {
-    typename PendingRanges::iterator place{};
+  /// A job's member `backlog_entry`. The pool's mutex guards it.
+  struct BacklogEntry {
+    typename Backlog::iterator place{};
     bool is_queued = false;
     bool is_awaited = false;
   };
 
-  /// After each standstill of `patience`, one more job starts, or `burst` if the process is idle.
-  ThreadPool(std::chrono::milliseconds patience, unsigned burst)
-      : patience_(patience), burst_(burst) {}
+  /// After each stall of `stall_time`, one more job starts, or `burst` if the process is idle.
+  ThreadPool(std::chrono::milliseconds stall_time, unsigned burst)
+      : stall_time_(stall_time), burst_(burst) {}
 
   /// Throws if no thread can be had for the job, now or later.
   void add(const std::shared_ptr<Job>& job) {
@@ -57,22 +57,23 @@ class ThreadPool {
       start(job);
       return;
     }
-    job->ticket.place = backlog_.insert(backlog_.end(), job);
-    job->ticket.is_queued = true;
-    if (job->ticket.is_awaited || running_ < limit_ + extra_) try_to_start(job->ticket.place);
-    if (backlog_.empty() || is_watched_) return;
+    job->backlog_entry.place = backlog_.insert(backlog_.end(), job);
+    job->backlog_entry.is_queued = true;
+    if (job->backlog_entry.is_awaited || running_ < limit_ + extra_)
+      try_to_start(job->backlog_entry.place);
+    if (backlog_.empty() || is_monitored_) return;
     try {
-      std::thread([this] { watch(); }).detach();
-      is_watched_ = true;
+      std::thread([this] { monitor(); }).detach();
+      is_monitored_ = true;
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next job tries again.
     }
   }
 
   /// Somebody waits for the job, which may be added only later.
-  void hurry(Job& job) {
+  void prioritise(Job& job) {
     const std::lock_guard lock(mutex_);
-    job.ticket.is_awaited = true;
-    if (job.ticket.is_queued) try_to_start(job.ticket.place);
+    job.backlog_entry.is_awaited = true;
+    if (job.backlog_entry.is_queued) try_to_start(job.backlog_entry.place);
   }
 
   /// With those that have no job left, but still wait for a driver as they end.
@@ -80,17 +81,17 @@ class ThreadPool {
 
  private:
   /// A thread's first `thread_local`, and so the last to be destroyed.
-  struct Departure {
-    explicit Departure(std::atomic<std::size_t>& count) : threads(count) {}
-    Departure(const Departure&) = delete;
-    Departure& operator=(const Departure&) = delete;
-    ~Departure() { --threads; }
+  struct ThreadCounter {
+    explicit ThreadCounter(std::atomic<std::size_t>& count) : threads(count) {}
+    ThreadCounter(const ThreadCounter&) = delete;
+    ThreadCounter& operator=(const ThreadCounter&) = delete;
+    ~ThreadCounter() { --threads; }
     std::atomic<std::size_t>& threads;
   };
 
   void start(std::shared_ptr<Job> job) {
     std::thread([this, job = std::move(job)]() mutable {
-      thread_local const Departure departure(threads_);
+      thread_local const ThreadCounter counter(threads_);
       for (; job; job = next()) std::exchange(job, nullptr)->run();
     }).detach();
     ++running_;
@@ -98,7 +99,7 @@ class ThreadPool {
   }
 
   /// Where the system has no more threads, the job stays for one that is running.
-  void try_to_start(typename PendingRanges::iterator place) {
+  void try_to_start(typename Backlog::iterator place) {
     try {
       start(*place);
       take(place);
@@ -106,11 +107,11 @@ class ThreadPool {
     }
   }
 
-  std::shared_ptr<Job> take(typename PendingRanges::iterator place) {
+  std::shared_ptr<Job> take(typename Backlog::iterator place) {
     if (place == backlog_.begin()) ++advances_;
     std::shared_ptr<Job> job = std::move(*place);
     backlog_.erase(place);
-    job->ticket.is_queued = false;
+    job->backlog_entry.is_queued = false;
     return job;
   }
 
@@ -122,34 +123,34 @@ class ThreadPool {
     return nullptr;
   }
 
-  void watch() {
+  void monitor() {
     IdleMeter meter;
     std::unique_lock lock(mutex_);
     while (!backlog_.empty()) {
       const std::uint64_t before = advances_;
       lock.unlock();
-      std::this_thread::sleep_for(patience_);
+      std::this_thread::sleep_for(stall_time_);
       lock.lock();
-      const unsigned count = meter.was_idle(patience_) ? burst_ : 1;
+      const unsigned count = meter.was_idle(stall_time_) ? burst_ : 1;
       if (advances_ != before) continue;
       extra_ += count;
       for (unsigned i = 0; i < count && !backlog_.empty(); ++i) try_to_start(backlog_.begin());
     }
     extra_ = 0;
-    is_watched_ = false;
+    is_monitored_ = false;
   }
 
-  std::chrono::milliseconds patience_;
+  std::chrono::milliseconds stall_time_;
   unsigned burst_;
   std::size_t limit_ = std::max(std::thread::hardware_concurrency(), 16U);
   std::atomic<std::size_t> threads_ = 0;
 
   std::mutex mutex_;  // Guards the rest.
-  PendingRanges backlog_;
+  Backlog backlog_;
   std::size_t running_ = 0;
   std::size_t extra_ = 0;  // Beyond the limit, until the backlog is gone.
   std::uint64_t advances_ = 0;
-  bool is_watched_ = false;
+  bool is_monitored_ = false;
 };
 
 }  // namespace clfold::detail

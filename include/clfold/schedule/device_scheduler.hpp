@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "clfold/inputs/binding.hpp"
-#include "clfold/inputs/opencl/obstacle.hpp"
+#include "clfold/inputs/opencl/reproducibility.hpp"
 #include "clfold/schedule/device_worker.hpp"
 
 namespace clfold::detail {

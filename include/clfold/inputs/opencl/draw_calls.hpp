@@ -7,11 +7,23 @@
 #include <string_view>
 #include <vector>
 
-#include "clfold/inputs/opencl/draw_source.hpp"
 #include "clfold/inputs/opencl/reading.hpp"
-#include "clfold/kernel/reserved_names.hpp"
 
 namespace clfold::detail {
+
+/// Whether token `i` calls for a draw, and not for a function of the text's own.
+inline bool is_draw(const std::vector<Token>& tokens, std::size_t i) {
+  return is_one_of(tokens[i].text, "clfold_uniform clfold_normal clfold_exponential clfold_bits") &&
+         i + 1 < tokens.size() && tokens[i + 1].text == "(" &&
+         !defines_function(tokens, tokens[i].text);
+}
+
+inline bool has_draw(const std::vector<Token>& tokens) {
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    if (is_draw(tokens, i)) return true;
+  }
+  return false;
+}
 
 /// The calls in a text that draw, at first hand or through the text's own functions.
 class DrawCalls {
@@ -33,7 +45,7 @@ class DrawCalls {
   }
 
   /// Whether one pass runs each draw at most once. `all` has the included files' tokens too.
-  [[nodiscard]] bool is_straight(const std::vector<Token>& all) const {
+  [[nodiscard]] bool is_straight_line(const std::vector<Token>& all) const {
     return functions_.empty() && !has_loop(all);
   }
 
@@ -71,7 +83,7 @@ class DrawCalls {
     bool in_list = false;
     for (std::size_t i = 0; i < tokens_.size(); ++i) {
       const std::string_view token = at(i);
-      if (is_one_of(token, " if while for switch ")) condition_end = closing(i + 1);
+      if (is_one_of(token, "if while for switch")) condition_end = closing(i + 1);
       const bool outside = !defined_.empty() && braces == 0;
       if (token == "{" && i > 0 && !outside) {
         in_list = in_list || at(i - 1) == "=" || (at(i - 1) == ")" && i - 1 != condition_end);

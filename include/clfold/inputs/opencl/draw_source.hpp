@@ -7,28 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "clfold/kernel/tokens.hpp"
 #include "clfold/random/rng.hpp"
 
 namespace clfold::detail {
-
-inline bool is_draw_name(std::string_view name) {
-  return name == "clfold_uniform" || name == "clfold_normal" || name == "clfold_exponential" ||
-         name == "clfold_bits";
-}
-
-/// Whether token `i` calls for a draw, and not for a function of the text's own.
-inline bool is_draw(const std::vector<Token>& tokens, std::size_t i) {
-  return is_draw_name(tokens[i].text) && i + 1 < tokens.size() && tokens[i + 1].text == "(" &&
-         !defines_function(tokens, tokens[i].text);
-}
-
-inline bool has_draw(const std::vector<Token>& tokens) {
-  for (std::size_t i = 0; i < tokens.size(); ++i) {
-    if (is_draw(tokens, i)) return true;
-  }
-  return false;
-}
 
 /// What text needs to run a sample's stream itself.
 struct TextStream {

@@ -1,19 +1,20 @@
 // Maps written in OpenCL C.
 #pragma once
 
-#include <memory>
+#include <cstdint>
 #include <string>
 #include <string_view>
-#include <utility>
+#include <type_traits>
 #include <vector>
 
 #include "clfold/inputs/opencl/draw_source.hpp"
-#include "clfold/inputs/opencl/reading.hpp"
-#include "clfold/inputs/sources.hpp"
-#include "clfold/kernel/reserved_names.hpp"
+#include "clfold/inputs/position.hpp"
+#include "clfold/kernel/catalogue.hpp"
 
 namespace clfold {
 namespace detail {
+
+struct Token;
 
 struct OpenclAccess {
   template <class T, class M, class... X>
@@ -29,130 +30,91 @@ class OpenclMap {
  public:
   static constexpr std::size_t size_limit = 1U << 20U;
 
-  explicit OpenclMap(std::string_view text) : text_(text) {
-    if (text.size() > size_limit) {
-      detail::fail<InvalidArgument>(
-          {"the OpenCL text has ", text.size(), " bytes; the limit is ", size_limit});
-    }
-    if (detail::tokenize(text).empty()) detail::fail<InvalidArgument>({"the OpenCL text is empty"});
-  }
+  CLFOLD_FUNCTION explicit OpenclMap(std::string_view text);
 
   /// This map with a parameter that the text knows as `name`. A new value builds no new program.
   template <Scalar T>
   [[nodiscard]] OpenclMap with(std::string_view name, T value) const {
-    if (!detail::is_identifier(name) ||
-        detail::contains(" x N TYPE1 ", detail::cat({" ", name, " "}))) {
-      detail::fail<InvalidArgument>({"\"", name, "\" cannot be the name of a parameter"});
-    }
-    if (detail::is_c_keyword(name) || detail::mentions_double(detail::tokenize(name))) {
-      detail::fail<InvalidArgument>(
-          {"\"", name, "\" is a word of the language, so a parameter needs another name"});
-    }
-    OpenclMap map = *this;
-    Named* slot = nullptr;
-    for (Named& known : map.parameters_) slot = known.name == name ? &known : slot;
-    *(slot != nullptr ? slot : &map.parameters_.emplace_back()) = {
-        std::string(name), detail::type_of<T>, detail::to_bits(value), static_cast<double>(value)};
-    return map;
+    return with_parameter({std::string(name), detail::type_of<T>, detail::to_bits(value),
+                           static_cast<double>(value)});
   }
 
   /// This map with every portable function on offer, as `clfold_tan` and so on. In a header-only
   /// build that adds some seconds of compilation.
-  template <class Lazy = void>
+  template <class = void>  // See core/compiled.hpp.
   [[nodiscard]] OpenclMap with_math() const {
     OpenclMap map = *this;
-    map.math_ = &detail::any_portable_function<Lazy>;
+    map.math_ = {&detail::math_function<float>, &detail::math_function<double>};
     return map;
   }
 
  private:
   friend struct detail::OpenclAccess;
 
-  /// Records the map on a source's arguments.
-  template <class T, class... X>
-  Value<T> trace(const detail::Position& position, X&... arguments) const {
-    using namespace detail;
-    static_assert(sizeof...(X) <= 4, "clfold: opencl(...) takes up to four inputs: x, y, z and w");
-    using Inputs = decltype((+typename X::value_type{} + ...));
-    if (text_.empty()) fail<InvalidArgument>({"this OpenclMap was moved from"});
-    Call call{tokenize(text_)};
-    (add_input(call, arguments), ...);
-    if (mentions(call.tokens, "i") && is_expression(call.tokens) && !has_parameter("i")) {
-      call.add("i", node_of(as_index(position.index())));
-    }
-    std::string names = call.signature;
-    for (const Named& parameter : parameters_) append(names, {parameter.name, " "});
-    if (call.draws.rng != nullptr) names += "clfold_uniform clfold_normal clfold_exponential ";
-    // Such a text has the inputs' type, and can stay on vectors of it.
-    if (std::is_floating_point_v<Inputs> && is_arithmetic(call.tokens, names, type_of<Inputs>)) {
-      return cast<T>(value_at<Inputs>(record(call, type_of<Inputs>, type_of<Inputs>)));
-    }
-    return value_at<T>(record(call, type_of<T>, type_of<Inputs>));
-  }
-
-  struct Named {
+  struct NamedValue {
     std::string name;
     detail::Type type{};
     std::uint64_t bits = 0;
     double real = 0;
   };
 
-  struct Call {
-    std::vector<detail::Token> tokens;
-    std::vector<detail::NodeId> arguments{};
-    std::string signature{};
-    detail::DrawSource draws{};
+  /// The arguments of the node that is being recorded.
+  struct Arguments {
+    std::vector<detail::NodeId> nodes;
+    std::string signature;
+    detail::DrawSource draws;
 
     void add(std::string_view name, detail::NodeId id) {
       detail::append(signature, {name, " "});
-      arguments.push_back(id);
+      nodes.push_back(id);
     }
   };
 
-  static std::string_view input_name(std::size_t i) {
-    return std::string_view("xyzw").substr(i, 1);
+  struct Recorded {
+    detail::NodeId id;
+    bool has_type_of_inputs;  // Or else that of the result.
+  };
+
+  /// Records the map on a source's inputs.
+  template <class T, class... X>
+  Value<T> trace(const detail::Position& position, X&... inputs) const {
+    using namespace detail;
+    static_assert(sizeof...(X) <= 4, "clfold: opencl(...) takes up to four inputs: x, y, z and w");
+    using Common = decltype((+typename X::value_type{} + ...));
+    Arguments arguments;
+    (add_input(arguments, inputs), ...);
+    const Catalogue basic{&basic_math_function<float>, &basic_math_function<double>};
+    const Recorded node =
+        record(arguments, position, type_of<T>, type_of<Common>, math_ ? math_ : basic);
+    if (std::is_floating_point_v<Common> && node.has_type_of_inputs)
+      return cast<T>(value_at<Common>(node.id));
+    return value_at<T>(node.id);
   }
 
-  [[nodiscard]] bool has_parameter(std::string_view name) const {
-    for (const Named& parameter : parameters_) {
-      if (parameter.name == name) return true;
-    }
-    return false;
-  }
-
-  /// A generator supplies uniform variates for the inputs that an expression mentions, unless the
-  /// text draws for itself.
   template <class X>
-  void add_input(Call& call, X& argument) const {
+  void add_input(Arguments& arguments, X& input) const {
     if constexpr (detail::IsValue<std::remove_const_t<X>>) {
-      const std::string_view name = input_name(call.arguments.size());
-      if (has_parameter(name)) {
-        detail::fail<InvalidArgument>({"\"", name, "\" names both an input and a parameter"});
-      }
-      call.add(name, detail::node_of(argument));
-    } else if (detail::has_draw(call.tokens)) {
-      if (call.draws.rng != nullptr) {
-        detail::fail<InvalidArgument>({"OpenCL text that draws takes one source of samples"});
-      }
-      call.draws = detail::draw_source(argument);
+      add_value(arguments, detail::node_of(input));
     } else {
-      std::size_t count = call.arguments.size() + 1;
-      for (std::size_t i = count; i < 4 && detail::is_expression(call.tokens); ++i) {
-        if (detail::mentions(call.tokens, input_name(i)) && !has_parameter(input_name(i)))
-          count = i + 1;
-      }
-      while (call.arguments.size() < count) {
-        const auto variate = argument.uniform();
-        add_input(call, variate);
-      }
+      add_generator(arguments, detail::draw_source(input));
     }
   }
 
-  CLFOLD_FUNCTION detail::NodeId record(Call& call, detail::Type result, detail::Type inputs) const;
+  [[nodiscard]] CLFOLD_FUNCTION OpenclMap with_parameter(const NamedValue& parameter) const;
+  [[nodiscard]] CLFOLD_FUNCTION bool has_parameter(std::string_view name) const;
+  CLFOLD_FUNCTION void add_value(Arguments& arguments, detail::NodeId value) const;
+  CLFOLD_FUNCTION void add_generator(Arguments& arguments, const detail::DrawSource& source) const;
+  CLFOLD_FUNCTION Recorded record(Arguments& arguments, const detail::Position& position,
+                                  detail::Type result, detail::Type inputs,
+                                  const detail::Catalogue& math) const;
+  CLFOLD_FUNCTION detail::NodeId add_node(Arguments& arguments,
+                                          const std::vector<detail::Token>& tokens,
+                                          detail::Type result, detail::Type inputs,
+                                          const detail::Catalogue& math) const;
 
   std::string text_;
-  std::vector<Named> parameters_;
-  detail::MathCatalogue math_ = nullptr;
+  std::vector<NamedValue> parameters_;
+  detail::Catalogue math_;  // Empty without `with_math`.
 };
 
 /// A map in OpenCL C, on the inputs `x`, `y`, `z` and `w`: an expression, the body of a scalar
@@ -162,5 +124,5 @@ inline OpenclMap opencl(std::string_view text) { return OpenclMap(text); }
 }  // namespace clfold
 
 #if CLFOLD_HAS_DEFINITIONS
-#include "clfold/inputs/opencl/record.hpp"
+#include "clfold/inputs/opencl/map_inl.hpp"
 #endif

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "clfold/kernel/catalogues.hpp"
+#include "clfold/kernel/math_names.hpp"
 #include "clfold/kernel/tokens.hpp"
 
 namespace clfold::detail {
@@ -48,22 +48,22 @@ inline bool is_double_literal(const Token& token) {
 /// The portable function that `token` may name, or nothing. `all` has the included files' tokens
 /// too.
 inline std::string_view math_name_of(std::string_view token, const std::vector<Token>& all) {
-  if (is_portable_name(token)) return token;
+  if (is_basic_math_name(token)) return token;
   const std::string_view name = prefixed_math_name(token);
   return name.empty() || defines_function(all, token) ? "" : name;
 }
 
 /// Whether the text is only floating arithmetic in `type` on the arguments in `signature`.
 inline bool is_arithmetic(const std::vector<Token>& tokens, std::string_view signature, Type type) {
-  const std::string known = cat({" sqrt fabs fma floor ceil trunc rint M_PI_F ",
-                                 type == Type::f64 ? "M_PI " : "", signature});
+  const std::string known = cat(
+      {"sqrt fabs fma floor ceil trunc rint M_PI_F ", type == Type::f64 ? "M_PI " : "", signature});
   bool plain = true;
   int depth = 0;
   for (const Token& token : tokens) {
     depth += static_cast<int>(token.text == "(") - static_cast<int>(token.text == ")");
     if (token.kind == Token::Kind::name) {
-      plain = plain && (is_portable_name(token.text) || !prefixed_math_name(token.text).empty() ||
-                        contains(known, cat({" ", token.text, " "})));
+      plain = plain && (is_basic_math_name(token.text) || !prefixed_math_name(token.text).empty() ||
+                        is_one_of(token.text, known));
     } else if (token.kind != Token::Kind::number) {
       plain = plain && contains("+-*/(),", token.text) && (token.text != "," || depth > 0);
     }

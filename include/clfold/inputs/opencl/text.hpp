@@ -2,21 +2,54 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "clfold/inputs/opencl/draw_calls.hpp"
-#include "clfold/inputs/opencl/foreign_text.hpp"
 #include "clfold/inputs/opencl/lanes.hpp"
 #include "clfold/inputs/opencl/reading.hpp"
 #include "clfold/inputs/opencl/stream_text.hpp"
-#include "clfold/kernel/math_catalogue.hpp"
+#include "clfold/ir/digest.hpp"
+#include "clfold/kernel/catalogue.hpp"
+#include "clfold/kernel/headers.hpp"
+#include "clfold/kernel/math_names.hpp"
 #include "clfold/kernel/own_n.hpp"
 #include "clfold/kernel/rounded_text.hpp"
 #include "clfold/kernel/vector_helpers.hpp"
 
 namespace clfold::detail {
+
+/// A `Foreign` whose text goes on with the files that it includes, and with the generator that it
+/// runs. So whatever is keyed on the text, programs and checkpoints alike, notices a change in
+/// them.
+struct ForeignText : Foreign {
+  ForeignText(const std::string& own, const std::string& names, const Catalogue& catalogue,
+              std::shared_ptr<const TextStream> drawn_from)
+      : Foreign(own, names),
+        own_size(own.size()),
+        headers(own),
+        math(catalogue),
+        stream(std::move(drawn_from)) {
+    text += headers.listing();
+    if (!stream) return;
+    append(text, {"\n// ", name_of(stream->variate), " variates, drawn in ", name_of(stream->drawn),
+                  " from generator ", GraphDigest(stream->step.graph, {}).value()});
+  }
+
+  [[nodiscard]] std::string_view written() const {
+    return std::string_view(text).substr(0, own_size);
+  }
+
+  inline std::string define(Emitter& emitter, const Graph& graph, NodeId id) const override;
+
+  std::size_t own_size;
+  Headers headers;
+  Catalogue math;
+  std::shared_ptr<const TextStream> stream;  // Null unless the text runs one itself.
+};
 
 /// Defines `clfold_result`, which converts any scalar to the integer `type` as `cast` does. C's own
 /// conversion of a floating value out of range differs between widths.
@@ -46,12 +79,11 @@ class ForeignWriter {
  public:
   ForeignWriter(Emitter& emitter, const Graph& graph, NodeId id, const ForeignText& foreign)
       : emitter_(emitter), graph_(graph), id_(id), foreign_(foreign) {
-    for (const Token& name : tokenize(graph.foreign->signature)) names_.push_back(name.text);
     // Each name is judged once, since that takes a pass over the whole text.
     std::vector<Token> judged;
     const std::vector<Token> with_headers = tokenize(foreign.text);
     for (const Token& token : tokens_) {
-      const bool may_be = is_portable_name(token.text) || !prefixed_math_name(token.text).empty();
+      const bool may_be = is_basic_math_name(token.text) || !prefixed_math_name(token.text).empty();
       if (!may_be || mentions(judged, token.text)) continue;
       judged.push_back(token);
       if (!is_argument(token.text) && !mentions(functions_, token.text) &&
@@ -88,10 +120,7 @@ class ForeignWriter {
   }
 
   [[nodiscard]] bool is_argument(std::string_view name) const {
-    for (const std::string_view known : names_) {
-      if (known == name) return true;
-    }
-    return false;
+    return is_one_of(name, foreign_.signature);
   }
 
   [[nodiscard]] bool has_argument_of(Type type) const {
@@ -121,10 +150,10 @@ class ForeignWriter {
     for (std::size_t i = first; i < end; ++i) {
       append(text, {i == first ? "" : ", ",
                     typed_lanes != 0 ? cat({vector_name(type_at(i), typed_lanes), " "}) : "",
-                    !functions_.empty()     ? "given_"
-                    : is_renamed(names_[i]) ? "own_"
-                                            : "",
-                    names_[i]});
+                    !functions_.empty()          ? "given_"
+                    : is_renamed(names_[i].text) ? "own_"
+                                                 : "",
+                    names_[i].text});
     }
     return text;
   }
@@ -135,7 +164,7 @@ class ForeignWriter {
                               ? graph_.uses_float || !graph_.uses_double || !expression_
                               : graph_.uses_double;
       if (lanes > 1 ? type == graph_[id_].type : wanted)
-        define_overload(emitter_, foreign_.math(name, type), name, lanes);
+        define_overload(emitter_, foreign_.math.find(name, type), name, lanes);
     }
   }
 
@@ -156,7 +185,7 @@ class ForeignWriter {
       out.append(text_, copied, at - copied);
       copied = at + token.size();
       if (i + 1 < tokens_.size() && tokens_[i + 1].text == "(" && is_portable_function(token)) {
-        const std::string_view name = is_portable_name(token) ? token : prefixed_math_name(token);
+        const std::string_view name = is_basic_math_name(token) ? token : prefixed_math_name(token);
         define_overloads(name, lanes);
         append(out, {"clfold_", name});
       } else if (converts && token == (returning ? ";" : "return")) {
@@ -214,8 +243,8 @@ class ForeignWriter {
   const ForeignText& foreign_;
   std::string_view text_ = foreign_.written();
   std::vector<Token> tokens_ = tokenize(text_);
-  bool has_own_n_ = likely_width_name(tokens_) != WidthName::macro;
-  std::vector<std::string_view> names_;
+  bool has_own_n_ = likely_meaning_of_n(tokens_) != MeaningOfN::macro;
+  std::vector<Token> names_ = tokenize(foreign_.signature);
   std::vector<Token> functions_ = defined_functions(tokens_);
   bool expression_ = is_expression(tokens_);
   std::vector<Token> portable_names_;

@@ -6,6 +6,7 @@
 
 #include "clfold/ir/graph.hpp"
 #include "clfold/kernel/division_rewriter.hpp"
+#include "clfold/runtime/build_settings.hpp"
 #include "clfold/runtime/device.hpp"
 
 namespace clfold::detail {
@@ -28,7 +29,7 @@ inline const char* why_text_not_reproducible(const Graph& graph, const Device& d
   bool has_floats = graph.uses_float;
   for (const Token& token : tokenize(text)) has_floats = has_floats || brings_float(token);
   if (!has_floats) return nullptr;
-  if (const char* obstacle = why_not_reproducible(device, Type::f32)) return obstacle;
+  if (const char* reason = why_not_reproducible(device, Type::f32)) return reason;
   if (rounding_of(device.info()) == Rounding::driver || DivisionRewriter(text).rewritten()) {
     return nullptr;
   }

@@ -1,0 +1,128 @@
+// The definitions for queue.hpp.
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "clfold/queue/queue.hpp"
+#include "clfold/queue/queue_state.hpp"
+
+namespace clfold {
+namespace detail {
+
+inline cl_command_queue_properties queue_properties(const Device& device, QueueOptions options) {
+  using Properties = cl_command_queue_properties;
+  const auto offered = device_query<Properties>(device.id(), CL_DEVICE_QUEUE_PROPERTIES);
+  return (options.out_of_order ? offered & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0) |
+         (options.profile ? Properties{CL_QUEUE_PROFILING_ENABLE} : 0);
+}
+
+CLFOLD_FUNCTION Event QueueAccess::launch(const Queue& queue, std::string_view name,
+                                          std::unique_ptr<Work> work) {
+  auto task = make_task(name, std::move(work), queue.after_);
+  task->role = TaskRole::launch;
+  return queue.state().submit(std::move(task), Order::plain);
+}
+
+}  // namespace detail
+
+CLFOLD_FUNCTION Queue::Queue(const Device& device, QueueOptions options)
+    : Queue(std::make_shared<detail::QueueState>(
+          device, detail::create_queue(device.context(), device.id(),
+                                       detail::queue_properties(device, options)))) {}
+
+CLFOLD_FUNCTION Queue Queue::adopt(const Device& device, cl_command_queue queue) {
+  if (queue == nullptr ||
+      detail::queue_query<cl_context>(queue, CL_QUEUE_CONTEXT) != device.context()) {
+    detail::fail<InvalidArgument>({"the cl_command_queue is null or of another context than \"",
+                                   device.name(), "\" uses; make the device with Device::adopt"});
+  }
+  return Queue(
+      std::make_shared<detail::QueueState>(device, detail::Handle<cl_command_queue>::share(queue)));
+}
+
+CLFOLD_FUNCTION const Device& Queue::device() const { return state().driver_queue().device; }
+
+CLFOLD_FUNCTION cl_command_queue Queue::handle() const {
+  return state().driver_queue().queue.get();
+}
+
+CLFOLD_FUNCTION Queue Queue::after(const std::vector<Event>& events) const {
+  Queue waiting = *this;
+  for (const Event& event : events) waiting.after_.push_back(detail::EventAccess::task(event));
+  return waiting;
+}
+
+CLFOLD_FUNCTION Event Queue::marker() const {
+  return state().submit_marker("marker", after_, detail::Order::after_all);
+}
+
+CLFOLD_FUNCTION Event Queue::barrier() const {
+  return state().submit_marker("barrier", after_, detail::Order::barrier);
+}
+
+CLFOLD_FUNCTION void Queue::finish() const { state().finish(); }
+
+CLFOLD_FUNCTION Event Queue::write_bytes(const detail::RawBuffer& to, const void* data,
+                                         std::shared_ptr<void> owner) const {
+  auto write = [to, data, owner = std::move(owner)](const detail::Submission& at) {
+    detail::check(clEnqueueWriteBuffer(at.queue, to.expose(), CL_FALSE, to.offset, to.size, data,
+                                       at.count, at.wait_list, at.event),
+                  "clEnqueueWriteBuffer");
+  };
+  return transfer("write", to, to.size, detail::make_work(std::move(write)));
+}
+
+CLFOLD_FUNCTION Event Queue::read_bytes(const detail::RawBuffer& from, void* data,
+                                        std::shared_ptr<void> owner) const {
+  auto read = [from, data, owner = std::move(owner)](const detail::Submission& at) {
+    detail::check(clEnqueueReadBuffer(at.queue, from.expose(), CL_FALSE, from.offset, from.size,
+                                      data, at.count, at.wait_list, at.event),
+                  "clEnqueueReadBuffer");
+  };
+  return transfer("read", from, from.size, detail::make_work(std::move(read)));
+}
+
+CLFOLD_FUNCTION Event Queue::copy_bytes(const detail::RawBuffer& from, const detail::RawBuffer& to,
+                                        std::size_t element_size) const {
+  detail::require_same_context(from.device, device(), "a buffer");
+  if (from.get() == to.get() && from.offset < to.offset + to.size &&
+      to.offset < from.offset + from.size) {
+    detail::fail<InvalidArgument>({"cannot copy ", from.size / element_size,
+                                   " elements from offset ", from.offset / element_size, " to ",
+                                   to.offset / element_size, ": the slices overlap"});
+  }
+  auto copy = [from, to](const detail::Submission& at) {
+    detail::check(clEnqueueCopyBuffer(at.queue, from.expose(), to.expose(), from.offset, to.offset,
+                                      from.size, at.count, at.wait_list, at.event),
+                  "clEnqueueCopyBuffer");
+  };
+  return transfer("copy", to, 0, detail::make_work(std::move(copy)));
+}
+
+CLFOLD_FUNCTION Event Queue::transfer(const char* name, const detail::RawBuffer& buffer,
+                                      std::size_t host_bytes,
+                                      std::unique_ptr<detail::Work> work) const {
+  detail::require_same_context(buffer.device, device(), "a buffer");
+  if (buffer.size == 0) return state().submit_marker(name, after_, detail::Order::plain);
+  auto task = detail::make_task(name, std::move(work), after_);
+  task->host_bytes = host_bytes;
+  return state().submit(std::move(task), detail::Order::plain);
+}
+
+// Never a native kernel, even where a device has them: one cannot fail its dependants.
+CLFOLD_FUNCTION Event Queue::on_host(detail::TaskRole role, std::string_view name,
+                                     std::unique_ptr<detail::Work> work) const {
+  // The marker stands for the commands that were put into the raw queue.
+  if (state().driver_queue().in_order)
+    state().submit_marker("marker", after_, detail::Order::plain);
+  auto task = detail::make_task(name, std::move(work), after_);
+  task->kind = detail::Task::Kind::host;
+  task->role = role;
+  task->queued = detail::host_nanoseconds();
+  return state().submit(std::move(task), detail::Order::plain);
+}
+
+}  // namespace clfold

@@ -1,0 +1,63 @@
+// What a command of a queue does, apart from when it runs.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "clfold/core/error.hpp"
+#include "clfold/core/text.hpp"
+#include "clfold/runtime/cl.hpp"
+
+namespace clfold::detail {
+
+/// The arguments that every `clEnqueue...` call has, and whether the queue keeps an order.
+struct Submission {
+  cl_command_queue queue;
+  cl_uint count;
+  const cl_event* wait_list;
+  cl_event* event;
+  bool in_order;
+};
+
+/// What a task does, with all that it needs for that.
+struct Work {
+  Work() = default;
+  Work(const Work&) = delete;
+  Work& operator=(const Work&) = delete;
+  virtual ~Work() = default;
+
+  /// Enqueues the command or, on the host, does the work.
+  virtual void start(const Submission& submission) = 0;
+  /// Called, perhaps more than once, when a command is seen to have completed.
+  virtual void completed() const {}
+};
+
+template <class Function>
+struct WorkOf : Work {
+  explicit WorkOf(Function body) : function(std::move(body)) {}
+  void start(const Submission& submission) override { function(submission); }
+  Function function;
+};
+
+template <class Function>
+std::unique_ptr<Work> make_work(Function function) {
+  return std::unique_ptr<Work>(new WorkOf<Function>(std::move(function)));
+}
+
+struct Task;
+using Tasks = std::vector<std::shared_ptr<Task>>;
+
+/// What a task is for. Tasks of different roles do not compete for threads.
+enum class TaskRole : std::uint8_t { transfer, launch, function, reduction };
+
+/// What `state` points to. Only a move leaves the public `type` that holds it without one.
+template <class State>
+const std::shared_ptr<State>& require_not_moved(const std::shared_ptr<State>& state,
+                                                const char* type) {
+  if (!state) fail<InvalidArgument>({"this ", type, " was moved from"});
+  return state;  // NOLINT(bugprone-return-const-ref-from-parameter): callers pass a member.
+}
+
+}  // namespace clfold::detail

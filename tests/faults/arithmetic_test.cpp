@@ -137,11 +137,11 @@ TEST_CASE_TEMPLATE("the known answers are the host's, and each wrong one is noti
                    double) {
   const KnownAnswers known(detail::type_of<T>);
   std::vector<std::uint64_t> data = answers_of_host<T>();
-  CHECK(known.judge(data.data()) == Flaw::none);
+  CHECK(known.first_flaw(data.data()) == Flaw::none);
   const auto spoiled = [&](std::size_t formula, std::size_t i) {
     std::vector<std::uint64_t> wrong = data;
     wrong[(3 + formula) * KnownAnswers::cases + i] ^= 1U;
-    return known.judge(wrong.data());
+    return known.first_flaw(wrong.data());
   };
   CHECK(spoiled(0, 9) == Flaw::rounding);
   CHECK(spoiled(7 + KnownAnswers::formulas, 9) == Flaw::square_root);

@@ -103,18 +103,18 @@ T integer_fma(T a, T b, T c) {
   return nearest<T>(c == 0 ? product : long_sum(product, long_float(c)));
 }
 
-/// Shows in a build without optimisation what `compiler_regroups` shows in any other.
+/// Shows in a build without optimisation what `compiler_reassociates` shows in any other.
 inline bool fma_rounds_twice(float x = 1 + 0x1p-23F) { return std::fma(x, x, -1 - 0x1p-22F) == 0; }
 
 /// What `std::fma` should be. The C libraries of MinGW and Cygwin round twice, and so does
-/// Clang where it may regroup.
+/// Clang where it may reassociate.
 template <Real T>
 T fused_multiply_add(T a, T b, T c) {
 #if defined(__MINGW32__) || defined(__CYGWIN__)
   return integer_fma(a, b, c);
 #else
 #ifdef __clang__
-  if (compiler_regroups() || fma_rounds_twice()) return integer_fma(a, b, c);
+  if (compiler_reassociates() || fma_rounds_twice()) return integer_fma(a, b, c);
 #endif
   return std::fma(a, b, c);
 #endif

@@ -32,9 +32,9 @@ inline bool host_tells_core() {
 #endif
 }
 
-/// Whether the compiler regroups floating operations, as -ffast-math lets it. Clang has no macro
-/// for that. An optimised build knows the answer at compile time.
-inline bool compiler_regroups(float one = 1) { return (one + 0x1p30F) - 0x1p30F != 0; }
+/// Whether the compiler reassociates floating operations, as -ffast-math lets it. Clang has no
+/// macro for that. An optimised build knows the answer at compile time.
+inline bool compiler_reassociates(float one = 1) { return (one + 0x1p30F) - 0x1p30F != 0; }
 
 /// Whether the host's loops keep their order, and this thread rounds to the nearest and keeps
 /// denormals. A library that was built with -ffast-math can change the latter for the whole
@@ -45,7 +45,7 @@ inline bool host_keeps_promise() {
 #else
   const volatile float tiny = std::numeric_limits<float>::denorm_min();
   const volatile float one = 1;
-  return !compiler_regroups() && tiny + tiny > 0 && one + 0x1p-30F == 1 && one - 0x1p-30F == 1;
+  return !compiler_reassociates() && tiny + tiny > 0 && one + 0x1p-30F == 1 && one - 0x1p-30F == 1;
 #endif
 }
 

@@ -1,4 +1,4 @@
-// Names `std::complex` without its header, which is slow to parse.
+// Names `std::complex` without its header; see core/compiled.hpp.
 #pragma once
 
 #include <concepts>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <charconv>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,9 +14,9 @@ namespace clfold::detail {
 /// Takes a number of at most nine digits off the front of `text`.
 inline std::size_t take_number(std::string_view& text) {
   std::size_t number = 0;
-  for (; !text.empty() && is_digit(text[0]) && number < 100'000'000; text.remove_prefix(1)) {
-    number = number * 10 + static_cast<std::size_t>(text[0] - '0');
-  }
+  const std::string_view digits = text.substr(0, 9);
+  const char* end = std::from_chars(digits.data(), digits.data() + digits.size(), number).ptr;
+  text.remove_prefix(static_cast<std::size_t>(end - digits.data()));
   return number;
 }
 

@@ -140,8 +140,7 @@ class KernelState {
 
   template <class T>
   [[nodiscard]] T ask(cl_kernel_work_group_info key) const {
-    return query<T>("clGetKernelWorkGroupInfo", clGetKernelWorkGroupInfo, kernel_.get(),
-                    device_.id(), key);
+    return kernel_query<T>(kernel_.get(), device_.id(), key);
   }
 
   [[noreturn]] void refuse(Pieces why) const {

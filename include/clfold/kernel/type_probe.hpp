@@ -39,9 +39,8 @@ inline ValueType probe_type(const Device& device, const ProgramText& text, std::
     return {};
   }
   const auto kernel = create("clCreateKernel", clCreateKernel, program->get(), "clfold_probe");
-  const auto answer = query<std::array<std::size_t, 3>>(
-      "clGetKernelWorkGroupInfo", clGetKernelWorkGroupInfo, kernel.get(), device.id(),
-      cl_kernel_work_group_info{CL_KERNEL_COMPILE_WORK_GROUP_SIZE});
+  const auto answer = kernel_query<std::array<std::size_t, 3>>(kernel.get(), device.id(),
+                                                               CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
   if (answer[0] < 2) return {};
   return {static_cast<Type>(answer[0] - 2), static_cast<int>(answer[1])};
 }

@@ -31,6 +31,7 @@ class AwaitedAtExit {
   static void wait_for_all() {
     if (is_forked_child) return;  // It has none of the threads.
     constexpr std::int64_t second = 1'000'000'000;
+    constexpr std::int64_t longest_build = 60 * second;
     IdleMeter meter;
     std::int64_t moved = host_nanoseconds();
     std::int64_t metered = moved;
@@ -42,7 +43,7 @@ class AwaitedAtExit {
       if (now - metered < second) continue;
       const bool was_idle = meter.was_idle(std::chrono::seconds(1));
       metered = now;
-      if (now - moved >= (was_idle && !work.may_build ? 1 : 60) * second) return;
+      if (now - moved >= (was_idle && !work.may_build ? second : longest_build)) return;
     }
   }
 
@@ -90,9 +91,8 @@ struct ExitHook {
   ExitHook() = default;
   ExitHook(const ExitHook&) = delete;
   ExitHook& operator=(const ExitHook&) = delete;
-  ~ExitHook() {
-    AwaitedAtExit::wait_for_all();
-  }  // NOLINT(bugprone-exception-escape): only for lack of memory.
+  // NOLINTNEXTLINE(bugprone-exception-escape): only for lack of memory.
+  ~ExitHook() { AwaitedAtExit::wait_for_all(); }
 };
 
 /// Initialised on the main thread, whichever thread comes to use a queue.

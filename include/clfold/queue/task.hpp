@@ -153,8 +153,8 @@ struct Task {
   std::mutex mutex;  // Guards the lists of tasks and the step to a settled stage.
   std::condition_variable settled;
   Tasks dependants;
-  std::atomic<std::size_t> unsettled_count =
-      1;  // Unsettled tasks in `dependencies`, and its own scheduling.
+  /// Those of `dependencies`, and one for its own scheduling.
+  std::atomic<std::size_t> unsettled_count = 1;
 
  private:
   void wait_until_settled();

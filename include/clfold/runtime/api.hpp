@@ -94,6 +94,11 @@ T memory_query(cl_mem memory, cl_mem_info key) {
 }
 
 template <class T>
+T kernel_query(cl_kernel kernel, cl_device_id id, cl_kernel_work_group_info key) {
+  return query<T>("clGetKernelWorkGroupInfo", clGetKernelWorkGroupInfo, kernel, id, key);
+}
+
+template <class T>
 T queue_query(cl_command_queue queue, cl_command_queue_info key) {
   return query<T>("clGetCommandQueueInfo", clGetCommandQueueInfo, queue, key);
 }

@@ -11,13 +11,13 @@ namespace clfold::detail {
 enum class Wait : std::uint8_t { build, launch };
 
 /// Ties a thread to the call whose job it reads. The call cannot return until the thread has ended
-/// or has let go.
+/// or has detached.
 class DriverWait {
  public:
-  /// Whether the thread has let go. It must then leave the job alone until `take_hold`.
-  virtual bool let_go(Wait wait) = 0;
+  /// Whether the thread has detached. It must then leave the job alone until `reattach`.
+  virtual bool detach(Wait wait) = 0;
   /// Throws if the call has returned meanwhile.
-  virtual void take_hold() = 0;
+  virtual void reattach() = 0;
   /// The `StopFlag` through which the call can end the thread's launches early.
   virtual cl_mem stop_flag() = 0;
   /// Whether that flag may have cut the last launch short.
@@ -37,14 +37,14 @@ class DriverWait {
 /// be gone, so no destructor on the way out may touch it either.
 template <class Body>
 void wait_for_driver(Wait wait, const Body& body) {
-  const bool loose = DriverWait::current != nullptr && DriverWait::current->let_go(wait);
+  const bool is_detached = DriverWait::current != nullptr && DriverWait::current->detach(wait);
   try {
     body();
   } catch (...) {
-    if (loose) DriverWait::current->take_hold();
+    if (is_detached) DriverWait::current->reattach();
     throw;
   }
-  if (loose) DriverWait::current->take_hold();
+  if (is_detached) DriverWait::current->reattach();
 }
 
 }  // namespace clfold::detail

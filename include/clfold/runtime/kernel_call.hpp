@@ -21,9 +21,10 @@ class KernelCall {
         name_(checksum(name)),
         queue_(device.queue()) {
     const DeviceInfo& info = device.info();
-    group_limit_ = std::min({ask<std::size_t>(device, CL_KERNEL_WORK_GROUP_SIZE),
-                             info.max_group_size, info.max_group_extent[0]});
-    const auto own = ask<cl_ulong>(device, CL_KERNEL_LOCAL_MEM_SIZE);
+    group_limit_ =
+        std::min({kernel_query<std::size_t>(kernel_.get(), device.id(), CL_KERNEL_WORK_GROUP_SIZE),
+                  info.max_group_size, info.max_group_extent[0]});
+    const auto own = kernel_query<cl_ulong>(kernel_.get(), device.id(), CL_KERNEL_LOCAL_MEM_SIZE);
     if (own > info.local_memory) {
       fail<DeviceError>({"the kernel needs ", own, " bytes of local memory, and \"", info.name,
                          "\" has ", info.local_memory});
@@ -91,12 +92,6 @@ class KernelCall {
   void forget_launches() { launches_.clear(); }
 
  private:
-  template <class T>
-  [[nodiscard]] T ask(const Device& device, cl_kernel_work_group_info key) const {
-    return query<T>("clGetKernelWorkGroupInfo", clGetKernelWorkGroupInfo, kernel_.get(),
-                    device.id(), key);
-  }
-
   Handle<cl_kernel> kernel_;
   Program program_;
   std::uint64_t name_ = 0;  // Its checksum.

@@ -89,7 +89,7 @@ class KnownAnswers {
   }
 
   /// The first flaw that the results expose.
-  [[nodiscard]] Flaw judge(const std::uint64_t* data) const {
+  [[nodiscard]] Flaw first_flaw(const std::uint64_t* data) const {
     for (std::size_t flaw = 0; flaw < known_in_float.size(); ++flaw) {
       for (const std::size_t first_row : {std::size_t{3}, 3 + formulas}) {
         if (digest(data + first_row * cases, static_cast<Flaw>(flaw)) !=

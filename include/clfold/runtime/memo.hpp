@@ -16,8 +16,7 @@ class Memo {
   /// its own, so that a slow build delays only those who wait for the same object.
   template <class T>
   std::shared_ptr<T> at(const std::string& key) {
-    return std::static_pointer_cast<T>(
-        find(key, []() -> std::shared_ptr<void> { return std::make_shared<T>(); }));
+    return std::static_pointer_cast<T>(find(key, [] { return std::shared_ptr<void>(new T()); }));
   }
 
  private:

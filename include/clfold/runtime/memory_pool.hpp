@@ -2,6 +2,7 @@
 // more than a pass over it, and a CPU a fault for each page.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <mutex>
 #include <utility>

@@ -15,13 +15,9 @@ namespace clfold::detail {
 inline std::vector<cl_device_id> partition(cl_device_id id, const DeviceInfo& info,
                                            std::size_t parts) {
   using Property = cl_device_partition_property;
-  bool by_counts = false;
-  bool equally = false;
-  for (const Property way :
-       device_query<std::array<Property, 16>>(id, CL_DEVICE_PARTITION_PROPERTIES)) {
-    by_counts = by_counts || way == CL_DEVICE_PARTITION_BY_COUNTS;
-    equally = equally || way == CL_DEVICE_PARTITION_EQUALLY;
-  }
+  const auto ways = device_query<std::array<Property, 16>>(id, CL_DEVICE_PARTITION_PROPERTIES);
+  const bool by_counts = std::count(ways.begin(), ways.end(), CL_DEVICE_PARTITION_BY_COUNTS) != 0;
+  const bool equally = std::count(ways.begin(), ways.end(), CL_DEVICE_PARTITION_EQUALLY) != 0;
   const std::size_t units = info.compute_units;
   const std::size_t most =
       by_counts || equally ? std::min(info.max_sub_devices, info.compute_units) : 1;

@@ -23,7 +23,7 @@ class Pooled {
  public:
   Pooled(Memo& memo, const std::string& key) : idle_(memo.at<IdleObjects>(key)) {
     const std::lock_guard lock(idle_->mutex);
-    if (idle_->objects.empty()) idle_->objects.push_back(std::make_shared<T>());
+    if (idle_->objects.empty()) idle_->objects.push_back(std::shared_ptr<void>(new T()));
     object_.swap(idle_->objects.back());
     idle_->objects.pop_back();
   }

@@ -37,8 +37,8 @@ inline SelfTestResult run_known_answers(DeviceState& state, const ProgramText& t
                                    kernel.get(), 1U, nullptr, &KnownAnswers::cases, nullptr),
                    "running a kernel");
   read(queue.get(), memory.get(), 0, bytes, data.data());
-  return cat({static_cast<int>(in_float.judge(data.data())),
-              static_cast<int>(in_double.judge(&data[KnownAnswers::words]))});
+  return cat({static_cast<int>(in_float.first_flaw(data.data())),
+              static_cast<int>(in_double.first_flaw(&data[KnownAnswers::words]))});
 }
 
 /// From this process's memory, from the disk cache, or else from the device.

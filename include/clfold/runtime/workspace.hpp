@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
-#include <vector>
+#include <list>
+#include <utility>
 
 #include "clfold/runtime/pooled.hpp"
 #include "clfold/runtime/pooled_memory.hpp"
@@ -13,7 +13,7 @@
 
 namespace clfold::detail {
 
-/// On a GPU, allocating takes longer than a pass over the memory. So a device keeps up to 7 buffers
+/// On a GPU, allocating takes longer than a pass over the memory. So a device keeps a few buffers
 /// between calls, each of at most 1/64 of its own memory, or 16 MB of the host's. The rest
 /// come from its pool.
 class Workspace {
@@ -25,16 +25,18 @@ class Workspace {
   cl_mem take(std::uint64_t bytes) {
     const DeviceInfo& info = device_.info();
     const std::uint64_t most = info.shares_host_memory ? 16U << 20U : info.global_memory / 64;
-    if (bytes <= most && taken_ < 7)
+    if (bytes <= most && taken_ < most_kept)
       return kept_->reserve(device_, taken_++, std::max<std::uint64_t>(bytes, 1));
-    return own_.emplace_back(std::make_unique<PooledMemory>(device_, bytes))->get();
+    return own_.emplace_back(device_, bytes).get();
   }
 
  private:
+  static constexpr std::size_t most_kept = 7;  // Together under an eighth of its memory.
+
   Device device_;
   Pooled<Scratch> kept_;
   std::size_t taken_ = 0;
-  std::vector<std::unique_ptr<PooledMemory>> own_;
+  std::list<PooledMemory> own_;
 };
 
 }  // namespace clfold::detail

@@ -100,7 +100,7 @@ class DeviceWorker final : DriverWait {
   /// Long enough to hide the cost of a launch, short enough not to be noticed at the end.
   static constexpr double shortest_seconds = 0.002;
 
-  bool let_go(Wait wait) override {
+  bool detach(Wait wait) override {
     if (wait == Wait::launch && shared_.borrows) return false;
     const std::lock_guard lock(shared_.mutex);
     slot_.loose = true;
@@ -108,7 +108,7 @@ class DeviceWorker final : DriverWait {
     return true;
   }
 
-  void take_hold() override {
+  void reattach() override {
     const std::lock_guard lock(shared_.mutex);
     if (shared_.closed) throw Cancelled("the call has returned");
     slot_.loose = false;

@@ -1,12 +1,12 @@
 // A sample's generator as `opencl(...)` text sees it: without its type.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <string_view>
 #include <vector>
 
+#include "clfold/kernel/catalogue.hpp"
 #include "clfold/random/rng.hpp"
 
 namespace clfold::detail {
@@ -17,9 +17,7 @@ struct TextStream {
   std::vector<NodeId> start;  // The first state, and then a word whose bits invert the stream's.
   Type variate{};
   Type drawn{};
-  const Function* uniform = nullptr;  // These three take words.
-  const Function* exponential = nullptr;
-  const Function* normals = nullptr;
+  const Function& (*find_variate)(std::string_view name) = nullptr;  // A `random_function`.
 };
 
 /// The `Rng` at `rng`.
@@ -53,7 +51,7 @@ class DrawsOf {
       stream->start.push_back(node_of(Word(constant(mirrored ? ~0U : 0U))));
       stream->variate = type_of<T>;
       stream->drawn = type_of<Drawn>;
-      add_variates(*stream);
+      stream->find_variate = &random_function<Drawn>;
       return stream;
     }
   }
@@ -83,28 +81,6 @@ class DrawsOf {
            error.what()});
     }
     output(state);
-  }
-
-  static void add_variates(TextStream& stream) {
-    using W = std::uint32_t;
-    const auto uniform = [](auto... words) { return uniform_from<Drawn>({words...}); };
-    const auto exponential = [](auto... words) { return exponential_from<Drawn>({words...}); };
-    const auto normals = [](auto... words) {
-      const std::array all{words...};
-      if constexpr (sizeof(Drawn) == 4) return normals_from<Drawn>({all[0]}, {all[1]});
-      if constexpr (sizeof(Drawn) == 8)
-        return normals_from<Drawn>({all[0], all[1]}, {all[2], all[3]});
-    };
-    const auto add = [&]<class... Words>() {
-      stream.uniform = &function_of<decltype(uniform), Words...>("stream_uniform");
-      stream.exponential = &function_of<decltype(exponential), Words...>("stream_exponential");
-      stream.normals = &function_of<decltype(normals), Words..., Words...>("stream_normals");
-    };
-    if constexpr (sizeof(Drawn) == 4) {
-      add.template operator()<W>();
-    } else {
-      add.template operator()<W, W>();
-    }
   }
 };
 

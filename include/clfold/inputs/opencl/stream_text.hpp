@@ -72,10 +72,13 @@ inline void define_stream(Emitter& emitter, const TextStream& stream) {
   const bool returns = step.outputs.size() == 1;
   const std::string call = cat({returns ? "s->words[0] = " : "", emitter.function(stream.step, 1),
                                 "(s->block++", given, returns ? "" : taken, ")"});
+  const auto variate = [&](const char* kind) {
+    return emitter.function(stream.find_variate(cat({kind, "_", name_of(stream.drawn)})), 1);
+  };
   // Named one by one, so that every compiler writes the definitions in the same order.
-  const std::string uniform = emitter.function(*stream.uniform, 1);
-  const std::string exponential = emitter.function(*stream.exponential, 1);
-  const std::string normals = emitter.function(*stream.normals, 1);
+  const std::string uniform = variate("uniform");
+  const std::string exponential = variate("exponential");
+  const std::string normals = variate("normals");
   const bool wide = stream.drawn == Type::f64;
   emitter.define(
       fill(stream_pattern,

@@ -1,8 +1,9 @@
 // Turns the bytes of a source file, however an editor saved it, into UTF-8 with plain newlines.
 #pragma once
 
-#include <boost/locale/encoding_utf.hpp>
+#include <boost/locale/utf.hpp>
 #include <cstddef>
+#include <iterator>
 #include <string>
 #include <string_view>
 
@@ -44,19 +45,20 @@ inline std::u32string code_points(std::string_view bytes) {
 
 /// The text in `bytes`, ending in a newline. `name` is for the error if they are not text.
 inline std::string decode_source(std::string_view bytes, std::string_view name) {
-  std::u32string plain;
+  namespace utf = boost::locale::utf;
+  std::string text;
   bool after_return = false;
   for (const char32_t point : code_points(bytes)) {
     const bool is_invisible = point == 0xFEFF || point == 0x200B;
     if (point == '\r' || (point == '\n' && !after_return)) {
-      plain += U'\n';
-    } else if (point != '\n' && !is_invisible) {
+      text += '\n';
+    } else if (point != '\n' && !is_invisible && utf::is_valid_codepoint(point)) {
       // No-break spaces come with code that is pasted from a web page.
-      plain += point == 0xA0 || point == 0x202F ? U' ' : point;
+      const char32_t plain = point == 0xA0 || point == 0x202F ? U' ' : point;
+      utf::utf_traits<char>::encode(plain, std::back_inserter(text));
     }
     after_return = point == '\r';
   }
-  std::string text = boost::locale::conv::utf_to_utf<char>(plain);
   // Padding, and the end-of-file mark of DOS.
   text.erase(text.find_last_not_of(std::string_view("\0\x1A", 2)) + 1);
   if (const std::size_t zero = text.find('\0'); zero != std::string::npos) {

@@ -59,6 +59,14 @@ inline std::string_view random_wrapper(std::string_view name) {
              : "double clfold_$name(uint2 words) { return $emitted(words.x, words.y); }";
 }
 
+inline void define_random_wrapper(Emitter& emitter, const Catalogue& random,
+                                  std::string_view name) {
+  const Type drawn = name.ends_with("double") ? Type::f64 : Type::f32;
+  const std::string emitted = emitter.function(random.find(name, drawn), 1);
+  emitter.define(cat({"CLFOLD_INLINE ",
+                      fill(random_wrapper(name), {{"name", name}, {"emitted", emitted}}), "\n\n"}));
+}
+
 /// The `clfold_...` functions that the tokens mention. A math function is overloaded for the
 /// floating scalars and vectors that they name, and for `type` at `width`.
 inline std::string library_helpers(const std::vector<Token>& tokens, Type type, int width,
@@ -74,11 +82,7 @@ inline std::string library_helpers(const std::vector<Token>& tokens, Type type, 
     const std::string_view name = token.text.substr(7);
     if (is_random_name(name)) {
       if (!random) refuse_helper(name, "with_generators");
-      const Type drawn = name.ends_with("double") ? Type::f64 : Type::f32;
-      const std::string emitted = emitter.function(random.find(name, drawn), 1);
-      emitter.define(
-          cat({"CLFOLD_INLINE ", fill(random_wrapper(name), {{"name", name}, {"emitted", emitted}}),
-               "\n\n"}));
+      define_random_wrapper(emitter, random, name);
     }
     if (prefixed_math_name(token.text).empty()) continue;
     if (!math) refuse_helper(name, "with_math");

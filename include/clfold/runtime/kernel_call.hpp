@@ -79,7 +79,7 @@ class KernelCall {
       check(clEnqueueNDRangeKernel(queue_, kernel_.get(), layers > 1 ? 2 : 1, nullptr, items.data(),
                                    group.data(), 0, nullptr, &event),
             "clEnqueueNDRangeKernel");
-      launches_.push_back(Handle(event));
+      launches_.emplace_back(event);
       return event;
     });
   }

@@ -78,7 +78,7 @@ class KernelLaunches {
 
   void add(cl_command_queue queue, const Variant& wanted, cl_event event) {
     // The launch is under way, so it is too late to fail.
-    if (clRetainEvent(event) == CL_SUCCESS) events_.push_back(Handle(event));
+    if (clRetainEvent(event) == CL_SUCCESS) events_.emplace_back(event);
     queue_ = queue;
     last_ = wanted.or_wider(loaded_);
     widest_ = wanted.or_wider(widest_);
@@ -165,8 +165,7 @@ class LaunchGate {
     for (auto& [known, launches] : kernels_) {
       if (known == kernel) return launches;
     }
-    kernels_.push_back({kernel, KernelLaunches()});
-    return kernels_.back().second;
+    return kernels_.emplace_back(kernel, KernelLaunches()).second;
   }
 
   std::mutex mutex_;

@@ -45,7 +45,7 @@ class Chains {
   [[nodiscard]] PartialDerivatives partials(const Rewriter& copies, NodeId id) {
     const Note note = notes_.at(id);
     PartialDerivatives all = flow_.partials(copies, id, note.scaling);
-    const Terms terms(section_[id].type);
+    const Terms terms(section_.rules, section_[id].type);
     for (std::size_t i = 0; note.scaling == Scaling::chain && i < all.size(); ++i) {
       const NodeId source = flow_.sources(id)[i];
       if (flow_.active(source) == 0) continue;

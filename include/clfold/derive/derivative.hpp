@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "clfold/derive/differentiation.hpp"
-#include "clfold/ir/fault_pass.hpp"
 #include "clfold/math/exact.hpp"
 #include "clfold/trace/smoothness.hpp"
 
@@ -37,19 +36,11 @@ auto as_reals(const Y& y) {
 
 /// At one point for all elements, the mean of a derivative is taken for the derivative of the mean.
 /// It is not, if the slope jumps, or if jumps are all that there is.
-inline void note_lost_jump(NodeId point, const DerivativeAnalysis& analysis) {
-  const Recorder& recorder = Recorder::current();
-  Graph& graph = recorder.graph();
-  if (recorder.derivative_depth != 1 || graph[point].varying) return;
-  for (const Jump& jump : analysis.jumps) {
-    if (jump.differs && (jump.is_kink || analysis.is_flat)) graph.lost_jump = jump.name;
-  }
-}
+CLFOLD_FUNCTION void note_lost_jump(NodeId opening, const DerivativeAnalysis& analysis);
 
 template <class T, class F>
 auto record_derivative(F& f, const Value<T>& x) {
-  const NodeId point = node_of(x);
-  Differentiation differentiation(point);
+  Differentiation differentiation(x);
   auto y = as_reals<T>(f(value_at<T>(differentiation.opening())));
   std::vector<NodeId> results;
   for_each_leaf(
@@ -62,7 +53,7 @@ auto record_derivative(F& f, const Value<T>& x) {
   if (const char* draw = differentiation.analysis.draw) {
     fail<InvalidArgument>({"a ", draw, " variate moves in steps, so it has no derivative"});
   }
-  note_lost_jump(point, differentiation.analysis);
+  note_lost_jump(differentiation.opening(), differentiation.analysis);
   const NodeId* next = slopes.data();
   for_each_leaf([&]<class R>(Value<R>& leaf) { leaf = value_at<R>(*next++); }, y);
   return y;
@@ -88,6 +79,9 @@ class WithoutRegions final : public LoopObserver {  // NOLINT(*-virtual-class-de
   bool has_loop_ = false;
 };
 
+/// The outputs of the `recorder`'s graph, as numbers of a `replay`.
+CLFOLD_FUNCTION std::vector<Operand> interpret_derivatives(const Recorder& recorder);
+
 template <class T, class F>
 auto derivative_on_host(F& f, const Value<T>& x) {
   const Recorder* outer = Recorder::innermost();
@@ -98,19 +92,9 @@ auto derivative_on_host(F& f, const Value<T>& x) {
   auto slopes = record_derivative(f, x);
   watch.check(recorder);
   output(slopes);
-  if (graph.has_checks) FaultPass::apply(graph, true);
-  const std::vector<std::uint64_t> numbers = interpret_derivatives(graph);
-  std::uint32_t fault = recorder.captured_fault;
-  if (graph.has_checks && numbers.end()[-2] != 0)
-    fault = note_fault(graph.faults[numbers.end()[-2] - 1], numbers.back());
+  const std::vector<Operand> numbers = interpret_derivatives(recorder);
   std::size_t next = 0;
-  for_each_leaf(
-      [&]<class R>(Value<R>& leaf) {
-        leaf = Access::host(from_bits<R>(numbers[next]));
-        if (graph[graph.outputs[next++]].varying) Access::make_own(leaf);
-        Access::set_fault(leaf, fault);
-      },
-      slopes);
+  for_each_leaf([&]<class R>(Value<R>& leaf) { leaf = Access::from<R>(numbers[next++]); }, slopes);
   return slopes;
 }
 
@@ -152,3 +136,7 @@ auto smooth_step(const detail::Yielding<U>& x, const Width& width) {
 }
 
 }  // namespace clfold
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/derive/derivative_inl.hpp"
+#endif

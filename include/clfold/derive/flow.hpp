@@ -4,8 +4,10 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <string_view>
+#include <utility>
 
-#include "clfold/derive/rules.hpp"
+#include "clfold/derive/terms.hpp"
 
 namespace clfold::detail {
 
@@ -56,23 +58,22 @@ class Flow {
 
   /// Calls `visit` on the active variables and arrays that were declared before the section.
   void for_each_earlier_store(const auto& visit) const {
-    for (const auto& [id, note] : notes_.earlier) {
+    for (const NodeId id : section_.earlier()) {
       if (active(id) != 0) visit(id);
     }
   }
 
   /// Null for a node that is no function's result.
-  [[nodiscard]] const FunctionRule<float>* rule(NodeId id) const {
+  [[nodiscard]] const FunctionTraits* rule(NodeId id) const {
     const std::string_view name = function_name(section_, id);
-    return name.empty() ? nullptr : Rules<float>::find(name);
+    return name.empty() ? nullptr : section_.rules.in_float.traits_of(name);
   }
 
   [[nodiscard]] PartialDerivatives partials(const Rewriter& copies, NodeId id,
                                             Scaling scaling) const {
     const bool divisor_changes = active(sources(id)[1]) != 0;
-    return section_[id].type == Type::f32
-               ? partials_at<float>(section_, copies, id, divisor_changes, scaling)
-               : partials_at<double>(section_, copies, id, divisor_changes, scaling);
+    return section_.rules.in(section_[id].type)
+        .partials(section_, copies, id, divisor_changes, scaling);
   }
 
   static bool rounds(Code code) {

@@ -21,7 +21,7 @@ class Forward {
     flow_.for_each_earlier_store([&](NodeId id) {
       for_each_direction(id, [&](std::size_t /*direction*/) {
         Node twin = section[id];
-        twin.a = Terms(twin.type).number(0);
+        twin.a = Terms(section_.rules, twin.type).number(0);
         twin.first = 0;
         return Recorder::current().add(twin);
       });
@@ -52,7 +52,7 @@ class Forward {
 
   void follow(NodeId id) {
     const Node node = section_[id];
-    const Terms terms(node.type);
+    const Terms terms(section_.rules, node.type);
     if (section_.is_own_seed(id)) {
       for_each_direction(id, [&](std::size_t direction) { return of_seed(node, direction); });
     } else if (row_of(node.code).role >= Role::reads) {
@@ -75,8 +75,8 @@ class Forward {
     for (const NodeId id : chain) partials.push_back(chains_.partials(copies, id));
     for (std::size_t i = chain.size(); i-- > 0;) {
       for_each_direction(chain[i], [&](std::size_t direction) {
-        return chained(Terms(section_[chain[i]].type), partials[i], flow_.sources(chain[i]),
-                       direction);
+        return chained(Terms(section_.rules, section_[chain[i]].type), partials[i],
+                       flow_.sources(chain[i]), direction);
       });
     }
   }
@@ -98,7 +98,7 @@ class Forward {
 
   /// 1 if the seed is the parameter that this direction stands for.
   [[nodiscard]] NodeId of_seed(const Node& seed, std::size_t direction) const {
-    const Terms terms(seed.type);
+    const Terms terms(section_.rules, seed.type);
     const NodeId chosen = section_[section_.first].b;
     if (seed.c == no_node || (chosen == no_node && section_[seed.b].code == Code::literal))
       return terms.number(1);

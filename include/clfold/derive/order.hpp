@@ -18,7 +18,7 @@ class BlockOrder {
  public:
   BlockOrder(const Section& section, const Flow& flow, NodeId result)
       : section_(section), flow_(flow), ranks_(section) {
-    std::map<NodeId, std::vector<NodeId>> assignments;
+    Notes<std::vector<NodeId>> assignments(section);
     for (NodeId id = section.first; id < section.end; ++id) {
       if (is_assignment(section[id].code)) assignments[section[id].a].push_back(id);
     }
@@ -29,10 +29,8 @@ class BlockOrder {
       pending.pop_back();
       if (has_inputs) ranks_[id] = ++rank;
       if (flow.active(id) == 0 || std::exchange(is_seen[id], 1) != 0) continue;
-      if (const auto own = assignments.find(id); own != assignments.end()) {
-        for (std::size_t i = own->second.size(); i-- > 0;)
-          pending.emplace_back(own->second[i], false);
-      }
+      const std::vector<NodeId>& own = assignments.at(id);
+      for (std::size_t i = own.size(); i-- > 0;) pending.emplace_back(own[i], false);
       pending.emplace_back(id, true);
       for (std::size_t i = flow.sources(id).size(); i-- > 0;)
         pending.emplace_back(flow.sources(id)[i], false);

@@ -10,14 +10,12 @@
 #include "clfold/derive/forward.hpp"
 #include "clfold/derive/jumps.hpp"
 #include "clfold/derive/reverse.hpp"
-#include "clfold/ir/interpreter.hpp"
 
 namespace clfold::detail {
 
-CLFOLD_FUNCTION DerivativeAnalysis analyse_derivative(Graph& graph, NodeId opening,
-                                                      std::span<const NodeId> results,
-                                                      std::size_t directions) {
-  const Section section(graph, opening);
+inline DerivativeAnalysis analyse_derivative(Graph& graph, const Section& section,
+                                             std::span<const NodeId> results,
+                                             std::size_t directions) {
   const Flow flow(section, results, directions);
   const JumpFinder jumps(section, flow, results);
   DerivativeAnalysis analysis{jumps.found, jumps.draw};
@@ -36,13 +34,58 @@ CLFOLD_FUNCTION DerivativeAnalysis analyse_derivative(Graph& graph, NodeId openi
   return analysis;
 }
 
-/// Copies the graph. Where a differentiation closes, it takes back what it has copied since the
-/// opening, and records that with its derivatives. So an outer differentiation finds ordinary
-/// operations.
-CLFOLD_FUNCTION void write_derivatives(const Graph& from, Graph& to) {
+CLFOLD_FUNCTION std::vector<NodeId> Differentiation::slopes(std::span<const NodeId> results,
+                                                            std::size_t directions) {
+  close(results, directions, 0);
+  std::vector<NodeId> all;
+  for (const NodeId id : results) {
+    for (std::size_t i = 0; i < directions; ++i) {
+      all.push_back(recorder_.add(
+          {.code = Code::slope, .type = graph_[id].type, .a = id, .b = opening_, .data = i}, 0));
+    }
+  }
+  return all;
+}
+
+CLFOLD_FUNCTION NodeId Differentiation::adjoints(NodeId result, NodeId first_key) {
+  close({&result, 1}, 1, 2);
+  // The way back copies arrays and saves the states of loops, which an inner derivative can add.
+  const auto may_save = [](const Node& node) {
+    return node.code == Code::cells || node.code == Code::begin_loop ||
+           node.code == Code::begin_repeat || node.code == Code::slope;
+  };
+  if (std::any_of(graph_.nodes.begin(), graph_.nodes.end(), may_save))
+    graph_.private_bytes = Graph::derived_limit;
+  return recorder_.add(
+      {.code = Code::adjoints, .type = Type::u32, .a = result, .b = opening_, .c = first_key}, 0);
+}
+
+CLFOLD_FUNCTION NodeId Differentiation::open(NodeId point, NodeId chosen) {
+  const NodeId opening = recorder_.add({.code = Code::seed,
+                                        .type = graph_[point].type,
+                                        .a = point,
+                                        .b = chosen,
+                                        .data = recorder_.derivative_depth},
+                                       0);
+  ++recorder_.derivative_depth;
+  graph_.has_regions = true;
+  return opening;
+}
+
+CLFOLD_FUNCTION void Differentiation::close(std::span<const NodeId> results, std::size_t directions,
+                                            double again) {
+  analysis = analyse_derivative(graph_, Section(graph_, opening_, rules_), results, directions);
+  const double growth = again + analysis.work / std::max(graph_.size - size_, 1.0);
+  graph_.size += growth * (graph_.size - size_);
+  graph_.cost += growth * (graph_.cost - cost_);
+}
+
+// Where a differentiation closes, the pass takes back what it has copied since the opening, and
+// records that with its derivatives. So an outer one finds ordinary operations.
+CLFOLD_FUNCTION void write_derivatives(const Graph& from, Graph& to, const RuleSet& rules) {
   to.numbers_are_constants = true;
   const Recorder recorder(&to);
-  const Section whole(from, 0);
+  const Section whole(from, 0, rules);
   Rewriter copies(whole);
   for (NodeId id = 0; id < whole.end;) {
     const Node node = from[id];
@@ -57,8 +100,8 @@ CLFOLD_FUNCTION void write_derivatives(const Graph& from, Graph& to) {
       results.push_back(copies.of(from[end].a));
       directions = std::max<std::size_t>(directions, from[end].data + 1);
     }
-    const Section section(to, copies.of(node.b));
-    while (to.nodes.size() > index_of(section.first)) to.nodes.pop_back();
+    const Section section(to, copies.of(node.b), rules);
+    to.nodes.resize(index_of(section.first));
     const auto follow = [&](const Rewriter& again) {
       for (NodeId k = node.b; k < id; ++k) copies.let(k, again.of(copies.of(k)));
     };
@@ -71,23 +114,13 @@ CLFOLD_FUNCTION void write_derivatives(const Graph& from, Graph& to) {
     follow(forward.copies);
     for (const NodeId result : results) {
       const Node slope = from[id];
-      copies.let(id++, Terms(slope.type).or_zero(forward.tangent(result, slope.data)));
+      copies.let(id++,
+                 Terms(section.rules, slope.type).or_zero(forward.tangent(result, slope.data)));
     }
   }
   for (const NodeId id : from.outputs) to.outputs.push_back(copies.of(id));
   to.foreign = from.foreign;
   to.size = from.size;
-}
-
-CLFOLD_FUNCTION std::vector<std::uint64_t> interpret_derivatives(const Graph& graph) {
-  Graph written;
-  write_derivatives(graph, written);
-  Interpreter interpreter(written, graph);
-  interpreter.run({0, 1});
-  std::vector<std::uint64_t> bits;
-  for (const NodeId id : written.outputs)
-    bits.push_back(interpreter.first_of(bits.size(), written[id].type));
-  return bits;
 }
 
 }  // namespace clfold::detail

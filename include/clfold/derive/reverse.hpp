@@ -5,6 +5,7 @@
 // copies of the variables as it found them, and its body is treated in the same way.
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <set>
@@ -53,7 +54,7 @@ class Reverse {
     NodeId own_steps = no_node;  // Of each lane, if they may differ.
   };
 
-  [[nodiscard]] Terms terms(NodeId id) const { return Terms(section_[id].type); }
+  [[nodiscard]] Terms terms(NodeId id) const { return Terms(section_.rules, section_[id].type); }
 
   /// Notes the end of each region that has an active node.
   void survey() {
@@ -268,7 +269,7 @@ class Reverse {
 
   void add_to_tally(NodeId number, NodeId adjoint) const {
     Recorder& recorder = Recorder::current();
-    const Terms in_tally(tallied_);
+    const Terms in_tally(section_.rules, tallied_);
     const NodeId value = in_tally.converted(adjoint);
     const NodeId is_zero = recorder.add({.code = Code::equal,
                                          .mask_size = static_cast<std::uint8_t>(size_of(tallied_)),

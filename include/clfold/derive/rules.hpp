@@ -5,19 +5,13 @@
 #include <numbers>
 #include <string_view>
 
-#include "clfold/derive/section.hpp"
+#include "clfold/derive/partials.hpp"
+#include "clfold/derive/products.hpp"
+#include "clfold/derive/scaled.hpp"
 #include "clfold/derive/special.hpp"
-#include "clfold/derive/terms.hpp"
 #include "clfold/math/complex.hpp"
 
 namespace clfold::detail {
-
-/// How a node's slopes are kept in range.
-enum class Scaling : std::uint8_t {
-  none,
-  chain,    // They may be `Scaled`.
-  divisor,  // A quotient outside a chain needs only its divisor's power of two.
-};
 
 /// A node whose partial derivatives are wanted.
 template <class T>
@@ -43,34 +37,19 @@ struct Site {
   }
 };
 
-/// Bits for a function's inputs.
-enum Inputs : std::uint8_t {
-  no_input = 0,
-  first_input = 1,
-  second_input = 2,
-  both_inputs = 3,
-  third_input = 4
-};
+template <class T>
+struct FunctionRule : FunctionTraits {
+  using Partials = PartialDerivatives (*)(const Site<T>& at);
 
-/// How far from 1 a function's slopes can be.
-enum class Steepness : std::uint8_t {
-  mild,     // As far as a product's.
-  steep,    // As far as its values or its arguments.
-  steeper,  // Out of range, even where those are not.
+  /// The `rest` are the traits that follow the name.
+  constexpr FunctionRule(std::string_view function, Partials own, auto... rest)
+      : FunctionTraits{function, rest...}, partials(own) {}
+
+  Partials partials;
 };
 
 template <class T>
-struct FunctionRule {
-  std::string_view name;
-  PartialDerivatives (*partials)(const Site<T>& at);
-  Steepness steepness = Steepness::steep;
-  Inputs steps = no_input;    // Its value jumps as these change.
-  Inputs bends = no_input;    // Its derivative does.
-  Inputs ignores = no_input;  // No change passes through these.
-};
-
-template <class T>
-class Rules {
+class RuleTable {
   using Kind = PartialDerivative::Kind;
   using At = const Site<T>&;
   using V = Value<T>;
@@ -323,33 +302,5 @@ class Rules {
     return table;
   }
 };
-
-/// Empty for a node that is not a function's result.
-inline std::string_view function_name(const Section& section, NodeId id) {
-  const Node node = section[id];
-  if (node.code == Code::result) return section[node.a].function->name;
-  return node.code == Code::driver ? node.name : "";
-}
-
-/// Records the partial derivatives of a node whose latest copy is in scope.
-template <class T>
-PartialDerivatives partials_at(const Section& section, const Rewriter& copies, NodeId id,
-                               bool divisor_changes, Scaling scaling) {
-  const Node node = section[id];
-  const auto value = [&](NodeId of) { return of != no_node ? value_at<T>(copies.of(of)) : T{0}; };
-  const auto [x, y, z, w] = section.inputs(id);
-  const Site<T> site{value(x),
-                     value(y),
-                     value(z),
-                     value(w),
-                     value(id),
-                     node.data,
-                     node.code == Code::driver ? node.name : "",
-                     scaling,
-                     node.code != Code::result || section[node.a].function->shares_ties};
-  const std::string_view name = function_name(section, id);
-  if (!name.empty()) return Rules<T>::find(name)->partials(site);
-  return Rules<T>::of_expression(node.code, site, copies.of(node.a), divisor_changes);
-}
 
 }  // namespace clfold::detail

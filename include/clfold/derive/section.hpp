@@ -1,10 +1,11 @@
 // The last nodes of a graph, and the means to record them again.
 #pragma once
 
+#include <algorithm>
 #include <array>
-#include <map>
 #include <vector>
 
+#include "clfold/derive/rule_set.hpp"
 #include "clfold/trace/recorder.hpp"
 
 namespace clfold::detail {
@@ -12,11 +13,34 @@ namespace clfold::detail {
 /// A copy of the nodes from `first` on, which stays as it is when the graph changes.
 class Section {
  public:
-  Section(const Graph& whole, NodeId from)
+  Section(const Graph& whole, NodeId from, const RuleSet& given)
       : graph(whole),
+        rules(given),
         first(from),
         end(static_cast<NodeId>(whole.nodes.size())),
-        nodes_(whole.nodes.begin() + from, whole.nodes.end()) {}
+        nodes_(whole.nodes.begin() + from, whole.nodes.end()) {
+    const auto note = [&](NodeId id) {
+      if (id != no_node && id < first) earlier_.push_back(id);
+    };
+    for (const Node& node : nodes_) {
+      for (std::size_t i = 0; i < Graph::operand_count(node); ++i) note(graph.operand(node, i));
+      note(node.scope);
+    }
+    std::sort(earlier_.begin(), earlier_.end());
+    earlier_.erase(std::unique(earlier_.begin(), earlier_.end()), earlier_.end());
+  }
+
+  /// The nodes before the section that it refers to, in order.
+  [[nodiscard]] const std::vector<NodeId>& earlier() const { return earlier_; }
+
+  /// Its own nodes and those earlier ones have a slot each. All others have the slot `slots()`.
+  [[nodiscard]] std::size_t slots() const { return nodes_.size() + earlier_.size(); }
+  [[nodiscard]] std::size_t slot_of(NodeId id) const {
+    if (id >= first) return index_of(id - first);
+    const auto at = std::lower_bound(earlier_.begin(), earlier_.end(), id);
+    if (at == earlier_.end() || *at != id) return slots();
+    return nodes_.size() + static_cast<std::size_t>(at - earlier_.begin());
+  }
 
   [[nodiscard]] Node operator[](NodeId id) const {
     return id < first ? graph[id] : nodes_[index_of(id - first)];
@@ -50,37 +74,32 @@ class Section {
   }
 
   const Graph& graph;
+  const RuleSet rules;  // By which it is differentiated.
   const NodeId first;
   const NodeId end;
 
  private:
   std::vector<Node> nodes_;
+  std::vector<NodeId> earlier_;
 };
 
-/// A `T` for each node of a section, and for the few before it that are asked about.
+/// A `T` for each node that a section has or refers to. That of any other stays the `usual` one.
 template <class T>
 class Notes {
  public:
   explicit Notes(const Section& section, const T& usual = {})
-      : first_(section.first), usual_(usual), own_(index_of(section.end - first_), usual) {}
+      : section_(section), notes_(section.slots() + 2, usual) {}
 
   T& operator[](NodeId id) {
-    if (id >= first_) return own_[index_of(id - first_)];
-    return earlier.try_emplace(id, usual_).first->second;
+    const std::size_t slot = section_.slot_of(id);
+    return slot != section_.slots() ? notes_[slot] : notes_.back();  // Which is never read.
   }
 
-  [[nodiscard]] const T& at(NodeId id) const {
-    if (id >= first_) return own_[index_of(id - first_)];
-    const auto found = earlier.find(id);
-    return found != earlier.end() ? found->second : usual_;
-  }
-
-  std::map<NodeId, T> earlier;
+  [[nodiscard]] const T& at(NodeId id) const { return notes_[section_.slot_of(id)]; }
 
  private:
-  NodeId first_;
-  T usual_;
-  std::vector<T> own_;
+  const Section& section_;
+  std::vector<T> notes_;
 };
 
 constexpr bool opens_region(Code code) {

@@ -93,7 +93,7 @@ class Tape {
   static Whole slots_for(const State& state, std::uint64_t bytes) {
     std::uint64_t each = sizeof(Whole);
     for (const Store& store : state) each += store.size() * size_of(store.node().type);
-    return std::min<std::uint64_t>(std::max<std::uint64_t>(bytes / each, 4), 256);
+    return std::clamp<std::uint64_t>(bytes / each, 4, 256);
   }
 
   [[nodiscard]] Count last_place() const {

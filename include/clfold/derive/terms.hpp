@@ -1,81 +1,18 @@
-// Partial derivatives, and their products with tangents or adjoints.
+// The products of partial derivatives with tangents or adjoints, and their sums.
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <utility>
 
-#include "clfold/derive/scaled.hpp"
-#include "clfold/trace/call.hpp"
-#include "clfold/trace/functions.hpp"
+#include "clfold/derive/partials.hpp"
 
 namespace clfold::detail {
-
-/// Of a node by one of its inputs.
-struct PartialDerivative {
-  enum class Kind : std::uint8_t {
-    one,
-    minus_one,
-    factor,        // `node`
-    steep_factor,  // The same, and it may be infinite where the value is not.
-    where,         // 1 where the mask `node` is set, and elsewhere nothing at all.
-    unless,        // The opposite, for the input after one with `where`.
-  };
-  Kind kind = Kind::one;
-  NodeId node = no_node;
-  NodeId exponent = no_node;  // Of a factor that is a `Scaled`.
-  /// For `where` and `unless`, in place of 1. At a tie it is a half, and both inputs have it.
-  NodeId share = no_node;
-  std::array<NodeId, 2> scales{no_node, no_node};  // Further factors, where a chain starts.
-
-  [[nodiscard]] bool has_factor() const {
-    return kind == Kind::factor || kind == Kind::steep_factor;
-  }
-};
-
-using PartialDerivatives = std::array<PartialDerivative, 4>;
-
-// Products that decide what 0 times infinity is. Each is a function with a rule of its own, so that
-// a second derivative sees both factors.
-
-/// 0 if either factor is.
-template <class T>
-Value<T> firm_product(const Value<T>& a, const Value<T>& b) {
-  const auto body = [](const Value<T>& x, const Value<T>& y) {
-    return select((x == T{0}) | (y == T{0}), T{0}, x * y);
-  };
-  return call("firm_product", body, a, b);
-}
-
-/// What does not move adds nothing, however steep the slope. Nor does an `input` that has
-/// overflowed, if the function has levelled off there. Any other infinite tangent has come from a
-/// singular point, and a slope of 0 cannot undo that.
-template <class T>
-Value<T> tangent_product(const Value<T>& tangent, const Value<T>& slope, const Value<T>& input) {
-  const auto body = [](const Value<T>& t, const Value<T>& s, const Value<T>& x) {
-    return select((t == T{0}) | ((s == T{0}) & clfold::isinf(x) & !clfold::isnan(t)), T{0}, t * s);
-  };
-  return call("tangent_product", body, tangent, slope, input);
-}
-
-/// The mirror image of that. An adjoint of -0 is that of a side that was not taken, and stays -0.
-/// One that has merely come to 0 is +0.
-template <bool Steep, class T>
-Value<T> adjoint_product(const Value<T>& adjoint, const Value<T>& slope, const Value<T>& value) {
-  const auto body = [](const Value<T>& a, const Value<T>& s, const Value<T>& y) {
-    const Mask is_excused = Steep ? (a == T{0}) & clfold::isinf(y) & !clfold::isnan(s) : a == T{0};
-    const Value<T> product = select((s == T{0}) | is_excused, T{0}, a * s + T{0});
-    return select(clfold::bit_cast<Bits<T>>(a) == std::bit_cast<Bits<T>>(T{-0.0}), a, product);
-  };
-  return call(Steep ? "steep_adjoint_product" : "adjoint_product", body, adjoint, slope, value);
-}
 
 /// Records arithmetic on nodes of one floating type. No node stands for 0.
 class Terms {
   using Kind = PartialDerivative::Kind;
 
  public:
-  explicit Terms(Type type) : type_(type) {}
+  Terms(const RuleSet& rules, Type type) : rules_(rules.in(type)), type_(type) {}
 
   [[nodiscard]] NodeId number(double value) const {
     return Recorder::current().add(
@@ -118,28 +55,12 @@ class Terms {
 
   /// Leaves only the mantissa of a factor, and returns its exponent plus `later`.
   [[nodiscard]] NodeId carry_exponent(PartialDerivative& by, NodeId later) const {
-    if (!by.has_factor()) return later;
-    const auto carry = [&]<class T>(const Value<T>& factor) {
-      using Whole = Element<ExponentOf<T>>;
-      Scaled<T> own = by.exponent == no_node ? Scaled<T>::split(factor)
-                                             : Scaled<T>{factor, value_at<Whole>(by.exponent)};
-      if (later != no_node) own = own.times({{}, value_at<Whole>(later)}, own.mantissa);
-      by.node = node_of(own.mantissa);
-      // After a factor of 0, infinity or NaN, a scale could only spoil what those come to.
-      const Value<T> size = clfold::abs(own.mantissa);
-      const Mask is_ordinary = size + size > size;
-      return select(is_ordinary, own.exponent.value_or(0), 0);
-    };
-    return typed(carry, by.node);
+    return by.has_factor() ? rules_.carry_exponent(by, later) : later;
   }
 
   /// Multiplies by 2^`exponent`. A factor takes half of that, which saves each tangent a product.
   void apply_exponent(PartialDerivative& by, NodeId exponent) const {
-    const auto in = [&]<class T>(T /*type*/) {
-      const auto powers = Scaled<T>::powers_of(value_at<Element<ExponentOf<T>>>(exponent));
-      return std::array{node_of(powers[0]), node_of(powers[1])};
-    };
-    by.scales = type_ == Type::f32 ? in(float{}) : in(double{});
+    by.scales = rules_.powers_of_two(exponent);
     if (by.has_factor()) by.node = times(by.node, std::exchange(by.scales[1], no_node));
   }
 
@@ -153,8 +74,7 @@ class Terms {
       return sum == no_node ? apply(Code::multiply, tangent, by.node)
                             : apply(Code::fma, tangent, by.node, sum);
     }
-    const auto product = [](const auto&... x) { return tangent_product(x...); };
-    return plus(sum, typed(product, tangent, by.node, input));
+    return plus(sum, rules_.times_tangent(tangent, by.node, input));
   }
 
   /// An input's share of the `adjoint` of this `value`.
@@ -163,11 +83,8 @@ class Terms {
     adjoint = times(adjoint, by.share);
     if (by.kind == Kind::where) return apply(Code::select, by.node, adjoint, untouched());
     if (by.kind == Kind::unless) return apply(Code::select, by.node, untouched(), adjoint);
-    const auto product = [&](const auto&... x) {
-      return by.kind == Kind::steep_factor ? adjoint_product<true>(x...)
-                                           : adjoint_product<false>(x...);
-    };
-    return typed(product, adjoint, by.kind == Kind::minus_one ? number(-1) : by.node, value);
+    return rules_.times_adjoint(adjoint, by.kind == Kind::minus_one ? number(-1) : by.node, value,
+                                by.kind == Kind::steep_factor);
   }
 
   /// The adjoint of what no result has used.
@@ -179,12 +96,7 @@ class Terms {
     return id == no_node || factor == no_node ? id : apply(Code::multiply, id, factor);
   }
 
-  template <class Apply, class... Id>
-  [[nodiscard]] NodeId typed(const Apply& function, Id... ids) const {
-    if (type_ == Type::f32) return node_of(function(value_at<float>(ids)...));
-    return node_of(function(value_at<double>(ids)...));
-  }
-
+  const Rules& rules_;
   Type type_;
 };
 

@@ -8,7 +8,6 @@
 #include "clfold/inputs/opencl/map.hpp"
 #include "clfold/inputs/sources.hpp"
 #include "clfold/inputs/traced_once.hpp"
-#include "clfold/ir/fault_pass.hpp"
 
 namespace clfold {
 
@@ -139,17 +138,15 @@ template <class T, class S, class M>
 using OutputsOf =
     decltype(trace_element<T>(as_source(std::declval<const S&>()), std::declval<M&>(), Position{}));
 
-/// Records `trace(position)` as the map of a job in `T`, with all that the rules of a map ask for.
-template <class T, class Trace>
-void record_job(Graph& graph, const Trace& trace) {
-  graph.accumulates_double = std::is_same_v<T, double>;
-  const auto whole = [&] { trace(Position::traced()); };
-  {
-    const Recorder recorder(&graph);
-    whole();
-  }
-  if (Checking::is_on) PurityCheck::once_for(graph, whole);
-  if (graph.has_checks) FaultPass::apply(graph, false);
+using ElementTrace = FunctionRef<void(const Position&)>;
+
+/// Records `trace` as the map of a job, with all that the rules of a map ask for.
+CLFOLD_FUNCTION void record_job(Graph& graph, bool accumulates_double, const ElementTrace& trace);
+
+/// The same for a job in `T`.
+template <class T>
+void record_job(Graph& graph, const ElementTrace& trace) {
+  record_job(graph, std::is_same_v<T, double>, trace);
 }
 
 /// Records `use(outputs, position)` for the mapped source as the outputs of `graph`.
@@ -162,3 +159,7 @@ void record_map(Graph& graph, const S& source, M& map, const Use& use) {
 
 }  // namespace detail
 }  // namespace clfold
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/inputs/mapping_inl.hpp"
+#endif

@@ -1,9 +1,9 @@
 // Library functions that are traced once per process and emitted as named OpenCL C functions.
 #pragma once
 
-#include <array>
-#include <tuple>
+#include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #include "clfold/trace/tree.hpp"
 
@@ -13,30 +13,19 @@ namespace clfold::detail {
 /// A body may offer the other forms of a `Function` as a type `OnCpu` and a string `ptx`.
 template <class Body, class... T>
 const Function& function_of(const char* name) {
-  // Never destroyed: graphs point at it, and may be traced during static destruction.
-  static const Function* const function = [&] {
-    auto made = std::make_unique<Function>();
-    made->name = name;
-    made->graph.numbers_are_constants = true;
+  static const Function* const function = [&]<std::size_t... I>(std::index_sequence<I...>) {
+    Function* made = new_function(name, [] {
+      (Recorder::current().input(type_of<T>, true), ...);
+      output(Body{}(value_at<T>(I)...));
+    });
     if constexpr (requires { typename Body::OnCpu; }) {
       made->on_cpu = &function_of<typename Body::OnCpu, T...>(name);
     }
     if constexpr (requires { Body::ptx; } && ((sizeof(T) == 4) && ...)) made->ptx = Body::ptx;
     made->shares_ties = !requires { Body::ignores_ties; };
-    const Recorder recorder(&made->graph);
-    output(std::apply(Body{}, inputs<std::tuple<Value<T>...>>()));
-    return made.release();
-  }();
+    return made;
+  }(std::index_sequence_for<T...>{});
   return *function;
-}
-
-inline NodeId record_call(const Function& function, std::initializer_list<NodeId> arguments) {
-  Recorder& recorder = Recorder::current();
-  Graph& graph = recorder.graph();
-  graph.uses_float = graph.uses_float || function.graph.uses_float;
-  graph.uses_double = graph.uses_double || function.graph.uses_double;
-  return recorder.add_call({.code = Code::call, .function = &function}, arguments.begin(),
-                           arguments.size(), function.graph.size);
 }
 
 /// `body(arguments...)`, for a body without captures that returns a tree of values. In a trace it
@@ -56,8 +45,7 @@ auto call(const char* name, Body body, const Value<T>&... arguments) {
   std::uint64_t position = 0;
   for_each_leaf(
       [&]<class R>(Value<R>& result) {
-        result = value_at<R>(Recorder::current().add(
-            {.code = Code::result, .type = type_of<R>, .a = id, .data = position++}, 0));
+        result = Access::from<R>(record_result(id, type_of<R>, position++));
       },
       results);
   return results;

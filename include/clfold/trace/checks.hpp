@@ -30,38 +30,11 @@ struct WithoutChecks : Checking {
 };
 
 /// For a fault on the host. Only `replay` can wait to see whether it matters.
-inline std::uint32_t note_fault(const Fault& fault, std::uint64_t bits) {
-  if (ReplayState::current == nullptr) fail<MapFault>({"the map ", fault.describe(bits)});
-  return ReplayState::current->note(fault, bits);
-}
+CLFOLD_FUNCTION std::uint32_t note_fault(const Fault& fault, std::uint64_t bits);
 
 /// `safe`, which is at fault where `holds` does not. The message gives `number`.
-inline Operand guard(const Typed& safe, const Operand& holds, const Typed& number, Fault fault) {
-  if (!Checking::is_on || (holds.node < 0 && holds.bits != 0)) return safe.value;
-  fault.type = number.type;
-  if (!Recorder::recording()) {
-    const unsigned spare = is_signed_integer(number.type) ? 64 - 8 * size_of(number.type) : 0;
-    const auto bits = to_bits(from_bits<std::int64_t>(number.value.bits << spare) >> spare);
-    Operand spoilt = safe.value;
-    // An operation's merge is not checked on a device either.
-    const bool is_merge = Recorder::innermost() != nullptr && ReplayState::current == nullptr;
-    if (spoilt.trace == 0 && !is_merge) spoilt.trace = note_fault(fault, bits);
-    return spoilt;
-  }
-  Recorder& recorder = Recorder::current();
-  Graph& graph = recorder.graph();
-  if (graph.numbers_are_constants) return safe.value;  // Only a map has a way to report.
-  const Type held = recorder.held_type(safe);
-  const Node check{.code = Code::check,
-                   .type = held,
-                   .a = recorder.node_of(safe.value, held),
-                   .b = recorder.node_of(holds, Type::mask),
-                   .c = recorder.node_of(number.value, recorder.held_type(number)),
-                   .data = graph.faults.size()};
-  graph.faults.push_back(fault);
-  graph.has_checks = true;
-  return recorder.operand(recorder.add(check, 0));
-}
+CLFOLD_FUNCTION Operand guard(const Typed& safe, const Operand& holds, const Typed& number,
+                              Fault fault);
 
 template <class T, class N>
 Value<T> guarded(const Value<T>& safe, const Mask& holds, const Value<N>& number,
@@ -71,40 +44,7 @@ Value<T> guarded(const Value<T>& safe, const Mask& holds, const Value<N>& number
 }
 
 /// A traced index as a position among `fault.size`. Its type is that of its node.
-inline Operand record_position(const Typed& index, const Fault& fault) {
-  Recorder& recorder = Recorder::current();
-  const auto apply = [](Code code, Type type, std::initializer_list<Typed> operands) {
-    return Typed{record(code, type, operands), type};
-  };
-  const Type type = index.type;
-  const std::uint64_t greatest = ~std::uint64_t{0} >> (64 - 8 * size_of(type));
-  const Typed last{{std::min(fault.size - 1, is_signed_integer(type) ? greatest / 2 : greatest)},
-                   type};
-  const bool is_inside = recorder.range_of(index).is_below(fault.size);
-  const auto nearest = [&] {
-    Typed safe =
-        apply(Code::select, type, {apply(Code::less, Type::mask, {index, last}), index, last});
-    const Type held = recorder.held_type(safe);
-    if (is_signed_integer(type) && (held == type || !recorder.range_of(index).is_natural())) {
-      const Typed with_sign{recorder.operand(recorder.node_of(safe.value, type)), type};
-      const Typed zero{{0, Operand::constant}, type};
-      safe = apply(Code::select, type,
-                   {apply(Code::greater, Type::mask, {with_sign, zero}), with_sign, zero});
-    }
-    return Typed{recorder.operand(recorder.node_of(safe.value, held)), held};
-  };
-  const Typed safe = is_inside ? recorder.without_work(nearest) : nearest();
-  const Type held = safe.type;
-  recorder.declare(safe.value.node, Range::below(fault.size));
-  if (!is_inside && !Checking::is_on) return safe.value;
-  const NodeId given = recorder.node_of(index.value, held);
-  if (is_inside) {  // The bounds then only name the look-up in a digest.
-    return recorder.operand(
-        recorder.add({.code = Code::check, .type = held, .a = safe.value.node, .c = given}, 0));
-  }
-  const Typed is_unmoved = apply(Code::equal, Type::mask, {safe, {recorder.operand(given), held}});
-  return guard(safe, is_unmoved.value, index, fault);
-}
+CLFOLD_FUNCTION Operand record_position(const Typed& index, const Fault& fault);
 
 /// A position among `size` elements: traced, or on the host.
 struct Subscript {
@@ -169,3 +109,7 @@ Subscript subscript_of(const I& index, std::uint64_t size, const char* words) {
 }
 
 }  // namespace clfold::detail
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/trace/checks_inl.hpp"
+#endif

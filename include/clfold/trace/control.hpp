@@ -28,12 +28,13 @@ struct StepCount {  // NOLINT(bugprone-exception-escape): a value may refuse an 
   Value<std::uint64_t> each;
   std::uint64_t most = bound;
   double expected = usual;
+  bool is_limited = true;
 };
 
 template <class Count>
 StepCount step_count(const Count& count) {
   if constexpr (std::is_same_v<Count, Unlimited>) {
-    return {};
+    return {.each = {}, .is_limited = false};
   } else {
     const auto value = lift(count);
     const Range range = range_of(value);
@@ -48,8 +49,8 @@ StepCount step_count(const Count& count) {
     };
     const Value<std::uint64_t> each = natural();
     if (Access::traced(each))
-      return {each, static_cast<std::uint64_t>(std::min(std::max(range.high, 0.0),
-                                                        static_cast<double>(StepCount::bound)))};
+      return {each, static_cast<std::uint64_t>(
+                        std::clamp(range.high, 0.0, static_cast<double>(StepCount::bound)))};
     return {each, Access::number(each), static_cast<double>(Access::number(each))};
   }
 }
@@ -103,47 +104,15 @@ class LoopState {
   decltype(variables_of(std::declval<State>())) variables_;
 };
 
-/// A loop that each element leaves by itself. The condition is kept in a variable, so that a kernel
-/// can tell between two steps which lanes will go on; see codegen/batch.hpp.
-template <bool HasLimit, class State, class Body, class Condition>
-void repeat_apart(LoopState<State, Body>& state, const StepCount& steps, Condition& condition,
-                  ControlFault& control) {
-  const auto holds = [&]() -> Mask {
-    if constexpr (std::is_same_v<Condition, Always>) {
-      return true;
-    } else {
-      const State now = state.current();
-      LoopBody watch;
-      watch.only_reads = true;
-      return lift(condition(now));
-    }
-  };
-  const auto goes_on = [&](const Value<std::uint64_t>& step) -> Mask {
-    if constexpr (!HasLimit) {
-      return holds();
-    } else {
-      const Mask has_steps = step < steps.each;
-      if constexpr (std::is_same_v<Condition, Always>) return Mask(has_steps);
-      return has_steps & holds();
-    }
-  };
-  Variable<bool> going(goes_on(constant(0)));
-  Variable<std::uint64_t> counter(constant(0), Lanes::uniform);
-  const auto step = [&] {
-    if (Recorder::recording()) Recorder::current().mark_users_loop();
-    const Value<std::uint64_t> number = counter.get();
-    state.advance(number, steps.most, true);
-    counter.set(number + constant(1));
-    going.set(goes_on(number + constant(1)));
-  };
-  const auto test = [&] {
-    const Mask now = going.get();
-    control.note(now);
-    return control.is_at_fault() ? Mask(false) : Mask(now);
-  };
-  // The first launch must be short even if every element takes all the steps that it may.
-  while_drawing(test, step, steps.expected);
-}
+/// Records or takes the step of this number, which an element may be able to skip.
+using LoopStep = FunctionRef<void(const Value<std::uint64_t>& number, bool may_be_skipped)>;
+
+/// A loop whose count is the same in all lanes.
+CLFOLD_FUNCTION void repeat_together(const StepCount& steps, const LoopStep& advance);
+
+/// A loop that each element leaves by itself, after its steps or when a `condition` fails.
+CLFOLD_FUNCTION void repeat_apart(const StepCount& steps, const LoopStep& advance,
+                                  const Predicate* condition, ControlFault& control);
 
 template <class State, class Body, class Condition>
 concept LoopParts = LoopBodyFor<Body, State> && (std::is_same_v<Condition, Always> ||
@@ -175,18 +144,20 @@ State repeat(const Count& count, const State& start, Body& body, LoopForm form,
   if (together) control.note(steps.each);
   const auto run = [&] {
     LoopState<State, Body> state(start, body, form == LoopForm::follows_in_float);
-    if (!together) {
-      repeat_apart<!std::is_same_v<Count, Unlimited>>(state, steps, condition, control);
-    } else if (recorder == nullptr) {
-      for (std::uint64_t step = 0; step < steps.most; ++step)
-        state.advance(Access::host(step), steps.most, false);
+    const auto advance = [&](const Value<std::uint64_t>& step, bool may_be_skipped) {
+      state.advance(step, steps.most, may_be_skipped);
+    };
+    if constexpr (std::is_same_v<Condition, Always>) {
+      together ? repeat_together(steps, advance) : repeat_apart(steps, advance, nullptr, control);
     } else {
-      const auto block = recorder->begin(Code::begin_loop, node_of(steps.each), steps.expected);
-      const NodeId step =
-          recorder->add({.code = Code::read, .type = Type::u64, .a = block.node}, 0);
-      state.advance(value_at<std::uint64_t>(step), steps.most,
-                    Access::traced(steps.each) || steps.most == 0);
-      recorder->end(block);
+      const auto holds = [&]() -> Mask {
+        const State now = state.current();
+        LoopBody watch;
+        watch.only_reads = true;
+        return lift(condition(now));
+      };
+      const Predicate predicate(holds);
+      repeat_apart(steps, advance, &predicate, control);
     }
     return state.current();
   };
@@ -280,3 +251,7 @@ auto loop_while(const Limit& limit, const Start& start, Condition condition, Bod
 }
 
 }  // namespace clfold
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/trace/control_inl.hpp"
+#endif

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/core/compiled.hpp"
 #include "clfold/ir/graph.hpp"
 
 namespace clfold::detail {
@@ -36,44 +37,14 @@ class LoopBody {
     bool was_watching_ = std::exchange(watching, false);
   };
 
-  static void note_read(const void* outside) {
-    if (watching) innermost->uses_.push_back({outside, false});
-  }
+  CLFOLD_FUNCTION static void note_read(const void* outside);
 
   /// A body may use a variable from outside as scratch, but not read what the last step left in it.
   /// Returns whether the loop might take no step, and so leave the variable as it was.
-  static bool note_write(const void* outside, std::uint64_t made) {
-    if (!watching) return false;
-    std::vector<Use>& uses = innermost->uses_;
-    uses.push_back({outside, true});
-    bool skipped = false;
-    for (const LoopBody* body = innermost; body != nullptr && made < body->own_serial_;
-         body = body->outer_) {
-      if (body->only_reads) {
-        fail<InvalidArgument>(
-            {"a side of a branch or the condition of a loop assigns to a variable from outside; "
-             "make it part of the state, or of what the branch returns"});
-      }
-      std::size_t first = body->first_use_;
-      while (uses[first].value != outside) ++first;
-      if (!uses[first].writes) {
-        fail<InvalidArgument>(
-            {"a loop's body reads a variable from outside and then assigns to it, but only the "
-             "state passes from step to step; make the variable part of the state"});
-      }
-      skipped = skipped || body->may_be_skipped;
-    }
-    return skipped;
-  }
+  CLFOLD_FUNCTION static bool note_write(const void* outside, std::uint64_t made);
 
   /// A state that was asked to follow its body must not lose digits to `+=`.
-  static void note_narrowing() {
-    if (watching && innermost->follows_in_float) {
-      fail<InvalidArgument>(
-          {"the body of a loop with follow_body assigns a double to a float; return `state + x` in "
-           "place of `state += x`, or narrow it with cast<float>"});
-    }
-  }
+  CLFOLD_FUNCTION static void note_narrowing();
 
   static inline thread_local std::uint64_t serial = 0;  // 0 outside all loops.
   static inline thread_local LoopBody* innermost = nullptr;
@@ -99,3 +70,7 @@ class LoopBody {
 };
 
 }  // namespace clfold::detail
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/trace/loop_body_inl.hpp"
+#endif

@@ -1,7 +1,6 @@
 // Operators on values and masks, and `select`. Each has one defined result for every input.
 #pragma once
 
-#include <algorithm>
 #include <type_traits>
 
 #include "clfold/trace/lost_number.hpp"
@@ -22,19 +21,6 @@ auto arithmetic(const A& a, const B& b) {
     // A number that only fits without a sign belongs to a hash, whose shifts must not have one.
     constexpr bool wraps = type_of<T> != Type::i64;
     return operate<code, T>(meet<T>(a, wraps), meet<T>(b, wraps));
-  }
-}
-
-/// A uniform variate with 24 bits falls below 1e-9 as often as below 6e-8.
-inline void refuse_rare_event(const Operand& value, double bound) {
-  constexpr double grid = 0x1p-24;
-  constexpr double tolerance = 0.01;
-  const double chance = std::min(bound, 1 - bound);
-  if (!(chance > 0) || std::ceil(chance / grid) * grid - chance <= tolerance * chance) return;
-  for (const NodeId id : Recorder::current().coarse_uniforms) {
-    if (id != value.node) continue;
-    fail<InvalidArgument>({"a uniform variate in float is too coarse to compare with ",
-                           decimal(bound), "; write rng.bernoulli(p) for a rare event"});
   }
 }
 

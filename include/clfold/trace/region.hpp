@@ -60,53 +60,20 @@ class Variable {
   Lanes lanes_ = Lanes::varying;
 };
 
+using Predicate = FunctionRef<Mask()>;
+
 /// Runs `body` for the lanes in which `condition` holds. `share` is about how often it does.
-template <class Body>
-void when(const Mask& condition, const Body& body, double share = 1) {
-  if (!Recorder::recording()) {
-    const ReplayState::Unseen sometimes;
-    if (number_of(condition)) body();
-    return;
-  }
-  Recorder& recorder = Recorder::current();
-  const auto block = recorder.begin(Code::begin_if, node_of(condition), share);
-  body();
-  recorder.end(block);
-}
+CLFOLD_FUNCTION void when(const Mask& condition, const Callback& body, double share = 1);
 
 /// Runs `body` in each lane until `condition()` fails there. `turns` is about how often it does.
-template <class Condition, class Body>
-void while_any(const Condition& condition, const Body& body, double turns = 1) {
-  if (!Recorder::recording()) {
-    const ReplayState::Unseen sometimes;
-    while (number_of(condition())) body();
-    return;
-  }
-  Recorder& recorder = Recorder::current();
-  const auto block = recorder.begin(Code::begin_repeat, no_node, turns);
-  recorder.leave_unless(block, node_of(condition()));
-  body();
-  recorder.end(block);
-}
-
-template <class Region>
-void with_side_streams(const Region& region, bool repeats) {
-  const Recorder* recorder = Recorder::innermost();
-  if (recorder == nullptr || recorder->observer == nullptr) return region();
-  recorder->observer->around(Callback(&region), repeats);
-}
+CLFOLD_FUNCTION void while_any(const Predicate& condition, const Callback& body, double turns = 1);
 
 /// `when` for a body that may draw. Its draws come from a side stream.
-template <class Body>
-void when_drawing(const Mask& condition, const Body& body, double share = 1) {
-  with_side_streams([&] { when(condition, body, share); }, false);
-}
+CLFOLD_FUNCTION void when_drawing(const Mask& condition, const Callback& body, double share = 1);
 
 /// `while_any` for a body that may draw. Its draws come from a side stream.
-template <class Condition, class Body>
-void while_drawing(const Condition& condition, const Body& body, double turns = 1) {
-  with_side_streams([&] { while_any(condition, body, turns); }, true);
-}
+CLFOLD_FUNCTION void while_drawing(const Predicate& condition, const Callback& body,
+                                   double turns = 1);
 
 /// In `replay`, lets a fault in what steers a loop or a branch spoil all that it may have changed.
 class ControlFault {
@@ -134,3 +101,7 @@ class ControlFault {
 };
 
 }  // namespace clfold::detail
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/trace/region_inl.hpp"
+#endif

@@ -28,8 +28,7 @@ auto replayed(const Run& run) {
   const Recorder suspended(nullptr);
   const auto result = run();
   if (state.have_steps_differed) {
-    const auto trace = [&] { output(map_leaves(LiftLeaf{}, run())); };
-    PurityCheck::run(Callback(&trace), false);
+    PurityCheck::run([&] { output(map_leaves(LiftLeaf{}, run())); }, false);
   }
   for_each_leaf([&](const auto& leaf) { state.raise(Access::fault(lift(leaf))); }, result);
   return numbers_of(result);

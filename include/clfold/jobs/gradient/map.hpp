@@ -82,7 +82,7 @@ class ParametricMap {
   /// What `close(differentiation, result)` makes of `trace(opening)`, which traces one element.
   template <class Trace, class Close>
   auto vary(const Trace& trace, const Close& close, NodeId chosen = no_node) {
-    Differentiation differentiation(node_of(Value<T>(constant(0))), chosen);
+    Differentiation differentiation(Value<T>(constant(0)), chosen);
     const NodeId result = node_of(trace(differentiation.opening()));
     auto closed = close(differentiation, result);
     jumps = differentiation.analysis.jumps;

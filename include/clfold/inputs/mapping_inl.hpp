@@ -1,0 +1,20 @@
+// Defines how a job's map is recorded and checked.
+#pragma once
+
+#include "clfold/inputs/mapping.hpp"
+#include "clfold/ir/fault_pass.hpp"
+
+namespace clfold::detail {
+
+CLFOLD_FUNCTION void record_job(Graph& graph, bool accumulates_double, const ElementTrace& trace) {
+  graph.accumulates_double = accumulates_double;
+  const auto whole = [&] { trace(Position::traced()); };
+  {
+    const Recorder recorder(&graph);
+    whole();
+  }
+  if (Checking::is_on) PurityCheck::once_for(graph, whole, trace.identity());
+  if (graph.has_checks) FaultPass::apply(graph, false);
+}
+
+}  // namespace clfold::detail

@@ -7,6 +7,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "clfold/core/instances.hpp"
 #include "clfold/trace/call.hpp"
 #include "clfold/trace/control.hpp"
 

@@ -115,6 +115,8 @@ ComplexValue<T> to_complex_unless_lost(const X& x) {
   return to_complex<T>(x);
 }
 
+CLFOLD_REAL_INSTANCES(complex_quotient)
+
 }  // namespace detail
 
 /// Each part is within 5 ulp, and overflows or underflows only if the exact one does.

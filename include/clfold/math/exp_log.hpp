@@ -148,6 +148,10 @@ auto logarithm(const char* name, const X& x, double factor) {
   return plain;
 }
 
+CLFOLD_REAL_INSTANCES(exp_of)
+CLFOLD_REAL_INSTANCES(log_of)
+CLFOLD_REAL_INSTANCES(log_of_normal)
+
 }  // namespace detail
 
 /// e to the power `x`, within 2 ulp.

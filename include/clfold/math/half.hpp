@@ -10,32 +10,30 @@
 
 namespace clfold::detail {
 
-// `F` is always float. As a parameter, it keeps these bodies out of programs that do not use them.
-
-template <ShortReal H, class F = float>
-Value<F> widen(const Value<std::type_identity_t<Bits<H>>>& stored) {
-  const auto bits = convert<Bits<F>>(stored);
+template <ShortReal H>
+Value<float> widen(const Value<std::type_identity_t<Bits<H>>>& stored) {
+  const auto bits = convert<std::uint32_t>(stored);
   if constexpr (H::bias == 127) {
-    return clfold::bit_cast<F>(bits << constant(16));
+    return clfold::bit_cast<float>(bits << constant(16));
   } else {
     const auto size = (bits & constant(0x7FFFU)) << constant(13);
     const auto normal = select(size >= constant(0x0F800000U), size | constant(0x7F800000U),
                                size + constant(0x38000000U));
-    const auto tiny = clfold::bit_cast<F>(size + constant(0x38800000U)) - constant(0x1p-14F);
-    return flip_sign(select(size < constant(0x00800000U), tiny, clfold::bit_cast<F>(normal)),
+    const auto tiny = clfold::bit_cast<float>(size + constant(0x38800000U)) - constant(0x1p-14F);
+    return flip_sign(select(size < constant(0x00800000U), tiny, clfold::bit_cast<float>(normal)),
                      bits << constant(16));
   }
 }
 
 /// `x` cut to a float, whose last bit is set if anything was lost. Rounding that to fewer bits is
 /// the same as rounding `x`.
-template <class F, class T>
-Value<F> rounded_to_odd(const Value<T>& x) {
-  const Value<F> nearest = cast<F>(x);
+template <class T>
+Value<float> rounded_to_odd(const Value<T>& x) {
+  const auto nearest = cast<float>(x);
   const auto mend = [&](const auto& size, const auto& kept) {
     const auto bits = bits_of(nearest);
     const auto cut = select(kept > size, bits - constant(1U), bits);
-    return clfold::bit_cast<F>(select(kept == size, bits, cut | constant(1U)));
+    return clfold::bit_cast<float>(select(kept == size, bits, cut | constant(1U)));
   };
   if constexpr (std::is_same_v<T, double>) {
     return mend(clfold::abs(x), convert<T>(clfold::abs(nearest)));
@@ -49,11 +47,11 @@ Value<F> rounded_to_odd(const Value<T>& x) {
 }
 
 /// The bits of the `H` that is nearest to `x`.
-template <ShortReal H, class F = float, class T>
+template <ShortReal H, class T>
 Value<Bits<H>> narrow(const Value<T>& x) {
   constexpr unsigned dropped = 23 - H::fraction_bits;
   constexpr std::uint32_t rebias = (127U - H::bias) << 23U;
-  const Value<F> wide = rounded_to_odd<F>(x);
+  const auto wide = rounded_to_odd(x);
   const auto size = bits_of(wide) & constant(0x7FFFFFFFU);
   const auto odd = (size >> constant(dropped)) & constant(1U);
   // NOLINTNEXTLINE(misc-const-correctness): changed for some types.

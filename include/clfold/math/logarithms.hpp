@@ -46,6 +46,9 @@ Value<T> log10_of(const Value<T>& x) {
   return with_log_limits(x, clfold::fma(exponent, C::log10_2[0], rest));
 }
 
+CLFOLD_REAL_INSTANCES(log2_of)
+CLFOLD_REAL_INSTANCES(log10_of)
+
 }  // namespace detail
 
 namespace portable {

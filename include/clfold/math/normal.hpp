@@ -71,6 +71,10 @@ Value<T> inverse_normal_cdf_of(const Value<T>& p) {
   return deviate.get();
 }
 
+CLFOLD_REAL_INSTANCES(gaussian_integral, false)
+CLFOLD_REAL_INSTANCES(gaussian_integral, true)
+CLFOLD_REAL_INSTANCES(inverse_normal_cdf_of)
+
 }  // namespace detail
 
 /// The complementary error function, 1 - erf(x), within 4 ulp.

@@ -18,6 +18,7 @@ const Value<T>& value_of(const Yielding<T>& x) {
 // worse match than `fast::name` or a user's own overload, and a better one than the `long double`
 // overloads of <cmath>. Both compute `detail::name_of`.
 #define CLFOLD_PORTABLE_FUNCTION(count, name)                                               \
+  CLFOLD_REAL_INSTANCES(detail::name##_of)                                                  \
   namespace portable {                                                                      \
   template <class... X>                                                                     \
     requires detail::RealArguments<count, X...>                                             \

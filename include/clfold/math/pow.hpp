@@ -55,6 +55,8 @@ Value<T> pow_of(const Value<T>& x, const Value<T>& y) {
   return select(not_real, F::nan, select(odd, flip_sign(magnitude, bits_of(x)), magnitude));
 }
 
+CLFOLD_REAL_INSTANCES(pow_of)
+
 }  // namespace detail
 
 /// `pow(x, y)` is `x` to the power `y`, within 1 ulp, with C's special cases.

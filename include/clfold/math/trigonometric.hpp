@@ -92,6 +92,11 @@ Value<T> sinpi_of(const Value<T>& x) {
   return flip_sign(sine_of_half_turns<0>(x), bits_of(x));
 }
 
+CLFOLD_REAL_INSTANCES(sin_of)
+CLFOLD_REAL_INSTANCES(sine_of_radians, 1)
+CLFOLD_REAL_INSTANCES(sinpi_of)
+CLFOLD_REAL_INSTANCES(sine_of_half_turns, 1)
+
 }  // namespace detail
 
 /// The sine of `x` radians, within 2 ulp however large `x` is.

@@ -1,8 +1,8 @@
 // The steps of a Brownian path, built from coarse to fine.
 //
-// A stretch of time has one standard normal: its increment over the root of its length. A rotation
-// with a new normal turns that into those of its two parts. Whatever the angles are, the steps are
-// independent standard normals; the right ones give the first draws the most weight.
+// An interval of time has one standard normal: its increment over the root of its length. A
+// rotation with a new normal turns that into those of its two parts. Whatever the angles are, the
+// steps are independent standard normals; the right ones give the first draws the most weight.
 #pragma once
 
 #include <algorithm>
@@ -21,48 +21,6 @@
 #include "clfold/trace/private_array.hpp"
 
 namespace clfold::detail {
-
-/// The order in which the stretches are split. A stretch's normal is at the place of its first
-/// step.
-template <class T>
-struct BridgePlan {
-  /// `ends` has the times at which the steps end, after a 0.
-  explicit BridgePlan(const std::vector<double>& ends) {
-    std::vector<std::array<std::uint32_t, 2>> open{
-        {0, static_cast<std::uint32_t>(ends.size() - 1)}};
-    // Stretches are split in rounds, in each those over half as long as the longest.
-    while (places.size() < 2 * (ends.size() - 2)) {
-      double longest = 0;
-      for (const auto& [first, end] : open)
-        longest = std::max(longest, end - first > 1 ? ends[end] - ends[first] : 0);
-      std::vector<std::array<std::uint32_t, 2>> later;
-      for (const auto& [first, end] : open) {
-        if (end - first == 1) continue;
-        if (2 * (ends[end] - ends[first]) <= longest) {
-          later.push_back({first, end});
-          continue;
-        }
-        const std::uint32_t middle = split(ends, first, end);
-        later.insert(later.end(), {{first, middle}, {middle, end}});
-      }
-      open.swap(later);
-    }
-  }
-
-  std::vector<std::uint32_t> places;  // Of the two parts of each split.
-  std::vector<T> shares;              // The roots of their shares of its time.
-
- private:
-  std::uint32_t split(const std::vector<double>& ends, std::uint32_t first, std::uint32_t end) {
-    const double length = ends[end] - ends[first];
-    std::uint32_t middle = first + 1;
-    while (middle + 1 < end && ends[middle] - ends[first] < ends[end] - ends[middle + 1]) ++middle;
-    places.insert(places.end(), {first, middle});
-    for (const double part : {ends[middle] - ends[first], ends[end] - ends[middle]})
-      shares.push_back(static_cast<T>(std::sqrt(part / length)));
-    return middle;
-  }
-};
 
 /// When the steps of a path end.
 struct StepTimes {
@@ -86,18 +44,19 @@ struct StepTimes {
     }
   }
 
-  /// 0, and the end of each block of steps.
-  [[nodiscard]] std::vector<double> ends(std::uint64_t block) const {
-    std::vector<double> all{0};
-    for (std::uint64_t first = 0; first < count; first += block) {
-      const std::uint64_t end = std::min(first + block, count);
-      all.push_back(given.empty() ? static_cast<double>(end) : given[end - 1]);
-    }
-    return all;
-  }
-
   std::uint64_t count;
   std::vector<double> given;  // Empty for equal steps.
+};
+
+/// The order in which the intervals are split. An interval's normal is at the place of its first
+/// step.
+template <Real T>
+struct BridgePlan {
+  /// For a path whose steps are taken in blocks of this many.
+  BridgePlan(const StepTimes& times, std::uint64_t block);
+
+  std::vector<std::uint32_t> places;  // Of the two parts of each split.
+  std::vector<T> shares;              // The roots of their shares of its time.
 };
 
 template <class X>
@@ -163,7 +122,7 @@ class BrownianSteps {
   template <class Source>
   void bridge(const Source& source, const StepTimes& times) {
     const auto plan =
-        std::make_shared<const BridgePlan<Drawn>>(times.ends(std::uint64_t{1} << halvings_));
+        std::make_shared<const BridgePlan<Drawn>>(times, std::uint64_t{1} << halvings_);
     const auto entry = [&]<class E>(const std::vector<E>& table, const Word& at) {
       // The owner tells tables apart.
       return look_up<E>({.type = type_of<E>,
@@ -213,3 +172,7 @@ class BrownianSteps {
 };
 
 }  // namespace clfold::detail
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/random/bridge_plan.hpp"
+#endif

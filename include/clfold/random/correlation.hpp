@@ -2,9 +2,9 @@
 #pragma once
 
 #include <array>
-#include <cmath>
 #include <cstddef>
 #include <initializer_list>
+#include <span>
 #include <type_traits>
 
 #include "clfold/random/discrete.hpp"
@@ -20,82 +20,10 @@ concept NumberRows = requires(const R& rows) {
   requires NumberRange<std::remove_cvref_t<decltype(*std::begin(rows))>>;
 };
 
-/// A square matrix on the host. Every operation on it is rounded by itself or fused by name, so
-/// that the host's compiler cannot change a draw.
-template <std::size_t D>
-class SquareMatrix {
- public:
-  double& operator()(std::size_t row, std::size_t column) { return entries_[row * D + column]; }
-  double operator()(std::size_t row, std::size_t column) const {
-    return entries_[row * D + column];
-  }
-
- private:
-  std::array<double, D * D> entries_{};
-};
-
-template <std::size_t D>
-void require_correlations(const SquareMatrix<D>& matrix, double tolerance) {
-  for (std::size_t i = 0; i < D; ++i) {
-    if (!(std::fabs(matrix(i, i) - 1) <= tolerance)) {
-      fail<InvalidArgument>({"a correlation matrix has 1 on its diagonal, but row ", i, " has ",
-                             decimal(matrix(i, i))});
-    }
-    for (std::size_t j = 0; j < i; ++j) {
-      if (std::fabs(matrix(i, j) - matrix(j, i)) <= tolerance) continue;
-      fail<InvalidArgument>({"a correlation matrix is finite and symmetric, but rows ", j, " and ",
-                             i, " have ", decimal(matrix(j, i)), " and ", decimal(matrix(i, j))});
-    }
-  }
-}
-
-/// B with B B' = `rest`, by Cholesky's method. Without the largest pivot first, rounding could not
-/// be told from a negative eigenvalue in a singular matrix.
-template <std::size_t D>
-SquareMatrix<D> pivoted_factor(SquareMatrix<D> rest, double tolerance) {
-  SquareMatrix<D> factor;
-  for (std::size_t column = 0; column < D; ++column) {
-    std::size_t pivot = 0;
-    for (std::size_t i = 1; i < D; ++i) pivot = rest(i, i) > rest(pivot, pivot) ? i : pivot;
-    if (!(rest(pivot, pivot) > tolerance)) break;
-    const double root = rounded(std::sqrt(rest(pivot, pivot)));
-    for (std::size_t i = 0; i < D; ++i) factor(i, column) = rounded(rest(i, pivot) / root);
-    for (std::size_t i = 0; i < D; ++i) {
-      for (std::size_t j = 0; j < D; ++j)
-        rest(i, j) = fused_multiply_add(-factor(i, column), factor(j, column), rest(i, j));
-    }
-  }
-  for (std::size_t i = 0; i < D * D; ++i) {
-    if (std::fabs(rest(i / D, i % D)) <= 2 * tolerance) continue;
-    fail<InvalidArgument>({"the correlation matrix is not positive semi-definite"});
-  }
-  return factor;
-}
-
-/// Rotates pairs of columns until the factor is lower triangular with no negative diagonal. Then
-/// normal k depends on the first k + 1 draws alone, and one program serves every matrix.
-template <std::size_t D>
-void make_triangular(SquareMatrix<D>& factor) {
-  for (std::size_t row = 0; row < D; ++row) {
-    for (std::size_t column = row + 1; column < D; ++column) {
-      const double kept = factor(row, row);
-      const double lost = factor(row, column);
-      if (std::fabs(lost) < 0x1p-500) continue;  // Its square would underflow.
-      const double length =
-          rounded(std::sqrt(fused_multiply_add(kept, kept, rounded(lost * lost))));
-      const double cosine = rounded(kept / length);
-      const double sine = rounded(lost / length);
-      for (std::size_t i = row; i < D; ++i) {
-        const double x = factor(i, row);
-        const double y = factor(i, column);
-        factor(i, row) = fused_multiply_add(cosine, x, rounded(sine * y));
-        factor(i, column) = fused_multiply_add(cosine, y, rounded(-sine * x));
-      }
-    }
-    if (factor(row, row) >= 0) continue;
-    for (std::size_t i = row; i < D; ++i) factor(i, row) = -factor(i, row);
-  }
-}
+/// Replaces a correlation matrix of so many rows by its lower triangular factor. Its entries have
+/// been rounded to float, or else to double.
+CLFOLD_FUNCTION void factorise_correlations(std::span<double> entries, std::size_t rows,
+                                            bool in_float);
 
 struct CorrelationAccess;
 
@@ -120,14 +48,13 @@ class Correlation {
 
   template <class Matrix>
   void read(const Matrix& given) {
-    detail::SquareMatrix<D> matrix;
     std::size_t count = 0;
     bool in_float = false;
     const auto append = [&](const auto& numbers) {
       const std::size_t before = count;
       for (const auto number : numbers) {
         in_float = std::is_same_v<decltype(number), const float>;
-        if (count < D * D) matrix(count / D, count % D) = static_cast<double>(number);
+        if (count < D * D) factor_[count] = static_cast<double>(number);
         ++count;
       }
       return count - before;
@@ -146,14 +73,10 @@ class Correlation {
       detail::fail<InvalidArgument>(
           {"Correlation<", D, "> needs ", D * D, " numbers, not ", count});
     }
-    // What the rounding of the entries can do to an eigenvalue, with a margin.
-    const double tolerance = static_cast<double>(D) * (in_float ? 0x1p-22 : 0x1p-44);
-    detail::require_correlations(matrix, tolerance);
-    factor_ = detail::pivoted_factor(matrix, tolerance);
-    detail::make_triangular(factor_);
+    detail::factorise_correlations(factor_, D, in_float);
   }
 
-  detail::SquareMatrix<D> factor_;
+  std::array<double, D * D> factor_{};  // Row by row.
 };
 
 namespace detail {
@@ -167,7 +90,9 @@ struct CorrelationAccess {
     for (Value<T>& z : independent) z = source.normal();
     std::array<Value<T>, D> mixed;
     for (std::size_t i = 0; i < D; ++i) {
-      const auto weight = [&](std::size_t j) { return static_cast<T>(correlation.factor_(i, j)); };
+      const auto weight = [&](std::size_t j) {
+        return static_cast<T>(correlation.factor_[i * D + j]);
+      };
       mixed[i] = independent[0] * weight(0);
       for (std::size_t j = 1; j <= i; ++j) mixed[i] = fma(independent[j], weight(j), mixed[i]);
     }
@@ -177,3 +102,7 @@ struct CorrelationAccess {
 
 }  // namespace detail
 }  // namespace clfold
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/random/cholesky.hpp"
+#endif

@@ -1,15 +1,14 @@
 // A choice among indices with given weights, by the alias method.
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
-#include <limits>
 #include <memory>
 #include <span>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "clfold/random/generator.hpp"
@@ -28,53 +27,9 @@ concept NumberRange = requires(const R& range) {
 /// The bits that hold an index below `size`.
 constexpr std::uint64_t index_bits(std::uint64_t size) { return std::bit_ceil(size) - 1; }
 
-/// The weights, scaled to a mean of 1.
-template <class Weights>
-std::vector<double> shares_of(const Weights& weights) {
-  std::vector<double> shares;
-  double greatest = 0;
-  for (const auto given : weights) {
-    const auto weight = static_cast<double>(given);
-    if (!(weight >= 0 && weight <= std::numeric_limits<double>::max())) {
-      fail<InvalidArgument>({"Discrete needs finite weights of 0 or more, but weight ",
-                             shares.size(), " is ", decimal(weight)});
-    }
-    greatest = std::max(greatest, weight);
-    shares.push_back(weight);
-  }
-  if (greatest == 0) fail<InvalidArgument>({"Discrete needs a weight above 0"});
-  if (shares.size() > 0x7FFFFFFF) fail<InvalidArgument>({"Discrete takes under 2^31 weights"});
-  double total = 0;
-  for (double& share : shares) {
-    share = rounded(share / greatest);  // The weights' own sum might overflow.
-    total = rounded(total + share);
-  }
-  const double scale = rounded(static_cast<double>(shares.size()) / total);
-  for (double& share : shares) share = rounded(share * scale);
-  return shares;
-}
-
-/// Vose's table. A column's entry has its alias in the `index_bits`, and above them the chance that
-/// the column keeps its own index, so that a draw reads memory once.
-inline std::vector<std::uint64_t> alias_table(std::vector<double> shares) {
-  std::vector<std::uint64_t> table(shares.size());
-  std::vector<std::uint32_t> light;
-  std::vector<std::uint32_t> heavy;
-  for (std::uint32_t i = 0; i < shares.size(); ++i) {
-    table[i] = i;
-    (shares[i] < 1 ? light : heavy).push_back(i);
-  }
-  const std::uint64_t chance_bits = ~index_bits(shares.size());
-  // What is left over at the end is 1 but for rounding, and stays its own alias.
-  for (std::size_t next = 0, giver = 0; next < light.size() && giver < heavy.size(); ++next) {
-    const std::uint32_t column = light[next];
-    const std::uint32_t alias = heavy[giver];
-    table[column] = (static_cast<std::uint64_t>(shares[column] * 0x1p64) & chance_bits) | alias;
-    shares[alias] = rounded(rounded(shares[alias] - 1) + shares[column]);
-    if (shares[alias] < 1) light.push_back(heavy[giver++]);
-  }
-  return table;
-}
+/// The entries of Vose's table. That of a column has its alias in the `index_bits`, and above them
+/// the chance that the column keeps its own index, so that a draw reads memory once.
+CLFOLD_FUNCTION std::shared_ptr<const void> alias_table(std::vector<double> weights);
 
 struct DiscreteAccess;
 
@@ -86,10 +41,10 @@ class Discrete {
  public:
   template <detail::NumberRange Weights>
   explicit Discrete(const Weights& weights) {
-    const auto table = std::make_shared<std::vector<std::uint64_t>>(
-        detail::alias_table(detail::shares_of(weights)));
-    size_ = table->size();
-    entries_ = std::shared_ptr<const void>(table, table->data());
+    std::vector<double> all;
+    for (const auto weight : weights) all.push_back(static_cast<double>(weight));
+    size_ = all.size();
+    entries_ = detail::alias_table(std::move(all));
   }
 
   explicit Discrete(std::initializer_list<double> weights)
@@ -109,20 +64,20 @@ namespace detail {
 
 struct DiscreteAccess {
   /// One uniform of 64 bits times the size: the whole part is the column, and the fraction decides.
-  template <std::same_as<Word> W>
-  static SignedIndex pick(const Discrete& weights, const std::array<W, 2>& words) {
-    using Wide = Value<std::conditional_t<IsValue<W>, std::uint64_t, void>>;
+  template <class Source>
+  static SignedIndex pick(const Source& source, const Discrete& weights) {
+    const auto words = source.template words<2>();
     const std::uint64_t size = weights.size();
     const auto* entries = static_cast<const std::uint64_t*>(weights.entries_.get());
-    const Wide low = Wide(words[1]) * low_word(size);
-    const Wide high = Wide(words[0]) * low_word(size) + (low >> constant(32));
-    const W column = within(high_word(high), Range::below(size));
-    const Wide shifted = high << constant(32);
-    const Wide fraction = shifted | (low & constant(0xFFFFFFFFU));
-    const Wide entry = look_up<std::uint64_t>(
+    const auto low = convert<std::uint64_t>(words[1]) * low_word(size);
+    const auto high = convert<std::uint64_t>(words[0]) * low_word(size) + (low >> constant(32));
+    const auto column = within(high_word(high), Range::below(size));
+    const auto shifted = high << constant(32);
+    const auto fraction = shifted | (low & constant(0xFFFFFFFFU));
+    const auto entry = look_up<std::uint64_t>(
         {.type = Type::u64, .size = size, .host = entries, .owner = weights.entries_}, column,
         [&](std::size_t at) { return entries[at]; });
-    const Wide alias = entry & index_bits(size);
+    const auto alias = entry & index_bits(size);
     const Mask keeps = fraction < (entry ^ alias);
     return as_index(select(keeps, column, low_word(alias)), size);
   }
@@ -130,3 +85,7 @@ struct DiscreteAccess {
 
 }  // namespace detail
 }  // namespace clfold
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/random/alias_table.hpp"
+#endif

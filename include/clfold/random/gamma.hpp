@@ -51,6 +51,8 @@ Value<T> folded_exponential(const Value<T>& folded) {
       {reduced.exponent, select(reduced.exponent == T{0}, folded, reduced.fraction)});
 }
 
+CLFOLD_REAL_INSTANCES(folded_exponential)
+
 /// A gamma variate as `body` exp(-`decay()` / shape), which no shape underflows. From a shape of 1
 /// on it is `body` alone.
 template <class T>

@@ -2,9 +2,9 @@
 //
 // A distribution takes its randomness from a `Source`, which offers
 //
-//   value_type            the type in which it is computed
-//   words<K>()            K words, most significant first; of a Sobol point they take one
-//   coordinate normal()              a standard normal
+//   value_type   the type in which it is computed
+//   words<K>()   K words, most significant first; of a Sobol point they take one coordinate
+//   normal()     a standard normal
 #pragma once
 
 #include <array>
@@ -58,8 +58,7 @@ Value<T> if_valid(const Mask& valid, const Value<T>& result, T failure) {
 }
 
 /// Two conditions on parameters, of which either may have been settled on the host.
-template <std::same_as<Mask> M>
-M both(const M& a, const M& b) {
+inline Mask both(const Mask& a, const Mask& b) {
   if (!Access::traced(a)) return number_of(a) ? b : a;
   if (!Access::traced(b)) return number_of(b) ? a : b;
   return a & b;

@@ -19,8 +19,11 @@ struct KeptKey {
   auto operator()(const Word& key) const { return key; }
 };
 
-inline Word kept(const Word& key) { return call("kept_key", KeptKey{}, key); }
-inline WideWord kept(const WideWord& key) { return key; }
+template <class Holder>
+Holder kept(const Holder& key) {
+  if constexpr (std::same_as<Holder, Word>) return call("kept_key", KeptKey{}, key);
+  return key;
+}
 
 /// The rounds, with each word in the low half of a `Holder`.
 template <class Holder>
@@ -28,8 +31,8 @@ struct PhiloxRoundsIn {
   std::array<Word, 4> operator()(Holder c0, Holder c1, Holder c2, Holder c3, Holder k0,
                                  Holder k1) const {
     for (int round = 0; round < 10; ++round) {
-      const WideWord a = WideWord(c0 & 0xFFFFFFFFU) * 0xD2511F53U;
-      const WideWord b = WideWord(c2 & 0xFFFFFFFFU) * 0xCD9E8D57U;
+      const auto a = convert<std::uint64_t>(c0 & 0xFFFFFFFFU) * 0xD2511F53U;
+      const auto b = convert<std::uint64_t>(c2 & 0xFFFFFFFFU) * 0xCD9E8D57U;
       c0 = Holder(b >> 32) ^ c1 ^ (round == 0 ? k0 : kept(k0));
       c1 = b;
       c2 = Holder(a >> 32) ^ c3 ^ (round == 0 ? k1 : kept(k1));

@@ -19,6 +19,17 @@ namespace detail {
 
 struct RngAccess;
 
+template <class T>
+using PhiloxSource = typename SampleStream<Philox, T>::Source;
+
+// The larger distributions, for the usual generator.
+CLFOLD_FUNCTION_INSTANCE(gamma_parts<PhiloxSource<float>, float>)
+CLFOLD_FUNCTION_INSTANCE(gamma_parts<PhiloxSource<double>, double>)
+CLFOLD_FUNCTION_INSTANCE(unchecked_poisson<PhiloxSource<float>, float>)
+CLFOLD_FUNCTION_INSTANCE(unchecked_poisson<PhiloxSource<double>, double>)
+CLFOLD_REAL_INSTANCES(unchecked_binomial, PhiloxSource<float>)
+CLFOLD_REAL_INSTANCES(unchecked_binomial, PhiloxSource<double>)
+
 }  // namespace detail
 
 /// What a map over `samples` receives. Each call takes the stream's next words, in the order of
@@ -76,9 +87,8 @@ class Rng final {
           {"below(", Access::number(given), ") needs a count from 1 to 4294967295"});
     }
     const Word choice = stream_.choice_below(convert<std::uint32_t>(given));
-    const SignedIndex index = as_index(within(
-        choice,
-        {0, counts.low >= 0 ? std::min<double>(std::max(counts.high, 1.0), most) - 1 : most}));
+    const SignedIndex index = as_index(
+        within(choice, {0, counts.low >= 0 ? std::clamp<double>(counts.high, 1, most) - 1 : most}));
     if (is_valid) return SignedIndex(index);
     const Mask holds = convert<std::uint64_t>(given) - constant(1) < constant(most);
     return guarded(index, holds, given,
@@ -158,7 +168,7 @@ class Rng final {
 
   /// An index, with a probability in proportion to its weight.
   Value<std::int64_t> pick(const Discrete& weights) {
-    return detail::DiscreteAccess::pick(weights, source().template words<2>());
+    return detail::DiscreteAccess::pick(source(), weights);
   }
 
   /// A point on the unit sphere in `D` dimensions.

@@ -30,13 +30,7 @@ class SampleStream final : LoopObserver {
       return taken;
     }
 
-    [[nodiscard]] Value<Drawn> normal() const {
-      if constexpr (Quasi<G>) {
-        return normal_by_inversion<Drawn>(stream->bits());
-      } else {
-        return stream->from_pair(stream->normals_, normals_from<Drawn>);
-      }
-    }
+    [[nodiscard]] Value<Drawn> normal() const { return stream->normal(); }
   };
 
   SampleStream(const G& generator, const StreamOf<G>& stream, const WideWord& sample, bool mirrored)
@@ -58,23 +52,16 @@ class SampleStream final : LoopObserver {
     return std::tuple_cat(words_.origin(), std::tuple{mirrored_});
   }
 
-  Word bits() {
-    const Unwatched carried;
-    return mirrored_ ? ~words_.take() : words_.take();
-  }
+  Word bits();
 
   /// The words for one variate.
-  Draw<Drawn> draw() { return draw(mirrored_); }
+  Draw<Drawn> draw();
+
+  Value<Drawn> normal();
 
   Value<Drawn> fast_normal() { return from_pair(fast_normals_, fast_normals_from<Drawn>); }
 
-  Word choice_below(const Word& range) {
-    const Unwatched carried;
-    const WithoutChecks by_the_caller;
-    const Word choice =
-        Quasi<G> ? high_word(WideWord(words_.take()) * range) : unbiased_below(range);
-    return mirrored_ ? max(range, constant(1)) - constant(1) - choice : choice;
-  }
+  Word choice_below(const Word& range);
 
   /// A word for a draw that needs more than `first`, which leaves the stream where it is.
   [[nodiscard]] Word spare_word(const Word& first, const Word& attempt) const {
@@ -178,5 +165,38 @@ class SampleStream final : LoopObserver {
   Recorder* recorder_ = nullptr;
   LoopObserver* outer_ = nullptr;
 };
+
+// These are not inline, so that users of the instances below do not compile them.
+
+template <Generator G, Real Drawn>
+Word SampleStream<G, Drawn>::bits() {
+  const Unwatched carried;
+  return mirrored_ ? ~words_.take() : words_.take();
+}
+
+template <Generator G, Real Drawn>
+Draw<Drawn> SampleStream<G, Drawn>::draw() {
+  return draw(mirrored_);
+}
+
+template <Generator G, Real Drawn>
+Value<Drawn> SampleStream<G, Drawn>::normal() {
+  if constexpr (Quasi<G>) {
+    return normal_by_inversion<Drawn>(bits());
+  } else {
+    return from_pair(normals_, normals_from<Drawn>);
+  }
+}
+
+template <Generator G, Real Drawn>
+Word SampleStream<G, Drawn>::choice_below(const Word& range) {
+  const Unwatched carried;
+  const WithoutChecks by_the_caller;
+  const Word choice = Quasi<G> ? high_word(WideWord(words_.take()) * range) : unbiased_below(range);
+  return mirrored_ ? max(range, constant(1)) - constant(1) - choice : choice;
+}
+
+CLFOLD_INSTANCE(class SampleStream<Philox, float>)
+CLFOLD_INSTANCE(class SampleStream<Philox, double>)
 
 }  // namespace clfold::detail

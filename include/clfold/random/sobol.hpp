@@ -4,8 +4,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <tuple>
-#include <vector>
 
 #include "clfold/random/philox.hpp"
 #include "clfold/random/sobol_table.hpp"
@@ -23,8 +21,11 @@ W mix(W x) {
   return x ^ x >> constant(16);
 }
 
-/// A Sobol point of one scrambling. `W` is `Word`; the parameter only puts off compilation.
-template <class W = Word, class Entries = SobolTable<>>
+/// Entry `at` of the table. Only the dimensions that a map can reach are sent to the device.
+CLFOLD_FUNCTION Word sobol_entry(const Word& at, std::uint64_t dimensions);
+
+/// A Sobol point of one scrambling, on words of type `W`.
+template <class W = Word>
 class SobolPoint {
  public:
   /// Each part of the index is looked up by itself, so that a part that is the same in all lanes
@@ -32,11 +33,11 @@ class SobolPoint {
   /// count.
   SobolPoint(const W& high, const W& middle, const W& low, const W& first_key, const W& second_key)
       : keys_{first_key, second_key} {
-    for (std::uint32_t bit = 0; bit < Entries::lane_bits; ++bit) {
+    for (std::uint32_t bit = 0; bit < SobolTable::lane_bits; ++bit) {
       masks_[bit] = constant(0) - (low >> constant(bit) & constant(1));
     }
-    for (std::uint32_t i = 0; i < Entries::groups; ++i) {
-      const auto group = Entries::group(i);
+    for (std::uint32_t i = 0; i < SobolTable::groups; ++i) {
+      const auto group = SobolTable::group(i);
       const W digit = (i == 0 ? middle : high) >> constant(group.first_bit);
       entries_[i] = (digit & constant(group.values - 1)) + constant(group.first_entry);
     }
@@ -44,12 +45,12 @@ class SobolPoint {
 
   /// The coordinate in `dimension`, which is below `dimensions`, as a fraction of 2^32.
   [[nodiscard]] W coordinate(const W& dimension, std::uint64_t dimensions, bool scrambled) const {
-    const W first = dimension * constant(Entries::stride);
+    const W first = dimension * constant(SobolTable::stride);
     W mirrored = constant(0);
-    for (std::size_t i = Entries::groups; i-- > 0;)
-      mirrored ^= read(first + entries_[i], dimensions);
-    for (std::uint32_t bit = 0; bit < Entries::lane_bits; ++bit) {
-      mirrored ^= read(first + constant(bit), dimensions) & masks_[bit];
+    for (std::size_t i = SobolTable::groups; i-- > 0;)
+      mirrored ^= sobol_entry(first + entries_[i], dimensions);
+    for (std::uint32_t bit = 0; bit < SobolTable::lane_bits; ++bit) {
+      mirrored ^= sobol_entry(first + constant(bit), dimensions) & masks_[bit];
     }
     if (scrambled) {
       const auto [offset, factor] = call("sobol_keys", Keys{}, dimension, keys_[0], keys_[1]);
@@ -88,27 +89,9 @@ class SobolPoint {
     }
   };
 
-  /// Only the dimensions that a map can reach are sent to the device.
-  static W read(const W& at, std::uint64_t dimensions) {
-    const std::uint32_t* entries = Entries::entries();
-    if (!Access::traced(at)) {
-      W entry = Access::host(entries[number_of(at)]);
-      Access::inherit(entry, at);
-      return entry;
-    }
-    Recorder& recorder = Recorder::current();
-    std::vector<Array>& arrays = recorder.graph().arrays;
-    std::size_t slot = 0;
-    while (slot < arrays.size() && arrays[slot].host != entries) ++slot;
-    if (slot == arrays.size()) add_array({.type = Type::u32, .is_table = true, .host = entries});
-    arrays[slot].size = std::max(arrays[slot].size, dimensions * Entries::stride);
-    return value_at<std::uint32_t>(
-        recorder.add({.code = Code::gather, .type = Type::u32, .a = node_of(at), .data = slot}));
-  }
-
   std::array<W, 2> keys_;
-  std::array<W, Entries::lane_bits> masks_;
-  std::array<W, Entries::groups> entries_;
+  std::array<W, SobolTable::lane_bits> masks_;
+  std::array<W, SobolTable::groups> entries_;
 };
 
 /// The keys of scrambling number `stream` of a seed.
@@ -119,37 +102,11 @@ std::array<Word, 4> sobol_keys(std::uint64_t seed, const Stream& stream) {
 
 /// How many blocks a stream has made once its traced counter has passed `block`, over all turns of
 /// the loops so far. Negative where the count of a loop is known only on the device.
-inline double blocks_reached(const Graph& graph, NodeId block) {
-  const auto number = [&](NodeId id) {
-    const Node& node = graph[id];
-    if (node.code == Code::parameter) return static_cast<double>(graph.parameters[node.data].bits);
-    return node.code == Code::literal ? static_cast<double>(node.data) : -1;
-  };
-  const NodeId counter = graph[block].a;
-  if (graph[block].code != Code::read || graph[counter].code != Code::variable) return -1;
-  double blocks = number(graph[counter].a);
-  for (const Node& node : graph.nodes) {
-    if (blocks < 0 || node.code != Code::assign || node.a != counter) continue;
-    double turns = 1;
-    for (NodeId scope = node.scope; scope != no_node; scope = graph[scope].scope) {
-      if (graph[scope].code == Code::begin_if) continue;
-      const double count = graph[scope].code == Code::begin_loop ? number(graph[scope].a) : -1;
-      if (count < 0) return -1;
-      turns = std::min(turns * count, 1e18);
-    }
-    blocks += turns;
-  }
-  return blocks;
-}
+CLFOLD_FUNCTION double blocks_reached(const Graph& graph, NodeId block);
 
 /// Tells the draws that came earlier in `loop` of another that has no bound. They too may then pass
 /// the last dimension.
-inline void note_unbounded_draw(Recorder& recorder, NodeId loop) {
-  for (const NodeId limit : recorder.open_limits) {
-    if (loop != no_node && limit > loop)
-      recorder.graph().nodes[index_of(limit)].data = BOOST_RANDOM_SOBOL_MAX_DIMENSION - 1;
-  }
-}
+CLFOLD_FUNCTION void note_unbounded_draw(Recorder& recorder, NodeId loop);
 
 }  // namespace detail
 
@@ -157,7 +114,7 @@ inline void note_unbounded_draw(Recorder& recorder, NodeId loop) {
 /// coordinate. Each seed is an independent scrambling.
 struct Sobol {
   static constexpr bool quasi = true;
-  static constexpr std::uint32_t max_dimensions = BOOST_RANDOM_SOBOL_MAX_DIMENSION;
+  static constexpr std::uint32_t max_dimensions = detail::SobolTable::dimensions;
   static constexpr std::uint64_t max_points = std::uint64_t{1} << 32U;
 
   std::uint64_t seed = 0;
@@ -243,3 +200,7 @@ template <>
 inline constexpr bool detail::counts_blocks<Sobol> = true;
 
 }  // namespace clfold
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/random/sobol_inl.hpp"
+#endif

@@ -10,16 +10,17 @@ namespace clfold {
 namespace detail {
 
 struct ThreefryRounds {
-  std::array<Word, 4> operator()(const Word& c0, const Word& c1, const Word& c2, const Word& c3,
-                                 const Word& k0, const Word& k1) const {
+  template <class W>
+  std::array<W, 4> operator()(const W& c0, const W& c1, const W& c2, const W& c3, const W& k0,
+                              const W& k1) const {
     constexpr std::array<std::array<unsigned, 2>, 8> rotations{
         {{10, 26}, {11, 21}, {13, 27}, {23, 5}, {6, 20}, {17, 11}, {25, 10}, {18, 20}}};
-    const std::array<Word, 5> key{k0, k1, 0U, 0U, k0 ^ k1 ^ 0x1BD11BDAU};
-    std::array<Word, 4> x{c0 + k0, c1 + k1, c2, c3};
+    const std::array<W, 5> key{k0, k1, 0U, 0U, k0 ^ k1 ^ 0x1BD11BDAU};
+    std::array<W, 4> x{c0 + k0, c1 + k1, c2, c3};
     for (unsigned round = 0; round < 20; ++round) {
       for (unsigned pair = 0; pair < 2; ++pair) {
-        Word& sum = x[2 * pair];
-        Word& mixed = x[(pair + round) % 2 == 0 ? 1 : 3];
+        W& sum = x[2 * pair];
+        W& mixed = x[(pair + round) % 2 == 0 ? 1 : 3];
         const unsigned by = rotations[round % 8][pair];
         sum += mixed;
         mixed = (mixed << by | mixed >> (32 - by)) ^ sum;

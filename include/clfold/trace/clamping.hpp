@@ -9,7 +9,8 @@
 namespace clfold::detail {
 
 /// The clamped variates of a trace or a `replay`, and the values that are multiples of them. The
-/// code behind it is in random/clamped.hpp, so that only programs with such variates compile it.
+/// code behind it is in random/clamped_variates.hpp, and only programs with such variates compile
+/// it.
 class ClampedValues {
  public:
   ClampedValues() = default;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "clfold/core/instances.hpp"
 #include "clfold/trace/call.hpp"
 #include "clfold/trace/misuse.hpp"
 
@@ -37,6 +38,9 @@ Value<T> extreme(const Value<T>& a, const Value<T>& b) {
     return call(Least ? "minimum" : "maximum", RealExtreme<Least>{}, a, b);
   }
 }
+
+CLFOLD_REAL_INSTANCES(extreme, true)
+CLFOLD_REAL_INSTANCES(extreme, false)
 
 }  // namespace detail
 

@@ -47,21 +47,9 @@ class ClusterExecutor final : public Executor {
     ranks.agree("a new cluster");
   }
 
-  [[nodiscard]] std::unique_ptr<Run> start(const Options& options, const Job& job) const override {
-    try {
-      return std::make_unique<ClusterRun>(ranks, devices, options, job);
-    } catch (...) {
-      ranks.share_error();
-    }
+  [[nodiscard]] std::unique_ptr<Run> start(Pass& pass) const override {
+    return std::make_unique<ClusterRun>(ranks, devices, pass);
   }
-
-  [[nodiscard]] bool has_ranks() const override { return true; }
-
-  void skip() const override { ranks.agree("a call with no elements"); }
-
-  void agree(std::string_view arguments) const override { ranks.agree(arguments); }
-
-  void share_error() const override { ranks.share_error(); }
 
   mutable Ranks ranks;
   mutable std::uint64_t spreads = 0;
@@ -118,7 +106,7 @@ class Cluster : public Target {
 
  private:
   explicit Cluster(const std::shared_ptr<detail::ClusterExecutor>& made)
-      : Target(made->devices.front(), made), executor_(made) {}
+      : Target(made->devices.front(), made, &made->ranks), executor_(made) {}
 
   [[nodiscard]] const detail::ClusterExecutor& executor() const {
     return *detail::unmoved(executor_, "Cluster");

@@ -205,8 +205,8 @@ TEST_CASE("reverse mode keeps a GPU's wide loads where it needs no private array
   const auto is_wide = [&](auto map) {
     detail::ParametricMap<float, std::vector<float>, decltype(map)> parametric(xs, map);
     auto plain_map = parametric.plain();
-    const detail::Fold<float, op::Sum> plain({}, 4, {.shape = Shape::gpu}, detail::as_source(xs),
-                                             plain_map);
+    const detail::Fold<float, op::Sum> plain({}, {.shape = Shape::gpu, .width = 4},
+                                             detail::as_source(xs), plain_map);
     const detail::ReverseJob<float> job(plain, detail::as_source(xs), parametric);
     return job.text(device()).source.find("#define WIDTH 4 ") != std::string::npos;
   };

@@ -213,7 +213,7 @@ TEST_CASE("sums are checked beside other operations and outputs, and in sweeps")
 TEST_CASE("the higher words are the fields that older checkpoints lack") {
   const auto twice = [](auto x) { return std::pair{x, x}; };
   const auto job = detail::make_fold<int>(
-      detail::with_checked_sums<int>(op::All<op::ArgMax, op::Sum, op::Min>{}), 1, {},
+      detail::with_checked_sums<int>(op::All<op::ArgMax, op::Sum, op::Min>{}), {.width = 1},
       std::vector{1}, twice);
   CHECK(std::ranges::equal(job.added_fields, std::array{3U, 8U}));
 }

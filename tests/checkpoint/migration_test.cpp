@@ -5,7 +5,7 @@
 #include <stop_token>
 
 #include <clfold/checkpoint/corrections.hpp>
-#include <clfold/schedule/pass_chain.hpp>
+#include <clfold/schedule/call.hpp>
 
 #include "support/older_files.hpp"
 #include "support/scratch.hpp"
@@ -55,9 +55,11 @@ struct HalfDone : Counted {
   void run(Options options = {}) {
     options.report = &report;
     options.checkpoint = {path, 0};
-    detail::Execution execution(device(), options, job);
+    const detail::Reducer reducer(options);
+    detail::Call call(reducer, auto_width);
+    detail::Pass pass(call, job);
     for (const std::uint64_t end : {512U, 1536U, 5000U}) {
-      const Partial total = execution.run_to(end);
+      const Partial total = pass.run_to(end);
       CHECK(total == ScriptedJob::expected({0, end}));
     }
   }
@@ -88,7 +90,8 @@ struct ThreePasses {
   /// Checks each result, and returns the launches of each pass.
   std::array<int, 3> run() {
     const detail::Reducer reducer(Options{.report = &report, .checkpoint = {path, 0}});
-    detail::PassChain chain(reducer, 1000);
+    detail::Call chain(reducer, auto_width);
+    chain.begin_series(1000);
     std::array<int, 3> launches{};
     for (std::size_t i = 0; i < passes.size(); ++i) {
       const Partial result = chain.run(passes[i].job);
@@ -107,21 +110,31 @@ struct ThreePasses {
 };
 
 /// Counts elements in any order, and notes whether a piece was out of the step under way.
-class SteppedCount final : public detail::Job {
+class SteppedCount final : public detail::Job, detail::Joinable, detail::Savable {
  public:
   static constexpr std::uint64_t step = 96;
 
-  SteppedCount() : Job(detail::Type::u64, 1, 4 * step, {}) {}
+  SteppedCount() : Job(detail::Type::u64, 4 * step, {}) {
+    joinable = this;
+    savable = this;
+    in_any_order = true;
+  }
 
   [[nodiscard]] ProgramText text(const Device& /*device*/) const override { return {}; }
   [[nodiscard]] std::unique_ptr<detail::Runner> prepare(const Device& /*device*/) const override {
     return std::make_unique<Counter>();
   }
-  void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
+  void join(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
     left += right;
   }
-  [[nodiscard]] detail::Method method() const override {
-    return {.name = "stepped", .partial_bytes = 1, .in_any_order = true, .step = step};
+  [[nodiscard]] detail::Signature signature() const override {
+    return {.name = "stepped", .partial_bytes = 1, .step = step};
+  }
+  [[nodiscard]] bool is_sound(const Partial& partial) const override {
+    return partial.size() == signature().partial_bytes;
+  }
+  [[nodiscard]] bool agrees(const Partial& saved, const Partial& fresh) const override {
+    return saved == fresh;
   }
 
  private:
@@ -287,7 +300,7 @@ TEST_CASE("passes with other digests are told by the first, and the others are d
   test::write_bytes(call.path, other);
   CHECK_THROWS_NAMING(InvalidArgument, refusal, call.run());
   CHECK_THROWS_NAMING(InvalidArgument, "another job",
-                      detail::execute(device(), {.checkpoint = call.path}, call.passes[0].job));
+                      test::execute(device(), {.checkpoint = call.path}, call.passes[0].job));
   CHECK(test::read_bytes(call.path) == other);
 }
 
@@ -299,12 +312,12 @@ TEST_CASE("a job that goes in steps is computed again in them") {
   work.job = detail::identify(job, {});
   work.trees = {{{0, 256}, all}, {{256, 128}, {}}};
   const std::string older = test::retraced(detail::CheckpointFormat::encode(work));
-  CHECK(detail::execute(device(), {.checkpoint = scratch.write("job", older)}, job) == all);
+  CHECK(test::execute(device(), {.checkpoint = scratch.write("job", older)}, job) == all);
 }
 
 TEST_CASE("states of a fold agree as numbers, and may lack the added fields") {
   const auto three = [](auto x) { return std::array{x, x, x}; };
-  auto job = detail::make_fold<float>(op::Sum{}, 1, {}, midpoints(0.0, 1.0, 64), three);
+  auto job = detail::make_fold<float>(op::Sum{}, {}, midpoints(0.0, 1.0, 64), three);
   const float nan = std::numeric_limits<float>::quiet_NaN();
   const Partial fresh = rows_of({nan, -0.0F, 3.0F});
   CHECK(job.agrees(rows_of({std::bit_cast<float>(~0U), 0.0F, 3.0F}), fresh));
@@ -320,7 +333,7 @@ TEST_CASE("states of a fold agree as numbers, and may lack the added fields") {
 }
 
 TEST_CASE("tallies agree whatever their windows and spills") {
-  detail::TallyJobOf job(detail::Type::f64, 1, 64, {});
+  detail::TallyJob job(detail::Type::f64, 64, {});
   job.shape.add(2);
   const auto cells = [&](int unit, detail::Term term, std::uint64_t adds) {
     Partial bytes = detail::Cells::zeros(job.shape, {.units = {unit}});
@@ -338,7 +351,7 @@ TEST_CASE("tallies agree whatever their windows and spills") {
 
 TEST_CASE("a correction finds the jobs that call a function, or differentiate it") {
   const auto graph = [](auto map) {
-    return std::move(detail::make_fold<float>(op::Sum{}, 1, {}, midpoints(0.0, 1.0, 64), map).map);
+    return std::move(detail::make_fold<float>(op::Sum{}, {}, midpoints(0.0, 1.0, 64), map).map);
   };
   const auto wave = [](auto x) { return sin(x); };
   const auto slope = [&](auto x) { return derivative(wave, x); };

@@ -33,7 +33,9 @@ std::string resealed(std::string bytes, const std::string& old, const std::strin
 }
 
 std::uint64_t digest_of(const auto& source, auto map) {
-  return detail::identify(detail::make_fold<float>(op::Sum{}, 1, {}, source, map), {device()}).map;
+  return detail::identify(detail::make_fold<float>(op::Sum{}, {.width = 1}, source, map),
+                          {device()})
+      .map;
 }
 
 }  // namespace
@@ -79,11 +81,11 @@ TEST_CASE("a call that is cancelled or fails keeps all it had done") {
   Report report;
   Options options{
       .stop = stop.get_token(), .report = &report, .checkpoint = {scratch.path("job"), 3600}};
-  CHECK_THROWS_AS(detail::execute(device(), options, job), DeviceError);
-  CHECK_THROWS_AS(detail::execute(device(), options, job), Cancelled);
+  CHECK_THROWS_AS(test::execute(device(), options, job), DeviceError);
+  CHECK_THROWS_AS(test::execute(device(), options, job), Cancelled);
   CHECK(report.resumed == 9 * 256);
   options.stop = {};
-  CHECK(detail::execute(device(), options, job) == ScriptedJob::expected({0, job.count}));
+  CHECK(test::execute(device(), options, job) == ScriptedJob::expected({0, job.count}));
   CHECK(report.resumed > 9 * 256);
 }
 
@@ -303,9 +305,9 @@ TEST_CASE("a checkpoint that cannot work fails before any work is done") {
   ScriptedJob job(1000);
   job.on_build = [](const Device&) { throw DeviceError("work began"); };
   CHECK_THROWS_NAMING(InvalidArgument, "cannot write",
-                      detail::execute(device(), {.checkpoint = scratch.path("no/folder")}, job));
+                      test::execute(device(), {.checkpoint = scratch.path("no/folder")}, job));
   CHECK_THROWS_NAMING(InvalidArgument, "cannot read",
-                      detail::execute(device(), {.checkpoint = scratch.path("")}, job));
+                      test::execute(device(), {.checkpoint = scratch.path("")}, job));
   const Options options{.checkpoint = scratch.path("job")};
   CHECK_THROWS_NAMING(InvalidArgument, "generated source",
                       Sum<float>{options}(std::vector<float>(9)));

@@ -38,37 +38,41 @@ void dump_programs(Shape shape) {
 
   // These have no public way to their text.
   detail::Identity same;
-  const auto lines = [&]<class Way>(Way /*way*/, const detail::Partition& partition) {
-    detail::LinesFold<Way, T, op::Sum> job({}, N, options.launch, detail::as_source(values), same,
-                                           &partition);
+  const Launch launch{.shape = shape, .width = N};
+  const auto lines = [&]<class Kind>(const detail::Partition& partition) {
+    using Elements = detail::InLines<detail::ArraySource<T>, Kind::crosses>;
+    detail::Fold<T, op::Sum, Kind> job({}, launch, Elements(detail::as_source(values), partition),
+                                       same);
     detail::LinesToVector output(job, partition);
-    job.send_to(output);
+    job.divide(partition, output);
     dump_program(job.text(on));
   };
   const std::array offsets{0, 64};
-  lines(detail::Along{}, detail::partition_by(offsets, values.size(), false, true));
-  lines(detail::Across{}, detail::Partition::of_matrix(values.size(), 8));
+  const auto rows = detail::Partition::of_matrix(values.size(), 8);
+  lines.template operator()<detail::RowsJob>(
+      detail::partition_by(offsets, values.size(), false, true));
+  lines.template operator()<detail::ColumnsJob>(rows);
   const auto trace = [&](detail::Job& job, auto keep) {
     detail::record_map<T>(job.map, detail::as_source(values), same, keep);
     dump_program(job.text(on));
   };
-  detail::HistogramJob histogram(detail::type_of<T>, N, values.size(), options.launch, 9);
+  detail::HistogramJob histogram(detail::type_of<T>, values.size(), launch, 9);
   trace(histogram, [](auto x, const auto&) { return cast<std::uint32_t>(x); });
-  detail::CollectJob collect(detail::type_of<T>, N, values.size(), options.launch);
+  detail::CollectJob collect(detail::type_of<T>, values.size(), launch);
   trace(collect, [](auto x, const auto&) { return x; });
-  detail::FilterJobOf filter(detail::type_of<T>, N, values.size(), options.launch);
+  detail::FilterJob filter(detail::type_of<T>, values.size(), launch);
   trace(filter, [](auto x, const auto&) { return std::pair{select(x > 0, -1, 0), x}; });
-  detail::GreatestJobOf greatest(detail::type_of<T>, N, values.size(), options.launch);
+  detail::GreatestJob greatest(detail::type_of<T>, values.size(), launch);
   trace(greatest, [](auto x, const auto&) {
     return std::pair{cast<std::uint32_t>(x), detail::Ranking<T>{}(x)};
   });
-  const auto rows = detail::Partition::of_matrix(values.size(), 8);
-  dump_program(
-      detail::ScanFold<T, op::Sum>({}, N, options.launch, detail::as_source(values), same, &rows)
-          .text(on));
-  const detail::SortWork sort{
-      .key = detail::type_of<T>, .value_bytes = 8, .launch = options.launch};
-  dump_program(detail::SortJob(sort).text(on));
+  detail::Fold<T, op::Sum, detail::ScanJob> scan(
+      {}, launch, detail::InLines<detail::ArraySource<T>, false>(detail::as_source(values), rows),
+      same);
+  scan.lines = &rows;
+  dump_program(scan.text(on));
+  const detail::SortWork sort{.key = detail::type_of<T>, .value_bytes = 8, .launch = launch};
+  dump_program(detail::RadixSort(sort).text(on));
 }
 
 }  // namespace

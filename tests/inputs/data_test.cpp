@@ -70,7 +70,7 @@ int mixed(const Particle& p) { return (p.alive ? p.mass : p.kind) + static_cast<
 
 template <class S, class M>
 auto job_of(const S& source, M map) {
-  return detail::make_fold<int>(op::Sum{}, 0, {}, source, map);
+  return detail::make_fold<int>(op::Sum{}, {.width = 0}, source, map);
 }
 
 /// The default device, as if it had little memory, and that of its own.

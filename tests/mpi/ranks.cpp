@@ -129,7 +129,7 @@ TEST_CASE("a generated source gives the bits of one device") {
 TEST_CASE("every rank does a part, and the parts make the whole") {
   Report report;
   const ScriptedJob job(100'001);
-  CHECK(detail::execute(cluster(), {.report = &report}, job) ==
+  CHECK(test::execute(cluster(), {.report = &report}, job) ==
         ScriptedJob::expected({0, job.count}));
   std::uint64_t elements = report.shares.at(0).elements;
   CHECK(elements > 0);
@@ -296,13 +296,13 @@ TEST_CASE("a failure on one rank ends the others' endless work") {
     if (fails) throw DeviceError("the card fell out");
     test::pause(1);
   };
-  CHECK_THROWS_NAMING(DeviceError, "the card fell out", detail::execute(cluster(), {}, job));
+  CHECK_THROWS_NAMING(DeviceError, "the card fell out", test::execute(cluster(), {}, job));
 
   job.on_launch = [](const Device&) { test::pause(1); };
   const std::stop_source stop;
   if (is_last()) stop.request_stop();
   CHECK_THROWS_NAMING(Cancelled, "cancelled",
-                      detail::execute(cluster(), {.stop = stop.get_token()}, job));
+                      test::execute(cluster(), {.stop = stop.get_token()}, job));
 }
 
 TEST_CASE("a map or tolerance that is bad on one rank throws on all") {
@@ -353,18 +353,18 @@ TEST_CASE("a checkpoint moves from one device to the ranks, and back") {
       if (--*left < 0) stop.request_stop();
       if (*left < 0) test::pause(5);
     };
-    CHECK_THROWS_AS(detail::execute(target, {.stop = stop.get_token(), .checkpoint = path}, job),
+    CHECK_THROWS_AS(test::execute(target, {.stop = stop.get_token(), .checkpoint = path}, job),
                     Cancelled);
     job.on_launch = {};
   };
   cancelled_run(device(), 10);
   cancelled_run(cluster(), 500 / cluster().size());
   Report report;
-  CHECK(detail::execute(device(), {.report = &report, .checkpoint = path}, job) ==
+  CHECK(test::execute(device(), {.report = &report, .checkpoint = path}, job) ==
         ScriptedJob::expected({0, job.count}));
   if (cluster().rank() == 0) CHECK(report.resumed > 20 * 256);
   CHECK_THROWS_NAMING(InvalidArgument, "cannot write",
-                      detail::execute(cluster(), {.checkpoint = scratch.path("no/folder")}, job));
+                      test::execute(cluster(), {.checkpoint = scratch.path("no/folder")}, job));
 }
 
 int main(int argc, char** argv) {

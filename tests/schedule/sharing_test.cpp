@@ -32,7 +32,7 @@ std::uint64_t elements_in(const Report& report) {
 
 /// Whether the job gives the result of the canonical order.
 bool is_right(const Target& target, const ScriptedJob& job, const Options& options = {}) {
-  return detail::execute(target, options, job) == ScriptedJob::expected({0, job.count});
+  return test::execute(target, options, job) == ScriptedJob::expected({0, job.count});
 }
 
 /// Holds a driver until the test ends.
@@ -283,7 +283,7 @@ TEST_CASE("an exception from the progress callback reaches the caller") {
     if (progress.done != 0) throw std::range_error("enough");
   }};
   CHECK_THROWS_NAMING(std::range_error, "enough",
-                      detail::execute(trio(), options, ScriptedJob(std::uint64_t{1} << 40U)));
+                      test::execute(trio(), options, ScriptedJob(std::uint64_t{1} << 40U)));
 }
 
 TEST_CASE("several devices write one transform's buffers") {

@@ -41,8 +41,17 @@ inline std::vector<float> rough_values(std::size_t count) {
   return values;
 }
 
+/// The job's result, as the one pass of a call.
+inline clfold::detail::Partial execute(const clfold::Target& target, const clfold::Options& options,
+                                       const clfold::detail::Job& job) {
+  using namespace clfold::detail;
+  return run_call(Reducer(target, options), 0, [&](Call& call) { return call.run(job); });
+}
+
 /// Launches nothing. A partial is a hash of the tree of joins, so any other order gives another.
-class ScriptedJob final : public clfold::detail::Job {
+class ScriptedJob final : public clfold::detail::Job,
+                          clfold::detail::Joinable,
+                          clfold::detail::Savable {
   using Part = clfold::detail::Part;
   using Partial = clfold::detail::Partial;
 
@@ -50,7 +59,10 @@ class ScriptedJob final : public clfold::detail::Job {
   using Script = std::function<void(const clfold::Device&)>;
 
   explicit ScriptedJob(std::uint64_t elements, std::uint64_t most = 256)
-      : Job(clfold::detail::Type::u64, 1, elements, {}), capacity_(most) {}
+      : Job(clfold::detail::Type::u64, elements, {}), capacity_(most) {
+    joinable = this;
+    savable = this;
+  }
 
   /// The right result for `part`, by halving from the top.
   static Partial expected(Part part) {
@@ -69,12 +81,19 @@ class ScriptedJob final : public clfold::detail::Job {
     return std::make_unique<ScriptedRunner>(*this, device);
   }
 
-  void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
+  void join(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
     left = hash(left + right);
   }
 
-  [[nodiscard]] clfold::detail::Method method() const override {
+  [[nodiscard]] clfold::detail::Signature signature() const override {
     return {.name = "scripted", .partial_bytes = 16};
+  }
+
+  [[nodiscard]] bool is_sound(const Partial& partial) const override {
+    return partial.size() == signature().partial_bytes;
+  }
+  [[nodiscard]] bool agrees(const Partial& saved, const Partial& fresh) const override {
+    return saved == fresh;
   }
 
   /// These stand for the driver, and may outlive the job.

@@ -10,6 +10,18 @@
 
 namespace clfold {
 
+namespace detail {
+
+template <class T, class S, class M>
+void record_values(ExactJob<T>& job, const S& source, M& map) {
+  static_assert(std::is_same_v<OutputsOf<T, S, M>, Value<T>>,
+                "clfold: ExactSum takes one value for each element");
+  record_map<T>(job.map, source, map,
+                [](const auto& x, const Position& /*position*/) { return x; });
+}
+
+}  // namespace detail
+
 /// A sum that is about as accurate as one in twice the precision of `T`.
 template <Real T, int N = auto_width>
 using CompensatedSum = Reduce<T, N, op::CompensatedSum>;
@@ -27,52 +39,46 @@ class ExactSum : public detail::Reducer {
   using Reducer::Reducer;
 
   template <Source S, Map M = detail::Identity>
-  auto operator()(const S& source, M map = {}) const try {
-    return with_job(detail::as_source(source), map, [&](const detail::Job& job) {
-      return detail::results_of(
-          map, detail::execute(target(), options(), job), [](const detail::Partial& sum) {
-            return sum.empty() ? T{0} : detail::ExactJob<T>::unpack(sum).nearest();
-          });
-    });
-  } catch (...) {
-    rethrow_on_all_ranks();
+  auto operator()(const S& source, M map = {}) const {
+    return run_call(*this, N, [&](detail::Call& call) { return sum(call, source, map); });
   }
 
   /// A vector of `count` results from one pass. `path` is a map that may return a struct, and
   /// result `k` has the bits of a call with the map `payoff(path(...), k)`.
   template <Source S, detail::Count I, Map Path, Map Payoff>
-  auto sweep(const S& source, I count, Path path, Payoff payoff) const try {
-    return (*this)(source, detail::SweepMap(count, std::move(path), std::move(payoff)));
-  } catch (...) {
-    rethrow_on_all_ranks();
+  auto sweep(const S& source, I count, Path path, Payoff payoff) const {
+    return run_call(*this, N, [&](detail::Call& call) {
+      detail::SweepMap map(count, std::move(path), std::move(payoff));
+      return sum(call, source, map);
+    });
   }
 
   /// The result with its derivative by each of the `parameters`, which the map takes last.
   template <Source S, detail::ParameterRange Range, Map M>
-  Differentiated<T> gradient(const S& source, const Range& parameters, M map) const try {
-    return detail::Gradients<T, N>::of_exact_sum(*this, detail::as_source(source), parameters, map);
-  } catch (...) {
-    rethrow_on_all_ranks();
+  Differentiated<T> gradient(const S& source, const Range& parameters, M map) const {
+    return run_call(*this, N, [&](detail::Call& call) {
+      return detail::Gradients<T>::of_exact_sum(call, detail::as_source(source), parameters, map);
+    });
   }
 
   /// The program that the call would build on `device()`. Nothing is built or launched.
   template <Source S, Map M = detail::Identity>
   [[nodiscard]] ProgramText program(const S& source, M map = {}) const {
-    return with_job(detail::as_source(source), map,
-                    [&](const detail::Job& job) { return job.text(device()); });
+    detail::ExactJob<T> job(detail::as_source(source).size(),
+                            detail::with_width(options().launch, N));
+    detail::record_values<T>(job, detail::as_source(source), map);
+    return job.text(device());
   }
 
  private:
-  friend struct detail::Gradients<T, N>;
-
-  template <class S, class M, class Use>
-  auto with_job(const S& source, M& map, const Use& use) const {
-    static_assert(std::is_same_v<detail::OutputsOf<T, S, M>, Value<T>>,
-                  "clfold: ExactSum takes one value for each element");
-    detail::ExactJob<T> job(detail::type_of<T>, N, source.size(), options().launch);
-    detail::record_map<T>(job.map, source, map,
-                          [](const auto& x, const detail::Position& /*position*/) { return x; });
-    return use(job);
+  template <class S, class M>
+  static auto sum(detail::Call& call, const S& source, M& map) {
+    using namespace detail;
+    ExactJob<T> job(as_source(source).size(), call.launch());
+    record_values<T>(job, as_source(source), map);
+    return results_of(map, call.run(job), [](const Partial& total) {
+      return total.empty() ? T{0} : ExactJob<T>::unpack(total).nearest();
+    });
   }
 };
 

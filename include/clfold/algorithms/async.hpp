@@ -73,31 +73,36 @@ std::array<T, Count> as_elements(const std::array<T, Count>& results) {
 struct ResultWriter {
   template <class T, class Reducer, class... Arguments>
   static void write(Buffer<T> out, const Reducer& reducer, const Arguments&... arguments) {
-    if constexpr (requires { on_device(out, reducer, arguments...); }) {
-      if (is_plain(reducer.target(), reducer.options()) && out.device() == reducer.device()) {
-        on_device(out, reducer, arguments...);
-        return;
-      }
+    if constexpr (requires(Call& call) { on_device(call, out, reducer, arguments...); }) {
+      Call call(reducer, width_of(reducer));
+      if (call.is_plain() && out.device() == reducer.device())
+        return on_device(call, out, reducer, arguments...);
     }
     out.write(as_elements<T>(reducer(arguments...)));
   }
 
  private:
+  template <class T, int N, class Op>
+  static int width_of(const Reduce<T, N, Op>& /*reducer*/) {
+    return N;
+  }
+
   template <class T, int N, FinishesOnDevice<T> Op, Source S, Map M = Identity>
     requires(!SumsSigned<Op, T>)  // The host must see that such a sum fits.
-  static void on_device(Buffer<T>& out, const Reduce<T, N, Op>& reducer, const S& source,
-                        M map = {}) {
-    auto job = make_fold<T>(reducer.op_, N, reducer.options().launch, source, map);
+  static void on_device(Call& call, Buffer<T>& out, const Reduce<T, N, Op>& reducer,
+                        const S& source, M map = {}) {
+    auto job = make_fold<T>(reducer.op_, call.launch(), source, map);
     job.into = {memory_of(out), out.offset() * sizeof(T)};
-    const Partial row = execute(reducer.target(), reducer.options(), job);
+    const Partial row = call.run(job);
     if (job.count == 0) out.write(as_elements<T>(job.empty()));
     if (!row.empty()) out.write(as_elements<T>(job.result(row, job.count)));
   }
 
   template <class T, int N, FinishesOnDevice<T> Op, Source A, Source B>
     requires(!SumsSigned<Op, T>)
-  static void on_device(Buffer<T>& out, const Reduce<T, N, Op>& reducer, const A& a, const B& b) {
-    on_device(out, reducer, zip(a, b));
+  static void on_device(Call& call, Buffer<T>& out, const Reduce<T, N, Op>& reducer, const A& a,
+                        const B& b) {
+    on_device(call, out, reducer, zip(a, b));
   }
 };
 

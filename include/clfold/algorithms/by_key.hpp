@@ -48,16 +48,15 @@ auto trace_keyed(const S& source, M& map, const Position& position) {
 }
 
 /// One call of `by_key`, whose map has been reduced to `element`.
-template <class T, int N, class Key, std::size_t K>
+template <class T, class Key, std::size_t K>
 class Grouping {
  public:
   using Keyed = std::pair<Value<Key>, std::array<Value<T>, K>>;
 
-  Grouping(const Reducer& reducer, std::uint64_t size,
-           std::function<Keyed(const Position&)> element)
-      : reducer_(reducer), size_(size), element_(std::move(element)) {
-    refuse_checkpoint(reducer.options(), "by_key");
-    if (has_ranks(reducer.target())) {
+  Grouping(Call& call, std::uint64_t size, std::function<Keyed(const Position&)> element)
+      : call_(call), size_(size), element_(std::move(element)) {
+    refuse_checkpoint(call.options(), "by_key");
+    if (call.has_ranks()) {
       fail<InvalidArgument>(
           {"by_key sorts on one device, so it cannot run on a cluster; use Tally"});
     }
@@ -67,9 +66,9 @@ class Grouping {
   template <class Op>
   std::optional<Grouped<Key, T>> without_sorting() {
     constexpr bool adds = std::is_same_v<Op, op::Sum>;
-    const bool has_atomics = adds || sizeof(T) <= 4 ||
-                             (is_plain(reducer_.target(), {}) &&
-                              contains(device().info().extensions, "cl_khr_int64_base_atomics"));
+    const bool has_atomics =
+        adds || sizeof(T) <= 4 ||
+        (!call_.is_shared() && contains(device().info().extensions, "cl_khr_int64_base_atomics"));
     if (size_ < 1U << 16U || !has_atomics) return {};
     const auto [low, high] = key_range();
     const std::uint64_t span = Ranking<Key>{}.of(high) - Ranking<Key>{}.of(low);
@@ -87,11 +86,11 @@ class Grouping {
       add_in_slots(span + 1, slot_of, add);
     } else {
       const Ranking<T> ranking{std::is_same_v<Op, op::Min> ? Ranking<T>::top : 0};
-      GreatestJobOf job(type_of<T>, N, size_, launch());
+      GreatestJob job(type_of<T>, size_, launch());
       job.slots = static_cast<std::uint32_t>(span + 1);
       record(job,
              [&](const Keyed& x) { output(std::pair{slot_of(x.first), ranking(x.second[0])}); });
-      const Partial slots = run(job);
+      const Partial slots = call_.run(job);
       for (std::uint64_t slot = 0; slot <= span; ++slot) {
         if (count_at<std::uint64_t>(slots, 2 * slot + 1) == 0) continue;
         add(slot, ranking.value(count_at<std::uint64_t>(slots, 2 * slot)));
@@ -100,7 +99,7 @@ class Grouping {
     return groups;
   }
 
-  /// `reduce(values, offsets, options, room)` gives the results of segments. `room` is a buffer
+  /// `reduce(values, offsets, room)` gives the results of segments. `room` is a buffer
   /// with a `T` for each.
   template <class Reduce>
   auto by_sorting(const Reduce& reduce) {
@@ -112,7 +111,7 @@ class Grouping {
     const std::uint64_t groups = size_ != 0 ? find_changes(keys, firsts, offsets) + 1 : 0;
     offsets.slice(0, 1).write(std::array{std::uint64_t{0}});
     offsets.slice(groups, 1).write(std::array{size_});
-    auto results = reduce(zipped(values), offsets.slice(0, groups + 1), later_options(),
+    auto results = reduce(zipped(values), offsets.slice(0, groups + 1),
                           buffer_at<T>({space.take(groups * sizeof(T))}, groups));
     Grouped<Key, typename decltype(results)::value_type> found{firsts.slice(0, groups).to_vector(),
                                                                std::move(results)};
@@ -121,21 +120,8 @@ class Grouping {
   }
 
  private:
-  [[nodiscard]] const Device& device() const { return reducer_.device(); }
-  [[nodiscard]] const Launch& launch() const { return reducer_.options().launch; }
-
-  /// A pass that is not `shared` among all devices stays out of the report.
-  [[nodiscard]] Options later_options(bool shared = false) const {
-    Options options = done_ == 0 ? reducer_.options() : for_later_pass(reducer_.options(), done_);
-    if (!shared) options.report = {};
-    return options;
-  }
-
-  Partial run(const Job& job) {
-    Partial result = execute(reducer_.target(), later_options(true), job);
-    done_ += job.count;
-    return result;
-  }
+  [[nodiscard]] const Device& device() const { return call_.device(); }
+  [[nodiscard]] const Launch& launch() const { return call_.launch(); }
 
   template <class Use>
   void record(Job& job, const Use& use, Value<std::uint32_t>* repeated = nullptr) const {
@@ -156,8 +142,8 @@ class Grouping {
 
   std::tuple<Key, Key> key_range() {
     Identity same;
-    const Fold<Key, op::All<op::Min, op::Max>> job({}, N, launch(), Keys{{}, this}, same);
-    return job.result(run(job), size_);
+    const Fold<Key, op::All<op::Min, op::Max>> job({}, launch(), Keys{{}, this}, same);
+    return job.result(call_.run(job), size_);
   }
 
   template <class SlotOf, class Add>
@@ -171,10 +157,10 @@ class Grouping {
     } results;
     results.sums.resize(slots);
     results.counts.resize(slots);
-    TallyJobOf job(type_of<T>, N, size_, launch());
+    TallyJob job(type_of<T>, size_, launch());
     job.shape.add(slots);
     job.output = &results;
-    if (is_plain(reducer_.target(), reducer_.options())) job.runs_alone();
+    if (call_.is_plain()) job.runs_alone();
     Value<std::uint32_t> repeated;
     record(
         job,
@@ -183,7 +169,7 @@ class Grouping {
           output(Value<std::uint32_t>(constant(0)));
         },
         &repeated);
-    finish_sums(job, run(job));
+    job.finish_sums(call_.run(job));
     refuse_wrapped_keys(type_of<T>, results.wrapped);
     for (std::uint64_t slot = 0; slot < slots; ++slot) {
       if (results.counts[slot] != 0) add(slot, results.sums[slot]);
@@ -203,7 +189,7 @@ class Grouping {
   /// Writes each key but the first, and where it starts, from place 1 on. Returns how many.
   std::uint64_t find_changes(const Buffer<Key>& keys, const Buffer<Key>& firsts,
                              const Buffer<std::uint64_t>& offsets) const {
-    FilterJobOf job(type_of<T>, N, size_ - 1, launch());
+    FilterJob job(type_of<T>, size_ - 1, launch());
     KeptOnDevice kept{.room = firsts.size() - 1};
     for (cl_mem memory : {memory_of(firsts), memory_of(offsets)}) kept.given.push_back({memory, 1});
     job.keep_on_device(kept);
@@ -215,17 +201,17 @@ class Grouping {
       FilterJob::keep(key != load<Key>(BufferAccess::array(keys.slice(0, job.count))),
                       std::pair{key, next});
     }
-    execute(device(), {}, job);
+    run_alone(device(), job);
     return kept.count;
   }
 
   /// The keys in a stable order, and the values in theirs.
   template <class Space>
   std::pair<Buffer<Key>, std::array<Buffer<T>, K>> sorted(Space& space) {
-    TransformJob job(type_of<T>, N, size_, launch(), device());
+    TransformJob job(type_of<T>, size_, launch(), device());
     record(job, [](const Keyed& x) { output(x); });
     std::array<Destination, K + 1> fields{};
-    bool are_there = is_plain(reducer_.target(), reducer_.options());
+    bool are_there = call_.is_plain();
     for (std::size_t i = 0; i <= K; ++i) {
       fields[i] = buffer_behind(job.map, i, device());
       are_there = are_there && fields[i].memory != nullptr;
@@ -234,11 +220,13 @@ class Grouping {
       fields[i] = {space.take(size_ * (i == 0 ? sizeof(Key) : sizeof(T)))};
       job.destinations.push_back(fields[i]);
     }
-    if (!are_there) run(job);
+    if (!are_there) call_.run(job);
     // Sorting the keys again for each further value is quicker than gathering those.
     SortWork work{
         .key = type_of<Key>, .value_bytes = sizeof(T), .count = size_, .launch = launch()};
-    watch_passes(work, later_options(), false);
+    call_.keep_to_first_device();
+    call_.close_report();
+    watch_passes(work, call_, false);
     SortWork::Sorted end;
     auto values = array_of<K>([&](std::size_t i) {
       work.in = {fields[0], fields[i + 1]};
@@ -251,21 +239,20 @@ class Grouping {
     return {buffer_at<Key>(end.arrays.keys, size_), std::move(values)};
   }
 
-  const Reducer& reducer_;
+  Call& call_;
   std::uint64_t size_;
   std::function<Keyed(const Position&)> element_;
   std::uint64_t range_ = 0;  // Of the sorted keys.
-  std::uint64_t done_ = 0;   // Elements of the passes so far.
 };
 
 /// `reduce` is as for `Grouping::by_sorting`.
-template <class T, int N, class Op, class S, class M, class Reduce>
-auto reduce_by_key(const Reducer& reducer, const S& source, M& map, const Reduce& reduce) {
+template <class T, class Op, class S, class M, class Reduce>
+auto reduce_by_key(Call& call, const S& source, M& map, const Reduce& reduce) {
   using Keyed = decltype(trace_keyed<T>(source, map, Position{}));
   using Key = Element<typename Keyed::first_type>;
   constexpr std::size_t count = std::tuple_size_v<typename Keyed::second_type>;
   TracedElement traced;
-  Grouping<T, N, Key, count> grouping(reducer, source.size(), [&](const Position& position) {
+  Grouping<T, Key, count> grouping(call, source.size(), [&](const Position& position) {
     return traced(position, [&](const Position& at) { return trace_keyed<T>(source, map, at); });
   });
   if constexpr (count == 1 && ((std::is_same_v<Op, op::Sum> && !Real<T>) ||

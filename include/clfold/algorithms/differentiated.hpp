@@ -29,7 +29,7 @@ template <class Range>
 concept ParameterRange = Contiguous<Range> && Scalar<ElementOf<Range>>;
 
 /// Include <clfold/algorithms/gradient.hpp> for it.
-template <class T, int N>
+template <class T>
 struct Gradients;
 
 }  // namespace detail

@@ -82,44 +82,44 @@ class Filter : public detail::Reducer {
 
  private:
   template <class S, class M, class Out>
-  auto filter(const S& source, M& map, const Out& out) const try {
-    using namespace detail;
-    FilterJobOf job(type_of<T>, N, as_source(source).size(), options().launch);
-    const auto element = [&](const Position& position) {
-      return as_source(source).template visit<T>(position, [&](auto&&... arguments) {
-        return apply_filter<T>(map, position, arguments...);
-      });
-    };
-    record_job<T>(job.map, [&](const Position& position) {
-      const auto kept = element(position);
-      const QuietNans<T> quiet;
-      // The values of an element that is not kept may be at fault.
-      const auto used = [&](const Value<T>& x) {
-        return quiet(Recorder::current().graph().has_checks
-                         ? Value<T>(select(kept.first, x, constant(T{0})))
-                         : x);
+  auto filter(const S& source, M& map, const Out& out) const {
+    return run_call(*this, N, [&](detail::Call& call) {
+      using namespace detail;
+      FilterJob job(type_of<T>, as_source(source).size(), call.launch());
+      const auto element = [&](const Position& position) {
+        return as_source(source).template visit<T>(position, [&](auto&&... arguments) {
+          return apply_filter<T>(map, position, arguments...);
+        });
       };
-      FilterJob::keep(kept.first, map_leaves(used, kept.second));
+      record_job<T>(job.map, [&](const Position& position) {
+        const auto kept = element(position);
+        const QuietNans<T> quiet;
+        // The values of an element that is not kept may be at fault.
+        const auto used = [&](const Value<T>& x) {
+          return quiet(Recorder::current().graph().has_checks
+                           ? Value<T>(select(kept.first, x, constant(T{0})))
+                           : x);
+        };
+        FilterJob::keep(kept.first, map_leaves(used, kept.second));
+      });
+      constexpr std::size_t fields = std::tuple_size_v<decltype(element(Position{}).second)>;
+      using Buffers = std::array<Buffer<T>, fields>;
+      std::optional<Buffers> given;  // NOLINT(misc-const-correctness): set for some types.
+      if constexpr (!std::is_same_v<Out, NoOutput>) {
+        static_assert(std::is_same_v<Out, std::conditional_t<fields == 1, Buffer<T>, Buffers>>,
+                      "clfold: a filter writes into buffers of the type that it would return");
+        given = Buffers{out};
+      }
+      Buffers kept = run(call, job, given);
+      if constexpr (fields == 1)
+        return std::move(kept[0]);
+      else
+        return kept;
     });
-    constexpr std::size_t fields = std::tuple_size_v<decltype(element(Position{}).second)>;
-    using Buffers = std::array<Buffer<T>, fields>;
-    std::optional<Buffers> given;  // NOLINT(misc-const-correctness): set for some types.
-    if constexpr (!std::is_same_v<Out, NoOutput>) {
-      static_assert(std::is_same_v<Out, std::conditional_t<fields == 1, Buffer<T>, Buffers>>,
-                    "clfold: a filter writes into buffers of the type that it would return");
-      given = Buffers{out};
-    }
-    Buffers kept = run(job, given);
-    if constexpr (fields == 1)
-      return std::move(kept[0]);
-    else
-      return kept;
-  } catch (...) {
-    rethrow_on_all_ranks();
   }
 
   template <std::size_t K>
-  std::array<Buffer<T>, K> run(detail::FilterJob& job,
+  std::array<Buffer<T>, K> run(detail::Call& call, detail::FilterJob& job,
                                const std::optional<std::array<Buffer<T>, K>>& given) const {
     using namespace detail;
     KeptOnDevice kept;
@@ -130,8 +130,8 @@ class Filter : public detail::Reducer {
       kept.room = std::min<std::uint64_t>(kept.room, (*given)[i].size());
     }
     job.most = kept.room + 1;
-    if (is_plain(target(), options())) job.keep_on_device(kept);
-    const Partial records = execute(target(), options(), job);
+    if (call.is_plain()) job.keep_on_device(kept);
+    const Partial records = call.run(job);
     if (job.on_device == nullptr) kept.add(records.size() / job.record_bytes());
     return array_of<K>([&](std::size_t i) {
       if (!given && kept.chunks.size() == 1) {

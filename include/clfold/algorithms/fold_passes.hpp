@@ -3,11 +3,11 @@
 
 #include <type_traits>
 
-#include "clfold/jobs/fold/job.hpp"
+#include "clfold/jobs/fold/fold.hpp"
 #include "clfold/op/combined.hpp"
 #include "clfold/op/complex.hpp"
 #include "clfold/op/rescaled.hpp"
-#include "clfold/schedule/target.hpp"
+#include "clfold/schedule/call.hpp"
 
 namespace clfold::detail {
 
@@ -18,28 +18,25 @@ template <class M>
 concept MakesFold = std::is_base_of_v<FoldMaker, M>;
 
 template <class T, class Op, class S, MakesFold M>
-auto make_fold(const Op& op, int width, const Launch& launch, const S& source, M& map) {
-  return map.template fold<T>(op, width, launch, as_source(source));
+auto make_fold(const Op& op, const Launch& launch, const S& source, M& map) {
+  return map.template fold<T>(op, launch, as_source(source));
 }
 
 /// The job that reduces a mapped source by `op`, or each of several outputs by `op`.
-template <class T, template <class, class> class Kind = Fold, class Op, class S, class M,
-          class... More>
+template <class T, class Kind = FoldJob, class Op, class S, class M>
   requires(!MakesFold<M>)
-auto make_fold(const Op& op, int width, const Launch& launch, const S& source, M& map,
-               More... more) {
+auto make_fold(const Op& op, const Launch& launch, const S& source, M& map) {
   using Outputs = OutputsOf<T, S, M>;
   if constexpr (std::is_same_v<Outputs, InputOf<Op, T>>) {
-    return Kind<T, Op>(op, width, launch, as_source(source), map, more...);
+    return Fold<T, Op, Kind>(op, launch, as_source(source), map);
   } else if constexpr (is_complex_value<Outputs>) {
-    return Kind<T, OnComplex<Op>>(OnComplex<Op>{{op}}, width, launch, as_source(source), map,
-                                  more...);
+    return Fold<T, OnComplex<Op>, Kind>(OnComplex<Op>{{op}}, launch, as_source(source), map);
   } else {
     static_assert(inputs_of<Op>() == 1,
                   "clfold: this operation takes several values for each element; give it a zip, or "
                   "a map that returns as many");
     using Several = Each<Op, std::tuple_size_v<Outputs>>;
-    return Kind<T, Several>(Several{op}, width, launch, as_source(source), map, more...);
+    return Fold<T, Several, Kind>(Several{op}, launch, as_source(source), map);
   }
 }
 
@@ -56,17 +53,12 @@ decltype(auto) for_passes(M& map) {
   }
 }
 
-/// The result of `pass(op, options, elements)`, mended by a second one where squares left the range
-/// of the type.
-template <class Op, class Pass>
-auto in_passes(const Op& op, const Options& options, const Pass& pass) {
-  std::uint64_t elements = 0;
-  auto result = pass(op, options, elements);
+/// The result of `pass(op)`, mended by a second one where squares left the range of the type.
+template <class Op, class Run>
+auto in_passes(const Op& op, const Run& pass) {
+  auto result = pass(op);
   if constexpr (Rescales<Op>) {
-    if (is_doubtful<Op>(result)) {
-      mend_result<Op>(result,
-                      pass(second_pass_of(op), for_later_pass(options, elements), elements));
-    }
+    if (is_doubtful<Op>(result)) mend_result<Op>(result, pass(second_pass_of(op)));
   }
   return result;
 }

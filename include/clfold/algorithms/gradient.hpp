@@ -22,9 +22,8 @@ namespace clfold::detail {
 template <template <class, class> class Kind, class Parametric>
 struct InMode : FoldMaker {
   template <class T, class Op, class S>
-  [[nodiscard]] Kind<T, Op> fold(const Op& op, int width, const Launch& launch,
-                                 const S& source) const {
-    return {op, width, launch, source, *parametric};
+  [[nodiscard]] Kind<T, Op> fold(const Op& op, const Launch& launch, const S& source) const {
+    return {op, launch, source, *parametric};
   }
 
   Parametric* parametric;
@@ -59,44 +58,41 @@ struct IntegrandOf {
   bool is_marked = false;  // For a `MarkedMap`.
 };
 
-template <class T, int N>
+template <class T>
 struct Gradients {
-  /// For `Reduce` and `MonteCarlo`. `more` follows the map in their plain call.
-  template <class Folding, class S, class Range, class M, class... More>
-  static auto of_fold(const Folding& reducer, const S& source, const Range& parameters, M& map,
-                      const More&... more) {
-    using Parametric = ParametricMap<T, Range, M>;
-    Parametric parametric(parameters, map);
-    const auto run = [&]<template <class, class> class Kind>() {
-      auto result =
-          packed(reducer(source, InMode<Kind, Parametric>{{}, &parametric}, more...), parametric);
-      if constexpr (std::is_same_v<Folding, MonteCarlo<T, N>>)
-        add_jump_terms(reducer, N, source, parametric, result, tolerance_among(more...));
-      return result;
-    };
-    if constexpr (fixed_count<Range> > most_directions) {
-      if (parametric.size() > most_directions) return run.template operator()<ReverseFold>();
-    }
-    return run.template operator()<ForwardFold>();
+  /// `fold(mode)` makes a reducer's plain call, with `mode` for its map.
+  template <class Range, class M, class Folding>
+  static auto of_fold(const Range& parameters, M& map, const Folding& fold) {
+    ParametricMap<T, Range, M> parametric(parameters, map);
+    return in_best_mode<Range>(parametric, fold);
+  }
+
+  /// The same for a mean, which also gets the terms of jumps.
+  template <class S, class Range, class M, class Folding>
+  static auto of_mean(Call& call, const S& source, const Range& parameters, M& map,
+                      const std::optional<Tolerance>& tolerance, const Folding& fold) {
+    ParametricMap<T, Range, M> parametric(parameters, map);
+    auto result = in_best_mode<Range>(parametric, fold);
+    add_jump_terms(call, source, parametric, result, tolerance);
+    return result;
   }
 
   template <class S, class Range, class M>
-  static Differentiated<T> of_exact_sum(const ExactSum<T, N>& reducer, const S& source,
-                                        const Range& parameters, M& map) {
+  static Differentiated<T> of_exact_sum(Call& call, const S& source, const Range& parameters,
+                                        M& map) {
     ParametricMap<T, Range, M> parametric(parameters, map);
     auto mapping = parametric.plain();
-    return reducer.with_job(source, mapping, [&](const Job& plain) {
-      const ReverseJob<T> job(plain, source, parametric);
-      const auto value = [](const Partial& sum) { return ExactJob<T>::unpack(sum).nearest(); };
-      return packed(job.sums(execute(reducer.target(), reducer.options(), job), value), parametric);
-    });
+    ExactJob<T> plain(source.size(), call.launch());
+    record_values(plain, source, mapping);
+    const ReverseJob<T> job(plain, source, parametric);
+    const auto value = [](const Partial& sum) { return ExactJob<T>::unpack(sum).nearest(); };
+    return packed(job.sums(call.run(job), value), parametric);
   }
 
-  /// Each derivative is an integral of its own, by `integrate(integrator, integrand, least)`.
+  /// Each derivative is an integral of its own, by `integrate(call, integrand, least)`.
   /// The `domain` is a `Box` or `Breaks`.
   template <class Range, class F, class Domain, class Method>
-  static Differentiated<Integral<T>> of_integral(const Integrate<T, N>& reducer,
-                                                 const Range& parameters, F& f,
+  static Differentiated<Integral<T>> of_integral(Call& call, const Range& parameters, F& f,
                                                  const Domain& domain, const Method& integrate) {
     if constexpr (std::is_same_v<F, OpenclMap>) {
       refuse_text();
@@ -104,30 +100,38 @@ struct Gradients {
       using Parametric = ParametricMap<T, Range, F>;
       Parametric parametric(parameters, f);
       Subgraph traced;
-      std::vector all{
-          integrate(reducer, IntegrandOf<T, Parametric, false>{&parametric, &traced}, 0)};
+      std::vector all{integrate(call, IntegrandOf<T, Parametric, false>{&parametric, &traced}, 0)};
       // A node of a curve matters only near its place, which the first points must not miss.
       const std::uint64_t least = parametric.is_indexed() ? 64 * parametric.size() : 0;
-      std::uint64_t done = all[0].evaluations;
       for (std::uint32_t i = 0; i < parametric.size(); ++i) {
-        const Integrate<T, N> later(reducer.target(), for_later_pass(reducer.options(), done));
         all.push_back(
             parametric.reads(i)
-                ? integrate(later, IntegrandOf<T, Parametric, true>{&parametric, &traced, i}, least)
+                ? integrate(call, IntegrandOf<T, Parametric, true>{&parametric, &traced, i}, least)
                 : Integral<T>{});
-        done += all.back().evaluations;
       }
       auto result = packed(std::move(all), parametric);
       if (may_add(parametric)) {
         const IntegrandOf<T, Parametric, false> marked{&parametric, &traced, 0, true};
-        refuse_jump_terms(reducer, N, MarkedMap<T>(at_random_point<T>(marked, domain)), parametric,
-                          result, done);
+        refuse_jump_terms(call, MarkedMap<T>(at_random_point<T>(marked, domain)), parametric,
+                          result);
       }
       return result;
     }
   }
 
  private:
+  template <class Range, class Parametric, class Folding>
+  static auto in_best_mode(Parametric& parametric, const Folding& fold) {
+    const auto run = [&]<template <class, class> class Kind>() {
+      InMode<Kind, Parametric> mode{{}, &parametric};
+      return packed(fold(mode), parametric);
+    };
+    if constexpr (fixed_count<Range> > most_directions) {
+      if (parametric.size() > most_directions) return run.template operator()<ReverseFold>();
+    }
+    return run.template operator()<ForwardFold>();
+  }
+
   template <class Result, class Parametric>
   static Differentiated<Result> packed(std::vector<Result> all, const Parametric& parametric) {
     const Result value = all[0];
@@ -135,11 +139,6 @@ struct Gradients {
     Differentiated<Result> result{value, std::move(all)};
     name_jumps(result, parametric, false);
     return result;
-  }
-
-  static std::optional<Tolerance> tolerance_among() { return {}; }
-  static std::optional<Tolerance> tolerance_among(const Tolerance& tolerance, auto... /*least*/) {
-    return tolerance;
   }
 };
 

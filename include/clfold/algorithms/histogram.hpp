@@ -13,7 +13,7 @@
 #include "clfold/jobs/histogram/job.hpp"
 #include "clfold/jobs/sweep/map.hpp"
 #include "clfold/jobs/tally/job.hpp"
-#include "clfold/schedule/target.hpp"
+#include "clfold/schedule/call.hpp"
 
 namespace clfold {
 
@@ -68,29 +68,24 @@ class Histogram : public detail::Reducer {
 
   template <Source S, Map M>
     requires(!detail::Axis<M>)
-  auto operator()(const S& source, M map, const Bins& bins) const try {
-    detail::refuse_pairs<S>();
-    static_assert(std::is_same_v<detail::OutputsOf<T, S, M>, Value<T>>,
-                  "clfold: a histogram's map returns one value");
-    return counted(source, map, Axes<S, M, 1>(bins));
-  } catch (...) {
-    rethrow_on_all_ranks();
+  auto operator()(const S& source, M map, const Bins& bins) const {
+    return run_call(*this, N, [&](detail::Call& call) { return in_bins(call, source, map, bins); });
   }
 
   /// With `Edges`, or with up to four axes. The map gives one coordinate for each.
   template <Source S, Map M, detail::Axis... A>
     requires(!detail::Axis<M> && detail::AxisList<A...> &&
              !(sizeof...(A) == 1 && (std::same_as<A, Bins> && ...)))
-  Counts operator()(const S& source, M map, const A&... axes) const try {
-    detail::refuse_pairs<S>();
-    constexpr std::size_t rank = sizeof...(A);
-    static_assert(detail::output_count<detail::OutputsOf<T, S, M>> == rank,
-                  "clfold: a histogram's map returns one value for each axis");
-    const Axes<S, M, rank> grid(axes...);
-    if (grid.size() > detail::Binning<T>::limit) return tallied<false>(source, map, grid);
-    return counted(source, map, grid);
-  } catch (...) {
-    rethrow_on_all_ranks();
+  Counts operator()(const S& source, M map, const A&... axes) const {
+    return run_call(*this, N, [&](detail::Call& call) -> Counts {
+      detail::refuse_pairs<S>();
+      constexpr std::size_t rank = sizeof...(A);
+      static_assert(detail::output_count<detail::OutputsOf<T, S, M>> == rank,
+                    "clfold: a histogram's map returns one value for each axis");
+      const Axes<S, M, rank> grid(axes...);
+      if (grid.size() > detail::Binning<T>::limit) return tallied<false>(call, source, map, grid);
+      return counted(call, source, map, grid);
+    });
   }
 
   template <Source S, detail::Axis... A>
@@ -102,14 +97,14 @@ class Histogram : public detail::Reducer {
   /// The map gives one coordinate for each axis, and then a weight.
   template <Source S, Map M, detail::Axis... A>
     requires(!detail::Axis<M> && detail::AxisList<A...>)
-  WeightedCounts<T> weighted(const S& source, M map, const A&... axes) const try {
-    static_assert(detail::output_count<detail::OutputsOf<T, S, M>> == sizeof...(A) + 1,
-                  "clfold: a weighted histogram's map returns one value for each axis, and then "
-                  "the weight");
-    detail::refuse_pairs<S>();
-    return tallied<true>(source, map, Axes<S, M, sizeof...(A)>(axes...));
-  } catch (...) {
-    rethrow_on_all_ranks();
+  WeightedCounts<T> weighted(const S& source, M map, const A&... axes) const {
+    return run_call(*this, N, [&](detail::Call& call) {
+      static_assert(detail::output_count<detail::OutputsOf<T, S, M>> == sizeof...(A) + 1,
+                    "clfold: a weighted histogram's map returns one value for each axis, and then "
+                    "the weight");
+      detail::refuse_pairs<S>();
+      return tallied<true>(call, source, map, Axes<S, M, sizeof...(A)>(axes...));
+    });
   }
 
   template <Source S, detail::Axis... A>
@@ -121,10 +116,11 @@ class Histogram : public detail::Reducer {
   /// A vector of `count` results from one pass. `path` is a map that may return a struct, and
   /// result `k` has the bits of a call with the map `payoff(path(...), k)`.
   template <Source S, detail::Count I, Map Path, Map Payoff>
-  auto sweep(const S& source, I count, Path path, Payoff payoff, const Bins& bins) const try {
-    return (*this)(source, detail::SweepMap(count, std::move(path), std::move(payoff)), bins);
-  } catch (...) {
-    rethrow_on_all_ranks();
+  auto sweep(const S& source, I count, Path path, Payoff payoff, const Bins& bins) const {
+    return run_call(*this, N, [&](detail::Call& call) {
+      detail::SweepMap map(count, std::move(path), std::move(payoff));
+      return in_bins(call, source, map, bins);
+    });
   }
 
  private:
@@ -151,15 +147,23 @@ class Histogram : public detail::Reducer {
       counts.further_edges.push_back(std::move(edges[i]));
   }
 
+  template <class S, class M>
+  auto in_bins(detail::Call& call, const S& source, M& map, const Bins& bins) const {
+    detail::refuse_pairs<S>();
+    static_assert(std::is_same_v<detail::OutputsOf<T, S, M>, Value<T>>,
+                  "clfold: a histogram's map returns one value");
+    return counted(call, source, map, Axes<S, M, 1>(bins));
+  }
+
   template <class S, class M, class Grid>
-  auto counted(const S& source, M& map, const Grid& grid) const {
+  auto counted(detail::Call& call, const S& source, M& map, const Grid& grid) const {
     using namespace detail;
     const auto elements = as_source(source);
-    HistogramJob job(type_of<T>, N, elements.size(), options().launch, grid.size());
+    HistogramJob job(type_of<T>, elements.size(), call.launch(), grid.size());
     record_job<T>(job.map, [&](const Position& position) {
       output(grid.slot(trace_coordinates<T>(elements, map, position)));
     });
-    return results_of(map, execute(target(), options(), job), [&](const Partial& total) {
+    return results_of(map, call.run(job), [&](const Partial& total) {
       Counts counts{.bins = std::vector<std::uint64_t>(grid.size() + 3)};
       std::memcpy(counts.bins.data(), total.data(), total.size());
       complete(counts, grid);
@@ -169,15 +173,15 @@ class Histogram : public detail::Reducer {
 
   /// The first tally has the weights and the counts, and the second the squares.
   template <bool Weighted, class S, class M, class Grid>
-  WeightedCounts<T> tallied(const S& source, M& map, const Grid& grid) const {
+  WeightedCounts<T> tallied(detail::Call& call, const S& source, M& map, const Grid& grid) const {
     using namespace detail;
     const auto elements = as_source(source);
-    TallyJobOf job(type_of<T>, N, elements.size(), options().launch);
+    TallyJob job(type_of<T>, elements.size(), call.launch());
     Output results(grid.size() + 3);
     job.output = &results;
     job.shape.add(results.size);
     if (Weighted) job.shape.add(results.size, true);
-    if (is_plain(target(), options())) job.runs_alone();
+    if (call.is_plain()) job.runs_alone();
     record_job<T>(job.map, [&](const Position& position) {
       const Value<std::uint32_t> repeated = repeated_lanes();
       const auto point = trace_coordinates<T>(elements, map, position);
@@ -188,7 +192,7 @@ class Histogram : public detail::Reducer {
       if (Weighted) record_add<T>(job.shape, 1, (key + (grid.size() + 3)) | repeated, weight);
       output(Value<std::uint32_t>(constant(0)));
     });
-    finish_sums(job, execute(target(), options(), job));
+    job.finish_sums(call.run(job));
     for (std::size_t tally = 0; tally < job.shape.ranges.size(); ++tally) results.arrays(tally);
     WeightedCounts<T>& result = results.result;
     take_outside(result.sums, result.sum_below, result.sum_above, result.sum_nan);

@@ -14,7 +14,7 @@
 #include "clfold/algorithms/integrate/result.hpp"
 #include "clfold/algorithms/monte_carlo.hpp"
 #include "clfold/jobs/collect/job.hpp"
-#include "clfold/schedule/pass_chain.hpp"
+#include "clfold/schedule/call.hpp"
 
 namespace clfold::detail {
 
@@ -112,13 +112,11 @@ struct Positions : SourceBase {
 /// Where and how an integration runs.
 template <class T>
 struct Integrator {
-  const Reducer& reducer;
-  int width;
+  Call& call;
 
   /// The integral over an empty range.
   template <class Outputs>
   [[nodiscard]] auto nothing() const {
-    execute_nothing(reducer.target(), reducer.options());
     return shaped_as<Outputs>(std::array<Integral<T>, output_count<Outputs>>{});
   }
 
@@ -127,7 +125,7 @@ struct Integrator {
   template <class Trace>
   [[nodiscard]] std::unique_ptr<CollectJob> collecting(std::size_t count, double turns,
                                                        const Trace& trace) const {
-    auto job = std::make_unique<CollectJob>(type_of<T>, width, count, reducer.options().launch);
+    auto job = std::make_unique<CollectJob>(type_of<T>, count, call.launch());
     const WithoutChecks but_the_integrand;
     record_job<T>(job->map, [&](const Position& position) { output(trace(position)); });
     job->map.cost *= turns;
@@ -142,7 +140,7 @@ struct Integrator {
       return with_magnitudes(as_array(term(position)));
     };
     const WithoutChecks but_the_integrand;
-    return make_fold<T>(op::Sum{}, width, reducer.options().launch, Positions{{}, count}, both);
+    return make_fold<T>(op::Sum{}, call.launch(), Positions{{}, count}, both);
   }
 
   template <std::size_t K>

@@ -47,27 +47,35 @@ class Integrate : public detail::Reducer {
   template <Map F>
   auto operator()(F f, double a, double b, const Tolerance& tolerance = default_tolerance,
                   std::uint64_t max_evaluations = line_cap) const {
-    return adaptively(f, {a, b}, tolerance, at_most(max_evaluations));
+    return run_call(*this, N, [&](detail::Call& call) {
+      return adaptively(call, f, {a, b}, tolerance, detail::checked_cap(max_evaluations));
+    });
   }
 
   /// The same with a least number of evaluations.
   template <Map F>
   auto operator()(F f, double a, double b, const Tolerance& tolerance,
                   const Evaluations& evaluations) const {
-    return adaptively(f, {a, b}, tolerance, evaluations);
+    return run_call(*this, N, [&](detail::Call& call) {
+      return adaptively(call, f, {a, b}, tolerance, evaluations);
+    });
   }
 
   /// The same from break to break. The tolerance is for the whole, and the cap for each piece.
   template <Map F, std::same_as<Breaks> B>
   auto operator()(F f, const B& breaks, const Tolerance& tolerance = default_tolerance,
                   std::uint64_t max_evaluations = line_cap) const {
-    return adaptively(f, breaks, tolerance, at_most(max_evaluations));
+    return run_call(*this, N, [&](detail::Call& call) {
+      return adaptively(call, f, breaks, tolerance, detail::checked_cap(max_evaluations));
+    });
   }
 
   template <Map F, std::same_as<Breaks> B>
   auto operator()(F f, const B& breaks, const Tolerance& tolerance,
                   const Evaluations& evaluations) const {
-    return adaptively(f, breaks, tolerance, evaluations);
+    return run_call(*this, N, [&](detail::Call& call) {
+      return adaptively(call, f, breaks, tolerance, evaluations);
+    });
   }
 
   /// `f(x, p)` from `a` to `b` for each `p` of `parameters`, as a vector. The tolerance and the cap
@@ -76,14 +84,18 @@ class Integrate : public detail::Reducer {
   auto operator()(F f, double a, double b, const Range& parameters,
                   const Tolerance& tolerance = default_tolerance,
                   std::uint64_t max_evaluations = line_cap) const {
-    return family(f, {a, b}, parameters, tolerance, at_most(max_evaluations));
+    return run_call(*this, N, [&](detail::Call& call) {
+      return family(call, f, {a, b}, parameters, tolerance, detail::checked_cap(max_evaluations));
+    });
   }
 
   /// The same with a least number of evaluations for each.
   template <Map F, detail::ParameterRange Range>
   auto operator()(F f, double a, double b, const Range& parameters, const Tolerance& tolerance,
                   const Evaluations& evaluations) const {
-    return family(f, {a, b}, parameters, tolerance, evaluations);
+    return run_call(*this, N, [&](detail::Call& call) {
+      return family(call, f, {a, b}, parameters, tolerance, evaluations);
+    });
   }
 
   /// The same with breaks.
@@ -91,22 +103,18 @@ class Integrate : public detail::Reducer {
   auto operator()(F f, const B& breaks, const Range& parameters,
                   const Tolerance& tolerance = default_tolerance,
                   const Evaluations& evaluations = {}) const {
-    return family(f, breaks, parameters, tolerance, evaluations);
+    return run_call(*this, N, [&](detail::Call& call) {
+      return family(call, f, breaks, parameters, tolerance, evaluations);
+    });
   }
 
   /// `f(x)` by a fixed rule on `steps` equal steps. The tolerance only decides `converged`.
   template <Map F, std::integral I>
   auto operator()(F f, double a, double b, Rule rule, I steps,
-                  const Tolerance& tolerance = default_tolerance) const try {
-    detail::check_tolerance(tolerance);
-    const detail::Span<T> span{detail::checked_limit<T>(a, false),
-                               detail::checked_limit<T>(b, false)};
-    agree_on_all_ranks(tolerance.absolute, tolerance.relative);
-    detail::TracedIntegrand traced(f);
-    return detail::integrate_by_rule(integrator(), traced, span, rule,
-                                     detail::checked_count(steps, "the count of steps"), tolerance);
-  } catch (...) {
-    rethrow_on_all_ranks();
+                  const Tolerance& tolerance = default_tolerance) const {
+    return run_call(*this, N, [&](detail::Call& call) {
+      return by_rule(call, f, a, b, rule, steps, tolerance);
+    });
   }
 
   /// `f` over a box: on `Sobol` points, with `Philox` by plain Monte Carlo, or by `Vegas`. `f`
@@ -116,14 +124,18 @@ class Integrate : public detail::Reducer {
   auto operator()(F f, const Box& box, const G& method = {},
                   const Tolerance& tolerance = detail::box_tolerance<G>,
                   std::uint64_t max_evaluations = box_cap) const {
-    return over_box(f, box, method, tolerance, at_most(max_evaluations));
+    return run_call(*this, N, [&](detail::Call& call) {
+      return over_box(call, f, box, method, tolerance, detail::checked_cap(max_evaluations));
+    });
   }
 
   /// The same with a least number of evaluations.
   template <Map F, detail::BoxMethod G = Sobol>
   auto operator()(F f, const Box& box, const G& method, const Tolerance& tolerance,
                   const Evaluations& evaluations) const {
-    return over_box(f, box, method, tolerance, evaluations);
+    return run_call(*this, N, [&](detail::Call& call) {
+      return over_box(call, f, box, method, tolerance, evaluations);
+    });
   }
 
   /// The integral of `f(x, p)`, and that of its derivative by each of the `parameters`. The other
@@ -142,11 +154,11 @@ class Integrate : public detail::Reducer {
     // A steep step of the integrand is a narrow peak of its derivative, which might be missed.
     std::vector<detail::Mesh<T>> meshes;
     return gradient_by(f, breaks, parameters,
-                       [&](const auto& on, const auto& g, std::uint64_t least) {
+                       [&](detail::Call& call, const auto& g, std::uint64_t least) {
                          Evaluations bounds = evaluations;
                          if (bounds.most != 0) least = std::min(least, bounds.most);
                          bounds.least = std::max(bounds.least, least);
-                         return on.adaptively(g, breaks, tolerance, bounds, &meshes);
+                         return adaptively(call, g, breaks, tolerance, bounds, &meshes);
                        });
   }
 
@@ -155,8 +167,8 @@ class Integrate : public detail::Reducer {
                                        I steps,
                                        const Tolerance& tolerance = default_tolerance) const {
     return gradient_by(f, Breaks{a, b}, parameters,
-                       [&](const auto& on, const auto& g, std::uint64_t /*least*/) {
-                         return on(g, a, b, rule, steps, tolerance);
+                       [&](detail::Call& call, const auto& g, std::uint64_t /*least*/) {
+                         return by_rule(call, g, a, b, rule, steps, tolerance);
                        });
   }
 
@@ -166,31 +178,41 @@ class Integrate : public detail::Reducer {
                                        const Tolerance& tolerance = detail::box_tolerance<G>,
                                        const Evaluations& evaluations = {}) const {
     return gradient_by(f, box, parameters,
-                       [&](const auto& on, const auto& g, std::uint64_t /*least*/) {
-                         return on(g, box, method, tolerance, evaluations);
+                       [&](detail::Call& call, const auto& g, std::uint64_t /*least*/) {
+                         return over_box(call, g, box, method, tolerance, evaluations);
                        });
   }
 
  private:
+  template <class F, class I>
+  static auto by_rule(detail::Call& call, F& f, double a, double b, Rule rule, I steps,
+                      const Tolerance& tolerance) {
+    detail::check_tolerance(tolerance);
+    const detail::Span<T> span{detail::checked_limit<T>(a, false),
+                               detail::checked_limit<T>(b, false)};
+    call.agree_on(tolerance.absolute, tolerance.relative);
+    detail::TracedIntegrand traced(f);
+    return detail::integrate_by_rule(detail::Integrator<T>{call}, traced, span, rule,
+                                     detail::checked_count(steps, "the count of steps"), tolerance);
+  }
+
   template <class F>
-  auto adaptively(F& f, const Breaks& breaks, const Tolerance& tolerance,
-                  const Evaluations& evaluations,
-                  std::vector<detail::Mesh<T>>* meshes = nullptr) const try {
+  static auto adaptively(detail::Call& call, F& f, const Breaks& breaks, const Tolerance& tolerance,
+                         const Evaluations& evaluations,
+                         std::vector<detail::Mesh<T>>* meshes = nullptr) {
     detail::TracedIntegrand traced(f);
     const auto integrand = [&](const detail::Position& position, const Value<T>& x,
                                const Value<T>& /*parameter*/) {
       return detail::integrand_at<T>(traced, position, x);
     };
     const T none = 0;
-    return along_line<false>(integrand, breaks, std::span(&none, 1), tolerance, evaluations,
+    return along_line<false>(call, integrand, breaks, std::span(&none, 1), tolerance, evaluations,
                              meshes)[0];
-  } catch (...) {
-    rethrow_on_all_ranks();
   }
 
   template <class F, class Range>
-  auto family(F& f, const Breaks& breaks, const Range& parameters, const Tolerance& tolerance,
-              const Evaluations& evaluations) const try {
+  static auto family(detail::Call& call, F& f, const Breaks& breaks, const Range& parameters,
+                     const Tolerance& tolerance, const Evaluations& evaluations) {
     using Given = detail::ElementOf<Range>;
     using P = std::conditional_t<Real<Given>, T, Given>;
     detail::TracedIntegrand traced(f);
@@ -200,35 +222,34 @@ class Integrate : public detail::Reducer {
     };
     const std::span<const Given> given(detail::data_of(parameters), detail::count_of(parameters));
     if constexpr (std::is_same_v<Given, P>) {
-      return along_line<true>(integrand, breaks, given, tolerance, evaluations, nullptr);
+      return along_line<true>(call, integrand, breaks, given, tolerance, evaluations, nullptr);
     } else {  // On the host, so that a float integral needs no fp64.
       std::vector<P> converted(given.size());
       for (std::size_t i = 0; i < given.size(); ++i) converted[i] = static_cast<P>(given[i]);
-      return along_line<true>(integrand, breaks, std::span<const P>(converted), tolerance,
+      return along_line<true>(call, integrand, breaks, std::span<const P>(converted), tolerance,
                               evaluations, nullptr);
     }
-  } catch (...) {
-    rethrow_on_all_ranks();
   }
 
   template <bool IsFamily, class Trace, class P>
-  auto along_line(const Trace& integrand, const Breaks& breaks, std::span<const P> parameters,
-                  const Tolerance& tolerance, const Evaluations& evaluations,
-                  std::vector<detail::Mesh<T>>* meshes) const {
+  static auto along_line(detail::Call& call, const Trace& integrand, const Breaks& breaks,
+                         std::span<const P> parameters, const Tolerance& tolerance,
+                         const Evaluations& evaluations, std::vector<detail::Mesh<T>>* meshes) {
     using namespace detail;
     using Outputs = std::invoke_result_t<Trace, Position, Value<T>, Value<P>>;
     check_tolerance(tolerance);
     const Evaluations bounds = checked_bounds(evaluations, line_cap, line_least_bits);
     const std::vector<Span<T>> pieces = pieces_of<T>(breaks);
-    agree_on_all_ranks(tolerance.absolute, tolerance.relative, bounds.least, bounds.most);
+    call.agree_on(tolerance.absolute, tolerance.relative, bounds.least, bounds.most);
     if (pieces.empty() || parameters.empty())
-      return std::vector(parameters.size(), integrator().template nothing<Outputs>());
+      return std::vector(parameters.size(),
+                         detail::Integrator<T>{call}.template nothing<Outputs>());
     const std::uint64_t integrals = pieces.size() * parameters.size() * output_count<Outputs>;
-    PassChain passes(*this, std::min(bounds.most, count_limit / integrals) * integrals);
+    call.begin_series(std::min(bounds.most, count_limit / integrals) * integrals);
     const auto all = [&](const auto&... arguments) { return as_array(integrand(arguments...)); };
-    Adaptive<T, P, decltype(all)> method(integrator(), passes, all, bounds.most);
+    Adaptive<T, P, decltype(all)> method(detail::Integrator<T>{call}, all, bounds.most);
     const bool is_cross_checked = method.affords_cross_check(pieces.size() * parameters.size());
-    std::vector<decltype(integrator().template nothing<Outputs>())> results;
+    std::vector<decltype(detail::Integrator<T>{call}.template nothing<Outputs>())> results;
     if constexpr (IsFamily && !is_array<Outputs>) {
       if (pieces.size() == 1 &&
           bounds.least <= Kronrod::points)  // A sweep may stop after one panel.
@@ -240,43 +261,34 @@ class Integrate : public detail::Reducer {
                                  .integrate(parameters))
         results.push_back(shaped_as<Outputs>(one));
     }
-    passes.finish();
+    call.end_series();
     return results;
   }
 
   template <class F, class G>
-  auto over_box(F& f, const Box& box, const G& method, const Tolerance& tolerance,
-                const Evaluations& evaluations) const try {
+  static auto over_box(detail::Call& call, F& f, const Box& box, const G& method,
+                       const Tolerance& tolerance, const Evaluations& evaluations) {
     detail::check_tolerance(tolerance);
     const Evaluations bounds = detail::checked_bounds(evaluations, box_cap, 60);
     const detail::BoxMap<T> map(box);
-    agree_on_all_ranks(tolerance.absolute, tolerance.relative, bounds.least, bounds.most);
+    call.agree_on(tolerance.absolute, tolerance.relative, bounds.least, bounds.most);
     detail::TracedIntegrand traced(f);
     if constexpr (std::is_same_v<G, Vegas>) {
-      return detail::VegasRun<T, decltype(traced)>(integrator(), traced, map, method, tolerance,
-                                                   bounds)
+      return detail::VegasRun<T, decltype(traced)>(detail::Integrator<T>{call}, traced, map, method,
+                                                   tolerance, bounds)
           .integrate();
     } else {
-      return detail::integrate_box(integrator(), traced, map, method, tolerance, bounds);
+      return detail::integrate_box(detail::Integrator<T>{call}, traced, map, method, tolerance,
+                                   bounds);
     }
-  } catch (...) {
-    rethrow_on_all_ranks();
   }
 
   template <class F, class Domain, class Range, class Method>
   Differentiated<Integral<T>> gradient_by(F& f, const Domain& domain, const Range& parameters,
-                                          const Method& method) const try {
-    return detail::Gradients<T, N>::of_integral(*this, parameters, f, domain, method);
-  } catch (...) {
-    rethrow_on_all_ranks();
-  }
-
-  [[nodiscard]] detail::Integrator<T> integrator() const { return {*this, N}; }
-
-  [[nodiscard]] Evaluations at_most(std::uint64_t max_evaluations) const try {
-    return detail::checked_cap(max_evaluations);
-  } catch (...) {
-    rethrow_on_all_ranks();
+                                          const Method& method) const {
+    return run_call(*this, N, [&](detail::Call& call) {
+      return detail::Gradients<T>::of_integral(call, parameters, f, domain, method);
+    });
   }
 };
 

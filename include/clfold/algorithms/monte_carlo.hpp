@@ -59,19 +59,24 @@ class MonteCarlo : public detail::Reducer {
   template <Source S, Map M = detail::Identity>
     requires(!std::same_as<M, Tolerance>)
   auto operator()(const S& source, M payoff = {}) const {
-    return run(Plain{}, source, payoff);
+    return run_call(*this, N,
+                    [&](detail::Call& call) { return run(call, Plain{}, source, payoff); });
   }
 
   /// Stops once every standard error meets the tolerance, or the samples run out. The counts at
   /// which it looks are fixed, so every device stops at the same one.
   template <Source S, Map M>
   auto operator()(const S& source, M payoff, const Tolerance& tolerance) const {
-    return run(Plain{}, source, payoff, tolerance);
+    return run_call(*this, N, [&](detail::Call& call) {
+      return run(call, Plain{}, source, payoff, tolerance);
+    });
   }
 
   template <Source S, Map M>
   auto operator()(const S& source, M payoff, const Tolerance& tolerance, LeastCount least) const {
-    return run(Plain{}, source, payoff, tolerance, least);
+    return run_call(*this, N, [&](detail::Call& call) {
+      return run(call, Plain{}, source, payoff, tolerance, least);
+    });
   }
 
   /// The same for the source's own elements, perhaps with a `LeastCount`.
@@ -85,7 +90,9 @@ class MonteCarlo : public detail::Reducer {
   /// estimate is the value's mean, less what the control's own error predicts.
   template <Source S, Map M>
   Estimate<T> controlled(const S& source, M payoff, double known_mean) const {
-    return run(with_control(known_mean), source, payoff);
+    return run_call(*this, N, [&](detail::Call& call) {
+      return run(call, with_control(call, known_mean), source, payoff);
+    });
   }
 
   /// The same until the tolerance is met, perhaps with a `LeastCount`.
@@ -93,52 +100,58 @@ class MonteCarlo : public detail::Reducer {
     requires(sizeof...(Least) <= 1)
   Estimate<T> controlled(const S& source, M payoff, double known_mean, const Tolerance& tolerance,
                          Least... least) const {
-    return run(with_control(known_mean), source, payoff, tolerance, least...);
+    return run_call(*this, N, [&](detail::Call& call) {
+      return run(call, with_control(call, known_mean), source, payoff, tolerance, least...);
+    });
   }
 
   /// A vector of `count` results from one pass. `path` is a map that may return a struct, and
   /// result `k` has the bits of a call with the map `payoff(path(...), k)`.
   template <Source S, detail::Count I, Map Path, Map Payoff>
-  auto sweep(const S& source, I count, Path path, Payoff payoff) const try {
-    return (*this)(source, detail::SweepMap(count, std::move(path), std::move(payoff)));
-  } catch (...) {
-    rethrow_on_all_ranks();
+  auto sweep(const S& source, I count, Path path, Payoff payoff) const {
+    return run_call(*this, N, [&](detail::Call& call) {
+      detail::SweepMap map(count, std::move(path), std::move(payoff));
+      return run(call, Plain{}, source, map);
+    });
   }
 
   /// The same until all results meet the tolerance, perhaps with a `LeastCount`.
   template <Source S, detail::Count I, Map Path, Map Payoff, std::same_as<LeastCount>... Least>
     requires(sizeof...(Least) <= 1)
   auto sweep(const S& source, I count, Path path, Payoff payoff, const Tolerance& tolerance,
-             Least... least) const try {
-    return (*this)(source, detail::SweepMap(count, std::move(path), std::move(payoff)), tolerance,
-                   least...);
-  } catch (...) {
-    rethrow_on_all_ranks();
+             Least... least) const {
+    return run_call(*this, N, [&](detail::Call& call) {
+      detail::SweepMap map(count, std::move(path), std::move(payoff));
+      return run(call, Plain{}, source, map, tolerance, least...);
+    });
   }
 
   /// The estimate with its derivative by each of the `parameters`, which the payoff takes last.
   template <Source S, detail::ParameterRange Range, Map M>
-  Differentiated<Estimate<T>> gradient(const S& source, const Range& parameters, M payoff) const
-      try {
-    return detail::Gradients<T, N>::of_fold(*this, source, parameters, payoff);
-  } catch (...) {
-    rethrow_on_all_ranks();
+  Differentiated<Estimate<T>> gradient(const S& source, const Range& parameters, M payoff) const {
+    return run_call(*this, N, [&](detail::Call& call) {
+      return detail::Gradients<T>::of_mean(call, source, parameters, payoff, {}, [&](auto& mode) {
+        return run(call, Plain{}, source, mode);
+      });
+    });
   }
 
   /// The same until all estimates meet the tolerance, perhaps with a `LeastCount`.
   template <Source S, detail::ParameterRange Range, Map M, std::same_as<LeastCount>... Least>
     requires(sizeof...(Least) <= 1)
   Differentiated<Estimate<T>> gradient(const S& source, const Range& parameters, M payoff,
-                                       const Tolerance& tolerance, Least... least) const try {
-    return detail::Gradients<T, N>::of_fold(*this, source, parameters, payoff, tolerance, least...);
-  } catch (...) {
-    rethrow_on_all_ranks();
+                                       const Tolerance& tolerance, Least... least) const {
+    return run_call(*this, N, [&](detail::Call& call) {
+      return detail::Gradients<T>::of_mean(
+          call, source, parameters, payoff, tolerance,
+          [&](auto& mode) { return run(call, Plain{}, source, mode, tolerance, least...); });
+    });
   }
 
   /// The program that the call would build on `device()`. Nothing is built or launched.
   template <Source S, Map M = detail::Identity>
   [[nodiscard]] ProgramText program(const S& source, M payoff = {}) const {
-    return detail::make_fold<T>(detail::MeanAndError{}, N, options().launch,
+    return detail::make_fold<T>(detail::MeanAndError{}, detail::with_width(options().launch, N),
                                 detail::in_layers(source), payoff)
         .text(device());
   }
@@ -146,36 +159,31 @@ class MonteCarlo : public detail::Reducer {
  private:
   using Plain = detail::PlainEstimator<T>;
 
-  [[nodiscard]] detail::ControlledEstimator<T> with_control(double known_mean) const try {
+  static detail::ControlledEstimator<T> with_control(const detail::Call& call, double known_mean) {
     if (!std::isfinite(known_mean))
       detail::fail<InvalidArgument>({"the known mean of a control variate is NaN or infinite"});
-    agree_on_all_ranks(known_mean);
+    call.agree_on(known_mean);
     return {known_mean};
-  } catch (...) {
-    rethrow_on_all_ranks();
   }
 
   template <class Estimator, class S, class M>
-  auto run(const Estimator& estimator, const S& source, M& payoff) const try {
-    detail::EstimateRun<T, Estimator, S, M> run(*this, N, estimator, source, payoff);
+  static auto run(detail::Call& call, const Estimator& estimator, const S& source, M& payoff) {
+    detail::EstimateRun<T, Estimator, S, M> run(call, estimator, source, payoff);
     auto result = run.to(run.size());
-    run.finish();
     detail::for_each_estimate(result, [](Estimate<T>& estimate) {
       if (!detail::is_finite(estimate)) estimate.stopped_by = StoppedBy::not_finite;
     });
     return result;
-  } catch (...) {
-    rethrow_on_all_ranks();
   }
 
   template <class Estimator, class S, class M, class... Least>
-  auto run(const Estimator& estimator, const S& source, M& payoff, const Tolerance& tolerance,
-           Least... given) const try {
+  static auto run(detail::Call& call, const Estimator& estimator, const S& source, M& payoff,
+                  const Tolerance& tolerance, Least... given) {
     const auto least = (std::uint64_t{0} + ... + given.samples);
     const std::uint64_t trusted = sizeof...(Least) != 0 ? least : 1U << 24U;
     detail::check_tolerance(tolerance);
-    agree_on_all_ranks(tolerance.absolute, tolerance.relative, least, trusted);
-    detail::EstimateRun<T, Estimator, S, M> run(*this, N, estimator, source, payoff);
+    call.agree_on(tolerance.absolute, tolerance.relative, least, trusted);
+    detail::EstimateRun<T, Estimator, S, M> run(call, estimator, source, payoff);
     for (std::uint64_t count = 0;;) {
       count = run.next_look(count);
       auto result = run.to(count);
@@ -183,11 +191,8 @@ class MonteCarlo : public detail::Reducer {
       detail::for_each_estimate(result,
                                 [&](Estimate<T>& estimate) { estimate.stopped_by = reason; });
       if (reason == StoppedBy::count && count != run.size()) continue;
-      run.finish();
       return result;
     }
-  } catch (...) {
-    rethrow_on_all_ranks();
   }
 };
 

@@ -7,9 +7,9 @@
 #include <tuple>
 #include <vector>
 
-#include "clfold/jobs/fold/job.hpp"
+#include "clfold/jobs/fold/fold.hpp"
 #include "clfold/jobs/lines/partition.hpp"
-#include "clfold/schedule/target.hpp"
+#include "clfold/schedule/call.hpp"
 
 namespace clfold::detail {
 
@@ -68,8 +68,8 @@ Partition partition_by(const R& offsets, std::uint64_t size, bool needs_elements
         return std::array<Index, 3>{~(end - first), end - first, max(first, end)};
       };
       const Fold<std::uint64_t, Each<op::Max, 3>> job(
-          {}, auto_width, {}, zip(offsets.slice(0, lines), offsets.slice(1, lines)), measure);
-      const auto [inverse, longest, last] = job.result(execute(offsets.device(), {}, job), lines);
+          {}, {}, zip(offsets.slice(0, lines), offsets.slice(1, lines)), measure);
+      const auto [inverse, longest, last] = job.result(run_alone(offsets.device(), job), lines);
       const std::uint64_t shortest = ~inverse;
       partition = {.lines = lines, .shortest = shortest, .longest = longest};
       is_sound = longest <= size && last <= size && (shortest != 0 || !needs_elements);

@@ -34,35 +34,36 @@ class Quantiles : public detail::Reducer {
   using Reducer::Reducer;
 
   template <Source S, Map M>
-  std::vector<Result> operator()(const S& source, M map, const Levels& levels) const try {
-    Search search({*this, N, source, map}, levels);
-    agree_on_all_ranks(levels);
-    return search.quantiles();
-  } catch (...) {
-    rethrow_on_all_ranks();
+  std::vector<Result> operator()(const S& source, M map, const Levels& levels) const {
+    return run_call(*this, N, [&](detail::Call& call) {
+      Search search({call, source, map}, levels);
+      call.agree_on_all(levels);
+      return search.quantiles();
+    });
   }
 
   /// The expected shortfall: for each level, the mean of the greatest `1 - level` of the elements.
   /// The one at the boundary counts in part.
   template <Source S, Map M>
-  std::vector<Result> tail_means(const S& source, M map, const Levels& levels) const try {
-    Search search({*this, N, source, map}, levels);
-    agree_on_all_ranks(levels);
-    return search.tail_means();
-  } catch (...) {
-    rethrow_on_all_ranks();
+  std::vector<Result> tail_means(const S& source, M map, const Levels& levels) const {
+    return run_call(*this, N, [&](detail::Call& call) {
+      Search search({call, source, map}, levels);
+      call.agree_on_all(levels);
+      return search.tail_means();
+    });
   }
 
   /// For independent samples. Each interval runs between two of them, and holds the true quantile
   /// with a probability of at least `confidence`.
   template <Source S, Map M>
   std::vector<QuantileInterval<Result>> intervals(const S& source, M map, const Levels& levels,
-                                                  double confidence = 0.95) const try {
-    Search search({*this, N, source, map}, levels);
-    agree_on_all_ranks(levels, confidence);
-    return search.intervals(confidence);
-  } catch (...) {
-    rethrow_on_all_ranks();
+                                                  double confidence = 0.95) const {
+    return run_call(*this, N, [&](detail::Call& call) {
+      Search search({call, source, map}, levels);
+      call.agree_on_all(levels);
+      call.agree_on(confidence);
+      return search.intervals(confidence);
+    });
   }
 
   template <Source S>

@@ -38,44 +38,39 @@ auto buffers_for(const Device& device, std::uint64_t count) {
 }
 
 /// Lets all devices write the elements' states to `out`, and leaves to the job a scan in place.
-template <class Job, class Buffers>
-void share_map(Job& job, const Target& target, Options& options, const Buffers& out) {
-  if (job.count == 0 || job.work.lines != nullptr) return;  // Lines need the scan's own kernels.
-  TransformJob mapping(job.type, job.width, job.count, job.launch, target.device());
+template <class Buffers>
+void share_map(Call& call, ScanJob& job, const Buffers& out) {
+  if (job.count == 0 || job.lines != nullptr) return;  // Lines need the scan's own kernels.
+  TransformJob mapping(job.type, job.count, job.launch, call.device());
   std::swap(mapping.map, job.map);
-  mapping.destinations = job.work.outputs;
-  execute(target, options, mapping);
-  options = for_later_pass(options, job.count);
-  options.report = {};
+  mapping.destinations = job.outputs;
+  call.run(mapping);
+  call.close_report();
   job.map.accumulates_double = mapping.map.accumulates_double;
   const Recorder recorder(&job.map);
   (void)Position::traced();
   for_each_leaf(
       []<class F>(const Buffer<F>& field) { output(load<F>(BufferAccess::array(field))); }, out);
-  job.work.in_place = true;
+  job.in_place = true;
 }
 
 /// Runs a scan's job: on the whole source, or once on the short lines and once on each long one.
-template <class Job>
-void run_scan(Job& job, const Device& device, const Options& options) {
-  const auto execute_checked = [&](const Options& settings) {
-    if (!execute(device, settings, job).empty()) refuse_sum(job.type, {"a running sum"});
+inline void run_scan(Call& call, ScanJob& job) {
+  call.keep_to_first_device();
+  const Device& device = call.device();
+  const auto run = [&] {
+    if (!call.run(job).empty()) refuse_sum(job.type, {"a running sum"});
   };
-  const Partition* lines = job.work.lines;
-  if (lines == nullptr || job.count == 0) return execute_checked(options);
+  const Partition* lines = job.lines;
+  if (lines == nullptr || job.count == 0) return run();
   const std::uint64_t share = device.is_cpu() ? job.count / (4 * device.info().compute_units) : 0;
   const auto longest = static_cast<std::uint32_t>(
       std::min<std::uint64_t>(std::max<std::uint64_t>(share, 1U << 17U), 1U << 24U));
-  std::uint64_t done = 0;
-  const auto run = [&] {
-    execute_checked(done == 0 ? options : for_later_pass(options, options.progress.earlier + done));
-    done += job.count;
-  };
-  job.work.longest = longest;
+  job.longest = longest;
   if (lines->shortest <= longest) run();
-  job.work.longest = 0;
+  job.longest = 0;
   for (std::uint64_t line = 0; lines->longest > longest && line < lines->lines; ++line) {
-    job.work.origin = lines->start(line);
+    job.origin = lines->start(line);
     job.count = lines->length(line);
     if (job.count > longest) run();
   }
@@ -175,25 +170,30 @@ class Scan : public detail::Writer {
           {"an exclusive scan starts from the result for no elements, and this "
            "operation has none"});
     }
-    return with_map_and_output(
-        [&]<class M, class Out>(M& map, const Out& out) {
-          if constexpr (stores_states && !is_complex_value<OutputsOf<T, S, M>>) {
-            auto job = job_for(op_, source, map, lines);
-            if (is_exclusive) job.work.empty = record_of(job);
-            return states(job, options(), out);
-          } else {
-            return as_output(finished(is_exclusive, source, map, lines), out);
-          }
-        },
-        more...);
+    const auto run = [&]<class M, class Out>(M& map, const Out& out) {
+      return run_call(*this, N, [&](Call& call) {
+        if constexpr (stores_states && !is_complex_value<OutputsOf<T, S, M>>) {
+          auto job = job_for(call, op_, source, map, lines);
+          job.lines = lines;
+          if (is_exclusive) job.opening = record_of(job);
+          return states(call, job, out);
+        } else {
+          return as_output(finished(call, is_exclusive, source, map, lines), out);
+        }
+      });
+    };
+    return with_map_and_output(run, more...);
   }
 
   template <class AnyOp, class S, class M, class Lines>
-  auto job_for(const AnyOp& op, const S& source, M& map, Lines lines) const {
+  static auto job_for(const detail::Call& call, const AnyOp& op, const S& source, M& map,
+                      Lines lines) {
+    using namespace detail;
     if constexpr (std::is_null_pointer_v<Lines>) {
-      return detail::make_fold<T, detail::ScanFold>(op, N, options().launch, source, map);
+      return make_fold<T, ScanJob>(op, call.launch(), source, map);
     } else {
-      return detail::make_fold<T, detail::ScanFold>(op, N, options().launch, source, map, lines);
+      const InLines<decltype(as_source(source)), false> elements(as_source(source), *lines);
+      return make_fold<T, ScanJob>(op, call.launch(), elements, map);
     }
   }
 
@@ -214,7 +214,7 @@ class Scan : public detail::Writer {
 
   /// The buffers of the states' fields.
   template <class Job, class Out>
-  auto states(Job& job, Options settings, const Out& given) const {
+  auto states(detail::Call& call, Job& job, const Out& given) const {
     using namespace detail;
     using Buffers = decltype(buffers_for<typename Job::State>(device(), 0));
     static_assert(std::is_same_v<Out, NoOutput> || std::is_same_v<Out, Buffers>,
@@ -232,50 +232,51 @@ class Scan : public detail::Writer {
     for_each_leaf(
         [&](const auto& buffer) {
           require_size(buffer, job.count);
-          add_destination(job.work.outputs, buffer, device());
-          job.work.in_place |= is_written_in_place(buffer, job.map);
+          add_destination(job.outputs, buffer, device());
+          job.in_place |= is_written_in_place(buffer, job.map);
         },
         out);
-    if (job.work.in_place) look_for_faults(job, device(), settings);
-    // If a device failed, another could not compute its half-written piece again.
-    if (TargetAccess::executor(target()) != nullptr && !job.work.in_place) {
-      share_map(job, target(), settings, out);
+    if constexpr (std::signed_integral<T>) {
+      job.signed_sums =
+          job.fields_where([]<class Part>(const Part& /*part*/, std::size_t /*field*/) {
+            return SumsSigned<Part, T>;
+          });
     }
-    run_scan(job, device(), settings);
+    if (job.in_place) prepare_to_overwrite(call, job);
+    if (call.is_shared()) share_map(call, job, out);
+    run_scan(call, job);
     return out;
   }
 
   /// Results that the host makes of the states.
   template <class S, class M, class Lines>
-  auto finished(bool is_exclusive, const S& source, M& map, Lines lines) const {
+  auto finished(detail::Call& call, bool is_exclusive, const S& source, M& map, Lines lines) const {
     using namespace detail;
     auto&& once = for_passes<Op>(map);
-    return in_passes(
-        with_checked_sums<T>(op_), options(),
-        [&](const auto& op, const Options& settings, std::uint64_t& count) {
-          auto job = job_for(op, source, once, lines);
-          count = job.count;
-          const auto fields = map_leaves([](const auto& buffer) { return buffer.to_vector(); },
-                                         states(job, settings, NoOutput{}));
-          const Partition whole{.lines = 1, .longest = count};
-          const Partition& parts = job.work.lines != nullptr ? *job.work.lines : whole;
-          const Recorder suspended(nullptr);
-          std::vector<typename decltype(job)::Result> results;
-          results.reserve(count);
-          for (std::uint64_t line = 0; line < parts.lines; ++line) {
-            const std::uint64_t first = parts.start(line);
-            const std::uint64_t length = parts.length(line);
-            if (is_exclusive && length != 0) results.push_back(job.empty());
-            for (std::uint64_t i = 0; i + (is_exclusive ? 1 : 0) < length; ++i) {
-              typename decltype(job)::State state;
-              for_each_leaf(
-                  [&](auto& field, const auto& all) { field = Access::host(all[first + i]); },
-                  state, fields);
-              results.push_back(job.result(state, i + 1));
-            }
-          }
-          return results;
-        });
+    return in_passes(with_checked_sums<T>(op_), [&](const auto& op) {
+      auto job = job_for(call, op, source, once, lines);
+      job.lines = lines;
+      const std::uint64_t count = job.count;
+      const auto fields = map_leaves([](const auto& buffer) { return buffer.to_vector(); },
+                                     states(call, job, NoOutput{}));
+      const Partition whole{.lines = 1, .longest = count};
+      const Partition& parts = job.lines != nullptr ? *job.lines : whole;
+      const Recorder suspended(nullptr);
+      std::vector<typename decltype(job)::Result> results;
+      results.reserve(count);
+      for (std::uint64_t line = 0; line < parts.lines; ++line) {
+        const std::uint64_t first = parts.start(line);
+        const std::uint64_t length = parts.length(line);
+        if (is_exclusive && length != 0) results.push_back(job.empty());
+        for (std::uint64_t i = 0; i + (is_exclusive ? 1 : 0) < length; ++i) {
+          typename decltype(job)::State state;
+          for_each_leaf([&](auto& field, const auto& all) { field = Access::host(all[first + i]); },
+                        state, fields);
+          results.push_back(job.result(state, i + 1));
+        }
+      }
+      return results;
+    });
   }
 
   /// A buffer, if one can hold such results.

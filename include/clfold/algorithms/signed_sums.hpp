@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "clfold/inputs/strided.hpp"
-#include "clfold/jobs/fold/job.hpp"
+#include "clfold/jobs/fold/fold.hpp"
 #include "clfold/jobs/transform/job.hpp"
 #include "clfold/op/signed_sum.hpp"
-#include "clfold/schedule/target.hpp"
+#include "clfold/schedule/call.hpp"
 
 namespace clfold::detail {
 
@@ -25,8 +25,8 @@ void finish_signed_sums(const Buffer<T>& words, const Destination& out, const La
     const Value<T> sign = low >> constant(8 * sizeof(T) - 1);
     return (middle != sign) | (highest != sign);
   };
-  const Fold<T, op::Max> check({}, auto_width, launch, zip(word(0), word(1), word(Inputs)), excess);
-  if (check.result(execute(device, {}, check), check.count) != 0) {
+  const Fold<T, op::Max> check({}, launch, zip(word(0), word(1), word(Inputs)), excess);
+  if (check.result(run_alone(device, check), check.count) != 0) {
     const std::vector<T> all = words.to_vector();
     for (std::size_t first = 0; first < all.size(); first += Inputs + 1) {
       using Word = typename SignedSum<T, Inputs>::Word;
@@ -35,12 +35,12 @@ void finish_signed_sums(const Buffer<T>& words, const Destination& out, const La
                                     })});
     }
   }
-  TransformJob copy(type_of<T>, auto_width, check.count, launch, device);
+  TransformJob copy(type_of<T>, check.count, launch, device);
   copy.destinations.push_back(out);
   Identity same;
   record_map<T>(copy.map, word(0), same,
                 [](const Value<T>& low, const Position& /*position*/) { return low; });
-  execute(device, {}, copy);
+  run_alone(device, copy);
 }
 
 }  // namespace clfold::detail

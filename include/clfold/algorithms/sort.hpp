@@ -31,7 +31,8 @@ class Sorter : public Writer {
                         "clfold: a sort's map returns one value");
           static_assert(std::is_same_v<Out, NoOutput> || std::is_same_v<Out, Buffer<Result>>,
                         "clfold: a sort writes into a buffer of the type that it would return");
-          TransformJob job(type_of<T>, N, as_source(source).size(), options().launch, device());
+          TransformJob job(type_of<T>, as_source(source).size(), with_width(options().launch, N),
+                           device());
           record_map<T>(job.map, as_source(source), map,
                         [](const Value<T>& x, const Position& /*position*/) { return x; });
           Buffer<Result> out = [&] {
@@ -40,7 +41,7 @@ class Sorter : public Writer {
             else
               return BufferAccess::uninitialised<Result>(device(), job.count);
           }();
-          run<Positions>(job, descending, out);
+          run_call(*this, N, [&](Call& call) { run<Positions>(call, job, descending, out); });
           return out;
         },
         more...);
@@ -48,17 +49,14 @@ class Sorter : public Writer {
 
  private:
   template <bool Positions, class Result>
-  void run(TransformJob& job, bool descending, const Buffer<Result>& out) const {
+  void run(Call& call, TransformJob& job, bool descending, const Buffer<Result>& out) const {
     refuse_checkpoint(options(), "a sort");
     require_size(out, job.count);
     std::vector<Destination> result;
     add_destination(result, out, device());
     if (Positions) require_apart(out, job.map);
     job.in_place = is_written_in_place(out, job.map);
-    if (job.count == 0) {
-      execute_nothing(target(), options());
-      return;
-    }
+    if (job.count == 0) return;
     Workspace space(device());
     SortWork work{.key = type_of<T>,
                   .value_bytes = Positions ? 8U : 0U,
@@ -66,13 +64,13 @@ class Sorter : public Writer {
                   .descending = descending,
                   .launch = options().launch};
     (Positions ? work.out.values : work.out.keys) = result[0];
-    if (is_plain(target(), options())) work.in.keys = buffer_behind(job.map, 0, device());
+    if (call.is_plain()) work.in.keys = buffer_behind(job.map, 0, device());
     if (work.in.keys.memory == nullptr) {
       work.in.keys = Positions ? Destination{space.take(job.count * sizeof(T))} : result[0];
       job.destinations.push_back(work.in.keys);
-      if (job.in_place) look_for_faults(job, device(), options());
-      execute(job.in_place ? Target(device()) : target(), options(), job);
-      watch_passes(work, options());
+      if (job.in_place) prepare_to_overwrite(call, job);
+      call.run(job);
+      watch_passes(work, call);
     }
     radix_sort(work, device(), space);
   }

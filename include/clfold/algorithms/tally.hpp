@@ -10,7 +10,7 @@
 #include "clfold/inputs/mapping.hpp"
 #include "clfold/jobs/tally/job.hpp"
 #include "clfold/op/estimate.hpp"
-#include "clfold/schedule/target.hpp"
+#include "clfold/schedule/call.hpp"
 
 namespace clfold {
 
@@ -168,68 +168,77 @@ class Tally : public detail::Reducer {
   /// The program that the call would build on `device()`. Nothing is built or launched.
   template <Source S, detail::Count I, Map Body = detail::AddElement>
   [[nodiscard]] ProgramText program(const S& source, I keys, Body body = {}) const {
-    Job job(detail::type_of<T>, N, detail::as_source(source).size(), options().launch);
+    Job job(detail::type_of<T>, detail::as_source(source).size(),
+            detail::with_width(options().launch, N));
     trace(job, source, detail::KeyCounts<1>(&keys), body);
     return job.text(device());
   }
 
- private:
-  using Job = detail::TallyJobOf;
-
+  /// For a pass of another call.
   template <std::size_t K, class S, class I, class Body>
-  std::array<Tallied<T>, K> sums(const S& source, const I* keys, Body& body) const try {
-    Job job(detail::type_of<T>, N, detail::as_source(source).size(), options().launch);
+  static std::array<Tallied<T>, K> sums_in(detail::Call& call, const S& source, const I* keys,
+                                           Body& body) {
+    Job job(detail::type_of<T>, detail::as_source(source).size(), call.launch());
     trace(job, source, detail::KeyCounts<K>(keys), body);
+    if (call.is_plain()) job.runs_alone();
     detail::TallyResults<T, K> results(job.shape);
     job.output = &results;
-    detail::finish_sums(job, detail::execute(target(), options(), job));
+    job.finish_sums(call.run(job));
     return results.take();
-  } catch (...) {
-    rethrow_on_all_ranks();
+  }
+
+ private:
+  using Job = detail::TallyJob;
+
+  template <std::size_t K, class S, class I, class Body>
+  std::array<Tallied<T>, K> sums(const S& source, const I* keys, Body& body) const {
+    return run_call(*this, N,
+                    [&](detail::Call& call) { return sums_in<K>(call, source, keys, body); });
   }
 
   template <std::size_t K, class S, class I, class Body>
-  auto means(const S& source, const I* given, Body& body) const try {
-    Job job(detail::type_of<T>, N, detail::as_source(source).size(), options().launch);
-    if (job.count == 0) detail::fail<InvalidArgument>({"an estimate needs samples, but has zero"});
-    const detail::KeyCounts<K> keys(given);
-    job.batches = detail::has_replicates<S>
-                      ? detail::Batches(job.count, keys.all + K, detail::replicates_of(source))
-                      : detail::Batches(job.count, keys.all + K);
-    const auto freedom = static_cast<std::uint32_t>((job.count - 1) / job.batches.size);
-    trace(job, source, keys, body);
-    detail::Partial total;
-    {
-      detail::Execution execution(target(), options(), job);
-      for (std::uint64_t end = 0; end != job.count;) {
-        end = std::min(end + job.batches.step(), job.count);
-        detail::Partial().swap(total);
-        total = execution.run_to(end);
+  auto means(const S& source, const I* given, Body& body) const {
+    return run_call(*this, N, [&](detail::Call& call) {
+      Job job(detail::type_of<T>, detail::as_source(source).size(), call.launch());
+      if (job.count == 0)
+        detail::fail<InvalidArgument>({"an estimate needs samples, but has zero"});
+      const detail::KeyCounts<K> keys(given);
+      job.batches = detail::has_replicates<S>
+                        ? detail::Batches(job.count, keys.all + K, detail::replicates_of(source))
+                        : detail::Batches(job.count, keys.all + K);
+      const auto freedom = static_cast<std::uint32_t>((job.count - 1) / job.batches.size);
+      trace(job, source, keys, body);
+      if (call.is_plain()) job.runs_alone();
+      detail::Partial total;
+      {
+        detail::Pass pass(call, job);
+        for (std::uint64_t end = 0; end != job.count;) {
+          end = std::min(end + job.batches.step(), job.count);
+          detail::Partial().swap(total);
+          total = pass.run_to(end);
+        }
       }
-    }
-    const auto means = detail::finish_means(job, std::move(total));
-    std::array<TalliedMeans<T>, K> all;
-    const detail::KeyMean* next = means.data();
-    for (std::size_t tally = 0; tally < K; ++tally) {
-      all[tally].reserve(keys.each[tally]);
-      for (std::uint64_t key = 0; key < keys.each[tally]; ++key, ++next) {
-        Estimate<T>& estimate = all[tally].emplace_back(
-            Estimate<T>{static_cast<T>(next->mean), static_cast<T>(next->error), job.count,
-                        StoppedBy::count, freedom});
-        if (!detail::is_finite(estimate)) estimate.stopped_by = StoppedBy::not_finite;
+      const auto means = job.finish_means(std::move(total));
+      std::array<TalliedMeans<T>, K> all;
+      const detail::KeyMean* next = means.data();
+      for (std::size_t tally = 0; tally < K; ++tally) {
+        all[tally].reserve(keys.each[tally]);
+        for (std::uint64_t key = 0; key < keys.each[tally]; ++key, ++next) {
+          Estimate<T>& estimate = all[tally].emplace_back(
+              Estimate<T>{static_cast<T>(next->mean), static_cast<T>(next->error), job.count,
+                          StoppedBy::count, freedom});
+          if (!detail::is_finite(estimate)) estimate.stopped_by = StoppedBy::not_finite;
+        }
+        all[tally].outside = next++->adds;
       }
-      all[tally].outside = next++->adds;
-    }
-    return all;
-  } catch (...) {
-    rethrow_on_all_ranks();
+      return all;
+    });
   }
 
   template <class S, std::size_t K, class Body>
-  void trace(Job& job, const S& source, const detail::KeyCounts<K>& keys, Body& body) const {
+  static void trace(Job& job, const S& source, const detail::KeyCounts<K>& keys, Body& body) {
     using namespace detail;
     for (const std::uint64_t count : keys.each) job.shape.add((count + 1) * job.batches.at_once);
-    if (is_plain(target(), options())) job.runs_alone();
     record_job<T>(job.map, [&](const Position& at) { trace_at(at, job, source, keys, body); });
   }
 
@@ -259,7 +268,7 @@ class Tally : public detail::Reducer {
     unsigned runs = 0;
     as_source(source).template visit<T>(position, [&](auto&&... arguments) {
       ++runs;
-      std::apply([&](auto&... tallies) { call(body, arguments..., tallies...); }, adders);
+      std::apply([&](auto&... tallies) { invoke(body, arguments..., tallies...); }, adders);
       return Value<T>{};
     });
     job.halvings = std::countr_zero(runs);
@@ -267,7 +276,7 @@ class Tally : public detail::Reducer {
   }
 
   template <class Body, class... X>
-  static void call(Body& body, X&... arguments) {
+  static void invoke(Body& body, X&... arguments) {
     static_assert(std::is_invocable_v<Body&, X&...>,
                   "clfold: if no error above says more: a tally's body takes one `auto` for each "
                   "source (`auto&` for samples), and then an `auto&` for each tally. Without a "

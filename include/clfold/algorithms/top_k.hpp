@@ -70,7 +70,7 @@ class BestElements {
   /// Takes in the first `most` of the first `count` elements whose ranks are from `low` to `high`.
   /// Returns whether those were all.
   bool add(std::uint64_t count, Rank low, Rank high, std::uint64_t most) {
-    auto job = passes_.template job<FilterJobOf>(count);
+    auto job = passes_.template job<FilterJob>(count);
     job.most = most + 1;
     passes_.record(job, [&](const auto& element, const Position& position) {
       const Value<T> x = element();
@@ -104,15 +104,14 @@ class BestK : public Reducer {
 
   /// A `k` past the source's size gives all elements.
   template <Source S, Map M, Count I>
-  std::vector<Extreme<T>> operator()(const S& source, M map, I k) const try {
-    const Ranking<T> ranking{Least ? Ranking<T>::top : 0};
-    const std::uint64_t wanted =
-        k > 0 && static_cast<double>(k) >= 0x1p62 ? count_limit : checked_count(k, "k");
-    agree_on_all_ranks(wanted);
-    if (wanted == 0 || as_source(source).size() == 0) execute_nothing(target(), options());
-    return BestElements<T>({*this, N, source, map}, ranking, wanted).find();
-  } catch (...) {
-    rethrow_on_all_ranks();
+  std::vector<Extreme<T>> operator()(const S& source, M map, I k) const {
+    return run_call(*this, N, [&](detail::Call& call) {
+      const Ranking<T> ranking{Least ? Ranking<T>::top : 0};
+      const std::uint64_t wanted =
+          k > 0 && static_cast<double>(k) >= 0x1p62 ? count_limit : checked_count(k, "k");
+      call.agree_on(wanted);
+      return BestElements<T>({call, source, map}, ranking, wanted).find();
+    });
   }
 
   template <Source S, Count I>

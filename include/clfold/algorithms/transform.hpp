@@ -23,16 +23,18 @@ class Transform : public detail::Writer {
   /// A new buffer, or an array of them for a map that returns several values.
   template <Source S, Map M = detail::Identity>
   auto operator()(const S& source, M map = {}) const {
-    detail::TransformJob job = job_for(source);
     constexpr std::size_t outputs = detail::stored_outputs<T, S, M, T>;
-    trace<T>(job, source, map);
-    const auto allocate = [&](std::size_t /*output*/) {
-      auto buffer = detail::BufferAccess::uninitialised<T>(device(), job.count);
-      job.destinations.push_back({detail::memory_of(buffer), 0});
-      return buffer;
-    };
-    auto buffers = detail::array_of<outputs>(allocate);
-    if (job.count != 0) detail::execute(target(), options(), job);
+    auto buffers = run_call(*this, N, [&](detail::Call& call) {
+      detail::TransformJob job = job_for(source);
+      trace<T>(job, source, map);
+      auto made = detail::array_of<outputs>([&](std::size_t /*output*/) {
+        auto buffer = detail::BufferAccess::uninitialised<T>(device(), job.count);
+        job.destinations.push_back({detail::memory_of(buffer), 0});
+        return buffer;
+      });
+      call.run(job);
+      return made;
+    });
     if constexpr (outputs == 1) {
       return std::move(buffers[0]);
     } else {
@@ -71,8 +73,8 @@ class Transform : public detail::Writer {
  private:
   template <class S>
   [[nodiscard]] detail::TransformJob job_for(const S& source) const {
-    return {detail::type_of<detail::StoredPart<T>>, N, detail::as_source(source).size(),
-            options().launch, device()};
+    return {detail::type_of<detail::StoredPart<T>>, detail::as_source(source).size(),
+            detail::with_width(options().launch, N), device()};
   }
 
   /// There is one type `E` for all buffers, or one for each.
@@ -91,9 +93,10 @@ class Transform : public detail::Writer {
     trace<E...>(job, source, map);
     for_each_leaf([&](const auto& out) { job.in_place |= is_written_in_place(out, job.map); },
                   outs);
-    if (job.in_place) look_for_faults(job, device(), options());
-    // If a device failed, another could not compute its half-written piece again.
-    if (job.count != 0) execute(job.in_place ? Target(device()) : target(), options(), job);
+    run_call(*this, N, [&](Call& call) {
+      if (job.in_place) prepare_to_overwrite(call, job);
+      call.run(job);
+    });
   }
 
   template <class... E, class S, class M>

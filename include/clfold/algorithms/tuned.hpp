@@ -13,7 +13,7 @@
 #include "clfold/core/clock.hpp"
 #include "clfold/inputs/mapping.hpp"
 #include "clfold/runtime/disk_cache.hpp"
-#include "clfold/schedule/target.hpp"
+#include "clfold/schedule/call.hpp"
 
 namespace clfold {
 namespace detail {
@@ -30,7 +30,7 @@ struct TuningAccess {
   template <class R>
   static R for_trial(R reducer, const Launch& launch) {
     static_cast<Reducer&>(reducer) =
-        Reducer(reducer.device(), {.launch = launch, .stop = reducer.options().stop});
+        Reducer(reducer.device(), Options{.launch = launch, .stop = reducer.options().stop});
     return reducer;
   }
 };

@@ -8,31 +8,24 @@
 #include "clfold/core/clock.hpp"
 #include "clfold/jobs/sort/job.hpp"
 #include "clfold/jobs/transform/job.hpp"
-#include "clfold/schedule/target.hpp"
+#include "clfold/schedule/call.hpp"
 
 namespace clfold::detail {
 
 /// As a `Reducer`, but not for a cluster, since the buffers are on one device.
-class Writer {
+class Writer : protected Reducer {
  public:
-  Writer() : Writer(clfold::device()) {}
-  explicit Writer(Device device, Options options = {})
-      : target_(std::move(device)), options_(std::move(options)) {}
+  Writer() = default;
+  explicit Writer(Device device) : Reducer(std::move(device)) {}
   template <std::same_as<std::vector<Device>> Devices>
-  explicit Writer(const Devices& devices, Options options = {})
-      : target_(devices), options_(std::move(options)) {}
-  explicit Writer(Options options) : Writer(clfold::device(), std::move(options)) {}
+  explicit Writer(const Devices& devices) : Reducer(devices) {}
+  explicit Writer(Options options) : Reducer(std::move(options)) {}
+  explicit Writer(Device device, Options options)
+      : Reducer(std::move(device), std::move(options)) {}
+  template <std::same_as<std::vector<Device>> Devices>
+  explicit Writer(const Devices& devices, Options options) : Reducer(devices, std::move(options)) {}
 
-  /// The device, or the first of several.
-  [[nodiscard]] const Device& device() const { return target_.device(); }
-
- protected:
-  [[nodiscard]] const Target& target() const { return target_; }
-  [[nodiscard]] const Options& options() const { return options_; }
-
- private:
-  Target target_;
-  Options options_;
+  using Reducer::device;
 };
 
 template <class X>
@@ -80,28 +73,28 @@ inline Destination buffer_behind(const Graph& map, std::size_t output, const Dev
   return {static_cast<cl_mem>(array.memory), array.offset};
 }
 
-/// Runs the map of a job that will write over its input, so that a fault leaves that input whole.
-inline void look_for_faults(const Job& job, const Device& device, const Options& options) {
-  if (!job.map.can_fault || job.count == 0) return;
-  TransformJob dry_run(job.type, job.width, job.count, job.launch, device);
+/// For a job that will write over its input. It runs the map first, so that a fault leaves that
+/// input whole.
+inline void prepare_to_overwrite(Call& call, const Job& job) {
+  // If a device failed, another could not compute its half-written piece again.
+  call.keep_to_first_device();
+  if (!job.map.can_fault) return;
+  TransformJob dry_run(job.type, job.count, job.launch, call.device());
   dry_run.map = Graph(job.map);
   dry_run.map.keep_only_position();
   dry_run.is_dry_run = true;
-  execute(device, {.stop = options.stop}, dry_run);
+  call.run(dry_run, aside);
 }
 
 /// Lets a sort be cancelled between its passes. Where it `tells`, each counts in the progress as
-/// one over all elements, after the one that has computed them.
-inline void watch_passes(SortWork& work, const Options& options, bool tells = true) {
-  if (supervisor_of(options) == nullptr) return;
-  work.after_pass = [options, tells, count = work.count, start = now()](unsigned done,
-                                                                        unsigned all) {
-    const double seconds = now() - start;
-    if (tells) {
-      options.progress(
-          {count * (done + 1), count * (all + 1), seconds, seconds / done * (all - done)});
+/// one over all elements.
+inline void watch_passes(SortWork& work, Call& call, bool tells = true) {
+  work.after_pass = [&call, count = tells ? work.count : 0](unsigned done, unsigned all) {
+    if (count != 0) {
+      call.progress().expect(count * (all - done + 1));
+      call.progress().advance(0, count);
     }
-    if (done == all || !options.stop.requested()) return;
+    if (done == all || !call.options().stop.requested()) return;
     fail<Cancelled>({"the call was cancelled after ", done, " of ", all, " passes of a sort"});
   };
 }

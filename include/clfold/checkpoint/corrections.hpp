@@ -50,11 +50,9 @@ inline constexpr auto corrections = std::to_array<Correction>({
 
 /// Whether the job uses a rule that files of this format were written without.
 inline bool is_corrected_since(std::uint64_t format, const Job& job) {
-  const Graph* merge = job.method().merge;
   for (const Correction& correction : corrections) {
     if (correction.format <= format) continue;
-    if (correction.applies(job.map) || (merge != nullptr && correction.applies(*merge)))
-      return true;
+    if (correction.applies(job.map) || correction.applies(job.merge)) return true;
   }
   return false;
 }

@@ -38,7 +38,7 @@ class OpenCheckpointFile final : public CheckpointFile {
  public:
   OpenCheckpointFile(std::string path, double interval, const Job& job,
                      const std::vector<Device>& devices, bool keeps_promise)
-      : store_(std::move(path), interval), method_(job.method()) {
+      : store_(std::move(path), interval), job_(job) {
     require_suitable(job);
     work_.job = identify<GraphDigest>(job, devices);
     work_.keeps_promise = keeps_promise;
@@ -50,8 +50,8 @@ class OpenCheckpointFile final : public CheckpointFile {
   void resume(PartialResults& done, Recomputer& devices) override {
     const bool finished = is_finished();
     if (must_recompute_) {
-      if (!finished) store_.template require_lock<InvalidArgument>();
-      if (!Recomputation(done.job(), devices, difference_ != nullptr).run(work_, done))
+      if (!finished) store_.require_lock<InvalidArgument>();
+      if (!Recomputation(job_, devices, difference_ != nullptr).run(work_, done))
         store_.refuse_results(difference_);
     } else {
       for (PartialResults::Tree& tree : work_.trees)
@@ -70,7 +70,7 @@ class OpenCheckpointFile final : public CheckpointFile {
     for (const PartialResults::Tree& total : work_.totals) {
       if (total.part.count == end) return &total.partial;
     }
-    if (method_.in_any_order) return nullptr;
+    if (job_.joins_in_any_order()) return nullptr;
     for (const auto* saved : {&work_.trees, &work_.totals}) {
       if (!saved->empty() && saved->back().part.end() > end) {
         store_.refuse(cat({"ran without a tolerance past the ", end,
@@ -81,7 +81,7 @@ class OpenCheckpointFile final : public CheckpointFile {
   }
 
   void record(std::uint64_t end, const Partial& total) override {
-    if (end >= row_size && !method_.in_any_order) work_.totals.push_back({{0, end}, total});
+    if (end >= row_size && !job_.joins_in_any_order()) work_.totals.push_back({{0, end}, total});
   }
 
   [[nodiscard]] bool is_due() const override { return store_.is_due(); }
@@ -91,20 +91,21 @@ class OpenCheckpointFile final : public CheckpointFile {
  private:
   /// Far more than the trees and totals of any job, but no burden if the path is a wrong one.
   [[nodiscard]] std::uint64_t largest_file() const {
-    return (16U << 20U) + std::uint64_t{4096} * method_.partial_bytes;
+    return (16U << 20U) + std::uint64_t{4096} * job_.signature().partial_bytes;
   }
 
   [[nodiscard]] bool is_finished() const {
     std::uint64_t count = 0;
     for (const PartialResults::Tree& tree : work_.trees) count += tree.part.count;
-    if (!method_.in_any_order || !work_.totals.empty())
+    if (!job_.joins_in_any_order() || !work_.totals.empty())
       count = work_.totals.empty() ? 0 : work_.totals.back().part.count;
     return count == work_.job.count;
   }
 
   void require_suitable(const Job& job) const {
     const char* obstacle = nullptr;
-    if (method_.partial_bytes == 0) obstacle = "a reduction to one result, a histogram or a tally";
+    if (job.savable == nullptr || job.signature().partial_bytes == 0)
+      obstacle = "a reduction to one result, a histogram or a tally";
     for (const Array& array : job.map.arrays) {
       if (!array.is_table) obstacle = "a generated source (indices, midpoints or samples)";
     }
@@ -127,8 +128,8 @@ class OpenCheckpointFile final : public CheckpointFile {
     for (const auto* saved : {&found.trees, &found.totals}) {
       for (const PartialResults::Tree& tree : *saved) {
         const bool is_in_first =
-            is_pooled(found, method_) && saved == &found.trees && &tree != found.trees.data();
-        if (is_in_first ? !tree.partial.empty() : !job.is_sound(tree.partial))
+            is_pooled(found, job_) && saved == &found.trees && &tree != found.trees.data();
+        if (is_in_first ? !tree.partial.empty() : !job.savable->is_sound(tree.partial))
           store_.refuse_job("its results have another size");
       }
     }
@@ -138,14 +139,15 @@ class OpenCheckpointFile final : public CheckpointFile {
   template <class Failure>
   void write(const PartialResults& done) {
     work_.trees.assign(done.trees().begin(), done.trees().end());
-    if (!method_.in_any_order && !work_.trees.empty() && work_.trees.back().part.count < row_size)
+    if (!job_.joins_in_any_order() && !work_.trees.empty() &&
+        work_.trees.back().part.count < row_size)
       work_.trees.pop_back();
-    store_.template write<Failure>(work_);
+    store_.write<Failure>(work_);
     for (PartialResults::Tree& tree : work_.trees) Partial().swap(tree.partial);
   }
 
   CheckpointStore store_;
-  Method method_;
+  const Job& job_;
   SavedWork work_;                    // Once resumed, its trees have no partials.
   const char* difference_ = nullptr;  // Between the digests of an older file and ours.
   bool must_recompute_ = false;

@@ -75,16 +75,17 @@ struct JobIdentity {
 
 template <class Digest = GraphDigest>
 JobIdentity identify(const Job& job, const std::vector<Device>& devices) {
-  const Method method = job.method();
-  std::uint64_t merge = method.merge != nullptr ? Digest(*method.merge, {}).value() : 0;
-  if (method.table != nullptr) merge += array_digest(*method.table, devices);
+  const Signature signature = job.signature();
+  std::uint64_t merge = job.has_merge() ? Digest(job.merge, {}).value() : 0;
+  if (signature.table != nullptr) merge += array_digest(*signature.table, devices);
   ArrayDigests arrays;
   for (const Array& array : job.map.arrays) {
     arrays.push_back(array.has_records ? records_digest(job.map, arrays.size(), devices)
                                        : array_digest(array, devices));
   }
   return {name_of(job.type), job.count,
-          checksum(cat({method.name, " ", merge, " ", method.setting, " ", method.partial_bytes})),
+          checksum(cat(
+              {signature.name, " ", merge, " ", signature.setting, " ", signature.partial_bytes})),
           Digest(job.map, arrays).value()};
 }
 

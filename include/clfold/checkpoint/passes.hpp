@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "clfold/checkpoint/file.hpp"
+#include "clfold/checkpoint/series.hpp"
 
 namespace clfold::detail {
 
@@ -18,7 +19,7 @@ namespace clfold::detail {
 ///
 /// The passes of an older file are taken over one by one as the call meets them, since only then is
 /// it known whether a correction applies. Those that it does not meet are dropped.
-class SavedPasses {
+class SavedPasses final : public SeriesCheckpoint {
  public:
   SavedPasses(std::string path, double interval, JobIdentity first, bool keeps_promise)
       : store_(std::move(path), interval) {
@@ -43,7 +44,7 @@ class SavedPasses {
     PartialResults again(job);
     devices.compute(again, {0, job.count});
     Partial fresh = again.total();
-    if (difference_ != nullptr && !job.agrees(older_first_, fresh))
+    if (difference_ != nullptr && !job.savable->agrees(older_first_, fresh))
       store_.refuse_results(difference_);
     difference_ = nullptr;
     keep(digest, std::move(fresh));
@@ -54,13 +55,13 @@ class SavedPasses {
     const auto place = places_.find(digest);
     if (place == places_.end()) {
       // Find out now, and not after an hour, whether it can be written.
-      store_.template require_lock<InvalidArgument>();
+      store_.require_lock<InvalidArgument>();
       if (!is_catching_up() && !std::exchange(has_written_, true))
-        store_.template write<InvalidArgument>(work_);
+        store_.write<InvalidArgument>(work_);
       return nullptr;
     }
     const Partial& result = work_.passes[place->second].result;
-    if (!job.is_sound(result)) store_.refuse_job("its results have another size");
+    if (!job.savable->is_sound(result)) store_.refuse_job("its results have another size");
     return &result;
   }
 
@@ -70,9 +71,9 @@ class SavedPasses {
     if (!is_catching_up() && store_.is_due()) save();
   }
 
-  void save() {
+  void save() override {
     if (is_catching_up() && std::uncaught_exceptions() != exceptions_) return;
-    if (!is_saved_) store_.template write<Error>(work_);
+    if (!is_saved_) store_.write<Error>(work_);
     is_saved_ = true;
   }
 

@@ -26,11 +26,11 @@ class Recomputer {
 };
 
 /// Whether the first tree has the result of all.
-inline bool is_pooled(const SavedWork& work, const Method& method) {
-  return method.in_any_order && work.version > 1;
+inline bool is_pooled(const SavedWork& work, const Job& job) {
+  return job.joins_in_any_order() && work.version > 1;
 }
 
-/// Computes each saved element once. No saved result goes further than `Job::agrees`.
+/// Computes each saved element once. No saved result goes further than `Savable::agrees`.
 class Recomputation {
   using Tree = PartialResults::Tree;
 
@@ -42,12 +42,12 @@ class Recomputation {
   /// Adds the new trees to `done`, and replaces the totals of `work`. Returns whether it got to
   /// the end.
   [[nodiscard]] bool run(SavedWork& work, PartialResults& done) {
-    return is_pooled(work, job_.method()) ? run_pooled(work, done) : run_apart(work, done);
+    return is_pooled(work, job_) ? run_pooled(work, done) : run_apart(work, done);
   }
 
  private:
   bool run_pooled(SavedWork& work, PartialResults& done) {
-    const std::uint64_t step = job_.method().step;
+    const std::uint64_t step = job_.signature().step;
     for (const Tree& tree : work.trees) {
       for (std::uint64_t first = tree.part.first; first < tree.part.end();) {
         const std::uint64_t left = tree.part.end() - first;
@@ -57,7 +57,8 @@ class Recomputation {
       }
     }
     work.totals.clear();
-    return !compares_ || work.trees.empty() || job_.agrees(work.trees[0].partial, done.total());
+    return !compares_ || work.trees.empty() ||
+           job_.savable->agrees(work.trees[0].partial, done.total());
   }
 
   /// The smallest comes first, so that the file of another job is refused soon.
@@ -73,7 +74,8 @@ class Recomputation {
     for (const auto& [count, piece] : by_size) {
       Partial fresh = result_of(piece->part);
       // The idle lanes of less than a row differ between devices.
-      if (compares_ && count >= row_size && !job_.agrees(piece->partial, fresh)) return false;
+      if (compares_ && count >= row_size && !job_.savable->agrees(piece->partial, fresh))
+        return false;
       piece->partial = std::move(fresh);
     }
     for (const auto& [first, segment] : segments_) {

@@ -12,6 +12,7 @@ namespace clfold::detail {
 
 /// The map's outputs one after another, as in a struct of `units` equal structs.
 struct Record {
+  Record() = default;
   Record(const Graph& map, std::size_t units) {
     std::size_t widest = 1;
     for (const NodeId id : map.outputs)

@@ -12,13 +12,6 @@
 
 #include "clfold/core/compiled.hpp"
 
-#ifdef __GNUC__
-// Once a merge is inlined whole, the compiler sees that nothing in it is traced.
-#define CLFOLD_FLATTEN [[gnu::flatten]]
-#else
-#define CLFOLD_FLATTEN
-#endif
-
 namespace clfold::detail {
 
 /// One argument of `cat`: borrowed text, or an integer to be written in decimal.

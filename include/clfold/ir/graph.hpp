@@ -255,14 +255,18 @@ inline std::size_t double_divisions(const Graph& graph) {
   return count;
 }
 
+/// Computes rows of lanes on the host. The result lies apart from the operands.
+using LaneLoop = void (*)(void* to, const void* a, const void* b, const void* c, std::size_t rows);
+
 /// A graph that is recorded once per process and emitted as an OpenCL C function.
 struct Function {
   const char* name = nullptr;
   Graph graph;
   // Quicker ways to the same bits on some hardware, or null.
   const Function* on_cpu = nullptr;
-  const char* ptx = nullptr;  // For 32 bits, with the result in %0 and the arguments from %1 on.
-  bool shares_ties = true;    // In a derivative, if it is a minimum or a maximum.
+  const char* ptx = nullptr;   // For 32 bits, with the result in %0 and the arguments from %1 on.
+  LaneLoop on_host = nullptr;  // Stands in for a driver's function, which has no graph.
+  bool shares_ties = true;     // In a derivative, if it is a minimum or a maximum.
 };
 
 }  // namespace clfold::detail

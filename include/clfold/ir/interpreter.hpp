@@ -11,8 +11,8 @@
 
 namespace clfold::detail {
 
-/// Arrays must be on the host, and the graph can have neither users' text nor `fast::` functions,
-/// whose bits only a driver knows.
+/// Arrays must be on the host, and the graph cannot have users' text. A `fast::` function has the
+/// bits of the host's own.
 class Interpreter {
  public:
   /// `bound` has the arrays and parameters, which a graph that comes from a pass lacks.
@@ -34,6 +34,26 @@ class Interpreter {
     return reinterpret_cast<char*>(memory_.get()) + number * pitch_;
   }
   [[nodiscard]] const char* output(std::size_t i) const { return slot(plan_.outputs[i]); }
+
+  /// Copies `count` numbers of the input's type into its lanes from `first` on.
+  void set_lanes(const Step& input, std::size_t first, const char* from, std::size_t count) const {
+    const std::size_t size = size_of(input.type);
+    if (size >= 4) return copy_lanes(slot(input.to) + first * size, from, size, count);
+    const std::uint32_t sign = is_signed_integer(input.type) ? 1U << (8 * size - 1) : 0;
+    for (std::size_t k = 0; k < count; ++k) {
+      std::uint32_t bits = 0;
+      std::memcpy(&bits, from + k * size, size);
+      lanes<std::uint32_t>(input.to)[first + k] = (bits ^ sign) - sign;
+    }
+  }
+
+  /// The reverse for output `i`, whose numbers have `size` bytes.
+  void get_lanes(std::size_t i, std::size_t size, std::size_t first, char* to,
+                 std::size_t count) const {
+    if (size >= 4) return copy_lanes(to, output(i) + first * size, size, count);
+    for (std::size_t k = 0; k < count; ++k)
+      std::memcpy(to + k * size, output(i) + 4 * (first + k), size);
+  }
 
   /// Loads read these elements, of which lanes past the end repeat the last.
   void run(Part elements) {
@@ -76,6 +96,17 @@ class Interpreter {
   }
 
  private:
+  /// A copy of a known size is one instruction, and single lanes are common.
+  static void copy_lanes(char* to, const char* from, std::size_t size, std::size_t count) {
+    if (count != 1) {
+      std::memcpy(to, from, count * size);
+    } else if (size == 4) {
+      std::memcpy(to, from, 4);
+    } else {
+      std::memcpy(to, from, 8);
+    }
+  }
+
   template <class W>
   [[nodiscard]] W* lanes(std::uint64_t number) const {
     return reinterpret_cast<W*>(slot(static_cast<std::uint32_t>(number)));

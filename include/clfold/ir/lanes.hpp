@@ -13,9 +13,6 @@
 
 namespace clfold::detail {
 
-/// The result lies apart from the operands.
-using LaneLoop = void (*)(void* to, const void* a, const void* b, const void* c, std::size_t rows);
-
 constexpr Type held_as(Type type) {
   if (type == Type::mask) return Type::u32;
   return size_of(type) < 4 ? integer_type(4, is_signed_integer(type)) : type;
@@ -40,8 +37,13 @@ void each_lane(void* __restrict to, const void* __restrict a, const void* __rest
         constexpr T high = static_cast<T>(half) * 2;
         x = x >= low && x < high ? x : T{};
       }
-      static_cast<Held*>(to)[first + k] =
-          static_cast<Held>(HostValue<code>::template exactly<Result>(x, y, z));
+      // NOLINTNEXTLINE(misc-const-correctness): it changes under some options.
+      Result result = HostValue<code>::template exactly<Result>(x, y, z);
+#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
+      // With -ffast-math, a vectorised division or square root would only be an estimate.
+      if constexpr (code == Code::divide || code == Code::sqrt) result = rounded(result);
+#endif
+      static_cast<Held*>(to)[first + k] = static_cast<Held>(result);
     }
   }
 }

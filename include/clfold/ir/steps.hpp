@@ -144,6 +144,9 @@ class StepList {
         return number(node.type, bound_.parameters[node.data].bits);
       case Code::literal:
         return number(node.type, node.data);
+      case Code::driver:
+        if (node.function == nullptr) break;
+        return add({node.code, node.type, node.function->on_host, fresh(false), a, b, c});
       case Code::saved:
         return a;
       case Code::load:

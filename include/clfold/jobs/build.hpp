@@ -22,10 +22,9 @@ inline ProgramText text_for(const Device& device, const ProgramWriter& program) 
 }
 
 /// Refuses floating work whose answer a variable of the environment would change without a word.
-inline void require_sound_environment(const Job& job, const Device& device) {
+inline void require_sound_environment(const Computation& job, const Device& device) {
   if (build_environment(device.info()).empty()) return;
-  const Graph* merge = job.method().merge;
-  for (const Graph* graph : {&job.map, merge != nullptr ? merge : &job.map}) {
+  for (const Graph* graph : {&job.map, &job.merge}) {
     for (const Type type : {graph->uses_float || graph->foreign ? Type::f32 : Type::mask,
                             graph->uses_double ? Type::f64 : Type::mask}) {
       if (const char* obstacle = is_real(type) ? why_self_test_fails(device, type) : nullptr) {
@@ -50,7 +49,7 @@ inline std::string quote_lines(std::string_view text, std::string_view log) {
   return quoted;
 }
 
-inline Program build_program(const Job& job, const Device& device) {
+inline Program build_program(const Computation& job, const Device& device) {
   try {
     const ProgramText text = job.text(device);
     require_sound_environment(job, device);

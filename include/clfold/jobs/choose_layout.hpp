@@ -14,7 +14,7 @@
 namespace clfold::detail {
 
 /// Measured on an H100.
-inline Layout gpu_layout(const Job& job) {
+inline Layout gpu_layout(const Computation& job) {
   const Graph& map = job.map;
   const unsigned loaded = widest_load(map);
   const unsigned state = output_bytes(map);
@@ -29,8 +29,9 @@ inline Layout gpu_layout(const Job& job) {
              : std::min(best, state > 8 ? std::max(affordable / 2, 1U) : affordable);
   // A wider vector is spread over work-items.
   const unsigned widest = std::max(best, std::min(16 / size_of(job.type), affordable));
-  Layout layout{.gpu = true,
-                .nominal = job.width == auto_width ? best : static_cast<unsigned>(job.width)};
+  Layout layout{
+      .gpu = true,
+      .nominal = job.launch.width == auto_width ? best : static_cast<unsigned>(job.launch.width)};
   layout.width = std::min(layout.nominal, widest);
   layout.unroll = map.has_loop || map.size > 1000 ? 1 : map.size > 500 || state > 32 ? 4 : 8;
   if (loaded == 0 && layout.unroll == 8 && map.size < 150) layout.unroll = 16;
@@ -41,15 +42,16 @@ inline Layout gpu_layout(const Job& job) {
   return layout;
 }
 
-inline Layout cpu_layout(const Job& job, const DeviceInfo& info) {
+inline Layout cpu_layout(const Computation& job, const DeviceInfo& info) {
   const Graph& map = job.map;
   // Two vectors side by side hide each other's latency, where there are registers for both. In
   // a huge map they would only double the build.
   const bool has_room = output_bytes(map) <= 16 && map.size <= inlining_budget;
   const bool only_divides = waits_for_divider(map) && has_quick_divider(info);
   const int best = info.float_width >= 16 && has_room && !only_divides ? 32 : 16;
-  Layout layout{.nominal = static_cast<unsigned>(job.width == auto_width ? best : job.width),
-                .levels = 21};
+  Layout layout{
+      .nominal = static_cast<unsigned>(job.launch.width == auto_width ? best : job.launch.width),
+      .levels = 21};
   layout.width = layout.nominal;
   layout.unroll = map.has_loop || map.size > 600 ? 1 : map.size > 60 ? 2 : 8;
   return layout;
@@ -68,13 +70,14 @@ inline bool has_gpu_shape(const Launch& launch, const Device& device) {
   return launch.shape == Shape::automatic ? !device.is_cpu() : launch.shape == Shape::gpu;
 }
 
-inline Layout choose_layout(const Job& job, const Device& device) {
+inline Layout choose_layout(const Computation& job, const Device& device) {
   const Launch& launch = job.launch;
   if (launch.unroll > 32 || std::popcount(launch.unroll) > 1) {
     fail<InvalidArgument>({"unroll must be a power of two up to 32, not ", launch.unroll});
   }
-  if (job.width < 0 || job.width > 32 || std::popcount(static_cast<unsigned>(job.width)) > 1) {
-    fail<InvalidArgument>({"the width must be 1, 2, 4, 8, 16 or 32, not ", job.width});
+  if (job.launch.width < 0 || job.launch.width > 32 ||
+      std::popcount(static_cast<unsigned>(job.launch.width)) > 1) {
+    fail<InvalidArgument>({"the width must be 1, 2, 4, 8, 16 or 32, not ", job.launch.width});
   }
   const bool gpu = has_gpu_shape(launch, device);
   Layout layout = gpu ? gpu_layout(job) : cpu_layout(job, device.info());
@@ -92,7 +95,7 @@ inline Layout choose_layout(const Job& job, const Device& device) {
     layout.apart = true;
     layout.in_registers = false;
     layout.unroll = 1;
-    layout.units = static_cast<unsigned>(job.method().units);
+    layout.units = static_cast<unsigned>(job.units);
     const std::size_t room = !gpu && device.is_cpu() ? 1U << 20U : 4096;
     const std::size_t fitting = room / (output_bytes(job.map) * (gpu ? layout.width : row_size));
     layout.levels = static_cast<unsigned>(
@@ -102,7 +105,7 @@ inline Layout choose_layout(const Job& job, const Device& device) {
 }
 
 /// For a kernel that takes one tile at a time, and keeps no stack.
-inline Layout tile_layout(const Job& job, const Device& device) {
+inline Layout tile_layout(const Computation& job, const Device& device) {
   Layout layout = choose_layout(job, device);
   layout.unroll = layout.levels = 1;
   if (layout.gpu) layout.batch = 1;

@@ -49,9 +49,9 @@ inline bool suits_interpreter(const Graph& graph) {
 }
 
 /// What the first faulty one of these elements does, or nothing.
-inline std::string explain_fault(const Job& job, const Device* device, Part elements,
+inline std::string explain_fault(const Computation& job, const Device* device, Part elements,
                                  std::uint64_t result) {
-  CollectJob search(Type::u64, 1, elements.end(), {});
+  CollectJob search(Type::u64, elements.end(), {.width = 1});
   search.map = Graph(job.map);
   make_explaining(search.map, result);
   const bool on_host = device == nullptr || suits_interpreter(search.map);
@@ -71,7 +71,7 @@ inline std::string explain_fault(const Job& job, const Device* device, Part elem
   return "";
 }
 
-CLFOLD_FUNCTION void throw_fault(const Job& job, const Device* device, Part elements,
+CLFOLD_FUNCTION void throw_fault(const Computation& job, const Device* device, Part elements,
                                  std::uint64_t likely_result) {
   // Nothing may cut the search short.
   struct Unwatched {

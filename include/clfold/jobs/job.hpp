@@ -1,16 +1,12 @@
-// One call's work, in a form that any device can take any subtree of.
+// One pass of a call, in a form that any device can take any subtree of.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
 
-#include "clfold/codegen/program_text.hpp"
 #include "clfold/core/order.hpp"
-#include "clfold/ir/graph.hpp"
-#include "clfold/jobs/launch.hpp"
-#include "clfold/runtime/device.hpp"
+#include "clfold/jobs/computation.hpp"
 
 namespace clfold::detail {
 
@@ -36,74 +32,74 @@ class Runner {
   virtual Partial run(Part part) = 0;
 };
 
-/// What decides a job's partials, besides its map. Checkpoints keep it, so names stay for good.
-struct Method {
-  const char* name = "";
-  const Graph* merge = nullptr;
+/// Of a job whose subtrees have results.
+class Joinable {
+ public:
+  virtual ~Joinable() = default;
+
+  /// Joins to `left` the subtree that follows it, which has `right_count` elements.
+  virtual void join(Partial& left, const Partial& right, std::uint64_t right_count) const = 0;
+
+  bool in_any_order = false;  // Partials may be joined as they come.
+};
+
+/// Of a job whose partials a checkpoint can keep.
+class Savable {
+ public:
+  virtual ~Savable() = default;
+
+  /// Whether bytes from a file can be used as a partial.
+  [[nodiscard]] virtual bool is_sound(const Partial& partial) const = 0;
+
+  /// Whether any bytes from an older file stand for the result that is now `fresh`. What differs
+  /// between devices or releases for one and the same job has no say.
+  [[nodiscard]] virtual bool agrees(const Partial& saved, const Partial& fresh) const = 0;
+};
+
+/// Of a job that the host can do without a device.
+class HostRunnable {
+ public:
+  virtual ~HostRunnable() = default;
+
+  [[nodiscard]] virtual std::unique_ptr<Runner> prepare_on_host() const = 0;
+};
+
+/// What decides a job's partials, besides its graphs. Ranks compare it, and checkpoints keep it, so
+/// the fields of a `Savable` job stay as they are for good.
+struct Signature {
+  const char* name;
   std::uint64_t setting = 0;
-  std::size_t partial_bytes = 0;  // Usually. A job for which it is 0 takes no checkpoint.
-  bool in_any_order = false;      // Partials may be joined as they come.
-  std::size_t units = 1;          // The merge treats this many parts of a state alike and apart.
+  std::size_t partial_bytes = 0;  // As a rule; 0 where they grow with the elements.
   const Array* table = nullptr;   // That the kernel reads, and the map does not.
   std::uint64_t step = 0;         // If not 0, so many elements are finished before the next start.
 };
 
-/// Once traced, a job does not change, and threads may share it.
-class Job {
+class Job : public Computation {
  public:
-  Job(Type accumulator, int requested_width, std::uint64_t elements, const Launch& settings)
-      : type(accumulator),
-        width(requested_width == auto_width ? settings.width : requested_width),
-        count(elements),
-        launch(settings) {}
-  Job(const Job&) = delete;
-  Job& operator=(const Job&) = delete;
-  virtual ~Job() = default;
-
-  /// The program for this device. Nothing is built or launched.
-  [[nodiscard]] virtual ProgramText text(const Device& device) const = 0;
+  using Computation::Computation;
 
   /// Builds the program unless the device has it.
   [[nodiscard]] virtual std::unique_ptr<Runner> prepare(const Device& device) const = 0;
 
-  /// Only for a job that `suits_host`.
-  [[nodiscard]] virtual std::unique_ptr<Runner> prepare_on_host() const { return nullptr; }
+  [[nodiscard]] virtual Signature signature() const = 0;
 
-  /// Joins to `left` the subtree that follows it, which has `right_count` elements.
-  virtual void combine(Partial& left, const Partial& right, std::uint64_t right_count) const = 0;
-
-  [[nodiscard]] virtual Method method() const { return {}; }
-
-  /// Whether bytes from a file can be used as a partial.
-  [[nodiscard]] virtual bool is_sound(const Partial& partial) const {
-    return partial.size() == method().partial_bytes;
+  [[nodiscard]] bool joins_in_any_order() const {
+    return joinable != nullptr && joinable->in_any_order;
   }
 
-  /// Whether any bytes from an older file stand for the result that is now `fresh`. What differs
-  /// between devices or releases for one and the same job has no say.
-  [[nodiscard]] virtual bool agrees(const Partial& saved, const Partial& fresh) const {
-    return saved == fresh;
-  }
+  // What else the job can do. Each is set by the constructor of a kind of job that has it.
+  const Joinable* joinable = nullptr;  // Without it, the first partial that has bytes is the total.
+  const Savable* savable = nullptr;
+  const HostRunnable* on_host = nullptr;
 
-  /// A partial is this many partials of one result, side by side.
-  [[nodiscard]] std::size_t results() const {
-    return static_cast<std::size_t>(std::max<std::uint64_t>(map.sweep.results, 1));
-  }
-
-  Graph map;  // From a `Position` to what is kept of that element.
-  Type type;
-  int width;
-  std::uint64_t count;
   std::uint64_t weight = 1;  // The elements of the source behind each that `count` counts.
-  Launch launch;
-  bool suits_host = false;
   bool writes_buffers = false;
   bool needs_order = false;  // Of its pieces. It then runs on one device.
 };
 
-/// For a job of which one of these elements is at fault. It is on the host if `device` is null.
+/// Throws the fault of one of these elements. It was found on the host if `device` is null.
 /// Defined in fault_report.hpp.
-[[noreturn]] CLFOLD_FUNCTION void throw_fault(const Job& job, const Device* device, Part elements,
-                                              std::uint64_t likely_result);
+[[noreturn]] CLFOLD_FUNCTION void throw_fault(const Computation& job, const Device* device,
+                                              Part elements, std::uint64_t likely_result);
 
 }  // namespace clfold::detail

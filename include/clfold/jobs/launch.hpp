@@ -21,4 +21,13 @@ struct Launch {
   int width = 0;  ///< The width that `auto_width` stands for.
 };
 
+namespace detail {
+
+/// The settings for the jobs of a reducer whose `N` is `width`.
+inline Launch with_width(Launch launch, int width) {
+  if (width != 0) launch.width = width;
+  return launch;
+}
+
+}  // namespace detail
 }  // namespace clfold

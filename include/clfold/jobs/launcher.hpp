@@ -38,7 +38,7 @@ class Launcher : public Runner {
 
  protected:
   /// `key` tells the program from others that have the same map and layout.
-  Launcher(const Job& job, Device device, const Layout& layout, std::string key)
+  Launcher(const Computation& job, Device device, const Layout& layout, std::string key)
       : job_(job),
         device_(std::move(device)),
         layout_(layout),
@@ -60,7 +60,7 @@ class Launcher : public Runner {
     KernelCall& call = kernels_->calls[slot];
     if (!call) {
       call = KernelCall(device_, kernels_->program, name);
-      if (slot < 2 && layout_.gpu && job_.method().merge != nullptr) {
+      if (slot < 2 && layout_.gpu && job_.has_merge()) {
         call.leave_room_for(local_state_bytes(job_.map, layout_.width));
       }
     }
@@ -152,7 +152,7 @@ class Launcher : public Runner {
     return result;
   }
 
-  const Job& job_;
+  const Computation& job_;
   const Device device_;
   const Layout layout_;
   std::uint64_t most_elements_ = std::uint64_t{1} << 30U;

@@ -19,9 +19,9 @@ class PartialResults {
     Partial partial;
   };
 
-  explicit PartialResults(const Job& job) : job_(&job), in_any_order_(job.method().in_any_order) {}
-
-  [[nodiscard]] const Job& job() const { return *job_; }
+  explicit PartialResults(const Joinable* joinable)
+      : joinable_(joinable), in_any_order_(joinable != nullptr && joinable->in_any_order) {}
+  explicit PartialResults(const Job& job) : PartialResults(job.joinable) {}
 
   /// In the order of their elements.
   [[nodiscard]] const std::vector<Tree>& trees() const { return trees_; }
@@ -47,8 +47,7 @@ class PartialResults {
       if (!are_siblings(at)) return;
       join(trees_[at].partial, trees_[at + 1].partial, trees_[at].part.count);
       trees_[at].part.count *= 2;
-      for (std::size_t i = at + 2; i < trees_.size(); ++i) std::swap(trees_[i - 1], trees_[i]);
-      trees_.pop_back();
+      trees_.erase(trees_.begin() + static_cast<std::ptrdiff_t>(at + 1));
     }
   }
 
@@ -70,7 +69,7 @@ class PartialResults {
     Partial right = trees_.back().partial;
     for (std::size_t i = trees_.size() - 1; i-- > 0;) {
       Partial left = trees_[i].partial;
-      job_->combine(left, right, trees_.back().part.end() - trees_[i].part.end());
+      join(left, right, trees_.back().part.end() - trees_[i].part.end());
       right.swap(left);
     }
     return right;
@@ -80,8 +79,8 @@ class PartialResults {
   void join(Partial& left, const Partial& right, std::uint64_t right_count) const {
     if (left.empty()) {
       left = right;
-    } else if (!right.empty()) {
-      job_->combine(left, right, right_count);
+    } else if (!right.empty() && joinable_ != nullptr) {
+      joinable_->join(left, right, right_count);
     }
   }
 
@@ -93,7 +92,7 @@ class PartialResults {
            left.first % (2 * left.count) == 0;
   }
 
-  const Job* job_;
+  const Joinable* joinable_;
   bool in_any_order_;
   std::vector<Tree> trees_;
 };

@@ -1,12 +1,15 @@
 // The driver's math functions. Their results differ between devices, and from the host's.
 #pragma once
 
+#include <array>
 #include <boost/preprocessor/cat.hpp>
 #include <boost/preprocessor/seq/for_each.hpp>
 #include <cmath>
 #include <numbers>
+#include <tuple>
 #include <type_traits>
 
+#include "clfold/core/order.hpp"
 #include "clfold/math/arithmetic.hpp"
 #include "clfold/math/normal.hpp"
 #include "clfold/math/trigonometric.hpp"
@@ -49,12 +52,25 @@ auto minmag(Real auto x, Real auto y) {
 }
 auto mad(Real auto a, Real auto b, Real auto c) { return a * b + c; }
 
+/// The `LaneLoop` of a stand-in, for a merge on the host.
+template <class T, class Host, std::size_t Count>
+void lanes_of(void* to, const void* a, const void* b, const void* c, std::size_t rows) {
+  const std::array operands{a, b, c};
+  for (std::size_t k = 0; k < rows * row_size; ++k) {
+    const auto lane = [&](std::size_t i) { return static_cast<const T*>(operands[i])[k]; };
+    static_cast<T*>(to)[k] = static_cast<T>(std::apply(Host{}, array_of<Count>(lane)));
+  }
+}
+
 /// The driver's function `name`, for which `host` stands in on numbers.
 template <class T, class Host, class... X>
 auto driver_function(const char* name, Host host, const X&... x) {
   const auto apply = [&](const auto&... value) {
     if ((Access::traced(value) || ...)) {
-      return Access::from<T>(record(Code::driver, type_of<T>, {Access::typed(value)...}, name));
+      static const Function function{.graph = {}, .on_host = lanes_of<T, Host, sizeof...(X)>};
+      const Operand result = record(Code::driver, type_of<T>, {Access::typed(value)...}, name);
+      Recorder::current().graph().nodes[index_of(result.node)].function = &function;
+      return Access::from<T>(result);
     }
     Value<T> result = Access::host(rounded(static_cast<T>(host(Access::number(value)...))));
     Access::inherit(result, value...);

@@ -14,8 +14,8 @@
 #include "clfold/mpi/ranks.hpp"
 #include "clfold/mpi/rounds.hpp"
 #include "clfold/mpi/seams.hpp"
+#include "clfold/schedule/call.hpp"
 #include "clfold/schedule/supervised_run.hpp"
-#include "clfold/schedule/target.hpp"
 
 namespace clfold::detail {
 
@@ -27,13 +27,12 @@ struct WithSeams {
 
 class ClusterRun final : WithSeams, public SupervisedRun {
  public:
-  ClusterRun(Ranks& ranks, const std::vector<Device>& devices, const Options& options,
-             const Job& job)
-      : WithSeams{ranks.take_turn(), {job, devices}},
-        SupervisedRun(devices, options, job, PromiseCheck::promise),
+  ClusterRun(Ranks& ranks, const std::vector<Device>& devices, Pass& pass)
+      : WithSeams{ranks.take_turn(), {pass.job, devices}},
+        SupervisedRun(devices, pass, PromiseCheck::promise),
         ranks_(ranks),
-        rounds_(job, ranks.size()) {
-    const JobIdentity identity = identify(job, devices);
+        rounds_(job_, ranks.size()) {
+    const JobIdentity identity = identify(job_, devices);
     name_ = cat({identity.type, " ", identity.count, " ", identity.operation, " ", identity.map,
                  " ", seams.names(), " "});
   }
@@ -50,19 +49,9 @@ class ClusterRun final : WithSeams, public SupervisedRun {
       }
       ranks_.broadcast(total);
       look(std::max(plan_.done, end));
-      report();
       return total;
     } catch (...) {
       salvage();
-      ranks_.share_error();
-    }
-  }
-
-  void finish() override {
-    try {
-      SupervisedRun::finish();
-      ranks_.agree("the end of a call");
-    } catch (...) {
       ranks_.share_error();
     }
   }
@@ -85,10 +74,8 @@ class ClusterRun final : WithSeams, public SupervisedRun {
     const Part gap = done_.first_gap({0, end});
     if (gap.count == 0) total = record(end);
     if (gap.count == 0 || seams.size() != 0) return {gap, done_.size()};
-    const Checkpoint& checkpoint = options_.checkpoint;
-    return {
-        rounds_.next(gap, checkpoint.path().empty() ? 0 : std::max(checkpoint.interval(), 0.05)),
-        done_.size()};
+    const double interval = pass_.call.options().checkpoint.interval();
+    return {rounds_.next(gap, pass_.has_checkpoint() ? std::max(interval, 0.05) : 0), done_.size()};
   }
 
   void run_round() {
@@ -101,7 +88,7 @@ class ClusterRun final : WithSeams, public SupervisedRun {
       own[0] = ranks_.scatter(ranks_.rank() == 0 ? rounds_.divide(round) : std::vector<Part>{});
     }
 
-    PartialResults results(done_.job());
+    PartialResults results(job_);
     const auto count = static_cast<double>(own[0].count + own[1].count);
     // The others are taken to be as far as this rank. Only the result makes it the whole.
     const auto look_out = [&] {

@@ -16,6 +16,7 @@
 #include "clfold/core/checksum.hpp"
 #include "clfold/core/error.hpp"
 #include "clfold/core/scalar.hpp"
+#include "clfold/schedule/call.hpp"
 
 namespace clfold::detail {
 
@@ -29,7 +30,7 @@ inline void check_mpi(int status, const char* call) {
 
 /// Every exchange starts with `agree`. So a rank that fails between exchanges knows what the others
 /// will do next, and meets them there with `share_error`.
-class Ranks {
+class Ranks final : public OtherRanks {
  public:
   explicit Ranks(MPI_Comm user) {
     int started = 0;
@@ -58,7 +59,7 @@ class Ranks {
   Ranks(const Ranks&) = delete;
   Ranks& operator=(const Ranks&) = delete;
   /// On a thread that may not call MPI, it leaves the communicator to `MPI_Finalize`.
-  ~Ranks() {
+  ~Ranks() override {
     if (has_ended() || !is_allowed_thread()) return;
     const Turn turn(turns());
     MPI_Comm_free(&comm_);
@@ -94,15 +95,17 @@ class Ranks {
     return {rank, size};
   }
 
-  /// Returns if all ranks came here with the same `step`, and otherwise throws on all of them.
+  void agree(std::string_view step) override {
+    agree(step, [] {});
+  }
+
   /// Calls `idle()`, which may throw, while it waits for the others.
-  template <class Idle = void (*)()>
-  void agree(std::string_view step, const Idle& idle = [] {}) {
+  template <class Idle>
+  void agree(std::string_view step, const Idle& idle) {
     meet(checksum(step), nullptr, idle);
   }
 
-  /// From a `catch` block: makes every rank throw, unless they already have.
-  [[noreturn]] void share_error() {
+  [[noreturn]] void share_error() override {
     const std::exception_ptr error = std::current_exception();
     if (!has_ended()) {
       const Turn turn = take_turn();

@@ -47,7 +47,7 @@ T merge_numbers(T a, T b) {
 
 /// Merges `count` numbers that lie at `right`, in any alignment, into those at `left`.
 template <PlainOperation Op, class T>
-void merge_numbers(char* left, const char* right, std::size_t count) {
+void merge_plain_lanes(char* left, const char* right, std::size_t count) {
   const auto merge = [&](std::size_t first, auto size) {
     std::array<std::array<T, size>, 2> both;
     std::memcpy(&both[0], left + first * sizeof(T), sizeof both[0]);

@@ -66,8 +66,7 @@ class LateThreads {
 
 /// Why the device's arithmetic might change the job's bits, or null.
 inline const char* arithmetic_obstacle(const Job& job, const Device& device) {
-  const Graph* merge = job.method().merge;
-  for (const Graph* graph : {&job.map, merge != nullptr ? merge : &job.map}) {
+  for (const Graph* graph : {&job.map, &job.merge}) {
     for (const Type type : {graph->uses_double ? Type::f64 : Type::mask,
                             graph->uses_float ? Type::f32 : Type::mask}) {
       if (const char* obstacle = why_not_reproducible(device, type)) return obstacle;

@@ -1,10 +1,87 @@
 // Settings of a reducer. None of them changes an answer.
 #pragma once
 
+#include <concepts>
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <utility>
+
 #include "clfold/jobs/launch.hpp"
-#include "clfold/schedule/hooks.hpp"
+#include "clfold/schedule/report.hpp"
 
 namespace clfold {
+
+namespace detail {
+
+/// Unlike a `std::function`, it takes a callback that cannot be copied.
+class ProgressCallback {
+ public:
+  ProgressCallback() = default;
+  ProgressCallback(std::nullptr_t /*none*/) {}
+
+  /// A null pointer or an empty `std::function` is no callback.
+  template <std::invocable<const Progress&> Callback>
+  ProgressCallback(Callback callback) {
+    if constexpr (std::is_assignable_v<Callback&, std::nullptr_t>) {
+      if (!callback) return;
+    }
+    callback_ = std::make_shared<Callback>(std::move(callback));
+    call_ = [](void* own, const Progress& progress) { (*static_cast<Callback*>(own))(progress); };
+  }
+
+  explicit operator bool() const { return callback_ != nullptr; }
+  void operator()(const Progress& progress) const { call_(callback_.get(), progress); }
+
+ private:
+  std::shared_ptr<void> callback_;
+  void (*call_)(void*, const Progress&) = nullptr;
+};
+
+/// Holds a `std::stop_token` or its like, since libc++ has none before version 18.
+class StopToken {
+ public:
+  StopToken() = default;
+
+  template <class Token>
+    requires requires(const Token& token) { token.stop_requested(); }
+  StopToken(Token token)
+      : token_(std::make_shared<Token>(std::move(token))),
+        ask_([](const void* own) { return static_cast<const Token*>(own)->stop_requested(); }) {}
+
+  explicit operator bool() const { return token_ != nullptr; }
+  [[nodiscard]] bool requested() const { return token_ && ask_(token_.get()); }
+
+ private:
+  std::shared_ptr<void> token_;
+  bool (*ask_)(const void*) = nullptr;
+};
+
+}  // namespace detail
+
+/// A file in which a call saves its work, and from which the same call takes it up again.
+class Checkpoint {
+ public:
+  Checkpoint() = default;
+
+  /// Saves every `interval` seconds, and when the call ends or throws. An empty path means none.
+  template <class Path>
+    requires std::constructible_from<std::string, const Path&>
+  // NOLINTNEXTLINE(modernize-pass-by-value): a `Path` is seldom a string.
+  Checkpoint(const Path& path, double interval = 1) : path_(path), interval_(interval) {
+    if (!(interval >= 0)) {
+      detail::fail<InvalidArgument>({"the interval of a checkpoint is negative or NaN"});
+    }
+  }
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] double interval() const { return interval_; }
+
+ private:
+  std::string path_;
+  double interval_ = 1;
+};
 
 /// Where a call's work is done.
 enum class Place {
@@ -17,11 +94,11 @@ enum class Place {
 struct Options {
   Launch launch{};
   /// Takes `const Progress&`. Called on the caller's thread, about ten times a second.
-  detail::ProgressHook progress{};
+  detail::ProgressCallback progress{};
   /// A `std::stop_token`. Once a stop is requested, the call throws `Cancelled`.
-  detail::StopHook stop{};
-  /// A `Report*`, which each call fills, even one that throws.
-  detail::ReportHook report{};
+  detail::StopToken stop{};
+  /// Each call fills it, even one that throws.
+  Report* report = nullptr;
   /// A path, or a path and the seconds between saves.
   Checkpoint checkpoint{};
   Place place = Place::automatic;

@@ -26,7 +26,7 @@ class Pacer {
         weight * std::max(job.map.sweep.cost + job.map.cost * static_cast<double>(payoffs), 1.0);
     // A launch too small to fill the device would take no less time.
     // Nor would one whose work is less than that of fetching its result.
-    const double fetching = 8 * static_cast<double>(job.method().partial_bytes) / cost;
+    const double fetching = 8 * static_cast<double>(job.signature().partial_bytes) / cost;
     least_ =
         std::min(std::max(std::max<double>(units * (device.is_cpu() ? 32 : 512) / weight, row_size),
                           fetching),

@@ -15,31 +15,34 @@ namespace clfold::detail {
 class PlainRun final : public Run {
  public:
   PlainRun(const Device& device, const Job& job)
-      : done_(job), runner_(job.prepare(device)), pacer_(job, device, runner_->capacity()) {}
+      : job_(job),
+        done_(job),
+        runner_(job.prepare(device)),
+        pacer_(job, device, runner_->capacity()) {}
 
   Partial run_to(std::uint64_t end) override {
     for (Part gap = done_.first_gap({0, end}); gap.count != 0; gap = done_.first_gap({0, end})) {
-      const Part part = first_subtree(gap, pacer_.limit(), done_.job().count);
-      if (part.count == done_.job().count) return runner_->run(part);
+      const Part part = first_subtree(gap, pacer_.limit(), job_.count);
+      if (part.count == job_.count) return runner_->run(part);
       const double start = now();
       Partial partial = runner_->run(part);
       pacer_.observe(part.count, now() - start, runner_->fixed_seconds());
       // After a first piece that is far too small, the next ones could only double in size.
-      const bool was_probe = part.first == 0 && !done_.job().writes_buffers &&
+      const bool was_probe = part.first == 0 && !job_.writes_buffers &&
                              std::min(pacer_.limit(), end) / 256 >= part.count;
       if (!was_probe) done_.add(part, std::move(partial));
     }
     return done_.total();
   }
 
+  /// A call that has a report is not plain.
+  [[nodiscard]] Report report() const override { return {}; }
+
  private:
+  const Job& job_;
   PartialResults done_;
   std::unique_ptr<Runner> runner_;
   Pacer pacer_;
 };
-
-CLFOLD_FUNCTION std::unique_ptr<Run> plain_run(const Device& device, const Job& job) {
-  return std::unique_ptr<Run>(new PlainRun(device, job));
-}
 
 }  // namespace clfold::detail

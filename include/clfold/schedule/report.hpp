@@ -49,15 +49,4 @@ struct Report {
   }
 };
 
-namespace detail {
-
-inline void note_host_work(Report& report, const Device& device, std::uint64_t elements,
-                           double seconds) {
-  if (report.shares.empty()) report.shares.push_back({device});
-  report.shares[0].elements += elements;
-  report.shares[0].end += seconds;
-  report.on_host += elements;
-}
-
-}  // namespace detail
 }  // namespace clfold

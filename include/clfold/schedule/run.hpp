@@ -1,12 +1,16 @@
-// The steps of one job.
+// The ways in which a pass is carried out.
 #pragma once
 
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #include "clfold/jobs/job.hpp"
+#include "clfold/schedule/report.hpp"
 
 namespace clfold::detail {
+
+class Pass;
 
 class Run {
  public:
@@ -15,14 +19,30 @@ class Run {
   Run& operator=(const Run&) = delete;
   virtual ~Run() = default;
 
-  /// See `Execution::run_to`.
+  /// See `Pass::run_to`.
   virtual Partial run_to(std::uint64_t end) = 0;
 
-  /// Follows the last step of a call that has not thrown.
-  virtual void finish() {}
+  /// Of all steps so far.
+  [[nodiscard]] virtual Report report() const = 0;
 };
 
-/// Defined in plain_run.hpp.
-CLFOLD_FUNCTION std::unique_ptr<Run> plain_run(const Device& device, const Job& job);
+/// Defined in place.hpp.
+CLFOLD_FUNCTION std::unique_ptr<Run> start_run(Pass& pass);
+
+/// Adds the report of a pass, each of whose elements counts for `weight`, to that of its call.
+inline void add_to(Report& whole, const Report& part, std::uint64_t weight) {
+  whole.resumed += part.resumed * weight;
+  whole.on_host += part.on_host * weight;
+  for (std::size_t i = 0; i < part.shares.size(); ++i) {
+    const Share& added = part.shares[i];
+    if (i == whole.shares.size())
+      whole.shares.push_back({.device = added.device, .start = added.start});
+    Share& share = whole.shares[i];
+    share.elements += added.elements * weight;
+    share.end += added.end;
+    if (added.status != Share::Status::ok) share.status = added.status;
+    if (!added.reason.empty()) share.reason = added.reason;
+  }
+}
 
 }  // namespace clfold::detail

@@ -8,51 +8,46 @@
 #include <utility>
 #include <vector>
 
-#include "clfold/checkpoint/open.hpp"
+#include "clfold/checkpoint/passes.hpp"
+#include "clfold/schedule/call.hpp"
 #include "clfold/schedule/device_scheduler.hpp"
-#include "clfold/schedule/progress_watch.hpp"
 #include "clfold/schedule/run.hpp"
 
 namespace clfold::detail {
 
 class SupervisedRun : public Run {
  public:
-  SupervisedRun(std::vector<Device> devices, Options options, const Job& job, PromiseCheck check)
+  SupervisedRun(std::vector<Device> devices, Pass& pass, PromiseCheck check)
       : devices_(std::move(devices)),
-        options_(std::move(options)),
-        done_(job),
-        scheduler_(devices_, job, check),
-        watch_(options_, job.count * job.weight) {}
+        pass_(pass),
+        job_(pass.job),
+        done_(job_),
+        scheduler_(devices_, job_, check) {}
 
   Partial run_to(std::uint64_t end) override {
     try {
-      const Partial* known = recall(end);
-      if (known == nullptr) {
-        scheduler_.compute(done_, {0, end}, [&] { look(done_.size()); });
-      } else {
+      if (const Partial* known = recall(end)) {
         look(std::max(done_.size(), end));
+        return *known;
       }
-      Partial total = known != nullptr ? *known : record(end);
-      report();
-      return total;
+      scheduler_.compute(done_, {0, end}, [&] { look(done_.size()); });
+      return record(end);
     } catch (...) {
       salvage();
       throw;
     }
   }
 
-  void finish() override { watch_.finish(reached_); }
+  [[nodiscard]] Report report() const override {
+    return {scheduler_.shares(), resumed_ * job_.weight};
+  }
 
  protected:
   /// The step's result if the checkpoint has it, or null.
   const Partial* recall(std::uint64_t end) {
-    const auto open = CheckpointAccess::opener(options_.checkpoint);
-    if (open == nullptr || options_.checkpoint.path().empty()) return nullptr;
+    if (!pass_.has_checkpoint()) return nullptr;
     if (!file_) {
-      std::unique_ptr<CheckpointFile> file =
-          open(options_.checkpoint.path(), options_.checkpoint.interval(),
-               CheckpointAccess::shared(options_.checkpoint), done_.job(), devices_,
-               scheduler_.keeps_promise());
+      std::unique_ptr<CheckpointFile> file = open_checkpoint();
       Devices devices(*this);
       file->resume(done_, devices);
       scheduler_.forget_shares();
@@ -60,8 +55,7 @@ class SupervisedRun : public Run {
       resumed_ = saved_ = done_.size();
     }
     const Partial* known = file_->recall(end);
-    if (known != nullptr && CheckpointAccess::shared(options_.checkpoint) != nullptr)
-      resumed_ = end;
+    if (known != nullptr && pass_.series() != nullptr) resumed_ = end;
     return known;
   }
 
@@ -70,43 +64,18 @@ class SupervisedRun : public Run {
     Partial total = done_.total();
     if (file_) {
       file_->record(end, total);
-      if (has_unsaved_work() || !done_.job().method().in_any_order) save();
+      if (has_unsaved_work() || !job_.joins_in_any_order()) save();
     }
     return total;
   }
 
   void look(std::uint64_t done) {
     if (has_unsaved_work() && file_->is_due()) save();
-    reached_ = done * done_.job().weight;
-    watch_.look(reached_);
-  }
-
-  void report() {
-    Report* report = options_.report.to;
-    if (report == nullptr) return;
-    std::vector<Share> shares = scheduler_.shares();
-    const std::uint64_t weight = options_.progress.weight;
-    for (Share& share : shares) share.elements *= weight;
-    const std::uint64_t resumed = resumed_ * done_.job().weight * weight;
-    if (!options_.report.adds || report->shares.size() != shares.size()) {
-      *report = {std::move(shares), resumed};
-      return;
-    }
-    if (earlier_.shares.empty()) earlier_ = *report;
-    report->resumed = earlier_.resumed + resumed;
-    for (std::size_t i = 0; i < shares.size(); ++i) {
-      Share& share = report->shares[i];
-      share.elements = earlier_.shares[i].elements + shares[i].elements;
-      share.end = earlier_.shares[i].end + shares[i].end;
-      if (shares[i].status == Share::Status::ok) continue;
-      share.status = shares[i].status;
-      share.reason = shares[i].reason;
-    }
+    pass_.observe(done);
   }
 
   /// Keeps what can be kept of a call that throws.
   void salvage() {
-    report();
     try {
       if (has_unsaved_work()) save();
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first error is the one to report.
@@ -114,7 +83,8 @@ class SupervisedRun : public Run {
   }
 
   std::vector<Device> devices_;
-  Options options_;
+  Pass& pass_;
+  const Job& job_;
   PartialResults done_;
   DeviceScheduler scheduler_;
 
@@ -123,10 +93,25 @@ class SupervisedRun : public Run {
   struct Devices final : Recomputer {
     explicit Devices(SupervisedRun& owner) : run(owner) {}
     void compute(PartialResults& done, Part range) override {
-      run.scheduler_.compute(done, range, [this] { run.watch_.look(0); });
+      run.scheduler_.compute(done, range, [this] { run.pass_.observe(0); });
     }
     SupervisedRun& run;
   };
+
+  [[nodiscard]] std::unique_ptr<CheckpointFile> open_checkpoint() const {
+    const Checkpoint& checkpoint = pass_.call.options().checkpoint;
+    const bool keeps_promise = scheduler_.keeps_promise();
+    std::shared_ptr<SeriesCheckpoint>* series = pass_.series();
+    if (series == nullptr) {
+      return std::unique_ptr<CheckpointFile>(new OpenCheckpointFile(
+          checkpoint.path(), checkpoint.interval(), job_, devices_, keeps_promise));
+    }
+    const JobIdentity name = identify(job_, devices_);
+    if (!*series)
+      series->reset(new SavedPasses(checkpoint.path(), checkpoint.interval(), name, keeps_promise));
+    return std::unique_ptr<CheckpointFile>(
+        new PassFile(static_cast<SavedPasses&>(**series), job_, name));
+  }
 
   [[nodiscard]] bool has_unsaved_work() const { return file_ && done_.size() != saved_; }
 
@@ -135,24 +120,32 @@ class SupervisedRun : public Run {
     saved_ = done_.size();
   }
 
-  ProgressWatch watch_;
   std::unique_ptr<CheckpointFile> file_;
-  Report earlier_;  // Of the call's earlier passes.
   std::uint64_t resumed_ = 0;
   std::uint64_t saved_ = 0;
-  std::uint64_t reached_ = 0;
 };
 
-CLFOLD_FUNCTION std::unique_ptr<Run> supervise_one(const Device& device, const Options& options,
-                                                   const Job& job) {
-  const bool tells = options.report.to != nullptr || !options.checkpoint.path().empty();
-  return std::make_unique<SupervisedRun>(std::vector{device}, options, job,
-                                         tells ? PromiseCheck::flag : PromiseCheck::none);
+CLFOLD_FUNCTION const Executor& single_device_executor() {
+  struct OneDevice final : Executor {
+    [[nodiscard]] std::unique_ptr<Run> start(Pass& pass) const override {
+      const bool tells = pass.call.options().report != nullptr || pass.has_checkpoint();
+      return std::unique_ptr<Run>(new SupervisedRun(
+          {pass.call.device()}, pass, tells ? PromiseCheck::flag : PromiseCheck::none));
+    }
+  };
+  static const Executor& executor = *new OneDevice;  // Static destructors may make calls too.
+  return executor;
 }
 
-CLFOLD_FUNCTION std::unique_ptr<Run> supervise_several(const std::vector<Device>& devices,
-                                                       const Options& options, const Job& job) {
-  return std::make_unique<SupervisedRun>(devices, options, job, PromiseCheck::promise);
+CLFOLD_FUNCTION std::shared_ptr<const Executor> executor_of(std::vector<Device> devices) {
+  struct SeveralDevices final : Executor {
+    explicit SeveralDevices(std::vector<Device> given) : all(std::move(given)) {}
+    [[nodiscard]] std::unique_ptr<Run> start(Pass& pass) const override {
+      return std::unique_ptr<Run>(new SupervisedRun(all, pass, PromiseCheck::promise));
+    }
+    std::vector<Device> all;
+  };
+  return std::shared_ptr<const Executor>(new SeveralDevices(std::move(devices)));
 }
 
 }  // namespace clfold::detail

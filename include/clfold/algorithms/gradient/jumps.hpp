@@ -31,7 +31,7 @@ bool may_add(const auto& parametric) {
 }
 
 template <class T, class S, class Parametric>
-void add_jump_terms(const Reducer& reducer, int width, const S& source, Parametric& parametric,
+void add_jump_terms(Call& call, const S& source, Parametric& parametric,
                     Differentiated<Estimate<T>>& result,
                     const std::optional<Tolerance>& tolerance) {
   if (!may_add(parametric) || !is_finite(result.value)) return;
@@ -55,7 +55,7 @@ void add_jump_terms(const Reducer& reducer, int width, const S& source, Parametr
       return each;
     }
   };
-  Pilot pilot(reducer, width, map, marked(), result.value.count);
+  Pilot pilot(call, map, marked());
   name_jumps(result, parametric, true);
   const double epsilon = std::numeric_limits<decltype(parametric.value(0))>::epsilon();
   JumpTerms(pilot, result, epsilon, tolerance, parametric.has_discrete_draw).add(suspects);
@@ -89,9 +89,8 @@ auto at_random_point(G g, const Domain& domain) {
 
 /// A rule's nodes cannot follow a jump, so an integral with one has no gradient.
 template <class T, class Parametric>
-void refuse_jump_terms(const Reducer& reducer, int width, const MarkedMap<T>& map,
-                       const Parametric& parametric, Differentiated<Integral<T>>& result,
-                       std::uint64_t done) {
+void refuse_jump_terms(Call& call, const MarkedMap<T>& map, const Parametric& parametric,
+                       Differentiated<Integral<T>>& result) {
   constexpr std::uint64_t points = 4096;
   if (result.value.evaluations == 0 || !std::isfinite(result.value.value)) return;
   std::vector<Suspect> suspects;
@@ -101,7 +100,7 @@ void refuse_jump_terms(const Reducer& reducer, int width, const MarkedMap<T>& ma
     if (parametric.reads(k))
       suspects.push_back({k, parametric.value(k), slope, error, std::fabs(slope)});
   }
-  Pilot pilot(reducer, width, map, MarkedSource{{}, points}, done);
+  Pilot pilot(call, map, MarkedSource{{}, points});
   name_jumps(result, parametric, true);
   JumpSearch search(pilot, Estimate<T>{result.value.value, 0, points}, parametric.size(),
                     result.jump_operations);

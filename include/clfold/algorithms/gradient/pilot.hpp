@@ -22,17 +22,15 @@ struct MarkedSource : SourceBase {
   void check_replicable() const {}
 };
 
-/// Counts are those of all replicates together. All runs share the call's progress and report.
+/// Counts are those of all replicates together.
 template <class T, class Source>
-class Pilot : Reducer {
+class Pilot {
  public:
   using Results = std::array<Estimate<T>, pilot_outputs>;
   using Differences = std::array<Estimate<T>, 2>;
 
-  /// `done` is the work of the call so far.
-  Pilot(const Reducer& reducer, int width, const MarkedMap<T>& map, Source source,
-        std::uint64_t done)
-      : Reducer(reducer), width_(width), map_(map), source_(std::move(source)), done_(done) {}
+  Pilot(Call& call, const MarkedMap<T>& map, Source source)
+      : call_(call), map_(map), source_(std::move(source)) {}
 
   /// None if the shifts leave the map's domain.
   std::optional<Results> explore(const std::vector<T>& shifts, std::uint64_t count, double mean,
@@ -60,7 +58,7 @@ class Pilot : Reducer {
   template <class Result, class M, class Enough>
   std::optional<Result> attempt(M map, std::uint64_t count, const Enough& is_enough) {
     try {
-      const Result result = run(map, count, is_enough);
+      const Result result = call_.together([&] { return run(map, count, is_enough); });
       if (verdict(result, {}, 0, 0) != StoppedBy::not_finite) return result;
       obstacle_ = "its value is not finite";
     } catch (const InvalidArgument& error) {
@@ -70,26 +68,20 @@ class Pilot : Reducer {
   }
 
   template <class M, class Enough>
-  auto run(M& map, std::uint64_t count, const Enough& is_enough) try {
-    const Reducer later(target(), for_later_pass(options(), done_));
-    EstimateRun<T, PlainEstimator<T>, Source, M> run(later, width_, {}, source_, map);
+  auto run(M& map, std::uint64_t count, const Enough& is_enough) {
+    EstimateRun<T, PlainEstimator<T>, Source, M> run(call_, {}, source_, map);
     const std::uint64_t replicates = replicates_of(source_);
     std::uint64_t points = divide_up(count, replicates);
     if (points < run.size()) points = std::min(divide_up(points, row_size) * row_size, run.size());
     auto result = run.to(points);
     while (!is_enough(result) && points < run.size())
       result = run.to(points = run.next_look(points));
-    run.finish();
-    done_ += points * replicates;
     return result;
-  } catch (...) {
-    rethrow_on_all_ranks();
   }
 
-  int width_;
+  Call& call_;
   const MarkedMap<T>& map_;
   Source source_;
-  std::uint64_t done_;
   std::string obstacle_;
 };
 

@@ -36,9 +36,8 @@ class Adaptive {
     Results* results;  // With the evaluations so far.
   };
 
-  Adaptive(const Integrator<T>& integrator, PassChain& passes, const Integrand& integrand,
-           std::uint64_t cap)
-      : integrator_(integrator), passes_(passes), integrand_(integrand), cap_(cap) {}
+  Adaptive(const Integrator<T>& integrator, const Integrand& integrand, std::uint64_t cap)
+      : integrator_(integrator), integrand_(integrand), cap_(cap) {}
 
   /// Whether so many `integrals` are few and cheap enough for a `CrossCheck`.
   [[nodiscard]] bool affords_cross_check(std::uint64_t integrals) const {
@@ -149,7 +148,8 @@ class Adaptive {
       const auto trace = [&](const Position& position) {
         return batch.trace(position, integrand_);
       };
-      records += passes_.run(*integrator_.collecting(batch.size(), 1, trace), Kronrod::points);
+      records += integrator_.call.run(*integrator_.collecting(batch.size(), 1, trace),
+                                      {.weight = Kronrod::points});
     }
     const std::size_t* place = places.data();
     for (Pending& integral : integrals) {
@@ -165,8 +165,7 @@ class Adaptive {
              std::vector<Integral<T>>& results, std::vector<std::size_t>& open) {
     // A lone GPU gains less than the host spends. Ranks, and runs that resume, must all choose
     // alike.
-    const bool groups =
-        passes_.target().device().is_cpu() || !is_plain(passes_.target(), passes_.options());
+    const bool groups = integrator_.call.device().is_cpu() || !integrator_.call.is_plain();
     const auto places = groups ? grouped_places(parameters) : std::vector<std::uint32_t>{};
     std::vector<P> grouped(places.size());
     for (std::size_t i = 0; i < places.size(); ++i) grouped[places[i]] = parameters[i];
@@ -177,8 +176,8 @@ class Adaptive {
         return integrand_(position, inside<T>(x, span.least(), span.greatest()), parameter)[0];
       });
     };
-    const Partial records =
-        passes_.run(*integrator_.collecting(parameters.size(), 8, trace), Kronrod::points);
+    const Partial records = integrator_.call.run(
+        *integrator_.collecting(parameters.size(), 8, trace), {.weight = Kronrod::points});
     const Tolerance tolerance = brief.tolerance;
     const double sign = span.sign;
     const bool is_cross_checked = brief.is_cross_checked;
@@ -192,7 +191,6 @@ class Adaptive {
   }
 
   Integrator<T> integrator_;
-  PassChain& passes_;
   Integrand integrand_;
   std::uint64_t cap_;
 };

@@ -28,7 +28,7 @@ struct RuleSum {
 /// All three rules share one program.
 template <class T, class F>
 auto apply_rule(const Integrator<T>& integrator, F& f, const Span<T>& span, Rule rule,
-                std::uint64_t steps) {
+                std::uint64_t steps, PassOptions how = {}) {
   const bool closed = rule != Rule::midpoint;
   const std::uint64_t count = closed ? steps + 1 : steps;
   const double step = 2 * (span.half_width() / static_cast<double>(steps));
@@ -49,8 +49,7 @@ auto apply_rule(const Integrator<T>& integrator, F& f, const Span<T>& span, Rule
     for (Value<T>& one : y) one = weight * one;
     return y;
   });
-  const auto sums =
-      job.result(execute(integrator.reducer.target(), integrator.reducer.options(), job), count);
+  const auto sums = job.result(integrator.call.run(job, how), count);
   const double factor = rule == Rule::simpson ? step / 1.5 : step;
   return array_of<std::tuple_size_v<decltype(sums)> / 2>([&](std::size_t k) {
     return RuleSum{rounded(factor * sums[2 * k]), rounded(factor * sums[2 * k + 1]), count,
@@ -92,13 +91,10 @@ auto integrate_by_rule(const Integrator<T>& integrator, F& f, const Span<T>& spa
   constexpr std::size_t outputs = output_count<Outputs>;
   if (span.low == span.high) return integrator.template nothing<Outputs>();
   // A checkpoint holds one job, so it goes to the longer.
-  Options unsaved = integrator.reducer.options();
-  unsaved.checkpoint = {};
-  const Reducer plain(integrator.reducer.target(), std::move(unsaved));
   const std::uint64_t fewer = rule == Rule::simpson ? steps / 4 * 2 : steps / 2;
   const auto coarse =
       fewer == 0 ? array_of<outputs>([](std::size_t /*k*/) { return RuleSum{unbounded<double>}; })
-                 : apply_rule<T>({plain, integrator.width}, f, span, rule, fewer);
+                 : apply_rule(integrator, f, span, rule, fewer, {.is_saved = false});
   const auto fine = apply_rule(integrator, f, span, rule, steps);
   return shaped_as<Outputs>(array_of<outputs>(
       [&](std::size_t k) { return judged_rule<T>(fine[k], coarse[k], span.sign, tolerance); }));

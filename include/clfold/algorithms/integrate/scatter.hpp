@@ -117,12 +117,12 @@ template <std::size_t K, class T>
 std::pair<std::array<Integral<T>, K>, std::array<Scatter, K>> run_until_sound(
     const Integrator<T>& integrator, const Job& job, const std::array<Form, K>& forms,
     double volume, const Tolerance& tolerance, std::uint64_t least) {
-  Execution execution(integrator.reducer.target(), integrator.reducer.options(), job);
+  Pass pass(integrator.call, job);
   std::array<ScatterJudge<T>, K> judges;
   std::array<Scatter, K> scatters;
   // Sobol points are evenly spread at powers of two.
   for (std::uint64_t count = std::min<std::uint64_t>(job.count, 1U << 13U);; count *= 2) {
-    const Partial row = execution.run_to(count);
+    const Partial row = pass.run_to(count);
     bool is_over = true;
     for (std::size_t k = 0; k < K; ++k) {
       std::array<LaneSums, 2> sums{};
@@ -143,13 +143,9 @@ std::pair<std::array<Integral<T>, K>, std::array<Scatter, K>> run_until_sound(
 template <class T, class Term>
 bool seems_constant(const Integrator<T>& integrator, const Term& term, std::size_t output,
                     std::size_t count) {
-  const Reducer plain(integrator.reducer.target(),
-                      Options{.launch = integrator.reducer.options().launch,
-                              .place = integrator.reducer.options().place});
-  const Partial values = execute(plain.target(), plain.options(),
-                                 *integrator.collecting(count, 1, [&](const Position& position) {
-                                   return as_array(term(position))[output];
-                                 }));
+  const auto job = integrator.collecting(
+      count, 1, [&](const Position& position) { return as_array(term(position))[output]; });
+  const Partial values = integrator.call.run(*job, aside);
   for (std::size_t i = 1; i < count; ++i) {
     if (CollectJob::record<T, 1>(values, i) != CollectJob::record<T, 1>(values, 0)) return false;
   }

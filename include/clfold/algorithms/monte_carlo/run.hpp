@@ -23,13 +23,13 @@ class EstimateRun {
   using Once = decltype(for_passes<Op>(std::declval<M&>()));
 
   template <class Folding>
-  struct Pass {
-    explicit Pass(EstimateRun& run, const Options& options)
-        : job(make_fold<T>(Folding{}, run.width_, options.launch, run.points_, run.once_)),
-          execution(run.reducer_.target(), options, weighed(job, run.replicates_)) {}
+  struct Folded {
+    explicit Folded(EstimateRun& run)
+        : job(make_fold<T>(Folding{}, run.call_.launch(), run.points_, run.once_)),
+          pass(run.call_, weighed(job, run.replicates_)) {}
 
     auto to(std::uint64_t count, const M& map) {
-      return results_of(map, execution.run_to(count), [&](const Partial& rows) {
+      return results_of(map, pass.run_to(count), [&](const Partial& rows) {
         if constexpr (!has_replicates<S>) {
           return job.result(rows, count);
         } else if constexpr (requires { job.result_by_replicate(rows, count); }) {
@@ -41,22 +41,19 @@ class EstimateRun {
       });
     }
 
-    decltype(make_fold<T>(Folding{}, 0, {}, std::declval<const Points&>(),
-                          std::declval<Once&>())) job;
-    Execution execution;
+    decltype(make_fold<T>(Folding{}, {}, std::declval<const Points&>(), std::declval<Once&>())) job;
+    Pass pass;
   };
 
  public:
-  EstimateRun(const Reducer& reducer, int width, const Estimator& estimator, const S& source,
-              M& payoff)
-      : reducer_(reducer),
-        width_(width),
+  EstimateRun(Call& call, const Estimator& estimator, const S& source, M& payoff)
+      : call_(call),
         estimator_(estimator),
         points_(in_layers(source)),
         replicates_(checked_replicates(source)),
         payoff_(payoff),
         once_(for_passes<Op>(payoff)),
-        first_(*this, reducer.options()) {
+        first_(*this) {
     refuse_lost_jump(first_.job.map);
   }
 
@@ -74,10 +71,7 @@ class EstimateRun {
   auto to(std::uint64_t count) {
     auto result = first_.to(count, payoff_);
     if (is_doubtful<Op>(result)) {
-      if (!second_) {
-        second_ = std::make_unique<SecondPass>(
-            *this, for_later_pass(reducer_.options(), count * replicates_));
-      }
+      if (!second_) second_ = std::make_unique<SecondPass>(*this);
       mend_result<Op>(result, second_->to(count, payoff_));
     }
     if constexpr (!has_replicates<S>) {
@@ -92,11 +86,8 @@ class EstimateRun {
     }
   }
 
-  /// Follows the last step. It may throw, which a `unique_ptr`'s destructor must not.
-  void finish() { delete second_.release(); }  // NOLINT(readability-uniqueptr-delete-release)
-
  private:
-  using SecondPass = Pass<decltype(second_pass_of(Op{}))>;
+  using SecondPass = Folded<decltype(second_pass_of(Op{}))>;
 
   static std::uint64_t checked_replicates(const S& source) {
     const std::uint64_t samples = as_source(source).size();
@@ -120,14 +111,13 @@ class EstimateRun {
     return estimator_.pooled(each.size(), [&](std::size_t i) -> const auto& { return each[i]; });
   }
 
-  const Reducer& reducer_;
-  int width_;
+  Call& call_;
   Estimator estimator_;
   Points points_;
   std::uint64_t replicates_;
   M& payoff_;
   Once once_;
-  Pass<Op> first_;
+  Folded<Op> first_;
   std::unique_ptr<SecondPass> second_;
 };
 

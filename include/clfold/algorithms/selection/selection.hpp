@@ -29,10 +29,9 @@ template <class T>
 class Passes {
  public:
   template <class S, class M>
-  Passes(const Reducer& reducer, int width, const S& source, M& map)
+  Passes(Call& call, const S& source, M& map)
       : size(as_source(source).size()),
-        reducer_(reducer),
-        width_(width),
+        call_(call),
         element_([elements = as_source(source),
                   once = TracedOnce(map)](const Position& position) mutable {
           return trace_element<T>(elements, once, position);
@@ -40,12 +39,12 @@ class Passes {
     static_assert(std::is_same_v<OutputsOf<T, S, M>, Value<T>>,
                   "clfold: the map of a quantile or a top k returns one value");
     refuse_pairs<S>();
-    refuse_checkpoint(reducer.options(), "a quantile or a top k");
+    refuse_checkpoint(call.options(), "a quantile or a top k");
   }
 
   template <class Job, class... More>
   [[nodiscard]] Job job(std::uint64_t count, More... more) const {
-    return Job(type_of<T>, width_, count, reducer_.options().launch, more...);
+    return Job(type_of<T>, count, call_.launch(), more...);
   }
 
   /// Records `use(element, position)`, for every `stride`th element.
@@ -59,21 +58,15 @@ class Passes {
     });
   }
 
-  Partial run(const Job& job) {
-    const Options& options = reducer_.options();
-    const std::uint64_t before = std::exchange(done_, done_ + job.count);
-    return execute(reducer_.target(), before == 0 ? options : for_later_pass(options, before), job);
-  }
+  Partial run(const Job& job) { return call_.run(job); }
 
-  [[nodiscard]] bool has_ranks() const { return detail::has_ranks(reducer_.target()); }
+  [[nodiscard]] bool has_ranks() const { return call_.has_ranks(); }
 
   const std::uint64_t size;
 
  private:
-  const Reducer& reducer_;
-  int width_;
+  Call& call_;
   std::function<Value<T>(const Position&)> element_;
-  std::uint64_t done_ = 0;
 };
 
 /// Puts into each of these rising places what a sort would.
@@ -237,7 +230,7 @@ class Selection {
       });
       return;
     }
-    auto job = passes_.template job<TallyJobOf>(passes_.size);
+    auto job = passes_.template job<TallyJob>(passes_.size);
     job.shape.add(slots.size());
     passes_.record(job, [&](const auto& element, const Position& /*at*/) {
       const Value<std::uint32_t> repeated = repeated_lanes();
@@ -255,7 +248,7 @@ class Selection {
   void collect() {
     std::vector<RankCell> open = cells();
     std::erase_if(open, [](const RankCell& cell) { return cell.low == cell.high; });
-    auto job = passes_.template job<FilterJobOf>(passes_.size);
+    auto job = passes_.template job<FilterJob>(passes_.size);
     const RankSlots<Rank> slots(open, 1);
     passes_.record(job, [&](const auto& element, const Position& /*at*/) {
       const Value<T> x = tidied(element());

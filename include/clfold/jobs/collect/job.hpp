@@ -12,11 +12,13 @@
 namespace clfold::detail {
 
 /// All outputs have the job's type. A partial holds them element by element.
-class CollectJob final : public Job {
+class CollectJob final : public Job, public Joinable, public Savable, public HostRunnable {
  public:
-  CollectJob(Type element, int lanes, std::uint64_t elements, const Launch& settings)
-      : Job(element, lanes, elements, settings) {
-    suits_host = true;
+  CollectJob(Type element, std::uint64_t elements, const Launch& settings)
+      : Job(element, elements, settings) {
+    joinable = this;
+    savable = this;
+    on_host = this;
   }
 
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
@@ -24,11 +26,11 @@ class CollectJob final : public Job {
       const Device& device) const override;
   [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare_on_host() const override;
 
-  void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
+  void join(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
     left += right;
   }
 
-  [[nodiscard]] Method method() const override { return {.name = "collect"}; }
+  [[nodiscard]] Signature signature() const override { return {.name = "collect"}; }
 
   [[nodiscard]] bool is_sound(const Partial& partial) const override {
     return partial.size() == count * map.outputs.size() * size_of(type);

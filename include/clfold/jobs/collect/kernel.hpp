@@ -24,7 +24,7 @@ inline Layout collect_layout(const Job& job, const Device& device) {
   Layout layout = tile_layout(job, device);
   layout.batch = 1;
   // No stack of outputs takes up registers here, so AVX-512 has room for two vectors.
-  if (job.width == auto_width && !layout.gpu && device.info().float_width >= 16) {
+  if (job.launch.width == auto_width && !layout.gpu && device.info().float_width >= 16) {
     layout.nominal = layout.width = 32;
   }
   return layout;

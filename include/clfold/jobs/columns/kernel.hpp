@@ -12,7 +12,7 @@
 namespace clfold::detail {
 
 /// Those of 32 columns that a CPU's work-item takes side by side.
-inline std::uint32_t most_strips(const Job& job) {
+inline std::uint32_t most_strips(const Computation& job) {
   return std::bit_floor(std::max(128 / output_bytes(job.map), 1U));
 }
 
@@ -34,20 +34,19 @@ inline std::string prefetch_of_next_band(const ProgramWriter& program) {
   return text;
 }
 
-CLFOLD_FUNCTION ProgramText Across::text(const LineWork& work, const Device& device) {
-  const FoldJob& job = work.job;
-  ProgramWriter program(job.map, job.type, lines_layout(job, device));
+CLFOLD_FUNCTION ProgramText ColumnsJob::text(const Device& device) const {
+  ProgramWriter program(map, type, lines_layout(*this, device));
   const Layout& layout = program.layout();
-  write_line_fold(program, job.merge);
+  write_line_fold(program, merge);
   write_partial_lane(program);
-  program.add("#define STRIPS $strips\n", {{"strips", most_strips(job)}});
+  program.add("#define STRIPS $strips\n", {{"strips", most_strips(*this)}});
   program.add(columns_text, {{"linkage", program.linkage()}});
   write_subtree(program,
                 {"band",
                  "const ulong length, const ulong stride, const ulong line_start, "
                  "__global uchar* restrict in",
                  "length, stride, line_start, in", "length"},
-                layout.gpu && !layout.apart && job.merge.size <= 100 ? 8 : 1, false);
+                layout.gpu && !layout.apart && merge.size <= 100 ? 8 : 1, false);
   const char* kernel = layout.gpu ? gpu_columns_kernel : cpu_columns_kernel;
   program.add(kernel, {{"name", "fold_columns"},
                        {"inputs", "INPUTS"},
@@ -65,57 +64,57 @@ CLFOLD_FUNCTION ProgramText Across::text(const LineWork& work, const Device& dev
 }
 
 /// A piece of a tall matrix gives one run: the 32 lanes of every column, as rows of states.
-CLFOLD_FUNCTION void Across::combine(const LineWork& work, Partial& left, const Partial& right,
-                                     std::uint64_t right_count) {
-  if (is_flat(work.partition)) {
-    if (!work.output.takes_early) {
+CLFOLD_FUNCTION void ColumnsJob::join(Partial& left, const Partial& right,
+                                      std::uint64_t right_count) const {
+  if (is_flat(*partition)) {
+    if (!output->takes_early) {
       left += right;
       return;
     }
-    finish(work, std::exchange(left, {}));
-    finish(work, right);
+    finish(std::exchange(left, {}));
+    finish(right);
     // Keeps the next piece from passing for the first, which is not joined until the end.
     LineRun{}.append_to(left);
     return;
   }
-  const std::size_t bytes = work.job.row_bytes();
-  const std::uint64_t states = std::min(right_count, row_size) * work.partition.lines;
+  const std::size_t bytes = row_bytes();
+  const std::uint64_t states = std::min(right_count, row_size) * partition->lines;
   for (std::uint64_t first = 0; first < states; first += row_size) {
     const std::size_t at = sizeof(LineRun) + first / row_size * bytes;
-    work.job.merge_lanes(&left[at], 0, &right[at], 0, std::min(states - first, row_size));
+    this->states.merge_lanes(&left[at], 0, &right[at], 0, std::min(states - first, row_size));
   }
 }
 
-CLFOLD_FUNCTION void Across::finish(const LineWork& work, const Partial& total) {
+CLFOLD_FUNCTION void ColumnsJob::finish(const Partial& total) const {
   LineRun::for_each(total, [&](const LineRun& run, const char* bytes) {
     if (run.length == 0) {
-      work.output.take(run.part.first, run.part.count, bytes);
+      output->take(run.part.first, run.part.count, bytes);
       return;
     }
-    const std::uint64_t columns = work.partition.lines;
-    const std::size_t row_bytes = work.job.row_bytes();
+    const std::uint64_t columns = partition->lines;
+    const std::size_t row_bytes = this->row_bytes();
     Partial states(bytes, run.bytes);
     const auto row = [&](std::uint64_t at) { return &states[at / row_size * row_bytes]; };
     combine_neighbours(std::min(run.length, row_size), [&](std::size_t left, std::size_t right) {
       for (std::uint64_t to = left * columns, from = right * columns; to < (left + 1) * columns;) {
         const std::uint64_t lanes = std::min(row_size - std::max(to % row_size, from % row_size),
                                              (left + 1) * columns - to);
-        work.job.merge_lanes(row(to), to % row_size, row(from), from % row_size, lanes);
+        this->states.merge_lanes(row(to), to % row_size, row(from), from % row_size, lanes);
         to += lanes;
         from += lanes;
       }
     });
-    Partial records(columns * work.record.bytes, '\0');
+    Partial records(columns * record.bytes, '\0');
     for (std::uint64_t column = 0; column < columns; ++column) {
-      work.record.from_row(&records[column * work.record.bytes], row(column), column % row_size);
+      record.from_row(&records[column * record.bytes], row(column), column % row_size);
     }
-    work.output.take(0, columns, records.data());
+    output->take(0, columns, records.data());
   });
 }
 
-class AcrossLauncher final : public LineLauncher {
+class ColumnsLauncher final : public LineLauncher {
  public:
-  AcrossLauncher(const LineWork& work, const Device& device)
+  ColumnsLauncher(const LinesJob& work, const Device& device)
       : LineLauncher(work, device, "columns") {}
 
   [[nodiscard]] std::uint64_t capacity() const override {
@@ -180,7 +179,7 @@ class AcrossLauncher final : public LineLauncher {
     }
     Partial partial;
     if (rows.count != job_.count) {
-      const Partial states = fetch(states_, columns * work_.job.row_bytes());
+      const Partial states = fetch(states_, columns * work_.row_bytes());
       const LineRun run{.part = rows, .length = job_.count, .bytes = states.size()};
       std::memcpy(run.append_to(partial), states.data(), states.size());
       return partial;
@@ -217,7 +216,7 @@ class AcrossLauncher final : public LineLauncher {
     if (pass.finishes) {
       add_output(call, pass.columns);
     } else {
-      states_ = scratch(slot, bands * strips * work_.job.row_bytes());
+      states_ = scratch(slot, bands * strips * work_.row_bytes());
       call.add(states_).add(std::uint64_t{0});
     }
     if (layout_.gpu) {
@@ -241,8 +240,8 @@ class AcrossLauncher final : public LineLauncher {
   cl_mem states_ = nullptr;
 };
 
-CLFOLD_FUNCTION std::unique_ptr<Runner> Across::runner(const LineWork& work, const Device& device) {
-  return std::unique_ptr<Runner>(new AcrossLauncher(work, device));
+CLFOLD_FUNCTION std::unique_ptr<Runner> ColumnsJob::prepare(const Device& device) const {
+  return std::unique_ptr<Runner>(new ColumnsLauncher(*this, device));
 }
 
 }  // namespace clfold::detail

@@ -10,37 +10,23 @@
 
 namespace clfold::detail {
 
-template <Real T>
-ProgramText exact_text(const Job& job, const Device& device);
-template <Real T>
-std::unique_ptr<Runner> exact_runner(const Job& job, const Device& device);
-template <Real T>
-std::unique_ptr<Runner> exact_host_runner(const Job& job);
-
 /// The map has one output, of type `T`. A partial is a `Superaccumulator<T>`.
 template <Real T>
-class ExactJob final : public Job {
+class ExactJob final : public Job, public Joinable, public Savable, public HostRunnable {
   using Sum = Superaccumulator<T>;
 
  public:
-  ExactJob(Type element, int lanes, std::uint64_t elements, const Launch& settings)
-      : Job(element, lanes, elements, settings) {
-    suits_host = true;
+  ExactJob(std::uint64_t elements, const Launch& settings) : Job(type_of<T>, elements, settings) {
+    joinable = this;
+    savable = this;
+    on_host = this;
   }
 
-  [[nodiscard]] ProgramText text(const Device& device) const override {
-    return exact_text<T>(*this, device);
-  }
+  [[nodiscard]] ProgramText text(const Device& device) const override;
+  [[nodiscard]] std::unique_ptr<Runner> prepare(const Device& device) const override;
+  [[nodiscard]] std::unique_ptr<Runner> prepare_on_host() const override;
 
-  [[nodiscard]] std::unique_ptr<Runner> prepare(const Device& device) const override {
-    return exact_runner<T>(*this, device);
-  }
-
-  [[nodiscard]] std::unique_ptr<Runner> prepare_on_host() const override {
-    return exact_host_runner<T>(*this);
-  }
-
-  void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
+  void join(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
     for (std::size_t at = 0; at < left.size(); at += sizeof(Sum)) {
       Sum sum = unpack(left, at);
       sum.add(unpack(right, at));
@@ -48,8 +34,12 @@ class ExactJob final : public Job {
     }
   }
 
-  [[nodiscard]] Method method() const override {
+  [[nodiscard]] Signature signature() const override {
     return {.name = "exact", .partial_bytes = sizeof(Sum) * results()};
+  }
+
+  [[nodiscard]] bool is_sound(const Partial& partial) const override {
+    return partial.size() == sizeof(Sum) * results();
   }
 
   /// The digits mean nothing once an infinity has been seen, so the rounded sums are compared.
@@ -77,4 +67,9 @@ class ExactJob final : public Job {
 #if CLFOLD_HAS_DEFINITIONS
 #include "clfold/jobs/exact/host.hpp"
 #include "clfold/jobs/exact/kernel.hpp"
+#endif
+
+#ifdef CLFOLD_COMPILING
+template class clfold::detail::ExactJob<float>;
+template class clfold::detail::ExactJob<double>;
 #endif

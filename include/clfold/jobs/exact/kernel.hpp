@@ -28,8 +28,8 @@ Layout exact_layout(const Job& job, const Device& device) {
 }
 
 template <Real T>
-ProgramText exact_text(const Job& job, const Device& device) {
-  ProgramWriter program(job.map, job.type, exact_layout<T>(job, device));
+ProgramText ExactJob<T>::text(const Device& device) const {
+  ProgramWriter program(map, type, exact_layout<T>(*this, device));
   write_exact_sum<T>(program, device.info().local_memory);
   return text_for(device, program);
 }
@@ -82,8 +82,8 @@ class ExactLauncher final : public Launcher {
 };
 
 template <Real T>
-std::unique_ptr<Runner> exact_runner(const Job& job, const Device& device) {
-  return std::make_unique<ExactLauncher<T>>(job, device);
+std::unique_ptr<Runner> ExactJob<T>::prepare(const Device& device) const {
+  return std::make_unique<ExactLauncher<T>>(*this, device);
 }
 
 }  // namespace clfold::detail

@@ -36,19 +36,18 @@ struct KeptOnDevice {
   }
 };
 
-class FilterJob;
-
-// Defined in kernel.hpp.
-struct Filtering {
-  CLFOLD_FUNCTION static ProgramText text(const FilterJob& job, const Device& device);
-  CLFOLD_FUNCTION static std::unique_ptr<Runner> runner(const FilterJob& job, const Device& device);
-};
-
 /// The map's first output says whether to keep the element, and the others are its fields. A
 /// partial has the fields of one kept element after another, without padding.
-class FilterJob : public Job {
+class FilterJob final : public Job, public Joinable {
  public:
-  using Job::Job;
+  FilterJob(Type element, std::uint64_t elements, const Launch& settings)
+      : Job(element, elements, settings) {
+    joinable = this;
+  }
+
+  [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare(
+      const Device& device) const override;
 
   /// Records the outputs.
   template <class Fields>
@@ -63,13 +62,13 @@ class FilterJob : public Job {
   }
   [[nodiscard]] std::size_t record_bytes() const { return output_bytes(map) - 4; }
 
-  void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
+  void join(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
     const std::uint64_t room = most - left.size() / record_bytes();
     left.append(right, 0,
                 std::min<std::uint64_t>(room, right.size() / record_bytes()) * record_bytes());
   }
 
-  [[nodiscard]] Method method() const override { return {.name = "filter", .setting = most}; }
+  [[nodiscard]] Signature signature() const override { return {.name = "filter", .setting = most}; }
 
   /// For a plain run. The partials are then empty.
   void keep_on_device(KeptOnDevice& kept) {
@@ -79,18 +78,6 @@ class FilterJob : public Job {
 
   std::uint64_t most = count;  // Only the first so many are kept.
   KeptOnDevice* on_device = nullptr;
-};
-
-class FilterJobOf final : public FilterJob {
- public:
-  using FilterJob::FilterJob;
-
-  [[nodiscard]] ProgramText text(const Device& device) const override {
-    return Filtering::text(*this, device);
-  }
-  [[nodiscard]] std::unique_ptr<Runner> prepare(const Device& device) const override {
-    return Filtering::runner(*this, device);
-  }
 };
 
 /// The field of each of a partial's records that starts at byte `at`.

@@ -23,13 +23,13 @@ inline Layout filter_layout(const Job& job, const Device& device) {
   if (!layout.gpu) return layout;
   const bool is_light =
       layout.width > 1 && widest_load(job.map) == 4 && job.map.outputs.size() <= 4;
-  layout.width = job.width == auto_width && is_light ? 4 : std::min(layout.width, 4U);
+  layout.width = job.launch.width == auto_width && is_light ? 4 : std::min(layout.width, 4U);
   layout.nominal = std::max(layout.nominal, layout.width);
   return layout;
 }
 
-CLFOLD_FUNCTION ProgramText Filtering::text(const FilterJob& job, const Device& device) {
-  ProgramWriter program(job.map, job.type, filter_layout(job, device));
+CLFOLD_FUNCTION ProgramText FilterJob::text(const Device& device) const {
+  ProgramWriter program(map, type, filter_layout(*this, device));
   const Layout& layout = program.layout();
   std::string outputs;
   std::string arrays;
@@ -54,7 +54,7 @@ CLFOLD_FUNCTION ProgramText Filtering::text(const FilterJob& job, const Device& 
                 {{"name", layout.dialect == Dialect::cpu ? "__builtin_popcount" : "popcount"}});
   }
   program.add(layout.gpu ? gpu_filter_kernels : cpu_filter_kernels,
-              {{"unroll", !job.map.has_loop && job.map.size < 200 ? 4 : 1},
+              {{"unroll", !map.has_loop && map.size < 200 ? 4 : 1},
                {"tile?", cpu_filter_tile},
                {"outputs", outputs},
                {"arrays?", arrays},
@@ -166,9 +166,8 @@ class FilterLauncher final : public Launcher {
   bool aligned_ = false;
 };
 
-CLFOLD_FUNCTION std::unique_ptr<Runner> Filtering::runner(const FilterJob& job,
-                                                          const Device& device) {
-  return std::unique_ptr<Runner>(new FilterLauncher(job, device));
+CLFOLD_FUNCTION std::unique_ptr<Runner> FilterJob::prepare(const Device& device) const {
+  return std::unique_ptr<Runner>(new FilterLauncher(*this, device));
 }
 
 }  // namespace clfold::detail

@@ -85,11 +85,11 @@ class FoldLauncher final : public Launcher {
       : Launcher(job, device, choose_layout(job, device),
                  job.key(job.into.memory != nullptr ? "fold into" : "fold")),
         fold_job_(job),
-        host_rows_(
-            job.results() > 1 || job.into.memory != nullptr
-                ? 1
-                : static_cast<std::uint64_t>(std::min<double>(
-                      64 / std::max(job.merge.size, 1.0) + 1, job.join_eight != nullptr ? 32 : 2))),
+        host_rows_(job.results() > 1 || job.into.memory != nullptr
+                       ? 1
+                       : static_cast<std::uint64_t>(
+                             std::min<double>(64 / std::max(job.merge.size, 1.0) + 1,
+                                              job.states.plain != nullptr ? 32 : 2))),
         fold_(kernel(0, "fold")),
         fold_partials_(layout_.gpu ? kernel(1, "fold_partials") : fold_),
         planner_(job, device, layout_,
@@ -118,7 +118,7 @@ class FoldLauncher final : public Launcher {
     Partial states = fetch(results, results_ * pitch(count));
     Partial rows;
     for (std::size_t at = 0; at < states.size(); at += pitch(count)) {
-      fold_job_.join_rows(&states[at], count, row_size);
+      fold_job_.states.join_rows(&states[at], count, row_size);
       rows.append(&states[at], row_bytes_);
     }
     return rows;

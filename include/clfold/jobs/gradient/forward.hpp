@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "clfold/jobs/fold/job.hpp"
+#include "clfold/jobs/fold/fold.hpp"
 #include "clfold/jobs/gradient/map.hpp"
 
 namespace clfold::detail {
@@ -18,11 +18,9 @@ class ForwardFold final : public FoldJob {
 
  public:
   template <class S, class Parametric>
-  ForwardFold(Op op, int requested_width, const Launch& settings, const S& source,
-              Parametric& mapping)
-      : FoldJob(type_of<T>, requested_width, source.size(), settings), op_(op) {
+  ForwardFold(Op op, const Launch& settings, const S& source, Parametric& mapping)
+      : FoldJob(type_of<T>, source.size(), settings), op_(op) {
     units = mapping.size() + 1;
-    suits_host = true;
     record_job<T>(map, [&](const Position& position) {
       const std::vector<NodeId> values =
           mapping.vary([&](NodeId opening) { return mapping.element(source, position, opening); },
@@ -34,16 +32,17 @@ class ForwardFold final : public FoldJob {
                        });
       for (std::size_t i = 0; i < units; ++i) output(start(op_, value_at<T>(values[i]), Index{}));
     });
+    use_plain_merge<T, Op>(*this);
     merge.numbers_are_constants = true;
     const Recorder recorder(&merge);
-    std::vector<State> states(2 * units);
-    for (State& state : states) state = inputs<State>();
-    for (std::size_t i = 0; i < units; ++i)
-      output(detail::merge(op_, states[i], states[units + i]));
+    std::vector<State> both(2 * units);
+    for (State& state : both) state = inputs<State>();
+    for (std::size_t i = 0; i < units; ++i) output(detail::merge(op_, both[i], both[units + i]));
   }
 
   [[nodiscard]] Results result(Partial row, std::uint64_t elements) const {
-    join_lanes(row.data(), elements);
+    if (elements == 0) return empty();
+    states.join_lanes(row, elements);
     Results all;
     for (std::size_t at = 0; at < row.size(); at += row.size() / units)
       all.push_back(finish<T>(op_, numbers_of(load_state<State>(&row[at], 0)), elements));
@@ -53,13 +52,6 @@ class ForwardFold final : public FoldJob {
   [[nodiscard]] Results empty() const { return Results(units, empty_result<T>(op_)); }
 
  private:
-  void merge_lanes(char* left, std::size_t left_lane, const char* right, std::size_t right_lane,
-                   std::size_t lanes) const override {
-    const std::size_t bytes = row_bytes();
-    for (std::size_t at = 0; at < bytes; at += bytes / units)
-      merge_states<State>(op_, left + at, left_lane, right + at, right_lane, lanes);
-  }
-
   Op op_;
 };
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "clfold/core/checksum.hpp"
-#include "clfold/jobs/fold/job.hpp"
+#include "clfold/jobs/fold/fold.hpp"
 #include "clfold/jobs/gradient/map.hpp"
 #include "clfold/jobs/sweep/map.hpp"
 #include "clfold/jobs/tally/batch_moments.hpp"
@@ -59,10 +59,12 @@ class ReverseJob : public TallyJob {
   /// `plain` must outlive it.
   template <class S, class Parametric>
   ReverseJob(const Job& plain, const S& source, Parametric& mapping, Dealing dealing = {})
-      : TallyJob(plain.type, plain.width, plain.count, plain.launch),
+      : TallyJob(plain.type, plain.count, plain.launch),
         plain_(plain),
         parameters_(mapping.size()),
         dealing_(dealing) {
+    in_any_order = false;
+    merge = Graph(plain.merge);
     if constexpr (requires { source.all(); }) rounds_ = source.all().replicates();
     if (rounds_ * parameters_ > 1U << 23U) {
       fail<InvalidArgument>({"the parameters of a gradient times its replicates can be 2^23, not ",
@@ -72,38 +74,34 @@ class ReverseJob : public TallyJob {
     record_job<T>(map, [&](const Position& position) { trace(source, mapping, position); });
   }
 
-  [[nodiscard]] ProgramText text(const Device& device) const override {
-    return tally_text(*this, device);
-  }
-
   [[nodiscard]] std::unique_ptr<Runner> prepare(const Device& device) const override {
     auto both = std::make_unique<Both>();
-    both->tally = tally_runner(*this, device);
+    both->tally = TallyJob::prepare(device);
     both->plain = plain_.prepare(device);
     both->rounds = rounds_;
     return both;
   }
 
-  void combine(Partial& left, const Partial& right, std::uint64_t right_count) const override {
+  void join(Partial& left, const Partial& right, std::uint64_t right_count) const override {
     auto [value, cells] = split(left);
     const auto [later_value, later_cells] = split(right);
-    plain_.combine(value, later_value, right_count);
-    combine_tallies(*this, cells, later_cells);
+    plain_.joinable->join(value, later_value, right_count);
+    TallyJob::join(cells, later_cells, right_count);
     left = joined(value, cells);
   }
 
-  [[nodiscard]] Method method() const override {
-    Method own = plain_.method();
+  [[nodiscard]] Signature signature() const override {
+    Signature own = plain_.signature();
     own.setting = checksum(cat({own.name, " ", own.setting, " ", shape.size()}));
     own.name = "gradient";
-    own.partial_bytes += TallyJob::method().partial_bytes;
+    own.partial_bytes += TallyJob::signature().partial_bytes;
     return own;
   }
 
   [[nodiscard]] bool is_sound(const Partial& partial) const override {
     if (!can_split(partial)) return false;
     const auto [value, cells] = split(partial);
-    return plain_.is_sound(value) && is_sound_tally(*this, cells);
+    return plain_.savable->is_sound(value) && TallyJob::is_sound(cells);
   }
 
   /// How many adds make up a derivative is no part of the result.
@@ -111,7 +109,7 @@ class ReverseJob : public TallyJob {
     if (!can_split(saved)) return false;
     const auto [saved_value, saved_cells] = split(saved);
     const auto [value, cells] = split(fresh);
-    return plain_.agrees(saved_value, value) && tallies_agree(*this, saved_cells, cells, false);
+    return plain_.savable->agrees(saved_value, value) && have_same_sums(saved_cells, cells, false);
   }
 
   /// `value(partial)` for the plain job, and then the sum for each parameter.
@@ -253,10 +251,8 @@ class ReverseFold final : public ReverseJob<T> {
 
  public:
   template <class S, class Parametric>
-  ReverseFold(Op op, int requested_width, const Launch& settings, const S& source,
-              Parametric& mapping)
-      : ReverseFold(fold_of(op, requested_width, settings, source, mapping.plain()), source,
-                    mapping) {}
+  ReverseFold(Op op, const Launch& settings, const S& source, Parametric& mapping)
+      : ReverseFold(fold_of(op, settings, source, mapping.plain()), source, mapping) {}
 
   [[nodiscard]] auto result(const Partial& partial, std::uint64_t elements) const {
     const auto value = [&](const Partial& row) { return fold_->result(row, elements); };
@@ -276,8 +272,8 @@ class ReverseFold final : public ReverseJob<T> {
 
  private:
   template <class S, class M>
-  static auto fold_of(Op op, int lanes, const Launch& settings, const S& source, M mapping) {
-    return std::make_unique<const Fold<T, Op>>(op, lanes, settings, source, mapping);
+  static auto fold_of(Op op, const Launch& settings, const S& source, M mapping) {
+    return std::make_unique<const Fold<T, Op>>(op, settings, source, mapping);
   }
 
   template <class S, class Parametric>

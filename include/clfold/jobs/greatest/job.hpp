@@ -12,11 +12,19 @@ namespace clfold::detail {
 
 /// The map's outputs are a slot and an unsigned rank. A partial has two 64-bit words for each slot:
 /// the greatest rank, and whether any came.
-class GreatestJob : public Job {
+class GreatestJob final : public Job, public Joinable {
  public:
-  using Job::Job;
+  GreatestJob(Type element, std::uint64_t elements, const Launch& settings)
+      : Job(element, elements, settings) {
+    joinable = this;
+    in_any_order = true;
+  }
 
-  void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
+  [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare(
+      const Device& device) const override;
+
+  void join(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
     for (std::size_t word = 0; word < 2 * std::size_t{slots}; ++word) {
       set_count(
           left, word,
@@ -24,30 +32,11 @@ class GreatestJob : public Job {
     }
   }
 
-  [[nodiscard]] Method method() const override {
-    return {.name = "greatest", .setting = slots, .in_any_order = true};
+  [[nodiscard]] Signature signature() const override {
+    return {.name = "greatest", .setting = slots};
   }
 
   std::uint32_t slots = 0;
-};
-
-// Defined in kernel.hpp.
-struct KeepingGreatest {
-  CLFOLD_FUNCTION static ProgramText text(const GreatestJob& job, const Device& device);
-  CLFOLD_FUNCTION static std::unique_ptr<Runner> runner(const GreatestJob& job,
-                                                        const Device& device);
-};
-
-class GreatestJobOf final : public GreatestJob {
- public:
-  using GreatestJob::GreatestJob;
-
-  [[nodiscard]] ProgramText text(const Device& device) const override {
-    return KeepingGreatest::text(*this, device);
-  }
-  [[nodiscard]] std::unique_ptr<Runner> prepare(const Device& device) const override {
-    return KeepingGreatest::runner(*this, device);
-  }
 };
 
 }  // namespace clfold::detail

@@ -37,8 +37,8 @@ __kernel void greatest(INPUTS, __global uint* slots, const uint vectors) {
 }
 )";
 
-CLFOLD_FUNCTION ProgramText KeepingGreatest::text(const GreatestJob& job, const Device& device) {
-  ProgramWriter program(job.map, job.type, tile_layout(job, device));
+CLFOLD_FUNCTION ProgramText GreatestJob::text(const Device& device) const {
+  ProgramWriter program(map, type, tile_layout(*this, device));
   program.add(peek_text(program.layout().dialect));
   program.add(greatest_kernel,
               {{"rank", name_of(program.field(1))}, {"wide", size_of(program.field(1)) / 8}});
@@ -68,9 +68,8 @@ class GreatestLauncher final : public Launcher {
   std::size_t bytes_;
 };
 
-CLFOLD_FUNCTION std::unique_ptr<Runner> KeepingGreatest::runner(const GreatestJob& job,
-                                                                const Device& device) {
-  return std::unique_ptr<Runner>(new GreatestLauncher(job, device));
+CLFOLD_FUNCTION std::unique_ptr<Runner> GreatestJob::prepare(const Device& device) const {
+  return std::unique_ptr<Runner>(new GreatestLauncher(*this, device));
 }
 
 }  // namespace clfold::detail

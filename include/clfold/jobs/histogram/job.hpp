@@ -21,12 +21,14 @@ inline void set_count(Partial& counts, std::size_t slot, std::uint64_t count) {
 
 /// The map's one output is a slot of `Binning`. A partial is a 64-bit count for each bin, and then
 /// for below, above and NaN.
-class HistogramJob final : public Job {
+class HistogramJob final : public Job, public Joinable, public Savable, public HostRunnable {
  public:
-  HistogramJob(Type accumulator, int requested_width, std::uint64_t elements,
-               const Launch& settings, std::uint32_t bins)
-      : Job(accumulator, requested_width, elements, settings), slots_(bins + 4) {
-    suits_host = true;
+  HistogramJob(Type element, std::uint64_t elements, const Launch& settings, std::uint32_t bins)
+      : Job(element, elements, settings), slots_(bins + 4) {
+    joinable = this;
+    savable = this;
+    on_host = this;
+    in_any_order = true;
   }
 
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
@@ -34,17 +36,21 @@ class HistogramJob final : public Job {
       const Device& device) const override;
   [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare_on_host() const override;
 
-  void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
+  void join(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
     for (std::size_t slot = 0; slot < (slots_ - 1) * results(); ++slot) {
       set_count(left, slot,
                 count_at<std::uint64_t>(left, slot) + count_at<std::uint64_t>(right, slot));
     }
   }
 
-  [[nodiscard]] Method method() const override {
-    return {.name = "histogram",
-            .partial_bytes = sizeof(std::uint64_t) * (slots_ - 1) * results(),
-            .in_any_order = true};
+  [[nodiscard]] Signature signature() const override {
+    return {.name = "histogram", .partial_bytes = sizeof(std::uint64_t) * (slots_ - 1) * results()};
+  }
+  [[nodiscard]] bool is_sound(const Partial& partial) const override {
+    return partial.size() == signature().partial_bytes;
+  }
+  [[nodiscard]] bool agrees(const Partial& saved, const Partial& fresh) const override {
+    return saved == fresh;
   }
 
   [[nodiscard]] std::uint32_t slots() const { return slots_; }

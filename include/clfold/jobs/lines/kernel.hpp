@@ -16,20 +16,19 @@ namespace clfold::detail {
 /// On a GPU, a line of up to so many elements is for a small team.
 inline constexpr std::uint32_t medium_line = 2048;
 
-CLFOLD_FUNCTION ProgramText Along::text(const LineWork& work, const Device& device) {
-  const FoldJob& job = work.job;
-  ProgramWriter program(job.map, job.type, lines_layout(job, device));
-  write_line_fold(program, job.merge);
+CLFOLD_FUNCTION ProgramText RowsJob::text(const Device& device) const {
+  ProgramWriter program(map, type, lines_layout(*this, device));
+  write_line_fold(program, merge);
   write_join_lanes(program);
   program.add(chunk_leaf_text);
   write_subtree(program,
                 {"chunks", "const ulong length, const uint slot, __global uchar* restrict in",
                  "length, slot, in", "length"},
                 1, false);
-  program.add(work.partition.has_offsets() ? lines_by_offsets_text : lines_of_matrix_text,
-              {{"type?", name_of(work.partition.offsets.type)}});
-  program.add(lines_text, {{"bits", name_of(integer_type(size_of(job.type), false))}});
-  if (!program.layout().gpu) write_abreast(program, job.merge);
+  program.add(partition->has_offsets() ? lines_by_offsets_text : lines_of_matrix_text,
+              {{"type?", name_of(partition->offsets.type)}});
+  program.add(lines_text, {{"bits", name_of(integer_type(size_of(type), false))}});
+  if (!program.layout().gpu) write_abreast(program, merge);
   program.add(program.layout().gpu ? gpu_lines_kernels : cpu_lines_kernel,
               {{"medium?", cat({medium_line, "u"})}});
   return text_for(device, program);
@@ -39,8 +38,7 @@ CLFOLD_FUNCTION ProgramText Along::text(const LineWork& work, const Device& devi
 class LineJoiner {
  public:
   /// Finished lines go to `output` if there is one, and otherwise into the partial.
-  LineJoiner(const LineWork& work, LineOutput* output)
-      : work_(work), output_(output), states_(work.job) {}
+  LineJoiner(const LinesJob& work, LineOutput* output) : work_(work), output_(output) {}
 
   void add(const LineRun& run, const char* bytes) {
     if (run.length == 0) {
@@ -48,12 +46,12 @@ class LineJoiner {
       if (output_ == nullptr) std::memcpy(run.append_to(partial), bytes, run.bytes);
       return;
     }
-    Open& open = open_.try_emplace(run.line, states_, run.length).first->second;
+    Open& open = open_.try_emplace(run.line, work_.states, run.length).first->second;
     open.done.add(run.part, Partial(bytes, run.bytes));
     open.elements += run.part.count;
     if (open.elements != run.length) return;
     Partial row = open.done.total();
-    work_.job.join_lanes(row.data(), run.length);
+    work_.states.join_lanes(row, run.length);
     Partial record(work_.record.bytes, '\0');
     work_.record.from_row(record.data(), row.data());
     open_.erase(run.line);
@@ -77,58 +75,42 @@ class LineJoiner {
   Partial partial;
 
  private:
-  /// One line as a job of its own, for `PartialResults`.
-  struct States final : Job {
-    explicit States(const FoldJob& given) : Job(given.type, 1, 0, {}), fold(given) {}
-    [[nodiscard]] ProgramText text(const Device& device) const override {
-      return fold.text(device);
-    }
-    [[nodiscard]] std::unique_ptr<Runner> prepare(const Device& device) const override {
-      return fold.prepare(device);
-    }
-    void combine(Partial& left, const Partial& right, std::uint64_t right_count) const override {
-      fold.FoldJob::combine(left, right, right_count);
-    }
-    const FoldJob& fold;
-  };
-
   struct Open {
-    Open(const Job& job, std::uint64_t whole) : done(job), length(whole) {}
+    Open(const HostMerge& states, std::uint64_t whole) : done(&states), length(whole) {}
     PartialResults done;
     std::uint64_t length;
     std::uint64_t elements = 0;
   };
 
-  const LineWork& work_;
+  const LinesJob& work_;
   LineOutput* output_;
-  States states_;
   std::map<std::uint64_t, Open> open_;
 };
 
-CLFOLD_FUNCTION void Along::combine(const LineWork& work, Partial& left, const Partial& right,
-                                    std::uint64_t /*right_count*/) {
-  if (!work.output.takes_early) {
+CLFOLD_FUNCTION void RowsJob::join(Partial& left, const Partial& right,
+                                   std::uint64_t /*right_count*/) const {
+  if (!output->takes_early) {
     left += right;
     return;
   }
-  LineJoiner joiner(work, &work.output);
+  LineJoiner joiner(*this, output);
   joiner.add(left);
   joiner.add(right);
   left = joiner.close();
 }
 
-CLFOLD_FUNCTION void Along::finish(const LineWork& work, const Partial& total) {
-  LineJoiner(work, &work.output).add(total);
+CLFOLD_FUNCTION void RowsJob::finish(const Partial& total) const {
+  LineJoiner(*this, output).add(total);
 }
 
-class AlongLauncher final : public LineLauncher {
+class RowsLauncher final : public LineLauncher {
  public:
-  AlongLauncher(const LineWork& work, const Device& device)
+  RowsLauncher(const LinesJob& work, const Device& device)
       : LineLauncher(
             work, device,
-            cat({"lines ", work.partition.has_offsets() ? name_of(work.partition.offsets.type)
-                                                        : "of a matrix"})),
-        chunk_(chunk_of(work.job)) {
+            cat({"lines ", work.partition->has_offsets() ? name_of(work.partition->offsets.type)
+                                                         : "of a matrix"})),
+        chunk_(chunk_of(work)) {
     const double lines = static_cast<double>(partition_.lines) / static_cast<double>(job_.count);
     double bytes = direct_ != nullptr ? 0 : lines * static_cast<double>(work.record.bytes);
     if (partition_.longest > chunk_) bytes += 2.0 * static_cast<double>(slot_bytes(job_)) / chunk_;
@@ -183,7 +165,7 @@ class AlongLauncher final : public LineLauncher {
       const LineRun run{{slot[1], std::min<std::uint64_t>(slot[2] - slot[1], chunk_)},
                         slot[0],
                         slot[2],
-                        work_.job.row_bytes()};
+                        work_.row_bytes()};
       joiner.add(run, &slots[slot_count_ * sizeof slot + i * run.bytes]);
     }
     return joiner.close();
@@ -284,8 +266,8 @@ class AlongLauncher final : public LineLauncher {
   cl_uint slot_count_ = 0;
 };
 
-CLFOLD_FUNCTION std::unique_ptr<Runner> Along::runner(const LineWork& work, const Device& device) {
-  return std::unique_ptr<Runner>(new AlongLauncher(work, device));
+CLFOLD_FUNCTION std::unique_ptr<Runner> RowsJob::prepare(const Device& device) const {
+  return std::unique_ptr<Runner>(new RowsLauncher(*this, device));
 }
 
 }  // namespace clfold::detail

@@ -27,7 +27,7 @@ inline std::uint32_t chunk_of(const Job& job) {
 using ChunkSlot = std::array<std::uint64_t, 4>;  // A line, a chunk's start in it, and its length.
 
 /// With the chunk's row of states.
-inline std::size_t slot_bytes(const Job& job) {
+inline std::size_t slot_bytes(const Computation& job) {
   return sizeof(ChunkSlot) + row_size * output_bytes(job.map);
 }
 
@@ -65,12 +65,12 @@ inline void write_line_fold(ProgramWriter& program, const Graph& merge) {
 
 class LineLauncher : public Launcher {
  protected:
-  LineLauncher(const LineWork& work, const Device& device, const std::string& name)
-      : Launcher(work.job, device, lines_layout(work.job, device), work.job.key(name.c_str())),
+  LineLauncher(const LinesJob& work, const Device& device, const std::string& name)
+      : Launcher(work, device, lines_layout(work, device), work.key(name.c_str())),
         work_(work),
-        partition_(work.partition),
-        direct_(work.output.direct && work.output.direct->home == device ? &*work.output.direct
-                                                                         : nullptr) {}
+        partition_(*work.partition),
+        direct_(work.output->direct && work.output->direct->home == device ? &*work.output->direct
+                                                                           : nullptr) {}
 
   /// Adds the arguments `out` and `out_offset` for the records of these lines.
   void add_output(KernelCall& call, Part lines) {
@@ -111,7 +111,7 @@ class LineLauncher : public Launcher {
     return group * local_state_bytes(job_.map, layout_.width);
   }
 
-  const LineWork& work_;
+  const LinesJob& work_;
   const Partition& partition_;
   const LineOutput::Direct* direct_;
 

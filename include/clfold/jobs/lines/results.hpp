@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "clfold/jobs/destination.hpp"
+#include "clfold/jobs/fold/fold.hpp"
 #include "clfold/jobs/lines/job.hpp"
 
 namespace clfold::detail {
@@ -22,9 +23,9 @@ class LinesToVector final : public LineOutput {
 
   void take(std::uint64_t first, std::uint64_t count, const char* records) override {
     const Recorder suspended(nullptr);
-    const std::size_t bytes = job_.work().record.bytes;
+    const std::size_t bytes = job_.record.bytes;
     for (std::uint64_t line = first; line < first + count; ++line, records += bytes) {
-      put(line, job_.result_of(records, partition_.length(line)));
+      put(line, result_of(records, partition_.length(line)));
     }
   }
 
@@ -45,6 +46,16 @@ class LinesToVector final : public LineOutput {
   }
 
  private:
+  [[nodiscard]] Result result_of(const char* record, std::uint64_t length) const {
+    if (length == 0) return job_.empty();
+    const std::size_t* offset = job_.record.offsets.data();
+    typename Job::State state;
+    for_each_leaf(
+        [&]<class F>(Value<F>& field) { field = load_state<Value<F>>(record + *offset++, 0); },
+        state);
+    return job_.result(state, length);
+  }
+
   void put(std::uint64_t line, Result result) {
     if constexpr (is_assignable) {
       all_[line] = std::move(result);
@@ -80,8 +91,3 @@ class LinesToBuffer final : public LineOutput {
 };
 
 }  // namespace clfold::detail
-
-#if CLFOLD_HAS_DEFINITIONS
-#include "clfold/jobs/columns/kernel.hpp"
-#include "clfold/jobs/lines/kernel.hpp"
-#endif

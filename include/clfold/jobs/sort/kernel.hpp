@@ -15,12 +15,13 @@
 
 namespace clfold::detail {
 
-/// Has no map, and is not shared out. It only gives the launcher its program.
-class SortJob final : public Job {
+/// Has no map, and runs whole on one device.
+class RadixSort final : public Computation {
  public:
   static constexpr unsigned keys_per_item = 16;
 
-  explicit SortJob(const SortWork& given) : Job(given.key, 1, 0, given.launch), work(given) {}
+  explicit RadixSort(const SortWork& given)
+      : Computation(given.key, given.count, given.launch), work(given) {}
 
   [[nodiscard]] unsigned widest() const { return std::max(size_of(type), work.value_bytes); }
 
@@ -64,12 +65,6 @@ class SortJob final : public Job {
             type_defines(integer_type(size_of(type), false), 1) + device_options(device.info())};
   }
 
-  [[nodiscard]] std::unique_ptr<Runner> prepare(const Device& /*device*/) const override {
-    return nullptr;
-  }
-  void combine(Partial& /*left*/, const Partial& /*right*/,
-               std::uint64_t /*count*/) const override {}
-
   const SortWork& work;
 };
 
@@ -77,12 +72,12 @@ class SortLauncher final : public Launcher {
   using Arrays = SortWork::Arrays;
 
  public:
-  SortLauncher(const SortJob& job, const Device& device)
+  SortLauncher(const RadixSort& job, const Device& device)
       : Launcher(job, device, job.layout(device), cat({"sort ", job.work.value_bytes})),
         work_(job.work),
         key_bytes_(size_of(job.type)),
         from_(work_.in) {
-    const std::uint64_t grain = layout_.gpu ? 256 * SortJob::keys_per_item : 1U << 14U;
+    const std::uint64_t grain = layout_.gpu ? 256 * RadixSort::keys_per_item : 1U << 14U;
     const std::uint64_t wanted =
         layout_.gpu ? work_items(1536 * compute_units()) / 256 : work_items(8 * compute_units());
     span_ = std::min<std::uint64_t>(
@@ -178,7 +173,7 @@ class SortLauncher final : public Launcher {
 
 CLFOLD_FUNCTION SortWork::Sorted radix_sort(const SortWork& work, const Device& device,
                                             Workspace& space) {
-  const SortJob job(work);
+  const RadixSort job(work);
   return SortLauncher(job, device).sort(space);
 }
 

@@ -39,21 +39,6 @@ inline void refuse_wrapped_keys(Type type, std::uint64_t keys) {
   refuse_sum(type, {"for ", keys, " of the keys, the sum"});
 }
 
-class TallyJob;
-
-// Defined in kernel.hpp and totals.hpp. Templates, so that only programs that tally compile them.
-CLFOLD_FUNCTION ProgramText tally_text(const TallyJob& job, const Device& device);
-CLFOLD_FUNCTION std::unique_ptr<Runner> tally_runner(const TallyJob& job, const Device& device);
-CLFOLD_FUNCTION void combine_tallies(const TallyJob& job, Partial& left, const Partial& right);
-CLFOLD_FUNCTION bool is_sound_tally(const TallyJob& job, const Partial& partial);
-CLFOLD_FUNCTION bool tallies_agree(const TallyJob& job, Partial saved, Partial fresh,
-                                   bool with_counts);
-
-/// Gives the job's `output` the results in `total`, unless a device has done so.
-CLFOLD_FUNCTION void finish_sums(const TallyJob& job, Partial total);
-
-CLFOLD_FUNCTION std::vector<KeyMean> finish_means(const TallyJob& job, Partial total);
-
 /// The samples of an estimate come in equal batches, and each batch has keys of its own. Memory
 /// allows only so many at a time, so the batches are computed in steps.
 struct Batches {
@@ -85,17 +70,37 @@ struct Batches {
 
 /// The map has `Code::tally` effects. A partial is `Cells`, and for an estimate what its earlier
 /// steps have come to.
-class TallyJob : public Job {
+class TallyJob : public Job, public Joinable, public Savable {
  public:
-  using Job::Job;
+  TallyJob(Type element, std::uint64_t elements, const Launch& settings)
+      : Job(element, elements, settings) {
+    joinable = this;
+    savable = this;
+    in_any_order = true;
+  }
 
-  [[nodiscard]] Method method() const override {
+  [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare(
+      const Device& device) const override;
+  CLFOLD_FUNCTION void join(Partial& left, const Partial& right,
+                            std::uint64_t right_count) const override;
+  [[nodiscard]] CLFOLD_FUNCTION bool is_sound(const Partial& partial) const override;
+  [[nodiscard]] bool agrees(const Partial& saved, const Partial& fresh) const override {
+    return have_same_sums(saved, fresh, true);
+  }
+  [[nodiscard]] CLFOLD_FUNCTION bool have_same_sums(Partial saved, Partial fresh,
+                                                    bool with_counts) const;
+
+  /// Gives `output` the results in `total`, unless a device has done so.
+  CLFOLD_FUNCTION void finish_sums(Partial total) const;
+  [[nodiscard]] CLFOLD_FUNCTION std::vector<KeyMean> finish_means(Partial total) const;
+
+  [[nodiscard]] Signature signature() const override {
     std::uint64_t setting = batches.size;
     for (const TallyShape::Range& range : shape.ranges) setting = setting * 1000003 + range.end;
     return {.name = "tally",
             .setting = setting,
             .partial_bytes = 32 * shape.pitch(),
-            .in_any_order = true,
             .step = batches.step()};
   }
 
@@ -107,27 +112,6 @@ class TallyJob : public Job {
   Batches batches;
   int halvings = 0;  // Of each value, where a sample is the average of several runs of the body.
   TallyOutput* output = nullptr;
-};
-
-class TallyJobOf final : public TallyJob {
- public:
-  using TallyJob::TallyJob;
-
-  [[nodiscard]] ProgramText text(const Device& device) const override {
-    return tally_text(*this, device);
-  }
-  [[nodiscard]] std::unique_ptr<Runner> prepare(const Device& device) const override {
-    return tally_runner(*this, device);
-  }
-  void combine(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
-    combine_tallies(*this, left, right);
-  }
-  [[nodiscard]] bool is_sound(const Partial& partial) const override {
-    return is_sound_tally(*this, partial);
-  }
-  [[nodiscard]] bool agrees(const Partial& saved, const Partial& fresh) const override {
-    return tallies_agree(*this, saved, fresh, true);
-  }
 };
 
 /// All ones in lanes that only repeat the source's last element, and 0 in the others. Must be

@@ -24,12 +24,12 @@ inline Layout tally_layout(const Job& job, const Device& device) {
   return layout;
 }
 
-CLFOLD_FUNCTION ProgramText tally_text(const TallyJob& job, const Device& device) {
+CLFOLD_FUNCTION ProgramText TallyJob::text(const Device& device) const {
   const auto sink = [&](ProgramWriter& program) {
-    write_sink(program, job.shape, contains(device.info().extensions, "cl_khr_int64_base_atomics"));
+    write_sink(program, shape, contains(device.info().extensions, "cl_khr_int64_base_atomics"));
   };
-  ProgramWriter program(job.map, job.type, tally_layout(job, device), sink);
-  write_tally_kernels(program, job.shape);
+  ProgramWriter program(map, type, tally_layout(*this, device), sink);
+  write_tally_kernels(program, shape);
   return text_for(device, program);
 }
 
@@ -58,7 +58,7 @@ class TallyLauncher final : public Launcher {
   Partial launch(Part part) override {
     const std::uint64_t step = tally_.batches.step();
     const bool is_last =
-        !job_.writes_buffers || part.end() == job_.count || (step != 0 && part.end() % step == 0);
+        !tally_.writes_buffers || part.end() == job_.count || (step != 0 && part.end() % step == 0);
     if (!is_open_) first_ = part.first;
     longest_ = std::max(longest_, part.count);
     for (std::uint64_t at = part.first; at < part.end();) {
@@ -72,7 +72,7 @@ class TallyLauncher final : public Launcher {
     }
     if (!is_last) return {};
     is_open_ = false;
-    if (job_.writes_buffers && step == 0 && spilled_.empty()) return finish_on_device();
+    if (tally_.writes_buffers && step == 0 && spilled_.empty()) return finish_on_device();
     return cells_on_host(step == 0 ? 0 : first_ / step);
   }
 
@@ -86,9 +86,9 @@ class TallyLauncher final : public Launcher {
       open();
     }
     call_.begin(inputs);
-    const TallyPlan plan = planner_.plan(window_, piece.count, !job_.writes_buffers);
+    const TallyPlan plan = planner_.plan(window_, piece.count, !tally_.writes_buffers);
     enqueue(window_, shape_.size(), plan, layout_.gpu ? aligned : opens, closes);
-    if (closes && job_.writes_buffers && tally_.output != nullptr) {
+    if (closes && tally_.writes_buffers && tally_.output != nullptr) {
       // The host clears its arrays while the device works.
       flush(queue());
       for (std::size_t i = 0; i < shape_.ranges.size(); ++i) tally_.output->arrays(i);
@@ -186,7 +186,7 @@ class TallyLauncher final : public Launcher {
       read(queue(), header_, header_bytes, 8 * shape_.pitch(), cells.plane(-1));
       read(queue(), cells_, 0, cell_bytes(), cells.plane(0));
     }
-    if (job_.writes_buffers && step == 0) large_ = {};
+    if (tally_.writes_buffers && step == 0) large_ = {};
     cells.spill(spilled_);
     fixed_seconds_ += 2 * (now() - start);  // Joining the cells takes about as long again.
     return bytes;
@@ -232,7 +232,7 @@ class TallyLauncher final : public Launcher {
   }
 
   /// Small cells lie behind the extras, so that one read fetches all.
-  [[nodiscard]] bool is_small() const { return !job_.writes_buffers && cell_bytes() < 1U << 20U; }
+  [[nodiscard]] bool is_small() const { return !tally_.writes_buffers && cell_bytes() < 1U << 20U; }
 
   /// What is too large to keep between calls lives as long as this one.
   cl_mem memory(std::size_t slot, std::size_t bytes) {
@@ -261,8 +261,8 @@ class TallyLauncher final : public Launcher {
   double fixed_seconds_ = 0;
 };
 
-CLFOLD_FUNCTION std::unique_ptr<Runner> tally_runner(const TallyJob& job, const Device& device) {
-  return std::unique_ptr<Runner>(new TallyLauncher(job, device));
+CLFOLD_FUNCTION std::unique_ptr<Runner> TallyJob::prepare(const Device& device) const {
+  return std::unique_ptr<Runner>(new TallyLauncher(*this, device));
 }
 
 }  // namespace clfold::detail

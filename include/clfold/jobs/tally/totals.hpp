@@ -51,10 +51,11 @@ class BatchedCells {
   Partial& bytes_;
 };
 
-CLFOLD_FUNCTION void combine_tallies(const TallyJob& job, Partial& left, const Partial& right) {
+CLFOLD_FUNCTION void TallyJob::join(Partial& left, const Partial& right,
+                                    std::uint64_t /*right_count*/) const {
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): this view is only read.
-  const Cells theirs(job.shape, const_cast<Partial&>(right));
-  Cells ours(job.shape, left);
+  const Cells theirs(shape, const_cast<Partial&>(right));
+  Cells ours(shape, left);
   if (ours.window().step == theirs.window().step) {
     ours.add(theirs);
     if (left.size() == ours.size()) left.append(right, theirs.size());
@@ -63,19 +64,19 @@ CLFOLD_FUNCTION void combine_tallies(const TallyJob& job, Partial& left, const P
   // A step begins only when the one before is complete.
   Partial later = right;
   if (ours.window().step > theirs.window().step) later.swap(left);
-  const std::vector<BatchMoments> moments = BatchedCells(job, left).moments();
+  const std::vector<BatchMoments> moments = BatchedCells(*this, left).moments();
   left = std::move(later);
   left.append(reinterpret_cast<const char*>(moments.data()), moments.size() * sizeof(BatchMoments));
 }
 
-CLFOLD_FUNCTION bool is_sound_tally(const TallyJob& job, const Partial& partial) {
-  const std::size_t size = Cells::sound_size(job.shape, partial);
+CLFOLD_FUNCTION bool TallyJob::is_sound(const Partial& partial) const {
+  const std::size_t size = Cells::sound_size(shape, partial);
   if (size == 0) return false;
   std::uint64_t step = 0;
   std::memcpy(&step, partial.data(), sizeof step);
-  if (step == 0 || job.batches.size == 0) return step == 0 && size == partial.size();
-  return step <= job.count / job.batches.step() &&
-         partial.size() - size == BatchedCells::keys(job) * sizeof(BatchMoments);
+  if (step == 0 || batches.size == 0) return step == 0 && size == partial.size();
+  return step <= count / batches.step() &&
+         partial.size() - size == BatchedCells::keys(*this) * sizeof(BatchMoments);
 }
 
 inline bool same_sum(const KeyTotal& a, const KeyTotal& b) {
@@ -86,18 +87,18 @@ inline bool same_sum(const KeyTotal& a, const KeyTotal& b) {
 }
 
 /// Key by key, since the window and the spills are each device's own choice.
-CLFOLD_FUNCTION bool tallies_agree(const TallyJob& job, Partial saved, Partial fresh,
-                                   bool with_counts) {
-  if (!is_sound_tally(job, saved)) return false;
-  const Cells theirs(job.shape, saved);
-  const Cells ours(job.shape, fresh);
+CLFOLD_FUNCTION bool TallyJob::have_same_sums(Partial saved, Partial fresh,
+                                              bool with_counts) const {
+  if (!TallyJob::is_sound(saved)) return false;
+  const Cells theirs(shape, saved);
+  const Cells ours(shape, fresh);
   if (theirs.window().step != ours.window().step ||
       std::string_view(saved).substr(theirs.size()) != std::string_view(fresh).substr(ours.size()))
     return false;
   theirs.sort_spills();
   ours.sort_spills();
-  for (std::uint32_t key = 0; key < job.shape.size(); ++key) {
-    const std::size_t tally = job.shape.tally_of(key);
+  for (std::uint32_t key = 0; key < shape.size(); ++key) {
+    const std::size_t tally = shape.tally_of(key);
     const KeyTotal a = theirs.total(tally, key);
     const KeyTotal b = ours.total(tally, key);
     if (!same_sum(a, b) || (with_counts && a.count != b.count)) return false;
@@ -113,36 +114,36 @@ inline bool fits(const Leading& number, Type type) {
   return number.negative && length == room + 1 && number.bits << 1U == 0;
 }
 
-CLFOLD_FUNCTION void finish_sums(const TallyJob& job, Partial total) {
+CLFOLD_FUNCTION void TallyJob::finish_sums(Partial total) const {
   if (total.empty()) return;
-  const Cells cells(job.shape, total);
+  const Cells cells(shape, total);
   cells.sort_spills();
-  const std::size_t size = size_of(job.type);
-  for (std::size_t tally = 0; tally < job.shape.ranges.size(); ++tally) {
-    const TallyShape::Range& range = job.shape.ranges[tally];
-    const TallyOutput::Arrays to = job.output->arrays(tally);
+  const std::size_t size = size_of(type);
+  for (std::size_t tally = 0; tally < shape.ranges.size(); ++tally) {
+    const TallyShape::Range& range = shape.ranges[tally];
+    const TallyOutput::Arrays to = output->arrays(tally);
     std::uint64_t wrapped = 0;
     for (std::uint32_t key = 0; key < range.end - range.first; ++key) {
       KeyTotal own = cells.total(tally, range.first + key);
-      own.sum.exponent -= job.halvings;
-      const std::uint64_t bits = job.type == Type::f32   ? to_bits(own.nearest<float>())
-                                 : job.type == Type::f64 ? to_bits(own.nearest<double>())
-                                                         : own.wrapped;
-      wrapped += is_real(job.type) || fits(own.sum, job.type) ? 0U : 1U;
+      own.sum.exponent -= halvings;
+      const std::uint64_t bits = type == Type::f32   ? to_bits(own.nearest<float>())
+                                 : type == Type::f64 ? to_bits(own.nearest<double>())
+                                                     : own.wrapped;
+      wrapped += is_real(type) || fits(own.sum, type) ? 0U : 1U;
       std::memcpy(static_cast<char*>(to.sums) + key * size, &bits, size);
       if (to.counts != nullptr) to.counts[key] = own.count;
     }
-    job.output->note_wrapped(tally, wrapped);
+    output->note_wrapped(tally, wrapped);
   }
 }
 
-CLFOLD_FUNCTION std::vector<KeyMean> finish_means(const TallyJob& job, Partial total) {
-  const std::vector<BatchMoments> moments = BatchedCells(job, total).moments();
+CLFOLD_FUNCTION std::vector<KeyMean> TallyJob::finish_means(Partial total) const {
+  const std::vector<BatchMoments> moments = BatchedCells(*this, total).moments();
   Partial().swap(total);
   std::vector<KeyMean> means;
   means.reserve(moments.size());
   for (const BatchMoments& key : moments)
-    means.push_back(key.result(divide_up(job.count, job.batches.size), job.count, job.halvings));
+    means.push_back(key.result(divide_up(count, batches.size), count, halvings));
   return means;
 }
 

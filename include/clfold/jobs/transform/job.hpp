@@ -14,9 +14,8 @@ namespace clfold::detail {
 class TransformJob final : public Job {
  public:
   /// The destinations belong to `owner`. Other devices send their values through the host.
-  TransformJob(Type element, int lanes, std::uint64_t elements, const Launch& settings,
-               Device owner)
-      : Job(element, lanes, elements, settings), home(std::move(owner)) {
+  TransformJob(Type element, std::uint64_t elements, const Launch& settings, Device owner)
+      : Job(element, elements, settings), home(std::move(owner)) {
     writes_buffers = true;
   }
 
@@ -24,8 +23,7 @@ class TransformJob final : public Job {
   [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare(
       const Device& device) const override;
 
-  void combine(Partial& /*left*/, const Partial& /*right*/,
-               std::uint64_t /*count*/) const override {}
+  [[nodiscard]] Signature signature() const override { return {.name = "transform"}; }
 
   /// The outputs that make an element of a destination.
   [[nodiscard]] std::size_t parts_in(std::size_t destination) const {

@@ -37,7 +37,6 @@ class VegasRun {
   VegasRun(const Integrator<T>& integrator, F& f, const BoxMap<T>& box, const Vegas& vegas,
            const Tolerance& tolerance, const Evaluations& bounds)
       : integrator_(integrator),
-        passes_(integrator.reducer, bounds.most),
         f_(f),
         box_(box),
         seed_(vegas.seed),
@@ -55,6 +54,7 @@ class VegasRun {
 
   auto integrate() {
     if (box_.is_flat()) return integrator_.template nothing<Outputs>();
+    integrator_.call.begin_series(bounds_.most);
     if (box_.is_finite()) find_levels();
     std::uint64_t size =
         std::max(std::min<std::uint64_t>(std::bit_floor(bounds_.most / 32), 1U << 14U), row_size);
@@ -64,7 +64,7 @@ class VegasRun {
       if (found.is_spoilt || (found.is_over && size >= trusted_)) break;
       size = prepare(sampler, found, size);
     }
-    passes_.finish();
+    integrator_.call.end_series();
     return shaped_as<Outputs>(array_of<outputs>([&](std::size_t k) {
       Integral<T> result = histories_[k].result();
       result.evaluations = evaluations_;
@@ -139,8 +139,8 @@ class VegasRun {
                           weight);
         });
       };
-      const Partial row = passes_.run(make_fold<T>(
-          op::Sum{}, integrator_.width, passes_.options().launch, Positions{{}, piece}, terms));
+      const Partial row = integrator_.call.run(
+          make_fold<T>(op::Sum{}, integrator_.call.launch(), Positions{{}, piece}, terms));
       for (std::size_t i = 0; i < sums.size(); ++i) add_lanes<T>(sums[i], row, i);
     }
     evaluations_ += size;
@@ -299,10 +299,9 @@ class VegasRun {
       for (std::uint32_t i = 0; i < 3; ++i)
         cells.add(cell * constant(3U) + constant(i), moments[i]);
     };
-    Options options = passes_.next(count);
-    if (integrator_.width != auto_width) options.launch.width = integrator_.width;
-    const auto [bins, cells] = Tally<T>(passes_.target(), std::move(options))(
-        Positions{{}, count}, {box_.size() * VegasGrid<T>::bins, std::size_t{3} << bits}, body);
+    const std::array<std::size_t, 2> keys{box_.size() * VegasGrid<T>::bins, std::size_t{3} << bits};
+    const auto [bins, cells] =
+        Tally<T>::template sums_in<2>(integrator_.call, Positions{{}, count}, keys.data(), body);
     evaluations_ += count;
     strata_ = Strata::of<T>(cells.sums, bits, slots);
     std::array<double, 3> totals{};
@@ -314,7 +313,6 @@ class VegasRun {
   }
 
   Integrator<T> integrator_;
-  PassChain passes_;
   F& f_;
   const BoxMap<T>& box_;
   std::uint64_t seed_;

@@ -1,0 +1,71 @@
+// What the jobs share whose elements become states, which an operation merges.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "clfold/codegen/layout.hpp"
+#include "clfold/jobs/job.hpp"
+
+namespace clfold::detail {
+
+/// The vectorised loops for a merge that is one instruction on each field; see op/plain.hpp.
+struct PlainMerge {
+  void (*lanes)(char* left, const char* right, std::size_t count);
+  void (*eight_rows)(const char* values, char* row);  // Of one field.
+};
+
+/// Merges a job's states on the host: by the plain loops if it has them, and otherwise by
+/// interpreting its merge. States lie in rows, which have 32 lanes of one field after another.
+class HostMerge final : public Joinable {
+ public:
+  explicit HostMerge(const Computation& job) : job_(job) {}
+
+  /// For partials that are rows.
+  CLFOLD_FUNCTION void join(Partial& left, const Partial& right,
+                            std::uint64_t right_count) const override;
+
+  /// Merges `lanes` states of the row `right` into those of `left`.
+  CLFOLD_FUNCTION void merge_lanes(char* left, std::size_t left_lane, const char* right,
+                                   std::size_t right_lane, std::size_t lanes) const;
+
+  /// Joins into the first of these rows the others. Each stands for `span` of the `elements`.
+  CLFOLD_FUNCTION void join_rows(char* rows, std::uint64_t elements, std::uint64_t span) const;
+
+  /// Joins into the first lane of each of the rows the others.
+  CLFOLD_FUNCTION void join_lanes(Partial& rows, std::uint64_t elements) const;
+
+  const PlainMerge* plain = nullptr;
+
+ private:
+  class Evaluator;
+  class Batch;
+
+  const Computation& job_;
+  mutable std::shared_ptr<void> idle_;  // An `Evaluator` that no thread is using.
+};
+
+class MergingJob : public Job {
+ public:
+  using Job::Job;
+
+  [[nodiscard]] std::size_t row_bytes() const { return row_size * output_bytes(map); }
+
+  /// Tells the programs of kind `name` apart by their merge.
+  [[nodiscard]] std::string key(const char* name) const {
+    std::string key;
+    key.reserve(1024);
+    key = name;
+    merge.append_key(key);
+    return key;
+  }
+
+  HostMerge states{*this};
+};
+
+}  // namespace clfold::detail
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/jobs/fold/host_merge.hpp"
+#endif

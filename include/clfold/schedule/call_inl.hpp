@@ -1,0 +1,130 @@
+// The definitions for call.hpp.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "clfold/checkpoint/series.hpp"
+#include "clfold/core/clock.hpp"
+#include "clfold/schedule/call.hpp"
+#include "clfold/schedule/run.hpp"
+
+namespace clfold::detail {
+
+CLFOLD_FUNCTION ProgressMeter::ProgressMeter(const ProgressCallback& callback)
+    : callback_(callback), origin_(callback ? now() : 0) {}
+
+CLFOLD_FUNCTION void ProgressMeter::advance(std::uint64_t before, std::uint64_t after) {
+  if (!callback_) return;
+  done_ += after - before;
+  total_ = std::max(total_, done_);
+  const double time = now();
+  // The speed counts from the first new result, which leaves out the build and a checkpoint.
+  if (looks_ == 0 || (looks_ == 1 && done_ != base_)) {
+    ++looks_;
+    base_ = done_;
+    base_time_ = time;
+  }
+  if (done_ == total_) {
+    if (told_ != done_) tell(time, 0);
+  } else if (time >= due_) {
+    tell(time, done_ <= base_ ? std::numeric_limits<double>::infinity()
+                              : (time - base_time_) * static_cast<double>(total_ - done_) /
+                                    static_cast<double>(done_ - base_));
+  }
+}
+
+CLFOLD_FUNCTION void ProgressMeter::finish() {
+  if (callback_ && (told_ != done_ || done_ != total_)) tell(now(), 0);
+}
+
+CLFOLD_FUNCTION void ProgressMeter::tell(double time, double seconds_left) {
+  constexpr double interval = 0.1;
+  due_ = time + interval;
+  told_ = done_;
+  callback_({done_, total_, time - origin_, seconds_left});
+}
+
+CLFOLD_FUNCTION Call::Call(const Reducer& reducer, int width)
+    : reducer_(reducer),
+      launch_(with_width(options().launch, width)),
+      sharer_(reducer.target_.executor_.get()),
+      report_(options().report),
+      progress_(options().progress),
+      has_checkpoint_(!options().checkpoint.path().empty()) {
+  if (report_ != nullptr) *report_ = {};
+}
+
+CLFOLD_FUNCTION Call::~Call() {
+  try {
+    if (series_) series_->save();  // Keeps what can be kept of a call that throws.
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first error is the one to report.
+  }
+}
+
+CLFOLD_FUNCTION Partial Call::run(const Job& job, PassOptions how) {
+  return job.count == 0 ? Partial() : Pass(*this, job, how).run_to(job.count);
+}
+
+CLFOLD_FUNCTION void Call::begin_series(std::uint64_t most) {
+  is_in_series_ = true;
+  progress_.expect(most);
+}
+
+CLFOLD_FUNCTION void Call::end_series() {
+  is_in_series_ = has_checkpoint_ = false;
+  if (series_) std::exchange(series_, {})->save();
+}
+
+CLFOLD_FUNCTION void Call::agree_on_all(std::span<const double> numbers) const {
+  if (!has_ranks()) return;
+  std::string text = "the arguments";
+  for (const double number : numbers) append(text, {" ", decimal(number)});
+  reducer_.target_.ranks_->agree(text);
+}
+
+CLFOLD_FUNCTION void Call::finish() {
+  end_series();
+  progress_.finish();
+  if (has_ranks()) reducer_.target_.ranks_->agree("the end of a call");
+}
+
+CLFOLD_FUNCTION Pass::Pass(Call& owner, const Job& work, PassOptions how)
+    : call(owner),
+      job(work),
+      weight_(how.weight),
+      has_checkpoint_(how.is_saved && owner.has_checkpoint_) {
+  if (!call.is_in_series_) {
+    if (has_checkpoint_) call.has_checkpoint_ = false;
+    if (weight_ != 0) call.progress_.expect(job.count * job.weight * weight_);
+  }
+  run_ = start_run(*this);
+}
+
+CLFOLD_FUNCTION Pass::~Pass() {
+  if (call.report_ != nullptr && weight_ != 0) add_to(*call.report_, run_->report(), weight_);
+}
+
+CLFOLD_FUNCTION Partial Pass::run_to(std::uint64_t end) {
+  Partial total = run_->run_to(end);
+  observe(std::max(done_, end));
+  return total;
+}
+
+CLFOLD_FUNCTION void Pass::observe(std::uint64_t done) {
+  const std::uint64_t unit = job.weight * weight_;
+  if (unit != 0) call.progress_.advance(done_ * unit, done * unit);
+  done_ = done;
+  if (done == job.count || !call.options().stop.requested()) return;
+  fail<Cancelled>({"the call was cancelled after ", done * job.weight, " of ",
+                   job.count * job.weight, " elements"});
+}
+
+}  // namespace clfold::detail
+
+#include "clfold/schedule/place.hpp"
+#include "clfold/schedule/supervised_run.hpp"

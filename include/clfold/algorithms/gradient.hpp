@@ -11,7 +11,6 @@
 #include "clfold/algorithms/accurate.hpp"
 #include "clfold/algorithms/differentiated.hpp"
 #include "clfold/algorithms/gradient/jumps.hpp"
-#include "clfold/algorithms/integrate.hpp"
 #include "clfold/algorithms/monte_carlo.hpp"
 #include "clfold/jobs/gradient/forward.hpp"
 #include "clfold/jobs/gradient/reverse.hpp"
@@ -27,35 +26,6 @@ struct InMode : FoldMaker {
   }
 
   Parametric* parametric;
-};
-
-/// The integrand with its parameters, or its derivative by one of them.
-template <class T, class Parametric, bool Derived>
-struct IntegrandOf {
-  template <class... X>
-    requires(Parametric::template takes<const X...>)
-  Value<T> operator()(const X&... x) const {
-    const auto seeded = [&](const auto&... own) {
-      const NodeId input = add_opening_input();
-      return parametric->call(input, own...);
-    };
-    const auto trace = [&](NodeId opening) { return call_once(*traced, opening, seeded, x...); };
-    if constexpr (!Derived) {
-      return trace(is_marked ? node_of(Value<T>(constant(0))) : no_node);
-    } else {
-      return parametric->vary(
-          trace,
-          [](auto& differentiation, NodeId result) {
-            return value_at<T>(differentiation.slopes({&result, 1}, 1)[0]);
-          },
-          node_of(lift(number)));
-    }
-  }
-
-  Parametric* parametric;
-  Subgraph* traced;
-  std::uint32_t number = 0;
-  bool is_marked = false;  // For a `MarkedMap`.
 };
 
 template <class T>
@@ -87,36 +57,6 @@ struct Gradients {
     const ReverseJob<T> job(plain, source, parametric);
     const auto value = [](const Partial& sum) { return ExactJob<T>::unpack(sum).nearest(); };
     return packed(job.sums(call.run(job), value), parametric);
-  }
-
-  /// Each derivative is an integral of its own, by `integrate(call, integrand, least)`.
-  /// The `domain` is a `Box` or `Breaks`.
-  template <class Range, class F, class Domain, class Method>
-  static Differentiated<Integral<T>> of_integral(Call& call, const Range& parameters, F& f,
-                                                 const Domain& domain, const Method& integrate) {
-    if constexpr (std::is_same_v<F, OpenclMap>) {
-      refuse_text();
-    } else {
-      using Parametric = ParametricMap<T, Range, F>;
-      Parametric parametric(parameters, f);
-      Subgraph traced;
-      std::vector all{integrate(call, IntegrandOf<T, Parametric, false>{&parametric, &traced}, 0)};
-      // A node of a curve matters only near its place, which the first points must not miss.
-      const std::uint64_t least = parametric.is_indexed() ? 64 * parametric.size() : 0;
-      for (std::uint32_t i = 0; i < parametric.size(); ++i) {
-        all.push_back(
-            parametric.reads(i)
-                ? integrate(call, IntegrandOf<T, Parametric, true>{&parametric, &traced, i}, least)
-                : Integral<T>{});
-      }
-      auto result = packed(std::move(all), parametric);
-      if (may_add(parametric)) {
-        const IntegrandOf<T, Parametric, false> marked{&parametric, &traced, 0, true};
-        refuse_jump_terms(call, MarkedMap<T>(at_random_point<T>(marked, domain)), parametric,
-                          result);
-      }
-      return result;
-    }
   }
 
  private:

@@ -11,6 +11,7 @@
 
 #include "clfold/algorithms/integrate/box.hpp"
 #include "clfold/algorithms/integrate/breaks.hpp"
+#include "clfold/algorithms/integrate/gradient.hpp"
 #include "clfold/algorithms/integrate/rules.hpp"
 #include "clfold/algorithms/integrate/vegas/run.hpp"
 
@@ -287,7 +288,7 @@ class Integrate : public detail::Reducer {
   Differentiated<Integral<T>> gradient_by(F& f, const Domain& domain, const Range& parameters,
                                           const Method& method) const {
     return run_call(*this, N, [&](detail::Call& call) {
-      return detail::Gradients<T>::of_integral(call, parameters, f, domain, method);
+      return detail::integral_gradient<T>(call, parameters, f, domain, method);
     });
   }
 };

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "clfold/algorithms/gradient/jump_terms.hpp"
-#include "clfold/algorithms/integrate.hpp"
+#include "clfold/algorithms/integrate/result.hpp"
 #include "clfold/derive/analysis.hpp"
 
 namespace clfold::detail {
@@ -60,31 +60,6 @@ void add_jump_terms(Call& call, const S& source, Parametric& parametric,
   const double epsilon = std::numeric_limits<decltype(parametric.value(0))>::epsilon();
   JumpTerms(pilot, result, epsilon, tolerance, parametric.has_discrete_draw).add(suspects);
   name_jumps(result, parametric, !result.differenced.empty());
-}
-
-/// What a `MarkedMap` traces for the integrand, weighted so that its mean is the integral.
-template <class T, class G, class Domain>
-auto at_random_point(G g, const Domain& domain) {
-  return [g, &domain](const Position& position, NodeId /*opening*/) {
-    constexpr bool is_line = std::is_same_v<Domain, Breaks>;
-    const BoxMap<T> box([&]() -> Box {
-      if constexpr (is_line) {
-        return {{domain.points.front()}, {domain.points.back()}};
-      } else {
-        return domain;
-      }
-    }());
-    const WithoutChecks but_the_integrand;
-    TracedIntegrand<const G> f(g);
-    const auto integrand = [&](const BoxPoint<T>& point) {
-      if constexpr (is_line) {
-        return integrand_at<T>(f, position, point[0]);
-      } else {
-        return integrand_in_box<T>(f, position, point);
-      }
-    };
-    return in_box(box, Philox{0}, position, integrand) * static_cast<T>(box.volume());
-  };
 }
 
 /// A rule's nodes cannot follow a jump, so an integral with one has no gradient.

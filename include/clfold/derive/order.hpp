@@ -5,8 +5,6 @@
 #pragma once
 
 #include <algorithm>
-#include <map>
-#include <set>
 #include <utility>
 #include <vector>
 
@@ -40,58 +38,88 @@ class BlockOrder {
   /// The active nodes and regions of a block, each after all that it depends on. `ends` has the
   /// last node of each region that is active.
   [[nodiscard]] std::vector<NodeId> of(NodeId first, NodeId end, const Notes<NodeId>& ends) const {
-    Items items;
-    std::map<NodeId, Accesses> stores;
+    Block block{first, std::vector<Item>(index_of(end - first)), {}};
     for (NodeId id = first; id < end; ++id) {
       const NodeId item = id;
       const NodeId last = std::max(id, ends.at(id));
       for (; id <= last; ++id) {
-        if (flow_.active(id) != 0) note(items, stores, item, id);
+        if (flow_.active(id) != 0) note(block, item, id);
       }
       id = last;
     }
-    std::set<std::pair<std::size_t, NodeId>> ready;
-    for (const auto& [id, item] : items) {
-      if (item.awaited == 0) ready.emplace(item.rank, id);
-    }
+    std::vector<NodeId> ready;  // A heap, with the least rank on top.
+    const auto is_later = [&](NodeId a, NodeId b) {
+      return block[a].rank != block[b].rank ? block[a].rank > block[b].rank : a > b;
+    };
+    const auto offer = [&](NodeId id) {
+      if (!block.has(id) || block[id].awaited != 0) return;
+      ready.push_back(id);
+      std::push_heap(ready.begin(), ready.end(), is_later);
+    };
+    for (NodeId id = first; id < end; ++id) offer(id);
     std::vector<NodeId> order;
     while (!ready.empty()) {
-      order.push_back(ready.extract(ready.begin()).value().second);
-      for (const NodeId id : items[order.back()].later) {
-        if (--items[id].awaited == 0) ready.emplace(items[id].rank, id);
+      std::pop_heap(ready.begin(), ready.end(), is_later);
+      order.push_back(ready.back());
+      ready.pop_back();
+      for (const NodeId id : block[order.back()].later) {
+        --block[id].awaited;
+        offer(id);
       }
     }
     return order;
   }
 
  private:
+  /// A node, or a region with all that is in it.
   struct Item {
+    bool is_active = false;
     std::size_t rank = 0;
     std::size_t awaited = 0;
     std::vector<NodeId> later;
   };
-  using Items = std::map<NodeId, Item>;
 
   /// The items that have last changed a variable or array, and read it since.
   struct Accesses {
+    NodeId store = no_node;
     NodeId writer = no_node;
-    std::vector<NodeId> readers;
+    std::vector<NodeId> readers{};
+  };
+
+  struct Block {
+    [[nodiscard]] bool has(NodeId id) const {
+      return id >= first && index_of(id - first) < items.size() &&
+             items[index_of(id - first)].is_active;
+    }
+    Item& operator[](NodeId id) { return items[index_of(id - first)]; }
+
+    Accesses& accesses_to(NodeId store) {
+      for (Accesses& known : accesses) {
+        if (known.store == store) return known;
+      }
+      return accesses.emplace_back(Accesses{store});
+    }
+
+    NodeId first;
+    std::vector<Item> items;
+    std::vector<Accesses> accesses;
   };
 
   /// Node `id` is `item`, or inside it.
-  void note(Items& items, std::map<NodeId, Accesses>& stores, NodeId item, NodeId id) const {
-    Item& own = items[item];
+  void note(Block& block, NodeId item, NodeId id) const {
+    Item& own = block[item];
+    own.is_active = true;
     // Which of its uses first reads a parameter depends on the compiler.
     if (id == item || !section_.is_own_seed(id)) own.rank = std::max(own.rank, ranks_.at(id));
     const auto await = [&](NodeId earlier) {
-      if (earlier == item || !items.contains(earlier)) return;
-      items[earlier].later.push_back(item);
+      if (earlier == item || !block.has(earlier)) return;
+      block[earlier].later.push_back(item);
       ++own.awaited;
     };
     for (const NodeId source : flow_.sources(id)) await(source);
     const Node node = section_[id];
     if (row_of(node.code).role != Role::reads && !is_assignment(node.code)) return;
-    Accesses& accesses = stores[node.a];
+    Accesses& accesses = block.accesses_to(node.a);
     await(accesses.writer);
     if (!is_assignment(node.code)) return accesses.readers.push_back(item);
     for (const NodeId reader : std::exchange(accesses.readers, {})) await(reader);

@@ -5,10 +5,10 @@
 // copies of the variables as it found them, and its body is treated in the same way.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "clfold/derive/chains.hpp"
@@ -35,7 +35,7 @@ class Reverse {
         adjoints_(section, no_node),
         sums_(section, no_node) {
     survey();
-    std::map<NodeId, Visit> visits = do_block(section.first, section.end);
+    std::vector<Visit> visits = do_block(section.first, section.end);
     if (flow_.active(result) != 0) pass_on(result, terms(result).number(1));
     undo_block(section.first, section.end, visits);
     for (const auto& [number, total] : totals_)
@@ -47,6 +47,7 @@ class Reverse {
  private:
   /// What undoing a region needs to know of the way through it.
   struct Visit {
+    NodeId region = no_node;
     std::map<NodeId, NodeId> found;  // A copy of each variable or array, as the region found it.
     std::vector<NodeId> state;       // Those that pass from step to step.
     std::optional<Tape> tape;
@@ -82,8 +83,8 @@ class Reverse {
            section_[section_[id].b].code == Code::literal;
   }
 
-  [[nodiscard]] std::uint64_t number_of(NodeId seed) const {
-    return section_[section_[seed].b].data;
+  [[nodiscard]] std::int32_t number_of(NodeId seed) const {
+    return static_cast<std::int32_t>(section_[section_[seed].b].data);
   }
 
   /// The variable that sums the node's adjoint, or none.
@@ -96,17 +97,17 @@ class Reverse {
     for (NodeId id = first; id < end; ++id) copies.copy_unseeded(id);
   }
 
-  std::map<NodeId, Visit> do_block(NodeId first, NodeId end) {
+  std::vector<Visit> do_block(NodeId first, NodeId end) {
     std::map<NodeId, NodeId> last_change;
     for (NodeId id = first; id < end; ++id) {
       if (is_assignment(section_[id].code)) last_change[section_[id].a] = id;
     }
-    std::map<NodeId, Visit> visits;
+    std::vector<Visit> visits;
     for (NodeId id = first; id < end; ++id) {
       if (ends_[id] == no_node) {
         copies.copy_unseeded(id);
       } else {
-        do_region(id, last_change, visits[id]);
+        do_region(id, last_change, visits.emplace_back());
         id = ends_[id];
       }
     }
@@ -114,7 +115,7 @@ class Reverse {
   }
 
   void do_region(NodeId region, const std::map<NodeId, NodeId>& last_change, Visit& visit) {
-    std::set<NodeId> changed;
+    visit.region = region;
     for (NodeId id = region + 1; id < ends_[region]; ++id) {
       const Node node = section_[id];
       const auto change = last_change.find(node.a);
@@ -122,11 +123,11 @@ class Reverse {
       if (!visit.found.contains(node.a))
         visit.found[node.a] = Store(copies.of(node.a)).duplicate().id();
       const bool is_scratch = section_[node.a].code == Code::variable && section_[node.a].data != 0;
-      if (is_assignment(node.code) && !is_scratch) changed.insert(node.a);
+      if (is_assignment(node.code) && !is_scratch) visit.state.push_back(node.a);
     }
     const Node opening = section_[region];
     if (opening.code == Code::begin_if) return copy_nodes(region, ends_[region] + 1);
-    visit.state.assign(changed.begin(), changed.end());
+    sort_unique(visit.state);
     Tape& tape = visit.tape.emplace(state_of(visit), tape_bytes_);
     if (opening.code == Code::begin_repeat) {
       count_steps(region, visit);
@@ -172,7 +173,7 @@ class Reverse {
     in_step(region, visit, number, [&] { copy_nodes(region + 1, ends_[region]); });
   }
 
-  void undo_block(NodeId first, NodeId end, std::map<NodeId, Visit>& visits) {
+  void undo_block(NodeId first, NodeId end, std::vector<Visit>& visits) {
     const NodeId scope = first < end ? section_[first].scope : no_node;
     for (NodeId id = first; id < end; ++id) {
       const Node node = section_[id];
@@ -184,7 +185,8 @@ class Reverse {
          order.pop_back()) {
       const NodeId id = order.back();
       if (ends_[id] != no_node) {
-        undo_region(id, visits.at(id));
+        const auto is_before = [&](const Visit& visit) { return visit.region < id; };
+        undo_region(id, *std::partition_point(visits.begin(), visits.end(), is_before));
       } else {
         undo(id);
       }
@@ -207,7 +209,7 @@ class Reverse {
       for (auto& [id, other] : visit.found) copies.let(id, std::exchange(other, copies.of(id)));
     };
     const auto body = [&] {
-      std::map<NodeId, Visit> inner = do_block(region + 1, ends_[region]);
+      std::vector<Visit> inner = do_block(region + 1, ends_[region]);
       undo_block(region + 1, ends_[region], inner);
     };
     exchange_stores();
@@ -290,8 +292,8 @@ class Reverse {
   Type tallied_;
   Notes<NodeId> ends_;
   Notes<NodeId> adjoints_;
-  Notes<NodeId> sums_;                      // The variables or arrays that hold adjoints.
-  std::map<std::uint64_t, NodeId> totals_;  // Of parameters at a fixed index that a region uses.
+  Notes<NodeId> sums_;                     // The variables or arrays that hold adjoints.
+  std::map<std::int32_t, NodeId> totals_;  // Of parameters at a fixed index that a region uses.
   std::uint64_t tape_bytes_ = 0;
 };
 

@@ -10,6 +10,11 @@
 
 namespace clfold::detail {
 
+inline void sort_unique(std::vector<NodeId>& ids) {
+  std::sort(ids.begin(), ids.end());
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+}
+
 /// A copy of the nodes from `first` on, which stays as it is when the graph changes.
 class Section {
  public:
@@ -26,8 +31,7 @@ class Section {
       for (std::size_t i = 0; i < Graph::operand_count(node); ++i) note(graph.operand(node, i));
       note(node.scope);
     }
-    std::sort(earlier_.begin(), earlier_.end());
-    earlier_.erase(std::unique(earlier_.begin(), earlier_.end()), earlier_.end());
+    sort_unique(earlier_);
   }
 
   /// The nodes before the section that it refers to, in order.
@@ -101,10 +105,6 @@ class Notes {
   const Section& section_;
   std::vector<T> notes_;
 };
-
-constexpr bool opens_region(Code code) {
-  return code == Code::begin_if || code == Code::begin_loop || code == Code::begin_repeat;
-}
 
 /// A variable or a private array.
 constexpr bool is_store(Code code) { return code == Code::variable || code == Code::cells; }

@@ -71,9 +71,6 @@ const Rules& rules_in() {
   return rules;
 }
 
-#ifdef CLFOLD_COMPILING
-template const Rules& rules_in<float>();
-template const Rules& rules_in<double>();
-#endif
+CLFOLD_REAL_INSTANCES(rules_in)
 
 }  // namespace clfold::detail

@@ -143,6 +143,10 @@ constexpr const OperationRow& row_of(Code code) {
   return operation_table[static_cast<std::size_t>(code)];
 }
 
+constexpr bool opens_region(Code code) {
+  return code == Code::begin_if || code == Code::begin_loop || code == Code::begin_repeat;
+}
+
 /// Whether the expression can give a `result` from a last operand of type `operand`.
 constexpr bool is_well_typed(Code code, Type result, Type operand) {
   const OperationRow& row = row_of(code);

@@ -48,9 +48,7 @@ BridgePlan<T>::BridgePlan(const StepTimes& times, std::uint64_t block) {
   }
 }
 
-#ifdef CLFOLD_COMPILING
-template struct BridgePlan<float>;
-template struct BridgePlan<double>;
-#endif
+CLFOLD_INSTANCE(struct BridgePlan<float>)
+CLFOLD_INSTANCE(struct BridgePlan<double>)
 
 }  // namespace clfold::detail

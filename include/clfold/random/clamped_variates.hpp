@@ -3,15 +3,40 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <type_traits>
 #include <vector>
 
+#include "clfold/math/exp_log.hpp"
 #include "clfold/random/clamped.hpp"
 #include "clfold/trace/smoothness.hpp"
 
 namespace clfold::detail {
+
+/// `otherwise`, but where `mask` is set what `compute` gives, which is seldom run.
+template <class T>
+Value<T> where(const Mask& mask, const Value<T>& otherwise,
+               const FunctionRef<Value<T>()>& compute) {
+  Variable<T> result(otherwise);
+  when(mask, [&] { result.set(compute()); }, 0);
+  return result.get();
+}
+
+/// Whether `x` has been clamped, has underflowed or has overflowed.
+template <class T>
+Mask is_at_range_end(const Value<T>& x) {
+  const Value<T> size = abs(x);
+  return (size <= constant(std::numeric_limits<T>::min())) |
+         (size >= constant(std::numeric_limits<T>::max()));
+}
+
+/// Whether 1 / x, the slope of its logarithm, may overflow in a product.
+template <class T>
+Mask is_tiny(const Value<T>& x) {
+  return abs(x) < constant(sizeof(T) == 4 ? 0x1p-63 : 0x1p-511);
+}
 
 class ClampedVariates : public ClampedValues {
  public:
@@ -148,7 +173,7 @@ class ClampedVariates : public ClampedValues {
 };
 
 template <Real T>
-Value<T> note_clamped(const Value<T>& x, const ClampedValues::Facts& facts) {
+Value<T> note_clamped(const Value<T>& x, const FunctionRef<Value<T>()>& logarithm) {
   // Local, so that only programs with such variates instantiate the logarithms.
   struct WithLogarithms final : ClampedVariates {
     [[nodiscard]] Operand mend_logarithm(const Typed& x, const Operand& plain,
@@ -163,14 +188,17 @@ Value<T> note_clamped(const Value<T>& x, const ClampedValues::Facts& facts) {
       return x.type == Type::f32 ? facts_in<float>(x) : facts_in<double>(x);
     }
   };
-  std::shared_ptr<ClampedValues>& values = Recorder::innermost()->clamped_values;
-  if (!values) values = std::make_shared<WithLogarithms>();
-  return Access::from<T>(values->add(Access::typed(x), facts));
+  const auto facts = [&]() -> ClampedValues::Facts {
+    const Mask lost = is_at_range_end(x);
+    const Value<T> exact = where<T>(lost | is_tiny(x), constant(Format<T>::nan), logarithm);
+    return {Access::typed(lost), Access::typed(exact)};
+  };
+  Recorder& recorder = *Recorder::innermost();
+  if (!recorder.clamped_values) recorder.clamped_values = std::make_shared<WithLogarithms>();
+  return Access::from<T>(recorder.clamped_values->add(
+      Access::typed(x), Recorder::recording() ? recorder.without_work(facts) : facts()));
 }
 
-#ifdef CLFOLD_COMPILING
-template Value<float> note_clamped(const Value<float>&, const ClampedValues::Facts&);
-template Value<double> note_clamped(const Value<double>&, const ClampedValues::Facts&);
-#endif
+CLFOLD_REAL_INSTANCES(note_clamped)
 
 }  // namespace clfold::detail

@@ -51,8 +51,6 @@ Value<T> folded_exponential(const Value<T>& folded) {
       {reduced.exponent, select(reduced.exponent == T{0}, folded, reduced.fraction)});
 }
 
-CLFOLD_REAL_INSTANCES(folded_exponential)
-
 /// A gamma variate as `body` exp(-`decay()` / shape), which no shape underflows. From a shape of 1
 /// on it is `body` alone.
 template <class T>
@@ -61,17 +59,33 @@ struct GammaParts {
   Value<T> body;
   Value<T> folded;
 
-  [[nodiscard]] Value<T> decay() const {
-    return select(decays, call("folded_exponential", Invoke<folded_exponential<T>>{}, folded),
-                  constant(0));
-  }
-
-  [[nodiscard]] Value<T> logarithm(const Value<T>& shape) const {
-    Variable<T> result(clfold::log(body));
-    when(decays, [&] { result.set(result.get() - decay() / shape); }, 0.5);
-    return result.get();
-  }
+  [[nodiscard]] Value<T> decay() const;
+  [[nodiscard]] Value<T> variate(const Value<T>& shape) const;
+  [[nodiscard]] Value<T> logarithm(const Value<T>& shape) const;
 };
+
+template <class T>
+Value<T> GammaParts<T>::decay() const {
+  return select(decays, call("folded_exponential", Invoke<folded_exponential<T>>{}, folded),
+                constant(0));
+}
+
+template <class T>
+Value<T> GammaParts<T>::variate(const Value<T>& shape) const {
+  Variable<T> result(body);
+  when(decays, [&] { result.set(body * clfold::exp(-decay() / shape)); }, 0.5);
+  return result.get();
+}
+
+template <class T>
+Value<T> GammaParts<T>::logarithm(const Value<T>& shape) const {
+  Variable<T> result(clfold::log(body));
+  when(decays, [&] { result.set(result.get() - decay() / shape); }, 0.5);
+  return result.get();
+}
+
+CLFOLD_INSTANCE(struct GammaParts<float>)
+CLFOLD_INSTANCE(struct GammaParts<double>)
 
 struct GammaBody {
   template <class T>
@@ -103,9 +117,7 @@ GammaParts<T> gamma_parts(const Source& source, const Value<T>& shape) {
 template <class Source, class T>
 auto unchecked_gamma(const Source& source, const Value<T>& shape) {
   const GammaParts<T> parts = gamma_parts(source, shape);
-  Variable<T> variate(parts.body);
-  when(parts.decays, [&] { variate.set(parts.body * clfold::exp(-parts.decay() / shape)); }, 0.5);
-  return Unclamped{variate.get(), [=] { return parts.logarithm(shape); }};
+  return Unclamped{parts.variate(shape), [=] { return parts.logarithm(shape); }};
 }
 
 /// For a `value` that is twice the gamma variate wherever it is tiny.

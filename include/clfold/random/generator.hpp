@@ -23,7 +23,7 @@ inline Word high_word(const WideWord& wide) { return low_word(wide >> constant(3
 template <class G>
 using StreamOf = decltype(lift_all(std::declval<const G&>().start(WideWord{})));
 
-/// Set for the library's generators that work from the block number, which spares them a trial.
+/// Set for the library's generators that work from the block number, which spares them a test.
 template <class G>
 inline constexpr bool counts_blocks = false;
 

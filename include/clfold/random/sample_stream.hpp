@@ -33,13 +33,8 @@ class SampleStream final : LoopObserver {
     [[nodiscard]] Value<Drawn> normal() const { return stream->normal(); }
   };
 
-  SampleStream(const G& generator, const StreamOf<G>& stream, const WideWord& sample, bool mirrored)
-      : words_(generator, stream), sample_(sample), mirrored_(mirrored) {
-    if constexpr (requires { std::uint64_t{generator.seed}; }) seed_ = generator.seed;
-    recorder_ = Recorder::innermost();
-    if (recorder_ == nullptr) return;
-    outer_ = std::exchange(recorder_->observer, static_cast<LoopObserver*>(this));
-  }
+  SampleStream(const G& generator, const StreamOf<G>& stream, const WideWord& sample,
+               bool mirrored);
   SampleStream(const SampleStream&) = default;  // Only so that `Rng` can explain its refusal.
   SampleStream& operator=(const SampleStream&) = delete;
   ~SampleStream() {
@@ -167,6 +162,16 @@ class SampleStream final : LoopObserver {
 };
 
 // These are not inline, so that users of the instances below do not compile them.
+
+template <Generator G, Real Drawn>
+SampleStream<G, Drawn>::SampleStream(const G& generator, const StreamOf<G>& stream,
+                                     const WideWord& sample, bool mirrored)
+    : words_(generator, stream), sample_(sample), mirrored_(mirrored) {
+  if constexpr (requires { std::uint64_t{generator.seed}; }) seed_ = generator.seed;
+  recorder_ = Recorder::innermost();
+  if (recorder_ == nullptr) return;
+  outer_ = std::exchange(recorder_->observer, static_cast<LoopObserver*>(this));
+}
 
 template <Generator G, Real Drawn>
 Word SampleStream<G, Drawn>::bits() {

@@ -164,7 +164,7 @@ struct Sobol {
   [[nodiscard]] W next(const std::array<W, 5>& state, const Value<std::uint64_t>& block) const {
     using namespace detail;
     const SobolPoint<W> point(state[0], state[1], state[2], state[3], state[4]);
-    // A trial goes through loops several times, so it cannot count their draws.
+    // A purity check goes through loops several times, so it cannot count their draws.
     const double reached = PurityCheck::is_running() ? -1
                            : Access::traced(block)
                                ? blocks_reached(Recorder::current().graph(), node_of(block))

@@ -52,7 +52,7 @@ Value<float> with_rounded_number(Code code, const A& a, const B& b, const Apply&
   const Value<float>& x = value;
   int exponent = 0;
   const double fraction = std::frexp(number, &exponent);
-  exponent = std::max(std::min(exponent, 330), -330);  // Beyond that, every result is lost as well.
+  exponent = std::clamp(exponent, -330, 330);  // Beyond that, every result is lost as well.
   const auto rest = static_cast<float>(std::ldexp(fraction, exponent - exponent / 3 * 2));
   const Value<float> part =
       std::ldexp(1.0F, (code == Code::divide && second ? -exponent : exponent) / 3);

@@ -47,8 +47,7 @@ CLFOLD_FUNCTION Splice::Splice(const Graph& from, const Supply& supply)
         node.code == Code::call || node.code == Code::result || node.code == Code::check)
       node.varying = false;  // Unless an operand does.
     if (node.code == Code::end) return recorder.end({node.a, repeats});
-    if (node.code >= Code::begin_if && node.code <= Code::begin_repeat)
-      return recorder.reopen(node);
+    if (opens_region(node.code)) return recorder.reopen(node);
     if (Graph::operand_count(node) == 3) return recorder.add(node, 0);
     std::vector<NodeId> arguments(given.data);
     for (std::size_t i = 0; i < given.data; ++i) arguments[i] = of(from.operand(given, 3 + i));

@@ -7,71 +7,15 @@
 #include <limits>
 #include <type_traits>
 
-#include "clfold/core/scalar.hpp"
 #include "clfold/trace/clamping.hpp"
+#include "clfold/trace/concepts.hpp"
 #include "clfold/trace/expression.hpp"
 #include "clfold/trace/loop_body.hpp"
 #include "clfold/trace/replay_state.hpp"
 
 namespace clfold {
 
-template <class T>
-  requires Scalar<T> || std::same_as<T, bool>
-class Value;
-
-/// The result of a comparison. It has no conversion to `bool`; choose with `select`.
-using Mask = Value<bool>;
-
-/// A number that is written into the source. Make one with `constant`.
-template <Scalar T>
-struct Constant {
-  T number;
-};
-
-/// Writes `number` into the source, where any other number would travel as a kernel argument. The
-/// compiler can then exploit it, but each new value builds a new program.
-template <Scalar T>
-constexpr Constant<T> constant(T number) {
-  return {number};
-}
-
 namespace detail {
-
-template <class X>
-struct Traits {
-  static constexpr bool is_value = false;
-  static constexpr bool is_constant = false;
-  using Element = std::conditional_t<std::is_same_v<X, long double>, double, X>;
-};
-template <class T>
-struct Traits<Value<T>> {
-  static constexpr bool is_value = true;
-  static constexpr bool is_constant = false;
-  using Element = T;
-};
-template <class T>
-struct Traits<Constant<T>> {
-  static constexpr bool is_value = false;
-  static constexpr bool is_constant = true;
-  using Element = T;
-};
-
-/// The scalar type of a number, constant or value.
-template <class X>
-using Element = typename Traits<X>::Element;
-
-template <class X>
-concept IsValue = Traits<X>::is_value;
-template <class X>
-concept Plain = std::is_arithmetic_v<X>;
-template <class X>
-concept Number = Plain<X> || Traits<X>::is_constant;
-template <class X>
-concept Numeric = Number<X> || (IsValue<X> && !std::same_as<X, Mask>);
-template <class X>
-concept Integer = Numeric<X> && std::integral<Element<X>>;
-template <class X>
-concept Logical = std::same_as<X, Mask> || std::same_as<X, bool>;
 
 struct Access;
 
@@ -231,7 +175,16 @@ struct Access {
   }
   template <class T>
   static Typed typed(const Value<T>& value) {
-    return {{to_bits(number(value)), value.node_, value.trace_}, type_of<T>};
+    return unwatched(value.read());
+  }
+  /// These two are for a value whose read has been noted.
+  template <class T>
+  static T unwatched_number(const Value<T>& value) {
+    return value.number_;
+  }
+  template <class T>
+  static Typed unwatched(const Value<T>& value) {
+    return {{to_bits(value.number_), value.node_, value.trace_}, type_of<T>};
   }
   template <class T>
   static Value<T> host(T number, bool is_constant = false) {
@@ -303,10 +256,8 @@ Value<T> input(bool varying = true) {
 }
 
 /// In `replay`, the fault that a choice comes of.
-template <class T>
-std::uint32_t fault_of_choice(const Mask& condition, const Value<T>& a, const Value<T>& b) {
-  const std::uint32_t own = Access::fault(condition);
-  return own != 0 ? own : Access::fault(Access::number(condition) ? a : b);
+inline std::uint32_t fault_of_choice(const Operand& condition, const Operand& a, const Operand& b) {
+  return condition.trace != 0 ? condition.trace : condition.bits != 0 ? a.trace : b.trace;
 }
 
 /// One expression of the table: recorded if an operand is traced, and otherwise carried out.
@@ -315,22 +266,26 @@ Value<R> operate(const Value<T>&... operands) {
   static_assert(sizeof...(T) == row_of(code).arity &&
                 is_well_typed(code, type_of<R>, std::array{type_of<T>...}.back()));
   constexpr bool scales = ClampedValues::follows(code) && Real<R> && (Real<T> && ...);
+  (Access::number(operands), ...);  // Notes the reads.
   if ((Access::traced(operands) || ...)) {
-    const std::initializer_list<Typed> given{Access::typed(operands)...};
+    const std::initializer_list<Typed> given{Access::unwatched(operands)...};
     const Operand made = record(code, type_of<R>, given);
     return Access::from<R>(scales ? followed(code, {made, type_of<R>}, given) : made);
   }
-  Value<R> result = Access::host(HostValue<code>::template of<R>(Access::number(operands)...));
+  Value<R> result =
+      Access::host(HostValue<code>::template of<R>(Access::unwatched_number(operands)...));
   Access::inherit(result, operands...);
   if constexpr (scales) {
     if ((Access::is_marked(operands) || ...))
-      return Access::from<R>(followed(code, Access::typed(result), {Access::typed(operands)...}));
+      return Access::from<R>(
+          followed(code, Access::unwatched(result), {Access::unwatched(operands)...}));
   }
   if constexpr (code == Code::select) {
-    Access::set_fault(result, fault_of_choice(operands...));
+    Access::set_fault(result, fault_of_choice(Access::unwatched(operands).value...));
   } else if constexpr (std::is_same_v<R, bool> && (code == Code::bit_and || code == Code::bit_or)) {
     // A sound side that settles the result makes the other needless.
-    if (((Access::fault(operands) == 0 && Access::number(operands) == (code == Code::bit_or)) ||
+    if (((Access::fault(operands) == 0 &&
+          Access::unwatched_number(operands) == (code == Code::bit_or)) ||
          ...))
       Access::set_fault(result, 0);
   }

@@ -170,6 +170,11 @@ TEST_CASE("a gamma variate moves as its quantile does") {
   }
 }
 
+TEST_CASE("replay follows a derivative through the driver's functions") {
+  const auto slope = [](auto x) { return derivative([](auto y) { return fast::sin(y); }, x); };
+  CHECK(replay(slope, 0.5) == doctest::Approx(std::cos(0.5)));
+}
+
 TEST_CASE("what has no derivative is refused by name") {
   const auto count = [](auto& rng) {
     return derivative([&](auto mean) { return mean * rng.poisson(mean); }, rng.uniform());

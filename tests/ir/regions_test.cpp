@@ -146,7 +146,7 @@ TEST_CASE(
   }
 }
 
-TEST_CASE("the interpreter reads host arrays, and refuses what only a driver knows") {
+TEST_CASE("the interpreter reads host arrays, and takes the host's functions for the driver's") {
   const Table table(std::vector{10, 20, 40});
   const std::vector<std::int16_t> places{2, -1, 1};
   const auto look_up = [&](auto k) { return table[k]; };
@@ -159,5 +159,5 @@ TEST_CASE("the interpreter reads host arrays, and refuses what only a driver kno
 
   Graph loose;
   trace<float>(loose, [](auto x) { return fast::exp(x); });
-  CHECK_THROWS_NAMING(InvalidArgument, "fast::", test::interpret(loose, loose, {0}));
+  CHECK(test::interpret(loose, loose, {0})[0] == detail::to_bits(1.0F));
 }

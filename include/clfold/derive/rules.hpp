@@ -10,6 +10,7 @@
 #include "clfold/derive/scaled.hpp"
 #include "clfold/derive/special.hpp"
 #include "clfold/math/complex.hpp"
+#include "clfold/math/fast.hpp"
 
 namespace clfold::detail {
 
@@ -28,13 +29,7 @@ struct Site {
     return scaling == Scaling::chain ? Scaled<T>::split(part) : Scaled<T>{part};
   }
 
-  template <class Portable>
-  [[nodiscard]] Value<T> like(const char* plain, const char* native, const Value<T>& at,
-                              const Portable& portable) const {
-    if (driver.empty()) return portable(at);
-    return Access::from<T>(record(Code::driver, type_of<T>, {Access::typed(at)},
-                                  driver.starts_with("native_") ? native : plain));
-  }
+  [[nodiscard]] bool is_native() const { return driver.starts_with("native_"); }
 };
 
 template <class T>
@@ -217,13 +212,16 @@ class RuleTable {
   static V across(const V& x) { return (T{1} - x) * (T{1} + x); }
 
   static V sine(At at) {
-    return at.like("sin", "native_sin", at.x, [](const V& x) { return clfold::sin(x); });
+    if (at.driver.empty()) return clfold::sin(at.x);
+    return at.is_native() ? fast::native_sin(at.x) : fast::sin(at.x);
   }
   static V cosine(At at) {
-    return at.like("cos", "native_cos", at.x, [](const V& x) { return clfold::cos(x); });
+    if (at.driver.empty()) return clfold::cos(at.x);
+    return at.is_native() ? fast::native_cos(at.x) : fast::cos(at.x);
   }
   static V exponential(At at, const V& of) {
-    return at.like("exp", "native_exp", of, [](const V& x) { return clfold::exp(x); });
+    if (at.driver.empty()) return clfold::exp(of);
+    return at.is_native() ? fast::native_exp(of) : fast::exp(of);
   }
 
   /// Portable functions and the driver's, which share their names.

@@ -92,7 +92,7 @@ inline void watch_passes(SortWork& work, Call& call, bool tells = true) {
   work.after_pass = [&call, count = tells ? work.count : 0](unsigned done, unsigned all) {
     if (count != 0) {
       call.progress().expect(count * (all - done + 1));
-      call.progress().advance(0, count);
+      call.progress().advance(0, count, true);
     }
     if (done == all || !call.options().stop.requested()) return;
     fail<Cancelled>({"the call was cancelled after ", done, " of ", all, " passes of a sort"});

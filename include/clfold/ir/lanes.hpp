@@ -37,13 +37,8 @@ void each_lane(void* __restrict to, const void* __restrict a, const void* __rest
         constexpr T high = static_cast<T>(half) * 2;
         x = x >= low && x < high ? x : T{};
       }
-      // NOLINTNEXTLINE(misc-const-correctness): it changes under some options.
-      Result result = HostValue<code>::template exactly<Result>(x, y, z);
-#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
-      // With -ffast-math, a vectorised division or square root would only be an estimate.
-      if constexpr (code == Code::divide || code == Code::sqrt) result = rounded(result);
-#endif
-      static_cast<Held*>(to)[first + k] = static_cast<Held>(result);
+      static_cast<Held*>(to)[first + k] =
+          static_cast<Held>(HostValue<code>::template exactly<Result>(x, y, z));
     }
   }
 }

@@ -22,7 +22,7 @@ class ProgressMeter {
   void expect(std::uint64_t remaining) { total_ = done_ + remaining; }
 
   /// A piece of work that stood at `before` now stands at `after`.
-  CLFOLD_FUNCTION void advance(std::uint64_t before, std::uint64_t after);
+  CLFOLD_FUNCTION void advance(std::uint64_t before, std::uint64_t after, bool must_tell = false);
 
   /// A run to a tolerance may end before its total.
   CLFOLD_FUNCTION void finish();

@@ -18,7 +18,8 @@ namespace clfold::detail {
 CLFOLD_FUNCTION ProgressMeter::ProgressMeter(const ProgressCallback& callback)
     : callback_(callback), origin_(callback ? now() : 0) {}
 
-CLFOLD_FUNCTION void ProgressMeter::advance(std::uint64_t before, std::uint64_t after) {
+CLFOLD_FUNCTION void ProgressMeter::advance(std::uint64_t before, std::uint64_t after,
+                                            bool must_tell) {
   if (!callback_) return;
   done_ += after - before;
   total_ = std::max(total_, done_);
@@ -31,7 +32,7 @@ CLFOLD_FUNCTION void ProgressMeter::advance(std::uint64_t before, std::uint64_t 
   }
   if (done_ == total_) {
     if (told_ != done_) tell(time, 0);
-  } else if (time >= due_) {
+  } else if (must_tell || time >= due_) {
     tell(time, done_ <= base_ ? std::numeric_limits<double>::infinity()
                               : (time - base_time_) * static_cast<double>(total_ - done_) /
                                     static_cast<double>(done_ - base_));

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "clfold/derive/chains.hpp"
+#include "clfold/trace/tree.hpp"
 
 namespace clfold::detail {
 

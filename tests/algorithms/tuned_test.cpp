@@ -13,7 +13,7 @@ TEST_CASE("the search finds the quickest of its choices") {
     return std::inner_product(tuning.begin(), tuning.end(), quickest.begin(), 1.0, std::plus{},
                               std::not_equal_to{});
   };
-  CHECK(detail::search(device(), seconds) == quickest);
+  CHECK(detail::search_tunings(device(), seconds) == quickest);
 }
 
 TEST_CASE("a tuned reducer gives the known sum, and is remembered in memory and on disk") {
@@ -26,8 +26,9 @@ TEST_CASE("a tuned reducer gives the known sum, and is remembered in memory and 
 
   int searches = 0;
   const auto recall = [&](const Device& on) {
-    return detail::remembered(
-        on, "a key", [&] { return detail::Tuning{8, 4, 0, static_cast<unsigned>(++searches)}; });
+    return detail::remembered_tuning(on, {"a program", ""}, 1000, [&] {
+      return detail::Tuning{8, 4, 0, static_cast<unsigned>(++searches)};
+    });
   };
   setenv("CLFOLD_CACHE_DIR", cache.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
   CHECK(recall(device()) == detail::Tuning{8, 4, 0, 1});

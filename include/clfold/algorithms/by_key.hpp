@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <tuple>
 #include <type_traits>
@@ -13,10 +12,10 @@
 
 #include "clfold/algorithms/fold_passes.hpp"
 #include "clfold/algorithms/selection/ranking.hpp"
-#include "clfold/algorithms/writer.hpp"
+#include "clfold/algorithms/sorting.hpp"
+#include "clfold/core/function_ref.hpp"
 #include "clfold/jobs/filter/job.hpp"
 #include "clfold/jobs/greatest/job.hpp"
-#include "clfold/jobs/sort/job.hpp"
 #include "clfold/jobs/tally/job.hpp"
 #include "clfold/op/arithmetic.hpp"
 #include "clfold/op/extremes.hpp"
@@ -53,8 +52,8 @@ class Grouping {
  public:
   using Keyed = std::pair<Value<Key>, std::array<Value<T>, K>>;
 
-  Grouping(Call& call, std::uint64_t size, std::function<Keyed(const Position&)> element)
-      : call_(call), size_(size), element_(std::move(element)) {
+  Grouping(Call& call, std::uint64_t size, FunctionRef<Keyed(const Position&)> element)
+      : call_(call), size_(size), element_(element) {
     refuse_checkpoint(call.options(), "by_key");
     if (call.has_ranks()) {
       fail<InvalidArgument>(
@@ -69,10 +68,10 @@ class Grouping {
     const bool has_atomics =
         adds || sizeof(T) <= 4 ||
         (!call_.is_shared() && contains(device().info().extensions, "cl_khr_int64_base_atomics"));
-    if (size_ < 1U << 16U || !has_atomics) return {};
+    if (size_ < least_for_slots || !has_atomics) return {};
     const auto [low, high] = key_range();
     const std::uint64_t span = Ranking<Key>{}.of(high) - Ranking<Key>{}.of(low);
-    if (span >= std::min<std::uint64_t>(size_ / 8, 1U << 24U)) return {};
+    if (span >= std::min<std::uint64_t>(size_ / least_for_each_slot, most_slots)) return {};
     using Unsigned = std::make_unsigned_t<Key>;
     const auto slot_of = [&, low = low](const Value<Key>& key) -> Value<std::uint32_t> {
       return convert<std::uint32_t>(key) - static_cast<std::uint32_t>(+low);
@@ -103,16 +102,20 @@ class Grouping {
   /// with a `T` for each.
   template <class Reduce>
   auto by_sorting(const Reduce& reduce) {
-    Workspace space(device());
-    const auto [keys, values] = sorted(space);
-    const std::uint64_t most = std::min(size_, std::min(range_, size_) + 1);
-    const auto firsts = buffer_at<Key>({space.take(most * sizeof(Key))}, most);
-    const auto offsets = buffer_at<std::uint64_t>({space.take(8 * (most + 1))}, most + 1);
+    TransformJob job(type_of<T>, size_, launch(), device());
+    record(job, [](const Keyed& x) { output(x); });
+    const SortedByKey sorted(call_, job, type_of<Key>);
+    const auto keys = buffer_at<Key>(sorted.fields[0], size_);
+    const auto values =
+        array_of<K>([&](std::size_t i) { return buffer_at<T>(sorted.fields[i + 1], size_); });
+    const std::uint64_t most = std::min(size_, std::min(sorted.range, size_) + 1);
+    const auto firsts = buffer_at<Key>(sorted.take(most * sizeof(Key)), most);
+    const auto offsets = buffer_at<std::uint64_t>(sorted.take(8 * (most + 1)), most + 1);
     const std::uint64_t groups = size_ != 0 ? find_changes(keys, firsts, offsets) + 1 : 0;
     offsets.slice(0, 1).write(std::array{std::uint64_t{0}});
     offsets.slice(groups, 1).write(std::array{size_});
     auto results = reduce(zipped(values), offsets.slice(0, groups + 1),
-                          buffer_at<T>({space.take(groups * sizeof(T))}, groups));
+                          buffer_at<T>(sorted.take(groups * sizeof(T)), groups));
     Grouped<Key, typename decltype(results)::value_type> found{firsts.slice(0, groups).to_vector(),
                                                                std::move(results)};
     if (size_ != 0) found.keys[0] = keys.slice(0, 1).to_vector()[0];
@@ -120,6 +123,11 @@ class Grouping {
   }
 
  private:
+  // Slots cost a pass to find the range of the keys, and memory that must be zeroed and read.
+  static constexpr std::uint64_t least_for_slots = 1U << 16U;
+  static constexpr std::uint64_t least_for_each_slot = 8;
+  static constexpr std::uint64_t most_slots = 1U << 24U;
+
   [[nodiscard]] const Device& device() const { return call_.device(); }
   [[nodiscard]] const Launch& launch() const { return call_.launch(); }
 
@@ -205,44 +213,9 @@ class Grouping {
     return kept.count;
   }
 
-  /// The keys in a stable order, and the values in theirs.
-  template <class Space>
-  std::pair<Buffer<Key>, std::array<Buffer<T>, K>> sorted(Space& space) {
-    TransformJob job(type_of<T>, size_, launch(), device());
-    record(job, [](const Keyed& x) { output(x); });
-    std::array<Destination, K + 1> fields{};
-    bool are_there = call_.is_plain();
-    for (std::size_t i = 0; i <= K; ++i) {
-      fields[i] = buffer_behind(job.map, i, device());
-      are_there = are_there && fields[i].memory != nullptr;
-    }
-    for (std::size_t i = 0; !are_there && i <= K; ++i) {
-      fields[i] = {space.take(size_ * (i == 0 ? sizeof(Key) : sizeof(T)))};
-      job.destinations.push_back(fields[i]);
-    }
-    if (!are_there) call_.run(job);
-    // Sorting the keys again for each further value is quicker than gathering those.
-    SortWork work{
-        .key = type_of<Key>, .value_bytes = sizeof(T), .count = size_, .launch = launch()};
-    call_.keep_to_first_device();
-    call_.close_report();
-    watch_passes(work, call_, false);
-    SortWork::Sorted end;
-    auto values = array_of<K>([&](std::size_t i) {
-      work.in = {fields[0], fields[i + 1]};
-      work.may_end_elsewhere = true;
-      work.out = !are_there && i + 1 == K ? work.in : SortWork::Arrays{end.arrays.keys, {}};
-      if (size_ != 0) end = radix_sort(work, device(), space);
-      return buffer_at<T>(end.arrays.values, size_);
-    });
-    range_ = end.range;
-    return {buffer_at<Key>(end.arrays.keys, size_), std::move(values)};
-  }
-
   Call& call_;
   std::uint64_t size_;
-  std::function<Keyed(const Position&)> element_;
-  std::uint64_t range_ = 0;  // Of the sorted keys.
+  FunctionRef<Keyed(const Position&)> element_;
 };
 
 /// `reduce` is as for `Grouping::by_sorting`.
@@ -252,9 +225,10 @@ auto reduce_by_key(Call& call, const S& source, M& map, const Reduce& reduce) {
   using Key = Element<typename Keyed::first_type>;
   constexpr std::size_t count = std::tuple_size_v<typename Keyed::second_type>;
   TracedElement traced;
-  Grouping<T, Key, count> grouping(call, source.size(), [&](const Position& position) {
+  const auto element = [&](const Position& position) {
     return traced(position, [&](const Position& at) { return trace_keyed<T>(source, map, at); });
-  });
+  };
+  Grouping<T, Key, count> grouping(call, source.size(), element);
   if constexpr (count == 1 && ((std::is_same_v<Op, op::Sum> && !Real<T>) ||
                                std::is_same_v<Op, op::Min> || std::is_same_v<Op, op::Max>)) {
     if (auto groups = grouping.template without_sorting<Op>()) return std::move(*groups);

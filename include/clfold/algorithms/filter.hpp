@@ -1,9 +1,8 @@
 // Keeps the elements for which a mask is set.
 #pragma once
 
-#include <algorithm>
 #include <array>
-#include <optional>
+#include <span>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -55,6 +54,10 @@ auto apply_filter(M& map, const Position& position, X&... arguments) {
   }
 }
 
+/// Cuts the `fields` to what is kept if they are `given`, and otherwise makes new ones.
+CLFOLD_FUNCTION void run_filter(Call& call, FilterJob& job, std::vector<Destination> given,
+                                std::span<RawBuffer> fields);
+
 }  // namespace detail
 
 /// Keeps some elements of a source, in their order, and needs memory only for those. Calls are
@@ -103,53 +106,31 @@ class Filter : public detail::Reducer {
         FilterJob::keep(kept.first, map_leaves(used, kept.second));
       });
       constexpr std::size_t fields = std::tuple_size_v<decltype(element(Position{}).second)>;
-      using Buffers = std::array<Buffer<T>, fields>;
-      std::optional<Buffers> given;  // NOLINT(misc-const-correctness): set for some types.
-      if constexpr (!std::is_same_v<Out, NoOutput>) {
-        static_assert(std::is_same_v<Out, std::conditional_t<fields == 1, Buffer<T>, Buffers>>,
-                      "clfold: a filter writes into buffers of the type that it would return");
-        given = Buffers{out};
+      using Kept = std::conditional_t<fields == 1, Buffer<T>, std::array<Buffer<T>, fields>>;
+      static_assert(std::is_same_v<Out, NoOutput> || std::is_same_v<Out, Kept>,
+                    "clfold: a filter writes into buffers of the type that it would return");
+      const std::array<Buffer<T>, fields> room{given_or(out, [&] {
+        return array_of<fields>([&](std::size_t /*i*/) { return Buffer<T>(device(), 0); });
+      })};
+      std::vector<Destination> given;
+      for (std::size_t i = 0; !std::is_same_v<Out, NoOutput> && i < fields; ++i) {
+        require_apart(room[i], job.map);
+        add_destination(given, room[i], device());
       }
-      Buffers kept = run(call, job, given);
-      if constexpr (fields == 1)
-        return std::move(kept[0]);
-      else
-        return kept;
-    });
-  }
-
-  template <std::size_t K>
-  std::array<Buffer<T>, K> run(detail::Call& call, detail::FilterJob& job,
-                               const std::optional<std::array<Buffer<T>, K>>& given) const {
-    using namespace detail;
-    KeptOnDevice kept;
-    kept.room = device().info().max_buffer_size / sizeof(T);
-    for (std::size_t i = 0; given && i < K; ++i) {
-      require_apart((*given)[i], job.map);
-      add_destination(kept.given, (*given)[i], device());
-      kept.room = std::min<std::uint64_t>(kept.room, (*given)[i].size());
-    }
-    job.most = kept.room + 1;
-    if (call.is_plain()) job.keep_on_device(kept);
-    const Partial records = call.run(job);
-    if (job.on_device == nullptr) kept.add(records.size() / job.record_bytes());
-    return array_of<K>([&](std::size_t i) {
-      if (!given && kept.chunks.size() == 1) {
-        return Buffer<T>::adopt(device(), kept.chunks[0].fields[i].get());
+      auto raw = array_of<fields>([&](std::size_t i) { return BufferAccess::raw(room[i]); });
+      run_filter(call, job, std::move(given), raw);
+      const auto kept = [&](std::size_t i) { return BufferAccess::typed<T>(std::move(raw[i])); };
+      if constexpr (fields == 1) {
+        return kept(0);
+      } else {
+        return array_of<fields>(kept);
       }
-      Buffer<T> all = given ? (*given)[i].slice(0, kept.count)
-                            : BufferAccess::uninitialised<T>(device(), kept.count);
-      if (job.on_device == nullptr) all.write(field_of<T>(records, K * sizeof(T), i * sizeof(T)));
-      std::uint64_t at = 0;
-      for (KeptOnDevice::Chunk& chunk : kept.chunks) {
-        copy(device().queue(), chunk.fields[i].get(), detail::memory_of(all), at * sizeof(T),
-             chunk.count * sizeof(T));
-        chunk.fields[i] = {};
-        at += chunk.count;
-      }
-      return all;
     });
   }
 };
 
 }  // namespace clfold
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/algorithms/filter_inl.hpp"
+#endif

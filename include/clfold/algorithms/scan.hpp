@@ -54,6 +54,9 @@ void share_map(Call& call, ScanJob& job, const Buffers& out) {
   job.in_place = true;
 }
 
+/// A line up to this long is scanned by one work-item or team, beside others.
+inline constexpr std::uint64_t always_short_line = 1U << 17U;
+
 /// Runs a scan's job: on the whole source, or once on the short lines and once on each long one.
 inline void run_scan(Call& call, ScanJob& job) {
   call.keep_to_first_device();
@@ -64,8 +67,8 @@ inline void run_scan(Call& call, ScanJob& job) {
   const Partition* lines = job.lines;
   if (lines == nullptr || job.count == 0) return run();
   const std::uint64_t share = device.is_cpu() ? job.count / (4 * device.info().compute_units) : 0;
-  const auto longest = static_cast<std::uint32_t>(
-      std::min<std::uint64_t>(std::max<std::uint64_t>(share, 1U << 17U), 1U << 24U));
+  const auto longest =
+      static_cast<std::uint32_t>(std::clamp<std::uint64_t>(share, always_short_line, 1U << 24U));
   job.longest = longest;
   if (lines->shortest <= longest) run();
   job.longest = 0;
@@ -149,7 +152,7 @@ class Scan : public detail::Writer {
     using namespace detail;
     const std::uint64_t size = as_source(source).size();
     Partition lines = partition_by(offsets, size, false, !stores_states);
-    if (lines.on_host == nullptr && lines.longest > 1U << 17U)
+    if (lines.on_host == nullptr && lines.longest > always_short_line)
       lines = partition_by(offsets, size, false, true);
     if constexpr (is_buffer<R>) require_same_context(offsets.device(), device(), "a buffer");
     const std::uint64_t first = lines.start(0, device().queue());
@@ -223,12 +226,8 @@ class Scan : public detail::Writer {
       fail<InvalidArgument>(
           {"a scan's state can have 24 values, but this one has ", job.map.outputs.size()});
     }
-    Buffers out = [&] {
-      if constexpr (std::is_same_v<Out, Buffers>)
-        return given;
-      else
-        return buffers_for<typename Job::State>(device(), job.count);
-    }();
+    Buffers out =
+        given_or(given, [&] { return buffers_for<typename Job::State>(device(), job.count); });
     for_each_leaf(
         [&](const auto& buffer) {
           require_size(buffer, job.count);

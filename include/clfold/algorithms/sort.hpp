@@ -7,9 +7,8 @@
 #include <vector>
 
 #include "clfold/algorithms/reduce.hpp"
+#include "clfold/algorithms/sorting.hpp"
 #include "clfold/algorithms/transform.hpp"
-#include "clfold/algorithms/writer.hpp"
-#include "clfold/jobs/sort/job.hpp"
 
 namespace clfold {
 namespace detail {
@@ -25,54 +24,28 @@ class Sorter : public Writer {
   template <class Result, bool Positions, class S, class... More>
   Buffer<Result> sort(bool descending, const S& source, More&... more) const {
     refuse_pairs<S>();
-    return with_map_and_output(
-        [&]<class M, class Out>(M& map, const Out& given) {
-          static_assert(std::is_same_v<OutputsOf<T, S, M>, Value<T>>,
-                        "clfold: a sort's map returns one value");
-          static_assert(std::is_same_v<Out, NoOutput> || std::is_same_v<Out, Buffer<Result>>,
-                        "clfold: a sort writes into a buffer of the type that it would return");
-          TransformJob job(type_of<T>, as_source(source).size(), with_width(options().launch, N),
-                           device());
-          record_map<T>(job.map, as_source(source), map,
-                        [](const Value<T>& x, const Position& /*position*/) { return x; });
-          Buffer<Result> out = [&] {
-            if constexpr (is_buffer<Out>)
-              return given;
-            else
-              return BufferAccess::uninitialised<Result>(device(), job.count);
-          }();
-          run_call(*this, N, [&](Call& call) { run<Positions>(call, job, descending, out); });
-          return out;
-        },
-        more...);
-  }
-
- private:
-  template <bool Positions, class Result>
-  void run(Call& call, TransformJob& job, bool descending, const Buffer<Result>& out) const {
-    refuse_checkpoint(options(), "a sort");
-    require_size(out, job.count);
-    std::vector<Destination> result;
-    add_destination(result, out, device());
-    if (Positions) require_apart(out, job.map);
-    job.in_place = is_written_in_place(out, job.map);
-    if (job.count == 0) return;
-    Workspace space(device());
-    SortWork work{.key = type_of<T>,
-                  .value_bytes = Positions ? 8U : 0U,
-                  .count = job.count,
-                  .descending = descending,
-                  .launch = options().launch};
-    (Positions ? work.out.values : work.out.keys) = result[0];
-    if (call.is_plain()) work.in.keys = buffer_behind(job.map, 0, device());
-    if (work.in.keys.memory == nullptr) {
-      work.in.keys = Positions ? Destination{space.take(job.count * sizeof(T))} : result[0];
-      job.destinations.push_back(work.in.keys);
-      if (job.in_place) prepare_to_overwrite(call, job);
-      call.run(job);
-      watch_passes(work, call);
-    }
-    radix_sort(work, device(), space);
+    const auto run = [&]<class M, class Out>(M& map, const Out& given) {
+      static_assert(std::is_same_v<OutputsOf<T, S, M>, Value<T>>,
+                    "clfold: a sort's map returns one value");
+      static_assert(std::is_same_v<Out, NoOutput> || std::is_same_v<Out, Buffer<Result>>,
+                    "clfold: a sort writes into a buffer of the type that it would return");
+      return run_call(*this, N, [&](Call& call) {
+        refuse_checkpoint(options(), "a sort");
+        TransformJob job(type_of<T>, as_source(source).size(), call.launch(), device());
+        record_map<T>(job.map, as_source(source), map,
+                      [](const Value<T>& x, const Position& /*position*/) { return x; });
+        Buffer<Result> out = given_or(
+            given, [&] { return BufferAccess::uninitialised<Result>(device(), job.count); });
+        require_size(out, job.count);
+        std::vector<Destination> result;
+        add_destination(result, out, device());
+        if (Positions) require_apart(out, job.map);
+        job.in_place = is_written_in_place(out, job.map);
+        sort_into(call, job, result[0], Positions, descending);
+        return out;
+      });
+    };
+    return with_map_and_output(run, more...);
   }
 };
 

@@ -83,17 +83,17 @@ class Transform : public detail::Writer {
     using namespace detail;
     static_assert(stored_outputs<T, S, M, E...> == std::tuple_size_v<Buffers>,
                   "clfold: a Transform takes one buffer for each output of the map");
-    TransformJob job = job_for(source);
-    for_each_leaf(
-        [&](const auto& out) {
-          require_size(out, job.count);
-          add_destination(job.destinations, out, device());
-        },
-        outs);
-    trace<E...>(job, source, map);
-    for_each_leaf([&](const auto& out) { job.in_place |= is_written_in_place(out, job.map); },
-                  outs);
     run_call(*this, N, [&](Call& call) {
+      TransformJob job = job_for(source);
+      for_each_leaf(
+          [&](const auto& out) {
+            require_size(out, job.count);
+            add_destination(job.destinations, out, device());
+          },
+          outs);
+      trace<E...>(job, source, map);
+      for_each_leaf([&](const auto& out) { job.in_place |= is_written_in_place(out, job.map); },
+                    outs);
       if (job.in_place) prepare_to_overwrite(call, job);
       call.run(job);
     });

@@ -5,8 +5,6 @@
 #include <utility>
 #include <vector>
 
-#include "clfold/core/clock.hpp"
-#include "clfold/jobs/sort/job.hpp"
 #include "clfold/jobs/transform/job.hpp"
 #include "clfold/schedule/call.hpp"
 
@@ -49,6 +47,16 @@ concept MapAndOutput = are_map_and_output<More...>;
 /// Stands for the buffers of a call that makes its own.
 struct NoOutput {};
 
+/// The buffers that a call was given, or else those that `make()` gives.
+template <class Out, class Make>
+auto given_or(const Out& given, const Make& make) {
+  if constexpr (std::is_same_v<Out, NoOutput>) {
+    return make();
+  } else {
+    return given;
+  }
+}
+
 /// `use(map, out)`, with `Identity` and `NoOutput` for what is not given.
 template <class Use, class... More>
 auto with_map_and_output(const Use& use, More&... more) {
@@ -64,15 +72,6 @@ auto with_map_and_output(const Use& use, More&... more) {
   }
 }
 
-/// The buffer that a map's output is a plain copy of, if there is one.
-inline Destination buffer_behind(const Graph& map, std::size_t output, const Device& device) {
-  const Node& node = map[map.outputs[output]];
-  if (node.code != Code::load) return {};
-  const Array& array = map.arrays[node.data];
-  if (array.context != device.context() || array.has_records || array.seam != nullptr) return {};
-  return {static_cast<cl_mem>(array.memory), array.offset};
-}
-
 /// For a job that will write over its input. It runs the map first, so that a fault leaves that
 /// input whole.
 inline void prepare_to_overwrite(Call& call, const Job& job) {
@@ -84,19 +83,6 @@ inline void prepare_to_overwrite(Call& call, const Job& job) {
   dry_run.map.keep_only_position();
   dry_run.is_dry_run = true;
   call.run(dry_run, aside);
-}
-
-/// Lets a sort be cancelled between its passes. Where it `tells`, each counts in the progress as
-/// one over all elements.
-inline void watch_passes(SortWork& work, Call& call, bool tells = true) {
-  work.after_pass = [&call, count = tells ? work.count : 0](unsigned done, unsigned all) {
-    if (count != 0) {
-      call.progress().expect(count * (all - done + 1));
-      call.progress().advance(0, count, true);
-    }
-    if (done == all || !call.options().stop.requested()) return;
-    fail<Cancelled>({"the call was cancelled after ", done, " of ", all, " passes of a sort"});
-  };
 }
 
 inline void refuse_checkpoint(const Options& options, const char* call) {

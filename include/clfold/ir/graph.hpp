@@ -176,7 +176,6 @@ struct Graph {
   const char* lost_jump = nullptr;
 
   bool numbers_are_constants = false;  // For graphs that take no kernel arguments.
-  bool is_merge = false;
   bool accumulates_double = false;
   bool has_regions = false;
   bool has_checks = false;  // That could not be settled before the launch.

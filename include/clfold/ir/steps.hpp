@@ -145,7 +145,7 @@ class StepList {
       case Code::literal:
         return number(node.type, node.data);
       case Code::driver:
-        if (!bound_.is_merge || node.function == nullptr) break;
+        if (node.function == nullptr) break;
         return add({node.code, node.type, node.function->on_host, fresh(false), a, b, c});
       case Code::saved:
         return a;

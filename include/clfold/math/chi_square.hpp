@@ -36,4 +36,7 @@ inline double chi_square_above(double statistic, double freedom) {
   return factor / (x + 1 - a - fraction);
 }
 
+/// A sound generator is this far out in either tail once in a million runs.
+inline bool is_improbable(double tail) { return !(tail > 1e-6 && tail < 1 - 1e-6); }
+
 }  // namespace clfold::detail

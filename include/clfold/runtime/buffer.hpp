@@ -121,6 +121,11 @@ struct BufferAccess {
     return Buffer<T>(RawBuffer(device, count, sizeof(T)));
   }
   template <class T>
+  static Buffer<T> typed(RawBuffer raw) {
+    return Buffer<T>(std::move(raw));
+  }
+
+  template <class T>
   static Array array(const Buffer<T>& buffer) {
     return buffer.array();
   }

@@ -62,7 +62,7 @@ class Fold final : public Kind {
       });
     }
     use_plain_merge<T, Op>(*this);
-    this->merge.is_merge = this->merge.numbers_are_constants = true;
+    this->merge.numbers_are_constants = true;
     const Recorder recorder(&this->merge);
     const auto left = inputs<State>();
     output(detail::merge(op_, left, inputs<State>()));

@@ -33,7 +33,7 @@ class ForwardFold final : public FoldJob {
       for (std::size_t i = 0; i < units; ++i) output(start(op_, value_at<T>(values[i]), Index{}));
     });
     use_plain_merge<T, Op>(*this);
-    merge.is_merge = merge.numbers_are_constants = true;
+    merge.numbers_are_constants = true;
     const Recorder recorder(&merge);
     std::vector<State> both(2 * units);
     for (State& state : both) state = inputs<State>();

@@ -1,0 +1,37 @@
+// The passes of the calls that sort, whatever their types.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "clfold/algorithms/writer.hpp"
+
+namespace clfold::detail {
+
+/// Writes the values of the job's map to `out` in order, or their `positions` in that order.
+CLFOLD_FUNCTION void sort_into(Call& call, TransformJob& job, const Destination& out,
+                               bool positions, bool descending);
+
+class Workspace;
+
+/// The outputs of a job's map, stably sorted by the first.
+class SortedByKey {
+ public:
+  CLFOLD_FUNCTION SortedByKey(Call& call, TransformJob& job, Type key_type);
+
+  /// More memory, which lives as long as this does.
+  [[nodiscard]] CLFOLD_FUNCTION Destination take(std::uint64_t bytes) const;
+
+  std::vector<Destination> fields;
+  std::uint64_t range = 0;  // No two keys differ by more.
+
+ private:
+  std::shared_ptr<Workspace> space_;
+};
+
+}  // namespace clfold::detail
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/algorithms/sorting_inl.hpp"
+#endif

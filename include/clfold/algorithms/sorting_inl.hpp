@@ -1,0 +1,94 @@
+// The definitions for sorting.hpp.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "clfold/algorithms/sorting.hpp"
+#include "clfold/jobs/sort/job.hpp"
+#include "clfold/runtime/workspace.hpp"
+
+namespace clfold::detail {
+
+/// The buffer that a map's output is a plain copy of, if there is one.
+inline Destination buffer_behind(const Graph& map, std::size_t output, const Device& device) {
+  const Node& node = map[map.outputs[output]];
+  if (node.code != Code::load) return {};
+  const Array& array = map.arrays[node.data];
+  if (array.context != device.context() || array.has_records || array.seam != nullptr) return {};
+  return {static_cast<cl_mem>(array.memory), array.offset};
+}
+
+/// Lets a sort be cancelled between its passes. Where it `tells`, each counts in the progress as
+/// one over all elements.
+inline void watch_passes(SortWork& work, Call& call, bool tells = true) {
+  work.after_pass = [&call, count = tells ? work.count : 0](unsigned done, unsigned all) {
+    if (count != 0) {
+      call.progress().expect(count * (all - done + 1));
+      call.progress().advance(0, count, true);
+    }
+    if (done == all || !call.options().stop.requested()) return;
+    fail<Cancelled>({"the call was cancelled after ", done, " of ", all, " passes of a sort"});
+  };
+}
+
+CLFOLD_FUNCTION void sort_into(Call& call, TransformJob& job, const Destination& out,
+                               bool positions, bool descending) {
+  if (job.count == 0) return;
+  Workspace space(call.device());
+  SortWork work{.key = job.type,
+                .value_bytes = positions ? 8U : 0U,
+                .count = job.count,
+                .descending = descending,
+                .launch = job.launch};
+  (positions ? work.out.values : work.out.keys) = out;
+  if (call.is_plain()) work.in.keys = buffer_behind(job.map, 0, call.device());
+  if (work.in.keys.memory == nullptr) {
+    work.in.keys = positions ? Destination{space.take(job.count * size_of(job.type))} : out;
+    job.destinations.push_back(work.in.keys);
+    if (job.in_place) prepare_to_overwrite(call, job);
+    call.run(job);
+    watch_passes(work, call);
+  }
+  radix_sort(work, call.device(), space);
+}
+
+CLFOLD_FUNCTION SortedByKey::SortedByKey(Call& call, TransformJob& job, Type key_type)
+    : space_(new Workspace(call.device())) {
+  bool are_there = call.is_plain();
+  for (std::size_t i = 0; i < job.map.outputs.size(); ++i) {
+    fields.push_back(buffer_behind(job.map, i, call.device()));
+    are_there = are_there && fields[i].memory != nullptr;
+  }
+  if (!are_there) {
+    for (std::size_t i = 0; i < fields.size(); ++i)
+      fields[i] = take(job.count * size_of(i == 0 ? key_type : job.type));
+    job.destinations = fields;
+    call.run(job);
+  }
+  call.keep_to_first_device();
+  call.close_report();
+  // Sorting the keys again for each further value is quicker than gathering those.
+  SortWork work{.key = key_type,
+                .value_bytes = size_of(job.type),
+                .count = job.count,
+                .launch = job.launch,
+                .may_end_elsewhere = true};
+  watch_passes(work, call, false);
+  SortWork::Sorted end;
+  for (std::size_t i = 1; job.count != 0 && i < fields.size(); ++i) {
+    work.in = {fields[0], fields[i]};
+    const bool is_last = i + 1 == fields.size();
+    work.out = !are_there && is_last ? work.in : SortWork::Arrays{end.arrays.keys, {}};
+    end = radix_sort(work, call.device(), *space_);
+    fields[i] = end.arrays.values;
+  }
+  fields[0] = end.arrays.keys;
+  range = end.range;
+}
+
+CLFOLD_FUNCTION Destination SortedByKey::take(std::uint64_t bytes) const {
+  return {space_->take(bytes)};
+}
+
+}  // namespace clfold::detail

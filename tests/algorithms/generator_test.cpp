@@ -1,3 +1,4 @@
+#include "clfold/math/chi_square.hpp"
 #include "support/test.hpp"
 
 #include <boost/math/special_functions/gamma.hpp>

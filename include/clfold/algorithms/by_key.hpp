@@ -10,11 +10,11 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/algorithms/filter.hpp"
 #include "clfold/algorithms/fold_passes.hpp"
 #include "clfold/algorithms/selection/ranking.hpp"
 #include "clfold/algorithms/sorting.hpp"
 #include "clfold/core/function_ref.hpp"
-#include "clfold/jobs/filter/job.hpp"
 #include "clfold/jobs/greatest/job.hpp"
 #include "clfold/jobs/tally/job.hpp"
 #include "clfold/op/arithmetic.hpp"
@@ -198,9 +198,6 @@ class Grouping {
   std::uint64_t find_changes(const Buffer<Key>& keys, const Buffer<Key>& firsts,
                              const Buffer<std::uint64_t>& offsets) const {
     FilterJob job(type_of<T>, size_ - 1, launch());
-    KeptOnDevice kept{.room = firsts.size() - 1};
-    for (cl_mem memory : {memory_of(firsts), memory_of(offsets)}) kept.given.push_back({memory, 1});
-    job.keep_on_device(kept);
     if (job.count == 0) return 0;
     {
       const Recorder recorder(&job.map);
@@ -209,8 +206,12 @@ class Grouping {
       FilterJob::keep(key != load<Key>(BufferAccess::array(keys.slice(0, job.count))),
                       std::pair{key, next});
     }
-    run_alone(device(), job);
-    return kept.count;
+    std::array fields{BufferAccess::raw(firsts.slice(1, firsts.size() - 1)),
+                      BufferAccess::raw(offsets.slice(1, firsts.size() - 1))};
+    const Reducer alone(device());
+    Call call(alone, auto_width);
+    run_filter(call, job, {{memory_of(firsts), 1}, {memory_of(offsets), 1}}, fields);
+    return fields[0].size / sizeof(Key);
   }
 
   Call& call_;

@@ -11,8 +11,8 @@
 
 namespace clfold::detail {
 
-/// Arrays must be on the host, and the graph cannot have users' text. Only a merge may have
-/// `fast::` functions, whose bits are then those of the host's own.
+/// Arrays must be on the host, and the graph cannot have users' text. A `fast::` function has
+/// the bits of the host's own.
 class Interpreter {
  public:
   /// `bound` has the arrays and parameters, which a graph that comes from a pass lacks.

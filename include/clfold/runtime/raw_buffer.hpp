@@ -9,6 +9,7 @@
 
 namespace clfold::detail {
 
+struct Array;
 class PooledMemory;
 
 /// A range of bytes in a device's memory, which its copies share.
@@ -52,6 +53,10 @@ struct RawBuffer {
   std::size_t offset = 0;
   std::size_t size = 0;
 };
+
+/// The bits of one element of an array in a device's memory.
+CLFOLD_FUNCTION std::uint64_t read_element(cl_command_queue queue, const Array& array,
+                                           std::uint64_t index);
 
 }  // namespace clfold::detail
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "clfold/ir/graph.hpp"
 #include "clfold/runtime/pooled_memory.hpp"
 #include "clfold/runtime/raw_buffer.hpp"
 #include "clfold/runtime/staging.hpp"
@@ -49,6 +50,14 @@ CLFOLD_FUNCTION void RawBuffer::read(void* to) const {
 
 CLFOLD_FUNCTION void RawBuffer::zero() const {
   if (size != 0) zero_buffer(device.queue(), get(), size);
+}
+
+CLFOLD_FUNCTION std::uint64_t read_element(cl_command_queue queue, const Array& array,
+                                           std::uint64_t index) {
+  const std::size_t size = size_of(array.type);
+  std::uint64_t bits = 0;
+  read(queue, static_cast<cl_mem>(array.memory), (array.offset + index) * size, size, &bits);
+  return bits;
 }
 
 }  // namespace clfold::detail

@@ -8,33 +8,14 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/codegen/layout.hpp"
 #include "clfold/inputs/mapping.hpp"
 #include "clfold/jobs/destination.hpp"
 #include "clfold/jobs/job.hpp"
 
 namespace clfold::detail {
 
-/// What a device keeps in its own memory, where it runs a job alone.
-struct KeptOnDevice {
-  /// One piece's elements, with a buffer for each field.
-  struct Chunk {
-    std::uint64_t count;
-    std::vector<Handle<cl_mem>> fields;
-  };
-
-  std::vector<Destination> given{};  // If there are none, each piece makes a chunk.
-  std::vector<Chunk> chunks{};
-  std::uint64_t room = 0;
-  std::uint64_t count = 0;
-
-  /// Returns the count before.
-  std::uint64_t add(std::uint64_t found) {
-    if (found <= room - count) return std::exchange(count, count + found);
-    fail<InvalidArgument>({"the filter keeps more than the ", room, " elements that ",
-                           given.empty() ? "the device's largest buffer" : "its output",
-                           " has room for"});
-  }
-};
+struct KeptOnDevice;
 
 /// The map's first output says whether to keep the element, and the others are its fields. A
 /// partial has the fields of one kept element after another, without padding.

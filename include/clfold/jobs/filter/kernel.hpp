@@ -9,6 +9,7 @@
 
 #include "clfold/codegen/tile_count.hpp"
 #include "clfold/jobs/filter/job.hpp"
+#include "clfold/jobs/filter/kept.hpp"
 #include "clfold/jobs/filter/text.hpp"
 #include "clfold/jobs/launcher.hpp"
 

@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "clfold/ir/graph.hpp"
-#include "clfold/runtime/commands.hpp"
+#include "clfold/runtime/raw_buffer.hpp"
 
 namespace clfold::detail {
 
@@ -32,12 +32,8 @@ struct Partition {
     if (!has_offsets()) return line * longest;
     const std::size_t size = size_of(offsets.type);
     std::uint64_t offset = 0;
-    if (on_host != nullptr) {
-      std::memcpy(&offset, static_cast<const char*>(on_host) + line * size, size);
-    } else {
-      read(queue, static_cast<cl_mem>(offsets.memory), (offsets.offset + line) * size, size,
-           &offset);
-    }
+    if (on_host == nullptr) return read_element(queue, offsets, line);
+    std::memcpy(&offset, static_cast<const char*>(on_host) + line * size, size);
     return offset;
   }
 

@@ -82,8 +82,7 @@ class LinesToBuffer final : public LineOutput {
     std::vector<T> numbers(count * sizeof(Result) / sizeof(T));
     std::memcpy(numbers.data(), records, count * sizeof(Result));
     for (T& number : numbers) number = with_quiet_nan(number);
-    write(buffer_.device().queue(), memory_of(buffer_), (buffer_.offset() + first) * sizeof(Result),
-          count * sizeof(Result), numbers.data());
+    BufferAccess::raw(buffer_.slice(first, count)).write(numbers.data());
   }
 
  private:

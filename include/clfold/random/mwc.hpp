@@ -15,7 +15,7 @@ struct Mwc {
 
   std::uint64_t seed = 0;
 
-  [[nodiscard]] State start(const std::same_as<Value<std::uint64_t>> auto& sample) const {
+  [[nodiscard]] State start(const Value<std::uint64_t>& sample) const {
     // A block that no Philox stream reaches, so the two share nothing under one seed.
     const auto hash = Philox::next(Philox{seed}.start(sample), constant(~std::uint64_t{0}));
     return {live_state(hash[0], z_multiplier), live_state(hash[1], w_multiplier)};

@@ -19,7 +19,7 @@ template <std::same_as<Sobol> G, class W = Word>
 auto coordinates(const G& generator, const Position& position, std::size_t dimensions) {
   const W index = low_word((position.block + position.row) >> constant(5));
   const auto keys = sobol_keys(generator.seed, WideWord(position.lane));
-  return [point = SobolPoint<W>(index, index, index, keys[0], keys[1]),
+  return [point = SobolPoint(index, index, index, keys[0], keys[1]),
           dimensions](const W& dimension) { return point.coordinate(dimension, dimensions, true); };
 }
 

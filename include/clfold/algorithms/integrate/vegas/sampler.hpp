@@ -49,7 +49,7 @@ class VegasSampler {
     const Word index =
         (row >> static_cast<std::uint32_t>(std::countr_zero(slots))) * owned + (slot - first);
     const auto keys = sobol_keys(seed_, WideWord(cell) + ((round_ + 1) << 32U));
-    const SobolPoint<> point(index, index, index, keys[0], keys[1]);
+    const SobolPoint point(index, index, index, keys[0], keys[1]);
     const Word lane_key = mix(position.lane + keys[2]) ^ keys[3];
 
     const auto on_axis = [&](const auto& step, const auto& state) {

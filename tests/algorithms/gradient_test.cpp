@@ -1,6 +1,8 @@
 // Gradients, in both modes. More than 16 parameters go in reverse.
 #include "support/test.hpp"
 
+#include <clfold/jobs/gradient/reverse.hpp>
+
 #include "support/estimates.hpp"
 #include "support/scratch.hpp"
 #include "support/teams.hpp"
@@ -203,11 +205,10 @@ TEST_CASE("a curve of 1,000 nodes has the gradient of a host loop" * test::is_lo
 TEST_CASE("reverse mode keeps a GPU's wide loads where it needs no private arrays") {
   const std::vector<float> xs(64);
   const auto is_wide = [&](auto map) {
-    detail::ParametricMap<float, std::vector<float>, decltype(map)> parametric(xs, map);
-    auto plain_map = parametric.plain();
-    const detail::Fold<float, op::Sum> plain({}, {.shape = Shape::gpu, .width = 4},
-                                             detail::as_source(xs), plain_map);
-    const detail::ReverseJob<float> job(plain, detail::as_source(xs), parametric);
+    using Elements = decltype(detail::as_source(xs));
+    detail::TracedParametricSource<float, Elements, std::vector<float>, decltype(map)> source(
+        detail::as_source(xs), xs, map);
+    const detail::ReverseFold<float, op::Sum> job({.shape = Shape::gpu, .width = 4}, source);
     return job.text(device()).source.find("#define WIDTH 4 ") != std::string::npos;
   };
   CHECK(is_wide([](auto x, auto p) { return x * p[cast<int>(x)]; }));

@@ -5,6 +5,7 @@
 #include <stop_token>
 
 #include <clfold/checkpoint/corrections.hpp>
+#include <clfold/jobs/tally/cells.hpp>
 #include <clfold/schedule/call.hpp>
 
 #include "support/older_files.hpp"

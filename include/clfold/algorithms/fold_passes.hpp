@@ -11,20 +11,8 @@
 
 namespace clfold::detail {
 
-/// The base of a map that chooses its own kind of job.
-struct FoldMaker {};
-
-template <class M>
-concept MakesFold = std::is_base_of_v<FoldMaker, M>;
-
-template <class T, class Op, class S, MakesFold M>
-auto make_fold(const Op& op, const Launch& launch, const S& source, M& map) {
-  return map.template fold<T>(op, launch, as_source(source));
-}
-
 /// The job that reduces a mapped source by `op`, or each of several outputs by `op`.
 template <class T, class Kind = FoldJob, class Op, class S, class M>
-  requires(!MakesFold<M>)
 auto make_fold(const Op& op, const Launch& launch, const S& source, M& map) {
   using Outputs = OutputsOf<T, S, M>;
   if constexpr (std::is_same_v<Outputs, InputOf<Op, T>>) {
@@ -46,7 +34,7 @@ concept HasEmpty = requires(const Op& op) { op.template empty<T>(); };
 /// What stands for `map` in a call by `Op`, which may make a second pass.
 template <class Op, class M>
 decltype(auto) for_passes(M& map) {
-  if constexpr (Rescales<Op> && !MakesFold<M> && !std::is_same_v<M, Identity>) {
+  if constexpr (Rescales<Op> && !std::is_same_v<M, Identity>) {
     return TracedOnce(map);
   } else {
     return (map);

@@ -77,8 +77,8 @@ class Reduce : public detail::Reducer {
     requires(Real<T> && (std::same_as<Op, op::Sum> || std::same_as<Op, op::CompensatedSum>))
   Differentiated<T> gradient(const S& source, const Range& parameters, M map) const {
     return run_call(*this, N, [&](detail::Call& call) {
-      return detail::Gradients<T>::of_fold(parameters, map,
-                                           [&](auto& mode) { return fold(call, source, mode); });
+      return detail::Gradients<T>::template of_sum<Op>(call, detail::as_source(source), parameters,
+                                                       map);
     });
   }
 

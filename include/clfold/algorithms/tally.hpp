@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -29,9 +31,10 @@ struct TalliedMeans : std::vector<Estimate<T>> {
   std::uint64_t outside = 0;  ///< Adds to no key of the tally.
 };
 
-template <Scalar T, int N = auto_width>
-  requires Width<N>
-class Tally;
+namespace detail {
+template <class T>
+struct TallyTrace;
+}  // namespace detail
 
 /// What the body of a `Tally` adds to.
 template <Scalar T>
@@ -58,9 +61,7 @@ class TallyAdder {
   }
 
  private:
-  template <Scalar, int N>
-    requires Width<N>
-  friend class Tally;
+  friend struct detail::TallyTrace<T>;
 
   const detail::TallyShape* shape_ = nullptr;
   std::size_t number_ = 0;
@@ -76,14 +77,27 @@ struct AddElement {
   void operator()(const auto& key, const auto& value, auto& tally) const { tally.add(key, value); }
 };
 
-/// Fills the results of `K` tallies, each of which has one more key for the adds outside.
-template <class T, std::size_t K>
+/// Fills the results of a job's tallies, each of which has one more key for the adds outside.
+template <class T>
 class TallyResults final : public TallyOutput {
  public:
-  explicit TallyResults(const TallyShape& shape) : shape_(shape) {}
+  TallyResults(TallyJob& job, Tallied<T>* results) : job_(job), all_(results) {}
+
+  void run(Call& call) {
+    if (call.is_plain()) job_.runs_alone();
+    job_.output = this;
+    job_.finish_sums(call.run(job_));
+    for (std::size_t tally = 0; tally < job_.shape.ranges.size(); ++tally) {
+      refuse_wrapped_keys(type_of<T>, all_[tally].wrapped);
+      arrays(tally);
+      all_[tally].outside = all_[tally].counts.back();
+      all_[tally].sums.pop_back();
+      all_[tally].counts.pop_back();
+    }
+  }
 
   Arrays arrays(std::size_t tally) override {
-    const std::size_t size = shape_.ranges[tally].end - shape_.ranges[tally].first;
+    const std::size_t size = job_.shape.ranges[tally].end - job_.shape.ranges[tally].first;
     all_[tally].sums.resize(size);
     all_[tally].counts.resize(size);
     return {all_[tally].sums.data(), all_[tally].counts.data()};
@@ -91,21 +105,15 @@ class TallyResults final : public TallyOutput {
 
   void note_wrapped(std::size_t tally, std::uint64_t keys) override { all_[tally].wrapped = keys; }
 
-  std::array<Tallied<T>, K> take() {
-    for (std::size_t tally = 0; tally < K; ++tally) {
-      refuse_wrapped_keys(type_of<T>, all_[tally].wrapped);
-      arrays(tally);
-      all_[tally].outside = all_[tally].counts.back();
-      all_[tally].sums.pop_back();
-      all_[tally].counts.pop_back();
-    }
-    return std::move(all_);
-  }
-
  private:
-  const TallyShape& shape_;
-  std::array<Tallied<T>, K> all_;
+  TallyJob& job_;
+  Tallied<T>* all_;
 };
+
+/// Runs a job that has batches, and fills a result for each tally. Defined in tally_inl.hpp.
+template <class T>
+void estimate_tallies(Call& call, TallyJob& job, std::span<const std::uint64_t> keys,
+                      TalliedMeans<T>* results);
 
 /// The key counts of `K` tallies.
 template <std::size_t K>
@@ -127,11 +135,75 @@ struct KeyCounts {
   std::uint64_t all = 0;
 };
 
+template <class T>
+struct TallyTrace {
+  /// Gives the job its tallies and its map.
+  template <class S, std::size_t K, class Body>
+  static void record(TallyJob& job, const S& source, const KeyCounts<K>& keys, Body& body) {
+    for (const std::uint64_t count : keys.each) job.shape.add((count + 1) * job.batches.at_once);
+    record_job<T>(job.map, [&](const Position& position) {
+      std::array<TallyAdder<T>, K> adders;
+      connect(adders, job, keys.each, position);
+      unsigned runs = 0;
+      as_source(source).template visit<T>(position, [&](auto&&... arguments) {
+        ++runs;
+        std::apply([&](auto&... tallies) { invoke(body, arguments..., tallies...); }, adders);
+        return Value<T>{};
+      });
+      job.halvings = std::countr_zero(runs);
+      output(Value<std::uint32_t>(constant(0)));
+    });
+  }
+
+ private:
+  /// Points each adder to its tally's keys in the batch of the element at `position`.
+  static void connect(std::span<TallyAdder<T>> adders, const TallyJob& job,
+                      std::span<const std::uint64_t> keys, const Position& position) {
+    const Batches& batches = job.batches;
+    const Value<std::uint32_t> repeated = repeated_lanes();
+    Value<std::uint32_t> batch = constant(0);
+    if (batches.size != 0) {
+      const Index index = position.index();
+      batch = convert<std::uint32_t>(std::has_single_bit(batches.size)
+                                         ? index >> std::countr_zero(batches.size)
+                                         : index / batches.size) &
+              static_cast<std::uint32_t>(batches.at_once - 1);
+    }
+    for (std::size_t i = 0; i < adders.size(); ++i) {
+      const auto count = static_cast<std::uint32_t>(keys[i]);
+      adders[i].shape_ = &job.shape;
+      adders[i].number_ = i;
+      adders[i].keys_ = lift(count);
+      adders[i].first_ = batch * (count + 1) + job.shape.ranges[i].first;
+      adders[i].repeated_ = repeated;
+    }
+  }
+
+  template <class Body, class... X>
+  static void invoke(Body& body, X&... arguments) {
+    static_assert(std::is_invocable_v<Body&, X&...>,
+                  "clfold: if no error above says more: a tally's body takes one `auto` for each "
+                  "source (`auto&` for samples), and then an `auto&` for each tally. Without a "
+                  "body, the source must be zip(keys, values).");
+    if constexpr (std::is_invocable_v<Body&, X&...>) body(arguments...);
+  }
+};
+
+/// `Tally`'s sums as one pass of a call.
+template <class T, std::size_t K, class S, class I, class Body>
+std::array<Tallied<T>, K> tally_sums(Call& call, const S& source, const I* keys, Body& body) {
+  TallyJob job(type_of<T>, as_source(source).size(), call.launch());
+  TallyTrace<T>::record(job, source, KeyCounts<K>(keys), body);
+  std::array<Tallied<T>, K> all;
+  TallyResults<T>(job, all.data()).run(call);
+  return all;
+}
+
 }  // namespace detail
 
 /// Sums values by key. The body takes the source's arguments and then a `TallyAdder`, as `auto&`,
 /// for each tally. Each sum has the bits of `ExactSum`. Calls are thread-safe.
-template <Scalar T, int N>
+template <Scalar T, int N = auto_width>
   requires Width<N>
 class Tally : public detail::Reducer {
  public:
@@ -170,21 +242,8 @@ class Tally : public detail::Reducer {
   [[nodiscard]] ProgramText program(const S& source, I keys, Body body = {}) const {
     Job job(detail::type_of<T>, detail::as_source(source).size(),
             detail::with_width(options().launch, N));
-    trace(job, source, detail::KeyCounts<1>(&keys), body);
+    detail::TallyTrace<T>::record(job, source, detail::KeyCounts<1>(&keys), body);
     return job.text(device());
-  }
-
-  /// For a pass of another call.
-  template <std::size_t K, class S, class I, class Body>
-  static std::array<Tallied<T>, K> sums_in(detail::Call& call, const S& source, const I* keys,
-                                           Body& body) {
-    Job job(detail::type_of<T>, detail::as_source(source).size(), call.launch());
-    trace(job, source, detail::KeyCounts<K>(keys), body);
-    if (call.is_plain()) job.runs_alone();
-    detail::TallyResults<T, K> results(job.shape);
-    job.output = &results;
-    job.finish_sums(call.run(job));
-    return results.take();
   }
 
  private:
@@ -192,8 +251,9 @@ class Tally : public detail::Reducer {
 
   template <std::size_t K, class S, class I, class Body>
   std::array<Tallied<T>, K> sums(const S& source, const I* keys, Body& body) const {
-    return run_call(*this, N,
-                    [&](detail::Call& call) { return sums_in<K>(call, source, keys, body); });
+    return run_call(*this, N, [&](detail::Call& call) {
+      return detail::tally_sums<T, K>(call, source, keys, body);
+    });
   }
 
   template <std::size_t K, class S, class I, class Body>
@@ -206,83 +266,16 @@ class Tally : public detail::Reducer {
       job.batches = detail::has_replicates<S>
                         ? detail::Batches(job.count, keys.all + K, detail::replicates_of(source))
                         : detail::Batches(job.count, keys.all + K);
-      const auto freedom = static_cast<std::uint32_t>((job.count - 1) / job.batches.size);
-      trace(job, source, keys, body);
-      if (call.is_plain()) job.runs_alone();
-      detail::Partial total;
-      {
-        detail::Pass pass(call, job);
-        for (std::uint64_t end = 0; end != job.count;) {
-          end = std::min(end + job.batches.step(), job.count);
-          detail::Partial().swap(total);
-          total = pass.run_to(end);
-        }
-      }
-      const auto means = job.finish_means(std::move(total));
+      detail::TallyTrace<T>::record(job, source, keys, body);
       std::array<TalliedMeans<T>, K> all;
-      const detail::KeyMean* next = means.data();
-      for (std::size_t tally = 0; tally < K; ++tally) {
-        all[tally].reserve(keys.each[tally]);
-        for (std::uint64_t key = 0; key < keys.each[tally]; ++key, ++next) {
-          Estimate<T>& estimate = all[tally].emplace_back(
-              Estimate<T>{static_cast<T>(next->mean), static_cast<T>(next->error), job.count,
-                          StoppedBy::count, freedom});
-          if (!detail::is_finite(estimate)) estimate.stopped_by = StoppedBy::not_finite;
-        }
-        all[tally].outside = next++->adds;
-      }
+      detail::estimate_tallies(call, job, keys.each, all.data());
       return all;
     });
-  }
-
-  template <class S, std::size_t K, class Body>
-  static void trace(Job& job, const S& source, const detail::KeyCounts<K>& keys, Body& body) {
-    using namespace detail;
-    for (const std::uint64_t count : keys.each) job.shape.add((count + 1) * job.batches.at_once);
-    record_job<T>(job.map, [&](const Position& at) { trace_at(at, job, source, keys, body); });
-  }
-
-  template <class S, std::size_t K, class Body>
-  static void trace_at(const detail::Position& position, Job& job, const S& source,
-                       const detail::KeyCounts<K>& keys, Body& body) {
-    using namespace detail;
-    const Batches& batches = job.batches;
-    const Value<std::uint32_t> repeated = repeated_lanes();
-    Value<std::uint32_t> batch = constant(0);
-    if (batches.size != 0) {
-      const Index index = position.index();
-      batch = convert<std::uint32_t>(std::has_single_bit(batches.size)
-                                         ? index >> std::countr_zero(batches.size)
-                                         : index / batches.size) &
-              static_cast<std::uint32_t>(batches.at_once - 1);
-    }
-    std::array<TallyAdder<T>, K> adders;
-    for (std::size_t i = 0; i < K; ++i) {
-      const auto count = static_cast<std::uint32_t>(keys.each[i]);
-      adders[i].shape_ = &job.shape;
-      adders[i].number_ = i;
-      adders[i].keys_ = lift(count);
-      adders[i].first_ = batch * (count + 1) + job.shape.ranges[i].first;
-      adders[i].repeated_ = repeated;
-    }
-    unsigned runs = 0;
-    as_source(source).template visit<T>(position, [&](auto&&... arguments) {
-      ++runs;
-      std::apply([&](auto&... tallies) { invoke(body, arguments..., tallies...); }, adders);
-      return Value<T>{};
-    });
-    job.halvings = std::countr_zero(runs);
-    output(Value<std::uint32_t>(constant(0)));
-  }
-
-  template <class Body, class... X>
-  static void invoke(Body& body, X&... arguments) {
-    static_assert(std::is_invocable_v<Body&, X&...>,
-                  "clfold: if no error above says more: a tally's body takes one `auto` for each "
-                  "source (`auto&` for samples), and then an `auto&` for each tally. Without a "
-                  "body, the source must be zip(keys, values).");
-    if constexpr (std::is_invocable_v<Body&, X&...>) body(arguments...);
   }
 };
 
 }  // namespace clfold
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/algorithms/tally_inl.hpp"
+#endif

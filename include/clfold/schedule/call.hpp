@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "clfold/inputs/mapped_source.hpp"
 #include "clfold/jobs/job.hpp"
 #include "clfold/schedule/reducer.hpp"
 
@@ -75,6 +76,14 @@ class Call {
     return is_shared() ? sharer_ : reducer_.watcher_;
   }
 
+  /// The call's source with its map, which is traced once for all passes. `map` must outlive them.
+  template <class T, class S, class M>
+  MappedSource& trace(const S& source, M& map) {
+    source_ =
+        std::make_shared<TracedSource<T, decltype(as_source(source)), M>>(as_source(source), map);
+    return *source_;
+  }
+
   /// The job's result, or no bytes if it has no elements.
   CLFOLD_FUNCTION Partial run(const Job& job, PassOptions how = {});
 
@@ -123,6 +132,7 @@ class Call {
   const Executor* sharer_;
   Report* report_;
   ProgressMeter progress_;
+  std::shared_ptr<MappedSource> source_;
   bool has_checkpoint_;  // That no pass has taken yet.
   bool is_in_series_ = false;
   std::shared_ptr<SeriesCheckpoint> series_;  // Once a pass has opened it.

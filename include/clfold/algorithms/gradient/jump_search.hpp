@@ -24,23 +24,23 @@ namespace clfold::detail {
 }
 
 /// A parameter, and what the derivatives along the paths say of it.
-struct Suspect {
+struct Candidate {
   std::size_t number;
   double value;
-  double slope;  // Their mean,
-  double error;  // its standard error,
-  double rate;   // and their root mean square.
-  double shift = 0;
+  double slope;             // Their mean,
+  double error;             // its standard error,
+  double rate;              // and their root mean square.
+  double shift = 0;         // At which it is tried.
   std::uint64_t count = 0;  // Of the samples that showed its jump.
 };
 
 /// Shifts many parameters at once, and halves a group in which it finds something. So a continuous
 /// map costs two short runs. A parameter is shifted by what moves the value by its deviation.
-template <class T, class Source>
+template <class T>
 class JumpSearch {
  public:
   /// `value` is the map's mean, and `operations` are those that may jump.
-  JumpSearch(Pilot<T, Source>& pilot, const Estimate<T>& value, std::size_t parameters,
+  JumpSearch(Pilot<T>& pilot, const Estimate<T>& value, std::size_t parameters,
              const std::vector<std::string>& operations, bool has_discrete_draw = false)
       : pilot_(pilot),
         operations_(operations),
@@ -54,25 +54,25 @@ class JumpSearch {
     if (!std::isnormal(static_cast<T>(unit_))) unit_ = 1;
     // Where rare samples make up the variance, the pilot must have some of them.
     for (;; count_ *= growth) {
-      const auto plain = explore({}, 0, count_, HUGE_VAL);
-      if (!plain)
+      const auto plain = explore({}, count_, HUGE_VAL);
+      if (plain.empty())
         fail<InvalidArgument>({"a gradient's search for jumps failed: ", pilot.obstacle()});
-      deviation_ = std::sqrt(double{(*plain)[pilot_spread].mean}) * unit_;
+      deviation_ = std::sqrt(double{plain[pilot_spread].mean}) * unit_;
       if (deviation_ >= deviation / 2 || count_ > all_ / (growth * growth)) break;
     }
     deviation_ = std::max(deviation_, deviation);
   }
 
   /// Those that move a jump, each with a shift that showed it. It ends with the `most`th.
-  std::vector<Suspect> among(const std::vector<Suspect>& suspects, std::size_t most) {
-    std::vector<Suspect> sloped;
-    std::vector<Suspect> flat;
-    for (Suspect suspect : suspects) {
-      if (!std::isfinite(suspect.rate) || (suspect.rate != 0 && deviation_ == 0)) continue;
-      const double scale =
-          (std::isnormal(static_cast<float>(suspect.value)) ? std::fabs(suspect.value) : 1) / 4;
-      suspect.shift = suspect.rate != 0 ? deviation_ / suspect.rate : scale;
-      (suspect.rate != 0 ? sloped : flat).push_back(suspect);
+  std::vector<Candidate> among(const std::vector<Candidate>& candidates, std::size_t most) {
+    std::vector<Candidate> sloped;
+    std::vector<Candidate> flat;
+    for (Candidate candidate : candidates) {
+      if (!std::isfinite(candidate.rate) || (candidate.rate != 0 && deviation_ == 0)) continue;
+      const bool has_size = std::isnormal(static_cast<float>(candidate.value));
+      const double scale = flat_share * (has_size ? std::fabs(candidate.value) : 1);
+      candidate.shift = candidate.rate != 0 ? deviation_ / candidate.rate : scale;
+      (candidate.rate != 0 ? sloped : flat).push_back(candidate);
     }
     most_ = most;
     search(sloped);
@@ -82,20 +82,19 @@ class JumpSearch {
 
   /// The mean square of the value's range between minus and plus this shift, over its variance. It
   /// is NaN outside the map's domain.
-  double relative_move(Suspect suspect, double shift) {
-    suspect.shift = shift;
-    const auto seen = explore({&suspect, 1}, 1, suspect.count, HUGE_VAL);
-    if (!seen) return std::numeric_limits<double>::quiet_NaN();
+  double relative_move(Candidate candidate, double shift) {
+    candidate.shift = shift;
+    const auto seen = explore({&candidate, 1}, candidate.count, HUGE_VAL);
+    if (seen.empty()) return std::numeric_limits<double>::quiet_NaN();
     const double ratio = deviation_ != 0 ? unit_ / deviation_ : 1;
-    return (*seen)[pilot_move].mean * ratio * ratio;
+    return seen[pilot_move].mean * ratio * ratio;
   }
 
   /// Of one sample's value.
   [[nodiscard]] double deviation() const { return deviation_; }
 
  private:
-  using Results = typename Pilot<T, Source>::Results;
-  using Group = std::span<const Suspect>;
+  using Group = std::span<const Candidate>;
 
   /// A sample of the pilot costs 10 to 60 evaluations, and the pilot should cost a few hundredths.
   static constexpr std::uint64_t samples_per_pilot = 1024;
@@ -110,12 +109,24 @@ class JumpSearch {
   static constexpr double widest_move = 16;
   /// So does one of less than this share of what the slopes predict, since it has levelled off.
   static constexpr double least_linear_move = 1.0 / 6;
-  /// A parameter without slopes gives no scale. It is tried at ever wider shifts, up to this one.
+  /// The pilot's slope agrees with the paths' to so many standard errors, even in many trials.
+  static constexpr double chance_errors = 6;
+  /// Bending can explain a miss of this multiple of itself, since the differences are wide.
+  static constexpr double explained_by_bending = 2;
+  /// A slope that misses the prediction by less than this share of it counts as predicted.
+  static constexpr double allowed_miss = 0.25;
+  /// A parameter without slopes gives no scale. It is first shifted by this share of itself, which
+  /// keeps its sign, and then ever more widely, up to `widest_shift`.
+  static constexpr double flat_share = 0.25;
   static constexpr double widest_shift = 0x1p22;
   static constexpr double widening = 64;
-  static constexpr int most_retreats = 24;
+  /// An unclear shift is divided by this, which leaves a sixteenth of the bending. So many rounds
+  /// reach from any useful shift to near the last digits of a double.
+  static constexpr double narrowing = 4;
+  static constexpr int most_narrowings = 24;
 
-  enum class Finding : std::uint8_t {
+  /// Of the map's values to a shift.
+  enum class Response : std::uint8_t {
     still,       // No value moves.
     continuous,  // The values move as their slopes predict.
     curved,      // They do not, so a jump may be hidden behind a larger feature.
@@ -126,109 +137,114 @@ class JumpSearch {
 
   void search(Group group) {
     if (group.empty() || found_.size() == most_) return;
-    double narrowest = HUGE_VAL;
-    for (const Suspect& one : group) narrowest = std::min(narrowest, one.shift);
-    double factor = 1;
-    Finding finding = examine(group, factor, count_);
-    while (finding == Finding::still && factor * narrowest < widest_shift)
-      finding = examine(group, factor *= widening, count_);
+    std::vector<Candidate> tried(group.begin(), group.end());
+    const auto can_widen = [](const Candidate& one) { return one.shift < widest_shift; };
+    Response response = examine(tried, count_);
+    while (response == Response::still && std::any_of(tried.begin(), tried.end(), can_widen)) {
+      for (Candidate& one : tried) one.shift *= widening;
+      response = examine(tried, count_);
+    }
     // Without slopes, one parameter's move says nothing of the scale of another.
-    if (finding == Finding::still || (finding == Finding::continuous && group[0].rate != 0)) return;
+    if (response == Response::still || (response == Response::continuous && group[0].rate != 0))
+      return;
     if (group.size() == 1) {
-      Suspect alone = group[0];
-      alone.shift *= factor;
-      alone.count = count_;
-      if (moves_a_jump(alone, finding)) found_.push_back(alone);
+      tried[0].count = count_;
+      if (moves_a_jump(tried[0], response)) found_.push_back(tried[0]);
       return;
     }
     search(group.first(group.size() / 2));
     search(group.subspan(group.size() / 2));
   }
 
-  /// `finding` is that at the suspect's shift. Leaves it with the shift and count that decided.
-  bool moves_a_jump(Suspect& suspect, Finding finding) {
-    const bool is_confined = finding == Finding::outside;
-    const auto again = [&] { return narrowed(suspect, examine({&suspect, 1}, 1, suspect.count)); };
-    const auto more = [&] { suspect.count = std::min(suspect.count * growth, all_); };
-    finding = narrowed(suspect, finding);
+  /// `response` is that at the candidate's shift. Leaves it with the shift and count that decided.
+  bool moves_a_jump(Candidate& candidate, Response response) {
+    const bool is_confined = response == Response::outside;
+    const auto again = [&] {
+      return narrowed(candidate, examine({&candidate, 1}, candidate.count));
+    };
+    const auto more = [&] { candidate.count = std::min(candidate.count * growth, all_); };
+    response = narrowed(candidate, response);
     // A small probability cannot be shifted far, so few samples cross its jump.
-    while (is_confined && (suspect.rate == 0 || has_discrete_draw_) && finding != Finding::jumps &&
-           suspect.count < all_) {
+    while (is_confined && (candidate.rate == 0 || has_discrete_draw_) &&
+           response != Response::jumps && candidate.count < all_) {
       more();
-      finding = again();
+      response = again();
     }
-    if (finding != Finding::jumps || suspect.rate == 0 || suspect.count != count_)
-      return finding == Finding::jumps;
+    if (response != Response::jumps || candidate.rate == 0 || candidate.count != count_)
+      return response == Response::jumps;
     // Far from where the parameter is, an iteration may fail that is continuous near it.
-    suspect.shift /= growth;
-    while (again() != Finding::jumps) {
-      if (suspect.count >= all_ / growth) return false;
+    candidate.shift /= growth;
+    while (again() != Response::jumps) {
+      if (candidate.count >= all_ / growth) return false;
       more();
     }
     return true;
   }
 
-  /// Narrows the shift until the finding is clear. A fine staircase stays biased, and a wave does
+  /// Narrows the shift until the response is clear. A fine staircase stays biased, and a wave does
   /// not.
-  Finding narrowed(Suspect& suspect, Finding finding) {
-    for (int retreats = 0; retreats < most_retreats; ++retreats) {
-      if (finding != Finding::curved && finding != Finding::biased && finding != Finding::outside)
-        return finding;
-      const Finding wider = finding;
-      suspect.shift /= 4;
-      finding = examine({&suspect, 1}, 1, suspect.count);
-      if (finding == Finding::biased && wider == Finding::biased) return Finding::jumps;
+  Response narrowed(Candidate& candidate, Response response) {
+    for (int round = 0; round < most_narrowings; ++round) {
+      if (response != Response::curved && response != Response::biased &&
+          response != Response::outside)
+        return response;
+      const Response wider = response;
+      candidate.shift /= narrowing;
+      response = examine({&candidate, 1}, candidate.count);
+      if (response == Response::biased && wider == Response::biased) return Response::jumps;
     }
-    if (finding != Finding::outside) return Finding::jumps;
-    refuse_jump(operations_, suspect.number, {"but any shift of it fails: ", pilot_.obstacle()});
+    if (response != Response::outside) return Response::jumps;
+    refuse_jump(operations_, candidate.number, {"but any shift of it fails: ", pilot_.obstacle()});
   }
 
-  Finding examine(Group group, double factor, std::uint64_t count) {
+  Response examine(Group group, std::uint64_t count) {
     double rounding = std::fabs(mean_);
-    for (const Suspect& one : group) rounding = std::max(rounding, std::fabs(one.value) * one.rate);
+    for (const Candidate& one : group)
+      rounding = std::max(rounding, std::fabs(one.value) * one.rate);
     const double least = std::max(least_jump * deviation_, noise * rounding);
-    const auto seen = explore(group, factor, count, least);
-    if (!seen) return Finding::outside;
-    const double move = std::sqrt(double{(*seen)[pilot_move].mean}) * unit_;
-    if (group[0].rate == 0 && move == 0) return Finding::still;
-    if (group[0].rate != 0 && move > widest_move * deviation_) return Finding::curved;
-    if ((*seen)[pilot_jumps].mean != 0) return Finding::jumps;
+    const auto seen = explore(group, count, least);
+    if (seen.empty()) return Response::outside;
+    const double move = std::sqrt(double{seen[pilot_move].mean}) * unit_;
+    if (group[0].rate == 0 && move == 0) return Response::still;
+    if (group[0].rate != 0 && move > widest_move * deviation_) return Response::curved;
+    if (seen[pilot_jumps].mean != 0) return Response::jumps;
     double predicted = 0;
-    double error = (*seen)[pilot_slope].standard_error;
+    double error = seen[pilot_slope].standard_error;
     double reach = 0;
-    for (const Suspect& one : group) {
-      const double step = shift_of(one, group, factor) / 2;
+    for (const Candidate& one : group) {
+      const double step = shift_of(one, group) / 2;
       predicted += rounded(step * one.slope);
       error += rounded(std::fabs(step) * one.error);
-      reach = std::max(reach, 4 * std::fabs(step) * one.rate);
+      reach = std::max(reach, 4 * std::fabs(step) * one.rate);  // From -2 steps to 2.
     }
-    const double miss = std::fabs((*seen)[pilot_slope].mean - predicted) - 6 * error - least;
-    const double bending = std::fabs((*seen)[pilot_bending].mean);
-    if (miss > 2 * bending) return Finding::biased;
+    const double miss =
+        std::fabs(seen[pilot_slope].mean - predicted) - chance_errors * error - least;
+    const double bending = std::fabs(seen[pilot_bending].mean);
+    if (miss > explained_by_bending * bending) return Response::biased;
     const bool is_linear =
-        miss < std::fabs(predicted) / 4 && move + least >= least_linear_move * reach;
-    return is_linear ? Finding::continuous : Finding::curved;
+        miss < allowed_miss * std::fabs(predicted) && move + least >= least_linear_move * reach;
+    return is_linear ? Response::continuous : Response::curved;
   }
 
   /// In a group, weights without a pattern keep two parameters from cancelling.
-  static double shift_of(const Suspect& one, Group group, double factor) {
-    if (group.size() == 1) return one.shift * factor;
+  static double shift_of(const Candidate& one, Group group) {
+    if (group.size() == 1) return one.shift;
     const auto hash = static_cast<std::uint32_t>((one.number + 1) * 0x9E3779B9U);
     const double weight = (one.slope < 0 ? -1 : 1) * (0.5 + hash * 0x1p-33);
-    return one.shift * factor * weight / std::sqrt(static_cast<double>(group.size()));
+    return one.shift * weight / std::sqrt(static_cast<double>(group.size()));
   }
 
-  std::optional<Results> explore(Group group, double factor, std::uint64_t count, double least) {
+  std::vector<Estimate<T>> explore(Group group, std::uint64_t count, double least) {
     std::vector<T> shifts(parameters_);
-    for (const Suspect& one : group) {
-      const double shift = shift_of(one, group, factor);
+    for (const Candidate& one : group) {
+      const double shift = shift_of(one, group);
       if (!(std::fabs(shift) < std::numeric_limits<T>::max())) return {};
       shifts[one.number] = static_cast<T>(shift);
     }
     return pilot_.explore(shifts, count, mean_, unit_, least);
   }
 
-  Pilot<T, Source>& pilot_;
+  Pilot<T>& pilot_;
   const std::vector<std::string>& operations_;
   bool has_discrete_draw_;
   std::size_t parameters_;
@@ -238,7 +254,7 @@ class JumpSearch {
   std::uint64_t all_;
   std::uint64_t count_;  // Of the pilot's samples.
   std::size_t most_ = 0;
-  std::vector<Suspect> found_;
+  std::vector<Candidate> found_;
 };
 
 }  // namespace clfold::detail

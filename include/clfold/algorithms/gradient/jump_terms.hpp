@@ -9,16 +9,16 @@
 #include <optional>
 #include <vector>
 
-#include "clfold/algorithms/differentiated.hpp"
 #include "clfold/algorithms/gradient/jump_search.hpp"
+#include "clfold/algorithms/gradient/jumps.hpp"
 
 namespace clfold::detail {
 
-template <class T, class Source>
+template <class T>
 class JumpTerms {
  public:
   /// `result` has the derivatives along the paths. `epsilon` is that of the parameters' type.
-  JumpTerms(Pilot<T, Source>& pilot, Differentiated<Estimate<T>>& result, double epsilon,
+  JumpTerms(Pilot<T>& pilot, Differentiated<Estimate<T>>& result, double epsilon,
             const std::optional<Tolerance>& tolerance, bool has_discrete_draw)
       : pilot_(pilot),
         result_(result),
@@ -27,25 +27,26 @@ class JumpTerms {
         epsilon_(epsilon),
         tolerance_(tolerance) {}
 
-  /// Replaces the derivatives by those of the `suspects` that move a jump.
-  void add(const std::vector<Suspect>& suspects) {
-    const std::vector<Suspect> movers = search_.among(suspects, most_movers + 1);
-    if (movers.size() > most_movers) {
-      refuse_jump(result_.jump_operations, movers[0].number,
-                  {"as do more than ", most_movers, " others, each of which would need a run"});
+  /// Replaces the derivatives by those of the `candidates` that move a jump.
+  void add(const std::vector<Candidate>& candidates) {
+    const std::vector<Candidate> jumping = search_.among(candidates, most_jumping + 1);
+    if (jumping.size() > most_jumping) {
+      refuse_jump(result_.jump_operations, jumping[0].number,
+                  {"as do more than ", most_jumping, " others, each of which would need a run"});
     }
-    for (const Suspect& mover : movers) {
-      result_.gradient[mover.number] = derivative_by(mover);
-      result_.differenced.push_back(mover.number);
+    for (const Candidate& parameter : jumping) {
+      result_.gradient[parameter.number] = derivative_by(parameter);
+      result_.differenced.push_back(parameter.number);
     }
     std::sort(result_.differenced.begin(), result_.differenced.end());
   }
 
  private:
-  using Differences = typename Pilot<T, Source>::Differences;
+  using Differences = std::vector<Estimate<T>>;  // See `central_differences`.
 
-  static constexpr std::size_t most_movers = 256;
-  static constexpr int most_rounds = 48;
+  static constexpr std::size_t most_jumping = 256;  // Each needs a run of its own.
+  static constexpr int most_rounds =
+      48;  // Of halving or doubling a step: nearly all digits of a double.
   /// While the two difference quotients agree to so many standard errors, the bias of their
   /// extrapolation is a small part of one.
   static constexpr double allowed_bending = 3;
@@ -57,12 +58,19 @@ class JumpTerms {
   static constexpr double step_share = 1.0 / 6;
   static constexpr double far_beyond = 4;
 
+  /// The share of the variance that a step moves is this over the fifth root of the samples, and
+  /// with few samples no more than `most_share`.
+  static constexpr double share_scale = 6;
+  static constexpr double most_share = 0.75;
+  /// A jump's move doubles with the step. One that grows by less than this has levelled off.
+  static constexpr double least_growth = 1.25;
+
   static double power_of_two(double x) { return std::ldexp(1.0, std::ilogb(x)); }
 
-  double first_step(const Suspect& mover) {
-    const double size = std::fabs(mover.value);
-    const double step = balanced_step(mover);
-    const double modest = power_of_two(size != 0 ? step_share * size : mover.shift);
+  double first_step(const Candidate& parameter) {
+    const double size = std::fabs(parameter.value);
+    const double step = balanced_step(parameter);
+    const double modest = power_of_two(size != 0 ? step_share * size : parameter.shift);
     // A variate may change its method just here. All samples then jump, whatever the step.
     if (step == 0) return modest;
     return step < far_beyond * size ? std::min(step, modest) : step;
@@ -71,30 +79,32 @@ class JumpTerms {
   /// A step that moves the value by a set share of its variance, or of the most that this parameter
   /// can move it. The share falls as the fifth root of the samples, which balances bias and error.
   /// It is 0 if none is so small.
-  double balanced_step(const Suspect& mover) {
+  double balanced_step(const Candidate& parameter) {
     const auto fifth = static_cast<int>(std::bit_width(result_.value.count) / 5);
-    const double share = std::min(std::ldexp(6.0, -fifth), 0.75);
+    const double share = std::min(std::ldexp(share_scale, -fifth), most_share);
     double wanted = share;
-    double step = power_of_two(mover.shift);
-    double move = search_.relative_move(mover, step);
+    double step = power_of_two(parameter.shift);
+    double move = search_.relative_move(parameter, step);
     for (int round = 0; round < most_rounds && move < wanted / 2; ++round) {
-      const double wider = search_.relative_move(mover, 2 * step);
+      const double wider = search_.relative_move(parameter, 2 * step);
       if (std::isnan(wider)) return step / 2;
-      if (wider < 1.25 * move) wanted = share * move;
-      if (wider < 1.25 * move) break;
+      if (wider < least_growth * move) {
+        wanted = share * move;
+        break;
+      }
       step *= 2;
       move = wider;
     }
     for (int round = 0; move > wanted; ++round) {
       step /= 2;
-      if (round == most_rounds || !is_resolved(mover, step)) return 0;
-      move = search_.relative_move(mover, step);
+      if (round == most_rounds || !is_resolved(parameter, step)) return 0;
+      move = search_.relative_move(parameter, step);
     }
     return step;
   }
 
-  [[nodiscard]] bool is_resolved(const Suspect& mover, double step) const {
-    return step >= least_step * epsilon_ * std::fabs(mover.value) &&
+  [[nodiscard]] bool is_resolved(const Candidate& parameter, double step) const {
+    return step >= least_step * epsilon_ * std::fabs(parameter.value) &&
            step >= std::numeric_limits<float>::min();
   }
 
@@ -102,20 +112,20 @@ class JumpTerms {
     return std::fabs(found[1].mean) <= allowed_bending * found[0].standard_error;
   }
 
-  Estimate<T> derivative_by(const Suspect& mover) {
+  Estimate<T> derivative_by(const Candidate& parameter) {
     std::vector<T> steps(result_.gradient.size());
     std::string why;
-    double step = first_step(mover);
-    for (int round = 0; round < most_rounds && is_resolved(mover, step); ++round, step /= 2) {
-      steps[mover.number] = static_cast<T>(step);
+    double step = first_step(parameter);
+    for (int round = 0; round < most_rounds && is_resolved(parameter, step); ++round, step /= 2) {
+      steps[parameter.number] = static_cast<T>(step);
       const auto per_unit = [&](Estimate<T> slope) {
         // If no sample has crossed the jump, the error is what one would have added.
         if (slope.standard_error == 0 && slope.mean == 0)
           slope.standard_error =
               static_cast<T>(search_.deviation() / static_cast<double>(slope.count));
-        slope.mean /= steps[mover.number];
-        slope.standard_error /= steps[mover.number];
-        const bool is_met = tolerance_ && verdict(slope, *tolerance_, 0, 0) == StoppedBy::tolerance;
+        slope.mean /= steps[parameter.number];
+        slope.standard_error /= steps[parameter.number];
+        const bool is_met = tolerance_ && meets(slope, *tolerance_);
         slope.stopped_by = is_met ? result_.value.stopped_by : StoppedBy::count;
         return std::pair{slope, is_met};
       };
@@ -123,19 +133,44 @@ class JumpTerms {
           pilot_.differences(steps, result_.value.count, [&](const Differences& now) {
             return !tolerance_ || !is_straight(now) || per_unit(now[0]).second;
           });
-      if (found && is_straight(*found)) return per_unit((*found)[0]).first;
-      why = found ? "the mean itself jumps there"
-                  : cat({"any shift of it fails: ", pilot_.obstacle()});
+      if (!found.empty() && is_straight(found)) return per_unit(found[0]).first;
+      why = !found.empty() ? "the mean itself jumps there"
+                           : cat({"any shift of it fails: ", pilot_.obstacle()});
     }
-    refuse_jump(result_.jump_operations, mover.number,
+    refuse_jump(result_.jump_operations, parameter.number,
                 {"but ", why.empty() ? "its type is too coarse for a difference" : why});
   }
 
-  Pilot<T, Source>& pilot_;
+  Pilot<T>& pilot_;
   Differentiated<Estimate<T>>& result_;
-  JumpSearch<T, Source> search_;
+  JumpSearch<T> search_;
   double epsilon_;
   std::optional<Tolerance> tolerance_;
 };
+
+/// Completes a `result` that has the derivatives along the paths.
+template <class T>
+void add_jump_terms(Call& call, ParametricSource<T>& source, Differentiated<Estimate<T>>& result,
+                    const std::optional<Tolerance>& tolerance) {
+  const GradientParameters<T>& parameters = source.parameters();
+  if (!may_add(parameters) || !is_finite(result.value)) return;
+  std::vector<Candidate> candidates;
+  for (std::size_t k = 0; k < parameters.size(); ++k) {
+    const double slope = result.gradient[k].mean;
+    const double error = result.gradient[k].standard_error;
+    const auto count = static_cast<double>(result.value.count);
+    const double rate = std::max(std::fabs(slope), error * std::sqrt(count));
+    if (parameters.reads(k)) candidates.push_back({k, parameters.value(k), slope, error, rate});
+  }
+  const auto trace = [&](const Position& position, NodeId opening) {
+    return source.element(position, opening, no_node);
+  };
+  const ShiftedMap<T> map(trace, source.count, source.replicates);
+  Pilot<T> pilot(call, map);
+  name_jumps(result, parameters, true);
+  JumpTerms<T>(pilot, result, parameters.epsilon(), tolerance, parameters.has_discrete_draw)
+      .add(candidates);
+  name_jumps(result, parameters, !result.differenced.empty());
+}
 
 }  // namespace clfold::detail

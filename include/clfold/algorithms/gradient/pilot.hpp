@@ -2,64 +2,48 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "clfold/algorithms/gradient/shifted.hpp"
-#include "clfold/algorithms/monte_carlo.hpp"
+#include "clfold/algorithms/monte_carlo/run.hpp"
 
 namespace clfold::detail {
 
-/// Stands for the source of a `MarkedMap`, which has traced its elements.
-struct MarkedSource : SourceBase {
-  std::uint64_t count;
-
-  [[nodiscard]] std::uint64_t size() const { return count; }
-  void check_replicable() const {}
-};
-
-/// Counts are those of all replicates together.
-template <class T, class Source>
+/// Counts are those of all replicates together. A run gives no estimates if its shifts leave the
+/// map's domain.
+template <class T>
 class Pilot {
  public:
-  using Results = std::array<Estimate<T>, pilot_outputs>;
-  using Differences = std::array<Estimate<T>, 2>;
+  using Estimates = std::vector<Estimate<T>>;
+  using IsEnough = FunctionRef<bool(const Estimates&)>;
 
-  Pilot(Call& call, const MarkedMap<T>& map, Source source)
-      : call_(call), map_(map), source_(std::move(source)) {}
+  Pilot(Call& call, const ShiftedMap<T>& map) : call_(call), map_(map) {}
 
-  /// None if the shifts leave the map's domain.
-  std::optional<Results> explore(const std::vector<T>& shifts, std::uint64_t count, double mean,
-                                 double unit, double least_jump) {
-    const PilotMap<T> map{{},
-                          &map_,
-                          Table<T>(shifts),
-                          static_cast<T>(mean),
-                          static_cast<T>(unit),
-                          static_cast<T>(least_jump)};
-    return attempt<Results>(map, count, [](const Results& /*found*/) { return true; });
+  /// An estimate for each `PilotOutput`.
+  Estimates explore(const std::vector<T>& shifts, std::uint64_t count, double mean, double unit,
+                    double least_jump) {
+    PilotSource<T> source(map_, shifts, static_cast<T>(mean), static_cast<T>(unit),
+                          static_cast<T>(least_jump));
+    return attempt(source, count, [](const Estimates& /*found*/) { return true; });
   }
 
-  /// The same for `count` samples, and then for more until `is_enough(differences)`.
-  template <class Enough>
-  std::optional<Differences> differences(const std::vector<T>& steps, std::uint64_t count,
-                                         const Enough& is_enough) {
-    return attempt<Differences>(DifferenceMap<T>{{}, &map_, Table<T>(steps)}, count, is_enough);
+  /// The `central_differences` of `count` samples, and then of more until they are enough.
+  Estimates differences(const std::vector<T>& steps, std::uint64_t count,
+                        const IsEnough& is_enough) {
+    DifferenceSource<T> source(map_, steps);
+    return attempt(source, count, is_enough);
   }
 
   /// Why the last run that gave none did so.
   [[nodiscard]] const std::string& obstacle() const { return obstacle_; }
 
  private:
-  template <class Result, class M, class Enough>
-  std::optional<Result> attempt(M map, std::uint64_t count, const Enough& is_enough) {
+  Estimates attempt(MappedSource& source, std::uint64_t count, const IsEnough& is_enough) {
     try {
-      const Result result = call_.together([&] { return run(map, count, is_enough); });
-      if (verdict(result, {}, 0, 0) != StoppedBy::not_finite) return result;
+      Estimates found = call_.together([&] { return run(source, count, is_enough); });
+      if (std::all_of(found.begin(), found.end(), is_finite<T>)) return found;
       obstacle_ = "its value is not finite";
     } catch (const InvalidArgument& error) {
       obstacle_ = error.what();
@@ -67,21 +51,19 @@ class Pilot {
     return {};
   }
 
-  template <class M, class Enough>
-  auto run(M& map, std::uint64_t count, const Enough& is_enough) {
-    EstimateRun<T, PlainEstimator<T>, Source, M> run(call_, {}, source_, map);
-    const std::uint64_t replicates = replicates_of(source_);
-    std::uint64_t points = divide_up(count, replicates);
-    if (points < run.size()) points = std::min(divide_up(points, row_size) * row_size, run.size());
-    auto result = run.to(points);
-    while (!is_enough(result) && points < run.size())
-      result = run.to(points = run.next_look(points));
-    return result;
+  Estimates run(MappedSource& source, std::uint64_t count, const IsEnough& is_enough) {
+    EstimateRun<T> run(call_, source);
+    std::uint64_t points = divide_up(count, source.replicates);
+    if (points < source.count)
+      points = std::min(divide_up(points, row_size) * row_size, source.count);
+    Estimates found = run.to(points);
+    while (!is_enough(found) && points < source.count)
+      found = run.to(points = run.next_look(points));
+    return found;
   }
 
   Call& call_;
-  const MarkedMap<T>& map_;
-  Source source_;
+  const ShiftedMap<T>& map_;
   std::string obstacle_;
 };
 

@@ -5,20 +5,21 @@
 #include <cstdint>
 #include <vector>
 
-#include "clfold/inputs/mapping.hpp"
+#include "clfold/inputs/mapped_source.hpp"
 #include "clfold/inputs/table.hpp"
 #include "clfold/trace/array.hpp"
 #include "clfold/trace/control.hpp"
 
 namespace clfold::detail {
 
-/// A source's element and a map's value on it, with the parameters still marked.
+/// A map's value on a source's element, in a graph whose parameters can still be shifted.
 template <class T>
-class MarkedMap {
+class ShiftedMap {
  public:
-  /// `trace(position, opening)` gives the value.
+  /// `trace(position, opening)` gives the value. The counts are those of a `MappedSource`.
   template <class Trace>
-  explicit MarkedMap(const Trace& trace) {
+  ShiftedMap(const Trace& trace, std::uint64_t elements, std::uint64_t layers)
+      : count(elements), replicates(layers) {
     graph_.accumulates_double = std::is_same_v<T, double>;
     const Recorder recorder(&graph_);
     const Position position = Position::traced();
@@ -52,6 +53,9 @@ class MarkedMap {
                 });
   }
 
+  const std::uint64_t count;
+  const std::uint64_t replicates;
+
  private:
   Graph graph_;
   NodeId result_;
@@ -68,22 +72,27 @@ std::array<Value<T>, 2> central_differences(const std::array<Value<T>, 4>& f) {
 
 /// Gives the `central_differences` of each element.
 template <class T>
-struct DifferenceMap : TracesElements {
-  template <class, class S>
-  auto element(const S& /*source*/, const Position& position) const {
+class DifferenceSource final : public MappedSource {
+ public:
+  DifferenceSource(const ShiftedMap<T>& map, const std::vector<T>& steps)
+      : MappedSource(type_of<T>, map.count, map.replicates), map_(map), steps_(steps) {}
+
+  std::vector<Typed> at(const Position& position) override {
     const auto side = [&](const auto& k, const std::array<Value<T>, 4>& values) {
       const Value<T> t = cast<T>(k) - select(k < 2, T{2}, T{1});
-      return with_element(values, k, map->at(position, steps, t));
+      return with_element(values, k, map_.at(position, steps_, t));
     };
     const Value<T> zero = constant(0);
-    return central_differences(loop(constant(4), std::array{zero, zero, zero, zero}, side));
+    return leaves_of(
+        central_differences(loop(constant(4), std::array{zero, zero, zero, zero}, side)));
   }
 
-  const MarkedMap<T>* map;
-  Table<T> steps;
+ private:
+  const ShiftedMap<T>& map_;
+  Table<T> steps_;
 };
 
-/// The outputs of a `PilotMap`.
+/// The outputs of a `PilotSource`.
 enum PilotOutput : std::uint8_t {
   pilot_jumps,   // 1 if the element's value jumps.
   pilot_spread,  // The square of its distance from the mean, in `unit`s.
@@ -97,23 +106,27 @@ enum PilotOutput : std::uint8_t {
 /// It cuts that way into eight, goes on in the part whose rise stands out most, and so on. What
 /// stands out shrinks with the part, unless it is a jump.
 template <class T>
-struct PilotMap : TracesElements {
-  static constexpr std::size_t parts = 8;
-  static constexpr int levels = 7;  // The last part is near the resolution of a float.
-  using Values = std::array<Value<T>, parts + 1>;
+class PilotSource final : public MappedSource {
+ public:
+  PilotSource(const ShiftedMap<T>& map, const std::vector<T>& shifts, T mean, T unit, T least_jump)
+      : MappedSource(type_of<T>, map.count, map.replicates),
+        map_(map),
+        shifts_(shifts),
+        mean_(mean),
+        unit_(unit),
+        least_jump_(least_jump) {}
 
-  template <class, class S>
-  auto element(const S& /*source*/, const Position& position) const {
+  std::vector<Typed> at(const Position& position) override {
     const Value<T> zero = constant(0);
     Variable<T> left(constant(-1));
     Variable<T> excess(zero);
     auto widest = array_of<parts + 1>([&](std::size_t /*k*/) { return Variable<T>(zero); });
     // Not an uneven loop, whose lanes would move away from the source's elements.
     loop(levels, zero, [&](const auto& level, const Value<T>& unused) {
-      when((level == 0) | (excess.get() > least_jump), [&] {
+      when((level == 0) | (excess.get() > least_jump_), [&] {
         const Value<T> gap = 2 / cast<T>(Value<int>(1) << 3 * (cast<int>(level) + 1));
-        const Values f = map->template along<parts + 1>(position, shifts, left.get(), gap);
-        const auto [part, most] = odd_one_out(f);
+        const Values f = map_.template along<parts + 1>(position, shifts_, left.get(), gap);
+        const auto [part, most] = outlier(f);
         left.set(left.get() + part * gap);
         excess.set(most);
         for (std::size_t k = 0; k <= parts; ++k)
@@ -129,20 +142,25 @@ struct PilotMap : TracesElements {
       low = min(low, one);
       high = max(high, one);
     }
-    const Value<T> distance = (f[4] - mean) / unit;
-    const Value<T> move = (high - low) / unit;
+    const Value<T> distance = (f[4] - mean_) / unit_;
+    const Value<T> move = (high - low) / unit_;
     const auto [slope, bending] = central_differences<T>({f[0], f[2], f[6], f[8]});
     // A pole on the way is outside the map's domain.
-    const Value<T> jumps = select(isfinite(rise), cast<T>(rise > least_jump), rise);
+    const Value<T> jumps = select(isfinite(rise), cast<T>(rise > least_jump_), rise);
     const std::array<Value<T>, pilot_outputs> all{jumps, distance * distance, move * move, slope,
                                                   bending};
     // An integrand may overflow far out, where the integral does not look.
-    return array_of<pilot_outputs>(
-        [&](std::size_t i) { return select(isfinite(f[4]), all[i], zero); });
+    return leaves_of(array_of<pilot_outputs>(
+        [&](std::size_t i) { return select(isfinite(f[4]), all[i], zero); }));
   }
 
+ private:
+  static constexpr std::size_t parts = 8;
+  static constexpr int levels = 7;  // The last part is near the resolution of a float.
+  using Values = std::array<Value<T>, parts + 1>;
+
   /// The part whose rise is farthest from the average, and how far.
-  static std::array<Value<T>, 2> odd_one_out(const Values& f) {
+  static std::array<Value<T>, 2> outlier(const Values& f) {
     const Value<T> average = (f[parts] - f[0]) * constant(1.0 / parts);
     Value<T> part = constant(0);
     Value<T> most = constant(0);
@@ -154,11 +172,11 @@ struct PilotMap : TracesElements {
     return {part, most};
   }
 
-  const MarkedMap<T>* map;
-  Table<T> shifts;
-  T mean;
-  T unit;
-  T least_jump;
+  const ShiftedMap<T>& map_;
+  Table<T> shifts_;
+  T mean_;
+  T unit_;
+  T least_jump_;
 };
 
 }  // namespace clfold::detail

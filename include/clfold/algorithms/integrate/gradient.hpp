@@ -38,10 +38,10 @@ struct IntegrandOf {
   Parametric* parametric;
   Subgraph* traced;
   std::uint32_t number = 0;
-  bool is_marked = false;  // For a `MarkedMap`.
+  bool is_marked = false;  // For a `ShiftedMap`.
 };
 
-/// What a `MarkedMap` traces for the integrand, weighted so that its mean is the integral.
+/// What a `ShiftedMap` traces for the integrand, weighted so that its mean is the integral.
 template <class T, class G, class Domain>
 auto at_random_point(G g, const Domain& domain) {
   return [g, &domain](const Position& position, NodeId /*opening*/) {
@@ -90,7 +90,7 @@ Differentiated<Integral<T>> integral_gradient(Call& call, const Range& parameter
     name_jumps(result, parametric, false);
     if (may_add(parametric)) {
       const IntegrandOf<T, Parametric, false> marked{&parametric, &traced, 0, true};
-      refuse_jump_terms(call, MarkedMap<T>(at_random_point<T>(marked, domain)), parametric, result);
+      refuse_jump_terms<T>(call, at_random_point<T>(marked, domain), parametric, result);
     }
     return result;
   }

@@ -13,10 +13,10 @@
 namespace clfold::detail {
 
 /// The mean of a few numbers, and their deviations in a unit that keeps squares in range.
-class Centred {
+class Deviations {
  public:
   template <class Get>
-  Centred(std::size_t count, const Get& get) : deviations_(count) {
+  Deviations(std::size_t count, const Get& get) : deviations_(count) {
     double greatest = 0;
     double sum = 0;
     for (std::size_t i = 0; i < count; ++i) {
@@ -39,13 +39,13 @@ class Centred {
     return std::sqrt(products(*this) / static_cast<double>(deviations_.size() - 1)) * unit_;
   }
 
-  [[nodiscard]] double correlation(const Centred& other) const {
+  [[nodiscard]] double correlation(const Deviations& other) const {
     const double ratio = products(other) / std::sqrt(products(*this) * other.products(other));
-    return std::min(std::max(ratio, -1.0), 1.0);
+    return std::clamp(ratio, -1.0, 1.0);
   }
 
  private:
-  [[nodiscard]] double products(const Centred& other) const {
+  [[nodiscard]] double products(const Deviations& other) const {
     double sum = 0;
     for (std::size_t i = 0; i < deviations_.size(); ++i)
       sum += rounded(deviations_[i] * other.deviations_[i]);
@@ -69,31 +69,23 @@ struct PlainEstimator {
   using Op = MeanAndError;
   static constexpr std::uint64_t least_count = 1;
 
-  template <class Result>
-  [[nodiscard]] Result alone(const Result& result) const {
-    return result;
-  }
+  [[nodiscard]] Estimate<T> alone(const Estimate<T>& estimate) const { return estimate; }
 
-  /// `of(i)` is the result of replicate `i`: an estimate, or an array or vector of them.
+  /// `of(i)` is the estimate of replicate `i`.
   template <class Of>
-  [[nodiscard]] auto pooled(std::size_t count, const Of& of) const {
-    auto all = of(0);
-    if constexpr (requires { all.size(); }) {
-      for (std::size_t k = 0; k < all.size(); ++k)
-        all[k] = pooled(count, [&](std::size_t i) -> const auto& { return of(i)[k]; });
-    } else {
-      const Centred means(count, [&](std::size_t i) { return of(i).mean; });
-      double error = means.deviation() / std::sqrt(static_cast<double>(count));
-      if (error == 0 && all.count > 1)
-        error = unseen_step(all.standard_error * std::sqrt(static_cast<double>(all.count)),
-                            all.count * count);
-      // Sobol points can be more accurate than the type.
-      const double noise = std::fabs(means.mean()) * (std::numeric_limits<T>::epsilon() / 2);
-      all = {with_quiet_nan(static_cast<T>(means.mean())),
-             with_quiet_nan(static_cast<T>(error > 0 ? std::max(error, noise) : error)),
-             all.count * count, StoppedBy::count, static_cast<std::uint32_t>(count - 1)};
+  [[nodiscard]] Estimate<T> pooled(std::size_t count, const Of& of) const {
+    const Estimate<T>& first = of(0);
+    const Deviations means(count, [&](std::size_t i) { return of(i).mean; });
+    double error = means.deviation() / std::sqrt(static_cast<double>(count));
+    if (error == 0 && first.count > 1) {
+      error = unseen_step(first.standard_error * std::sqrt(static_cast<double>(first.count)),
+                          first.count * count);
     }
-    return all;
+    // Sobol points can be more accurate than the type.
+    const double noise = std::fabs(means.mean()) * (std::numeric_limits<T>::epsilon() / 2);
+    return {with_quiet_nan(static_cast<T>(means.mean())),
+            with_quiet_nan(static_cast<T>(error > 0 ? std::max(error, noise) : error)),
+            first.count * count, StoppedBy::count, static_cast<std::uint32_t>(count - 1)};
   }
 };
 
@@ -111,8 +103,8 @@ struct ControlledEstimator {
   /// do, so the slope within a replicate would not be the best.
   template <class Of>
   [[nodiscard]] Estimate<T> pooled(std::size_t count, const Of& of) const {
-    const Centred payoff(count, [&](std::size_t i) { return of(i).means[0]; });
-    const Centred control(count, [&](std::size_t i) { return of(i).means[1]; });
+    const Deviations payoff(count, [&](std::size_t i) { return of(i).means[0]; });
+    const Deviations control(count, [&](std::size_t i) { return of(i).means[1]; });
     Estimate<T> all = controlled_estimate<T>({count,
                                               {payoff.mean(), control.mean()},
                                               {payoff.deviation(), control.deviation()},

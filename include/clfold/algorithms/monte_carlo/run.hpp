@@ -4,121 +4,118 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <memory>
-#include <utility>
+#include <optional>
 #include <vector>
 
-#include "clfold/algorithms/fold_passes.hpp"
 #include "clfold/algorithms/monte_carlo/estimators.hpp"
-#include "clfold/inputs/replicates.hpp"
-#include "clfold/jobs/sweep/map.hpp"
+#include "clfold/algorithms/monte_carlo/stopping.hpp"
+#include "clfold/jobs/fold/each.hpp"
+#include "clfold/schedule/call.hpp"
 
 namespace clfold::detail {
 
-/// With replicates, a count is that of the points in each.
-template <class T, class Estimator, class S, class M>
+/// Runs a job of this `Kind`, and a second one where squares leave the range of `T`. With
+/// replicates, a count is that of the points in each.
+template <class T, class Estimator = PlainEstimator<T>,
+          template <class, class> class Kind = EachFold>
 class EstimateRun {
   using Op = typename Estimator::Op;
-  using Points = decltype(in_layers(std::declval<const S&>()));
-  using Once = decltype(for_passes<Op>(std::declval<M&>()));
-
-  template <class Folding>
-  struct Folded {
-    explicit Folded(EstimateRun& run)
-        : job(make_fold<T>(Folding{}, run.call_.launch(), run.points_, run.once_)),
-          pass(run.call_, weighed(job, run.replicates_)) {}
-
-    auto to(std::uint64_t count, const M& map) {
-      return results_of(map, pass.run_to(count), [&](const Partial& rows) {
-        if constexpr (!has_replicates<S>) {
-          return job.result(rows, count);
-        } else if constexpr (requires { job.result_by_replicate(rows, count); }) {
-          return job.result_by_replicate(rows, count);
-        } else {
-          return split_evenly(rows, job.weight,
-                              [&](const Partial& row) { return job.result(row, count); });
-        }
-      });
-    }
-
-    decltype(make_fold<T>(Folding{}, {}, std::declval<const Points&>(), std::declval<Once&>())) job;
-    Pass pass;
-  };
+  using Source = typename Kind<T, Op>::Source;
 
  public:
-  EstimateRun(Call& call, const Estimator& estimator, const S& source, M& payoff)
-      : call_(call),
-        estimator_(estimator),
-        points_(in_layers(source)),
-        replicates_(checked_replicates(source)),
-        payoff_(payoff),
-        once_(for_passes<Op>(payoff)),
-        first_(*this) {
+  using Estimates = std::vector<Estimate<T>>;
+
+  EstimateRun(Call& call, Source& source, const Estimator& estimator = {})
+      : call_(call), source_(checked(source)), estimator_(estimator), first_(call, source) {
     refuse_lost_jump(first_.job.map);
   }
-
-  [[nodiscard]] std::uint64_t size() const { return first_.job.count; }
 
   /// The count after `count` at which a run looks at its error. Counts double while launches are
   /// short, and then grow in quarter steps so that little work is wasted. Those of replicates only
   /// double, since Sobol points are evenly spread at powers of two.
   [[nodiscard]] std::uint64_t next_look(std::uint64_t count) const {
-    if (count == 0) return std::min(std::max(std::bit_ceil(4096 / replicates_), row_size), size());
-    const bool doubles = count < 1U << 22U || has_replicates<S>;
-    return std::min(count + (doubles ? count : std::bit_floor(count) / 4), size());
+    constexpr std::uint64_t first_look = 4096;  // Fewer samples tell little of their spread.
+    constexpr std::uint64_t long_launch = 1U << 22U;
+    if (count == 0) {
+      count = std::max(std::bit_ceil(first_look / source_.replicates), row_size);
+    } else {
+      count += count < long_launch || source_.replicates > 1 ? count : std::bit_floor(count) / 4;
+    }
+    return std::min(count, source_.count);
   }
 
-  auto to(std::uint64_t count) {
-    auto result = first_.to(count, payoff_);
-    if (is_doubtful<Op>(result)) {
-      if (!second_) second_ = std::make_unique<SecondPass>(*this);
-      mend_result<Op>(result, second_->to(count, payoff_));
+  /// For each result of a sweep, the estimate of each output.
+  Estimates to(std::uint64_t count) {
+    auto results = first_.to(count);
+    if (source_.results == 0) return {};
+    if (is_doubtful<Op>(results)) {
+      if (!second_) second_.emplace(call_, source_);
+      mend_result<Op>(results, second_->to(count));
     }
-    if constexpr (!has_replicates<S>) {
-      return estimator_.alone(result);
-    } else if constexpr (is_sweep<M>) {
-      std::vector<decltype(pooled(result[0]))> all;
-      all.reserve(result.size());
-      for (const auto& one : result) all.push_back(pooled(one));
+    const std::size_t replicates = source_.replicates;
+    const std::size_t outputs = first_.job.outputs();
+    Estimates all;
+    all.reserve(results.size() / replicates);
+    for (std::size_t first = 0; first < results.size(); first += replicates * outputs) {
+      for (std::size_t k = first; k < first + outputs; ++k) {
+        const auto of = [&](std::size_t i) -> const auto& { return results[k + i * outputs]; };
+        all.push_back(replicates == 1 ? estimator_.alone(of(0))
+                                      : estimator_.pooled(replicates, of));
+      }
+    }
+    return all;
+  }
+
+  /// The estimates at the count where the rule stops the run.
+  Estimates until(const StoppingRule& rule) {
+    if (!rule.tolerance) {
+      Estimates all = to(source_.count);
+      for (Estimate<T>& estimate : all) {
+        if (!is_finite(estimate)) estimate.stopped_by = StoppedBy::not_finite;
+      }
       return all;
-    } else {
-      return pooled(result);
+    }
+    for (std::uint64_t count = next_look(0);; count = next_look(count)) {
+      Estimates all = to(count);
+      const StoppedBy reason = rule.reason_to_stop(all);
+      for (Estimate<T>& estimate : all) estimate.stopped_by = reason;
+      if (reason != StoppedBy::count || count == source_.count) return all;
     }
   }
 
  private:
-  using SecondPass = Folded<decltype(second_pass_of(Op{}))>;
+  template <class Folding>
+  struct FoldPass {
+    FoldPass(Call& call, Source& source)
+        : job(call.launch(), source), pass(call, weighted(job, source.replicates)) {}
 
-  static std::uint64_t checked_replicates(const S& source) {
-    const std::uint64_t samples = as_source(source).size();
-    if (samples == 0) fail<InvalidArgument>({"a Monte Carlo run needs samples, but has zero"});
-    const std::uint64_t independent = has_replicates<S> ? replicates_of(source) : samples;
-    if (independent < Estimator::least_count) {
-      fail<InvalidArgument>({"a control variate needs ", Estimator::least_count,
-                             has_replicates<S> ? " replicates" : " samples", ", not ",
-                             independent});
-    }
-    return replicates_of(source);
-  }
+    auto to(std::uint64_t count) { return job.results_of(pass.run_to(count), count); }
 
-  static const Job& weighed(Job& job, std::uint64_t replicates) {
+    Kind<T, Folding> job;
+    Pass pass;
+  };
+
+  static const Job& weighted(Job& job, std::uint64_t replicates) {
     job.weight = replicates;
     return job;
   }
 
-  template <class Results>
-  [[nodiscard]] auto pooled(const Results& each) const {
-    return estimator_.pooled(each.size(), [&](std::size_t i) -> const auto& { return each[i]; });
+  static Source& checked(Source& source) {
+    if (source.count == 0) fail<InvalidArgument>({"a Monte Carlo run needs samples, but has zero"});
+    const bool has_replicates = source.replicates > 1;
+    const std::uint64_t independent = has_replicates ? source.replicates : source.count;
+    if (independent < Estimator::least_count) {
+      fail<InvalidArgument>({"a control variate needs ", Estimator::least_count,
+                             has_replicates ? " replicates" : " samples", ", not ", independent});
+    }
+    return source;
   }
 
   Call& call_;
+  Source& source_;
   Estimator estimator_;
-  Points points_;
-  std::uint64_t replicates_;
-  M& payoff_;
-  Once once_;
-  Folded<Op> first_;
-  std::unique_ptr<SecondPass> second_;
+  FoldPass<Op> first_;
+  std::optional<FoldPass<decltype(second_pass_of(Op{}))>> second_;
 };
 
 }  // namespace clfold::detail

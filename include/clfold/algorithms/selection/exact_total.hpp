@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "clfold/jobs/tally/cells.hpp"
+#include "clfold/jobs/tally/digits.hpp"
 
 namespace clfold::detail {
 

@@ -9,10 +9,13 @@
 
 namespace clfold::detail {
 
+template <class T>
+using RankOf = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
+
 /// -0 is below +0. Every NaN has the top rank, whichever way the rest is ranked.
 template <Scalar T>
 struct Ranking {
-  using Rank = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
+  using Rank = RankOf<T>;
   using Signed = std::make_signed_t<Rank>;
   static constexpr Rank top = ~Rank{0};
   static constexpr Rank sign = std::is_signed_v<T> ? top - top / 2 : 0;

@@ -7,15 +7,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
+#include <cstdint>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include "clfold/algorithms/selection/order_statistics.hpp"
-#include "clfold/algorithms/selection/ranking.hpp"
+#include "clfold/algorithms/selection/exact_total.hpp"
+#include "clfold/algorithms/selection/ranked_source.hpp"
 #include "clfold/algorithms/selection/slots.hpp"
-#include "clfold/algorithms/writer.hpp"
+#include "clfold/codegen/layout.hpp"
 #include "clfold/jobs/collect/job.hpp"
 #include "clfold/jobs/filter/job.hpp"
 #include "clfold/jobs/histogram/job.hpp"
@@ -23,51 +23,6 @@
 #include "clfold/jobs/tally/job.hpp"
 
 namespace clfold::detail {
-
-/// A mapped source, and the passes of one call over it.
-template <class T>
-class Passes {
- public:
-  template <class S, class M>
-  Passes(Call& call, const S& source, M& map)
-      : size(as_source(source).size()),
-        call_(call),
-        element_([elements = as_source(source),
-                  once = TracedOnce(map)](const Position& position) mutable {
-          return trace_element<T>(elements, once, position);
-        }) {
-    static_assert(std::is_same_v<OutputsOf<T, S, M>, Value<T>>,
-                  "clfold: the map of a quantile or a top k returns one value");
-    refuse_pairs<S>();
-    refuse_checkpoint(call.options(), "a quantile or a top k");
-  }
-
-  template <class Job, class... More>
-  [[nodiscard]] Job job(std::uint64_t count, More... more) const {
-    return Job(type_of<T>, count, call_.launch(), more...);
-  }
-
-  /// Records `use(element, position)`, for every `stride`th element.
-  template <class Use>
-  void record(Job& job, const Use& use, std::uint64_t stride = 1) const {
-    const WithoutChecks but_the_map;
-    job.map.element_stride = stride;
-    record_job<T>(job.map, [&](const Position& own) {
-      const Position position = stride != 1 ? Position::in_lanes(own.index() * stride) : own;
-      use([&] { return element_(position); }, position);
-    });
-  }
-
-  Partial run(const Job& job) { return call_.run(job); }
-
-  [[nodiscard]] bool has_ranks() const { return call_.has_ranks(); }
-
-  const std::uint64_t size;
-
- private:
-  Call& call_;
-  std::function<Value<T>(const Position&)> element_;
-};
 
 /// Puts into each of these rising places what a sort would.
 template <class Rank>
@@ -81,16 +36,10 @@ void partition_at(std::span<Rank> ranks, std::span<const std::uint64_t> places,
   partition_at(ranks.subspan(at + 1), places.subspan(middle + 1), first + at + 1);
 }
 
-inline void sort_uniquely(std::vector<std::uint64_t>& places) {
-  std::sort(places.begin(), places.end());
-  places.erase(std::unique(places.begin(), places.end()), places.end());
-}
-
-template <class T>
+template <class Rank>
 class Selection {
  public:
-  using Rank = typename Ranking<T>::Rank;
-  static constexpr Rank top = Ranking<T>::top;
+  static constexpr Rank top = ~Rank{0};
 
   /// Consecutive ranks that have elements.
   struct Group {
@@ -99,21 +48,18 @@ class Selection {
   };
 
   /// `places` count from 0, and are within the source.
-  Selection(Passes<T>& passes, Ranking<T> ranking, std::vector<std::uint64_t> places)
-      : passes_(passes), ranking_(ranking), places_(std::move(places)) {
-    sort_uniquely(places_);
+  Selection(const RankedSource<Rank>& source, std::vector<std::uint64_t> places, bool with_sums)
+      : source_(source), places_(std::move(places)), with_sums_(with_sums) {
+    std::sort(places_.begin(), places_.end());
+    places_.erase(std::unique(places_.begin(), places_.end()), places_.end());
   }
 
-  bool with_sums = false;
-  bool merges_zeros = false;  // -0 counts as +0.
-
   /// Goes on until `is_enough()` after a count, or every place has one rank.
-  template <class Enough>
-  void narrow(const Enough& is_enough) {
-    groups_ = {{{0, top, 0, passes_.size}, {}}};
+  void narrow(const FunctionRef<bool()>& is_enough) {
+    groups_ = {{{0, top, 0, source_.size}, {}}};
     std::uint64_t expected = 0;
     std::vector<RankCell> intervals =
-        passes_.size > few ? guess(expected) : std::vector<RankCell>();
+        source_.size > few ? guess(expected) : std::vector<RankCell>();
     while (!intervals.empty()) {
       count({intervals, bins_for(intervals.size(), std::exchange(expected, 0))});
       intervals = cells();
@@ -141,22 +87,21 @@ class Selection {
   }
 
  private:
+  /// So few elements are quicker to fetch and sort than to count.
   static constexpr std::uint64_t few = 1U << 14U;
+  /// The host sorts no more than these, where a further count could spare it.
   static constexpr std::uint64_t many = 1U << 20U;
 
-  [[nodiscard]] Value<T> tidied(const Value<T>& x) const {
-    if constexpr (Real<T>) {
-      if (merges_zeros) return select(x == constant(0), constant(0), x);
-    }
-    return x;
-  }
-
-  /// The slots of a few intervals fit a GPU's local memory.
+  /// For each interval. The `expected` elements should leave well under `many` in a slot.
   static std::uint32_t bins_for(std::uint64_t intervals, std::uint64_t expected) {
+    constexpr std::uint64_t local_slots = 8192;      // They fit a GPU's local memory,
+    constexpr std::uint64_t few_intervals = 32;      // and are enough for so many.
+    constexpr std::uint64_t most_slots = 1U << 21U;  // The host reads each of them.
     const std::uint64_t usual =
-        intervals <= 32 ? std::min<std::uint64_t>(8192 / intervals, 2048) : 1024;
-    return static_cast<std::uint32_t>(std::bit_floor(std::max<std::uint64_t>(
-        std::min(std::max(usual, expected / (many / 8)), (1U << 21U) / intervals), 2)));
+        intervals <= few_intervals ? std::min<std::uint64_t>(local_slots / intervals, 2048) : 1024;
+    const std::uint64_t bins =
+        std::min(std::max(usual, expected / (many / 8)), most_slots / intervals);
+    return static_cast<std::uint32_t>(std::bit_floor(std::max<std::uint64_t>(bins, 2)));
   }
 
   [[nodiscard]] std::vector<RankCell> cells() const {
@@ -168,28 +113,31 @@ class Selection {
     return all;
   }
 
-  [[nodiscard]] std::vector<Rank> ranks_of(const Partial& values) const {
-    std::vector<Rank> ranks;
-    for (const T x : field_of<T>(values, sizeof(T), 0)) ranks.push_back(ranking_.of(x));
-    return ranks;
+  [[nodiscard]] std::vector<Rank> fetch(const Job& job) const {
+    return field_of<Rank>(source_.call.run(job), sizeof(Rank), 0);
   }
 
   /// Intervals that miss a place once in 10^5 calls, and how many elements they should have.
   std::vector<RankCell> guess(std::uint64_t& expected) {
+    constexpr std::uint64_t elements_per_sample = 1024;  // The pilot then costs next to nothing.
+    constexpr double deviations = 4.5;  // Of a binomial count, for that chance of a miss.
+    constexpr double tail_margin = 12;  // Near the ends, the count is far from normal.
     const std::uint64_t size = std::bit_floor(
-        std::min<std::uint64_t>(std::max<std::uint64_t>(passes_.size / 1024, 1024), 1U << 18U));
-    auto job = passes_.template job<CollectJob>(size);
+        std::clamp<std::uint64_t>(source_.size / elements_per_sample, 1U << 10U, 1U << 18U));
+    CollectJob job(type_of<Rank>, size, source_.call.launch());
     // An odd stride meets every residue of the powers of two, by which Sobol points go.
-    passes_.record(
-        job, [&](const auto& element, const Position& /*at*/) { output(tidied(element())); },
-        (passes_.size / size - 1) | 1U);
+    const std::uint64_t stride = (source_.size / size - 1) | 1U;
+    job.map.element_stride = stride;
+    source_.record(job, [&](const Position& position) {
+      output(source_.rank_at(Position::in_lanes(position.index() * stride)));
+    });
     if (widest_load(job.map) != 0) return {{0, top}};  // Passes over stored data are cheap.
-    std::vector<Rank> ranks = ranks_of(passes_.run(job));
+    std::vector<Rank> ranks = fetch(job);
     std::vector<std::uint64_t> ends;  // Of each interval, as places in the pilot that count from 1.
     for (const std::uint64_t place : places_) {
-      const double share = static_cast<double>(place) / static_cast<double>(passes_.size);
+      const double share = static_cast<double>(place) / static_cast<double>(source_.size);
       const double middle = share * static_cast<double>(size);
-      const double reach = 4.5 * std::sqrt(middle * (1 - share)) + 12;
+      const double reach = deviations * std::sqrt(middle * (1 - share)) + tail_margin;
       const auto low = static_cast<std::uint64_t>(std::max(middle - reach, 0.0));
       const auto high = std::min(static_cast<std::uint64_t>(middle + reach), size + 1);
       if (ends.empty() || low > ends.back()) ends.insert(ends.end(), {low, high});
@@ -199,7 +147,7 @@ class Selection {
     partition_at<Rank>(ranks, ends);
     std::vector<RankCell> intervals;
     for (std::size_t i = 0; i < ends.size(); i += 2) {
-      expected += (ends[i + 1] - ends[i]) * (passes_.size / size);
+      expected += (ends[i + 1] - ends[i]) * (source_.size / size);
       if (intervals.empty() || ranks[ends[i]] > intervals.back().high)
         intervals.push_back({ranks[ends[i]]});
       intervals.back().high = ranks[ends[i + 1]];
@@ -207,54 +155,58 @@ class Selection {
     return intervals;
   }
 
+  /// Makes a group of each slot that has elements.
   void count(const RankSlots<Rank>& slots) {
-    const auto note = [&](const auto& total_of) {
-      groups_.clear();
-      std::uint64_t before = 0;
-      for (std::uint32_t slot = 0; slot < slots.size(); ++slot) {
-        const KeyTotal total = total_of(slot);
-        if (total.count == 0) continue;
-        const RankCell ranks = slots.ranks_of(slot);
-        groups_.push_back({{ranks.low, ranks.high, before, total.count}, total});
-        before += total.count;
-      }
+    groups_.clear();
+    std::uint64_t before = 0;
+    const auto note = [&](std::uint32_t slot, const KeyTotal& total) {
+      if (total.count == 0) return;
+      const RankCell ranks = slots.ranks_of(slot);
+      groups_.push_back({{ranks.low, ranks.high, before, total.count}, total});
+      before += total.count;
     };
-    if (!with_sums) {
-      auto job = passes_.template job<HistogramJob>(passes_.size, slots.size());
-      passes_.record(job, [&](const auto& element, const Position& /*at*/) {
-        output(Value<std::uint32_t>(slots.slot(ranking_(tidied(element()))) + constant(1)));
-      });
-      const Partial counts = passes_.run(job);
-      note([&](std::uint32_t slot) {
-        return KeyTotal{.sum = {}, .count = count_at<std::uint64_t>(counts, slot)};
-      });
-      return;
-    }
-    auto job = passes_.template job<TallyJob>(passes_.size);
+    if (with_sums_) return tally(slots, note);
+    HistogramJob job(source_.type, source_.size, source_.call.launch(), slots.size());
+    source_.record(job, [&](const Position& position) {
+      output(Value<std::uint32_t>(slots.slot(source_.rank_at(position)) + constant(1)));
+    });
+    const Partial counts = source_.call.run(job);
+    for (std::uint32_t slot = 0; slot < slots.size(); ++slot)
+      note(slot, {.sum = {}, .count = count_at<std::uint64_t>(counts, slot)});
+  }
+
+  /// Gives `note` each slot with the exact sum of its elements.
+  template <class Note>
+  void tally(const RankSlots<Rank>& slots, const Note& note) {
+    const Type type =
+        source_.with_ranking([]<class T>(Ranking<T> /*ranking*/) { return type_of<T>; });
+    TallyJob job(type, source_.size, source_.call.launch());
     job.shape.add(slots.size());
-    passes_.record(job, [&](const auto& element, const Position& /*at*/) {
+    source_.record(job, [&](const Position& position) {
       const Value<std::uint32_t> repeated = repeated_lanes();
-      const Value<T> x = tidied(element());
-      record_add<T>(job.shape, 0, slots.slot(ranking_(x)) | repeated, x);
+      source_.with_ranking([&]<class T>(const Ranking<T>& ranking) {
+        const Value<T> x = source_.template value_at<T>(position);
+        record_add<T>(job.shape, 0, slots.slot(ranking(x)) | repeated, x);
+      });
       output(Value<std::uint32_t>(constant(0)));
     });
-    Partial bytes = passes_.run(job);
+    Partial bytes = source_.call.run(job);
     const Cells sums(job.shape, bytes);
     sums.sort_spills();
-    note([&](std::uint32_t slot) { return sums.total(0, slot); });
+    for (std::uint32_t slot = 0; slot < slots.size(); ++slot) note(slot, sums.total(0, slot));
   }
 
   /// Fetches the elements of the cells that are still open, and divides those cells further.
   void collect() {
     std::vector<RankCell> open = cells();
     std::erase_if(open, [](const RankCell& cell) { return cell.low == cell.high; });
-    auto job = passes_.template job<FilterJob>(passes_.size);
+    FilterJob job(source_.type, source_.size, source_.call.launch());
     const RankSlots<Rank> slots(open, 1);
-    passes_.record(job, [&](const auto& element, const Position& /*at*/) {
-      const Value<T> x = tidied(element());
-      FilterJob::keep(slots.is_in_interval(ranking_(x)) | (open[0].high == top), x);
+    source_.record(job, [&](const Position& position) {
+      const Value<Rank> rank = source_.rank_at(position);
+      FilterJob::keep(slots.is_in_interval(rank) | (open[0].high == top), rank);
     });
-    std::vector<Rank> ranks = ranks_of(passes_.run(job));
+    std::vector<Rank> ranks = fetch(job);
     std::sort(ranks.begin(), ranks.end());
     std::vector<Group> finer;
     auto next = ranks.begin();
@@ -276,7 +228,9 @@ class Selection {
     const auto add = [&](auto from, auto to) {
       if (from == to) return;
       ExactTotal sum;
-      for (auto at = from; with_sums && at != to; ++at) sum.add_number(ranking_.value(*at));
+      source_.with_ranking([&](const auto& ranking) {
+        for (auto at = from; with_sums_ && at != to; ++at) sum.add_number(ranking.value(*at));
+      });
       groups.push_back({{*from, to[-1], before + static_cast<std::uint64_t>(from - sorted.begin()),
                          static_cast<std::uint64_t>(to - from)},
                         sum.total()});
@@ -292,9 +246,9 @@ class Selection {
     add(done, sorted.end());
   }
 
-  Passes<T>& passes_;
-  Ranking<T> ranking_;
+  const RankedSource<Rank>& source_;
   std::vector<std::uint64_t> places_;
+  bool with_sums_;
   std::vector<Group> groups_;
 };
 

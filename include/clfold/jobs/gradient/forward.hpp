@@ -1,58 +1,36 @@
-// The job that folds a map's value and its derivatives side by side.
+// A map's value and its derivatives side by side, as a source that any fold can take.
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
 #include <vector>
 
-#include "clfold/jobs/fold/fold.hpp"
 #include "clfold/jobs/gradient/map.hpp"
 
 namespace clfold::detail {
 
-/// Its results are the value's, and then one for each parameter.
-template <class T, class Op>
-class ForwardFold final : public FoldJob {
-  using State = StateOf<Op, T>;
-  using Results = std::vector<ResultOf<Op, T>>;
-
+/// Its outputs are the value, and then the derivative by each parameter.
+template <class T>
+class ForwardSource final : public MappedSource {
  public:
-  template <class S, class Parametric>
-  ForwardFold(Op op, const Launch& settings, const S& source, Parametric& mapping)
-      : FoldJob(type_of<T>, source.size(), settings), op_(op) {
-    units = mapping.size() + 1;
-    record_job<T>(map, [&](const Position& position) {
-      const std::vector<NodeId> values =
-          mapping.vary([&](NodeId opening) { return mapping.element(source, position, opening); },
-                       [&](auto& differentiation, NodeId result) {
-                         std::vector<NodeId> all = differentiation.slopes(
-                             {&result, 1}, std::max<std::size_t>(units - 1, 1));
-                         all.insert(all.begin(), result);
-                         return all;
-                       });
-      for (std::size_t i = 0; i < units; ++i) output(start(op_, value_at<T>(values[i]), Index{}));
-    });
-    use_plain_merge<T, Op>(*this);
-    merge.numbers_are_constants = true;
-    const Recorder recorder(&merge);
-    std::vector<State> both(2 * units);
-    for (State& state : both) state = inputs<State>();
-    for (std::size_t i = 0; i < units; ++i) output(detail::merge(op_, both[i], both[units + i]));
-  }
+  explicit ForwardSource(ParametricSource<T>& source)
+      : MappedSource(source.type, source.count, source.replicates), source_(source) {}
 
-  [[nodiscard]] Results result(Partial row, std::uint64_t elements) const {
-    if (elements == 0) return empty();
-    states.join_lanes(row, elements);
-    Results all;
-    for (std::size_t at = 0; at < row.size(); at += row.size() / units)
-      all.push_back(finish<T>(op_, numbers_of(load_state<State>(&row[at], 0)), elements));
-    return all;
+  std::vector<Typed> at(const Position& position) override {
+    const std::size_t parameters = source_.parameters().size();
+    return source_.parameters().vary(
+        [&](NodeId opening) { return source_.element(position, opening, no_node); },
+        [&](Differentiation& differentiation, NodeId result) {
+          const std::vector<NodeId> slopes =
+              differentiation.slopes({&result, 1}, std::max<std::size_t>(parameters, 1));
+          std::vector<Typed> all{Access::typed(value_at<T>(result))};
+          for (std::size_t i = 0; i < parameters; ++i)
+            all.push_back(Access::typed(value_at<T>(slopes[i])));
+          return all;
+        });
   }
-
-  [[nodiscard]] Results empty() const { return Results(units, empty_result<T>(op_)); }
 
  private:
-  Op op_;
+  ParametricSource<T>& source_;
 };
 
 }  // namespace clfold::detail

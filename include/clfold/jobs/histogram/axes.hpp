@@ -6,19 +6,19 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <tuple>
-#include <utility>
+#include <span>
 #include <vector>
 
 #include "clfold/inputs/interpolate.hpp"
 #include "clfold/jobs/histogram/binning.hpp"
+#include "clfold/jobs/histogram/coordinates.hpp"
 #include "clfold/jobs/histogram/edges.hpp"
 #include "clfold/jobs/histogram/integer_axis.hpp"
 
 namespace clfold::detail {
 
-/// One axis, for a coordinate of type `X`, which is `T` or an integer.
-template <Real T, class X>
+/// One axis, for a coordinate that is a `T` or an integer.
+template <Real T>
 class OneAxis {
   using Key = Value<std::uint32_t>;
 
@@ -31,38 +31,12 @@ class OneAxis {
     Mask nan;
   };
 
-  explicit OneAxis(const Bins& bins) {
-    if (Real<X> || holds_integers_of(bins)) {
-      equal_ = Binning<T>::of(bins.count, bins.low, bins.high);
-      edges_.assign(equal_->edges().begin(), equal_->edges().end());
+  explicit OneAxis(const GivenAxis& given) : type_(given.coordinate) {
+    if (given.bins != nullptr) {
+      use_bins(*given.bins);
+    } else {
+      use_edges(*given.edges);
     }
-    if constexpr (!Real<X>) {
-      Binning<T>::require_count(bins.count);
-      if (!(bins.low < bins.high && std::isfinite(bins.high - bins.low)))
-        Binning<T>::refuse_range(bins.low, bins.high);
-      const ExactEdges<T> exact(bins.count, bins.low, bins.high);
-      if (equal_ && exact.agree_with(equal_->edges())) return;
-      equal_.reset();
-      std::vector<Pair> edges;
-      for (std::int64_t k = 0; k <= bins.count; ++k) edges.push_back(exact[k]);
-      use(edges, exact.is_exact());
-    }
-  }
-
-  explicit OneAxis(const Edges& given) {
-    const std::size_t size = given.values().size();
-    if (size < 2 || size - 1 > Binning<T>::limit) {
-      fail<InvalidArgument>({"an axis needs from 2 to 2^22 + 1 edges, not ", size});
-    }
-    std::vector<Pair> edges{EdgesAccess::exact(given, 0)};
-    for (std::size_t i = 1; i < size; ++i) {
-      const Pair before = edges.back();
-      const Pair edge = edges.emplace_back(EdgesAccess::exact(given, i));
-      if (before.high < edge.high || (before.high == edge.high && before.low < edge.low)) continue;
-      fail<InvalidArgument>({"edges must rise, but edge ", i - 1, " is ", decimal(before.high),
-                             " and the next is ", decimal(edge.high)});
-    }
-    use(edges, false);
   }
 
   [[nodiscard]] std::uint32_t count() const {
@@ -73,16 +47,14 @@ class OneAxis {
   /// Null unless a coordinate's slot is that of its value in `T` among equal bins.
   [[nodiscard]] const Binning<T>* binning() const { return equal_.get(); }
 
-  [[nodiscard]] Place place(const Value<X>& coordinate) const {
-    if constexpr (!Real<X>) {
-      if (integers_) {
-        const Key passed = integers_->passed(coordinate);
-        return {passed, passed == constant(0), passed > count(), false};
-      }
+  [[nodiscard]] Place place(const Coordinate<T>& coordinate) const {
+    if (integers_) {
+      const Key passed = integers_->passed(coordinate.bits);
+      return {passed, passed == constant(0), passed > count(), false};
     }
-    const Value<T> x = cast<T>(coordinate);
+    const Value<T>& x = coordinate.rounded;
     return {table_ ? convert<std::uint32_t>(count_not_above(*table_, x)) : equal_->slot(x),
-            x<static_cast<T>(edges_.front()), x> static_cast<T>(edges_.back()), isnan(x)};
+            (x < static_cast<T>(edges_.front())), (x > static_cast<T>(edges_.back())), isnan(x)};
   }
 
  private:
@@ -93,9 +65,45 @@ class OneAxis {
            static_cast<T>(bins.low) < static_cast<T>(bins.high);
   }
 
+  void use_bins(const Bins& bins) {
+    if (is_real(type_) || holds_integers_of(bins)) {
+      equal_ = Binning<T>::of(bins.count, bins.low, bins.high);
+      edges_.assign(equal_->edges().begin(), equal_->edges().end());
+    }
+    if (is_real(type_)) return;
+    Binning<T>::require_count(bins.count);
+    if (!(bins.low < bins.high && std::isfinite(bins.high - bins.low)))
+      Binning<T>::refuse_range(bins.low, bins.high);
+    const ExactEdges<T> exact(bins.count, bins.low, bins.high);
+    if (equal_ && exact.agree_with(equal_->edges())) return;
+    equal_.reset();
+    std::vector<Pair> edges;
+    for (std::int64_t k = 0; k <= bins.count; ++k) edges.push_back(exact[k]);
+    use(edges, exact.is_exact());
+  }
+
+  void use_edges(const Edges& given) {
+    const std::size_t size = given.values().size();
+    if (size < 2 || size - 1 > Binning<T>::limit) {
+      fail<InvalidArgument>({"an axis needs from 2 to 2^22 + 1 edges, not ", size});
+    }
+    const auto exact = [&](std::size_t i) {
+      return Pair{given.values()[i], EdgesAccess::rest(given, i)};
+    };
+    std::vector<Pair> edges{exact(0)};
+    for (std::size_t i = 1; i < size; ++i) {
+      const Pair before = edges.back();
+      const Pair edge = edges.emplace_back(exact(i));
+      if (before.high < edge.high || (before.high == edge.high && before.low < edge.low)) continue;
+      fail<InvalidArgument>({"edges must rise, but edge ", i - 1, " is ", decimal(before.high),
+                             " and the next is ", decimal(edge.high)});
+    }
+    use(edges, false);
+  }
+
   void use(const std::vector<Pair>& edges, bool are_equally_spaced) {
     edges_.clear();
-    if constexpr (Real<X>) {
+    if (is_real(type_)) {
       std::vector<T> rounded;
       rounded.reserve(edges.size());
       for (const Pair& edge : edges) rounded.push_back(static_cast<T>(edge.high));
@@ -103,10 +111,11 @@ class OneAxis {
       table_.emplace(rounded);
     } else {
       for (const Pair& edge : edges) edges_.push_back(edge.high);
-      integers_.emplace(edges, are_equally_spaced, std::is_signed_v<X>);
+      integers_.emplace(edges, are_equally_spaced, is_signed_integer(type_));
     }
   }
 
+  Type type_;
   std::vector<double> edges_;
   // One of these three finds the bin.
   std::shared_ptr<const Binning<T>> equal_;
@@ -114,24 +123,18 @@ class OneAxis {
   std::optional<IntegerAxis<T>> integers_;
 };
 
-/// The axes for the first values of the tuple `Point`.
-template <Real T, class Point, class Numbers>
-class AxesOf;
-
-template <Real T, class Point, std::size_t Rank>
-using Axes = AxesOf<T, Point, std::make_index_sequence<Rank>>;
-
-template <Real T, class Point, std::size_t... I>
-class AxesOf<T, Point, std::index_sequence<I...>> {
+/// A point is the outputs of a `CoordinateMap`, of which each axis takes one.
+template <Real T>
+class Axes {
   using Key = Value<std::uint32_t>;
+  using Point = std::vector<Typed>;
 
  public:
   static constexpr std::uint64_t limit = 1U << 27U;
 
-  template <class... A>
-  explicit AxesOf(const A&... axes) : axes_(axes...) {
-    for (const std::uint32_t count : {std::get<I>(axes_).count()...}) {
-      size_ *= count;
+  explicit Axes(std::span<const GivenAxis> given) : axes_(given.begin(), given.end()) {
+    for (const OneAxis<T>& axis : axes_) {
+      size_ *= axis.count();
       if (size_ <= limit) continue;
       fail<InvalidArgument>({"a histogram's axes can have 2^27 bins together, but have more"});
     }
@@ -139,9 +142,7 @@ class AxesOf<T, Point, std::index_sequence<I...>> {
 
   [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(size_); }
 
-  [[nodiscard]] std::array<std::vector<double>, sizeof...(I)> edges() const {
-    return {std::get<I>(axes_).edges()...};
-  }
+  [[nodiscard]] const std::vector<OneAxis<T>>& axes() const { return axes_; }
 
   /// A bin's number, or the three that follow for below, above and NaN.
   [[nodiscard]] Key key(const Point& point) const {
@@ -150,8 +151,8 @@ class AxesOf<T, Point, std::index_sequence<I...>> {
 
   /// The same as one of `Binning`'s slots.
   [[nodiscard]] Key slot(const Point& point) const {
-    const Binning<T>* only = sizeof...(I) == 1 ? std::get<0>(axes_).binning() : nullptr;
-    if (only != nullptr) return only->slot(cast<T>(std::get<0>(point)));
+    const Binning<T>* only = axes_.size() == 1 ? axes_[0].binning() : nullptr;
+    if (only != nullptr) return only->slot(Coordinate<T>(point, 0).rounded);
     return choose(point, 1, {0, size() + 3, size() + 2});
   }
 
@@ -162,19 +163,19 @@ class AxesOf<T, Point, std::index_sequence<I...>> {
     Mask below(false);
     Mask above(false);
     Mask nan(false);
-    const auto add = [&](const auto& axis, const auto& coordinate) {
-      const auto place = axis.place(coordinate);
+    for (std::size_t i = 0; i < axes_.size(); ++i) {
+      const OneAxis<T>& axis = axes_[i];
+      const auto place = axis.place({point, i});
       bin = bin * axis.count() + (min(place.passed, axis.count()) - constant(1U));
       below = below | place.below;
       above = above | place.above;
       nan = nan | place.nan;
-    };
-    (add(std::get<I>(axes_), std::get<I>(point)), ...);
+    }
     return select(nan, outside[2],
                   select(below, outside[0], select(above, outside[1], bin + first)));
   }
 
-  std::tuple<OneAxis<T, Element<std::tuple_element_t<I, Point>>>...> axes_;
+  std::vector<OneAxis<T>> axes_;
   std::uint64_t size_ = 1;
 };
 

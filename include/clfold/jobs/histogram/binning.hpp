@@ -112,7 +112,7 @@ class Binning {
 
   [[nodiscard]] std::int64_t centre() const {
     const double zero = std::rint(-double{edges().front()} * scale_);
-    return static_cast<std::int64_t>(std::min(std::max(zero, 0.0), static_cast<double>(count_)));
+    return static_cast<std::int64_t>(std::clamp(zero, 0.0, static_cast<double>(count_)));
   }
 
   [[nodiscard]] T origin() const { return edges()[static_cast<std::size_t>(centre())]; }
@@ -155,7 +155,7 @@ class Binning {
     const T from = origin();
     for (std::size_t k = 0; k < edges().size(); ++k) {
       const T j = fused_multiply_add(rounded(edges()[k] - from), scale_, rounder) - rounder;
-      const T guess = std::min(std::max<T>(j + middle, 0), static_cast<T>(count_));
+      const T guess = std::clamp<T>(j + middle, 0, static_cast<T>(count_));
       reach_ = std::max(reach_, std::fabs(guess - static_cast<T>(k)));
     }
   }

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <tuple>
 #include <type_traits>
+#include <utility>
+#include <vector>
 
 #include "clfold/inputs/mapping.hpp"
 
@@ -46,5 +48,34 @@ auto trace_coordinates(const S& source, M& map, const Position& position) {
 template <class T, class S, class M>
 using CoordinatesOf = decltype(trace_coordinates<T>(as_source(std::declval<const S&>()),
                                                     std::declval<M&>(), Position{}));
+
+/// Stands for the map, and gives the two members of a `Coordinate` for each of its outputs.
+template <class M>
+struct CoordinateMap : TracesElements {
+  template <class T, class S>
+  auto element(const S& source, const Position& position) const {
+    const auto both = []<class X>(const Value<X>& x) {
+      if constexpr (Real<X>) {
+        return std::pair{x, Value<std::uint64_t>()};
+      } else {
+        return std::pair{cast<T>(x), convert<std::uint64_t>(x)};
+      }
+    };
+    return map_leaves(both, trace_coordinates<T>(source, *map, position));
+  }
+
+  M* map;
+};
+
+template <class T>
+struct Coordinate {  // NOLINT(bugprone-exception-escape): a value may refuse an assignment.
+  /// Number `i` among the outputs of a `CoordinateMap`.
+  Coordinate(const std::vector<Typed>& point, std::size_t i)
+      : rounded(Access::from<T>(point[2 * i].value)),
+        bits(Access::from<std::uint64_t>(point[2 * i + 1].value)) {}
+
+  Value<T> rounded;
+  Value<std::uint64_t> bits;  // Of an integer.
+};
 
 }  // namespace clfold::detail

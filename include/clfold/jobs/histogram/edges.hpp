@@ -1,17 +1,14 @@
 // How a user describes an axis of a histogram.
 #pragma once
 
-#include <array>
-#include <cmath>
+#include <concepts>
 #include <cstdint>
-#include <cstdio>
-#include <cstdlib>
 #include <initializer_list>
 #include <vector>
 
-#include "clfold/core/equal_steps.hpp"
-#include "clfold/inputs/mapping.hpp"
-#include "clfold/math/exp_log.hpp"
+#include "clfold/core/compiled.hpp"
+#include "clfold/core/ranges.hpp"
+#include "clfold/core/scalar.hpp"
 
 namespace clfold {
 namespace detail {
@@ -48,41 +45,12 @@ class Edges {
   Edges(std::initializer_list<double> edges) : values_(edges) {}
 
   /// `count` bins whose edges rise by one factor. A power of 2 or 10 among them is exact.
-  static Edges logarithmic(std::int64_t count, double low, double high) {
-    if (count < 1 || count > 1 << 22 || !(low > 0 && low < high && std::isfinite(high))) {
-      detail::fail<InvalidArgument>(
-          {"logarithmic edges need 1 to 2^22 bins, and finite limits that rise from above 0",
-           "; not ", count, " bins from ", detail::decimal(low), " to ", detail::decimal(high)});
-    }
-    // The library's own functions have the same bits on every host.
-    using Number = Value<double>;
-    const detail::Recorder suspended(nullptr);
-    const Number first = log(Number(low));
-    const Number step = (log(Number(high)) - first) / static_cast<double>(count);
-    Edges edges{low};
-    for (std::int64_t k = 1; k < count; ++k) {
-      edges.values_.push_back(tidy(detail::number_of(exp(first + step * static_cast<double>(k)))));
-    }
-    edges.values_.push_back(high);
-    return edges;
-  }
+  CLFOLD_FUNCTION static Edges logarithmic(std::int64_t count, double low, double high);
 
   [[nodiscard]] const std::vector<double>& values() const { return values_; }
 
  private:
   friend struct detail::EdgesAccess;
-
-  /// The power of 2 or the short decimal that `edge` misses by its rounding errors alone.
-  static double tidy(double edge) {
-    const double binary = std::ldexp(1, std::ilogb(edge * 1.25));
-    std::array<char, 32> text{};
-    std::snprintf(text.data(), text.size(), "%.7e", edge);
-    const double decimal = std::strtod(text.data(), nullptr);
-    for (const double near : {binary, decimal}) {
-      if (std::fabs(near / edge - 1) < 1e-12) return near;
-    }
-    return edge;
-  }
 
   std::vector<double> values_;
   std::vector<double> rests_;  // What `values_` have lost of 64-bit integers.
@@ -97,10 +65,25 @@ template <class... A>
 concept AxisList = sizeof...(A) >= 1 && sizeof...(A) <= 4;
 
 struct EdgesAccess {
-  static Pair exact(const Edges& edges, std::size_t i) {
-    return {edges.values_[i], edges.rests_.empty() ? 0 : edges.rests_[i]};
+  /// What edge `i` has beyond its `double`.
+  static double rest(const Edges& edges, std::size_t i) {
+    return edges.rests_.empty() ? 0 : edges.rests_[i];
   }
+};
+
+/// Either kind of axis, with the type of its coordinate.
+struct GivenAxis {
+  GivenAxis(const Bins& equal, Type type) : bins(&equal), coordinate(type) {}
+  GivenAxis(const Edges& given, Type type) : edges(&given), coordinate(type) {}
+
+  const Bins* bins = nullptr;
+  const Edges* edges = nullptr;
+  Type coordinate;
 };
 
 }  // namespace detail
 }  // namespace clfold
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/jobs/histogram/edges_inl.hpp"
+#endif

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <concepts>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -74,11 +73,10 @@ class IntegerAxis {
   }
 
   /// 0 below the first edge, `k + 1` in bin k, and one more above the last edge.
-  template <std::integral I>
-  [[nodiscard]] Value<std::uint32_t> passed(const Value<I>& x) const {
+  [[nodiscard]] Value<std::uint32_t> passed(const Value<std::uint64_t>& bits) const {
     if (!starts_) return constant(0);
     const WithoutChecks stays_inside;
-    const Value<std::uint64_t> rank = convert<std::uint64_t>(x) ^ sign_;
+    const Value<std::uint64_t> rank = bits ^ sign_;
     if (!guess_) return convert<std::uint32_t>(count_not_above(*starts_, rank));
     const Value<T> place = fma(convert<T>(rank - first_), guess_->scale, guess_->offset);
     const auto last = static_cast<T>(starts_->size() - 1);

@@ -5,7 +5,8 @@
 #include <cstdint>
 #include <limits>
 
-#include "clfold/jobs/tally/cells.hpp"
+#include "clfold/core/fma.hpp"
+#include "clfold/jobs/tally/digits.hpp"
 
 namespace clfold::detail {
 
@@ -46,7 +47,8 @@ struct BatchMoments {
                                int halvings = 0) const {
     const double none = std::numeric_limits<double>::quiet_NaN();
     if (infinities != 0)
-      return {KeyTotal{.sum = {}, .infinities = infinities & 3U}.nearest<double>(), none, adds};
+      return {KeyTotal{.sum = {}, .infinities = infinities & saw_infinities}.nearest<double>(),
+              none, adds};
     const double error =
         std::sqrt(squares / static_cast<double>(batches - 1) / static_cast<double>(samples));
     return {std::ldexp(mean, unit - halvings),

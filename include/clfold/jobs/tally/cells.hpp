@@ -4,7 +4,7 @@
 // the `Term`s that lie outside them. A plane has one word for each key. Kernels have the same form.
 //
 // The count in the main plane's words is of all adds but those of -0, which the plane below counts.
-// An extra has the flags below in its first 8 bits, and in the others how often a count wrapped.
+// An extra has the `saw_` flags in its first 8 bits, and in the others how often a count wrapped.
 #pragma once
 
 #include <algorithm>
@@ -20,8 +20,6 @@
 
 namespace clfold::detail {
 
-inline constexpr std::uint32_t saw_plus_infinity = 1;
-inline constexpr std::uint32_t saw_minus_infinity = 2;  // A NaN counts as both infinities.
 inline constexpr std::uint32_t saw_main_wrap = 4;
 
 /// The binades that planes hold.
@@ -34,22 +32,6 @@ struct Window {
   std::array<std::int32_t, TallyShape::tally_limit> units{};
 
   [[nodiscard]] int base(std::size_t tally) const { return units[tally] - digit_bits * main; }
-};
-
-/// What one key has come to.
-struct KeyTotal {
-  Leading sum;
-  std::uint64_t wrapped = 0;  // Of integers.
-  std::uint64_t count = 0;
-  std::uint32_t infinities = 0;
-
-  template <Real T>
-  [[nodiscard]] T nearest() const {
-    constexpr T infinity = std::numeric_limits<T>::infinity();
-    constexpr std::array<T, 4> specials{0, infinity, -infinity,
-                                        std::numeric_limits<T>::quiet_NaN()};
-    return infinities != 0 ? specials[infinities] : sum.nearest<T>();
-  }
 };
 
 /// A view of such bytes. More may follow them.
@@ -164,7 +146,7 @@ class Cells {
       number = all;
     }
     KeyTotal result{number.leading(), is_real(shape_.type) ? 0 : number.wrapped(), count(key),
-                    static_cast<std::uint32_t>(plane(-1)[key] & 3U)};
+                    static_cast<std::uint32_t>(plane(-1)[key] & saw_infinities)};
     if (result.count != 0 && !has_more_than_minus_zeros(key)) result.sum.negative = true;
     return result;
   }
@@ -208,7 +190,7 @@ class Cells {
     word = (word & ~count_mask) | (sum & count_mask);
     std::uint64_t& extra = plane(-1)[key];
     extra += sum >> 16U << 8U;
-    extra |= (other.plane(-1)[key] & 3U) | (is_main ? saw_main_wrap : 0);
+    extra |= (other.plane(-1)[key] & saw_infinities) | (is_main ? saw_main_wrap : 0);
     return true;
   }
 

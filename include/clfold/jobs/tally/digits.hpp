@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -55,6 +56,26 @@ struct Leading {
     const std::uint64_t size =
         std::min((field << (Limits::digits - 1)) + kept, to_bits(Limits::infinity()));
     return from_bits<T>((bits == 0 ? 0 : size) | (negative ? to_bits(T{-0.0}) : 0));
+  }
+};
+
+inline constexpr std::uint32_t saw_plus_infinity = 1;
+inline constexpr std::uint32_t saw_minus_infinity = 2;  // A NaN counts as both infinities.
+inline constexpr std::uint32_t saw_infinities = saw_plus_infinity | saw_minus_infinity;
+
+/// What one key has come to.
+struct KeyTotal {
+  Leading sum;
+  std::uint64_t wrapped = 0;  // Of integers.
+  std::uint64_t count = 0;
+  std::uint32_t infinities = 0;
+
+  template <Real T>
+  [[nodiscard]] T nearest() const {
+    constexpr T infinity = std::numeric_limits<T>::infinity();
+    constexpr std::array<T, 4> specials{0, infinity, -infinity,
+                                        std::numeric_limits<T>::quiet_NaN()};
+    return infinities != 0 ? specials[infinities] : sum.nearest<T>();
   }
 };
 

@@ -10,6 +10,7 @@
 
 #include "clfold/core/clock.hpp"
 #include "clfold/jobs/launcher.hpp"
+#include "clfold/jobs/tally/cells.hpp"
 #include "clfold/jobs/tally/job.hpp"
 #include "clfold/jobs/tally/plan.hpp"
 #include "clfold/jobs/tally/survey.hpp"

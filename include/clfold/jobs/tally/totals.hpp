@@ -9,47 +9,40 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/jobs/tally/cells.hpp"
 #include "clfold/jobs/tally/job.hpp"
 
 namespace clfold::detail {
 
-/// An estimate's partial: the cells of one step, and after them the moments of the steps before.
-class BatchedCells {
- public:
-  BatchedCells(const TallyJob& job, Partial& bytes) : job_(job), bytes_(bytes) {}
+/// Of one batch.
+inline std::size_t keys_of(const TallyJob& job) { return job.shape.size() / job.batches.at_once; }
 
-  static std::size_t keys(const TallyJob& job) { return job.shape.size() / job.batches.at_once; }
-
-  /// The moments of all steps up to this one.
-  [[nodiscard]] std::vector<BatchMoments> moments() const {
-    const Cells cells(job_.shape, bytes_);
-    cells.sort_spills();
-    std::vector<BatchMoments> all(keys(job_));
-    std::memcpy(static_cast<void*>(all.data()), bytes_.data() + cells.size(),
-                bytes_.size() - cells.size());
-    const Batches& batches = job_.batches;
-    for (std::uint64_t batch = 0; batch < batches.at_once; ++batch) {
-      const std::uint64_t first = cells.window().step * batches.step() + batch * batches.size;
-      if (first >= job_.count) break;
-      const auto size = static_cast<double>(std::min(batches.size, job_.count - first));
-      BatchMoments* next = all.data();  // NOLINT(misc-const-correctness): the lambda writes to it.
-      for (std::size_t tally = 0; tally < job_.shape.ranges.size(); ++tally) {
-        const TallyShape::Range& range = job_.shape.ranges[tally];
-        const std::uint64_t own = (range.end - range.first) / batches.at_once;
-        for (std::uint64_t key = 0; key < own; ++key) {
-          next++->add(
-              cells.total(tally, static_cast<std::uint32_t>(range.first + batch * own + key)), size,
-              static_cast<double>(first));
-        }
+/// The moments of all steps so far, from an estimate's partial: the cells of its last step, and
+/// after them the moments of the steps before.
+inline std::vector<BatchMoments> moments_of(const TallyJob& job, Partial& bytes) {
+  const Cells cells(job.shape, bytes);
+  cells.sort_spills();
+  std::vector<BatchMoments> all(keys_of(job));
+  std::memcpy(static_cast<void*>(all.data()), bytes.data() + cells.size(),
+              bytes.size() - cells.size());
+  const Batches& batches = job.batches;
+  for (std::uint64_t batch = 0; batch < batches.at_once; ++batch) {
+    const std::uint64_t first = cells.window().step * batches.step() + batch * batches.size;
+    if (first >= job.count) break;
+    const auto size = static_cast<double>(std::min(batches.size, job.count - first));
+    std::size_t next = 0;
+    for (std::size_t tally = 0; tally < job.shape.ranges.size(); ++tally) {
+      const TallyShape::Range& range = job.shape.ranges[tally];
+      const std::uint64_t own = (range.end - range.first) / batches.at_once;
+      for (std::uint64_t key = 0; key < own; ++key) {
+        all[next++].add(
+            cells.total(tally, static_cast<std::uint32_t>(range.first + batch * own + key)), size,
+            static_cast<double>(first));
       }
     }
-    return all;
   }
-
- private:
-  const TallyJob& job_;
-  Partial& bytes_;
-};
+  return all;
+}
 
 CLFOLD_FUNCTION void TallyJob::join(Partial& left, const Partial& right,
                                     std::uint64_t /*right_count*/) const {
@@ -64,7 +57,7 @@ CLFOLD_FUNCTION void TallyJob::join(Partial& left, const Partial& right,
   // A step begins only when the one before is complete.
   Partial later = right;
   if (ours.window().step > theirs.window().step) later.swap(left);
-  const std::vector<BatchMoments> moments = BatchedCells(*this, left).moments();
+  const std::vector<BatchMoments> moments = moments_of(*this, left);
   left = std::move(later);
   left.append(reinterpret_cast<const char*>(moments.data()), moments.size() * sizeof(BatchMoments));
 }
@@ -76,7 +69,7 @@ CLFOLD_FUNCTION bool TallyJob::is_sound(const Partial& partial) const {
   std::memcpy(&step, partial.data(), sizeof step);
   if (step == 0 || batches.size == 0) return step == 0 && size == partial.size();
   return step <= count / batches.step() &&
-         partial.size() - size == BatchedCells::keys(*this) * sizeof(BatchMoments);
+         partial.size() - size == keys_of(*this) * sizeof(BatchMoments);
 }
 
 inline bool same_sum(const KeyTotal& a, const KeyTotal& b) {
@@ -138,7 +131,7 @@ CLFOLD_FUNCTION void TallyJob::finish_sums(Partial total) const {
 }
 
 CLFOLD_FUNCTION std::vector<KeyMean> TallyJob::finish_means(Partial total) const {
-  const std::vector<BatchMoments> moments = BatchedCells(*this, total).moments();
+  const std::vector<BatchMoments> moments = moments_of(*this, total);
   Partial().swap(total);
   std::vector<KeyMean> means;
   means.reserve(moments.size());

@@ -301,7 +301,7 @@ class VegasRun {
     };
     const std::array<std::size_t, 2> keys{box_.size() * VegasGrid<T>::bins, std::size_t{3} << bits};
     const auto [bins, cells] =
-        Tally<T>::template sums_in<2>(integrator_.call, Positions{{}, count}, keys.data(), body);
+        tally_sums<T, 2>(integrator_.call, Positions{{}, count}, keys.data(), body);
     evaluations_ += count;
     strata_ = Strata::of<T>(cells.sums, bits, slots);
     std::array<double, 3> totals{};

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdint>
 #include <utility>
+#include <vector>
 
 #include "clfold/algorithms/selection/exact_total.hpp"
 #include "clfold/core/fma.hpp"
@@ -27,6 +28,31 @@ double between(T a, T b, double t) {
   return point.total().nearest<double>();
 }
 
+/// The places of the two elements around a quantile, and how far between them it lies.
+struct QuantilePlace {
+  QuantilePlace(std::uint64_t count, double level) {
+    const double place = fused_multiply_add(static_cast<double>(count - 1), level, 0.0);
+    low = std::min(static_cast<std::uint64_t>(place), count - 1);
+    fraction = place - std::floor(place);
+    high = low + (fraction != 0 ? 1 : 0);
+  }
+
+  std::uint64_t low;
+  std::uint64_t high;
+  double fraction;
+};
+
+inline std::vector<std::uint64_t> quantile_places(std::uint64_t count,
+                                                  const std::vector<double>& levels) {
+  std::vector<std::uint64_t> places;
+  for (const double level : levels) {
+    const QuantilePlace around(count, level);
+    places.push_back(around.low);
+    places.push_back(around.high);
+  }
+  return places;
+}
+
 /// The greatest elements, from a level on.
 struct Tail {
   Tail(std::uint64_t count, double level) {
@@ -45,6 +71,7 @@ struct Tail {
 /// numbers that it falls short of, and exceeds, each with a probability of at most `miss`.
 inline std::pair<std::uint64_t, std::uint64_t> likely_counts(std::uint64_t count, double level,
                                                              double miss) {
+  constexpr double negligible = 1e-30;  // Far below the least `miss` that a double can ask for.
   const auto size = static_cast<double>(count);
   const auto mode = std::min(static_cast<std::uint64_t>((size + 1) * level), count);
   // The probabilities over that of the mode, outwards from it, while `visit` returns true.
@@ -54,7 +81,7 @@ inline std::pair<std::uint64_t, std::uint64_t> likely_counts(std::uint64_t count
       const auto at = static_cast<double>(k);
       weight *= rises ? (size - at) / (at + 1) * (level / (1 - level))
                       : at / (size - at + 1) * ((1 - level) / level);
-      if (weight < 1e-30 || !visit(weight)) break;
+      if (weight < negligible || !visit(weight)) break;
     }
     return k;
   };

@@ -27,6 +27,7 @@ CLFOLD_FUNCTION std::vector<Operand> interpret_derivatives(const Recorder& recor
   Interpreter interpreter(written, graph);
   interpreter.run({0, 1});
   std::vector<Operand> numbers;
+  numbers.reserve(written.outputs.size());
   for (std::size_t i = 0; i < written.outputs.size(); ++i) {
     numbers.push_back({interpreter.first_of(i, written[written.outputs[i]].type),
                        graph[graph.outputs[i]].varying ? Operand::own : Operand::number,

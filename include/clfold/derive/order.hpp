@@ -121,7 +121,10 @@ class BlockOrder {
     if (row_of(node.code).role != Role::reads && !is_assignment(node.code)) return;
     Accesses& accesses = block.accesses_to(node.a);
     await(accesses.writer);
-    if (!is_assignment(node.code)) return accesses.readers.push_back(item);
+    if (!is_assignment(node.code)) {
+      accesses.readers.push_back(item);
+      return;
+    }
     for (const NodeId reader : std::exchange(accesses.readers, {})) await(reader);
     accesses.writer = item;
   }

@@ -126,7 +126,10 @@ class Reverse {
       if (is_assignment(node.code) && !is_scratch) visit.state.push_back(node.a);
     }
     const Node opening = section_[region];
-    if (opening.code == Code::begin_if) return copy_nodes(region, ends_[region] + 1);
+    if (opening.code == Code::begin_if) {
+      copy_nodes(region, ends_[region] + 1);
+      return;
+    }
     sort_unique(visit.state);
     Tape& tape = visit.tape.emplace(state_of(visit), tape_bytes_);
     if (opening.code == Code::begin_repeat) {

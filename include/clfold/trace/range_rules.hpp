@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <initializer_list>
 
 #include "clfold/trace/range.hpp"
 
@@ -11,9 +12,9 @@ namespace clfold::detail {
 
 inline Range product_of(const Range& a, const Range& b) {
   if (std::isinf(a.high) || std::isinf(b.high)) return {};
-  return {
-      std::min(std::min(a.low * b.low, a.low * b.high), std::min(a.high * b.low, a.high * b.high)),
-      std::max(std::max(a.low * b.low, a.low * b.high), std::max(a.high * b.low, a.high * b.high))};
+  const std::initializer_list<double> corners{a.low * b.low, a.low * b.high, a.high * b.low,
+                                              a.high * b.high};
+  return {std::min(corners), std::max(corners)};
 }
 
 /// Of an operation in `type` on `a` and `b`; for a `select`, on its two sides.

@@ -32,8 +32,8 @@ CLFOLD_FUNCTION void while_any(const Predicate& condition, const Callback& body,
 
 inline void with_side_streams(const Callback& region, bool repeats) {
   const Recorder* recorder = Recorder::innermost();
-  if (recorder == nullptr || recorder->observer == nullptr) return region();
-  recorder->observer->around(region, repeats);
+  LoopObserver* observer = recorder != nullptr ? recorder->observer : nullptr;
+  observer != nullptr ? observer->around(region, repeats) : region();
 }
 
 CLFOLD_FUNCTION void when_drawing(const Mask& condition, const Callback& body, double share) {

@@ -21,7 +21,7 @@ class ReplayState {
 
   /// Returns the fault's number, which is not 0.
   std::uint32_t note(const Fault& fault, std::uint64_t bits) {
-    faults_.push_back({fault, bits});
+    faults_.emplace_back(fault, bits);
     return static_cast<std::uint32_t>(faults_.size());
   }
 

@@ -32,6 +32,7 @@ CLFOLD_FUNCTION Splice::Splice(const Graph& from, const Supply& supply)
   const bool had_loop = to.has_loop;
   const double repeats = recorder.repeats();
   std::vector<std::uint64_t> arrays;
+  arrays.reserve(from.arrays.size());
   for (const Array& array : from.arrays) arrays.push_back(recorder.add_array(array));
   for (const Parameter& parameter : from.parameters) to.parameters.push_back(parameter);
   for (const Fault& fault : from.faults) to.faults.push_back(fault);

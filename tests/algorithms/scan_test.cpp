@@ -79,9 +79,9 @@ TEST_CASE("a scan has the known bits at any width, in both shapes" * test::is_lo
 
 TEST_CASE("tiles that never wait give the same bits, in place and exclusive too") {
   const std::vector<float> expected = scans_between({0, 1000003}, true);
-  const std::uint32_t usual = detail::ScanJob::patience;
-  for (const std::uint32_t patience : {usual, 0U}) {
-    detail::ScanJob::patience = patience;
+  const std::uint32_t usual = detail::ScanJob::spin_limit;
+  for (const std::uint32_t spin_limit : {usual, 0U}) {
+    detail::ScanJob::spin_limit = spin_limit;
     for (const Launch launch : {Launch{.work_items = 8, .shape = Shape::cpu},
                                 Launch{.group_size = 16, .shape = Shape::gpu}}) {
       const Buffer both{values()};
@@ -89,7 +89,7 @@ TEST_CASE("tiles that never wait give the same bits, in place and exclusive too"
       CHECK(both.to_vector() == expected);
     }
   }
-  detail::ScanJob::patience = usual;
+  detail::ScanJob::spin_limit = usual;
 }
 
 TEST_CASE("a scan keeps the earlier operand on the left") {

@@ -60,7 +60,7 @@ TEST_CASE("long lines, and the greatest of each key") {
         65533);
 }
 
-TEST_CASE("a tally's survey keeps zeros within its one key") {
+TEST_CASE("a tally's sampling launch keeps zeros within its one key") {
   const Tally<float, 4> tally{Options{.launch = {.shape = Shape::gpu}}};
   const std::vector<int> keys(256, 999);
   const std::vector<float> zeros(keys.size());

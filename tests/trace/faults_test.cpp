@@ -40,7 +40,7 @@ void check_sum(float expected, std::uint64_t count, const M& map) {
 
 template <class S, class M>
 bool is_checked(const S& source, const M& map) {
-  return detail::contains(Sum<float>{}.program(source, map).source, "REPORT_FAULT");
+  return detail::contains(Sum<float>{}.program(source, map).source, "report_fault");
 }
 
 }  // namespace

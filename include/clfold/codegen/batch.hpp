@@ -16,57 +16,79 @@
 namespace clfold::detail {
 
 inline constexpr const char* batch_of_vectors =
-    R"($declarations  $masktype places[BATCH], done_places[BATCH + 1];
+    R"(  $declarations
+  $masktype places[$tiles], done_places[$tiles + 1];
   for (uint k = 0; k < tiles * WIDTH; ++k) ((int*)places)[k] = k;
   const $masktype lanes = places[0];
   for (uint tile = 0; tile < tiles; ++tile) {
-$opening$before$enqueue  }
+    $opening
+    $before
+    $enqueue
+  }
   for (uint alive = tiles * WIDTH, done = 0; alive != 0;) {
     const uint turns = alive <= WIDTH ? ~0u : batch->turns + $least;
     uint kept = 0;
     for (uint tile = 0; tile * WIDTH < alive; ++tile) {
       const int filled = min(alive - tile * WIDTH, (uint)WIDTH);
-$dequeue      $masktype $active = $filled;
+      $dequeue
+      $masktype $active = $filled;
       for (uint turn = 0;; ++turn) {
-$test        if (turn == turns) break;
-$loop      }
+        $test
+        if (turn == turns) break;
+        $loop
+      }
       const $masktype place = places[tile], active = $active;
       const uint staying = lane_bits((const int*)&active), leaving = ~staying & ~0u >> (32 - filled);
       PACK(int, places, kept, place, staying);
       PACK(int, done_places, done, place, leaving);
-$moves      kept += popcount(staying);
+      $moves
+      kept += popcount(staying);
       done += popcount(leaving);
       if (staying != 0) {$shared }
     }
-$advance    // Rounds should be long enough to pay for the packing, and lose few of their lanes.
+    $advance
+    // Rounds should be long enough to pay for the packing, and lose few of their lanes.
     if (alive > 4 * WIDTH && 16 * kept > 15 * alive) batch->turns += min(batch->turns / 2 + 1, 1u << 20);
     if (alive > 4 * WIDTH && 4 * kept < 3 * alive) batch->turns = batch->turns * 2 / 3;
     alive = kept;
   }
   for (uint k = 0; k < tiles * WIDTH; ++k) {
     const int place = ((const int*)done_places)[k];
-$returns  }
+    $returns
+  }
   for (uint tile = 0; tile < tiles; ++tile) {
-$results    State state;
-$after    batch->states[tile] = state;
+    $results
+    State$stage state;
+    $after
+    batch->states[tile] = state;
   }
 )";
 
 // If the compiler could tell that a lane that is not idle passes the test, it would make the steps
 // an inner loop, at whose end a GPU's work-items wait for each other. `end` is never 2^63.
-inline constexpr const char* batch_of_scalars = R"($declarations  uint idle = 1;
+inline constexpr const char* batch_of_scalars = R"(  $declarations
+  uint idle = 1;
   for (uint tile = 0;;) {
     if (idle) {
       if (tile != 0) {
-$results        State state;
-$after        batch->states[tile - 1] = state;
+        $results
+        State$stage state;
+        $after
+        batch->states[tile - 1] = state;
       }
       if (tile == tiles) return;
-$opening$before$enqueue      ++tile;
+      $opening
+      $before
+      $enqueue
+      ++tile;
     }
-$dequeue    for (uint turn = 0; turn < $period; ++turn) {
-$test$loop    }
-$moves    idle = $going ? end >> 63 : 1 - (end >> 63);
+    $dequeue
+    for (uint turn = 0; turn < $period; ++turn) {
+      $test
+      $loop
+    }
+    $moves
+    idle = $going ? end >> 63 : 1 - (end >> 63);
   }
 )";
 
@@ -74,7 +96,8 @@ $moves    idle = $going ? end >> 63 : 1 - (end >> 63);
 class BatchWriter {
  public:
   /// Leaves the writer unusable if the map has no loop that suits.
-  BatchWriter(Emitter& emitter, const Graph& map) : emitter_(emitter), width_(emitter.width()) {
+  BatchWriter(Emitter& emitter, const Graph& map, unsigned tiles)
+      : emitter_(emitter), width_(emitter.width()), tiles_(tiles) {
     optimise(map, map.outputs.size(), optimised_);
     if (width_ > 1 && !let_rows_differ()) return;
     if (width_ > 1) RegionMasker::apply(optimised_, masked_);
@@ -90,19 +113,23 @@ class BatchWriter {
 
   [[nodiscard]] bool is_usable() const { return end_ != 0 && can_move_; }
 
-  /// `opening` makes the inputs of tile number `tile`.
-  std::string text(std::string_view opening, const BodyStyle& style) {
+  /// `opening` makes the inputs of tile number `tile`. `stage` ends the name of the State.
+  std::string text(std::string_view opening, const char* stage, const BodyStyle& style) {
     for (NodeId id = 0; id < begin_; ++id) {
       if (uses_[index_of(id)] != 0 && id != graph_[begin_].a) carry(id);
     }
     const auto part = [&](NodeId first, NodeId last) {
       return emitter_.statements(writer_, first, last, style.each_step);
     };
-    const auto moved = static_cast<NodeId>(moved_);
+    // A round takes at least twice as long as the packing that follows it.
+    const NodeId packing = packing_cost + static_cast<NodeId>(moved_);
+    const NodeId least_turns = 1 + 2 * packing / (end_ - begin_ + call_cost * calls_);
     return fill(
         width_ > 1 ? batch_of_vectors : batch_of_scalars,
         {{"declarations", declarations_},
          {"opening", opening},
+         {"stage", stage},
+         {"tiles?", tiles_},
          {"before", part(0, begin_)},
          {"enqueue", enqueue_},
          {"dequeue", dequeue_},
@@ -116,7 +143,7 @@ class BatchWriter {
                         part(end_ + 1, static_cast<NodeId>(graph_.nodes.size())),
                         Emitter::outputs(writer_, width_, style)})},
          {"going?", writer_.name(going_)},
-         {"least?", 1 + 2 * (16 + moved) / (end_ - begin_ + 16 * calls_)},
+         {"least?", least_turns},
          {"period?", graph_[begin_].data},
          {"returns?", returns_},
          {"filled?", width_ == 32 ? "{lanes.lo < filled, lanes.hi < filled}" : "lanes < filled"},
@@ -127,6 +154,10 @@ class BatchWriter {
   }
 
  private:
+  static constexpr NodeId packing_cost = 16;  // In operations, besides one for each moved value.
+  static constexpr NodeId call_cost = 16;
+  static constexpr std::size_t most_carried_bytes = 128;  // More would cost more than it saves.
+
   enum Use : std::uint8_t { inside = 1, changed = 2, after = 4 };
 
   /// Packed vectors mix rows, so what depends on the row may differ between lanes. Fails if that
@@ -172,7 +203,7 @@ class BatchWriter {
       if (test_ == 0 && node.code == Code::read) going_ = node.a;
     }
     for (const NodeId id : graph_.outputs) note(id, after);
-    can_move_ = can_move_ && bytes_ <= 128;  // More would cost more than it saves.
+    can_move_ = can_move_ && bytes_ <= most_carried_bytes;
   }
 
   /// Adds to each part of the text what it does with one carried value.
@@ -185,6 +216,7 @@ class BatchWriter {
       if (!applies) return;
       part += fill(pattern, {{"v", name},
                              {"type?", type},
+                             {"tiles?", tiles_},
                              {"scalar?", name_of(writer_.element(id))},
                              {"const?", is_variable ? "" : "const "}});
     };
@@ -192,36 +224,37 @@ class BatchWriter {
     const bool is_changed = (use & changed) != 0;
     const bool is_after = (use & after) != 0;
     if (is_variable && graph_[id].data != 0) {
-      add(true, dequeue_, "      $type $v;\n");
+      add(true, dequeue_, "$type $v;\n");
     } else if (writer_.width(id) == 1) {
-      add(true, declarations_, "  $type $v_kept;\n");
-      add(true, enqueue_, "    $v_kept = $v;\n");
-      add(is_inside, dequeue_, "      $const$type $v = $v_kept;\n");
-      add(is_after, results_, "    $const$type $v = $v_kept;\n");
-      add(is_changed && width_ == 1, moves_, "    $v_kept = $v;\n");
-      add(is_changed && width_ > 1, declarations_, "  $type $v_next;\n");
+      add(true, declarations_, "$type $v_kept;\n");
+      add(true, enqueue_, "$v_kept = $v;\n");
+      add(is_inside, dequeue_, "$const$type $v = $v_kept;\n");
+      add(is_after, results_, "$const$type $v = $v_kept;\n");
+      add(is_changed && width_ == 1, moves_, "$v_kept = $v;\n");
+      add(is_changed && width_ > 1, declarations_, "$type $v_next;\n");
       add(is_changed, shared_, " $v_next = $v;");
-      add(is_changed, advance_, "    if (kept != 0) $v_kept = $v_next;\n");
+      add(is_changed, advance_, "if (kept != 0) $v_kept = $v_next;\n");
     } else {
       moved_ += is_inside ? 1 : 0;
-      add(is_inside, declarations_, "  $type $v_queued[BATCH];\n");
-      add(is_inside, enqueue_, "    $v_queued[tile] = $v;\n");
-      add(is_inside, dequeue_, "      $const$type $v = $v_queued[tile];\n");
+      add(is_inside, declarations_, "$type $v_queued[$tiles];\n");
+      add(is_inside, enqueue_, "$v_queued[tile] = $v;\n");
+      add(is_inside, dequeue_, "$const$type $v = $v_queued[tile];\n");
       add(is_inside, moves_,
-          "      { const $type all = $v; PACK($scalar, $v_queued, kept, all, staying); }\n");
-      add(is_after, declarations_, "  $type $v_kept[BATCH];\n");
-      add(is_after, results_, "    $const$type $v = $v_kept[tile];\n");
-      add(is_after && !is_changed, enqueue_, "    $v_kept[tile] = $v;\n");
+          "{ const $type all = $v; PACK($scalar, $v_queued, kept, all, staying); }\n");
+      add(is_after, declarations_, "$type $v_kept[$tiles];\n");
+      add(is_after, results_, "$const$type $v = $v_kept[tile];\n");
+      add(is_after && !is_changed, enqueue_, "$v_kept[tile] = $v;\n");
       const bool returns = is_after && is_changed;
-      add(returns, declarations_, "  $type $v_done[BATCH + 1];\n");
+      add(returns, declarations_, "$type $v_done[$tiles + 1];\n");
       add(returns, moves_,
-          "      { const $type all = $v; PACK($scalar, $v_done, done, all, leaving); }\n");
-      add(returns, returns_, "    (($scalar*)$v_kept)[place] = ((const $scalar*)$v_done)[k];\n");
+          "{ const $type all = $v; PACK($scalar, $v_done, done, all, leaving); }\n");
+      add(returns, returns_, "(($scalar*)$v_kept)[place] = ((const $scalar*)$v_done)[k];\n");
     }
   }
 
   Emitter& emitter_;
   int width_;
+  unsigned tiles_;
   Graph optimised_;
   Graph masked_;
   const Graph& graph_ = width_ > 1 ? masked_ : optimised_;

@@ -10,9 +10,9 @@
 #include "clfold/codegen/expression_writer.hpp"
 #include "clfold/codegen/layout.hpp"
 #include "clfold/codegen/ptx.hpp"
-#include "clfold/codegen/ramp.hpp"
 #include "clfold/codegen/rounded.hpp"
 #include "clfold/codegen/tile_load.hpp"
+#include "clfold/codegen/unit_stride.hpp"
 #include "clfold/ir/masking.hpp"
 #include "clfold/ir/passes.hpp"
 
@@ -50,6 +50,9 @@ class Emitter {
     return true;
   }
 
+  /// Says that each layer of the grid computes one of several results.
+  void use_layers() { layer_ = result_layer; }
+
   void define(std::string_view text) { definitions_ += text; }
 
   /// The name of a vector type, defining it if it is a pair of 16-vectors.
@@ -66,19 +69,7 @@ class Emitter {
   void define_load(Type type, int lanes) {
     const std::string name = vector_name(type, lanes);
     if (!is_new(cat({"load_", name}))) return;
-    std::string prefetches;  // The processor's own prefetcher stops at every page.
-    for (unsigned byte = 0; byte < size_of(type) * static_cast<unsigned>(lanes); byte += 64) {
-      append(prefetches, {"    __builtin_prefetch((const void*)((size_t)(array + at) + ",
-                          1024 + byte, "), 0, 2);\n"});
-    }
-    define(fill(lanes == 1                 ? load_scalar
-                : dialect_ == Dialect::cpu ? load_on_cpu
-                                           : load_vector,
-                {{"vector", name},
-                 {"scalar", name_of(type)},
-                 {"lanes?", lanes},
-                 {"prefetches?", prefetches},
-                 {"size?", size_of(type)}}));
+    define(load_function(type, lanes, dialect_));
   }
 
   /// Defines the library's own float division or square root, and returns its name.
@@ -112,12 +103,12 @@ class Emitter {
   }
 
   /// Defines `function` at this width and returns its name. One output is returned; several are
-  /// written through pointers. A function that stands `apart` is not inlined.
-  std::string function(const Function& function, int width, bool apart = false) {
+  /// written through pointers.
+  std::string function(const Function& function, int width, bool out_of_line = false) {
     const bool for_cpu = dialect_ == Dialect::cpu && function.on_cpu != nullptr;
     const Graph& graph = (for_cpu ? *function.on_cpu : function).graph;
-    std::string name =
-        cat({function.name, "_", vector_name(graph[0].type, width), apart ? "_apart" : ""});
+    std::string name = cat(
+        {function.name, "_", vector_name(graph[0].type, width), out_of_line ? "_noinline" : ""});
     if (!is_new(name)) return name;
     std::string parameters;
     for (const Node& node : graph.nodes) {
@@ -136,8 +127,8 @@ class Emitter {
             ? ptx_body(function, width)
             : body(graph, width,
                    {outputs > 1 ? "  *y$field = $value;\n" : "  return $value;\n", outputs});
-    append(definitions_, {apart ? "CLFOLD_APART " : "CLFOLD_INLINE ", returned, " ", name, "(",
-                          parameters, ") {\n", text, "}\n\n"});
+    append(definitions_, {out_of_line ? "CLFOLD_NOINLINE " : "CLFOLD_INLINE ", returned, " ", name,
+                          "(", parameters, ") {\n", text, "}\n\n"});
     return name;
   }
 
@@ -165,7 +156,8 @@ class Emitter {
         draws = false;
       }
       draws = draws || (node.code == Code::begin_if && !node.varying);
-      if (node.code == Code::end && node.a == innermost && draws && id - innermost < 400) {
+      if (node.code == Code::end && node.a == innermost && draws &&
+          id - innermost < most_unrolled_nodes) {
         const std::string steps = text.substr(text.find('\n', loop_start) + 1);
         text.resize(loop_start);
         text += fill(four_at_a_time, {{"indent", std::string_view(indent).substr(1)},
@@ -182,6 +174,8 @@ class Emitter {
   }
 
  private:
+  static constexpr NodeId most_unrolled_nodes = 400;  // Five copies of more would slow the build.
+
   /// A generator's position repeats every four steps. Written four at a time, a loop shows the
   /// compiler which steps draw new words, and it drops the branches and counts.
   static constexpr const char* four_at_a_time = R"($indent ulong $step = 0;
@@ -265,13 +259,13 @@ $body)";
                    : cat({"{", expression(writer, id, 0), ", ", expression(writer, id, 1), "}"}));
   }
 
-  [[nodiscard]] bool has_ramps(const ExpressionWriter& writer, NodeId id) const {
+  [[nodiscard]] bool seeks_unit_strides(const ExpressionWriter& writer, NodeId id) const {
     return dialect_ == Dialect::cpu && writer.has_lanes() && writer.width(id) > 1;
   }
 
   std::string expression(const ExpressionWriter& writer, NodeId id, int half) {
     const Node& node = writer.graph()[id];
-    if (has_ramps(writer, id)) {
+    if (seeks_unit_strides(writer, id)) {
       if (node.code == Code::gather) return gather(writer, id, half);
       if (node.code == Code::select) return guarded(writer, id, half);
     }
@@ -287,23 +281,24 @@ $body)";
 
   std::string gather(const ExpressionWriter& writer, NodeId id, int half) {
     const Node& node = writer.graph()[id];
-    Ramp ramp(writer);
-    const std::string first = ramp.start_of(node.a);
+    UnitStride stride(writer);
+    const std::string first = stride.start_of(node.a);
     if (first.empty()) return writer.expression(id, half);
     const std::string type = vector_name(node.type, writer.lanes(id));
     define_load(node.type, writer.lanes(id));
-    return ramp.choose(cat({"load_", type, "(array", node.data, ", ", first,
-                            half == 1 ? " + 16" : "", ", 0, UNALIGNED)"}),
-                       writer.expression(id, half));
+    return stride.choose(cat({"load_", type, "(array", node.data, ", ", first,
+                              half == 1 ? " + 16" : "", ", 0, UNALIGNED)"}),
+                         writer.expression(id, half));
   }
 
   /// A select, which may keep a look-up from the edge of a grid.
   static std::string guarded(const ExpressionWriter& writer, NodeId id, int half) {
     const Node& node = writer.graph()[id];
-    Ramp ramp(writer);
-    if (writer.graph()[node.b].code != Code::gather || !ramp.is_set(node.a))
+    UnitStride stride(writer);
+    if (writer.graph()[node.b].code != Code::gather || !stride.is_set(node.a))
       return writer.expression(id, half);
-    return ramp.choose(writer.spread(node.b, half, writer.lanes(id)), writer.expression(id, half));
+    return stride.choose(writer.spread(node.b, half, writer.lanes(id)),
+                         writer.expression(id, half));
   }
 
   static std::string store_lanes(const ExpressionWriter& writer, NodeId id, NodeId mask) {
@@ -322,7 +317,7 @@ $body)";
       std::string keys = writer.spread(node.a, half, lanes);
       if (node.c != no_node)
         keys = cat({writer.spread(node.c, half, lanes), " ? ", keys, " : NONE"});
-      append(text, {"tally_add(sink, ", node.data / 2, ", ", node.data % 2, ", ", keys, ", ",
+      append(text, {"tally_add(adder, ", node.data / 2, ", ", node.data % 2, ", ", keys, ", ",
                     writer.spread(node.b, half, lanes), "); "});
     }
     return text;
@@ -331,14 +326,15 @@ $body)";
   /// Where neighbouring lanes read neighbours, scalars can show that all are inside.
   // NOLINTNEXTLINE(misc-no-recursion): the steps of a mask hold no raise.
   std::string raise(const ExpressionWriter& writer, NodeId mask) {
-    std::string report = cat({"REPORT_FAULT(", any(writer, mask), ", tile_start);"});
-    Ramp ramp(writer);
-    if (!has_ramps(writer, mask) || !ramp.is_clear(mask)) return report;
+    std::string report =
+        cat({"report_fault(", any(writer, mask), ", faults, tile_start - begin, ", layer_, ");"});
+    UnitStride stride(writer);
+    if (!seeks_unit_strides(writer, mask) || !stride.is_clear(mask)) return report;
     // Vectors of indices that this rare block shared with a look-up's would be computed always.
     std::string text = fill(
         "if (__builtin_expect(!($cleared), 0)) {\n    volatile $type unshared = x2;\n    const "
         "$type x2 = unshared;\n",
-        {{"cleared", ramp.condition()}, {"type", type_name(Type::u32, writer.widest())}});
+        {{"cleared", stride.condition()}, {"type", type_name(Type::u32, writer.widest())}});
     for (const NodeId id : integer_steps(writer.graph(), mask))
       append(text, {"    ", statement(writer, id), "\n"});
     return cat({text, "    ", report, "\n  }"});
@@ -389,6 +385,7 @@ $body)";
   int width_;
   Dialect dialect_;
   Rounding rounding_;
+  const char* layer_ = "0";
   std::string definitions_;
   std::string names_;
 };

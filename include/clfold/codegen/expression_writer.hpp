@@ -26,6 +26,17 @@ inline std::string record_load_name(std::uint64_t array, const std::string& vect
   return cat({"load", array, "_", vector, "_at", member});
 }
 
+/// The number of the result that a work-item computes, in a sweep or among replicates.
+inline constexpr const char* result_layer = "(first_result + (uint)get_global_id(1))";
+
+/// Where a sweep keeps the vector of `lanes` elements from `index` on, for the value that starts at
+/// byte `offset` of the SAVED_BYTES that each element has.
+inline std::string saved_address(std::string_view vector, std::uint64_t offset, const char* index,
+                                 int lanes) {
+  return cat({"((__global ", vector, "*)(saved + (", result_layer, " % replicates * SAVED_BYTES + ",
+              offset, ") * saved_stride) + (", index, " - begin) / ", lanes, ")"});
+}
+
 /// At width 32 a value is a struct of two 16-vectors, and each expression is written per `half`.
 /// Inputs are named `x0`, `x1`, ..., parameters `p0`, ... and arrays `array0`, ....
 class ExpressionWriter {
@@ -93,11 +104,11 @@ class ExpressionWriter {
       return cat({"load_", type, "(array", node.data, half == 1 ? ", at + 16" : ", at",
                   ", last, access)"});
     }
-    if (node.code == Code::result_number) return "LAYER / replicates";
-    if (node.code == Code::replicate) return "LAYER % replicates";
+    if (node.code == Code::result_number) return cat({result_layer, " / replicates"});
+    if (node.code == Code::replicate) return cat({result_layer, " % replicates"});
     if (node.code == Code::saved) {
       return cat(
-          {"SAVED(", type, ", ", node.data, ", block + row + lane, ", lanes(id), ")[", half, "]"});
+          {saved_address(type, node.data, "(block + row + lane)", lanes(id)), "[", half, "]"});
     }
     if (node.code == Code::variable || node.code == Code::read) return operand(id, node.a, half);
     if (node.code == Code::gather || node.code == Code::read_cell) {

@@ -19,8 +19,8 @@ struct Layout {
   bool lines = false;         // Tiles start anywhere in a line; see jobs/lines/text.hpp.
   bool stoppable = false;     // The kernels watch a `StopFlag`.
   bool in_registers = false;  // The stack of partial results is.
-  bool apart = false;         // States are too large to inline the functions that handle them.
-  bool sink = false;          // The map adds to a `Sink`; see jobs/tally/text.hpp.
+  bool out_of_line = false;   // States are too large to inline the functions that handle them.
+  bool tallies = false;       // The map adds to keys; see jobs/tally/text.hpp.
   unsigned nominal = 1;       // The program's N.
   unsigned width = 1;         // Lanes in one work-item's vector.
   unsigned unroll = 1;        // Rows in a block.
@@ -31,6 +31,8 @@ struct Layout {
 
   /// Vectors in a row.
   [[nodiscard]] std::size_t parts() const { return row_size / width; }
+  /// The work-items that lie side by side across a row.
+  [[nodiscard]] std::size_t items_per_row() const { return gpu ? parts() : 1; }
   [[nodiscard]] std::uint64_t most_rows() const { return std::uint64_t{1} << (levels - 1); }
 };
 
@@ -40,6 +42,9 @@ inline constexpr std::size_t direct_parameter_limit = 48;
 /// A compiler's time grows faster than the code that is inlined into one function, so in a graph of
 /// more operations the library's functions are called.
 inline constexpr double inlining_budget = 4000;
+
+/// Of a graph of so many operations, a kernel can have further copies at little cost to its build.
+inline constexpr double light_map = 100;
 
 /// The bytes that the graph's outputs take for one element.
 inline unsigned output_bytes(const Graph& graph) {

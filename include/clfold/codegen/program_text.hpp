@@ -22,7 +22,7 @@ inline std::string preamble(bool uses_double) {
   return cat({uses_double ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "",
               "#pragma OPENCL FP_CONTRACT OFF\n"
               "#define CLFOLD_INLINE static inline __attribute__((always_inline))\n"
-              "#define CLFOLD_APART static __attribute__((noinline))\n\n"});
+              "#define CLFOLD_NOINLINE static __attribute__((noinline))\n\n"});
 }
 
 inline std::string type_defines(Type type, int width) {

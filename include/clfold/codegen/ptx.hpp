@@ -52,13 +52,15 @@ CLFOLD_INLINE $type divide(const $type a, const $type b) {
   $type inverse;
   double estimate;
   bool moderate = true;
-$estimates  $type error = fma(-b, inverse, ($type)(1));
+  $estimates
+  $type error = fma(-b, inverse, ($type)(1));
   inverse = fma(inverse, fma(error, error, error), inverse);
   inverse = fma(inverse, fma(-b, inverse, ($type)(1)), inverse);
   $type quotient = inverse * a;
   quotient = fma(inverse, fma(-b, quotient, a), quotient);
   if (!moderate) {  // Volatile, or the compiler would compute it always.
-$divisions  }
+    $divisions
+  }
   return quotient;
 }
 

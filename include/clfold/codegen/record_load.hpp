@@ -2,50 +2,51 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <string>
 
-#include "clfold/codegen/program_writer.hpp"
+#include "clfold/codegen/expression_writer.hpp"
+#include "clfold/codegen/layout.hpp"
+#include "clfold/ir/passes.hpp"
 
 namespace clfold::detail {
 
 /// Writes the function that one `Code::load` of an array of records calls.
 class RecordLoad {
  public:
-  RecordLoad(ProgramWriter& program, const Node& load)
-      : program_(program),
-        array_(program.map().arrays[load.data]),
-        type_(load.type),
-        lanes_(std::min(program.layout().width, 16U)),
-        member_(program.map()[load.a].data),
-        name_(record_load_name(load.data, vector(lanes_), member_)) {}
-
-  /// Defines the functions for all loads of array `index`.
-  static void write_all(ProgramWriter& program, std::size_t index) {
-    const Graph& map = program.map();
-    if (!map.arrays[index].is_sparse) {
-      program.add("#define stride$index $stride\n",
-                  {{"index", index}, {"stride", map.arrays[index].stride}});
-    }
+  /// The functions for all loads of array `index`.
+  static std::string all(const Graph& map, const Layout& layout, std::size_t index) {
+    std::string functions;
     const std::string live = live_nodes(map);
-    std::string written;
+    // The first one prefetches for all, so it must be one that is used.
     for (const bool used : {true, false}) {
       for (std::size_t i = 0; i < live.size(); ++i) {
         const Node& node = map.nodes[i];
         if (node.code != Code::load || node.data != index || (live[i] != '\0') != used) continue;
-        const RecordLoad load(program, node);
-        if (contains(written, cat({load.name_, " "}))) continue;
-        load.write(written.empty());
-        append(written, {load.name_, " "});
+        const RecordLoad load(map, layout, node);
+        if (!contains(functions, cat({load.name_, "("})))
+          functions += load.function(functions.empty());
       }
     }
+    if (map.arrays[index].is_sparse) return functions;
+    return cat({"#define stride", index, " ", map.arrays[index].stride, "\n", functions});
   }
 
  private:
+  RecordLoad(const Graph& map, const Layout& layout, const Node& load)
+      : for_cpu_(layout.dialect == Dialect::cpu),
+        array_(map.arrays[load.data]),
+        type_(load.type),
+        lanes_(std::min(layout.width, 16U)),
+        member_(map[load.a].data),
+        name_(record_load_name(load.data, vector(lanes_), member_)) {}
+
   static constexpr const char* text =
       R"(CLFOLD_INLINE $vector $name(__global const $unit* array, const ulong stride,
     const ulong at, const ulong last, const int access) {
 #define MEMBER(k) $read((__global const uchar*)(array + (access == EDGE ? min(at + k, last) : at + k) * stride) + $member))
-$quickly  return ($vector)($members);
+  $quickly
+  return ($vector)($members);
 #undef MEMBER
 }
 
@@ -57,27 +58,27 @@ $quickly  return ($vector)($members);
   [[nodiscard]] std::uint64_t size() const { return size_of(type_); }
   [[nodiscard]] std::uint64_t record() const { return array_.stride * size_of(array_.type); }
 
-  void write(bool prefetches) const {
+  [[nodiscard]] std::string function(bool prefetches) const {
     const bool is_aligned = size() <= size_of(array_.type) && member_ % size() == 0;
     std::string members;
     for (unsigned k = 0; k < lanes_; ++k) append(members, {k == 0 ? "" : ", ", "MEMBER(", k, ")"});
     std::string quickly;
-    if (array_.is_sparse && program_.layout().dialect == Dialect::cpu) {
+    if (array_.is_sparse && for_cpu_) {
       quickly = is_aligned && lanes_ > 1 ? by_steps() : "";
-    } else if (program_.layout().dialect == Dialect::cpu) {
+    } else if (for_cpu_) {
       quickly = (prefetches ? prefetch() : "") + (is_aligned ? by_shuffles() : "");
     } else if (!array_.is_sparse && is_aligned) {
       quickly = by_chunks();
     }
-    program_.add(text,
-                 {{"vector", vector(lanes_)},
-                  {"name", name_},
-                  {"unit", name_of(array_.type)},
-                  {"read", is_aligned ? cat({"*(__global const ", name_of(type_), "*)("})
-                                      : cat({"as_", name_of(type_), "(vload", size(), "(0, "})},
-                  {"member", is_aligned ? cat({member_}) : cat({member_, ")"})},
-                  {"quickly", quickly},
-                  {"members", members}});
+    return fill(text,
+                {{"vector", vector(lanes_)},
+                 {"name", name_},
+                 {"unit", name_of(array_.type)},
+                 {"read", is_aligned ? cat({"*(__global const ", name_of(type_), "*)("})
+                                     : cat({"as_", name_of(type_), "(vload", size(), "(0, "})},
+                 {"member", is_aligned ? cat({member_}) : cat({member_, ")"})},
+                 {"quickly", quickly},
+                 {"members", members}});
   }
 
   /// The processor's own prefetcher stops at every page.
@@ -101,7 +102,8 @@ $quickly  return ($vector)($members);
     $vector lanes;
 #define STEP(lane) __builtin_prefetch((const void*)(size_t)(record + 64 * stride), 0, 2); \
     lanes.lane = *(__global const $scalar*)((__global const uchar*)record + $member); record += stride;
-$steps#undef STEP
+    $steps
+#undef STEP
     return lanes;
   }
 )",
@@ -162,16 +164,12 @@ $steps#undef STEP
         {{"chunk", vector(chunk / size())}, {"vector", vector(lanes_)}, {"members", members}});
   }
 
-  ProgramWriter& program_;
+  bool for_cpu_;
   const Array& array_;
   Type type_;
   std::uint64_t lanes_;
   std::uint64_t member_;  // Its first byte in a record.
   std::string name_;
 };
-
-inline void write_record_loads(ProgramWriter& program, std::size_t index) {
-  RecordLoad::write_all(program, index);
-}
 
 }  // namespace clfold::detail

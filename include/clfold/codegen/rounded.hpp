@@ -12,7 +12,7 @@ namespace clfold::detail {
 
 inline constexpr const char* rounded_divide_text =
     R"(// Divides the mantissas, and rounds in integers, since the quotient may be denormal.
-CLFOLD_APART $real divide_any_$real(const $real a, const $real b) {
+CLFOLD_NOINLINE $real divide_any_$real(const $real a, const $real b) {
   const $int a_tiny = fabs(a) < FLT_MIN, b_tiny = fabs(b) < FLT_MIN;
   const $int a_bits = as_$int(fabs(a_tiny ? a * 0x1p32f : a));
   const $int b_bits = as_$int(fabs(b_tiny ? b * 0x1p32f : b));

@@ -27,11 +27,12 @@ CLFOLD_INLINE $word sum_before(const $word value, __local $word* shared, $word* 
 
 )";
 
-/// Defines `PEEK`, which reads a word that other groups change with atomics. OpenCL promises that
-/// only for another atomic, which is slower.
-inline const char* peek_text(Dialect dialect) {
-  return dialect == Dialect::generic ? "#define PEEK(word) atomic_or(word, 0)\n\n"
-                                     : "#define PEEK(word) (*(volatile __global uint*)(word))\n\n";
+/// Defines `LOAD_RELAXED`, which reads a word that other groups change with atomics. OpenCL
+/// promises that only for another atomic, which is slower.
+inline const char* relaxed_load_text(Dialect dialect) {
+  return dialect == Dialect::generic
+             ? "#define LOAD_RELAXED(word) atomic_or(word, 0)\n\n"
+             : "#define LOAD_RELAXED(word) (*(volatile __global uint*)(word))\n\n";
 }
 
 }  // namespace clfold::detail

@@ -31,11 +31,12 @@ inline void write_join_lanes(ProgramWriter& program) {
   }
   program.add(R"($linkage State join_lanes(State state, const uint filled, const uint most) {
   State next;
-$steps  return state;
+  $steps
+  return state;
 }
 
 )",
-              {{"linkage", program.linkage()}, {"steps", steps}});
+              {{"steps", steps}});
 }
 
 inline constexpr const char* store_records_text =
@@ -43,7 +44,8 @@ inline constexpr const char* store_records_text =
 $linkage void store_records(__global uchar* out, const ulong first, const State state, const ulong all) {
   out += first * RECORD;
   $each{
-$stores    out += $step;
+    $stores
+    out += $step;
   }
 }
 
@@ -95,11 +97,8 @@ inline void write_store_records(ProgramWriter& program) {
                        : cat({"vstore", program.lanes(), "(bits, 0, ", to, ");"})},
          {"offset", record.offsets[i]}});
   }
-  program.add(store_records_text, {{"bytes", record.bytes},
-                                   {"linkage", program.linkage()},
-                                   {"each", layout.units > 1 ? "EACH_UNIT " : ""},
-                                   {"stores", stores},
-                                   {"step", record.bytes / layout.units}});
+  program.add(store_records_text,
+              {{"bytes", record.bytes}, {"stores", stores}, {"step", record.bytes / layout.units}});
 }
 
 }  // namespace clfold::detail

@@ -11,8 +11,8 @@ namespace clfold::detail {
 /// A function like `element`, whose `parameters` hold its `end`.
 struct Leaf {
   const char* name = "element";
-  const char* parameters = "PARAMETERS";
-  const char* arguments = "ARGUMENTS";
+  const char* parameters = "$parameters";
+  const char* arguments = "$arguments";
   const char* end = "end";
 };
 
@@ -21,7 +21,8 @@ inline constexpr const char* block_text =
     $parameters) {
   const ulong block = first & ~255ul;
   const uint row = $row;
-$rows  return s0;
+  $rows
+  return s0;
 }
 
 )";
@@ -30,8 +31,8 @@ inline constexpr const char* blocks_text = R"(  for (; row + $unroll <= whole; r
     for (uint part = 0; part < PARTS; ++part) {
       const ulong at = first + row * 32ul;
       State block;
-      if ($aligned) block = $leaf_block(at, lane + part * WIDTH, ALIGNED, $arguments);
-      else block = $leaf_block(at, lane + part * WIDTH, UNALIGNED, $arguments);
+      $aligned
+      $block = $leaf_block(at, lane + part * WIDTH, UNALIGNED, $arguments);
       push(stack[part], &block, row, $level, LEVELS);
     }
   }
@@ -58,7 +59,8 @@ inline constexpr const char* subtree_text =
   const uint whole = count / 32, rest = count % 32;
   State stack[PARTS][LEVELS];
   uint row = 0;
-$blocks  for (; row < whole + (rest != 0); ++row) {
+  $blocks
+  for (; row < whole + (rest != 0); ++row) {
     const ulong at = first + row * 32ul;
     for (uint part = 0; part < PARTS; ++part) {
       result[part] = $leaf(at & ~255ul, at & 255, lane + part * WIDTH,
@@ -100,53 +102,49 @@ CLFOLD_INLINE State join_group(State state, __local State* shared, const uint te
 
 )";
 
+/// Whether the rows that fill no block are loaded together. That takes a copy of the map for each.
+inline bool loads_leftovers_together(const ProgramWriter& program, unsigned unroll) {
+  const Graph& map = program.map();
+  return program.layout().gpu && program.layout().lines && widest_load(map) != 0 &&
+         map.size < light_map && unroll <= 8;
+}
+
 /// Defines `NAME_subtree`, which folds up to `rows` rows of the leaf from element `first` on.
 inline void write_subtree(ProgramWriter& program, const Leaf& leaf, unsigned unroll,
-                          bool either_alignment) {
+                          bool either_alignment = false) {
+  const std::string parameters = program.fill(leaf.parameters);
+  const std::string arguments = program.fill(leaf.arguments);
   const int level = std::countr_zero(unroll);
+  const Holes common{
+      {"leaf", leaf.name}, {"parameters", parameters}, {"arguments", arguments}, {"level", level}};
+  std::string text;
   std::string blocks;
   if (unroll > 1) {
     std::string rows;
     for (unsigned row = 0; row < unroll; ++row) {
-      append(rows, {"  State s", row, " = ", leaf.name, "(block + ", row / 8 * 256, ", row + ",
-                    row % 8 * 32, ", lane, access, ", leaf.arguments, ");\n"});
+      append(rows, {"State s", row, " = ", leaf.name, "(block + ", row / 8 * 256, ", row + ",
+                    row % 8 * 32, ", lane, access, ", arguments, ");\n"});
       for (unsigned step = 1; (row & step) != 0; step *= 2) {
         const unsigned left = row + 1 - 2 * step;
-        append(rows, {"  s", left, " = merge(s", left, ", s", left + step, ");\n"});
+        append(rows, {"s", left, " = merge(s", left, ", s", left + step, ");\n"});
       }
     }
-    program.add(block_text, {{"leaf", leaf.name},
-                             {"parameters", leaf.parameters},
-                             {"row", unroll >= 8 ? "0" : "first & 255"},
-                             {"rows", rows}});
-    blocks = fill(blocks_text, {{"unroll", unroll},
-                                {"aligned", either_alignment ? "aligned" : "false"},
-                                {"leaf", leaf.name},
-                                {"arguments", leaf.arguments},
-                                {"level", level}});
-    const Graph& map = program.map();
-    if (program.layout().gpu && program.layout().lines && widest_load(map) != 0 && map.size < 100 &&
-        unroll <= 8) {
-      blocks += fill(leftovers_text, {{"count", unroll - 1},
-                                      {"leaf", leaf.name},
-                                      {"arguments", leaf.arguments},
-                                      {"level", level}});
-    }
+    text = fill(block_text, {{"row", unroll >= 8 ? "0" : "first & 255"}, {"rows", rows}}, common);
+    const char* aligned =
+        "if (aligned) block = $leaf_block(at, lane + part * WIDTH, ALIGNED, $arguments);";
+    blocks = fill(blocks_text,
+                  {{"unroll", unroll},
+                   {"aligned", either_alignment ? detail::fill(aligned, {}, common) : ""},
+                   {"block", either_alignment ? "else block" : "block"}},
+                  common);
+    if (loads_leftovers_together(program, unroll))
+      blocks += fill(leftovers_text, {{"count", unroll - 1}}, common);
   }
-  program.add(subtree_text, {{"leaf", leaf.name},
-                             {"parameters", leaf.parameters},
-                             {"arguments", leaf.arguments},
-                             {"end", leaf.end},
-                             {"blocks", blocks},
-                             {"top", unroll > 1 ? cat({level}) : "LEVELS"}});
-}
-
-/// Defines `element_subtree`, and for a GPU `join_group`.
-inline void write_fold(ProgramWriter& program) {
-  const Layout& layout = program.layout();
-  write_subtree(program, {}, layout.unroll,
-                layout.gpu && layout.width > 1 && widest_load(program.map()) != 0);
-  if (layout.gpu) program.add(join_group_text);
+  text +=
+      fill(subtree_text,
+           {{"end", leaf.end}, {"blocks", blocks}, {"top", unroll > 1 ? cat({level}) : "LEVELS"}},
+           common);
+  program.add_text(text);
 }
 
 }  // namespace clfold::detail

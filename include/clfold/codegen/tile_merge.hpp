@@ -24,13 +24,15 @@ inline std::string merge_body(ProgramWriter& program, const Graph& merge, int wi
 inline constexpr const char* merge_text =
     R"($linkage $unit merge$suffix(const $unit a, const $unit b) {
   $unit state;
-$body  return state;
+  $body
+  return state;
 }
 
 // Merges where only the first `count` lanes of b's row hold a value.
 $linkage $unit merge_some$suffix(const $unit a, const $unit b, const uint lane, const uint count) {
   $unit state = merge$suffix(a, b);
-$choices  return state;
+  $choices
+  return state;
 }
 
 )";
@@ -38,7 +40,7 @@ $choices  return state;
 inline constexpr const char* merge_units_text =
     R"(#define EACH_UNIT _Pragma("unroll 1") for (uint k = 0; k < UNITS; ++k)
 
-CLFOLD_APART State merge_some(const State a, const State b, const uint lane, const uint count) {
+CLFOLD_NOINLINE State merge_some(const State a, const State b, const uint lane, const uint count) {
   State state;
   EACH_UNIT state.unit[k] = merge_some_unit(a.unit[k], b.unit[k], lane, count);
   return state;
@@ -46,7 +48,7 @@ CLFOLD_APART State merge_some(const State a, const State b, const uint lane, con
 #define merge(a, b) merge_some(a, b, 0, 32)
 
 // A binary counter: stack[l] holds 2^l rows whenever bit l of the row count is set.
-CLFOLD_APART void push(State* stack, const State* state, const uint row, const int bottom,
+CLFOLD_NOINLINE void push(State* stack, const State* state, const uint row, const int bottom,
     const int top) {
   EACH_UNIT {
     Unit unit = state->unit[k];

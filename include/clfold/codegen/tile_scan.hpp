@@ -14,28 +14,33 @@ inline constexpr const char* scan_text =
 
 // One lane of a State.
 typedef struct {
-$members} Total;
+  $members
+} Total;
 
 CLFOLD_INLINE Total join(const Total a, const Total b) {
   Total state;
-$join  return state;
+  $join
+  return state;
 }
 
 CLFOLD_INLINE Total last_of(const State state) {
   Total total;
-$lasts  return total;
+  $lasts
+  return total;
 }
 
 CLFOLD_INLINE State in_all_lanes(const Total total) {
   State state;
-$spreads  return state;
+  $spreads
+  return state;
 }
 
 // Each run of `block` lanes takes the value of its lane number `from`.
 CLFOLD_INLINE State pick_lanes(const State state, const uint block, const uint from) {
   State picked;
   _Pragma("unroll") for (uint k = 0; k < WIDTH; ++k) {
-$picks  }
+    $picks
+  }
   return picked;
 }
 
@@ -49,7 +54,8 @@ CLFOLD_INLINE void scan_row(State* row) {
         const State joined = merge(pick_lanes(row[part], 2 * size, size - 1), row[part]);
         _Pragma("unroll") for (uint k = 0; k < WIDTH; ++k) {
           if ((k & size) == 0) continue;
-$takes        }
+          $takes
+        }
       } else if (part * WIDTH & size) {
         row[part] = merge(LAST_LANE(row[(part * WIDTH & ~(size - 1)) / WIDTH - 1]), row[part]);
       }

@@ -33,17 +33,14 @@ inline void write_row_access(ProgramWriter& program, bool load) {
     if (is_aligned) append(loads, {"    ", field, " = ", whole, ";\n"});
     offset += row_size * size_of(type);
   }
-  const Holes holes{{"linkage", program.linkage()},
-                    {"bytes", offset * layout.units},
-                    {"each", layout.units > 1 ? "EACH_UNIT " : ""},
-                    {"step", offset},
-                    {"stores?", stores},
-                    {"loads?", loads}};
+  const Holes holes{
+      {"bytes", offset * layout.units}, {"step", offset}, {"stores?", stores}, {"loads?", loads}};
   program.add(R"($linkage void store_row(__global uchar* out, const ulong index, const uint lane,
     const State state) {
   __global uchar* row = out + index * $bytes;
   $each{
-$stores    row += $step;
+    $stores
+    row += $step;
   }
 }
 
@@ -55,7 +52,8 @@ $stores    row += $step;
   __global uchar* row = in + (block + offset) / 32 * $bytes;
   State state;
   $each{
-$loads    row += $step;
+    $loads
+    row += $step;
   }
   return state;
 }
@@ -81,17 +79,14 @@ inline void write_partial_lane(ProgramWriter& program) {
   __global uchar* row = in + index / 32 * $bytes;
   State state;
   $each{
-$loads    row += $step;
+    $loads
+    row += $step;
   }
   return state;
 }
 
 )",
-              {{"linkage", program.linkage()},
-               {"bytes", offset * units},
-               {"each", units > 1 ? "EACH_UNIT " : ""},
-               {"loads", loads},
-               {"step", offset}});
+              {{"bytes", offset * units}, {"loads", loads}, {"step", offset}});
 }
 
 /// Defines `store_TYPE`, which writes the first `count` lanes of a vector of `type`, `stride`
@@ -118,33 +113,36 @@ inline void write_tile_store(ProgramWriter& program, Type type) {
       R"($linkage void store_$scalar(const $vector values, __global $scalar* to, const uint stride,
     const ulong count) {
   if (stride == 1 && count >= WIDTH) {
-$whole    return;
+    $whole
+    return;
   }
   $vector lanes = values;  // So that only this way goes through memory.
   for (uint k = 0; k < WIDTH && k < count; ++k) to[k * stride] = ((const $scalar*)&lanes)[k];
 }
 
 )",
-      {{"linkage", program.linkage()},
-       {"vector", program.vector(type)},
-       {"scalar", name_of(type)},
-       {"whole", whole}});
+      {{"vector", program.vector(type)}, {"scalar", name_of(type)}, {"whole", whole}});
 }
 
+/// The arrays that `store_fields` writes to.
+struct FieldOutputs {
+  std::string parameters;
+  std::string arguments;
+};
+
 /// Defines `store_fields`, which writes the first `count` lanes of each field to an array of its
-/// own. `OUTPUTS` are its parameters for those, and `TO_OUTPUTS` its arguments. With `quiet_nans`,
-/// NaNs become the one that results carry.
-inline void write_field_stores(ProgramWriter& program, bool quiet_nans) {
+/// own. NaNs become the one that results carry.
+inline FieldOutputs write_field_stores(ProgramWriter& program) {
   std::string outputs;
   std::string arguments;
   std::string stores;
   for (std::size_t i = 0; i < program.fields(); ++i) {
     const Type type = program.field(i);
     write_tile_store(program, type);
-    append(outputs, {i == 0 ? "" : ", \\\n    ", "__global ", name_of(type), "* out", i,
+    append(outputs, {i == 0 ? "" : ",\n    ", "__global ", name_of(type), "* out", i,
                      ", const ulong start", i});
     append(arguments, {i == 0 ? "out" : ", out", i, ", start", i});
-    for (int half = 0; quiet_nans && is_real(type) && half < program.halves(); ++half) {
+    for (int half = 0; is_real(type) && half < program.halves(); ++half) {
       stores += fill(
           "  $field = as_$vector(as_$bits($field) << 1 > $infinity ? ($bits)($nan) : "
           "as_$bits($field));\n",
@@ -157,14 +155,14 @@ inline void write_field_stores(ProgramWriter& program, bool quiet_nans) {
     stores += fill("  store_$type(state.f$field, out$field + (start$field + at), 1, count);\n",
                    {{"type", name_of(type)}, {"field", i}});
   }
-  program.add(R"(#define OUTPUTS $outputs
-#define TO_OUTPUTS $arguments
-
-CLFOLD_INLINE void store_fields(State state, const ulong at, const ulong count, OUTPUTS) {
-$stores}
+  program.add(R"(CLFOLD_INLINE void store_fields(State state, const ulong at, const ulong count,
+    $outputs) {
+  $stores
+}
 
 )",
-              {{"outputs", outputs}, {"arguments", arguments}, {"stores", stores}});
+              {{"outputs", outputs}, {"stores", stores}});
+  return {outputs, arguments};
 }
 
 /// Defines `store_pairs_TYPE`, which writes the first `count` lanes of two vectors in turns.
@@ -184,7 +182,8 @@ inline void write_pair_store(ProgramWriter& program, Type type) {
       R"(CLFOLD_INLINE void store_pairs_$scalar(const $vector a, const $vector b, __global $scalar* to,
     const ulong count) {
   if (count >= WIDTH) {
-$whole    return;
+    $whole
+    return;
   }
   for (uint k = 0; k < count; ++k) {
     to[2 * k] = ((const $scalar*)&a)[k];

@@ -37,7 +37,7 @@ inline const char* buffer_obstacle(const Graph& map, const Device& device) {
   return nullptr;
 }
 
-/// Sets the arrays and numbers among the `INPUTS` of a `ProgramWriter`'s kernels, and owns what
+/// Sets the arrays and numbers among the `MapInputs` of a kernel, and owns what
 /// they point to.
 class InputBinding {
  public:
@@ -47,14 +47,14 @@ class InputBinding {
       fail<InvalidArgument>({"cannot run on \"", device.name(), "\": ", obstacle,
                              "; give the reducer the buffer's device"});
     }
-    for (const bool places : {false, true}) {
-      for (std::size_t i = 0; i < map.arrays.size(); ++i) {
-        const Array& array = map.arrays[i];
-        if (array.host == nullptr || !array.is_table) continue;
-        if (places) host_arrays_.place(device, i, map.arrays.size());
-        if (!places)
-          host_arrays_.want(i, array.host, array.size * size_of(array.type), size_of(array.type));
-      }
+    const std::size_t count = map.arrays.size();
+    for (std::size_t i = 0; i < count; ++i) {
+      const Array& array = map.arrays[i];
+      const unsigned size = size_of(array.type);
+      if (is_host_table(array)) host_arrays_.want(i, array.host, array.size * size, size);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      if (is_host_table(map.arrays[i])) host_arrays_.place(device, i, count);
     }
     if (map.parameters.size() <= direct_parameter_limit) return;
     std::string bits;
@@ -67,10 +67,11 @@ class InputBinding {
   /// The most elements of the host's arrays that fit one launch.
   [[nodiscard]] std::uint64_t capacity() const {
     // A copied piece need only be long enough to hide the cost of a launch.
+    constexpr std::uint64_t copied_bytes = 32U << 20U;
     const DeviceInfo& info = device_.info();
     const std::uint64_t bytes = info.shares_host_memory
                                     ? info.max_buffer_size
-                                    : std::min<std::uint64_t>(info.max_buffer_size, 32U << 20U);
+                                    : std::min(info.max_buffer_size, copied_bytes);
     std::uint64_t elements = ~std::uint64_t{0};
     for (const Array& array : map_.arrays) {
       const std::uint64_t each = stride_of(array) * size_of(array.type);
@@ -158,6 +159,7 @@ class InputBinding {
 
   static constexpr std::size_t other_copies = 32;  // The first slot of a second set of copies.
 
+  static bool is_host_table(const Array& array) { return array.host != nullptr && array.is_table; }
   static bool is_streamed(const Array& array) { return array.host != nullptr && !array.is_table; }
 
   /// Records are read 16 bytes at a time, or else member by member.

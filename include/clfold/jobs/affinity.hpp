@@ -9,11 +9,8 @@
 namespace clfold::detail {
 
 inline constexpr const char* claims_text =
-    R"(#define CLAIMS , volatile __global uint* stamps, const uint stamp, const uint cores
-#define OWN_PIECE (stamp == 0 ? get_global_id(0) : claim(stamps, stamp, get_global_size(0), cores))
-
-// Stamps the first free piece from this core's share on. There is one for each work-item.
-CLFOLD_APART uint claim(volatile __global uint* stamps, const uint stamp, const uint pieces, const uint cores) {
+    R"(// Stamps the first free piece from this core's share on. There is one for each work-item.
+CLFOLD_NOINLINE uint claim(volatile __global uint* stamps, const uint stamp, const uint pieces, const uint cores) {
   uint core = 0;
 #ifdef __x86_64__
   __builtin_ia32_rdtscp(&core);
@@ -31,15 +28,20 @@ inline bool claims_pieces(const Layout& layout) {
   return layout.dialect == Dialect::cpu && !layout.gpu;
 }
 
-/// Defines `CLAIMS`, a kernel's last parameters, and `OWN_PIECE`, which a work-item reads once in
-/// place of its id.
-inline void write_claims(ProgramWriter& program) {
-  program.add(claims_pieces(program.layout())
-                  ? claims_text
-                  : "#define CLAIMS\n#define OWN_PIECE get_global_id(0)\n\n");
+/// The text through which a work-item finds its piece.
+struct Claims {
+  const char* parameters = "";             // The kernel's last.
+  const char* piece = "get_global_id(0)";  // To be evaluated once.
+};
+
+inline Claims write_claims(ProgramWriter& program) {
+  if (!claims_pieces(program.layout())) return {};
+  program.add(claims_text);
+  return {",\n    volatile __global uint* stamps, const uint stamp, const uint cores",
+          "(stamp == 0 ? get_global_id(0) : claim(stamps, stamp, get_global_size(0), cores))"};
 }
 
-/// Adds the `CLAIMS` of a launch. With no `items`, each work-item keeps to its id.
+/// Adds the arguments for a launch's `Claims`. With no `items`, each work-item keeps to its id.
 inline void add_claims(KernelCall& call, const Device& device, Stamps& stamps, std::size_t items) {
   const cl_uint cores = device.info().compute_units;
   if (cores > 1 && items >= cores && items <= Stamps::count && quirks_of(device).tells_core) {

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "clfold/codegen/program_writer.hpp"
-#include "clfold/jobs/job.hpp"
+#include "clfold/jobs/computation.hpp"
 #include "clfold/runtime/driver_wait.hpp"
 #include "clfold/runtime/program.hpp"
 
@@ -20,6 +20,10 @@ inline ProgramText text_for(const Device& device, const ProgramWriter& program) 
   text.options += device_options(device.info());
   return text;
 }
+
+/// For a kernel that writes where it reads. With `restrict`, the compiler might put off a load
+/// until something has been stored over it.
+inline void allow_aliases(ProgramText& text) { text.source.insert(0, "#define restrict\n"); }
 
 /// Refuses floating work whose answer a variable of the environment would change without a word.
 inline void require_sound_environment(const Computation& job, const Device& device) {

@@ -7,34 +7,46 @@
 
 #include "clfold/codegen/avx512.hpp"
 #include "clfold/codegen/layout.hpp"
-#include "clfold/jobs/job.hpp"
+#include "clfold/jobs/computation.hpp"
 #include "clfold/runtime/build_settings.hpp"
 #include "clfold/runtime/driver_wait.hpp"
 
 namespace clfold::detail {
 
-/// Measured on an H100.
+/// A CPU's work-item may then take 2^20 rows.
+inline constexpr unsigned cpu_levels = 21;
+
+/// The numbers were measured on an H100. A map's size is in operations.
 inline Layout gpu_layout(const Computation& job) {
+  constexpr unsigned load_bytes = 16;   // Such loads reach full bandwidth.
+  constexpr unsigned state_bytes = 64;  // Of the registers that a work-item can spare for a vector.
+  // A driver sets aside a work-item's private memory for all work-items that can run at once.
+  constexpr unsigned large_private_bytes = 1024;
+  constexpr double fills_registers = 600;  // With one lane.
   const Graph& map = job.map;
   const unsigned loaded = widest_load(map);
   const unsigned state = output_bytes(map);
-  // A driver sets aside a work-item's private memory for all work-items that can run at once.
-  const unsigned affordable =
-      map.private_bytes > 1024 ? 1 : std::bit_floor(std::max(64 / state, 1U));
-  // 16-byte loads reach full bandwidth. Arithmetic wants few registers instead, except that two
-  // divisions can share a branch.
-  unsigned best = loaded != 0 ? 16 / loaded : double_divisions(map) != 0 ? 2 : 1;
-  best = map.has_loop || map.size > 600
-             ? 1
-             : std::min(best, state > 8 ? std::max(affordable / 2, 1U) : affordable);
+  const unsigned affordable = map.private_bytes > large_private_bytes
+                                  ? 1
+                                  : std::bit_floor(std::max(state_bytes / state, 1U));
+  // Arithmetic wants few registers, except that two divisions can share a branch.
+  unsigned best = loaded != 0 ? load_bytes / loaded : double_divisions(map) != 0 ? 2 : 1;
+  best = std::min(best, state > 8 ? std::max(affordable / 2, 1U) : affordable);
+  if (map.has_loop || map.size > fills_registers) best = 1;
   // A wider vector is spread over work-items.
-  const unsigned widest = std::max(best, std::min(16 / size_of(job.type), affordable));
+  const unsigned widest = std::max(best, std::min(load_bytes / size_of(job.type), affordable));
   Layout layout{
       .gpu = true,
       .nominal = job.launch.width == auto_width ? best : static_cast<unsigned>(job.launch.width)};
   layout.width = std::min(layout.nominal, widest);
-  layout.unroll = map.has_loop || map.size > 1000 ? 1 : map.size > 500 || state > 32 ? 4 : 8;
-  if (loaded == 0 && layout.unroll == 8 && map.size < 150) layout.unroll = 16;
+  // Each unrolled row is a copy of the map, and has a state in registers.
+  constexpr double small = 150;
+  constexpr double medium = 500;
+  constexpr double large = 1000;
+  layout.unroll = map.has_loop || map.size > large               ? 1
+                  : map.size > medium || state > state_bytes / 2 ? 4
+                                                                 : 8;
+  if (loaded == 0 && layout.unroll == 8 && map.size < small) layout.unroll = 16;
   // Where memory is the limit, a stack in registers adds no traffic. Elsewhere its selects cost
   // more than a load and a store; see `selects_for_stack` in runtime/quirks.hpp.
   layout.in_registers = loaded != 0;
@@ -51,18 +63,24 @@ inline Layout cpu_layout(const Computation& job, const DeviceInfo& info) {
   const int best = info.float_width >= 16 && has_room && !only_divides ? 32 : 16;
   Layout layout{
       .nominal = static_cast<unsigned>(job.launch.width == auto_width ? best : job.launch.width),
-      .levels = 21};
+      .levels = cpu_levels};
   layout.width = layout.nominal;
-  layout.unroll = map.has_loop || map.size > 600 ? 1 : map.size > 60 ? 2 : 8;
+  // Unrolling spares pushes to the stack, which matter only beside a map of few operations.
+  constexpr double small = 60;
+  constexpr double large = 600;
+  layout.unroll = map.has_loop || map.size > large ? 1 : map.size > small ? 2 : 8;
   return layout;
 }
 
 /// The tiles that go through an uneven loop together, if each element leaves a state of `bytes`.
 inline unsigned batch_for(std::size_t bytes, const Layout& layout, const Launch& launch) {
+  // A batch is private memory.
+  constexpr std::size_t lane_bytes = 2048;
+  constexpr std::size_t most_state_bytes = 256;
   const auto fitting = static_cast<unsigned>(
-      std::min<std::size_t>(2048 / std::max<std::size_t>(bytes, 1), layout.gpu ? 128 : 64));
+      std::min<std::size_t>(lane_bytes / std::max<std::size_t>(bytes, 1), layout.gpu ? 128 : 64));
   const unsigned rows = launch.unroll != 0 ? launch.unroll : std::bit_floor(fitting);
-  if (rows <= 1 || bytes > 256 || (layout.gpu && layout.width > 1)) return 1;
+  if (rows <= 1 || bytes > most_state_bytes || (layout.gpu && layout.width > 1)) return 1;
   return layout.gpu ? rows : rows * static_cast<unsigned>(layout.parts());
 }
 
@@ -75,9 +93,9 @@ inline Layout choose_layout(const Computation& job, const Device& device) {
   if (launch.unroll > 32 || std::popcount(launch.unroll) > 1) {
     fail<InvalidArgument>({"unroll must be a power of two up to 32, not ", launch.unroll});
   }
-  if (job.launch.width < 0 || job.launch.width > 32 ||
-      std::popcount(static_cast<unsigned>(job.launch.width)) > 1) {
-    fail<InvalidArgument>({"the width must be 1, 2, 4, 8, 16 or 32, not ", job.launch.width});
+  if (launch.width < 0 || launch.width > 32 ||
+      std::popcount(static_cast<unsigned>(launch.width)) > 1) {
+    fail<InvalidArgument>({"the width must be 1, 2, 4, 8, 16 or 32, not ", launch.width});
   }
   const bool gpu = has_gpu_shape(launch, device);
   Layout layout = gpu ? gpu_layout(job) : cpu_layout(job, device.info());
@@ -88,18 +106,21 @@ inline Layout choose_layout(const Computation& job, const Device& device) {
   if (launch.unroll != 0) layout.unroll = launch.unroll;
   if (job.map.sweep.has_uneven_loop)
     layout.stage_batch = batch_for(job.map.sweep.bytes, layout, launch);
-  if (job.map.has_uneven_loop) layout.batch = batch_for(output_bytes(job.map), layout, launch);
-  if (job.map.has_uneven_loop) layout.unroll = 1;
-  if (job.map.outputs.size() > (gpu ? 64U : 16U)) {
+  if (job.map.has_uneven_loop) {
+    layout.batch = batch_for(output_bytes(job.map), layout, launch);
+    layout.unroll = 1;
+  }
+  const std::size_t fields_in_registers = gpu ? 64 : 16;
+  if (job.map.outputs.size() > fields_in_registers) {
     // Such a state is in memory anyway, and each copy of its merge would slow the build.
-    layout.apart = true;
+    layout.out_of_line = true;
     layout.in_registers = false;
     layout.unroll = 1;
     layout.units = static_cast<unsigned>(job.units);
-    const std::size_t room = !gpu && device.is_cpu() ? 1U << 20U : 4096;
-    const std::size_t fitting = room / (output_bytes(job.map) * (gpu ? layout.width : row_size));
-    layout.levels = static_cast<unsigned>(
-        std::min<std::size_t>(std::max<std::size_t>(fitting, 4), layout.levels));
+    const std::size_t stack_bytes = !gpu && device.is_cpu() ? 1U << 20U : 4096;
+    const std::size_t fitting =
+        stack_bytes / (output_bytes(job.map) * (gpu ? layout.width : row_size));
+    layout.levels = static_cast<unsigned>(std::clamp<std::size_t>(fitting, 4, layout.levels));
   }
   return layout;
 }

@@ -6,7 +6,9 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "clfold/inputs/binding.hpp"
@@ -17,29 +19,37 @@
 
 namespace clfold::detail {
 
-/// A kind of kernel derives from this, sets `most_elements_`, and writes `launch`.
+/// The most that one launch leaves in scratch memory for the host to fetch.
+inline constexpr std::uint64_t host_piece_bytes = 32U << 20U;
+
+/// The most local memory that a GPU's group should take. More would leave too few groups at work.
+inline constexpr std::uint64_t group_local_bytes = 48U << 10U;
+
+/// A kind of kernel derives from `LauncherOf` its job, sets `most_elements_`, and writes `launch`.
 class Launcher : public Runner {
  public:
   [[nodiscard]] std::uint64_t capacity() const override {
+    const std::uint64_t most = std::min(most_elements_, inputs_.capacity());
+    if (saved_bytes() == 0) return most;
     // What a sweep saves is read once for each result, so it should stay in the cache.
-    const std::uint64_t cache = std::min(layout_.gpu ? 32U << 20U : compute_units() << 19U,
+    constexpr std::uint64_t gpu_cache = 32U << 20U;
+    constexpr std::uint64_t core_cache = 512U << 10U;
+    const std::uint64_t cache = std::min(layout_.gpu ? gpu_cache : compute_units() * core_cache,
                                          device_.info().max_buffer_size / 2);
-    const std::size_t saved = saved_bytes();
-    return std::min(std::min(most_elements_, inputs_.capacity()),
-                    saved != 0 ? std::max(cache / saved, row_size) : most_elements_);
+    return std::min(most, std::max(cache / saved_bytes(), row_size));
   }
 
   Partial run(Part part) final {
     const DrainOnFailure drain(queue());
     for (KernelCall& call : kernels_->calls) call.forget_launches();
-    if (job_.map.can_fault) scratch_->faults.forget();
-    return job_.map.sweep.results == 0 ? launch(part) : sweep(part);
+    if (computation_.map.can_fault) scratch_->faults.forget();
+    return computation_.map.sweep.results == 0 ? launch(part) : sweep(part);
   }
 
  protected:
   /// `key` tells the program from others that have the same map and layout.
   Launcher(const Computation& job, Device device, const Layout& layout, std::string key)
-      : job_(job),
+      : computation_(job),
         device_(std::move(device)),
         layout_(layout),
         kernels_(memo(), program_key(std::move(key))),
@@ -60,8 +70,8 @@ class Launcher : public Runner {
     KernelCall& call = kernels_->calls[slot];
     if (!call) {
       call = KernelCall(device_, kernels_->program, name);
-      if (slot < 2 && layout_.gpu && job_.has_merge()) {
-        call.leave_room_for(local_state_bytes(job_.map, layout_.width));
+      if (slot < 2 && layout_.gpu && computation_.has_merge()) {
+        call.leave_room_for(shared_bytes(1));
       }
     }
     return call;
@@ -69,28 +79,47 @@ class Launcher : public Runner {
 
   /// The group size that the user asks for, or else 1 on a CPU and `most` on a GPU.
   [[nodiscard]] std::size_t group_size(const KernelCall& call, std::size_t most) const {
-    const std::size_t asked = job_.launch.group_size;
+    const std::size_t asked = computation_.launch.group_size;
     const std::size_t wanted = asked != 0 ? asked : layout_.gpu ? most : 1;
     // See `group_on_one_stack` in runtime/quirks.hpp.
     if (device_.is_cpu() &&
-        (job_.map.private_bytes != 0 || layout_.batch * layout_.stage_batch > 1))
+        (computation_.map.private_bytes != 0 || layout_.batch * layout_.stage_batch > 1))
       most = layout_.gpu ? 8 : 1;
-    return std::bit_floor(std::min(std::min(wanted, most), call.group_limit()));
+    return std::bit_floor(std::min({wanted, most, call.group_limit()}));
   }
 
   /// The work-items that the user asks for, or else `usual`.
   [[nodiscard]] std::uint64_t work_items(std::uint64_t usual) const {
-    return job_.launch.work_items != 0 ? job_.launch.work_items : usual;
+    return computation_.launch.work_items != 0 ? computation_.launch.work_items : usual;
   }
 
-  /// Starts the kernel's arguments with the `INPUTS` for `part`. Returns whether every array can
+  /// Enough work-items to even out the load of a CPU's cores, unless the user asks for others.
+  [[nodiscard]] std::uint64_t cpu_items() const { return work_items(32 * compute_units()); }
+
+  /// What each work-item takes of `count` independent tasks. On a GPU that is one, as a rule.
+  [[nodiscard]] std::uint64_t tasks_per_item(std::uint64_t count,
+                                             unsigned items_per_core = 32) const {
+    return divide_up(count, work_items(layout_.gpu ? count : items_per_core * compute_units()));
+  }
+
+  /// The local memory for a State of each work-item in a group.
+  [[nodiscard]] std::size_t shared_bytes(std::size_t group) const {
+    return group * local_state_bytes(computation_.map, layout_.width);
+  }
+
+  /// Whether the last launch may have been cut short, and so have computed anything.
+  [[nodiscard]] bool was_stopped() const {
+    return layout_.stoppable && DriverWait::current->was_stopped();
+  }
+
+  /// Starts the kernel's arguments with the `$inputs` for `part`. Returns whether every array can
   /// be read in aligned vectors.
   bool bind(KernelCall& call, Part part) {
     call.begin().add(part.first).add(part.end());
     if (layout_.stoppable) call.add(DriverWait::current->stop_flag());
-    if (job_.map.can_fault) call.add(scratch_->faults.memory(device_));
+    if (computation_.map.can_fault) call.add(scratch_->faults.memory(device_));
     bound_ = part;
-    if (job_.map.sweep.results != 0)
+    if (computation_.map.sweep.results != 0)
       call.add(saved_)
           .add(saved_stride_)
           .add(static_cast<cl_uint>(first_result_))
@@ -98,7 +127,7 @@ class Launcher : public Runner {
     return inputs_.bind(call, part, layout_.width, *scratch_);
   }
 
-  /// Ends the arguments with the `CLAIMS` for a launch of `items` in one layer, or for none if 0.
+  /// Ends the arguments with the `Claims` for a launch of `items` in one layer, or for none if 0.
   void claim(KernelCall& call, std::size_t items) {
     if (claims_pieces(layout_)) add_claims(call, device_, scratch_->stamps, items);
   }
@@ -131,10 +160,10 @@ class Launcher : public Runner {
   Partial fetch(cl_mem memory, std::size_t bytes) {
     Partial result(bytes, '\0');
     // Where devices share a job, the next piece may go to another.
-    if (DriverWait::current == nullptr && job_.map.sweep.results == 0)
+    if (DriverWait::current == nullptr && computation_.map.sweep.results == 0)
       inputs_.send_ahead(*scratch_);
     FaultFlag& faults = scratch_->faults;
-    const bool reads_faults = job_.map.can_fault && faults.exists();
+    const bool reads_faults = computation_.map.can_fault && faults.exists();
     wait_for_driver(Wait::launch, [&] {
       if (bytes != 0 && !scratch_->pinned.read(device_, memory, result))
         read(queue(), memory, 0, bytes, result.data());
@@ -152,7 +181,7 @@ class Launcher : public Runner {
     return result;
   }
 
-  const Computation& job_;
+  const Computation& computation_;
   const Device device_;
   const Layout layout_;
   std::uint64_t most_elements_ = std::uint64_t{1} << 30U;
@@ -166,17 +195,18 @@ class Launcher : public Runner {
   };
 
   [[nodiscard]] cl_uint replicates() const {
-    return static_cast<cl_uint>(job_.map.sweep.replicates);
+    return static_cast<cl_uint>(computation_.map.sweep.replicates);
   }
-  [[nodiscard]] std::size_t saved_bytes() const { return job_.map.sweep.bytes * replicates(); }
+  [[nodiscard]] std::size_t saved_bytes() const {
+    return computation_.map.sweep.bytes * replicates();
+  }
 
-  /// A launch that was stopped may have computed anything.
   void look_for_fault() {
     const FaultFlag& faults = scratch_->faults;
-    if (!faults.is_raised() || (layout_.stoppable && DriverWait::current->was_stopped())) return;
+    if (!faults.is_raised() || was_stopped()) return;
     // The tile may start anywhere in its row, and the launch anywhere in the source's.
     const std::uint64_t first = (bound_.first / row_size + faults.row()) * row_size;
-    throw_fault(job_, &device_, {first, std::min(3 * row_size, bound_.end() - first)},
+    throw_fault(computation_, &device_, {first, std::min(3 * row_size, bound_.end() - first)},
                 faults.layer());
   }
 
@@ -184,30 +214,31 @@ class Launcher : public Runner {
     saved_stride_ = divide_up(part.count, 128) * 128;  // Keeps the widest vectors aligned.
     saved_ = scratch(2, std::max<std::uint64_t>(saved_stride_ * saved_bytes(), 1));
     first_result_ = 0;
-    if (job_.map.sweep.bytes != 0) {
+    if (computation_.map.sweep.bytes != 0) {
       KernelCall& call = kernel(2, "simulate");
       const std::uint64_t total = divide_up(part.count, row_size);
-      const std::uint64_t even = total * replicates() / (compute_units() * (layout_.gpu ? 256 : 8));
+      const std::uint64_t items_per_unit = layout_.gpu ? 256 : 8;  // That keep it busy.
+      const std::uint64_t even = total * replicates() / (compute_units() * items_per_unit);
       const auto rows = static_cast<cl_uint>(std::max<std::uint64_t>(
           layout_.gpu ? std::min<std::uint64_t>(even, layout_.stage_batch) : even, 1));
       const std::size_t group = group_size(call, 256);
       bind(call, part);
-      const std::uint64_t items = divide_up(total, rows) * (layout_.gpu ? layout_.parts() : 1);
+      const std::uint64_t items = divide_up(total, rows) * layout_.items_per_row();
       call.add(rows).launch(divide_up(items, group), group, replicates());
     }
     Partial all;
-    for (; first_result_ < job_.results(); first_result_ += results_) {
-      results_ = std::min<std::size_t>(most_results_, job_.results() - first_result_);
+    for (; first_result_ < computation_.results(); first_result_ += results_) {
+      results_ = std::min<std::size_t>(most_results_, computation_.results() - first_result_);
       all += launch(part);
-      if (layout_.stoppable && DriverWait::current->was_stopped()) break;
+      if (was_stopped()) break;
     }
     return all;
   }
 
   [[nodiscard]] std::string program_key(std::string key) const {
     Graph::append_counted(key, &layout_, sizeof layout_);
-    key += static_cast<char>(job_.type);
-    job_.map.append_key(key);
+    key += static_cast<char>(computation_.type);
+    computation_.map.append_key(key);
     return key;
   }
 
@@ -225,6 +256,29 @@ class Launcher : public Runner {
   std::uint64_t first_result_ = 0;
   std::vector<Handle<cl_event>> zeroings_;
 };
+
+template <class Kind>
+class LauncherOf : public Launcher {
+ protected:
+  LauncherOf(const Kind& job, const Device& device, const Layout& layout, std::string key)
+      : Launcher(job, device, layout, std::move(key)) {}
+
+  [[nodiscard]] const Kind& job() const { return static_cast<const Kind&>(computation_); }
+};
+
+/// The launcher for the layout's shape.
+template <class OnCpu, class OnGpu, class Kind>
+std::unique_ptr<Runner> launcher_for(const Kind& job, const Device& device, const Layout& layout) {
+  Runner* launcher = layout.gpu ? static_cast<Runner*>(new OnGpu(job, device, layout))
+                                : new OnCpu(job, device, layout);
+  return std::unique_ptr<Runner>(launcher);
+}
+
+/// Launches at least `items` work-items in groups of up to `most`, whatever the user asks for.
+inline void launch_items(KernelCall& call, std::uint64_t items, std::size_t most) {
+  const std::size_t group = std::bit_floor(std::min(call.group_limit(), most));
+  call.launch(divide_up(items, group), group);
+}
 
 }  // namespace clfold::detail
 

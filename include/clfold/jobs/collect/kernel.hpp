@@ -11,16 +11,17 @@
 namespace clfold::detail {
 
 inline constexpr const char* collect_kernel =
-    R"(__kernel void collect(INPUTS, __global TYPE1* restrict out) {
-  OPEN_INPUTS
+    R"(__kernel void collect($inputs, __global TYPE1* restrict out) {
+  $open
   const ulong at = begin + get_global_id(0) * WIDTH;
   if (at >= end) return;
-  const State state = LOAD_TILE(at, EDGE);
+  const State state = $tile(at, EDGE);
   __global TYPE1* record = out + (at - begin) * $fields;
-$stores}
+  $stores
+}
 )";
 
-inline Layout collect_layout(const Job& job, const Device& device) {
+inline Layout collect_layout(const Computation& job, const Device& device) {
   Layout layout = tile_layout(job, device);
   layout.batch = 1;
   // No stack of outputs takes up registers here, so AVX-512 has room for two vectors.
@@ -43,17 +44,17 @@ CLFOLD_FUNCTION ProgramText CollectJob::text(const Device& device) const {
   return text_for(device, program);
 }
 
-class CollectLauncher final : public Launcher {
+class CollectLauncher final : public LauncherOf<Computation> {
  public:
-  CollectLauncher(const Job& job, const Device& device)
-      : Launcher(job, device, collect_layout(job, device), "collect") {
-    most_elements_ = (32U << 20U) / output_bytes(job.map);
+  CollectLauncher(const Computation& job, const Device& device)
+      : LauncherOf(job, device, collect_layout(job, device), "collect") {
+    most_elements_ = host_piece_bytes / output_bytes(job.map);
   }
 
  private:
   Partial launch(Part part) override {
     KernelCall& call = kernel(0, "collect");
-    const std::size_t bytes = part.count * output_bytes(job_.map);
+    const std::size_t bytes = part.count * output_bytes(job().map);
     cl_mem out = scratch(0, bytes);
     bind(call, part);
     // Elements differ in cost, so small groups even out the load.

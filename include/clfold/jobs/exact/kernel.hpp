@@ -1,4 +1,4 @@
-// The launches of an exact sum.
+// The program and the launcher of an exact sum.
 #pragma once
 
 #include <algorithm>
@@ -6,14 +6,15 @@
 #include <cstring>
 #include <memory>
 
+#include "clfold/jobs/exact/cpu.hpp"
+#include "clfold/jobs/exact/gpu.hpp"
 #include "clfold/jobs/exact/job.hpp"
-#include "clfold/jobs/exact/text.hpp"
 #include "clfold/jobs/launcher.hpp"
 
 namespace clfold::detail {
 
 template <Real T>
-Layout exact_layout(const Job& job, const Device& device) {
+Layout exact_layout(const Computation& job, const Device& device) {
   Layout layout = choose_layout(job, device);
   layout.width = std::min(layout.width, 16U);
   if (layout.gpu) layout.batch = 1;
@@ -22,42 +23,42 @@ Layout exact_layout(const Job& job, const Device& device) {
     layout.gpu = false;
     layout.stage_batch = 1;
   }
-  // The window then takes whole floats from 59 binades, and whole doubles from 94.
-  layout.levels = job.type == Type::f32 ? 4 : 3;
   return layout;
 }
 
 template <Real T>
 ProgramText ExactJob<T>::text(const Device& device) const {
   ProgramWriter program(map, type, exact_layout<T>(*this, device));
-  write_exact_sum<T>(program, device.info().local_memory);
+  write_exact_definitions<T>(program);
+  const ExactSteps steps =
+      program.layout().gpu
+          ? write_gpu_exact_store(program, exact_copies<T>(device.info().local_memory))
+          : write_cpu_exact_store(program, type);
+  program.add(exact_kernel, {{"store", steps.store},
+                             {"block", steps.block},
+                             {"round", steps.round},
+                             {"aligns", program.has_aligned_loads() ? "true" : "false"}});
   return text_for(device, program);
 }
 
-/// The limit on a launch's elements also keeps a CPU work-item's bins from overflowing.
 template <Real T>
-class ExactLauncher final : public Launcher {
+class ExactLauncher final : public LauncherOf<Computation> {
   using Sum = Superaccumulator<T>;
 
  public:
-  ExactLauncher(const Job& job, const Device& device)
-      : Launcher(job, device, exact_layout<T>(job, device), "exact") {}
+  ExactLauncher(const Computation& job, const Device& device)
+      : LauncherOf(job, device, exact_layout<T>(job, device), "exact") {}
 
  private:
   Partial launch(Part part) override {
     KernelCall& call = kernel(0, "exact_sum");
-    // Enough work-items to even out the load, and few enough that emptying them costs little.
-    const std::uint64_t items = work_items(compute_units() * (!layout_.gpu     ? 32
-                                                              : sizeof(T) == 4 ? 8192
-                                                                               : 1024));
+    const ExactGrid grid =
+        layout_.gpu ? gpu_exact_grid<T>(device_.info().local_memory, job().launch.group_size != 0)
+                    : cpu_exact_grid;
+    const std::uint64_t items = work_items(compute_units() * grid.items_per_unit);
     const std::uint64_t total = divide_up(part.count, layout_.width);
-    // The blocks that a group's bins have room for.
-    const std::uint64_t room = (layout_.gpu ? exact_copies<T>(device_.info().local_memory) << 15U
-                                            : std::uint64_t{1} << 40U) /
-                               layout_.width / layout_.unroll;
-    // A CPU's bins take up to 17 KB; see `group_on_one_stack` in runtime/quirks.hpp.
-    const unsigned most = !layout_.gpu ? 16 : job_.launch.group_size != 0 ? 1024 : 256;
-    const std::size_t group = group_size(call, std::min<std::uint64_t>(room, most));
+    const std::uint64_t room = grid.room / layout_.width / layout_.unroll;  // In blocks.
+    const std::size_t group = group_size(call, std::min(room, grid.group_size));
     const auto vectors =
         static_cast<std::uint32_t>(std::min(divide_up(divide_up(total, items), layout_.unroll),
                                             room / std::max<std::size_t>(group, 32)) *
@@ -83,7 +84,7 @@ class ExactLauncher final : public Launcher {
 
 template <Real T>
 std::unique_ptr<Runner> ExactJob<T>::prepare(const Device& device) const {
-  return std::make_unique<ExactLauncher<T>>(*this, device);
+  return std::unique_ptr<Runner>(new ExactLauncher<T>(*this, device));
 }
 
 }  // namespace clfold::detail

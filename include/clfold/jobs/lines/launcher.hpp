@@ -10,18 +10,20 @@
 #include "clfold/codegen/tile_fold.hpp"
 #include "clfold/codegen/tile_store.hpp"
 #include "clfold/jobs/launcher.hpp"
-#include "clfold/jobs/lines/job.hpp"
+#include "clfold/jobs/lines/lines_job.hpp"
 #include "clfold/jobs/lines/text.hpp"
 
 namespace clfold::detail {
 
-inline constexpr std::uint64_t line_piece_bytes = 32U << 20U;  // For the host, from one launch.
+/// Its stack must be shallow.
+inline bool has_large_state(const Computation& job) { return job.map.outputs.size() > 16; }
 
 /// The elements of a line that one work-item or team folds, at most. The same on every device.
-inline std::uint32_t chunk_of(const Job& job) {
-  const double most = job.map.outputs.size() > 16 ? 1024 : 65536;
-  return std::bit_floor(static_cast<std::uint32_t>(
-      std::max(std::min(0x1p24 / std::max(job.map.cost, 1.0), most), 64.0)));
+inline std::uint32_t chunk_of(const Computation& job) {
+  constexpr double chunk_cost = 0x1p24;  // In operations, so that no work-item holds up a launch.
+  const double most = has_large_state(job) ? 1024 : 65536;
+  return std::bit_floor(
+      static_cast<std::uint32_t>(std::clamp(chunk_cost / std::max(job.map.cost, 1.0), 64.0, most)));
 }
 
 using ChunkSlot = std::array<std::uint64_t, 4>;  // A line, a chunk's start in it, and its length.
@@ -31,50 +33,48 @@ inline std::size_t slot_bytes(const Computation& job) {
   return sizeof(ChunkSlot) + row_size * output_bytes(job.map);
 }
 
-inline Layout lines_layout(const Job& job, const Device& device) {
+inline Layout lines_layout(const Computation& job, const Device& device) {
   Layout layout = choose_layout(job, device);
   // A row's work-items must be in one group. The other shape suits any device.
   const DeviceInfo& info = device.info();
   const std::uint64_t fitting = info.local_memory / (local_state_bytes(job.map, layout.width) + 8);
-  if (std::min<std::uint64_t>(fitting, std::min(info.max_group_size, info.max_group_extent[0])) <
+  if (std::min<std::uint64_t>({fitting, info.max_group_size, info.max_group_extent[0]}) <
       layout.parts())
     layout.gpu = false;
   layout.lines = true;
   layout.batch = 1;
   layout.in_registers = false;
   // One work-item may join all the chunks of a launch, each of which has two slots.
-  const std::uint64_t chunks = line_piece_bytes / (2 * slot_bytes(job)) + 1;
-  layout.levels = std::max(static_cast<unsigned>(std::bit_width(chunks)),
-                           job.map.outputs.size() > 16 ? 8U : 17U);
+  const std::uint64_t chunks = host_piece_bytes / (2 * slot_bytes(job)) + 1;
+  layout.levels =
+      std::max(static_cast<unsigned>(std::bit_width(chunks)), has_large_state(job) ? 8U : 17U);
   return layout;
 }
 
 /// Defines `line_subtree`, `store_row`, `partial` and `store_records`.
 inline void write_line_fold(ProgramWriter& program, const Graph& merge) {
-  const Layout& layout = program.layout();
   write_merge(program, merge);
   write_row_access(program, true);
   write_store_records(program);
-  program.add(line_leaf_text, {{"linkage", program.linkage()}});
+  program.add(line_leaf_text);
   write_subtree(program,
-                {"line", "const ulong length, const ulong stride, PARAMETERS",
-                 "length, stride, ARGUMENTS", "length"},
-                layout.unroll, layout.gpu && layout.width > 1 && widest_load(program.map()) != 0);
-  if (layout.gpu) program.add(join_group_text);
+                {"line", "const ulong length, const ulong stride, $parameters",
+                 "length, stride, $arguments", "length"},
+                program.layout().unroll, program.has_aligned_loads());
 }
 
-class LineLauncher : public Launcher {
+class LineLauncher : public LauncherOf<LinesJob> {
  protected:
-  LineLauncher(const LinesJob& work, const Device& device, const std::string& name)
-      : Launcher(work, device, lines_layout(work, device), work.key(name.c_str())),
-        work_(work),
-        partition_(*work.partition),
-        direct_(work.output->direct && work.output->direct->home == device ? &*work.output->direct
-                                                                           : nullptr) {}
+  LineLauncher(const LinesJob& job, const Device& device, const Layout& layout,
+               const std::string& name)
+      : LauncherOf(job, device, layout, job.key(name.c_str())),
+        partition_(*job.partition),
+        direct_(job.output->direct && job.output->direct->home == device ? &*job.output->direct
+                                                                         : nullptr) {}
 
   /// Adds the arguments `out` and `out_offset` for the records of these lines.
   void add_output(KernelCall& call, Part lines) {
-    const std::size_t bytes = work_.record.bytes;
+    const std::size_t bytes = job().record.bytes;
     records_ = direct_ != nullptr ? direct_->memory
                                   : scratch(0, std::max<std::uint64_t>(lines.count * bytes, 1));
     call.add(records_).add(direct_ != nullptr ? direct_->first_byte + lines.first * bytes : 0);
@@ -83,7 +83,7 @@ class LineLauncher : public Launcher {
   /// After `fetch`, appends those records unless they are in their place already.
   void append_records(Partial& partial, Part lines) const {
     if (direct_ != nullptr || lines.count == 0) return;
-    const LineRun run{.part = lines, .bytes = lines.count * work_.record.bytes};
+    const LineRun run{.part = lines, .bytes = lines.count * job().record.bytes};
     read(queue(), records_, 0, run.bytes, run.append_to(partial));
   }
 
@@ -94,24 +94,23 @@ class LineLauncher : public Launcher {
                          " work-items of this map in a group; choose Shape::cpu"});
     }
     const bool is_cpu_stack = device_.is_cpu();  // See `group_on_one_stack` in runtime/quirks.hpp.
-    return std::max(group_size(call, is_cpu_stack && layout_.apart ? 32 : 256), layout_.parts());
+    return std::max(group_size(call, is_cpu_stack && layout_.out_of_line ? 32 : 256),
+                    layout_.parts());
   }
 
   /// The runs of rows that share each of `units` folds of `rows`, so that the device is full.
   [[nodiscard]] std::uint64_t streams_for(std::uint64_t rows, std::uint64_t units,
                                           std::size_t group) const {
-    const std::uint64_t to_fill =
-        divide_up(compute_units() * 2048, std::max<std::uint64_t>(units * layout_.parts(), 1));
-    const std::uint64_t wanted = std::max(rows / 64, std::min(to_fill, rows / layout_.unroll));
+    constexpr std::uint64_t items_per_unit = 2048;  // That a GPU holds at once.
+    constexpr std::uint64_t most_rows = 64;         // Of one run.
+    const std::uint64_t to_fill = divide_up(compute_units() * items_per_unit,
+                                            std::max<std::uint64_t>(units * layout_.parts(), 1));
+    const std::uint64_t wanted =
+        std::max(rows / most_rows, std::min(to_fill, rows / layout_.unroll));
     return std::min<std::uint64_t>(std::bit_ceil(std::max<std::uint64_t>(wanted, 1)),
                                    group / layout_.parts());
   }
 
-  [[nodiscard]] std::size_t shared_bytes(std::size_t group) const {
-    return group * local_state_bytes(job_.map, layout_.width);
-  }
-
-  const LinesJob& work_;
   const Partition& partition_;
   const LineOutput::Direct* direct_;
 

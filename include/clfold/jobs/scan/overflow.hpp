@@ -18,13 +18,16 @@ inline constexpr const char* overflow_text =
 CLFOLD_INLINE void note_overflow(State* signs, const Total before, const State state, const int count) {
   State previous = in_all_lanes(before);
   _Pragma("unroll") for (uint k = 1; k < WIDTH; ++k) {
-$shifts  }
-$steps}
+    $shifts
+  }
+  $steps
+}
 
 CLFOLD_INLINE void report_overflow(__global uint* flag, const State signs) {
   bool found = false;
   for (uint k = 0; k < WIDTH; ++k) {
-$tests  }
+    $tests
+  }
   if (found) atomic_xchg(flag, 1);
 }
 

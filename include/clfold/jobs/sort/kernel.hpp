@@ -5,34 +5,27 @@
 #include <array>
 #include <bit>
 #include <cstring>
-#include <limits>
-#include <memory>
+#include <string>
 
-#include "clfold/codegen/tile_count.hpp"
 #include "clfold/jobs/launcher.hpp"
+#include "clfold/jobs/sort/cpu.hpp"
+#include "clfold/jobs/sort/gpu.hpp"
 #include "clfold/jobs/sort/job.hpp"
-#include "clfold/jobs/sort/text.hpp"
 
 namespace clfold::detail {
 
 /// Has no map, and runs whole on one device.
 class RadixSort final : public Computation {
  public:
-  static constexpr unsigned keys_per_item = 16;
-
   explicit RadixSort(const SortWork& given)
       : Computation(given.key, given.count, given.launch), work(given) {}
 
-  [[nodiscard]] unsigned widest() const { return std::max(size_of(type), work.value_bytes); }
+  [[nodiscard]] unsigned widest() const { return std::max({size_of(type), work.value_bytes, 4U}); }
 
   /// The CPU's shape suits any device.
   [[nodiscard]] Layout layout(const Device& device) const {
-    const DeviceInfo& info = device.info();
-    return {
-        .dialect = quirks_of(device).dialect,
-        .gpu = has_gpu_shape(launch, device) &&
-               std::min(info.max_group_size, info.max_group_extent[0]) >= 256 &&
-               info.local_memory >= 256 * keys_per_item * std::max(widest(), 4U) + (12U << 10U)};
+    return {.dialect = quirks_of(device).dialect,
+            .gpu = has_gpu_shape(launch, device) && fits_gpu_sort(device.info(), widest())};
   }
 
   [[nodiscard]] ProgramText text(const Device& device) const override {
@@ -45,22 +38,12 @@ class RadixSort final : public Computation {
     std::string source = preamble(false);
     source += fill(sort_text, {{"key", bits(size_of(type))},
                                {"value", bits(std::max(work.value_bytes, 1U))},
-                               {"widest", bits(std::max(widest(), 4U))},
+                               {"widest", bits(widest())},
                                {"values", work.value_bytes != 0 ? 1 : 0},
                                {"infinity", infinity},
                                {"signed", is_signed_integer(type) ? 1 : 0}});
-    const bool has_ptx = shape.dialect == Dialect::ptx;
-    if (shape.gpu) {
-      source += fill(sum_before_text, {{"word", "uint"}});
-      source += fill(gpu_sort_kernels, {{"keys", keys_per_item},
-                                        {"ptx", has_ptx ? 1 : 0},
-                                        {"unroll", has_ptx ? keys_per_item : 1}});
-    } else {
-      source += fill(
-          cpu_sort_kernels,
-          {{"line", std::max(128 / std::max(size_of(type) + work.value_bytes, 2U), 16U) / 16 * 16},
-           {"cpu", shape.dialect == Dialect::cpu ? 1 : 0}});
-    }
+    source += shape.gpu ? gpu_sort_text(shape.dialect)
+                        : cpu_sort_text(shape.dialect, size_of(type) + work.value_bytes);
     return {source,
             type_defines(integer_type(size_of(type), false), 1) + device_options(device.info())};
   }
@@ -74,15 +57,14 @@ class SortLauncher final : public Launcher {
  public:
   SortLauncher(const RadixSort& job, const Device& device)
       : Launcher(job, device, job.layout(device), cat({"sort ", job.work.value_bytes})),
-        work_(job.work),
+        request_(job.work),
         key_bytes_(size_of(job.type)),
-        from_(work_.in) {
-    const std::uint64_t grain = layout_.gpu ? 256 * RadixSort::keys_per_item : 1U << 14U;
-    const std::uint64_t wanted =
-        layout_.gpu ? work_items(1536 * compute_units()) / 256 : work_items(8 * compute_units());
-    span_ = std::min<std::uint64_t>(
-        divide_up(work_.count, std::max<std::uint64_t>(wanted, 1) * grain) * grain, 1U << 30U);
-    blocks_ = static_cast<cl_uint>(divide_up(work_.count, span_));
+        from_(request_.in) {
+    const std::uint64_t wanted = std::max<std::uint64_t>(
+        work_items(grid_.items_per_unit * compute_units()) / grid_.group_size, 1);
+    span_ = std::min<std::uint64_t>(divide_up(request_.count, wanted * grid_.grain) * grid_.grain,
+                                    1U << 30U);
+    blocks_ = static_cast<cl_uint>(divide_up(request_.count, span_));
     counts_ = scratch(0, std::size_t{1024} * blocks_);
     starts_ = scratch(1, std::size_t{2048} * (blocks_ + 1));
     limits_ = scratch(3, std::size_t{16} * blocks_);
@@ -91,22 +73,24 @@ class SortLauncher final : public Launcher {
   SortWork::Sorted sort(Workspace& space) {
     note_limits(run({}));
     const auto completed = [&](Arrays arrays) {
-      if (arrays.keys.memory == nullptr) arrays.keys.memory = space.take(work_.count * key_bytes_);
-      if (arrays.values.memory == nullptr && work_.value_bytes != 0) {
-        arrays.values.memory = space.take(work_.count * work_.value_bytes);
+      if (arrays.keys.memory == nullptr)
+        arrays.keys.memory = space.take(request_.count * key_bytes_);
+      if (arrays.values.memory == nullptr && request_.value_bytes != 0) {
+        arrays.values.memory = space.take(request_.count * request_.value_bytes);
       }
       return arrays;
     };
-    const Arrays out = completed(work_.out);
-    const bool is_in_place = out.keys.memory == from_.keys.memory ||
-                             (work_.value_bytes != 0 && out.values.memory == from_.values.memory);
-    if (is_in_place && !work_.may_end_elsewhere) passes_ += passes_ % 2;
+    const Arrays out = completed(request_.out);
+    const bool is_in_place =
+        out.keys.memory == from_.keys.memory ||
+        (request_.value_bytes != 0 && out.values.memory == from_.values.memory);
+    if (is_in_place && !request_.may_end_elsewhere) passes_ += passes_ % 2;
     const Arrays other = passes_ > 1 || is_in_place ? completed({}) : out;
     for (pass_ = 0; pass_ < passes_; ++pass_) {
       to_ = (is_in_place ? pass_ : passes_ - pass_) % 2 == 1 ? out : other;
-      run({0, work_.count});
+      run({0, request_.count});
       from_ = to_;
-      if (work_.after_pass) work_.after_pass(pass_ + 1, passes_);
+      if (request_.after_pass) request_.after_pass(pass_ + 1, passes_);
     }
     return {to_, range_};
   }
@@ -116,12 +100,10 @@ class SortLauncher final : public Launcher {
   Partial launch(Part part) override {
     if (part.count == 0 || pass_ != 0) {
       KernelCall& counting = start_pass(0, "count_digits");
-      counting.add(counts_).add(limits_).launch(blocks_, layout_.gpu ? 256 : 1);
+      counting.add(counts_).add(limits_).launch(blocks_, grid_.group_size);
     }
     if (part.count == 0) return fetch(limits_, std::size_t{16} * blocks_);
-    KernelCall& adding = kernel(1, "add_counts").begin().add(counts_).add(blocks_);
-    const std::size_t group = std::bit_floor(std::min<std::size_t>(adding.group_limit(), 32));
-    adding.add(starts_).launch(256 / group, group);
+    launch_items(kernel(1, "add_counts").begin().add(counts_).add(blocks_).add(starts_), 256, 32);
     KernelCall& call = start_pass(2, "move_keys").add(starts_).add(cl_uint{pass_ + 1 == passes_});
     const auto add = [&](const Destination& array) {
       call.add(array.memory != nullptr ? array.memory : counts_).add(array.offset);
@@ -130,14 +112,14 @@ class SortLauncher final : public Launcher {
     add(from_.values);
     call.add(cl_uint{from_.values.memory == nullptr});
     add(to_.values);
-    call.launch(blocks_, layout_.gpu ? 256 : 1);
+    call.launch(blocks_, grid_.group_size);
     return fetch(nullptr, 0);
   }
 
   KernelCall& start_pass(std::size_t slot, const char* name) {
-    const std::uint64_t flip = work_.descending ? ~std::uint64_t{0} : 0;
+    const std::uint64_t flip = request_.descending ? ~std::uint64_t{0} : 0;
     KernelCall& call = kernel(slot, name).begin();
-    call.add(from_.keys.memory).add(from_.keys.offset).add(work_.count).add(span_);
+    call.add(from_.keys.memory).add(from_.keys.offset).add(request_.count).add(span_);
     call.add(cl_uint{8 * pass_}).add(cl_uint{pass_ == 0});
     return call.add_bytes(&flip, key_bytes_).add_bytes(&low_, key_bytes_);
   }
@@ -156,7 +138,8 @@ class SortLauncher final : public Launcher {
     passes_ = static_cast<unsigned>(divide_up(std::bit_width(range_ | 1U), 8));
   }
 
-  const SortWork& work_;
+  const SortWork& request_;
+  const SortGrid grid_ = layout_.gpu ? gpu_sort_grid : cpu_sort_grid;
   std::size_t key_bytes_;
   Arrays from_;
   Arrays to_;

@@ -9,7 +9,7 @@ namespace clfold::detail {
 
 inline constexpr const char* tally_store_text = R"(#define NONE 0xFFFFFFFFu
 enum { PLUS_INFINITY = $plus, MINUS_INFINITY = $minus, MAIN_WRAP = $wrap };
-enum { SPILLS, TICKETS, WRAPPED, HEADER = 4 };  // The counters that precede the extras.
+enum { SPILLS, NEXT_TICKET, WRAPPED, HEADER = 4 };  // The counters that precede the extras.
 
 typedef struct {
   __global uint* header;
@@ -73,7 +73,7 @@ CLFOLD_INLINE bool spill(const Store s, const uint key, const long value, const 
 }
 
 // Sees to what ran over when `word` was added to `old`, and adds `above` to the next plane.
-CLFOLD_APART bool carry_on(STORE_PARTS, const uint key, int plane, ulong old, ulong word, long above) {
+CLFOLD_NOINLINE bool carry_on(STORE_PARTS, const uint key, int plane, ulong old, ulong word, long above) {
   const Store s = WHOLE_STORE;
   if ((ushort)old + (ushort)word > 0xFFFF) {
     if (atomic_add(extra(s, key), 256) >= 0u - 256) atomic_inc(extra(s, key) + 1);
@@ -130,43 +130,6 @@ CLFOLD_INLINE bool empty_cache(const Store s, const uint first, const uint step)
   return full;
 }
 
-)";
-
-inline constexpr const char* gpu_cache_text =
-    R"(// A word's halves lie apart, so that each half uses all banks of local memory.
-#define HALF(slot, plane, upper) (s.cache + (2 * ((plane) - s.first_cached) + upper) * s.slots + (slot))
-#define TAG(slot) (s.cache + 2 * s.cached * s.slots + (slot))
-
-CLFOLD_INLINE ulong add_cached(const Store s, const uint slot, const int plane, const ulong word) {
-  ADD_HALVES(HALF(slot, plane, 0), HALF(slot, plane, 1), word);
-}
-CLFOLD_INLINE ulong take_cached(const Store s, const uint slot, const int plane) {
-  return upsample(*HALF(slot, plane, 1), *HALF(slot, plane, 0));
-}
-CLFOLD_INLINE uint claim(const Store s, const uint slot, const uint tag) {
-  return atomic_cmpxchg(TAG(slot), 0, tag);
-}
-CLFOLD_INLINE uint take_tag(const Store s, const uint slot) { return *TAG(slot); }
-)";
-
-inline constexpr const char* cpu_cache_text = R"(// Each work-item has a cache to itself.
-#define WORD(slot, plane) s.cache[(ulong)((plane) - s.first_cached) * s.slots + (slot)]
-#define TAG(slot) WORD(slot, s.first_cached + s.cached)
-
-CLFOLD_INLINE ulong add_cached(const Store s, const uint slot, const int plane, const ulong word) {
-  return (WORD(slot, plane) += word) - word;
-}
-CLFOLD_INLINE ulong take_cached(const Store s, const uint slot, const int plane) {
-  return add_cached(s, slot, plane, -WORD(slot, plane));
-}
-CLFOLD_INLINE uint claim(const Store s, const uint slot, const uint tag) {
-  const uint owner = TAG(slot);
-  if (owner == 0) TAG(slot) = tag;
-  return owner;
-}
-CLFOLD_INLINE uint take_tag(const Store s, const uint slot) {
-  return take_cached(s, slot, s.first_cached + s.cached);
-}
 )";
 
 /// The kernel that does what `Cells::total` and `finish_sums` do, where nothing has spilled.

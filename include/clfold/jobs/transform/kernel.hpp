@@ -13,23 +13,26 @@
 namespace clfold::detail {
 
 inline constexpr const char* transform_kernel =
-    R"(__kernel void transform(INPUTS, const uint vectors$outputs CLAIMS) {
-  OPEN_INPUTS
-  ulong at = begin + OWN_PIECE * ((ulong)vectors * WIDTH);
-  TAKE_TILES_UNTIL(at + (ulong)vectors * WIDTH)
+    R"(__kernel void transform($inputs, const uint vectors$outputs$claims) {
+  $open
+  ulong at = begin + $piece * ((ulong)vectors * WIDTH);
+  $until(at + (ulong)vectors * WIDTH)
   uint vector = 0;
-$whole  for (; vector < vectors && at < end; ++vector, at += WIDTH) {
-    const State state = LOAD_TILE(at, at + WIDTH <= end ? UNALIGNED : EDGE);
-    if (STOPPED) return;
-$stores  }
+  $whole
+  for (; vector < vectors && at < end; ++vector, at += WIDTH) {
+    const State state = $tile(at, at + WIDTH <= end ? UNALIGNED : EDGE);
+    $poll
+    $stores
+  }
 }
 )";
 
 /// Spares a stencil the tests for the edge, at the price of building it twice.
 inline constexpr const char* whole_tiles_text =
     R"(  for (; vector < vectors && at + WIDTH <= end; ++vector, at += WIDTH) {
-    const State state = LOAD_TILE(at & ~(WIDTH - 1ul), UNALIGNED);
-$stores  }
+    const State state = $tile(at & ~(WIDTH - 1ul), UNALIGNED);
+    $stores
+  }
 )";
 
 CLFOLD_FUNCTION ProgramText TransformJob::text(const Device& device) const {
@@ -51,25 +54,25 @@ CLFOLD_FUNCTION ProgramText TransformJob::text(const Device& device) const {
   }
   bool looks_up = false;
   for (const Array& array : map.arrays) looks_up = looks_up || array.is_table;
-  const bool splits = looks_up && !program.layout().gpu && !map.has_loop && map.size <= 100;
-  write_claims(program);
+  const bool splits = looks_up && !program.layout().gpu && !map.has_loop && map.size <= light_map;
+  const Claims claims = write_claims(program);
   program.add(transform_kernel,
               {{"outputs", outputs},
                {"stores", stores},
-               {"whole", splits ? fill(whole_tiles_text, {{"stores", stores}}) : ""}});
+               {"claims", claims.parameters},
+               {"piece", claims.piece},
+               {"whole", splits ? program.fill(whole_tiles_text, {{"stores", stores}}) : ""}});
   ProgramText text = text_for(device, program);
-  // Otherwise the compiler may put off a load until another output has been stored over it.
-  if (in_place && map.outputs.size() > 1) text.source.insert(0, "#define restrict\n");
+  if (in_place && map.outputs.size() > 1) allow_aliases(text);
   return text;
 }
 
-class TransformLauncher final : public Launcher {
+class TransformLauncher final : public LauncherOf<TransformJob> {
  public:
   TransformLauncher(const TransformJob& job, const Device& device)
-      : Launcher(job, device, tile_layout(job, device), key_of(job)),
-        transform_(job),
+      : LauncherOf(job, device, tile_layout(job, device), key_of(job)),
         is_home_(device == job.home) {
-    const std::uint64_t bytes = std::min<std::uint64_t>(device.info().max_buffer_size, 32U << 20U);
+    const std::uint64_t bytes = std::min(device.info().max_buffer_size, host_piece_bytes);
     if (!is_home_) most_elements_ = bytes / output_bytes(job.map);
     for (std::size_t i = 0; i < job.map.outputs.size();) {
       const std::size_t parts = job.parts_in(sizes_.size());
@@ -92,11 +95,10 @@ class TransformLauncher final : public Launcher {
   Partial launch(Part part) override {
     KernelCall& call = kernel(0, "transform");
     const std::uint64_t total = divide_up(part.count, layout_.width);
-    const auto vectors = static_cast<std::uint32_t>(
-        divide_up(total, work_items(layout_.gpu ? total : 32 * compute_units())));
-    const std::vector<Destination>& outputs = transform_.destinations;
+    const auto vectors = static_cast<std::uint32_t>(tasks_per_item(total));
+    const std::vector<Destination>& outputs = job().destinations;
     const std::uint64_t pitch = divide_up(part.count, 16) * 16;  // Keeps each output aligned.
-    const std::size_t bytes = is_home_ ? 0 : pitch * output_bytes(job_.map);
+    const std::size_t bytes = is_home_ ? 0 : pitch * output_bytes(job().map);
     cl_mem own = is_home_ ? nullptr : scratch(0, bytes);
     bind(call, part);
     call.add(vectors);
@@ -112,13 +114,12 @@ class TransformLauncher final : public Launcher {
     if (is_home_ || (DriverWait::current != nullptr && DriverWait::current->was_stopped()))
       return {};
     for (std::size_t i = 0, at = 0; i < outputs.size(); at += pitch * sizes_[i++]) {
-      write(transform_.home.queue(), outputs[i].memory,
-            (outputs[i].offset + part.first) * sizes_[i], part.count * sizes_[i], &values[at]);
+      write(job().home.queue(), outputs[i].memory, (outputs[i].offset + part.first) * sizes_[i],
+            part.count * sizes_[i], &values[at]);
     }
     return {};
   }
 
-  const TransformJob& transform_;
   bool is_home_;
   std::vector<std::size_t> sizes_;  // Of an element of each destination.
 };

@@ -11,39 +11,33 @@
 
 namespace clfold::detail {
 
-inline constexpr const char* abreast_text = R"(#define ABREAST $lanes
-#define LOAD_LINE(k) { \
-  const ulong line_start = START(number + k); \
-  tiles[k] = line(0, 0, first, UNALIGNED, 32, 32, ARGUMENTS); \
-}
-
-// Folds the lines from `number` on, if each fits two vectors. Those that are left to do, which
+inline constexpr const char* transposed_text =
+    R"(// Folds the lines from `number` on, if each fits two vectors. Those that are left to do, which
 // include the empty ones, are shorter than the result.
-CLFOLD_INLINE uint fold_abreast(__global uchar* out, const ulong at, const ulong number, const ulong columns,
-    PARAMETERS) {
-  const ulong line_end = START(number + ABREAST);
-  if (line_end + ABREAST + WIDTH > end || line_end - line_start > 2 * ABREAST * ABREAST) return 33;
+CLFOLD_INLINE uint fold_transposed(__global uchar* out, const ulong at, const ulong number, const ulong columns,
+    $parameters) {
+  const ulong line_end = START(number + $lanes);
+  if (line_end + $lanes + WIDTH > end || line_end - line_start > 2 * $lanes * $lanes) return 33;
   const int$lanes all = LENGTHS(number, $lanes);
   int$lanes most = all, least = all;
-$extremes  if (most.s0 > 2 * ABREAST) return 33;
+  $extremes
+  if (most.s0 > 2 * $lanes) return 33;
   State state;
-  _Pragma("unroll 1") for (int first = 0;; first += ABREAST) {
+  _Pragma("unroll 1") for (int first = 0;; first += $lanes) {
     const int$lanes lengths = all - first;
-    State tiles[ABREAST];
-$tree    state = first == 0 ? tiles[0] : join_$lanes(state, tiles[0], all);
-    if (first + ABREAST >= most.s0) break;
+    State tiles[$lanes];
+    $tree
+    state = first == 0 ? tiles[0] : join_$lanes(state, tiles[0], all);
+    if (first + $lanes >= most.s0) break;
   }
-  store_records(out, at, state, ABREAST);
+  store_records(out, at, state, $lanes);
   return least.s0 == 0;
 }
 
 )";
 
-inline constexpr const char* nothing_abreast_text =
-    "#define ABREAST 32\n#define fold_abreast(out, at, number, columns, arguments) 33\n\n";
-
 /// Defines `join_STEP`. Runs of `step` lanes of its result come from `a` and from `b` in turn.
-inline void write_abreast_step(ProgramWriter& program, int lanes, int step) {
+inline void write_transposed_step(ProgramWriter& program, int lanes, int step) {
   std::string moves;
   std::string choices;
   for (std::size_t i = 0; i < program.fields(); ++i) {
@@ -67,9 +61,11 @@ inline void write_abreast_step(ProgramWriter& program, int lanes, int step) {
   program.add(
       R"(CLFOLD_INLINE State join_$step(const State a, const State b, const int$lanes lengths) {
   State left = a, right = a;
-$moves  State state = merge(left, right);
+  $moves
+  State state = merge(left, right);
   const int$lanes has_right = lengths > (int$lanes)($starts);
-$choices  return state;
+  $choices
+  return state;
 }
 
 )",
@@ -80,31 +76,36 @@ $choices  return state;
        {"choices", choices}});
 }
 
-/// Defines `fold_abreast`. It has a copy of the map for each lane, so it takes light maps only.
-inline void write_abreast(ProgramWriter& program, const Graph& merge) {
+/// Defines `fold_transposed`. It has a copy of the map for each lane, so it takes light maps only.
+/// Returns the lines that it takes at once, or 0 if it has defined nothing.
+inline int write_transposed(ProgramWriter& program, const Graph& merge) {
+  constexpr double most_operations = 60;
   const Graph& map = program.map();
   const int lanes = std::min(program.width(), 16);
-  if (lanes < 8 || map.has_loop || map.size + merge.size > 60 || output_bytes(map) > 16) {
-    program.add(nothing_abreast_text);
-    return;
-  }
+  if (lanes < 8 || map.has_loop || map.size + merge.size > most_operations ||
+      output_bytes(map) > 16)
+    return 0;
   std::string extremes;
-  for (int step = 1; step <= lanes; step *= 2) write_abreast_step(program, lanes, step);
+  for (int step = 1; step <= lanes; step *= 2) write_transposed_step(program, lanes, step);
   for (int step = 1; step < lanes; step *= 2) {
     extremes += fill("  most = max(most, most$next), least = min(least, least$next);\n",
                      {{"next", swizzle(lanes, [&](int k) { return k | step; })}});
   }
   std::string tree;
   for (int line = 0; line < lanes; ++line) {
-    append(tree, {"    LOAD_LINE(", line, ")\n"});
+    tree += program.fill(
+        "{ const ulong line_start = START(number + $k); "
+        "tiles[$k] = line(0, 0, first, UNALIGNED, 32, 32, $arguments); }\n",
+        {{"k", line}});
     for (int step = 1; (line & step) != 0; step *= 2) {
       const int left = line + 1 - 2 * step;
       append(tree,
-             {"    tiles[", left, "] = join_", step, "(tiles[", left, "], tiles[", left + step,
+             {"tiles[", left, "] = join_", step, "(tiles[", left, "], tiles[", left + step,
               "], lengths", swizzle(lanes, [&](int k) { return left + k % (2 * step); }), ");\n"});
     }
   }
-  program.add(abreast_text, {{"lanes", lanes}, {"extremes", extremes}, {"tree", tree}});
+  program.add(transposed_text, {{"lanes", lanes}, {"extremes", extremes}, {"tree", tree}});
+  return lanes;
 }
 
 }  // namespace clfold::detail

@@ -10,12 +10,12 @@
 
 namespace clfold::detail {
 
-class Survey {
+class WindowChooser {
  public:
-  explicit Survey(const TallyShape& shape) : shape_(shape), seen_(shape.ranges.size()) {}
+  explicit WindowChooser(const TallyShape& shape) : shape_(shape), seen_(shape.ranges.size()) {}
 
   /// A window above all numbers, so that a launch spills every value.
-  static Window probe() {
+  static Window sampling_window() {
     Window window{.planes = 4, .main = 2};
     window.units.fill(4096);
     return window;
@@ -33,7 +33,8 @@ class Survey {
     for (std::size_t tally = 0; tally < seen_.size(); ++tally) {
       std::vector<int>& own = tops[tally];
       if (own.empty() || (seen_[tally].is_placed && !fair)) continue;
-      const auto high = own.begin() + static_cast<std::ptrdiff_t>(own.size() * 15 / 16);
+      const auto high =
+          own.begin() + static_cast<std::ptrdiff_t>(own.size() - divide_up(own.size(), rare));
       std::nth_element(own.begin(), high, own.end());
       seen_[tally].usual = *high;
       seen_[tally].is_placed = true;
@@ -68,6 +69,8 @@ class Survey {
   }
 
  private:
+  static constexpr std::size_t rare = 16;  // One value in so many is above the usual ones.
+
   struct Seen {
     bool is_placed = false;
     int usual = 0;  // Few values are above 2 to this power.

@@ -30,16 +30,18 @@ inline std::vector<NodeId> integer_steps(const Graph& graph, NodeId last) {
 
 /// Reasons about indices that rise by one from lane to lane, unless they wrap or meet a bound. It
 /// works on scalars, from the lane numbers `x2`, and gathers the `condition` for its answers.
-class Ramp {
+class UnitStride {
  public:
-  explicit Ramp(const ExpressionWriter& writer) : writer_(writer), rise_(writer.widest() - 1) {}
+  explicit UnitStride(const ExpressionWriter& writer)
+      : writer_(writer), rise_(writer.widest() - 1) {}
 
   /// The first lane's value, which the others follow. It is empty if the node is no such index.
   // NOLINTNEXTLINE(misc-no-recursion): no deeper than an index with its bounds.
   std::string start_of(NodeId id, int depth = 0) {
     const Graph& graph = writer_.graph();
     const Node& node = graph[id];
-    if (!node.varying || depth > 9 || is_real(node.type) || size_of(node.type) < 4) return "";
+    if (!node.varying || depth > most_depth || is_real(node.type) || size_of(node.type) < 4)
+      return "";
     if (node.code == Code::input && node.data == 2) {
       const std::string first = writer_.lane(id, 0);
       require(cat({"access != EDGE || ", writer_.lane(id, rise_), " == ", end_of(id, first)}));
@@ -70,7 +72,7 @@ class Ramp {
   // NOLINTNEXTLINE(misc-no-recursion): as above.
   bool is_set(NodeId mask, int depth = 0) {
     const Node& node = writer_.graph()[mask];
-    if (node.code == Code::bit_and && depth <= 9)
+    if (node.code == Code::bit_and && depth <= most_depth)
       return is_set(node.a, depth + 1) && is_set(node.b, depth + 1);
     if (node.code == Code::equal)
       return without_bounds(node.a) == without_bounds(node.b) && !start_of(node.a).empty() &&
@@ -89,7 +91,7 @@ class Ramp {
   // NOLINTNEXTLINE(misc-no-recursion): as above.
   bool is_clear(NodeId mask) {
     const Node& node = writer_.graph()[mask];
-    if (++visits_ > 200) return false;
+    if (++visits_ > most_visits) return false;
     if (!node.varying) {
       require(cat({"!", writer_.name(mask)}));
       return true;
@@ -107,9 +109,13 @@ class Ramp {
   }
 
  private:
+  // A search of a graph that shares its nodes could take exponential time.
+  static constexpr int most_depth = 9;
+  static constexpr int most_visits = 200;
+
   [[nodiscard]] bool is_uniform(NodeId id) const { return !writer_.graph()[id].varying; }
 
-  /// The node that has an index's bits while it is a ramp.
+  /// The node that has an index's bits while its stride is 1.
   [[nodiscard]] NodeId without_bounds(NodeId id) const {
     const Graph& graph = writer_.graph();
     for (;;) {

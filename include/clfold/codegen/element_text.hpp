@@ -1,0 +1,77 @@
+// The OpenCL C around a map's statements; see `MapWriter`.
+#pragma once
+
+namespace clfold::detail {
+
+inline constexpr const char* element_text =
+    R"(// The elements from index block + row + lane on. Lanes past the end repeat the last element.
+$linkage State$stage element$stage(const ulong block, const uint row, const uint lane, const int access,
+    $parameters) {
+  $stop
+  $opening
+  State$stage state;
+  $body
+  return state;
+}
+
+)";
+
+/// Writes the words of a `FaultFlag`. The mark only rises, so most work-items need no atomic. As a
+/// call, it would make the quick path spill its vectors.
+inline constexpr const char* report_fault_text =
+    R"(CLFOLD_INLINE void report_fault(const bool is_faulty, volatile __global uint* faults, const ulong offset,
+    const uint layer) {
+  if (!is_faulty) return;
+  const uint mark = ~(uint)min(offset / 32, 0xFFFFFFFEul);
+  if (mark > faults[1] && mark > atomic_max(faults + 1, mark)) atomic_xchg(faults, layer);
+}
+
+)";
+
+/// The same without a branch, which would keep the loads of one element from overlapping with
+/// those of the next.
+inline constexpr const char* report_fault_ptx =
+    R"(CLFOLD_INLINE void report_fault(const bool is_faulty, volatile __global uint* faults, const ulong offset,
+    const uint layer) {
+  const ulong both = upsample(~(uint)min(offset / 32, 0xFFFFFFFEul), layer);
+  __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p red.global.max.u64 [%0], %1; }"
+      : : "l"(faults), "l"(both), "r"((uint)is_faulty));
+}
+
+)";
+
+inline constexpr const char* tile_position =
+    R"(  const ulong index = first + tile * STRIDE, block = index & ~255ul;
+  const uint row = index & 224, lane = index & 31;
+  const int access = index + WIDTH <= end ? UNALIGNED : EDGE;
+)";
+
+/// `element` for a map that batch.hpp has taken apart.
+inline constexpr const char* batch_text = R"(typedef struct {
+  ulong next, stop;  // The index of the next tile in hand, and that at which the work-item ends.
+  uint taken, tiles, turns;
+  State$stage states[$tiles];
+} Batch$stage;
+
+$linkage void fill_batch$stage(const ulong first, const uint tiles,
+    $parameters) {
+  $stop
+  $body
+}
+
+CLFOLD_INLINE State$stage element$stage(const ulong block, const uint row, const uint lane, const int access,
+    $parameters) {
+  const ulong index = block + row + lane;
+  if (index != batch->next || batch->taken == batch->tiles) {
+    batch->tiles = min((max(batch->stop, index + 1) - index + STRIDE - 1) / STRIDE, (ulong)$tiles);
+    batch->taken = 0;
+    fill_batch$stage(index, batch->tiles, $arguments);
+  }
+  batch->next = index + STRIDE;
+  const State$stage state = batch->states[batch->taken++];
+  return $result;
+}
+
+)";
+
+}  // namespace clfold::detail

@@ -1,0 +1,72 @@
+// The OpenCL C through which a map's inputs reach its statements.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "clfold/codegen/layout.hpp"
+#include "clfold/core/text.hpp"
+
+namespace clfold::detail {
+
+/// `Launcher::bind` sets the kernel's arguments in the same order.
+struct MapInputs {
+  MapInputs(const Graph& map, const Layout& layout) {
+    if (layout.stoppable) add(", ", "volatile __global const uint*", "stop_flag");
+    if (map.can_fault) add(", ", "volatile __global uint*", "faults");
+    if (map.sweep.results != 0) {
+      add(new_line, "__global uchar*", "saved");
+      add(", ", "const ulong", "saved_stride");
+      add(", ", "const uint", "first_result");
+      add(", ", "const uint", "replicates");
+    }
+    if (layout.lines) hand_on("const ulong", "line_start");
+    if (layout.tallies) hand_on("Adder*", "adder");
+  }
+
+  /// Adds a variable of the kernel.
+  void hand_on(std::string_view type, std::string_view name) {
+    append(parameters, {", ", type, " ", name});
+    append(arguments, {", ", name});
+  }
+
+  /// Ends the lists with the map's arrays and numbers.
+  void add_data(const Graph& map) {
+    for (std::size_t i = 0; i < map.arrays.size(); ++i) {
+      add(new_line, cat({"__global const ", name_of(map.arrays[i].type), "* restrict"}),
+          cat({"array", i}));
+      append(of_kernel, {", const ulong offset", i});
+      append(opening, {"array", i, " += offset", i, ";\n"});
+      if (map.arrays[i].is_sparse) add(", ", "const ulong", cat({"stride", i}));
+    }
+    const bool in_buffer = map.parameters.size() > direct_parameter_limit;
+    if (in_buffer) add(new_line, "__global const ulong* restrict", "numbers");
+    for (std::size_t i = 0; i < map.parameters.size(); ++i) {
+      const Type given = map.parameters[i].type;
+      const char* type = name_of(given == Type::mask ? Type::i32 : given);
+      if (in_buffer) {
+        append(definitions,
+               {"#define p", i, " (*(__global const ", type, "*)(numbers + ", i, "))\n"});
+      } else {
+        add(i % 4 == 0 ? new_line : ", ", cat({"const ", type}), cat({"p", i}));
+      }
+    }
+  }
+
+  std::string of_kernel = "const ulong begin, const ulong end";
+  std::string opening;                 // The kernel's first statements.
+  std::string parameters = of_kernel;  // Of a function that computes the map.
+  std::string arguments = "begin, end";
+  std::string definitions;
+
+ private:
+  static constexpr const char* new_line = ",\n    ";
+
+  void add(const char* separator, std::string_view type, std::string_view name) {
+    append(of_kernel, {separator, type, " ", name});
+    append(parameters, {separator, type, " ", name});
+    append(arguments, {", ", name});
+  }
+};
+
+}  // namespace clfold::detail

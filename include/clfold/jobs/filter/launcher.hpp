@@ -1,0 +1,128 @@
+// What both shapes of a filter share.
+//
+// `count_kept` counts for each tile, and for each block of 256 tiles. The host then knows how much
+// memory is needed. `write_kept` computes again the tiles that keep something.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <vector>
+
+#include "clfold/jobs/filter/filter_job.hpp"
+#include "clfold/jobs/filter/kept.hpp"
+#include "clfold/jobs/launcher.hpp"
+
+namespace clfold::detail {
+
+inline constexpr const char* filter_opening =
+    R"(#define KEEPS(state, k) ((const int*)&(state).f0)[k]
+
+)";
+
+/// `pattern` for each field that is kept, with the holes `type` and `field`.
+inline std::string each_kept_field(const ProgramWriter& program, const char* pattern) {
+  std::string text;
+  for (std::size_t i = 1; i < program.fields(); ++i) {
+    text += fill(pattern, {}, {{"type", name_of(program.field(i))}, {"field", i}});
+  }
+  return text;
+}
+
+/// The parameters that both kernels have after their inputs.
+inline constexpr const char* filter_counts =
+    "__global uint* blocks, __global uint* counts, const uint tiles";
+
+/// The parameters of `write_kept` for one field.
+inline constexpr const char* filter_output =
+    ",\n    __global $type* restrict out$field, const ulong start$field";
+
+/// Whether the map is light enough for a second copy that reads whole tiles.
+inline bool filter_unrolls(const Graph& map) { return !map.has_loop && map.size < 2 * light_map; }
+
+class FilterLauncher : public LauncherOf<FilterJob> {
+ protected:
+  FilterLauncher(const FilterJob& job, const Device& device, const Layout& layout)
+      : LauncherOf(job, device, layout, "filter") {
+    // What a launch keeps for the host must fit one buffer.
+    const std::uint64_t room = device.info().max_buffer_size / job.record_bytes();
+    if (job.on_device == nullptr && job.most > room)
+      most_elements_ = std::min(most_elements_, std::bit_floor(room));
+  }
+
+  /// These add the shape's own arguments, and launch the kernel.
+  virtual void enqueue_count(KernelCall& call) = 0;
+  virtual void enqueue_write(KernelCall& call) = 0;
+
+  std::uint64_t tile_ = 0;  // Its elements.
+  cl_uint tiles_ = 0;
+  std::uint64_t found_ = 0;  // In them.
+  bool aligned_ = false;
+
+ private:
+  Partial launch(Part part) final {
+    tiles_ = static_cast<cl_uint>(divide_up(part.count, tile_));
+    const std::size_t block_bytes = 8 * divide_up(tiles_, 512);
+    blocks_ = zeroed(0, block_bytes);
+    counts_ = scratch(1, 4 * std::size_t{tiles_});
+    KernelCall& counting = kernel(0, "count_kept");
+    start_arguments(counting, part);
+    enqueue_count(counting);
+    found_ = 0;
+    for (const cl_uint count : field_of<cl_uint>(fetch(blocks_, block_bytes), 4, 0))
+      found_ += count;
+    KeptOnDevice* own = job().on_device;
+    const std::uint64_t before = own != nullptr ? own->add(found_) : 0;
+    const std::uint64_t count = std::min(found_, job().most);
+    if (count == 0 || was_stopped()) return {};
+    KernelCall& call = kernel(1, "write_kept");
+    start_arguments(call, part);
+    call.add(static_cast<cl_uint>(count));
+    if (own == nullptr) return to_host(call, count);
+    if (own->given.empty()) own->chunks.push_back({count, {}});
+    for (std::size_t i = 0; i < job().fields(); ++i) {
+      if (!own->given.empty()) {
+        call.add(own->given[i].memory).add(own->given[i].offset + before);
+        continue;
+      }
+      std::vector<Handle<cl_mem>>& fields = own->chunks.back().fields;
+      fields.push_back(allocate(device_, count * job().size_of_field(i)));
+      call.add(fields.back().get()).add(std::uint64_t{0});
+    }
+    enqueue_write(call);
+    return fetch(nullptr, 0);
+  }
+
+  Partial to_host(KernelCall& call, std::uint64_t count) {
+    const std::uint64_t pitch = divide_up(count, 8) * 8;
+    const std::size_t record = job().record_bytes();
+    const bool is_large = pitch * record > host_piece_bytes / 2;  // To be kept between calls.
+    const Handle<cl_mem> large = is_large ? allocate(device_, pitch * record) : Handle<cl_mem>();
+    cl_mem memory = is_large ? large.get() : scratch(3, pitch * record);
+    for (std::size_t i = 0, at = 0; i < job().fields(); at += job().size_of_field(i++)) {
+      call.add(memory).add(pitch * at / job().size_of_field(i));
+    }
+    enqueue_write(call);
+    const Partial fields = fetch(memory, pitch * record);
+    Partial records(count * record, '\0');
+    for (std::size_t i = 0, at = 0; i < job().fields(); at += job().size_of_field(i++)) {
+      const std::size_t size = job().size_of_field(i);
+      for (std::uint64_t k = 0; k < count; ++k) {
+        std::memcpy(&records[k * record + at], &fields[pitch * at + k * size], size);
+      }
+    }
+    return records;
+  }
+
+  void start_arguments(KernelCall& call, Part part) {
+    aligned_ = bind(call, part);
+    call.add(blocks_).add(counts_).add(tiles_);
+  }
+
+  cl_mem blocks_ = nullptr;
+  cl_mem counts_ = nullptr;
+};
+
+}  // namespace clfold::detail

@@ -1,0 +1,45 @@
+// The job of a reduction in the canonical order.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "clfold/jobs/fold/merging_job.hpp"
+
+namespace clfold::detail {
+
+/// A partial is one row of states for each result.
+class FoldJob : public MergingJob, public Savable, public HostRunnable {
+ public:
+  FoldJob(Type element, std::uint64_t elements, const Launch& settings)
+      : MergingJob(element, elements, settings) {
+    joinable = &states;
+    savable = this;
+    on_host = this;
+  }
+
+  [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare(
+      const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare_on_host() const override;
+
+  [[nodiscard]] Signature signature() const override {
+    return {.name = "fold", .partial_bytes = row_bytes() * results()};
+  }
+  [[nodiscard]] bool is_sound(const Partial& partial) const override {
+    return partial.size() == row_bytes() * results();
+  }
+  [[nodiscard]] CLFOLD_FUNCTION bool agrees(const Partial& saved,
+                                            const Partial& fresh) const override;
+
+  std::vector<std::size_t> added_fields;  // Of the state, which checkpoints before format 3 lack.
+
+  /// If this is set, a launch of the whole job may leave its result there, and return no partial.
+  struct {
+    cl_mem memory = nullptr;
+    std::uint64_t first_byte = 0;
+  } into;
+};
+
+}  // namespace clfold::detail

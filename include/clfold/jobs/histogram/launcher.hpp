@@ -1,0 +1,43 @@
+// What both shapes of a histogram share.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+#include "clfold/jobs/histogram/histogram_job.hpp"
+#include "clfold/jobs/launcher.hpp"
+
+namespace clfold::detail {
+
+class HistogramLauncher : public LauncherOf<HistogramJob> {
+ public:
+  HistogramLauncher(const HistogramJob& job, const Device& device, const Layout& layout)
+      : LauncherOf(job, device, layout, "histogram") {
+    most_elements_ = 1U << 31U;  // Kernels count in 32 bits.
+  }
+
+ protected:
+  /// Adds the arguments from `copies` on, and launches the kernel.
+  virtual void enqueue(KernelCall& call, std::uint64_t count, bool aligned) = 0;
+
+  /// Of all slots, up to `most`. They should stay in a CPU's first-level cache, and on a GPU more
+  /// would cost more in idle groups than they save in conflicts.
+  [[nodiscard]] std::size_t copies_up_to(std::size_t most) const {
+    constexpr std::size_t room = 16U << 10U;
+    return std::bit_floor(std::clamp<std::size_t>(room / bytes_, 1, most));
+  }
+
+  const std::size_t bytes_ = std::size_t{4} * job().slots();
+
+ private:
+  Partial launch(Part part) final {
+    cl_mem totals = zeroed(0, bytes_);
+    KernelCall& call = kernel(0, "histogram");
+    const bool aligned = bind(call, part);
+    enqueue(call.add(totals).add(job().slots()), part.count, aligned);
+    return job().widen(fetch(totals, bytes_));
+  }
+};
+
+}  // namespace clfold::detail

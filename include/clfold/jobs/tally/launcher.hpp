@@ -1,0 +1,283 @@
+// What both shapes of a tally share: its launches, and the memory of its cells.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "clfold/core/clock.hpp"
+#include "clfold/jobs/launcher.hpp"
+#include "clfold/jobs/tally/cells.hpp"
+#include "clfold/jobs/tally/tally_job.hpp"
+#include "clfold/jobs/tally/window_chooser.hpp"
+
+namespace clfold::detail {
+
+/// The kernel's arguments of these names, and its grid.
+struct TallyPlan {
+  std::uint32_t slots = 1;
+  std::uint32_t copies = 1;
+  bool tagged = false;
+  std::int32_t first_cached = 0;
+  std::int32_t cached = 0;
+  std::uint64_t span = 0;
+  std::uint64_t taken = 0;
+  std::size_t cache_bytes = 0;  // A group's on a GPU, and all work-items' on a CPU.
+  std::size_t groups = 1;
+  std::size_t group_size = 1;
+
+  /// Chooses the planes to cache, for `slots`. Unusual values are cached too within `spare_bytes`.
+  void cache_planes(const Window& window, int depth, std::uint64_t spare_bytes) {
+    const auto fitting = static_cast<int>(tagged ? 0 : spare_bytes / (std::uint64_t{8} * slots));
+    cached = std::min(std::max(fitting, depth), window.planes);
+    first_cached =
+        cached == depth
+            ? window.main + 1 - cached
+            : std::max(std::min(window.main - std::max(cached - 2, 0) - 1, window.planes - cached),
+                       0);
+  }
+};
+
+/// A short launch samples the values, and the real one adds them. If that spills more than its list
+/// holds, it is made again with a wider window and a longer list.
+class TallyLauncher : public LauncherOf<TallyJob> {
+ public:
+  [[nodiscard]] double fixed_seconds() const override { return fixed_seconds_; }
+
+ protected:
+  TallyLauncher(const TallyJob& job, const Device& device, const Layout& layout)
+      : LauncherOf(job, device, layout,
+                   cat({"tally ", job.shape.ranges.size(), " ", job.shape.depth()})) {
+    most_elements_ = std::uint64_t{1} << 32U;
+  }
+
+  /// Where a launch stands among those that add to the same cells.
+  struct Turn {
+    bool aligned;
+    bool opens;
+    bool closes;
+  };
+
+  static constexpr std::size_t sample_cache_bytes = 256;  // For the idle key alone.
+
+  [[nodiscard]] virtual TallyPlan plan_for(const Window& window, std::uint64_t count) const = 0;
+  /// Completes the plan of a launch that samples `runs` rows.
+  virtual void plan_sample(TallyPlan& plan, std::uint64_t count, std::uint64_t runs) const = 0;
+  /// Adds the kernel's arguments from `cache` on.
+  virtual void add_cache(const TallyPlan& plan, Turn turn) = 0;
+
+  /// What is too large to keep between calls lives as long as this one.
+  cl_mem memory(std::size_t slot, std::size_t bytes) {
+    if (bytes <= ample_bytes) return scratch(slot, bytes);
+    if (!large_) large_ = std::make_unique<Scratch>();
+    return large_->reserve(device_, slot, bytes);
+  }
+
+  const TallyShape& shape_ = job().shape;
+  KernelCall& call_ = kernel(0, "tally");
+
+ private:
+  static constexpr std::uint32_t sample_room = 1024;  // The values that a sample has at most.
+  static constexpr std::size_t header_bytes = 16;
+  static constexpr std::uint64_t ample_bytes = 256U << 20U;
+  using Header = std::array<std::uint32_t, 4>;
+
+  Partial launch(Part part) final {
+    const std::uint64_t step = job().batches.step();
+    const bool is_last =
+        !job().writes_buffers || part.end() == job().count || (step != 0 && part.end() % step == 0);
+    if (!is_open_) first_ = part.first;
+    longest_ = std::max(longest_, part.count);
+    for (std::uint64_t at = part.first; at < part.end();) {
+      const Part piece{at, std::min(std::bit_ceil(longest_), part.end() - at)};
+      const bool fits = add(piece, is_last && piece.end() == part.end());
+      if (was_stopped()) {
+        is_open_ = false;
+        return {};
+      }
+      at = fits ? piece.end() : first_;
+    }
+    if (!is_last) return {};
+    is_open_ = false;
+    if (job().writes_buffers && step == 0 && spilled_.empty()) return finish_on_device();
+    return cells_on_host(step == 0 ? 0 : first_ / step);
+  }
+
+  /// Returns false if all since `first_` must be added again.
+  bool add(Part piece, bool closes) {
+    const bool aligned = bind(call_, piece);
+    const cl_uint inputs = call_.arguments();
+    const bool opens = !std::exchange(is_open_, true);
+    if (opens) {
+      if (is_real(job().type)) sample(piece, aligned);
+      open();
+    }
+    call_.begin(inputs);
+    enqueue(window_, shape_.size(), plan_for(window_, piece.count), {aligned, opens, closes});
+    if (closes && job().writes_buffers && job().output != nullptr) {
+      // The host clears its arrays while the device works.
+      flush(queue());
+      for (std::size_t i = 0; i < shape_.ranges.size(); ++i) job().output->arrays(i);
+    }
+    fetched_ = fetch(header_,
+                     is_small() ? header_bytes + 8 * shape_.pitch() + cell_bytes() : header_bytes);
+    const std::uint32_t spills = header_of(fetched_)[0];
+    const std::vector<Term> terms = read_spills(window_, std::min(spills, room_));
+    if (spills <= room_) {
+      spilled_.insert(spilled_.end(), terms.begin(), terms.end());
+      return true;
+    }
+    chooser_.note(terms, false);
+    if (room_ >=
+        std::min<std::uint64_t>(device_.info().max_buffer_size / sizeof(Term), 1U << 30U)) {
+      fail<DeviceError>({"a tally of ", shape_.size(),
+                         " keys with values so widely spread does not fit the memory of \"",
+                         device_.name(), "\""});
+    }
+    room_ = std::min(room_, 1U << 27U) * 8;
+    return is_open_ = false;
+  }
+
+  void sample(Part piece, bool aligned) {
+    const Window window = WindowChooser::sampling_window();
+    // One idle key's cells, and the list, lie behind the header.
+    constexpr std::size_t bytes = 64 + sample_room * sizeof(Term);
+    header_ = cells_ = spills_ = scratch(0, bytes);
+    zero(header_, 64);
+    // A few rows from all over the elements.
+    const std::uint64_t runs = std::min<std::uint64_t>(divide_up(piece.count, sample_room), 16);
+    TallyPlan plan{.cached = window.planes,
+                   .span = divide_up(piece.count, runs * row_size) * row_size,
+                   .taken = row_size};
+    plan_sample(plan, piece.count, runs);
+    enqueue(window, 0, plan, {aligned, true, false});
+    const Partial found = fetch(header_, bytes);
+    std::vector<Term> terms(std::min(header_of(found)[0], sample_room));
+    if (!terms.empty())
+      std::memcpy(static_cast<void*>(terms.data()), &found[64], terms.size() * sizeof(Term));
+    for (Term& term : terms) term.exponent += window.base(0);
+    chooser_.note(terms, true);
+  }
+
+  /// Chooses a window, and makes its cells.
+  void open() {
+    const double start = now();
+    const std::uint64_t limit = device_.info().max_buffer_size;
+    window_ = chooser_.window(
+        std::min(std::max<std::uint64_t>(ample_bytes, 8 * sizeof(Term) * room_), limit));
+    room_ = static_cast<std::uint32_t>(std::min<std::uint64_t>(limit / sizeof(Term), room_));
+    if (cell_bytes() > limit) {
+      fail<InvalidArgument>({"a tally of ", shape_.size(), " keys needs a buffer of ", cell_bytes(),
+                             " bytes, which exceeds the limit of ", limit, " on \"", device_.name(),
+                             "\""});
+    }
+    const std::size_t extras = header_bytes + 8 * shape_.pitch();
+    header_ = cells_ = memory(0, extras + (is_small() ? cell_bytes() : 0));
+    zero(header_, extras + (is_small() ? cell_bytes() : 0));
+    if (!is_small()) zero(cells_ = memory(1, cell_bytes()), cell_bytes());
+    spills_ = memory(3, sizeof(Term) * room_);
+    spilled_.clear();
+    is_clean_ = true;
+    fixed_seconds_ = now() - start;
+  }
+
+  void enqueue(const Window& window, std::uint32_t keys, const TallyPlan& plan, Turn turn) {
+    if (keys != 0 && !std::exchange(is_clean_, false)) zero(header_, header_bytes);
+    const std::uint64_t skipped = cells_ == header_ ? header_bytes / 8 + keys + 1 : 0;
+    call_.add(header_).add(cells_).add(skipped).add(spills_).add(cl_uint{keys == 0 ? 4U : 0U});
+    call_.add(keys).add(keys == 0 ? sample_room : room_);
+    call_.add(plan.slots).add(plan.copies).add(cl_uint{plan.tagged});
+    call_.add(window.planes).add(window.main).add(plan.first_cached).add(plan.cached);
+    call_.add(plan.span).add(plan.taken);
+    for (std::size_t i = 0; i < shape_.ranges.size(); ++i) call_.add(window.units[i]);
+    add_cache(plan, turn);
+    call_.launch(plan.groups, plan.group_size);
+  }
+
+  std::vector<Term> read_spills(const Window& window, std::size_t count) const {
+    std::vector<Term> terms(count);
+    if (count != 0) read(queue(), spills_, 0, count * sizeof(Term), terms.data());
+    for (Term& term : terms) term.exponent += window.base(shape_.tally_of(term.key));
+    return terms;
+  }
+
+  Partial cells_on_host(std::uint64_t step) {
+    const double start = now();
+    window_.step = step;
+    Partial bytes = Cells::zeros(shape_, window_);
+    Cells cells(shape_, bytes);
+    if (is_small()) {
+      std::memcpy(cells.plane(-1), &fetched_[header_bytes], fetched_.size() - header_bytes);
+    } else {
+      read(queue(), header_, header_bytes, 8 * shape_.pitch(), cells.plane(-1));
+      read(queue(), cells_, 0, cell_bytes(), cells.plane(0));
+    }
+    if (job().writes_buffers && step == 0) large_ = {};
+    cells.spill(spilled_);
+    fixed_seconds_ += 2 * (now() - start);  // Joining the cells takes about as long again.
+    return bytes;
+  }
+
+  Partial finish_on_device() {
+    KernelCall& call = kernel(1, "finish");
+    const std::size_t size = size_of(job().type);
+    const auto most = static_cast<std::uint32_t>(std::min(shape_.size(), 1U << 21U));
+    cl_mem sums = scratch(5, most * size);
+    cl_mem counts = scratch(6, most * std::size_t{8});
+    std::uint32_t wrapped = 0;
+    for (std::size_t tally = 0; tally < shape_.ranges.size(); ++tally) {
+      const TallyShape::Range& range = shape_.ranges[tally];
+      const TallyOutput::Arrays to = job().output->arrays(tally);
+      for (std::uint32_t first = range.first; first < range.end; first += most) {
+        const std::uint32_t count = std::min(range.end - first, most);
+        call.begin().add(header_).add(cells_).add(std::uint64_t{shape_.pitch()});
+        call.add(window_.planes).add(window_.main).add(window_.base(tally) - job().halvings);
+        call.add(first).add(count).add(sums).add(counts);
+        launch_items(call, count, 256);
+        const std::size_t done = first - range.first;
+        read(queue(), sums, 0, count * size, static_cast<char*>(to.sums) + done * size);
+        if (to.counts != nullptr)
+          read(queue(), counts, 0, count * std::size_t{8}, to.counts + done);
+      }
+      const std::uint32_t before =
+          std::exchange(wrapped, header_of(fetch(header_, header_bytes))[2]);
+      job().output->note_wrapped(tally, wrapped - before);
+    }
+    return {};
+  }
+
+  static Header header_of(const Partial& bytes) {
+    Header header{};
+    std::memcpy(header.data(), bytes.data(), sizeof header);
+    return header;
+  }
+
+  [[nodiscard]] std::size_t cell_bytes() const {
+    return 8 * shape_.pitch() * static_cast<std::size_t>(window_.planes);
+  }
+
+  /// Small cells lie behind the extras, so that one read fetches all.
+  [[nodiscard]] bool is_small() const { return !job().writes_buffers && cell_bytes() < 1U << 20U; }
+
+  WindowChooser chooser_{shape_};
+  Window window_;
+  std::uint32_t room_ = 1U << 16U;  // For spills in one launch.
+  cl_mem header_ = nullptr;
+  cl_mem cells_ = nullptr;
+  cl_mem spills_ = nullptr;
+  std::unique_ptr<Scratch> large_;
+  bool is_open_ = false;   // The cells hold all elements from `first_` on.
+  bool is_clean_ = false;  // The header's counters are 0.
+  std::uint64_t first_ = 0;
+  std::uint64_t longest_ = 0;
+  std::vector<Term> spilled_;
+  Partial fetched_;
+  double fixed_seconds_ = 0;
+};
+
+}  // namespace clfold::detail

@@ -4,6 +4,7 @@
 #include <boost/math/quadrature/gauss_kronrod.hpp>
 #include <numbers>
 
+#include "clfold/algorithms/integrate/adaptive/kronrod.hpp"
 #include "support/scratch.hpp"
 
 using namespace clfold;
@@ -123,7 +124,7 @@ TEST_CASE("a smooth integral has the value of release 1.0, for at most twice its
   check(integrate, wave(100, 0), -1, 2, -0x1.c41683ff7e2abp-7, 1806);
   check(Integrate<float>{}, wave(3, 1), -infinity, infinity, 0x1.7e98fep-3, 336);
   check(Integrate<float>{}, wave(0, 0, 0.25, 1e-4, 1), 0, 1, 0x1.34d404p+8, 294);
-  // The steep flank of a bell is no lead, wherever it crosses the edge of a panel.
+  // The steep flank of a bell is not taken for a peak, wherever it crosses the edge of a panel.
   for (int i = 1; i <= 60; ++i)
     CHECK(integrate(wave(0, i / 20.0), 0, infinity, integrate.default_tolerance, cap).evaluations <
           900);

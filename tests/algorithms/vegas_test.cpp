@@ -2,6 +2,7 @@
 
 #include <stop_token>
 
+#include "clfold/algorithms/integrate/vegas/history.hpp"
 #include "support/genz.hpp"
 #include "support/scratch.hpp"
 #include "support/teams.hpp"
@@ -24,8 +25,8 @@ void check_same(const Integral<float>& a, const Integral<float>& b) {
   CHECK(a.evaluations == b.evaluations);
 }
 
-/// A round with this mean and standard error.
-detail::Scatter round_of(double mean, double error) {
+/// An iteration with this mean and standard error.
+detail::LaneStatistics iteration_of(double mean, double error) {
   return {.mean = mean, .magnitude = mean, .error = 3 * error, .is_flat = false};
 }
 
@@ -77,7 +78,7 @@ TEST_CASE("errors hold on the Genz families" * test::is_long) {
 TEST_CASE("rounds that disagree do not converge") {
   const auto after = [](const std::vector<double>& means) {
     detail::VegasHistory<float> history;
-    for (const double mean : means) history.add(round_of(mean, 0.01), 1, {.relative = 0.1}, 0);
+    for (const double mean : means) history.add(iteration_of(mean, 0.01), 1, {.relative = 0.1}, 0);
     return history.result();
   };
   CHECK(after({1, 1.01, 0.99}).converged);

@@ -1,198 +1,190 @@
-// Adaptive integration in one dimension, of many integrals at once.
+// Adaptive integration in one dimension: from break to break, and for each member of a family.
+//
+// adaptive/driver.hpp launches the panels of many integrals at once, and adaptive/stages.hpp says
+// what each of them does next. Most members of a family never get there, since a single launch of
+// adaptive/lane_bisection.hpp settles them.
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
-#include <map>
-#include <span>
-#include <tuple>
+#include <memory>
 #include <vector>
 
-#include "clfold/algorithms/integrate/grouping.hpp"
-#include "clfold/algorithms/integrate/panel_batch.hpp"
-#include "clfold/algorithms/integrate/search.hpp"
-#include "clfold/algorithms/integrate/sweep.hpp"
+#include "clfold/algorithms/integrate/adaptive/driver.hpp"
+#include "clfold/algorithms/integrate/adaptive/family.hpp"
 
 namespace clfold::detail {
 
-/// `integrand(position, x, parameter)` traces an array of outputs for a parameter of type `P`. Each
-/// output takes its own course, and a panel that several need is evaluated once.
-template <class T, class P, class Integrand>
-class Adaptive {
-  static constexpr std::size_t outputs =
-      std::tuple_size_v<std::invoke_result_t<Integrand, Position, Value<T>, Value<P>>>;
+/// One for each piece.
+template <class T>
+struct Meshes {
+  std::vector<Mesh<T>> each;
+};
 
+/// Those that have a width, in rising order.
+template <class T>
+std::vector<Interval<T>> pieces_of(const Breaks& breaks) {
+  if (breaks.points.size() < 2)
+    fail<InvalidArgument>(
+        {"Breaks needs the two limits, but has ", breaks.points.size(), " points"});
+  std::vector<T> edges;
+  edges.reserve(breaks.points.size());
+  for (const double point : breaks.points) edges.push_back(checked_limit<T>(point, true));
+  const Interval<T> whole(edges.front(), edges.back());
+  for (const T edge : edges) {
+    if (edge >= whole.low && edge <= whole.high) continue;
+    fail<InvalidArgument>({"the break ", decimal(edge), " lies outside the limits ",
+                           decimal(edges.front()), " and ", decimal(edges.back())});
+  }
+  std::sort(edges.begin(), edges.end());
+  std::vector<Interval<T>> pieces;
+  for (std::size_t i = 1; i < edges.size(); ++i) {
+    if (edges[i - 1] != edges[i]) pieces.emplace_back(edges[i - 1], edges[i]).sign = whole.sign;
+  }
+  return pieces;
+}
+
+/// The integrals of one call. Each piece is an integral of its own, and all share their launches.
+template <class T>
+class Piecewise {
  public:
-  using Results = std::array<Integral<T>, outputs>;
-
-  struct Task {
-    Task(const Brief<T>& brief, P given, Results& so_far) : parameter(given), results(&so_far) {
-      briefs.fill(&brief);
-    }
-
-    std::array<const Brief<T>*, outputs> briefs{};  // Null for an output that is finished.
-    P parameter;
-    Results* results;  // With the evaluations so far.
-  };
-
-  Adaptive(const Integrator<T>& integrator, const Integrand& integrand, std::uint64_t cap)
-      : integrator_(integrator), integrand_(integrand), cap_(cap) {}
-
-  /// Whether so many `integrals` are few and cheap enough for a `CrossCheck`.
-  [[nodiscard]] bool affords_cross_check(std::uint64_t integrals) const {
-    if (integrals > CrossCheckLimits::integrals || cap_ < CrossCheckLimits::least_cap) return false;
-    const std::array<T, 1> x{};
-    const std::array<P, 1> parameter{};
-    const auto job = integrator_.collecting(1, 1, [&](const Position& position) {
-      return integrand_(position, load_from(x), load_from(parameter));
-    });
-    // The trace does not tell how long an open-ended loop runs.
-    return !job->map.has_uneven_loop &&
-           job->map.cost * static_cast<double>(integrals) <= CrossCheckLimits::operations * outputs;
+  Piecewise(Call& call, const LineIntegrand<T>& f, const Breaks& breaks, const Array& parameters,
+            const Tolerance& tolerance, const Evaluations& evaluations)
+      : driver_(call, f, parameters, checked_bounds(call, tolerance, evaluations, line_limits)),
+        tolerance_(tolerance),
+        members_(parameters.size),
+        outputs_(f.outputs) {
+    const std::vector<Interval<T>> pieces = pieces_of<T>(breaks);
+    if (pieces.empty() || members_ == 0) return;
+    const std::uint64_t integrals = pieces.size() * members_ * outputs_;
+    call.begin_series(std::min(driver_.bounds.most, count_limit / integrals) * integrals);
+    const bool is_cross_checked = driver_.affords_cross_check(pieces.size() * members_);
+    problems_.reserve(pieces.size());
+    for (const Interval<T>& piece : pieces)
+      problems_.emplace_back(piece, driver_.bounds, is_cross_checked);
   }
 
-  /// The host chooses what to split, and each launch evaluates the new panels of all tasks.
-  void subdivide(std::span<const Task> tasks) {
-    // Bounds the memory, should every integral reach the cap.
-    const std::size_t together =
-        std::max<std::uint64_t>((1U << 25U) / outputs / std::max<std::uint64_t>(cap_, 4096), 1);
-    for (std::size_t first = 0; first < tasks.size(); first += together)
-      subdivide_together(tasks.subspan(first, std::min(together, tasks.size() - first)));
+  void share(Meshes<T>& meshes) {
+    meshes.each.resize(problems_.size());
+    for (std::size_t i = 0; i < problems_.size(); ++i) problems_[i].mesh = &meshes.each[i];
   }
 
-  /// A sweep settles all integrals that are not singular or very hard. The rest are subdivided.
-  /// For a cross-check all are, and the sweep's results stand unless they prove wrong.
-  [[nodiscard]] std::vector<Integral<T>> family(const Brief<T>& brief,
-                                                std::span<const P> parameters)
-    requires(outputs == 1)
-  {
-    std::vector<Integral<T>> results;
-    results.reserve(parameters.size());
-    std::vector<std::size_t> open;
-    // Long enough to hide the cost of a launch. Later pieces reuse its memory.
-    constexpr std::size_t piece = 1U << 17U;
-    for (std::size_t first = 0; first < parameters.size(); first += piece)
-      sweep(brief, parameters.subspan(first, std::min(piece, parameters.size() - first)), results,
-            open);
-    std::vector<Results> rest(open.size());
-    std::vector<Task> tasks;
-    tasks.reserve(open.size());
-    for (std::size_t i = 0; i < open.size(); ++i)
-      tasks.emplace_back(brief, parameters[open[i]], rest[i] = {results[open[i]]});
-    subdivide(tasks);
-    for (std::size_t i = 0; i < open.size(); ++i) {
-      Integral<T>& result = results[open[i]];
-      if (!result.converged || overrules_sweep(rest[i][0], result)) result = rest[i][0];
-      result.evaluations = rest[i][0].evaluations;
+  std::vector<Integral<T>> integrate() {
+    if (problems_.empty()) return std::vector<Integral<T>>(members_ * outputs_);
+    const std::size_t pieces = problems_.size();
+    const Tolerance each{tolerance_.absolute / static_cast<double>(pieces), tolerance_.relative};
+    std::vector<Integral<T>> parts(members_ * pieces * outputs_);
+    std::vector<AdaptiveTask<T>> tasks;
+    tasks.reserve(parts.size());
+    for (std::size_t group = 0; group < members_ * pieces; ++group) {
+      for (std::size_t output = 0; output < outputs_; ++output)
+        tasks.push_back({&problems_[group % pieces], each, group / pieces, group, output});
     }
+    driver_.run(tasks, parts);
+    if (pieces > 1) {
+      driver_.run(tightened(tasks, parts), parts);
+      parts = totals(parts);
+    }
+    driver_.call.end_series();
+    return parts;
+  }
+
+  /// The same, but lets each lane try a member by itself first, where that is possible.
+  std::vector<Integral<T>> integrate_family() {
+    // A lane may stop after one panel.
+    if (problems_.size() != 1 || outputs_ != 1 || driver_.bounds.least > Kronrod::points)
+      return integrate();
+    std::vector<Integral<T>> results = integrate_members(driver_, problems_[0], tolerance_);
+    driver_.call.end_series();
     return results;
   }
 
  private:
-  struct Pending {
-    std::size_t task;
-    std::size_t output;
-    Search<T> search;
-  };
-
-  void subdivide_together(std::span<const Task> tasks) {
-    std::vector<Pending> integrals;
-    integrals.reserve(tasks.size() * outputs);
-    for (std::size_t i = 0; i < tasks.size() * outputs; ++i) {
-      const Task& task = tasks[i / outputs];
-      if (const Brief<T>* brief = task.briefs[i % outputs])
-        integrals.push_back(
-            {i / outputs, i % outputs, {*brief, (*task.results)[i % outputs].evaluations}});
+  /// The tasks that need another tolerance. Where pieces cancel, a relative one for each is too
+  /// loose for their sum. Where one is tiny, it is needlessly strict. Either way, each then gets a
+  /// share of what the sum allows.
+  [[nodiscard]] std::vector<AdaptiveTask<T>> tightened(
+      const std::vector<AdaptiveTask<T>>& tasks, const std::vector<Integral<T>>& parts) const {
+    constexpr std::size_t margin = 2;           // The shares add up to half of what is allowed.
+    constexpr std::uint64_t least_left = 1024;  // Evaluations, for a task to be run again.
+    const std::vector<Integral<T>> sums = totals(parts);
+    std::vector<AdaptiveTask<T>> again;
+    for (std::size_t i = 0; i < tasks.size(); ++i) {
+      const Integral<T>& sum = sums[tasks[i].member * outputs_ + tasks[i].output];
+      if (sum.converged || tolerance_.relative == 0 || !std::isfinite(sum.value)) continue;
+      const double share =
+          allowed_error(tolerance_, sum.value) / static_cast<double>(margin * problems_.size());
+      if ((parts[i].converged && parts[i].error <= share) ||
+          driver_.bounds.most - parts[i].evaluations < least_left)
+        continue;
+      again.emplace_back(tasks[i]).tolerance = {.absolute = share};
     }
-    Partial records;
-    Known known;
-    while (advance(tasks, integrals, records, known)) continue;
-    for (const Pending& integral : integrals) {
-      const Brief<T>& brief = *tasks[integral.task].briefs[integral.output];
-      Integral<T>& result = (*tasks[integral.task].results)[integral.output] =
-          integral.search.result();
-      result.value *= static_cast<T>(brief.span.sign);
-      if (brief.mesh != nullptr && brief.mesh->panels.empty()) *brief.mesh = integral.search.mesh();
-    }
+    return again;
   }
 
-  /// The place among the records of each panel of each task.
-  using Known = std::map<std::tuple<std::size_t, T, T, bool, double, double>, std::size_t>;
-
-  /// Makes one round, unless no panel is pending.
-  bool advance(std::span<const Task> tasks, std::vector<Pending>& integrals, Partial& records,
-               Known& known) {
-    PanelBatch<T, P> batch;
-    std::vector<std::size_t> places;
-    for (const Pending& integral : integrals) {
-      const Task& task = tasks[integral.task];
-      for (const Panel<T>& panel : integral.search.panels()) {
-        if (!panel.pending) continue;
-        const Chart<T>& chart = integral.search.charts()[panel.chart];
-        if constexpr (outputs > 1) {
-          const auto [entry, is_new] = known.try_emplace(
-              {integral.task, chart.origin, chart.scale, chart.is_tail, panel.low, panel.high},
-              known.size());
-          places.push_back(entry->second);
-          if (!is_new) continue;
-        } else {
-          places.push_back(places.size());
-        }
-        batch.add(panel, chart, task.briefs[integral.output]->span, task.parameter);
-      }
-    }
-    if (places.empty()) return false;
-    if (outputs == 1) records.clear();
-    if (batch.size() != 0) {
-      const auto trace = [&](const Position& position) {
-        return batch.trace(position, integrand_);
-      };
-      records += integrator_.call.run(*integrator_.collecting(batch.size(), 1, trace),
-                                      {.weight = Kronrod::points});
-    }
-    const std::size_t* place = places.data();
-    for (Pending& integral : integrals) {
-      integral.search.advance([&](Panel<T>& panel) {
-        batch.read(records, *place++ * outputs + integral.output, panel);
-      });
-    }
-    return true;
+  [[nodiscard]] std::vector<Integral<T>> totals(const std::vector<Integral<T>>& parts) const {
+    std::vector<Integral<T>> sums(members_ * outputs_);
+    for (std::size_t i = 0; i < sums.size(); ++i)
+      sums[i] = total(&parts[i / outputs_ * problems_.size() * outputs_ + i % outputs_]);
+    return sums;
   }
 
-  /// Appends to `results`, and to `open` the positions of those that are to be subdivided.
-  void sweep(const Brief<T>& brief, std::span<const P> parameters,
-             std::vector<Integral<T>>& results, std::vector<std::size_t>& open) {
-    // A lone GPU gains less than the host spends. Ranks, and runs that resume, must all choose
-    // alike.
-    const bool groups = integrator_.call.device().is_cpu() || !integrator_.call.is_plain();
-    const auto places = groups ? grouped_places(parameters) : std::vector<std::uint32_t>{};
-    std::vector<P> grouped(places.size());
-    for (std::size_t i = 0; i < places.size(); ++i) grouped[places[i]] = parameters[i];
-    const Span<T>& span = brief.span;
-    const auto trace = [&](const Position& position) {
-      const Value<P> parameter = places.empty() ? load_from(parameters) : load_from(grouped);
-      return Sweep<T>(span, brief.tolerance, brief.evaluations.most).trace([&](const Value<T>& x) {
-        return integrand_(position, inside<T>(x, span.least(), span.greatest()), parameter)[0];
-      });
-    };
-    const Partial records = integrator_.call.run(
-        *integrator_.collecting(parameters.size(), 8, trace), {.weight = Kronrod::points});
-    const Tolerance tolerance = brief.tolerance;
-    const double sign = span.sign;
-    const bool is_cross_checked = brief.is_cross_checked;
-    for (std::size_t i = 0; i < parameters.size(); ++i) {
-      const auto [value, error, evaluations] =
-          CollectJob::record<T, 3>(records, places.empty() ? i : places[i]);
-      judge(results.emplace_back(), sign * value, error, static_cast<std::uint32_t>(evaluations),
-            tolerance);
-      if (!results.back().converged || is_cross_checked) open.push_back(results.size() - 1);
+  /// Of one output, from its result on the `first` piece on.
+  [[nodiscard]] Integral<T> total(const Integral<T>* first) const {
+    double value = 0;
+    double error = 0;
+    std::uint64_t evaluations = 0;
+    Shortfall worst = Shortfall::none;
+    for (std::size_t piece = 0; piece < problems_.size(); ++piece) {
+      const Integral<T>& part = first[piece * outputs_];
+      value += part.value;
+      error += part.error;
+      evaluations += part.evaluations;
+      if (!part.converged && (worst == Shortfall::none || worst == Shortfall::rounding))
+        worst = part.shortfall;
     }
+    Integral<T> sum = make_integral<T>(value, error, evaluations, tolerance_);
+    if (std::isfinite(sum.value) && worst != Shortfall::none)
+      sum.shortfall = sum.converged ? Shortfall::none : worst;
+    if (worst != Shortfall::none && worst != Shortfall::rounding) fall_short(sum, worst);
+    return sum;
   }
 
-  Integrator<T> integrator_;
-  Integrand integrand_;
-  std::uint64_t cap_;
+  AdaptiveDriver<T> driver_;
+  Tolerance tolerance_;
+  std::size_t members_;
+  std::size_t outputs_;
+  std::vector<AdaptiveProblem<T>> problems_;  // One for each piece.
 };
+
+template <class T>
+std::vector<Integral<T>> integrate_adaptively(Call& call, const LineIntegrand<T>& f,
+                                              const Breaks& breaks, const Tolerance& tolerance,
+                                              const Evaluations& evaluations,
+                                              std::shared_ptr<Meshes<T>>* meshes) {
+  const T unused = 0;
+  const Array parameter{.type = type_of<T>, .size = 1, .host = &unused};
+  Piecewise<T> pieces(call, f, breaks, parameter, tolerance, evaluations);
+  if (meshes != nullptr) {
+    if (!*meshes) *meshes = std::make_shared<Meshes<T>>();
+    pieces.share(**meshes);
+  }
+  return pieces.integrate();
+}
+
+template <class T>
+std::vector<Integral<T>> integrate_family(Call& call, const LineIntegrand<T>& f,
+                                          const Breaks& breaks, const Array& parameters,
+                                          const Tolerance& tolerance,
+                                          const Evaluations& evaluations) {
+  return Piecewise<T>(call, f, breaks, parameters, tolerance, evaluations).integrate_family();
+}
+
+#ifdef CLFOLD_COMPILING
+template decltype(integrate_adaptively<float>) integrate_adaptively<float>;
+template decltype(integrate_adaptively<double>) integrate_adaptively<double>;
+template decltype(integrate_family<float>) integrate_family<float>;
+template decltype(integrate_family<double>) integrate_family<double>;
+#endif
 
 }  // namespace clfold::detail

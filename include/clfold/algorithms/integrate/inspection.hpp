@@ -2,26 +2,25 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "clfold/algorithms/integrate/integrand.hpp"
 #include "clfold/trace/functions.hpp"
 
 namespace clfold::detail {
 
 /// What it means if an output has the same value at all the points that were tried.
-enum class Form : std::uint8_t {
-  other,       // Nothing: a peak may hide between them.
+enum class Dependence : std::uint8_t {
+  general,     // Nothing: a peak may hide between them.
   polynomial,  // It has that value everywhere, if they were many.
   constant,    // It does not depend on the point.
 };
 
 /// The operations that the current trace records from construction until `close`.
-/// A template, like all here, so that files that never integrate do not compile it.
 template <class T>
 class Inspection {
  public:
@@ -36,7 +35,8 @@ class Inspection {
       if (at(id).code == Code::foreign || at(id).code == Code::slope || at(id).scope >= first_)
         return true;
     }
-    return end_ - first_ > 2000;
+    constexpr NodeId most_watched = 2000;
+    return end_ - first_ > most_watched;
   }
 
   /// The lanes in which an operation gave an infinity. Not for an opaque integrand.
@@ -72,15 +72,12 @@ class Inspection {
     return left;
   }
 
-  /// The form of each output, by the operations that lead to that one alone.
-  template <std::size_t K>
-  [[nodiscard]] std::array<Form, K> forms_of(const std::array<Value<T>, K>& outputs) const {
-    return array_of<K>([&](std::size_t k) {
-      if (!Access::traced(outputs[k]) || !at(node_of(outputs[k])).varying) return Form::constant;
-      const auto sources = sources_of(node_of(outputs[k]));
-      return std::all_of(sources.begin(), sources.end(), keeps_polynomial) ? Form::polynomial
-                                                                           : Form::other;
-    });
+  /// By the operations that lead to this output alone.
+  [[nodiscard]] Dependence dependence_of(const Value<T>& output) const {
+    if (!Access::traced(output) || !at(node_of(output)).varying) return Dependence::constant;
+    const auto sources = sources_of(node_of(output));
+    return std::all_of(sources.begin(), sources.end(), keeps_polynomial) ? Dependence::polynomial
+                                                                         : Dependence::general;
   }
 
  private:
@@ -147,5 +144,23 @@ class Inspection {
   NodeId first_;
   NodeId end_ = 0;
 };
+
+template <class T>
+struct InspectedOutputs {
+  std::vector<Value<T>> values;
+  std::vector<Dependence> dependences;
+};
+
+/// Traces `f`, and finds how each of its outputs depends on the point.
+template <class T, class... Arguments>
+InspectedOutputs<T> inspect(const Integrand<T, Arguments...>& f, const Position& position,
+                            const Arguments&... arguments) {
+  Inspection<T> inspection;
+  InspectedOutputs<T> outputs{f.trace(position, arguments...), {}};
+  inspection.close();
+  for (const Value<T>& y : outputs.values)
+    outputs.dependences.push_back(inspection.dependence_of(y));
+  return outputs;
+}
 
 }  // namespace clfold::detail

@@ -1,10 +1,12 @@
-// A user's integrand, which is traced once for all passes, and the point that it gets in a box.
+// Hides the type of a user's integrand from the methods, and traces it once for all their passes.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <tuple>
 #include <type_traits>
+#include <utility>
+#include <vector>
 
 #include "clfold/inputs/mapping.hpp"
 #include "clfold/random/generator.hpp"
@@ -15,12 +17,10 @@ namespace clfold::detail {
 template <class T>
 class BoxPoint {
  public:
-  /// Borrows `coordinate`, which takes the number of an axis.
-  template <class Coordinate>
-  BoxPoint(std::size_t size, const Coordinate* coordinate)
-      : size_(size), coordinate_(coordinate), call_([](const void* erased, const Word& axis) {
-          return Value<T>((*static_cast<const Coordinate*>(erased))(axis));
-        }) {}
+  /// Takes the number of an axis.
+  using Coordinate = FunctionRef<Value<T>(const Word&)>;
+
+  BoxPoint(std::size_t size, const Coordinate& coordinate) : size_(size), coordinate_(coordinate) {}
 
   [[nodiscard]] std::size_t size() const { return size_; }
 
@@ -41,13 +41,27 @@ class BoxPoint {
     return on(constant(static_cast<std::uint32_t>(number)));
   }
 
-  [[nodiscard]] Value<T> on(const Word& axis) const { return call_(coordinate_, axis); }
+  [[nodiscard]] Value<T> on(const Word& axis) const { return coordinate_(axis); }
 
  private:
   std::size_t size_;
-  const void* coordinate_;
-  Value<T> (*call_)(const void*, const Word&);
+  Coordinate coordinate_;
 };
+
+/// All that a method knows of an integrand.
+template <class T, class... Arguments>
+struct Integrand {
+  std::size_t outputs;
+  /// Records the integrand in the current trace.
+  FunctionRef<std::vector<Value<T>>(const Position&, const Arguments&...)> trace;
+};
+
+/// Takes `x`, and the node of the parameter, which only the integrand of a family reads.
+template <class T>
+using LineIntegrand = Integrand<T, Value<T>, NodeId>;
+
+template <class T>
+using BoxIntegrand = Integrand<T, BoxPoint<T>>;
 
 /// Stands in a subgraph for a coordinate, which each pass computes in its own way.
 template <class T>
@@ -62,11 +76,11 @@ struct CoordinateInput {
   }
 };
 
-/// `call(arguments...)`, which is traced into `subgraph` the first time. The arguments are values.
-template <class Call, class... T>
-auto call_once(Subgraph& subgraph, NodeId opening, const Call& call, const Value<T>&... arguments) {
+/// `f(arguments...)`, which is traced into `subgraph` the first time. The arguments are values.
+template <class F, class... T>
+auto call_once(Subgraph& subgraph, NodeId opening, const F& f, const Value<T>&... arguments) {
   const std::array given{node_of(arguments)...};
-  return subgraph([&] { return std::apply(call, inputs<std::tuple<Value<T>...>>()); },
+  return subgraph([&] { return std::apply(f, inputs<std::tuple<Value<T>...>>()); },
                   [&](const Node& node, NodeId a) {
                     if (node.code == Code::input && node.data < given.size())
                       return given[node.data];
@@ -75,10 +89,10 @@ auto call_once(Subgraph& subgraph, NodeId opening, const Call& call, const Value
 }
 
 /// The same for a point.
-template <class Call, class T>
-auto call_once(Subgraph& subgraph, NodeId opening, const Call& call, const BoxPoint<T>& point) {
+template <class F, class T>
+auto call_once(Subgraph& subgraph, NodeId opening, const F& f, const BoxPoint<T>& point) {
   const CoordinateInput<T> placeholder;
-  return subgraph([&] { return call(BoxPoint<T>(point.size(), &placeholder)); },
+  return subgraph([&] { return f(BoxPoint<T>(point.size(), placeholder)); },
                   [&](const Node& node, NodeId a) {
                     if (node.code != Code::input || node.data != coordinate_input)
                       return supply_opening(subgraph.graph(), node, a, opening);
@@ -89,18 +103,25 @@ auto call_once(Subgraph& subgraph, NodeId opening, const Call& call, const BoxPo
                   });
 }
 
-template <class F>
+/// To ask a generic lambda is to compile it, so that is done only where `Asked`.
+template <bool Asked, class F, class... X>
+concept TakesIf = Asked && std::is_invocable_v<F&, X...>;
+
+/// A user's integrand, which runs only once however often it is traced.
+template <class T, class F>
 class TracedIntegrand {
+  static constexpr bool is_text = std::is_same_v<std::remove_const_t<F>, OpenclMap>;
+
  public:
   explicit TracedIntegrand(F& f) : f_(f) {}
 
   /// `f(arguments...)` in `T`: a value, or an array of them.
-  template <class T, class... X>
+  template <class... X>
   auto at(const Position& position, const X&... arguments) {
     static_assert(!is_complex_value<decltype(apply_map<T>(f_, position, arguments...))>,
                   "clfold: a complex integrand must return z.real() and z.imag()");
     Recorder::current().graph().element_stride = 0;
-    if constexpr (std::is_same_v<std::remove_const_t<F>, OpenclMap>) {
+    if constexpr (is_text) {
       return apply_map<T>(f_, position, arguments...);
     } else {
       const auto call = [&](const auto&... own) { return apply_map<T>(f_, position, own...); };
@@ -110,14 +131,81 @@ class TracedIntegrand {
     }
   }
 
+  /// Calls `f` with the point, or with its coordinates if it takes two to four or is OpenCL C.
+  template <std::size_t Count = 1>
+  auto in_box(const Position& position, const BoxPoint<T>& point) {
+    return with_coordinates(position, point, std::make_index_sequence<Count>{});
+  }
+
  private:
+  template <std::size_t... I>
+  auto with_coordinates(const Position& position, const BoxPoint<T>& point,
+                        std::index_sequence<I...> /*axes*/) {
+    constexpr std::size_t count = sizeof...(I);
+    if constexpr (TakesIf<(count == 1 && !is_text), F, const BoxPoint<T>&>) {
+      return at(position, point);
+    } else if constexpr (is_text || TakesIf<(count > 1), F, decltype(point[I])...>) {
+      if (point.size() == count) {
+        const std::array<Value<T>, count> x{point[I]...};
+        return at(position, x[I]...);
+      }
+      if constexpr (count < 4) {
+        if constexpr (std::is_same_v<decltype(in_box<count + 1>(position, point)),
+                                     decltype(at(position, point[I]...))>)
+          return in_box<count + 1>(position, point);
+      }
+      refuse(point);
+    } else if constexpr (count < 4) {
+      return in_box<count + 1>(position, point);
+    } else {
+      refuse(point);
+      return Value<T>{};
+    }
+  }
+
+  [[noreturn]] static void refuse(const BoxPoint<T>& point) {
+    fail<InvalidArgument>({"the integrand does not take the ", point.size(),
+                           " coordinates of the box; above 4, write a lambda of one point"});
+  }
+
   F& f_;
   Subgraph subgraph_;
 };
 
-template <class T, class F, class... X>
-auto integrand_at(TracedIntegrand<F>& f, const Position& position, const X&... arguments) {
-  return f.template at<T>(position, arguments...);
+/// Owns `trace(position, arguments...)`, which gives a value or an array, and converts to the
+/// `Integrand` that calls it.
+template <class T, class Trace, class... Arguments>
+struct TypedIntegrand {
+  using Outputs = std::invoke_result_t<Trace&, const Position&, const Arguments&...>;
+  static constexpr std::size_t outputs = output_count<Outputs>;
+
+  std::vector<Value<T>> operator()(const Position& position, const Arguments&... arguments) const {
+    const auto y = as_array(trace(position, arguments...));
+    return {y.begin(), y.end()};
+  }
+
+  operator Integrand<T, Arguments...>() const { return {outputs, *this}; }
+
+  mutable Trace trace;
+};
+
+/// For `f(x)`, or for `f(x, p)` if the type `P` is given.
+template <class T, class... P, class F>
+auto line_integrand(F& f) {
+  auto trace = [traced = TracedIntegrand<T, F>(f)](const Position& position, const Value<T>& x,
+                                                   [[maybe_unused]] NodeId parameter) mutable {
+    return traced.at(position, x, value_at<P>(parameter)...);
+  };
+  return TypedIntegrand<T, decltype(trace), Value<T>, NodeId>{std::move(trace)};
+}
+
+template <class T, class F>
+auto box_integrand(F& f) {
+  auto trace = [traced = TracedIntegrand<T, F>(f)](const Position& position,
+                                                   const BoxPoint<T>& point) mutable {
+    return traced.in_box(position, point);
+  };
+  return TypedIntegrand<T, decltype(trace), BoxPoint<T>>{std::move(trace)};
 }
 
 }  // namespace clfold::detail

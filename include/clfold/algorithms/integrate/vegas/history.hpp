@@ -1,66 +1,78 @@
-// The rounds of one VEGAS integral, and whether they agree.
+// The iterations of one VEGAS integral, and whether they agree.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <vector>
 
-#include "clfold/algorithms/integrate/scatter.hpp"
+#include "clfold/algorithms/integrate/statistics.hpp"
 
 namespace clfold::detail {
 
-/// The result is the last round's alone. Its grid was fixed before its points were drawn, so it has
-/// no bias. The rounds before it are witnesses.
+/// The result is the last iteration's alone. Its grid was fixed before its points were drawn, so it
+/// has no bias. The earlier ones only serve to check it.
 template <class T>
 class VegasHistory {
  public:
-  /// Returns whether more rounds could not help, or are not needed.
-  bool add(const Scatter& round, double volume, const Tolerance& tolerance,
+  /// Returns whether more iterations could not help, or are not needed.
+  bool add(const LaneStatistics& last, double volume, const Tolerance& tolerance,
            std::uint64_t evaluations) {
-    judge_.caution = 1;  // Each round has a grid of its own.
-    const bool is_settled = judge_.look(round, volume, tolerance, evaluations);
-    Integral<T>& result = judge_.result;
-    if (judge_.is_spoilt()) return true;
+    test_.error_factor = 1;  // Each iteration has a grid of its own.
+    const bool is_settled = test_.update(last, volume, tolerance, evaluations);
+    Integral<T>& result = test_.result;
+    if (!test_.is_finite()) return true;
     if (result.shortfall == Shortfall::rounding &&
-        round.noise > round.magnitude * (256 * epsilon<T>))
+        last.roundoff > last.magnitude * excessive_roundoff<T>)
       result.shortfall = Shortfall::singularity;
-    if (round.is_flat) fall_short(result, Shortfall::few_points);
-    if (round.is_thin() || round.is_flat) return false;
-    rounds_.push_back(round);
-    if (rounds_.size() == 1) {
+    if (last.is_flat) fall_short(result, Shortfall::few_points);
+    if (last.has_few_points() || last.is_flat) return false;
+    iterations_.push_back(last);
+    if (iterations_.size() == 1) {
       if (result.converged) fall_short(result, Shortfall::evaluations);
       return false;
     }
     result.reduced_chi_squared = static_cast<T>(chi_squared());
-    if (result.reduced_chi_squared <= 4) return is_settled && rounds_.size() >= 3;
+    if (result.reduced_chi_squared <= greatest_chi_squared)
+      return is_settled && iterations_.size() >= least_iterations;
     fall_short(result, Shortfall::disagreement);
-    // Those that missed what is found now were a warm-up.
-    std::erase_if(rounds_,
-                  [&](const Scatter& earlier) { return has_found_more(round, earlier, 2); });
+    std::erase_if(iterations_, [&](const LaneStatistics& earlier) {
+      return has_found_more(last, earlier, warm_up_deviations);
+    });
     return false;
   }
 
-  [[nodiscard]] const Integral<T>& result() const { return judge_.result; }
+  [[nodiscard]] const Integral<T>& result() const { return test_.result; }
 
  private:
-  static double deviation(const Scatter& round) { return round.error / 3 + round.noise; }
+  /// A run may stop once so many agree, with at most this chi-square for each degree of freedom.
+  static constexpr std::size_t least_iterations = 3;
+  static constexpr T greatest_chi_squared = 4;
+  /// The last so many enter the chi-square.
+  static constexpr std::size_t recent_iterations = 4;
+  /// So does an older one that found this much more than the last: the grid has lost that.
+  static constexpr double lost_mass_deviations = 6;
+  /// After a disagreement, those that found this much less than the last were a warm-up.
+  static constexpr double warm_up_deviations = 2;
 
-  static bool has_found_more(const Scatter& a, const Scatter& b, double deviations) {
+  static double deviation(const LaneStatistics& one) { return one.standard_error() + one.roundoff; }
+
+  static bool has_found_more(const LaneStatistics& a, const LaneStatistics& b, double deviations) {
     return std::min(a.magnitude - b.magnitude, std::fabs(a.mean - b.mean)) >
            deviations * (deviation(a) + deviation(b));
   }
 
-  /// Over the last four rounds, and any that found more than is found now: the grid has lost that.
   [[nodiscard]] double chi_squared() const {
-    const Scatter& last = rounds_.back();
+    const LaneStatistics& last = iterations_.back();
     if (last.magnitude == 0) return 0;
     std::vector<std::array<double, 2>> terms;  // Each difference from the last, and its weight.
-    for (std::size_t i = 0; i < rounds_.size(); ++i) {
-      const Scatter& round = rounds_[i];
-      if (i + 4 < rounds_.size() && !has_found_more(round, last, 6)) continue;
-      const double precision = last.magnitude / deviation(round);
-      terms.push_back({(round.mean - last.mean) / last.magnitude, rounded(precision * precision)});
+    for (std::size_t i = 0; i < iterations_.size(); ++i) {
+      const LaneStatistics& one = iterations_[i];
+      const bool is_recent = i + recent_iterations >= iterations_.size();
+      if (!is_recent && !has_found_more(one, last, lost_mass_deviations)) continue;
+      const double precision = last.magnitude / deviation(one);
+      terms.push_back({(one.mean - last.mean) / last.magnitude, rounded(precision * precision)});
     }
     double weights = 0;
     double sum = 0;
@@ -74,8 +86,8 @@ class VegasHistory {
     return squares / static_cast<double>(terms.size() - 1);
   }
 
-  ScatterJudge<T> judge_;
-  std::vector<Scatter> rounds_;  // Those whose errors can be believed.
+  ConvergenceTest<T> test_;
+  std::vector<LaneStatistics> iterations_;  // Those whose errors can be believed.
 };
 
 }  // namespace clfold::detail

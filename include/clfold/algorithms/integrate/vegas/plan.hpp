@@ -1,5 +1,5 @@
-// Where the points of a VEGAS round go. All on the host, from exact sums, and with operations that
-// every host rounds alike.
+// Where the points of a VEGAS iteration go. All on the host, from exact sums, and with operations
+// that every host rounds alike.
 #pragma once
 
 #include <algorithm>
@@ -30,8 +30,12 @@ class VegasGrid {
   /// Moves the edges so that bins will have about equal `squares`, but for the share that is
   /// `kept`. `noise` is the relative variance of a plain mean over the points behind them.
   void refine(std::span<const T> squares, double noise, double kept) {
+    // Noisy sums are smoothed over more of the axis, up to a limit.
+    constexpr double radius_per_noise = 30;
+    constexpr double greatest_radius = 0.06;
     // Even without noise, a jump must not come to lie in a wide bin.
-    const auto radius = static_cast<std::uint32_t>(std::min(noise * 30, 0.06) * bins) + 1;
+    const auto radius =
+        static_cast<std::uint32_t>(std::min(noise * radius_per_noise, greatest_radius) * bins) + 1;
     for (std::size_t axis = 0; axis * bins < squares.size(); ++axis) {
       Bins masses{};
       for (std::uint32_t bin = 0; bin < bins; ++bin) masses[bin] = squares[axis * bins + bin];
@@ -86,28 +90,32 @@ struct Strata {
   /// get slots by Lepage's power 3/4 of their deviation.
   template <class T>
   static Strata of(std::span<const T> sums, unsigned bits, std::uint32_t slots) {
+    constexpr double least_weight = 1e-30;  // For a cell that no point has reached.
     const std::size_t cells = std::size_t{1} << bits;
-    std::vector<double> claims(cells + 1);
+    std::vector<double> shares(cells + 1);
     double deviations = 0;
     double variances = 0;
     for (std::size_t cell = 0; cell < cells; ++cell) {
-      const double weight = std::max(double{sums[3 * cell]}, 1e-30);
+      const double weight = std::max(double{sums[3 * cell]}, least_weight);
       const double mean = sums[3 * cell + 1] / weight;
       const double variance = std::max(sums[3 * cell + 2] / weight - rounded(mean * mean), 0.0);
       const double root = std::sqrt(std::sqrt(variance));
-      claims[cell + 1] = claims[cell] + rounded(root * std::sqrt(root));
+      shares[cell + 1] = shares[cell] + rounded(root * std::sqrt(root));
       deviations += std::sqrt(variance);
       variances += variance;
     }
     // Cells break up the evenness of Sobol points, so they must promise a clear gain.
-    if (!(variances * static_cast<double>(cells) > 3 * deviations * deviations) ||
+    constexpr double least_variance_ratio = 3;
+    if (!(variances * static_cast<double>(cells) >
+          least_variance_ratio * deviations * deviations) ||
         !std::isfinite(variances))
       return {};
     Strata strata{bits, {}, {0}};
-    const std::size_t least = std::max<std::size_t>(slots / cells / 4, 1);
+    constexpr std::size_t greatest_thinning = 4;  // Of a cell's points, from an even share.
+    const std::size_t least = std::max<std::size_t>(slots / cells / greatest_thinning, 1);
     const auto spare = static_cast<double>(slots - least * cells);
     for (std::uint32_t cell = 0; cell < cells; ++cell) {
-      const auto extra = static_cast<std::size_t>(claims[cell + 1] / claims[cells] * spare);
+      const auto extra = static_cast<std::size_t>(shares[cell + 1] / shares[cells] * spare);
       strata.owners.resize(least * (cell + 1) + extra, cell);
       strata.firsts.push_back(static_cast<std::uint32_t>(strata.owners.size()));
     }

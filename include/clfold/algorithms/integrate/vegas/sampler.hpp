@@ -1,5 +1,5 @@
-// Traces one point of a VEGAS round. A row is a Sobol point in one cell, and each lane flips its
-// bits in a random way, so each lane makes an unbiased estimate of its own.
+// Traces one point of a VEGAS iteration. A row is a Sobol point in one cell, and each lane flips
+// its bits in a random way, so each lane makes an unbiased estimate of its own.
 #pragma once
 
 #include <array>
@@ -9,6 +9,7 @@
 #include "clfold/algorithms/integrate/box_map.hpp"
 #include "clfold/algorithms/integrate/vegas/plan.hpp"
 #include "clfold/random/sobol.hpp"
+#include "clfold/trace/control.hpp"
 #include "clfold/trace/private_array.hpp"
 
 namespace clfold::detail {
@@ -19,14 +20,14 @@ class VegasSampler {
 
  public:
   VegasSampler(const BoxMap<T>& box, const Grid& grid, const Strata& strata, std::uint64_t seed,
-               std::uint64_t round)
+               std::uint64_t iteration)
       : box_(box),
         edges_(grid.edges()),
         owners_(strata.owners),
         firsts_(strata.firsts),
         bits_(strata.bits),
         seed_(seed),
-        round_(round) {}
+        iteration_(iteration) {}
 
   /// The cell's weight, which is 1 for one with an even share of the points, and the Jacobian.
   struct Weights {  // NOLINT(bugprone-exception-escape): a value may refuse an assignment.
@@ -37,9 +38,8 @@ class VegasSampler {
 
   /// Puts the point at `position`, after `earlier` others, into `x`. `note(axis, word)` is told
   /// each coordinate before the grid, as a fraction of 2^32.
-  template <class Note>
   Weights place(const Position& position, std::uint64_t earlier, PrivateArray<T>& x,
-                const Note& note) const {
+                const FunctionRef<void(const Word&, const Word&)>& note) const {
     const auto slots = static_cast<std::uint32_t>(owners_.size());
     const Word row = low_word((position.block + position.row + earlier) >> constant(5));
     const Word slot = row & (slots - 1);
@@ -48,7 +48,7 @@ class VegasSampler {
     const Word owned = firsts_[cell + constant(1)] - first;
     const Word index =
         (row >> static_cast<std::uint32_t>(std::countr_zero(slots))) * owned + (slot - first);
-    const auto keys = sobol_keys(seed_, WideWord(cell) + ((round_ + 1) << 32U));
+    const auto keys = sobol_keys(seed_, WideWord(cell) + ((iteration_ + 1) << 32U));
     const SobolPoint point(index, index, index, keys[0], keys[1]);
     const Word lane_key = mix(position.lane + keys[2]) ^ keys[3];
 
@@ -58,7 +58,7 @@ class VegasSampler {
       const auto [shift, halvings] = cuts_of(axis, bits_);
       const Word word = ((cell >> shift) << (constant(31) - halvings) << constant(1)) |
                         (point.coordinate(axis, box_.size(), true) ^
-                         mix(lane_key + axis * constant(0x9E3779B9U))) >>
+                         mix(lane_key + axis * constant(golden_ratio))) >>
                             halvings;
       note(axis, word);
       const Word edge = axis * constant(Grid::bins + 1) + bin_of(word);
@@ -87,6 +87,8 @@ class VegasSampler {
   }
 
  private:
+  static constexpr unsigned golden_ratio = 0x9E3779B9U;  // As a fraction of 2^32.
+
   /// Where an axis's bits are in a cell's number, and how many it has.
   [[nodiscard]] std::array<Word, 2> cuts_of(const Word& axis, std::uint32_t bits) const {
     const auto dimensions = static_cast<std::uint32_t>(box_.size());
@@ -101,7 +103,7 @@ class VegasSampler {
   Table<std::uint32_t> firsts_;
   std::uint32_t bits_;
   std::uint64_t seed_;
-  std::uint64_t round_;
+  std::uint64_t iteration_;
 };
 
 }  // namespace clfold::detail

@@ -3,14 +3,13 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstdint>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include "clfold/algorithms/integrate/probes.hpp"
+#include "clfold/algorithms/integrate/adaptive/probes.hpp"
 
 namespace clfold::detail {
 
@@ -36,16 +35,6 @@ bool contradicts(const Integral<T>& corrected, const Integral<T>& first,
   return std::isfinite(corrected.value) && std::fabs(corrected.value - first.value) > margin;
 }
 
-/// Whether a member's `subdivided` result shows that the `swept` one is wrong.
-template <class T>
-bool overrules_sweep(const Integral<T>& subdivided, const Integral<T>& swept) {
-  // Its nodes go far nearer to the limits. Where a formula cancels there, it is the worse of the
-  // two, and may be off by ten times its error.
-  constexpr double distrust = 32;
-  return std::fabs(subdivided.value - swept.value) >
-         swept.error + rounded(distrust * subdivided.error);
-}
-
 template <class T>
 class CrossCheck {
  public:
@@ -53,20 +42,20 @@ class CrossCheck {
 
   /// Cuts `panels` into probes, of which at most `budget` are pending. If that is too few for any
   /// density, there are none.
-  CrossCheck(const std::vector<Chart<T>>& charts, const std::vector<Panel<T>>& panels,
+  CrossCheck(const std::vector<Substitution<T>>& substitutions, const std::vector<Panel<T>>& panels,
              bool crosses_zero, std::uint64_t budget)
-      : charts_(&charts), crosses_zero_(crosses_zero) {
+      : substitutions_(&substitutions), crosses_zero_(crosses_zero) {
     for (; density_ > 0; density_ /= 2) {
       for (const Panel<T>& panel : panels) {
         const auto is_too_wide = [&](const Panel<T>& part) { return is_sparse(part); };
-        halve_while(is_too_wide, panel, charts[panel.chart], probes_);
+        halve_while(is_too_wide, panel, substitutions[panel.substitution], probes_);
       }
       if (pending() <= budget) return;
       probes_.clear();
     }
   }
 
-  /// By chart, and in each from t = 0 up. A panel that was narrow enough is its own probe.
+  /// By substitution, and in each from t = 0 up. A panel that was narrow enough is its own probe.
   [[nodiscard]] const std::vector<Panel<T>>& probes() const { return probes_; }
   [[nodiscard]] std::uint64_t pending() const { return count_pending(probes_); }
 
@@ -77,22 +66,22 @@ class CrossCheck {
     for (Panel<T>& probe : probes_) {
       if (probe.pending) fill(probe);
     }
-    if (looks_ == 0) drop_noisy_charts();
+    if (rounds_ == 0) drop_noisy_substitutions();
     for (const Panel<T>& probe : probes_) {
-      if (probe.is_finite() && probe.estimate.error > std::max(probe.estimate.noise, error))
+      if (probe.is_finite() && probe.estimate.error > std::max(probe.estimate.roundoff, error))
         unresolved_.push_back(probe);
     }
-    if (looks_++ < closer_looks) follow_leads(budget);
+    if (rounds_++ < refinements) split_possible_peaks(budget);
   }
 
   /// The probes that speak against the `panels` and their `error`, once none is pending.
-  [[nodiscard]] std::vector<Panel<T>> objections(const std::vector<Panel<T>>& panels,
-                                                 double error) const {
+  [[nodiscard]] std::vector<Panel<T>> disagreements(const std::vector<Panel<T>>& panels,
+                                                    double error) const {
     std::vector<Panel<T>> marks = unresolved_;
     auto first = probes_.begin();
     for (const Panel<T>& panel : panels) {
       const auto end = std::find_if(first, probes_.end(), [&](const Panel<T>& probe) {
-        return probe.chart != panel.chart || probe.high > panel.high;
+        return probe.substitution != panel.substitution || probe.high > panel.high;
       });
       if (first != end) compare(panel, {first, end}, error, marks);
       first = end;
@@ -105,10 +94,12 @@ class CrossCheck {
   /// floor's rounding: 6 widths in float and 9 in double. So a node comes that near to one that
   /// lies a thousand widths from a limit.
   static constexpr int full_density = sizeof(T) == 4 ? 16 : 8;
-  /// A lead is cut into so many parts, which takes a node from a peak's far flank to its top.
-  static constexpr int parts_of_lead = 8;
-  /// The second is for a far narrower peak, which a node has touched by luck.
-  static constexpr int closer_looks = 2;
+  /// A probe that may hide a peak is cut into so many parts, which takes a node from a peak's far
+  /// flank to its top.
+  static constexpr int parts_of_peak = 8;
+  /// That is done so often. The second time is for a far narrower peak, which a node has touched by
+  /// luck.
+  static constexpr int refinements = 2;
   /// The errors of a smooth integrand change by less from one probe to the next but one.
   static constexpr double prominence = 16;
   /// A feature that the probes resolve is spread over fewer of them than this.
@@ -116,54 +107,56 @@ class CrossCheck {
 
   /// Whether the nodes of `part` are too far apart for their distance from a limit, or from 0.
   [[nodiscard]] bool is_sparse(const Panel<T>& part) const {
-    const Chart<T>& chart = (*charts_)[part.chart];
-    if (!is_common_scale(chart, part.high) || !chart.has_digits(part.high)) return false;
+    const Substitution<T>& substitution = (*substitutions_)[part.substitution];
+    if (!is_common_scale(substitution, part.high) || !substitution.has_digits(part.high))
+      return false;
     if (part.width() * density_ > part.low) return true;
     if (!crosses_zero_) return false;
-    const double a = chart.x_at(part.low);
-    const double b = chart.x_at(part.high);
+    const double a = substitution.x_at(part.low);
+    const double b = substitution.x_at(part.high);
     const double nearest = (a < 0) != (b < 0) ? 0 : std::min(std::fabs(a), std::fabs(b));
     // An octave of t is two of x.
     return std::fabs(a - b) * density_ > 2 * nearest &&
-           std::max(std::fabs(a), std::fabs(b)) > least_common_distance(chart);
+           std::max(std::fabs(a), std::fabs(b)) > least_common_distance(substitution);
   }
 
   /// Where a formula cancels, denser nodes see only more of its rounding errors.
-  void drop_noisy_charts() {
-    for (std::size_t chart = 0; chart < charts_->size(); ++chart) {
+  void drop_noisy_substitutions() {
+    for (std::size_t substitution = 0; substitution < substitutions_->size(); ++substitution) {
       const auto start_of = [&](std::size_t number) {
-        return std::partition_point(probes_.begin(), probes_.end(),
-                                    [&](const Panel<T>& probe) { return probe.chart < number; });
+        return std::partition_point(probes_.begin(), probes_.end(), [&](const Panel<T>& probe) {
+          return probe.substitution < number;
+        });
       };
-      const auto first = start_of(chart);
-      const auto end = start_of(chart + 1);
-      if (is_noise<T>({first, end}, density_)) probes_.erase(first, end);
+      const auto first = start_of(substitution);
+      const auto end = start_of(substitution + 1);
+      if (is_roundoff<T>({first, end}, density_)) probes_.erase(first, end);
     }
   }
 
   /// Whether a probe is rough among smooth ones. However slightly, that may be the flank of a peak.
-  [[nodiscard]] bool is_lead(std::size_t i) const {
+  [[nodiscard]] bool may_hide_peak(std::size_t i) const {
     const Panel<T>& probe = probes_[i];
-    if (probe.low == 0 || !(probe.estimate.error > probe.estimate.noise)) return false;
+    if (probe.low == 0 || !(probe.estimate.error > probe.estimate.roundoff)) return false;
     // The next probe may have touched the same peak.
     const auto stands_above = [&](std::size_t other) {
-      return other >= probes_.size() || probes_[other].chart != probe.chart ||
+      return other >= probes_.size() || probes_[other].substitution != probe.substitution ||
              probe.estimate.error > prominence * probes_[other].estimate.error;
     };
     return stands_above(i - 2) && stands_above(i + 2);
   }
 
-  void follow_leads(std::uint64_t budget) {
+  void split_possible_peaks(std::uint64_t budget) {
     std::vector<Panel<T>> next;
     next.reserve(probes_.size());
     for (std::size_t i = 0; i < probes_.size(); ++i) {
       const Panel<T>& probe = probes_[i];
-      const bool follows = budget >= parts_of_lead && is_lead(i);
-      if (follows) budget -= parts_of_lead;
+      const bool splits = budget >= parts_of_peak && may_hide_peak(i);
+      if (splits) budget -= parts_of_peak;
       const auto is_too_wide = [&](const Panel<T>& part) {
-        return follows && part.width() * parts_of_lead > probe.width();
+        return splits && part.width() * parts_of_peak > probe.width();
       };
-      halve_while(is_too_wide, probe, (*charts_)[probe.chart], next);
+      halve_while(is_too_wide, probe, (*substitutions_)[probe.substitution], next);
     }
     probes_ = std::move(next);
   }
@@ -175,8 +168,8 @@ class CrossCheck {
     double margin = error;
     for (const Panel<T>& part : parts) {
       sum += part.is_finite() ? part.estimate.value : 0;
-      margin += part.is_finite() ? part.estimate.error + part.estimate.noise
-                                 : rounded(panel.landmarks.crest * part.width());
+      margin += part.is_finite() ? part.estimate.error + part.estimate.roundoff
+                                 : rounded(panel.extremes.peak * part.width());
     }
     const double difference = std::fabs(sum - panel.estimate.value);
     if (!(difference > margin)) return;
@@ -186,12 +179,12 @@ class CrossCheck {
     }
   }
 
-  const std::vector<Chart<T>>* charts_ = nullptr;
+  const std::vector<Substitution<T>>* substitutions_ = nullptr;
   bool crosses_zero_ = false;
   int density_ = full_density;
-  int looks_ = 0;
+  int rounds_ = 0;
   std::vector<Panel<T>> probes_;
-  std::vector<Panel<T>> unresolved_;  // Of all looks, since a closer one may lose a lucky hit.
+  std::vector<Panel<T>> unresolved_;  // Of all rounds, since a finer one may lose a lucky hit.
 };
 
 }  // namespace clfold::detail

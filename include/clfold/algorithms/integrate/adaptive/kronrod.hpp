@@ -1,14 +1,12 @@
 // The 21-point Gauss-Kronrod rule on one panel in each lane.
 #pragma once
 
-#include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstdint>
-#include <limits>
 
-#include "clfold/algorithms/integral.hpp"
+#include "clfold/algorithms/integrate/common.hpp"
 #include "clfold/inputs/table.hpp"
+#include "clfold/random/generator.hpp"
 #include "clfold/trace/control.hpp"
 
 namespace clfold::detail {
@@ -68,33 +66,9 @@ struct Kronrod {
   }
 };
 
-/// The limits in rising order.
-template <class T>
-struct Span {
-  Span(T a, T b) : low(std::min(a, b)), high(std::max(a, b)), sign(b < a ? -1 : 1) {}
-
-  [[nodiscard]] T half_width() const { return rounded(high / 2) - rounded(low / 2); }
-  [[nodiscard]] bool surrounds_zero() const {
-    // Nearer than this, a limit is as good as 0, and half the way to it might underflow.
-    constexpr T least = std::numeric_limits<T>::min() / epsilon<T>;
-    return low < -least && high > least;
-  }
-  /// The limit at which a half-infinite span starts.
-  [[nodiscard]] T finite_limit() const { return std::isfinite(low) ? low : high; }
-  /// From that limit into the span, as far as the scale on which the integrand is first sampled.
-  [[nodiscard]] T inward() const {
-    const T size = std::max<T>(std::fabs(finite_limit()), 1);
-    return std::isfinite(low) ? size : -size;
-  }
-
-  /// The numbers next to the limits, at which the integrand may be singular.
-  [[nodiscard]] T least() const { return std::nextafter(low, high); }
-  [[nodiscard]] T greatest() const { return std::nextafter(high, low); }
-
-  T low;
-  T high;
-  double sign;
-};
+/// Integrands seldom have a feature that is nearer than this to a limit, or to 0. In a range that
+/// is narrower than 1, it is a share of the width.
+inline constexpr double least_common_scale = 0x1p-40;
 
 /// Keeps rounding from putting `x` on a limit.
 template <class T>
@@ -103,18 +77,12 @@ Value<T> inside(const Value<T>& x, const Value<T>& least, const Value<T>& greate
   return select(raised > greatest, greatest, raised);
 }
 
-/// `b` if either is NaN. Cheaper than `max`.
-template <class T>
-Value<T> greater(const Value<T>& a, const Value<T>& b) {
-  return select(a > b, a, b);
-}
-
 /// Where a change of variable takes a node.
 template <class T>
 struct Abscissa {
   Value<T> x;
-  Value<T> stretch;  // |dx/dt| times half the panel's width.
-  Value<T> blur;     // `x` may be off by this many epsilons.
+  Value<T> jacobian;  // |dx/dt| times half the panel's width.
+  Value<T> x_error;   // `x` may be off by this many epsilons.
 };
 
 template <class V>
@@ -122,28 +90,30 @@ struct PanelEstimate {
   V value;
   V error;      // Of the rule, apart from rounding.
   V magnitude;  // The integral of |f|.
-  V noise;      // What rounding may add, which no subdivision removes.
+  V roundoff;   // What rounding may add, which no subdivision removes.
   V left;       // The integrand in t, extended to each edge. A jump that hides in the margins
   V right;      // shows as a mismatch between neighbours.
 };
 
-/// The rule on t from `centre - half` to `centre + half`. `chart(t)` gives an `Abscissa`, and
-/// `observe(t, term)` follows each `f(x)`.
-template <class T, class Chart, class F, class Observe>
-PanelEstimate<Value<T>> kronrod_panel(const Value<T>& centre, const Value<T>& half,
-                                      const Chart& chart, const F& f, const Observe& observe) {
+/// The rule on t from `centre - half` to `centre + half`. `observe(t, term)` follows each `f(x)`.
+template <class T>
+PanelEstimate<Value<T>> kronrod_panel(
+    const Value<T>& centre, const Value<T>& half,
+    const FunctionRef<Abscissa<T>(const Value<T>&)>& substitute,
+    const FunctionRef<Value<T>(const Value<T>&)>& f,
+    const FunctionRef<void(const Value<T>&, const Value<T>&)>& observe) {
   static constexpr auto rows = Kronrod::rows<T>();
   const Table<T> table(rows);
   std::array<Value<T>, 10> zeros;
   zeros.fill(constant(0));
   const auto add_node = [&](const Value<std::uint64_t>& step, auto state) {
-    auto& [sum, even, odd, magnitude, left, right, variation, blurred, last_y, last_term] = state;
+    auto& [sum, even, odd, magnitude, left, right, variation, from_x, last_y, last_term] = state;
     const Word row = low_word(step) * constant(std::uint32_t{Kronrod::columns});
     const auto entry = [&](std::uint32_t column) { return table[row + constant(column)]; };
     const Value<T> t = fma(entry(Kronrod::node), half, centre);
-    const Abscissa<T> at = chart(t);
+    const Abscissa<T> at = substitute(t);
     const Value<T> y = f(at.x);
-    const Value<T> term = y * at.stretch;
+    const Value<T> term = y * at.jacobian;
     observe(t, term);
     const Value<T> weight = entry(Kronrod::weight);
     sum = fma(weight, term, sum);
@@ -154,25 +124,31 @@ PanelEstimate<Value<T>> kronrod_panel(const Value<T>& centre, const Value<T>& ha
     right = fma(entry(Kronrod::to_right), term, right);
     const Mask first = step == constant(0);
     variation += abs(term - select(first, term, last_term));
-    blurred = fma(abs(y - select(first, y, last_y)), at.blur, blurred);
+    from_x = fma(abs(y - select(first, y, last_y)), at.x_error, from_x);
     last_y = y;
     last_term = term;
     return state;
   };
-  const auto [sum, even, odd, magnitude, left, right, variation, blurred, last_y, last_term] =
+  const auto [sum, even, odd, magnitude, left, right, variation, from_x, last_y, last_term] =
       loop(constant(Kronrod::points), zeros, add_node);
 
-  const Value<T> noise = fma(magnitude, constant(8 * epsilon<T>), blurred * constant(epsilon<T>));
+  const Value<T> roundoff =
+      fma(magnitude, constant(relative_roundoff<T>), from_x * constant(epsilon<T>));
   // On a kink one null rule may vanish by chance, but seldom both.
   const Value<T> difference = max(abs(even), abs(odd));
-  // Far from convergence the difference understates the error. QUADPACK's scaling allows for that.
+  // Far from convergence the difference understates the error. QUADPACK's scaling allows for that:
+  // the spread, times (200 difference / spread)^(3/2) where that is less than 1.
+  constexpr int quadpack_factor = 200;
   const Value<T> spread = variation * constant(0.5);
-  const Value<T> ratio = difference * constant(200) / spread;
+  const Value<T> ratio = difference * constant(quadpack_factor) / spread;
   const Value<T> scaled = select(ratio < constant(1), spread * (ratio * sqrt(ratio)), spread);
-  const Value<T> error = select((difference > noise) & (scaled > difference), scaled, difference);
+  const Value<T> error =
+      select((difference > roundoff) & (scaled > difference), scaled, difference);
   // Around a singularity, x may run out of digits while the panel is still far from resolved.
-  const Mask unresolved = (difference <= noise) & (difference * constant(1024) > magnitude);
-  return {sum,         error,       magnitude, select(unresolved, noise + scaled, noise),
+  constexpr int resolved_ratio = 1024;  // Of the magnitude to the difference.
+  const Mask unresolved =
+      (difference <= roundoff) & (difference * constant(resolved_ratio) > magnitude);
+  return {sum,         error,       magnitude, select(unresolved, roundoff + scaled, roundoff),
           left / half, right / half};
 }
 

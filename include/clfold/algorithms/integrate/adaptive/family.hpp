@@ -1,0 +1,93 @@
+// Integrates a family with one member in each lane, and subdivides those that this does not settle.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include "clfold/algorithms/integrate/adaptive/driver.hpp"
+#include "clfold/algorithms/integrate/adaptive/grouping.hpp"
+#include "clfold/algorithms/integrate/adaptive/lane_bisection.hpp"
+
+namespace clfold::detail {
+
+/// Appends the results of the next `count` members to `results`, and to `tasks` those that are to
+/// be subdivided.
+template <class T>
+void bisect_in_lanes(const AdaptiveDriver<T>& driver, const AdaptiveProblem<T>& problem,
+                     const Tolerance tolerance, std::size_t count,
+                     std::vector<Integral<T>>& results, std::vector<AdaptiveTask<T>>& tasks) {
+  Call& call = driver.call;
+  const Type type = driver.parameters.type;
+  const std::size_t first = results.size();
+  const char* given = static_cast<const char*>(driver.parameters.host) + first * size_of(type);
+  // A lone GPU gains less than the host spends. Ranks, and runs that resume, must all choose alike.
+  const GroupedValues grouping = call.device().is_cpu() || !call.is_plain()
+                                     ? grouping_of<T>(type, given, count)
+                                     : GroupedValues{};
+  const bool is_grouped = !grouping.places.empty();
+
+  const Interval<T>& interval = problem.interval;
+  const auto job = collect_job<T>(call, count, [&](const Position& position) {
+    const NodeId parameter = load_node(type, is_grouped ? grouping.values.data() : given, count);
+    return LaneBisection<T>(interval, tolerance, driver.bounds.most).trace([&](const Value<T>& x) {
+      const Value<T> within = inside<T>(x, interval.least(), interval.greatest());
+      return driver.f.trace(position, within, parameter)[0];
+    });
+  });
+  constexpr double usual_panels = 8;  // The trace counts its open-ended loop once.
+  job->map.cost *= usual_panels;
+  const Partial records = call.run(*job, {.weight = Kronrod::points});
+
+  const double sign = interval.sign;
+  const bool is_cross_checked = problem.is_cross_checked;
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto [value, error, evaluations] =
+        CollectJob::record<T, 3>(records, is_grouped ? grouping.places[i] : i);
+    Integral<T>& result = results.emplace_back();
+    set_estimate(result, sign * value, error, static_cast<std::uint32_t>(evaluations), tolerance);
+    if (!result.converged || is_cross_checked)
+      tasks.push_back({&problem, tolerance, first + i, tasks.size(), 0});
+  }
+}
+
+/// Whether a member's `subdivided` result shows that the one from its lane is wrong.
+template <class T>
+bool overrules_lane(const Integral<T>& subdivided, const Integral<T>& from_lane) {
+  // Its nodes go far nearer to the limits. Where a formula cancels there, it is the worse of the
+  // two, and may be off by ten times its error.
+  constexpr double error_factor = 32;
+  return std::fabs(subdivided.value - from_lane.value) >
+         from_lane.error + rounded(error_factor * subdivided.error);
+}
+
+/// The lanes settle all integrals that are not singular or very hard. The rest are subdivided. For
+/// a cross-check all are, and the lanes' results stand unless they prove wrong.
+template <class T>
+std::vector<Integral<T>> integrate_members(const AdaptiveDriver<T>& driver,
+                                           const AdaptiveProblem<T>& problem,
+                                           const Tolerance& tolerance) {
+  // Enough to hide the cost of a launch. Later launches reuse its memory.
+  constexpr std::size_t members_per_launch = 1U << 17U;
+  const std::size_t members = driver.parameters.size;
+  std::vector<Integral<T>> results;
+  results.reserve(members);
+  std::vector<AdaptiveTask<T>> tasks;
+  while (results.size() < members) {
+    const std::size_t count = std::min(members_per_launch, members - results.size());
+    bisect_in_lanes(driver, problem, tolerance, count, results, tasks);
+  }
+  std::vector<Integral<T>> subdivided(tasks.size());
+  for (const AdaptiveTask<T>& task : tasks) subdivided[task.group] = results[task.member];
+  driver.run(tasks, subdivided);
+  for (const AdaptiveTask<T>& task : tasks) {
+    Integral<T>& result = results[task.member];
+    const Integral<T>& second = subdivided[task.group];
+    if (!result.converged || overrules_lane(second, result)) result = second;
+    result.evaluations = second.evaluations;
+  }
+  return results;
+}
+
+}  // namespace clfold::detail

@@ -198,8 +198,10 @@ class Reduce : public detail::Reducer {
     auto&& once = for_passes<Op>(map);
     return in_passes(checked_op(), [&](const auto& op) {
       const auto job = make_fold<T>(op, call.launch(), source, once);
-      return results_of(map, call.run(job),
-                        [&](const Partial& row) { return job.result(row, job.count); });
+      Partial rows = call.run(job);
+      if (job.count != 0) job.states.join_lanes(rows, job.count);
+      return results_of(map, rows,
+                        [&](const Partial& row) { return job.joined_result(row, job.count); });
     });
   }
 

@@ -70,9 +70,13 @@ class Fold final : public Kind {
 
   /// The result for `elements` elements, from the row of their states.
   [[nodiscard]] Result result(Partial row, std::uint64_t elements) const {
-    if (elements == 0) return empty();
-    this->states.join_lanes(row, elements);
-    return result(load_state<State>(row.data(), 0), elements);
+    if (elements != 0) this->states.join_lanes(row, elements);
+    return joined_result(row, elements);
+  }
+
+  /// The same from a row whose lanes have been joined.
+  [[nodiscard]] Result joined_result(const Partial& row, std::uint64_t elements) const {
+    return elements == 0 ? empty() : result(load_state<State>(row.data(), 0), elements);
   }
 
   [[nodiscard]] Result result(const State& state, std::uint64_t elements) const {

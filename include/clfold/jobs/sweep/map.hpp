@@ -105,22 +105,16 @@ inline constexpr bool is_sweep = false;
 template <class Path, class Payoff>
 inline constexpr bool is_sweep<SweepMap<Path, Payoff>> = true;
 
-/// `finish` of each of the partial's `count` equal shares.
-template <class Finish>
-auto split_evenly(const Partial& partial, std::size_t count, const Finish& finish) {
-  std::vector<decltype(finish(partial))> results;
-  results.reserve(count);
-  const std::size_t bytes = partial.size() / std::max<std::size_t>(count, 1);
-  for (std::size_t k = 0; k < count; ++k)
-    results.push_back(finish(partial.substr(k * bytes, bytes)));
-  return results;
-}
-
 /// `finish(partial)`, or for a sweep a vector of that for each result's share of the partial.
 template <class M, class Finish>
 auto results_of(const M& map, const Partial& partial, const Finish& finish) {
   if constexpr (is_sweep<M>) {
-    return split_evenly(partial, map.count(), finish);
+    std::vector<decltype(finish(partial))> results;
+    results.reserve(map.count());
+    const std::size_t bytes = partial.size() / std::max<std::uint64_t>(map.count(), 1);
+    for (std::size_t k = 0; k < map.count(); ++k)
+      results.push_back(finish(partial.substr(k * bytes, bytes)));
+    return results;
   } else {
     return finish(partial);
   }

@@ -48,6 +48,25 @@ TEST_CASE("a text's holes and their values must match") {
   CHECK_THROWS_NAMING(Error, "no hole $name", fill("$type", {{"type", "int"}, {"name", "x"}}));
 }
 
+TEST_CASE("a hole on a line of its own stands for any number of indented lines") {
+  using detail::fill;
+  CHECK(fill("{\n  $body\n}", {{"body", "    if (a)\n      b;\n"}}) == "{\n  if (a)\n    b;\n}");
+  CHECK(fill("{\n  $body\n}", {{"body", ""}}) == "{\n}");
+  CHECK(fill("$a $b", {{"a", 1}}, {{"a", 2}, {"b", 3}, {"c", 4}}) == "1 3");
+}
+
+TEST_CASE("a kernel shows its parameters, and no function that it does not call") {
+  const std::vector<float> values(9);
+  for (const Shape shape : {Shape::cpu, Shape::gpu}) {
+    const Options options{.launch = {.shape = shape}};
+    CHECK(has(Sum<float>{options}.program(values).source,
+              "__kernel void fold(const ulong begin, const ulong end,\n"
+              "    __global const float* restrict array0"));
+    const std::string tally = Tally<int>{options}.program(zip(indices(9), indices(9)), 9).source;
+    for (const char* absent : {"add_anywhere", "#if 0", "#if 1", " \n"}) CHECK(!has(tally, absent));
+  }
+}
+
 TEST_CASE("every spelling of a type finds its OpenCL name") {
   CHECK(has(options_for<signed char>(), "=char "));
   CHECK(has(options_for<char>(), std::is_signed_v<char> ? "=char " : "=uchar "));

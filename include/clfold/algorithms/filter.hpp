@@ -114,7 +114,7 @@ class Filter : public detail::Reducer {
       })};
       std::vector<Destination> given;
       for (std::size_t i = 0; !std::is_same_v<Out, NoOutput> && i < fields; ++i) {
-        require_apart(room[i], job.map);
+        require_disjoint(room[i], job.map);
         add_destination(given, room[i], device());
       }
       auto raw = array_of<fields>([&](std::size_t i) { return BufferAccess::raw(room[i]); });

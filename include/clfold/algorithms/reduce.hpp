@@ -253,7 +253,7 @@ class Reduce : public detail::Reducer {
     if constexpr (finishes_lines) {
       if (writes_directly(call, source)) {
         auto job = lines_job<Kind>(call, checked_op(), source, lines, map);
-        detail::require_apart(out, job.map);
+        detail::require_disjoint(out, job.map);
         if constexpr (detail::SumsSigned<Op, T>) {
           return write_signed_sums(call, out, job, lines);
         } else {

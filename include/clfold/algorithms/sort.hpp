@@ -39,7 +39,7 @@ class Sorter : public Writer {
         require_size(out, job.count);
         std::vector<Destination> result;
         add_destination(result, out, device());
-        if (Positions) require_apart(out, job.map);
+        if (Positions) require_disjoint(out, job.map);
         job.in_place = is_written_in_place(out, job.map);
         sort_into(call, job, result[0], Positions, descending);
         return out;

@@ -23,8 +23,7 @@ std::string each_lane(int lanes, const char* separator, const Item& item) {
 
 /// Defines what kernels and the other tile primitives build on:
 ///
-///   State     a struct of the map's outputs, `f0`, `f1`, ..., each a vector of WIDTH lanes; or
-///   where
+///   State     a struct of the map's outputs, `f0`, `f1`, ..., each a vector of WIDTH lanes; or if
 ///             the layout has units, of the array `unit` of such structs
 ///   element   computes the State of one tile, which is WIDTH neighbouring elements
 ///
@@ -35,10 +34,9 @@ std::string each_lane(int lanes, const char* separator, const Item& item) {
 ///   $open              that kernel's first statements
 ///   $parameters        the last parameters of a function that computes elements
 ///   $arguments         what a call hands it
-///   $tile(at, access)  the State of the tile at an index, read as ALIGNED, UNALIGNED or at the
-///   EDGE $until(index)      a statement that lets a work-item compute its tiles ahead, up to an
-///   index $poll              a statement that returns if the launch has been told to stop, since
-///   its
+///   $tile(at, access)  the State of the tile at an index, read ALIGNED, UNALIGNED or at the EDGE
+///   $until(index)      a statement that lets a work-item compute its tiles ahead, up to an index
+///   $poll              a statement that returns if the launch has been told to stop, since its
 ///                      States then mean nothing
 ///   $linkage           what opens a function that handles whole States
 ///   $each              what opens a loop over a State's units `k`, if it has any
@@ -130,7 +128,10 @@ class MapWriter {
   bool is_new(std::string_view name) { return emitter_.is_new(name); }
 
   void write_pack() {
-    if (is_new("PACK")) add(pack_text, {{"cpu", layout_.dialect == Dialect::cpu ? 1 : 0}});
+    if (!is_new("PACK")) return;
+    const bool has_chunks = layout_.dialect == Dialect::cpu;
+    if (has_chunks) add(pack_chunks_text);
+    add(pack_text, {{"chunks", has_chunks ? "ifdef CHUNK" : "if 0"}});
   }
 
  private:
@@ -149,7 +150,7 @@ class MapWriter {
       std::string a = text.substr(first, comma - first);
       if (contains(a, " ")) a = cat({"(", a, ")"});
       const std::string b = comma + 1 == end ? "" : text.substr(comma + 2, end - comma - 3);
-      if (form.empty()) at = text.rfind('\n', at);
+      if (form.empty() && at != 0) at = text.rfind('\n', at);
       text.replace(
           at, end - at,
           detail::fill(form, {},

@@ -3,17 +3,15 @@
 
 namespace clfold::detail {
 
-/// Defines `lane_bits`, which has a bit for each lane that is set in a mask, and `PACK`, which
-/// writes those lanes of a vector to consecutive places. It may overwrite the rest of WIDTH places,
-/// but only with whole lanes, since a look-up may rely on their range.
-inline constexpr const char* pack_text =
-    R"(#if $cpu && WIDTH >= 16 && defined(__AVX512F__) && defined(__BMI2__)
+/// Defines CHUNK and what goes with it, on a CPU that has instructions for this.
+inline constexpr const char* pack_chunks_text =
+    R"(#if WIDTH >= 16 && defined(__AVX512F__) && defined(__BMI2__)
 #define CHUNK 16
 typedef int Chunk __attribute__((vector_size(64), aligned(4), may_alias));
 #define SIGNS(chunk) __builtin_ia32_cmpd512_mask(chunk, (chunk) ^ (chunk), 1, 0xFFFF)
 #define COMPRESS(chunk, bits, size) \
   __builtin_ia32_compresssi512_mask(chunk, chunk, size == 4 ? bits : __builtin_ia32_pdep_si(bits, 0x5555) * 3)
-#elif $cpu && WIDTH >= 8 && defined(__AVX2__)
+#elif WIDTH >= 8 && defined(__AVX2__)
 #define CHUNK 8
 typedef int Chunk __attribute__((vector_size(32), aligned(4), may_alias));
 typedef float RealChunk __attribute__((vector_size(32)));
@@ -47,9 +45,14 @@ CLFOLD_INLINE Chunk chunk_of(const void* words, const uint k) {
 }
 #endif
 
-CLFOLD_INLINE uint lane_bits(const int* mask) {
+)";
+
+/// Defines `lane_bits`, which has a bit for each lane that is set in a mask, and `PACK`, which
+/// writes those lanes of a vector to consecutive places. It may overwrite the rest of WIDTH places,
+/// but only with whole lanes, since a look-up may rely on their range.
+inline constexpr const char* pack_text = R"(CLFOLD_INLINE uint lane_bits(const int* mask) {
   uint bits = 0;
-#ifdef CHUNK
+#$chunks
   _Pragma("unroll") for (uint k = 0; k < WIDTH; k += CHUNK) bits |= (uint)SIGNS(chunk_of(mask, k / CHUNK)) << k;
 #else
   for (uint k = 0; k < WIDTH; ++k) bits |= (uint)(mask[k] & 1) << k;
@@ -58,7 +61,7 @@ CLFOLD_INLINE uint lane_bits(const int* mask) {
 }
 
 CLFOLD_INLINE void pack_bytes(uchar* to, const uchar* from, const uint size, const uint lanes) {
-#ifdef CHUNK
+#$chunks
   if (size >= 4) {
     const uint each = CHUNK * 4 / size;
     _Pragma("unroll") for (uint k = 0; k < WIDTH; k += each) {

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "clfold/codegen/map_writer.hpp"
+#include "clfold/codegen/prune.hpp"
 #include "clfold/codegen/record_load.hpp"
 #include "clfold/codegen/sweep_stage.hpp"
 
@@ -66,7 +67,7 @@ class ProgramWriter : public MapWriter {
   /// The whole program, but for the options that the device needs.
   [[nodiscard]] ProgramText finish() const {
     return {cat({preamble(uses_double_), own_emitter_.definitions(), "#define WIDTH ", width(),
-                 "  // Lanes that a work-item holds at once; a row has 32.\n\n", text()}),
+                 "  // Lanes that a work-item holds at once; a row has 32.\n\n", pruned(text())}),
             type_defines(own_emitter_.accumulator(), static_cast<int>(layout().nominal))};
   }
 

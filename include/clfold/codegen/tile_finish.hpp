@@ -55,7 +55,7 @@ inline constexpr const char* store_field_text = R"(    if (all > $first) {
       const ulong count = all - $first;
       __global uchar* to = out + $first * RECORD + $offset;
       $bits$lanes bits = as_$bits$lanes($field);
-      if ($real) bits = (bits & $size) > $infinity ? ($bits$lanes)($nan) : bits;
+      $quiet
       if (RECORD == sizeof($bits) && count >= $width) $whole
       else for (uint i = 0; i < $width && i < count; ++i) {
         *(__global $bits*)(to + i * RECORD) = ((const $bits*)&bits)[i];
@@ -74,9 +74,14 @@ inline void write_store_records(ProgramWriter& program) {
     const auto i = static_cast<std::size_t>(part / halves);
     const Type type = program.field(i);
     const char* bits = name_of(integer_type(size_of(type), false));
-    const auto pattern = [&](const char* of_float, const char* of_double) {
-      return cat({"(", bits, ")", type == Type::f64 ? of_double : of_float});
-    };
+    const bool is_double = type == Type::f64;
+    const std::string quiet =
+        fill("bits = (bits & ($bits)$size) > ($bits)$infinity ? ($bits$lanes)(($bits)$nan) : bits;",
+             {{"bits", bits},
+              {"lanes", program.lanes()},
+              {"size", is_double ? "0x7FFFFFFFFFFFFFFF" : "0x7FFFFFFF"},
+              {"infinity", is_double ? "0x7FF0000000000000" : "0x7F800000"},
+              {"nan", is_double ? "0x7FF8000000000000" : "0x7FC00000"}});
     const std::string to = cat({"(__global ", bits, "*)to"});
     stores += fill(
         store_field_text,
@@ -86,10 +91,7 @@ inline void write_store_records(ProgramWriter& program) {
                         program.member(part % halves)})},
          {"first", 16 * (part % halves)},
          {"width", program.width() / halves},
-         {"real", is_real(type) ? "true" : "false"},
-         {"size", pattern("0x7FFFFFFF", "0x7FFFFFFFFFFFFFFF")},
-         {"infinity", pattern("0x7F800000", "0x7FF0000000000000")},
-         {"nan", pattern("0x7FC00000", "0x7FF8000000000000")},
+         {"quiet", is_real(type) ? quiet : ""},
          {"whole", layout.width == 1 ? cat({"*", to, " = bits;"})
                    : layout.dialect == Dialect::cpu
                        ? cat({"{ typedef ", bits, program.lanes(),

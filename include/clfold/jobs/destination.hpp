@@ -11,11 +11,11 @@ namespace clfold::detail {
 struct Destination {
   cl_mem memory = nullptr;
   std::uint64_t offset = 0;  // In elements.
-  std::size_t element_bytes =
-      0;  // Set by `add_destination`, since buffers of two types may share memory.
+  /// Set by `add_destination`, since buffers of two types may share memory.
+  std::size_t element_bytes = 0;
 };
 
-/// Adds a caller's buffer, which must be on `device` and apart from the earlier ones.
+/// Adds a caller's buffer, which must be on `device` and overlap none of the earlier ones.
 template <class T>
 void add_destination(std::vector<Destination>& all, const Buffer<T>& out, const Device& device) {
   if (out.device().context() != device.context()) {
@@ -49,7 +49,7 @@ bool overlaps(const Array& in, const Buffer<T>& out) {
 }
 
 template <class T>
-void require_apart(const Buffer<T>& out, const Graph& map) {
+void require_disjoint(const Buffer<T>& out, const Graph& map) {
   for (const Array& in : map.arrays) {
     if (overlaps(in, out)) fail<InvalidArgument>({"the output buffer overlaps an input"});
   }

@@ -84,8 +84,7 @@ class CpuColumnsLauncher final : public ColumnsLauncher {
 
  private:
   std::uint64_t enqueue(KernelCall& call, const Pass& pass) override {
-    // The kernel prefetches the next band where rows are short. Each long row is a stream of its
-    // own.
+    // The kernel prefetches the next band where rows are short.
     const std::uint64_t rows = pass.finishes ? flat_rows : pass.pitch <= 1024 ? 32 : 16;
     const std::uint64_t bands = add_bands(call, pass, rows, 1);
     const std::uint64_t wide = std::min<std::uint64_t>(

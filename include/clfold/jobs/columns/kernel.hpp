@@ -1,5 +1,4 @@
-// The program and the launcher that fold a matrix's columns, and the joining of its pieces on the
-// host.
+// The program and the launcher that fold columns, and the joining of their pieces on the host.
 #pragma once
 
 #include <algorithm>

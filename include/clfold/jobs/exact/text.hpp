@@ -69,8 +69,7 @@ CLFOLD_INLINE uint flags_of(const Words bits, const uint count) {
 
 )";
 
-/// A shape defines TEAM, ROUND, LANE, `deposit` and `close_store`, and fills the holes of
-/// `ExactSteps`.
+/// A shape defines TEAM, ROUND, LANE, `deposit` and `close_store`, and gives the `ExactSteps`.
 inline constexpr const char* exact_kernel =
     R"(// Each work-item takes `vectors` vectors, a multiple of UNROLL, interleaved with those of its TEAM.
 __kernel void exact_sum($inputs, __global uint* out, const uint vectors, const int aligned) {

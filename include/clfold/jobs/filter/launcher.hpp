@@ -98,7 +98,7 @@ class FilterLauncher : public LauncherOf<FilterJob> {
   Partial to_host(KernelCall& call, std::uint64_t count) {
     const std::uint64_t pitch = divide_up(count, 8) * 8;
     const std::size_t record = job().record_bytes();
-    const bool is_large = pitch * record > host_piece_bytes / 2;  // To be kept between calls.
+    const bool is_large = pitch * record > host_piece_bytes / 2;  // Too large to keep.
     const Handle<cl_mem> large = is_large ? allocate(device_, pitch * record) : Handle<cl_mem>();
     cl_mem memory = is_large ? large.get() : scratch(3, pitch * record);
     for (std::size_t i = 0, at = 0; i < job().fields(); at += job().size_of_field(i++)) {

@@ -32,7 +32,7 @@ inline void write_gpu_fold(ProgramWriter& program, const FoldJob& job) {
   write_fold(program, job.merge, true);
   program.add(join_group_text);
   program.add(gpu_fold_kernel, {{"name", "fold"},
-                                {"ahead", program.fill("\n$until(first + rows * 32ul)")},
+                                {"ahead", program.fill("$until(first + rows * 32ul)")},
                                 {"leaf", "element"}});
   program.add(gpu_fold_kernel,
               {{"name", "fold_partials"},

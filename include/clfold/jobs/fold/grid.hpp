@@ -17,8 +17,7 @@ struct Grid {
   std::uint64_t span = 0;  // Elements behind each row of results.
 };
 
-/// What a kernel's shape says about its grids. A stream is the work-items that take one run of
-/// rows.
+/// What a shape says about its grids. A stream is the work-items that take one run of rows.
 struct GridRules {
   std::size_t group_size;
   std::uint64_t streams;          // Whose results a group joins.

@@ -17,8 +17,7 @@ namespace clfold::detail {
 inline constexpr Leaf partial_leaf{"partial", "const ulong end, __global uchar* restrict in",
                                    "end, in"};
 
-/// Defines `element_subtree` and `store_row`, and for a program that `reads_rows`,
-/// `partial_subtree`.
+/// Defines `element_subtree` and `store_row`, and with `reads_rows` also `partial_subtree`.
 inline void write_fold(ProgramWriter& program, const Graph& merge, bool reads_rows) {
   const Layout& layout = program.layout();
   write_merge(program, merge);

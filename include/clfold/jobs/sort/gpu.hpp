@@ -78,7 +78,7 @@ __kernel GROUP void move_keys($pass,
   __local uint places[8][256], shared[256 + 16];
   __local ulong targets[256];
   const uint item = get_local_id(0), team = item / 32, lane = item % 32, own = team * 32 * KEYS + lane;
-  // Each work-item also keeps the books of the digit with its number.
+  // Each work-item also keeps the counts of the digit with its number.
   ulong next = starts[get_group_id(0) * 256 + item];
   targets[item] = starts[get_num_groups(0) * 256 + item];
   barrier(CLK_LOCAL_MEM_FENCE);

@@ -35,16 +35,15 @@ class RadixSort final : public Computation {
     const char* infinity = type == Type::f32   ? "0x7F800000u"
                            : type == Type::f64 ? "0x7FF0000000000000ul"
                                                : "0";
-    std::string source = preamble(false);
-    source += fill(sort_text, {{"key", bits(size_of(type))},
-                               {"value", bits(std::max(work.value_bytes, 1U))},
-                               {"widest", bits(widest())},
-                               {"values", work.value_bytes != 0 ? 1 : 0},
-                               {"infinity", infinity},
-                               {"signed", is_signed_integer(type) ? 1 : 0}});
+    std::string source = fill(sort_text, {{"key", bits(size_of(type))},
+                                          {"value", bits(std::max(work.value_bytes, 1U))},
+                                          {"widest", bits(widest())},
+                                          {"values", work.value_bytes != 0 ? 1 : 0},
+                                          {"infinity", infinity},
+                                          {"signed", is_signed_integer(type) ? 1 : 0}});
     source += shape.gpu ? gpu_sort_text(shape.dialect)
                         : cpu_sort_text(shape.dialect, size_of(type) + work.value_bytes);
-    return {source,
+    return {preamble(false) + pruned(source),
             type_defines(integer_type(size_of(type), false), 1) + device_options(device.info())};
   }
 

@@ -142,8 +142,7 @@ inline std::string cpu_tally_statements(const ProgramWriter& program) {
 
 class CpuTallyLauncher final : public TallyLauncher {
  public:
-  CpuTallyLauncher(const TallyJob& job, const Device& device, const Layout& layout)
-      : TallyLauncher(job, device, layout) {}
+  using TallyLauncher::TallyLauncher;
 
  private:
   static constexpr std::uint64_t most_cache_bytes = 16U << 20U;

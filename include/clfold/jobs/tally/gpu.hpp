@@ -148,8 +148,7 @@ inline std::string gpu_tally_statements(const ProgramWriter& program) {
 
 class GpuTallyLauncher final : public TallyLauncher {
  public:
-  GpuTallyLauncher(const TallyJob& job, const Device& device, const Layout& layout)
-      : TallyLauncher(job, device, layout) {}
+  using TallyLauncher::TallyLauncher;
 
  private:
   static constexpr std::uint64_t spare_bytes = group_local_bytes / 2;

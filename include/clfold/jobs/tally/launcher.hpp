@@ -35,11 +35,8 @@ struct TallyPlan {
   void cache_planes(const Window& window, int depth, std::uint64_t spare_bytes) {
     const auto fitting = static_cast<int>(tagged ? 0 : spare_bytes / (std::uint64_t{8} * slots));
     cached = std::min(std::max(fitting, depth), window.planes);
-    first_cached =
-        cached == depth
-            ? window.main + 1 - cached
-            : std::max(std::min(window.main - std::max(cached - 2, 0) - 1, window.planes - cached),
-                       0);
+    first_cached = window.main + 1 - cached;  // The main plane is the last, if enough lie below it.
+    if (cached != depth) first_cached = std::max(first_cached, 0);
   }
 };
 
@@ -47,15 +44,15 @@ struct TallyPlan {
 /// holds, it is made again with a wider window and a longer list.
 class TallyLauncher : public LauncherOf<TallyJob> {
  public:
-  [[nodiscard]] double fixed_seconds() const override { return fixed_seconds_; }
-
- protected:
   TallyLauncher(const TallyJob& job, const Device& device, const Layout& layout)
       : LauncherOf(job, device, layout,
                    cat({"tally ", job.shape.ranges.size(), " ", job.shape.depth()})) {
     most_elements_ = std::uint64_t{1} << 32U;
   }
 
+  [[nodiscard]] double fixed_seconds() const override { return fixed_seconds_; }
+
+ protected:
   /// Where a launch stands among those that add to the same cells.
   struct Turn {
     bool aligned;
@@ -83,6 +80,7 @@ class TallyLauncher : public LauncherOf<TallyJob> {
 
  private:
   static constexpr std::uint32_t sample_room = 1024;  // The values that a sample has at most.
+  static constexpr std::size_t sample_start = 64;     // After the header and the idle key's cells.
   static constexpr std::size_t header_bytes = 16;
   static constexpr std::uint64_t ample_bytes = 256U << 20U;
   using Header = std::array<std::uint32_t, 4>;
@@ -145,10 +143,9 @@ class TallyLauncher : public LauncherOf<TallyJob> {
 
   void sample(Part piece, bool aligned) {
     const Window window = WindowChooser::sampling_window();
-    // One idle key's cells, and the list, lie behind the header.
-    constexpr std::size_t bytes = 64 + sample_room * sizeof(Term);
+    constexpr std::size_t bytes = sample_start + sample_room * sizeof(Term);
     header_ = cells_ = spills_ = scratch(0, bytes);
-    zero(header_, 64);
+    zero(header_, sample_start);
     // A few rows from all over the elements.
     const std::uint64_t runs = std::min<std::uint64_t>(divide_up(piece.count, sample_room), 16);
     TallyPlan plan{.cached = window.planes,
@@ -159,7 +156,8 @@ class TallyLauncher : public LauncherOf<TallyJob> {
     const Partial found = fetch(header_, bytes);
     std::vector<Term> terms(std::min(header_of(found)[0], sample_room));
     if (!terms.empty())
-      std::memcpy(static_cast<void*>(terms.data()), &found[64], terms.size() * sizeof(Term));
+      std::memcpy(static_cast<void*>(terms.data()), &found[sample_start],
+                  terms.size() * sizeof(Term));
     for (Term& term : terms) term.exponent += window.base(0);
     chooser_.note(terms, true);
   }
@@ -189,7 +187,8 @@ class TallyLauncher : public LauncherOf<TallyJob> {
   void enqueue(const Window& window, std::uint32_t keys, const TallyPlan& plan, Turn turn) {
     if (keys != 0 && !std::exchange(is_clean_, false)) zero(header_, header_bytes);
     const std::uint64_t skipped = cells_ == header_ ? header_bytes / 8 + keys + 1 : 0;
-    call_.add(header_).add(cells_).add(skipped).add(spills_).add(cl_uint{keys == 0 ? 4U : 0U});
+    const auto first_spill = static_cast<cl_uint>(keys == 0 ? sample_start / sizeof(Term) : 0);
+    call_.add(header_).add(cells_).add(skipped).add(spills_).add(first_spill);
     call_.add(keys).add(keys == 0 ? sample_room : room_);
     call_.add(plan.slots).add(plan.copies).add(cl_uint{plan.tagged});
     call_.add(window.planes).add(window.main).add(plan.first_cached).add(plan.cached);

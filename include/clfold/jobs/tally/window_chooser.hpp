@@ -59,7 +59,8 @@ class WindowChooser {
       below = std::max(below, (unit - seen.lowest + margin + digit_bits - 1) / digit_bits);
       above = std::max(above, (seen.highest + margin + 32 - unit) / digit_bits);
     }
-    const auto most = static_cast<int>(std::min<std::uint64_t>(bytes / (8 * shape_.pitch()), 200));
+    const auto most =
+        static_cast<int>(std::min<std::uint64_t>(bytes / (8 * shape_.pitch()), most_planes));
     while (below + above >= most && below + above > least_below + 1) {
       --(below - least_below >= above - 1 ? below : above);
     }
@@ -69,6 +70,9 @@ class WindowChooser {
   }
 
  private:
+  static constexpr std::uint64_t most_planes = 200;  // More than any type needs.
+  static constexpr int usual_bits = digit_bits - 10;
+  static constexpr int quick_bits = 46;    // Of the greatest value that `add_lanes` adds quickly.
   static constexpr std::size_t rare = 16;  // One value in so many is above the usual ones.
 
   struct Seen {
@@ -84,7 +88,8 @@ class WindowChooser {
     const bool is_float = shape_.type == Type::f32;
     const int power = squares ? 2 : 1;
     const int least = power * (is_float ? -149 : -1074) + digit_bits * (shape_.depth() - 1);
-    return std::min(std::max(usual - 38, least), power * (is_float ? 128 : 1024) - 46);
+    return std::min(std::max(usual - usual_bits, least),
+                    power * (is_float ? 128 : 1024) - quick_bits);
   }
 
   const TallyShape& shape_;

@@ -167,7 +167,7 @@ class Emitter {
       }
       const std::string line =
           divides && is_double_division(node) ? own_divide(writer, id) : statement(writer, id);
-      if (!line.empty()) append(text, {indent, line, "\n"});
+      append_indented(text, line, indent.size());
       if (line.ends_with('{')) indent += "  ";
     }
     return text;
@@ -305,7 +305,7 @@ $body)";
     std::string text;
     for (int k = 0; k < writer.width(id); ++k) {
       if (mask != no_node) append(text, {"if (", writer.lane(mask, k), ") "});
-      append(text, {writer.place(id, k), " = ", writer.lane(writer.graph()[id].b, k), "; "});
+      append(text, {writer.place(id, k), " = ", writer.lane(writer.graph()[id].b, k), ";\n"});
     }
     return text;
   }
@@ -318,7 +318,7 @@ $body)";
       if (node.c != no_node)
         keys = cat({writer.spread(node.c, half, lanes), " ? ", keys, " : NONE"});
       append(text, {"tally_add(adder, ", node.data / 2, ", ", node.data % 2, ", ", keys, ", ",
-                    writer.spread(node.b, half, lanes), "); "});
+                    writer.spread(node.b, half, lanes), ");\n"});
     }
     return text;
   }
@@ -332,12 +332,12 @@ $body)";
     if (!seeks_unit_strides(writer, mask) || !stride.is_clear(mask)) return report;
     // Vectors of indices that this rare block shared with a look-up's would be computed always.
     std::string text = fill(
-        "if (__builtin_expect(!($cleared), 0)) {\n    volatile $type unshared = x2;\n    const "
-        "$type x2 = unshared;\n",
+        "if (__builtin_expect(!($cleared), 0)) {\n"
+        "  volatile $type unshared = x2;\n  const $type x2 = unshared;\n",
         {{"cleared", stride.condition()}, {"type", type_name(Type::u32, writer.widest())}});
     for (const NodeId id : integer_steps(writer.graph(), mask))
-      append(text, {"    ", statement(writer, id), "\n"});
-    return cat({text, "    ", report, "\n  }"});
+      append_indented(text, statement(writer, id), 2);
+    return cat({text, "  ", report, "\n}"});
   }
 
   /// Whether a lane of the mask is set. See `slow_any` and `inverted_fold` in runtime/quirks.hpp.

@@ -114,7 +114,7 @@ class AdaptiveDriver {
           is_new = entry.second;
         }
         places.push_back(place);
-        if (is_new) batch.add(panel, in, task.problem->interval, task.member);
+        if (is_new) batch.add(panel, in, task.problem->outermost, task.member);
       }
     }
     if (places.empty()) return false;

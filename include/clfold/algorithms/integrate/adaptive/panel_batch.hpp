@@ -30,15 +30,15 @@ class PanelBatch {
  public:
   explicit PanelBatch(const Array& parameters) : all_parameters_(parameters) {}
 
-  void add(const Panel<T>& panel, const Substitution<T>& substitution, const Interval<T>& interval,
-           std::size_t member) {
+  void add(const Panel<T>& panel, const Substitution<T>& substitution,
+           const std::array<T, 2>& outermost, std::size_t member) {
     centres_.push_back(static_cast<T>((panel.low + panel.high) / 2));
     halves_.push_back(static_cast<T>((panel.high - panel.low) / 2));
     origins_.push_back(substitution.origin);
     scales_.push_back(substitution.scale);
     is_tail_.push_back(substitution.is_tail ? 1 : 0);
-    least_.push_back(interval.least());
-    greatest_.push_back(interval.greatest());
+    least_.push_back(outermost[0]);
+    greatest_.push_back(outermost[1]);
     members_.push_back(member);
   }
 

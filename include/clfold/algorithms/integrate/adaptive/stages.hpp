@@ -4,6 +4,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -30,6 +31,7 @@ struct AdaptiveProblem {
         is_cross_checked(has_cross_check) {}
 
   Interval<T> interval;
+  std::array<T, 2> outermost{interval.least(), interval.greatest()};  // Places for a node.
   std::vector<Substitution<T>> first_substitutions;
   std::vector<Substitution<T>> probe_substitutions;  // Also those of a second attempt.
   bool crosses_zero;                                 // Inside one of the first substitutions.

@@ -198,9 +198,9 @@ class Integrate : public detail::Reducer {
 
   /// The same for each member of a family.
   template <std::size_t Outputs>
-  static auto each_shaped(Results results) {
+  static auto each_shaped(Results&& results) {
     if constexpr (Outputs == 1) {
-      return results;
+      return Results(std::move(results));
     } else {
       std::vector<std::array<Integral<T>, Outputs>> all(results.size() / Outputs);
       for (std::size_t i = 0; i < all.size(); ++i) all[i] = shaped<Outputs>(results, i * Outputs);

@@ -62,6 +62,49 @@ TEST_CASE("the interval holds on a jump too, where all replicates may agree" * t
   CHECK(held >= 184);
 }
 
+TEST_CASE("the interval holds on a jump with a smooth rest" * test::is_long) {
+  int held = 0;
+  double worst = 0;
+  for (const double horizon : {3.0, 5.0, 8.0, 13.0, 21.0}) {
+    const auto loss = [&](auto& rng) {
+      const auto tau = rng.exponential() / .02;
+      return select(tau < horizon, .6 * exp(-.03 * tau), 0);
+    };
+    const double exact = 0.6 * 0.4 * (1 - std::exp(-0.05 * horizon));
+    for (std::uint64_t seed = 0; seed < 100; ++seed) {
+      const auto found = MonteCarlo<double>{}(replicates(16, samples(16384, Sobol{seed})), loss);
+      const auto [low, high] = found.interval();
+      held += low <= exact && exact <= high ? 1 : 0;
+      worst = std::max(worst, std::fabs(found.mean - exact) / found.standard_error);
+    }
+  }
+  MESSAGE("held ", held, " of 500, and the worst is ", worst, " errors off");
+  CHECK(held >= 450);
+  CHECK(worst < 6);
+}
+
+TEST_CASE("only an output that may jump has an error of at least one sample") {
+  constexpr double count = 16 * 4096;
+  const auto points = replicates(16, samples(4096, Sobol{1}));
+  // The step is far too low to show in the spread of the replicates.
+  const auto payoff = [](auto& rng) {
+    const auto x = rng.uniform();
+    const auto low_step = select(x < 0.3, 1e-9, 0);
+    const auto carried = loop(2, x, [&](auto /*step*/, auto now) { return now + low_step; });
+    return std::array{x, max(x, 0.001), x + low_step, carried, x + 1e-9 * floor(3 * x)};
+  };
+  const auto found = MonteCarlo<double>{}(points, payoff);
+  const double one_sample = 3 * std::sqrt(1.0 / 12) / count;
+  for (const std::size_t smooth : {0U, 1U}) CHECK(found[smooth].standard_error < one_sample / 10);
+  for (const std::size_t stepped : {2U, 3U, 4U})
+    CHECK(std::fabs(found[stepped].standard_error / one_sample - 1) < 0.01);
+
+  // Inversion and the rounding of a wider draw compare, but do not jump.
+  const auto inverted = [](auto& rng) { return normal_cdf(rng.normal()); };
+  CHECK(MonteCarlo<double>{}(points, inverted).standard_error < one_sample / 10);
+  CHECK(MonteCarlo<float>{}(draw_as<double>(points)).standard_error < one_sample / 10);
+}
+
 TEST_CASE("with a bridge, Sobol points have a fifteenth of Monte Carlo's error at most") {
   const asian::Call call;
   const auto quasi = MonteCarlo<float>{}(points(4096), call);

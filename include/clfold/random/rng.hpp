@@ -223,8 +223,11 @@ class Rng final {
   /// Notes the uniform, so that a comparison can refuse a bound that is finer than its digits.
   static Value<T> below_one(const Value<Drawn>& uniform) {
     const Value<T> rounded = detail::convert<T>(uniform);
-    if constexpr (sizeof(T) < sizeof(Drawn))
-      return select(rounded < constant(1), rounded, constant(0x1.fffffep-1));
+    if constexpr (sizeof(T) < sizeof(Drawn)) {
+      return detail::with_smoothness(detail::Smoothness::smooth, [&] {
+        return select(rounded < constant(1), rounded, constant(0x1.fffffep-1));
+      });
+    }
     if (sizeof(Drawn) == 4 && detail::Access::traced(rounded))
       detail::Recorder::current().coarse_uniforms.push_back(detail::node_of(rounded));
     return rounded;

@@ -10,6 +10,7 @@
 #include "clfold/math/normal.hpp"
 #include "clfold/math/trigonometric.hpp"
 #include "clfold/random/generator.hpp"
+#include "clfold/trace/smoothness.hpp"
 
 namespace clfold::detail {
 
@@ -112,10 +113,12 @@ Value<T> cell_middle_from(const Word& word) {
 /// One normal that rises with the word. Both tails are taken from the precise end, near 0.
 template <class T>
 Value<T> normal_by_inversion(const Word& word) {
-  const Mask upper = word >= constant(0x80000000U);
-  const Value<T> lower = clfold::inverse_normal_cdf(
-      fma(convert<T>(select(upper, ~word, word)), constant(0x1p-32), constant(0x1p-33)));
-  return select(upper, -lower, lower);
+  return with_smoothness(Smoothness::smooth, [&]() -> Value<T> {
+    const Mask upper = word >= constant(0x80000000U);
+    const Value<T> lower = clfold::inverse_normal_cdf(
+        fma(convert<T>(select(upper, ~word, word)), constant(0x1p-32), constant(0x1p-33)));
+    return select(upper, -lower, lower);
+  });
 }
 
 }  // namespace clfold::detail

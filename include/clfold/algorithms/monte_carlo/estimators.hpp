@@ -7,6 +7,7 @@
 #include <limits>
 #include <vector>
 
+#include "clfold/core/function_ref.hpp"
 #include "clfold/op/control.hpp"
 #include "clfold/op/mean_and_error.hpp"
 
@@ -57,10 +58,18 @@ class Deviations {
   double mean_ = 0;
 };
 
+/// Whether the map's output may jump. It is asked only where that matters.
+using MayStep = FunctionRef<bool()>;
+
 /// At a jump, all replicates may count equally many points on each side, and still be off by a part
-/// of one. This is the error then, for samples of this deviation.
-inline double unseen_step(double deviation, std::uint64_t samples) {
-  return 3 * deviation / static_cast<double>(samples);
+/// of one. Their `error` is then that of the smooth rest, or 0 if there is none. So it is raised to
+/// what one sample on the other side would add, for a jump of three times the samples' `deviation`:
+/// that of an event with a chance of one in eight.
+inline double with_unseen_step(double error, double deviation, std::uint64_t samples,
+                               const MayStep& may_step) {
+  constexpr double jump_in_deviations = 3;
+  const double least = jump_in_deviations * deviation / static_cast<double>(samples);
+  return error < least && (error == 0 || may_step()) ? least : error;
 }
 
 /// The mean of each of a payoff's outputs.
@@ -73,14 +82,13 @@ struct PlainEstimator {
 
   /// `of(i)` is the estimate of replicate `i`.
   template <class Of>
-  [[nodiscard]] Estimate<T> pooled(std::size_t count, const Of& of) const {
+  [[nodiscard]] Estimate<T> pooled(std::size_t count, const Of& of, const MayStep& may_step) const {
     const Estimate<T>& first = of(0);
     const Deviations means(count, [&](std::size_t i) { return of(i).mean; });
-    double error = means.deviation() / std::sqrt(static_cast<double>(count));
-    if (error == 0 && first.count > 1) {
-      error = unseen_step(first.standard_error * std::sqrt(static_cast<double>(first.count)),
-                          first.count * count);
-    }
+    const double error =
+        with_unseen_step(means.deviation() / std::sqrt(static_cast<double>(count)),
+                         first.standard_error * std::sqrt(static_cast<double>(first.count)),
+                         first.count * count, may_step);
     // Sobol points can be more accurate than the type.
     const double noise = std::fabs(means.mean()) * (std::numeric_limits<T>::epsilon() / 2);
     return {with_quiet_nan(static_cast<T>(means.mean())),
@@ -102,7 +110,7 @@ struct ControlledEstimator {
   /// The line goes through the replicates' means. Sobol points leave other errors than random ones
   /// do, so the slope within a replicate would not be the best.
   template <class Of>
-  [[nodiscard]] Estimate<T> pooled(std::size_t count, const Of& of) const {
+  [[nodiscard]] Estimate<T> pooled(std::size_t count, const Of& of, const MayStep& may_step) const {
     const Deviations payoff(count, [&](std::size_t i) { return of(i).means[0]; });
     const Deviations control(count, [&](std::size_t i) { return of(i).means[1]; });
     Estimate<T> all = controlled_estimate<T>({count,
@@ -110,8 +118,8 @@ struct ControlledEstimator {
                                               {payoff.deviation(), control.deviation()},
                                               payoff.correlation(control)},
                                              known_mean, of(0).count * count);
-    if (all.standard_error == 0 && of(0).count > 1)
-      all.standard_error = static_cast<T>(unseen_step(of(0).deviations[0], all.count));
+    all.standard_error = static_cast<T>(
+        with_unseen_step(all.standard_error, of(0).deviations[0], all.count, may_step));
     return all;
   }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "clfold/algorithms/monte_carlo/estimators.hpp"
+#include "clfold/algorithms/monte_carlo/steps.hpp"
 #include "clfold/algorithms/monte_carlo/stopping.hpp"
 #include "clfold/jobs/fold/each.hpp"
 #include "clfold/schedule/call.hpp"
@@ -44,8 +45,9 @@ class EstimateRun {
     return std::min(count, source_.count);
   }
 
-  /// For each result of a sweep, the estimate of each output.
-  Estimates to(std::uint64_t count) {
+  /// For each result of a sweep, the estimate of each output. Errors allow for the map's steps
+  /// only `with_steps`, since a search for jumps has steps of its own.
+  Estimates to(std::uint64_t count, bool with_steps = false) {
     auto results = first_.to(count);
     if (source_.results == 0) return {};
     if (is_doubtful<Op>(results)) {
@@ -59,8 +61,9 @@ class EstimateRun {
     for (std::size_t first = 0; first < results.size(); first += replicates * outputs) {
       for (std::size_t k = first; k < first + outputs; ++k) {
         const auto of = [&](std::size_t i) -> const auto& { return results[k + i * outputs]; };
+        const auto may_step = [&] { return with_steps && has_step(k - first); };
         all.push_back(replicates == 1 ? estimator_.alone(of(0))
-                                      : estimator_.pooled(replicates, of));
+                                      : estimator_.pooled(replicates, of, may_step));
       }
     }
     return all;
@@ -69,14 +72,14 @@ class EstimateRun {
   /// The estimates at the count where the rule stops the run.
   Estimates until(const StoppingRule& rule) {
     if (!rule.tolerance) {
-      Estimates all = to(source_.count);
+      Estimates all = to(source_.count, true);
       for (Estimate<T>& estimate : all) {
         if (!is_finite(estimate)) estimate.stopped_by = StoppedBy::not_finite;
       }
       return all;
     }
     for (std::uint64_t count = next_look(0);; count = next_look(count)) {
-      Estimates all = to(count);
+      Estimates all = to(count, true);
       const StoppedBy reason = rule.reason_to_stop(all);
       for (Estimate<T>& estimate : all) estimate.stopped_by = reason;
       if (reason != StoppedBy::count || count == source_.count) return all;
@@ -94,6 +97,12 @@ class EstimateRun {
     Kind<T, Folding> job;
     Pass pass;
   };
+
+  /// The derivatives of a `ReverseFold` are no outputs of its source.
+  bool has_step(std::size_t output) {
+    if (steps_.empty()) steps_ = find_steps(source_);
+    return output < steps_.size() && steps_[output] != 0;
+  }
 
   static const Job& weighted(Job& job, std::uint64_t replicates) {
     job.weight = replicates;
@@ -116,6 +125,7 @@ class EstimateRun {
   Estimator estimator_;
   FoldPass<Op> first_;
   std::optional<FoldPass<decltype(second_pass_of(Op{}))>> second_;
+  std::vector<std::uint8_t> steps_;  // Of each output, once they are needed.
 };
 
 }  // namespace clfold::detail

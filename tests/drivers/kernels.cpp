@@ -2,6 +2,10 @@
 // scripts/check-portability compiles them for other targets.
 #include "support/test.hpp"
 
+#include <clfold/jobs/collect/job.hpp>
+#include <clfold/jobs/filter/job.hpp>
+#include <clfold/jobs/greatest/job.hpp>
+#include <clfold/jobs/histogram/job.hpp>
 #include <clfold/jobs/sort/kernel.hpp>
 #include <clfold/runtime/known_answers.hpp>
 

@@ -15,6 +15,7 @@
 #include "clfold/jobs/affinity.hpp"
 #include "clfold/jobs/build.hpp"
 #include "clfold/jobs/choose_layout.hpp"
+#include "clfold/jobs/job.hpp"
 #include "clfold/runtime/pooled.hpp"
 
 namespace clfold::detail {
@@ -257,6 +258,7 @@ class Launcher : public Runner {
   std::vector<Handle<cl_event>> zeroings_;
 };
 
+/// `Kind` is the job's base class from its spec.hpp. The job's own header includes its launchers.
 template <class Kind>
 class LauncherOf : public Launcher {
  protected:

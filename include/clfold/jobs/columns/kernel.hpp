@@ -8,6 +8,7 @@
 
 #include "clfold/jobs/columns/cpu.hpp"
 #include "clfold/jobs/columns/gpu.hpp"
+#include "clfold/jobs/lines/job.hpp"
 
 namespace clfold::detail {
 

@@ -84,7 +84,7 @@ inline void write_cpu_filter(ProgramWriter& program) {
 
 class CpuFilterLauncher final : public FilterLauncher {
  public:
-  CpuFilterLauncher(const FilterJob& job, const Device& device, const Layout& layout)
+  CpuFilterLauncher(const FilterSpec& job, const Device& device, const Layout& layout)
       : FilterLauncher(job, device, layout) {
     tile_ = cpu_filter_tile;
   }

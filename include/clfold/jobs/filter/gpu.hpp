@@ -100,7 +100,7 @@ inline void write_gpu_filter(ProgramWriter& program) {
 
 class GpuFilterLauncher final : public FilterLauncher {
  public:
-  GpuFilterLauncher(const FilterJob& job, const Device& device, const Layout& layout)
+  GpuFilterLauncher(const FilterSpec& job, const Device& device, const Layout& layout)
       : FilterLauncher(job, device, layout) {
     for (std::size_t i = 0; i < job.fields(); ++i) {
       item_bytes_ = std::max(item_bytes_, 4 * layout_.width * job.size_of_field(i));

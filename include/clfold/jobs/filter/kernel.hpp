@@ -5,6 +5,7 @@
 
 #include "clfold/jobs/filter/cpu.hpp"
 #include "clfold/jobs/filter/gpu.hpp"
+#include "clfold/jobs/filter/job.hpp"
 
 namespace clfold::detail {
 

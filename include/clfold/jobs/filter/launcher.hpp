@@ -11,8 +11,8 @@
 #include <string>
 #include <vector>
 
-#include "clfold/jobs/filter/filter_job.hpp"
 #include "clfold/jobs/filter/kept.hpp"
+#include "clfold/jobs/filter/spec.hpp"
 #include "clfold/jobs/launcher.hpp"
 
 namespace clfold::detail {
@@ -42,9 +42,9 @@ inline constexpr const char* filter_output =
 /// Whether the map is light enough for a second copy that reads whole tiles.
 inline bool filter_unrolls(const Graph& map) { return !map.has_loop && map.size < 2 * light_map; }
 
-class FilterLauncher : public LauncherOf<FilterJob> {
+class FilterLauncher : public LauncherOf<FilterSpec> {
  protected:
-  FilterLauncher(const FilterJob& job, const Device& device, const Layout& layout)
+  FilterLauncher(const FilterSpec& job, const Device& device, const Layout& layout)
       : LauncherOf(job, device, layout, "filter") {
     // What a launch keeps for the host must fit one buffer.
     const std::uint64_t room = device.info().max_buffer_size / job.record_bytes();

@@ -21,7 +21,7 @@ inline constexpr const char* cpu_fold_kernel =
 }
 )";
 
-inline void write_cpu_fold(ProgramWriter& program, const FoldJob& job) {
+inline void write_cpu_fold(ProgramWriter& program, const FoldSpec& job) {
   write_fold(program, job.merge, job.into.memory != nullptr);
   const Claims claims = write_claims(program);
   program.add(cpu_fold_kernel, {{"claims", claims.parameters}, {"piece", claims.piece}});
@@ -29,7 +29,7 @@ inline void write_cpu_fold(ProgramWriter& program, const FoldJob& job) {
 
 class CpuFoldLauncher final : public FoldLauncher {
  public:
-  CpuFoldLauncher(const FoldJob& job, const Device& device, const Layout& layout)
+  CpuFoldLauncher(const FoldSpec& job, const Device& device, const Layout& layout)
       : FoldLauncher(job, device, layout) {
     most_elements_ = planner_.capacity();
   }

@@ -28,7 +28,7 @@ inline constexpr const char* gpu_fold_kernel =
 
 )";
 
-inline void write_gpu_fold(ProgramWriter& program, const FoldJob& job) {
+inline void write_gpu_fold(ProgramWriter& program, const FoldSpec& job) {
   write_fold(program, job.merge, true);
   program.add(join_group_text);
   program.add(gpu_fold_kernel, {{"name", "fold"},
@@ -45,7 +45,7 @@ inline void write_gpu_fold(ProgramWriter& program, const FoldJob& job) {
 
 class GpuFoldLauncher final : public FoldLauncher {
  public:
-  GpuFoldLauncher(const FoldJob& job, const Device& device, const Layout& layout)
+  GpuFoldLauncher(const FoldSpec& job, const Device& device, const Layout& layout)
       : FoldLauncher(job, device, layout) {
     most_elements_ = planner_.capacity();
   }

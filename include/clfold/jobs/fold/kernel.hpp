@@ -5,6 +5,7 @@
 
 #include "clfold/jobs/fold/cpu.hpp"
 #include "clfold/jobs/fold/gpu.hpp"
+#include "clfold/jobs/fold/job.hpp"
 
 namespace clfold::detail {
 

@@ -7,8 +7,8 @@
 #include "clfold/codegen/tile_finish.hpp"
 #include "clfold/codegen/tile_fold.hpp"
 #include "clfold/codegen/tile_store.hpp"
-#include "clfold/jobs/fold/fold_job.hpp"
 #include "clfold/jobs/fold/grid.hpp"
+#include "clfold/jobs/fold/spec.hpp"
 #include "clfold/jobs/launcher.hpp"
 
 namespace clfold::detail {
@@ -47,14 +47,14 @@ inline void write_fold_finish(ProgramWriter& program) {
 )");
 }
 
-class FoldLauncher : public LauncherOf<FoldJob> {
+class FoldLauncher : public LauncherOf<FoldSpec> {
  protected:
   struct States {
     cl_mem memory;
     std::uint64_t count;  // For each result.
   };
 
-  FoldLauncher(const FoldJob& job, const Device& device, const Layout& layout)
+  FoldLauncher(const FoldSpec& job, const Device& device, const Layout& layout)
       : LauncherOf(job, device, layout,
                    job.key(job.into.memory != nullptr ? "fold into" : "fold")) {
     constexpr std::size_t layer_bytes = 1U << 20U;  // For one row of each result in a launch.

@@ -6,7 +6,7 @@
 #include <memory>
 #include <type_traits>
 
-#include "clfold/jobs/histogram/histogram_job.hpp"
+#include "clfold/jobs/histogram/spec.hpp"
 
 namespace clfold::detail {
 

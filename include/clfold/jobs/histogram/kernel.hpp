@@ -5,6 +5,7 @@
 
 #include "clfold/jobs/histogram/cpu.hpp"
 #include "clfold/jobs/histogram/gpu.hpp"
+#include "clfold/jobs/histogram/job.hpp"
 
 namespace clfold::detail {
 

@@ -5,14 +5,14 @@
 #include <bit>
 #include <cstdint>
 
-#include "clfold/jobs/histogram/histogram_job.hpp"
+#include "clfold/jobs/histogram/spec.hpp"
 #include "clfold/jobs/launcher.hpp"
 
 namespace clfold::detail {
 
-class HistogramLauncher : public LauncherOf<HistogramJob> {
+class HistogramLauncher : public LauncherOf<HistogramSpec> {
  public:
-  HistogramLauncher(const HistogramJob& job, const Device& device, const Layout& layout)
+  HistogramLauncher(const HistogramSpec& job, const Device& device, const Layout& layout)
       : LauncherOf(job, device, layout, "histogram") {
     most_elements_ = 1U << 31U;  // Kernels count in 32 bits.
   }

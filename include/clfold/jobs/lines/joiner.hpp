@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "clfold/jobs/lines/lines_job.hpp"
+#include "clfold/jobs/lines/spec.hpp"
 #include "clfold/jobs/partial_results.hpp"
 
 namespace clfold::detail {
@@ -72,21 +72,5 @@ class LineJoiner {
   LineOutput* output_;
   std::vector<Open> open_;  // At most one for each piece.
 };
-
-CLFOLD_FUNCTION void RowsJob::join(Partial& left, const Partial& right,
-                                   std::uint64_t /*right_count*/) const {
-  if (!output->takes_early) {
-    left += right;
-    return;
-  }
-  LineJoiner joiner(*this, output);
-  joiner.add(left);
-  joiner.add(right);
-  left = joiner.close();
-}
-
-CLFOLD_FUNCTION void RowsJob::finish(const Partial& total) const {
-  LineJoiner(*this, output).add(total);
-}
 
 }  // namespace clfold::detail

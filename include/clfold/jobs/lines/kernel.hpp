@@ -5,6 +5,7 @@
 
 #include "clfold/jobs/lines/cpu.hpp"
 #include "clfold/jobs/lines/gpu.hpp"
+#include "clfold/jobs/lines/job.hpp"
 
 namespace clfold::detail {
 
@@ -25,6 +26,22 @@ CLFOLD_FUNCTION ProgramText RowsJob::text(const Device& device) const {
 
 CLFOLD_FUNCTION std::unique_ptr<Runner> RowsJob::prepare(const Device& device) const {
   return launcher_for<CpuRowsLauncher, GpuRowsLauncher>(*this, device, lines_layout(*this, device));
+}
+
+CLFOLD_FUNCTION void RowsJob::join(Partial& left, const Partial& right,
+                                   std::uint64_t /*right_count*/) const {
+  if (!output->takes_early) {
+    left += right;
+    return;
+  }
+  LineJoiner joiner(*this, output);
+  joiner.add(left);
+  joiner.add(right);
+  left = joiner.close();
+}
+
+CLFOLD_FUNCTION void RowsJob::finish(const Partial& total) const {
+  LineJoiner(*this, output).add(total);
 }
 
 }  // namespace clfold::detail

@@ -10,7 +10,7 @@
 #include "clfold/codegen/tile_fold.hpp"
 #include "clfold/codegen/tile_store.hpp"
 #include "clfold/jobs/launcher.hpp"
-#include "clfold/jobs/lines/lines_job.hpp"
+#include "clfold/jobs/lines/spec.hpp"
 #include "clfold/jobs/lines/text.hpp"
 
 namespace clfold::detail {

@@ -91,7 +91,7 @@ inline void write_cpu_scan(ProgramWriter& program, const FieldOutputs& outputs,
 
 class CpuScanLauncher final : public ScanLauncher {
  public:
-  CpuScanLauncher(const ScanJob& job, const Device& device, const Layout& layout)
+  CpuScanLauncher(const ScanSpec& job, const Device& device, const Layout& layout)
       : ScanLauncher(job, device, layout) {
     if (job.longest == 0) set_tile_rows(cpu_scan_rows(job.map, device));
   }

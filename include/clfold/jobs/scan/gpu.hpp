@@ -95,7 +95,7 @@ inline void write_gpu_scan(ProgramWriter& program, const FieldOutputs& outputs,
 
 class GpuScanLauncher final : public ScanLauncher {
  public:
-  GpuScanLauncher(const ScanJob& job, const Device& device, const Layout& layout)
+  GpuScanLauncher(const ScanSpec& job, const Device& device, const Layout& layout)
       : ScanLauncher(job, device, layout), room_(job.map, layout) {
     if (job.longest != 0) return;
     const KernelCall& call = kernel(0, "scan");

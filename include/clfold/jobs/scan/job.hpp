@@ -1,7 +1,29 @@
-// `ScanJob` with its definitions, which need the class alone.
+// The job that writes the prefixes of a source, or of each of its lines.
 #pragma once
 
-#include "clfold/jobs/scan/scan_job.hpp"
+#include <cstdint>
+#include <memory>
+
+#include "clfold/jobs/scan/spec.hpp"
+
+namespace clfold::detail {
+
+/// Runs on one device, whose pieces come in order. A partial has no bytes, unless a signed sum has
+/// overflowed.
+class ScanJob : public ScanSpec {
+ public:
+  ScanJob(Type element, std::uint64_t elements, const Launch& settings)
+      : ScanSpec(element, elements, settings) {
+    writes_buffers = needs_order = true;
+  }
+
+  [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare(
+      const Device& device) const override;
+  [[nodiscard]] Signature signature() const override { return {.name = "scan"}; }
+};
+
+}  // namespace clfold::detail
 
 #if CLFOLD_HAS_DEFINITIONS
 #include "clfold/jobs/scan/kernel.hpp"

@@ -8,6 +8,7 @@
 #include "clfold/jobs/lines/text.hpp"
 #include "clfold/jobs/scan/cpu.hpp"
 #include "clfold/jobs/scan/gpu.hpp"
+#include "clfold/jobs/scan/job.hpp"
 #include "clfold/jobs/scan/overflow.hpp"
 
 namespace clfold::detail {

@@ -10,11 +10,11 @@
 
 #include "clfold/codegen/record.hpp"
 #include "clfold/jobs/launcher.hpp"
-#include "clfold/jobs/scan/scan_job.hpp"
+#include "clfold/jobs/scan/spec.hpp"
 
 namespace clfold::detail {
 
-class ScanLauncher : public LauncherOf<ScanJob> {
+class ScanLauncher : public LauncherOf<ScanSpec> {
  public:
   /// A piece's last line reads on into the next.
   [[nodiscard]] std::uint64_t capacity() const override {
@@ -25,7 +25,7 @@ class ScanLauncher : public LauncherOf<ScanJob> {
   }
 
  protected:
-  ScanLauncher(const ScanJob& job, const Device& device, const Layout& layout)
+  ScanLauncher(const ScanSpec& job, const Device& device, const Layout& layout)
       : LauncherOf(job, device, layout, key_of(job)), record_(job.map, 1), opening_(job.opening) {
     opening_.resize(record_.bytes);
   }
@@ -46,7 +46,7 @@ class ScanLauncher : public LauncherOf<ScanJob> {
   static constexpr std::size_t header_bytes = 16;
   static constexpr std::size_t overflow_byte = 8;  // Of the word `OVERFLOWED` in the header.
 
-  static std::string key_of(const ScanJob& job) {
+  static std::string key_of(const ScanSpec& job) {
     const bool has_offsets = job.lines != nullptr && job.lines->has_offsets();
     std::string name = cat({"scan ", has_offsets ? name_of(job.lines->offsets.type) : "",
                             job.in_place ? " in place" : ""});
@@ -100,7 +100,7 @@ class ScanLauncher : public LauncherOf<ScanJob> {
     cl_mem edges = scratch(1, record_.bytes * tiles);
     KernelCall& call = kernel(0, "scan");
     const bool aligned = start_arguments(call, {job().origin + part.first, part.count});
-    call.add(status).add(edges).add(tiles).add(ScanJob::spin_limit);
+    call.add(status).add(edges).add(tiles).add(ScanSpec::spin_limit);
     call.add_bytes(base().data(), record_.bytes).add(cl_uint{!blocks_.empty()});
     // The total of all elements is no result of an exclusive scan.
     call.add(job().origin + std::min(part.end(), job().count - (job().opening.empty() ? 0 : 1)));

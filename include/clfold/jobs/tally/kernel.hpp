@@ -5,6 +5,7 @@
 
 #include "clfold/jobs/tally/cpu.hpp"
 #include "clfold/jobs/tally/gpu.hpp"
+#include "clfold/jobs/tally/job.hpp"
 
 namespace clfold::detail {
 

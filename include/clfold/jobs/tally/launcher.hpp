@@ -13,7 +13,7 @@
 #include "clfold/core/clock.hpp"
 #include "clfold/jobs/launcher.hpp"
 #include "clfold/jobs/tally/cells.hpp"
-#include "clfold/jobs/tally/tally_job.hpp"
+#include "clfold/jobs/tally/spec.hpp"
 #include "clfold/jobs/tally/window_chooser.hpp"
 
 namespace clfold::detail {
@@ -42,9 +42,9 @@ struct TallyPlan {
 
 /// A short launch samples the values, and the real one adds them. If that spills more than its list
 /// holds, it is made again with a wider window and a longer list.
-class TallyLauncher : public LauncherOf<TallyJob> {
+class TallyLauncher : public LauncherOf<TallySpec> {
  public:
-  TallyLauncher(const TallyJob& job, const Device& device, const Layout& layout)
+  TallyLauncher(const TallySpec& job, const Device& device, const Layout& layout)
       : LauncherOf(job, device, layout,
                    cat({"tally ", job.shape.ranges.size(), " ", job.shape.depth()})) {
     most_elements_ = std::uint64_t{1} << 32U;

@@ -1,8 +1,7 @@
-// The jobs that reduce each line of a source by itself.
+// What the jobs of rows, segments and columns share, which is all that their launchers need.
 #pragma once
 
-#include <memory>
-#include <type_traits>
+#include <cstdint>
 #include <utility>
 
 #include "clfold/inputs/sources.hpp"
@@ -73,55 +72,6 @@ class LinesJob : public MergingJob, public Joinable {
             .setting = partition->longest,
             .table = partition->has_offsets() ? &partition->offsets : nullptr};
   }
-};
-
-/// Rows or segments, whose elements lie side by side. The job counts elements. A long line is cut
-/// into chunks, and a piece of the job has the lines and chunks that start in it.
-class RowsJob : public LinesJob {
- public:
-  static constexpr bool crosses = false;
-
-  using LinesJob::LinesJob;
-
-  /// Follows the trace, and precedes all else.
-  void divide(const Partition& lines, LineOutput& to) {
-    set_lines(lines, to);
-    in_any_order = true;
-  }
-
-  [[nodiscard]] Signature signature() const override { return signed_as("rows"); }
-  [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
-  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare(
-      const Device& device) const override;
-  CLFOLD_FUNCTION void join(Partial& left, const Partial& right,
-                            std::uint64_t right_count) const override;
-
-  /// Gives the output what is left in the job's last partial.
-  CLFOLD_FUNCTION void finish(const Partial& total) const;
-};
-
-/// The columns of a matrix. The job counts them where the matrix is flat, and otherwise its rows.
-class ColumnsJob : public LinesJob {
- public:
-  static constexpr bool crosses = true;
-
-  using LinesJob::LinesJob;
-
-  void divide(const Partition& lines, LineOutput& to) {
-    set_lines(lines, to);
-    in_any_order = is_flat(lines);
-    if (count == 0) return;
-    weight = is_flat(lines) ? lines.longest : lines.lines;
-    count /= weight;
-  }
-
-  [[nodiscard]] Signature signature() const override { return signed_as("columns"); }
-  [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
-  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare(
-      const Device& device) const override;
-  CLFOLD_FUNCTION void join(Partial& left, const Partial& right,
-                            std::uint64_t right_count) const override;
-  CLFOLD_FUNCTION void finish(const Partial& total) const;
 };
 
 }  // namespace clfold::detail

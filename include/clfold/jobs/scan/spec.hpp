@@ -1,30 +1,18 @@
-// The job that writes the prefixes of a source, or of each of its lines.
+// What a scan's launchers need to know of their job.
 #pragma once
 
-#include <memory>
+#include <cstdint>
 #include <string>
-#include <type_traits>
-#include <utility>
 #include <vector>
 
 #include "clfold/jobs/destination.hpp"
-#include "clfold/jobs/lines/lines_job.hpp"
+#include "clfold/jobs/lines/spec.hpp"
 
 namespace clfold::detail {
 
-/// Runs on one device, whose pieces come in order. A partial has no bytes, unless a signed sum has
-/// overflowed.
-class ScanJob : public MergingJob {
+class ScanSpec : public MergingJob {
  public:
-  ScanJob(Type element, std::uint64_t elements, const Launch& settings)
-      : MergingJob(element, elements, settings) {
-    writes_buffers = needs_order = true;
-  }
-
-  [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
-  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare(
-      const Device& device) const override;
-  [[nodiscard]] Signature signature() const override { return {.name = "scan"}; }
+  using MergingJob::MergingJob;
 
   std::vector<Destination> outputs;      // One for each field of the state.
   std::vector<std::size_t> signed_sums;  // The fields whose prefixes must not wrap.

@@ -16,7 +16,7 @@ void refuse_jump_terms(Call& call, const ParametricTrace<T>& integrand,
                        Differentiated<Integral<T>>& result) {
   constexpr std::uint64_t points = 4096;  // The most that the search may take.
   if (result.value.evaluations == 0 || !std::isfinite(result.value.value)) return;
-  std::vector<Candidate> candidates;
+  std::vector<typename JumpSearch<T>::Candidate> candidates;
   for (std::size_t k = 0; k < parameters.size(); ++k) {
     const double slope = result.gradient[k].value;
     const double error = result.gradient[k].error;
@@ -28,7 +28,7 @@ void refuse_jump_terms(Call& call, const ParametricTrace<T>& integrand,
   name_jumps(result, parameters, true);
   JumpSearch<T> search(pilot, {result.value.value, 0, points}, parameters.size(),
                        result.jump_operations);
-  for (const Candidate& found : search.among(candidates, 1)) {
+  for (const auto& found : search.among(candidates, 1)) {
     refuse_jump(result.jump_operations, found.number,
                 {"whose share an integral's gradient cannot include; change the variable so that "
                  "the jump stays in place, or take the gradient of a MonteCarlo mean"});

@@ -23,22 +23,22 @@ namespace clfold::detail {
                          "; write smooth_step(x, width) in place of x > 0"});
 }
 
-/// A parameter, and what the derivatives along the paths say of it.
-struct Candidate {
-  std::size_t number;
-  double value;
-  double slope;             // Their mean,
-  double error;             // its standard error,
-  double rate;              // and their root mean square.
-  double shift = 0;         // At which it is tried.
-  std::uint64_t count = 0;  // Of the samples that showed its jump.
-};
-
 /// Shifts many parameters at once, and halves a group in which it finds something. So a continuous
 /// map costs two short runs. A parameter is shifted by what moves the value by its deviation.
 template <class T>
 class JumpSearch {
  public:
+  /// A parameter, and what the derivatives along the paths say of it.
+  struct Candidate {
+    std::size_t number;
+    double value;
+    double slope;             // Their mean,
+    double error;             // its standard error,
+    double rate;              // and their root mean square.
+    double shift = 0;         // At which it is tried.
+    std::uint64_t count = 0;  // Of the samples that showed its jump.
+  };
+
   /// `value` is the map's mean, and `operations` are those that may jump.
   JumpSearch(Pilot<T>& pilot, const Estimate<T>& value, std::size_t parameters,
              const std::vector<std::string>& operations, bool has_discrete_draw = false)

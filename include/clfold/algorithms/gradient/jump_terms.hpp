@@ -17,6 +17,8 @@ namespace clfold::detail {
 template <class T>
 class JumpTerms {
  public:
+  using Candidate = typename JumpSearch<T>::Candidate;
+
   /// `result` has the derivatives along the paths. `epsilon` is that of the parameters' type.
   JumpTerms(Pilot<T>& pilot, Differentiated<Estimate<T>>& result, double epsilon,
             const std::optional<Tolerance>& tolerance, bool has_discrete_draw)
@@ -154,7 +156,7 @@ void add_jump_terms(Call& call, ParametricSource<T>& source, Differentiated<Esti
                     const std::optional<Tolerance>& tolerance) {
   const GradientParameters<T>& parameters = source.parameters();
   if (!may_add(parameters) || !is_finite(result.value)) return;
-  std::vector<Candidate> candidates;
+  std::vector<typename JumpSearch<T>::Candidate> candidates;
   for (std::size_t k = 0; k < parameters.size(); ++k) {
     const double slope = result.gradient[k].mean;
     const double error = result.gradient[k].standard_error;

@@ -46,19 +46,19 @@ class SortedElements {
     });
   }
 
-  /// Needs the sums, and the place of each tail's boundary.
-  [[nodiscard]] std::vector<double> means_of(const std::vector<Tail>& tails) const {
-    std::vector<double> means(tails.size(), nan);
+  /// Needs the sums, and the places of the `boundaries` of the levels' tails.
+  [[nodiscard]] std::vector<double> tail_means(const std::vector<double>& levels,
+                                               const std::vector<std::uint64_t>& boundaries) const {
+    std::vector<double> means(levels.size(), nan);
     if (has_nan()) return means;
-    std::vector<std::uint64_t> order(tails.size());
+    std::vector<std::uint64_t> order(levels.size());
     std::iota(order.begin(), order.end(), 0);
-    std::sort(order.begin(), order.end(), [&](std::uint64_t a, std::uint64_t b) {
-      return tails[a].boundary > tails[b].boundary;
-    });
+    std::sort(order.begin(), order.end(),
+              [&](std::uint64_t a, std::uint64_t b) { return boundaries[a] > boundaries[b]; });
     ExactTotal above;  // The elements that are greater than the boundary's.
     auto group = found_.groups().rbegin();
     for (const std::uint64_t i : order) {
-      const Tail& tail = tails[i];
+      const Tail tail(source_.size, levels[i]);
       for (; group->cell.before > tail.boundary; ++group) above.add(group->total);
       ExactTotal sum = above;
       source_.with_ranking([&](const auto& ranking) {
@@ -112,11 +112,10 @@ std::vector<double> OrderStatistics<Rank>::tail_means(Call& call, MappedSource& 
                                                       const Levels& levels) {
   const auto ranked = checked_for_quantiles<Rank>(call, source, levels);
   if (levels.empty()) return {};
-  std::vector<Tail> tails;
-  std::vector<std::uint64_t> places;
-  for (const double level : levels)
-    places.push_back(tails.emplace_back(ranked.size, level).boundary);
-  return SortedElements<Rank>(ranked, std::move(places), true).means_of(tails);
+  std::vector<std::uint64_t> boundaries;
+  boundaries.reserve(levels.size());
+  for (const double level : levels) boundaries.push_back(Tail(ranked.size, level).boundary);
+  return SortedElements<Rank>(ranked, boundaries, true).tail_means(levels, boundaries);
 }
 
 template <class Rank>

@@ -39,11 +39,12 @@ void partition_at(std::span<Rank> ranks, std::span<const std::uint64_t> places,
 template <class Rank>
 class Selection {
  public:
+  using Cell = typename RankSlots<Rank>::Cell;
   static constexpr Rank top = ~Rank{0};
 
   /// Consecutive ranks that have elements.
   struct Group {
-    RankCell cell;
+    Cell cell;
     KeyTotal total;  // Only where sums are asked for.
   };
 
@@ -58,14 +59,13 @@ class Selection {
   void narrow(const FunctionRef<bool()>& is_enough) {
     groups_ = {{{0, top, 0, source_.size}, {}}};
     std::uint64_t expected = 0;
-    std::vector<RankCell> intervals =
-        source_.size > few ? guess(expected) : std::vector<RankCell>();
+    std::vector<Cell> intervals = source_.size > few ? guess(expected) : std::vector<Cell>();
     while (!intervals.empty()) {
       count({intervals, bins_for(intervals.size(), std::exchange(expected, 0))});
       intervals = cells();
       std::uint64_t open = 0;
       std::uint64_t widest = 0;
-      for (const RankCell& cell : intervals) {
+      for (const Cell& cell : intervals) {
         open += cell.low != cell.high ? cell.count : 0;
         widest = std::max(widest, cell.high - cell.low);
       }
@@ -79,7 +79,7 @@ class Selection {
   /// In rising order, and with all elements.
   [[nodiscard]] const std::vector<Group>& groups() const { return groups_; }
 
-  [[nodiscard]] const RankCell& cell_at(std::uint64_t place) const {
+  [[nodiscard]] const Cell& cell_at(std::uint64_t place) const {
     return std::partition_point(
                groups_.begin(), groups_.end(),
                [&](const Group& group) { return group.cell.before + group.cell.count <= place; })
@@ -104,10 +104,10 @@ class Selection {
     return static_cast<std::uint32_t>(std::bit_floor(std::max<std::uint64_t>(bins, 2)));
   }
 
-  [[nodiscard]] std::vector<RankCell> cells() const {
-    std::vector<RankCell> all;
+  [[nodiscard]] std::vector<Cell> cells() const {
+    std::vector<Cell> all;
     for (const std::uint64_t place : places_) {
-      const RankCell& cell = cell_at(place);
+      const Cell& cell = cell_at(place);
       if (all.empty() || all.back().low != cell.low) all.push_back(cell);
     }
     return all;
@@ -118,7 +118,7 @@ class Selection {
   }
 
   /// Intervals that miss a place once in 10^5 calls, and how many elements they should have.
-  std::vector<RankCell> guess(std::uint64_t& expected) {
+  std::vector<Cell> guess(std::uint64_t& expected) {
     constexpr std::uint64_t elements_per_sample = 1024;  // The pilot then costs next to nothing.
     constexpr double deviations = 4.5;  // Of a binomial count, for that chance of a miss.
     constexpr double tail_margin = 12;  // Near the ends, the count is far from normal.
@@ -145,7 +145,7 @@ class Selection {
     }
     ranks.insert(ranks.end(), {0, top});
     partition_at<Rank>(ranks, ends);
-    std::vector<RankCell> intervals;
+    std::vector<Cell> intervals;
     for (std::size_t i = 0; i < ends.size(); i += 2) {
       expected += (ends[i + 1] - ends[i]) * (source_.size / size);
       if (intervals.empty() || ranks[ends[i]] > intervals.back().high)
@@ -161,7 +161,7 @@ class Selection {
     std::uint64_t before = 0;
     const auto note = [&](std::uint32_t slot, const KeyTotal& total) {
       if (total.count == 0) return;
-      const RankCell ranks = slots.ranks_of(slot);
+      const Cell ranks = slots.ranks_of(slot);
       groups_.push_back({{ranks.low, ranks.high, before, total.count}, total});
       before += total.count;
     };
@@ -198,8 +198,8 @@ class Selection {
 
   /// Fetches the elements of the cells that are still open, and divides those cells further.
   void collect() {
-    std::vector<RankCell> open = cells();
-    std::erase_if(open, [](const RankCell& cell) { return cell.low == cell.high; });
+    std::vector<Cell> open = cells();
+    std::erase_if(open, [](const Cell& cell) { return cell.low == cell.high; });
     FilterJob job(source_.type, source_.size, source_.call.launch());
     const RankSlots<Rank> slots(open, 1);
     source_.record(job, [&](const Position& position) {

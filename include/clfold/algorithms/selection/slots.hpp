@@ -11,14 +11,6 @@
 
 namespace clfold::detail {
 
-/// The ranks from `low` to `high`, both included, and the elements below them and among them.
-struct RankCell {
-  std::uint64_t low = 0;
-  std::uint64_t high = 0;
-  std::uint64_t before = 0;
-  std::uint64_t count = 0;
-};
-
 /// Slot 0 has the ranks below the first interval. Each interval then has `bins` equal slots, and
 /// one for the gap after it. The top rank has the last slot to itself.
 template <class Rank>
@@ -26,8 +18,16 @@ class RankSlots {
  public:
   static constexpr Rank top = ~Rank{0};
 
+  /// The ranks from `low` to `high`, both included, and the elements below them and among them.
+  struct Cell {
+    std::uint64_t low = 0;
+    std::uint64_t high = 0;
+    std::uint64_t before = 0;
+    std::uint64_t count = 0;
+  };
+
   /// The intervals rise, and do not overlap. `bins` is a power of two.
-  RankSlots(const std::vector<RankCell>& intervals, std::uint32_t bins)
+  RankSlots(const std::vector<Cell>& intervals, std::uint32_t bins)
       : bins_(bins),
         count_(intervals.size()),
         lows_(std::bit_ceil(count_), top),
@@ -58,7 +58,7 @@ class RankSlots {
   }
 
   /// The ranks of a slot that has any.
-  [[nodiscard]] RankCell ranks_of(std::uint32_t slot) const {
+  [[nodiscard]] Cell ranks_of(std::uint32_t slot) const {
     if (slot == 0) return {0, lows_[0] - Rank{1}};
     if (slot + 1 == size()) return {top, top};
     const std::size_t i = (slot - 1) / (bins_ + 1);
@@ -79,7 +79,8 @@ class RankSlots {
 
   [[nodiscard]] Found find(const Value<Rank>& rank, const std::vector<Rank>& details) const {
     Found found{constant(0), lows_[0], details[0]};
-    if (lows_.size() <= 4) {
+    constexpr std::size_t few = 4;  // Comparing with each is then quicker than a search in tables.
+    if (lows_.size() <= few) {
       for (std::uint32_t i = 1; i < lows_.size(); ++i) {
         found = select(rank >= lows_[i], Found{constant(i), lows_[i], details[i]}, found);
       }

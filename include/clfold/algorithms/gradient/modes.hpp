@@ -25,9 +25,9 @@ Differentiated<Result> differentiated(std::vector<Result> all, ParametricSource<
 template <class T, Mode mode, class Op>
 Differentiated<T> sum_gradient(Call& call, ParametricSource<T>& source) {
   const auto run = [&](const auto& job) {
-    Partial total = call.run(job);
+    const Partial total = call.run(job);
     return differentiated(job.count == 0 ? std::vector<T>(job.outputs(), empty_result<T>(Op{}))
-                                         : job.results_of(std::move(total), job.count),
+                                         : job.results_of(total, job.count),
                           source);
   };
   if constexpr (mode == Mode::reverse) {
@@ -68,12 +68,14 @@ Differentiated<T> exact_sum_gradient(Call& call, ParametricSource<T>& source) {
 }
 
 #ifdef CLFOLD_COMPILING
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are those of templates.
 #define CLFOLD_INSTANTIATE(T, mode)                                                           \
   template Differentiated<T> sum_gradient<T, mode, op::Sum>(Call&, ParametricSource<T>&);     \
   template Differentiated<T> sum_gradient<T, mode, op::CompensatedSum>(Call&,                 \
                                                                        ParametricSource<T>&); \
   template Differentiated<Estimate<T>> mean_gradient<T, mode>(Call&, ParametricSource<T>&,    \
                                                               const StoppingRule&);
+// NOLINTEND(bugprone-macro-parentheses)
 CLFOLD_INSTANTIATE(float, Mode::forward)
 CLFOLD_INSTANTIATE(float, Mode::reverse)
 CLFOLD_INSTANTIATE(double, Mode::forward)

@@ -42,6 +42,7 @@ inline bool is_step(const Graph& graph, const Node& node) {
 /// For each node, 1 if it depends on a step, and otherwise 0.
 inline std::vector<std::uint8_t> find_steps(const Graph& graph) {
   std::vector<std::uint8_t> steps;
+  steps.reserve(graph.nodes.size());
   for (const Node& node : graph.nodes)
     steps.push_back(node.varying && is_step(graph, node) ? 1 : 0);
   // An outer hint ends later, and so has the last word.
@@ -75,6 +76,7 @@ inline std::vector<std::uint8_t> find_steps(MappedSource& source) {
   const std::vector<Typed> outputs = source.at(Position::traced());
   const std::vector<std::uint8_t> steps = find_steps(graph);
   std::vector<std::uint8_t> found;
+  found.reserve(outputs.size());
   for (const Typed& output : outputs)
     found.push_back(output.value.node >= 0 ? steps[index_of(output.value.node)] : 0);
   return found;

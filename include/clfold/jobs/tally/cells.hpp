@@ -181,7 +181,7 @@ class Cells {
   }
 
   /// Returns whether the other cell has had an add.
-  bool add_count(std::uint32_t key, const Cells& other) {
+  [[nodiscard]] bool add_count(std::uint32_t key, const Cells& other) const {
     const std::uint64_t added = other.count(key);
     if (added == 0) return false;
     const bool is_main = other.has_more_than_minus_zeros(key);

@@ -16,20 +16,19 @@
 namespace clfold::detail {
 
 /// The elements at some places of a source's sorted order.
-template <class Rank>
+template <class Rank, bool WithSums = false>
 class SortedElements {
  public:
   static constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 
-  SortedElements(const RankedSource<Rank>& source, std::vector<std::uint64_t> places,
-                 bool with_sums)
-      : source_(source), found_(source, std::move(places), with_sums) {
+  SortedElements(const RankedSource<Rank>& source, std::vector<std::uint64_t> places)
+      : source_(source), found_(source, std::move(places)) {
     found_.narrow([&] { return has_nan(); });
   }
 
   /// The places are then not found.
   [[nodiscard]] bool has_nan() const {
-    return is_real(source_.type) && found_.groups().back().cell.high == Selection<Rank>::top;
+    return is_real(source_.type) && found_.groups().back().cell.high == RankedSource<Rank>::top;
   }
 
   [[nodiscard]] double at(std::uint64_t place) const {
@@ -78,7 +77,7 @@ class SortedElements {
   }
 
   const RankedSource<Rank>& source_;
-  Selection<Rank> found_;
+  Selection<Rank, WithSums> found_;
 };
 
 template <class Rank>
@@ -101,7 +100,7 @@ std::vector<double> OrderStatistics<Rank>::quantiles(Call& call, MappedSource& s
                                                      const Levels& levels) {
   const auto ranked = checked_for_quantiles<Rank>(call, source, levels);
   if (levels.empty()) return {};
-  const SortedElements<Rank> sorted(ranked, quantile_places(ranked.size, levels), false);
+  const SortedElements<Rank> sorted(ranked, quantile_places(ranked.size, levels));
   std::vector<double> all = levels;
   for (double& level : all) level = sorted.quantile(level);
   return all;
@@ -115,7 +114,7 @@ std::vector<double> OrderStatistics<Rank>::tail_means(Call& call, MappedSource& 
   std::vector<std::uint64_t> boundaries;
   boundaries.reserve(levels.size());
   for (const double level : levels) boundaries.push_back(Tail(ranked.size, level).boundary);
-  return SortedElements<Rank>(ranked, boundaries, true).tail_means(levels, boundaries);
+  return SortedElements<Rank, true>(ranked, boundaries).tail_means(levels, boundaries);
 }
 
 template <class Rank>
@@ -136,7 +135,7 @@ std::vector<QuantileInterval<double>> OrderStatistics<Rank>::intervals(Call& cal
     places.push_back(std::max<std::uint64_t>(least, 1) - 1);
     places.push_back(std::min(most, ranked.size - 1));
   }
-  const SortedElements<Rank> sorted(ranked, std::move(places), false);
+  const SortedElements<Rank> sorted(ranked, std::move(places));
   constexpr double nan = SortedElements<Rank>::nan;
   std::vector<QuantileInterval<double>> all(levels.size(), {nan, nan, nan});
   for (std::size_t i = 0; i < all.size() && !sorted.has_nan(); ++i) {

@@ -36,7 +36,8 @@ void partition_at(std::span<Rank> ranks, std::span<const std::uint64_t> places,
   partition_at(ranks.subspan(at + 1), places.subspan(middle + 1), first + at + 1);
 }
 
-template <class Rank>
+/// `WithSums` gives each group the exact sum of its elements.
+template <class Rank, bool WithSums = false>
 class Selection {
  public:
   using Cell = typename RankSlots<Rank>::Cell;
@@ -49,8 +50,8 @@ class Selection {
   };
 
   /// `places` count from 0, and are within the source.
-  Selection(const RankedSource<Rank>& source, std::vector<std::uint64_t> places, bool with_sums)
-      : source_(source), places_(std::move(places)), with_sums_(with_sums) {
+  Selection(const RankedSource<Rank>& source, std::vector<std::uint64_t> places)
+      : source_(source), places_(std::move(places)) {
     std::sort(places_.begin(), places_.end());
     places_.erase(std::unique(places_.begin(), places_.end()), places_.end());
   }
@@ -165,7 +166,7 @@ class Selection {
       groups_.push_back({{ranks.low, ranks.high, before, total.count}, total});
       before += total.count;
     };
-    if (with_sums_) return tally(slots, note);
+    if constexpr (WithSums) return tally(slots, note);
     HistogramJob job(source_.type, source_.size, source_.call.launch(), slots.size());
     source_.record(job, [&](const Position& position) {
       output(Value<std::uint32_t>(slots.slot(source_.rank_at(position)) + constant(1)));
@@ -228,9 +229,11 @@ class Selection {
     const auto add = [&](auto from, auto to) {
       if (from == to) return;
       ExactTotal sum;
-      source_.with_ranking([&](const auto& ranking) {
-        for (auto at = from; with_sums_ && at != to; ++at) sum.add_number(ranking.value(*at));
-      });
+      if constexpr (WithSums) {
+        source_.with_ranking([&](const auto& ranking) {
+          for (auto at = from; at != to; ++at) sum.add_number(ranking.value(*at));
+        });
+      }
       groups.push_back({{*from, to[-1], before + static_cast<std::uint64_t>(from - sorted.begin()),
                          static_cast<std::uint64_t>(to - from)},
                         sum.total()});
@@ -248,7 +251,6 @@ class Selection {
 
   const RankedSource<Rank>& source_;
   std::vector<std::uint64_t> places_;
-  bool with_sums_;
   std::vector<Group> groups_;
 };
 

@@ -54,7 +54,7 @@ class BestElements {
       return;
     }
     const std::uint64_t place = size - k_;
-    Selection<Rank> selection(source_, {place}, false);
+    Selection<Rank> selection(source_, {place});
     const auto is_enough = [&] {
       return size - selection.cell_at(place).before <= 2 * k_ + growth * one_launch;
     };

@@ -148,7 +148,7 @@ class Launcher : public Runner {
   void zero(cl_mem memory, std::size_t bytes) {
     cl_event event = nullptr;
     enqueue_zero(queue(), memory, 0, bytes, &event);
-    zeroings_.push_back(Handle(event));
+    zeroings_.emplace_back(event);
   }
 
   /// Scratch memory for what the next launch writes once, and only `fetch` reads.

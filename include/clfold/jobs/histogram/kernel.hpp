@@ -11,7 +11,11 @@ namespace clfold::detail {
 
 CLFOLD_FUNCTION ProgramText HistogramJob::text(const Device& device) const {
   ProgramWriter program(map, type, tile_layout(*this, device));
-  (program.layout().gpu ? write_gpu_histogram : write_cpu_histogram)(program);
+  if (program.layout().gpu) {
+    write_gpu_histogram(program);
+  } else {
+    write_cpu_histogram(program);
+  }
   return text_for(device, program);
 }
 

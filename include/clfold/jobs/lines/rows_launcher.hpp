@@ -28,8 +28,7 @@ class RowsLauncher : public LineLauncher {
   /// A piece's last chunk reads on into the next.
   [[nodiscard]] std::uint64_t capacity() const override {
     const std::uint64_t room = input_capacity();
-    const std::uint64_t beyond =
-        std::min<std::uint64_t>({partition_.longest, chunk_, room - room / 8});
+    const auto beyond = std::min<std::uint64_t>({partition_.longest, chunk_, room - room / 8});
     return std::max(std::min(room - beyond, most_elements_), row_size);
   }
 

@@ -169,7 +169,7 @@ class CpuTallyLauncher final : public TallyLauncher {
         plan.tagged ? std::bit_floor(std::min(room / (key_bytes + 8), most_tagged_slots)) : keys;
     plan.slots = static_cast<std::uint32_t>(slots);
     plan.cache_planes(window, shape_.depth(), std::min(room, spare_bytes));
-    const auto planes = static_cast<std::uint64_t>(plan.cached + (plan.tagged ? 1 : 0));
+    const std::uint64_t planes = static_cast<std::uint64_t>(plan.cached) + (plan.tagged ? 1 : 0);
     plan.cache_bytes = 8 * (planes * slots + 16) * items_;  // With the kernel's gap.
     return plan;
   }

@@ -24,6 +24,13 @@ function(clfold_add_test name)
     ENVIRONMENT "CLFOLD_PLACE=device;CLFOLD_CACHE_DIR=off;POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/pocl-cache")
 endfunction()
 
+# The same with the settings that users have: small jobs run on the host, and programs are cached.
+function(clfold_add_test_with_defaults name)
+  clfold_add_test(${name} ${ARGN})
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT
+    CLFOLD_PLACE=automatic CLFOLD_CACHE_DIR=${PROJECT_BINARY_DIR}/program-cache)
+endfunction()
+
 # folder/name_test.cpp becomes the test folder_name.
 include(programs.cmake)
 

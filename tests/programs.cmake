@@ -6,6 +6,10 @@
 set(CLFOLD_TESTS_PER_PROGRAM 8 CACHE STRING "With 1, each test is a program of its own name")
 add_custom_target(test_programs)
 
+# These also run with users' settings, as folder_name_defaults. The host takes no part in the rest.
+set(with_defaults "^(derive_(loops|rules)|inputs_|op_|random_|trace_|algorithms_(accurate|breaks|cases|\
+gradient|histogram|integer_bins|integrate|jumps|monte_carlo|reduce|replicates|sweep|vegas))")
+
 function(clfold_add_program program)
   set(includes "")
   set(bodies "")
@@ -20,6 +24,10 @@ function(clfold_add_program program)
     set(${name}_program ${program} PARENT_SCOPE)
     clfold_add_test(${name} ${program} --source-file=*/${file})
     set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "test cases: +0 ")
+    if(name MATCHES "${with_defaults}")
+      clfold_add_test_with_defaults(${name}_defaults ${program} --source-file=*/${file}
+        --test-suite-exclude=long)
+    endif()
   endforeach()
   set(source ${ARGN})
   if(ARGC GREATER 2)

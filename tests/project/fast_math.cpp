@@ -1,7 +1,6 @@
 // Built with all of -ffast-math that clfold allows. The host's merges must still be exact.
 #include <bit>
-#include <clfold/op/compensated.hpp>
-#include <clfold/op/extremes.hpp>
+#include <clfold/algorithms/reduce.hpp>
 #include <clfold/op/mean_and_error.hpp>
 #include <cstdio>
 #include <utility>
@@ -22,6 +21,8 @@ int main() {
            std::pair{"the host's loops stay unused", !detail::host_keeps_promise()},
            {"fma rounds once", number_of(fma(above, above, -1 - 0x1p-22F)) == 0x1p-46F},
            {"a compensated sum keeps what was lost", number_of(compensated[1]) == 1},
+           {"so does the host's merge of a device's lanes",
+            Reduce<float, 1, op::CompensatedSum>{}(std::array{0x1p30F, 1.F, -0x1p30F}) == 1},
            {"a maximum keeps NaN", std::isnan(number_of(op::Max::merge(above, std::nanf(""))))},
            {"a variance is not -0", detail::to_bits(op::Moments::finish(state, 2).variance) == 0},
            {"nor is an error",

@@ -24,6 +24,15 @@ target_compile_options(project_fast_math PRIVATE -O2 -ffast-math -fno-finite-mat
 clfold_add_test(project_fast_math project_fast_math)
 add_dependencies(library_tests environment project_contraction project_fast_math)
 
+# The second run finds its programs in the disk cache.
+add_executable(defaults ${here}/defaults.cpp)
+target_include_directories(defaults PRIVATE .)
+target_link_libraries(defaults PRIVATE clfold_development doctest::doctest)
+target_compile_options(defaults PRIVATE -O2)
+clfold_add_test_with_defaults(example_defaults defaults)
+clfold_add_test_with_defaults(example_defaults_again defaults)
+set_tests_properties(example_defaults_again PROPERTIES DEPENDS example_defaults)
+
 # Every C++ block of the README and the manual, as one test case each.
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 add_custom_command(OUTPUT samples.cpp DEPENDS ${here}/extract_samples.py ${pages}
@@ -31,6 +40,5 @@ add_custom_command(OUTPUT samples.cpp DEPENDS ${here}/extract_samples.py ${pages
 add_executable(manual_samples ${CMAKE_CURRENT_BINARY_DIR}/samples.cpp)
 target_link_libraries(manual_samples PRIVATE test_main)
 target_precompile_headers(manual_samples REUSE_FROM test_precompiled)
-clfold_add_test(example_manual manual_samples)
-set_property(TEST project_automatic_place example_manual APPEND PROPERTY ENVIRONMENT CLFOLD_PLACE=automatic)
+clfold_add_test_with_defaults(example_manual manual_samples)
 set_tests_properties(example_manual example_compile_errors PROPERTIES COST 60) # They start first.

@@ -7,7 +7,7 @@ set(CLFOLD_TESTS_PER_PROGRAM 8 CACHE STRING "With 1, each test is a program of i
 add_custom_target(test_programs)
 
 # These also run with users' settings, as folder_name_defaults. The host takes no part in the rest.
-set(with_defaults "^(derive_(loops|rules)|inputs_|op_|random_|trace_|algorithms_(accurate|breaks|cases|\
+set(with_defaults "^(derive_rules|inputs_|op_|random_|trace_|algorithms_(accurate|breaks|cases|\
 gradient|histogram|integer_bins|integrate|jumps|monte_carlo|reduce|replicates|sweep|vegas))")
 
 function(clfold_add_program program)

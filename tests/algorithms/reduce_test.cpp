@@ -71,7 +71,8 @@ TEST_CASE("sources mix in a zip, and a temporary is kept alive") {
 
 TEST_CASE("a new size or parameter builds no new program") {
   const auto call = [](int count, double strike) {
-    return Sum<double>{}(indices(count), [=](auto i) { return max(i - strike, 0); });
+    return Sum<double>{{.place = Place::device}}(indices(count),
+                                                 [=](auto i) { return max(i - strike, 0); });
   };
   CHECK(call(4, 1) == 3);
   const std::uint64_t built = device().programs_built();

@@ -22,7 +22,7 @@ namespace test {
 /// Says why a test cannot run here. If nothing fails, its program then counts as skipped.
 void skip(std::string_view reason);
 
-/// Marks a case that runs only if CLFOLD_LONG_TESTS is set, as it is under the sanitizers.
+/// Marks a case that runs only if CLFOLD_LONG_TESTS is set, as it is in CI.
 inline const doctest::test_suite is_long("long");
 
 /// Skips where the device is not allowed to share work in float. Returns whether it is.

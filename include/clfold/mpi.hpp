@@ -2,6 +2,7 @@
 #pragma once
 
 #include "clfold/core/hide_macros.hpp"
+#include "clfold/queue/work.hpp"
 
 #include <concepts>
 #include <memory>
@@ -47,8 +48,8 @@ class ClusterExecutor final : public Executor {
     ranks.agree("a new cluster");
   }
 
-  [[nodiscard]] std::unique_ptr<Run> start(Pass& pass) const override {
-    return std::make_unique<ClusterRun>(ranks, devices, pass);
+  [[nodiscard]] Owned<Run> start(Pass& pass) const override {
+    return Owned<Run>(new ClusterRun(ranks, devices, pass));
   }
 
   mutable Ranks ranks;
@@ -109,7 +110,7 @@ class Cluster : public Target {
       : Target(made->devices.front(), made, &made->ranks), executor_(made) {}
 
   [[nodiscard]] const detail::ClusterExecutor& executor() const {
-    return *detail::unmoved(executor_, "Cluster");
+    return *detail::require_not_moved(executor_, "Cluster");
   }
 
   template <class E>

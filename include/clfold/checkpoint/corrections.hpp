@@ -7,7 +7,7 @@
 
 #include "clfold/jobs/job.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Whether the graph calls this library function, itself or through another.
 inline bool calls(const Graph& graph, std::string_view name) {
@@ -57,4 +57,4 @@ inline bool is_corrected_since(std::uint64_t format, const Job& job) {
   return false;
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

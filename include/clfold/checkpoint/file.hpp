@@ -10,7 +10,7 @@
 #include "clfold/checkpoint/recompute.hpp"
 #include "clfold/checkpoint/store.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 class CheckpointFile {
  public:
@@ -153,4 +153,4 @@ class OpenCheckpointFile final : public CheckpointFile {
   bool must_recompute_ = false;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

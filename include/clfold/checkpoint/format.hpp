@@ -10,7 +10,7 @@
 #include "clfold/checkpoint/identity.hpp"
 #include "clfold/jobs/partial_results.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Of the files that are written. Versions 2 and later have one layout.
 inline constexpr std::uint64_t checkpoint_version = corrections.back().format;
@@ -191,4 +191,4 @@ class CheckpointFormat {
   std::string_view path_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -13,7 +13,7 @@
 #include "clfold/checkpoint/file.hpp"
 #include "clfold/checkpoint/series.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Lives as long as the call. Its first pass names it.
 ///
@@ -149,4 +149,4 @@ class PassFile final : public CheckpointFile {
   std::uint64_t digest_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -10,7 +10,7 @@
 
 #include "clfold/checkpoint/format.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// The devices of a run, which it lends to its checkpoint.
 class Recomputer {
@@ -106,4 +106,4 @@ class Recomputation {
   std::map<std::uint64_t, std::optional<PartialResults>> segments_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

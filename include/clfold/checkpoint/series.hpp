@@ -1,7 +1,9 @@
 // What a call knows of the checkpoint that a series of its passes share.
 #pragma once
 
-namespace clfold::detail {
+#include "clfold/core/compiled.hpp"
+
+CLFOLD_BEGIN_COLD
 
 /// See `SavedPasses`. Through this, a call without a checkpoint compiles none of that code.
 class SeriesCheckpoint {
@@ -10,4 +12,4 @@ class SeriesCheckpoint {
   virtual void save() = 0;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

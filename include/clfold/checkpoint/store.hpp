@@ -11,7 +11,7 @@
 #include "clfold/core/clock.hpp"
 #include "clfold/core/file_lock.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 class CheckpointStore {
  public:
@@ -101,4 +101,4 @@ class CheckpointStore {
   double due_ = 0;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -3,7 +3,7 @@
 
 #include "clfold/ir/graph.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Whether the graph leaves the multipliers idle while it waits for the divider.
 inline bool waits_for_divider(const Graph& graph) {
@@ -43,4 +43,4 @@ CLFOLD_INLINE double_x32 divide(const double_x32 a, const double_x32 b) {
 
 )";
 
-}  // namespace clfold::detail
+CLFOLD_END

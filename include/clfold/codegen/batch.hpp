@@ -13,7 +13,7 @@
 
 #include "clfold/codegen/emitter.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* batch_of_vectors =
     R"(  $declarations
@@ -271,4 +271,4 @@ class BatchWriter {
   std::string declarations_, enqueue_, dequeue_, moves_, shared_, advance_, returns_, results_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -1,7 +1,9 @@
 // The OpenCL C around a map's statements; see `MapWriter`.
 #pragma once
 
-namespace clfold::detail {
+#include "clfold/core/compiled.hpp"
+
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* element_text =
     R"(// The elements from index block + row + lane on. Lanes past the end repeat the last element.
@@ -74,4 +76,4 @@ CLFOLD_INLINE State$stage element$stage(const ulong block, const uint row, const
 
 )";
 
-}  // namespace clfold::detail
+CLFOLD_END

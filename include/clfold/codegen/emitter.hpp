@@ -16,7 +16,7 @@
 #include "clfold/ir/masking.hpp"
 #include "clfold/ir/passes.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// How the statements of a graph hand over its outputs.
 struct BodyStyle {
@@ -390,4 +390,4 @@ $body)";
   std::string names_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

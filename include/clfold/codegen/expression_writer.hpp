@@ -9,7 +9,7 @@
 #include "clfold/core/fill.hpp"
 #include "clfold/ir/graph.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// What follows a vector's name to give one of its `width` lanes.
 inline std::string lane_member(int lane, int width) {
@@ -173,4 +173,4 @@ class ExpressionWriter {
   bool has_lanes_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

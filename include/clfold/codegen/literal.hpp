@@ -8,7 +8,7 @@
 #include "clfold/core/scalar.hpp"
 #include "clfold/core/text.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline std::string real_literal(Type type, std::uint64_t bits) {
   const bool single = type == Type::f32;
@@ -49,4 +49,4 @@ inline std::string literal(Type type, std::uint64_t bits) {
   return is_real(type) ? real_literal(type, bits) : integer_literal(type, bits);
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -7,7 +7,7 @@
 #include "clfold/codegen/layout.hpp"
 #include "clfold/core/text.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// `Launcher::bind` sets the kernel's arguments in the same order.
 struct MapInputs {
@@ -69,4 +69,4 @@ struct MapInputs {
   }
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

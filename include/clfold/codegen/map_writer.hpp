@@ -11,7 +11,7 @@
 #include "clfold/codegen/map_inputs.hpp"
 #include "clfold/codegen/pack.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// A list of `lanes` items, each of which `item` makes from its number.
 template <class Item>
@@ -258,4 +258,4 @@ class MapWriter {
   std::string body_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -1,7 +1,9 @@
 // The tile primitive that moves some lanes of a vector next to each other.
 #pragma once
 
-namespace clfold::detail {
+#include "clfold/core/compiled.hpp"
+
+CLFOLD_BEGIN_COLD
 
 /// Defines CHUNK and what goes with it, on a CPU that has instructions for this.
 inline constexpr const char* pack_chunks_text =
@@ -82,4 +84,4 @@ CLFOLD_INLINE void pack_bytes(uchar* to, const uchar* from, const uint size, con
 
 )";
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -10,7 +10,7 @@
 #include "clfold/codegen/record_load.hpp"
 #include "clfold/codegen/sweep_stage.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Statements that fold the vector `v<width>` of `type` by halves, down to `v1`.
 inline std::string fold_by_halves(Type type, int width, const char* step) {
@@ -76,4 +76,4 @@ class ProgramWriter : public MapWriter {
   bool uses_double_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -5,7 +5,9 @@
 #include <string>
 #include <string_view>
 
-namespace clfold::detail {
+#include "clfold/core/compiled.hpp"
+
+CLFOLD_BEGIN_COLD
 
 /// Leaves the branch that each `#if 0` and `#if 1` takes. Those must hold no further `#if`.
 inline void resolve_conditions(std::string& text) {
@@ -66,4 +68,4 @@ inline std::string pruned(std::string text) {
   return text;
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -5,7 +5,7 @@
 
 #include "clfold/codegen/expression_writer.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// `pattern` for each lane, with the hole `lane` for its member, and perhaps `code`.
 inline std::string each_lane(const char* pattern, int width, const char* code = "") {
@@ -70,4 +70,4 @@ CLFOLD_INLINE $type divide(const $type a, const $type b) {
        {"divisions", each_lane(in_full, width)}});
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -9,7 +9,7 @@
 #include "clfold/codegen/layout.hpp"
 #include "clfold/ir/passes.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Writes the function that one `Code::load` of an array of records calls.
 class RecordLoad {
@@ -172,4 +172,4 @@ class RecordLoad {
   std::string name_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -8,7 +8,7 @@
 #include "clfold/codegen/program_text.hpp"
 #include "clfold/core/fill.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* rounded_divide_text =
     R"(// Divides the mantissas, and rounds in integers, since the quotient may be denormal.
@@ -76,4 +76,4 @@ inline std::string rounded_definition(bool divides, int lanes) {
                {"all?", lanes == 1 ? "" : "all"}});
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

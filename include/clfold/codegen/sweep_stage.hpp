@@ -5,7 +5,7 @@
 
 #include "clfold/codegen/map_writer.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// A work-item takes `rows` rows; on a GPU, one vector of each. The last row is filled up, since
 /// the job's kernel reads it whole. Each layer of the grid has one replicate.
@@ -66,4 +66,4 @@ inline std::string simulation_text(const Graph& map, Layout layout, Emitter& emi
   return stage.text();
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -3,7 +3,7 @@
 
 #include "clfold/codegen/dialect.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* sum_before_text =
     R"(// The sum of `value` over the earlier work-items of the group, and over `all`. `shared` has a word for each
@@ -35,4 +35,4 @@ inline const char* relaxed_load_text(Dialect dialect) {
              : "#define LOAD_RELAXED(word) (*(volatile __global uint*)(word))\n\n";
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -8,7 +8,7 @@
 #include "clfold/codegen/record.hpp"
 #include "clfold/codegen/tile_merge.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Defines `join_lanes`, whose result has in lane 0 the tree of the first `filled` lanes. `most` is
 /// a constant that `filled` does not exceed.
@@ -103,4 +103,4 @@ inline void write_store_records(ProgramWriter& program) {
               {{"bytes", record.bytes}, {"stores", stores}, {"step", record.bytes / layout.units}});
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

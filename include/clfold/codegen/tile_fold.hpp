@@ -6,7 +6,7 @@
 
 #include "clfold/codegen/tile_merge.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// A function like `element`, whose `parameters` hold its `end`.
 struct Leaf {
@@ -147,4 +147,4 @@ inline void write_subtree(ProgramWriter& program, const Leaf& leaf, unsigned unr
   program.add_text(text);
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -7,7 +7,7 @@
 #include "clfold/codegen/program_text.hpp"
 #include "clfold/core/fill.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* load_scalar =
     R"(CLFOLD_INLINE $vector load_$vector(__global const $scalar* array, const ulong at, const ulong last,
@@ -62,4 +62,4 @@ inline std::string load_function(Type type, int lanes, Dialect dialect) {
                {"size?", size_of(type)}});
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -6,7 +6,7 @@
 
 #include "clfold/codegen/program_writer.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// The statements of a function `(a, b)` that returns one unit of `merge`, on `width` lanes.
 inline std::string merge_body(ProgramWriter& program, const Graph& merge, int width) {
@@ -125,4 +125,4 @@ inline void write_merge(ProgramWriter& program, const Graph& merge) {
                                     : push_in_memory_text);
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -5,7 +5,7 @@
 
 #include "clfold/codegen/tile_merge.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* scan_text =
     R"(#undef PARTS
@@ -111,4 +111,4 @@ inline void write_scan(ProgramWriter& program, const Graph& merge) {
                           {"takes", takes}});
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -6,7 +6,7 @@
 
 #include "clfold/codegen/program_writer.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Defines `store_row`, and with `load` also `partial`, a leaf that reads back what it wrote. In
 /// memory, a row of states is 32 values of the first field, then 32 of the second, and so on.
@@ -195,4 +195,4 @@ inline void write_pair_store(ProgramWriter& program, Type type) {
       {{"vector", program.vector(type)}, {"scalar", name_of(type)}, {"whole", whole}});
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -7,7 +7,7 @@
 
 #include "clfold/codegen/expression_writer.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// The operations on vectors of integers and masks that lead to node `last`, in their order.
 inline std::vector<NodeId> integer_steps(const Graph& graph, NodeId last) {
@@ -158,4 +158,4 @@ class UnitStride {
   std::string condition_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

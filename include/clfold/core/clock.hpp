@@ -1,7 +1,7 @@
 // The time.
 #pragma once
 
-#include <mutex>  // Brings steady_clock; <chrono> is slow to compile.
+#include <chrono>
 
 namespace clfold::detail {
 

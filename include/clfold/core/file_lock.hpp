@@ -16,7 +16,7 @@
 #include <sys/file.h>
 #endif
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Holds the file `path`, which it makes and removes. The system lets go when a process dies, so a
 /// file that is left behind stops nobody.
@@ -66,4 +66,4 @@ class FileLock {
   int error_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -11,7 +11,7 @@
 #include "clfold/core/system.hpp"
 #include "clfold/core/text.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline int last_error() { return errno != 0 ? errno : EIO; }
 
@@ -83,4 +83,4 @@ inline int write_file_atomically(const std::string& path, std::string_view bytes
   return error;
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

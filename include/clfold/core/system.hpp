@@ -21,7 +21,7 @@
 #include <unistd.h>
 #endif
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 struct FileStatus {
   std::string path;
@@ -143,4 +143,4 @@ void for_each_file(const std::string& folder, const Visit& visit) {
 
 #endif
 
-}  // namespace clfold::detail
+CLFOLD_END

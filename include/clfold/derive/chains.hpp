@@ -10,7 +10,7 @@
 
 #include "clfold/derive/flow.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// A chain is a tree of operations, each of which only the next one uses.
 class Chains {
@@ -139,4 +139,4 @@ class Chains {
   Notes<Note> notes_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

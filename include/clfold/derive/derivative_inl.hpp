@@ -8,7 +8,7 @@
 #include "clfold/ir/fault_pass.hpp"
 #include "clfold/ir/interpreter.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 CLFOLD_FUNCTION void note_lost_jump(NodeId opening, const DerivativeAnalysis& analysis) {
   const Recorder& recorder = Recorder::current();
@@ -41,4 +41,4 @@ CLFOLD_FUNCTION std::vector<Operand> interpret_derivatives(const Recorder& recor
   return numbers;
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -9,7 +9,7 @@
 
 #include "clfold/derive/terms.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// A bit for each direction in which a forward pass differentiates.
 using Directions = std::uint32_t;
@@ -126,4 +126,4 @@ class Flow {
   Notes<Note> notes_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -7,7 +7,7 @@
 #include "clfold/derive/chains.hpp"
 #include "clfold/trace/tree.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Records the section again, with tangents. Its regions stay as they are.
 class Forward {
@@ -119,4 +119,4 @@ class Forward {
   Notes<std::vector<NodeId>> tangents_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

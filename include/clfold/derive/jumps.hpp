@@ -9,7 +9,7 @@
 #include "clfold/derive/analysis.hpp"
 #include "clfold/derive/flow.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// For a section as it was traced, with the seeds and slopes of inner derivatives still in it.
 class JumpFinder {
@@ -132,4 +132,4 @@ class JumpFinder {
   Notes<const SmoothnessHint*> hints_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

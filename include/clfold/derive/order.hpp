@@ -10,7 +10,7 @@
 
 #include "clfold/derive/flow.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 class BlockOrder {
  public:
@@ -134,4 +134,4 @@ class BlockOrder {
   Notes<std::size_t> ranks_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

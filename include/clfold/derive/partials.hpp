@@ -7,7 +7,7 @@
 
 #include "clfold/derive/section.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Of a node by one of its inputs.
 struct PartialDerivative {
@@ -103,4 +103,4 @@ class Rules {
   ~Rules() = default;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -11,7 +11,7 @@
 #include "clfold/derive/jumps.hpp"
 #include "clfold/derive/reverse.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline DerivativeAnalysis analyse_derivative(Graph& graph, const Section& section,
                                              std::span<const NodeId> results,
@@ -123,4 +123,4 @@ CLFOLD_FUNCTION void write_derivatives(const Graph& from, Graph& to, const RuleS
   to.size = from.size;
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

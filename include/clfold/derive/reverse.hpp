@@ -15,7 +15,7 @@
 #include "clfold/derive/order.hpp"
 #include "clfold/derive/tape.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 class Reverse {
   using Whole = std::uint64_t;
@@ -300,4 +300,4 @@ class Reverse {
   std::uint64_t tape_bytes_ = 0;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -8,7 +8,7 @@
 #include "clfold/derive/rule_set.hpp"
 #include "clfold/trace/recorder.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline void sort_unique(std::vector<NodeId>& ids) {
   std::sort(ids.begin(), ids.end());
@@ -166,4 +166,4 @@ class Rewriter {
   Notes<NodeId> copies_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

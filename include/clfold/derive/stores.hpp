@@ -5,7 +5,7 @@
 
 #include "clfold/derive/section.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// A variable, or a private array, of the current trace.
 class Store {
@@ -78,4 +78,4 @@ class Store {
   Node node_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

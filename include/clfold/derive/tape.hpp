@@ -13,7 +13,7 @@
 #include "clfold/trace/division.hpp"
 #include "clfold/trace/region.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 class Tape {
   using Whole = std::uint64_t;
@@ -125,4 +125,4 @@ class Tape {
   State saved_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

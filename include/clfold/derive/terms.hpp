@@ -5,7 +5,7 @@
 
 #include "clfold/derive/partials.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Records arithmetic on nodes of one floating type. No node stands for 0.
 class Terms {
@@ -100,4 +100,4 @@ class Terms {
   Type type_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -16,7 +16,7 @@
 #include "clfold/runtime/scratch.hpp"
 #include "clfold/runtime/staging.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// Leaves out the gaps between the records of a sparse array.
 inline std::string_view pack_records(const Array& array, const char* from, std::uint64_t count,
@@ -210,4 +210,4 @@ class InputBinding {
   Part ahead_;  // What the other set has.
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

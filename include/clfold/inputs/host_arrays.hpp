@@ -7,7 +7,7 @@
 #include "clfold/ir/graph.hpp"
 #include "clfold/runtime/commands.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// OpenCL leaves a launch undefined if two of its buffers lie over the same host memory, as those
 /// of `zip(v, v)` would. So arrays that overlap share a buffer, or where they cannot, one is
@@ -94,4 +94,4 @@ class HostArrays {
   std::array<Slot, Graph::array_limit> slots_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

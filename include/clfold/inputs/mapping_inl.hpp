@@ -4,7 +4,7 @@
 #include "clfold/inputs/mapping.hpp"
 #include "clfold/ir/fault_pass.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 CLFOLD_FUNCTION void record_job(Graph& graph, bool accumulates_double, const ElementTrace& trace) {
   graph.accumulates_double = accumulates_double;
@@ -17,4 +17,4 @@ CLFOLD_FUNCTION void record_job(Graph& graph, bool accumulates_double, const Ele
   if (graph.has_checks) FaultPass::apply(graph, false);
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

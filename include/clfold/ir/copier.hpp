@@ -5,7 +5,7 @@
 
 #include "clfold/ir/graph.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Arrays and parameters keep their positions, so the copy is launched as the original is.
 class GraphCopier {
@@ -49,4 +49,4 @@ class GraphCopier {
   std::vector<NodeId> copies_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -8,7 +8,7 @@
 #include "clfold/core/checksum.hpp"
 #include "clfold/ir/graph.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 constexpr bool is_statement(Code code) {
   return row_of(code).role >= Role::declares && row_of(code).role != Role::effect;
@@ -162,4 +162,4 @@ class TracedOrderDigest : NodeDigests {
   std::uint64_t statements_ = 0;  // All so far, in order.
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -11,7 +11,7 @@
 
 #include "clfold/ir/copier.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 class FaultPass {
  public:
@@ -294,4 +294,4 @@ class FaultPass {
   NodeId scope_ = no_node;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

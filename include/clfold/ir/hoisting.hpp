@@ -7,7 +7,7 @@
 
 #include "clfold/ir/graph.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Changes the `order` of the nodes so that a value stands before each counted loop that has none
 /// of its operands. It stays inside other regions, which may be entered seldom or never.
@@ -35,4 +35,4 @@ inline void hoist_out_of_loops(Graph& graph, std::vector<NodeId>& order) {
   }
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -6,7 +6,7 @@
 
 #include "clfold/ir/graph.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// One flag per node. Takes time in proportion to the graph.
 inline std::string live_nodes(const Graph& graph) {
@@ -38,4 +38,4 @@ inline std::string live_nodes(const Graph& graph) {
   return live;
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

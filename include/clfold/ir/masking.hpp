@@ -5,7 +5,7 @@
 
 #include "clfold/ir/copier.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// A vector runs a region if any lane does. Each region has a mask of the lanes that are really in
 /// it, made from that of the region around it, and every change and effect obeys that mask. One
@@ -78,4 +78,4 @@ class RegionMasker {
   NodeId scope_ = no_node;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -9,7 +9,7 @@
 #include "clfold/ir/hoisting.hpp"
 #include "clfold/ir/liveness.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Replaces the use of each value by the first equal one that is still in scope.
 inline void share_subexpressions(Graph& graph) {
@@ -70,4 +70,4 @@ inline void optimise(const Graph& given, std::size_t outputs, Graph& optimised) 
   copier.finish(traced);
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

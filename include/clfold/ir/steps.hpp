@@ -8,7 +8,7 @@
 #include "clfold/ir/lanes.hpp"
 #include "clfold/ir/liveness.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// A step's operands are slots, each of which holds one value in all lanes.
 struct Step {
@@ -242,4 +242,4 @@ class StepList {
   std::uint32_t mask_ = 0;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

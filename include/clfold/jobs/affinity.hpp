@@ -6,7 +6,7 @@
 #include "clfold/runtime/kernel_call.hpp"
 #include "clfold/runtime/scratch.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 inline constexpr const char* claims_text =
     R"(// Stamps the first free piece from this core's share on. There is one for each work-item.
@@ -52,4 +52,4 @@ inline void add_claims(KernelCall& call, const Device& device, Stamps& stamps, s
   }
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -10,7 +10,7 @@
 #include "clfold/runtime/driver_wait.hpp"
 #include "clfold/runtime/program.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// The writer's program, as this device needs it.
 inline ProgramText text_for(const Device& device, const ProgramWriter& program) {
@@ -68,4 +68,4 @@ inline Program build_program(const Computation& job, const Device& device) {
   }
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

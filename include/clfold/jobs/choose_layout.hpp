@@ -11,7 +11,7 @@
 #include "clfold/runtime/build_settings.hpp"
 #include "clfold/runtime/driver_wait.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// A CPU's work-item may then take 2^20 rows.
 inline constexpr unsigned cpu_levels = 21;
@@ -133,4 +133,4 @@ inline Layout tile_layout(const Computation& job, const Device& device) {
   return layout;
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -11,7 +11,7 @@
 #include "clfold/jobs/collect/job.hpp"
 #include "clfold/runtime/driver_wait.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Makes `graph` give the fault and the number of each element, for one of a sweep's results, and
 /// do nothing else.
@@ -88,4 +88,4 @@ CLFOLD_FUNCTION void throw_fault(const Computation& job, const Device* device, P
                   " has a fault, such as an index out of range"});
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

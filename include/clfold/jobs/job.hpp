@@ -6,6 +6,7 @@
 #include <string>
 
 #include "clfold/core/order.hpp"
+#include "clfold/core/owned.hpp"
 #include "clfold/jobs/computation.hpp"
 
 namespace clfold::detail {
@@ -61,7 +62,7 @@ class HostRunnable {
  public:
   virtual ~HostRunnable() = default;
 
-  [[nodiscard]] virtual std::unique_ptr<Runner> prepare_on_host() const = 0;
+  [[nodiscard]] virtual Owned<Runner> prepare_on_host() const = 0;
 };
 
 /// What decides a job's partials, besides its graphs. Ranks compare it, and checkpoints keep it, so
@@ -79,7 +80,7 @@ class Job : public Computation {
   using Computation::Computation;
 
   /// Builds the program unless the device has it.
-  [[nodiscard]] virtual std::unique_ptr<Runner> prepare(const Device& device) const = 0;
+  [[nodiscard]] virtual Owned<Runner> prepare(const Device& device) const = 0;
 
   [[nodiscard]] virtual Signature signature() const = 0;
 

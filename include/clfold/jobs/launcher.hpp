@@ -18,7 +18,7 @@
 #include "clfold/jobs/job.hpp"
 #include "clfold/runtime/pooled.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// The most that one launch leaves in scratch memory for the host to fetch.
 inline constexpr std::uint64_t host_piece_bytes = 32U << 20U;
@@ -270,10 +270,10 @@ class LauncherOf : public Launcher {
 
 /// The launcher for the layout's shape.
 template <class OnCpu, class OnGpu, class Kind>
-std::unique_ptr<Runner> launcher_for(const Kind& job, const Device& device, const Layout& layout) {
+Owned<Runner> launcher_for(const Kind& job, const Device& device, const Layout& layout) {
   Runner* launcher = layout.gpu ? static_cast<Runner*>(new OnGpu(job, device, layout))
                                 : new OnCpu(job, device, layout);
-  return std::unique_ptr<Runner>(launcher);
+  return Owned<Runner>(launcher);
 }
 
 /// Launches at least `items` work-items in groups of up to `most`, whatever the user asks for.
@@ -282,7 +282,7 @@ inline void launch_items(KernelCall& call, std::uint64_t items, std::size_t most
   call.launch(divide_up(items, group), group);
 }
 
-}  // namespace clfold::detail
+CLFOLD_END
 
 #if CLFOLD_HAS_DEFINITIONS
 #include "clfold/jobs/fault_report.hpp"

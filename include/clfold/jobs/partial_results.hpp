@@ -8,7 +8,7 @@
 
 #include "clfold/jobs/job.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// Subtrees may arrive in any order. Without gaps, it holds at most one of each size. Where the
 /// job's order is free, the first tree has the partial of them all, and the others have none.
@@ -97,4 +97,4 @@ class PartialResults {
   std::vector<Tree> trees_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

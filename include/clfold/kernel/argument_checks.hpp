@@ -10,7 +10,7 @@
 #include "clfold/kernel/arguments.hpp"
 #include "clfold/kernel/parameters.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// An argument with what it needs to suit its parameter. It may point into itself.
 struct BoundArgument : KernelArgument {
@@ -112,4 +112,4 @@ inline bool make_sub_buffer(BoundArgument& argument, std::size_t alignment) {
   return true;
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

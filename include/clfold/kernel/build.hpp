@@ -15,7 +15,7 @@
 #include "clfold/kernel/source.hpp"
 #include "clfold/kernel/state.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 struct KernelSourceAccess {
   static const Catalogue& math(const KernelSource& source) { return source.math_; }
@@ -98,4 +98,4 @@ inline std::shared_ptr<KernelState> build_kernel(const Device& device, const Ker
   throw BuildError(*failure);  // NOLINT(bugprone-unchecked-optional-access): there was a guess.
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

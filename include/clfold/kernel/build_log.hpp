@@ -9,7 +9,7 @@
 
 #include "clfold/kernel/tokens.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Takes a number of at most nine digits off the front of `text`.
 inline std::size_t take_number(std::string_view& text) {
@@ -86,4 +86,4 @@ inline std::string cite_user_lines(std::string_view log, std::string_view source
   return out;
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -11,7 +11,7 @@
 #include "clfold/core/text.hpp"
 #include "clfold/kernel/build_log.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// The characters in `bytes`, which hold units of this type. A unit that starts no valid sequence
 /// stands for itself, which reads Latin-1.
@@ -69,4 +69,4 @@ inline std::string decode_source(std::string_view bytes, std::string_view name) 
   return text;
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

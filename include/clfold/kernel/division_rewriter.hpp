@@ -8,7 +8,7 @@
 
 #include "clfold/kernel/tokens.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Turns `a / b` into `clfold_divide(a, b)`, and `sqrt` into `clfold_sqrt`. Overloads then tell the
 /// types apart, so all that is needed here is where each operand starts and ends.
@@ -230,4 +230,4 @@ class DivisionRewriter {
   bool folds_names_ = false;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

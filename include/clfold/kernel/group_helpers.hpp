@@ -8,7 +8,7 @@
 #include "clfold/codegen/program_text.hpp"
 #include "clfold/kernel/vector_helpers.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline bool needs_helper(const std::vector<Token>& tokens, std::string_view name) {
   return mentions(tokens, name) && !defines_function(tokens, name);
@@ -116,4 +116,4 @@ inline std::string width_helpers(const std::vector<Token>& tokens, Type type, in
   return text;
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -7,7 +7,7 @@
 
 #include "clfold/kernel/includes.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// A program is named by its text long before that is written out. Reading the files once keeps
 /// the two in step.
@@ -46,4 +46,4 @@ class Headers {
   std::vector<IncludedFile> files_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -8,7 +8,7 @@
 #include "clfold/kernel/image.hpp"
 #include "clfold/runtime/pooled_memory.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 inline void check_image_extent(const Device& device, const Size3& extent, std::size_t dimensions,
                                std::size_t pixel_size) {
@@ -90,4 +90,4 @@ CLFOLD_FUNCTION void RawImage::read(void* to) const {
   transfer_image("clEnqueueReadImage", clEnqueueReadImage, *this, to);
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -13,7 +13,7 @@
 #include "clfold/kernel/decode.hpp"
 #include "clfold/kernel/tokens.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// `text` as a string literal.
 inline std::string quoted_literal(std::string_view text) {
@@ -234,4 +234,4 @@ class IncludeExpander {
   int nesting_ = 0;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -8,7 +8,7 @@
 #include "clfold/kernel/build.hpp"
 #include "clfold/kernel/kernel.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 class LaunchWork final : public Work {
  public:
@@ -45,8 +45,7 @@ CLFOLD_FUNCTION Event RawKernel::enqueue(const Queue& queue, const NDRange& rang
     fail<InvalidArgument>({"a kernel that was built for \"", device().name(), "\" cannot run on \"",
                            queue.device().name(), "\""});
   }
-  std::unique_ptr<Work> work(
-      new LaunchWork(state_, state_->prepare(range, arguments), std::move(owner)));
+  Owned<Work> work(new LaunchWork(state_, state_->prepare(range, arguments), std::move(owner)));
   return QueueAccess::launch(queue, info().name, std::move(work));
 }
 
@@ -54,4 +53,4 @@ CLFOLD_FUNCTION const Device& RawKernel::device() const { return state().device(
 CLFOLD_FUNCTION const KernelInfo& RawKernel::info() const { return state().info(); }
 CLFOLD_FUNCTION const ProgramText& RawKernel::program() const { return state().text(); }
 
-}  // namespace clfold::detail
+CLFOLD_END

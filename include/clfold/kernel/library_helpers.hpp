@@ -10,7 +10,7 @@
 #include "clfold/kernel/math_names.hpp"
 #include "clfold/kernel/tokens.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline bool is_random_name(std::string_view name) {
   return is_one_of(name,
@@ -99,4 +99,4 @@ inline std::string library_helpers(const std::vector<Token>& tokens, Type type, 
   return emitter.definitions();
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

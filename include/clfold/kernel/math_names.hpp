@@ -8,7 +8,7 @@
 
 #include "clfold/codegen/emitter.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 // clang-format off
 #define CLFOLD_EXTRA_UNARY                                                                 \
@@ -60,4 +60,4 @@ inline void define_overload(Emitter& emitter, const Function& function, std::str
             {"arguments", arguments}}));
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

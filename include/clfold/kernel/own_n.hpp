@@ -10,7 +10,7 @@
 #include "clfold/kernel/build_log.hpp"
 #include "clfold/kernel/reserved_names.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// What the library's `N` is to a text.
 enum class MeaningOfN : std::uint8_t {
@@ -138,4 +138,4 @@ inline std::string with_meaning_of_n(std::string_view text, MeaningOfN name, int
   return out;
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -9,7 +9,7 @@
 #include "clfold/kernel/tokens.hpp"
 #include "clfold/kernel/type_probe.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 struct KernelParameter {
   using Kind = KernelArgument::Kind;
@@ -104,4 +104,4 @@ inline KernelParameter read_parameter(const Device& device, const ProgramText& p
   return parameter;
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

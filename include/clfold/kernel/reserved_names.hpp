@@ -5,7 +5,7 @@
 
 #include "clfold/kernel/tokens.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline bool is_c_keyword(std::string_view name) {
   return is_one_of(name,
@@ -37,4 +37,4 @@ inline bool is_reserved_by_opencl(std::string_view name) {
                    "reserve_id_t NAN INFINITY MAXFLOAT NULL CHAR_BIT");
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -7,7 +7,7 @@
 #include "clfold/codegen/emitter.hpp"
 #include "clfold/kernel/division_rewriter.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* divide_overload =
     "CLFOLD_INLINE __attribute__((overloadable)) $result clfold_divide($left a, $right b) {\n"
@@ -59,4 +59,4 @@ inline std::string with_rounded_division(Emitter& emitter, std::string text, Typ
   return std::move(*rewritten);
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

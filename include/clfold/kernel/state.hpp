@@ -14,7 +14,7 @@
 #include "clfold/queue/task.hpp"
 #include "clfold/runtime/program.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// `name` if the program has such a kernel, or its only kernel if `name` is empty.
 inline std::string choose_kernel(const Program& program, std::string_view name) {
@@ -292,4 +292,4 @@ class KernelState {
   std::mutex mutex_;                       // A kernel object holds one set of arguments.
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -8,7 +8,7 @@
 #include "clfold/core/scalar.hpp"
 #include "clfold/core/text.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// The most bytes of a kernel's text, with the files that it includes.
 inline constexpr std::size_t source_limit = std::size_t{16} << 20U;
@@ -104,4 +104,4 @@ inline bool mentions_double(const std::vector<Token>& tokens) {
   return false;
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -8,7 +8,7 @@
 #include "clfold/kernel/structs.hpp"
 #include "clfold/runtime/program.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// The type of the typedef `name`, with width 0 unless the compiler says that it is a scalar or
 /// vector. The answer is the required group size of one more kernel, so nothing is launched.
@@ -45,4 +45,4 @@ inline ValueType probe_type(const Device& device, const ProgramText& text, std::
   return {static_cast<Type>(answer[0] - 2), static_cast<int>(answer[1])};
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -11,7 +11,7 @@
 #include "clfold/core/text.hpp"
 #include "clfold/kernel/tokens.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Writes the helpers that a text mentions, and those they are made of, each once. Halves are
 /// combined last, which is the canonical order of lanes.
@@ -89,4 +89,4 @@ class VectorHelpers {
   std::string text_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -13,7 +13,7 @@
 
 #include "clfold/queue/task.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// Work that will end without the user's help.
 struct Unfinished {
@@ -101,4 +101,4 @@ inline const bool has_exit_hook = []() noexcept {
   return true;
 }();
 
-}  // namespace clfold::detail
+CLFOLD_END

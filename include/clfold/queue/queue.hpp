@@ -125,7 +125,7 @@ class Queue {
   CLFOLD_FUNCTION Event copy_bytes(const detail::RawBuffer& from, const detail::RawBuffer& to,
                                    std::size_t element_size) const;
   CLFOLD_FUNCTION Event transfer(const char* name, const detail::RawBuffer& buffer,
-                                 std::size_t host_bytes, std::unique_ptr<detail::Work> work) const;
+                                 std::size_t host_bytes, detail::Owned<detail::Work> work) const;
 
   template <class Function>
   auto call_as(detail::TaskRole role, Function function, std::string_view name) const {
@@ -142,7 +142,7 @@ class Queue {
   }
 
   CLFOLD_FUNCTION Event on_host(detail::TaskRole role, std::string_view name,
-                                std::unique_ptr<detail::Work> work) const;
+                                detail::Owned<detail::Work> work) const;
 
   std::shared_ptr<detail::QueueState> state_;
   detail::Tasks after_;
@@ -150,8 +150,7 @@ class Queue {
 
 namespace detail {
 struct QueueAccess {
-  CLFOLD_FUNCTION static Event launch(const Queue& queue, std::string_view name,
-                                      std::unique_ptr<Work> work);
+  CLFOLD_FUNCTION static Event launch(const Queue& queue, std::string_view name, Owned<Work> work);
 
   template <class Function>
   static auto reduce(const Queue& queue, Function function) {

@@ -20,7 +20,7 @@ inline cl_command_queue_properties queue_properties(const Device& device, QueueO
 }
 
 CLFOLD_FUNCTION Event QueueAccess::launch(const Queue& queue, std::string_view name,
-                                          std::unique_ptr<Work> work) {
+                                          Owned<Work> work) {
   auto task = make_task(name, std::move(work), queue.after_);
   task->role = TaskRole::launch;
   return queue.state().submit(std::move(task), Order::plain);
@@ -104,7 +104,7 @@ CLFOLD_FUNCTION Event Queue::copy_bytes(const detail::RawBuffer& from, const det
 
 CLFOLD_FUNCTION Event Queue::transfer(const char* name, const detail::RawBuffer& buffer,
                                       std::size_t host_bytes,
-                                      std::unique_ptr<detail::Work> work) const {
+                                      detail::Owned<detail::Work> work) const {
   detail::require_same_context(buffer.device, device(), "a buffer");
   if (buffer.size == 0) return state().submit_marker(name, after_, detail::Order::plain);
   auto task = detail::make_task(name, std::move(work), after_);
@@ -114,7 +114,7 @@ CLFOLD_FUNCTION Event Queue::transfer(const char* name, const detail::RawBuffer&
 
 // Never a native kernel, even where a device has them: one cannot fail its dependants.
 CLFOLD_FUNCTION Event Queue::on_host(detail::TaskRole role, std::string_view name,
-                                     std::unique_ptr<detail::Work> work) const {
+                                     detail::Owned<detail::Work> work) const {
   // The marker stands for the commands that were put into the raw queue.
   if (state().driver_queue().in_order)
     state().submit_marker("marker", after_, detail::Order::plain);

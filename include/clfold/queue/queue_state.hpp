@@ -15,7 +15,7 @@
 #include "clfold/queue/scheduler.hpp"
 #include "clfold/runtime/commands.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// What to add to the device's clock to get the host's. OpenCL 1.2 has no call for that, but a
 /// command is stamped just after the host asks for it: the least delay seen is the best estimate.
@@ -207,4 +207,4 @@ class QueueState final : AwaitedAtExit {
   std::size_t host_bytes_ = 0;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -14,7 +14,7 @@
 
 #include "clfold/queue/task.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// Moves tasks along. Works through a list, because a chain can be too long for the stack.
 class Scheduler {
@@ -165,4 +165,4 @@ class Scheduler {
   Tasks ready_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -17,7 +17,7 @@
 #include "clfold/runtime/api.hpp"
 #include "clfold/runtime/device.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 inline std::int64_t host_nanoseconds() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -133,7 +133,7 @@ struct Task {
   TaskRole role = TaskRole::transfer;
   std::string name;
   std::shared_ptr<const DriverQueue> driver_queue;  // Null for an external task.
-  std::unique_ptr<Work> work;
+  Owned<Work> work;
   std::size_t host_bytes = 0;
   Tasks dependencies;
   Tasks externals;  // The external tasks that it waited for, however indirectly, when it was made.
@@ -187,7 +187,7 @@ struct Task {
   }
 };
 
-inline std::shared_ptr<Task> make_task(std::string_view name, std::unique_ptr<Work> work,
+inline std::shared_ptr<Task> make_task(std::string_view name, Owned<Work> work,
                                        const Tasks& dependencies) {
   auto task = std::make_shared<Task>();
   task->name = name;
@@ -226,4 +226,4 @@ inline void Task::wait_until_settled() {
   }
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

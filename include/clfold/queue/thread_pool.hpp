@@ -14,7 +14,7 @@
 
 #include "clfold/core/scalar.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// Whether the process has used under a tenth of a core since it last asked.
 class IdleMeter {
@@ -153,4 +153,4 @@ class ThreadPool {
   bool is_monitored_ = false;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "clfold/core/error.hpp"
+#include "clfold/core/owned.hpp"
 #include "clfold/core/text.hpp"
 #include "clfold/runtime/cl.hpp"
 
@@ -42,8 +43,8 @@ struct WorkOf : Work {
 };
 
 template <class Function>
-std::unique_ptr<Work> make_work(Function function) {
-  return std::unique_ptr<Work>(new WorkOf<Function>(std::move(function)));
+Owned<Work> make_work(Function function) {
+  return Owned<Work>(new WorkOf<Function>(std::move(function)));
 }
 
 struct Task;

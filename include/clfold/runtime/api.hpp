@@ -24,7 +24,7 @@
 #define CLFOLD_END_ALLOW_DEPRECATED __pragma(warning(pop))
 #endif
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 inline const char* status_name(cl_int status) {
   // clang-format off
@@ -201,4 +201,4 @@ inline void read(cl_command_queue queue, cl_mem memory, std::size_t offset, std:
                    "reading a buffer");
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

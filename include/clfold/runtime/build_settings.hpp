@@ -8,7 +8,7 @@
 
 #include "clfold/runtime/quirks.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline bool offers_rounding(const DeviceInfo& info) {
   return (info.float_config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
@@ -60,4 +60,4 @@ inline bool relaxes_arithmetic(std::string_view options) {
   return false;
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

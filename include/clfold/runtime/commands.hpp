@@ -8,7 +8,7 @@
 #include "clfold/runtime/device.hpp"
 #include "clfold/runtime/device_state.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 inline Handle<cl_mem> create_memory(const Device& device, cl_mem_flags flags, std::size_t bytes,
                                     const void* host) {
@@ -102,4 +102,4 @@ inline void zero_buffer(cl_command_queue queue, cl_mem memory, std::size_t bytes
   confirm(owner, "zeroing a buffer");
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

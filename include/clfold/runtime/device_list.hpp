@@ -9,7 +9,7 @@
 #include "clfold/runtime/device_state.hpp"
 #include "clfold/runtime/discovery.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* install_advice =
     "Install your GPU vendor's driver, or PoCL for the CPU (Debian and Ubuntu: "
@@ -144,4 +144,4 @@ CLFOLD_FUNCTION const Device& most_capable(const std::vector<Device>& candidates
   }
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -9,7 +9,7 @@
 #include "clfold/runtime/api.hpp"
 #include "clfold/runtime/device_info.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline std::string device_text(cl_device_id id, cl_device_info key) {
   return query_text("clGetDeviceInfo", clGetDeviceInfo, id, key);
@@ -67,4 +67,4 @@ inline std::string why_unusable(cl_device_id id) {
   return {};
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -15,7 +15,7 @@
 #include "clfold/runtime/memo.hpp"
 #include "clfold/runtime/memory_pool.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// What all copies of a `Device` share.
 struct DeviceState {
@@ -92,4 +92,4 @@ inline Handle<cl_program> compile(DeviceState& state, const ProgramText& text) {
   return program;
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

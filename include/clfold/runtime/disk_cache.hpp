@@ -12,7 +12,7 @@
 #include "clfold/core/files.hpp"
 #include "clfold/runtime/build_settings.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr std::string_view cache_extension = ".clfold-program";
 
@@ -127,4 +127,4 @@ struct CacheEntry {
   }
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

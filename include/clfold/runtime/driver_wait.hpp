@@ -5,7 +5,7 @@
 
 #include "clfold/runtime/api.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// What a thread waits for.
 enum class Wait : std::uint8_t { build, launch };
@@ -47,4 +47,4 @@ void wait_for_driver(Wait wait, const Body& body) {
   if (is_detached) DriverWait::current->reattach();
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -9,7 +9,7 @@
 
 #include "clfold/runtime/pinned_result.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// It needs clearing only after a fault, or a launch whose end was not seen.
 class FaultFlag {
@@ -70,4 +70,4 @@ class FaultFlag {
   bool is_in_use_ = false;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

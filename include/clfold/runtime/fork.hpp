@@ -8,7 +8,7 @@
 #include "clfold/core/error.hpp"
 #include "clfold/core/text.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Whether this process was forked from one that had used OpenCL. It is set while the child has one
 /// thread. A destructor must then neither call the driver nor wait for a thread.
@@ -31,4 +31,4 @@ inline void watch_for_fork() {
 #endif
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -9,7 +9,7 @@
 #include "clfold/runtime/commands.hpp"
 #include "clfold/runtime/program.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// One kernel object, whose arguments are set in order. For one thread at a time.
 class KernelCall {
@@ -102,4 +102,4 @@ class KernelCall {
   cl_uint next_ = 0;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

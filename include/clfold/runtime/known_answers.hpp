@@ -8,7 +8,7 @@
 #include "clfold/codegen/dialect.hpp"
 #include "clfold/codegen/rounded.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// In the order of blame: one fault can cause those after it.
 enum class Flaw : std::uint8_t {
@@ -171,4 +171,4 @@ CLFOLD_INLINE void probe_$real(__global ulong* data) {
   std::uint64_t one_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -20,7 +20,7 @@
 #include "clfold/runtime/api.hpp"
 #include "clfold/runtime/driver_wait.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// What decides the variant that a launch gets.
 struct Variant {
@@ -172,4 +172,4 @@ class LaunchGate {
   std::vector<std::pair<std::uint64_t, KernelLaunches>> kernels_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -8,7 +8,7 @@
 #include "clfold/core/error.hpp"
 #include "clfold/core/files.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// A driver that `keeps_mappings` aborts when Linux refuses it one.
 /// Some room is kept for the programs that are built but not yet launched.
@@ -27,4 +27,4 @@ inline void require_spare_mappings() {
                      advice});
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

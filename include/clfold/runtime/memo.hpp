@@ -7,7 +7,9 @@
 #include <string>
 #include <vector>
 
-namespace clfold::detail {
+#include "clfold/core/compiled.hpp"
+
+CLFOLD_BEGIN_WARM
 
 /// Maps keys to shared objects, and forgets the least recently used. A key must tell its type.
 class Memo {
@@ -51,4 +53,4 @@ class Memo {
   std::uint64_t clock_ = 0;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -10,7 +10,7 @@
 
 #include "clfold/runtime/api.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 class MemoryPool {
  public:
@@ -70,4 +70,4 @@ class MemoryPool {
   std::uint64_t in_use_ = 0;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -8,7 +8,7 @@
 #include "clfold/runtime/api.hpp"
 #include "clfold/runtime/device_info.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// `parts` sub-devices. Their references are kept for good, so they outlive all that was made on
 /// them, as whole devices do.
@@ -41,4 +41,4 @@ inline std::vector<cl_device_id> partition(cl_device_id id, const DeviceInfo& in
   return ids;
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

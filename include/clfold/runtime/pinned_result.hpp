@@ -7,7 +7,7 @@
 
 #include "clfold/runtime/commands.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// Page-locked host memory. On NVIDIA a kernel writes to it, which saves a copy from the device;
 /// elsewhere a read without an event fills it. For one thread at a time.
@@ -99,4 +99,4 @@ class PinnedResult {
   void* mapped_ = nullptr;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -9,7 +9,7 @@
 
 #include "clfold/runtime/memo.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 struct IdleObjects {
   std::mutex mutex;
@@ -42,4 +42,4 @@ class Pooled {
   std::shared_ptr<void> object_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -9,7 +9,7 @@
 
 #include "clfold/runtime/commands.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// Memory that comes from the device's pool and goes back there. The library's calls have finished
 /// with it by then, but once others have had its handle, they may not have.
@@ -49,4 +49,4 @@ class PooledMemory {
   mutable std::atomic<bool> is_exposed_ = false;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -14,7 +14,7 @@
 #include "clfold/runtime/launch_gate.hpp"
 #include "clfold/runtime/mappings.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 struct BuiltProgram {
   [[nodiscard]] cl_program get() const { return handle.get(); }
@@ -133,4 +133,4 @@ inline Program build(const Device& device, const ProgramText& text,
   return program;
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -44,7 +44,7 @@
 #include "clfold/runtime/api.hpp"
 #include "clfold/runtime/device_info.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 struct Quirks {
   Dialect dialect = Dialect::generic;
@@ -117,4 +117,4 @@ inline constexpr const char* no_warnings = " -w";
 /// Oclgrind cannot run some of what its own optimiser and inliner emit.
 inline constexpr const char* no_optimiser = " -cl-opt-disable -D always_inline=unused";
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -9,7 +9,7 @@
 #include "clfold/runtime/raw_buffer.hpp"
 #include "clfold/runtime/staging.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 CLFOLD_FUNCTION RawBuffer::RawBuffer(Device on, std::size_t count, std::size_t element_size)
     : device(std::move(on)), size(count * element_size) {
@@ -60,4 +60,4 @@ CLFOLD_FUNCTION std::uint64_t read_element(cl_command_queue queue, const Array& 
   return bits;
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -9,7 +9,7 @@
 #include "clfold/runtime/fault_flag.hpp"
 #include "clfold/runtime/pinned_result.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// Words in which work-items mark what they have taken. They need no clearing between launches.
 class Stamps {
@@ -64,4 +64,4 @@ class Scratch {
   std::array<std::size_t, slots> bytes_{};
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

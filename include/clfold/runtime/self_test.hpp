@@ -11,7 +11,7 @@
 #include "clfold/runtime/disk_cache.hpp"
 #include "clfold/runtime/known_answers.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// One `Flaw` for float and one for double, as digits.
 using SelfTestResult = std::string;
@@ -105,4 +105,4 @@ inline const char* self_test_failure(DeviceState& state, Type type) {
   return keep_reason(state, cat({fill(flaws[flaw], {{"type", name_of(type)}}), under}));
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

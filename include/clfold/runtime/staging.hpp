@@ -14,7 +14,7 @@
 #include "clfold/runtime/commands.hpp"
 #include "clfold/runtime/pooled.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// For one call at a time.
 class PinnedStage {
@@ -102,4 +102,4 @@ inline void write_staged(const Device& device, cl_mem memory, std::size_t offset
   }
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -5,7 +5,7 @@
 
 #include "clfold/runtime/commands.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// OpenCL 1.2 does not promise that a running kernel sees a write. One that misses it runs to its
 /// end, and the result of a launch whose flag was raised is never used.
@@ -43,4 +43,4 @@ class StopFlag {
   Handle<cl_mem> memory_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

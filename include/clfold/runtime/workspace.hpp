@@ -11,7 +11,7 @@
 #include "clfold/runtime/pooled_memory.hpp"
 #include "clfold/runtime/scratch.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// On a GPU, allocating takes longer than a pass over the memory. So a device keeps a few buffers
 /// between calls, each of at most 1/64 of its own memory, or 16 MB of the host's. The rest
@@ -39,4 +39,4 @@ class Workspace {
   std::list<PooledMemory> own_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

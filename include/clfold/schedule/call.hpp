@@ -127,6 +127,8 @@ class Call {
  private:
   friend class Pass;
 
+  CLFOLD_FUNCTION void salvage() noexcept;
+
   const Reducer& reducer_;
   Launch launch_;
   const Executor* sharer_;
@@ -135,7 +137,7 @@ class Call {
   std::shared_ptr<MappedSource> source_;
   bool has_checkpoint_;  // That no pass has taken yet.
   bool is_in_series_ = false;
-  std::shared_ptr<SeriesCheckpoint> series_;  // Once a pass has opened it.
+  Owned<SeriesCheckpoint> series_;  // Once a pass has opened it.
 };
 
 /// The result of `body(call)`, for a new call of the reducer.
@@ -179,7 +181,7 @@ class Pass {
 
   [[nodiscard]] bool has_checkpoint() const { return has_checkpoint_; }
   /// Where the checkpoint of the pass's series is kept, or null if it is in none.
-  [[nodiscard]] std::shared_ptr<SeriesCheckpoint>* series() const {
+  [[nodiscard]] Owned<SeriesCheckpoint>* series() const {
     return call.is_in_series_ ? &call.series_ : nullptr;
   }
 
@@ -187,10 +189,12 @@ class Pass {
   const Job& job;
 
  private:
+  CLFOLD_FUNCTION void report() const;
+
   std::uint64_t weight_;
   bool has_checkpoint_;
   std::uint64_t done_ = 0;
-  std::shared_ptr<Run> run_;
+  Owned<Run> run_;
 };
 
 }  // namespace clfold::detail

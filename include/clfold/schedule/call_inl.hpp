@@ -13,7 +13,7 @@
 #include "clfold/schedule/call.hpp"
 #include "clfold/schedule/run.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 CLFOLD_FUNCTION ProgressMeter::ProgressMeter(const ProgressCallback& callback)
     : callback_(callback), origin_(callback ? now() : 0) {}
@@ -60,7 +60,9 @@ CLFOLD_FUNCTION Call::Call(const Reducer& reducer, int width)
   if (report_ != nullptr) *report_ = {};
 }
 
-CLFOLD_FUNCTION Call::~Call() {
+CLFOLD_FUNCTION Call::~Call() { salvage(); }
+
+CLFOLD_FUNCTION void Call::salvage() noexcept {
   try {
     if (series_) series_->save();  // Keeps what can be kept of a call that throws.
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first error is the one to report.
@@ -106,7 +108,9 @@ CLFOLD_FUNCTION Pass::Pass(Call& owner, const Job& work, PassOptions how)
   run_ = start_run(*this);
 }
 
-CLFOLD_FUNCTION Pass::~Pass() {
+CLFOLD_FUNCTION Pass::~Pass() { report(); }
+
+CLFOLD_FUNCTION void Pass::report() const {
   if (call.report_ != nullptr && weight_ != 0) add_to(*call.report_, run_->report(), weight_);
 }
 
@@ -125,7 +129,7 @@ CLFOLD_FUNCTION void Pass::observe(std::uint64_t done) {
                    job.count * job.weight, " elements"});
 }
 
-}  // namespace clfold::detail
+CLFOLD_END
 
 #include "clfold/schedule/place.hpp"
 #include "clfold/schedule/supervised_run.hpp"

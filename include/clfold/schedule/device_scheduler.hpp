@@ -11,7 +11,7 @@
 #include "clfold/inputs/opencl/reproducibility.hpp"
 #include "clfold/schedule/device_worker.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// Threads that still waited for a driver when their call returned. Each calling thread joins its
 /// own when it ends, which for the main thread is before any driver's static destructors run.
@@ -177,6 +177,10 @@ class DeviceScheduler {
   }
 
  private:
+  static void work(const std::shared_ptr<SharedWork>& shared, DeviceSlot* slot, const Job* job) {
+    DeviceWorker(*shared, *slot).work(job);
+  }
+
   /// Returns whether all have been started.
   bool start_threads() {
     bool all = true;
@@ -186,8 +190,7 @@ class DeviceScheduler {
       if (LateThreads::occupy(slot.share.device)) {
         all = false;
       } else {
-        threads_[i] = std::thread(
-            [shared = shared_, &slot, job = &job_] { DeviceWorker(*shared, slot).work(job); });
+        threads_[i] = std::thread(work, shared_, &slot, &job_);
       }
     }
     return all;
@@ -228,4 +231,4 @@ class DeviceScheduler {
   bool keeps_promise_ = true;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

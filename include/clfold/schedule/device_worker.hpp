@@ -19,7 +19,7 @@
 #include "clfold/schedule/pending_ranges.hpp"
 #include "clfold/schedule/report.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// One device's place in a call.
 struct DeviceSlot {
@@ -75,7 +75,7 @@ class DeviceWorker final : DriverWait {
     try {
       const Device& device = slot_.share.device;
       wait_for_driver(Wait::build, [&] { (void)device.queue(); });  // Opens the context.
-      const std::unique_ptr<Runner> runner = job->prepare(device);
+      const Owned<Runner> runner = job->prepare(device);
       // A piece that is half written cannot be computed again: it may be its own source.
       weight_ = job->weight;
       may_repeat_ = !job->writes_buffers;
@@ -248,4 +248,4 @@ class DeviceWorker final : DriverWait {
   std::optional<Pooled<StopFlag>> flag_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

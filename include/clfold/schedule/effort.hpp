@@ -9,7 +9,7 @@
 #include "clfold/jobs/job.hpp"
 #include "clfold/runtime/device_state.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// The seconds for some work on the host, and what a device would have to do for it.
 struct Effort {
@@ -58,4 +58,4 @@ inline Effort effort_of(const Job& job, std::uint64_t count, bool is_prepared) {
           job.map.nodes.size()};
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -8,7 +8,7 @@
 #include "clfold/jobs/partial_results.hpp"
 #include "clfold/schedule/run.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// Of these elements, which the host has computed in the device's stead.
 inline Report host_report(const Device& device, std::uint64_t elements, double seconds) {
@@ -49,7 +49,7 @@ class HostRun final : public Run {
   const Job& job_;
   PartialResults done_;
   double start_ = now();
-  std::unique_ptr<Runner> runner_;
+  Owned<Runner> runner_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

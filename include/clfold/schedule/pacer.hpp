@@ -7,7 +7,7 @@
 #include "clfold/core/clock.hpp"
 #include "clfold/jobs/job.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// Starts from a guess at the device's speed, then follows the measured one.
 class Pacer {
@@ -70,4 +70,4 @@ class Pacer {
   bool wary_ = false;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -7,7 +7,7 @@
 
 #include "clfold/core/order.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// Hands out subtrees as a buddy allocator does. A slow device's small pieces then all come from
 /// one block, and the large blocks stay whole for a fast one.
@@ -51,4 +51,4 @@ class PendingRanges {
   std::vector<Part> blocks_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

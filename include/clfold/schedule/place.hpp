@@ -12,7 +12,7 @@
 #include "clfold/schedule/host_run.hpp"
 #include "clfold/schedule/plain_run.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// What the options say, or else `CLFOLD_PLACE`. Launch settings are for kernels.
 inline Place place_of(const Options& options) {
@@ -61,9 +61,9 @@ inline const char* host_obstacle(const Pass& pass) {
   return nullptr;
 }
 
-inline std::unique_ptr<Run> device_run(Pass& pass) {
+inline Owned<Run> device_run(Pass& pass) {
   if (const Executor* executor = pass.call.executor()) return executor->start(pass);
-  return std::unique_ptr<Run>(new PlainRun(pass.call.device(), pass.job));
+  return Owned<Run>(new PlainRun(pass.call.device(), pass.job));
 }
 
 /// Leaves the steps of a pass to the host for as long as they are small, or if it `is_forced`. The
@@ -101,10 +101,10 @@ class HostFirstRun final : public Run {
   Pass& pass_;
   HostRun host_;
   bool is_forced_;
-  std::unique_ptr<Run> later_;
+  Owned<Run> later_;
 };
 
-CLFOLD_FUNCTION std::unique_ptr<Run> start_run(Pass& pass) {
+CLFOLD_FUNCTION Owned<Run> start_run(Pass& pass) {
   const Call& call = pass.call;
   const Graph& map = pass.job.map;
   const Place place = place_of(call.options());
@@ -118,14 +118,14 @@ CLFOLD_FUNCTION std::unique_ptr<Run> start_run(Pass& pass) {
           {"Place::host would change the bits: this thread flushes denormals, rounds otherwise "
            "than to the nearest, or was built with -ffast-math"});
     }
-    return std::unique_ptr<Run>(new HostFirstRun(pass, true));
+    return Owned<Run>(new HostFirstRun(pass, true));
   }
   // Only a device can be stopped inside a loop.
   const bool needs_stopping = call.options().stop && (map.has_loop || map.sweep.has_loop);
   if (obstacle != nullptr || call.is_shared() || needs_stopping ||
       !may_stand_in(call.device(), map.uses_double || pass.job.type == Type::f64))
     return device_run(pass);
-  return std::unique_ptr<Run>(new HostFirstRun(pass, false));
+  return Owned<Run>(new HostFirstRun(pass, false));
 }
 
 CLFOLD_FUNCTION bool Call::takes_plain_loop(std::uint64_t count, std::size_t size,
@@ -139,4 +139,4 @@ CLFOLD_FUNCTION bool Call::takes_plain_loop(std::uint64_t count, std::size_t siz
   return true;
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -9,7 +9,7 @@
 #include "clfold/schedule/pacer.hpp"
 #include "clfold/schedule/run.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// One device, on the caller's thread.
 class PlainRun final : public Run {
@@ -41,8 +41,8 @@ class PlainRun final : public Run {
  private:
   const Job& job_;
   PartialResults done_;
-  std::unique_ptr<Runner> runner_;
+  Owned<Runner> runner_;
   Pacer pacer_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/core/owned.hpp"
 #include "clfold/runtime/discovery.hpp"
 #include "clfold/schedule/options.hpp"
 
@@ -21,7 +22,7 @@ class Run;
 class Executor {
  public:
   virtual ~Executor() = default;
-  [[nodiscard]] virtual std::unique_ptr<Run> start(Pass& pass) const = 0;
+  [[nodiscard]] virtual Owned<Run> start(Pass& pass) const = 0;
 };
 
 /// The other processes that make the same call, and need its result too.

@@ -8,7 +8,7 @@
 #include "clfold/jobs/job.hpp"
 #include "clfold/schedule/report.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 class Pass;
 
@@ -27,7 +27,7 @@ class Run {
 };
 
 /// Defined in place.hpp.
-CLFOLD_FUNCTION std::unique_ptr<Run> start_run(Pass& pass);
+CLFOLD_FUNCTION Owned<Run> start_run(Pass& pass);
 
 /// Adds the report of a pass, each of whose elements counts for `weight`, to that of its call.
 inline void add_to(Report& whole, const Report& part, std::uint64_t weight) {
@@ -45,4 +45,4 @@ inline void add_to(Report& whole, const Report& part, std::uint64_t weight) {
   }
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

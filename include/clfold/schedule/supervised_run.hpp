@@ -13,7 +13,7 @@
 #include "clfold/schedule/device_scheduler.hpp"
 #include "clfold/schedule/run.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 class SupervisedRun : public Run {
  public:
@@ -47,7 +47,7 @@ class SupervisedRun : public Run {
   const Partial* recall(std::uint64_t end) {
     if (!pass_.has_checkpoint()) return nullptr;
     if (!file_) {
-      std::unique_ptr<CheckpointFile> file = open_checkpoint();
+      Owned<CheckpointFile> file = open_checkpoint();
       Devices devices(*this);
       file->resume(done_, devices);
       scheduler_.forget_shares();
@@ -98,19 +98,18 @@ class SupervisedRun : public Run {
     SupervisedRun& run;
   };
 
-  [[nodiscard]] std::unique_ptr<CheckpointFile> open_checkpoint() const {
+  [[nodiscard]] Owned<CheckpointFile> open_checkpoint() const {
     const Checkpoint& checkpoint = pass_.call.options().checkpoint;
     const bool keeps_promise = scheduler_.keeps_promise();
-    std::shared_ptr<SeriesCheckpoint>* series = pass_.series();
+    Owned<SeriesCheckpoint>* series = pass_.series();
     if (series == nullptr) {
-      return std::unique_ptr<CheckpointFile>(new OpenCheckpointFile(
-          checkpoint.path(), checkpoint.interval(), job_, devices_, keeps_promise));
+      return Owned<CheckpointFile>(new OpenCheckpointFile(checkpoint.path(), checkpoint.interval(),
+                                                          job_, devices_, keeps_promise));
     }
     const JobIdentity name = identify(job_, devices_);
     if (!*series)
       series->reset(new SavedPasses(checkpoint.path(), checkpoint.interval(), name, keeps_promise));
-    return std::unique_ptr<CheckpointFile>(
-        new PassFile(static_cast<SavedPasses&>(**series), job_, name));
+    return Owned<CheckpointFile>(new PassFile(static_cast<SavedPasses&>(**series), job_, name));
   }
 
   [[nodiscard]] bool has_unsaved_work() const { return file_ && done_.size() != saved_; }
@@ -120,17 +119,17 @@ class SupervisedRun : public Run {
     saved_ = done_.size();
   }
 
-  std::unique_ptr<CheckpointFile> file_;
+  Owned<CheckpointFile> file_;
   std::uint64_t resumed_ = 0;
   std::uint64_t saved_ = 0;
 };
 
 CLFOLD_FUNCTION const Executor& single_device_executor() {
   struct OneDevice final : Executor {
-    [[nodiscard]] std::unique_ptr<Run> start(Pass& pass) const override {
+    [[nodiscard]] Owned<Run> start(Pass& pass) const override {
       const bool tells = pass.call.options().report != nullptr || pass.has_checkpoint();
-      return std::unique_ptr<Run>(new SupervisedRun(
-          {pass.call.device()}, pass, tells ? PromiseCheck::flag : PromiseCheck::none));
+      return Owned<Run>(new SupervisedRun({pass.call.device()}, pass,
+                                          tells ? PromiseCheck::flag : PromiseCheck::none));
     }
   };
   static const Executor& executor = *new OneDevice;  // Static destructors may make calls too.
@@ -140,12 +139,12 @@ CLFOLD_FUNCTION const Executor& single_device_executor() {
 CLFOLD_FUNCTION std::shared_ptr<const Executor> executor_of(std::vector<Device> devices) {
   struct SeveralDevices final : Executor {
     explicit SeveralDevices(std::vector<Device> given) : all(std::move(given)) {}
-    [[nodiscard]] std::unique_ptr<Run> start(Pass& pass) const override {
-      return std::unique_ptr<Run>(new SupervisedRun(all, pass, PromiseCheck::promise));
+    [[nodiscard]] Owned<Run> start(Pass& pass) const override {
+      return Owned<Run>(new SupervisedRun(all, pass, PromiseCheck::promise));
     }
     std::vector<Device> all;
   };
-  return std::shared_ptr<const Executor>(new SeveralDevices(std::move(devices)));
+  return Owned<const Executor>(new SeveralDevices(std::move(devices)));
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

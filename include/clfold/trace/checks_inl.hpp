@@ -6,7 +6,7 @@
 
 #include "clfold/trace/checks.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 CLFOLD_FUNCTION std::uint32_t note_fault(const Fault& fault, std::uint64_t bits) {
   if (ReplayState::current == nullptr) fail<MapFault>({"the map ", fault.describe(bits)});
@@ -76,4 +76,4 @@ CLFOLD_FUNCTION Operand record_position(const Typed& index, const Fault& fault) 
   return guard(safe, is_unmoved.value, index, fault);
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -5,7 +5,7 @@
 
 #include "clfold/trace/control.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 CLFOLD_FUNCTION void repeat_together(const StepCount& steps, const LoopStep& advance) {
   if (!Recorder::recording()) {
@@ -46,4 +46,4 @@ CLFOLD_FUNCTION void repeat_apart(const StepCount& steps, const LoopStep& advanc
   while_drawing(test, step, steps.expected);
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

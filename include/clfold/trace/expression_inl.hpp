@@ -10,7 +10,7 @@
 #include "clfold/trace/expression.hpp"
 #include "clfold/trace/range_rules.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// Records the expression in just the types given.
 inline Operand record_as_given(Code code, Type type, const Typed* first, const Typed* last,
@@ -119,4 +119,4 @@ CLFOLD_FUNCTION Operand record_result(NodeId call, Type type, std::uint64_t posi
       recorder.add({.code = Code::result, .type = type, .a = call, .data = position}, 0));
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -6,7 +6,7 @@
 
 #include "clfold/trace/loop_body.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 CLFOLD_FUNCTION void LoopBody::note_read(const void* outside) {
   if (watching) innermost->uses_.push_back({outside, false});
@@ -44,4 +44,4 @@ CLFOLD_FUNCTION void LoopBody::note_narrowing() {
   }
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -10,7 +10,7 @@
 
 #include "clfold/trace/purity.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Traces a `part` of a map, and compares later traces of it with that one.
 class RepeatedTrace {
@@ -169,4 +169,4 @@ CLFOLD_FUNCTION void PurityCheck::exempt(std::size_t first, bool is_optional) {
     marks_[first] |= is_optional ? RepeatedTrace::optional : RepeatedTrace::of_generator;
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

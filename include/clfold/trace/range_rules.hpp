@@ -8,7 +8,7 @@
 
 #include "clfold/trace/range.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 inline Range product_of(const Range& a, const Range& b) {
   if (std::isinf(a.high) || std::isinf(b.high)) return {};
@@ -68,4 +68,4 @@ inline Range range_after(Code code, Type type, const Range& a, const Range& b) {
   return result.rounded_outward();
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

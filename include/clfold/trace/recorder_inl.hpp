@@ -7,7 +7,7 @@
 #include "clfold/trace/range_rules.hpp"
 #include "clfold/trace/recorder.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 CLFOLD_FUNCTION Range Recorder::range_of(const Typed& given) const {
   if (given.value.node < 0)
@@ -184,4 +184,4 @@ CLFOLD_FUNCTION Range Recorder::range_of(const Node& node) const {
   return range_after(node.code, node.type, of(node.a), of(node.b));
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

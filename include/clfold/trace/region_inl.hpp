@@ -3,7 +3,7 @@
 
 #include "clfold/trace/region.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 CLFOLD_FUNCTION void when(const Mask& condition, const Callback& body, double share) {
   if (!Recorder::recording()) {
@@ -44,4 +44,4 @@ CLFOLD_FUNCTION void while_drawing(const Predicate& condition, const Callback& b
   with_side_streams([&] { while_any(condition, body, turns); }, true);
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

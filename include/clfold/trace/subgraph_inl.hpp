@@ -7,7 +7,7 @@
 
 #include "clfold/trace/subgraph.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// Adds to `to` what `from` says of itself as a whole. It runs so many times for each element.
 inline void merge_properties(Graph& to, const Graph& from, double repeats) {
@@ -80,4 +80,4 @@ CLFOLD_FUNCTION void Subgraph::copy_current_graph() {
   *graph_ = Graph(Recorder::current().graph());
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -9,7 +9,7 @@
 
 #include "clfold/inputs/opencl/reading.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Whether token `i` calls for a draw, and not for a function of the text's own.
 inline bool is_draw(const std::vector<Token>& tokens, std::size_t i) {
@@ -184,4 +184,4 @@ class DrawCalls {
   std::vector<Token> functions_;  // Those that draw.
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

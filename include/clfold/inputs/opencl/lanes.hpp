@@ -7,7 +7,7 @@
 
 #include "clfold/codegen/emitter.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// The function `name`, on vectors of `width` lanes.
 struct LaneCalls {
@@ -83,4 +83,4 @@ $hint  for (int k = 0; k < $width; ++k) y.lane[k] = $call;
   }
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/core/owned.hpp"
 #include "clfold/inputs/opencl/draw_calls.hpp"
 #include "clfold/inputs/opencl/map.hpp"
 #include "clfold/inputs/opencl/numbers.hpp"
@@ -177,7 +178,8 @@ CLFOLD_FUNCTION detail::NodeId OpenclMap::add_node(Arguments& arguments,
   std::string text = text_;
   auto stream = supply_draws(text, arguments.draws,
                              [&](std::string_view name, NodeId id) { arguments.add(name, id); });
-  graph.foreign = std::make_shared<ForeignText>(text, arguments.signature, math, std::move(stream));
+  graph.foreign =
+      Owned<const Foreign>(new ForeignText(text, arguments.signature, math, std::move(stream)));
   const std::vector<Token> with_headers = tokenize(graph.foreign->text);
   graph.uses_double = graph.uses_double || in_double;
   const bool loops = has_loop(with_headers);

@@ -10,7 +10,7 @@
 #include "clfold/kernel/tokens.hpp"
 #include "clfold/trace/lost_number.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// libc++ has no `from_chars` for doubles, and `strtod` wants the locale's point. So the point is
 /// moved into the exponent.
@@ -52,4 +52,4 @@ inline void refuse_lost_factor(const std::vector<Token>& tokens, std::string_vie
   }
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

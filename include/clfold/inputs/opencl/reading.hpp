@@ -8,7 +8,7 @@
 #include "clfold/kernel/math_names.hpp"
 #include "clfold/kernel/tokens.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline bool is_expression(const std::vector<Token>& tokens) { return !mentions(tokens, "return"); }
 
@@ -71,4 +71,4 @@ inline bool is_arithmetic(const std::vector<Token>& tokens, std::string_view sig
   return plain;
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -9,7 +9,7 @@
 #include "clfold/runtime/build_settings.hpp"
 #include "clfold/runtime/device.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Whether the token is a literal, a type, a conversion or a constant in float.
 inline bool brings_float(const Token& token) {
@@ -37,4 +37,4 @@ inline const char* why_text_not_reproducible(const Graph& graph, const Device& d
          "this opencl(...) text";
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -8,7 +8,7 @@
 #include "clfold/codegen/emitter.hpp"
 #include "clfold/inputs/opencl/draw_source.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* stream_pattern = R"(typedef struct {
 $state  uint mirror;
@@ -97,4 +97,4 @@ inline void define_stream(Emitter& emitter, const TextStream& stream) {
             {"normals", normals}}));
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

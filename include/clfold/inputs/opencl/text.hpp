@@ -20,7 +20,7 @@
 #include "clfold/kernel/rounded_text.hpp"
 #include "clfold/kernel/vector_helpers.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// A `Foreign` whose text goes on with the files that it includes, and with the generator that it
 /// runs. So whatever is keyed on the text, programs and checkpoints alike, notices a change in
@@ -254,4 +254,4 @@ inline std::string ForeignText::define(Emitter& emitter, const Graph& graph, Nod
   return ForeignWriter(emitter, graph, id, *this).define();
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -30,8 +30,8 @@ class HostCollect final : public HostMap {
   }
 };
 
-CLFOLD_FUNCTION std::unique_ptr<Runner> CollectJob::prepare_on_host() const {
-  return std::unique_ptr<Runner>(new HostCollect(*this));
+CLFOLD_FUNCTION Owned<Runner> CollectJob::prepare_on_host() const {
+  return Owned<Runner>(new HostCollect(*this));
 }
 
 }  // namespace clfold::detail

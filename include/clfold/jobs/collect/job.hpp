@@ -9,7 +9,7 @@
 #include "clfold/jobs/job.hpp"
 #include "clfold/jobs/same_numbers.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// All outputs have the job's type. A partial holds them element by element.
 class CollectJob final : public Job, public Joinable, public Savable, public HostRunnable {
@@ -22,9 +22,8 @@ class CollectJob final : public Job, public Joinable, public Savable, public Hos
   }
 
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
-  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare(
-      const Device& device) const override;
-  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare_on_host() const override;
+  [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare(const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare_on_host() const override;
 
   void join(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
     left += right;
@@ -50,7 +49,7 @@ class CollectJob final : public Job, public Joinable, public Savable, public Hos
   }
 };
 
-}  // namespace clfold::detail
+CLFOLD_END
 
 #if CLFOLD_HAS_DEFINITIONS
 #include "clfold/jobs/collect/host.hpp"

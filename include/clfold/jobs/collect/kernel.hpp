@@ -8,7 +8,7 @@
 #include "clfold/jobs/collect/job.hpp"
 #include "clfold/jobs/launcher.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* collect_kernel =
     R"(__kernel void collect($inputs, __global TYPE1* restrict out) {
@@ -64,8 +64,8 @@ class CollectLauncher final : public LauncherOf<Computation> {
   }
 };
 
-CLFOLD_FUNCTION std::unique_ptr<Runner> CollectJob::prepare(const Device& device) const {
-  return std::unique_ptr<Runner>(new CollectLauncher(*this, device));
+CLFOLD_FUNCTION Owned<Runner> CollectJob::prepare(const Device& device) const {
+  return Owned<Runner>(new CollectLauncher(*this, device));
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

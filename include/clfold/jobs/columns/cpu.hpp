@@ -8,7 +8,7 @@
 
 #include "clfold/jobs/columns/launcher.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* cpu_columns_kernel =
     R"(// A unit is one band of up to STRIPS times 32 columns, so that memory is read in long runs.
@@ -96,4 +96,4 @@ class CpuColumnsLauncher final : public ColumnsLauncher {
   }
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

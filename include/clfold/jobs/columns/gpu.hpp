@@ -7,7 +7,7 @@
 
 #include "clfold/jobs/columns/launcher.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* gpu_columns_kernel =
     R"(// A team takes one band of 32 columns. Its streams share the band's rows, or else the lanes.
@@ -72,4 +72,4 @@ class GpuColumnsLauncher final : public ColumnsLauncher {
   }
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

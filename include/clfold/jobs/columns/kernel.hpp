@@ -10,7 +10,7 @@
 #include "clfold/jobs/columns/gpu.hpp"
 #include "clfold/jobs/lines/job.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 CLFOLD_FUNCTION ProgramText ColumnsJob::text(const Device& device) const {
   ProgramWriter program(map, type, lines_layout(*this, device));
@@ -21,7 +21,7 @@ CLFOLD_FUNCTION ProgramText ColumnsJob::text(const Device& device) const {
   return text_for(device, program);
 }
 
-CLFOLD_FUNCTION std::unique_ptr<Runner> ColumnsJob::prepare(const Device& device) const {
+CLFOLD_FUNCTION Owned<Runner> ColumnsJob::prepare(const Device& device) const {
   return launcher_for<CpuColumnsLauncher, GpuColumnsLauncher>(*this, device,
                                                               lines_layout(*this, device));
 }
@@ -75,4 +75,4 @@ CLFOLD_FUNCTION void ColumnsJob::finish(const Partial& total) const {
   });
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -8,7 +8,7 @@
 #include "clfold/jobs/columns/text.hpp"
 #include "clfold/jobs/lines/launcher.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 class ColumnsLauncher : public LineLauncher {
  public:
@@ -119,4 +119,4 @@ class ColumnsLauncher : public LineLauncher {
   cl_mem states_ = nullptr;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -11,7 +11,7 @@
 
 #include "clfold/codegen/tile_fold.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* columns_text =
     R"(// The length, as if its rows of 32 were side by side, of the line that starts at `start`.
@@ -73,4 +73,4 @@ inline void write_columns_kernels(ProgramWriter& program, const char* kernel, un
                        {"arguments", "line_start, in"}});
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

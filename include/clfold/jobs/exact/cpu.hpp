@@ -8,7 +8,7 @@
 
 #include "clfold/jobs/exact/text.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* exact_cpu_store = R"(#define LEVELS $levels
 #define TEAM 1
@@ -114,4 +114,4 @@ inline ExactSteps write_cpu_exact_store(ProgramWriter& program, Type type) {
 inline constexpr ExactGrid cpu_exact_grid{
     .items_per_unit = 32, .room = std::uint64_t{1} << 40U, .group_size = 16};
 
-}  // namespace clfold::detail
+CLFOLD_END

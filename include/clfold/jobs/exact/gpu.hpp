@@ -7,7 +7,7 @@
 
 #include "clfold/jobs/exact/text.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* exact_gpu_store =
     R"(// With 32 copies of each bin, neighbours never wait for each other. The flags come last.
@@ -63,4 +63,4 @@ ExactGrid gpu_exact_grid(std::uint64_t local_memory, bool has_own_group_size) {
           .group_size = has_own_group_size ? 1024U : 256U};
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -30,8 +30,8 @@ class HostExactSum final : public HostMap {
 };
 
 template <Real T>
-std::unique_ptr<Runner> ExactJob<T>::prepare_on_host() const {
-  return std::make_unique<HostExactSum<T>>(*this);
+Owned<Runner> ExactJob<T>::prepare_on_host() const {
+  return Owned<Runner>(new HostExactSum<T>(*this));
 }
 
 }  // namespace clfold::detail

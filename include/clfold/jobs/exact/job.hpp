@@ -23,8 +23,8 @@ class ExactJob final : public Job, public Joinable, public Savable, public HostR
   }
 
   [[nodiscard]] ProgramText text(const Device& device) const override;
-  [[nodiscard]] std::unique_ptr<Runner> prepare(const Device& device) const override;
-  [[nodiscard]] std::unique_ptr<Runner> prepare_on_host() const override;
+  [[nodiscard]] Owned<Runner> prepare(const Device& device) const override;
+  [[nodiscard]] Owned<Runner> prepare_on_host() const override;
 
   void join(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
     for (std::size_t at = 0; at < left.size(); at += sizeof(Sum)) {

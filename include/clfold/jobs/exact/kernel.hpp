@@ -11,7 +11,7 @@
 #include "clfold/jobs/exact/job.hpp"
 #include "clfold/jobs/launcher.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 template <Real T>
 Layout exact_layout(const Computation& job, const Device& device) {
@@ -83,8 +83,8 @@ class ExactLauncher final : public LauncherOf<Computation> {
 };
 
 template <Real T>
-std::unique_ptr<Runner> ExactJob<T>::prepare(const Device& device) const {
-  return std::unique_ptr<Runner>(new ExactLauncher<T>(*this, device));
+Owned<Runner> ExactJob<T>::prepare(const Device& device) const {
+  return Owned<Runner>(new ExactLauncher<T>(*this, device));
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -9,7 +9,7 @@
 #include "clfold/codegen/program_writer.hpp"
 #include "clfold/op/superaccumulator.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* exact_definitions = R"(typedef $vector Vector;
 typedef $word Word;
@@ -152,4 +152,4 @@ void write_exact_definitions(ProgramWriter& program) {
                                  "  const $type v$half = max(v$whole.lo, v$whole.hi);\n")}});
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -5,7 +5,7 @@
 
 #include "clfold/jobs/filter/launcher.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* cpu_filter_kernels = R"(#define TILE $size
 
@@ -97,4 +97,4 @@ class CpuFilterLauncher final : public FilterLauncher {
   void enqueue_write(KernelCall& call) override { enqueue_count(call); }
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

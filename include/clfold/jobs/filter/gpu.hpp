@@ -7,7 +7,7 @@
 #include "clfold/codegen/tile_count.hpp"
 #include "clfold/jobs/filter/launcher.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* gpu_filter_kernels =
     R"(#define STEPS 4  // Vectors of a tile that one work-item takes.
@@ -131,4 +131,4 @@ class GpuFilterLauncher final : public FilterLauncher {
   std::size_t group_ = 1;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -8,7 +8,7 @@
 #include "clfold/jobs/destination.hpp"
 #include "clfold/runtime/api.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// For a device that runs the job alone.
 struct KeptOnDevice {
@@ -32,4 +32,4 @@ struct KeptOnDevice {
   }
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -7,7 +7,7 @@
 #include "clfold/jobs/filter/gpu.hpp"
 #include "clfold/jobs/filter/job.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline Layout filter_layout(const Computation& job, const Device& device) {
   Layout layout = tile_layout(job, device);
@@ -24,9 +24,9 @@ CLFOLD_FUNCTION ProgramText FilterJob::text(const Device& device) const {
   return text_for(device, program);
 }
 
-CLFOLD_FUNCTION std::unique_ptr<Runner> FilterJob::prepare(const Device& device) const {
+CLFOLD_FUNCTION Owned<Runner> FilterJob::prepare(const Device& device) const {
   return launcher_for<CpuFilterLauncher, GpuFilterLauncher>(*this, device,
                                                             filter_layout(*this, device));
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

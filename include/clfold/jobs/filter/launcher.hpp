@@ -15,7 +15,7 @@
 #include "clfold/jobs/filter/spec.hpp"
 #include "clfold/jobs/launcher.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 inline constexpr const char* filter_opening =
     R"(#define KEEPS(state, k) ((const int*)&(state).f0)[k]
@@ -125,4 +125,4 @@ class FilterLauncher : public LauncherOf<FilterSpec> {
   cl_mem counts_ = nullptr;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -6,7 +6,7 @@
 
 #include "clfold/jobs/fold/launcher.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* cpu_fold_kernel =
     R"(__kernel void fold($inputs, __global uchar* restrict out, const ulong pitch, const uint rows$claims) {
@@ -58,4 +58,4 @@ class CpuFoldLauncher final : public FoldLauncher {
   GridPlanner planner_{job(), device_, layout_, rules()};
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -7,7 +7,7 @@
 #include "clfold/inputs/mapped_source.hpp"
 #include "clfold/jobs/fold/fold.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// A `Fold` by `Each<Op, K>`, for a `K` that no type tells. An `Op` with several inputs takes that
 /// many outputs at a time.
@@ -54,4 +54,4 @@ class EachFold final : public FoldJob {
   }
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

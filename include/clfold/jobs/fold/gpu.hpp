@@ -8,7 +8,7 @@
 
 #include "clfold/jobs/fold/launcher.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* gpu_fold_kernel =
     R"(__kernel void $name($inputs,
@@ -93,4 +93,4 @@ class GpuFoldLauncher final : public FoldLauncher {
   GridPlanner planner_{job(), device_, layout_, rules()};
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

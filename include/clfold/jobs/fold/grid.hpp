@@ -8,7 +8,7 @@
 #include "clfold/codegen/layout.hpp"
 #include "clfold/jobs/computation.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 struct Grid {
   std::uint32_t rows = 1;  // Per work-item; a power of two.
@@ -110,4 +110,4 @@ class GridPlanner {
   std::uint64_t most_streams_ = 1;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

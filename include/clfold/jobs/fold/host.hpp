@@ -67,8 +67,8 @@ CLFOLD_FUNCTION bool FoldJob::agrees(const Partial& saved, const Partial& fresh)
   return theirs == saved.size();
 }
 
-CLFOLD_FUNCTION std::unique_ptr<Runner> FoldJob::prepare_on_host() const {
-  return std::unique_ptr<Runner>(new HostFold(*this));
+CLFOLD_FUNCTION Owned<Runner> FoldJob::prepare_on_host() const {
+  return Owned<Runner>(new HostFold(*this));
 }
 
 }  // namespace clfold::detail

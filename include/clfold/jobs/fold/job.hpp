@@ -20,9 +20,8 @@ class FoldJob : public FoldSpec, public Savable, public HostRunnable {
   }
 
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
-  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare(
-      const Device& device) const override;
-  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare_on_host() const override;
+  [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare(const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare_on_host() const override;
 
   [[nodiscard]] Signature signature() const override {
     return {.name = "fold", .partial_bytes = row_bytes() * results()};

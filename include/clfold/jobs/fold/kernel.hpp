@@ -7,7 +7,7 @@
 #include "clfold/jobs/fold/gpu.hpp"
 #include "clfold/jobs/fold/job.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Each layer of the kernels' grid has one result of a sweep.
 CLFOLD_FUNCTION ProgramText FoldJob::text(const Device& device) const {
@@ -17,9 +17,9 @@ CLFOLD_FUNCTION ProgramText FoldJob::text(const Device& device) const {
   return text_for(device, program);
 }
 
-CLFOLD_FUNCTION std::unique_ptr<Runner> FoldJob::prepare(const Device& device) const {
+CLFOLD_FUNCTION Owned<Runner> FoldJob::prepare(const Device& device) const {
   return launcher_for<CpuFoldLauncher, GpuFoldLauncher>(*this, device,
                                                         choose_layout(*this, device));
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

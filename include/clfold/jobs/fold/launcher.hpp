@@ -11,7 +11,7 @@
 #include "clfold/jobs/fold/spec.hpp"
 #include "clfold/jobs/launcher.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// The rows of states that an earlier kernel has left.
 inline constexpr Leaf partial_leaf{"partial", "const ulong end, __global uchar* restrict in",
@@ -106,4 +106,4 @@ class FoldLauncher : public LauncherOf<FoldSpec> {
   std::size_t row_bytes_ = job().row_bytes();
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

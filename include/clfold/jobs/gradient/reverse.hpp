@@ -66,8 +66,8 @@ class ReverseJob : public TallyJob {
     record_job<T>(map, [&](const Position& position) { trace(source, position); });
   }
 
-  [[nodiscard]] std::unique_ptr<Runner> prepare(const Device& device) const override {
-    auto both = std::make_unique<Both>();
+  [[nodiscard]] Owned<Runner> prepare(const Device& device) const override {
+    Owned<Both> both(new Both());
     both->tally = TallyJob::prepare(device);
     both->plain = plain_.prepare(device);
     both->replicates = replicates_;
@@ -207,8 +207,8 @@ class ReverseJob : public TallyJob {
       return joined(value, tally->run(part));
     }
 
-    std::unique_ptr<Runner> plain;
-    std::unique_ptr<Runner> tally;
+    Owned<Runner> plain;
+    Owned<Runner> tally;
     std::uint64_t replicates = 1;
   };
 

@@ -21,8 +21,7 @@ class GreatestJob final : public Job, public Joinable {
   }
 
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
-  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare(
-      const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare(const Device& device) const override;
 
   void join(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
     for (std::size_t word = 0; word < 2 * std::size_t{slots}; ++word) {

@@ -7,7 +7,7 @@
 #include "clfold/jobs/greatest/job.hpp"
 #include "clfold/jobs/launcher.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// A rank of 64 bits needs `cl_khr_int64_base_atomics`.
 inline constexpr const char* greatest_kernel = R"(#if $wide
@@ -65,8 +65,8 @@ class GreatestLauncher final : public LauncherOf<GreatestJob> {
   }
 };
 
-CLFOLD_FUNCTION std::unique_ptr<Runner> GreatestJob::prepare(const Device& device) const {
-  return std::unique_ptr<Runner>(new GreatestLauncher(*this, device));
+CLFOLD_FUNCTION Owned<Runner> GreatestJob::prepare(const Device& device) const {
+  return Owned<Runner>(new GreatestLauncher(*this, device));
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -7,7 +7,7 @@
 
 #include "clfold/jobs/histogram/launcher.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 // Each slot has several copies side by side, so that equal neighbours do not wait for each other.
 // No work-item takes the early return, but see `early_return` in runtime/quirks.hpp.
@@ -79,4 +79,4 @@ class CpuHistogramLauncher final : public HistogramLauncher {
   }
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -6,7 +6,7 @@
 
 #include "clfold/jobs/histogram/launcher.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* gpu_histogram_kernel =
     R"(#define UNROLL $unroll
@@ -82,4 +82,4 @@ class GpuHistogramLauncher final : public HistogramLauncher {
   }
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -33,8 +33,8 @@ class HostHistogram final : public HostMap {
   const HistogramJob& histogram_;
 };
 
-CLFOLD_FUNCTION std::unique_ptr<Runner> HistogramJob::prepare_on_host() const {
-  return std::unique_ptr<Runner>(new HostHistogram(*this));
+CLFOLD_FUNCTION Owned<Runner> HistogramJob::prepare_on_host() const {
+  return Owned<Runner>(new HostHistogram(*this));
 }
 
 }  // namespace clfold::detail

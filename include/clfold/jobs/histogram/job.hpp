@@ -6,7 +6,7 @@
 
 #include "clfold/jobs/histogram/spec.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// The map's one output is a slot of `Binning`. A partial is a 64-bit count for each bin, and then
 /// for below, above and NaN.
@@ -24,9 +24,8 @@ class HistogramJob final : public HistogramSpec,
   }
 
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
-  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare(
-      const Device& device) const override;
-  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare_on_host() const override;
+  [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare(const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare_on_host() const override;
 
   void join(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
     for (std::size_t slot = 0; slot < (slots_ - 1) * results(); ++slot) {
@@ -46,7 +45,7 @@ class HistogramJob final : public HistogramSpec,
   }
 };
 
-}  // namespace clfold::detail
+CLFOLD_END
 
 #if CLFOLD_HAS_DEFINITIONS
 #include "clfold/jobs/histogram/host.hpp"

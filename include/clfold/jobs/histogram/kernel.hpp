@@ -7,7 +7,7 @@
 #include "clfold/jobs/histogram/gpu.hpp"
 #include "clfold/jobs/histogram/job.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 CLFOLD_FUNCTION ProgramText HistogramJob::text(const Device& device) const {
   ProgramWriter program(map, type, tile_layout(*this, device));
@@ -19,9 +19,9 @@ CLFOLD_FUNCTION ProgramText HistogramJob::text(const Device& device) const {
   return text_for(device, program);
 }
 
-CLFOLD_FUNCTION std::unique_ptr<Runner> HistogramJob::prepare(const Device& device) const {
+CLFOLD_FUNCTION Owned<Runner> HistogramJob::prepare(const Device& device) const {
   return launcher_for<CpuHistogramLauncher, GpuHistogramLauncher>(*this, device,
                                                                   tile_layout(*this, device));
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -8,7 +8,7 @@
 #include "clfold/jobs/histogram/spec.hpp"
 #include "clfold/jobs/launcher.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 class HistogramLauncher : public LauncherOf<HistogramSpec> {
  public:
@@ -40,4 +40,4 @@ class HistogramLauncher : public LauncherOf<HistogramSpec> {
   }
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -8,7 +8,7 @@
 #include "clfold/jobs/lines/rows_launcher.hpp"
 #include "clfold/jobs/lines/transposed.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* cpu_lines_kernel =
     R"(CLFOLD_INLINE State join_row(State* row) {
@@ -103,4 +103,4 @@ class CpuRowsLauncher final : public RowsLauncher {
   }
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

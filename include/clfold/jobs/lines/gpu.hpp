@@ -8,7 +8,7 @@
 
 #include "clfold/jobs/lines/rows_launcher.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* gpu_lines_kernels =
     R"(// A work-item for each line. With a `list`, it notes there the lines that are for a small team, from
@@ -174,4 +174,4 @@ class GpuRowsLauncher final : public RowsLauncher {
   }
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -24,8 +24,7 @@ class RowsJob : public LinesJob {
 
   [[nodiscard]] Signature signature() const override { return signed_as("rows"); }
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
-  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare(
-      const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare(const Device& device) const override;
   CLFOLD_FUNCTION void join(Partial& left, const Partial& right,
                             std::uint64_t right_count) const override;
 
@@ -50,8 +49,7 @@ class ColumnsJob : public LinesJob {
 
   [[nodiscard]] Signature signature() const override { return signed_as("columns"); }
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
-  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare(
-      const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare(const Device& device) const override;
   CLFOLD_FUNCTION void join(Partial& left, const Partial& right,
                             std::uint64_t right_count) const override;
   CLFOLD_FUNCTION void finish(const Partial& total) const;

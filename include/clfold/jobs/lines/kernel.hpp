@@ -7,7 +7,7 @@
 #include "clfold/jobs/lines/gpu.hpp"
 #include "clfold/jobs/lines/job.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 CLFOLD_FUNCTION ProgramText RowsJob::text(const Device& device) const {
   ProgramWriter program(map, type, lines_layout(*this, device));
@@ -24,7 +24,7 @@ CLFOLD_FUNCTION ProgramText RowsJob::text(const Device& device) const {
   return text_for(device, program);
 }
 
-CLFOLD_FUNCTION std::unique_ptr<Runner> RowsJob::prepare(const Device& device) const {
+CLFOLD_FUNCTION Owned<Runner> RowsJob::prepare(const Device& device) const {
   return launcher_for<CpuRowsLauncher, GpuRowsLauncher>(*this, device, lines_layout(*this, device));
 }
 
@@ -44,4 +44,4 @@ CLFOLD_FUNCTION void RowsJob::finish(const Partial& total) const {
   LineJoiner(*this, output).add(total);
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

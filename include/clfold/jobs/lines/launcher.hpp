@@ -13,7 +13,7 @@
 #include "clfold/jobs/lines/spec.hpp"
 #include "clfold/jobs/lines/text.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// Its stack must be shallow.
 inline bool has_large_state(const Computation& job) { return job.map.outputs.size() > 16; }
@@ -118,4 +118,4 @@ class LineLauncher : public LauncherOf<LinesJob> {
   cl_mem records_ = nullptr;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -8,7 +8,7 @@
 #include "clfold/jobs/lines/joiner.hpp"
 #include "clfold/jobs/lines/launcher.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 class RowsLauncher : public LineLauncher {
  public:
@@ -103,4 +103,4 @@ class RowsLauncher : public LineLauncher {
   cl_mem slots_ = nullptr;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -9,7 +9,7 @@
 #include "clfold/codegen/program_writer.hpp"
 #include "clfold/jobs/lines/partition.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// A leaf whose rows of 32 lie `stride` apart. Lanes past the line's end have any values.
 inline constexpr const char* line_leaf_text =
@@ -109,4 +109,4 @@ CLFOLD_INLINE ulong chunks_from(__global const ulong* slots, const uint slot, co
 
 )";
 
-}  // namespace clfold::detail
+CLFOLD_END

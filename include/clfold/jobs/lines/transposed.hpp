@@ -9,7 +9,7 @@
 
 #include "clfold/codegen/program_writer.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* transposed_text =
     R"(// Folds the lines from `number` on, if each fits two vectors. Those that are left to do, which
@@ -108,4 +108,4 @@ inline int write_transposed(ProgramWriter& program, const Graph& merge) {
   return lanes;
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -8,7 +8,7 @@
 #include "clfold/jobs/scan/launcher.hpp"
 #include "clfold/jobs/scan/text.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* cpu_scan_opening =
     R"(#define ROWS $rows  // Of a tile, which stays in the cache.
@@ -102,4 +102,4 @@ class CpuScanLauncher final : public ScanLauncher {
   }
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -8,7 +8,7 @@
 #include "clfold/jobs/scan/launcher.hpp"
 #include "clfold/jobs/scan/text.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* gpu_scan_opening = R"(#define SHARED __local
 #define SYNC barrier(CLK_LOCAL_MEM_FENCE)
@@ -112,4 +112,4 @@ class GpuScanLauncher final : public ScanLauncher {
   ScanRoom room_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -18,8 +18,7 @@ class ScanJob : public ScanSpec {
   }
 
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
-  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare(
-      const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare(const Device& device) const override;
   [[nodiscard]] Signature signature() const override { return {.name = "scan"}; }
 };
 

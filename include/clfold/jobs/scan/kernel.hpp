@@ -11,7 +11,7 @@
 #include "clfold/jobs/scan/job.hpp"
 #include "clfold/jobs/scan/overflow.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline Layout scan_layout(const ScanJob& job, const Device& device) {
   Layout layout = tile_layout(job, device);
@@ -43,8 +43,8 @@ CLFOLD_FUNCTION ProgramText ScanJob::text(const Device& device) const {
   return text;
 }
 
-CLFOLD_FUNCTION std::unique_ptr<Runner> ScanJob::prepare(const Device& device) const {
+CLFOLD_FUNCTION Owned<Runner> ScanJob::prepare(const Device& device) const {
   return launcher_for<CpuScanLauncher, GpuScanLauncher>(*this, device, scan_layout(*this, device));
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

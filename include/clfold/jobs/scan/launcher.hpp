@@ -12,7 +12,7 @@
 #include "clfold/jobs/launcher.hpp"
 #include "clfold/jobs/scan/spec.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 class ScanLauncher : public LauncherOf<ScanSpec> {
  public:
@@ -159,4 +159,4 @@ class ScanLauncher : public LauncherOf<ScanSpec> {
   std::vector<Block> blocks_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -10,7 +10,7 @@
 
 #include "clfold/codegen/program_writer.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* overflow_text =
     R"(// Makes a lane of `signs` negative if the step to that lane of `state` overflows. `before` is the prefix
@@ -71,4 +71,4 @@ inline void write_overflow_checks(ProgramWriter& program,
   program.add(overflow_text, {{"shifts", shifts}, {"steps", steps}, {"tests", tests}});
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -9,7 +9,7 @@
 
 #include "clfold/codegen/tile_store.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// A shape first defines SHARED, SYNC, ITEM, ITEMS and RAISE, for the work-items that share a tile.
 inline constexpr const char* look_back_text =
@@ -163,4 +163,4 @@ inline void add_scan_text(ProgramWriter& program, const char* text, const FieldO
        {"unroll?", unrolls ? program.layout().parts() : 1}});
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

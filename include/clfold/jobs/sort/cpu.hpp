@@ -7,7 +7,7 @@
 #include "clfold/codegen/dialect.hpp"
 #include "clfold/jobs/sort/text.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 // No work-item takes the early returns, but see `early_return` in runtime/quirks.hpp.
 inline constexpr const char* cpu_sort_kernels =
@@ -109,4 +109,4 @@ inline std::string cpu_sort_text(Dialect dialect, unsigned bytes) {
                            {{"line", line}, {"cpu", dialect == Dialect::cpu ? 1 : 0}});
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

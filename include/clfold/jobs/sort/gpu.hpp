@@ -9,7 +9,7 @@
 #include "clfold/jobs/sort/text.hpp"
 #include "clfold/runtime/device_info.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* gpu_sort_kernels =
     R"(#define KEYS $keys  // Of a tile, for each of 256 work-items.
@@ -145,4 +145,4 @@ inline std::string gpu_sort_text(Dialect dialect) {
                                               {"unroll", has_ptx ? sort_keys_per_item : 1}});
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

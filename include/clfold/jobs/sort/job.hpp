@@ -8,7 +8,7 @@
 #include "clfold/jobs/launch.hpp"
 #include "clfold/runtime/workspace.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 struct SortWork {
   struct Arrays {
@@ -38,7 +38,7 @@ struct SortWork {
 CLFOLD_FUNCTION SortWork::Sorted radix_sort(const SortWork& work, const Device& device,
                                             Workspace& space);
 
-}  // namespace clfold::detail
+CLFOLD_END
 
 #if CLFOLD_HAS_DEFINITIONS
 #include "clfold/jobs/sort/kernel.hpp"

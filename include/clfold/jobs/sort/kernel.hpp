@@ -12,7 +12,7 @@
 #include "clfold/jobs/sort/gpu.hpp"
 #include "clfold/jobs/sort/job.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 /// Has no map, and runs whole on one device.
 class RadixSort final : public Computation {
@@ -159,4 +159,4 @@ CLFOLD_FUNCTION SortWork::Sorted radix_sort(const SortWork& work, const Device& 
   return SortLauncher(job, device).sort(space);
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -10,7 +10,7 @@
 
 #include "clfold/core/fill.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* sort_text = R"(typedef $key Key;
 typedef $value Value;
@@ -77,4 +77,4 @@ struct SortGrid {
   std::uint64_t items_per_unit;  // That keep it busy.
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

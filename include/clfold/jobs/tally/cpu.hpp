@@ -9,7 +9,7 @@
 #include "clfold/jobs/tally/launcher.hpp"
 #include "clfold/jobs/tally/text.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* cpu_cache_text = R"(// Each work-item has a cache to itself.
 #define WORD(slot, plane) s.cache[(ulong)((plane) - s.first_cached) * s.slots + (slot)]
@@ -186,4 +186,4 @@ class CpuTallyLauncher final : public TallyLauncher {
   const std::uint64_t items_ = std::min(work_items(compute_units()), 4 * compute_units());
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -9,7 +9,7 @@
 #include "clfold/jobs/tally/launcher.hpp"
 #include "clfold/jobs/tally/text.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* gpu_cache_text =
     R"(// A word's halves lie apart, so that each half uses all banks of local memory.
@@ -205,4 +205,4 @@ class GpuTallyLauncher final : public TallyLauncher {
   const std::size_t group_size_ = group_size(call_, 512);
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

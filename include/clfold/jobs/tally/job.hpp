@@ -30,8 +30,7 @@ class TallyJob : public TallySpec, public Joinable, public Savable {
   }
 
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
-  [[nodiscard]] CLFOLD_FUNCTION std::unique_ptr<Runner> prepare(
-      const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare(const Device& device) const override;
   CLFOLD_FUNCTION void join(Partial& left, const Partial& right,
                             std::uint64_t right_count) const override;
   [[nodiscard]] CLFOLD_FUNCTION bool is_sound(const Partial& partial) const override;

@@ -7,7 +7,7 @@
 #include "clfold/jobs/tally/gpu.hpp"
 #include "clfold/jobs/tally/job.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline Layout tally_layout(const Computation& job, const Device& device) {
   Layout layout = choose_layout(job, device);
@@ -27,9 +27,9 @@ CLFOLD_FUNCTION ProgramText TallyJob::text(const Device& device) const {
   return text_for(device, program);
 }
 
-CLFOLD_FUNCTION std::unique_ptr<Runner> TallyJob::prepare(const Device& device) const {
+CLFOLD_FUNCTION Owned<Runner> TallyJob::prepare(const Device& device) const {
   return launcher_for<CpuTallyLauncher, GpuTallyLauncher>(*this, device,
                                                           tally_layout(*this, device));
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

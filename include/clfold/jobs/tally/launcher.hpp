@@ -16,7 +16,7 @@
 #include "clfold/jobs/tally/spec.hpp"
 #include "clfold/jobs/tally/window_chooser.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 /// The kernel's arguments of these names, and its grid.
 struct TallyPlan {
@@ -279,4 +279,4 @@ class TallyLauncher : public LauncherOf<TallySpec> {
   double fixed_seconds_ = 0;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

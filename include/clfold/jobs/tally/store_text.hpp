@@ -5,7 +5,9 @@
 // many, and their order has no say.
 #pragma once
 
-namespace clfold::detail {
+#include "clfold/core/compiled.hpp"
+
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* tally_store_text = R"(#define NONE 0xFFFFFFFFu
 enum { PLUS_INFINITY = $plus, MINUS_INFINITY = $minus, MAIN_WRAP = $wrap };
@@ -177,4 +179,4 @@ inline constexpr const char* tally_finish_kernel =
 }
 )";
 
-}  // namespace clfold::detail
+CLFOLD_END

@@ -8,7 +8,7 @@
 #include "clfold/jobs/tally/cells.hpp"
 #include "clfold/jobs/tally/store_text.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* add_integers_text =
     R"(CLFOLD_INLINE void add_lanes(Adder* adder, const int tally, const bool squares, const uint$lanes keys,
@@ -193,4 +193,4 @@ inline void write_tally_kernels(ProgramWriter& program, const TallyText& own,
                                     {"room", 8 * size - (is_signed_integer(shape.type) ? 1 : 0)}});
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

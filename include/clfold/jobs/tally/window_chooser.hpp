@@ -8,7 +8,7 @@
 
 #include "clfold/jobs/tally/cells.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_WARM
 
 class WindowChooser {
  public:
@@ -96,4 +96,4 @@ class WindowChooser {
   std::vector<Seen> seen_;
 };
 
-}  // namespace clfold::detail
+CLFOLD_END

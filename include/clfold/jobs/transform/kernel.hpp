@@ -10,7 +10,7 @@
 #include "clfold/jobs/launcher.hpp"
 #include "clfold/jobs/transform/job.hpp"
 
-namespace clfold::detail {
+CLFOLD_BEGIN_COLD
 
 inline constexpr const char* transform_kernel =
     R"(__kernel void transform($inputs, const uint vectors$outputs$claims) {
@@ -124,8 +124,8 @@ class TransformLauncher final : public LauncherOf<TransformJob> {
   std::vector<std::size_t> sizes_;  // Of an element of each destination.
 };
 
-CLFOLD_FUNCTION std::unique_ptr<Runner> TransformJob::prepare(const Device& device) const {
-  return std::unique_ptr<Runner>(new TransformLauncher(*this, device));
+CLFOLD_FUNCTION Owned<Runner> TransformJob::prepare(const Device& device) const {
+  return Owned<Runner>(new TransformLauncher(*this, device));
 }
 
-}  // namespace clfold::detail
+CLFOLD_END

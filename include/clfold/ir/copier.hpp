@@ -10,7 +10,9 @@ CLFOLD_BEGIN_COLD
 /// Arrays and parameters keep their positions, so the copy is launched as the original is.
 class GraphCopier {
  public:
-  GraphCopier(const Graph& from, Graph& to) : from_(from), to_(to), copies_(from.nodes.size()) {}
+  GraphCopier(const Graph& from, Graph& to) : from_(from), to_(to), copies_(from.nodes.size()) {
+    to.nodes.reserve(from.nodes.size() * 3 / 2);  // Passes add some.
+  }
 
   /// The copy of a node that has been copied, or none for none.
   [[nodiscard]] NodeId of(NodeId id) const { return id == no_node ? id : copies_[index_of(id)]; }

@@ -37,8 +37,7 @@ class FaultPass {
         to_(to),
         copier_(from, to),
         parts_(explains ? 3 : 1),
-        may_be_faulty_(from.nodes.size()),
-        is_gate_(from.nodes.size()),
+        flags_(from.nodes.size()),
         masks_(from.nodes.size()) {}
 
   void run() {
@@ -67,7 +66,9 @@ class FaultPass {
   /// Marks what a fault can reach. Returns whether earlier nodes must hear of something new.
   bool survey() {
     bool again = false;
-    const auto marked = [&](NodeId id) { return id != no_node && may_be_faulty_[index_of(id)]; };
+    const auto marked = [&](NodeId id) {
+      return id != no_node && flags_[index_of(id)].may_be_faulty;
+    };
     for (NodeId id = 0; index_of(id) < from_.nodes.size(); ++id) {
       const Node& node = from_[id];
       const Role role = row_of(node.code).role;
@@ -75,13 +76,13 @@ class FaultPass {
       for (std::size_t i = 0; i < Graph::operand_count(node); ++i)
         is_reached = is_reached || marked(from_.operand(node, i));
       if (role >= Role::declares) is_reached = is_reached || marked(node.scope);
-      may_be_faulty_[index_of(id)] = is_reached;
+      flags_[index_of(id)].may_be_faulty = is_reached;
       if (role == Role::effect) has_faulty_effect_ = has_faulty_effect_ || is_reached;
       if (role != Role::changes || !is_reached) continue;
-      again = again || !may_be_faulty_[index_of(node.a)];
-      may_be_faulty_[index_of(node.a)] = true;
+      again = again || !flags_[index_of(node.a)].may_be_faulty;
+      flags_[index_of(node.a)].may_be_faulty = true;
       if (node.code == Code::leave_unless && gate_of(node) != no_node) {
-        is_gate_[index_of(gate_of(node))] = true;
+        flags_[index_of(gate_of(node))].is_gate = true;
         gates_.push_back({node.a, gate_of(node)});
       }
     }
@@ -96,10 +97,11 @@ class FaultPass {
     if (has_faulty_effect_ && of_effects_ == clean && given.code != Code::input)
       of_effects_ = declare(clean);
     FaultMask faults = clean;
-    if (may_be_faulty_[index_of(id)]) faults = before(id, node);
+    if (flags_[index_of(id)].may_be_faulty) faults = before(id, node);
     copier_.place(id, node);
     masks_[index_of(id)] = faults;
-    if (given.code == Code::end && may_be_faulty_[index_of(given.a)]) leave_region(given.a, id);
+    if (given.code == Code::end && flags_[index_of(given.a)].may_be_faulty)
+      leave_region(given.a, id);
   }
 
   /// Adds what must precede the copy of node `id`. Returns its fault mask, or for a variable or
@@ -126,14 +128,14 @@ class FaultPass {
         return clean;
       case Code::variable:
       case Code::cells:
-        if (is_gate_[index_of(id)]) copy.a = stopping(copy.a, of(node.a));
+        if (flags_[index_of(id)].is_gate) copy.a = stopping(copy.a, of(node.a));
         return declare(of(node.a));
       case Code::read:
         return from_[node.a].code == Code::variable ? read(of(node.a)) : clean;
       case Code::read_cell:
         return either(read(of(node.a)), of(node.b));
       case Code::assign:
-        if (is_gate_[index_of(node.a)]) copy.b = stopping(copy.b, of(node.b));
+        if (flags_[index_of(node.a)].is_gate) copy.b = stopping(copy.b, of(node.b));
         assign(of(node.a), of(node.b));
         return clean;
       case Code::assign_cell:
@@ -285,8 +287,12 @@ class FaultPass {
   Graph& to_;
   GraphCopier copier_;
   std::size_t parts_;
-  std::vector<bool> may_be_faulty_;
-  std::vector<bool> is_gate_;
+  struct Flags {
+    bool may_be_faulty = false;
+    bool is_gate = false;
+  };
+
+  std::vector<Flags> flags_;
   std::vector<std::array<NodeId, 2>> gates_;  // Each with its repeat first.
   std::vector<FaultMask> masks_;
   bool has_faulty_effect_ = false;

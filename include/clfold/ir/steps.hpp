@@ -27,6 +27,10 @@ class StepList {
  public:
   /// `bound` has the parameters.
   StepList(const Graph& graph, const Graph& bound) : bound_(bound) {
+    const std::size_t usual = graph.nodes.size() + 4;
+    steps.reserve(usual);
+    values_.reserve(usual);
+    numbers.reserve(4);
     number(Type::mask, 1);
     outputs = write(graph, nullptr);
     for (const std::uint32_t output : outputs) values_[output].is_kept = true;
@@ -107,6 +111,7 @@ class StepList {
       std::uint32_t& place = places[index_of(id)];
       if (node.code == Code::call) {
         std::vector<std::uint32_t> given;
+        given.reserve(node.data);
         for (std::size_t i = 0; i < node.data; ++i) given.push_back(at(graph.operand(node, 3 + i)));
         place = static_cast<std::uint32_t>(results.size());
         for (const std::uint32_t result : write(node.function->graph, &given))
@@ -122,6 +127,7 @@ class StepList {
       }
     }
     std::vector<std::uint32_t> found;
+    found.reserve(graph.outputs.size());
     for (const NodeId id : graph.outputs) found.push_back(at(id));
     return found;
   }
@@ -211,6 +217,7 @@ class StepList {
   void share_slots() {
     constexpr std::uint32_t none = ~0U;
     std::vector<std::uint32_t> slot_of;
+    slot_of.reserve(values_.size());
     for (const Held& held : values_)
       slot_of.push_back(held.is_kept ? std::exchange(slots, slots + held.size) : none);
     std::vector<std::uint32_t> idle;

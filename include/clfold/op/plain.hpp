@@ -59,6 +59,17 @@ void merge_plain_lanes(char* left, const char* right, std::size_t count) {
   for (std::size_t k = 0; k < count; ++k) merge(k, std::integral_constant<std::size_t, 1>{});
 }
 
+/// Joins into the first of a row's `count` numbers the others.
+template <PlainOperation Op, class T>
+void join_plain_lanes(char* row, std::size_t count) {
+  std::array<T, row_size> lanes;
+  std::memcpy(lanes.data(), row, sizeof lanes);
+  combine_neighbours(count, [&](std::size_t left, std::size_t right) {
+    lanes[left] = merge_numbers<Op>(lanes[left], lanes[right]);
+  });
+  std::memcpy(row, lanes.data(), sizeof(T));
+}
+
 /// The canonical fold of elements that are converted to `T`. There is at least one.
 template <PlainOperation Op, class T, class E>
 class PlainFold {

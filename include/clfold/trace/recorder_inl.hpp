@@ -47,6 +47,11 @@ CLFOLD_FUNCTION NodeId Recorder::add(Node node, double cost) {
   graph_->uses_double = graph_->uses_double || node.type == Type::f64;
   graph_->size += cost;
   graph_->cost += cost * repeats_;
+  if (graph_->nodes.empty()) {
+    constexpr std::size_t usual_nodes = 24;  // A small call then allocates once, and little.
+    graph_->nodes.reserve(usual_nodes);
+    if (!graph_->numbers_are_constants) ranges_.reserve(usual_nodes);
+  }
   if (!graph_->numbers_are_constants) ranges_.push_back(range_of(node));
   graph_->nodes.push_back(node);
   return static_cast<NodeId>(graph_->nodes.size() - 1);

@@ -33,7 +33,8 @@ template <class T, class Op>
 void use_plain_merge(MergingJob& job) {
   using Plain = typename FieldMerge<Op>::type;
   if constexpr (PlainOperation<Plain>) {
-    static constexpr PlainMerge loops{merge_plain_lanes<Plain, T>, join_eight_rows<Plain, T>};
+    static constexpr PlainMerge loops{merge_plain_lanes<Plain, T>, join_plain_lanes<Plain, T>,
+                                      join_eight_rows<Plain, T>};
     job.states.plain = &loops;
   }
 }

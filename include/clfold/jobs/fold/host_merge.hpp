@@ -6,6 +6,7 @@
 #include <cstring>
 #include <memory>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "clfold/ir/interpreter.hpp"
@@ -18,14 +19,24 @@ namespace clfold::detail {
 class HostMerge::Evaluator {
  public:
   explicit Evaluator(const Computation& job)
-      : fields_(job.merge.outputs.size() / job.units),
-        all_fields_(job.merge.outputs.size()),
-        interpreter_(first_unit(job), job.merge, capacity / row_size) {
+      : merge_(job.merge),
+        units_(job.units),
+        interpreter_(first_unit(), merge_, capacity / row_size) {
     for (std::size_t i = 0; i < fields_; ++i)
-      offsets_.push_back(offsets_.back() + row_size * size_of(job.map[job.map.outputs[i]].type));
+      offsets_.push_back(offsets_.back() + row_size * size_of(merge_[merge_.outputs[i]].type));
+  }
+
+  [[nodiscard]] bool serves(const Computation& job) const {
+    const Graph& other = job.merge;
+    return units_ == job.units && merge_.outputs == other.outputs &&
+           merge_.arguments == other.arguments && merge_.nodes.size() == other.nodes.size() &&
+           std::memcmp(merge_.nodes.data(), other.nodes.data(),
+                       other.nodes.size() * sizeof(Node)) == 0;
   }
 
   [[nodiscard]] std::size_t unit_bytes() const { return offsets_.back(); }
+
+  [[nodiscard]] bool is_idle() const { return filled_ == 0; }
 
   void add(char* left, std::size_t left_lane, const char* right, std::size_t right_lane,
            std::size_t lanes) {
@@ -68,21 +79,21 @@ class HostMerge::Evaluator {
     std::size_t lanes;
   };
 
-  const Graph& first_unit(const Computation& job) {
-    if (job.merge.has_derivatives()) {
-      job.merge.differentiate(job.merge, own_);
-    } else if (job.units > 1) {
-      own_ = Graph(job.merge);
+  const Graph& first_unit() {
+    if (merge_.has_derivatives()) {
+      merge_.differentiate(merge_, unit_);
     } else {
-      return job.merge;
+      unit_ = Graph(merge_);
     }
-    own_.outputs.resize(fields_);
-    return own_;
+    unit_.outputs.resize(fields_);
+    return unit_;
   }
 
-  std::size_t fields_;
-  std::size_t all_fields_;
-  Graph own_;
+  Graph merge_;
+  std::size_t units_;
+  std::size_t all_fields_ = merge_.outputs.size();
+  std::size_t fields_ = all_fields_ / units_;
+  Graph unit_;
   Interpreter interpreter_;
   std::vector<std::size_t> offsets_{0};  // Of each field in a row, and of their end.
   std::array<Result, capacity> pending_;
@@ -94,49 +105,51 @@ class HostMerge::Evaluator {
 /// Merges of which none needs the result of another, until `finish`.
 class HostMerge::Batch {
  public:
-  explicit Batch(const HostMerge& owner) : owner_(owner) {
-    if (owner.plain != nullptr) return;
-    exchange();
-    if (!evaluator_) evaluator_ = std::make_shared<Evaluator>(owner.job_);
+  explicit Batch(const HostMerge& owner)
+      : plain_(owner.plain),
+        size_(size_of(owner.job_.type)),
+        row_bytes_(row_size * output_bytes(owner.job_.map)) {
+    if (plain_ != nullptr) return;
+    swap_with_last();
+    if (!evaluator_ || !evaluator_->serves(owner.job_))
+      evaluator_ = std::make_unique<Evaluator>(owner.job_);
   }
   Batch(const Batch&) = delete;
   Batch& operator=(const Batch&) = delete;
   ~Batch() {
-    if (evaluator_) exchange();
+    if (evaluator_ && evaluator_->is_idle()) swap_with_last();
   }
 
   [[nodiscard]] std::size_t row_bytes() const { return row_bytes_; }
 
   void add(char* left, std::size_t left_lane, const char* right, std::size_t right_lane,
            std::size_t lanes) const {
-    const std::size_t size = size_of(owner_.job_.type);
-    const std::size_t step = evaluator_ ? evaluator().unit_bytes() : row_size * size;
-    for (std::size_t at = 0; at < row_bytes_; at += step) {
-      if (evaluator_) {
-        evaluator().add(left + at, left_lane, right + at, right_lane, lanes);
-      } else {
-        owner_.plain->lanes(left + at + left_lane * size, right + at + right_lane * size, lanes);
-      }
+    if (plain_ != nullptr) {
+      for (std::size_t at = 0; at < row_bytes_; at += row_size * size_)
+        plain_->lanes(left + at + left_lane * size_, right + at + right_lane * size_, lanes);
+    } else {
+      for (std::size_t at = 0; at < row_bytes_; at += evaluator_->unit_bytes())
+        evaluator_->add(left + at, left_lane, right + at, right_lane, lanes);
     }
   }
 
   void finish() const {
-    if (evaluator_) evaluator().run();
+    if (evaluator_) evaluator_->run();
   }
 
  private:
-  [[nodiscard]] Evaluator& evaluator() const { return *static_cast<Evaluator*>(evaluator_.get()); }
-
-  /// The threads of several devices may merge at once.
-  void exchange() {
+  /// The process keeps one evaluator, since setting it up takes as long as a small call.
+  void swap_with_last() {
     static std::mutex mutex;
+    static Evaluator* last = nullptr;  // Never freed: static destructors may make calls too.
     const std::lock_guard lock(mutex);
-    evaluator_.swap(owner_.idle_);
+    evaluator_.reset(std::exchange(last, evaluator_.release()));
   }
 
-  const HostMerge& owner_;
-  std::size_t row_bytes_ = row_size * output_bytes(owner_.job_.map);
-  std::shared_ptr<void> evaluator_;
+  const PlainMerge* plain_;
+  std::size_t size_;
+  std::size_t row_bytes_;
+  std::unique_ptr<Evaluator> evaluator_;
 };
 
 CLFOLD_FUNCTION void HostMerge::join(Partial& left, const Partial& right,
@@ -168,13 +181,19 @@ CLFOLD_FUNCTION void HostMerge::join_rows(char* rows, std::uint64_t elements,
 }
 
 CLFOLD_FUNCTION void HostMerge::join_lanes(Partial& rows, std::uint64_t elements) const {
+  const auto lanes = static_cast<std::size_t>(std::min(elements, row_size));
+  if (plain != nullptr) {
+    for (std::size_t at = 0; at < rows.size(); at += row_size * size_of(job_.type))
+      plain->within_row(&rows[at], lanes);
+    return;
+  }
   const Batch batch(*this);
   const auto merge = [&](std::size_t left, std::size_t right) {
     if (left == 0) batch.finish();
     for (std::size_t at = 0; at < rows.size(); at += batch.row_bytes())
       batch.add(&rows[at], left, &rows[at], right, 1);
   };
-  combine_neighbours(std::min(elements, row_size), merge);
+  combine_neighbours(lanes, merge);
   batch.finish();
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <string>
 
 #include "clfold/codegen/layout.hpp"
@@ -13,6 +12,7 @@ namespace clfold::detail {
 /// The vectorised loops for a merge that is one instruction on each field; see op/plain.hpp.
 struct PlainMerge {
   void (*lanes)(char* left, const char* right, std::size_t count);
+  void (*within_row)(char* row, std::size_t count);   // Of one field, into its first lane.
   void (*eight_rows)(const char* values, char* row);  // Of one field.
 };
 
@@ -43,7 +43,6 @@ class HostMerge final : public Joinable {
   class Batch;
 
   const Computation& job_;
-  mutable std::shared_ptr<void> idle_;  // An `Evaluator` that no thread is using.
 };
 
 class MergingJob : public Job {

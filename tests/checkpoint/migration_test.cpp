@@ -122,8 +122,8 @@ class SteppedCount final : public detail::Job, detail::Joinable, detail::Savable
   }
 
   [[nodiscard]] ProgramText text(const Device& /*device*/) const override { return {}; }
-  [[nodiscard]] std::unique_ptr<detail::Runner> prepare(const Device& /*device*/) const override {
-    return std::make_unique<Counter>();
+  [[nodiscard]] detail::Owned<detail::Runner> prepare(const Device& /*device*/) const override {
+    return detail::Owned<detail::Runner>(new Counter());
   }
   void join(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
     left += right;

@@ -75,10 +75,10 @@ class ScriptedJob final : public clfold::detail::Job,
     return {};
   }
 
-  [[nodiscard]] std::unique_ptr<clfold::detail::Runner> prepare(
+  [[nodiscard]] clfold::detail::Owned<clfold::detail::Runner> prepare(
       const clfold::Device& device) const override {
     wait(clfold::detail::Wait::build, on_build, device);
-    return std::make_unique<ScriptedRunner>(*this, device);
+    return clfold::detail::Owned<clfold::detail::Runner>(new ScriptedRunner(*this, device));
   }
 
   void join(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {

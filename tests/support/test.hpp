@@ -2,6 +2,7 @@
 #pragma once
 
 #include <doctest/doctest.h>
+#include <stop_token>
 
 #include <algorithm>
 #include <clfold/clfold.hpp>

@@ -124,6 +124,9 @@ class SupervisedRun : public Run {
   std::uint64_t saved_ = 0;
 };
 
+// mpi.hpp includes this header in either mode.
+#if CLFOLD_HAS_DEFINITIONS
+
 CLFOLD_FUNCTION const Executor& single_device_executor() {
   struct OneDevice final : Executor {
     [[nodiscard]] Owned<Run> start(Pass& pass) const override {
@@ -146,5 +149,7 @@ CLFOLD_FUNCTION std::shared_ptr<const Executor> executor_of(std::vector<Device> 
   };
   return Owned<const Executor>(new SeveralDevices(std::move(devices)));
 }
+
+#endif
 
 CLFOLD_END

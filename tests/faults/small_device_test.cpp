@@ -166,7 +166,9 @@ TEST_CASE("a tally is exact on a device without 64-bit atomics") {
   layer::restart();
   CHECK(Tally<float>{lacking, gpu_shape}(indices(4999 * 200), 4999, body).sums ==
         std::vector(4999, each));
-  CHECK(detail::contains(layer::restart().sources.back(), "#if 0\n#pragma OPENCL EXTENSION"));
+  const std::string source = layer::restart().sources.back();
+  CHECK(detail::contains(source, "atomic_add("));
+  CHECK(!detail::contains(source, "atom_add("));
 }
 
 TEST_CASE("data past the largest buffer is selected from, and a result past it is refused") {

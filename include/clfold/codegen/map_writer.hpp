@@ -34,7 +34,8 @@ std::string each_lane(int lanes, const char* separator, const Item& item) {
 ///   $open              that kernel's first statements
 ///   $parameters        the last parameters of a function that computes elements
 ///   $arguments         what a call hands it
-///   $tile(at, access)  the State of the tile at an index, read ALIGNED, UNALIGNED or at the EDGE
+///   $tile(at, access)  the State of the tile at an index, read ALIGNED, UNALIGNED or at the EDGE.
+///                      There, the lanes from `end` on repeat the last element
 ///   $until(index)      a statement that lets a work-item compute its tiles ahead, up to an index
 ///   $poll              a statement that returns if the launch has been told to stop, since its
 ///                      States then mean nothing

@@ -176,6 +176,7 @@ struct Graph {
   const char* lost_jump = nullptr;
 
   bool numbers_are_constants = false;  // For graphs that take no kernel arguments.
+  bool is_long_merge = false;          // See `HostMerge::long_merge`.
   bool accumulates_double = false;
   bool has_regions = false;
   bool has_checks = false;  // That could not be settled before the launch.

@@ -18,7 +18,7 @@ namespace clfold::detail {
 //   its OpenCL C, on scalars and on vectors
 //   its cost, in additions
 //   two words for the digest, which checkpoints depend on and which must never change
-//   its value on the host, which must have the device's bits; `R` is its type
+//   its value on the host, which must have the device's bits; `R` is its type, and `A` that of `a`
 //
 // clang-format off
 #define CLFOLD_EXPRESSIONS(ROW)                                                                               \

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <string>
 
@@ -13,6 +14,18 @@ namespace clfold::detail {
 
 /// The bytes of a subtree's result, the same whichever device made them.
 using Partial = std::string;
+
+/// For a partial that is an array of counts.
+template <class Count>
+Count count_at(const Partial& counts, std::size_t slot) {
+  Count count = 0;
+  std::memcpy(&count, &counts[slot * sizeof count], sizeof count);
+  return count;
+}
+
+inline void set_count(Partial& counts, std::size_t slot, std::uint64_t count) {
+  std::memcpy(&counts[slot * sizeof count], &count, sizeof count);
+}
 
 /// A job made ready on one device. For one thread at a time. Its destructor leaves the job alone,
 /// and its kernels read no host memory but the map's arrays (see `wait_for_driver`).

@@ -66,7 +66,8 @@ class Launcher : public Runner {
   [[nodiscard]] std::uint64_t input_capacity() const { return inputs_.capacity(); }
   [[nodiscard]] std::uint64_t compute_units() const { return device_.info().compute_units; }
 
-  /// One of the program's three kernels. On a GPU, the first two may join states in local memory.
+  /// The program's kernel in `slot` 0, 1 or 2; a sweep takes 2 for its simulation. On a GPU, the
+  /// first two may join states in local memory.
   KernelCall& kernel(std::size_t slot, const char* name) {
     KernelCall& call = kernels_->calls[slot];
     if (!call) {
@@ -133,7 +134,8 @@ class Launcher : public Runner {
     if (claims_pieces(layout_)) add_claims(call, device_, scratch_->stamps, items);
   }
 
-  /// One of the job's own buffers, of at least `bytes`. Its content is unspecified.
+  /// The job's own buffer in `slot`, of at least `bytes`. Its content is unspecified. A sweep takes
+  /// slot 2.
   cl_mem scratch(std::size_t slot, std::size_t bytes) {
     return scratch_->reserve(device_, Graph::array_limit + slot, bytes);
   }
@@ -258,7 +260,8 @@ class Launcher : public Runner {
   std::vector<Handle<cl_event>> zeroings_;
 };
 
-/// `Kind` is the job's base class from its spec.hpp. The job's own header includes its launchers.
+/// `Kind` is the job's class. Launchers that have headers of their own take its base class from
+/// spec.hpp instead, since the job's header includes them.
 template <class Kind>
 class LauncherOf : public Launcher {
  protected:

@@ -21,14 +21,13 @@ namespace clfold::detail {
 
 /// A base class, so that the seams outlast the threads that read them.
 struct WithSeams {
-  Ranks::Turn turn;
   Seams seams;
 };
 
 class ClusterRun final : WithSeams, public SupervisedRun {
  public:
   ClusterRun(Ranks& ranks, const std::vector<Device>& devices, Pass& pass)
-      : WithSeams{ranks.take_turn(), {pass.job, devices}},
+      : WithSeams{{pass.job, devices}},
         SupervisedRun(devices, pass, PromiseCheck::promise),
         ranks_(ranks),
         rounds_(job_, ranks.size()) {

@@ -95,6 +95,9 @@ class Ranks final : public OtherRanks {
     return {rank, size};
   }
 
+  void begin_call() override { take_turn().release(); }
+  void end_call() noexcept override { turns().unlock(); }
+
   void agree(std::string_view step) override {
     agree(step, [] {});
   }

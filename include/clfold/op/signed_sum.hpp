@@ -118,14 +118,15 @@ class SignedSum {
   }
 
   /// A word of 32 bits can overflow only after 2^32 elements. No launch has so many, so only the
-  /// host's merges need to look.
+  /// host's merges of a long source need to look.
   static Value<Word> add_highest(const Value<Word>& a, const Value<Word>& b,
                                  const Value<Word>& carry) {
     if constexpr (sizeof(Word) == 4) {
-      if (!Access::traced(a)) {
-        const std::int64_t sum = std::int64_t{number_of(a)} + number_of(b) + number_of(carry);
-        if (number_of(a) == lost || number_of(b) == lost || sum != static_cast<Word>(sum))
-          return lost;
+      if (!Recorder::recording() || Recorder::current().graph().is_long_merge) {
+        const auto wide = [](const Value<Word>& word) { return convert<std::int64_t>(word); };
+        const Value<std::int64_t> sum = wide(a) + wide(b) + wide(carry);
+        const Value<Word> narrow = convert<Word>(sum);
+        return select((a == lost) | (b == lost) | (wide(narrow) != sum), lost, narrow);
       }
     }
     return a + b + carry;

@@ -127,7 +127,7 @@ class Call {
  private:
   friend class Pass;
 
-  CLFOLD_FUNCTION void salvage() noexcept;
+  CLFOLD_FUNCTION void close() noexcept;
 
   const Reducer& reducer_;
   Launch launch_;

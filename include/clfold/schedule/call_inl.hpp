@@ -58,15 +58,19 @@ CLFOLD_FUNCTION Call::Call(const Reducer& reducer, int width)
       progress_(options().progress),
       has_checkpoint_(!options().checkpoint.path().empty()) {
   if (report_ != nullptr) *report_ = {};
+  if (has_ranks()) reducer_.target_.ranks_->begin_call();
 }
 
-CLFOLD_FUNCTION Call::~Call() { salvage(); }
+// GCC lowers no destructor's optimisation, so these two leave their virtual calls to others.
+CLFOLD_FUNCTION Call::~Call() { close(); }
+CLFOLD_FUNCTION Pass::~Pass() { report(); }
 
-CLFOLD_FUNCTION void Call::salvage() noexcept {
+CLFOLD_FUNCTION void Call::close() noexcept {
   try {
     if (series_) series_->save();  // Keeps what can be kept of a call that throws.
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first error is the one to report.
   }
+  if (has_ranks()) reducer_.target_.ranks_->end_call();
 }
 
 CLFOLD_FUNCTION Partial Call::run(const Job& job, PassOptions how) {
@@ -107,8 +111,6 @@ CLFOLD_FUNCTION Pass::Pass(Call& owner, const Job& work, PassOptions how)
   }
   run_ = start_run(*this);
 }
-
-CLFOLD_FUNCTION Pass::~Pass() { report(); }
 
 CLFOLD_FUNCTION void Pass::report() const {
   if (call.report_ != nullptr && weight_ != 0) add_to(*call.report_, run_->report(), weight_);

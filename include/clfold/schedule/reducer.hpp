@@ -30,6 +30,10 @@ class OtherRanks {
  public:
   virtual ~OtherRanks() = default;
 
+  /// Between these two, no other thread of this process talks to the ranks.
+  virtual void begin_call() = 0;
+  virtual void end_call() noexcept = 0;
+
   /// Throws on all ranks unless all have come here with the same `step`.
   virtual void agree(std::string_view step) = 0;
 

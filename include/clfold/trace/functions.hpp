@@ -120,9 +120,9 @@ auto fma(const A& a, const B& b, const C& c) {
 template <std::integral T>
   requires Scalar<T>
 auto popcount(const Value<T>& x) {
-  using Unsigned = detail::Common<Value<detail::Bits<T>>>;
+  using Promoted = detail::Common<Value<detail::Bits<T>>>;  // An `int`, for a narrow type.
   const auto count =
-      detail::builtin<detail::Code::popcount, Unsigned>(detail::convert<detail::Bits<T>>(x));
+      detail::builtin<detail::Code::popcount, Promoted>(detail::convert<detail::Bits<T>>(x));
   return detail::convert<int>(count);
 }
 

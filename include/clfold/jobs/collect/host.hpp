@@ -1,8 +1,6 @@
 // The records of a map's values, computed on the host.
 #pragma once
 
-#include <algorithm>
-#include <cstring>
 #include <memory>
 
 #include "clfold/jobs/collect/job.hpp"
@@ -22,8 +20,7 @@ class HostCollect final : public HostMap {
     char* to = records.data();
     for_each_block(part, [&](Part elements) {
       for (std::size_t k = 0; k < elements.count; ++k) {
-        for (std::size_t i = 0; i < fields; ++i, to += size)
-          std::memcpy(to, map_.output(i) + k * std::max<std::size_t>(size, 4), size);
+        for (std::size_t i = 0; i < fields; ++i, to += size) map_.get_lanes(i, size, k, to, 1);
       }
     });
     return records;

@@ -63,10 +63,11 @@ class Fold final : public Kind {
       });
     }
     use_plain_merge<T, Op>(*this);
-    this->merge.numbers_are_constants = true;
-    const Recorder recorder(&this->merge);
-    const auto left = inputs<State>();
-    output(detail::merge(op_, left, inputs<State>()));
+    record_merge(this->merge);
+    if (std::signed_integral<T> && this->count > std::uint64_t{1} << 31U) {
+      this->states.long_merge.is_long_merge = true;
+      record_merge(this->states.long_merge);
+    }
   }
 
   /// The result for `elements` elements, from the row of their states.
@@ -93,6 +94,13 @@ class Fold final : public Kind {
   }
 
  private:
+  void record_merge(Graph& graph) const {
+    graph.numbers_are_constants = true;
+    const Recorder recorder(&graph);
+    const auto left = inputs<State>();
+    output(detail::merge(op_, left, inputs<State>()));
+  }
+
   Op op_;
 };
 

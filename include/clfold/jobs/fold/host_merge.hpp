@@ -18,17 +18,14 @@ namespace clfold::detail {
 /// unit of a state, so that a state of many outputs needs no more steps than one of a single.
 class HostMerge::Evaluator {
  public:
-  explicit Evaluator(const Computation& job)
-      : merge_(job.merge),
-        units_(job.units),
-        interpreter_(first_unit(), merge_, capacity / row_size) {
+  Evaluator(const Graph& merge, std::size_t units)
+      : merge_(merge), units_(units), interpreter_(first_unit(), merge_, capacity / row_size) {
     for (std::size_t i = 0; i < fields_; ++i)
       offsets_.push_back(offsets_.back() + row_size * size_of(merge_[merge_.outputs[i]].type));
   }
 
-  [[nodiscard]] bool serves(const Computation& job) const {
-    const Graph& other = job.merge;
-    return units_ == job.units && merge_.outputs == other.outputs &&
+  [[nodiscard]] bool serves(const Graph& other, std::size_t units) const {
+    return units_ == units && merge_.outputs == other.outputs &&
            merge_.arguments == other.arguments && merge_.nodes.size() == other.nodes.size() &&
            std::memcmp(merge_.nodes.data(), other.nodes.data(),
                        other.nodes.size() * sizeof(Node)) == 0;
@@ -110,9 +107,10 @@ class HostMerge::Batch {
         size_(size_of(owner.job_.type)),
         row_bytes_(row_size * output_bytes(owner.job_.map)) {
     if (plain_ != nullptr) return;
+    const Graph& merge = owner.long_merge.outputs.empty() ? owner.job_.merge : owner.long_merge;
     swap_with_last();
-    if (!evaluator_ || !evaluator_->serves(owner.job_))
-      evaluator_ = std::make_unique<Evaluator>(owner.job_);
+    if (!evaluator_ || !evaluator_->serves(merge, owner.job_.units))
+      evaluator_ = std::make_unique<Evaluator>(merge, owner.job_.units);
   }
   Batch(const Batch&) = delete;
   Batch& operator=(const Batch&) = delete;

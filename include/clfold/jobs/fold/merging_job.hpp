@@ -37,6 +37,9 @@ class HostMerge final : public Joinable {
   CLFOLD_FUNCTION void join_lanes(Partial& rows, std::uint64_t elements) const;
 
   const PlainMerge* plain = nullptr;
+  /// If it has outputs, it stands for the job's merge. It is for states of more elements than any
+  /// launch has, in which a signed sum must look for overflow.
+  Graph long_merge;
 
  private:
   class Evaluator;

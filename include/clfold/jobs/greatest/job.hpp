@@ -6,7 +6,7 @@
 #include <memory>
 #include <type_traits>
 
-#include "clfold/jobs/histogram/spec.hpp"
+#include "clfold/jobs/job.hpp"
 
 namespace clfold::detail {
 

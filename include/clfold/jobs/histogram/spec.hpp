@@ -2,22 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 
 #include "clfold/jobs/job.hpp"
 
 namespace clfold::detail {
-
-template <class Count>
-Count count_at(const Partial& counts, std::size_t slot) {
-  Count count = 0;
-  std::memcpy(&count, &counts[slot * sizeof count], sizeof count);
-  return count;
-}
-
-inline void set_count(Partial& counts, std::size_t slot, std::uint64_t count) {
-  std::memcpy(&counts[slot * sizeof count], &count, sizeof count);
-}
 
 class HistogramSpec : public Job {
  public:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <clfold/clfold.hpp>
+#include <clfold/core/clock.hpp>
 #include <cstdio>
 #include <exception>
 

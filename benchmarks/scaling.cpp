@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <clfold/clfold.hpp>
+#include <clfold/core/clock.hpp>
 
 #include <cstdio>
 #include <cstdlib>

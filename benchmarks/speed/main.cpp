@@ -1,5 +1,6 @@
 // Runs the contests under Google Benchmark. scripts/benchmark turns the output into a table.
 #include <benchmark/benchmark.h>
+#include <clfold/core/clock.hpp>
 
 #include <algorithm>
 #include <chrono>

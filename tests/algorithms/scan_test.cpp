@@ -68,7 +68,7 @@ TEST_CASE("a scan has the known bits at any width, in both shapes" * test::is_lo
       CHECK(bit_total(Scan<float>{{.launch = {.width = width}}}(some)) == known.in_float);
     }
     CHECK(bit_total(Scan<float>{both_shapes[0]}(some)) == known.in_float);
-    // Small tiles reach the board's third level.
+    // Small tiles reach the third level of the look-back.
     for (const std::size_t group : {0U, 16U}) {
       const Scan<float> scan{{.launch = {.group_size = group, .shape = Shape::gpu}}};
       CHECK(bit_total(scan(some)) == known.in_float);
@@ -159,4 +159,9 @@ TEST_CASE("no elements give no prefixes, NaN is the usual one, and a bad output 
   CHECK_THROWS_NAMING(InvalidArgument, "buffer of 4", Scan<float>{}(indices(5), four));
   CHECK_THROWS_NAMING(InvalidArgument, "overlaps",
                       Scan<float>{}(four.slice(0, 3), four.slice(1, 3)));
+}
+
+TEST_CASE("a scan in groups of two ends") {
+  const Scan<float, 4> scan{{.launch = {.group_size = 2, .shape = Shape::gpu}}};
+  CHECK(scan(std::vector<float>(4097, 1)).to_vector().back() == 4097);
 }

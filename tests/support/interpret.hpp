@@ -17,6 +17,7 @@ inline std::vector<std::uint64_t> interpret(const clfold::detail::Graph& program
     interpreter.spread(input.to, input.type, inputs.at(input.data));
   interpreter.run({element, 1});
   std::vector<std::uint64_t> bits;
+  bits.reserve(program.outputs.size());
   for (const auto id : program.outputs)
     bits.push_back(interpreter.first_of(bits.size(), program[id].type));
   return bits;

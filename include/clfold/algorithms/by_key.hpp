@@ -225,7 +225,7 @@ auto reduce_by_key(Call& call, const S& source, M& map, const Reduce& reduce) {
   using Keyed = decltype(trace_keyed<T>(source, map, Position{}));
   using Key = Element<typename Keyed::first_type>;
   constexpr std::size_t count = std::tuple_size_v<typename Keyed::second_type>;
-  TracedElement traced;
+  TracedElement traced;  // NOLINT(misc-const-correctness): the lambda changes it.
   const auto element = [&](const Position& position) {
     return traced(position, [&](const Position& at) { return trace_keyed<T>(source, map, at); });
   };

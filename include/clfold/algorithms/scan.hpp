@@ -65,7 +65,10 @@ inline void run_scan(Call& call, ScanJob& job) {
     if (!call.run(job).empty()) refuse_sum(job.type, {"a running sum"});
   };
   const Partition* lines = job.lines;
-  if (lines == nullptr || job.count == 0) return run();
+  if (lines == nullptr || job.count == 0) {
+    run();
+    return;
+  }
   const std::uint64_t share = device.is_cpu() ? job.count / (4 * device.info().compute_units) : 0;
   const auto longest =
       static_cast<std::uint32_t>(std::clamp<std::uint64_t>(share, always_short_line, 1U << 24U));

@@ -49,6 +49,7 @@ std::uint64_t layers_of(const S& source) {
 template <class T, class S, class M>
 class TracedSource final : public MappedSource {
  public:
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): some sources copy as they move.
   TracedSource(S source, M& map)
       : MappedSource(type_of<T>, source.size(), layers_of(source)),
         source_(std::move(source)),

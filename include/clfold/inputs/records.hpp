@@ -49,9 +49,13 @@ inline void copy_records(const char* from, std::size_t step, std::size_t bytes, 
   const auto copy = [&](auto size) {
     for (std::size_t i = 0; i < count; ++i) std::memcpy(to + i * size, from + i * step, size);
   };
-  if (bytes == 4) return copy(std::integral_constant<std::size_t, 4>{});
-  if (bytes == 8) return copy(std::integral_constant<std::size_t, 8>{});
-  copy(bytes);
+  if (bytes == 4) {
+    copy(std::integral_constant<std::size_t, 4>{});
+  } else if (bytes == 8) {
+    copy(std::integral_constant<std::size_t, 8>{});
+  } else {
+    copy(bytes);
+  }
 }
 
 /// Where a source's elements lie, in bytes.

@@ -38,7 +38,10 @@ class Interpreter {
   /// Copies `count` numbers of the input's type into its lanes from `first` on.
   void set_lanes(const Step& input, std::size_t first, const char* from, std::size_t count) const {
     const std::size_t size = size_of(input.type);
-    if (size >= 4) return copy_lanes(slot(input.to) + first * size, from, size * count);
+    if (size >= 4) {
+      copy_lanes(slot(input.to) + first * size, from, size * count);
+      return;
+    }
     const std::uint32_t sign = is_signed_integer(input.type) ? 1U << (8 * size - 1) : 0;
     for (std::size_t k = 0; k < count; ++k) {
       std::uint32_t bits = 0;
@@ -50,7 +53,10 @@ class Interpreter {
   /// The reverse for output `i`, whose numbers have `size` bytes.
   void get_lanes(std::size_t i, std::size_t size, std::size_t first, char* to,
                  std::size_t count) const {
-    if (size >= 4) return copy_lanes(to, output(i) + first * size, size * count);
+    if (size >= 4) {
+      copy_lanes(to, output(i) + first * size, size * count);
+      return;
+    }
     for (std::size_t k = 0; k < count; ++k)
       std::memcpy(to + k * size, output(i) + 4 * (first + k), size);
   }

@@ -42,6 +42,7 @@ class Discrete {
   template <detail::NumberRange Weights>
   explicit Discrete(const Weights& weights) {
     std::vector<double> all;
+    // NOLINTNEXTLINE(performance-inefficient-vector-operation): not every range has a size.
     for (const auto weight : weights) all.push_back(static_cast<double>(weight));
     size_ = all.size();
     entries_ = detail::alias_table(std::move(all));

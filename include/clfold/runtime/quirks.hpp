@@ -7,6 +7,8 @@
 //                         behind a branch that depends on the work-item.
 //   branch_before_next_turn  In a loop that has barriers, PoCL may let all work-items follow the
 //                         first one through a branch that comes after the last barrier.
+//   replicated_pair       PoCL writes a group of two out twice, and a scan's loops with barriers
+//                         then never end.
 //   group_on_one_stack    PoCL keeps a whole group's private arrays on one thread's stack.
 //   code_at_first_launch  PoCL makes machine code at a kernel's first launch, and a binary taken
 //                         before that lacks it.

@@ -27,8 +27,11 @@ class LateThreads {
   LateThreads& operator=(const LateThreads&) = delete;
 
   static void adopt(Thread late) {
-    if (gone) return late.thread.join();
-    own().threads_.push_back(std::move(late));
+    if (gone) {
+      late.thread.join();
+    } else {
+      own().threads_.push_back(std::move(late));
+    }
   }
 
   /// Whether one still has the device. Waiting for it keeps short calls from piling up threads.

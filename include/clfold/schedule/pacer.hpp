@@ -27,10 +27,8 @@ class Pacer {
     // A launch too small to fill the device would take no less time.
     // Nor would one whose work is less than that of fetching its result.
     const double fetching = 8 * static_cast<double>(job.signature().partial_bytes) / cost;
-    least_ =
-        std::min(std::max(std::max<double>(units * (device.is_cpu() ? 32 : 512) / weight, row_size),
-                          fetching),
-                 most_);
+    const double filling = units * (device.is_cpu() ? 32 : 512) / weight;
+    least_ = std::min(std::max<double>({filling, row_size, fetching}), most_);
     set(units * operations_per_unit / cost);
   }
 

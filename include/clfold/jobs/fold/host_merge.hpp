@@ -18,6 +18,7 @@ namespace clfold::detail {
 /// unit of a state, so that a state of many outputs needs no more steps than one of a single.
 class HostMerge::Evaluator {
  public:
+  // NOLINTNEXTLINE(modernize-pass-by-value): a graph is copied only explicitly.
   Evaluator(const Graph& merge, std::size_t units)
       : merge_(merge), units_(units), interpreter_(first_unit(), merge_, capacity / row_size) {
     for (std::size_t i = 0; i < fields_; ++i)

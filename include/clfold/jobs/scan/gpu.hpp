@@ -100,7 +100,10 @@ class GpuScanLauncher final : public ScanLauncher {
     if (job.longest != 0) return;
     const KernelCall& call = kernel(0, "scan");
     const std::size_t fitting = room_.rows_in(std::min(call.local_room(), group_local_bytes));
-    set_tile_rows(std::bit_floor(std::clamp<std::size_t>(fitting, 1, group_size(call, 128))));
+    const std::size_t rows =
+        std::bit_floor(std::clamp<std::size_t>(fitting, 1, group_size(call, 128)));
+    // See `replicated_pair` in runtime/quirks.hpp.
+    set_tile_rows(rows == 2 && device.is_cpu() ? 1 : rows);
   }
 
  private:

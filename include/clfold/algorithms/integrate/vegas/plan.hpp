@@ -112,7 +112,7 @@ struct Strata {
       return {};
     Strata strata{bits, {}, {0}};
     constexpr std::size_t greatest_thinning = 4;  // Of a cell's points, from an even share.
-    const std::size_t least = std::max<std::size_t>(slots / cells / greatest_thinning, 1);
+    const std::size_t least = std::max<std::size_t>((slots >> bits) / greatest_thinning, 1);
     const auto spare = static_cast<double>(slots - least * cells);
     for (std::uint32_t cell = 0; cell < cells; ++cell) {
       const auto extra = static_cast<std::size_t>(shares[cell + 1] / shares[cells] * spare);

@@ -15,7 +15,7 @@ from pathlib import Path
 @cache
 def included_by(header: str) -> frozenset[str]:
     """Directly or not, before its first condition or declaration."""
-    opening = re.split(r"^(?:#if|namespace)", Path(header).read_text(), maxsplit=1, flags=re.MULTILINE)[0]
+    opening = re.split(r"^(?:#if|namespace|CLFOLD_BEGIN)", Path(header).read_text(), maxsplit=1, flags=re.MULTILINE)[0]
     direct = re.findall(r'^#include "(clfold/.*)"', opening, re.MULTILINE)
     return frozenset(direct).union(*map(included_by, direct))
 

@@ -1,37 +1,49 @@
 #!/usr/bin/env python3
-"""Prints how long one reduction takes to compile, beside its Boost.Compute twin. Argument: the compiler."""
+"""Prints how long one reduction and the README's program take to compile, beside a Boost.Compute twin."""
+import argparse
 import os
-import statistics
+import re
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-INCLUDE = HERE.parents[1] / "include"
-COMPILER = sys.argv[1] if len(sys.argv) > 1 else "g++"
+ROOT = HERE.parents[1]
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--compiler", default="g++")
+parser.add_argument("--baseline", type=Path, help="a checkout of another release, to be timed in turns")
+parser.add_argument("--levels", nargs="+", default=["0", "2"])
+arguments = parser.parse_args()
+trees = [ROOT, *filter(None, [arguments.baseline])]
 
 
-def seconds(source: Path, flags: list[str], output: str = os.devnull) -> float:
+def seconds(tree: Path, source: Path, flags: list[str], output: str = os.devnull) -> float:
     start = time.perf_counter()
-    subprocess.run([COMPILER, "-std=c++20", "-w", "-DCL_TARGET_OPENCL_VERSION=300", f"-I{INCLUDE}", *flags, "-c",
-                    source, "-o", output], check=True)
+    subprocess.run([arguments.compiler, "-std=c++20", "-w", "-DCL_TARGET_OPENCL_VERSION=300", f"-I{tree}/include",
+                    *flags, "-c", source, "-o", output], check=True)
     return time.perf_counter() - start
 
 
-print("| level | way | clfold | twin | ratio | must |\n| --- | --- | --- | --- | --- | --- |")
-for level in ["-O0", "-O2"]:
-    with tempfile.TemporaryDirectory() as folder:
-        header = Path(folder, "all.hpp")
-        header.write_text("#include <clfold/clfold.hpp>\n")
-        seconds(header, [level, "-DCLFOLD_COMPILED"], f"{header}.gch")
-        ways = [("header-only", [], "2"), ("header-only, narrowest headers", ["-DNARROW"], ""),
-                ("`clfold::compiled`", ["-DCLFOLD_COMPILED"], ""),
-                ("`clfold::precompiled`", ["-DCLFOLD_COMPILED", "-include", str(header)], "5")]
-        for way, flags, must in ways:
-            twin_flags = [level, *(flag for flag in flags if flag == "-DNARROW")]
-            turns = [(seconds(HERE / "with_clfold.cpp", [level, *flags]), seconds(HERE / "with_compute.cpp", twin_flags))
-                     for _ in range(3)]
-            ours, twin = map(statistics.median, zip(*turns))
-            print(f"| `{level}` | {way} | {ours:.1f} s | {twin:.1f} s | {twin / ours:.1f} | {must} |", flush=True)
+def print_row(name: str, source: Path, flags: list[str], among: list[Path]) -> None:
+    turns = [[seconds(tree, source, flags) for tree in among] for _ in range(3)]
+    print(f"| {name} |", *(f"{min(times):.1f} s |" for times in zip(*turns)), flush=True)
+
+
+print("| program | this tree | baseline |\n| --- | --- | --- |")
+with tempfile.TemporaryDirectory() as folder:
+    readme = Path(folder, "readme.cpp")
+    readme.write_text(re.findall(r"```cpp\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[0])
+    header = Path(folder, "all.hpp")
+    header.write_text("#include <clfold/clfold.hpp>\n")
+    one = HERE / "with_clfold.cpp"
+    for level in (f"-O{number}" for number in arguments.levels):
+        compiled = [level, "-DCLFOLD_COMPILED"]
+        seconds(ROOT, header, compiled, f"{header}.gch")
+        print_row(f"{level} header-only", one, [level], trees)
+        print_row(f"{level} header-only, narrowest header", one, [level, "-DNARROW"], trees)
+        print_row(f"{level} compiled", one, compiled, trees)
+        print_row(f"{level} precompiled", one, [*compiled, "-include", str(header)], [ROOT])
+        print_row(f"{level} README, header-only", readme, [level], trees)
+        print_row(f"{level} README, compiled", readme, compiled, trees)
+        print_row(f"{level} Boost.Compute", HERE / "with_compute.cpp", [level], [ROOT])

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "clfold/algorithms/sorting.hpp"
-#include "clfold/jobs/sort/job.hpp"
+#include "clfold/jobs/sort/kernel.hpp"
 #include "clfold/runtime/workspace.hpp"
 
 namespace clfold::detail {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "clfold/codegen/dialect.hpp"
+#include "clfold/core/compiled.hpp"
 
 CLFOLD_BEGIN_COLD
 

@@ -12,6 +12,7 @@
 #include <thread>
 #include <utility>
 
+#include "clfold/core/compiled.hpp"
 #include "clfold/core/scalar.hpp"
 
 CLFOLD_BEGIN_WARM

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #endif
 
+#include "clfold/core/compiled.hpp"
 #include "clfold/core/error.hpp"
 #include "clfold/core/text.hpp"
 

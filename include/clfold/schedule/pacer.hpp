@@ -6,6 +6,7 @@
 
 #include "clfold/core/clock.hpp"
 #include "clfold/jobs/job.hpp"
+#include "clfold/runtime/device_state.hpp"
 
 CLFOLD_BEGIN_WARM
 

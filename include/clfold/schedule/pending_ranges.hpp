@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "clfold/core/compiled.hpp"
 #include "clfold/core/order.hpp"
 
 CLFOLD_BEGIN_WARM

@@ -34,12 +34,4 @@ struct SortWork {
   std::function<void(unsigned, unsigned)> after_pass{};
 };
 
-/// Defined in kernel.hpp.
-CLFOLD_FUNCTION SortWork::Sorted radix_sort(const SortWork& work, const Device& device,
-                                            Workspace& space);
-
 CLFOLD_END
-
-#if CLFOLD_HAS_DEFINITIONS
-#include "clfold/jobs/sort/kernel.hpp"
-#endif

@@ -153,8 +153,7 @@ class SortLauncher final : public Launcher {
   unsigned passes_ = 0;
 };
 
-CLFOLD_FUNCTION SortWork::Sorted radix_sort(const SortWork& work, const Device& device,
-                                            Workspace& space) {
+inline SortWork::Sorted radix_sort(const SortWork& work, const Device& device, Workspace& space) {
   const RadixSort job(work);
   return SortLauncher(job, device).sort(space);
 }

@@ -10,7 +10,7 @@
 #include "clfold/checkpoint/recompute.hpp"
 #include "clfold/checkpoint/store.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 class CheckpointFile {
  public:

@@ -10,7 +10,7 @@
 #include "clfold/checkpoint/identity.hpp"
 #include "clfold/jobs/partial_results.hpp"
 
-CLFOLD_BEGIN_COLD
+namespace clfold::detail {
 
 /// Of the files that are written. Versions 2 and later have one layout.
 inline constexpr std::uint64_t checkpoint_version = corrections.back().format;
@@ -191,4 +191,4 @@ class CheckpointFormat {
   std::string_view path_;
 };
 
-CLFOLD_END
+}  // namespace clfold::detail

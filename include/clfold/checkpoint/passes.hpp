@@ -13,7 +13,7 @@
 #include "clfold/checkpoint/file.hpp"
 #include "clfold/checkpoint/series.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 /// Lives as long as the call. Its first pass names it.
 ///

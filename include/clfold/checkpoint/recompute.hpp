@@ -10,7 +10,7 @@
 
 #include "clfold/checkpoint/format.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 /// The devices of a run, which it lends to its checkpoint.
 class Recomputer {

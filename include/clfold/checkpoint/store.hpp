@@ -11,7 +11,7 @@
 #include "clfold/core/clock.hpp"
 #include "clfold/core/file_lock.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 class CheckpointStore {
  public:

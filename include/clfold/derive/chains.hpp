@@ -10,7 +10,7 @@
 
 #include "clfold/derive/flow.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 /// A chain is a tree of operations, each of which only the next one uses.
 class Chains {

@@ -8,7 +8,7 @@
 #include "clfold/ir/fault_pass.hpp"
 #include "clfold/ir/interpreter.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 CLFOLD_FUNCTION void note_lost_jump(NodeId opening, const DerivativeAnalysis& analysis) {
   const Recorder& recorder = Recorder::current();

@@ -9,7 +9,7 @@
 
 #include "clfold/derive/terms.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 /// A bit for each direction in which a forward pass differentiates.
 using Directions = std::uint32_t;

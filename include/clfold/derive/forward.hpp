@@ -7,7 +7,7 @@
 #include "clfold/derive/chains.hpp"
 #include "clfold/trace/tree.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 /// Records the section again, with tangents. Its regions stay as they are.
 class Forward {

@@ -9,7 +9,7 @@
 #include "clfold/derive/analysis.hpp"
 #include "clfold/derive/flow.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 /// For a section as it was traced, with the seeds and slopes of inner derivatives still in it.
 class JumpFinder {

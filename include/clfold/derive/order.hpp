@@ -10,7 +10,7 @@
 
 #include "clfold/derive/flow.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 class BlockOrder {
  public:

@@ -7,7 +7,7 @@
 
 #include "clfold/derive/section.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 /// Of a node by one of its inputs.
 struct PartialDerivative {

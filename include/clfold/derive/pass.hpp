@@ -11,7 +11,7 @@
 #include "clfold/derive/jumps.hpp"
 #include "clfold/derive/reverse.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 inline DerivativeAnalysis analyse_derivative(Graph& graph, const Section& section,
                                              std::span<const NodeId> results,

@@ -15,7 +15,7 @@
 #include "clfold/derive/order.hpp"
 #include "clfold/derive/tape.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 class Reverse {
   using Whole = std::uint64_t;

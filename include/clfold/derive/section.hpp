@@ -8,7 +8,7 @@
 #include "clfold/derive/rule_set.hpp"
 #include "clfold/trace/recorder.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 inline void sort_unique(std::vector<NodeId>& ids) {
   std::sort(ids.begin(), ids.end());

@@ -5,7 +5,7 @@
 
 #include "clfold/derive/section.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 /// A variable, or a private array, of the current trace.
 class Store {

@@ -13,7 +13,7 @@
 #include "clfold/trace/division.hpp"
 #include "clfold/trace/region.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 class Tape {
   using Whole = std::uint64_t;

@@ -5,7 +5,7 @@
 
 #include "clfold/derive/partials.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 /// Records arithmetic on nodes of one floating type. No node stands for 0.
 class Terms {

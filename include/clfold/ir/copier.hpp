@@ -5,7 +5,7 @@
 
 #include "clfold/ir/graph.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 /// Arrays and parameters keep their positions, so the copy is launched as the original is.
 class GraphCopier {

@@ -8,7 +8,7 @@
 #include "clfold/core/checksum.hpp"
 #include "clfold/ir/graph.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 constexpr bool is_statement(Code code) {
   return row_of(code).role >= Role::declares && row_of(code).role != Role::effect;

@@ -11,7 +11,7 @@
 #include "clfold/core/text.hpp"
 #include "clfold/kernel/build_log.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 /// The characters in `bytes`, which hold units of this type. A unit that starts no valid sequence
 /// stands for itself, which reads Latin-1.

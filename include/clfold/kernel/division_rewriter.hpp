@@ -8,7 +8,7 @@
 
 #include "clfold/kernel/tokens.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 /// Turns `a / b` into `clfold_divide(a, b)`, and `sqrt` into `clfold_sqrt`. Overloads then tell the
 /// types apart, so all that is needed here is where each operand starts and ends.

@@ -7,7 +7,7 @@
 
 #include "clfold/kernel/includes.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 /// A program is named by its text long before that is written out. Reading the files once keeps
 /// the two in step.

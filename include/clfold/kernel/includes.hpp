@@ -13,7 +13,7 @@
 #include "clfold/kernel/decode.hpp"
 #include "clfold/kernel/tokens.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 /// `text` as a string literal.
 inline std::string quoted_literal(std::string_view text) {

@@ -8,7 +8,7 @@
 
 #include "clfold/codegen/emitter.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 // clang-format off
 #define CLFOLD_EXTRA_UNARY                                                                 \

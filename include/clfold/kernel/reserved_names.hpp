@@ -5,7 +5,7 @@
 
 #include "clfold/kernel/tokens.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 inline bool is_c_keyword(std::string_view name) {
   return is_one_of(name,

@@ -8,7 +8,7 @@
 #include "clfold/core/scalar.hpp"
 #include "clfold/core/text.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 /// The most bytes of a kernel's text, with the files that it includes.
 inline constexpr std::size_t source_limit = std::size_t{16} << 20U;

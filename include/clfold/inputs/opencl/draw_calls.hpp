@@ -9,7 +9,7 @@
 
 #include "clfold/inputs/opencl/reading.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 /// Whether token `i` calls for a draw, and not for a function of the text's own.
 inline bool is_draw(const std::vector<Token>& tokens, std::size_t i) {

@@ -10,7 +10,7 @@
 #include "clfold/kernel/tokens.hpp"
 #include "clfold/trace/lost_number.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 /// libc++ has no `from_chars` for doubles, and `strtod` wants the locale's point. So the point is
 /// moved into the exponent.

@@ -8,7 +8,7 @@
 #include "clfold/kernel/math_names.hpp"
 #include "clfold/kernel/tokens.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 inline bool is_expression(const std::vector<Token>& tokens) { return !mentions(tokens, "return"); }
 

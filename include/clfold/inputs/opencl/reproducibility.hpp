@@ -9,7 +9,7 @@
 #include "clfold/runtime/build_settings.hpp"
 #include "clfold/runtime/device.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 /// Whether the token is a literal, a type, a conversion or a constant in float.
 inline bool brings_float(const Token& token) {

@@ -8,7 +8,7 @@
 #include "clfold/jobs/collect/job.hpp"
 #include "clfold/jobs/launcher.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 inline constexpr const char* collect_kernel =
     R"(__kernel void collect($inputs, __global TYPE1* restrict out) {

@@ -10,7 +10,7 @@
 #include "clfold/jobs/columns/gpu.hpp"
 #include "clfold/jobs/lines/job.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 CLFOLD_FUNCTION ProgramText ColumnsJob::text(const Device& device) const {
   ProgramWriter program(map, type, lines_layout(*this, device));

@@ -7,7 +7,7 @@
 #include "clfold/jobs/lines/gpu.hpp"
 #include "clfold/jobs/lines/job.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 CLFOLD_FUNCTION ProgramText RowsJob::text(const Device& device) const {
   ProgramWriter program(map, type, lines_layout(*this, device));

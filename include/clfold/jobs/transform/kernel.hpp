@@ -10,7 +10,7 @@
 #include "clfold/jobs/launcher.hpp"
 #include "clfold/jobs/transform/job.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 inline constexpr const char* transform_kernel =
     R"(__kernel void transform($inputs, const uint vectors$outputs$claims) {

@@ -22,8 +22,10 @@ endif()
 
 # Most programs here link clfold::compiled, and wait for it.
 target_link_libraries(clfold_compiled PRIVATE clfold_development)
-if(NOT CLFOLD_BUILD_BENCHMARKS)
-  target_compile_options(clfold_compiled PRIVATE $<IF:$<BOOL:${CLFOLD_SANITIZE}>,-O0,-O1>)
+if(CLFOLD_SANITIZE)
+  target_compile_options(clfold_compiled PRIVATE -O0)
+elseif(NOT CLFOLD_BUILD_BENCHMARKS)
+  target_compile_options(clfold_compiled PRIVATE -O1)
 endif()
 
 set(MPI_CXX_SKIP_MPICXX ON)

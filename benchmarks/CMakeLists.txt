@@ -34,6 +34,18 @@ find_path(IPS4O_INCLUDE_DIR ips4o/ips4o.hpp REQUIRED)
 target_include_directories(speed SYSTEM PRIVATE ${IPS4O_INCLUDE_DIR})
 target_link_libraries(speed PRIVATE TBB::tbb hwy::hwy hwy::hwy_contrib atomic)
 set(CLFOLD_PEER_ARCHITECTURE native CACHE STRING "The -march of the CPU peers")
+
+# Every common call by size, and calls that last microseconds. Their peers need only OpenMP.
+add_library(vector_peers OBJECT support/vector_peers.cpp)
+target_link_libraries(vector_peers PRIVATE clfold_development OpenMP::OpenMP_CXX)
+list(APPEND sources support/vector_peers.cpp)
+foreach(name every_call small_calls)
+  file(GLOB own CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_executable(${name} ${own})
+  target_link_libraries(${name} PRIVATE clfold_development clfold::compiled vector_peers OpenMP::OpenMP_CXX)
+  list(APPEND sources ${own})
+endforeach()
+
 foreach(source ${sources})
   if(source MATCHES "_strict_peers.cpp$")
     set_source_files_properties(${source} PROPERTIES

@@ -23,7 +23,7 @@ target_compile_features(clfold INTERFACE cxx_std_20)
 target_include_directories(clfold INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(clfold INTERFACE OpenCL::OpenCL Boost::headers Threads::Threads)
+target_link_libraries(clfold INTERFACE OpenCL::OpenCL Boost::headers Threads::Threads ${CMAKE_DL_LIBS})
 set(clfold_source ${PROJECT_SOURCE_DIR}/src/clfold.cpp)
 include(cmake/clfold-compiled.cmake)
 

@@ -17,7 +17,7 @@ TEST_CASE("an integer beside a float is stored exactly") {
   Transform<float>{}(std::vector{5.F, 7.F}, map, std::tuple{distances, places});
   CHECK(distances.to_vector() == std::vector{2.5F, 3.5F});
 
-  const auto bytes = Buffer<std::uint8_t>::adopt(device(), detail::memory_of(places));
+  const auto bytes = detail::BufferAccess::cast<std::uint8_t>(places);
   CHECK_THROWS_NAMING(InvalidArgument, "overlap",
                       Transform<float>{}(indices(2), map, places, bytes.slice(5, 2)));
 }

@@ -125,6 +125,10 @@ class SteppedCount final : public detail::Job, detail::Joinable, detail::Savable
   [[nodiscard]] detail::Owned<detail::Runner> prepare(const Device& /*device*/) const override {
     return detail::Owned<detail::Runner>(new Counter());
   }
+  [[nodiscard]] detail::Owned<detail::Runner> prepare_on_host(
+      const detail::HostContext& host) const override {
+    return prepare(host.device);
+  }
   void join(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
     left += right;
   }

@@ -16,6 +16,8 @@ target_link_options(test_layer INTERFACE ${wraps})
 
 foreach(name faults_arithmetic faults_failures faults_memory faults_no_fp64 faults_small_device faults_soak)
   target_link_libraries(${${name}_program} PRIVATE test_layer)
+  # Direct calls would go round the layer.
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT CLFOLD_PLACE=driver)
 endforeach()
 if(CLFOLD_SANITIZE)
   target_compile_definitions(test_main PUBLIC CLFOLD_TEST_SANITIZED)

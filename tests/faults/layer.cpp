@@ -369,6 +369,7 @@ WRAP(clRetainKernel, 1)
 WRAP(clRetainMemObject, 1)
 WRAP(clRetainProgram, 1)
 WRAP(clSetKernelArg, 4)
+WRAP(clSetMemObjectDestructorCallback, 3)
 WRAP(clWaitForEvents, 2)
 // NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)
 

@@ -18,7 +18,7 @@ int main() {
   const std::array state{2.F, 0.F, std::bit_cast<float>(std::uint32_t{negative_zero})};
   int failures = 0;
   for (const auto& [name, holds] : {
-           std::pair{"the host's loops stay unused", !detail::host_keeps_promise()},
+           std::pair{"the host's loops stay unused", !detail::host_keeps_order()},
            {"fma rounds once", number_of(fma(above, above, -1 - 0x1p-22F)) == 0x1p-46F},
            {"a compensated sum keeps what was lost", number_of(compensated[1]) == 1},
            {"so does the host's merge of a device's lanes",

@@ -41,5 +41,5 @@ add_executable(manual_samples ${CMAKE_CURRENT_BINARY_DIR}/samples.cpp)
 target_link_libraries(manual_samples PRIVATE test_main)
 target_precompile_headers(manual_samples REUSE_FROM test_precompiled)
 clfold_add_test_with_defaults(example_manual manual_samples)
-set_property(TEST project_automatic_place APPEND PROPERTY ENVIRONMENT CLFOLD_PLACE=automatic)
+set_property(TEST host_hand_over APPEND PROPERTY ENVIRONMENT CLFOLD_PLACE=automatic)
 set_tests_properties(example_manual example_compile_errors PROPERTIES COST 60) # They start first.

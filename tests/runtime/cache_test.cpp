@@ -7,14 +7,20 @@
 
 #include "clfold/runtime/program.hpp"
 #include "support/scratch.hpp"
+#include "support/teams.hpp"
 
 using namespace clfold;
 namespace fs = std::filesystem;
 
 namespace {
 
-/// The default device as a new process finds it: with no program in memory.
-Device fresh_device() { return Device::adopt(device().context(), device().id()); }
+/// The default device as a new process finds it: with no program in memory. It stores binaries,
+/// which PoCL is otherwise spared.
+Device fresh_device() {
+  const Device fresh = Device::adopt(device().context(), device().id());
+  detail::DeviceAccess::state(fresh).quirks.slow_binaries = false;
+  return fresh;
+}
 
 KernelSource answer_source() { return "kernel void answer(global int* out) { *out = 42; }"; }
 
@@ -55,12 +61,19 @@ TEST_CASE("no truncation, flipped bit or other key gets through an entry") {
   }
 }
 
-TEST_CASE_FIXTURE(Cache, "a reduction is loaded the second time") {
-  for (const std::uint64_t loaded : {0U, 1U}) {
-    const Device on = fresh_device();
+TEST_CASE_FIXTURE(Cache, "a reduction is loaded the second time, and rebuilt once it is damaged") {
+  const auto loads = [](const Device& on) {
     CHECK(Sum<std::uint64_t>{on}(indices(1001)) == 500500);
-    CHECK(on.programs_loaded() == loaded * on.programs_built());
-  }
+    return on.programs_loaded() == on.programs_built();
+  };
+  // On PoCL, a twin calls its kernels directly.
+  const auto twin = [] { return test::twins(1)[0]; };
+  CHECK_FALSE(loads(twin()));
+  CHECK(loads(twin()));
+  for (const std::string& path : test::files_in(folder))
+    test::write_bytes(path, test::read_bytes(path).substr(0, 20'000));
+  CHECK_FALSE(loads(twin()));
+  CHECK(loads(twin()));
 }
 
 TEST_CASE_FIXTURE(Cache, "sub-devices share an entry") {
@@ -70,6 +83,7 @@ TEST_CASE_FIXTURE(Cache, "sub-devices share an entry") {
     return;
   }
   const std::vector<Device> parts = whole.split(2);
+  for (const Device& part : parts) detail::DeviceAccess::state(part).quirks.slow_binaries = false;
   CHECK(run(answer_source(), parts[0]) == Outcome{42, false});
   CHECK(run(answer_source(), parts[1]) == Outcome{42, true});
 }
@@ -114,28 +128,6 @@ TEST_CASE_FIXTURE(Cache, "a loaded kernel still checks its arguments, and queues
   const Kernel<int> loaded(second, answer_source());
   CHECK(second.programs_loaded() == 1);
   CHECK_THROWS_NAMING(InvalidArgument, "a Buffer of float", loaded(1, Buffer<float>(second, 1)));
-}
-
-TEST_CASE_FIXTURE(Cache, "a program is stored though its next launch follows at once") {
-  const KernelSource slow(R"(__attribute__((reqd_work_group_size(1, 1, 1)))
-  kernel void slow(global int* out) {
-    volatile int steps = 0;
-    while (steps < 20000000) ++steps;
-    *out = steps;
-  })");
-  const Device on = fresh_device();
-  const Kernel<int> kernel(on, slow);
-  const Buffer<int> out(on, 1);
-  const Queue queue(on);
-  const Event first = kernel.enqueue(queue, 1, out);
-  for (int i = 0; i < 3; ++i) kernel.enqueue(queue, 1, out);
-  // The library learns of the first one's end only when the second is running.
-  cl_event raw = first.handle();
-  REQUIRE(clWaitForEvents(1, &raw) == CL_SUCCESS);
-  std::this_thread::sleep_for(std::chrono::milliseconds(5));
-  first.wait();
-  queue.finish();
-  CHECK(run(slow) == Outcome{20000000, true});
 }
 
 TEST_CASE_FIXTURE(Cache, "the cache follows the environment, and a bad folder costs only time") {

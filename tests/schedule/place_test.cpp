@@ -159,13 +159,18 @@ TEST_CASE("the host refuses by name what only a device can do") {
   const Sum<float> sum{on_host};
   CHECK_THROWS_NAMING(InvalidArgument, "fast::", sum(values, [](auto x) { return fast::exp(x); }));
   CHECK_THROWS_NAMING(InvalidArgument, "opencl(...)", sum(values, opencl("x * x")));
-  CHECK_THROWS_NAMING(InvalidArgument, "buffer", sum(Buffer<float>{values}));
-  CHECK_THROWS_NAMING(InvalidArgument, "by line", sum.rows(values, 1));
-  CHECK_THROWS_NAMING(InvalidArgument, "writes elements", Scan<float>{on_host}(values));
+  const Device adopted = Device::adopt(device().context(), device().id());
+  CHECK_THROWS_NAMING(InvalidArgument, "a buffer in a driver's memory",
+                      Sum<float>{adopted, on_host}(Buffer<float>{adopted, values}));
+}
+
+TEST_CASE("the caller's rounding mode changes no bit, on the host or on the device") {
+  const auto values = mixed<float>(70'001);
+  const auto expected = test::bits(test::canonical(values, std::plus{}));
   std::fesetround(FE_UPWARD);
-  const std::string rounded = test::message_of<InvalidArgument>([&] { (void)sum(values); });
+  const std::array found{Sum<float>{on_host}(values), Sum<float>{on_device}(values)};
   std::fesetround(FE_TONEAREST);
-  CHECK_MESSAGE(rounded.find("would change the bits") != std::string::npos, rounded);
+  for (const float sum : found) CHECK(test::bits(sum) == expected);
 }
 
 TEST_CASE("a run on the host shows progress and can be stopped") {

@@ -21,8 +21,10 @@ inline std::vector<clfold::Device> twins(std::size_t count) {
   std::vector<clfold::Device> devices;
   devices.reserve(count);
   for (std::size_t i = 0; i < count; ++i) {
+    const clfold::Device one = clfold::device();
     devices.push_back(clfold::detail::DeviceAccess::make(
-        clfold::detail::make_device_state(clfold::device().id())));
+        one.is_host() ? clfold::detail::make_host_state(one.info().compute_units)
+                      : clfold::detail::make_device_state(one.id())));
   }
   return devices;
 }
@@ -79,6 +81,11 @@ class ScriptedJob final : public clfold::detail::Job,
       const clfold::Device& device) const override {
     wait(clfold::detail::Wait::build, on_build, device);
     return clfold::detail::Owned<clfold::detail::Runner>(new ScriptedRunner(*this, device));
+  }
+
+  [[nodiscard]] clfold::detail::Owned<clfold::detail::Runner> prepare_on_host(
+      const clfold::detail::HostContext& host) const override {
+    return prepare(host.device);
   }
 
   void join(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {

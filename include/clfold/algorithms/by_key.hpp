@@ -67,7 +67,8 @@ class Grouping {
     constexpr bool adds = std::is_same_v<Op, op::Sum>;
     const bool has_atomics =
         adds || sizeof(T) <= 4 ||
-        (!call_.is_shared() && contains(device().info().extensions, "cl_khr_int64_base_atomics"));
+        (!call_.is_shared() &&
+         (device().is_host() || device().has_extension("cl_khr_int64_base_atomics")));
     if (size_ < least_for_slots || !has_atomics) return {};
     const auto [low, high] = key_range();
     const std::uint64_t span = Ranking<Key>{}.of(high) - Ranking<Key>{}.of(low);
@@ -105,17 +106,17 @@ class Grouping {
     TransformJob job(type_of<T>, size_, launch(), device());
     record(job, [](const Keyed& x) { output(x); });
     const SortedByKey sorted(call_, job, type_of<Key>);
-    const auto keys = buffer_at<Key>(sorted.fields[0], size_);
+    const auto keys = BufferAccess::typed<Key>(sorted.sorted[0]);
     const auto values =
-        array_of<K>([&](std::size_t i) { return buffer_at<T>(sorted.fields[i + 1], size_); });
+        array_of<K>([&](std::size_t i) { return BufferAccess::typed<T>(sorted.sorted[i + 1]); });
     const std::uint64_t most = std::min(size_, std::min(sorted.range, size_) + 1);
-    const auto firsts = buffer_at<Key>(sorted.take(most * sizeof(Key)), most);
-    const auto offsets = buffer_at<std::uint64_t>(sorted.take(8 * (most + 1)), most + 1);
+    const auto firsts = BufferAccess::typed<Key>(sorted.take(most * sizeof(Key)));
+    const auto offsets = BufferAccess::typed<std::uint64_t>(sorted.take(8 * (most + 1)));
     const std::uint64_t groups = size_ != 0 ? find_changes(keys, firsts, offsets) + 1 : 0;
     offsets.slice(0, 1).write(std::array{std::uint64_t{0}});
     offsets.slice(groups, 1).write(std::array{size_});
     auto results = reduce(zipped(values), offsets.slice(0, groups + 1),
-                          buffer_at<T>(sorted.take(groups * sizeof(T)), groups));
+                          BufferAccess::typed<T>(sorted.take(groups * sizeof(T))));
     Grouped<Key, typename decltype(results)::value_type> found{firsts.slice(0, groups).to_vector(),
                                                                std::move(results)};
     if (size_ != 0) found.keys[0] = keys.slice(0, 1).to_vector()[0];
@@ -182,12 +183,6 @@ class Grouping {
     for (std::uint64_t slot = 0; slot < slots; ++slot) {
       if (results.counts[slot] != 0) add(slot, results.sums[slot]);
     }
-  }
-
-  template <class X>
-  Buffer<X> buffer_at(const Destination& place, std::uint64_t count) const {
-    if (count == 0) return Buffer<X>(device(), 0);
-    return Buffer<X>::adopt(device(), place.memory).slice(place.offset, count);
   }
 
   static auto zipped(const std::array<Buffer<T>, K>& values) {

@@ -18,7 +18,7 @@ CLFOLD_FUNCTION void run_filter(Call& call, FilterJob& job, std::vector<Destinat
                                 std::span<RawBuffer> fields) {
   const Device& device = call.device();
   const bool makes_buffers = given.empty();
-  KeptOnDevice kept{.given = std::move(given), .room = count_limit};
+  KeptOnDevice kept{.device = device, .given = std::move(given), .room = count_limit};
   for (std::size_t i = 0; i < fields.size(); ++i) {
     const std::uint64_t bytes = makes_buffers ? device.info().max_buffer_size : fields[i].size;
     kept.room = std::min(kept.room, bytes / job.size_of_field(i));
@@ -26,12 +26,12 @@ CLFOLD_FUNCTION void run_filter(Call& call, FilterJob& job, std::vector<Destinat
   job.most = kept.room + 1;
   if (call.is_plain()) job.keep_on_device(kept);
   const Partial records = call.run(job);
-  if (job.on_device == nullptr) kept.add(records.size() / job.record_bytes());
+  if (job.on_device == nullptr) kept.count_in(records.size() / job.record_bytes());
 
   for (std::size_t i = 0, place = 0; i < fields.size(); place += job.size_of_field(i++)) {
     const std::size_t size = job.size_of_field(i);
     if (makes_buffers && kept.chunks.size() == 1) {
-      fields[i] = RawBuffer::adopt(device, kept.chunks[0].fields[i].get(), size);
+      fields[i] = kept.chunks[0].fields[i];
       continue;
     }
     if (makes_buffers) fields[i] = RawBuffer(device, kept.count, size);
@@ -43,8 +43,8 @@ CLFOLD_FUNCTION void run_filter(Call& call, FilterJob& job, std::vector<Destinat
     }
     std::uint64_t at = 0;
     for (KeptOnDevice::Chunk& chunk : kept.chunks) {
-      copy(device.queue(), chunk.fields[i].get(), fields[i].get(), at * size, chunk.count * size);
-      chunk.fields[i] = {};
+      copy(device, *chunk.fields[i].get(), *fields[i].get(), at * size, chunk.count * size);
+      chunk.fields[i].memory = nullptr;
       at += chunk.count;
     }
   }

@@ -60,8 +60,12 @@ Partition partition_by(const R& offsets, std::uint64_t size, bool needs_elements
   Partition partition;
   Array array = as_source(offsets).array();
   if constexpr (is_buffer<R>) {
+    using Offset = typename R::value_type;
+    const auto* on_host = reinterpret_cast<const Offset*>(BufferAccess::raw(offsets).on_host());
+    // Fewer are measured sooner by a plain loop, which needs no program.
+    const std::size_t many = on_host != nullptr ? 1U << 17U : 1U << 12U;
     bool is_sound = false;
-    if (!needs_lengths && offsets.size() > 4096) {
+    if ((!needs_lengths || on_host != nullptr) && offsets.size() > many) {
       const std::uint64_t lines = offsets.size() - 1;
       const auto measure = [](const Index& first, const Index& end) {
         // A fall gives a huge length.
@@ -71,11 +75,13 @@ Partition partition_by(const R& offsets, std::uint64_t size, bool needs_elements
           {}, {}, zip(offsets.slice(0, lines), offsets.slice(1, lines)), measure);
       const auto [inverse, longest, last] = job.result(run_alone(offsets.device(), job), lines);
       const std::uint64_t shortest = ~inverse;
-      partition = {.lines = lines, .shortest = shortest, .longest = longest};
+      partition = {.lines = lines, .shortest = shortest, .longest = longest, .on_host = on_host};
       is_sound = longest <= size && last <= size && (shortest != 0 || !needs_elements);
     }
-    if (!is_sound) {
-      const auto copy = std::make_shared<std::vector<typename R::value_type>>(offsets.to_vector());
+    if (!is_sound && on_host != nullptr) {
+      partition = measure_offsets(on_host, offsets.size(), size, needs_elements);
+    } else if (!is_sound) {
+      const auto copy = std::make_shared<std::vector<Offset>>(offsets.to_vector());
       partition = measure_offsets(copy->data(), copy->size(), size, needs_elements);
       partition.copy = copy;
     }

@@ -284,9 +284,9 @@ class Reduce : public detail::Reducer {
         detail::BufferAccess::uninitialised<std::array<T, words>>(out.device(), out.size());
     write_states(call, states, job, lines);
     if (out.empty()) return;
-    detail::finish_signed_sums<inputs>(
-        Buffer<T>::adopt(out.device(), detail::memory_of(states)).slice(0, out.size() * words),
-        {detail::memory_of(out), out.offset() * sums}, options().launch);
+    detail::finish_signed_sums<inputs>(detail::BufferAccess::cast<T>(states),
+                                       {detail::memory_of(out), out.offset() * sums},
+                                       options().launch);
   }
 
   Op op_{};

@@ -158,8 +158,8 @@ class Scan : public detail::Writer {
     if (lines.on_host == nullptr && lines.longest > always_short_line)
       lines = partition_by(offsets, size, false, true);
     if constexpr (is_buffer<R>) require_same_context(offsets.device(), device(), "a buffer");
-    const std::uint64_t first = lines.start(0, device().queue());
-    const std::uint64_t last = lines.start(lines.lines, device().queue());
+    const std::uint64_t first = lines.start(0);
+    const std::uint64_t last = lines.start(lines.lines);
     if (first != 0 || last != size) {
       fail<InvalidArgument>({"the offsets of a scan must run from 0 to the source's size of ", size,
                              ", not from ", first, " to ", last});

@@ -20,11 +20,11 @@ class SortedByKey {
  public:
   CLFOLD_FUNCTION SortedByKey(Call& call, TransformJob& job, Type key_type);
 
-  /// More memory, which lives as long as this does.
-  [[nodiscard]] CLFOLD_FUNCTION Destination take(std::uint64_t bytes) const;
+  /// More memory, whose content is unspecified.
+  [[nodiscard]] CLFOLD_FUNCTION RawBuffer take(std::uint64_t bytes) const;
 
-  std::vector<Destination> fields;
-  std::uint64_t range = 0;  // No two keys differ by more.
+  std::vector<RawBuffer> sorted;  // For each output.
+  std::uint64_t range = 0;        // No two keys differ by more.
 
  private:
   std::shared_ptr<Workspace> space_;

@@ -5,8 +5,10 @@
 #include <memory>
 
 #include "clfold/algorithms/sorting.hpp"
+#include "clfold/jobs/sort/host.hpp"
 #include "clfold/jobs/sort/kernel.hpp"
 #include "clfold/runtime/workspace.hpp"
+#include "clfold/schedule/place.hpp"
 
 namespace clfold::detail {
 
@@ -15,8 +17,10 @@ inline Destination buffer_behind(const Graph& map, std::size_t output, const Dev
   const Node& node = map[map.outputs[output]];
   if (node.code != Code::load) return {};
   const Array& array = map.arrays[node.data];
-  if (array.context != device.context() || array.has_records || array.seam != nullptr) return {};
-  return {static_cast<cl_mem>(array.memory), array.offset};
+  if (array.home == nullptr || !share_context(*array.home, device) || array.has_records ||
+      array.seam != nullptr)
+    return {};
+  return {array.memory, array.offset};
 }
 
 /// Lets a sort be cancelled between its passes. Where it `tells`, each counts in the progress as
@@ -30,6 +34,23 @@ inline void watch_passes(SortWork& work, Call& call, bool tells = true) {
     if (done == all || !call.options().stop.requested()) return;
     fail<Cancelled>({"the call was cancelled after ", done, " of ", all, " passes of a sort"});
   };
+}
+
+/// A sort cannot move from the host to a program once it has begun.
+inline SortWork::Sorted run_sort(const SortWork& work, const Call& call, Workspace& space) {
+  const Device& device = call.device();
+  const RadixSort job(work);
+  const Place place = place_on(device, job, Placing(call.options()));
+  if (place == Place::device) return SortLauncher(job, device).sort(space);
+  if (place == Place::host) return HostSort(work, device).sort(space);
+  const std::shared_ptr<ProgramOrder> order = ProgramOrder::of(job, device);
+  const double seconds = HostSort::seconds(work.count, device);
+  const Effort effort(job);
+  if (!order->is_ready()) order->consider(job, device, effort, seconds);
+  if (seconds > effort.building(device)) order->wait();
+  if (order->is_ready()) return SortLauncher(job, device).sort(space);
+  order->charge(seconds);
+  return HostSort(work, device).sort(space);
 }
 
 CLFOLD_FUNCTION void sort_into(Call& call, TransformJob& job, const Destination& out,
@@ -50,11 +71,12 @@ CLFOLD_FUNCTION void sort_into(Call& call, TransformJob& job, const Destination&
     call.run(job);
     watch_passes(work, call);
   }
-  radix_sort(work, call.device(), space);
+  run_sort(work, call, space);
 }
 
 CLFOLD_FUNCTION SortedByKey::SortedByKey(Call& call, TransformJob& job, Type key_type)
     : space_(new Workspace(call.device())) {
+  std::vector<Destination> fields;
   bool are_there = call.is_plain();
   for (std::size_t i = 0; i < job.map.outputs.size(); ++i) {
     fields.push_back(buffer_behind(job.map, i, call.device()));
@@ -62,7 +84,7 @@ CLFOLD_FUNCTION SortedByKey::SortedByKey(Call& call, TransformJob& job, Type key
   }
   if (!are_there) {
     for (std::size_t i = 0; i < fields.size(); ++i)
-      fields[i] = take(job.count * size_of(i == 0 ? key_type : job.type));
+      fields[i] = {space_->take(job.count * size_of(i == 0 ? key_type : job.type))};
     job.destinations = fields;
     call.run(job);
   }
@@ -80,15 +102,19 @@ CLFOLD_FUNCTION SortedByKey::SortedByKey(Call& call, TransformJob& job, Type key
     work.in = {fields[0], fields[i]};
     const bool is_last = i + 1 == fields.size();
     work.out = !are_there && is_last ? work.in : SortWork::Arrays{end.arrays.keys, {}};
-    end = radix_sort(work, call.device(), *space_);
+    end = run_sort(work, call, *space_);
     fields[i] = end.arrays.values;
   }
   fields[0] = end.arrays.keys;
   range = end.range;
+  for (const Destination& field : fields) {
+    const RawBuffer* own = space_->find(field.memory);
+    sorted.push_back(own != nullptr ? *own : take(0));
+  }
 }
 
-CLFOLD_FUNCTION Destination SortedByKey::take(std::uint64_t bytes) const {
-  return {space_->take(bytes)};
+CLFOLD_FUNCTION RawBuffer SortedByKey::take(std::uint64_t bytes) const {
+  return space_->buffer(bytes);
 }
 
 }  // namespace clfold::detail

@@ -63,7 +63,7 @@ CLFOLD_FUNCTION Tuning remembered_tuning(const Device& device, const ProgramText
   const auto known = DeviceAccess::state(device).memo.at<Known>(key);
   const std::lock_guard lock(known->mutex);
   const CacheEntry entry{cache_folder(), key, cache_limit()};
-  if (known->bytes.empty() && !entry.folder.empty()) known->bytes = entry.load();
+  if (known->bytes.empty()) known->bytes = entry.load();
   Tuning tuning{};
   if (known->bytes.size() == sizeof tuning) {
     std::memcpy(tuning.data(), known->bytes.data(), sizeof tuning);
@@ -71,7 +71,7 @@ CLFOLD_FUNCTION Tuning remembered_tuning(const Device& device, const ProgramText
   }
   tuning = find();
   known->bytes.assign(reinterpret_cast<const char*>(tuning.data()), sizeof tuning);
-  if (!entry.folder.empty() && make_folder(entry.folder)) entry.store(known->bytes);
+  entry.store(known->bytes);
   return tuning;
 }
 

@@ -24,8 +24,8 @@ inline void copy_elements(const Array& array, Part part, char* out,
     return;
   }
   for (const Device& device : devices) {
-    if (device.context() != array.context) continue;
-    read(device.queue(), static_cast<cl_mem>(array.memory), offset, bytes, out);
+    if (!share_context(device, *array.home)) continue;
+    read(device, *array.memory, offset, bytes, out);
     return;
   }
   fail<InvalidArgument>({"a buffer of this call belongs to none of the reducer's devices"});

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -30,11 +31,36 @@ inline std::string_view pack_records(const Array& array, const char* from, std::
 /// Why `device` cannot read the map's buffers, or null where it can.
 inline const char* buffer_obstacle(const Graph& map, const Device& device) {
   for (const Array& array : map.arrays) {
-    if (array.context != nullptr && array.context != device.context()) {
+    if (array.home != nullptr && !share_context(*array.home, device)) {
       return "a buffer of this call belongs to another context";
     }
   }
   return nullptr;
+}
+
+inline void require_own_buffers(const Graph& map, const Device& device) {
+  if (const char* obstacle = buffer_obstacle(map, device)) {
+    fail<InvalidArgument>({"cannot run on \"", device.name(), "\": ", obstacle,
+                           "; give the reducer the buffer's device"});
+  }
+}
+
+/// The array that has the elements of `part`: the one given, unless that is spread over ranks.
+inline const Array& holder_of(const Array* given, Part part) {
+  const Array& array = *given;
+  if (array.seam == nullptr) return array;
+  const Array& found =
+      array.seam->size != 0 && part.first >= array.seam->origin ? *array.seam : array;
+  if (part.first < found.origin || part.end() > found.origin + found.size) {
+    fail<InvalidArgument>({"an array that is spread over ranks needs a reducer on its cluster"});
+  }
+  return found;
+}
+
+/// Where the host finds the first element of an array that is in its reach.
+inline const char* first_byte_of(const Array& array, const Device& device) {
+  const void* bytes = array.memory != nullptr ? reach(device, *array.memory) : array.host;
+  return static_cast<const char*>(bytes) + array.offset * size_of(array.type);
 }
 
 /// Sets the arrays and numbers among the `MapInputs` of a kernel, and owns what
@@ -42,26 +68,23 @@ inline const char* buffer_obstacle(const Graph& map, const Device& device) {
 class InputBinding {
  public:
   /// Sends what every launch needs whole.
-  InputBinding(const Graph& map, const Device& device) : map_(map), device_(device) {
-    if (const char* obstacle = buffer_obstacle(map, device)) {
-      fail<InvalidArgument>({"cannot run on \"", device.name(), "\": ", obstacle,
-                             "; give the reducer the buffer's device"});
-    }
+  InputBinding(const Graph& map, const Device& device, bool is_direct)
+      : map_(map), device_(device), is_direct_(is_direct) {
+    const bool has_many_numbers = map.parameters.size() > direct_parameter_limit;
+    for (std::size_t i = 0; has_many_numbers && i < map.parameters.size(); ++i)
+      bits_.push_back(map.parameters[i].bits);
+    if (is_direct) return;
+    HostArrays& host_arrays = host_arrays_.emplace();
     const std::size_t count = map.arrays.size();
     for (std::size_t i = 0; i < count; ++i) {
       const Array& array = map.arrays[i];
       const unsigned size = size_of(array.type);
-      if (is_host_table(array)) host_arrays_.want(i, array.host, array.size * size, size);
+      if (is_host_table(array)) host_arrays.want(i, array.host, array.size * size, size);
     }
     for (std::size_t i = 0; i < count; ++i) {
-      if (is_host_table(map.arrays[i])) host_arrays_.place(device, i, count);
+      if (is_host_table(map.arrays[i])) host_arrays.place(device, i, count);
     }
-    if (map.parameters.size() <= direct_parameter_limit) return;
-    std::string bits;
-    for (const Parameter& number : map.parameters) {
-      bits.append(reinterpret_cast<const char*>(&number.bits), sizeof number.bits);
-    }
-    numbers_ = upload(device, bits.data(), bits.size());
+    if (has_many_numbers) numbers_ = upload(device, bits_.data(), bits_.size() * sizeof bits_[0]);
   }
 
   /// The most elements of the host's arrays that fit one launch.
@@ -83,44 +106,12 @@ class InputBinding {
   /// Adds the arguments for `part`. Returns whether every array can be read in aligned vectors of
   /// `width`. Copies of host arrays take the first slots of `scratch`.
   bool bind(KernelCall& kernel, Part part, std::size_t width, Scratch& scratch) {
-    const std::size_t count = map_.arrays.size();
-    const bool in_place = device_.info().shares_host_memory;
-    for (std::size_t i = 0; in_place && i < count; ++i) {
-      const Array& array = holder(&map_.arrays[i], part);
-      if (!is_streamed(array) || packs(array)) continue;
-      host_arrays_.want(i, piece(array, part), array.bytes(part.count), size_of(array.type));
-    }
-    const bool is_sent = move_on_to(part);
-    bool aligned = true;
-    for (std::size_t i = 0; i < count; ++i) {
-      const Array& array = holder(&map_.arrays[i], part);
-      const std::size_t size = size_of(array.type);
-      const std::size_t vector = vector_of(array, width);
-      HostArrays::Place place{static_cast<cl_mem>(array.memory), array.offset};
-      if (array.host == nullptr) {
-        place.offset += array.is_table ? 0 : (part.first - array.origin) * array.stride;
-      } else if (array.is_table) {
-        place = host_arrays_.place(device_, i, count);
-        place.offset += array.offset;
-      } else if (in_place && !packs(array)) {
-        place = host_arrays_.place(device_, i, count);
-        aligned =
-            aligned && reinterpret_cast<std::uintptr_t>(piece(array, part)) % (vector * size) == 0;
-      } else {
-        const std::string_view bytes =
-            packs(array) ? pack_records(array, piece(array, part), part.count, packed_)
-                         : std::string_view(piece(array, part), array.bytes(part.count));
-        place = {scratch.reserve(device_, i + copies_, bytes.size()), 0};
-        if (!is_sent || packs(array))
-          write_staged(device_, place.memory, 0, bytes.size(), bytes.data());
-      }
-      aligned = aligned && (array.is_table || place.offset % vector == 0);
-      kernel.add(place.memory).add(place.offset);
-      if (array.is_sparse) kernel.add(stride_of(array));
-    }
-    if (numbers_) kernel.add(numbers_.get());
+    const bool aligned =
+        is_direct_ ? point_to_arrays(kernel, part) : add_arrays(kernel, part, width, scratch);
+    if (!bits_.empty())
+      kernel.add_pointer(is_direct_ ? static_cast<void*>(bits_.data()) : numbers_.get());
     // The low bytes come first on every machine that has an OpenCL driver.
-    for (std::size_t i = 0; !numbers_ && i < map_.parameters.size(); ++i) {
+    for (std::size_t i = 0; bits_.empty() && i < map_.parameters.size(); ++i) {
       kernel.add_bytes(&map_.parameters[i].bits, size_of(map_.parameters[i].type));
     }
     return aligned;
@@ -138,13 +129,63 @@ class InputBinding {
       if (array.seam != nullptr || array.origin != 0 || next.count == 0) return;
       const auto bytes = static_cast<std::size_t>(array.bytes(next.count));
       flush(device_.queue());
-      write_staged(device_, scratch.reserve(device_, i + other_copies - copies_, bytes), 0, bytes,
+      write_staged(device_, *scratch.reserve(device_, i + other_copies - copies_, bytes), 0, bytes,
                    piece(array, next), true);
     }
     ahead_ = next;
   }
 
  private:
+  bool point_to_arrays(KernelCall& kernel, Part part) const {
+    for (const Array& given : map_.arrays) {
+      const Array& array = holder_of(&given, part);
+      kernel.add_pointer(first_byte_of(array, device_));
+      kernel.add(array.is_table ? 0 : (part.first - array.origin) * array.stride);
+      if (array.is_sparse) kernel.add(array.stride);
+    }
+    return false;  // Only a GPU's kernels ask.
+  }
+
+  bool add_arrays(KernelCall& kernel, Part part, std::size_t width, Scratch& scratch) {
+    const std::size_t count = map_.arrays.size();
+    const bool in_place = device_.info().shares_host_memory;
+    for (std::size_t i = 0; in_place && i < count; ++i) {
+      const Array& array = holder_of(&map_.arrays[i], part);
+      if (!is_streamed(array) || packs(array)) continue;
+      host_arrays_->want(i, piece(array, part), array.bytes(part.count), size_of(array.type));
+    }
+    const bool is_sent = move_on_to(part);
+    bool aligned = true;
+    for (std::size_t i = 0; i < count; ++i) {
+      const Array& array = holder_of(&map_.arrays[i], part);
+      const std::size_t size = size_of(array.type);
+      const std::size_t vector = vector_of(array, width);
+      HostArrays::Place place{nullptr, array.offset};
+      if (array.host == nullptr) {
+        if (array.memory != nullptr) place.memory = handle_of(device_, *array.memory);
+        place.offset += array.is_table ? 0 : (part.first - array.origin) * array.stride;
+      } else if (array.is_table) {
+        place = host_arrays_->place(device_, i, count);
+        place.offset += array.offset;
+      } else if (in_place && !packs(array)) {
+        place = host_arrays_->place(device_, i, count);
+        aligned =
+            aligned && reinterpret_cast<std::uintptr_t>(piece(array, part)) % (vector * size) == 0;
+      } else {
+        const std::string_view bytes =
+            packs(array) ? pack_records(array, piece(array, part), part.count, packed_)
+                         : std::string_view(piece(array, part), array.bytes(part.count));
+        const Memory& copy = *scratch.reserve(device_, i + copies_, bytes.size());
+        if (!is_sent || packs(array)) write_staged(device_, copy, 0, bytes.size(), bytes.data());
+        place = {handle_of(device_, copy), 0};
+      }
+      aligned = aligned && (array.is_table || place.offset % vector == 0);
+      kernel.add_pointer(place.memory).add(place.offset);
+      if (array.is_sparse) kernel.add(stride_of(array));
+    }
+    return aligned;
+  }
+
   /// Returns whether the part's elements have been sent ahead.
   bool move_on_to(Part part) {
     const bool is_sent =
@@ -172,7 +213,7 @@ class InputBinding {
   /// if few records would fit a buffer.
   [[nodiscard]] bool packs(const Array& array) const {
     const DeviceInfo& info = device_.info();
-    return array.is_sparse && array.host != nullptr &&
+    return !is_direct_ && array.is_sparse && array.host != nullptr &&
            (!info.shares_host_memory ||
             array.stride * size_of(array.type) > info.max_buffer_size / 1024);
   }
@@ -187,21 +228,11 @@ class InputBinding {
            (array.offset + (part.first - array.origin) * array.stride) * size_of(array.type);
   }
 
-  /// The array that has the elements of `part`: the one given, unless that is spread over ranks.
-  static const Array& holder(const Array* given, Part part) {
-    const Array& array = *given;
-    if (array.seam == nullptr) return array;
-    const Array& found =
-        array.seam->size != 0 && part.first >= array.seam->origin ? *array.seam : array;
-    if (part.first < found.origin || part.end() > found.origin + found.size) {
-      fail<InvalidArgument>({"an array that is spread over ranks needs a reducer on its cluster"});
-    }
-    return found;
-  }
-
   const Graph& map_;
   const Device& device_;
-  HostArrays host_arrays_;
+  bool is_direct_;
+  std::optional<HostArrays> host_arrays_;  // For launches.
+  std::vector<std::uint64_t> bits_;        // Of the numbers, if they are too many for arguments.
   Handle<cl_mem> numbers_;
   std::string packed_;
   std::size_t copies_ = 0;  // The first slot of the set that is bound.

@@ -13,7 +13,13 @@
 #include "clfold/ir/fault.hpp"
 #include "clfold/ir/operations.hpp"
 
+namespace clfold {
+class Device;
+}  // namespace clfold
+
 namespace clfold::detail {
+
+class Memory;
 
 using NodeId = std::int32_t;
 inline constexpr NodeId no_node = -1;
@@ -67,8 +73,8 @@ struct Array {
   std::uint64_t size = 0;
   std::uint64_t origin = 0;  // The source index of the first element.
   const void* host = nullptr;
-  void* memory = nullptr;   // A cl_mem, where `host` is null.
-  void* context = nullptr;  // Its cl_context.
+  const Memory* memory = nullptr;  // Where `host` is null, unless there are no elements.
+  const Device* home = nullptr;    // Whose memory that is.
   std::uint64_t offset = 0;
   std::shared_ptr<const void> owner{};
   Array* seam =

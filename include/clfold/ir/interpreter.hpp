@@ -2,29 +2,43 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <memory>
+#include <optional>
+#include <utility>
 #include <vector>
 
+#include "clfold/core/function_ref.hpp"
 #include "clfold/ir/steps.hpp"
 
 namespace clfold::detail {
 
-/// Arrays must be on the host, and the graph cannot have users' text. A `fast::` function has
-/// the bits of the host's own.
+/// The graph cannot have users' text. A `fast::` function has the bits of the host's own.
 class Interpreter {
  public:
   /// `bound` has the arrays and parameters, which a graph that comes from a pass lacks.
   Interpreter(const Graph& graph, const Graph& bound, std::size_t rows = 1)
       : bound_(bound),
         plan_(graph, bound),
-        pitch_(rows * row_size * sizeof(std::uint64_t)),
-        memory_(new std::uint64_t[plan_.slots * rows * row_size]),
+        pitch_(rows * row_size * sizeof(std::uint64_t) + sizeof(Line)),
+        memory_(new Line[plan_.slots * (pitch_ / sizeof(Line))]),
         rows_(rows) {
     for (const Step& step : plan_.numbers) spread(step.to, step.type, step.data);
+    for (std::size_t i = 0; i < std::min(bound.arrays.size(), Graph::array_limit); ++i) {
+      const Array& array = bound.arrays[i];
+      if (array.host == nullptr) continue;
+      locate(i, static_cast<const char*>(array.host) + array.offset * size_of(array.type),
+             array.origin);
+    }
   }
   explicit Interpreter(const Graph& graph) : Interpreter(graph, graph) {}
+
+  /// Says where an array that is no plain host array has the element of index `origin`.
+  void locate(std::size_t array, const char* first, std::uint64_t origin) {
+    places_[array] = {first, origin};
+  }
 
   /// Those that the outputs depend on.
   [[nodiscard]] const std::vector<Step>& inputs() const { return plan_.inputs; }
@@ -71,8 +85,16 @@ class Interpreter {
         step.loop(slot(step.to), slot(step.a), slot(step.b), slot(step.c), rows_);
       } else if (step.code == Code::raise) {
         has_faulted_ = std::memchr(slot(step.a), 1, rows_ * row_size * 4) != nullptr;
+      } else if (step.code == Code::tally) {
+        (*on_tally)(step, rows_* row_size);
+      } else if (step.code == Code::scatter) {
+        scatter(step);
       } else if (step.code >= Code::begin_if) {
-        i = follow(step, i);
+        const std::size_t here = std::exchange(i, follow(step, i));
+        if (i < here && poll && (unpolled_ += here - i) > steps_between_polls) {
+          unpolled_ = 0;
+          (*poll)();
+        }
       } else if (size_of(step.type) == 8) {
         move<std::uint64_t>(step);
       } else {
@@ -101,7 +123,6 @@ class Interpreter {
     return bits;
   }
 
- private:
   /// A copy of a known size needs no call, and single lanes are common.
   static void copy_lanes(char* to, const char* from, std::size_t bytes) {
     if (bytes == 4) {
@@ -110,6 +131,35 @@ class Interpreter {
       std::memcpy(to, from, 8);
     } else {
       std::memcpy(to, from, bytes);
+    }
+  }
+
+  /// Called now and then inside loops. It may throw.
+  std::optional<Callback> poll;
+  /// Is given so many lanes of a `tally` step: keys in the slot `a`, values in `b`, a mask in `c`.
+  std::optional<FunctionRef<void(const Step&, std::size_t)>> on_tally;
+
+ private:
+  static constexpr std::size_t steps_between_polls = 1U << 14U;
+
+  /// A slot has one more than it needs, so that slots do not meet in a few sets of the cache.
+  struct alignas(64) Line {
+    std::array<char, 64> bytes;
+  };
+
+  struct Place {
+    const char* first = nullptr;
+    std::uint64_t origin = 0;
+  };
+
+  void scatter(const Step& step) const {
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the map writes this array.
+    char* first = const_cast<char*>(places_[step.data].first);
+    const std::size_t size = size_of(step.type);
+    for (std::size_t k = 0; k < elements_.count; ++k) {
+      if (lanes<std::uint32_t>(step.c)[k] == 0) continue;
+      std::memcpy(first + lanes<std::uint32_t>(step.a)[k] * size,
+                  slot(step.b) + k * size_of(held_as(step.type)), size);
     }
   }
 
@@ -151,14 +201,14 @@ class Interpreter {
   template <class W>
   void read(const Step& step, W* to) const {
     const Array& array = bound_.arrays[step.data];
-    if (array.host == nullptr) fail<InvalidArgument>({"only a device can read a buffer"});
+    auto [first, origin] = places_[step.data];
+    if (first == nullptr) fail<InvalidArgument>({"only a device can read a buffer"});
     const auto* given = lanes<std::uint64_t>(step.a);
     const std::size_t size = size_of(step.type);
     const std::uint64_t stride = array.stride * size_of(array.type);
-    const char* first = static_cast<const char*>(array.host) + array.offset * size_of(array.type);
     const bool gathers = step.code == Code::gather;
     std::size_t k = 0;
-    if (!gathers) first += (elements_.first - array.origin) * stride + given[0];
+    if (!gathers) first += (elements_.first - origin) * stride + given[0];
     if (!gathers && stride == sizeof(W) && size == stride)
       std::memcpy(to, first, (k = elements_.count) * size);
     for (const std::uint64_t last = (gathers ? array.size : elements_.count) - 1;
@@ -208,9 +258,11 @@ class Interpreter {
   const Graph& bound_;
   StepList plan_;
   std::size_t pitch_;
-  std::unique_ptr<std::uint64_t[]> memory_;  // NOLINT(modernize-avoid-c-arrays): it needs no zeros.
+  std::unique_ptr<Line[]> memory_;  // NOLINT(modernize-avoid-c-arrays): it needs no zeros.
   std::size_t rows_;
   Part elements_;
+  std::array<Place, Graph::array_limit> places_;
+  std::size_t unpolled_ = 0;  // Steps.
   bool has_faulted_ = false;
 };
 

@@ -166,6 +166,9 @@ class StepList {
       }
       case Code::raise:
         return plain(0, a, 0, 0);
+      case Code::tally:
+      case Code::scatter:
+        return plain(0, a, b, mask_);
       case Code::variable:
         return plain(fresh(true), a, 0, 0);
       case Code::read:
@@ -185,8 +188,6 @@ class StepList {
       default:
         break;
     }
-    if (row_of(node.code).role == Role::effect)
-      fail<InvalidArgument>({"only a device can write to a buffer"});
     if (row_of(node.code).role > Role::pure) return region(node, a, b);
     const int arity = std::max(row_of(node.code).arity, 1);
     const NodeId last = graph.operand(node, static_cast<std::size_t>(arity - 1));

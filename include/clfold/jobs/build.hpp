@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "clfold/codegen/program_writer.hpp"
 #include "clfold/jobs/computation.hpp"
@@ -25,16 +26,21 @@ inline ProgramText text_for(const Device& device, const ProgramWriter& program) 
 /// until something has been stored over it.
 inline void allow_aliases(ProgramText& text) { text.source.insert(0, "#define restrict\n"); }
 
+/// The floating types that the job computes in.
+inline std::vector<Type> real_types_of(const Computation& job) {
+  std::vector<Type> types;
+  if (job.map.uses_float || job.merge.uses_float || job.map.foreign) types.push_back(Type::f32);
+  if (job.map.uses_double || job.merge.uses_double) types.push_back(Type::f64);
+  return types;
+}
+
 /// Refuses floating work whose answer a variable of the environment would change without a word.
 inline void require_sound_environment(const Computation& job, const Device& device) {
   if (build_environment(device.info()).empty()) return;
-  for (const Graph* graph : {&job.map, &job.merge}) {
-    for (const Type type : {graph->uses_float || graph->foreign ? Type::f32 : Type::mask,
-                            graph->uses_double ? Type::f64 : Type::mask}) {
-      if (const char* obstacle = is_real(type) ? why_self_test_fails(device, type) : nullptr) {
-        fail<DeviceError>({"cannot run on \"", device.name(), "\": ", obstacle,
-                           "; start the program without that variable"});
-      }
+  for (const Type type : real_types_of(job)) {
+    if (const char* obstacle = why_self_test_fails(device, type)) {
+      fail<DeviceError>({"cannot run on \"", device.name(), "\": ", obstacle,
+                         "; start the program without that variable"});
     }
   }
 }
@@ -53,12 +59,17 @@ inline std::string quote_lines(std::string_view text, std::string_view log) {
   return quoted;
 }
 
-inline Program build_program(const Computation& job, const Device& device) {
+inline Program build_text(const Device& device, const ProgramText& text, bool is_direct) {
+  const Program direct = is_direct ? build_direct(device, text, Compile::yes) : nullptr;
+  return direct ? direct : build(device, text);
+}
+
+inline Program build_program(const Computation& job, const Device& device, bool is_direct) {
   try {
     const ProgramText text = job.text(device);
     require_sound_environment(job, device);
     Program program;
-    wait_for_driver(Wait::build, [&] { program = build(device, text); });
+    wait_for_driver(Wait::build, [&] { program = build_text(device, text, is_direct); });
     return program;
   } catch (const BuildError& error) {
     if (!job.map.foreign) throw;

@@ -6,10 +6,13 @@
 #include <cstdint>
 
 #include "clfold/codegen/avx512.hpp"
+#include "clfold/codegen/direct_text.hpp"
 #include "clfold/codegen/layout.hpp"
 #include "clfold/jobs/computation.hpp"
 #include "clfold/runtime/build_settings.hpp"
+#include "clfold/runtime/device_state.hpp"
 #include "clfold/runtime/driver_wait.hpp"
+#include "clfold/runtime/raw_buffer.hpp"
 
 CLFOLD_BEGIN_WARM
 
@@ -88,6 +91,27 @@ inline bool has_gpu_shape(const Launch& launch, const Device& device) {
   return launch.shape == Shape::automatic ? !device.is_cpu() : launch.shape == Shape::gpu;
 }
 
+/// Whether the host can read and write all of the job's memory.
+inline bool is_in_reach(const Computation& job, const Device& device) {
+  const bool has_host_memory = DeviceAccess::state(device).uses_host_memory;
+  for (const Array& array : job.map.arrays) {
+    if (array.memory != nullptr && !(has_host_memory && is_on_host(array.memory))) return false;
+  }
+  return job.writes_on_host();
+}
+
+/// Whether the team should call the job's kernels.
+inline bool is_direct(const Computation& job, const Device& device) {
+  return DeviceAccess::state(device).calls_directly && job.launch.direct &&
+         !has_gpu_shape(job.launch, device) && is_in_reach(job, device) &&
+         !(job.map.foreign && needs_launch(job.map.foreign->text));
+}
+
+/// Without a loop, the pacer alone keeps launches short.
+inline bool is_stoppable(const Computation& job) {
+  return (job.map.has_loop || job.map.sweep.has_loop) && DriverWait::current != nullptr;
+}
+
 inline Layout choose_layout(const Computation& job, const Device& device) {
   const Launch& launch = job.launch;
   if (launch.unroll > 32 || std::popcount(launch.unroll) > 1) {
@@ -101,8 +125,7 @@ inline Layout choose_layout(const Computation& job, const Device& device) {
   Layout layout = gpu ? gpu_layout(job) : cpu_layout(job, device.info());
   layout.dialect = quirks_of(device).dialect;
   layout.rounding = rounding_of(device.info());
-  // Without a loop, the pacer alone keeps launches short.
-  layout.stoppable = (job.map.has_loop || job.map.sweep.has_loop) && DriverWait::current != nullptr;
+  layout.stoppable = is_stoppable(job);
   if (launch.unroll != 0) layout.unroll = launch.unroll;
   if (job.map.sweep.has_uneven_loop)
     layout.stage_batch = batch_for(job.map.sweep.bytes, layout, launch);

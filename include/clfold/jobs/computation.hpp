@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <string>
 
 #include "clfold/codegen/program_text.hpp"
 #include "clfold/ir/graph.hpp"
@@ -23,6 +24,12 @@ class Computation {
   /// The program for this device. Nothing is built or launched.
   [[nodiscard]] virtual ProgramText text(const Device& device) const = 0;
 
+  /// Tells its program from others that have the same graphs.
+  [[nodiscard]] virtual std::string kind() const = 0;
+
+  /// Whether all buffers that it writes are bytes of the host.
+  [[nodiscard]] virtual bool writes_on_host() const { return true; }
+
   /// A sweep or replicates have several results, which lie side by side in a partial.
   [[nodiscard]] std::size_t results() const {
     return static_cast<std::size_t>(std::max<std::uint64_t>(map.sweep.results, 1));
@@ -33,9 +40,23 @@ class Computation {
   Type type;
   std::uint64_t count;
   Launch launch;
-  Graph map;              // From a `Position` to what is kept of that element.
-  Graph merge;            // From two states to one. Empty where the work has no states.
-  std::size_t units = 1;  // The merge treats this many parts of a state alike and apart.
+  Graph map;                 // From a `Position` to what is kept of that element.
+  Graph merge;               // From two states to one. Empty where the work has no states.
+  std::size_t units = 1;     // The merge treats this many parts of a state alike and apart.
+  std::uint64_t weight = 1;  // The elements of the source behind each that `count` counts.
+  double own_cost = 0;  // Of what is done with an element besides its graphs, in their operations.
+  const Computation* companion = nullptr;  // Whose program it needs too.
 };
+
+/// What of the work no interpreter can do, or null.
+inline const char* needs_driver(const Computation& job) {
+  if (job.map.foreign) return "opencl(...) text";
+  for (const Graph* graph : {&job.map, &job.merge}) {
+    for (const Node& node : graph->nodes) {
+      if (node.code == Code::driver) return "a fast:: function";
+    }
+  }
+  return nullptr;
+}
 
 }  // namespace clfold::detail

@@ -9,23 +9,30 @@
 namespace clfold::detail {
 
 struct Destination {
-  cl_mem memory = nullptr;
+  const Memory* memory = nullptr;
   std::uint64_t offset = 0;  // In elements.
   /// Set by `add_destination`, since buffers of two types may share memory.
   std::size_t element_bytes = 0;
 };
 
+inline bool are_on_host(const std::vector<Destination>& all) {
+  for (const Destination& one : all) {
+    if (!is_on_host(one.memory)) return false;
+  }
+  return true;
+}
+
 /// Adds a caller's buffer, which must be on `device` and overlap none of the earlier ones.
 template <class T>
 void add_destination(std::vector<Destination>& all, const Buffer<T>& out, const Device& device) {
-  if (out.device().context() != device.context()) {
+  if (!share_context(out.device(), device)) {
     fail<InvalidArgument>(
         {"the output buffer belongs to another context than \"", device.name(), "\""});
   }
   for (std::size_t i = 0; i < all.size(); ++i) {
     const std::uint64_t offset = all[i].offset;
     const std::size_t bytes = all[i].element_bytes;
-    if (all[i].memory == memory_of(out) &&
+    if (is_same_memory(all[i].memory, memory_of(out)) &&
         offset * bytes < (out.offset() + out.size()) * sizeof(T) &&
         out.offset() * sizeof(T) < (offset + out.size()) * bytes) {
       fail<InvalidArgument>({"the output buffers ", i, " and ", all.size(), " overlap"});
@@ -44,8 +51,8 @@ template <class T>
 bool overlaps(const Array& in, const Buffer<T>& out) {
   const std::uint64_t read = in.offset * size_of(in.type);
   const std::uint64_t written = out.offset() * sizeof(T);
-  return !out.empty() && in.memory == memory_of(out) && read < written + out.size() * sizeof(T) &&
-         written < read + in.bytes(in.size);
+  return !out.empty() && is_same_memory(in.memory, memory_of(out)) &&
+         read < written + out.size() * sizeof(T) && written < read + in.bytes(in.size);
 }
 
 template <class T>

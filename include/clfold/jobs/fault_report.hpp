@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "clfold/ir/fault_pass.hpp"
+#include "clfold/jobs/choose_layout.hpp"
 #include "clfold/jobs/collect/job.hpp"
 #include "clfold/runtime/driver_wait.hpp"
 
@@ -39,24 +40,21 @@ inline void make_explaining(Graph& graph, std::uint64_t result) {
   }
 }
 
-/// The interpreter spares a build, unless it cannot read the map or would take longer.
-inline bool suits_interpreter(const Graph& graph) {
-  bool suits = graph.cost < 1e5 && !graph.foreign;
-  for (const Array& array : graph.arrays)
-    suits = suits && array.host != nullptr && array.seam == nullptr;
-  for (const Node& node : graph.nodes) suits = suits && node.code != Code::driver;
-  return suits;
+/// The interpreter spares a build, unless it cannot run the map or would take longer.
+inline bool suits_interpreter(const Computation& job, const Device& device) {
+  return job.map.cost < 1e5 && needs_driver(job) == nullptr && is_in_reach(job, device);
 }
 
 /// What the first faulty one of these elements does, or nothing.
-inline std::string explain_fault(const Computation& job, const Device* device, Part elements,
-                                 std::uint64_t result) {
+inline std::string explain_fault(const Computation& job, const Device& device, bool on_host,
+                                 Part elements, std::uint64_t result) {
   CollectJob search(Type::u64, elements.end(), {.width = 1});
   search.map = Graph(job.map);
   make_explaining(search.map, result);
-  const bool on_host = device == nullptr || suits_interpreter(search.map);
+  const HostContext host{device};
+  const bool interprets = on_host || suits_interpreter(search, device);
   const Partial found =
-      (on_host ? search.prepare_on_host() : search.prepare(*device))->run(elements);
+      (interprets ? search.prepare_on_host(host) : search.prepare(device))->run(elements);
   for (std::size_t i = 0; i < elements.count; ++i) {
     const auto [fault, number] = CollectJob::record<std::uint64_t, 2>(found, i);
     if (fault == 0) continue;
@@ -71,8 +69,8 @@ inline std::string explain_fault(const Computation& job, const Device* device, P
   return "";
 }
 
-CLFOLD_FUNCTION void throw_fault(const Computation& job, const Device* device, Part elements,
-                                 std::uint64_t likely_result) {
+CLFOLD_FUNCTION void throw_fault(const Computation& job, const Device& device, bool on_host,
+                                 Part elements, std::uint64_t likely_result) {
   // Nothing may cut the search short.
   struct Unwatched {
     DriverWait* watch = std::exchange(DriverWait::current, nullptr);
@@ -80,7 +78,7 @@ CLFOLD_FUNCTION void throw_fault(const Computation& job, const Device* device, P
   } const unwatched;
   for (std::uint64_t tried = 0; tried < job.results(); ++tried) {
     const std::string text =
-        explain_fault(job, device, elements, (likely_result + tried) % job.results());
+        explain_fault(job, device, on_host, elements, (likely_result + tried) % job.results());
     if (!text.empty()) throw MapFault(text);
   }
   // The driver's functions may round otherwise in another program.

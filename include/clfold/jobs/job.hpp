@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <string>
 
+#include "clfold/core/function_ref.hpp"
 #include "clfold/core/order.hpp"
 #include "clfold/core/owned.hpp"
 #include "clfold/jobs/computation.hpp"
@@ -36,7 +38,13 @@ class Runner {
   Runner& operator=(const Runner&) = delete;
   virtual ~Runner() = default;
 
-  /// The most elements that one `run` can take.
+  /// Says, before the next piece is cut, how many elements are left of the work at hand.
+  virtual void expect(std::uint64_t /*elements*/) {}
+
+  /// Whether the host has computed the last piece.
+  [[nodiscard]] virtual bool is_on_host() const { return false; }
+
+  /// The most elements that the next `run` can take.
   [[nodiscard]] virtual std::uint64_t capacity() const = 0;
 
   /// The part of the last `run`'s time that no number of elements would change.
@@ -54,6 +62,11 @@ class Joinable {
   /// Joins to `left` the subtree that follows it, which has `right_count` elements.
   virtual void join(Partial& left, const Partial& right, std::uint64_t right_count) const = 0;
 
+  /// The same on any thread, for a job whose `join` also hands results to the caller.
+  virtual void join_aside(Partial& left, const Partial& right, std::uint64_t right_count) const {
+    join(left, right, right_count);
+  }
+
   bool in_any_order = false;  // Partials may be joined as they come.
 };
 
@@ -70,12 +83,14 @@ class Savable {
   [[nodiscard]] virtual bool agrees(const Partial& saved, const Partial& fresh) const = 0;
 };
 
-/// Of a job that the host can do without a device.
-class HostRunnable {
- public:
-  virtual ~HostRunnable() = default;
+struct TeamPlan;
 
-  [[nodiscard]] virtual Owned<Runner> prepare_on_host() const = 0;
+/// What a runner on the host is given. Its members may change between pieces.
+struct HostContext {
+  const Device& device;  // That the host stands in for, or is.
+  /// Called now and then inside loops, on any thread. It throws to end the piece.
+  std::optional<Callback> poll{};
+  const TeamPlan* plan = nullptr;  // For a job that `needs_order`, and so calls the team itself.
 };
 
 /// What decides a job's partials, besides its graphs. Ranks compare it, and checkpoints keep it, so
@@ -95,7 +110,14 @@ class Job : public Computation {
   /// Builds the program unless the device has it.
   [[nodiscard]] virtual Owned<Runner> prepare(const Device& device) const = 0;
 
+  /// For one of the host's threads, which interprets the graphs. Several may run side by side.
+  [[nodiscard]] virtual Owned<Runner> prepare_on_host(const HostContext& host) const = 0;
+
+  /// Is given the joined partials of those threads, piece by piece. It may store them instead.
+  virtual void settle(const Device& /*device*/, Partial& /*partial*/) const {}
+
   [[nodiscard]] virtual Signature signature() const = 0;
+  [[nodiscard]] std::string kind() const override { return signature().name; }
 
   [[nodiscard]] bool joins_in_any_order() const {
     return joinable != nullptr && joinable->in_any_order;
@@ -104,16 +126,16 @@ class Job : public Computation {
   // What else the job can do. Each is set by the constructor of a kind of job that has it.
   const Joinable* joinable = nullptr;  // Without it, the first partial that has bytes is the total.
   const Savable* savable = nullptr;
-  const HostRunnable* on_host = nullptr;
 
-  std::uint64_t weight = 1;  // The elements of the source behind each that `count` counts.
   bool writes_buffers = false;
+  bool in_place = false;     // It writes over its source, so no piece can be computed twice.
   bool needs_order = false;  // Of its pieces. It then runs on one device.
 };
 
-/// Throws the fault of one of these elements. It was found on the host if `device` is null.
+/// Throws the fault of one of these elements. The host has found it if `on_host`.
 /// Defined in fault_report.hpp.
-[[noreturn]] CLFOLD_FUNCTION void throw_fault(const Computation& job, const Device* device,
-                                              Part elements, std::uint64_t likely_result);
+[[noreturn]] CLFOLD_FUNCTION void throw_fault(const Computation& job, const Device& device,
+                                              bool on_host, Part elements,
+                                              std::uint64_t likely_result);
 
 }  // namespace clfold::detail

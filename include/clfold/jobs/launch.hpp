@@ -19,6 +19,9 @@ struct Launch {
   unsigned unroll = 0;         ///< Rows in one pass of the inner loop: a power of two up to 32.
   Shape shape = Shape::automatic;
   int width = 0;  ///< The width that `auto_width` stands for.
+  /// On PoCL, whether the library's own threads may call the kernels. Else the driver launches
+  /// them.
+  bool direct = true;
 };
 
 namespace detail {

@@ -12,9 +12,9 @@
 #include <vector>
 
 #include "clfold/inputs/binding.hpp"
-#include "clfold/jobs/affinity.hpp"
 #include "clfold/jobs/build.hpp"
 #include "clfold/jobs/choose_layout.hpp"
+#include "clfold/jobs/effort.hpp"
 #include "clfold/jobs/job.hpp"
 #include "clfold/runtime/pooled.hpp"
 
@@ -41,30 +41,32 @@ class Launcher : public Runner {
   }
 
   Partial run(Part part) final {
-    const DrainOnFailure drain(queue());
+    const DrainOnFailure drain(is_direct() ? nullptr : device_.queue());
     for (KernelCall& call : kernels_->calls) call.forget_launches();
     if (computation_.map.can_fault) scratch_->faults.forget();
     return computation_.map.sweep.results == 0 ? launch(part) : sweep(part);
   }
 
  protected:
-  /// `key` tells the program from others that have the same map and layout.
-  Launcher(const Computation& job, Device device, const Layout& layout, std::string key)
-      : computation_(job),
-        device_(std::move(device)),
-        layout_(layout),
-        kernels_(memo(), program_key(std::move(key))),
-        scratch_(memo(), "scratch"),
-        inputs_(job.map, device_) {
-    if (!kernels_->program) kernels_->program = build_program(job, device_);
-  }
+  Launcher(const Computation& job, const Device& device, const Layout& layout)
+      : Launcher(job, device, layout, detail::is_direct(job, device)) {}
 
   /// Launches the kernels for `part`, and ends with `fetch`.
   virtual Partial launch(Part part) = 0;
 
-  [[nodiscard]] cl_command_queue queue() const { return device_.queue(); }
+  [[nodiscard]] bool is_direct() const { return kernels_->program->code != nullptr; }
   [[nodiscard]] std::uint64_t input_capacity() const { return inputs_.capacity(); }
-  [[nodiscard]] std::uint64_t compute_units() const { return device_.info().compute_units; }
+  /// Those that the job is worth.
+  [[nodiscard]] std::uint64_t compute_units() const { return plan_.members; }
+
+  /// The work-items for each core of a CPU: up to `most`, which even out the load of long work.
+  [[nodiscard]] std::uint64_t items_per_core(std::uint64_t most) const {
+    if (!is_direct() || plan_.is_uneven) return most;
+    if (plan_.members == 1 || plan_.is_brief()) return 1;
+    constexpr double least_item = 10e-6;  // Seconds.
+    return static_cast<std::uint64_t>(
+        std::min(plan_.seconds / (plan_.members * least_item), static_cast<double>(most)));
+  }
 
   /// The program's kernel in `slot` 0, 1 or 2; a sweep takes 2 for its simulation. On a GPU, the
   /// first two may join states in local memory.
@@ -76,6 +78,7 @@ class Launcher : public Runner {
         call.leave_room_for(shared_bytes(1));
       }
     }
+    call.plan = plan_;
     return call;
   }
 
@@ -96,12 +99,14 @@ class Launcher : public Runner {
   }
 
   /// Enough work-items to even out the load of a CPU's cores, unless the user asks for others.
-  [[nodiscard]] std::uint64_t cpu_items() const { return work_items(32 * compute_units()); }
+  [[nodiscard]] std::uint64_t cpu_items(std::uint64_t most_per_core = 32) const {
+    return work_items(items_per_core(most_per_core) * compute_units());
+  }
 
   /// What each work-item takes of `count` independent tasks. On a GPU that is one, as a rule.
   [[nodiscard]] std::uint64_t tasks_per_item(std::uint64_t count,
-                                             unsigned items_per_core = 32) const {
-    return divide_up(count, work_items(layout_.gpu ? count : items_per_core * compute_units()));
+                                             unsigned most_per_core = 32) const {
+    return divide_up(count, layout_.gpu ? work_items(count) : cpu_items(most_per_core));
   }
 
   /// The local memory for a State of each work-item in a group.
@@ -129,38 +134,32 @@ class Launcher : public Runner {
     return inputs_.bind(call, part, layout_.width, *scratch_);
   }
 
-  /// Ends the arguments with the `Claims` for a launch of `items` in one layer, or for none if 0.
-  void claim(KernelCall& call, std::size_t items) {
-    if (claims_pieces(layout_)) add_claims(call, device_, scratch_->stamps, items);
-  }
-
   /// The job's own buffer in `slot`, of at least `bytes`. Its content is unspecified. A sweep takes
   /// slot 2.
-  cl_mem scratch(std::size_t slot, std::size_t bytes) {
+  const Memory* scratch(std::size_t slot, std::size_t bytes) {
     return scratch_->reserve(device_, Graph::array_limit + slot, bytes);
   }
 
   /// The same, with `bytes` zeros in it for the next launch.
-  cl_mem zeroed(std::size_t slot, std::size_t bytes) {
-    cl_mem memory = scratch(slot, bytes);
+  const Memory* zeroed(std::size_t slot, std::size_t bytes) {
+    const Memory* memory = scratch(slot, bytes);
     zero(memory, bytes);
     return memory;
   }
 
-  void zero(cl_mem memory, std::size_t bytes) {
-    cl_event event = nullptr;
-    enqueue_zero(queue(), memory, 0, bytes, &event);
-    zeroings_.emplace_back(event);
+  void zero(const Memory* memory, std::size_t bytes) {
+    if (Handle event = start_zeroing(device_, *memory, bytes))
+      zeroings_.push_back(std::move(event));
   }
 
   /// Scratch memory for what the next launch writes once, and only `fetch` reads.
-  cl_mem result(std::size_t slot, std::size_t bytes) {
-    cl_mem pinned = scratch_->pinned.for_kernel(device_, bytes);
+  const Memory* result(std::size_t slot, std::size_t bytes) {
+    const Memory* pinned = scratch_->pinned.for_kernel(device_, bytes);
     return pinned != nullptr ? pinned : scratch(slot, bytes);
   }
 
   /// Waits for the launches, checks them, and returns the first `bytes` of `memory`.
-  Partial fetch(cl_mem memory, std::size_t bytes) {
+  Partial fetch(const Memory* memory, std::size_t bytes) {
     Partial result(bytes, '\0');
     // Where devices share a job, the next piece may go to another.
     if (DriverWait::current == nullptr && computation_.map.sweep.results == 0)
@@ -168,17 +167,15 @@ class Launcher : public Runner {
     FaultFlag& faults = scratch_->faults;
     const bool reads_faults = computation_.map.can_fault && faults.exists();
     wait_for_driver(Wait::launch, [&] {
-      if (bytes != 0 && !scratch_->pinned.read(device_, memory, result))
-        read(queue(), memory, 0, bytes, result.data());
+      if (bytes != 0) scratch_->pinned.read(device_, *memory, result);
       if (reads_faults) {
         faults.collect(device_, scratch_->pinned);
-      } else if (bytes == 0) {
-        finish(queue());
+      } else if (bytes == 0 && !is_direct()) {
+        finish(device_.queue());
       }
       for (; !zeroings_.empty(); zeroings_.pop_back())
         confirm(zeroings_.back(), "zeroing a buffer");
       for (KernelCall& call : kernels_->calls) call.confirm_launches();
-      program_has_run(kernels_->program);
     });
     if (reads_faults) look_for_fault();
     return result;
@@ -197,6 +194,37 @@ class Launcher : public Runner {
     std::array<KernelCall, 3> calls;
   };
 
+  Launcher(const Computation& job, const Device& device, const Layout& layout, bool wants_direct)
+      : computation_(job),
+        device_(device),
+        layout_(layout),
+        kernels_(memo(), program_key(wants_direct)),
+        scratch_(memo(), "scratch"),
+        inputs_(job.map, device_, built(wants_direct)) {
+    plan_.members = device_.info().compute_units;
+    if (is_direct()) {
+      plan_ = team_plan(job, device_, Effort(job).compiled() * static_cast<double>(job.count));
+      plan_.stack_bytes = kernel_stack_bytes(job.map, layout_);
+    } else if (quirks_of(device_).is_in_process) {
+      require_driver_stack();
+    }
+  }
+
+  /// Sees to the program, and returns whether it is direct.
+  bool built(bool wants_direct) {
+    require_own_buffers(computation_.map, device_);
+    if (!kernels_->program) kernels_->program = build_program(computation_, device_, wants_direct);
+    return is_direct();
+  }
+
+  void require_driver_stack() const {
+    const std::size_t needed = private_array_bytes(computation_.map);
+    if (needed == 0 || 2 * needed <= default_stack_bytes()) return;
+    fail<DeviceError>({"the map needs a stack of ", 2 * needed >> 10U,
+                       " KiB, and the threads of \"", device_.name(), "\" have ",
+                       default_stack_bytes() >> 10U, "; see ulimit -s"});
+  }
+
   [[nodiscard]] cl_uint replicates() const {
     return static_cast<cl_uint>(computation_.map.sweep.replicates);
   }
@@ -209,7 +237,7 @@ class Launcher : public Runner {
     if (!faults.is_raised() || was_stopped()) return;
     // The tile may start anywhere in its row, and the launch anywhere in the source's.
     const std::uint64_t first = (bound_.first / row_size + faults.row()) * row_size;
-    throw_fault(computation_, &device_, {first, std::min(3 * row_size, bound_.end() - first)},
+    throw_fault(computation_, device_, false, {first, std::min(3 * row_size, bound_.end() - first)},
                 faults.layer());
   }
 
@@ -220,7 +248,8 @@ class Launcher : public Runner {
     if (computation_.map.sweep.bytes != 0) {
       KernelCall& call = kernel(2, "simulate");
       const std::uint64_t total = divide_up(part.count, row_size);
-      const std::uint64_t items_per_unit = layout_.gpu ? 256 : 8;  // That keep it busy.
+      const std::uint64_t items_per_unit =
+          layout_.gpu ? 256 : items_per_core(8);  // That keep it busy.
       const std::uint64_t even = total * replicates() / (compute_units() * items_per_unit);
       const auto rows = static_cast<cl_uint>(std::max<std::uint64_t>(
           layout_.gpu ? std::min<std::uint64_t>(even, layout_.stage_batch) : even, 1));
@@ -238,7 +267,12 @@ class Launcher : public Runner {
     return all;
   }
 
-  [[nodiscard]] std::string program_key(std::string key) const {
+  [[nodiscard]] std::string program_key(bool wants_direct) const {
+    std::string key = computation_.kind();
+    key.reserve(256 +
+                sizeof(Node) * (computation_.map.nodes.size() + computation_.merge.nodes.size()));
+    key += wants_direct ? '\1' : '\0';
+    computation_.merge.append_key(key);
     Graph::append_counted(key, &layout_, sizeof layout_);
     key += static_cast<char>(computation_.type);
     computation_.map.append_key(key);
@@ -253,8 +287,9 @@ class Launcher : public Runner {
   Pooled<Kernels> kernels_;
   Pooled<Scratch> scratch_;
   InputBinding inputs_;
+  TeamPlan plan_;
   Part bound_;
-  cl_mem saved_ = nullptr;
+  const Memory* saved_ = nullptr;
   std::uint64_t saved_stride_ = 0;
   std::uint64_t first_result_ = 0;
   std::vector<Handle<cl_event>> zeroings_;
@@ -265,8 +300,8 @@ class Launcher : public Runner {
 template <class Kind>
 class LauncherOf : public Launcher {
  protected:
-  LauncherOf(const Kind& job, const Device& device, const Layout& layout, std::string key)
-      : Launcher(job, device, layout, std::move(key)) {}
+  LauncherOf(const Kind& job, const Device& device, const Layout& layout)
+      : Launcher(job, device, layout) {}
 
   [[nodiscard]] const Kind& job() const { return static_cast<const Kind&>(computation_); }
 };
@@ -281,6 +316,9 @@ Owned<Runner> launcher_for(const Kind& job, const Device& device, const Layout& 
 
 /// Launches at least `items` work-items in groups of up to `most`, whatever the user asks for.
 inline void launch_items(KernelCall& call, std::uint64_t items, std::size_t most) {
+  constexpr std::uint64_t least_share = 512;  // Of such light items.
+  call.plan.members = static_cast<unsigned>(
+      std::min<std::uint64_t>(call.plan.members, divide_up(items, least_share)));
   const std::size_t group = std::bit_floor(std::min(call.group_limit(), most));
   call.launch(divide_up(items, group), group);
 }

@@ -62,14 +62,16 @@ inline Handle<cl_mem> create_image(const Device& device, ValueType pixel, const 
 CLFOLD_FUNCTION RawImage::RawImage(Device on, ValueType pixel, const Size3& sizes,
                                    std::size_t dimensions)
     : device(std::move(on)), extent(sizes) {
+  require_driver(DeviceAccess::state(device), driver_objects);
   check_image_extent(device, extent, dimensions,
                      size_of(pixel.scalar) * static_cast<std::size_t>(pixel.width));
-  memory = std::make_shared<PooledMemory>(create_image(device, pixel, extent, dimensions));
+  memory = std::make_shared<PooledMemory>(
+      device, std::make_unique<Memory>(create_image(device, pixel, extent, dimensions)));
 }
 
 CLFOLD_FUNCTION cl_mem RawImage::get() const {
   if (!memory) fail<InvalidArgument>({"the image has been moved from"});
-  return memory->get();
+  return memory->expose();
 }
 
 template <class Enqueue, class Pointer>

@@ -17,7 +17,6 @@ class LaunchWork final : public Work {
       : kernel_(std::move(kernel)), owner_(std::move(owner)), launch_(std::move(launch)) {}
 
   void start(const Submission& at) override { kernel_->enqueue(at, launch_); }
-  void completed() const override { kernel_->has_run(launch_); }
 
  private:
   std::shared_ptr<KernelState> kernel_;
@@ -35,7 +34,6 @@ CLFOLD_FUNCTION void RawKernel::run(const NDRange& range, Arguments arguments) c
   state_->enqueue({device().queue(), 0, nullptr, &event, true}, launch);
   // A kernel that fails after its enqueue says so in its event alone.
   require_complete(Handle(event), info().name.c_str());
-  state_->has_run(launch);
 }
 
 CLFOLD_FUNCTION Event RawKernel::enqueue(const Queue& queue, const NDRange& range,

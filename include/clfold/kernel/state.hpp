@@ -70,10 +70,6 @@ class KernelState {
   [[nodiscard]] const ProgramText& text() const { return text_; }
   [[nodiscard]] const KernelInfo& info() const { return info_; }
 
-  void has_run(const PreparedLaunch& launch) const {
-    if (volume(launch.geometry.items) != 0) program_has_run(program_);
-  }
-
   /// Checks a launch, and readies its arguments for `enqueue`.
   [[nodiscard]] PreparedLaunch prepare(const NDRange& range,
                                        std::initializer_list<KernelArgument> given) const {

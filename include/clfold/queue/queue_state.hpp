@@ -23,7 +23,7 @@ inline std::int64_t measure_clock_offset(const Device& device) {
   // A queue of its own, because an adopted one may be busy or blocked.
   const Handle queue = create_queue(device.context(), device.id(), CL_QUEUE_PROFILING_ENABLE);
   // A marker would be simpler, but see `unstamped_marker` in runtime/quirks.hpp.
-  const Handle byte = allocate(device, 1);
+  const Handle byte = create_memory(device, allocation_flags(device), 1, nullptr);
   std::int64_t offset = std::numeric_limits<std::int64_t>::min();
   for (int attempt = 0; attempt < 4; ++attempt) {
     cl_event event = nullptr;

@@ -126,7 +126,6 @@ struct Task {
     const cl_int status = raw != nullptr && !is_drained ? clWaitForEvents(1, &raw) : CL_SUCCESS;
     throw_failure();
     check(status, name.c_str());
-    if (stage == Stage::submitted && work) work->completed();
   }
 
   Kind kind = Kind::command;

@@ -31,8 +31,6 @@ struct Work {
 
   /// Enqueues the command or, on the host, does the work.
   virtual void start(const Submission& submission) = 0;
-  /// Called, perhaps more than once, when a command is seen to have completed.
-  virtual void completed() const {}
 };
 
 template <class Function>

@@ -146,6 +146,9 @@ class Handle {
     return Handle(raw);
   }
 
+  /// Forgets the reference without releasing it.
+  void abandon() { raw_ = nullptr; }
+
   [[nodiscard]] Raw get() const { return raw_; }
   explicit operator bool() const { return raw_ != nullptr; }
 

@@ -100,7 +100,7 @@ class Buffer {
     return {.type = detail::type_of<T>,
             .size = size(),
             .memory = raw_.get(),
-            .context = device().context(),
+            .home = raw_.home(),
             .offset = offset(),
             .owner = raw_.memory};
   }
@@ -125,6 +125,12 @@ struct BufferAccess {
     return Buffer<T>(std::move(raw));
   }
 
+  /// The same bytes as elements of `T`.
+  template <class T, class From>
+  static Buffer<T> cast(const Buffer<From>& buffer) {
+    return Buffer<T>(buffer.raw_);
+  }
+
   template <class T>
   static Array array(const Buffer<T>& buffer) {
     return buffer.array();
@@ -135,9 +141,9 @@ struct BufferAccess {
   }
 };
 
-/// `handle()` for a call that has finished with it when it returns.
+/// For a call that has finished with it when it returns.
 template <class T>
-cl_mem memory_of(const Buffer<T>& buffer) {
+const Memory* memory_of(const Buffer<T>& buffer) {
   return BufferAccess::raw(buffer).get();
 }
 

@@ -30,7 +30,8 @@ CLFOLD_FUNCTION const char* why_not_reproducible(const Device& device, Type type
 
 }  // namespace detail
 
-/// A cheap, thread-safe reference to an OpenCL device. Copies share one context and queue.
+/// A cheap, thread-safe reference to an OpenCL device or to the host. Copies share one context and
+/// queue.
 class Device {
  public:
   Device(const Device&) = default;
@@ -50,6 +51,8 @@ class Device {
   [[nodiscard]] const std::string& name() const { return info().name; }
   [[nodiscard]] bool is_cpu() const { return (info().type & CL_DEVICE_TYPE_CPU) != 0; }
   [[nodiscard]] bool is_gpu() const { return (info().type & CL_DEVICE_TYPE_GPU) != 0; }
+  /// Whether it is the library's interpreter, which needs no driver.
+  [[nodiscard]] CLFOLD_FUNCTION bool is_host() const;
   [[nodiscard]] bool has_fp64() const { return info().double_config != 0; }
 
   /// Whether arithmetic in `T` gives the same bits here as on every other such device. The first
@@ -74,7 +77,7 @@ class Device {
   /// How many of those came from the cache on disk.
   [[nodiscard]] CLFOLD_FUNCTION std::uint64_t programs_loaded() const;
 
-  /// The raw handles. The device keeps ownership.
+  /// The raw handles. The device keeps ownership. The host has none, and throws a `DeviceError`.
   [[nodiscard]] CLFOLD_FUNCTION cl_device_id id() const;
   [[nodiscard]] CLFOLD_FUNCTION cl_context context() const;
   [[nodiscard]] CLFOLD_FUNCTION cl_command_queue queue() const;
@@ -108,6 +111,9 @@ CLFOLD_FUNCTION const char* why_self_test_fails(const Device& device, Type type)
 
 CLFOLD_FUNCTION void require_int64(const Device& device);
 CLFOLD_FUNCTION void require_fp64(const Device& device);
+
+/// Whether each can use the other's buffers.
+CLFOLD_FUNCTION bool share_context(const Device& a, const Device& b);
 
 /// Refuses memory of another context, which drivers answer with anything from an error to a crash.
 CLFOLD_FUNCTION void require_same_context(const Device& owner, const Device& user,

@@ -15,8 +15,7 @@ CLFOLD_FUNCTION Device Device::adopt(cl_context context, cl_device_id id) {
   if (context == nullptr || id == nullptr) {
     detail::fail<InvalidArgument>({"cannot adopt a null cl_context or cl_device_id"});
   }
-  Device device(detail::make_device_state(id));
-  device.state_->is_adopted = true;
+  Device device(detail::make_device_state(id, true));
   device.state_->context = detail::Handle<cl_context>::share(context);
   detail::open(*device.state_);  // Fails if the device is not one of the context's.
   return device;
@@ -37,12 +36,20 @@ CLFOLD_FUNCTION Device Device::adopt(cl_command_queue queue) {
 
 CLFOLD_FUNCTION const DeviceInfo& Device::info() const { return state_->info; }
 
+CLFOLD_FUNCTION bool Device::is_host() const { return !state_->id; }
+
 CLFOLD_FUNCTION std::vector<Device> Device::split(std::size_t parts) const {
   if (parts == 1) return {*this};
-  const std::vector<cl_device_id> ids = detail::partition(id(), info(), parts);
   std::vector<Device> devices;
-  devices.reserve(parts);
-  for (cl_device_id part : ids) devices.push_back(Device(detail::make_device_state(part)));
+  if (is_host()) {
+    detail::require_parts(info(), parts, info().compute_units);
+    for (std::size_t part = 0; part < parts; ++part)
+      devices.push_back(Device(
+          detail::make_host_state(static_cast<unsigned>((info().compute_units + part) / parts))));
+    return devices;
+  }
+  for (cl_device_id part : detail::partition(id(), info(), parts))
+    devices.push_back(Device(detail::make_device_state(part)));
   return devices;
 }
 
@@ -52,7 +59,10 @@ CLFOLD_FUNCTION std::uint64_t Device::programs_built() const { return state_->pr
 
 CLFOLD_FUNCTION std::uint64_t Device::programs_loaded() const { return state_->programs_loaded; }
 
-CLFOLD_FUNCTION cl_device_id Device::id() const { return state_->id.get(); }
+CLFOLD_FUNCTION cl_device_id Device::id() const {
+  detail::require_driver(*state_, detail::driver_objects);
+  return state_->id.get();
+}
 
 CLFOLD_FUNCTION cl_context Device::context() const { return opened().context.get(); }
 
@@ -79,6 +89,9 @@ CLFOLD_FUNCTION const char* why_not_reproducible(const Device& device, Type type
   DeviceState& state = DeviceAccess::state(device);
   if (!state.has_int64) return "it has no 64-bit integers";
   if (!is_real(type)) return nullptr;
+  if (device.is_host())
+    return host_keeps_order() ? nullptr
+                              : "this program was compiled to reorder floating operations";
   const bool single = type == Type::f32;
   if (!single && state.info.double_config == 0) return "it has no fp64 support";
   if (single && (state.info.float_config & CL_FP_DENORM) == 0) {
@@ -103,9 +116,16 @@ CLFOLD_FUNCTION void require_fp64(const Device& device) {
   }
 }
 
+CLFOLD_FUNCTION bool share_context(const Device& a, const Device& b) {
+  if (a == b) return true;
+  // Any other device makes a context of its own.
+  const bool may = DeviceAccess::state(a).is_adopted || DeviceAccess::state(b).is_adopted;
+  return may && !a.is_host() && !b.is_host() && a.context() == b.context();
+}
+
 CLFOLD_FUNCTION void require_same_context(const Device& owner, const Device& user,
                                           const char* what) {
-  if (owner == user || owner.context() == user.context()) return;
+  if (share_context(owner, user)) return;
   fail<InvalidArgument>({what, " on \"", owner.name(),
                          "\" cannot be used in another context, on \"", user.name(),
                          "\"; copy it through the host"});

@@ -11,10 +11,6 @@
 
 CLFOLD_BEGIN_COLD
 
-inline constexpr const char* install_advice =
-    "Install your GPU vendor's driver, or PoCL for the CPU (Debian and Ubuntu: "
-    "sudo apt install pocl-opencl-icd).";
-
 inline void add_devices(cl_platform_id platform, Discovery& found) {
   std::string name = "a platform";
   const auto skip = [&](const DeviceError& error) {
@@ -42,22 +38,38 @@ inline void add_devices(cl_platform_id platform, Discovery& found) {
   }
 }
 
-CLFOLD_FUNCTION Discovery discover() {
-  watch_for_fork();
+/// Never destroyed, like the other devices.
+inline const Device& host_device() {
+  static const auto* const host =
+      new Device(DeviceAccess::make(make_host_state(Team::shared().size())));
+  return *host;
+}
+
+inline void add_platforms(Discovery& found) {
   constexpr cl_int platform_not_found = -1001;  // The loader's code, from cl_khr_icd.
   cl_uint count = 0;
   const cl_int status = clGetPlatformIDs(0, nullptr, &count);
   if (status != platform_not_found) check(status, "clGetPlatformIDs");
-  if (count == 0) fail<DeviceError>({"no OpenCL platform is installed. ", install_advice});
+  if (count == 0) {
+    append(found.skipped, {"no OpenCL platform is installed. ", install_advice, "\n"});
+    return;
+  }
+  watch_for_fork();
   std::vector<cl_platform_id> platforms(count);
   check(clGetPlatformIDs(count, platforms.data(), nullptr), "clGetPlatformIDs");
-  Discovery found;
   for (cl_platform_id platform : platforms) add_devices(platform, found);
-  if (found.devices.empty()) {
-    fail<DeviceError>({"no OpenCL platform has a device",
-                       found.skipped.empty() ? ". " : " that can be used:\n", found.skipped,
-                       install_advice});
-  }
+  if (!found.devices.empty()) return;
+  // PoCL has no device if it cannot make its folder.
+  const std::string fault = pocl_folder_fault(1);
+  append(found.skipped, {"no OpenCL platform has a device that can be used. ",
+                         fault.empty() ? install_advice : fault, "\n"});
+}
+
+CLFOLD_FUNCTION Discovery discover() {
+  require_own_process();
+  Discovery found;
+  add_platforms(found);
+  if (found.devices.empty()) found.devices.push_back(host_device());
   return found;
 }
 
@@ -103,21 +115,26 @@ inline bool matches(const Device& device, std::size_t index, std::string_view wo
 }
 
 CLFOLD_FUNCTION std::vector<Device> select_devices(std::string_view selector, const char* origin) {
-  const std::vector<Device>& all = all_devices();
   const std::string words = lower_case(selector);
   std::vector<Device> chosen;
+  const auto is_new = [&](const Device& device) {
+    return std::find(chosen.begin(), chosen.end(), device) == chosen.end();
+  };
   for (std::size_t start = 0; start <= words.size();) {
     const std::size_t end = std::min(words.find(',', start), words.size());
     const std::string_view word = std::string_view(words).substr(start, end - start);
     bool any = false;
-    for (std::size_t index = 0; index < all.size(); ++index) {
-      if (!matches(all[index], index, word)) continue;
+    // The host by itself needs no driver to be loaded.
+    for (std::size_t index = 0; word != "host" && index < all_devices().size(); ++index) {
+      const Device& device = all_devices()[index];
+      if (!matches(device, index, word)) continue;
       any = true;
-      if (std::find(chosen.begin(), chosen.end(), all[index]) != chosen.end()) continue;
-      chosen.push_back(all[index]);
+      if (!is_new(device)) continue;
+      chosen.push_back(device);
       if (word == "all" || word == "both") DeviceAccess::set_unnamed(chosen.back());
     }
-    if (!any) fail_no_match(word, origin);
+    if (!any && !is_one_of(word, "host cpu fp64")) fail_no_match(word, origin);
+    if (!any && is_new(host_device())) chosen.push_back(host_device());
     start = end + 1;
   }
   return chosen;
@@ -142,6 +159,26 @@ CLFOLD_FUNCTION const Device& most_capable(const std::vector<Device>& candidates
     if (next->keeps_promise<float>() && next->keeps_promise<double>()) return *next;
     passed_over[static_cast<std::size_t>(next - candidates.data())] = 1;
   }
+}
+
+/// A device in the host's memory is not tested here, since that takes a build. Its calls stay on
+/// the host until it has passed; see jobs/program_order.hpp.
+inline bool suits_as_default(const Device& device) {
+  const DeviceState& state = DeviceAccess::state(device);
+  if (state.uses_host_memory && place_setting() == PlaceSetting::automatic)
+    return device.has_fp64() && !relaxes_arithmetic(build_environment(state.info));
+  return device.keeps_promise<float>() && device.keeps_promise<double>();
+}
+
+inline const Device& choose_default(const std::vector<Device>& candidates) {
+  const Device& best = most_capable(candidates);
+  return suits_as_default(best) || !host_keeps_order() ? best : host_device();
+}
+
+CLFOLD_FUNCTION const Device& default_device() {
+  require_own_process();
+  static const Device& chosen = choose_default(all_devices());
+  return chosen;
 }
 
 CLFOLD_END

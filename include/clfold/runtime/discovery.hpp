@@ -12,8 +12,8 @@ namespace clfold {
 namespace detail {
 
 struct Discovery {
-  std::vector<Device> devices;
-  std::string skipped;  // A line for each platform or device that cannot be used.
+  std::vector<Device> devices;  // The host, if OpenCL has none.
+  std::string skipped;          // A line for each platform or device that cannot be used.
 };
 
 // Defined in device_list.hpp.
@@ -23,13 +23,14 @@ CLFOLD_FUNCTION const Discovery& discovered();
 CLFOLD_FUNCTION std::vector<Device> select_devices(std::string_view selector,
                                                    const char* origin = "");
 CLFOLD_FUNCTION const Device& most_capable(const std::vector<Device>& candidates);
+CLFOLD_FUNCTION const Device& default_device();
 
 inline const std::vector<Device>& all_devices() { return discovered().devices; }
 
 }  // namespace detail
 
-/// Every device that matches: "all", "cpu", "gpu", "fp64", an index, part of a device's or
-/// platform's name, or several of these between commas. No match is an `InvalidArgument`.
+/// Every device that matches: "all", "cpu", "gpu", "fp64", "host", an index, part of a device's
+/// or platform's name, or several of these between commas. No match is an `InvalidArgument`.
 inline std::vector<Device> devices(std::string_view selector = "all") {
   return detail::select_devices(selector);
 }
@@ -50,10 +51,11 @@ Device device(Index index) {
   return all[static_cast<std::size_t>(index)];
 }
 
-/// The default device: the one that `CLFOLD_DEVICE` selects, or else the most capable.
+/// The default device: the one that `CLFOLD_DEVICE` selects, or else the most capable that
+/// keeps the promise, or else the host.
 inline Device device() {
   const std::string_view selector = detail::environment("CLFOLD_DEVICE");
-  if (selector.empty()) return detail::most_capable(detail::all_devices());
+  if (selector.empty()) return detail::default_device();
   return detail::most_capable(detail::select_devices(selector, " (from CLFOLD_DEVICE)"));
 }
 

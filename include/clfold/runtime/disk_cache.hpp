@@ -83,7 +83,7 @@ inline std::string_view decode_cache_entry(std::string_view entry, std::string_v
   return entry;
 }
 
-/// One program's place in the cache.
+/// One program's place in the cache. Without a folder, it loads and stores nothing.
 struct CacheEntry {
   std::string folder;
   std::string key;
@@ -93,8 +93,11 @@ struct CacheEntry {
     return cat({folder, "/", hexadecimal(checksum(key), 16), cache_extension});
   }
 
+  [[nodiscard]] bool is_wanted() const { return !folder.empty() && limit != 0; }
+
   /// The stored binary, or "".
   [[nodiscard]] std::string load() const {
+    if (!is_wanted()) return {};
     const std::string file = path();
     std::string entry;
     if (read_file(file, entry, static_cast<std::size_t>(limit)) != 0) return {};
@@ -103,8 +106,9 @@ struct CacheEntry {
   }
 
   void store(std::string_view binary) const {
+    if (!is_wanted() || binary.empty()) return;
     const std::string entry = encode_cache_entry(key, binary);
-    if (binary.empty() || entry.size() > limit) return;
+    if (entry.size() > limit || !make_folder(folder)) return;
     const std::string file = path();
     if (write_file_atomically(file, entry) == 0) trim(file);
   }
@@ -126,5 +130,10 @@ struct CacheEntry {
     }
   }
 };
+
+inline CacheEntry program_entry(const DeviceInfo& device, const ProgramText& text) {
+  if (reads_other_files(text)) return {};
+  return {cache_folder(), cache_key(device, text), cache_limit()};
+}
 
 CLFOLD_END

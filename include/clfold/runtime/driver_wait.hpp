@@ -7,6 +7,8 @@
 
 CLFOLD_BEGIN_WARM
 
+class Memory;
+
 /// What a thread waits for.
 enum class Wait : std::uint8_t { build, launch };
 
@@ -19,7 +21,9 @@ class DriverWait {
   /// Throws if the call has returned meanwhile.
   virtual void reattach() = 0;
   /// The `StopFlag` through which the call can end the thread's launches early.
-  virtual cl_mem stop_flag() = 0;
+  virtual const Memory* stop_flag() = 0;
+  /// Stands for that flag while the host computes. Any thread may then ask `was_stopped`.
+  virtual void watch_on_host() = 0;
   /// Whether that flag may have cut the last launch short.
   virtual bool was_stopped() = 0;
 

@@ -150,16 +150,6 @@ class LaunchGate {
     launches_of(kernel).add(queue, wanted, enqueue());
   }
 
-  /// A lock that keeps all its kernels idle, or none if one is busy.
-  std::unique_lock<std::mutex> hold_if_idle() {
-    std::unique_lock lock(mutex_, std::try_to_lock);
-    if (!lock) return {};
-    for (auto& [kernel, launches] : kernels_) {
-      if (!launches.is_idle()) return {};
-    }
-    return lock;
-  }
-
  private:
   KernelLaunches& launches_of(std::uint64_t kernel) {
     for (auto& [known, launches] : kernels_) {

@@ -8,14 +8,14 @@
 #include <utility>
 #include <vector>
 
-#include "clfold/runtime/api.hpp"
+#include "clfold/runtime/memory.hpp"
 
 CLFOLD_BEGIN_WARM
 
 class MemoryPool {
  public:
   /// Memory of just this size, or none.
-  Handle<cl_mem> take(std::uint64_t bytes) {
+  OwnedMemory take(std::uint64_t bytes) {
     const std::lock_guard lock(mutex_);
     in_use_ += bytes;
     for (std::size_t i = idle_.size(); i-- > 0;) {
@@ -26,7 +26,7 @@ class MemoryPool {
 
   /// Follows `take`, when that memory or what stood in for it is no longer used. The oldest makes
   /// room, so that the pool stays within `limit`.
-  void give_back(Handle<cl_mem> memory, std::uint64_t bytes, std::uint64_t limit) {
+  void give_back(OwnedMemory memory, std::uint64_t bytes, std::uint64_t limit) {
     const std::lock_guard lock(mutex_);
     in_use_ -= bytes;
     if (!memory || bytes > limit) return;
@@ -53,11 +53,11 @@ class MemoryPool {
   static constexpr std::size_t most_idle = 16;  // Keeps the search in `take` short.
 
   struct Idle {
-    Handle<cl_mem> memory;
+    OwnedMemory memory;
     std::uint64_t bytes = 0;
   };
 
-  Handle<cl_mem> remove(std::size_t at) {
+  OwnedMemory remove(std::size_t at) {
     Idle removed = std::move(idle_[at]);
     idle_.erase(idle_.begin() + static_cast<std::ptrdiff_t>(at));
     idle_bytes_ -= removed.bytes;

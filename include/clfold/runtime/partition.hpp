@@ -10,6 +10,12 @@
 
 CLFOLD_BEGIN_COLD
 
+inline void require_parts(const DeviceInfo& info, std::size_t parts, std::size_t most) {
+  if (parts != 0 && parts <= most) return;
+  fail<InvalidArgument>({"cannot split \"", info.name, "\" into ", parts, " parts; its limit is ",
+                         std::max<std::size_t>(most, 1)});
+}
+
 /// `parts` sub-devices. Their references are kept for good, so they outlive all that was made on
 /// them, as whole devices do.
 inline std::vector<cl_device_id> partition(cl_device_id id, const DeviceInfo& info,
@@ -21,10 +27,7 @@ inline std::vector<cl_device_id> partition(cl_device_id id, const DeviceInfo& in
   const std::size_t units = info.compute_units;
   const std::size_t most =
       by_counts || equally ? std::min(info.max_sub_devices, info.compute_units) : 1;
-  if (parts == 0 || parts > most) {
-    fail<InvalidArgument>({"cannot split \"", info.name, "\" into ", parts, " parts; its limit is ",
-                           std::max<std::size_t>(most, 1)});
-  }
+  require_parts(info, parts, most);
   std::vector<Property> request(parts + 3);  // Zeros end the counts and the list.
   request[0] = by_counts ? CL_DEVICE_PARTITION_BY_COUNTS : CL_DEVICE_PARTITION_EQUALLY;
   for (std::size_t part = 0; part < (by_counts ? parts : 1); ++part) {

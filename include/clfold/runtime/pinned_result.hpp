@@ -24,17 +24,28 @@ class PinnedResult {
   }
 
   /// A buffer for one launch to write `bytes` to, or null where the driver has no such thing.
-  cl_mem for_kernel(const Device& device, std::size_t bytes) {
+  const Memory* for_kernel(const Device& device, std::size_t bytes) {
     if (!is_worthwhile(device, bytes)) return nullptr;
     if (!asked_for_direct_) create_direct(device);
     return direct_.get();
   }
 
-  /// Fills `out` from the start of `memory`. Returns false where `read` must do it instead.
-  bool read(const Device& device, cl_mem memory, std::string& out) {
-    if (!is_worthwhile(device, out.size())) return false;
+  /// Fills `out` from the start of `memory`.
+  void read(const Device& device, const Memory& memory, std::string& out) {
+    if (!is_worthwhile(device, out.size()) || !read_pinned(device, memory, out))
+      detail::read(device, memory, 0, out.size(), out.data());
+  }
+
+ private:
+  static constexpr std::size_t capacity = 1U << 16U;
+  // With no event to ask, a mark that is still there shows that the result may not have arrived.
+  static constexpr std::string_view mark = "\x9d\x3b\xe1\x57\xc2\x86\x4f\xa8";
+
+  /// Returns false if the result may not have arrived.
+  bool read_pinned(const Device& device, const Memory& from, std::string& out) {
+    cl_mem memory = handle_of(device, from);
     if (!queue_) queue_ = Handle<cl_command_queue>::share(device.queue());
-    if (memory == direct_.get()) {
+    if (&from == direct_.get()) {
       // A kernel may not write to a buffer while it is mapped, so it is mapped for this moment.
       void* result = map(memory, CL_MAP_READ, out.size());
       std::memcpy(out.data(), result, out.size());
@@ -56,11 +67,6 @@ class PinnedResult {
     std::memcpy(out.data(), mapped_, out.size());
     return !out.starts_with(mark);
   }
-
- private:
-  static constexpr std::size_t capacity = 1U << 16U;
-  // With no event to ask, a mark that is still there shows that the result may not have arrived.
-  static constexpr std::string_view mark = "\x9d\x3b\xe1\x57\xc2\x86\x4f\xa8";
 
   static bool is_worthwhile(const Device& device, std::size_t bytes) {
     return !device.info().shares_host_memory && bytes <= capacity && bytes >= mark.size();
@@ -88,12 +94,13 @@ class PinnedResult {
     asked_for_direct_ = true;
     if (create_nv == nullptr) return;
     cl_int status = CL_SUCCESS;
-    direct_ = Handle(create_nv(device.context(), CL_MEM_READ_WRITE, on_host_and_pinned, capacity,
-                               nullptr, &status));
+    Handle made(create_nv(device.context(), CL_MEM_READ_WRITE, on_host_and_pinned, capacity,
+                          nullptr, &status));
+    if (made) direct_ = std::make_unique<Memory>(std::move(made));
   }
 
   Handle<cl_command_queue> queue_;
-  Handle<cl_mem> direct_;  // What kernels write to.
+  OwnedMemory direct_;  // What kernels write to.
   bool asked_for_direct_ = false;
   Handle<cl_mem> mapped_memory_;  // Stays mapped, and no command is given it.
   void* mapped_ = nullptr;

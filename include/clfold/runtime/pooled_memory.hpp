@@ -15,37 +15,36 @@ CLFOLD_BEGIN_WARM
 /// with it by then, but once others have had its handle, they may not have.
 class PooledMemory {
  public:
-  PooledMemory(const Device& device, std::size_t bytes)
-      : PooledMemory(DeviceAccess::state(device).pool, bytes) {
-    limit_ = std::min(device.info().global_memory / 8, std::uint64_t{8} << 30U);
-    if (!memory_) memory_ = allocate(device, bytes);
+  PooledMemory(Device device, std::size_t bytes) : PooledMemory(std::move(device), OwnedMemory()) {
+    require_own_process();
+    memory_ = pool().take(bytes);
+    bytes_ = bytes;
+    if (!memory_) memory_ = allocate(device_, bytes);
   }
   /// Holds memory that is not the pool's.
-  explicit PooledMemory(Handle<cl_mem> memory) : memory_(std::move(memory)) {}
+  PooledMemory(Device device, OwnedMemory memory)
+      : device_(std::move(device)), memory_(std::move(memory)) {}
   PooledMemory(const PooledMemory&) = delete;
   PooledMemory& operator=(const PooledMemory&) = delete;
   ~PooledMemory() {
-    if (pool_ && !is_forked_child)
-      pool_->give_back(std::move(memory_), bytes_, is_exposed_ ? 0 : limit_);
+    if (bytes_ == 0 || is_forked_child) return;
+    const std::uint64_t limit = std::min(device_.info().global_memory / 8, std::uint64_t{8} << 30U);
+    pool().give_back(std::move(memory_), bytes_, is_exposed_ ? 0 : limit);
   }
 
-  [[nodiscard]] cl_mem get() const { return memory_.get(); }
+  [[nodiscard]] const Device& device() const { return device_; }
+  [[nodiscard]] const Memory* get() const { return memory_.get(); }
   [[nodiscard]] cl_mem expose() const {
     is_exposed_ = true;
-    return get();
+    return handle_of(device_, *memory_);
   }
 
  private:
-  PooledMemory(std::shared_ptr<MemoryPool> pool, std::size_t bytes)
-      : pool_(std::move(pool)), bytes_(bytes) {
-    require_own_process();
-    memory_ = pool_->take(bytes);
-  }
+  [[nodiscard]] MemoryPool& pool() const { return *DeviceAccess::state(device_).pool; }
 
-  std::shared_ptr<MemoryPool> pool_;
-  std::size_t bytes_ = 0;
-  std::uint64_t limit_ = 0;
-  Handle<cl_mem> memory_;
+  Device device_;
+  OwnedMemory memory_;
+  std::size_t bytes_ = 0;  // That it has taken from the pool.
   mutable std::atomic<bool> is_exposed_ = false;
 };
 

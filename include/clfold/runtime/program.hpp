@@ -1,18 +1,19 @@
 // Builds OpenCL programs, each once per device.
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "clfold/codegen/direct_text.hpp"
 #include "clfold/codegen/program_text.hpp"
 #include "clfold/runtime/device.hpp"
 #include "clfold/runtime/device_state.hpp"
+#include "clfold/runtime/direct_code.hpp"
 #include "clfold/runtime/disk_cache.hpp"
 #include "clfold/runtime/launch_gate.hpp"
-#include "clfold/runtime/mappings.hpp"
 
 CLFOLD_BEGIN_COLD
 
@@ -33,8 +34,7 @@ struct BuiltProgram {
   std::mutex mutex;                  // Held while it is built.
   std::shared_ptr<LaunchGate> gate;  // Where the driver `confuses_variants`.
   Handle<cl_program> handle;
-  CacheEntry entry;
-  mutable std::atomic<bool> awaits_storing = false;
+  std::unique_ptr<DirectCode> code;  // In place of the handle, for direct calls.
 };
 
 using Program = std::shared_ptr<const BuiltProgram>;
@@ -73,61 +73,96 @@ inline Handle<cl_program> load_binary(const Device& device, const std::string& b
   return program;
 }
 
-inline void store_binary(const BuiltProgram& program) {
-  // Asking for a binary can load a variant too. Then a later launch stores it.
-  std::unique_lock<std::mutex> idle;
-  if (program.gate) idle = program.gate->hold_if_idle();
-  if (program.gate && !idle) return;
-  if (!program.awaits_storing.exchange(false) || !make_folder(program.entry.folder)) return;
-  // A context of several devices has several sizes, so the query fails and nothing is stored.
+/// Empty for a context of several devices, which has several sizes.
+inline std::string binary_of(const Handle<cl_program>& program) {
   std::size_t size = 0;
   if (clGetProgramInfo(program.get(), CL_PROGRAM_BINARY_SIZES, sizeof(size), &size, nullptr) !=
       CL_SUCCESS) {
-    return;
+    return {};
   }
   std::string binary(size, '\0');
   char* bytes = binary.data();
-  if (clGetProgramInfo(program.get(), CL_PROGRAM_BINARIES, sizeof(bytes),
-                       static_cast<void*>(&bytes), nullptr) == CL_SUCCESS) {
-    program.entry.store(binary);
-  }
-}
-
-/// To be called after each finished launch. The first call puts the program into the disk cache;
-/// see `code_at_first_launch` in quirks.hpp.
-inline void program_has_run(const Program& program) {
-  if (program->awaits_storing.load(std::memory_order_relaxed)) store_binary(*program);
+  const cl_int status = clGetProgramInfo(program.get(), CL_PROGRAM_BINARIES, sizeof(bytes),
+                                         static_cast<void*>(&bytes), nullptr);
+  return status == CL_SUCCESS ? binary : std::string();
 }
 
 enum class DiskCache : bool { bypass, use };
 
+inline std::shared_ptr<BuiltProgram> program_in_memo(DeviceState& state, const char* kind,
+                                                     const ProgramText& text) {
+  require_own_process();
+  return state.memo.at<BuiltProgram>(
+      cat({kind, "\n", build_environment(state.info), "\n", text.options, "\n", text.source}));
+}
+
 /// The built program. `text.options` must already hold `device_options`.
 inline Program build(const Device& device, const ProgramText& text,
                      DiskCache cache = DiskCache::use) {
-  require_own_process();
   DeviceState& state = DeviceAccess::state(device);
-  auto program = state.memo.at<BuiltProgram>(
-      cat({cache == DiskCache::use ? "program\n" : "compiled\n", build_environment(state.info),
-           "\n", text.options, "\n", text.source}));
+  const auto program =
+      program_in_memo(state, cache == DiskCache::use ? "program" : "compiled", text);
   const std::lock_guard lock(program->mutex);
   if (program->handle) return program;
-  if (quirks_of(device).keeps_mappings) require_spare_mappings();
-  if (quirks_of(device).confuses_variants) {
+  if (state.quirks.confuses_variants)
     program->gate = LaunchGate::of(checksum(cat({text.options, "\n", text.source})));
-  }
   dump_program(text);
-  CacheEntry& entry = program->entry;
-  if (cache == DiskCache::use && !reads_other_files(text)) entry.folder = cache_folder();
-  if (!entry.folder.empty()) {
-    entry.key = cache_key(device.info(), text);
-    entry.limit = cache_limit();
-    program->handle = load_binary(device, entry.load(), text.options);
-  }
+  const bool is_cached = cache == DiskCache::use && !state.quirks.slow_binaries;
+  const CacheEntry entry = is_cached ? program_entry(state.info, text) : CacheEntry{};
+  program->handle = load_binary(device, entry.load(), text.options);
   if (program->handle) {
     ++state.programs_loaded;
   } else {
     program->handle = compile(device, text);
-    program->awaits_storing = entry.limit != 0;
+    if (entry.is_wanted()) entry.store(binary_of(program->handle));
+  }
+  ++state.programs_built;
+  return program;
+}
+
+/// Has the driver make machine code of a `DirectText`, and gives its image.
+inline std::string compile_image(DeviceState& state, const ProgramText& text, std::size_t kernels) {
+  std::vector<std::uint64_t> addresses(kernels + 1);
+  // The driver may delete the library's file with the program.
+  const Handle<cl_program> program = compile(state, text);
+  run_once(state, program, "addresses", 1, addresses);
+  addresses.pop_back();
+  return DirectCode::image_of(addresses);
+}
+
+enum class Compile : bool { no, yes };
+
+/// The program for direct calls. Null if it would have to be compiled and may not, or if such calls
+/// turn out not to work. The device then stops trying them.
+inline Program build_direct(const Device& device, const ProgramText& kernels, Compile may) {
+  DeviceState& state = DeviceAccess::state(device);
+  const auto program = program_in_memo(state, "direct", kernels);
+  std::unique_lock lock(program->mutex, std::try_to_lock);
+  if (!lock && may == Compile::no) return nullptr;
+  if (!lock) lock.lock();
+  if (program->code) return program;
+  const DirectText direct(kernels.source);
+  const ProgramText text{direct.source, kernels.options};
+  const CacheEntry entry = program_entry(state.info, text);
+  program->code = DirectCode::load(entry.load(), direct.names);
+  if (!program->code && may == Compile::no) return nullptr;
+  dump_program(kernels);
+  if (program->code) {
+    ++state.programs_loaded;
+  } else {
+    std::string image;
+    try {
+      image = compile_image(state, text, direct.names.size());
+    } catch (const BuildError&) {
+      build(device, kernels);  // Throws too, unless the driver refuses only the direct form.
+    }
+    program->code = DirectCode::load(image, direct.names);
+    if (!program->code || !state.uses_host_memory) {
+      program->code = nullptr;
+      state.calls_directly = false;
+      return nullptr;
+    }
+    entry.store(image);
   }
   ++state.programs_built;
   return program;

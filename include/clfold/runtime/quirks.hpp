@@ -10,8 +10,6 @@
 //   replicated_pair       PoCL writes a group of two out twice, and a scan's loops with barriers
 //                         then never end.
 //   group_on_one_stack    PoCL keeps a whole group's private arrays on one thread's stack.
-//   code_at_first_launch  PoCL makes machine code at a kernel's first launch, and a binary taken
-//                         before that lacks it.
 //   inlined_by_ids        PoCL inlines every function that asks for a work-item's id.
 //   slow_rint             PoCL's `rint` is slow, so the math functions round by adding.
 //   crashing_assembly     Inline assembly crashes PoCL 5.
@@ -33,8 +31,6 @@
 //   narrow_vload          `vloadN` and `vstoreN` move 8 bytes at a time.
 //   narrow_vectoriser     A loop over lanes takes one register at a time, unless it is told
 //                         the width.
-//   roaming_groups        A group goes to whichever core asks first, and so to another cache in
-//                         each launch.
 #pragma once
 
 #include <array>
@@ -42,7 +38,6 @@
 #include <string>
 
 #include "clfold/codegen/dialect.hpp"
-#include "clfold/core/host.hpp"
 #include "clfold/runtime/api.hpp"
 #include "clfold/runtime/device_info.hpp"
 
@@ -53,14 +48,18 @@ struct Quirks {
   /// It puts off allocating until the first use and aborts if that fails, unless the memory is
   /// asked of the host.
   bool allocates_late = false;
-  /// It loads each kernel as a shared library that it never unloads.
-  bool keeps_mappings = false;
+  /// It hangs or ends the process if a build runs out of memory, mappings or disk; see
+  /// build_room.hpp.
+  bool dies_without_room = false;
+  /// Asking for a binary compiles every kernel once more, which its own cache makes needless.
+  bool slow_binaries = false;
   /// It aborts if launches of one kernel overlap and differ in their grids; see launch_gate.hpp.
   bool confuses_variants = false;
   /// It is slow to tell an event's status while it works, and after a failure it completes nothing.
   bool slow_status = false;
-  /// Its kernels run on this processor, and can ask which core they are on.
-  bool tells_core = false;
+  /// Its kernels are functions in shared libraries of this process, and work on the host's memory.
+  /// Its own threads sleep between launches, so the team calls them; see direct_code.hpp.
+  bool is_in_process = false;
   /// What the build log calls the source, where `#line` is ignored.
   const char* name_in_build_log = "<kernel>";
 };
@@ -86,10 +85,11 @@ inline Quirks quirks_of(cl_device_id id, const DeviceInfo& info) {
                      : has_ptx               ? Dialect::ptx
                                              : Dialect::generic,
           .allocates_late = is_cpu && info.shares_host_memory,  // Seen on PoCL.
-          .keeps_mappings = is_pocl(info),
+          .dies_without_room = is_pocl(info),
+          .slow_binaries = is_cpu && is_pocl(info),
           .confuses_variants = is_cpu && is_pocl(info) && major_of(info.driver_version) < 6,
           .slow_status = is_nvidia,
-          .tells_core = is_cpu && is_pocl(info) && info.shares_host_memory && host_tells_core(),
+          .is_in_process = is_cpu && is_pocl(info) && info.shares_host_memory,
           .name_in_build_log = is_oclgrind(info) ? "input.cl" : "<kernel>"};
 }
 

@@ -10,6 +10,7 @@
 namespace clfold::detail {
 
 struct Array;
+class Memory;
 class PooledMemory;
 
 /// A range of bytes in a device's memory, which its copies share.
@@ -37,10 +38,15 @@ struct RawBuffer {
     return *this;
   }
 
-  /// The memory object or null, for a call that has finished with it when it returns.
-  [[nodiscard]] CLFOLD_FUNCTION cl_mem get() const;
-  /// The same for any other use. The memory then never goes back to the device's pool.
+  /// Null if it is empty. For a call that has finished with the memory when it returns.
+  [[nodiscard]] CLFOLD_FUNCTION const Memory* get() const;
+  /// The same device, for as long as the memory lives. Null if it is empty.
+  [[nodiscard]] CLFOLD_FUNCTION const Device* home() const;
+  /// The driver's handle, for any other use. The memory then never goes back to the device's pool.
   [[nodiscard]] CLFOLD_FUNCTION cl_mem expose() const;
+
+  /// Its first byte, or null unless the host can reach it.
+  [[nodiscard]] CLFOLD_FUNCTION const char* on_host() const;
 
   /// These take all `size` bytes, and wait.
   CLFOLD_FUNCTION void write(const void* from) const;
@@ -54,9 +60,14 @@ struct RawBuffer {
   std::size_t size = 0;
 };
 
+/// Whether the memory is null, or bytes of the host.
+CLFOLD_FUNCTION bool is_on_host(const Memory* memory);
+
+/// Whether both are one allocation, of which one may have been adopted by its handle.
+CLFOLD_FUNCTION bool is_same_memory(const Memory* a, const Memory* b);
+
 /// The bits of one element of an array in a device's memory.
-CLFOLD_FUNCTION std::uint64_t read_element(cl_command_queue queue, const Array& array,
-                                           std::uint64_t index);
+CLFOLD_FUNCTION std::uint64_t read_element(const Array& array, std::uint64_t index);
 
 }  // namespace clfold::detail
 

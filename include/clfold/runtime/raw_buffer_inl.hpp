@@ -33,30 +33,47 @@ CLFOLD_FUNCTION RawBuffer RawBuffer::adopt(const Device& on, cl_mem raw, std::si
   }
   RawBuffer buffer(on, 0, element_size);
   buffer.size = memory_query<std::size_t>(raw, CL_MEM_SIZE) / element_size * element_size;
-  buffer.memory = std::make_shared<PooledMemory>(Handle<cl_mem>::share(raw));
+  buffer.memory =
+      std::make_shared<PooledMemory>(on, std::make_unique<Memory>(Handle<cl_mem>::share(raw)));
   return buffer;
 }
 
-CLFOLD_FUNCTION cl_mem RawBuffer::get() const { return memory ? memory->get() : nullptr; }
+CLFOLD_FUNCTION const Memory* RawBuffer::get() const { return memory ? memory->get() : nullptr; }
+CLFOLD_FUNCTION const Device* RawBuffer::home() const {
+  return memory ? &memory->device() : nullptr;
+}
 CLFOLD_FUNCTION cl_mem RawBuffer::expose() const { return memory ? memory->expose() : nullptr; }
 
+CLFOLD_FUNCTION const char* RawBuffer::on_host() const {
+  const char* bytes = memory ? reach(device, *get()) : nullptr;
+  return bytes != nullptr ? bytes + offset : nullptr;
+}
+
 CLFOLD_FUNCTION void RawBuffer::write(const void* from) const {
-  if (size != 0) write_staged(device, get(), offset, size, from);
+  if (size != 0) write_staged(device, *get(), offset, size, from);
 }
 
 CLFOLD_FUNCTION void RawBuffer::read(void* to) const {
-  if (size != 0) detail::read(device.queue(), get(), offset, size, to);
+  if (size != 0) detail::read(device, *get(), offset, size, to);
 }
 
 CLFOLD_FUNCTION void RawBuffer::zero() const {
-  if (size != 0) zero_buffer(device.queue(), get(), size);
+  if (size != 0) zero_buffer(device, *get(), size);
 }
 
-CLFOLD_FUNCTION std::uint64_t read_element(cl_command_queue queue, const Array& array,
-                                           std::uint64_t index) {
+CLFOLD_FUNCTION bool is_on_host(const Memory* memory) {
+  return memory == nullptr || memory->bytes() != nullptr;
+}
+
+CLFOLD_FUNCTION bool is_same_memory(const Memory* a, const Memory* b) {
+  if (a == nullptr || b == nullptr) return false;
+  return a == b || (a->known_handle() != nullptr && a->known_handle() == b->known_handle());
+}
+
+CLFOLD_FUNCTION std::uint64_t read_element(const Array& array, std::uint64_t index) {
   const std::size_t size = size_of(array.type);
   std::uint64_t bits = 0;
-  read(queue, static_cast<cl_mem>(array.memory), (array.offset + index) * size, size, &bits);
+  read(*array.home, *array.memory, (array.offset + index) * size, size, &bits);
   return bits;
 }
 

@@ -4,42 +4,18 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <string>
 
 #include "clfold/runtime/fault_flag.hpp"
 #include "clfold/runtime/pinned_result.hpp"
 
 CLFOLD_BEGIN_WARM
 
-/// Words in which work-items mark what they have taken. They need no clearing between launches.
-class Stamps {
- public:
-  static constexpr std::size_t count = 4096;
-
-  /// A number that no word holds.
-  cl_uint next(const Device& device) {
-    if (last_ == ~cl_uint{0}) {
-      const std::string zeros(count * sizeof last_, '\0');
-      memory_ = create_memory(device, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, zeros.size(),
-                              zeros.data());
-      last_ = 0;
-    }
-    return ++last_;
-  }
-
-  [[nodiscard]] cl_mem memory() const { return memory_.get(); }
-
- private:
-  Handle<cl_mem> memory_;
-  cl_uint last_ = ~cl_uint{0};
-};
-
 class Scratch {
  public:
   static constexpr std::size_t slots = 56;
 
   /// The buffer in `slot`, grown to at least `bytes`. Its content is unspecified.
-  cl_mem reserve(const Device& device, std::size_t slot, std::size_t bytes) {
+  const Memory* reserve(const Device& device, std::size_t slot, std::size_t bytes) {
     if (bytes_[slot] < bytes) {
       // Growing in steps saves allocations, but must not make a large one fail.
       const std::size_t roomy =
@@ -56,11 +32,10 @@ class Scratch {
   }
 
   PinnedResult pinned;
-  Stamps stamps;
   FaultFlag faults;
 
  private:
-  std::array<Handle<cl_mem>, slots> memory_;
+  std::array<OwnedMemory, slots> memory_;
   std::array<std::size_t, slots> bytes_{};
 };
 

@@ -16,33 +16,19 @@ CLFOLD_BEGIN_COLD
 /// One `Flaw` for float and one for double, as digits.
 using SelfTestResult = std::string;
 
-/// On a queue of its own, since an adopted one may be waiting for the caller.
 inline SelfTestResult run_known_answers(DeviceState& state, const ProgramText& text) {
-  const Handle<cl_program> program = compile(state, text);
-  cl_context context = state.context.get();
-  const auto kernel = create("clCreateKernel", clCreateKernel, program.get(), "known_answers");
-  const Handle<cl_command_queue> queue = create_queue(context, state.id.get(), 0);
   const KnownAnswers in_float(Type::f32);
   const KnownAnswers in_double(Type::f64);
   std::vector<std::uint64_t> data(2 * KnownAnswers::words);
   in_float.write_operands(data.data());
   in_double.write_operands(&data[KnownAnswers::words]);
-  const std::size_t bytes = data.size() * sizeof data[0];
-  const auto memory = create("clCreateBuffer", clCreateBuffer, context,
-                             cl_mem_flags{CL_MEM_COPY_HOST_PTR}, bytes, data.data());
-  cl_mem argument = memory.get();
-  check(clSetKernelArg(kernel.get(), 0, sizeof(cl_mem), static_cast<void*>(&argument)),
-        "clSetKernelArg");
-  require_complete(enqueue_command("clEnqueueNDRangeKernel", clEnqueueNDRangeKernel, queue.get(),
-                                   kernel.get(), 1U, nullptr, &KnownAnswers::cases, nullptr),
-                   "running a kernel");
-  read(queue.get(), memory.get(), 0, bytes, data.data());
+  run_once(state, compile(state, text), "known_answers", KnownAnswers::cases, data);
   return cat({static_cast<int>(in_float.first_flaw(data.data())),
               static_cast<int>(in_double.first_flaw(&data[KnownAnswers::words]))});
 }
 
-/// From this process's memory, from the disk cache, or else from the device.
-inline SelfTestResult find_test_result(DeviceState& state) {
+/// From this process's memory, from the disk cache, or else from the device if it `may_run`.
+inline SelfTestResult find_test_result(DeviceState& state, bool may_run = true) {
   struct Known {
     std::mutex mutex;
     SelfTestResult test_result;
@@ -51,15 +37,24 @@ inline SelfTestResult find_test_result(DeviceState& state) {
   const DeviceInfo& info = state.info;
   const ProgramText text{KnownAnswers::source(rounding_of(info), info.double_config != 0),
                          device_options(info)};
-  const CacheEntry entry{cache_folder(), cache_key(info, text), cache_limit()};
+  const CacheEntry entry = program_entry(info, text);
   const auto known = memo->at<Known>(entry.key);
-  const std::lock_guard lock(known->mutex);
-  if (known->test_result.empty() && !entry.folder.empty()) known->test_result = entry.load();
+  std::unique_lock lock(known->mutex, std::try_to_lock);
+  if (!lock && !may_run) return {};
+  if (!lock) lock.lock();
+  if (known->test_result.empty()) known->test_result = entry.load();
   if (known->test_result.size() != 2 || known->test_result.find_first_not_of("012345678") < 2) {
+    if (!may_run) return {};
     known->test_result = run_known_answers(state, text);
-    if (!entry.folder.empty() && make_folder(entry.folder)) entry.store(known->test_result);
+    entry.store(known->test_result);
   }
   return known->test_result;
+}
+
+/// Whether `self_test_failure` would answer without a build.
+inline bool is_tested(DeviceState& state) {
+  const std::unique_lock lock(state.test_mutex, std::try_to_lock);
+  return lock && (!state.test_result.empty() || !find_test_result(state, false).empty());
 }
 
 /// `reason`, for as long as the device lives. The caller holds the state's `test_mutex`.

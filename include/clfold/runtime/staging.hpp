@@ -86,18 +86,19 @@ class PinnedStage {
 };
 
 /// As `write`, and after the commands of the device's queue unless it is to go `beside` them.
-inline void write_staged(const Device& device, cl_mem memory, std::size_t offset, std::size_t bytes,
-                         const void* data, bool beside = false) {
+inline void write_staged(const Device& device, const Memory& memory, std::size_t offset,
+                         std::size_t bytes, const void* data, bool beside = false) {
   const DeviceInfo& info = device.info();
   if (info.shares_host_memory || bytes < 4 * PinnedStage::chunk ||
       info.max_buffer_size < PinnedStage::capacity) {
-    write(device.queue(), memory, offset, bytes, data);
+    write(device, memory, offset, bytes, data);
     return;
   }
   require_own_process();
   const Pooled<PinnedStage> stage(DeviceAccess::state(device).memo, "stage");
   for (std::size_t done = 0; done < bytes; done += PinnedStage::capacity) {
-    stage->write(device, memory, offset + done, std::min(PinnedStage::capacity, bytes - done),
+    stage->write(device, handle_of(device, memory), offset + done,
+                 std::min(PinnedStage::capacity, bytes - done),
                  static_cast<const char*>(data) + done, beside);
   }
 }

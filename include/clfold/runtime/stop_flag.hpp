@@ -11,19 +11,20 @@ CLFOLD_BEGIN_WARM
 /// end, and the result of a launch whose flag was raised is never used.
 class StopFlag {
  public:
-  /// The lowered flag, for the next launch.
-  cl_mem lowered(const Device& device) {
+  void lower() {
+    const cl_uint zero = 0;
+    if (word_ != 0 && queue_) write(queue_.get(), memory_->known_handle(), 0, sizeof zero, &zero);
+    word_ = zero;
+  }
+
+  /// For launches. It must be lowered, and no other thread may use it meanwhile.
+  const Memory* memory(const Device& device) {
+    // A CPU device has no core to spare for a second queue's command.
+    if (!memory_ && device.is_cpu()) memory_ = std::make_unique<Memory>(&word_, sizeof word_);
     if (!memory_) {
-      // A CPU device has no core to spare for a second queue's command.
-      if (!device.is_cpu()) queue_ = create_queue(device.context(), device.id(), 0);
-      memory_ = queue_ ? upload(device, &word_, sizeof word_)
-                       : create_memory(device, CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR, sizeof word_,
-                                       &word_);
-    }
-    if (word_ != 0) {
-      const cl_uint zero = 0;
-      if (queue_) write(queue_.get(), memory_.get(), 0, sizeof zero, &zero);
-      word_ = 0;
+      Handle<cl_command_queue> queue = create_queue(device.context(), device.id(), 0);
+      memory_ = std::make_unique<Memory>(upload(device, &word_, sizeof word_));
+      queue_ = std::move(queue);
     }
     return memory_.get();
   }
@@ -32,15 +33,15 @@ class StopFlag {
   void raise() noexcept {
     if (word_.exchange(1) != 0 || !queue_) return;
     static constexpr cl_uint one = 1;
-    clEnqueueWriteBuffer(queue_.get(), memory_.get(), CL_FALSE, 0, sizeof one, &one, 0, nullptr,
-                         nullptr);
+    clEnqueueWriteBuffer(queue_.get(), memory_->known_handle(), CL_FALSE, 0, sizeof one, &one, 0,
+                         nullptr, nullptr);
     clFlush(queue_.get());
   }
 
  private:
   alignas(128) std::atomic<cl_uint> word_ = 0;  // Drivers copy what is less aligned.
   Handle<cl_command_queue> queue_;
-  Handle<cl_mem> memory_;
+  OwnedMemory memory_;
 };
 
 CLFOLD_END

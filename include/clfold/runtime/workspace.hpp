@@ -2,41 +2,45 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <list>
 #include <utility>
+#include <vector>
 
-#include "clfold/runtime/pooled.hpp"
-#include "clfold/runtime/pooled_memory.hpp"
-#include "clfold/runtime/scratch.hpp"
+#include "clfold/runtime/raw_buffer.hpp"
 
 CLFOLD_BEGIN_WARM
 
-/// On a GPU, allocating takes longer than a pass over the memory. So a device keeps a few buffers
-/// between calls, each of at most 1/64 of its own memory, or 16 MB of the host's. The rest
-/// come from its pool.
+/// They come from the device's pool, since allocating can take longer than a pass over the memory.
 class Workspace {
  public:
-  explicit Workspace(Device device)
-      : device_(std::move(device)), kept_(DeviceAccess::state(device_).memo, "workspace") {}
+  explicit Workspace(Device device) : device_(std::move(device)) {}
 
-  /// Lives as long as the workspace. Its content is unspecified.
-  cl_mem take(std::uint64_t bytes) {
-    const DeviceInfo& info = device_.info();
-    const std::uint64_t most = info.shares_host_memory ? 16U << 20U : info.global_memory / 64;
-    if (bytes <= most && taken_ < most_kept)
-      return kept_->reserve(device_, taken_++, std::max<std::uint64_t>(bytes, 1));
-    return own_.emplace_back(device_, bytes).get();
+  /// Its content is unspecified.
+  RawBuffer buffer(std::uint64_t bytes) {
+    // With few sizes, a later call is likely to find its own in the pool.
+    const std::uint64_t step = std::max<std::uint64_t>(std::bit_floor(bytes) / 8, 1);
+    const std::uint64_t roomy = divide_up(std::max<std::uint64_t>(bytes, 1), step) * step;
+    RawBuffer made(device_, std::max(std::min(roomy, device_.info().max_buffer_size), bytes), 1);
+    made.size = bytes;
+    return own_.emplace_back(std::move(made));
+  }
+
+  /// The same, for as long as the workspace lives.
+  const Memory* take(std::uint64_t bytes) { return buffer(bytes).get(); }
+
+  /// The buffer that it has given for this memory, or null.
+  [[nodiscard]] const RawBuffer* find(const Memory* memory) const {
+    for (const RawBuffer& buffer : own_) {
+      if (buffer.get() == memory) return &buffer;
+    }
+    return nullptr;
   }
 
  private:
-  static constexpr std::size_t most_kept = 7;  // Together under an eighth of its memory.
-
   Device device_;
-  Pooled<Scratch> kept_;
-  std::size_t taken_ = 0;
-  std::list<PooledMemory> own_;
+  std::vector<RawBuffer> own_;
 };
 
 CLFOLD_END

@@ -88,7 +88,7 @@ class Call {
   CLFOLD_FUNCTION Partial run(const Job& job, PassOptions how = {});
 
   /// Whether a plain loop of the caller's should read these elements at once, with nothing traced.
-  /// They then count as the host's work. Defined in place.hpp.
+  /// They then count as the host's work.
   CLFOLD_FUNCTION bool takes_plain_loop(std::uint64_t count, std::size_t size, bool uses_double);
 
   /// Between these two, each pass depends on the results of those before, so the checkpoint keeps

@@ -11,6 +11,7 @@
 #include "clfold/checkpoint/series.hpp"
 #include "clfold/core/clock.hpp"
 #include "clfold/schedule/call.hpp"
+#include "clfold/schedule/plain_run.hpp"
 #include "clfold/schedule/run.hpp"
 
 CLFOLD_BEGIN_WARM
@@ -77,6 +78,30 @@ CLFOLD_FUNCTION Partial Call::run(const Job& job, PassOptions how) {
   return job.count == 0 ? Partial() : Pass(*this, job, how).run_to(job.count);
 }
 
+CLFOLD_FUNCTION bool Call::takes_plain_loop(std::uint64_t count, std::size_t size,
+                                            bool uses_double) {
+  require_own_process();
+  const Place place = Placing(options()).place;
+  if (count == 0 || (place == Place::device && !device().is_host()) || is_shared() ||
+      options().progress || options().stop || has_checkpoint_ ||
+      !may_stand_in(device(), uses_double) || !has_default_arithmetic())
+    return false;
+  constexpr std::uint64_t always = 32U << 10U;  // Bytes that take less time than any other call.
+  constexpr std::uint64_t cached = 2U << 20U;
+  if (const std::uint64_t bytes = count * size;
+      bytes * static_cast<std::uint64_t>(host_handicap) > always) {
+    const double seconds =
+        static_cast<double>(bytes) * host_handicap / (bytes <= cached ? 5e10 : 1.2e10);
+    Effort effort(0, static_cast<double>(size));
+    // The interpreter copies what it reads, so it takes several cores to beat the plain loop.
+    if (place == Place::host || device().is_host()) effort.bytes *= 4;
+    if (seconds > effort.on_device(DeviceAccess::state(device()), static_cast<double>(count)))
+      return false;
+  }
+  if (report_ != nullptr) add_to(*report_, lone_report(device(), count, count, 0), 1);
+  return true;
+}
+
 CLFOLD_FUNCTION void Call::begin_series(std::uint64_t most) {
   is_in_series_ = true;
   progress_.expect(most);
@@ -98,6 +123,27 @@ CLFOLD_FUNCTION void Call::finish() {
   end_series();
   progress_.finish();
   if (has_ranks()) reducer_.target_.ranks_->agree("the end of a call");
+}
+
+/// Whether the host will be done with the job before a thread that watches it would be of use.
+inline bool is_brief(const Job& job, const Device& device, Place place) {
+  if (place == Place::device || job.map.has_loop || job.map.sweep.has_loop) return false;
+  const Effort effort(job);
+  const auto count = static_cast<double>(job.count);
+  const double seconds = effort.starting_host() + effort.on_host() * count;
+  // Only a watched run says of another device that it does not keep the promise.
+  const DeviceState& state = DeviceAccess::state(device);
+  return seconds <
+         (place == Place::host || state.uses_host_memory ? 5e-3 : effort.on_device(state, count));
+}
+
+inline Owned<Run> start_run(Pass& pass) {
+  const Call& call = pass.call;
+  if (call.is_shared() || pass.has_checkpoint()) return call.executor()->start(pass);
+  const Place place = place_on(call.device(), pass.job, Placing(call.options()));
+  if (!call.is_plain() && !is_brief(pass.job, call.device(), place))
+    return call.executor()->start(pass);
+  return Owned<Run>(new PlainRun(pass, place));
 }
 
 CLFOLD_FUNCTION Pass::Pass(Call& owner, const Job& work, PassOptions how)
@@ -133,5 +179,4 @@ CLFOLD_FUNCTION void Pass::observe(std::uint64_t done) {
 
 CLFOLD_END
 
-#include "clfold/schedule/place.hpp"
 #include "clfold/schedule/supervised_run.hpp"

@@ -69,12 +69,11 @@ class LateThreads {
 
 /// Why the device's arithmetic might change the job's bits, or null.
 inline const char* arithmetic_obstacle(const Job& job, const Device& device) {
-  for (const Graph* graph : {&job.map, &job.merge}) {
-    for (const Type type : {graph->uses_double ? Type::f64 : Type::mask,
-                            graph->uses_float ? Type::f32 : Type::mask}) {
-      if (const char* obstacle = why_not_reproducible(device, type)) return obstacle;
-    }
+  for (const Type type : real_types_of(job)) {
+    if (type == Type::f32 && !job.map.uses_float && !job.merge.uses_float) continue;
+    if (const char* obstacle = why_not_reproducible(device, type)) return obstacle;
   }
+  if (const char* obstacle = why_not_reproducible(device, Type::mask)) return obstacle;
   return why_text_not_reproducible(job.map, device);
 }
 
@@ -84,13 +83,22 @@ enum class PromiseCheck : std::uint8_t { none, flag, promise };
 
 class DeviceScheduler {
  public:
-  DeviceScheduler(const std::vector<Device>& devices, const Job& job, PromiseCheck check)
+  DeviceScheduler(const std::vector<Device>& devices, const Job& job, PromiseCheck check,
+                  Placing placing)
       : job_(job), shared_(std::make_shared<SharedWork>(job)), threads_(devices.size()) {
     require_own_process();
     for (const Device& device : devices) {
       DeviceSlot slot{.share = {device}};
       const char* obstacle = buffer_obstacle(job.map, device);
-      if (obstacle == nullptr && check == PromiseCheck::promise) {
+      // Among several devices, the host leaves to the others what needs a driver.
+      if (device.is_host() && devices.size() > 1 && needs_driver(job) != nullptr)
+        obstacle = "the map needs an OpenCL driver";
+      if (obstacle == nullptr) slot.place = place_on(device, job, placing);
+      // The host stands in for such a device for good, unless it passes its self-test.
+      const bool is_vouched_for =
+          slot.place == Place::host ||
+          (slot.place == Place::automatic && DeviceAccess::state(device).uses_host_memory);
+      if (obstacle == nullptr && check == PromiseCheck::promise && !is_vouched_for) {
         obstacle = arithmetic_obstacle(job, device);
         if (obstacle != nullptr && !DeviceAccess::is_unnamed(device)) {
           fail<DeviceError>({"\"", device.name(), "\" cannot share this job: ", obstacle});
@@ -101,7 +109,7 @@ class DeviceScheduler {
         slot.share.reason = obstacle;
         slot.ended = true;
       }
-      if (obstacle == nullptr && check == PromiseCheck::flag) {
+      if (obstacle == nullptr && check == PromiseCheck::flag && !is_vouched_for) {
         const char* fault = arithmetic_obstacle(job, device);
         keeps_promise_ = fault == nullptr;
         if (!keeps_promise_) slot.share.reason = cat({"it does not keep the promise: ", fault});
@@ -170,6 +178,12 @@ class DeviceScheduler {
   void forget_shares() {
     const std::lock_guard lock(shared_->mutex);
     for (DeviceSlot& slot : shared_->slots) slot.share.elements = 0;
+    shared_->on_host = 0;
+  }
+
+  [[nodiscard]] std::uint64_t on_host() const {
+    const std::lock_guard lock(shared_->mutex);
+    return shared_->on_host;
   }
 
   [[nodiscard]] std::vector<Share> shares() const {

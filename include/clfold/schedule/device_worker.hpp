@@ -17,6 +17,7 @@
 #include "clfold/runtime/stop_flag.hpp"
 #include "clfold/schedule/pacer.hpp"
 #include "clfold/schedule/pending_ranges.hpp"
+#include "clfold/schedule/place.hpp"
 #include "clfold/schedule/report.hpp"
 
 CLFOLD_BEGIN_WARM
@@ -24,6 +25,7 @@ CLFOLD_BEGIN_WARM
 /// One device's place in a call.
 struct DeviceSlot {
   Share share;
+  Place place = Place::device;
   Part part{};         // What it is computing, until it or another device delivers that.
   double since = 0;    // When it took `part`.
   double speed = 0;    // Elements a second; 0 until it is ready.
@@ -46,7 +48,7 @@ struct SharedWork {
   explicit SharedWork(const Job& job)
       : pending(job.count), arrays(job.map.arrays), borrows(job.writes_buffers) {
     for (const Array& array : arrays) {
-      borrows = borrows || array.seam != nullptr || array.context != nullptr ||
+      borrows = borrows || array.seam != nullptr || array.memory != nullptr ||
                 (array.host != nullptr && (!array.is_table || !array.owner));
     }
   }
@@ -57,7 +59,8 @@ struct SharedWork {
   PendingRanges pending;
   std::vector<PartialResults::Tree> delivered;
   std::size_t delivered_bytes = 0;
-  std::exception_ptr fault;  // Of the map, and so of all devices.
+  std::exception_ptr fault;   // Of the map, and so of all devices.
+  std::uint64_t on_host = 0;  // Of the elements that were delivered.
   bool closed = false;
 
   double origin = now();
@@ -74,13 +77,14 @@ class DeviceWorker final : DriverWait {
     current = this;
     try {
       const Device& device = slot_.share.device;
-      wait_for_driver(Wait::build, [&] { (void)device.queue(); });  // Opens the context.
-      const Owned<Runner> runner = job->prepare(device);
+      if (slot_.place == Place::device && !is_direct(*job, device))
+        wait_for_driver(Wait::build, [&] { (void)device.queue(); });  // Opens the context.
+      const Owned<Runner> runner = runner_for(*job, device, slot_.place);
       // A piece that is half written cannot be computed again: it may be its own source.
       weight_ = job->weight;
       may_repeat_ = !job->writes_buffers;
       in_order_ = job->needs_order;
-      compute(*runner, Pacer(*job, device, runner->capacity()));
+      compute(*runner, Pacer(*job, device));
     } catch (const MapFault&) {
       const std::lock_guard lock(shared_.mutex);
       shared_.fault = std::current_exception();
@@ -114,14 +118,36 @@ class DeviceWorker final : DriverWait {
     slot_.loose = false;
   }
 
-  cl_mem stop_flag() override {
-    const Device& device = slot_.share.device;
-    if (!flag_) flag_.emplace(DeviceAccess::state(device).memo, "stop flag");
-    cl_mem memory = (*flag_)->lowered(device);
+  const Memory* stop_flag() override {
+    const Memory* memory = lowered_flag().memory(slot_.share.device);
+    publish_flag();
+    return memory;
+  }
+
+  void watch_on_host() override {
+    lowered_flag();
+    publish_flag();
+  }
+
+  StopFlag& lowered_flag() {
+    if (!flag_) flag_.emplace(DeviceAccess::state(slot_.share.device).memo, "stop flag");
+    (*flag_)->lower();
+    return **flag_;
+  }
+
+  void publish_flag() {
     const std::lock_guard lock(shared_.mutex);
     slot_.flag = &**flag_;
     if (shared_.closed) slot_.stop();
-    return memory;
+  }
+
+  /// Tells the runner what is left, which may make it wait for its program.
+  void prepare_piece(std::unique_lock<std::mutex>& lock, Runner& runner, Pacer& pacer) {
+    const std::uint64_t left = shared_.pending.size();
+    lock.unlock();
+    runner.expect(left);
+    pacer.cap(runner.capacity());
+    lock.lock();
   }
 
   bool was_stopped() override {
@@ -131,11 +157,13 @@ class DeviceWorker final : DriverWait {
 
   void compute(Runner& runner, Pacer pacer) {
     std::unique_lock lock(shared_.mutex);
+    prepare_piece(lock, runner, pacer);
     slot_.speed = static_cast<double>(pacer.limit()) / Pacer::target_seconds;
     double elements = 0;
     double seconds = 0;
     double patience = 3 * Pacer::target_seconds;
-    for (std::uint64_t pieces = 0; take_piece(lock, pacer, runner.capacity(), pieces); ++pieces) {
+    for (std::uint64_t pieces = 0; take_piece(lock, pacer, runner.capacity(), pieces);
+         ++pieces, prepare_piece(lock, runner, pacer)) {
       const Part part = slot_.part;
       slot_.stop_at = may_repeat_ && part.count > pacer.least()
                           ? slot_.since + patience + 6 * runner.fixed_seconds()
@@ -158,6 +186,7 @@ class DeviceWorker final : DriverWait {
       elements = elements * memory + static_cast<double>(part.count);
       seconds = seconds * memory + std::max(taken, 1e-6);
       slot_.speed = elements / seconds;
+      if (runner.is_on_host()) shared_.on_host += slot_.part.count * weight_;
       if (slot_.part.count != 0) deliver(std::move(partial));
     }
   }

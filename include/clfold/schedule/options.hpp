@@ -85,9 +85,9 @@ class Checkpoint {
 
 /// Where a call's work is done.
 enum class Place {
-  automatic,  ///< On the host if it is small enough to be done sooner there.
+  automatic,  ///< On the host until a program is worth its build, or where the host is sooner.
   host,       ///< A call that only a device can do is an `InvalidArgument`.
-  device,
+  device,     ///< It waits for the build, and throws if that fails.
 };
 
 /// Settings of a reducer. None of them changes an answer.

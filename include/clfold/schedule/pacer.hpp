@@ -13,8 +13,7 @@ CLFOLD_BEGIN_WARM
 /// Starts from a guess at the device's speed, then follows the measured one.
 class Pacer {
  public:
-  Pacer(const Job& job, const Device& device, std::uint64_t capacity)
-      : most_(static_cast<double>(capacity)) {
+  Pacer(const Job& job, const Device& device) {
     // The guess allows for a GPU with narrow units, slow doubles or scattered reads.
     const bool is_swift = quirks_of(device).dialect == Dialect::ptx && !job.map.uses_double &&
                           job.map.arrays.empty() && !job.map.has_uneven_loop &&
@@ -29,15 +28,22 @@ class Pacer {
     // Nor would one whose work is less than that of fetching its result.
     const double fetching = 8 * static_cast<double>(job.signature().partial_bytes) / cost;
     const double filling = units * (device.is_cpu() ? 32 : 512) / weight;
-    least_ = std::min(std::max<double>({filling, row_size, fetching}), most_);
+    least_ = std::max<double>({filling, row_size, fetching});
     set(units * operations_per_unit / cost);
   }
 
+  /// The runner can take no more than this.
+  void cap(std::uint64_t capacity) { most_ = static_cast<double>(capacity); }
+
   /// The most elements for the next launch.
-  [[nodiscard]] std::uint64_t limit() const { return static_cast<std::uint64_t>(limit_); }
+  [[nodiscard]] std::uint64_t limit() const {
+    return static_cast<std::uint64_t>(std::min(limit_, most_));
+  }
 
   /// Below this, a launch leaves part of the device idle.
-  [[nodiscard]] std::uint64_t least() const { return static_cast<std::uint64_t>(least_); }
+  [[nodiscard]] std::uint64_t least() const {
+    return static_cast<std::uint64_t>(std::min(least_, most_));
+  }
 
   /// Where a launch has a high `fixed` cost, it is made long enough to be worth that.
   void observe(std::uint64_t count, double seconds, double fixed) {
@@ -45,7 +51,7 @@ class Pacer {
     seconds = std::max(seconds - fixed, seconds / 4);
     const double fitting = static_cast<double>(count) * target / std::max(seconds, 1e-6);
     // A short launch says little about a long one, and a first one may include compiling.
-    const double next = std::max(fitting, seconds < target ? limit_ : limit_ / 8);
+    const double next = std::max(fitting, std::min(limit_, most_) / (seconds < target ? 1 : 8));
     set(wary_ ? std::min(next, 4 * static_cast<double>(count)) : next);
   }
 
@@ -61,9 +67,9 @@ class Pacer {
   static constexpr double target_seconds = 0.2;
 
  private:
-  void set(double limit) { limit_ = std::max(std::min(limit, most_), least_); }
+  void set(double limit) { limit_ = std::max(limit, least_); }
 
-  double most_;
+  double most_ = row_size;
   double least_ = 0;
   double limit_ = 0;
   bool wary_ = false;

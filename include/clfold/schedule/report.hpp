@@ -37,7 +37,7 @@ struct Share {
 struct Report {
   std::vector<Share> shares;  ///< In the order of the list of devices.
   std::uint64_t resumed = 0;  ///< Elements whose results came from a checkpoint.
-  /// Those of the first share's elements that the host computed in its device's stead.
+  /// Those of the shares' elements that the host's interpreter or plain loops computed.
   std::uint64_t on_host = 0;
 
   /// False if the call ran on one device alone whose arithmetic may give other bits.

@@ -26,9 +26,6 @@ class Run {
   [[nodiscard]] virtual Report report() const = 0;
 };
 
-/// Defined in place.hpp.
-CLFOLD_FUNCTION Owned<Run> start_run(Pass& pass);
-
 /// Adds the report of a pass, each of whose elements counts for `weight`, to that of its call.
 inline void add_to(Report& whole, const Report& part, std::uint64_t weight) {
   whole.resumed += part.resumed * weight;

@@ -22,7 +22,8 @@ class SupervisedRun : public Run {
         pass_(pass),
         job_(pass.job),
         done_(job_),
-        scheduler_(devices_, job_, check) {}
+        scheduler_(devices_, job_, check,
+                   Placing(pass.call.options(), devices_.size() > 1 || pass.call.has_ranks())) {}
 
   Partial run_to(std::uint64_t end) override {
     try {
@@ -39,7 +40,7 @@ class SupervisedRun : public Run {
   }
 
   [[nodiscard]] Report report() const override {
-    return {scheduler_.shares(), resumed_ * job_.weight};
+    return {scheduler_.shares(), resumed_ * job_.weight, scheduler_.on_host()};
   }
 
  protected:

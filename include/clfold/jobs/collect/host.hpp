@@ -10,7 +10,9 @@ namespace clfold::detail {
 
 class HostCollect final : public HostMap {
  public:
-  explicit HostCollect(const Job& job) : HostMap(job) {}
+  HostCollect(const Job& job, const HostContext& host) : HostMap(job, host) {}
+
+  [[nodiscard]] std::uint64_t capacity() const override { return most_kept(); }
 
  private:
   Partial compute(Part part) override {
@@ -27,8 +29,8 @@ class HostCollect final : public HostMap {
   }
 };
 
-CLFOLD_FUNCTION Owned<Runner> CollectJob::prepare_on_host() const {
-  return Owned<Runner>(new HostCollect(*this));
+CLFOLD_FUNCTION Owned<Runner> CollectJob::prepare_on_host(const HostContext& host) const {
+  return Owned<Runner>(new HostCollect(*this, host));
 }
 
 }  // namespace clfold::detail

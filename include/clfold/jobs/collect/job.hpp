@@ -12,18 +12,18 @@
 CLFOLD_BEGIN_WARM
 
 /// All outputs have the job's type. A partial holds them element by element.
-class CollectJob final : public Job, public Joinable, public Savable, public HostRunnable {
+class CollectJob final : public Job, public Joinable, public Savable {
  public:
   CollectJob(Type element, std::uint64_t elements, const Launch& settings)
       : Job(element, elements, settings) {
     joinable = this;
     savable = this;
-    on_host = this;
   }
 
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
   [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare(const Device& device) const override;
-  [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare_on_host() const override;
+  [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare_on_host(
+      const HostContext& host) const override;
 
   void join(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
     left += right;

@@ -47,7 +47,7 @@ CLFOLD_FUNCTION ProgramText CollectJob::text(const Device& device) const {
 class CollectLauncher final : public LauncherOf<Computation> {
  public:
   CollectLauncher(const Computation& job, const Device& device)
-      : LauncherOf(job, device, collect_layout(job, device), "collect") {
+      : LauncherOf(job, device, collect_layout(job, device)) {
     most_elements_ = host_piece_bytes / output_bytes(job.map);
   }
 
@@ -55,7 +55,7 @@ class CollectLauncher final : public LauncherOf<Computation> {
   Partial launch(Part part) override {
     KernelCall& call = kernel(0, "collect");
     const std::size_t bytes = part.count * output_bytes(job().map);
-    cl_mem out = scratch(0, bytes);
+    const Memory* out = scratch(0, bytes);
     bind(call, part);
     // Elements differ in cost, so small groups even out the load.
     const std::size_t group = group_size(call, 64);

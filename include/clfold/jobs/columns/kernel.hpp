@@ -8,6 +8,7 @@
 
 #include "clfold/jobs/columns/cpu.hpp"
 #include "clfold/jobs/columns/gpu.hpp"
+#include "clfold/jobs/columns/records.hpp"
 #include "clfold/jobs/lines/job.hpp"
 
 CLFOLD_BEGIN_WARM
@@ -40,12 +41,10 @@ CLFOLD_FUNCTION void ColumnsJob::join(Partial& left, const Partial& right,
     LineRun{}.append_to(left);
     return;
   }
-  const std::size_t bytes = row_bytes();
-  const std::uint64_t lanes = std::min(right_count, row_size) * partition->lines;
-  for (std::uint64_t first = 0; first < lanes; first += row_size) {
-    const std::size_t at = sizeof(LineRun) + first / row_size * bytes;
-    states.merge_lanes(&left[at], 0, &right[at], 0, std::min(lanes - first, row_size));
-  }
+  const MergeBatch batch(states);
+  batch.add_run(&left[sizeof(LineRun)], 0, &right[sizeof(LineRun)], 0,
+                std::min(right_count, row_size) * partition->lines);
+  batch.finish();
 }
 
 CLFOLD_FUNCTION void ColumnsJob::finish(const Partial& total) const {
@@ -55,22 +54,9 @@ CLFOLD_FUNCTION void ColumnsJob::finish(const Partial& total) const {
       return;
     }
     const std::uint64_t columns = partition->lines;
-    const std::size_t pitch = row_bytes();
     Partial rows(bytes, run.bytes);
-    const auto row = [&](std::uint64_t at) { return &rows[at / row_size * pitch]; };
-    combine_neighbours(std::min(run.length, row_size), [&](std::size_t left, std::size_t right) {
-      for (std::uint64_t to = left * columns, from = right * columns; to < (left + 1) * columns;) {
-        const std::uint64_t lanes = std::min(row_size - std::max(to % row_size, from % row_size),
-                                             (left + 1) * columns - to);
-        states.merge_lanes(row(to), to % row_size, row(from), from % row_size, lanes);
-        to += lanes;
-        from += lanes;
-      }
-    });
     Partial records(columns * record.bytes, '\0');
-    for (std::uint64_t column = 0; column < columns; ++column) {
-      record.from_row(&records[column * record.bytes], row(column), column % row_size);
-    }
+    finish_columns(*this, MergeBatch(states), rows, columns, records.data());
     output->take(0, columns, records.data());
   });
 }

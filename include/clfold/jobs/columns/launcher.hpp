@@ -13,7 +13,7 @@ CLFOLD_BEGIN_WARM
 class ColumnsLauncher : public LineLauncher {
  public:
   ColumnsLauncher(const LinesJob& job, const Device& device, const Layout& layout)
-      : LineLauncher(job, device, layout, "columns") {}
+      : LineLauncher(job, device, layout) {}
 
   [[nodiscard]] std::uint64_t capacity() const override {
     if (is_flat(partition_)) {
@@ -116,7 +116,7 @@ class ColumnsLauncher : public LineLauncher {
 
   cl_uint bound_ = 0;  // The arguments that stay from launch to launch.
   bool aligned_ = false;
-  cl_mem states_ = nullptr;
+  const Memory* states_ = nullptr;
 };
 
 CLFOLD_END

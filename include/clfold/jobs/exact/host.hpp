@@ -14,7 +14,7 @@ class HostExactSum final : public HostMap {
   using Sum = Superaccumulator<T>;
 
  public:
-  explicit HostExactSum(const Job& job) : HostMap(job) {}
+  HostExactSum(const Job& job, const HostContext& host) : HostMap(job, host) {}
 
  private:
   Partial compute(Part part) override {
@@ -30,8 +30,8 @@ class HostExactSum final : public HostMap {
 };
 
 template <Real T>
-Owned<Runner> ExactJob<T>::prepare_on_host() const {
-  return Owned<Runner>(new HostExactSum<T>(*this));
+Owned<Runner> ExactJob<T>::prepare_on_host(const HostContext& host) const {
+  return Owned<Runner>(new HostExactSum<T>(*this, host));
 }
 
 }  // namespace clfold::detail

@@ -12,19 +12,19 @@ namespace clfold::detail {
 
 /// The map has one output, of type `T`. A partial is a `Superaccumulator<T>`.
 template <Real T>
-class ExactJob final : public Job, public Joinable, public Savable, public HostRunnable {
+class ExactJob final : public Job, public Joinable, public Savable {
   using Sum = Superaccumulator<T>;
 
  public:
   ExactJob(std::uint64_t elements, const Launch& settings) : Job(type_of<T>, elements, settings) {
     joinable = this;
     savable = this;
-    on_host = this;
+    own_cost = 12;
   }
 
   [[nodiscard]] ProgramText text(const Device& device) const override;
   [[nodiscard]] Owned<Runner> prepare(const Device& device) const override;
-  [[nodiscard]] Owned<Runner> prepare_on_host() const override;
+  [[nodiscard]] Owned<Runner> prepare_on_host(const HostContext& host) const override;
 
   void join(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
     for (std::size_t at = 0; at < left.size(); at += sizeof(Sum)) {

@@ -47,7 +47,7 @@ class ExactLauncher final : public LauncherOf<Computation> {
 
  public:
   ExactLauncher(const Computation& job, const Device& device)
-      : LauncherOf(job, device, exact_layout<T>(job, device), "exact") {}
+      : LauncherOf(job, device, exact_layout<T>(job, device)) {}
 
  private:
   Partial launch(Part part) override {
@@ -55,7 +55,8 @@ class ExactLauncher final : public LauncherOf<Computation> {
     const ExactGrid grid =
         layout_.gpu ? gpu_exact_grid<T>(device_.info().local_memory, job().launch.group_size != 0)
                     : cpu_exact_grid;
-    const std::uint64_t items = work_items(compute_units() * grid.items_per_unit);
+    const std::uint64_t items = layout_.gpu ? work_items(compute_units() * grid.items_per_unit)
+                                            : cpu_items(grid.items_per_unit);
     const std::uint64_t total = divide_up(part.count, layout_.width);
     const std::uint64_t room = grid.room / layout_.width / layout_.unroll;  // In blocks.
     const std::size_t group = group_size(call, std::min(room, grid.group_size));
@@ -65,7 +66,7 @@ class ExactLauncher final : public LauncherOf<Computation> {
                                    layout_.unroll);
 
     std::array<std::uint32_t, 2 * Sum::size + 1> words{};
-    cl_mem out = zeroed(0, sizeof words);
+    const Memory* out = zeroed(0, sizeof words);
     const bool aligned = bind(call, part);
     call.add(out).add(vectors).add(cl_int{aligned});
     call.launch(divide_up(divide_up(total, vectors), group), group);

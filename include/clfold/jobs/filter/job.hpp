@@ -18,10 +18,16 @@ class FilterJob final : public FilterSpec, public Joinable {
   FilterJob(Type element, std::uint64_t elements, const Launch& settings)
       : FilterSpec(element, elements, settings) {
     joinable = this;
+    own_cost = 10;
   }
 
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
   [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare(const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare_on_host(
+      const HostContext& host) const override;
+
+  CLFOLD_FUNCTION void settle(const Device& device, Partial& records) const override;
+  [[nodiscard]] CLFOLD_FUNCTION bool writes_on_host() const override;
 
   /// Records the outputs.
   template <class Fields>
@@ -48,5 +54,6 @@ class FilterJob final : public FilterSpec, public Joinable {
 }  // namespace clfold::detail
 
 #if CLFOLD_HAS_DEFINITIONS
+#include "clfold/jobs/filter/host.hpp"
 #include "clfold/jobs/filter/kernel.hpp"
 #endif

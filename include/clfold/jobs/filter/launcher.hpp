@@ -45,7 +45,7 @@ inline bool filter_unrolls(const Graph& map) { return !map.has_loop && map.size 
 class FilterLauncher : public LauncherOf<FilterSpec> {
  protected:
   FilterLauncher(const FilterSpec& job, const Device& device, const Layout& layout)
-      : LauncherOf(job, device, layout, "filter") {
+      : LauncherOf(job, device, layout) {
     // What a launch keeps for the host must fit one buffer.
     const std::uint64_t room = device.info().max_buffer_size / job.record_bytes();
     if (job.on_device == nullptr && job.most > room)
@@ -74,23 +74,15 @@ class FilterLauncher : public LauncherOf<FilterSpec> {
     for (const cl_uint count : field_of<cl_uint>(fetch(blocks_, block_bytes), 4, 0))
       found_ += count;
     KeptOnDevice* own = job().on_device;
-    const std::uint64_t before = own != nullptr ? own->add(found_) : 0;
+    const std::vector<Destination> places =
+        own != nullptr ? own->add(found_, job()) : std::vector<Destination>();
     const std::uint64_t count = std::min(found_, job().most);
     if (count == 0 || was_stopped()) return {};
     KernelCall& call = kernel(1, "write_kept");
     start_arguments(call, part);
     call.add(static_cast<cl_uint>(count));
     if (own == nullptr) return to_host(call, count);
-    if (own->given.empty()) own->chunks.push_back({count, {}});
-    for (std::size_t i = 0; i < job().fields(); ++i) {
-      if (!own->given.empty()) {
-        call.add(own->given[i].memory).add(own->given[i].offset + before);
-        continue;
-      }
-      std::vector<Handle<cl_mem>>& fields = own->chunks.back().fields;
-      fields.push_back(allocate(device_, count * job().size_of_field(i)));
-      call.add(fields.back().get()).add(std::uint64_t{0});
-    }
+    for (const Destination& place : places) call.add(place.memory).add(place.offset);
     enqueue_write(call);
     return fetch(nullptr, 0);
   }
@@ -99,8 +91,8 @@ class FilterLauncher : public LauncherOf<FilterSpec> {
     const std::uint64_t pitch = divide_up(count, 8) * 8;
     const std::size_t record = job().record_bytes();
     const bool is_large = pitch * record > host_piece_bytes / 2;  // Too large to keep.
-    const Handle<cl_mem> large = is_large ? allocate(device_, pitch * record) : Handle<cl_mem>();
-    cl_mem memory = is_large ? large.get() : scratch(3, pitch * record);
+    const OwnedMemory large = is_large ? allocate(device_, pitch * record) : nullptr;
+    const Memory* memory = is_large ? large.get() : scratch(3, pitch * record);
     for (std::size_t i = 0, at = 0; i < job().fields(); at += job().size_of_field(i++)) {
       call.add(memory).add(pitch * at / job().size_of_field(i));
     }
@@ -121,8 +113,8 @@ class FilterLauncher : public LauncherOf<FilterSpec> {
     call.add(blocks_).add(counts_).add(tiles_);
   }
 
-  cl_mem blocks_ = nullptr;
-  cl_mem counts_ = nullptr;
+  const Memory* blocks_ = nullptr;
+  const Memory* counts_ = nullptr;
 };
 
 CLFOLD_END

@@ -9,10 +9,10 @@
 CLFOLD_BEGIN_COLD
 
 inline constexpr const char* cpu_fold_kernel =
-    R"(__kernel void fold($inputs, __global uchar* restrict out, const ulong pitch, const uint rows$claims) {
+    R"(__kernel void fold($inputs, __global uchar* restrict out, const ulong pitch, const uint rows) {
   $open
   out += get_global_id(1) * pitch;
-  const ulong piece = $piece, first = begin + piece * (rows * 32ul);
+  const ulong piece = get_global_id(0), first = begin + piece * (rows * 32ul);
   if (first >= end) return;
   $until(first + rows * 32ul)
   State result[PARTS];
@@ -23,8 +23,7 @@ inline constexpr const char* cpu_fold_kernel =
 
 inline void write_cpu_fold(ProgramWriter& program, const FoldSpec& job) {
   write_fold(program, job.merge, job.into.memory != nullptr);
-  const Claims claims = write_claims(program);
-  program.add(cpu_fold_kernel, {{"claims", claims.parameters}, {"piece", claims.piece}});
+  program.add(cpu_fold_kernel);
 }
 
 class CpuFoldLauncher final : public FoldLauncher {
@@ -38,10 +37,13 @@ class CpuFoldLauncher final : public FoldLauncher {
   [[nodiscard]] GridRules rules() const {
     const std::size_t group = std::min({job().launch.group_size, fold_.group_limit(),
                                         group_limit_of_stack(job().map, layout_, row_size)});
-    return {.group_size = std::bit_floor(std::max<std::size_t>(group, 1)),
+    // Runs are powers of two, so with one for each core nearly half of the cores could get none.
+    const std::uint64_t least_waves = compute_units() > 1 ? 2 : 1;
+    return {.units = compute_units(),
+            .group_size = std::bit_floor(std::max<std::size_t>(group, 1)),
             .streams = 1,
-            .waves = 32,
-            .worthwhile_cost = 4000,
+            .waves = std::max(items_per_core(32), least_waves),
+            .worthwhile_cost = is_direct() ? 100. : 4000.,
             .worthwhile_rows = 1024};
   }
 
@@ -49,13 +51,12 @@ class CpuFoldLauncher final : public FoldLauncher {
     bind(fold_, part);
     const Grid grid = planner_.first_pass(part.count, results_);
     const States states = add_output(fold_, grid, part.count, 0);
-    claim(fold_, results_ == 1 && !job().map.arrays.empty() ? grid.groups * grid.group_size : 0);
     fold_.launch(grid.groups, grid.group_size, results_);
     return finish_with(states, part);
   }
 
   KernelCall& fold_ = kernel(0, "fold");
-  GridPlanner planner_{job(), device_, layout_, rules()};
+  GridPlanner planner_{job(), layout_, rules()};
 };
 
 CLFOLD_END

@@ -60,7 +60,8 @@ class GpuFoldLauncher final : public FoldLauncher {
     if (device_.is_cpu())
       group = std::min(group, group_limit_of_stack(job().map, layout_, layout_.width));
     group = std::bit_floor(std::max<std::size_t>(group, 1));
-    return {.group_size = group,
+    return {.units = compute_units(),
+            .group_size = group,
             .streams = std::max<std::size_t>(group / layout_.parts(), 1),
             .waves = widest_load(job().map) != 0 ? 16U : 64U,
             .worthwhile_cost = 200,
@@ -90,7 +91,7 @@ class GpuFoldLauncher final : public FoldLauncher {
 
   KernelCall& fold_ = kernel(0, "fold");
   KernelCall& fold_partials_ = kernel(1, "fold_partials");
-  GridPlanner planner_{job(), device_, layout_, rules()};
+  GridPlanner planner_{job(), layout_, rules()};
 };
 
 CLFOLD_END

@@ -19,6 +19,7 @@ struct Grid {
 
 /// What a shape says about its grids. A stream is the work-items that take one run of rows.
 struct GridRules {
+  std::uint64_t units;
   std::size_t group_size;
   std::uint64_t streams;          // Whose results a group joins.
   std::uint64_t waves;            // Of streams on each compute unit, which even out the load.
@@ -41,12 +42,11 @@ inline std::size_t group_limit_of_stack(const Graph& map, const Layout& layout,
 /// The sizes of a job's launches on one device.
 class GridPlanner {
  public:
-  GridPlanner(const Computation& job, const Device& device, const Layout& layout,
-              const GridRules& rules)
+  GridPlanner(const Computation& job, const Layout& layout, const GridRules& rules)
       : layout_(layout),
         rules_(rules),
         has_fixed_items_(job.launch.work_items != 0),
-        at_once_(device.info().compute_units * rules.streams),
+        at_once_(rules.units * rules.streams),
         cost_(std::max(job.map.cost, 1.0)) {
     const std::uint64_t results =
         std::max<std::uint64_t>(result_bytes / (row_size * output_bytes(job.map)), 1);

@@ -2,11 +2,12 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
+#include <bit>
 #include <cstring>
 #include <memory>
 #include <vector>
 
+#include "clfold/jobs/fold/host_merge.hpp"
 #include "clfold/jobs/fold/job.hpp"
 #include "clfold/jobs/host_map.hpp"
 #include "clfold/jobs/same_numbers.hpp"
@@ -15,36 +16,43 @@ namespace clfold::detail {
 
 class HostFold final : public HostMap {
  public:
-  explicit HostFold(const FoldJob& job)
-      : HostMap(job), merge_(job.states), row_bytes_(job.row_bytes()) {}
+  HostFold(const FoldJob& job, const HostContext& host)
+      : HostMap(job, host), plain_(job.states.plain), merge_(job.states) {}
 
  private:
+  static constexpr std::uint64_t most_at_once = 4096;  // Their states stay in the cache.
+
+  // NOLINTNEXTLINE(misc-no-recursion): each level halves the part.
   Partial compute(Part part) override {
+    if (part.count <= most_at_once) return fold(part);
+    const std::uint64_t half = std::bit_floor(part.count - 1);
+    Partial left = compute({part.first, half});
+    const Partial right = compute({part.first + half, part.count - half});
+    merge_.add(left.data(), 0, right.data(), 0, std::min(part.count - half, row_size));
+    merge_.finish();
+    return left;
+  }
+
+  Partial fold(Part part) {
     // Eight rows at a time spare a cheap map the copies.
-    const bool in_eights = merge_.plain != nullptr && rows_ == 8 &&
-                           part.count % (8 * row_size) == 0 && size_of(job_.type) >= 4;
+    const bool in_eights = plain_ != nullptr && rows_ == 8 && part.count % (8 * row_size) == 0 &&
+                           size_of(job_.type) >= 4;
     const std::uint64_t span = in_eights ? 8 * row_size : row_size;
     states_.resize(divide_up(part.count, span) * row_bytes_);
-    char* to = states_.data();
     for_each_block(part, [&](Part elements) {
-      for (std::size_t first = 0; first < elements.count; first += span) {
-        for (std::size_t i = 0; i < job_.map.outputs.size(); ++i) {
-          const std::size_t size = size_of(job_.map[job_.map.outputs[i]].type);
-          if (in_eights) {
-            merge_.plain->eight_rows(map_.output(i), to);
-          } else {
-            map_.get_lanes(i, size, first, to, row_size);
-          }
-          to += row_size * size;
-        }
-      }
+      const std::uint64_t at = elements.first - part.first;
+      if (!in_eights)
+        return store_states(states_.data(), at, 0, divide_up(elements.count, row_size) * row_size);
+      char* to = &states_[at / span * row_bytes_];
+      for (std::size_t i = 0; i < job_.map.outputs.size(); to += row_size * field_size(i++))
+        plain_->eight_rows(map_.output(i), to);
     });
     merge_.join_rows(states_.data(), part.count, span);
     return states_.substr(0, row_bytes_);
   }
 
-  const HostMerge& merge_;
-  std::size_t row_bytes_;
+  const PlainMerge* plain_;
+  MergeBatch merge_;
   Partial states_;
 };
 
@@ -67,8 +75,8 @@ CLFOLD_FUNCTION bool FoldJob::agrees(const Partial& saved, const Partial& fresh)
   return theirs == saved.size();
 }
 
-CLFOLD_FUNCTION Owned<Runner> FoldJob::prepare_on_host() const {
-  return Owned<Runner>(new HostFold(*this));
+CLFOLD_FUNCTION Owned<Runner> FoldJob::prepare_on_host(const HostContext& host) const {
+  return Owned<Runner>(new HostFold(*this, host));
 }
 
 }  // namespace clfold::detail

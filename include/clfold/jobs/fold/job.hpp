@@ -10,18 +10,18 @@
 namespace clfold::detail {
 
 /// A partial is one row of states for each result.
-class FoldJob : public FoldSpec, public Savable, public HostRunnable {
+class FoldJob : public FoldSpec, public Savable {
  public:
   FoldJob(Type element, std::uint64_t elements, const Launch& settings)
       : FoldSpec(element, elements, settings) {
     joinable = &states;
     savable = this;
-    on_host = this;
   }
 
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
   [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare(const Device& device) const override;
-  [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare_on_host() const override;
+  [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare_on_host(
+      const HostContext& host) const override;
 
   [[nodiscard]] Signature signature() const override {
     return {.name = "fold", .partial_bytes = row_bytes() * results()};

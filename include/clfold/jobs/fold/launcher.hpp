@@ -50,13 +50,12 @@ inline void write_fold_finish(ProgramWriter& program) {
 class FoldLauncher : public LauncherOf<FoldSpec> {
  protected:
   struct States {
-    cl_mem memory;
+    const Memory* memory;
     std::uint64_t count;  // For each result.
   };
 
   FoldLauncher(const FoldSpec& job, const Device& device, const Layout& layout)
-      : LauncherOf(job, device, layout,
-                   job.key(job.into.memory != nullptr ? "fold into" : "fold")) {
+      : LauncherOf(job, device, layout) {
     constexpr std::size_t layer_bytes = 1U << 20U;  // For one row of each result in a launch.
     if (job.launch.work_items == 0)
       most_results_ = std::max<std::size_t>(layer_bytes / row_bytes_, 1);
@@ -70,9 +69,9 @@ class FoldLauncher : public LauncherOf<FoldSpec> {
   States add_output(KernelCall& call, const Grid& grid, std::uint64_t count, std::size_t slot) {
     const std::uint64_t rows = divide_up(count, grid.span);
     const std::uint64_t bytes = rows * row_bytes_;
-    cl_mem out = rows <= host_rows_ && job().into.memory == nullptr
-                     ? result(slot, results_ * bytes)
-                     : scratch(slot, results_ * bytes);
+    const Memory* out = rows <= host_rows_ && job().into.memory == nullptr
+                            ? result(slot, results_ * bytes)
+                            : scratch(slot, results_ * bytes);
     call.add(out).add(bytes).add(grid.rows);
     return {out, (rows - 1) * row_size + std::min(count - (rows - 1) * grid.span, row_size)};
   }
@@ -87,6 +86,11 @@ class FoldLauncher : public LauncherOf<FoldSpec> {
       return fetch(left.memory, 0);
     }
     Partial states = fetch(left.memory, results_ * pitch(left));
+    if (results_ == 1) {
+      job().states.join_rows(states.data(), left.count, row_size);
+      states.resize(row_bytes_);
+      return states;
+    }
     Partial rows;
     for (std::size_t at = 0; at < states.size(); at += pitch(left)) {
       job().states.join_rows(&states[at], left.count, row_size);

@@ -26,10 +26,6 @@ class HostMerge final : public Joinable {
   CLFOLD_FUNCTION void join(Partial& left, const Partial& right,
                             std::uint64_t right_count) const override;
 
-  /// Merges `lanes` states of the row `right` into those of `left`.
-  CLFOLD_FUNCTION void merge_lanes(char* left, std::size_t left_lane, const char* right,
-                                   std::size_t right_lane, std::size_t lanes) const;
-
   /// Joins into the first of these rows the others. Each stands for `span` of the `elements`.
   CLFOLD_FUNCTION void join_rows(char* rows, std::uint64_t elements, std::uint64_t span) const;
 
@@ -42,8 +38,7 @@ class HostMerge final : public Joinable {
   Graph long_merge;
 
  private:
-  class Evaluator;
-  class Batch;
+  friend class MergeBatch;
 
   const Computation& job_;
 };
@@ -53,15 +48,6 @@ class MergingJob : public Job {
   using Job::Job;
 
   [[nodiscard]] std::size_t row_bytes() const { return row_size * output_bytes(map); }
-
-  /// Tells the programs of kind `name` apart by their merge.
-  [[nodiscard]] std::string key(const char* name) const {
-    std::string key;
-    key.reserve(1024);
-    key = name;
-    merge.append_key(key);
-    return key;
-  }
 
   HostMerge states{*this};
 };

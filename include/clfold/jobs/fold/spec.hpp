@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "clfold/jobs/fold/merging_job.hpp"
+#include "clfold/runtime/raw_buffer.hpp"
 
 namespace clfold::detail {
 
@@ -11,9 +12,14 @@ class FoldSpec : public MergingJob {
  public:
   using MergingJob::MergingJob;
 
+  [[nodiscard]] std::string kind() const override {
+    return into.memory != nullptr ? "fold into" : "fold";
+  }
+  [[nodiscard]] bool writes_on_host() const override { return is_on_host(into.memory); }
+
   /// If this is set, a launch of the whole job may leave its result there, and return no partial.
   struct {
-    cl_mem memory = nullptr;
+    const Memory* memory = nullptr;
     std::uint64_t first_byte = 0;
   } into;
 };

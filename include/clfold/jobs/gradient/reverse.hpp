@@ -56,6 +56,7 @@ class ReverseJob : public TallyJob {
         batching_(batching),
         replicates_(source.replicates) {
     in_any_order = false;
+    companion = &plain;
     merge = Graph(plain.merge);
     if (replicates_ * parameters_ > 1U << 23U) {
       fail<InvalidArgument>({"the parameters of a gradient times its replicates can be 2^23, not ",
@@ -67,11 +68,11 @@ class ReverseJob : public TallyJob {
   }
 
   [[nodiscard]] Owned<Runner> prepare(const Device& device) const override {
-    Owned<Both> both(new Both());
-    both->tally = TallyJob::prepare(device);
-    both->plain = plain_.prepare(device);
-    both->replicates = replicates_;
-    return both;
+    return Owned<Runner>(new Both(plain_.prepare(device), TallyJob::prepare(device), replicates_));
+  }
+  [[nodiscard]] Owned<Runner> prepare_on_host(const HostContext& host) const override {
+    return Owned<Runner>(
+        new Both(plain_.prepare_on_host(host), TallyJob::prepare_on_host(host), replicates_));
   }
 
   void join(Partial& left, const Partial& right, std::uint64_t right_count) const override {
@@ -196,6 +197,9 @@ class ReverseJob : public TallyJob {
   }
 
   struct Both final : Runner {
+    Both(Owned<Runner> of_plain, Owned<Runner> of_tally, std::uint64_t copies)
+        : plain(std::move(of_plain)), tally(std::move(of_tally)), replicates(copies) {}
+
     [[nodiscard]] std::uint64_t capacity() const override {
       return std::min(plain->capacity(), tally->capacity() / replicates);
     }
@@ -209,7 +213,7 @@ class ReverseJob : public TallyJob {
 
     Owned<Runner> plain;
     Owned<Runner> tally;
-    std::uint64_t replicates = 1;
+    std::uint64_t replicates;
   };
 
   static Partial joined(const Partial& value, const Partial& cells) {

@@ -18,10 +18,13 @@ class GreatestJob final : public Job, public Joinable {
       : Job(element, elements, settings) {
     joinable = this;
     in_any_order = true;
+    own_cost = 40;
   }
 
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
   [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare(const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare_on_host(
+      const HostContext& host) const override;
 
   void join(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
     for (std::size_t word = 0; word < 2 * std::size_t{slots}; ++word) {
@@ -32,7 +35,7 @@ class GreatestJob final : public Job, public Joinable {
   }
 
   [[nodiscard]] Signature signature() const override {
-    return {.name = "greatest", .setting = slots};
+    return {.name = "greatest", .setting = slots, .partial_bytes = std::size_t{16} * slots};
   }
 
   std::uint32_t slots = 0;
@@ -41,5 +44,6 @@ class GreatestJob final : public Job, public Joinable {
 }  // namespace clfold::detail
 
 #if CLFOLD_HAS_DEFINITIONS
+#include "clfold/jobs/greatest/host.hpp"
 #include "clfold/jobs/greatest/kernel.hpp"
 #endif

@@ -48,13 +48,13 @@ CLFOLD_FUNCTION ProgramText GreatestJob::text(const Device& device) const {
 class GreatestLauncher final : public LauncherOf<GreatestJob> {
  public:
   GreatestLauncher(const GreatestJob& job, const Device& device)
-      : LauncherOf(job, device, tile_layout(job, device), "greatest") {}
+      : LauncherOf(job, device, tile_layout(job, device)) {}
 
  private:
   Partial launch(Part part) override {
     KernelCall& call = kernel(0, "greatest");
     const std::size_t bytes = std::size_t{16} * job().slots;
-    cl_mem slots = zeroed(0, bytes);
+    const Memory* slots = zeroed(0, bytes);
     const std::uint64_t total = divide_up(part.count, layout_.width);
     const std::uint64_t vectors = tasks_per_item(total);
     const std::size_t group = group_size(call, 256);

@@ -69,10 +69,8 @@ class CpuHistogramLauncher final : public HistogramLauncher {
     const std::uint64_t own_bytes = copies * bytes_ + 128;  // With the kernel's gap.
     // Clearing its counts must stay a small part of an item's work, and of memory.
     constexpr std::uint64_t all_bytes = 32U << 20U;
-    const std::uint64_t items =
-        std::max<std::uint64_t>(std::min({work_items(16 * compute_units()), count / (2 * own_bytes),
-                                          all_bytes / own_bytes}),
-                                1);
+    const std::uint64_t items = std::max<std::uint64_t>(
+        std::min({cpu_items(16), count / (2 * own_bytes), all_bytes / own_bytes}), 1);
     const std::uint64_t each = divide_up(count, items * row_size) * row_size;
     call.add(static_cast<cl_uint>(copies)).add(scratch(1, items * own_bytes)).add(each);
     call.launch(divide_up(count, each), 1);

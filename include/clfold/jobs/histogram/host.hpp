@@ -1,7 +1,6 @@
 // Counts slot numbers on the host.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -13,11 +12,8 @@ namespace clfold::detail {
 
 class HostHistogram final : public HostMap {
  public:
-  explicit HostHistogram(const HistogramJob& job) : HostMap(job), histogram_(job) {}
-
-  [[nodiscard]] std::uint64_t capacity() const override {
-    return std::max<std::uint64_t>(std::uint64_t{16} * histogram_.slots(), 1U << 16U);
-  }
+  HostHistogram(const HistogramJob& job, const HostContext& host)
+      : HostMap(job, host), histogram_(job) {}
 
  private:
   Partial compute(Part part) override {
@@ -33,8 +29,8 @@ class HostHistogram final : public HostMap {
   const HistogramJob& histogram_;
 };
 
-CLFOLD_FUNCTION Owned<Runner> HistogramJob::prepare_on_host() const {
-  return Owned<Runner>(new HostHistogram(*this));
+CLFOLD_FUNCTION Owned<Runner> HistogramJob::prepare_on_host(const HostContext& host) const {
+  return Owned<Runner>(new HostHistogram(*this, host));
 }
 
 }  // namespace clfold::detail

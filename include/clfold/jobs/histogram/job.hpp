@@ -10,22 +10,20 @@ CLFOLD_BEGIN_WARM
 
 /// The map's one output is a slot of `Binning`. A partial is a 64-bit count for each bin, and then
 /// for below, above and NaN.
-class HistogramJob final : public HistogramSpec,
-                           public Joinable,
-                           public Savable,
-                           public HostRunnable {
+class HistogramJob final : public HistogramSpec, public Joinable, public Savable {
  public:
   HistogramJob(Type element, std::uint64_t elements, const Launch& settings, std::uint32_t bins)
       : HistogramSpec(element, elements, settings, bins) {
     joinable = this;
     savable = this;
-    on_host = this;
     in_any_order = true;
+    own_cost = 20;
   }
 
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
   [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare(const Device& device) const override;
-  [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare_on_host() const override;
+  [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare_on_host(
+      const HostContext& host) const override;
 
   void join(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
     for (std::size_t slot = 0; slot < (slots_ - 1) * results(); ++slot) {

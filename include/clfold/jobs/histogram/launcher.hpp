@@ -13,7 +13,7 @@ CLFOLD_BEGIN_WARM
 class HistogramLauncher : public LauncherOf<HistogramSpec> {
  public:
   HistogramLauncher(const HistogramSpec& job, const Device& device, const Layout& layout)
-      : LauncherOf(job, device, layout, "histogram") {
+      : LauncherOf(job, device, layout) {
     most_elements_ = 1U << 31U;  // Kernels count in 32 bits.
   }
 
@@ -32,7 +32,7 @@ class HistogramLauncher : public LauncherOf<HistogramSpec> {
 
  private:
   Partial launch(Part part) final {
-    cl_mem totals = zeroed(0, bytes_);
+    const Memory* totals = zeroed(0, bytes_);
     KernelCall& call = kernel(0, "histogram");
     const bool aligned = bind(call, part);
     enqueue(call.add(totals).add(job().slots()), part.count, aligned);

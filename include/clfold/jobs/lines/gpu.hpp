@@ -127,7 +127,7 @@ class GpuRowsLauncher final : public RowsLauncher {
     const auto lists = static_cast<cl_uint>(
         has_lists ? std::max<std::uint64_t>(std::min(lines_.count, part_.count / row_size + 1), 1)
                   : 0);
-    cl_mem list = scratch(3, 8 + std::size_t{4} * lists);
+    const Memory* list = scratch(3, 8 + std::size_t{4} * lists);
     if (has_lists) zero(list, 8);
     if (lines_.count != 0 && (has_lists || longest <= row_size)) {
       KernelCall& call = kernel(2, "fold_short_lines");

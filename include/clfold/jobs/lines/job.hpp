@@ -23,10 +23,18 @@ class RowsJob : public LinesJob {
   }
 
   [[nodiscard]] Signature signature() const override { return signed_as("rows"); }
+  [[nodiscard]] std::string kind() const override {
+    return cat({"rows ", partition->has_offsets() ? name_of(partition->offsets.type) : ""});
+  }
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
   [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare(const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare_on_host(
+      const HostContext& host) const override;
   CLFOLD_FUNCTION void join(Partial& left, const Partial& right,
                             std::uint64_t right_count) const override;
+  void join_aside(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
+    left += right;
+  }
 
   /// Gives the output what is left in the job's last partial.
   CLFOLD_FUNCTION void finish(const Partial& total) const;
@@ -50,14 +58,25 @@ class ColumnsJob : public LinesJob {
   [[nodiscard]] Signature signature() const override { return signed_as("columns"); }
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
   [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare(const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare_on_host(
+      const HostContext& host) const override;
   CLFOLD_FUNCTION void join(Partial& left, const Partial& right,
                             std::uint64_t right_count) const override;
+  void join_aside(Partial& left, const Partial& right, std::uint64_t right_count) const override {
+    if (is_flat(*partition)) {
+      left += right;
+    } else {
+      join(left, right, right_count);
+    }
+  }
   CLFOLD_FUNCTION void finish(const Partial& total) const;
 };
 
 }  // namespace clfold::detail
 
 #if CLFOLD_HAS_DEFINITIONS
+#include "clfold/jobs/columns/host.hpp"
 #include "clfold/jobs/columns/kernel.hpp"
+#include "clfold/jobs/lines/host.hpp"
 #include "clfold/jobs/lines/kernel.hpp"
 #endif

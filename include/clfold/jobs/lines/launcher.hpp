@@ -15,17 +15,6 @@
 
 CLFOLD_BEGIN_WARM
 
-/// Its stack must be shallow.
-inline bool has_large_state(const Computation& job) { return job.map.outputs.size() > 16; }
-
-/// The elements of a line that one work-item or team folds, at most. The same on every device.
-inline std::uint32_t chunk_of(const Computation& job) {
-  constexpr double chunk_cost = 0x1p24;  // In operations, so that no work-item holds up a launch.
-  const double most = has_large_state(job) ? 1024 : 65536;
-  return std::bit_floor(
-      static_cast<std::uint32_t>(std::clamp(chunk_cost / std::max(job.map.cost, 1.0), 64.0, most)));
-}
-
 using ChunkSlot = std::array<std::uint64_t, 4>;  // A line, a chunk's start in it, and its length.
 
 /// With the chunk's row of states.
@@ -65,9 +54,8 @@ inline void write_line_fold(ProgramWriter& program, const Graph& merge) {
 
 class LineLauncher : public LauncherOf<LinesJob> {
  protected:
-  LineLauncher(const LinesJob& job, const Device& device, const Layout& layout,
-               const std::string& name)
-      : LauncherOf(job, device, layout, job.key(name.c_str())),
+  LineLauncher(const LinesJob& job, const Device& device, const Layout& layout)
+      : LauncherOf(job, device, layout),
         partition_(*job.partition),
         direct_(job.output->direct && job.output->direct->home == device ? &*job.output->direct
                                                                          : nullptr) {}
@@ -84,7 +72,7 @@ class LineLauncher : public LauncherOf<LinesJob> {
   void append_records(Partial& partial, Part lines) const {
     if (direct_ != nullptr || lines.count == 0) return;
     const LineRun run{.part = lines, .bytes = lines.count * job().record.bytes};
-    read(queue(), records_, 0, run.bytes, run.append_to(partial));
+    read(device_, *records_, 0, run.bytes, run.append_to(partial));
   }
 
   /// Of a kernel whose teams lie across whole rows.
@@ -115,7 +103,7 @@ class LineLauncher : public LauncherOf<LinesJob> {
   const LineOutput::Direct* direct_;
 
  private:
-  cl_mem records_ = nullptr;
+  const Memory* records_ = nullptr;
 };
 
 CLFOLD_END

@@ -19,10 +19,12 @@ class LineOutput {
   /// A buffer whose elements are the records, and which kernels on `home` write themselves.
   struct Direct {
     Device home;
-    cl_mem memory;
+    const Memory* memory;
     std::uint64_t first_byte;
     std::uint64_t empty_bits;  // Of each field of an empty line.
   };
+
+  [[nodiscard]] std::uint64_t empty_bits() const { return direct ? direct->empty_bits : 0; }
 
   std::optional<Direct> direct;
   bool takes_early = true;  // Otherwise the records stay in the partials until the end.

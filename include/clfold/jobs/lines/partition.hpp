@@ -27,12 +27,12 @@ struct Partition {
 
   [[nodiscard]] bool has_offsets() const { return offsets.size != 0; }
 
-  /// Where a line starts. Offsets that the host lacks are read through `queue`.
-  [[nodiscard]] std::uint64_t start(std::uint64_t line, cl_command_queue queue = nullptr) const {
+  /// Where a line starts. Offsets that the host lacks are read from their device.
+  [[nodiscard]] std::uint64_t start(std::uint64_t line) const {
     if (!has_offsets()) return line * longest;
     const std::size_t size = size_of(offsets.type);
     std::uint64_t offset = 0;
-    if (on_host == nullptr) return read_element(queue, offsets, line);
+    if (on_host == nullptr) return read_element(offsets, line);
     std::memcpy(&offset, static_cast<const char*>(on_host) + line * size, size);
     return offset;
   }
@@ -42,12 +42,12 @@ struct Partition {
   }
 
   /// How many lines start before `index`.
-  [[nodiscard]] std::uint64_t lines_before(std::uint64_t index, cl_command_queue queue) const {
+  [[nodiscard]] std::uint64_t lines_before(std::uint64_t index) const {
     if (!has_offsets()) return divide_up(index, longest);
     std::uint64_t low = 0;
     for (std::uint64_t high = index == 0 ? 0 : lines; low < high;) {
       const std::uint64_t middle = low + (high - low) / 2;
-      if (start(middle, queue) < index) {
+      if (start(middle) < index) {
         low = middle + 1;
       } else {
         high = middle;

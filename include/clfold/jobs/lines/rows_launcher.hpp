@@ -13,11 +13,7 @@ CLFOLD_BEGIN_WARM
 class RowsLauncher : public LineLauncher {
  public:
   RowsLauncher(const LinesJob& job, const Device& device, const Layout& layout)
-      : LineLauncher(
-            job, device, layout,
-            cat({"lines ", job.partition->has_offsets() ? name_of(job.partition->offsets.type)
-                                                        : "of a matrix"})),
-        chunk_(chunk_of(job)) {
+      : LineLauncher(job, device, layout), chunk_(chunk_of(job)) {
     const double lines = static_cast<double>(partition_.lines) / static_cast<double>(job.count);
     double bytes = direct_ != nullptr ? 0 : lines * static_cast<double>(job.record.bytes);
     if (partition_.longest > chunk_) bytes += 2.0 * static_cast<double>(slot_bytes(job)) / chunk_;
@@ -43,7 +39,7 @@ class RowsLauncher : public LineLauncher {
     call.add(part_.end()).add(partition_.lines).add(partition_.longest);
     call.add(lines_.first).add(lines_.end());
     add_output(call, lines_);
-    call.add(direct_ != nullptr ? direct_->empty_bits : 0);
+    call.add(job().output->empty_bits());
     call.add(slots_).add(slot_count_).add(chunk_);
     return aligned && !partition_.has_offsets() && partition_.longest % layout_.width == 0;
   }
@@ -57,14 +53,13 @@ class RowsLauncher : public LineLauncher {
   Partial launch(Part part) final {
     part_ = part;
     const bool is_last = part.end() == job().count;
-    const std::uint64_t first = partition_.lines_before(part.first, queue());
-    const std::uint64_t end =
-        is_last ? partition_.lines : partition_.lines_before(part.end(), queue());
-    read_end_ = is_last ? job().count
-                        : std::max(part.end(),
-                                   std::min(partition_.start(end, queue()), part.end() + chunk_));
+    const std::uint64_t first = partition_.lines_before(part.first);
+    const std::uint64_t end = is_last ? partition_.lines : partition_.lines_before(part.end());
+    read_end_ = is_last
+                    ? job().count
+                    : std::max(part.end(), std::min(partition_.start(end), part.end() + chunk_));
     lines_ = {first, end - first};
-    if (part.count != job().count && end != 0) last_start_ = partition_.start(end - 1, queue());
+    if (part.count != job().count && end != 0) last_start_ = partition_.start(end - 1);
     if (lines_.count >= std::uint64_t{1} << 32U) {
       fail<InvalidArgument>({"at most 2^32 segments can start in one place"});
     }
@@ -100,7 +95,7 @@ class RowsLauncher : public LineLauncher {
 
   std::uint64_t last_start_ = 0;
   std::uint64_t read_end_ = 0;
-  cl_mem slots_ = nullptr;
+  const Memory* slots_ = nullptr;
 };
 
 CLFOLD_END

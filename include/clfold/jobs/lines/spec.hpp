@@ -1,6 +1,8 @@
 // What the jobs of rows, segments and columns share, which is all that their launchers need.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <utility>
 
@@ -38,6 +40,17 @@ class InLines : public SourceBase {
   const Partition& partition_;
 };
 
+/// Its stack must be shallow.
+inline bool has_large_state(const Computation& job) { return job.map.outputs.size() > 16; }
+
+/// The elements of a line that one work-item or team folds, at most. The same on every device.
+inline std::uint32_t chunk_of(const Computation& job) {
+  constexpr double chunk_cost = 0x1p24;  // In operations, so that no work-item holds up a launch.
+  const double most = has_large_state(job) ? 1024 : 65536;
+  return std::bit_floor(
+      static_cast<std::uint32_t>(std::clamp(chunk_cost / std::max(job.map.cost, 1.0), 64.0, most)));
+}
+
 inline bool is_flat(const Partition& columns) {
   return columns.longest < 4096 && columns.lines >= row_size;
 }
@@ -47,6 +60,10 @@ class LinesJob : public MergingJob, public Joinable {
   LinesJob(Type element, std::uint64_t elements, const Launch& settings)
       : MergingJob(element, elements, settings) {
     joinable = this;
+  }
+
+  [[nodiscard]] bool writes_on_host() const override {
+    return !output->direct || is_on_host(output->direct->memory);
   }
 
   const Partition* partition = nullptr;
@@ -64,6 +81,8 @@ class LinesJob : public MergingJob, public Joinable {
     partition = &lines;
     output = &to;
     record = {map, units};
+    // A short line costs as much as a whole row.
+    own_cost = 4 + 200 * static_cast<double>(lines.lines) / static_cast<double>(count + 1);
     writes_buffers = to.direct.has_value();
   }
 

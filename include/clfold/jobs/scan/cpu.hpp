@@ -27,7 +27,6 @@ inline constexpr const char* cpu_scan_kernel =
     $tiles) {
   $open
   if (get_global_id(0) >= tiles) return;
-  const ulong line_start = 0;
   State rows[ROWS][PARTS], signs = {0};
   Total tree[ROWS], bases[ROWS], seen[4 * 32];
   for (uint tile; (tile = atomic_inc(status + NEXT_TICKET)) < tiles;) {

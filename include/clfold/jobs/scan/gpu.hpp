@@ -30,7 +30,7 @@ __kernel void scan($inputs,
   $open
   __local uint timed_out[4];
   const uint tile = get_group_id(0);
-  const ulong first = begin + (ulong)tile * ITEMS * 32, line_start = 0;
+  const ulong first = begin + (ulong)tile * ITEMS * 32;
   const uint count = DONE(tile) != 0 ? 0 : min(end - first, ITEMS * 32ul), filled = (count + 31) / 32;
   if (count == 0) return;
   for (uint k = ITEM; k < 4; k += ITEMS) timed_out[k] = 0;

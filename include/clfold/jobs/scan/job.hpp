@@ -15,15 +15,19 @@ class ScanJob : public ScanSpec {
   ScanJob(Type element, std::uint64_t elements, const Launch& settings)
       : ScanSpec(element, elements, settings) {
     writes_buffers = needs_order = true;
+    own_cost = 12;
   }
 
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
   [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare(const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare_on_host(
+      const HostContext& host) const override;
   [[nodiscard]] Signature signature() const override { return {.name = "scan"}; }
 };
 
 }  // namespace clfold::detail
 
 #if CLFOLD_HAS_DEFINITIONS
+#include "clfold/jobs/scan/host.hpp"
 #include "clfold/jobs/scan/kernel.hpp"
 #endif

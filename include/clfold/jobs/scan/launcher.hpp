@@ -10,6 +10,7 @@
 
 #include "clfold/codegen/record.hpp"
 #include "clfold/jobs/launcher.hpp"
+#include "clfold/jobs/scan/carry.hpp"
 #include "clfold/jobs/scan/spec.hpp"
 
 CLFOLD_BEGIN_WARM
@@ -26,9 +27,7 @@ class ScanLauncher : public LauncherOf<ScanSpec> {
 
  protected:
   ScanLauncher(const ScanSpec& job, const Device& device, const Layout& layout)
-      : LauncherOf(job, device, layout, key_of(job)), record_(job.map, 1), opening_(job.opening) {
-    opening_.resize(record_.bytes);
-  }
+      : LauncherOf(job, device, layout), record_(job.map, 1) {}
 
   /// For a job that scans its elements as one.
   void set_tile_rows(std::size_t rows) {
@@ -46,15 +45,8 @@ class ScanLauncher : public LauncherOf<ScanSpec> {
   static constexpr std::size_t header_bytes = 16;
   static constexpr std::size_t overflow_byte = 8;  // Of the word `OVERFLOWED` in the header.
 
-  static std::string key_of(const ScanSpec& job) {
-    const bool has_offsets = job.lines != nullptr && job.lines->has_offsets();
-    std::string name = cat({"scan ", has_offsets ? name_of(job.lines->offsets.type) : "",
-                            job.in_place ? " in place" : ""});
-    for (const std::size_t field : job.signed_sums) append(name, {" ", field, ","});
-    return job.key(name.c_str());
-  }
-
   Partial launch(Part part) final {
+    prepare_carry(job(), part);
     const bool overflowed = job().longest != 0 ? scan_lines(part) : scan_piece(part);
     return overflowed ? "overflow" : "";
   }
@@ -68,23 +60,23 @@ class ScanLauncher : public LauncherOf<ScanSpec> {
   bool start_arguments(KernelCall& call, Part read) {
     const bool aligned = bind(call, read);
     add_outputs(call);
-    call.add(cl_uint{!job().opening.empty()}).add_bytes(opening_.data(), record_.bytes);
+    call.add(cl_uint{!job().opening.empty()}).add_bytes(job().carry.opening.data(), record_.bytes);
     return aligned;
   }
 
   /// This and `scan_piece` return whether a signed sum has overflowed.
   bool scan_lines(Part part) {
     const Partition& lines = *job().lines;
-    const std::uint64_t first = lines.lines_before(part.first, queue());
-    const std::uint64_t end = lines.lines_before(part.end(), queue());
+    const std::uint64_t first = lines.lines_before(part.first);
+    const std::uint64_t end = lines.lines_before(part.end());
     if (first == end) return false;
-    const std::uint64_t read_end = std::min(lines.start(end, queue()), part.end() + job().longest);
+    const std::uint64_t read_end = std::min(lines.start(end), part.end() + job().longest);
     KernelCall& call = kernel(2, "scan_lines");
     start_arguments(call, {part.first, read_end - part.first});
     const std::uint64_t each = tasks_per_item(end - first, 64);
     const std::size_t group = group_size(call, 32);
     const bool checks = !job().signed_sums.empty();
-    cl_mem flag = checks ? zeroed(0, 4) : scratch(0, 4);
+    const Memory* flag = checks ? zeroed(0, 4) : scratch(0, 4);
     call.add(lines.longest).add(first).add(end).add(each).add(job().longest).add(flag);
     call.launch(divide_up(end - first, each * group), group);
     const Partial word = fetch(flag, checks ? 4 : 0);
@@ -95,15 +87,16 @@ class ScanLauncher : public LauncherOf<ScanSpec> {
     const auto span = static_cast<cl_uint>(rows_ * row_size);
     const auto tiles = static_cast<cl_uint>(divide_up(part.count, span));
     const std::size_t descriptor_bytes = 4 * divide_up(record_.bytes, 2);
-    cl_mem status = zeroed(
+    const Memory* status = zeroed(
         0, header_bytes + 4 * std::size_t{tiles} + descriptor_bytes * (3 + tiles + tiles / 8));
-    cl_mem edges = scratch(1, record_.bytes * tiles);
+    const Memory* edges = scratch(1, record_.bytes * tiles);
     KernelCall& call = kernel(0, "scan");
     const bool aligned = start_arguments(call, {job().origin + part.first, part.count});
     call.add(status).add(edges).add(tiles).add(ScanSpec::spin_limit);
-    call.add_bytes(base().data(), record_.bytes).add(cl_uint{!blocks_.empty()});
+    call.add_bytes(base().data(), record_.bytes).add(cl_uint{!job().carry.blocks.empty()});
     // The total of all elements is no result of an exclusive scan.
     call.add(job().origin + std::min(part.end(), job().count - (job().opening.empty() ? 0 : 1)));
+    call.add(job().origin);
     const cl_uint kept = call.arguments();
     Partial header;
     bool overflowed = false;
@@ -118,10 +111,10 @@ class ScanLauncher : public LauncherOf<ScanSpec> {
     if (!job().opening.empty()) {
       KernelCall& filling = kernel(1, "fill_edges").begin().add(job().origin + part.first);
       add_outputs(filling);
-      filling.add_bytes(opening_.data(), record_.bytes).add(edges).add(tiles).add(span);
+      filling.add_bytes(job().carry.opening.data(), record_.bytes).add(edges).add(tiles).add(span);
       launch_items(filling, tiles, 64);
       fetch(nullptr, 0);
-      opening_ = header.substr(header_bytes + record_.bytes);
+      job().carry.opening = header.substr(header_bytes + record_.bytes);
     }
     if (part.end() != job().count) push(part.count, &header[header_bytes]);
     return overflowed;
@@ -130,33 +123,18 @@ class ScanLauncher : public LauncherOf<ScanSpec> {
   /// The blocks before the next piece, joined from the left.
   [[nodiscard]] std::string base() const {
     std::string record(record_.bytes, '\0');
-    if (blocks_.empty()) return record;
-    Partial row = blocks_[0].row;
-    for (std::size_t i = 1; i < blocks_.size(); ++i) {
-      job().states.merge_lanes(row.data(), 0, blocks_[i].row.data(), 0, 1);
-    }
-    record_.from_row(record.data(), row.data());
+    const auto& blocks = job().carry.blocks;
+    if (!blocks.empty()) record_.from_row(record.data(), blocks.back().prefix.data());
     return record;
   }
 
-  void push(std::uint64_t count, const char* record) {
-    Block block{count, Partial(job().row_bytes(), '\0')};
-    record_.to_row(block.row.data(), record);
-    for (; !blocks_.empty() && blocks_.back().count == block.count; blocks_.pop_back()) {
-      job().states.merge_lanes(blocks_.back().row.data(), 0, block.row.data(), 0, 1);
-      block = {2 * block.count, std::move(blocks_.back().row)};
-    }
-    blocks_.push_back(std::move(block));
+  void push(std::uint64_t count, const char* record) const {
+    Partial row(job().row_bytes(), '\0');
+    record_.to_row(row.data(), record);
+    push_block(job().carry.blocks, count, std::move(row), MergeBatch(job().states));
   }
 
-  struct Block {
-    std::uint64_t count;
-    Partial row;  // Its total is in lane 0.
-  };
-
   Record record_;
-  std::string opening_;  // What an exclusive scan has at the next piece's start.
-  std::vector<Block> blocks_;
 };
 
 CLFOLD_END

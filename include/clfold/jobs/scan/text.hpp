@@ -158,7 +158,8 @@ inline void add_scan_text(ProgramWriter& program, const char* text, const FieldO
        {"scan?", cat({outputs.parameters, ", const uint exclusive, const Total opening"})},
        {"tiles?",
         "__global uint* status, __global Total* edges, const uint tiles, const uint spin_limit,\n"
-        "    const Total earlier, const uint has_earlier, const ulong results_end"},
+        "    const Total earlier, const uint has_earlier, const ulong results_end, const ulong "
+        "line_start"},
        {"unrolls?", unrolls ? "true" : "false"},
        {"unroll?", unrolls ? program.layout().parts() : 1}});
 }

@@ -100,7 +100,7 @@ __kernel void move_keys($pass,
 }
 )";
 
-inline constexpr SortGrid cpu_sort_grid{.group_size = 1, .grain = 1U << 14U, .items_per_unit = 8};
+inline constexpr SortGrid cpu_sort_grid{.group_size = 1, .grain = 1U << 12U, .items_per_unit = 8};
 
 /// `bytes` are those of a key and its value.
 inline std::string cpu_sort_text(Dialect dialect, unsigned bytes) {

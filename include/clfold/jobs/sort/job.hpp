@@ -21,6 +21,14 @@ struct SortWork {
     std::uint64_t range = 0;  // No two ranks differ by more.
   };
 
+  /// With memory from the workspace for what is missing.
+  [[nodiscard]] Arrays completed(Arrays arrays, Workspace& space) const {
+    if (arrays.keys.memory == nullptr) arrays.keys.memory = space.take(count * size_of(key));
+    if (arrays.values.memory == nullptr && value_bytes != 0)
+      arrays.values.memory = space.take(count * value_bytes);
+    return arrays;
+  }
+
   Type key = Type::f32;
   unsigned value_bytes = 0;
   std::uint64_t count = 0;  // Not 0.

@@ -12,13 +12,21 @@
 #include "clfold/jobs/sort/gpu.hpp"
 #include "clfold/jobs/sort/job.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
 /// Has no map, and runs whole on one device.
 class RadixSort final : public Computation {
  public:
   explicit RadixSort(const SortWork& given)
-      : Computation(given.key, given.count, given.launch), work(given) {}
+      : Computation(given.key, given.count, given.launch), work(given) {
+    own_cost = 80;  // Of one pass.
+  }
+
+  [[nodiscard]] std::string kind() const override { return cat({"sort ", work.value_bytes}); }
+  [[nodiscard]] bool writes_on_host() const override {
+    return is_on_host(work.in.keys.memory) && is_on_host(work.in.values.memory) &&
+           is_on_host(work.out.keys.memory) && is_on_host(work.out.values.memory);
+  }
 
   [[nodiscard]] unsigned widest() const { return std::max({size_of(type), work.value_bytes, 4U}); }
 
@@ -55,12 +63,15 @@ class SortLauncher final : public Launcher {
 
  public:
   SortLauncher(const RadixSort& job, const Device& device)
-      : Launcher(job, device, job.layout(device), cat({"sort ", job.work.value_bytes})),
+      : Launcher(job, device, job.layout(device)),
         request_(job.work),
         key_bytes_(size_of(job.type)),
         from_(request_.in) {
-    const std::uint64_t wanted = std::max<std::uint64_t>(
-        work_items(grid_.items_per_unit * compute_units()) / grid_.group_size, 1);
+    const std::uint64_t wanted =
+        std::max<std::uint64_t>((layout_.gpu ? work_items(grid_.items_per_unit * compute_units())
+                                             : cpu_items(grid_.items_per_unit)) /
+                                    grid_.group_size,
+                                1);
     span_ = std::min<std::uint64_t>(divide_up(request_.count, wanted * grid_.grain) * grid_.grain,
                                     1U << 30U);
     blocks_ = static_cast<cl_uint>(divide_up(request_.count, span_));
@@ -71,20 +82,11 @@ class SortLauncher final : public Launcher {
 
   SortWork::Sorted sort(Workspace& space) {
     note_limits(run({}));
-    const auto completed = [&](Arrays arrays) {
-      if (arrays.keys.memory == nullptr)
-        arrays.keys.memory = space.take(request_.count * key_bytes_);
-      if (arrays.values.memory == nullptr && request_.value_bytes != 0) {
-        arrays.values.memory = space.take(request_.count * request_.value_bytes);
-      }
-      return arrays;
-    };
-    const Arrays out = completed(request_.out);
-    const bool is_in_place =
-        out.keys.memory == from_.keys.memory ||
-        (request_.value_bytes != 0 && out.values.memory == from_.values.memory);
+    const Arrays out = request_.completed(request_.out, space);
+    const bool is_in_place = is_same_memory(out.keys.memory, from_.keys.memory) ||
+                             is_same_memory(out.values.memory, from_.values.memory);
     if (is_in_place && !request_.may_end_elsewhere) passes_ += passes_ % 2;
-    const Arrays other = passes_ > 1 || is_in_place ? completed({}) : out;
+    const Arrays other = passes_ > 1 || is_in_place ? request_.completed({}, space) : out;
     for (pass_ = 0; pass_ < passes_; ++pass_) {
       to_ = (is_in_place ? pass_ : passes_ - pass_) % 2 == 1 ? out : other;
       run({0, request_.count});
@@ -144,18 +146,13 @@ class SortLauncher final : public Launcher {
   Arrays to_;
   std::uint64_t span_ = 0;  // The keys of a block.
   cl_uint blocks_ = 0;
-  cl_mem counts_ = nullptr;
-  cl_mem starts_ = nullptr;
-  cl_mem limits_ = nullptr;
+  const Memory* counts_ = nullptr;
+  const Memory* starts_ = nullptr;
+  const Memory* limits_ = nullptr;
   std::uint64_t low_ = 0;
   std::uint64_t range_ = 0;
   unsigned pass_ = 0;
   unsigned passes_ = 0;
 };
-
-inline SortWork::Sorted radix_sort(const SortWork& work, const Device& device, Workspace& space) {
-  const RadixSort job(work);
-  return SortLauncher(job, device).sort(space);
-}
 
 CLFOLD_END

@@ -86,14 +86,29 @@ class Cells {
       for (std::uint32_t key = shape_.ranges[tally].first; key < shape_.ranges[tally].end; ++key) {
         if (!add_count(key, other)) continue;
         const Digits from = other.digits(tally, key);
-        for (int i = 0; i < from.size; ++i) {
-          Term term{digit_of(from.word(i)), key, from.base + digit_bits * i};
-          if (term.value != 0) term = digits(tally, key).add(term);
-          if (term.value != 0) left.push_back(term);
-        }
+        for (int i = 0; i < from.size; ++i)
+          add_term(tally, {digit_of(from.word(i)), key, from.base + digit_bits * i}, left);
       }
     }
     spill(left);
+  }
+
+  /// Counts adds, of which one at least is not -0 if they are `ordinary`.
+  void count_in(std::uint32_t key, std::uint64_t added, bool ordinary,
+                std::uint64_t infinities) const {
+    std::uint64_t& word = plane(window().main - (ordinary ? 0 : 1))[key];
+    const std::uint64_t sum = (word & count_mask) + added;
+    word = (word & ~count_mask) | (sum & count_mask);
+    if (sum <= count_mask && infinities == 0) return;
+    std::uint64_t& extra = plane(-1)[key];
+    extra += sum >> 16U << 8U;
+    extra |= infinities | (ordinary ? saw_main_wrap : 0);
+  }
+
+  /// Appends to `left` what does not fit the planes.
+  void add_term(std::size_t tally, Term term, std::vector<Term>& left) const {
+    if (term.value != 0) term = digits(tally, term.key).add(term);
+    if (term.value != 0) left.push_back(term);
   }
 
   /// Adds terms as they are, or in further planes once those take less memory.
@@ -183,15 +198,10 @@ class Cells {
   /// Returns whether the other cell has had an add.
   [[nodiscard]] bool add_count(std::uint32_t key, const Cells& other) const {
     const std::uint64_t added = other.count(key);
-    if (added == 0) return false;
-    const bool is_main = other.has_more_than_minus_zeros(key);
-    std::uint64_t& word = plane(window().main - (is_main ? 0 : 1))[key];
-    const std::uint64_t sum = (word & count_mask) + added;
-    word = (word & ~count_mask) | (sum & count_mask);
-    std::uint64_t& extra = plane(-1)[key];
-    extra += sum >> 16U << 8U;
-    extra |= (other.plane(-1)[key] & saw_infinities) | (is_main ? saw_main_wrap : 0);
-    return true;
+    if (added != 0)
+      count_in(key, added, other.has_more_than_minus_zeros(key),
+               other.plane(-1)[key] & saw_infinities);
+    return added != 0;
   }
 
   const TallyShape& shape_;

@@ -27,10 +27,13 @@ class TallyJob : public TallySpec, public Joinable, public Savable {
     joinable = this;
     savable = this;
     in_any_order = true;
+    own_cost = 50;
   }
 
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
   [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare(const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare_on_host(
+      const HostContext& host) const override;
   CLFOLD_FUNCTION void join(Partial& left, const Partial& right,
                             std::uint64_t right_count) const override;
   [[nodiscard]] CLFOLD_FUNCTION bool is_sound(const Partial& partial) const override;
@@ -44,6 +47,9 @@ class TallyJob : public TallySpec, public Joinable, public Savable {
   CLFOLD_FUNCTION void finish_sums(Partial total) const;
   [[nodiscard]] CLFOLD_FUNCTION std::vector<KeyMean> finish_means(Partial total) const;
 
+  [[nodiscard]] std::string kind() const override {
+    return cat({"tally ", shape.ranges.size(), " ", shape.depth()});
+  }
   [[nodiscard]] Signature signature() const override {
     std::uint64_t setting = batches.size;
     for (const TallyShape::Range& range : shape.ranges) setting = setting * 1000003 + range.end;
@@ -82,6 +88,7 @@ void record_add(const TallyShape& shape, std::size_t tally, const Value<std::uin
 }  // namespace clfold::detail
 
 #if CLFOLD_HAS_DEFINITIONS
+#include "clfold/jobs/tally/host.hpp"
 #include "clfold/jobs/tally/kernel.hpp"
 #include "clfold/jobs/tally/totals.hpp"
 #endif

@@ -45,8 +45,7 @@ struct TallyPlan {
 class TallyLauncher : public LauncherOf<TallySpec> {
  public:
   TallyLauncher(const TallySpec& job, const Device& device, const Layout& layout)
-      : LauncherOf(job, device, layout,
-                   cat({"tally ", job.shape.ranges.size(), " ", job.shape.depth()})) {
+      : LauncherOf(job, device, layout) {
     most_elements_ = std::uint64_t{1} << 32U;
   }
 
@@ -69,7 +68,7 @@ class TallyLauncher : public LauncherOf<TallySpec> {
   virtual void add_cache(const TallyPlan& plan, Turn turn) = 0;
 
   /// What is too large to keep between calls lives as long as this one.
-  cl_mem memory(std::size_t slot, std::size_t bytes) {
+  const Memory* memory(std::size_t slot, std::size_t bytes) {
     if (bytes <= ample_bytes) return scratch(slot, bytes);
     if (!large_) large_ = std::make_unique<Scratch>();
     return large_->reserve(device_, slot, bytes);
@@ -102,7 +101,9 @@ class TallyLauncher : public LauncherOf<TallySpec> {
     }
     if (!is_last) return {};
     is_open_ = false;
-    if (job().writes_buffers && step == 0 && spilled_.empty()) return finish_on_device();
+    // The host may have done the first elements.
+    if (job().writes_buffers && step == 0 && spilled_.empty() && first_ == 0)
+      return finish_on_device();
     return cells_on_host(step == 0 ? 0 : first_ / step);
   }
 
@@ -117,9 +118,9 @@ class TallyLauncher : public LauncherOf<TallySpec> {
     }
     call_.begin(inputs);
     enqueue(window_, shape_.size(), plan_for(window_, piece.count), {aligned, opens, closes});
-    if (closes && job().writes_buffers && job().output != nullptr) {
+    if (closes && job().writes_buffers && job().output != nullptr && !is_direct()) {
       // The host clears its arrays while the device works.
-      flush(queue());
+      flush(device_.queue());
       for (std::size_t i = 0; i < shape_.ranges.size(); ++i) job().output->arrays(i);
     }
     fetched_ = fetch(header_,
@@ -200,7 +201,7 @@ class TallyLauncher : public LauncherOf<TallySpec> {
 
   std::vector<Term> read_spills(const Window& window, std::size_t count) const {
     std::vector<Term> terms(count);
-    if (count != 0) read(queue(), spills_, 0, count * sizeof(Term), terms.data());
+    if (count != 0) read(device_, *spills_, 0, count * sizeof(Term), terms.data());
     for (Term& term : terms) term.exponent += window.base(shape_.tally_of(term.key));
     return terms;
   }
@@ -213,8 +214,8 @@ class TallyLauncher : public LauncherOf<TallySpec> {
     if (is_small()) {
       std::memcpy(cells.plane(-1), &fetched_[header_bytes], fetched_.size() - header_bytes);
     } else {
-      read(queue(), header_, header_bytes, 8 * shape_.pitch(), cells.plane(-1));
-      read(queue(), cells_, 0, cell_bytes(), cells.plane(0));
+      read(device_, *header_, header_bytes, 8 * shape_.pitch(), cells.plane(-1));
+      read(device_, *cells_, 0, cell_bytes(), cells.plane(0));
     }
     if (job().writes_buffers && step == 0) large_ = {};
     cells.spill(spilled_);
@@ -226,8 +227,8 @@ class TallyLauncher : public LauncherOf<TallySpec> {
     KernelCall& call = kernel(1, "finish");
     const std::size_t size = size_of(job().type);
     const auto most = static_cast<std::uint32_t>(std::min(shape_.size(), 1U << 21U));
-    cl_mem sums = scratch(5, most * size);
-    cl_mem counts = scratch(6, most * std::size_t{8});
+    const Memory* sums = scratch(5, most * size);
+    const Memory* counts = scratch(6, most * std::size_t{8});
     std::uint32_t wrapped = 0;
     for (std::size_t tally = 0; tally < shape_.ranges.size(); ++tally) {
       const TallyShape::Range& range = shape_.ranges[tally];
@@ -239,9 +240,9 @@ class TallyLauncher : public LauncherOf<TallySpec> {
         call.add(first).add(count).add(sums).add(counts);
         launch_items(call, count, 256);
         const std::size_t done = first - range.first;
-        read(queue(), sums, 0, count * size, static_cast<char*>(to.sums) + done * size);
+        read(device_, *sums, 0, count * size, static_cast<char*>(to.sums) + done * size);
         if (to.counts != nullptr)
-          read(queue(), counts, 0, count * std::size_t{8}, to.counts + done);
+          read(device_, *counts, 0, count * std::size_t{8}, to.counts + done);
       }
       const std::uint32_t before =
           std::exchange(wrapped, header_of(fetch(header_, header_bytes))[2]);
@@ -266,9 +267,9 @@ class TallyLauncher : public LauncherOf<TallySpec> {
   WindowChooser chooser_{shape_};
   Window window_;
   std::uint32_t room_ = 1U << 16U;  // For spills in one launch.
-  cl_mem header_ = nullptr;
-  cl_mem cells_ = nullptr;
-  cl_mem spills_ = nullptr;
+  const Memory* header_ = nullptr;
+  const Memory* cells_ = nullptr;
+  const Memory* spills_ = nullptr;
   std::unique_ptr<Scratch> large_;
   bool is_open_ = false;   // The cells hold all elements from `first_` on.
   bool is_clean_ = false;  // The header's counters are 0.

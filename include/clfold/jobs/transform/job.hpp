@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "clfold/inputs/mapping.hpp"
@@ -17,12 +18,25 @@ class TransformJob final : public Job {
   TransformJob(Type element, std::uint64_t elements, const Launch& settings, Device owner)
       : Job(element, elements, settings), home(std::move(owner)) {
     writes_buffers = true;
+    own_cost = 2 * size_of(element);
   }
 
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
   [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare(const Device& device) const override;
+  [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare_on_host(
+      const HostContext& host) const override;
 
   [[nodiscard]] Signature signature() const override { return {.name = "transform"}; }
+
+  [[nodiscard]] std::string kind() const override {
+    if (is_dry_run) return "dry run";
+    std::string name = in_place && map.outputs.size() > 1 ? "in place" : "transform";
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      if (parts[i] == 2) append(name, {" pair ", i, ","});
+    }
+    return name;
+  }
+  [[nodiscard]] bool writes_on_host() const override { return are_on_host(destinations); }
 
   /// The outputs that make an element of a destination.
   [[nodiscard]] std::size_t parts_in(std::size_t destination) const {
@@ -33,11 +47,11 @@ class TransformJob final : public Job {
   std::vector<Destination> destinations;
   std::vector<std::size_t> parts;  // For each destination, 2 if it is complex. Empty if none is.
   bool is_dry_run = false;         // It has no destinations, and only finds faults.
-  bool in_place = false;           // A destination is also a source.
 };
 
 }  // namespace clfold::detail
 
 #if CLFOLD_HAS_DEFINITIONS
+#include "clfold/jobs/transform/host.hpp"
 #include "clfold/jobs/transform/kernel.hpp"
 #endif

@@ -13,9 +13,9 @@
 CLFOLD_BEGIN_WARM
 
 inline constexpr const char* transform_kernel =
-    R"(__kernel void transform($inputs, const uint vectors$outputs$claims) {
+    R"(__kernel void transform($inputs, const uint vectors$outputs) {
   $open
-  ulong at = begin + $piece * ((ulong)vectors * WIDTH);
+  ulong at = begin + get_global_id(0) * ((ulong)vectors * WIDTH);
   $until(at + (ulong)vectors * WIDTH)
   uint vector = 0;
   $whole
@@ -55,12 +55,9 @@ CLFOLD_FUNCTION ProgramText TransformJob::text(const Device& device) const {
   bool looks_up = false;
   for (const Array& array : map.arrays) looks_up = looks_up || array.is_table;
   const bool splits = looks_up && !program.layout().gpu && !map.has_loop && map.size <= light_map;
-  const Claims claims = write_claims(program);
   program.add(transform_kernel,
               {{"outputs", outputs},
                {"stores", stores},
-               {"claims", claims.parameters},
-               {"piece", claims.piece},
                {"whole", splits ? program.fill(whole_tiles_text, {{"stores", stores}}) : ""}});
   ProgramText text = text_for(device, program);
   if (in_place && map.outputs.size() > 1) allow_aliases(text);
@@ -70,8 +67,7 @@ CLFOLD_FUNCTION ProgramText TransformJob::text(const Device& device) const {
 class TransformLauncher final : public LauncherOf<TransformJob> {
  public:
   TransformLauncher(const TransformJob& job, const Device& device)
-      : LauncherOf(job, device, tile_layout(job, device), key_of(job)),
-        is_home_(device == job.home) {
+      : LauncherOf(job, device, tile_layout(job, device)), is_home_(device == job.home) {
     const std::uint64_t bytes = std::min(device.info().max_buffer_size, host_piece_bytes);
     if (!is_home_) most_elements_ = bytes / output_bytes(job.map);
     for (std::size_t i = 0; i < job.map.outputs.size();) {
@@ -82,16 +78,6 @@ class TransformLauncher final : public LauncherOf<TransformJob> {
   }
 
  private:
-  static std::string key_of(const TransformJob& job) {
-    if (job.is_dry_run) return "dry run";
-    std::string key =
-        job.in_place && job.map.outputs.size() > 1 ? "transform in place" : "transform";
-    for (std::size_t i = 0; i < job.parts.size(); ++i) {
-      if (job.parts[i] == 2) append(key, {" pair ", i, ","});
-    }
-    return key;
-  }
-
   Partial launch(Part part) override {
     KernelCall& call = kernel(0, "transform");
     const std::uint64_t total = divide_up(part.count, layout_.width);
@@ -99,7 +85,7 @@ class TransformLauncher final : public LauncherOf<TransformJob> {
     const std::vector<Destination>& outputs = job().destinations;
     const std::uint64_t pitch = divide_up(part.count, 16) * 16;  // Keeps each output aligned.
     const std::size_t bytes = is_home_ ? 0 : pitch * output_bytes(job().map);
-    cl_mem own = is_home_ ? nullptr : scratch(0, bytes);
+    const Memory* own = is_home_ ? nullptr : scratch(0, bytes);
     bind(call, part);
     call.add(vectors);
     for (std::size_t i = 0, at = 0; i < outputs.size(); at += pitch * sizes_[i++]) {
@@ -108,13 +94,12 @@ class TransformLauncher final : public LauncherOf<TransformJob> {
     }
     const std::size_t group = group_size(call, 256);
     const std::size_t groups = divide_up(divide_up(total, vectors), group);
-    claim(call, groups * group);
     call.launch(groups, group);
     const Partial values = fetch(own, bytes);
     if (is_home_ || (DriverWait::current != nullptr && DriverWait::current->was_stopped()))
       return {};
     for (std::size_t i = 0, at = 0; i < outputs.size(); at += pitch * sizes_[i++]) {
-      write(job().home.queue(), outputs[i].memory, (outputs[i].offset + part.first) * sizes_[i],
+      write(job().home, *outputs[i].memory, (outputs[i].offset + part.first) * sizes_[i],
             part.count * sizes_[i], &values[at]);
     }
     return {};

@@ -1,5 +1,7 @@
 #include "support/test.hpp"
 
+#include <fstream>
+
 #include "support/scratch.hpp"
 
 using namespace clfold;
@@ -75,3 +77,54 @@ TEST_CASE("a source may have 2^62 elements, and a box 2^20 dimensions") {
   CHECK_THROWS_NAMING(InvalidArgument, "at most 1048576 dimensions", Box::unit(mebibyte + 1));
   CHECK_THROWS_NAMING(InvalidArgument, "at most 1048576 dimensions", Box::unit(~std::size_t{0}));
 }
+
+TEST_CASE("results that the host's memory cannot hold are refused before any work") {
+  const std::size_t built = device().programs_built();
+  const Sum<double> sum;
+  CHECK_THROWS_NAMING(InvalidArgument, "5000000000000 results of 8 bytes each exceed the limit of",
+                      sum.rows(indices(1e13), 2));
+  CHECK_THROWS_NAMING(InvalidArgument, "5000000000000 results of 8 bytes",
+                      sum.columns(indices(1e13), 5e12));
+  // The product of these two does not fit 64 bits.
+  CHECK_THROWS_NAMING(InvalidArgument, "4611686018427387904 results of 8 bytes",
+                      sum.rows(indices(1ULL << 62U), 1));
+  CHECK_THROWS_NAMING(InvalidArgument, "10000000000000 results of 32 bytes",
+                      TopK<float>{}(indices(1e13), 1e15));
+  const auto same = [](auto x) { return x; };
+  const auto shifted = [](auto x, auto k) { return 1.0 * x + k; };
+  CHECK_THROWS_NAMING(
+      InvalidArgument, "100000 histograms of 100663296 bytes",
+      Histogram<double>{}.sweep(indices(10), 100'000, same, shifted, {1U << 22U, 0, 1}));
+  CHECK(device().programs_built() == built);
+  CHECK(TopK<float>{}(indices(3), 1e15).size() == 3);
+}
+
+#ifdef __linux__
+TEST_CASE("the limit on results is the memory that the system reports") {
+  std::ifstream file("/proc/meminfo");
+  std::string label;
+  std::uint64_t kibibytes = 0;
+  file >> label >> kibibytes;
+  const std::string limit =
+      test::message_of<InvalidArgument>([] { (void)Sum<double>{}.rows(indices(1e13), 2); });
+  // A container may be shown less than the machine has.
+  const std::uint64_t bytes = std::stoull(limit.substr(limit.find("limit of ") + 9));
+  CHECK(bytes >= kibibytes * 1024);
+  CHECK_THROWS_NAMING(InvalidArgument, "host's memory",
+                      Sum<double>{}.rows(indices(bytes / 8 + 1), 1));
+
+  // A large machine has room for these.
+  constexpr std::uint64_t outputs = 1000;
+  if (bytes >= 100'000 * outputs * 32 * sizeof(double)) return;
+  const auto same = [](auto x) { return x; };
+  const auto many = [](auto x, auto /*k*/) {
+    std::array<Value<double>, outputs> all;
+    all.fill(1.0 * x);
+    return all;
+  };
+  CHECK_THROWS_NAMING(InvalidArgument, "100000 partial results",
+                      MonteCarlo<double>{}.sweep(indices(10), 100'000, same, many));
+  CHECK_THROWS_NAMING(InvalidArgument, "100000 partial results",
+                      Sum<double>{}.sweep(indices(10), 100'000, same, many));
+}
+#endif

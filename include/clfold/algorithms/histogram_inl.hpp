@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "clfold/algorithms/histogram.hpp"
+#include "clfold/core/memory.hpp"
 #include "clfold/jobs/histogram/axes.hpp"
 #include "clfold/jobs/histogram/job.hpp"
 #include "clfold/jobs/tally/job.hpp"
@@ -34,6 +35,9 @@ void complete(Counts& counts, const Axes<T>& grid) {
 /// For each result of a sweep.
 template <class T>
 std::vector<Counts> count_bins(Call& call, MappedSource& source, const Axes<T>& grid) {
+  // A bin has a count in the partial, and a count and an edge in the result.
+  constexpr std::uint64_t bin_bytes = 2 * sizeof(std::uint64_t) + sizeof(double);
+  require_memory(source.results, bin_bytes * grid.size(), "histograms");
   HistogramJob job(type_of<T>, source.count, call.launch(), grid.size());
   record_job<T>(job.map, [&](const Position& position) { output(grid.slot(source.at(position))); });
   const Partial total = call.run(job);
@@ -67,6 +71,7 @@ struct WeightedOutput final : TallyOutput {
 template <class T>
 WeightedCounts<T> tally_bins(Call& call, MappedSource& source, const Axes<T>& grid,
                              bool has_weights) {
+  require_memory(grid.size(), sizeof(std::uint64_t) + (has_weights ? 2 : 1) * sizeof(T), "bins");
   TallyJob job(type_of<T>, source.count, call.launch());
   WeightedOutput<T> results(grid.size() + 3);
   job.output = &results;

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/core/memory.hpp"
 #include "clfold/inputs/mapping.hpp"
 #include "clfold/jobs/tally/job.hpp"
 #include "clfold/op/estimate.hpp"
@@ -193,7 +194,9 @@ struct TallyTrace {
 template <class T, std::size_t K, class S, class I, class Body>
 std::array<Tallied<T>, K> tally_sums(Call& call, const S& source, const I* keys, Body& body) {
   TallyJob job(type_of<T>, as_source(source).size(), call.launch());
-  TallyTrace<T>::record(job, source, KeyCounts<K>(keys), body);
+  const KeyCounts<K> counts(keys);
+  require_memory(counts.all, sizeof(T) + sizeof(std::uint64_t), "keys");
+  TallyTrace<T>::record(job, source, counts, body);
   std::array<Tallied<T>, K> all;
   TallyResults<T>(job, all.data()).run(call);
   return all;
@@ -263,6 +266,7 @@ class Tally : public detail::Reducer {
       if (job.count == 0)
         detail::fail<InvalidArgument>({"an estimate needs samples, but has zero"});
       const detail::KeyCounts<K> keys(given);
+      detail::require_memory(keys.all, sizeof(Estimate<T>) + sizeof(detail::KeyMean), "keys");
       job.batches = detail::has_replicates<S>
                         ? detail::Batches(job.count, keys.all + K, detail::replicates_of(source))
                         : detail::Batches(job.count, keys.all + K);

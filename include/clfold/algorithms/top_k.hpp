@@ -1,11 +1,13 @@
 // The greatest or least elements, and where they are.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 #include <vector>
 
 #include "clfold/algorithms/selection/selectable.hpp"
+#include "clfold/core/memory.hpp"
 #include "clfold/op/extremes.hpp"
 
 namespace clfold {
@@ -33,7 +35,10 @@ class BestK : public Reducer {
       const std::uint64_t wanted =
           k > 0 && static_cast<double>(k) >= 0x1p62 ? count_limit : checked_count(k, "k");
       call.agree_on(wanted);
-      const auto best = find_best(call, selectable<T>(call, source, map), ranking.flip, wanted);
+      MappedSource& mapped = selectable<T>(call, source, map);
+      require_memory(std::min(wanted, mapped.count),
+                     sizeof(Extreme<T>) + sizeof(RankedIndex<RankOf<T>>), "results");
+      const auto best = find_best(call, mapped, ranking.flip, wanted);
       std::vector<Extreme<T>> results;
       results.reserve(best.size());
       for (const auto& [complement, index] : best)

@@ -12,6 +12,7 @@
 
 #include "clfold/algorithms/integrate/adaptive/driver.hpp"
 #include "clfold/algorithms/integrate/adaptive/family.hpp"
+#include "clfold/core/memory.hpp"
 
 namespace clfold::detail {
 
@@ -55,6 +56,9 @@ class Piecewise {
         members_(parameters.size),
         outputs_(f.outputs) {
     const std::vector<Interval<T>> pieces = pieces_of<T>(breaks);
+    require_memory(members_,
+                   std::max<std::uint64_t>(pieces.size(), 1) * outputs_ * sizeof(Integral<T>),
+                   "members of a family");
     if (pieces.empty() || members_ == 0) return;
     const std::uint64_t integrals = pieces.size() * members_ * outputs_;
     call.begin_series(std::min(driver_.bounds.most, count_limit / integrals) * integrals);

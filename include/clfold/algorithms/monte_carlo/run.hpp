@@ -11,6 +11,7 @@
 #include "clfold/algorithms/monte_carlo/steps.hpp"
 #include "clfold/algorithms/monte_carlo/stopping.hpp"
 #include "clfold/jobs/fold/each.hpp"
+#include "clfold/jobs/sweep/map.hpp"
 #include "clfold/schedule/call.hpp"
 
 namespace clfold::detail {
@@ -90,7 +91,7 @@ class EstimateRun {
   template <class Folding>
   struct FoldPass {
     FoldPass(Call& call, Source& source)
-        : job(call.launch(), source), pass(call, weighted(job, source.replicates)) {}
+        : job(call.launch(), source), pass(call, prepared(job, source.replicates)) {}
 
     auto to(std::uint64_t count) { return job.results_of(pass.run_to(count), count); }
 
@@ -104,7 +105,8 @@ class EstimateRun {
     return output < steps_.size() && steps_[output] != 0;
   }
 
-  static const Job& weighted(Job& job, std::uint64_t replicates) {
+  static const Job& prepared(Job& job, std::uint64_t replicates) {
+    require_memory_for_states(job);
     job.weight = replicates;
     return job;
   }

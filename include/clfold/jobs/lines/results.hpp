@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "clfold/core/memory.hpp"
 #include "clfold/jobs/destination.hpp"
 #include "clfold/jobs/fold/fold.hpp"
 #include "clfold/jobs/lines/job.hpp"
@@ -16,10 +17,13 @@ template <class Job>
 class LinesToVector final : public LineOutput {
   using Result = typename Job::Result;
   static constexpr bool is_assignable = std::default_initializable<Result> && std::movable<Result>;
+  using Held = std::conditional_t<is_assignable, Result, std::optional<Result>>;
 
  public:
-  LinesToVector(const Job& job, const Partition& partition)
-      : job_(job), partition_(partition), all_(partition.lines) {}
+  LinesToVector(const Job& job, const Partition& partition) : job_(job), partition_(partition) {
+    require_memory(partition.lines, sizeof(Held), "results");
+    all_ = std::vector<Held>(partition.lines);
+  }
 
   void take(std::uint64_t first, std::uint64_t count, const char* records) override {
     const Recorder suspended(nullptr);
@@ -66,7 +70,7 @@ class LinesToVector final : public LineOutput {
 
   const Job& job_;
   const Partition& partition_;
-  std::vector<std::conditional_t<is_assignable, Result, std::optional<Result>>> all_;
+  std::vector<Held> all_;
 };
 
 /// For an operation whose states of `T` are its results.

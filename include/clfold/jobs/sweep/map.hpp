@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/core/memory.hpp"
 #include "clfold/inputs/mapping.hpp"
 #include "clfold/jobs/job.hpp"
 
@@ -104,6 +105,12 @@ template <class M>
 inline constexpr bool is_sweep = false;
 template <class Path, class Payoff>
 inline constexpr bool is_sweep<SweepMap<Path, Payoff>> = true;
+
+/// For a job that has several results. The host holds the states of all of them at once.
+inline void require_memory_for_states(const Job& job) {
+  if (job.results() == 1) return;
+  require_memory(job.results(), job.signature().partial_bytes / job.results(), "partial results");
+}
 
 /// `finish(partial)`, or for a sweep a vector of that for each result's share of the partial.
 template <class M, class Finish>

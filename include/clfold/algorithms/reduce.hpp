@@ -198,6 +198,7 @@ class Reduce : public detail::Reducer {
     auto&& once = for_passes<Op>(map);
     return in_passes(checked_op(), [&](const auto& op) {
       const auto job = make_fold<T>(op, call.launch(), source, once);
+      if constexpr (is_sweep<M>) require_memory_for_states(job);
       Partial rows = call.run(job);
       if (job.count != 0) job.states.join_lanes(rows, job.count);
       return results_of(map, rows,

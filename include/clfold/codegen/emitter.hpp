@@ -221,10 +221,11 @@ $body)";
       case Code::cells:
         if (node.a == no_node)
           return cat({type_name(node.type, width), " v", id, "[", node.data, "];"});
-        return fill("$type v$id[$size]; for (uint k = 0; k < $size; ++k) v$id[k] = $start;",
+        return fill("$type v$id[$capacity]; for (uint k = 0; k < $size; ++k) v$id[k] = $start;",
                     {{"type", type_name(node.type, width)},
                      {"id", id},
-                     {"size", node.data},
+                     {"capacity", capacity_of(node)},
+                     {"size", node.b != no_node ? writer.name(node.b) : cat({node.data})},
                      {"start", writer.whole(node.a, width)}});
       case Code::read_cell:
         if (writer.width(node.b) > 1) break;

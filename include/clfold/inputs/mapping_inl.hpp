@@ -2,6 +2,7 @@
 #pragma once
 
 #include "clfold/inputs/mapping.hpp"
+#include "clfold/ir/array_capacity.hpp"
 #include "clfold/ir/fault_pass.hpp"
 
 CLFOLD_BEGIN_WARM
@@ -14,6 +15,7 @@ CLFOLD_FUNCTION void record_job(Graph& graph, bool accumulates_double, const Ele
     whole();
   }
   if (Checking::is_on) PurityCheck::once_for(graph, whole, trace.identity());
+  if (graph.private_bytes != 0) settle_array_capacities(graph);
   if (graph.has_checks) FaultPass::apply(graph, false);
 }
 

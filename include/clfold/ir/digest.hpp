@@ -44,9 +44,10 @@ class NodeDigests {
   /// body may be tuned.
   [[nodiscard]] std::string describe(const Node& node) const {
     const OperationRow& row = row_of(node.code);
+    const NodeId b = node.code == Code::cells ? no_node : node.b;  // That only repeats the size.
     std::string text =
         cat({row.kind, " ", name_of(node.type), " ", node.name != nullptr ? node.name : row.detail,
-             " ", at(node.a), " ", at(node.b), " ", at(node.c), " "});
+             " ", at(node.a), " ", at(b), " ", at(node.c), " "});
     if (node.code == Code::cells) append(text, {node.data, " "});
     if (is_read(node.code) || is_statement(node.code)) return text;
     if (node.code == Code::parameter) return cat({text, graph_.parameters[node.data].bits});

@@ -1,7 +1,9 @@
 // The typed graph that a traced lambda records.
 #pragma once
 
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -48,6 +50,12 @@ struct Node {
 /// A `check` has the value `a`, which is safe to use even where `b` does not hold and the number
 /// `c` is at fault. One without `b` needs no test, and is computed as `c`. A digest sees only `a`.
 inline NodeId checked_value(const Node& check) { return check.b != no_node ? check.a : check.c; }
+
+/// A `cells` node has `data` elements. If its `b` is a parameter with that number, a kernel makes
+/// room for more, and its text does not depend on `data` in any other way.
+inline std::uint64_t capacity_of(const Node& cells) {
+  return cells.b != no_node ? std::bit_ceil(cells.data) : cells.data;
+}
 
 /// Of vectors; a scalar one is done once for all lanes.
 inline bool is_double_division(const Node& node) {
@@ -223,6 +231,12 @@ struct Graph {
   /// Appends bytes that tell this graph's text from any other's, within one process.
   void append_key(std::string& key) const {
     append_counted(key, nodes.data(), nodes.size() * sizeof(Node));
+    for (std::size_t i = 0; private_bytes != 0 && i < nodes.size(); ++i) {
+      if (nodes[i].code != Code::cells) continue;
+      Node shared = nodes[i];
+      shared.data = capacity_of(shared);
+      std::memcpy(&key[key.size() - (nodes.size() - i) * sizeof(Node)], &shared, sizeof shared);
+    }
     append_counted(key, arguments.data(), arguments.size() * sizeof(NodeId));
     append_counted(key, outputs.data(), outputs.size() * sizeof(NodeId));
     for (const Array& array : arrays) {

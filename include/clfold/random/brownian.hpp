@@ -75,7 +75,7 @@ class BrownianSteps {
       : steps_(times.count),
         halvings_(static_cast<unsigned>(std::bit_width((steps_ - 1) / (most_kept / Factors)))),
         blocks_(divide_up(steps_, std::uint64_t{1} << halvings_)),
-        kept_(std::max<std::uint64_t>(std::bit_ceil(blocks_ * Factors), 16)),
+        kept_(detail::FixedSize{std::max<std::uint64_t>(std::bit_ceil(blocks_ * Factors), 16)}),
         mirrored_(mirrored) {
     const WithoutChecks stays_inside;
     if (quasi && blocks_ > 1) {

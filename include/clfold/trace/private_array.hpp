@@ -16,6 +16,11 @@ auto checked_index(const Value<I>& index, std::uint64_t size, const char* words)
   return subscript_of(index, size, words).template as<decltype(+I{})>();
 }
 
+/// Says that a private array's size may be written into the program, since it seldom changes.
+struct FixedSize {
+  std::size_t size;
+};
+
 }  // namespace detail
 
 /// An array that each element has to itself, inside a map. Unlike a value, it may be changed inside
@@ -25,29 +30,10 @@ class PrivateArray {
  public:
   static constexpr std::size_t size_limit = 8192;
 
-  explicit PrivateArray(std::size_t size, const Value<T>& start = constant(T{0})) : size_(size) {
-    using namespace detail;
-    if (size == 0 || size > size_limit) {
-      fail<InvalidArgument>({"a private array has 1 to ", size_limit, " elements, not ", size});
-    }
-    if (!Recorder::recording()) {
-      for (std::size_t i = 0; i < size; ++i) on_host_.push_back(Access::number(start));
-      fault_ = Access::fault(start);
-      return;
-    }
-    Recorder& recorder = Recorder::current();
-    recorder.graph().private_bytes += size * sizeof(T);
-    if (recorder.graph().private_bytes > Graph::private_limit) {
-      fail<InvalidArgument>(
-          {"a map's private arrays can take at most ", Graph::private_limit, " bytes"});
-    }
-    node_ = value_at<T>(recorder.add({.code = Code::cells,
-                                      .type = type_of<T>,
-                                      .varying = true,
-                                      .a = node_of(start),
-                                      .data = size},
-                                     static_cast<double>(size)));
-  }
+  explicit PrivateArray(std::size_t size, const Value<T>& start = constant(T{0}))
+      : PrivateArray(size, start, size <= greatest_fixed_size) {}
+
+  explicit PrivateArray(detail::FixedSize fixed) : PrivateArray(fixed.size, constant(T{0}), true) {}
 
   // A copy would name the same array on a device, and another in `replay`.
   PrivateArray(const PrivateArray&) = delete;
@@ -96,6 +82,38 @@ class PrivateArray {
   }
 
  private:
+  /// A compiler can keep so few in registers, and fills them without a loop, if it knows how many.
+  static constexpr std::size_t greatest_fixed_size = 8;
+
+  PrivateArray(std::size_t size, const Value<T>& start, bool is_fixed) : size_(size) {
+    using namespace detail;
+    if (size == 0 || size > size_limit) {
+      fail<InvalidArgument>({"a private array has 1 to ", size_limit, " elements, not ", size});
+    }
+    if (!Recorder::recording()) {
+      for (std::size_t i = 0; i < size; ++i) on_host_.push_back(Access::number(start));
+      fault_ = Access::fault(start);
+      return;
+    }
+    Recorder& recorder = Recorder::current();
+    recorder.graph().private_bytes += size * sizeof(T);
+    if (recorder.graph().private_bytes > Graph::private_limit) {
+      fail<InvalidArgument>(
+          {"a map's private arrays can take at most ", Graph::private_limit, " bytes"});
+    }
+    const NodeId first = node_of(start);
+    const NodeId count = is_fixed || recorder.graph().numbers_are_constants
+                             ? no_node
+                             : node_of(Value<std::uint32_t>(static_cast<std::uint32_t>(size)));
+    node_ = value_at<T>(recorder.add({.code = Code::cells,
+                                      .type = type_of<T>,
+                                      .varying = true,
+                                      .a = first,
+                                      .b = count,
+                                      .data = size},
+                                     static_cast<double>(size)));
+  }
+
   std::size_t size_;
   Value<T> node_;
   std::vector<T> on_host_;

@@ -89,7 +89,7 @@ class VegasRun {
 
   Sample evaluate(const VegasSampler<T>& sampler, const Position& position, std::uint64_t earlier,
                   const FunctionRef<void(const Word&, const Word&)>& note) {
-    PrivateArray<T> x(array_size());
+    PrivateArray<T> x(FixedSize{array_size()});
     const auto weights = sampler.place(position, earlier, x, note);
     const auto coordinate = [&](const Word& axis) { return x[axis]; };
     auto [y, dependences] = inspect(f_, position, BoxPoint<T>(box_.size(), coordinate));
@@ -248,7 +248,7 @@ class VegasRun {
 
     const auto body = [&](const Position& position, auto& bins, auto& cells) {
       const WithoutChecks but_the_integrand;
-      PrivateArray<std::uint32_t> words(array_size());
+      PrivateArray<std::uint32_t> words(FixedSize{array_size()});
       const Sample sample = evaluate(
           sampler, position, 0, [&](const Word& axis, const Word& word) { words.set(axis, word); });
       const Value<T> value = training_value(sample, last, count);

@@ -63,7 +63,7 @@ class PanelBatch {
 
     // The rule goes over the nodes once to evaluate, and then once for each output.
     const auto per_node = static_cast<std::uint32_t>(2 * f.outputs);
-    PrivateArray<T> kept(Kronrod::points * per_node);
+    PrivateArray<T> kept(FixedSize{Kronrod::points * per_node});
     const auto over_nodes = [&](const FunctionRef<AtNode(const Value<T>&, const Word&)>& at_node) {
       Variable<std::uint32_t> place(constant(0), Lanes::uniform);
       return record_of(panel, [&](const Value<T>& x) {

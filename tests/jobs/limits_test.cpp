@@ -79,7 +79,7 @@ TEST_CASE("a source may have 2^62 elements, and a box 2^20 dimensions") {
 }
 
 TEST_CASE("results that the host's memory cannot hold are refused before any work") {
-  const std::size_t built = device().programs_built();
+  const std::uint64_t built = device().programs_built();
   const Sum<double> sum;
   CHECK_THROWS_NAMING(InvalidArgument, "5000000000000 results of 8 bytes each exceed the limit of",
                       sum.rows(indices(1e13), 2));

@@ -2,6 +2,7 @@
 
 #include <boost/math/distributions/binomial.hpp>
 
+#include "clfold/algorithms/selection/partition.hpp"
 #include "support/arrangements.hpp"
 
 using namespace clfold;
@@ -209,4 +210,70 @@ TEST_CASE("an interval ends at the order statistics that the binomial law gives"
 TEST_CASE("the top and bottom k are the start of a stable sort") {
   check_best<float>(TopK<float>{}, 90'001, std::greater<>());
   check_best<std::int64_t>(BottomK<std::int64_t>{test::both_shapes[1]}, 10'000, std::less<>());
+}
+
+TEST_CASE("a first call builds one program for few elements, and two for many") {
+  // Each literal makes a map that no earlier call has built.
+  std::uint32_t salt = 0;
+  const auto built_by = [&](const auto& call) {
+    const std::uint64_t before = device().programs_built();
+    call([add = constant(++salt)](auto x) { return x + add; });
+    return device().programs_built() - before;
+  };
+  const Quantiles<double> quantiles;
+  std::vector<double> levels;
+  for (int i = 1; i < 10; ++i) levels.push_back(i / 10.0);
+  for (const std::size_t count : {3000U, 100'000U}) {
+    CAPTURE(count);
+    const std::uint64_t most = count == 3000 ? 1 : 2;
+    std::vector<double> values(count);
+    std::iota(values.begin(), values.end(), 0);
+    const Buffer<double> buffer(device(), values);
+    const auto source = samples(count, Philox{1});
+    const auto drawn = [](auto map) { return [=](auto& rng) { return map(rng.uniform()); }; };
+    CHECK(built_by([&](auto map) { (void)quantiles(buffer, map, levels); }) <= most);
+    CHECK(built_by([&](auto map) { (void)quantiles.tail_means(buffer, map, {0.1, 0.9}); }) <= most);
+    CHECK(built_by([&](auto map) { (void)quantiles(source, drawn(map), {0.1, 0.5}); }) <= most);
+    CHECK(built_by([&](auto map) { (void)TopK<double>{}(source, drawn(map), 5000); }) <= most);
+  }
+}
+
+TEST_CASE("the quantiles of samples take two passes, whether or not the map reads their index") {
+  constexpr std::uint64_t count = 100'000;
+  const auto check = [&](auto map) {
+    const auto source = samples(count, Philox{2});
+    std::vector<double> sorted = Transform<double>{}(source, map).to_vector();
+    std::sort(sorted.data(), sorted.data() + count);
+    Report report;
+    const auto found = Quantiles<double>{{.report = &report}}(source, map, {0.25, 0.9});
+    CHECK(is_near(found[0], quantile_of(sorted, 0.25)));
+    CHECK(is_near(found[1], quantile_of(sorted, 0.9)));
+    CHECK(report.shares[0].elements < 2.1 * count);
+  };
+  check([](auto& rng) { return rng.uniform(); });
+  check([](auto& rng) { return 1 + (rng.index() + rng.uniform()) * 1e-5; });
+}
+
+TEST_CASE("the host's selection puts at its places what a sort would") {
+  for (const std::size_t count : {1U, 9U, 1000U}) {
+    for (std::vector<std::uint32_t>& ranks : test::arrangements<std::uint32_t>(count)) {
+      std::vector<std::uint32_t> sorted = ranks;
+      std::ranges::sort(sorted);
+      const std::vector<std::uint64_t> places{0, count / 3, count / 2, count / 2, count - 1};
+      detail::partition_at<std::uint32_t>(ranks, places);
+      for (const std::uint64_t place : places) CHECK(ranks[place] == sorted[place]);
+    }
+  }
+}
+
+TEST_CASE("many levels of an uneven simulation are found in both shapes" * test::is_long) {
+  const auto source = samples(40'000, Philox{3});
+  std::vector<float> sorted = Transform<float>{}(source, test::uneven_walk).to_vector();
+  std::ranges::sort(sorted);
+  const std::vector<double> levels{0.01, 0.2, 0.4, 0.6, 0.8, 0.99};
+  for (const Options& options : test::both_shapes) {
+    const auto found = Quantiles<float>{options}(source, test::uneven_walk, levels);
+    for (std::size_t i = 0; i < levels.size(); ++i)
+      CHECK(is_near(found[i], quantile_of(sorted, levels[i])));
+  }
 }

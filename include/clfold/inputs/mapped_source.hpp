@@ -25,6 +25,7 @@ class MappedSource {
   std::uint64_t count;        // Of the elements in each replicate.
   std::uint64_t replicates;   // That a job keeps apart, with a result for each.
   std::uint64_t results = 1;  // Of a sweep, which may have none.
+  bool has_samples = false;   // Whether the source is `samples`.
 };
 
 /// The values of a tree, in their order.
@@ -53,7 +54,9 @@ class TracedSource final : public MappedSource {
   TracedSource(S source, M& map)
       : MappedSource(type_of<T>, source.size(), layers_of(source)),
         source_(std::move(source)),
-        map_(map) {}
+        map_(map) {
+    has_samples = is_samples<S>;
+  }
 
   std::vector<Typed> at(const Position& position) override {
     return leaves_of(traced_.plain(

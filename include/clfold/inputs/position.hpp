@@ -42,6 +42,10 @@ struct SourceBase {};
 template <class S>
 inline constexpr bool has_replicates = false;
 
+/// Whether it is what `samples` returns.
+template <class S>
+inline constexpr bool is_samples = false;
+
 /// Whether its elements are the averages of antithetic pairs.
 template <class S>
 inline constexpr bool has_pairs = false;

@@ -119,6 +119,9 @@ class Samples : public SourceBase {
   G generator_;
 };
 
+template <class G, bool Shifted, bool Antithetic, class Drawn>
+inline constexpr bool is_samples<Samples<G, Shifted, Antithetic, Drawn>> = true;
+
 template <class G, bool Shifted, class Drawn>
 inline constexpr bool has_pairs<Samples<G, Shifted, true, Drawn>> = true;
 

@@ -191,6 +191,7 @@ struct Graph {
   bool can_fault = false;   // The last node is a `raise`.
   bool has_loop = false;
   bool has_uneven_loop = false;
+  bool reads_sample_index = false;  // So samples may differ by more than their draws.
   bool uses_float = false;
   bool uses_double = false;
   std::size_t private_bytes = 0;  // Of private arrays.

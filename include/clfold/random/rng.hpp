@@ -201,7 +201,11 @@ class Rng final {
   }
 
   /// The sample's index.
-  [[nodiscard]] Value<std::int64_t> index() const { return detail::as_index(stream_.sample()); }
+  [[nodiscard]] Value<std::int64_t> index() const {
+    if (detail::Recorder::recording())
+      detail::Recorder::current().graph().reads_sample_index = true;
+    return detail::as_index(stream_.sample());
+  }
 
  private:
   friend struct detail::RngAccess;

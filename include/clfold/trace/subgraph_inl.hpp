@@ -19,7 +19,7 @@ inline void merge_properties(Graph& to, const Graph& from, double repeats) {
   if (from.has_derivatives()) to.differentiate = from.differentiate;
   for (bool Graph::* const flag :
        {&Graph::has_regions, &Graph::has_checks, &Graph::has_loop, &Graph::has_uneven_loop,
-        &Graph::uses_float, &Graph::uses_double})
+        &Graph::reads_sample_index, &Graph::uses_float, &Graph::uses_double})
     to.*flag = to.*flag || from.*flag;
 }
 

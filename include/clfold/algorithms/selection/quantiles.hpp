@@ -23,7 +23,7 @@ class SortedElements {
 
   SortedElements(const RankedSource<Rank>& source, std::vector<std::uint64_t> places)
       : source_(source), found_(source, std::move(places)) {
-    found_.narrow([&] { return has_nan(); });
+    found_.find([&] { return has_nan(); });
   }
 
   /// The places are then not found.

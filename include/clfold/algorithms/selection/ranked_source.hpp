@@ -21,6 +21,7 @@ class RankedSource {
       : call(owner),
         size(source.count),
         type(source.type),
+        has_samples(source.has_samples),
         source_(source),
         flip_(flip),
         merges_zeros_(merges_zeros) {
@@ -64,6 +65,7 @@ class RankedSource {
   Call& call;
   const std::uint64_t size;
   const Type type;
+  const bool has_samples;
 
  private:
   MappedSource& source_;

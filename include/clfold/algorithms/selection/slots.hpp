@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "clfold/inputs/table.hpp"
+#include "clfold/trace/region.hpp"
 
 namespace clfold::detail {
 
@@ -26,11 +27,12 @@ class RankSlots {
     std::uint64_t count = 0;
   };
 
-  /// The intervals rise, and do not overlap. `bins` is a power of two.
-  RankSlots(const std::vector<Cell>& intervals, std::uint32_t bins)
+  /// The intervals rise, and do not overlap. `bins` is a power of two. All slots of one `capacity`
+  /// have the same trace, unless they have more intervals than that.
+  RankSlots(const std::vector<Cell>& intervals, std::uint32_t bins, std::size_t capacity)
       : bins_(bins),
         count_(intervals.size()),
-        lows_(std::bit_ceil(count_), top),
+        lows_(entries_for(std::max(count_, capacity)), top),
         widths_(lows_.size()),
         shifts_(lows_.size()) {
     for (std::size_t i = 0; i < count_; ++i) {
@@ -77,21 +79,62 @@ class RankSlots {
     Value<Rank> detail;
   };
 
+  /// Comparing with so many intervals is quicker than a search in tables.
+  static constexpr std::uint32_t few = 4;
+
+  /// Unused entries cost next to nothing, so few sizes serve all calls.
+  static std::size_t entries_for(std::size_t intervals) {
+    constexpr std::size_t least_table = 32;
+    return intervals == 1     ? 1
+           : intervals <= few ? few
+                              : std::bit_ceil(std::max(intervals, least_table));
+  }
+
+  /// Branches that all lanes take alike skip the work for intervals that are not there.
   [[nodiscard]] Found find(const Value<Rank>& rank, const std::vector<Rank>& details) const {
-    Found found{constant(0), lows_[0], details[0]};
-    constexpr std::size_t few = 4;  // Comparing with each is then quicker than a search in tables.
-    if (lows_.size() <= few) {
-      for (std::uint32_t i = 1; i < lows_.size(); ++i) {
-        found = select(rank >= lows_[i], Found{constant(i), lows_[i], details[i]}, found);
-      }
-      return found;
+    Found first{constant(0), lows_[0], details[0]};
+    if (lows_.size() == 1) return first;
+    Variable<std::uint32_t> number(first.number);
+    Variable<Rank> low(first.low);
+    Variable<Rank> detail(first.detail);
+    const auto take = [&](const Found& found) {
+      number.set(found.number);
+      low.set(found.low);
+      detail.set(found.detail);
+    };
+    const auto taken = [&] { return Found{number.get(), low.get(), detail.get()}; };
+    for (std::uint32_t from = 1; from < few; from *= 2) {
+      when(count_ > from && count_ <= few, [&] {
+        Found found = taken();
+        for (std::uint32_t i = from; i < 2 * from; ++i)
+          found = select(rank >= lows_[i], Found{constant(i), lows_[i], details[i]}, found);
+        take(found);
+      });
     }
+    if (lows_.size() > few) when(count_ > few, [&] { take(search(rank, details)); });
+    return taken();
+  }
+
+  [[nodiscard]] Found search(const Value<Rank>& rank, const std::vector<Rank>& details) const {
     const Table<Rank> lows(lows_);
-    for (auto step = static_cast<std::uint32_t>(lows_.size() / 2); step != 0; step /= 2) {
-      const Value<std::uint32_t> next = found.number + constant(step);
-      found.number = select(rank >= lows[next], next, found.number);
+    const auto entries = static_cast<std::uint32_t>(lows_.size());
+    // The first step needs no look-up.
+    const auto middle = static_cast<std::uint32_t>(std::bit_ceil(count_) / 2);
+    Variable<std::uint32_t> number(select(rank >= lows_[middle], middle, 0U));
+    for (std::uint32_t step = entries / 4; step != 0; step /= 2) {
+      const auto halve = [&] {
+        const Value<std::uint32_t> known = within(number.get(), Range::below(entries - step));
+        const Value<std::uint32_t> next = known + constant(step);
+        number.set(select(rank >= lows[next], next, known));
+      };
+      if (step >= few) {
+        when(step < middle, halve);
+      } else {
+        halve();
+      }
     }
-    return {found.number, lows[found.number], Table<Rank>(details)[found.number]};
+    const Value<std::uint32_t> found = within(number.get(), Range::below(entries));
+    return {found, lows[found], Table<Rank>(details)[found]};
   }
 
   std::uint32_t bins_;

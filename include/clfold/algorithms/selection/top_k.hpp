@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -58,9 +59,10 @@ class BestElements {
     const auto is_enough = [&] {
       return size - selection.cell_at(place).before <= 2 * k_ + growth * one_launch;
     };
-    selection.narrow(is_enough);
+    const auto prefix = [&](std::uint64_t count) { return fetch(count, 0, top, count).ranks; };
+    const bool are_few = selection.narrow(prefix, is_enough);
     const auto threshold = static_cast<Rank>(selection.cell_at(place).low);
-    if (is_enough()) {
+    if (are_few || is_enough()) {
       add(size, threshold, top, size);
       return;
     }
@@ -69,9 +71,14 @@ class BestElements {
     if (threshold != top) add(size, threshold + 1, top, k_);
   }
 
-  /// Takes in the first `most` of the first `count` elements whose ranks are from `low` to `high`.
-  /// Returns whether those were all.
-  bool add(std::uint64_t count, Rank low, Rank high, std::uint64_t most) {
+  struct Elements {
+    std::vector<std::uint64_t> indices;
+    std::vector<Rank> ranks;
+  };
+
+  /// Of the first `count` elements, those whose ranks are from `low` to `high`. It stops at one
+  /// more than `most`.
+  [[nodiscard]] Elements fetch(std::uint64_t count, Rank low, Rank high, std::uint64_t most) const {
     FilterJob job(source_.type, count, source_.call.launch());
     job.most = most + 1;
     source_.record(job, [&](const Position& position) {
@@ -80,9 +87,24 @@ class BestElements {
                       std::pair{position.index(), rank});
     });
     const Partial records = source_.call.run(job);
-    const auto indices = field_of<std::uint64_t>(records, job.record_bytes(), 0);
-    const auto ranks = field_of<Rank>(records, job.record_bytes(), sizeof(std::uint64_t));
-    for (std::size_t i = 0; i < ranks.size(); ++i) best_.emplace_back(~ranks[i], indices[i]);
+    return {field_of<std::uint64_t>(records, job.record_bytes(), 0),
+            field_of<Rank>(records, job.record_bytes(), sizeof(std::uint64_t))};
+  }
+
+  /// Takes in the best of what `fetch` gives. Returns whether it gave all that there are.
+  bool add(std::uint64_t count, Rank low, Rank high, std::uint64_t most) {
+    const auto [indices, ranks] = fetch(count, low, high, most);
+    // Bare ranks are far quicker to compare than pairs, so they first rule out most elements.
+    Rank least = 0;
+    if (ranks.size() > k_) {
+      std::vector<Rank> copy = ranks;
+      const std::array<std::uint64_t, 1> place{ranks.size() - k_};
+      partition_at<Rank>(copy, place);
+      least = copy[place[0]];
+    }
+    for (std::size_t i = 0; i < ranks.size(); ++i) {
+      if (ranks[i] >= least) best_.emplace_back(~ranks[i], indices[i]);
+    }
     const auto end =
         best_.begin() + static_cast<std::ptrdiff_t>(std::min<std::uint64_t>(k_, best_.size()));
     std::nth_element(best_.begin(), end, best_.end());

@@ -69,15 +69,19 @@ class Grouping {
         adds || sizeof(T) <= 4 ||
         (!call_.is_shared() &&
          (device().is_host() || device().has_extension("cl_khr_int64_base_atomics")));
-    if (size_ < least_for_slots || !has_atomics) return {};
+    const bool on_cpu = device().is_cpu();
+    if (size_ < (on_cpu ? 1 : least_for_slots) || !has_atomics) return {};
     const auto [low, high] = key_range();
     const std::uint64_t span = Ranking<Key>{}.of(high) - Ranking<Key>{}.of(low);
-    if (span >= std::min<std::uint64_t>(size_ / least_for_each_slot, most_slots)) return {};
+    if (span >= std::min<std::uint64_t>(size_ / (on_cpu ? 1 : least_for_each_slot), most_slots))
+      return {};
     using Unsigned = std::make_unsigned_t<Key>;
     const auto slot_of = [&, low = low](const Value<Key>& key) -> Value<std::uint32_t> {
       return convert<std::uint32_t>(key) - static_cast<std::uint32_t>(+low);
     };
     Grouped<Key, T> groups;
+    groups.keys.reserve(std::min(span + 1, reserved_keys));
+    groups.values.reserve(groups.keys.capacity());
     const auto add = [&, low = low](std::uint64_t slot, T value) {
       groups.keys.push_back(static_cast<Key>(static_cast<Unsigned>(low) + slot));
       groups.values.push_back(value);
@@ -124,9 +128,11 @@ class Grouping {
   }
 
  private:
-  // Slots cost a pass to find the range of the keys, and memory that must be zeroed and read.
+  // Slots cost a pass to find the range of the keys, and memory that must be zeroed and read. On a
+  // CPU that is always less than a sort.
   static constexpr std::uint64_t least_for_slots = 1U << 16U;
   static constexpr std::uint64_t least_for_each_slot = 8;
+  static constexpr std::uint64_t reserved_keys = 4096;
   static constexpr std::uint64_t most_slots = 1U << 24U;
 
   [[nodiscard]] const Device& device() const { return call_.device(); }
@@ -203,7 +209,8 @@ class Grouping {
     }
     std::array fields{BufferAccess::raw(firsts.slice(1, firsts.size() - 1)),
                       BufferAccess::raw(offsets.slice(1, firsts.size() - 1))};
-    const Reducer alone(device());
+    const Reducer alone(device(),
+                        {.launch = {.direct = launch().direct}, .place = call_.options().place});
     Call call(alone, auto_width);
     run_filter(call, job, {{memory_of(firsts), 1}, {memory_of(offsets), 1}}, fields);
     return fields[0].size / sizeof(Key);

@@ -27,7 +27,7 @@ inline std::string record_load_name(std::uint64_t array, const std::string& vect
 }
 
 /// The number of the result that a work-item computes, in a sweep or among replicates.
-inline constexpr const char* result_layer = "(first_result + (uint)get_global_id(1))";
+inline constexpr const char* result_layer = "own_result";
 
 /// Where a sweep keeps the vector of `lanes` elements from `index` on, for the value that starts at
 /// byte `offset` of the SAVED_BYTES that each element has.

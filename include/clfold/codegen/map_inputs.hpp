@@ -17,7 +17,9 @@ struct MapInputs {
     if (map.sweep.results != 0) {
       add(new_line, "__global uchar*", "saved");
       add(", ", "const ulong", "saved_stride");
-      add(", ", "const uint", "first_result");
+      of_kernel += ", const uint first_result";
+      opening = "const uint own_result = first_result + get_global_id(1);\n";
+      hand_on("const uint", "own_result");
       add(", ", "const uint", "replicates");
     }
     if (layout.lines) hand_on("const ulong", "line_start");

@@ -231,7 +231,7 @@ class MapWriter {
     if (!batch.is_usable()) return false;
     has_batches_ = true;
     inputs_.hand_on(fill("Batch$stage*"), "batch");
-    inputs_.opening =
+    inputs_.opening +=
         fill("Batch$stage batch[1];\nbatch->next = ~0ul;\nbatch->stop = batch->turns = 0;\n");
     close_inputs();
     if (width() > 1) write_pack();

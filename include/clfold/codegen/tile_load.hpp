@@ -34,7 +34,9 @@ inline constexpr const char* load_on_cpu =
     R"(CLFOLD_INLINE $vector load_$vector(__global const $scalar* array, const ulong at, const ulong last,
     const int access) {
   if (access != EDGE) {
-    $prefetches
+    if (last >= $cached) {
+      $prefetches
+    }
     typedef $vector __attribute__((aligned($size))) Loose;
     return *(__global const Loose*)(array + at);
   }
@@ -47,7 +49,10 @@ inline constexpr const char* load_on_cpu =
 
 /// The function that reads `lanes` neighbours, up to 16, from an array of `type`.
 inline std::string load_function(Type type, int lanes, Dialect dialect) {
-  std::string prefetches;  // The processor's own prefetcher stops at every page.
+  // The processor's own prefetcher stops at every page. Ours only costs time where an array is so
+  // small that it may be in the caches.
+  constexpr unsigned cached_bytes = 16U << 20U;
+  std::string prefetches;
   for (unsigned byte = 0; byte < size_of(type) * static_cast<unsigned>(lanes); byte += 64) {
     append(prefetches, {"__builtin_prefetch((const void*)((size_t)(array + at) + ", 1024 + byte,
                         "), 0, 2);\n"});
@@ -59,6 +64,7 @@ inline std::string load_function(Type type, int lanes, Dialect dialect) {
                {"scalar", name_of(type)},
                {"lanes?", lanes},
                {"prefetches?", prefetches},
+               {"cached?", cached_bytes / size_of(type)},
                {"size?", size_of(type)}});
 }
 

@@ -14,10 +14,30 @@
 #define CLFOLD_HAS_WIDE false
 #endif
 
+// The same for AVX-512. It would lengthen every header-only file's compilation, so only the
+// compiled library has it.
+#if defined(CLFOLD_COMPILED) && defined(__GNUC__) && defined(__x86_64__) && !defined(_WIN32)
+#ifdef __clang__
+#define CLFOLD_WIDEST                                                    \
+  [[gnu::target("avx512f,avx512dq,avx512vl,avx512bw,fma"), gnu::flatten, \
+    clang::min_vector_width(512)]]
+#else
+#define CLFOLD_WIDEST \
+  [[gnu::target("avx512f,avx512dq,avx512vl,avx512bw,fma,prefer-vector-width=512"), gnu::flatten]]
+#endif
+#endif
+
 namespace clfold::detail {
 
 inline bool has_wide_vectors() { return CLFOLD_HAS_WIDE; }
 #undef CLFOLD_HAS_WIDE
+
+#ifdef CLFOLD_WIDEST
+inline bool has_widest_vectors() {
+  return __builtin_cpu_supports("avx512dq") != 0 && __builtin_cpu_supports("avx512vl") != 0 &&
+         __builtin_cpu_supports("avx512bw") != 0;
+}
+#endif
 
 /// For a turn of a loop that waits for another thread.
 inline void pause_processor() {

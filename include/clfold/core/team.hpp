@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <chrono>
 #include <condition_variable>
 #include <cstddef>
@@ -33,7 +34,10 @@ struct TeamPlan {
   bool is_uneven = false;       // The estimate may be far too low, and pieces may differ.
 
   /// Whether it is over too soon for members to take each other's pieces.
-  [[nodiscard]] bool is_brief() const { return !is_uneven && seconds < members * 40e-6; }
+  [[nodiscard]] bool is_brief() const { return !is_uneven && seconds < members * 20e-6; }
+
+  /// Whether a member's part of the data may stay in its core's cache from call to call.
+  [[nodiscard]] bool is_cached() const { return !is_uneven && seconds < members * 200e-6; }
 };
 
 /// Computes a piece. No two calls at one time have the same `member`, which is below
@@ -44,8 +48,12 @@ using PieceWork = FunctionRef<void(std::size_t piece, unsigned member)>;
 /// the same data in call after call.
 class alignas(64) TeamTask {
  public:
-  TeamTask(const PieceWork& work, std::size_t pieces, unsigned members, bool is_brief)
-      : work_(work), pieces_(pieces), members_(members), taken_(is_brief ? 0 : members) {}
+  TeamTask(const PieceWork& work, std::size_t pieces, unsigned members, const TeamPlan& plan)
+      : work_(work),
+        pieces_(pieces),
+        members_(members),
+        is_cached_(plan.is_cached()),
+        taken_(plan.is_brief() ? 0 : members) {}
 
   /// Computes what is left of a `share`.
   void work(unsigned share, unsigned member) noexcept {
@@ -62,7 +70,12 @@ class alignas(64) TeamTask {
 
   /// Takes pieces of the others' shares, unless the work is brief.
   void help(unsigned member) noexcept {
-    for (unsigned turn = 1; turn < taken_.size(); ++turn) work((member + turn) % members_, member);
+    for (unsigned turn = 1; turn < taken_.size(); ++turn) {
+      const unsigned share = (member + turn) % members_;
+      // Data in another core's cache is slow to fetch, so a member that is on time keeps its own.
+      if (!is_cached_ || 2 * taken_[share].count < first_of(share + 1) - first_of(share))
+        work(share, member);
+    }
   }
 
   /// Throws what the first piece that failed has thrown.
@@ -89,6 +102,7 @@ class alignas(64) TeamTask {
   PieceWork work_;
   std::size_t pieces_;
   unsigned members_;
+  bool is_cached_;
   std::atomic<std::size_t> failed_ = ~std::size_t{0};
   std::vector<Counter> taken_;  // Of each share.
   std::mutex mutex_;
@@ -209,9 +223,12 @@ class Team {
 
   /// For work of so many `seconds`, on at `most` so many threads.
   [[nodiscard]] TeamPlan plan(double seconds, unsigned most = most_threads) const {
-    constexpr double least_share = 2e-6;  // Handing one out and taking it back costs half of this.
-    const double members = std::min<double>(seconds / least_share, std::min(size_, most));
-    return {std::max(static_cast<unsigned>(members), 1U), seconds};
+    constexpr double least_share = 2e-6;  // Handing one out and taking it back costs as much.
+    const unsigned all = std::min(size_, most);
+    const auto worthwhile = static_cast<unsigned>(std::min<double>(seconds / least_share, all));
+    if (seconds < 4 * least_share) return {1, seconds};
+    // With few different counts, calls on the same data mostly give a core the same part of it.
+    return {2 * worthwhile >= all ? all : std::bit_floor(worthwhile), seconds};
   }
 
   /// Computes all pieces with the default rounding and with denormals, as a device does. If some
@@ -295,7 +312,7 @@ class Team {
       fail<DeviceError>(
           {"this thread's stack is too small for the map, and no other thread can ", "be started"});
     }
-    TeamTask task(work, pieces, first + count, plan.is_brief());
+    TeamTask task(work, pieces, first + count, plan);
     for (unsigned i = 0; i < count; ++i) crew.helpers[i]->offer(task, first + i);
     full_fence();
     const double start = wake(crew, takes_part ? plan.seconds : 1);

@@ -43,11 +43,13 @@ using StoredPart = decltype(find_stored_part<E>());
 template <class E>
 inline constexpr std::size_t stored_part_count = ComplexNumber<E> ? 2 : 1;
 
-/// Copies `bytes` from each of `count` records, which are `step` bytes apart, side by side.
+/// Copies `bytes` from each of `count` records, which are `step` bytes apart, side by side or
+/// `to_step` apart.
 inline void copy_records(const char* from, std::size_t step, std::size_t bytes, std::size_t count,
-                         char* to) {
+                         char* to, std::size_t to_step = 0) {
+  if (to_step == 0) to_step = bytes;
   const auto copy = [&](auto size) {
-    for (std::size_t i = 0; i < count; ++i) std::memcpy(to + i * size, from + i * step, size);
+    for (std::size_t i = 0; i < count; ++i) std::memcpy(to + i * to_step, from + i * step, size);
   };
   if (bytes == 4) {
     copy(std::integral_constant<std::size_t, 4>{});

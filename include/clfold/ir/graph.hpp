@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "clfold/core/error.hpp"
+#include "clfold/core/order.hpp"
 #include "clfold/core/text.hpp"
 #include "clfold/ir/fault.hpp"
 #include "clfold/ir/operations.hpp"
@@ -277,8 +278,20 @@ inline std::size_t double_divisions(const Graph& graph) {
   return count;
 }
 
+/// So many rows of lanes.
+struct LaneRows {
+  /// In lanes, from row to row of an operand. One that is the same in each need only have its first
+  /// row read, which spares the cache.
+  [[nodiscard]] std::size_t step(unsigned operand) const {
+    return (varying >> operand & 1U) * row_size;
+  }
+
+  std::uint32_t count = 0;
+  std::uint32_t varying = 0;  // A bit for each operand.
+};
+
 /// Computes rows of lanes on the host. The result lies apart from the operands.
-using LaneLoop = void (*)(void* to, const void* a, const void* b, const void* c, std::size_t rows);
+using LaneLoop = void (*)(void* to, const void* a, const void* b, const void* c, LaneRows rows);
 
 /// A graph that is recorded once per process and emitted as an OpenCL C function.
 struct Function {
@@ -286,6 +299,7 @@ struct Function {
   Graph graph;
   // Quicker ways to the same bits on some hardware, or null.
   const Function* on_cpu = nullptr;
+  const Function* interpreted = nullptr;
   const char* ptx = nullptr;   // For 32 bits, with the result in %0 and the arguments from %1 on.
   LaneLoop on_host = nullptr;  // Stands in for a driver's function, which has no graph.
   bool shares_ties = true;     // In a derivative, if it is a minimum or a maximum.

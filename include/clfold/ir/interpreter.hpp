@@ -26,6 +26,8 @@ class Interpreter {
         memory_(new Line[plan_.slots * (pitch_ / sizeof(Line))]),
         rows_(rows) {
     for (const Step& step : plan_.numbers) spread(step.to, step.type, step.data);
+    const DefaultArithmetic arithmetic;
+    for (const Step& step : plan_.fixed) compute(step);
     for (std::size_t i = 0; i < std::min(bound.arrays.size(), Graph::array_limit); ++i) {
       const Array& array = bound.arrays[i];
       if (array.host == nullptr) continue;
@@ -82,7 +84,7 @@ class Interpreter {
     for (std::size_t i = 0; i < plan_.steps.size(); ++i) {
       const Step& step = plan_.steps[i];
       if (step.loop != nullptr) {
-        step.loop(slot(step.to), slot(step.a), slot(step.b), slot(step.c), rows_);
+        compute(step);
       } else if (step.code == Code::raise) {
         has_faulted_ = std::memchr(slot(step.a), 1, rows_ * row_size * 4) != nullptr;
       } else if (step.code == Code::tally) {
@@ -151,6 +153,11 @@ class Interpreter {
     const char* first = nullptr;
     std::uint64_t origin = 0;
   };
+
+  void compute(const Step& step) const {
+    step.loop(slot(step.to), slot(step.a), slot(step.b), slot(step.c),
+              {static_cast<std::uint32_t>(rows_), step.varying});
+  }
 
   void scatter(const Step& step) const {
     // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the map writes this array.

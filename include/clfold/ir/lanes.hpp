@@ -3,8 +3,10 @@
 // A lane of an 8 or 16-bit integer is held in 32 bits, with its sign, and a mask as 0 or 1.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <type_traits>
 
 #include "clfold/core/host.hpp"
@@ -18,36 +20,86 @@ constexpr Type held_as(Type type) {
   return size_of(type) < 4 ? integer_type(4, is_signed_integer(type)) : type;
 }
 
+/// A compiler takes the roots of a row one by one, since each might have to set `errno`.
+template <class T>
+void take_roots(T* to, const T* from) {
+#ifdef __x86_64__
+  using Vector [[gnu::vector_size(16)]] = T;
+  for (std::size_t k = 0; k < row_size; k += sizeof(Vector) / sizeof(T)) {
+    Vector x;
+    std::memcpy(&x, from + k, sizeof x);
+    if constexpr (sizeof(T) == 4) {
+      x = __builtin_ia32_sqrtps(x);
+    } else {
+      x = __builtin_ia32_sqrtpd(x);
+    }
+    std::memcpy(to + k, &x, sizeof x);
+  }
+#else
+  for (std::size_t k = 0; k < row_size; ++k) to[k] = std::sqrt(from[k]);
+#endif
+}
+
 /// `Result` is computed, and `Held` stored.
 template <Code code, class Held, class Result, class T>
-void each_lane(void* __restrict to, const void* __restrict a, const void* __restrict b,
-               const void* __restrict c, std::size_t rows) {
+struct LaneLoops {
   using First = std::conditional_t<code == Code::select, std::uint32_t, T>;
-  constexpr int arity = row_of(code).arity;
-  for (std::size_t first = 0; first < rows * row_size; first += row_size) {
+
+  /// The quickest that the processor can run.
+  static LaneLoop loop() {
+    // No processor divides integers in vectors.
+    if constexpr (Real<T> || (code != Code::divide && code != Code::remainder)) {
+#ifdef CLFOLD_WIDEST
+      if (has_widest_vectors()) return widest;
+#endif
+      if (has_wide_vectors()) return wide;
+    }
+    return plain;
+  }
+
+ private:
+  [[gnu::always_inline]] static void row(Held* __restrict to, const First* __restrict a,
+                                         const T* __restrict b, const T* __restrict c) {
+    constexpr int arity = row_of(code).arity;
+    if constexpr (code == Code::sqrt) return take_roots(to, a);
     for (std::size_t k = 0; k < row_size; ++k) {
       // NOLINTNEXTLINE(misc-const-correctness): a conversion changes it.
-      First x = static_cast<const First*>(a)[first + k];
-      const T y = arity > 1 ? static_cast<const T*>(b)[first + k] : T{};
-      const T z = arity > 2 ? static_cast<const T*>(c)[first + k] : T{};
+      First x = a[k];
+      const T y = arity > 1 ? b[k] : T{};
+      const T z = arity > 2 ? c[k] : T{};
       if constexpr (code == Code::convert && Real<T> && !Real<Result>) {
         // A lane that no one will read may hold a number that C++ must not convert.
         constexpr T low = std::numeric_limits<Result>::lowest();
         constexpr Result half = std::numeric_limits<Result>::max() / 2 + 1;
         constexpr T high = static_cast<T>(half) * 2;
-        x = x >= low && x < high ? x : T{};
+        x = from_bits<T>(to_bits(x) & (Bits<T>{0} - Bits<T>{(x >= low) & (x < high) ? 1U : 0U}));
       }
-      static_cast<Held*>(to)[first + k] =
-          static_cast<Held>(HostValue<code>::template exactly<Result>(x, y, z));
+      to[k] = static_cast<Held>(HostValue<code>::template exactly<Result>(x, y, z));
     }
   }
-}
 
-template <class T>
-CLFOLD_WIDE void fused_lanes(void* to, const void* a, const void* b, const void* c,
-                             std::size_t rows) {
-  each_lane<Code::fma, T, T, T>(to, a, b, c, rows);
-}
+  [[gnu::always_inline]] static void all(void* to, const void* a, const void* b, const void* c,
+                                         LaneRows rows) {
+    for (std::size_t i = 0; i < rows.count; ++i) {
+      row(static_cast<Held*>(to) + i * row_size, static_cast<const First*>(a) + i * rows.step(0),
+          static_cast<const T*>(b) + i * rows.step(1), static_cast<const T*>(c) + i * rows.step(2));
+    }
+  }
+
+  static void plain(void* to, const void* a, const void* b, const void* c, LaneRows rows) {
+    all(to, a, b, c, rows);
+  }
+  CLFOLD_WIDE static void wide(void* to, const void* a, const void* b, const void* c,
+                               LaneRows rows) {
+    all(to, a, b, c, rows);
+  }
+#ifdef CLFOLD_WIDEST
+  CLFOLD_WIDEST static void widest(void* to, const void* a, const void* b, const void* c,
+                                   LaneRows rows) {
+    all(to, a, b, c, rows);
+  }
+#endif
+};
 
 /// Whether signed integers can use the loop of unsigned ones.
 constexpr bool ignores_sign(Code code) {
@@ -88,19 +140,16 @@ LaneLoop lane_loop(Type result, Type operand) {
       return with_held(result, []<class R>(R /*lane*/) -> LaneLoop {
         using To = std::conditional_t<Real<R> || Real<T>, R, Bits<R>>;
         using From = std::conditional_t<Real<R> || Real<T> || (sizeof(R) > sizeof(T)), T, Bits<T>>;
-        return each_lane<code, To, To, From>;
+        return LaneLoops<code, To, To, From>::loop();
       });
     } else if constexpr (code == Code::greater || code == Code::at_least ||
                          code == Code::reinterpret) {  // NOLINT(bugprone-branch-clone)
       return nullptr;
     } else if constexpr (row.gives == Gives::mask || code == Code::mask_not) {
-      return each_lane<code, std::uint32_t, bool,
-                       std::conditional_t<code == Code::mask_not, std::uint32_t, Shared>>;
+      return LaneLoops<code, std::uint32_t, bool,
+                       std::conditional_t<code == Code::mask_not, std::uint32_t, Shared>>::loop();
     } else if constexpr (is_well_typed(code, type_of<T>, type_of<T>)) {
-      if constexpr (code == Code::fma) {
-        if (has_wide_vectors()) return fused_lanes<T>;
-      }
-      return each_lane<code, Shared, Shared, Shared>;
+      return LaneLoops<code, Shared, Shared, Shared>::loop();
     } else {
       return nullptr;
     }

@@ -19,7 +19,8 @@ struct Step {
   std::uint32_t a = 0;
   std::uint32_t b = 0;
   std::uint32_t c = 0;
-  std::uint64_t data = 0;  // An array, a size, or the step at the other end of a region.
+  std::uint64_t data = 0;     // An array, a size, or the step at the other end of a region.
+  std::uint32_t varying = 0;  // See `LaneRows`.
 };
 
 /// Slot 0 has the mask of all lanes. Numbers are steps that are taken once, before all others.
@@ -38,6 +39,7 @@ class StepList {
   }
 
   std::vector<Step> numbers;
+  std::vector<Step> fixed;   // Expressions of numbers alone, which are also taken once.
   std::vector<Step> inputs;  // With the input's number as `data`.
   std::vector<Step> steps;
   std::vector<std::uint32_t> outputs;
@@ -48,7 +50,8 @@ class StepList {
     std::uint32_t last_use = 0;
     std::uint32_t region = 0;  // The mask under which it was made.
     std::uint32_t size = 1;
-    bool is_kept = false;  // For the whole run.
+    bool is_kept = false;   // For the whole run.
+    bool is_fixed = false;  // The same in all lanes, and in all runs.
   };
 
   std::uint32_t fresh(bool is_kept, std::uint32_t size = 1) {
@@ -75,6 +78,7 @@ class StepList {
       if (numbers[i - 1].data == bits && numbers[i - 1].type == held) return numbers[i - 1].to;
     }
     numbers.push_back({.type = held, .to = fresh(true), .data = bits});
+    values_.back().is_fixed = true;
     return numbers.back().to;
   }
 
@@ -86,7 +90,12 @@ class StepList {
     const LaneLoop loop = lane_loop(code, type, operand);
     if (loop == nullptr)
       fail<InvalidArgument>({"only a device can compute opencl(...) text and fast:: functions"});
-    return narrowed(type, add({code, type, loop, fresh(false), a, b, c}));
+    const auto bit = [&](std::uint32_t value) { return values_[value].is_fixed ? 0U : 1U; };
+    if (const std::uint32_t varying = bit(a) | bit(b) << 1U | bit(c) << 2U; varying != 0)
+      return narrowed(type, add({code, type, loop, fresh(false), a, b, c, 0, varying}));
+    fixed.push_back({code, type, loop, fresh(true), a, b, c});
+    values_.back().is_fixed = true;
+    return narrowed(type, fixed.back().to);
   }
 
   /// Drops the bits that an 8 or 16-bit integer lacks.
@@ -114,7 +123,11 @@ class StepList {
         given.reserve(node.data);
         for (std::size_t i = 0; i < node.data; ++i) given.push_back(at(graph.operand(node, 3 + i)));
         place = static_cast<std::uint32_t>(results.size());
-        for (const std::uint32_t result : write(node.function->graph, &given))
+        for (const std::uint32_t result :
+             write((node.function->interpreted != nullptr ? node.function->interpreted
+                                                          : node.function)
+                       ->graph,
+                   &given))
           results.push_back(result);
       } else if (node.code == Code::check) {
         place = at(checked_value(node));
@@ -238,8 +251,11 @@ class StepList {
         }
       }
     }
-    for (std::vector<Step>* list : {&numbers, &inputs}) {
-      for (Step& step : *list) step.to = slot_of[step.to];
+    for (std::vector<Step>* list : {&numbers, &fixed, &inputs}) {
+      for (Step& step : *list) {
+        for (std::uint32_t* operand : {&step.to, &step.a, &step.b, &step.c})
+          *operand = slot_of[*operand];
+      }
     }
     for (std::uint32_t& output : outputs) output = slot_of[output];
   }

@@ -33,12 +33,12 @@ struct Effort {
 
   /// The seconds on one core, in a program.
   [[nodiscard]] double compiled() const {
-    return operations * (is_wide ? 3e-11 : 1.5e-11) + bytes * 2e-11;
+    return operations * (is_wide ? 2e-11 : 1e-11) + bytes * 1.3e-11;
   }
 
   /// The same in the interpreter, which also takes a while to start.
   [[nodiscard]] double on_host() const {
-    return (interpreted * (is_wide ? 1.5e-10 : 1e-10) + bytes * 5e-11) * host_handicap;
+    return (interpreted * (is_wide ? 1e-10 : 6e-11) + bytes * 4e-11) * host_handicap;
   }
   [[nodiscard]] double starting_host() const { return steps * 60e-9 * host_handicap; }
 

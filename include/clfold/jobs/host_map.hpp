@@ -92,8 +92,8 @@ class HostMap : public Runner {
   /// More rows spare the interpreter steps, as long as its slots stay in the cache.
   static std::uint64_t rows_for(const Graph& map) {
     constexpr std::size_t large_arrays = 1024;
-    constexpr double small_map = 60;
-    return map.private_bytes > large_arrays ? 1 : map.size < small_map ? 8 : 4;
+    // All lanes wait for the one whose loop is longest.
+    return map.private_bytes > large_arrays ? 1 : map.has_uneven_loop ? 4 : 8;
   }
 
   const Graph& written_out() {

@@ -59,6 +59,14 @@ class Launcher : public Runner {
   /// Those that the job is worth.
   [[nodiscard]] std::uint64_t compute_units() const { return plan_.members; }
 
+  /// For a kernel in which each member of the team has so many `seconds` of work of its own, as in
+  /// clearing and adding a table.
+  void allow_for_each_member(double seconds) {
+    const double worthwhile = std::max(plan_.seconds / (2 * seconds), 1.0);
+    if (is_direct() && !plan_.is_uneven)
+      plan_.members = static_cast<unsigned>(std::min<double>(plan_.members, worthwhile));
+  }
+
   /// The work-items for each core of a CPU: up to `most`, which even out the load of long work.
   [[nodiscard]] std::uint64_t items_per_core(std::uint64_t most) const {
     if (!is_direct() || plan_.is_uneven) return most;
@@ -66,6 +74,24 @@ class Launcher : public Runner {
     constexpr double least_item = 10e-6;  // Seconds.
     return static_cast<std::uint64_t>(
         std::min(plan_.seconds / (plan_.members * least_item), static_cast<double>(most)));
+  }
+
+  /// The rows for each work-item of a direct call on `count` elements that may stay in the cores'
+  /// caches, or else 0. It is a power of two, as a fold needs, and no kind of kernel has a say in
+  /// it. So a core reads what it has itself written in the call before.
+  [[nodiscard]] std::uint64_t cached_rows(std::uint64_t count) const {
+    if (!is_direct() || !plan_.is_cached() || computation_.launch.work_items != 0) return 0;
+    constexpr std::uint64_t item_cost = 3;  // In the time of a row.
+    const std::uint64_t total = divide_up(count, row_size);
+    const auto time = [&](std::uint64_t rows) {
+      const std::uint64_t items = divide_up(total, rows);
+      return std::min(divide_up(items, plan_.members) * rows, total) + items * item_cost;
+    };
+    std::uint64_t best = std::bit_ceil(divide_up(total, plan_.members));
+    for (std::uint64_t rows = best / 2;
+         plan_.members > 1 && rows != 0 && total / rows < 16 * plan_.members; rows /= 2)
+      best = time(rows) < time(best) ? rows : best;
+    return best;
   }
 
   /// The program's kernel in `slot` 0, 1 or 2; a sweep takes 2 for its simulation. On a GPU, the

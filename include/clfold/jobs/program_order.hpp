@@ -24,7 +24,7 @@ namespace clfold::detail {
 
 /// Quicker to make than a launcher's key. If two programs share one, a call may wait for a build.
 inline std::string fingerprint(const Computation& job) {
-  std::uint64_t hash = std::hash<std::string>{}(job.kind());
+  std::uint64_t hash = quick_hash(job.kind());
   const auto mix = [&](std::uint64_t word) {
     hash = std::rotl(hash, 5) ^ word * 0x9E3779B97F4A7C15;
   };

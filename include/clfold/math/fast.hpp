@@ -54,9 +54,9 @@ auto mad(Real auto a, Real auto b, Real auto c) { return a * b + c; }
 
 /// The `LaneLoop` of a stand-in, for a merge on the host.
 template <class T, class Host, std::size_t Count>
-void lanes_of(void* to, const void* a, const void* b, const void* c, std::size_t rows) {
+void lanes_of(void* to, const void* a, const void* b, const void* c, LaneRows rows) {
   const std::array operands{a, b, c};
-  for (std::size_t k = 0; k < rows * row_size; ++k) {
+  for (std::size_t k = 0; k < rows.count * row_size; ++k) {
     const auto lane = [&](std::size_t i) { return static_cast<const T*>(operands[i])[k]; };
     static_cast<T*>(to)[k] = static_cast<T>(std::apply(Host{}, array_of<Count>(lane)));
   }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "clfold/core/checksum.hpp"
 #include "clfold/core/compiled.hpp"
 
 CLFOLD_BEGIN_WARM
@@ -22,34 +23,40 @@ class Memo {
   }
 
  private:
-  static constexpr std::size_t capacity = 256;
+  static constexpr std::size_t capacity = 512;
 
   struct Entry {
-    std::size_t hash;
     std::uint64_t last_use;
     std::string key;
     std::shared_ptr<void> object;
   };
 
   std::shared_ptr<void> find(const std::string& key, std::shared_ptr<void> (*make)()) {
-    const std::size_t hash = std::hash<std::string>{}(key);
+    const std::uint64_t hash = quick_hash(key);
     const std::lock_guard lock(mutex_);
-    Entry* oldest = entries_.data();
-    for (Entry& entry : entries_) {
-      if (entry.hash == hash && entry.key == key) {
-        entry.last_use = ++clock_;
-        return entry.object;
-      }
-      if (entry.last_use < oldest->last_use) oldest = &entry;
+    for (std::size_t i = 0; i < hashes_.size(); ++i) {
+      if (hashes_[i] != hash || entries_[i].key != key) continue;
+      entries_[i].last_use = ++clock_;
+      return entries_[i].object;
     }
-    Entry fresh{hash, ++clock_, key, make()};
-    if (entries_.size() < capacity) oldest = &entries_.emplace_back();
-    *oldest = std::move(fresh);
-    return oldest->object;
+    Entry fresh{++clock_, key, make()};
+    hashes_.reserve(capacity);
+    std::size_t oldest = 0;
+    for (std::size_t i = 0; i < entries_.size(); ++i)
+      oldest = entries_[i].last_use < entries_[oldest].last_use ? i : oldest;
+    if (entries_.size() < capacity) {
+      oldest = entries_.size();
+      entries_.emplace_back();
+      hashes_.push_back(0);
+    }
+    hashes_[oldest] = hash;
+    entries_[oldest] = std::move(fresh);
+    return entries_[oldest].object;
   }
 
   std::mutex mutex_;
   std::vector<Entry> entries_;
+  std::vector<std::uint64_t> hashes_;  // Of their keys, side by side for a quick search.
   std::uint64_t clock_ = 0;
 };
 

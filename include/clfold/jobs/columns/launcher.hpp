@@ -20,10 +20,7 @@ class ColumnsLauncher : public LineLauncher {
       return direct_ != nullptr ? 1U << 30U
                                 : std::max(host_piece_bytes / job().record.bytes, row_size);
     }
-    // The first pass leaves a state for every 32 elements at most.
-    const std::uint64_t bytes = std::min(device_.info().max_buffer_size, 4 * host_piece_bytes);
-    const std::uint64_t elements = std::min(input_capacity(), bytes / output_bytes(job().map) * 16);
-    return std::max(elements / partition_.lines, row_size);
+    return tall_capacity();
   }
 
  protected:
@@ -64,7 +61,23 @@ class ColumnsLauncher : public LineLauncher {
   }
 
  private:
-  Partial launch(Part part) final { return is_flat(partition_) ? flat(part) : tall(part); }
+  Partial launch(Part part) final {
+    if (!is_flat(partition_)) return tall(part);
+    // A core would read only a few bytes of each row of a flat matrix. That is slower than the
+    // further passes over a tall one, once there are enough rows for those to be short.
+    constexpr std::uint64_t enough_rows = 512;
+    const bool reads_whole_rows = is_direct() && part.count == job().count &&
+                                  partition_.longest >= enough_rows &&
+                                  partition_.longest <= tall_capacity();
+    return reads_whole_rows ? tall({0, partition_.longest}) : flat(part);
+  }
+
+  [[nodiscard]] std::uint64_t tall_capacity() const {
+    // The first pass leaves a state for every 32 elements at most.
+    const std::uint64_t bytes = std::min(device_.info().max_buffer_size, 4 * host_piece_bytes);
+    const std::uint64_t elements = std::min(input_capacity(), bytes / output_bytes(job().map) * 16);
+    return std::max(elements / partition_.lines, row_size);
+  }
 
   Partial flat(Part columns) {
     KernelCall& call = kernel(0, "fold_columns");
@@ -98,7 +111,7 @@ class ColumnsLauncher : public LineLauncher {
       call = &kernel(1, "fold_bands").begin().add(count).add(states_);
     }
     Partial partial;
-    if (rows.count != job().count) {
+    if (rows.count != partition_.longest) {
       const Partial states = fetch(states_, columns * job().row_bytes());
       const LineRun run{.part = rows, .length = job().count, .bytes = states.size()};
       std::memcpy(run.append_to(partial), states.data(), states.size());
@@ -108,6 +121,7 @@ class ColumnsLauncher : public LineLauncher {
     last.add(states_).add(columns).add(static_cast<cl_uint>(std::min(rows.count, row_size)));
     add_output(last, {0, columns});
     const std::size_t group = group_size(last, 64);
+    if (columns < 2 * row_size) last.plan.members = 1;
     last.launch(divide_up(columns, group), group);
     fetch(nullptr, 0);
     append_records(partial, {0, columns});

@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <cstring>
 #include <string>
 #include <vector>
 
+#include "clfold/inputs/records.hpp"
 #include "clfold/jobs/filter/kept.hpp"
 #include "clfold/jobs/filter/spec.hpp"
 #include "clfold/jobs/launcher.hpp"
@@ -101,9 +101,7 @@ class FilterLauncher : public LauncherOf<FilterSpec> {
     Partial records(count * record, '\0');
     for (std::size_t i = 0, at = 0; i < job().fields(); at += job().size_of_field(i++)) {
       const std::size_t size = job().size_of_field(i);
-      for (std::uint64_t k = 0; k < count; ++k) {
-        std::memcpy(&records[k * record + at], &fields[pitch * at + k * size], size);
-      }
+      copy_records(&fields[pitch * at], size, size, count, &records[at], record);
     }
     return records;
   }

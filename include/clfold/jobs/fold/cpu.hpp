@@ -49,7 +49,9 @@ class CpuFoldLauncher final : public FoldLauncher {
 
   Partial launch(Part part) override {
     bind(fold_, part);
-    const Grid grid = planner_.first_pass(part.count, results_);
+    const std::uint64_t rows = results_ == 1 ? cached_rows(part.count) : 0;
+    const Grid grid = rows != 0 ? planner_.with_rows(part.count, rows)
+                                : planner_.first_pass(part.count, results_);
     const States states = add_output(fold_, grid, part.count, 0);
     fold_.launch(grid.groups, grid.group_size, results_);
     return finish_with(states, part);

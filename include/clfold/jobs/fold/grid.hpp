@@ -81,6 +81,12 @@ class GridPlanner {
     return grid(count, std::max({least, even, unrolled, worthwhile}));
   }
 
+  /// With so many `rows` for each stream, as far as the limits allow.
+  [[nodiscard]] Grid with_rows(std::uint64_t count, std::uint64_t rows) const {
+    return grid(count, std::clamp(rows, rows_for(divide_up(count, row_size), most_streams_),
+                                  layout_.most_rows()));
+  }
+
   /// The grid for merging `count` states that an earlier pass left, if it can into `wanted_rows`.
   [[nodiscard]] Grid later_pass(std::uint64_t count, std::uint64_t wanted_rows) const {
     const std::uint64_t rows = rows_for(divide_up(count, row_size), wanted_rows * rules_.streams);

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <type_traits>
 
@@ -27,10 +29,17 @@ class GreatestJob final : public Job, public Joinable {
       const HostContext& host) const override;
 
   void join(Partial& left, const Partial& right, std::uint64_t /*count*/) const override {
-    for (std::size_t word = 0; word < 2 * std::size_t{slots}; ++word) {
-      set_count(
-          left, word,
-          std::max(count_at<std::uint64_t>(left, word), count_at<std::uint64_t>(right, word)));
+    keep_greater(left.data(), right.data());
+  }
+
+  /// For the bytes of two partials.
+  void keep_greater(char* left, const char* right) const {
+    for (const char* end = right + std::size_t{16} * slots; right != end; left += 8, right += 8) {
+      std::array<std::uint64_t, 2> words{};
+      std::memcpy(words.data(), left, 8);
+      std::memcpy(&words[1], right, 8);
+      words[0] = std::max(words[0], words[1]);
+      std::memcpy(left, words.data(), 8);
     }
   }
 

@@ -47,7 +47,7 @@ typedef struct {
 #define LOWER(i) (DEPTH > 2 ? keys[i] >> 31 : 0)
 
 CLFOLD_NOINLINE void evict(Adder* adder, const uint key, const uint slot, const int plane) {
-  adder->full |= empty_word(adder->store, key, slot, plane);
+  adder->full |= empty_word(adder->store, key, slot, plane, false);
 }
 
 // A word that is at most half full, in its digit and in its count, can take any add.
@@ -95,6 +95,17 @@ CLFOLD_NOINLINE void drain(Adder* adder) {
   }
 }
 
+// Empties a run of the keys from each of the `caches`, of which `s` has the first.
+CLFOLD_NOINLINE void gather(Store s, const uint caches, const ulong pitch, const uint first, const uint end) {
+  for (uint i = 0; i < caches; ++i, s.cache += pitch) {
+    for (int plane = s.first_cached; plane < s.first_cached + s.cached; ++plane) {
+      for (uint key = first; key < end; ++key) {
+        if (empty_word(s, key, key, plane, true)) return;
+      }
+    }
+  }
+}
+
 CLFOLD_INLINE void deposit(Adder* adder, const uint$lanes keys, const int lower, const bool deep,
     const ulong$lanes lows, const ulong$lanes words) {
   const uint at = adder->queued++;
@@ -110,9 +121,14 @@ CLFOLD_INLINE void deposit(Adder* adder, const uint$lanes keys, const int lower,
 inline constexpr const char* cpu_tally_body =
     R"(  // The gap keeps neighbouring work-items off each other's cache lines.
   const ulong own = (ulong)(cached + tagged) * slots;
+  if (get_global_id(0) > end + 0xFFFFFF) return;
+  if (gathered != 0) {
+    const uint each = (slots / get_num_groups(0) + 8) & ~7u, first = get_global_id(0) * each;
+    gather(adder->store, gathered, own + 16, first, min(first + each, slots));
+    return;
+  }
   adder->store.cache = cache += get_global_id(0) * (own + 16);
   adder->queued = adder->misses = 0;
-  if (get_global_id(0) > end + 0xFFFFFF) return;
   for (ulong i = 0; opens && i < own; ++i) cache[i] = 0;
   while (!adder->full) {
     const ulong first = begin + atomic_inc(header + NEXT_TICKET) * span, stop = min(first + taken, end);
@@ -132,7 +148,7 @@ inline TallyText cpu_tally_text(const Layout& layout, Type /*type*/) {
           .access = cpu_cache_text,
           .adder = cpu_adder_text,
           .tally_add = "#define tally_add add_lanes\n\n",
-          .options = "const int opens, const int closes"};
+          .options = "const int opens, const int closes, const uint gathered"};
 }
 
 inline std::string cpu_tally_statements(const ProgramWriter& program) {
@@ -142,7 +158,13 @@ inline std::string cpu_tally_statements(const ProgramWriter& program) {
 
 class CpuTallyLauncher final : public TallyLauncher {
  public:
-  using TallyLauncher::TallyLauncher;
+  CpuTallyLauncher(const TallySpec& job, const Device& device, const Layout& layout)
+      : TallyLauncher(job, device, layout) {
+    constexpr double each_key = 2e-9;  // Seconds, for clearing its slot and emptying it.
+    allow_for_each_member(each_key *
+                          static_cast<double>(std::min<std::uint64_t>(shape_.pitch(), few_keys)));
+    items_ = std::min(work_items(compute_units()), 4 * compute_units());
+  }
 
  private:
   static constexpr std::uint64_t most_cache_bytes = 16U << 20U;
@@ -158,7 +180,8 @@ class CpuTallyLauncher final : public TallyLauncher {
     const std::uint64_t keys = shape_.pitch();
     const std::uint64_t key_bytes = 8 * static_cast<std::uint64_t>(shape_.depth());
     TallyPlan plan{.groups = items_};
-    plan.span = plan.taken = divide_up(count, runs_per_item * items_ * row_size) * row_size;
+    plan.span = plan.taken =
+        divide_up(count, items_per_core(runs_per_item) * items_ * row_size) * row_size;
     // A slot for each key must be worth clearing and emptying. Caches that stay on the device serve
     // all of the job's launches.
     const double adds = static_cast<double>(job().writes_buffers ? job().count : count) *
@@ -176,14 +199,21 @@ class CpuTallyLauncher final : public TallyLauncher {
 
   void plan_sample(TallyPlan& plan, std::uint64_t /*count*/, std::uint64_t runs) const override {
     plan.cache_bytes = sample_cache_bytes * runs;
-    plan.groups = std::min(items_, runs);
+    plan.groups = is_direct() && !job().map.has_loop ? 1 : std::min(items_, runs);
   }
 
-  void add_cache(const TallyPlan& plan, Turn turn) override {
-    call_.add(memory(4, plan.cache_bytes)).add(cl_int{turn.opens}).add(cl_int{turn.closes});
+  void launch_with_cache(const TallyPlan& plan, Turn turn) override {
+    // Atomics from all cores on the same few cells would take longer than a second launch.
+    const bool gathers = turn.closes && !plan.tagged && is_direct();
+    call_.add(memory(4, plan.cache_bytes))
+        .add(cl_int{turn.opens})
+        .add(cl_int{turn.closes && !gathers});
+    const cl_uint kept = call_.arguments();
+    call_.add(cl_uint{0}).launch(plan.groups, 1);
+    if (gathers) call_.begin(kept).add(static_cast<cl_uint>(plan.groups)).launch(plan.groups, 1);
   }
 
-  const std::uint64_t items_ = std::min(work_items(compute_units()), 4 * compute_units());
+  std::uint64_t items_ = 1;
 };
 
 CLFOLD_END

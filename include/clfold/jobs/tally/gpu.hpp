@@ -190,8 +190,9 @@ class GpuTallyLauncher final : public TallyLauncher {
     plan.groups = groups_for(count, plan);
   }
 
-  void add_cache(const TallyPlan& plan, Turn turn) override {
+  void launch_with_cache(const TallyPlan& plan, Turn turn) override {
     call_.add_local(plan.cache_bytes).add(cl_int{turn.aligned});
+    call_.launch(plan.groups, plan.group_size);
   }
 
   [[nodiscard]] std::uint64_t team_in(std::size_t group) const {

@@ -64,8 +64,8 @@ class TallyLauncher : public LauncherOf<TallySpec> {
   [[nodiscard]] virtual TallyPlan plan_for(const Window& window, std::uint64_t count) const = 0;
   /// Completes the plan of a launch that samples `runs` rows.
   virtual void plan_sample(TallyPlan& plan, std::uint64_t count, std::uint64_t runs) const = 0;
-  /// Adds the kernel's arguments from `cache` on.
-  virtual void add_cache(const TallyPlan& plan, Turn turn) = 0;
+  /// Adds the kernel's arguments from `cache` on, and launches it.
+  virtual void launch_with_cache(const TallyPlan& plan, Turn turn) = 0;
 
   /// What is too large to keep between calls lives as long as this one.
   const Memory* memory(std::size_t slot, std::size_t bytes) {
@@ -148,7 +148,8 @@ class TallyLauncher : public LauncherOf<TallySpec> {
     header_ = cells_ = spills_ = scratch(0, bytes);
     zero(header_, sample_start);
     // A few rows from all over the elements.
-    const std::uint64_t runs = std::min<std::uint64_t>(divide_up(piece.count, sample_room), 16);
+    const std::uint64_t runs = std::min<std::uint64_t>(
+        divide_up(piece.count, is_direct() ? 8 * sample_room : sample_room), 16);
     TallyPlan plan{.cached = window.planes,
                    .span = divide_up(piece.count, runs * row_size) * row_size,
                    .taken = row_size};
@@ -195,8 +196,8 @@ class TallyLauncher : public LauncherOf<TallySpec> {
     call_.add(window.planes).add(window.main).add(plan.first_cached).add(plan.cached);
     call_.add(plan.span).add(plan.taken);
     for (std::size_t i = 0; i < shape_.ranges.size(); ++i) call_.add(window.units[i]);
-    add_cache(plan, turn);
-    call_.launch(plan.groups, plan.group_size);
+    call_.plan.members = static_cast<unsigned>(compute_units());
+    launch_with_cache(plan, turn);
   }
 
   std::vector<Term> read_spills(const Window& window, std::size_t count) const {

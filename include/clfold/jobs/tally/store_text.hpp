@@ -110,11 +110,11 @@ CLFOLD_INLINE bool add_to_cell(const Store s, const uint key, const int lower, c
   return ran_over(old, word) && carry_on(PARTS_OF(s), key, plane, old, word, (long)word >> 63);
 }
 
-// Moves a word from the cache to the cells.
-CLFOLD_INLINE bool empty_word(Store s, const uint key, const uint slot, const int plane) {
+// Moves a word from the cache to the cells. A work-item that `owns` the key needs no atomic.
+CLFOLD_INLINE bool empty_word(Store s, const uint key, const uint slot, const int plane, const bool owns) {
   const ulong word = take_cached(s, slot, plane);
   if (word == 0) return false;
-  const ulong old = add_global(cell(s, key, plane), word);
+  const ulong old = owns ? (*cell(s, key, plane) += word) - word : add_global(cell(s, key, plane), word);
   if (carries(old, word) == ((long)word < 0) && (ushort)old + (ushort)word <= 0xFFFF) return false;
   s.cached = 0;
   return carry_on(PARTS_OF(s), key, plane, old, word, (long)word >> 63);
@@ -126,7 +126,7 @@ CLFOLD_INLINE bool empty_cache(const Store s, const uint first, const uint step)
   for (uint slot = first; slot < s.slots; slot += step) {
     const uint key = s.tagged ? take_tag(s, slot) - 1 : slot / s.copies;
     for (int plane = s.first_cached; key != NONE && plane < s.first_cached + s.cached; ++plane) {
-      full = full || empty_word(s, key, slot, plane);
+      full = full || empty_word(s, key, slot, plane, false);
     }
   }
   return full;

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/core/host.hpp"
 #include "clfold/jobs/tally/cells.hpp"
 #include "clfold/jobs/tally/job.hpp"
 
@@ -107,6 +108,59 @@ inline bool fits(const Leading& number, Type type) {
   return number.negative && length == room + 1 && number.bits << 1U == 0;
 }
 
+/// Rounds at once the sums of one tally that lie in two planes, as nearly all do. Digits are exact
+/// in double, so adding them rounds once.
+class QuickSums {
+ public:
+  QuickSums(const TallyJob& job, const Cells& cells, std::size_t tally)
+      : is_float_(job.type == Type::f32),
+        planes_(cells.window().planes),
+        main_(cells.window().main),
+        pitch_(job.shape.pitch()),
+        words_(cells.plane(0)),
+        extras_(cells.plane(-1)) {
+    const int unit = cells.window().units[tally] - job.halvings;
+    const int limit = (is_float_ ? 126 : 1022) - digit_bits;  // Clear of denormals and overflow.
+    if (is_real(job.type) && cells.window().spills == 0 && std::abs(unit) < limit)
+      unit_ = std::ldexp(1.0, unit);
+  }
+
+  /// Returns false, and writes nothing, for a key that needs `Cells::total`.
+  bool write(std::uint32_t key, void* sum, std::uint64_t* count) const {
+    const std::uint64_t high = word(main_, key);
+    const std::uint64_t low = word(main_ - 1, key);
+    // The lower plane counts the adds of -0, and a float would be rounded twice with a digit there.
+    std::uint64_t others = extras_[key] | (is_float_ ? low : low << digit_bits);
+    for (int plane = 0; plane < planes_; ++plane)
+      others |= plane == main_ || plane == main_ - 1 ? 0 : word(plane, key);
+    if (others != 0 || unit_ == 0) return false;
+    const double total =
+        (static_cast<double>(digit_of(high)) + static_cast<double>(digit_of(low)) * 0x1p-48) *
+        unit_;
+    if (is_float_) {
+      *static_cast<float*>(sum) = static_cast<float>(total);
+    } else {
+      *static_cast<double*>(sum) = total;
+    }
+    if (count != nullptr) *count = high << digit_bits >> digit_bits;
+    return true;
+  }
+
+ private:
+  [[nodiscard]] std::uint64_t word(int plane, std::uint32_t key) const {
+    return words_[static_cast<std::size_t>(plane) * pitch_ + key];
+  }
+
+  bool is_float_;
+  int planes_;
+  int main_;
+  std::size_t pitch_;
+  const std::uint64_t* words_;
+  const std::uint64_t* extras_;
+  double unit_ = 0;  // Of the main plane, or 0 if no key is quick.
+  DefaultArithmetic arithmetic_;
+};
+
 CLFOLD_FUNCTION void TallyJob::finish_sums(Partial total) const {
   if (total.empty()) return;
   const Cells cells(shape, total);
@@ -115,15 +169,19 @@ CLFOLD_FUNCTION void TallyJob::finish_sums(Partial total) const {
   for (std::size_t tally = 0; tally < shape.ranges.size(); ++tally) {
     const TallyShape::Range& range = shape.ranges[tally];
     const TallyOutput::Arrays to = output->arrays(tally);
+    const QuickSums quick(*this, cells, tally);
     std::uint64_t wrapped = 0;
     for (std::uint32_t key = 0; key < range.end - range.first; ++key) {
+      char* sum = static_cast<char*>(to.sums) + key * size;
+      if (quick.write(range.first + key, sum, to.counts != nullptr ? to.counts + key : nullptr))
+        continue;
       KeyTotal own = cells.total(tally, range.first + key);
       own.sum.exponent -= halvings;
       const std::uint64_t bits = type == Type::f32   ? to_bits(own.nearest<float>())
                                  : type == Type::f64 ? to_bits(own.nearest<double>())
                                                      : own.wrapped;
       wrapped += is_real(type) || fits(own.sum, type) ? 0U : 1U;
-      std::memcpy(static_cast<char*>(to.sums) + key * size, &bits, size);
+      std::memcpy(sum, &bits, size);
       if (to.counts != nullptr) to.counts[key] = own.count;
     }
     output->note_wrapped(tally, wrapped);

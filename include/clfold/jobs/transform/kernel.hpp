@@ -81,7 +81,9 @@ class TransformLauncher final : public LauncherOf<TransformJob> {
   Partial launch(Part part) override {
     KernelCall& call = kernel(0, "transform");
     const std::uint64_t total = divide_up(part.count, layout_.width);
-    const auto vectors = static_cast<std::uint32_t>(tasks_per_item(total));
+    const std::uint64_t rows = cached_rows(part.count);
+    const auto vectors =
+        static_cast<std::uint32_t>(rows != 0 ? rows * layout_.parts() : tasks_per_item(total));
     const std::vector<Destination>& outputs = job().destinations;
     const std::uint64_t pitch = divide_up(part.count, 16) * 16;  // Keeps each output aligned.
     const std::size_t bytes = is_home_ ? 0 : pitch * output_bytes(job().map);

@@ -46,6 +46,8 @@ int main(int argc, char** argv) try {
     std::cout << "  " << index++ << ": " << device.name() << (is_default ? " (default)\n" : "\n");
     describe(device, with_extensions);
   }
+  const bool is_listed = clfold::devices().front().is_host();
+  if (clfold::device().is_host() && !is_listed) std::cout << "The default is the host.\n";
   const std::string skipped = clfold::skipped_devices();
   if (!skipped.empty()) std::cout << "Skipped\n" << skipped;
 } catch (const std::exception& error) {

@@ -6,9 +6,15 @@
 set(CLFOLD_TESTS_PER_PROGRAM 8 CACHE STRING "With 1, each test is a program of its own name")
 add_custom_target(test_programs)
 
-# These also run with users' settings, as folder_name_defaults. The host takes no part in the rest.
+# These also run with users' settings, as folder_name_defaults.
 set(with_defaults "^(derive_rules|inputs_|op_|random_|trace_|algorithms_(accurate|breaks|cases|\
 gradient|histogram|integer_bins|integrate|jumps|monte_carlo|reduce|replicates|sweep|vegas))")
+
+# These also run on the host device, as folder_name_host.
+set(on_host "^(checkpoint_(migration|release)|inputs_(data|stored_types)|jobs_order|op_.*|\
+random_(brownian|loops|sobol)|trace_(divergence|faults|indices|numbers|random_.*|values)|\
+algorithms_(cases|filter|generator|gradient|histogram|integrate|jumps|replicates|rows|scan|selection|\
+signed_sum|sort|sweep|tally|transform.*|weighted))$")
 
 function(clfold_add_program program)
   set(includes "")
@@ -27,6 +33,10 @@ function(clfold_add_program program)
     if(name MATCHES "${with_defaults}")
       clfold_add_test_with_defaults(${name}_defaults ${program} --source-file=*/${file}
         --test-suite-exclude=long)
+    endif()
+    if(name MATCHES "${on_host}")
+      clfold_add_test(${name}_host ${program} --source-file=*/${file} --test-suite-exclude=long,driver)
+      set_property(TEST ${name}_host APPEND PROPERTY ENVIRONMENT CLFOLD_DEVICE=host)
     endif()
   endforeach()
   set(source ${ARGN})

@@ -8,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "clfold/runtime/builder.hpp"
 #include "contest.hpp"
 
 namespace speed {
@@ -17,7 +18,7 @@ using clfold::detail::now;
 
 class Side {
  public:
-  /// The first run builds programs, and is not timed.
+  /// The first run is not timed.
   explicit Side(std::function<double()> run) : run_(std::move(run)), result_(run_()) {}
 
   void take_turn() {
@@ -44,10 +45,24 @@ class Side {
   std::vector<double> seconds_;
 };
 
+/// With default settings the host stands in at first, until its loss is worth a build.
+void run_until_built(const std::function<double()>& run, const clfold::Device& device) {
+  constexpr double patience = 1.5;  // Seconds without a new program.
+  if (!clfold::detail::environment("CLFOLD_PLACE").empty()) return;
+  std::uint64_t programs = device.programs_built();
+  for (double end = now() + patience; now() < end;) {
+    run();
+    clfold::detail::Builder::wait_until_idle();
+    if (device.programs_built() != programs) end = now() + patience;
+    programs = device.programs_built();
+  }
+}
+
 void hold(benchmark::State& state, const Contest& contest) {
   const clfold::Device device = clfold::device(contest.device);
   const Rivals rivals = contest.prepare(device);
   Side ours(rivals.ours);
+  run_until_built(rivals.ours, device);
   Side peer(rivals.peer);
   while (state.KeepRunning()) {
     const double start = now();

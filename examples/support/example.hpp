@@ -147,7 +147,7 @@ class ProgressBar {
 struct Flags {
   explicit Flags(CLI::App& app) {
     app.add_option("--device", device,
-                   "cpu, gpu, an index or part of a name; or several: both, all, 0,2");
+                   "cpu, gpu, host, an index or part of a name; or several: both, all, 0,2");
     app.add_option("--checkpoint", checkpoint, "Save the work in this file, and resume from it")
         ->type_name("FILE");
     app.add_option("--checkpoint-interval", interval, "Seconds between saves")
@@ -198,6 +198,10 @@ class Session {
       if (share.status == clfold::Share::Status::left_out) std::printf("; left out: ");
       if (share.status == clfold::Share::Status::failed) std::printf("; failed: ");
       std::printf("%s\n", share.reason.c_str());
+    }
+    if (report_.on_host != 0) {
+      std::printf("on host    %.1f%%, by the interpreter\n",
+                  100 * static_cast<double>(report_.on_host) / total);
     }
   }
 

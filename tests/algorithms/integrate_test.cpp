@@ -294,7 +294,8 @@ TEST_CASE("the order of a family's parameters changes no result" * test::is_long
   }
 }
 
-TEST_CASE("a family may have infinite limits, integer parameters and OpenCL C") {
+TEST_CASE("a family may have infinite limits, integer parameters and OpenCL C" *
+          test::needs_driver) {
   const Integrate<float> integrate;
   const std::vector rates{1, 2, 50};
   const auto f = opencl("1 / (1 + y * y * x * x)");

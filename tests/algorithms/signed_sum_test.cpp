@@ -234,7 +234,8 @@ TEST_CASE("a checkpoint keeps a part that has overflowed" * test::is_long) {
   CHECK(report.resumed != 0);
 }
 
-TEST_CASE("the sums of rows are checked, and a refused call leaves its buffer alone") {
+TEST_CASE("the sums of rows are checked, and a refused call leaves its buffer alone" *
+          test::needs_driver) {
   const Sum<int> sum;
   const std::vector values{big, big, -big, -big, -big, big};
   CHECK(sum.rows(values, 3) == std::vector{big, -big});

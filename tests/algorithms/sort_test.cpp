@@ -77,7 +77,7 @@ TEST_CASE("the order of a map's values reorders other buffers, and must lie with
   CHECK_THROWS_NAMING(InvalidArgument, "position 2", reordered(names.slice(0, 2), order));
 }
 
-TEST_CASE("two devices share a sort's map, and a sort can be cancelled") {
+TEST_CASE("two devices share a sort's map, and a sort can be cancelled" * test::needs_driver) {
   if (!test::may_share_floats()) return;
   const auto source = samples(10'001, Sobol{1});
   std::vector<float> expected = Transform<float>{}(source, test::uneven_walk).to_vector();

@@ -103,8 +103,10 @@ TEST_CASE("a broken platform or device hides no other, and the list says why") {
   const std::string no = layer::answer(cl_bool{CL_FALSE});
   const auto check_skipped = [](cl_device_info key, const std::string& answer, const char* reason) {
     layer::disguise({.answers = {{key, answer}}});
-    CHECK_THROWS_NAMING(DeviceError, device().name() + "\" cannot be used: " + reason,
-                        detail::discover());
+    const detail::Discovery left = detail::discover();
+    CHECK(left.devices == std::vector{device("host")});
+    CHECK_MESSAGE(detail::contains(left.skipped, device().name() + "\" cannot be used: " + reason),
+                  left.skipped);
     layer::disguise({});
   };
   check_skipped(CL_DEVICE_AVAILABLE, no, "it is not available");

@@ -115,8 +115,10 @@ TEST_CASE("the host answers for a device that cannot build") {
   CHECK_THROWS_NAMING(DeviceError, "cannot be written",
                       Sum<int>{*on, {.place = Place::device}}(indices(9), odd));
   Report report;
-  CHECK(Sum<int>{*on, {.report = &report}}(indices(1 << 29), odd) == 1 << 28);
-  CHECK(report.on_host == 1 << 29);
+  const auto order = [&] { return Sum<float>{*on, {.report = &report}}(indices(1 << 20), odd); };
+  // Many times what a build is worth.
+  for (const double end = detail::now() + 2; detail::now() < end;) REQUIRE(order() == 1 << 19);
+  CHECK(report.on_host == 1 << 20);
 }
 
 TEST_CASE("what only a program can do goes there, however small") {

@@ -121,7 +121,8 @@ TEST_CASE("ranks agree on members whatever the padding, and disagree on other va
   CHECK(digest(all) != digest(particles(100)));
 }
 
-TEST_CASE("packed and large structs and long steps go to two devices in pieces") {
+TEST_CASE("packed and large structs and long steps go to two devices in pieces" *
+          test::needs_driver) {
   constexpr int count = 20'001;
   std::vector<Packed> packed(count);
   std::vector<Large> large(count);

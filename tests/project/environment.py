@@ -1,5 +1,6 @@
 """Runs environment.cpp, the one argument, under each variable that steers the library or the loader."""
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -7,10 +8,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 
-def run(prepare: Callable[[], None] | None = None, **variables: str) -> str:
+def run(*arguments: str, prepare: Callable[[], None] | None = None, **variables: str) -> str:
     inherited = {k: v for k, v in os.environ.items() if k not in ("CLFOLD_DEVICE", "OCL_ICD_FILENAMES")}
-    return subprocess.run(sys.argv[1], env=inherited | variables, capture_output=True, text=True, check=False,
-                          preexec_fn=prepare).stdout
+    return subprocess.run([sys.argv[1], *arguments], env=inherited | variables, capture_output=True, text=True,
+                          check=False, preexec_fn=prepare, timeout=120).stdout
+
+
+def limited(kind: int, kibibytes: int) -> Callable[[], None]:
+    return lambda: resource.setrlimit(kind, (kibibytes << 10, kibibytes << 10))
 
 
 def expect(output: str, *parts: str) -> None:
@@ -33,7 +38,21 @@ with tempfile.TemporaryDirectory() as empty:
 
 # PoCL's two CPU drivers have different names.
 if "no device matches" in run(CLFOLD_DEVICE="Portable Computing Language"):
-    print("skipped the choice by index, which needs PoCL")
+    print("skipped the rest, which needs PoCL")
     sys.exit(77)
+
+POCL = {"CLFOLD_DEVICE": "Portable Computing Language", "CLFOLD_THREADS": "2", "POCL_MAX_PTHREAD_COUNT": "2"}
+for kibibytes in range(400_000, 700_001, 50_000):
+    memory = limited(resource.RLIMIT_AS, kibibytes)
+    expect(run(prepare=memory, CLFOLD_PLACE="automatic", POCL_MAX_PTHREAD_COUNT="2"), ": 5050")
+    forced = run(prepare=memory, **POCL)
+    assert ": 5050" in forced or forced.startswith("error: "), forced
+stack = limited(resource.RLIMIT_STACK, 512)
+expect(run("arrays", prepare=stack, **POCL), "5050 ")
+expect(run("arrays", prepare=stack, CLFOLD_PLACE="driver", **POCL), "needs a stack of 2048 KiB")
+with tempfile.NamedTemporaryFile() as file:
+    expect(run(POCL_CACHE_DIR=f"{file.name}/below"), ": 5050")
+    expect(run(POCL_CACHE_DIR=f"{file.name}/below", **POCL), file.name, "cannot be written")
+
 names = {run(POCL_DEVICES="basic pthread", CLFOLD_DEVICE=index) for index in "01"}
 assert len(names) == 2 and all(": 5050" in name for name in names), names

@@ -199,6 +199,10 @@ TEST_CASE_FIXTURE(Cache, "eight processes on one empty cache") {
     }
   }
   CHECK(statuses == std::array<int, 8>{});
-  CHECK(test::files_in(folder).size() == 1);
+  // Choosing the default device may have left the verdict of its self-test.
+  const auto is_no_verdict = [](const std::string& path) {
+    return !detail::contains(test::read_bytes(path), "known_answers");
+  };
+  CHECK(std::ranges::count_if(test::files_in(folder), is_no_verdict) == 1);
   CHECK(run(answer_source()) == Outcome{42, true});
 }

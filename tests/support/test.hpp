@@ -26,6 +26,9 @@ void skip(std::string_view reason);
 /// Marks a case that runs only if CLFOLD_LONG_TESTS is set, as it is in CI.
 inline const doctest::test_suite is_long("long");
 
+/// Marks a case that is left out where its file runs on the host device.
+inline const doctest::test_suite needs_driver("driver");
+
 /// Skips where the device is not allowed to share work in float. Returns whether it is.
 inline bool may_share_floats() {
   const bool may = clfold::device().keeps_promise<float>();

@@ -63,7 +63,7 @@ TEST_CASE("a size does not take the sign from a difference, a remainder or a com
                       replay([](auto i) { return i - 0x9E3779B97F4A7C15; }, 0UL));
 }
 
-TEST_CASE("steps, sample numbers and choices are signed") {
+TEST_CASE("steps, sample numbers and choices are signed" * test::needs_driver) {
   const auto map = [](auto& rng) {
     const auto choice = rng.below(1) - 1;
     const auto last = loop(3, 0.F, [](auto k, auto) { return cast<float>(k - 5); });

@@ -155,7 +155,7 @@ TEST_CASE("a factor that float cannot hold wipes out no product") {
   CHECK(results == replay(map, 1e30F));
 }
 
-TEST_CASE("OpenCL text refuses a factor that float cannot hold") {
+TEST_CASE("OpenCL text refuses a factor that float cannot hold" * test::needs_driver) {
   const std::vector two{2.F};
   for (const char* text :
        {"x * 1e-50", "x / (-1e50)", "0x1p-200 * x", "fma(1e-50, x, 0)", "x * k"}) {

@@ -56,7 +56,9 @@ struct Effort {
   /// The seconds for writing the program's text, and for compiling it.
   [[nodiscard]] double writing() const { return (3e-4 + steps * 2e-6) * host_handicap; }
   [[nodiscard]] double building(const Device& device) const {
-    return (device.is_cpu() ? 0.45 : 0.2) + steps * 5e-4;
+    // The first build also starts the compiler, and may have to test the device.
+    const double starting = DeviceAccess::state(device).opened ? 0 : device.is_cpu() ? 0.45 : 0.2;
+    return starting + (device.is_cpu() ? 0.2 : 0.1) + steps * 5e-4;
   }
 
   double operations = 0;

@@ -1,13 +1,15 @@
 // Decides when a program is worth its build, and has that done in the background.
 //
-// The host does a program's work until that has cost, or is about to cost, a good part of a build.
-// So neither a short program nor a long one takes more than about twice what it must.
+// The host does a program's work until that has cost, or is about to cost, nearly as much as a
+// build. So neither a short program nor a long one takes more than about twice what it must. What
+// earlier processes have lost counts too, so a program that is run again and again gets its build.
 #pragma once
 
 #include <atomic>
 #include <bit>
 #include <condition_variable>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -54,20 +56,40 @@ class ProgramOrder : public std::enable_shared_from_this<ProgramOrder> {
   [[nodiscard]] bool has_failed() const { return state_ == State::failed; }
 
   /// The host has taken so many seconds more than the program would have.
-  void charge(double seconds) { lost_ = lost_ + seconds; }  // A race only loses a little.
+  void charge(double seconds) {
+    const double lost = lost_ = lost_ + seconds;  // A race only loses a little.
+    if (lost < next_note_ || !has_looked_ || !is_open()) return;
+    const std::lock_guard lock(mutex_);
+    next_note_ = 1.5 * lost;
+    ledger_.store({reinterpret_cast<const char*>(&lost), sizeof lost});
+  }
+
+  /// Takes the program from the disk, if so many `seconds` on the host are worth a look for it.
+  void look(const Computation& job, const Device& device, const Effort& effort, double seconds) {
+    // Any other program takes the driver's time even from there.
+    const double least = is_direct(job, device) ? effort.writing() : least_note;
+    if (!is_open() || lost_ + seconds < least || has_looked_.exchange(true)) return;
+    Wanted wanted(job, device);
+    if (wanted.is_on_disk(device)) return place(std::move(wanted), device, true);
+    const std::lock_guard lock(mutex_);
+    ledger_ = program_entry(device.info(), wanted.texts[0]);
+    ledger_.key = cat({"seconds lost on ", checksum(ledger_.key), "\n"});
+    const std::string earlier = ledger_.load();
+    double before = 0;
+    if (earlier.size() == sizeof before) std::memcpy(&before, earlier.data(), sizeof before);
+    lost_ = lost_ + before;
+    next_note_ = before + least_note;
+  }
 
   /// The host would lose so many `seconds` on the work that is at hand. Orders the program if that
-  /// is worth it, and waits for it if the host's help would hardly count. Returns `is_ready`.
-  bool consider(const Computation& job, const Device& device, const Effort& effort,
+  /// is worth it, and waits for it if the host's help would hardly count.
+  void consider(const Computation& job, const Device& device, const Effort& effort,
                 double seconds) {
-    const double stake = lost_ + seconds;
+    look(job, device, effort, seconds);
     const double building = effort.building(device);
-    // The next process gains from a build too, so it is ordered before it has paid for itself.
-    const bool is_due = stake > building / 3;
-    const bool looks = stake > effort.writing() && is_direct(job, device) && !has_looked_;
-    if (is_open() && (is_due || looks)) place(job, device, is_due);
+    // A build is ordered a little early, since the next process gains from it too.
+    if (is_open() && lost_ + seconds > 0.75 * building) place(Wanted(job, device), device, false);
     if (seconds > 4 * building) wait();
-    return is_ready();
   }
 
   /// Until the order, if there is one, has been carried out.
@@ -85,8 +107,16 @@ class ProgramOrder : public std::enable_shared_from_this<ProgramOrder> {
 
   /// All that a build needs, since the job may be gone before it starts.
   struct Wanted {
+    Wanted(const Computation& job, const Device& device)
+        : is_direct(detail::is_direct(job, device)) {
+      for (const Computation* part = &job; part != nullptr; part = part->companion)
+        texts.push_back(part->text(device));
+      // Any other device was tested when it was chosen, or else is what the user asked for.
+      if (DeviceAccess::state(device).uses_host_memory) types = real_types_of(job);
+    }
+
     std::vector<ProgramText> texts;
-    bool is_direct = false;
+    bool is_direct;
     std::vector<Type> types;  // In which the device must pass its self-test.
 
     [[nodiscard]] bool is_on_disk(const Device& device) const {
@@ -107,26 +137,19 @@ class ProgramOrder : public std::enable_shared_from_this<ProgramOrder> {
     }
   };
 
-  /// Unless it `is_due`, only what needs no compiler is done.
-  void place(const Computation& job, const Device& device, bool is_due) {
-    has_looked_ = true;
-    DeviceState& state = DeviceAccess::state(device);
-    Wanted wanted{.texts = {}, .is_direct = is_direct(job, device), .types = {}};
-    for (const Computation* part = &job; part != nullptr; part = part->companion)
-      wanted.texts.push_back(part->text(device));
-    // Any other device was tested when it was chosen, or else is what the user asked for.
-    if (state.uses_host_memory) wanted.types = real_types_of(job);
-    const bool is_at_hand = wanted.is_on_disk(device);
+  static constexpr double least_note = 0.01;  // A smaller loss is not worth a file.
+
+  void place(Wanted wanted, const Device& device, bool is_at_hand) {
     State expected = State::open;
-    if ((!is_due && !is_at_hand) || !state_.compare_exchange_strong(expected, State::placed))
-      return;
-    if (is_at_hand && (wanted.types.empty() || is_tested(state)))
+    if (!state_.compare_exchange_strong(expected, State::placed)) return;
+    if (is_at_hand && (wanted.types.empty() || is_tested(DeviceAccess::state(device))))
       return settle(wanted.fulfil(device));
     bool is_taken = false;
     try {
-      is_taken = Builder::submit([self = shared_from_this(), wanted, device](bool is_dropped) {
-        self->settle(is_dropped ? State::failed : wanted.fulfil(device));
-      });
+      is_taken = Builder::submit(
+          [self = shared_from_this(), wanted = std::move(wanted), device](bool is_dropped) {
+            self->settle(is_dropped ? State::failed : wanted.fulfil(device));
+          });
     } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the host goes on.
     }
     if (!is_taken) give_up();
@@ -141,7 +164,9 @@ class ProgramOrder : public std::enable_shared_from_this<ProgramOrder> {
   std::atomic<State> state_ = State::open;
   std::atomic<double> lost_ = 0;
   std::atomic<bool> has_looked_ = false;  // For the program on the disk.
+  std::atomic<double> next_note_ = least_note;
   std::mutex mutex_;
+  CacheEntry ledger_;  // Has `lost_`, for later processes.
   std::condition_variable settled_;
 };
 

@@ -111,8 +111,10 @@ inline constexpr const char* driver_objects = "a Kernel, a Queue, an Image or an
 
 inline void require_driver(const DeviceState& state, const char* what) {
   if (state.id) return;
-  fail<DeviceError>(
-      {what, " needs an OpenCL driver, and the device \"host\" has none. ", install_advice});
+  fail<DeviceError>({what, " needs an OpenCL driver, and the device \"host\" has none. ",
+                     install_advice,
+                     " A driver's device that does not keep the promise is used only if it is "
+                     "named, as by device(\"gpu\")."});
 }
 
 /// Whether the driver works on the host's bytes where they are, as a write to a word shows.

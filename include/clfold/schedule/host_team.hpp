@@ -48,22 +48,24 @@ class HostTeam {
       : job_(job),
         context_{device, poll, &plan_},
         each_(effort.on_host()),
-        // A partial is cleared, and then joined.
-        fixed_(effort.starting_host() +
-               3e-10 * static_cast<double>(job.signature().partial_bytes)) {
+        starting_(effort.starting_host()),
+        joining_(1e-7 + 3e-10 * static_cast<double>(job.signature().partial_bytes)) {
     require_own_buffers(job.map, device);
   }
+
+  /// Whether `seconds_for` rests on a measurement.
+  [[nodiscard]] bool is_measured() const { return is_measured_; }
 
   /// That so many elements should take.
   [[nodiscard]] double seconds_for(std::uint64_t elements) const {
     const double alone = each_ * static_cast<double>(elements + row_size);
-    return fixed_ + alone / plan_for(elements).members;
+    return starting_ + joining_ + alone / plan_for(elements).members;
   }
 
   /// The elements for a piece of about so many `seconds`, or more if its fixed cost is high.
   [[nodiscard]] std::uint64_t fitting(double seconds) {
     const double members = std::min(context_.device.info().compute_units, Team::shared().size());
-    const double elements = members * std::max(seconds, 4 * members * fixed_) / each_;
+    const double elements = members * std::max(seconds, 4 * members * joining_) / each_;
     const double most =
         static_cast<double>(runner(0).capacity()) * (job_.needs_order ? 1 : members);
     return static_cast<std::uint64_t>(std::min(std::max(elements, members * row_size), most));
@@ -74,10 +76,14 @@ class HostTeam {
     plan_ = plan_for(part.count);
     Partial all = compute(part);
     job_.settle(context_.device, all);
-    // A short piece says little, but it does show an estimate that is far too low.
-    const double seconds = std::max(now() - start - fixed_, 0.0) * plan_.members;
-    const double measured = seconds / static_cast<double>(part.count);
-    if (seconds > 1e-3) each_ = measured;
+    // A short piece says little, and the first also starts the interpreters.
+    constexpr double telling = 2e-4;
+    const double seconds = now() - start - joining_ - std::exchange(starting_, 0);
+    const bool is_telling = seconds > telling;
+    if (is_telling) each_ = seconds * plan_.members / static_cast<double>(part.count);
+    if (!is_telling && each_ * static_cast<double>(part.count) > 2 * telling * plan_.members)
+      each_ /= 2;
+    is_measured_ = is_measured_ || is_telling;
     return all;
   }
 
@@ -88,13 +94,11 @@ class HostTeam {
     // Each member's start and partial must be worth it, and one thread joins them all.
     constexpr double least_share = 10e-6;
     const double worthwhile =
-        std::min(alone / (fixed_ + least_share), std::sqrt(alone / joining()));
+        std::min(alone / (starting_ + least_share), std::sqrt(alone / joining_));
     if (!plan.is_uneven)
       plan.members = static_cast<unsigned>(std::clamp<double>(worthwhile, 1, plan.members));
     return plan;
   }
-
-  [[nodiscard]] double joining() const { return 1e-7 + fixed_; }
 
   Runner& runner(unsigned member) {
     if (runners_.empty()) runners_.resize(1);
@@ -106,7 +110,7 @@ class HostTeam {
     const DefaultArithmetic arithmetic;
     if (plan_.members == 1 || job_.needs_order) return run_whole(runner(0), job_, part);
     // Pieces are powers of two, so several for each member are needed to keep all at work.
-    const double affordable = plan_.is_uneven ? 1e9 : std::sqrt(plan_.seconds / joining());
+    const double affordable = plan_.is_uneven ? 1e9 : std::sqrt(plan_.seconds / joining_);
     const auto wanted = static_cast<std::uint64_t>(
         std::clamp<double>(affordable, plan_.members, 8. * plan_.members));
     const std::uint64_t size = std::max(std::bit_ceil(divide_up(part.count, wanted)), row_size);
@@ -127,8 +131,11 @@ class HostTeam {
   const Job& job_;
   TeamPlan plan_;
   HostContext context_;
-  double each_;                         // The seconds for one element on one thread.
-  double fixed_;                        // And for any piece.
+  // In seconds, on one thread.
+  double each_;      // Element.
+  double starting_;  // An interpreter, until that is done.
+  double joining_;   // A partial, with clearing it.
+  bool is_measured_ = false;
   std::vector<Owned<Runner>> runners_;  // For each member of the team.
 };
 

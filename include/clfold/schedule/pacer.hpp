@@ -26,7 +26,9 @@ class Pacer {
         weight * std::max(job.map.sweep.cost + job.map.cost * static_cast<double>(payoffs), 1.0);
     // A launch too small to fill the device would take no less time.
     // Nor would one whose work is less than that of fetching its result.
-    const double fetching = 8 * static_cast<double>(job.signature().partial_bytes) / cost;
+    // A CPU joins a sweep's states on one core, through new memory.
+    const double each_byte = device.is_cpu() && job.results() > 1 ? 256 : 8;
+    const double fetching = each_byte * static_cast<double>(job.signature().partial_bytes) / cost;
     const double filling = units * (device.is_cpu() ? 32 : 512) / weight;
     least_ = std::max<double>({filling, row_size, fetching});
     set(units * operations_per_unit / cost);

@@ -22,12 +22,14 @@ class StandIn final : public Runner {
     if (program_) return;
     if (order_ && !order_->has_failed() && elements != 0) {
       const double loss = host_.seconds_for(elements) - device_seconds(elements);
-      if (loss > 0 && order_->consider(job_, device_, effort_, loss) && hand_over()) return;
+      // An estimate is trusted with a look at the disk, but only a measurement with a build.
+      const bool is_measured = host_.is_measured() || loss < shortest_piece;
+      if (loss > 0 && is_measured) order_->consider(job_, device_, effort_, loss);
+      if (loss > 0 && !is_measured) order_->look(job_, device_, effort_, loss);
+      if (loss > 0 && hand_over()) return;
     }
     // Short pieces let a program take over soon, and show early what loops really cost.
-    constexpr double shortest = 1e-3;
-    constexpr double longest = 0.05;
-    capacity_ = host_.fitting(std::clamp(spent_ / 4, shortest, longest));
+    capacity_ = host_.fitting(std::clamp(spent_ / 4, shortest_piece, longest_piece));
   }
 
   [[nodiscard]] bool is_on_host() const override { return !program_; }
@@ -60,6 +62,9 @@ class StandIn final : public Runner {
   }
 
  private:
+  static constexpr double shortest_piece = 1e-3;  // Seconds.
+  static constexpr double longest_piece = 0.05;
+
   struct Interrupted {};
 
   struct Poll {

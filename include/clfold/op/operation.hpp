@@ -33,8 +33,12 @@ using InputOf =
     std::conditional_t<inputs_of<Op>() == 1, Value<T>, std::array<Value<T>, inputs_of<Op>()>>;
 
 template <class Op, class X>
+concept StartsWithIndex =
+    requires(const Op& op, const X& x, const Index& index) { op.start(x, as_index(index)); };
+
+template <class Op, class X>
 auto start(const Op& op, const X& x, const Index& index) {
-  if constexpr (requires { op.start(x, as_index(index)); }) {
+  if constexpr (StartsWithIndex<Op, X>) {
     return lift_all(op.start(x, as_index(index)));
   } else if constexpr (requires { op.start(x); }) {
     return lift_all(op.start(x));

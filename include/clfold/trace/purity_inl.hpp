@@ -110,12 +110,15 @@ inline std::uint64_t purity_key(const Graph& graph, std::uint64_t key) {
 
 CLFOLD_FUNCTION void PurityCheck::once_for(const Graph& graph, const Callback& trace,
                                            std::uintptr_t identity) {
-  static std::array<std::atomic<std::uint64_t>, 1024> passed{};
-  const std::uint64_t key = purity_key(graph, identity);
-  std::atomic<std::uint64_t>& slot = passed[key >> 54U];
-  if (slot.load(std::memory_order_relaxed) == key) return;
+  // With one key in a slot, two graphs of a call could push each other out for ever.
+  static std::array<std::array<std::atomic<std::uint64_t>, 4>, 512> passed{};
+  std::uint64_t key = purity_key(graph, identity);
+  auto& slot = passed[key >> 55U];
+  for (const auto& known : slot) {
+    if (known.load(std::memory_order_relaxed) == key) return;
+  }
   run(trace, graph.accumulates_double);
-  slot.store(key, std::memory_order_relaxed);
+  for (auto& known : slot) key = known.exchange(key, std::memory_order_relaxed);
 }
 
 CLFOLD_FUNCTION void PurityCheck::run(const Callback& trace, bool accumulates_double) {

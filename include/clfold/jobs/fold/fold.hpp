@@ -49,9 +49,10 @@ class Fold final : public Kind {
   template <class S, class M>
   Fold(Op op, const Launch& settings, const S& source, M& mapping)
       : Kind(type_of<T>, source.size(), settings), op_(std::move(op)) {
-    record_map<T>(this->map, source, mapping, [&](const auto& x, const Position& position) {
+    record_map<T>(this->map, source, mapping, [&]<class X>(const X& x, const Position& position) {
       if constexpr (requires { source.place_of(position); }) {
-        return start(op_, x, source.place_of(position));
+        // A place in a line takes longer to trace than most maps.
+        return start(op_, x, StartsWithIndex<Op, X> ? source.place_of(position) : Index{});
       } else {
         return start(op_, x, within(position.index(), Range::below(this->count)));
       }

@@ -258,11 +258,12 @@ TEST_CASE("build flags from the environment change no answer, now or later" * te
   const test::Variable folder("CLFOLD_CACHE_DIR", scratch.path("cache"));
   const test::Variable program("PROGRAM", std::filesystem::read_symlink("/proc/self/exe").string());
   const test::Variable chosen("CLFOLD_DEVICE", "cpu");
-  for (const char* command :
-       {R"(POCL_EXTRA_BUILD_FLAGS=-cl-fast-relaxed-math "$PROGRAM" -ns -m -tc="under relaxed*")",
-        R"(POCL_EXTRA_BUILD_FLAGS="-cl-no-such-flag" "$PROGRAM" -ns -m -tc="under flags*")",
-        R"(POCL_EXTRA_BUILD_FLAGS=-cl-fast-relaxed-math CLFOLD_DEVICE= "$PROGRAM" -ns -m -tc="by def*")",
-        R"(POCL_EXTRA_BUILD_FLAGS="-D UNUSED=1" "$PROGRAM" -ns -m -tc="under harmless*")"}) {
+  for (
+      const char* command :
+      {R"(POCL_EXTRA_BUILD_FLAGS=-cl-fast-relaxed-math "$PROGRAM" -ns -m -tc="under relaxed*")",
+       R"(POCL_EXTRA_BUILD_FLAGS="-cl-no-such-flag" "$PROGRAM" -ns -m -tc="under flags*")",
+       R"(POCL_EXTRA_BUILD_FLAGS=-cl-fast-relaxed-math CLFOLD_DEVICE= "$PROGRAM" -ns -m -tc="by def*")",
+       R"(POCL_EXTRA_BUILD_FLAGS="-D UNUSED=1" "$PROGRAM" -ns -m -tc="under harmless*")"}) {
     // NOLINTNEXTLINE(concurrency-mt-unsafe, *-command-processor)
     CHECK_MESSAGE(std::system(command) == 0, std::string(command));
   }

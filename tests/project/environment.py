@@ -1,6 +1,7 @@
 """Runs environment.cpp, the one argument, under each variable that steers the library or the loader."""
 import os
 import resource
+import signal
 import subprocess
 import sys
 import tempfile
@@ -16,6 +17,10 @@ def run(*arguments: str, prepare: Callable[[], None] | None = None, **variables:
 
 def limited(kind: int, kibibytes: int) -> Callable[[], None]:
     return lambda: resource.setrlimit(kind, (kibibytes << 10, kibibytes << 10))
+
+
+def ignore_children() -> None:
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
 
 
 def expect(output: str, *parts: str) -> None:
@@ -53,6 +58,14 @@ expect(run("arrays", prepare=stack, CLFOLD_PLACE="driver", **POCL), "needs a sta
 with tempfile.NamedTemporaryFile() as file:
     expect(run(POCL_CACHE_DIR=f"{file.name}/below"), ": 5050")
     expect(run(POCL_CACHE_DIR=f"{file.name}/below", **POCL), file.name, "cannot be written")
+
+for place in ("device", "driver"):
+    expect(run("traps", CLFOLD_PLACE=place, **POCL), "inf ", ": 5050")
+expect(run(prepare=ignore_children, CLFOLD_PLACE="automatic"), ": 5050")
+expect(run(prepare=ignore_children, **POCL), "SIGCHLD is ignored")
+with tempfile.TemporaryDirectory() as cache:
+    subprocess.run([sys.argv[1], "exit"], env=os.environ | POCL | {"CLFOLD_PLACE": "automatic", "POCL_CACHE_DIR": cache},
+                   check=True, timeout=120)
 
 names = {run(POCL_DEVICES="basic pthread", CLFOLD_DEVICE=index) for index in "01"}
 assert len(names) == 2 and all(": 5050" in name for name in names), names

@@ -51,7 +51,7 @@ inline constexpr const char* load_on_cpu =
 inline std::string load_function(Type type, int lanes, Dialect dialect) {
   // The processor's own prefetcher stops at every page. Ours only costs time where an array is so
   // small that it may be in the caches.
-  constexpr unsigned cached_bytes = 16U << 20U;
+  constexpr unsigned cached_bytes = 32U << 20U;
   std::string prefetches;
   for (unsigned byte = 0; byte < size_of(type) * static_cast<unsigned>(lanes); byte += 64) {
     append(prefetches, {"__builtin_prefetch((const void*)((size_t)(array + at) + ", 1024 + byte,

@@ -8,6 +8,7 @@
 #endif
 
 #include <algorithm>
+#include <csignal>
 #include <cstdint>
 #include <cstdlib>
 #include <string>
@@ -47,6 +48,16 @@ inline void require_spare_memory([[maybe_unused]] std::size_t source_bytes) {
 #endif
 }
 
+/// PoCL starts a linker, and ends the process if it cannot learn how that went.
+inline void require_waitable_children() {
+#ifndef _WIN32
+  struct sigaction action{};
+  if (sigaction(SIGCHLD, nullptr, &action) != 0) return;
+  if (action.sa_handler == SIG_IGN || (action.sa_flags & SA_NOCLDWAIT) != 0)
+    fail<DeviceError>({"cannot build a program: PoCL's linker fails while SIGCHLD is ignored"});
+#endif
+}
+
 /// Where PoCL keeps its cache, and the files of a build.
 inline std::string pocl_folder() {
   if (const std::string_view chosen = environment("POCL_CACHE_DIR"); !chosen.empty())
@@ -78,6 +89,7 @@ inline std::string pocl_folder_fault([[maybe_unused]] std::uint64_t bytes) {
 }
 
 inline void require_room_to_build(std::size_t source_bytes) {
+  require_waitable_children();
   require_spare_mappings();
   require_spare_memory(source_bytes);
   // LLVM ends the process if a write fails. The preprocessed headers alone take 2 MiB.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <condition_variable>
 #include <cstdlib>
 #include <functional>
@@ -30,15 +31,14 @@ class Builder {
     if (builder.threads_ < most && start_thread(serve, &builder)) ++builder.threads_;
     if (builder.threads_ == 0) return false;
     builder.orders_.push_back(std::move(order));
-    // `exit` on another thread than the first destroys no `ClosingHook`.
-    if (builder.threads_ == 1 && builder.orders_.size() == 1) std::atexit(close);
+    if (!builder.is_guarded_) builder.is_guarded_ = start_thread(guard, &builder);
     return true;
   }
 
   static void wait_until_idle() {
     Builder& builder = shared();
     std::unique_lock lock(builder.mutex_);
-    builder.ended_.wait(lock, [&] { return builder.threads_ == 0; });
+    builder.ended_.wait(lock, [&] { return builder.is_idle(); });
   }
 
   /// Drops the orders that wait, and lets those under way end. A driver's compiler makes static
@@ -48,7 +48,7 @@ class Builder {
     Builder& builder = shared();
     std::unique_lock lock(builder.mutex_);
     builder.is_closed_ = true;
-    builder.ended_.wait(lock, [&] { return builder.threads_ == 0; });
+    builder.ended_.wait(lock, [&] { return builder.is_idle(); });
   }
 
  private:
@@ -58,9 +58,31 @@ class Builder {
     return *builder;
   }
 
+  [[nodiscard]] bool is_idle() const { return threads_ == 0 && !is_guarded_; }
+
+  /// `exit` on another thread than the first destroys no `ClosingHook`, and calls its handlers from
+  /// the last to the first. So `close` is registered again and again, to stay ahead of the
+  /// compiler's destructors. After the first few builds there are no new ones.
+  static void* guard(void* own) {
+    constexpr std::chrono::microseconds pause(200);
+    constexpr unsigned most_renewals = 30'000;  // Each takes 32 bytes.
+    Builder& builder = *static_cast<Builder*>(own);
+    std::unique_lock lock(builder.mutex_);
+    for (bool goes_on = true; goes_on && !builder.is_closed_;) {
+      goes_on = builder.threads_ != 0 && builder.renewals_ < most_renewals;
+      builder.renewals_ += goes_on ? 1 : 0;
+      std::atexit(close);
+      if (goes_on) builder.ended_.wait_for(lock, pause);
+    }
+    builder.is_guarded_ = false;
+    builder.ended_.notify_all();
+    return nullptr;
+  }
+
   static void* serve(void* own) {
     Builder& builder = *static_cast<Builder*>(own);
     take_affinity_of_process();
+    const DefaultArithmetic arithmetic;
     const Team::CoreInUse core;
     std::unique_lock lock(builder.mutex_);
     while (!builder.orders_.empty()) {
@@ -80,6 +102,8 @@ class Builder {
   std::condition_variable ended_;
   std::list<Order> orders_;
   unsigned threads_ = 0;
+  unsigned renewals_ = 0;
+  bool is_guarded_ = false;
   bool is_closed_ = false;
 };
 

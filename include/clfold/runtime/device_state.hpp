@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "clfold/codegen/program_text.hpp"
+#include "clfold/core/host.hpp"
 #include "clfold/core/memory.hpp"
 #include "clfold/core/team.hpp"
 #include "clfold/runtime/api.hpp"
@@ -112,9 +113,7 @@ inline constexpr const char* driver_objects = "a Kernel, a Queue, an Image or an
 inline void require_driver(const DeviceState& state, const char* what) {
   if (state.id) return;
   fail<DeviceError>({what, " needs an OpenCL driver, and the device \"host\" has none. ",
-                     install_advice,
-                     " A driver's device that does not keep the promise is used only if it is "
-                     "named, as by device(\"gpu\")."});
+                     "Choose another of devices(), if there is one. ", install_advice});
 }
 
 /// Whether the driver works on the host's bytes where they are, as a write to a word shows.
@@ -133,6 +132,7 @@ inline void open(DeviceState& state) {
   require_own_process();
   require_driver(state, driver_objects);
   const std::lock_guard lock(state.mutex);
+  const DefaultArithmetic arithmetic;  // The driver's threads inherit it.
   cl_device_id id = state.id.get();
   if (!state.context) {
     state.context = create("clCreateContext", clCreateContext, nullptr, 1U, &id, nullptr, nullptr);
@@ -147,6 +147,7 @@ inline Handle<cl_program> compile(DeviceState& state, const ProgramText& text) {
   open(state);
   if (state.is_stuck) fail<DeviceError>({"the driver's compiler has run out of memory earlier"});
   if (state.quirks.dies_without_room) require_room_to_build(text.source.size());
+  const DefaultArithmetic arithmetic;  // The compiler folds constants on this thread.
   const char* source = text.source.c_str();
   const std::size_t size = text.source.size();
   auto program = create("clCreateProgramWithSource", clCreateProgramWithSource, state.context.get(),

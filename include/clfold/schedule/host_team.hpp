@@ -53,9 +53,6 @@ class HostTeam {
     require_own_buffers(job.map, device);
   }
 
-  /// Whether `seconds_for` rests on a measurement.
-  [[nodiscard]] bool is_measured() const { return is_measured_; }
-
   /// That so many elements should take.
   [[nodiscard]] double seconds_for(std::uint64_t elements) const {
     const double alone = each_ * static_cast<double>(elements + row_size);
@@ -79,11 +76,13 @@ class HostTeam {
     // A short piece says little, and the first also starts the interpreters.
     constexpr double telling = 2e-4;
     const double seconds = now() - start - joining_ - std::exchange(starting_, 0);
-    const bool is_telling = seconds > telling;
-    if (is_telling) each_ = seconds * plan_.members / static_cast<double>(part.count);
-    if (!is_telling && each_ * static_cast<double>(part.count) > 2 * telling * plan_.members)
+    if (seconds > telling) {
+      // A delay only ever adds, so one slow piece alone is not believed.
+      const double measured = seconds * plan_.members / static_cast<double>(part.count);
+      each_ = std::min(measured, std::exchange(last_measured_, measured));
+    } else if (each_ * static_cast<double>(part.count) > 2 * telling * plan_.members) {
       each_ /= 2;
-    is_measured_ = is_measured_ || is_telling;
+    }
     return all;
   }
 
@@ -135,7 +134,7 @@ class HostTeam {
   double each_;      // Element.
   double starting_;  // An interpreter, until that is done.
   double joining_;   // A partial, with clearing it.
-  bool is_measured_ = false;
+  double last_measured_ = HUGE_VAL;  // For each element.
   std::vector<Owned<Runner>> runners_;  // For each member of the team.
 };
 

@@ -23,10 +23,11 @@ class StandIn final : public Runner {
     if (order_ && !order_->has_failed() && elements != 0) {
       const double loss = host_.seconds_for(elements) - device_seconds(elements);
       // An estimate is trusted with a look at the disk, but only a measurement with a build.
-      const bool is_measured = host_.is_measured() || loss < shortest_piece;
-      if (loss > 0 && is_measured) order_->consider(job_, device_, effort_, loss);
-      if (loss > 0 && !is_measured) order_->look(job_, device_, effort_, loss);
-      if (loss > 0 && hand_over()) return;
+      if (loss > 0) {
+        order_->look(job_, device_, effort_, loss);
+        order_->consider(job_, device_, effort_, spent_ > measuring ? loss : 0);
+        if (hand_over()) return;
+      }
     }
     // Short pieces let a program take over soon, and show early what loops really cost.
     capacity_ = host_.fitting(std::clamp(spent_ / 4, shortest_piece, longest_piece));
@@ -64,6 +65,7 @@ class StandIn final : public Runner {
  private:
   static constexpr double shortest_piece = 1e-3;  // Seconds.
   static constexpr double longest_piece = 0.05;
+  static constexpr double measuring = 0.01;  // The first pieces also start threads.
 
   struct Interrupted {};
 

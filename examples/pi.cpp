@@ -72,11 +72,11 @@ int compute(const Settings& settings) {
   options.launch.work_items = settings.work_items;
   // The host would otherwise start on the work while the program is built, and mix the two times.
   options.place = clfold::Place::device;
-  // The program does not depend on the size, so a call with one step builds it.
-  const double build_seconds = example::seconds_of([&] {
-    instances.first(1, target,
-                    {.launch = options.launch, .stop = options.stop, .place = options.place});
-  });
+  // A call with one step builds the same program, and tests the device for the report.
+  clfold::Options first = options;
+  first.progress = {};
+  first.checkpoint = {};
+  const double build_seconds = example::seconds_of([&] { instances.first(1, target, first); });
   double pi = 0;
   const double run_seconds =
       example::seconds_of([&] { pi = instances.first(settings.steps, target, options); });

@@ -106,6 +106,22 @@ TEST_CASE("a later process takes the program from the disk, long before it would
   }
 }
 
+TEST_CASE("what short processes lose on the host adds up to a build") {
+  const test::Scratch scratch;
+  const test::Variable cache("CLFOLD_CACHE_DIR", scratch.path("cache"));
+  bool has_built = false;
+  // Together they lose three times what the build is thought to take.
+  for (int process = 0; process < 20 && !has_built; ++process) {
+    const auto on = fresh_device();
+    if (!on) return;
+    for (const double end = detail::now() + 0.1; detail::now() < end;)
+      REQUIRE(Sum<int>{*on}(indices(10'000), slowly) == 49'995'000);
+    detail::Builder::wait_until_idle();
+    has_built = on->programs_built() != 0;
+  }
+  CHECK(has_built);
+}
+
 TEST_CASE("the host answers for a device that cannot build") {
   const auto on = fresh_device();
   if (!on) return;

@@ -60,7 +60,7 @@ class ProgramOrder : public std::enable_shared_from_this<ProgramOrder> {
     const double lost = lost_ = lost_ + seconds;  // A race only loses a little.
     if (lost < next_note_ || !has_looked_ || !is_open()) return;
     const std::lock_guard lock(mutex_);
-    next_note_ = 1.5 * lost;
+    next_note_ = lost + (lost - lost_before_) / 4;
     ledger_.store({reinterpret_cast<const char*>(&lost), sizeof lost});
   }
 
@@ -75,10 +75,10 @@ class ProgramOrder : public std::enable_shared_from_this<ProgramOrder> {
     ledger_ = program_entry(device.info(), wanted.texts[0]);
     ledger_.key = cat({"seconds lost on ", checksum(ledger_.key), "\n"});
     const std::string earlier = ledger_.load();
-    double before = 0;
-    if (earlier.size() == sizeof before) std::memcpy(&before, earlier.data(), sizeof before);
-    lost_ = lost_ + before;
-    next_note_ = before + least_note;
+    if (earlier.size() == sizeof(double))
+      std::memcpy(&lost_before_, earlier.data(), sizeof(double));
+    lost_ = lost_ + lost_before_;
+    next_note_ = lost_before_ + least_note;
   }
 
   /// The host would lose so many `seconds` on the work that is at hand. Orders the program if that
@@ -166,7 +166,8 @@ class ProgramOrder : public std::enable_shared_from_this<ProgramOrder> {
   std::atomic<bool> has_looked_ = false;  // For the program on the disk.
   std::atomic<double> next_note_ = least_note;
   std::mutex mutex_;
-  CacheEntry ledger_;  // Has `lost_`, for later processes.
+  CacheEntry ledger_;       // Has `lost_`, for later processes.
+  double lost_before_ = 0;  // By earlier ones.
   std::condition_variable settled_;
 };
 

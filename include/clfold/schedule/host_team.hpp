@@ -131,10 +131,10 @@ class HostTeam {
   TeamPlan plan_;
   HostContext context_;
   // In seconds, on one thread.
-  double each_;      // Element.
-  double starting_;  // An interpreter, until that is done.
-  double joining_;   // A partial, with clearing it.
-  double last_measured_ = HUGE_VAL;  // For each element.
+  double each_;                         // Element.
+  double starting_;                     // An interpreter, until that is done.
+  double joining_;                      // A partial, with clearing it.
+  double last_measured_ = HUGE_VAL;     // For each element.
   std::vector<Owned<Runner>> runners_;  // For each member of the team.
 };
 

@@ -8,7 +8,7 @@
 
 #include "../support/outcome.hpp"
 #include "../support/seeded.hpp"
-#include "problem.hpp"
+#include "constants.hpp"
 
 namespace speed {
 
@@ -33,7 +33,7 @@ struct CellData {
   static Aligned<std::int32_t> seeded_keys(std::uint64_t seed, std::size_t count) {
     Aligned<std::int32_t> drawn(count);
     for (std::size_t i = 0; i < count; ++i) {
-      drawn[i] = static_cast<std::int32_t>(seeded_bits(seed, i) % Problem::keys);
+      drawn[i] = static_cast<std::int32_t>(seeded_bits(seed, i) % CallConstants::keys);
     }
     return drawn;
   }

@@ -11,7 +11,7 @@ std::vector<Cell> key_cells(CellData<T>& data) {
   const Tally<T> tally{data.device, data.options};
   const Max<T> greatest{data.device, data.options};
   const Sum<T> sum{data.device, data.options};
-  const std::size_t columns = Problem::columns(data.size);
+  const std::size_t columns = CallConstants::columns(data.size);
   const std::size_t rows = data.size / columns;
   const auto row_sums = [=, matrix = data.x.slice(0, rows * columns),
                          out = data.out.slice(0, rows)] {
@@ -25,9 +25,11 @@ std::vector<Cell> key_cells(CellData<T>& data) {
   };
   constexpr double rounding = rounding_tolerance<T>;
   return {
-      {"histogram", 0, [=, &data] { return histogram(data.x, Bins{Problem::bins, 0, 1}).bins; },
+      {"histogram", 0,
+       [=, &data] { return histogram(data.x, Bins{CallConstants::bins, 0, 1}).bins; },
        [&] { return peer::histogram(data.host_x); }},
-      {"tally", rounding, [=, &data] { return tally(zip(data.keys, data.x), Problem::keys).sums; },
+      {"tally", rounding,
+       [=, &data] { return tally(zip(data.keys, data.x), CallConstants::keys).sums; },
        [&] { return peer::tally(data.host_keys, data.host_x); }},
       {"max_by_key", 0, [=, &data] { return greatest.by_key(zip(data.keys, data.x)).values; },
        [&] { return peer::max_by_key(data.host_keys, data.host_x); }},

@@ -33,7 +33,7 @@ std::vector<Entry> merged_tables(std::size_t size, std::size_t entries, Entry st
 template <class T>
 std::vector<std::uint32_t> histogram(const Aligned<T>& x) {
   constexpr std::size_t block = 256;
-  constexpr int bins = Problem::bins;
+  constexpr int bins = CallConstants::bins;
   const auto count = [&](Part part, std::uint32_t* counts) {
     std::array<int, block> found;
     for (std::size_t first = part.first; first < part.end; first += block) {
@@ -53,7 +53,7 @@ std::vector<std::uint32_t> histogram(const Aligned<T>& x) {
 
 template <class T>
 std::vector<T> tally(const Aligned<std::int32_t>& keys, const Aligned<T>& x) {
-  return merged_tables(x.size(), Problem::keys, T{0}, [&](Part part, T* sums) {
+  return merged_tables(x.size(), CallConstants::keys, T{0}, [&](Part part, T* sums) {
     for (std::size_t i = part.first; i < part.end; ++i) sums[keys[i]] += x[i];
   });
 }
@@ -66,14 +66,14 @@ std::vector<T> max_by_key(const Aligned<std::int32_t>& keys, const Aligned<T>& x
     for (std::size_t i = part.first; i < part.end; ++i)
       most[keys[i]] = greater(most[keys[i]], x[i]);
   };
-  std::vector<T> maxima = merged_tables(x.size(), Problem::keys, absent, fill, greater);
+  std::vector<T> maxima = merged_tables(x.size(), CallConstants::keys, absent, fill, greater);
   std::erase(maxima, absent);
   return maxima;
 }
 
 template <class T>
 std::span<T> rows(const Aligned<T>& x, Aligned<T>& out) {
-  const std::size_t width = Problem::columns(x.size());
+  const std::size_t width = CallConstants::columns(x.size());
   const auto add_rows = [&](Part part) {
     for (std::size_t row = part.first; row < part.end; ++row) {
       T total = 0;
@@ -87,7 +87,7 @@ std::span<T> rows(const Aligned<T>& x, Aligned<T>& out) {
 
 template <class T>
 std::span<T> columns(const Aligned<T>& x, Aligned<T>& out) {
-  const std::size_t width = Problem::columns(x.size());
+  const std::size_t width = CallConstants::columns(x.size());
   const auto add_rows = [&x, width](Part part, T* __restrict sums) {
     for (std::size_t row = part.first; row < part.end; ++row) {
       for (std::size_t i = 0; i < width; ++i) sums[i] += x[row * width + i];

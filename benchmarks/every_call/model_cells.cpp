@@ -9,7 +9,7 @@ template <class T>
 std::vector<Cell> model_cells(CellData<T>& data) {
   using namespace clfold;
   const Sum<T> sum{data.device, data.options};
-  const std::array<T, 2> parameters{Problem::intercept, Problem::slope};
+  const std::array<T, 2> parameters{CallConstants::intercept, CallConstants::slope};
   const auto term = [](auto x, auto y, auto p) {
     const auto log_odds = p[0] + p[1] * x;
     return y * log_odds - softplus(log_odds);

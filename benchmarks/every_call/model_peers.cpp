@@ -71,7 +71,7 @@ T payoffs(std::size_t number, std::size_t count) {
 /// A term of the likelihood, and its two derivatives.
 template <class T>
 inline std::array<T, 3> logistic_term(T x, T y) {
-  const T log_odds = Problem::intercept + Problem::slope * x;
+  const T log_odds = CallConstants::intercept + CallConstants::slope * x;
   const T lesser_odds = std::exp(-std::fabs(log_odds));
   const T residual = y - (log_odds > 0 ? 1 : lesser_odds) / (1 + lesser_odds);
   return {y * log_odds - std::fmax(log_odds, T{0}) - std::log(1 + lesser_odds), residual,

@@ -12,10 +12,11 @@ std::vector<Cell> order_cells(CellData<T>& data) {
   const Sort<T> sort{data.device, data.options};
   const ArgSort<T> argsort{data.device, data.options};
   const Quantiles<T> quantiles{data.device, data.options};
-  const auto is_kept = [](auto x) { return x > Problem::threshold; };
+  const auto is_kept = [](auto x) { return x > CallConstants::threshold; };
   const auto top = [top_k = TopK<T>{data.device, data.options}, &data] {
-    std::array<std::uint64_t, Problem::top> positions{};
-    std::ranges::transform(top_k(data.x, Problem::top), positions.begin(), &Extreme<T>::index);
+    std::array<std::uint64_t, CallConstants::top> positions{};
+    std::ranges::transform(top_k(data.x, CallConstants::top), positions.begin(),
+                           &Extreme<T>::index);
     return positions;
   };
   return {

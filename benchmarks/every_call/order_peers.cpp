@@ -111,7 +111,8 @@ std::span<T> filter(const Aligned<T>& x, Aligned<T>& out) {
   std::vector<std::size_t> counts(team_size());
   in_parts(x.size(), [&](Part part) {
     unsigned kept = 0;
-    for (std::size_t i = part.first; i < part.end; ++i) kept += x[i] > Problem::threshold ? 1U : 0U;
+    for (std::size_t i = part.first; i < part.end; ++i)
+      kept += x[i] > CallConstants::threshold ? 1U : 0U;
     counts[part.thread] = kept;
     wait_for_team();
     std::size_t at = std::reduce(counts.data(), counts.data() + part.thread);
@@ -119,7 +120,7 @@ std::span<T> filter(const Aligned<T>& x, Aligned<T>& out) {
     for (std::size_t i = part.first, end = at + kept; at < end; ++i) {
       const T value = x[i];
       out[at] = value;
-      at += value > Problem::threshold ? 1U : 0U;
+      at += value > CallConstants::threshold ? 1U : 0U;
     }
   });
   return std::span(out).first(std::reduce(counts.begin(), counts.end()));

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "../support/vector_peers.hpp"
-#include "problem.hpp"
+#include "constants.hpp"
 
 namespace speed::peer {
 

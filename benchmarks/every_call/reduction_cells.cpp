@@ -12,7 +12,7 @@ std::vector<Cell> reduction_cells(CellData<T>& data) {
   const Moments<T> moments{data.device, data.options};
   const ArgMax<T> argmax{data.device, data.options};
   const Transform<T> transform{data.device, data.options};
-  const auto axpy = [](auto x, auto y) { return Problem::factor * x + y; };
+  const auto axpy = [](auto x, auto y) { return CallConstants::factor * x + y; };
   constexpr double rounding = rounding_tolerance<T>;
   return {
       {"sum", rounding, [=, &data] { return sum(data.x); }, [&] { return peer::sum(data.host_x); }},
@@ -28,7 +28,7 @@ std::vector<Cell> reduction_cells(CellData<T>& data) {
          return data.out;
        },
        [&] {
-         peer::axpy<T>(Problem::factor, data.host_x, data.host_y, data.host_out);
+         peer::axpy<T>(CallConstants::factor, data.host_x, data.host_y, data.host_out);
          return std::span(data.host_out);
        }},
   };

@@ -84,9 +84,9 @@ std::size_t argmax(const Aligned<T>& x) {
 /// A heap for each thread. A block whose maximum is no better is passed over in vectors.
 template <class T>
 std::vector<std::uint64_t> top(const Aligned<T>& x) {
-  std::vector<Ranked<T>> all(team_size() * Problem::top);
+  std::vector<Ranked<T>> all(team_size() * CallConstants::top);
   in_parts(x.size(), [&](Part part) {
-    std::array<Ranked<T>, Problem::top> heap;
+    std::array<Ranked<T>, CallConstants::top> heap;
     for (std::size_t first = part.first; first < part.end; first += block) {
       const std::size_t end = std::min(first + block, part.end);
       if (greatest(x, first, end) <= heap[0].value) continue;
@@ -97,11 +97,11 @@ std::vector<std::uint64_t> top(const Aligned<T>& x) {
         std::ranges::push_heap(heap, is_better);
       }
     }
-    std::ranges::copy(heap, &all[part.thread * Problem::top]);
+    std::ranges::copy(heap, &all[part.thread * CallConstants::top]);
   });
-  std::ranges::partial_sort(all, all.begin() + Problem::top, is_better);
-  std::vector<std::uint64_t> positions(Problem::top);
-  for (std::size_t k = 0; k < Problem::top; ++k) positions[k] = all[k].index;
+  std::ranges::partial_sort(all, all.begin() + CallConstants::top, is_better);
+  std::vector<std::uint64_t> positions(CallConstants::top);
+  for (std::size_t k = 0; k < CallConstants::top; ++k) positions[k] = all[k].index;
   return positions;
 }
 

@@ -15,7 +15,7 @@ from torch.nn import functional
 
 Form = Callable[[], object]
 
-# The constants of problem.hpp, and the market of ../speed/peers.hpp.
+# The constants of constants.hpp, and the market of ../speed/peers.hpp.
 FACTOR, INTERCEPT, SLOPE, BINS, KEYS, THRESHOLD, TOP = 1.5, -0.5, 3.0, 256, 1000, 0.5, 10
 SPOT, STRIKE, DRIFT, SIGMA = 100.0, 100.0, 0.03, 0.2
 LEAST_SAMPLES = 3

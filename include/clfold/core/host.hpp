@@ -34,8 +34,10 @@ inline bool has_wide_vectors() { return CLFOLD_HAS_WIDE; }
 
 #ifdef CLFOLD_WIDEST
 inline bool has_widest_vectors() {
+  // NOLINTBEGIN(readability-implicit-bool-conversion): GCC gives an int, and Clang a bool.
   return __builtin_cpu_supports("avx512dq") != 0 && __builtin_cpu_supports("avx512vl") != 0 &&
          __builtin_cpu_supports("avx512bw") != 0;
+  // NOLINTEND(readability-implicit-bool-conversion)
 }
 #endif
 

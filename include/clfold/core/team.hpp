@@ -64,8 +64,9 @@ class alignas(64) TeamTask {
       return;
     }
     std::atomic<std::size_t>& taken = taken_[share].count;
-    for (std::size_t next = 0; taken < count && (next = taken++) < count;)
-      compute(first + next, member);
+    while (taken < count) {
+      if (const std::size_t next = taken++; next < count) compute(first + next, member);
+    }
   }
 
   /// Takes pieces of the others' shares, unless the work is brief.
@@ -248,10 +249,13 @@ class Team {
   /// While one lives, the team leaves a core to its thread.
   class CoreInUse {
    public:
-    CoreInUse() { ++shared().others_; }
+    CoreInUse() { ++team_.others_; }
     CoreInUse(const CoreInUse&) = delete;
     CoreInUse& operator=(const CoreInUse&) = delete;
-    ~CoreInUse() { --shared().others_; }
+    ~CoreInUse() { --team_.others_; }
+
+   private:
+    Team& team_ = shared();
   };
 
  private:

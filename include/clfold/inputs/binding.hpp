@@ -147,12 +147,14 @@ class InputBinding {
   }
 
   bool add_arrays(KernelCall& kernel, Part part, std::size_t width, Scratch& scratch) {
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a launch has them.
+    HostArrays& host_arrays = *host_arrays_;
     const std::size_t count = map_.arrays.size();
     const bool in_place = device_.info().shares_host_memory;
     for (std::size_t i = 0; in_place && i < count; ++i) {
       const Array& array = holder_of(&map_.arrays[i], part);
       if (!is_streamed(array) || packs(array)) continue;
-      host_arrays_->want(i, piece(array, part), array.bytes(part.count), size_of(array.type));
+      host_arrays.want(i, piece(array, part), array.bytes(part.count), size_of(array.type));
     }
     const bool is_sent = move_on_to(part);
     bool aligned = true;
@@ -165,10 +167,10 @@ class InputBinding {
         if (array.memory != nullptr) place.memory = handle_of(device_, *array.memory);
         place.offset += array.is_table ? 0 : (part.first - array.origin) * array.stride;
       } else if (array.is_table) {
-        place = host_arrays_->place(device_, i, count);
+        place = host_arrays.place(device_, i, count);
         place.offset += array.offset;
       } else if (in_place && !packs(array)) {
-        place = host_arrays_->place(device_, i, count);
+        place = host_arrays.place(device_, i, count);
         aligned =
             aligned && reinterpret_cast<std::uintptr_t>(piece(array, part)) % (vector * size) == 0;
       } else {

@@ -93,7 +93,8 @@ class Interpreter {
         scatter(step);
       } else if (step.code >= Code::begin_if) {
         const std::size_t here = std::exchange(i, follow(step, i));
-        if (i < here && poll && (unpolled_ += here - i) > steps_between_polls) {
+        unpolled_ += i < here ? here - i : 0;
+        if (poll && unpolled_ > steps_between_polls) {
           unpolled_ = 0;
           (*poll)();
         }

@@ -3,6 +3,10 @@
 // A lane of an 8 or 16-bit integer is held in 32 bits, with its sign, and a mask as 0 or 1.
 #pragma once
 
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
+
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -24,17 +28,15 @@ constexpr Type held_as(Type type) {
 template <class T>
 void take_roots(T* to, const T* from) {
 #ifdef __x86_64__
-  using Vector [[gnu::vector_size(16)]] = T;
-  for (std::size_t k = 0; k < row_size; k += sizeof(Vector) / sizeof(T)) {
-    Vector x;
-    std::memcpy(&x, from + k, sizeof x);
+  // NOLINTBEGIN(portability-simd-intrinsics)
+  for (std::size_t k = 0; k < row_size; k += 16 / sizeof(T)) {
     if constexpr (sizeof(T) == 4) {
-      x = __builtin_ia32_sqrtps(x);
+      _mm_storeu_ps(to + k, _mm_sqrt_ps(_mm_loadu_ps(from + k)));
     } else {
-      x = __builtin_ia32_sqrtpd(x);
+      _mm_storeu_pd(to + k, _mm_sqrt_pd(_mm_loadu_pd(from + k)));
     }
-    std::memcpy(to + k, &x, sizeof x);
   }
+  // NOLINTEND(portability-simd-intrinsics)
 #else
   for (std::size_t k = 0; k < row_size; ++k) to[k] = std::sqrt(from[k]);
 #endif
@@ -72,7 +74,7 @@ struct LaneLoops {
         constexpr T low = std::numeric_limits<Result>::lowest();
         constexpr Result half = std::numeric_limits<Result>::max() / 2 + 1;
         constexpr T high = static_cast<T>(half) * 2;
-        x = from_bits<T>(to_bits(x) & (Bits<T>{0} - Bits<T>{(x >= low) & (x < high) ? 1U : 0U}));
+        x = from_bits<T>(to_bits(x) & (Bits<T>{0} - Bits<T>{((x >= low) & (x < high)) ? 1U : 0U}));
       }
       to[k] = static_cast<Held>(HostValue<code>::template exactly<Result>(x, y, z));
     }

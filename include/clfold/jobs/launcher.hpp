@@ -220,9 +220,9 @@ class Launcher : public Runner {
     std::array<KernelCall, 3> calls;
   };
 
-  Launcher(const Computation& job, const Device& device, const Layout& layout, bool wants_direct)
+  Launcher(const Computation& job, Device device, const Layout& layout, bool wants_direct)
       : computation_(job),
-        device_(device),
+        device_(std::move(device)),
         layout_(layout),
         kernels_(memo(), program_key(wants_direct)),
         scratch_(memo(), "scratch"),

@@ -70,7 +70,10 @@ class ProgramOrder : public std::enable_shared_from_this<ProgramOrder> {
     const double least = is_direct(job, device) ? effort.writing() : least_note;
     if (!is_open() || lost_ + seconds < least || has_looked_.exchange(true)) return;
     Wanted wanted(job, device);
-    if (wanted.is_on_disk(device)) return place(std::move(wanted), device, true);
+    if (wanted.is_on_disk(device)) {
+      place(std::move(wanted), device, true);
+      return;
+    }
     const std::lock_guard lock(mutex_);
     ledger_ = program_entry(device.info(), wanted.texts[0]);
     ledger_.key = cat({"seconds lost on ", checksum(ledger_.key), "\n"});
@@ -142,8 +145,10 @@ class ProgramOrder : public std::enable_shared_from_this<ProgramOrder> {
   void place(Wanted wanted, const Device& device, bool is_at_hand) {
     State expected = State::open;
     if (!state_.compare_exchange_strong(expected, State::placed)) return;
-    if (is_at_hand && (wanted.types.empty() || is_tested(DeviceAccess::state(device))))
-      return settle(wanted.fulfil(device));
+    if (is_at_hand && (wanted.types.empty() || is_tested(DeviceAccess::state(device)))) {
+      settle(wanted.fulfil(device));
+      return;
+    }
     bool is_taken = false;
     try {
       is_taken = Builder::submit(

@@ -134,20 +134,28 @@ inline void write(cl_command_queue queue, cl_mem memory, std::size_t offset, std
 
 inline void read(const Device& device, const Memory& memory, std::size_t offset, std::size_t bytes,
                  void* out) {
-  if (const char* from = reach(device, memory))
-    return move_bytes(device, out, from + offset, bytes);
+  if (const char* from = reach(device, memory)) {
+    move_bytes(device, out, from + offset, bytes);
+    return;
+  }
   read(device.queue(), handle_of(device, memory), offset, bytes, out);
 }
 
 inline void write(const Device& device, const Memory& memory, std::size_t offset, std::size_t bytes,
                   const void* data) {
-  if (char* to = reach(device, memory)) return move_bytes(device, to + offset, data, bytes);
+  if (char* to = reach(device, memory)) {
+    move_bytes(device, to + offset, data, bytes);
+    return;
+  }
   write(device.queue(), handle_of(device, memory), offset, bytes, data);
 }
 
 inline void copy(const Device& device, const Memory& from, const Memory& to, std::size_t to_offset,
                  std::size_t bytes) {
-  if (const char* data = reach(device, from)) return write(device, to, to_offset, bytes, data);
+  if (const char* data = reach(device, from)) {
+    write(device, to, to_offset, bytes, data);
+    return;
+  }
   const Handle event = enqueue_command("clEnqueueCopyBuffer", clEnqueueCopyBuffer, device.queue(),
                                        handle_of(device, from), handle_of(device, to),
                                        std::size_t{0}, to_offset, bytes);

@@ -78,7 +78,10 @@ class KernelCall {
   /// Runs `groups` groups of `group_size` work-items, and as many again in each further layer. A
   /// launch goes into the device's queue, and a direct call is over when this returns.
   void launch(std::size_t groups, std::size_t group_size, std::size_t layers = 1) {
-    if (is_direct()) return call(groups * group_size, layers);
+    if (is_direct()) {
+      call(groups * group_size, layers);
+      return;
+    }
     const Variant::Sizes items{groups * group_size, layers, 1};
     const Variant::Sizes group{group_size, 1, 1};
     cl_command_queue queue = state_->queue.get();

@@ -119,15 +119,13 @@ class DeviceWorker final : DriverWait {
   }
 
   const Memory* stop_flag() override {
-    const Memory* memory = lowered_flag().memory(slot_.share.device);
-    publish_flag();
+    StopFlag& flag = lowered_flag();
+    const Memory* memory = flag.memory(slot_.share.device);
+    publish(flag);
     return memory;
   }
 
-  void watch_on_host() override {
-    lowered_flag();
-    publish_flag();
-  }
+  void watch_on_host() override { publish(lowered_flag()); }
 
   StopFlag& lowered_flag() {
     if (!flag_) flag_.emplace(DeviceAccess::state(slot_.share.device).memo, "stop flag");
@@ -135,14 +133,14 @@ class DeviceWorker final : DriverWait {
     return **flag_;
   }
 
-  void publish_flag() {
+  void publish(StopFlag& flag) {
     const std::lock_guard lock(shared_.mutex);
-    slot_.flag = &**flag_;
+    slot_.flag = &flag;
     if (shared_.closed) slot_.stop();
   }
 
   /// Tells the runner what is left, which may make it wait for its program.
-  void prepare_piece(std::unique_lock<std::mutex>& lock, Runner& runner, Pacer& pacer) {
+  void prepare_piece(std::unique_lock<std::mutex>& lock, Runner& runner, Pacer& pacer) const {
     const std::uint64_t left = shared_.pending.size();
     lock.unlock();
     runner.expect(left);

@@ -41,8 +41,10 @@ class HostFold final : public HostMap {
     states_.resize(divide_up(part.count, span) * row_bytes_);
     for_each_block(part, [&](Part elements) {
       const std::uint64_t at = elements.first - part.first;
-      if (!in_eights)
-        return store_states(states_.data(), at, 0, divide_up(elements.count, row_size) * row_size);
+      if (!in_eights) {
+        store_states(states_.data(), at, 0, divide_up(elements.count, row_size) * row_size);
+        return;
+      }
       char* to = &states_[at / span * row_bytes_];
       for (std::size_t i = 0; i < job_.map.outputs.size(); to += row_size * field_size(i++))
         plain_->eight_rows(map_.output(i), to);

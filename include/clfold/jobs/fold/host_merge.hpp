@@ -50,7 +50,10 @@ class MergeBatch {
 
   /// The same for these lanes of both rows, with the result in `right`.
   void add_to_right(const char* left, char* right, std::size_t first, std::size_t lanes) const {
-    if (plain_ != nullptr) return add(right, first, left, first, lanes);  // They all commute.
+    if (plain_ != nullptr) {  // They all commute.
+      add(right, first, left, first, lanes);
+      return;
+    }
     for (std::size_t at = 0; at < row_bytes_; at += evaluator_->unit_bytes())
       evaluator_->add(left + at, first, right + at, first, lanes, right + at, first);
   }

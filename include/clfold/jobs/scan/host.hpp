@@ -201,7 +201,10 @@ class HostScan final : public Runner {
  private:
   void cut_tiles(Part part) {
     tiles_.clear();
-    if (job_.longest == 0) return add_rows({job_.origin, job_.count}, part);
+    if (job_.longest == 0) {
+      add_rows({job_.origin, job_.count}, part);
+      return;
+    }
     const Partition& lines = *job_.lines;
     const std::uint64_t end = lines.lines_before(part.end());
     for (std::uint64_t line = lines.lines_before(part.first); line < end; ++line) {

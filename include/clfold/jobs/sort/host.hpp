@@ -57,7 +57,9 @@ class HostSort {
 
  private:
   struct Entry {
-    bool operator<(const Entry& other) const { return rank < other.rank; }
+    bool operator<(const Entry& other) const {
+      return rank < other.rank || (rank == other.rank && position < other.position);
+    }
     std::uint64_t rank;
     std::uint64_t position;
   };
@@ -96,14 +98,16 @@ class HostSort {
         Interpreter::copy_lanes(reinterpret_cast<char*>(&key), keys + i * size_, size_);
         order[i] = {rank_of(key), i};
       }
-      std::stable_sort(order.data() + run.first, order.data() + run.end());
+      std::sort(order.data() + run.first, order.data() + run.end());
     });
-    for (unsigned pass = 1;; ++pass, runs /= 2) {
+    std::vector<Entry> merged(runs > 1 ? order.size() : 0);
+    for (unsigned pass = 1;; ++pass, runs /= 2, order.swap(merged)) {
       if (work_.after_pass) work_.after_pass(pass, passes);
       if (runs == 1) return order;
       Team::shared().run(runs / 2, plan_, [&](std::size_t pair, unsigned /*member*/) {
         const auto at = [&](std::uint64_t run) { return order.data() + start_of(run, runs); };
-        std::inplace_merge(at(2 * pair), at(2 * pair + 1), at(2 * pair + 2));
+        std::merge(at(2 * pair), at(2 * pair + 1), at(2 * pair + 1), at(2 * pair + 2),
+                   merged.data() + start_of(2 * pair, runs));
       });
     }
   }

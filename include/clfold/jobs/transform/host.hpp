@@ -57,7 +57,10 @@ class HostTransform final : public HostMap {
     char* to =
         target.in_reach != nullptr ? target.in_reach + target.first_byte : target.copy.data();
     to += at * target.parts * size;
-    if (target.parts == 1) return map_.get_lanes(target.output, size, 0, to, count);
+    if (target.parts == 1) {
+      map_.get_lanes(target.output, size, 0, to, count);
+      return;
+    }
     for (std::size_t k = 0; k < count * target.parts; ++k)
       map_.get_lanes(target.output + k % target.parts, size, k / target.parts, to + k * size, 1);
   }

@@ -6,7 +6,7 @@
 
 namespace speed {
 
-struct Problem {
+struct CallConstants {
   static constexpr float factor = 1.5F;      ///< Of axpy.
   static constexpr float intercept = -0.5F;  ///< Of the logistic model.
   static constexpr float slope = 3;

@@ -88,6 +88,7 @@ class Interpreter {
       } else if (step.code == Code::raise) {
         has_faulted_ = std::memchr(slot(step.a), 1, rows_ * row_size * 4) != nullptr;
       } else if (step.code == Code::tally) {
+        // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a tally sets it.
         (*on_tally)(step, rows_* row_size);
       } else if (step.code == Code::scatter) {
         scatter(step);

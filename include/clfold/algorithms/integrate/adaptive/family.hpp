@@ -38,6 +38,12 @@ void bisect_in_lanes(const AdaptiveDriver<T>& driver, const AdaptiveProblem<T>& 
   });
   constexpr double usual_panels = 8;  // The trace counts its open-ended loop once.
   job->map.cost *= usual_panels;
+  // Whole rows of so few members would leave cores idle, so each work-item takes one AVX-512
+  // vector.
+  const DeviceInfo& info = call.device().info();
+  if (call.device().is_cpu() && call.is_plain() && job->launch.width == auto_width &&
+      info.float_width >= 16 && count < row_size * info.compute_units)
+    job->launch.width = 64 / sizeof(T);
   const Partial records = call.run(*job, {.weight = Kronrod::points});
 
   const double sign = interval.sign;

@@ -44,9 +44,12 @@ __kernel void direct_probe(const uchar small, __global ulong* out, const float t
 }
 )";
 
-// PoCL drops a function that no kernel calls, so this one could call them all.
+// PoCL drops a function that no kernel calls, so this one could call them all. PoCL 7.1 inlines
+// them, and its compiler crashes on their loops unless these may differ between work-items.
 inline constexpr const char* direct_addresses_text = R"(
+#undef get_global_id
 __kernel void addresses(__global ulong* out) {
+  out += get_global_id(0);
   $stores
   if (out[$count] == 0) return;
   $calls

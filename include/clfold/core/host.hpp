@@ -56,7 +56,7 @@ inline void full_fence() { __sync_synchronize(); }
 
 /// Whether the compiler reassociates floating operations, as -ffast-math lets it. Clang has no
 /// macro for that. An optimised build knows the answer at compile time.
-inline bool compiler_reassociates(float one = 1) { return (one + 0x1p30F) - 0x1p30F != 0; }
+inline bool compiler_reassociates(float one = 1) { return (one + 0x1p30F) - 0x1p30F == one; }
 
 /// Whether the host's loops, as they were compiled, round each operation once and in order.
 inline bool host_keeps_order() {

@@ -19,13 +19,19 @@ double milliseconds() {
 }
 
 /// Prints the times at which the device was open and at which the result was there. The work
-/// "tested" is the reduction after the device's self-test.
+/// "tested" is the reduction after the device's self-test, and "large" has a long unrolled map.
 void first_result(const std::string& work) {
   const Buffer<float> out(device(), 1);
   const double opened = milliseconds();
   float result = 0;
   if (work == "tested" && !device().keeps_promise<float>()) throw Error("the self-test failed");
-  if (work != "kernel") {
+  if (work == "large") {
+    result = Sum<float>{{.place = Place::device}}(samples(1 << 16, Philox{1}), [](auto& rng) {
+      auto price = rng.uniform();
+      for (int step = 0; step < 32; ++step) price = log1p(price * exp(0.1F * rng.normal()));
+      return price;
+    });
+  } else if (work != "kernel") {
     result = Sum<float>{{.place = Place::device}}(midpoints(0, 1, 1 << 16),
                                                   [](auto x) { return 4 / (1 + x * x); });
   } else {
@@ -94,6 +100,7 @@ int main(int argc, char** argv) try {
   std::printf("%s (target: warm at least 5x sooner than cold)\n", device().name().c_str());
   measure("reduction");
   if (device().keeps_promise<float>()) measure("tested");
+  measure("large");
   measure("kernel");
 } catch (const std::exception& error) {
   std::fprintf(stderr, "cache_start: %s\n", error.what());

@@ -23,6 +23,8 @@ foreach(ranks 1 2 5)
   clfold_add_test(example_mpi_ranks_${ranks} ${mpirun} ${ranks} $<TARGET_FILE:mpi_ranks>)
 endforeach()
 set_tests_properties(example_mpi_ranks_2 example_mpi_ranks_5 PROPERTIES DEPENDS example_mpi_ranks_1)
+clfold_add_test(example_mpi_ranks_host ${mpirun} 2 $<TARGET_FILE:mpi_ranks> --test-suite-exclude=driver)
+set_property(TEST example_mpi_ranks_host APPEND PROPERTY ENVIRONMENT CLFOLD_DEVICE=host)
 
 if(TARGET pi_mpi)
   clfold_add_test(example_pi_mpi bash ${CMAKE_CURRENT_LIST_DIR}/pi_mpi.sh

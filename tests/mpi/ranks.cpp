@@ -106,7 +106,7 @@ TEST_CASE("a thread level that is too low is refused, and no other thread calls 
   CHECK(calls_off_main == 0);
 }
 
-TEST_CASE("calls from several threads take turns") {
+TEST_CASE("calls from several threads take turns" * test::needs_driver) {
   claimed_level = MPI_THREAD_SERIALIZED;
   const Queue queue({.out_of_order = true});
   const Sum<float> sum{cluster()};
@@ -210,7 +210,8 @@ TEST_CASE("a spread array has the whole array's indices, and is read at each cal
   if (cluster().size() > 1) CHECK_THROWS_NAMING(InvalidArgument, "spread", Sum<float>{}(source));
 }
 
-TEST_CASE("an asynchronous call keeps its piece, and needs MPI's leave to use a thread") {
+TEST_CASE("an asynchronous call keeps its piece, and needs MPI's leave to use a thread" *
+          test::needs_driver) {
   std::vector<float> mine(40, 1);
   const auto call = detail::deferred_call(Sum<float>{cluster()}, cluster().spread(mine));
   std::ranges::fill(mine, 0.F);
@@ -349,7 +350,9 @@ TEST_CASE("a checkpoint moves from one device to the ranks, and back") {
   job.map.cost = 1e4;  // Makes the rounds short.
   const auto cancelled_run = [&](const Target& target, int launches) {
     const std::stop_source stop;
-    job.on_launch = [stop, left = std::make_shared<int>(launches)](const Device&) {
+    // The host's threads take 32 elements at a time, and a device 256.
+    launches *= device().is_host() ? 8 : 1;
+    job.on_launch = [stop, left = std::make_shared<std::atomic<int>>(launches)](const Device&) {
       if (--*left < 0) stop.request_stop();
       if (*left < 0) test::pause(5);
     };

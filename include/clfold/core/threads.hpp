@@ -40,6 +40,20 @@ inline bool start_thread(void* (*run)(void*), void* argument) {
   return started;
 }
 
+/// Has `Act` called when the calling thread ends. For the main thread, `exit` does that before it
+/// destroys any static object. Returns true, so that it can initialise a variable.
+template <void (*Act)()>
+bool call_at_thread_exit() noexcept {
+  struct Hook {
+    Hook() = default;
+    Hook(const Hook&) = delete;
+    Hook& operator=(const Hook&) = delete;
+    ~Hook() { Act(); }  // NOLINT(bugprone-exception-escape): only for lack of memory.
+  };
+  thread_local const Hook hook;
+  return true;
+}
+
 /// The bytes that are left on the calling thread's stack, or 0 if that is not known, as on a
 /// fiber's.
 inline std::size_t stack_room() {

@@ -42,6 +42,12 @@ struct Effort {
   }
   [[nodiscard]] double starting_host() const { return steps * 60e-9 * host_handicap; }
 
+  /// The seconds for a plain C++ loop that reads so many bytes.
+  static double plain_loop(std::uint64_t read) {
+    constexpr std::uint64_t cached = 2U << 20U;
+    return static_cast<double>(read) * host_handicap / (read <= cached ? 5e10 : 1.2e10);
+  }
+
   /// The seconds for a call on so many `elements`, once the device has the program.
   [[nodiscard]] double on_device(const DeviceState& device, double elements) const {
     if ((device.info.type & CL_DEVICE_TYPE_CPU) == 0)

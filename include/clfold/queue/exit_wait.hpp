@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "clfold/queue/task.hpp"
+#include "clfold/runtime/builder.hpp"
 
 CLFOLD_BEGIN_WARM
 
@@ -86,19 +87,8 @@ class AwaitedAtExit {
   std::list<AwaitedAtExit*>::iterator place_;
 };
 
-/// `exit` destroys its thread's own objects before any static one.
-struct ExitHook {
-  ExitHook() = default;
-  ExitHook(const ExitHook&) = delete;
-  ExitHook& operator=(const ExitHook&) = delete;
-  // NOLINTNEXTLINE(bugprone-exception-escape): only for lack of memory.
-  ~ExitHook() { AwaitedAtExit::wait_for_all(); }
-};
-
-/// Initialised on the main thread, whichever thread comes to use a queue.
-inline const bool has_exit_hook = []() noexcept {
-  thread_local const ExitHook hook;
-  return true;
-}();
+/// Initialised on the main thread, whichever thread comes to use a queue. It comes after the
+/// builder's, so that queued work can still have its programs built.
+inline const bool awaits_queues_at_exit = call_at_thread_exit<AwaitedAtExit::wait_for_all>();
 
 CLFOLD_END

@@ -60,8 +60,8 @@ class Builder {
 
   [[nodiscard]] bool is_idle() const { return threads_ == 0 && !is_guarded_; }
 
-  /// `exit` on another thread than the first destroys no `ClosingHook`, and calls its handlers from
-  /// the last to the first. So `close` is registered again and again, to stay ahead of the
+  /// `exit` on another thread than the first skips `closes_builder_at_exit`, and calls its handlers
+  /// from the last to the first. So `close` is registered again and again, to stay ahead of the
   /// compiler's destructors. After the first few builds there are no new ones.
   static void* guard(void* own) {
     constexpr std::chrono::microseconds pause(200);
@@ -107,18 +107,7 @@ class Builder {
   bool is_closed_ = false;
 };
 
-/// `exit` destroys its thread's own objects before any static one.
-struct ClosingHook {
-  ClosingHook() = default;
-  ClosingHook(const ClosingHook&) = delete;
-  ClosingHook& operator=(const ClosingHook&) = delete;
-  ~ClosingHook() { Builder::close(); }
-};
-
 /// Initialised on the main thread, whichever thread comes to order a build.
-inline const bool has_closing_hook = []() noexcept {
-  thread_local const ClosingHook hook;
-  return true;
-}();
+inline const bool closes_builder_at_exit = call_at_thread_exit<Builder::close>();
 
 CLFOLD_END

@@ -87,11 +87,9 @@ CLFOLD_FUNCTION bool Call::takes_plain_loop(std::uint64_t count, std::size_t siz
       !may_stand_in(device(), uses_double) || !has_default_arithmetic())
     return false;
   constexpr std::uint64_t always = 32U << 10U;  // Bytes that take less time than any other call.
-  constexpr std::uint64_t cached = 2U << 20U;
   if (const std::uint64_t bytes = count * size;
       bytes * static_cast<std::uint64_t>(host_handicap) > always) {
-    const double seconds =
-        static_cast<double>(bytes) * host_handicap / (bytes <= cached ? 5e10 : 1.2e10);
+    const double seconds = Effort::plain_loop(bytes);
     Effort effort(0, static_cast<double>(size));
     // The interpreter copies what it reads, so it takes several cores to beat the plain loop.
     if (place == Place::host || device().is_host()) effort.bytes *= 4;

@@ -46,6 +46,15 @@ foreach(name every_call small_calls)
   list(APPEND sources ${own})
 endforeach()
 
+# Calls whose shape is known at run time: one program per file, with its peers in it.
+file(GLOB programs CONFIGURE_DEPENDS shapes/*.cpp)
+foreach(source ${programs})
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE clfold_development clfold::compiled OpenMP::OpenMP_CXX)
+  target_compile_options(${name} PRIVATE -O3 -march=${CLFOLD_PEER_ARCHITECTURE})
+endforeach()
+
 foreach(source ${sources})
   if(source MATCHES "_strict_peers.cpp$")
     set_source_files_properties(${source} PROPERTIES

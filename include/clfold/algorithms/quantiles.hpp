@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <type_traits>
 #include <vector>
 
 #include "clfold/algorithms/selection/selectable.hpp"
+#include "clfold/op/estimate.hpp"
 
 namespace clfold {
 
@@ -28,6 +30,17 @@ struct OrderStatistics {
   static std::vector<double> tail_means(Call& call, MappedSource& source, const Levels& levels);
   static std::vector<QuantileInterval<double>> intervals(Call& call, MappedSource& source,
                                                          const Levels& levels, double confidence);
+};
+
+/// For a source of values and weights. Defined in selection/weighted_quantiles.hpp.
+template <Real T>
+struct WeightedStatistics {
+  using Levels = std::vector<double>;
+
+  static std::vector<T> quantiles(Call& call, MappedSource& source, const Levels& levels,
+                                  std::optional<double> total_weight);
+  static std::vector<Estimate<T>> tail_means(Call& call, MappedSource& source, const Levels& levels,
+                                             std::optional<double> total_weight);
 };
 
 }  // namespace detail
@@ -75,6 +88,31 @@ class Quantiles : public detail::Reducer {
     });
   }
 
+  /// The map gives `{value, weight}`. For each level, the least value that has this share of the
+  /// weight at or below it: NumPy's `inverted_cdf`. For importance sampling, `total_weight` stands
+  /// for the sum of the weights, and shares are then measured from the top.
+  template <Source S, Map M>
+    requires Real<T>
+  std::vector<T> weighted(const S& source, M map, const Levels& levels,
+                          std::optional<double> total_weight = {}) const {
+    return run_call(*this, N, [&](detail::Call& call) {
+      return detail::WeightedStatistics<T>::quantiles(
+          call, detail::with_weights<T>(call, source, map), levels, total_weight);
+    });
+  }
+
+  /// For each level, the weighted mean of the greatest `1 - level` of the weight, and its standard
+  /// error for independent samples.
+  template <Source S, Map M>
+    requires Real<T>
+  std::vector<Estimate<Result>> weighted_tail_means(const S& source, M map, const Levels& levels,
+                                                    std::optional<double> total_weight = {}) const {
+    return run_call(*this, N, [&](detail::Call& call) {
+      return detail::WeightedStatistics<T>::tail_means(
+          call, detail::with_weights<T>(call, source, map), levels, total_weight);
+    });
+  }
+
   template <Source S>
   std::vector<Result> operator()(const S& source, const Levels& levels) const {
     return (*this)(source, detail::Identity{}, levels);
@@ -88,6 +126,18 @@ class Quantiles : public detail::Reducer {
                                                   double confidence = 0.95) const {
     return intervals(source, detail::Identity{}, levels, confidence);
   }
+  template <Source S>
+    requires Real<T>
+  std::vector<T> weighted(const S& source, const Levels& levels,
+                          std::optional<double> total_weight = {}) const {
+    return weighted(source, detail::Identity{}, levels, total_weight);
+  }
+  template <Source S>
+    requires Real<T>
+  std::vector<Estimate<Result>> weighted_tail_means(const S& source, const Levels& levels,
+                                                    std::optional<double> total_weight = {}) const {
+    return weighted_tail_means(source, detail::Identity{}, levels, total_weight);
+  }
 
  private:
   static std::vector<Result> narrowed(const std::vector<double>& found) {
@@ -99,4 +149,5 @@ class Quantiles : public detail::Reducer {
 
 #if CLFOLD_HAS_DEFINITIONS
 #include "clfold/algorithms/selection/quantiles.hpp"
+#include "clfold/algorithms/selection/weighted_quantiles.hpp"
 #endif

@@ -21,22 +21,36 @@ class ExactTotal {
     }
   }
 
+  /// Counts as no element.
+  void add(const Term& term) {
+    if (term.value != 0) (void)digits().add(term);
+  }
+
+  /// Adds `factor 2^exponent` times a finite total, which counts as no element.
+  void add_scaled(ExactTotal other, double factor, int exponent = 0) {
+    const Digits theirs = other.digits();
+    for (int i = 0; i < theirs.size; ++i) {
+      const std::int64_t digit = digit_of(theirs.word(i));
+      if (digit != 0) add_multiple(factor, digit, exponent + theirs.base + digit_bits * i);
+    }
+  }
+
   template <class T>
   void add_number(T x) {
     add(total_of(x));
   }
 
-  /// Adds `factor x`, which counts as no element. The factor is finite, and positive for an
-  /// infinite `x`.
+  /// Adds `factor 2^exponent x`, which counts as no element. The factor is finite, and positive for
+  /// an infinite `x`.
   template <class T>
-  void add_multiple(double factor, T x) {
+  void add_multiple(double factor, T x, int exponent = 0) {
     const KeyTotal number = total_of(x);
     infinities_ |= number.infinities;
     for (const Leading& a : halves_of(total_of(factor).sum)) {
       for (const Leading& b : halves_of(number.sum)) {
         Leading product{.negative = a.negative != b.negative};
         product.bits = a.bits * b.bits;
-        product.exponent = a.exponent + b.exponent;
+        product.exponent = a.exponent + b.exponent + exponent;
         add({.sum = product});
       }
     }
@@ -47,6 +61,15 @@ class ExactTotal {
   [[nodiscard]] KeyTotal total() {
     return {.sum = digits().leading(), .count = count_, .infinities = infinities_};
   }
+
+  /// Of a finite total, times `2^exponent`.
+  [[nodiscard]] double nearest(int exponent = 0) {
+    Leading scaled = digits().leading();
+    scaled.exponent += exponent;
+    return scaled.nearest<double>();
+  }
+
+  [[nodiscard]] bool is_negative() { return digits().leading().negative; }
 
   [[nodiscard]] double divided_by(double divisor) {
     KeyTotal scaled = total();

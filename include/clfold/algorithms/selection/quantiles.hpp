@@ -81,21 +81,6 @@ class SortedElements {
 };
 
 template <class Rank>
-RankedSource<Rank> checked_for_quantiles(Call& call, MappedSource& mapped,
-                                         const std::vector<double>& levels) {
-  RankedSource<Rank> source(call, mapped, 0, true);
-  if (source.size == 0) fail<InvalidArgument>({"an empty source has no quantiles"});
-  if (levels.size() > 100'000)
-    fail<InvalidArgument>({"a call can have 100,000 levels, but has ", levels.size()});
-  for (const double level : levels) {
-    if (!(level >= 0 && level <= 1))
-      fail<InvalidArgument>({"a level must be from 0 to 1, not ", decimal(level)});
-  }
-  call.agree_on_all(levels);
-  return source;
-}
-
-template <class Rank>
 std::vector<double> OrderStatistics<Rank>::quantiles(Call& call, MappedSource& source,
                                                      const Levels& levels) {
   const auto ranked = checked_for_quantiles<Rank>(call, source, levels);

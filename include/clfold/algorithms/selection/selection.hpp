@@ -17,6 +17,7 @@
 
 #include "clfold/algorithms/selection/exact_total.hpp"
 #include "clfold/algorithms/selection/partition.hpp"
+#include "clfold/algorithms/selection/pilot.hpp"
 #include "clfold/algorithms/selection/ranked_source.hpp"
 #include "clfold/algorithms/selection/slots.hpp"
 #include "clfold/codegen/layout.hpp"
@@ -79,7 +80,8 @@ class Selection {
       if (widest < bins) continue;  // One more count settles all.
       // Where a count has not halved them, the elements are likely to be ties.
       const bool gains = open < std::exchange(earlier, open) / 2;
-      if (open <= many && !(gains && is_worth_counting(open, intervals.size() * bins))) return true;
+      if (open <= most_fetched && !(gains && is_worth_counting(open, intervals.size() * bins)))
+        return true;
     }
   }
 
@@ -96,20 +98,6 @@ class Selection {
  private:
   /// So few elements are quicker to fetch than to count.
   static constexpr std::uint64_t few = 1U << 14U;
-  /// The host takes no more than these, where a further count could spare it.
-  static constexpr std::uint64_t many = 1U << 20U;
-
-  /// For each interval. The `expected` elements should leave well under `many` in a slot.
-  static std::uint32_t bins_for(std::uint64_t intervals, std::uint64_t expected) {
-    constexpr std::uint64_t local_slots = 8192;      // They fit a GPU's local memory,
-    constexpr std::uint64_t few_intervals = 32;      // and are enough for so many.
-    constexpr std::uint64_t most_slots = 1U << 21U;  // The host reads each of them.
-    const std::uint64_t usual =
-        intervals <= few_intervals ? std::min<std::uint64_t>(local_slots / intervals, 2048) : 1024;
-    const std::uint64_t bins =
-        std::min(std::max(usual, expected / (many / 8)), most_slots / intervals);
-    return static_cast<std::uint32_t>(std::bit_floor(std::max<std::uint64_t>(bins, 2)));
-  }
 
   /// Whether a count in so many `slots` takes less time than to fetch the `open` elements.
   [[nodiscard]] bool is_worth_counting(std::uint64_t open, std::uint64_t slots) const {
@@ -158,11 +146,9 @@ class Selection {
     return fetch(job);
   }
 
-  /// Intervals that miss a place once in 10^5 calls, and how many elements they should have.
+  /// Intervals that are likely to hold the places, and how many elements they should have.
   std::vector<Cell> guess(const Prefix& prefix, std::uint64_t& expected) {
     constexpr std::uint64_t elements_per_sample = 1024;  // The pilot then costs next to nothing.
-    constexpr double deviations = 4.5;  // Of a binomial count, for that chance of a miss.
-    constexpr double tail_margin = 12;  // Near the ends, the count is far from normal.
     const std::uint64_t size = std::bit_floor(
         std::clamp<std::uint64_t>(source_.size / elements_per_sample, 1U << 10U, 1U << 18U));
     CollectJob job(type_of<Rank>, size, source_.call.launch());
@@ -176,27 +162,13 @@ class Selection {
     // The first samples are as good as any, unless the map can tell them from others.
     const bool takes_prefix =
         !WithSums && source_.has_samples && !job.map.reads_sample_index && !job.map.foreign;
-    std::vector<Rank> ranks = takes_prefix ? prefix(size) : fetch(job);
-    std::vector<std::uint64_t> ends;  // Of each interval, as places in the pilot that count from 1.
-    for (const std::uint64_t place : places_) {
-      const double share = static_cast<double>(place) / static_cast<double>(source_.size);
-      const double middle = share * static_cast<double>(size);
-      const double reach = deviations * std::sqrt(middle * (1 - share)) + tail_margin;
-      const auto low = static_cast<std::uint64_t>(std::max(middle - reach, 0.0));
-      const auto high = std::min(static_cast<std::uint64_t>(middle + reach), size + 1);
-      if (ends.empty() || low > ends.back()) ends.insert(ends.end(), {low, high});
-      ends.back() = std::max(ends.back(), high);
-    }
-    ranks.insert(ranks.end(), {0, top});
-    partition_at<Rank>(ranks, ends);
-    std::vector<Cell> intervals;
-    for (std::size_t i = 0; i < ends.size(); i += 2) {
-      expected += (ends[i + 1] - ends[i]) * (source_.size / size);
-      if (intervals.empty() || ranks[ends[i]] > intervals.back().high)
-        intervals.push_back({ranks[ends[i]]});
-      intervals.back().high = ranks[ends[i + 1]];
-    }
-    return intervals;
+    std::vector<double> shares;
+    shares.reserve(places_.size());
+    for (const std::uint64_t place : places_)
+      shares.push_back(static_cast<double>(place) / static_cast<double>(source_.size));
+    const RankPilot<Rank> pilot(takes_prefix ? prefix(size) : fetch(job), shares);
+    expected = pilot.covered * (source_.size / size);
+    return pilot.intervals;
   }
 
   /// Makes groups of the slots that have elements.

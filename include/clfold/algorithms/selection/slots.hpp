@@ -12,6 +12,22 @@
 
 namespace clfold::detail {
 
+/// The host takes no more elements than these, where a further count could spare it.
+inline constexpr std::uint64_t most_fetched = 1U << 20U;
+
+/// For each interval of a pass. The `expected` elements should leave well under `most_fetched` in a
+/// slot.
+inline std::uint32_t bins_for(std::uint64_t intervals, std::uint64_t expected) {
+  constexpr std::uint64_t local_slots = 8192;      // They fit a GPU's local memory,
+  constexpr std::uint64_t few_intervals = 32;      // and are enough for so many.
+  constexpr std::uint64_t most_slots = 1U << 21U;  // The host reads each of them.
+  const std::uint64_t usual =
+      intervals <= few_intervals ? std::min<std::uint64_t>(local_slots / intervals, 2048) : 1024;
+  const std::uint64_t bins =
+      std::min(std::max(usual, expected / (most_fetched / 8)), most_slots / intervals);
+  return static_cast<std::uint32_t>(std::bit_floor(std::max<std::uint64_t>(bins, 2)));
+}
+
 /// Slot 0 has the ranks below the first interval. Each interval then has `bins` equal slots, and
 /// one for the gap after it. The top rank has the last slot to itself.
 template <class Rank>

@@ -166,6 +166,24 @@ class Cells {
     return result;
   }
 
+  /// Gives `visit` terms whose exact sum is that of the key's finite values. Needs `sort_spills`.
+  template <class Visit>
+  void for_each_term(std::size_t tally, std::uint32_t key, const Visit& visit) const {
+    const Digits number = digits(tally, key);
+    for (int i = 0; i < number.size; ++i) {
+      const Term term{digit_of(number.word(i)), key, number.base + digit_bits * i};
+      if (term.value != 0) visit(term);
+    }
+    const auto [first, last] =
+        std::equal_range(spills().begin(), spills().end(), Term{.key = key}, by_key);
+    std::for_each(first, last, visit);
+  }
+
+  [[nodiscard]] std::uint64_t count(std::uint32_t key) const {
+    return (plane(-1)[key] >> 8U << 16U) + (plane(window().main)[key] & count_mask) +
+           (plane(window().main - 1)[key] & count_mask);
+  }
+
  private:
   static constexpr std::uint64_t count_mask = 0xFFFF;
 
@@ -184,11 +202,6 @@ class Cells {
 
   [[nodiscard]] Digits digits(std::size_t tally, std::uint32_t key) const {
     return {plane(0) + key, shape_.pitch(), window().planes, window().base(tally)};
-  }
-
-  [[nodiscard]] std::uint64_t count(std::uint32_t key) const {
-    return (plane(-1)[key] >> 8U << 16U) + (plane(window().main)[key] & count_mask) +
-           (plane(window().main - 1)[key] & count_mask);
   }
 
   [[nodiscard]] bool has_more_than_minus_zeros(std::uint32_t key) const {

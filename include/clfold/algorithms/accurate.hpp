@@ -20,6 +20,36 @@ void record_values(ExactJob<T>& job, const S& source, M& map) {
                 [](const auto& x, const Position& /*position*/) { return x; });
 }
 
+/// The `RunningTotal` of an exact sum.
+template <class T>
+class ExactSumTotal {
+ public:
+  using Element = T;
+  using DefaultMap = Identity;
+  static constexpr bool can_batch = true;
+
+  static std::size_t batch_for(std::size_t chunk) { return usual_batch(chunk); }
+
+  template <class S, class M>
+  static Partial compute(Call& call, const S& chunk, M& map, bool /*is_last*/) {
+    ExactJob<T> job(as_source(chunk).size(), call.launch());
+    record_values<T>(job, as_source(chunk), map);
+    return call.run(job);
+  }
+
+  void commit(const Partial& sum) {
+    if (sum.empty()) return;
+    sum_.add(ExactJob<T>::unpack(sum));
+    is_empty_ = false;
+  }
+
+  [[nodiscard]] T result(const Call& /*call*/) const { return is_empty_ ? T{0} : sum_.nearest(); }
+
+ private:
+  Superaccumulator<T> sum_;
+  bool is_empty_ = true;
+};
+
 }  // namespace detail
 
 /// A sum that is about as accurate as one in twice the precision of `T`.
@@ -61,6 +91,11 @@ class ExactSum : public detail::Reducer {
     });
   }
 
+  /// An `Accumulator` for data that comes in chunks.
+  [[nodiscard]] auto accumulator() const {
+    return Accumulator(*this, N, detail::ExactSumTotal<T>());
+  }
+
   /// The program that the call would build on `device()`. Nothing is built or launched.
   template <Source S, Map M = detail::Identity>
   [[nodiscard]] ProgramText program(const S& source, M map = {}) const {
@@ -74,11 +109,10 @@ class ExactSum : public detail::Reducer {
   template <class S, class M>
   static auto sum(detail::Call& call, const S& source, M& map) {
     using namespace detail;
-    ExactJob<T> job(as_source(source).size(), call.launch());
-    record_values<T>(job, as_source(source), map);
-    return results_of(map, call.run(job), [](const Partial& total) {
-      return total.empty() ? T{0} : ExactJob<T>::unpack(total).nearest();
-    });
+    return results_of(map, ExactSumTotal<T>::compute(call, source, map, true),
+                      [](const Partial& total) {
+                        return total.empty() ? T{0} : ExactJob<T>::unpack(total).nearest();
+                      });
   }
 };
 

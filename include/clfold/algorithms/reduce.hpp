@@ -11,6 +11,7 @@
 #include "clfold/algorithms/differentiated.hpp"
 #include "clfold/algorithms/fold_passes.hpp"
 #include "clfold/algorithms/offsets.hpp"
+#include "clfold/algorithms/running/fold.hpp"
 #include "clfold/algorithms/signed_sums.hpp"
 #include "clfold/jobs/fold/fold.hpp"
 #include "clfold/jobs/lines/results.hpp"
@@ -163,6 +164,21 @@ class Reduce : public detail::Reducer {
       };
       return detail::reduce_by_key<T, Op>(call, detail::as_source(source), map, segments);
     });
+  }
+
+  /// An `Accumulator` for data that comes in chunks. `K` is the number of a map's outputs.
+  template <std::size_t K = detail::inputs_of<Op>()>
+    requires(K != 0)
+  [[nodiscard]] auto accumulator() const {
+    using Outputs = std::conditional_t<K == 1, Value<T>, std::array<Value<T>, K>>;
+    return detail::fold_accumulator<T, Outputs>(*this, N, checked_op());
+  }
+
+  /// The same for complex values.
+  template <detail::ComplexNumber Z>
+    requires std::same_as<typename Z::value_type, T>
+  [[nodiscard]] auto accumulator() const {
+    return detail::fold_accumulator<T, ComplexValue<T>>(*this, N, checked_op());
   }
 
   /// The program that the call would build on `device()`. Nothing is built or launched.

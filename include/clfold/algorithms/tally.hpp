@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/algorithms/accumulator.hpp"
+#include "clfold/algorithms/running/cells.hpp"
 #include "clfold/core/memory.hpp"
 #include "clfold/inputs/mapping.hpp"
 #include "clfold/jobs/tally/job.hpp"
@@ -87,7 +89,12 @@ class TallyResults final : public TallyOutput {
   void run(Call& call) {
     if (call.is_plain()) job_.runs_alone();
     job_.output = this;
-    job_.finish_sums(call.run(job_));
+    finish(call.run(job_));
+  }
+
+  void finish(Partial total) {
+    job_.output = this;
+    job_.finish_sums(std::move(total));
     for (std::size_t tally = 0; tally < job_.shape.ranges.size(); ++tally) {
       refuse_wrapped_keys(type_of<T>, all_[tally].wrapped);
       arrays(tally);
@@ -202,6 +209,45 @@ std::array<Tallied<T>, K> tally_sums(Call& call, const S& source, const I* keys,
   return all;
 }
 
+/// The `RunningTotal` of `K` tallies. Its result is an array if they were given `InBraces`.
+template <class T, std::size_t K, bool InBraces>
+class TallyTotal {
+ public:
+  using Element = T;
+  using DefaultMap = AddElement;
+  static constexpr bool can_batch = false;
+
+  template <class I>
+  explicit TallyTotal(const I* keys) : keys_(keys) {
+    require_memory(keys_.all, sizeof(T) + sizeof(std::uint64_t), "keys");
+  }
+
+  template <class S, class Body>
+  RunningCells::Change compute(Call& call, const S& chunk, Body& body, bool /*is_last*/) const {
+    TallyJob job(type_of<T>, as_source(chunk).size(), call.launch());
+    TallyTrace<T>::record(job, chunk, keys_, body);
+    return cells_.compute(call, job);
+  }
+
+  void commit(RunningCells::Change change) { cells_.commit(std::move(change)); }
+
+  [[nodiscard]] auto result(const Call& call) const {
+    TallyJob job(type_of<T>, 0, call.launch());
+    for (const std::uint64_t count : keys_.each) job.shape.add(count + 1);
+    std::array<Tallied<T>, K> all;
+    TallyResults<T>(job, all.data()).finish(cells_.total(job));
+    if constexpr (InBraces) {
+      return all;
+    } else {
+      return std::move(all[0]);
+    }
+  }
+
+ private:
+  KeyCounts<K> keys_;
+  RunningCells cells_;
+};
+
 }  // namespace detail
 
 /// Sums values by key. The body takes the source's arguments and then a `TallyAdder`, as `auto&`,
@@ -238,6 +284,17 @@ class Tally : public detail::Reducer {
   // NOLINTNEXTLINE(modernize-avoid-c-arrays)
   auto estimate(const S& source, const I (&keys)[K], Body body) const {
     return means<K>(source, keys, body);
+  }
+
+  /// An `Accumulator` for data that comes in chunks. Its `add` takes a body in place of a map.
+  template <detail::Count I>
+  [[nodiscard]] auto accumulator(I keys) const {
+    return Accumulator(*this, N, detail::TallyTotal<T, 1, false>(&keys));
+  }
+
+  template <detail::Count I, std::size_t K>
+  [[nodiscard]] auto accumulator(const I (&keys)[K]) const {  // NOLINT(modernize-avoid-c-arrays)
+    return Accumulator(*this, N, detail::TallyTotal<T, K, true>(keys));
   }
 
   /// The program that the call would build on `device()`. Nothing is built or launched.

@@ -60,8 +60,9 @@ inline std::string explain_fault(const Computation& job, const Device& device, b
     if (fault == 0) continue;
     const std::uint64_t stride = job.map.element_stride;
     const std::uint64_t replicates = job.map.sweep.replicates;
-    std::string text =
-        stride == 0 ? "the integrand" : cat({"element ", (elements.first + i) * stride});
+    std::string text = stride == 0
+                           ? "the integrand"
+                           : cat({"element ", job.first_element + (elements.first + i) * stride});
     if (replicates > 1) append(text, {" of replicate ", result % replicates});
     if (job.map.sweep.exists) append(text, {", for result ", result / replicates, ","});
     return cat({text, " ", job.map.faults[fault - 1].describe(number)});

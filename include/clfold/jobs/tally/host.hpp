@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <vector>
 
 #include "clfold/jobs/host_map.hpp"
@@ -67,38 +68,46 @@ struct Addend {
   }
 };
 
-/// The first adds of a piece choose the window of its cells.
-class HostTally final : public HostMap {
+inline Addend addend_of(const TallyShape& shape, const TallyAdd& add) {
+  return {shape.type, add.bits, add.key, shape.ranges[add.tally].squares};
+}
+
+/// Appends to `left` what does not fit the cells, which is at most two terms for each add.
+inline void add_to_cells(const TallyShape& shape, std::span<const TallyAdd> adds, Partial& bytes,
+                         std::vector<Term>& left) {
+  const Cells cells(shape, bytes);
+  for (const TallyAdd& add : adds) {
+    const Addend addend = addend_of(shape, add);
+    cells.count_in(add.key, 1, !addend.is_minus_zero, addend.infinities);
+    for (const Term& term : addend.terms) cells.add_term(add.tally, term, left);
+  }
+}
+
+/// Lists the adds that the interpreter comes to.
+class HostAdds : public HostMap {
  public:
-  HostTally(const TallySpec& job, const HostContext& host)
-      : HostMap(job, host), shape_(job.shape), step_(job.batches.step()) {
+  HostAdds(const TallySpec& job, const HostContext& host) : HostMap(job, host), shape_(job.shape) {
     map_.on_tally = take_;
   }
 
- private:
-  static constexpr std::size_t adds_at_once = 1024;
+  std::vector<TallyAdd> adds;
 
-  struct Add {
-    std::uint64_t bits;
-    std::uint32_t key;
-    std::uint32_t tally;
-  };
-
-  struct Take {
-    void operator()(const Step& step, std::size_t lanes) const { owner->take(step, lanes); }
-    HostTally* owner;
-  };
+ protected:
+  /// Follows the adds of some lanes.
+  virtual void after_adds() {}
 
   Partial compute(Part part) override {
-    part_ = part;
-    cells_.clear();
-    adds_.clear();
-    left_.clear();
     for_each_block(part, [](Part /*elements*/) {});
-    flush();
-    Cells(shape_, cells_).spill(left_);
-    return std::move(cells_);
+    return {};
   }
+
+  const TallyShape& shape_;
+
+ private:
+  struct Take {
+    void operator()(const Step& step, std::size_t lanes) const { owner->take(step, lanes); }
+    HostAdds* owner;
+  };
 
   void take(const Step& step, std::size_t lanes) {
     const auto* keys = reinterpret_cast<const std::uint32_t*>(map_.slot(step.a));
@@ -109,20 +118,43 @@ class HostTally final : public HostMap {
     const std::uint32_t end = shape_.size();
     for (std::size_t k = 0; k < lanes; ++k) {
       if (mask[k] == 0 || keys[k] >= end) continue;
-      adds_.push_back(
+      adds.push_back(
           {is_wide ? wide[k] : narrow[k], keys[k], static_cast<std::uint32_t>(step.data / 2)});
     }
-    if (adds_.size() >= adds_at_once) flush();
+    after_adds();
   }
 
-  [[nodiscard]] Addend addend_of(const Add& add) const {
-    return {shape_.type, add.bits, add.key, shape_.ranges[add.tally].squares};
+  Take take_{this};
+};
+
+/// The first adds of a piece choose the window of its cells.
+class HostTally final : public HostAdds {
+ public:
+  HostTally(const TallySpec& job, const HostContext& host)
+      : HostAdds(job, host), step_(job.batches.step()) {}
+
+ private:
+  static constexpr std::size_t adds_at_once = 1024;
+
+  Partial compute(Part part) override {
+    part_ = part;
+    cells_.clear();
+    adds.clear();
+    left_.clear();
+    HostAdds::compute(part);
+    flush();
+    Cells(shape_, cells_).spill(left_);
+    return std::move(cells_);
+  }
+
+  void after_adds() override {
+    if (adds.size() >= adds_at_once) flush();
   }
 
   void open() {
     std::vector<Term> terms;
-    for (const Add& add : adds_) {
-      for (const Term& term : addend_of(add).terms) {
+    for (const TallyAdd& add : adds) {
+      for (const Term& term : addend_of(shape_, add).terms) {
         if (term.value != 0) terms.push_back(term);
       }
     }
@@ -136,23 +168,15 @@ class HostTally final : public HostMap {
 
   void flush() {
     if (cells_.empty()) open();
-    Cells cells(shape_, cells_);
-    for (const Add& add : adds_) {
-      const Addend addend = addend_of(add);
-      cells.count_in(add.key, 1, !addend.is_minus_zero, addend.infinities);
-      for (const Term& term : addend.terms) cells.add_term(add.tally, term, left_);
-    }
-    adds_.clear();
+    add_to_cells(shape_, adds, cells_, left_);
+    adds.clear();
     if (left_.size() < std::max(adds_at_once, shape_.pitch())) return;
-    cells.spill(left_);
+    Cells(shape_, cells_).spill(left_);
     left_.clear();
   }
 
-  const TallyShape& shape_;
   std::uint64_t step_;
-  Take take_{this};
   Part part_;
-  std::vector<Add> adds_;
   std::vector<Term> left_;  // That did not fit the window.
   Partial cells_;
 };

@@ -10,6 +10,13 @@
 
 namespace clfold::detail {
 
+/// An add to a key of a tally, as the interpreter finds it.
+struct TallyAdd {
+  std::uint64_t bits;  // Of a lane.
+  std::uint32_t key;
+  std::uint32_t tally;
+};
+
 /// Where the sums and counts of a job's tallies go.
 class TallyOutput {
  public:

@@ -1,0 +1,128 @@
+// Reduces data that comes in chunks.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "clfold/inputs/mapping.hpp"
+#include "clfold/schedule/call.hpp"
+
+namespace clfold {
+namespace detail {
+
+/// What an accumulator keeps of its chunks.
+///
+///   compute(call, chunk, map, is_last)   the change that a chunk makes; none follows the last
+///   commit(change)                       makes all of it, or throws and makes none
+///   result(call)                         for the chunks so far
+///   batch_for(size)                      if `can_batch`: how many `Element`s are best added at
+///                                        once, or 0 if a chunk of this size should not wait
+template <class Total>
+concept RunningTotal = std::copy_constructible<Total> && requires {
+  typename Total::Element;
+  typename Total::DefaultMap;
+  { Total::can_batch } -> std::convertible_to<bool>;
+};
+
+/// For a total that takes any number of elements equally well. Copying the shorter chunks takes
+/// less time than a call, and a batch stays in the cache.
+constexpr std::size_t usual_batch(std::size_t chunk) { return chunk < 8192 ? 65536 : 0; }
+
+/// The same device and settings, for work that users are not told of and cannot stop.
+inline Reducer unwatched(const Device& device, const Options& options) {
+  return Reducer(device, {.launch = options.launch, .place = options.place});
+}
+
+}  // namespace detail
+
+/// What a reducer's `accumulator` returns. It takes chunks of any sizes, and gives the bits of one
+/// call on all of them. A copy goes on by itself. While one thread adds, no other may use it.
+template <detail::RunningTotal Total>
+class Accumulator {
+ public:
+  Accumulator(const detail::Reducer& reducer, int width, Total total)
+      : reducer_(reducer), width_(width), total_(std::move(total)) {
+    if (!reducer.options().checkpoint.path().empty())
+      detail::fail<InvalidArgument>({"an accumulator takes no checkpoint"});
+  }
+
+  /// Has done with the chunk and the map when it returns. If it throws, it has added nothing.
+  template <Source S, Map M = typename Total::DefaultMap>
+  void add(const S& chunk, M map = {}) {
+    if constexpr (can_batch && detail::ContiguousOf<S, Element> &&
+                  std::same_as<M, detail::Identity>) {
+      if (add_to_batch({detail::data_of(chunk), detail::count_of(chunk)})) return;
+    }
+    if constexpr (can_batch) add_batch(batch_.size());
+    add_now(chunk, map);
+  }
+
+  /// The same as `add(zip(a, b))`, for an operation on pairs such as `Dot`.
+  template <Source A, Source B>
+  void add(const A& a, const B& b) {
+    add(zip(a, b));
+  }
+
+  /// For the chunks so far. More may follow.
+  [[nodiscard]] auto result() const {
+    return run_call(detail::unwatched(reducer_.device(), reducer_.options()), width_,
+                    [&](detail::Call& call) {
+                      if constexpr (can_batch) {
+                        if (!batch_.empty()) return with_batch(call).result(call);
+                      }
+                      return total_.result(call);
+                    });
+  }
+
+ private:
+  using Element = typename Total::Element;
+  using Span = std::span<const Element>;
+
+  static constexpr bool can_batch = Total::can_batch;
+
+  template <class S, class M>
+  void add_now(const S& chunk, M& map) {
+    total_.commit(run_call(reducer_, width_, [&](detail::Call& call) {
+      return total_.compute(call, chunk, map, false);
+    }));
+  }
+
+  /// Returns false if the chunk should have a call of its own.
+  bool add_to_batch(Span chunk) {
+    const Options& options = reducer_.options();
+    const std::size_t full = total_.batch_for(chunk.size());
+    if (full == 0 || options.progress || options.stop || options.report != nullptr) return false;
+    batch_.insert(batch_.end(), chunk.begin(), chunk.end());
+    try {
+      if (batch_.size() >= full) add_batch(full);
+    } catch (...) {
+      batch_.resize(batch_.size() - chunk.size());
+      throw;
+    }
+    return true;
+  }
+
+  void add_batch(std::size_t count) {
+    if (count == 0) return;
+    detail::Identity same;
+    add_now(Span(batch_.data(), count), same);
+    batch_.erase(batch_.begin(), batch_.begin() + static_cast<std::ptrdiff_t>(count));
+  }
+
+  Total with_batch(detail::Call& call) const {
+    Total all = total_;
+    detail::Identity same;
+    all.commit(all.compute(call, Span(batch_), same, true));
+    return all;
+  }
+
+  detail::Reducer reducer_;
+  int width_;
+  Total total_;
+  std::vector<Element> batch_;  // Short chunks without a map, which follow those of the total.
+};
+
+}  // namespace clfold

@@ -2,7 +2,7 @@
 
 #include <boost/math/distributions/binomial.hpp>
 
-#include "clfold/algorithms/selection/partition.hpp"
+#include "clfold/core/quickselect.hpp"
 #include "support/arrangements.hpp"
 
 using namespace clfold;

@@ -6,7 +6,9 @@
 #include <type_traits>
 #include <vector>
 
+#include "clfold/algorithms/offsets.hpp"
 #include "clfold/algorithms/selection/selectable.hpp"
+#include "clfold/core/memory.hpp"
 #include "clfold/op/estimate.hpp"
 
 namespace clfold {
@@ -32,6 +34,14 @@ struct OrderStatistics {
                                                          const Levels& levels, double confidence);
 };
 
+/// Is given the quantiles of a line, on any thread.
+using TakeQuantiles = FunctionRef<void(std::uint64_t line, const std::vector<double>& found)>;
+
+/// The lines are columns if one `crosses` the rows. Defined in selection/line_quantiles.hpp.
+template <class Rank>
+void quantiles_of_lines(Call& call, MappedSource& source, const Partition& lines, bool crosses,
+                        const std::vector<double>& levels, const TakeQuantiles& take);
+
 /// For a source of values and weights. Defined in selection/weighted_quantiles.hpp.
 template <Real T>
 struct WeightedStatistics {
@@ -52,6 +62,7 @@ template <Scalar T, int N = auto_width>
 class Quantiles : public detail::Reducer {
   using Result = std::conditional_t<Real<T>, T, double>;
   using Levels = std::vector<double>;
+  using Lines = std::vector<std::vector<Result>>;
   using Find = detail::OrderStatistics<detail::RankOf<T>>;
 
  public:
@@ -85,6 +96,35 @@ class Quantiles : public detail::Reducer {
         all.push_back(
             {static_cast<Result>(value), static_cast<Result>(low), static_cast<Result>(high)});
       return all;
+    });
+  }
+
+  /// Takes the source as a matrix stored row by row, and gives each row's quantiles, which have the
+  /// bits of a call on that row alone.
+  template <Source S, detail::Count I, Map M>
+  Lines rows(const S& source, I columns, M map, const Levels& levels) const {
+    return run_call(*this, N, [&](detail::Call& call) {
+      return each_line(call, detail::selectable<T>(call, source, map),
+                       detail::matrix_of(source, columns), false, levels);
+    });
+  }
+
+  /// The same for each column.
+  template <Source S, detail::Count I, Map M>
+  Lines columns(const S& source, I columns, M map, const Levels& levels) const {
+    return run_call(*this, N, [&](detail::Call& call) {
+      return each_line(call, detail::selectable<T>(call, source, map),
+                       detail::matrix_of(source, columns).transposed(), true, levels);
+    });
+  }
+
+  /// The same for the elements from each offset to before the next. No segment may be empty.
+  template <Source S, detail::Offsets R, Map M>
+  Lines segments(const S& source, const R& offsets, M map, const Levels& levels) const {
+    return run_call(*this, N, [&](detail::Call& call) {
+      detail::MappedSource& mapped = detail::selectable<T>(call, source, map);
+      return each_line(call, mapped, detail::partition_by(offsets, mapped.count, true, true), false,
+                       levels);
     });
   }
 
@@ -126,6 +166,18 @@ class Quantiles : public detail::Reducer {
                                                   double confidence = 0.95) const {
     return intervals(source, detail::Identity{}, levels, confidence);
   }
+  template <Source S, detail::Count I>
+  Lines rows(const S& source, I columns, const Levels& levels) const {
+    return rows(source, columns, detail::Identity{}, levels);
+  }
+  template <Source S, detail::Count I>
+  Lines columns(const S& source, I columns, const Levels& levels) const {
+    return this->columns(source, columns, detail::Identity{}, levels);
+  }
+  template <Source S, detail::Offsets R>
+  Lines segments(const S& source, const R& offsets, const Levels& levels) const {
+    return segments(source, offsets, detail::Identity{}, levels);
+  }
   template <Source S>
     requires Real<T>
   std::vector<T> weighted(const S& source, const Levels& levels,
@@ -143,11 +195,23 @@ class Quantiles : public detail::Reducer {
   static std::vector<Result> narrowed(const std::vector<double>& found) {
     return std::vector<Result>(found.begin(), found.end());
   }
+
+  static Lines each_line(detail::Call& call, detail::MappedSource& source,
+                         const detail::Partition& lines, bool crosses, const Levels& levels) {
+    detail::require_memory(lines.lines, sizeof(Levels) + levels.size() * sizeof(double), "results");
+    Lines all(lines.lines);
+    if (all.empty()) return all;
+    detail::quantiles_of_lines<detail::RankOf<T>>(
+        call, source, lines, crosses, levels,
+        [&](std::uint64_t line, const std::vector<double>& found) { all[line] = narrowed(found); });
+    return all;
+  }
 };
 
 }  // namespace clfold
 
 #if CLFOLD_HAS_DEFINITIONS
+#include "clfold/algorithms/selection/line_quantiles.hpp"
 #include "clfold/algorithms/selection/quantiles.hpp"
 #include "clfold/algorithms/selection/weighted_quantiles.hpp"
 #endif

@@ -22,7 +22,7 @@ class Sorter : public Writer {
  protected:
   /// Gives a buffer of the keys for a `Result` of `T`, and otherwise one of their positions.
   template <class Result, bool Positions, class S, class... More>
-  Buffer<Result> sort(bool descending, const S& source, More&... more) const {
+  Buffer<Result> sort(bool descending, const S& source, std::uint64_t rows, More&... more) const {
     refuse_pairs<S>();
     const auto run = [&]<class M, class Out>(M& map, const Out& given) {
       static_assert(std::is_same_v<OutputsOf<T, S, M>, Value<T>>,
@@ -41,7 +41,7 @@ class Sorter : public Writer {
         add_destination(result, out, device());
         if (Positions) require_disjoint(out, job.map);
         job.in_place = is_written_in_place(out, job.map);
-        sort_into(call, job, result[0], Positions, descending);
+        sort_into(call, job, result[0], rows, Positions, descending);
         return out;
       });
     };
@@ -64,14 +64,29 @@ class Sort : public detail::Sorter<T, N> {
   template <Source S, class... More>
     requires detail::MapAndOutput<More...>
   Buffer<T> operator()(const S& source, More... more) const {
-    return this->template sort<T, false>(false, source, more...);
+    return this->template sort<T, false>(false, source, 1, more...);
   }
 
   /// The greatest first. NaN is still last.
   template <Source S, class... More>
     requires detail::MapAndOutput<More...>
   Buffer<T> descending(const S& source, More... more) const {
-    return this->template sort<T, false>(true, source, more...);
+    return this->template sort<T, false>(true, source, 1, more...);
+  }
+
+  /// Takes the source as a matrix stored row by row, and sorts each row by itself.
+  template <Source S, detail::Count I, class... More>
+    requires detail::MapAndOutput<More...>
+  Buffer<T> rows(const S& source, I columns, More... more) const {
+    const std::uint64_t lines = detail::matrix_of(source, columns).lines;
+    return this->template sort<T, false>(false, source, lines, more...);
+  }
+
+  template <Source S, detail::Count I, class... More>
+    requires detail::MapAndOutput<More...>
+  Buffer<T> descending_rows(const S& source, I columns, More... more) const {
+    const std::uint64_t lines = detail::matrix_of(source, columns).lines;
+    return this->template sort<T, false>(true, source, lines, more...);
   }
 };
 
@@ -86,13 +101,28 @@ class ArgSort : public detail::Sorter<T, N> {
   template <Source S, class... More>
     requires detail::MapAndOutput<More...>
   Buffer<std::uint64_t> operator()(const S& source, More... more) const {
-    return this->template sort<std::uint64_t, true>(false, source, more...);
+    return this->template sort<std::uint64_t, true>(false, source, 1, more...);
   }
 
   template <Source S, class... More>
     requires detail::MapAndOutput<More...>
   Buffer<std::uint64_t> descending(const S& source, More... more) const {
-    return this->template sort<std::uint64_t, true>(true, source, more...);
+    return this->template sort<std::uint64_t, true>(true, source, 1, more...);
+  }
+
+  /// The same for each row of a matrix. Positions count from the start of their row.
+  template <Source S, detail::Count I, class... More>
+    requires detail::MapAndOutput<More...>
+  Buffer<std::uint64_t> rows(const S& source, I columns, More... more) const {
+    const std::uint64_t lines = detail::matrix_of(source, columns).lines;
+    return this->template sort<std::uint64_t, true>(false, source, lines, more...);
+  }
+
+  template <Source S, detail::Count I, class... More>
+    requires detail::MapAndOutput<More...>
+  Buffer<std::uint64_t> descending_rows(const S& source, I columns, More... more) const {
+    const std::uint64_t lines = detail::matrix_of(source, columns).lines;
+    return this->template sort<std::uint64_t, true>(true, source, lines, more...);
   }
 };
 

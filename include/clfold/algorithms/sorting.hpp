@@ -10,8 +10,9 @@
 namespace clfold::detail {
 
 /// Writes the values of the job's map to `out` in order, or their `positions` in that order.
+/// Each of so many `rows` is sorted by itself.
 CLFOLD_FUNCTION void sort_into(Call& call, TransformJob& job, const Destination& out,
-                               bool positions, bool descending);
+                               std::uint64_t rows, bool positions, bool descending);
 
 class Workspace;
 

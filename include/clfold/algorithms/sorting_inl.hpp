@@ -7,6 +7,7 @@
 #include "clfold/algorithms/sorting.hpp"
 #include "clfold/jobs/sort/host.hpp"
 #include "clfold/jobs/sort/kernel.hpp"
+#include "clfold/jobs/sort/network.hpp"
 #include "clfold/runtime/workspace.hpp"
 #include "clfold/schedule/place.hpp"
 
@@ -37,29 +38,31 @@ inline void watch_passes(SortWork& work, Call& call, bool tells = true) {
 }
 
 /// A sort cannot move from the host to a program once it has begun.
-inline SortWork::Sorted run_sort(const SortWork& work, const Call& call, Workspace& space) {
+template <class OnDevice, class Kind>
+SortWork::Sorted run_sort(const Kind& job, const Call& call, Workspace& space) {
   const Device& device = call.device();
-  const RadixSort job(work);
+  const SortWork& work = job.work;
   const Place place = place_on(device, job, Placing(call.options()));
-  if (place == Place::device) return SortLauncher(job, device).sort(space);
+  if (place == Place::device) return OnDevice(job, device).sort(space);
   if (place == Place::host) return HostSort(work, device).sort(space);
   const std::shared_ptr<ProgramOrder> order = ProgramOrder::of(job, device);
-  const double seconds = HostSort::seconds(work.count, device);
+  const double seconds = HostSort::seconds(work, device);
   const Effort effort(job);
   if (!order->is_ready()) order->consider(job, device, effort, seconds);
   if (seconds > effort.building(device)) order->wait();
-  if (order->is_ready()) return SortLauncher(job, device).sort(space);
+  if (order->is_ready()) return OnDevice(job, device).sort(space);
   order->charge(seconds);
   return HostSort(work, device).sort(space);
 }
 
 CLFOLD_FUNCTION void sort_into(Call& call, TransformJob& job, const Destination& out,
-                               bool positions, bool descending) {
+                               std::uint64_t rows, bool positions, bool descending) {
   if (job.count == 0) return;
   Workspace space(call.device());
   SortWork work{.key = job.type,
                 .value_bytes = positions ? 8U : 0U,
                 .count = job.count,
+                .rows = rows,
                 .descending = descending,
                 .launch = job.launch};
   (positions ? work.out.values : work.out.keys) = out;
@@ -71,7 +74,11 @@ CLFOLD_FUNCTION void sort_into(Call& call, TransformJob& job, const Destination&
     call.run(job);
     watch_passes(work, call);
   }
-  run_sort(work, call, space);
+  if (const NetworkSort network(work); network.suits(call.device())) {
+    run_sort<NetworkLauncher>(network, call, space);
+  } else {
+    run_sort<SortLauncher>(RadixSort(work), call, space);
+  }
 }
 
 CLFOLD_FUNCTION SortedByKey::SortedByKey(Call& call, TransformJob& job, Type key_type)
@@ -102,7 +109,7 @@ CLFOLD_FUNCTION SortedByKey::SortedByKey(Call& call, TransformJob& job, Type key
     work.in = {fields[0], fields[i]};
     const bool is_last = i + 1 == fields.size();
     work.out = !are_there && is_last ? work.in : SortWork::Arrays{end.arrays.keys, {}};
-    end = run_sort(work, call, *space_);
+    end = run_sort<SortLauncher>(RadixSort(work), call, *space_);
     fields[i] = end.arrays.values;
   }
   fields[0] = end.arrays.keys;

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/algorithms/offsets.hpp"
 #include "clfold/algorithms/selection/selectable.hpp"
 #include "clfold/core/memory.hpp"
 #include "clfold/op/extremes.hpp"
@@ -22,34 +23,79 @@ template <class Rank>
 std::vector<RankedIndex<Rank>> find_best(Call& call, MappedSource& source, Rank flip,
                                          std::uint64_t k);
 
+/// Is given the best elements of a row, on any thread.
+template <class Rank>
+using TakeBest = FunctionRef<void(std::uint64_t row, const std::vector<RankedIndex<Rank>>& best)>;
+
+/// The same for each row, which has at least `k` elements.
+template <class Rank>
+void find_best_of_rows(Call& call, MappedSource& source, const Partition& rows, Rank flip,
+                       std::uint64_t k, const TakeBest<Rank>& take);
+
 template <class T, int N, bool Least>
 class BestK : public Reducer {
+  using Rank = RankOf<T>;
+  using Best = std::vector<Extreme<T>>;
+
  public:
   using Reducer::Reducer;
 
   /// A `k` past the source's size gives all elements.
   template <Source S, Map M, Count I>
-  std::vector<Extreme<T>> operator()(const S& source, M map, I k) const {
+  Best operator()(const S& source, M map, I k) const {
     return run_call(*this, N, [&](detail::Call& call) {
-      const Ranking<T> ranking{Least ? Ranking<T>::top : 0};
-      const std::uint64_t wanted =
-          k > 0 && static_cast<double>(k) >= 0x1p62 ? count_limit : checked_count(k, "k");
-      call.agree_on(wanted);
+      const std::uint64_t wanted = checked_k(call, k);
       MappedSource& mapped = selectable<T>(call, source, map);
-      require_memory(std::min(wanted, mapped.count),
-                     sizeof(Extreme<T>) + sizeof(RankedIndex<RankOf<T>>), "results");
-      const auto best = find_best(call, mapped, ranking.flip, wanted);
-      std::vector<Extreme<T>> results;
-      results.reserve(best.size());
-      for (const auto& [complement, index] : best)
-        results.push_back({ranking.value(~complement), index});
-      return results;
+      require_memory(std::min(wanted, mapped.count), result_bytes, "results");
+      return results_of(find_best(call, mapped, ranking.flip, wanted));
+    });
+  }
+
+  /// Takes the source as a matrix stored row by row, and gives each row's result. Its indices are
+  /// columns. The matrix is not stored.
+  template <Source S, Count C, Map M, Count I>
+  std::vector<Best> rows(const S& source, C columns, M map, I k) const {
+    return run_call(*this, N, [&](detail::Call& call) {
+      const Partition matrix = matrix_of(source, columns);
+      const std::uint64_t wanted = std::min(checked_k(call, k), matrix.longest);
+      require_memory(matrix.lines * wanted, result_bytes, "results");
+      require_memory(matrix.lines, sizeof(Best), "rows");
+      std::vector<Best> all(matrix.lines);
+      find_best_of_rows<Rank>(call, selectable<T>(call, source, map), matrix, ranking.flip, wanted,
+                              [&](std::uint64_t row, const std::vector<RankedIndex<Rank>>& best) {
+                                all[row] = results_of(best);
+                              });
+      return all;
     });
   }
 
   template <Source S, Count I>
-  std::vector<Extreme<T>> operator()(const S& source, I k) const {
+  Best operator()(const S& source, I k) const {
     return (*this)(source, Identity{}, k);
+  }
+  template <Source S, Count C, Count I>
+  std::vector<Best> rows(const S& source, C columns, I k) const {
+    return rows(source, columns, Identity{}, k);
+  }
+
+ private:
+  static constexpr Ranking<T> ranking{Least ? Ranking<T>::top : 0};
+  static constexpr std::size_t result_bytes = sizeof(Extreme<T>) + sizeof(RankedIndex<Rank>);
+
+  template <Count I>
+  static std::uint64_t checked_k(const Call& call, I k) {
+    const std::uint64_t wanted =
+        k > 0 && static_cast<double>(k) >= 0x1p62 ? count_limit : checked_count(k, "k");
+    call.agree_on(wanted);
+    return wanted;
+  }
+
+  static Best results_of(const std::vector<RankedIndex<Rank>>& best) {
+    Best results;
+    results.reserve(best.size());
+    for (const auto& [complement, index] : best)
+      results.push_back({ranking.value(~complement), index});
+    return results;
   }
 };
 
@@ -69,5 +115,6 @@ using BottomK = detail::BestK<T, N, true>;
 }  // namespace clfold
 
 #if CLFOLD_HAS_DEFINITIONS
+#include "clfold/algorithms/selection/row_top_k.hpp"
 #include "clfold/algorithms/selection/top_k.hpp"
 #endif

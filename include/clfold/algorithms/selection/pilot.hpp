@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "clfold/algorithms/selection/partition.hpp"
 #include "clfold/algorithms/selection/slots.hpp"
+#include "clfold/core/quickselect.hpp"
 
 namespace clfold::detail {
 

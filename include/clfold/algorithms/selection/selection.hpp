@@ -16,11 +16,11 @@
 #include <vector>
 
 #include "clfold/algorithms/selection/exact_total.hpp"
-#include "clfold/algorithms/selection/partition.hpp"
 #include "clfold/algorithms/selection/pilot.hpp"
 #include "clfold/algorithms/selection/ranked_source.hpp"
 #include "clfold/algorithms/selection/slots.hpp"
 #include "clfold/codegen/layout.hpp"
+#include "clfold/core/quickselect.hpp"
 #include "clfold/jobs/collect/job.hpp"
 #include "clfold/jobs/filter/job.hpp"
 #include "clfold/jobs/histogram/job.hpp"

@@ -28,7 +28,7 @@ CLFOLD_INLINE void load_run(Key* ranks, __global const Key* in, const uint lengt
 __kernel void count_digits($pass,
     __global uint* restrict counts, __global ulong* restrict limits) {
   $open
-  if (first >= size) return;
+  if (within >= size) return;
   uint own[4][256 + 8];  // Several copies, so that equal digits do not wait for each other.
   EACH_DIGIT own[0][digit] = own[1][digit] = own[2][digit] = own[3][digit] = 0;
   Key ranks[RUN], least = ~(Key)0, most = 0;
@@ -61,17 +61,17 @@ typedef char Block __attribute__((vector_size(64), aligned(64), may_alias));
 __kernel void move_keys($pass,
     $move) {
   $open
-  out += out_offset, values += values_offset + first, moved += moved_offset;
-  if (first >= size) return;
+  out += out_offset, values += values_offset + first, moved += moved_offset, starts += row * (blocks + 1ul) * 256;
+  if (within >= size) return;
   Key lines[256][LINE] __attribute__((aligned(64))), ranks[RUN];
   Value carried[HAS_VALUES ? 256 : 1][LINE] __attribute__((aligned(64)));
-  ulong targets[256], sum = 0;  // Where each line goes.
+  ulong targets[256], sum = row * size;  // Where each line goes.
   uint skipped[256], filled[256];
   EACH_DIGIT {
-    const ulong start = sum + starts[get_group_id(0) * 256 + digit];
+    const ulong start = sum + starts[block * 256 + digit];
     filled[digit] = skipped[digit] = (start + out_offset) % LINE;
     targets[digit] = start - skipped[digit];
-    sum += starts[get_num_groups(0) * 256 + digit];
+    sum += starts[blocks * 256 + digit];
   }
   for (uint done = 0; done < count; done += RUN) {
     const uint length = min(count - done, (uint)RUN);

@@ -73,14 +73,14 @@ CLFOLD_INLINE uint peers_of(const uint digit, __local uint* marks, const uint la
 __kernel GROUP void move_keys($pass,
     $move) {
   $open
-  out += out_offset, values += values_offset + first, moved += moved_offset;
+  out += out_offset, values += values_offset + first, moved += moved_offset, starts += row * (blocks + 1ul) * 256;
   __local Widest sorted[256 * KEYS];
   __local uint places[8][256], shared[256 + 16];
   __local ulong targets[256];
   const uint item = get_local_id(0), team = item / 32, lane = item % 32, own = team * 32 * KEYS + lane;
   // Each work-item also keeps the counts of the digit with its number.
-  ulong next = starts[get_group_id(0) * 256 + item];
-  targets[item] = starts[get_num_groups(0) * 256 + item];
+  ulong next = row * size + starts[block * 256 + item];
+  targets[item] = starts[blocks * 256 + item];
   barrier(CLK_LOCAL_MEM_FENCE);
   for (uint digit = 0; digit < item; ++digit) next += targets[digit];
   for (uint tile = 0; tile < count; tile += 256 * KEYS) {

@@ -1,4 +1,4 @@
-// A stable sort on the host: the team sorts runs, and then merges neighbours.
+// A stable sort on the host: the team sorts runs, and then merges those of each row.
 #pragma once
 
 #include <algorithm>
@@ -21,14 +21,15 @@ class HostSort {
   HostSort(const SortWork& work, const Device& device)
       : work_(work),
         device_(device),
-        plan_(plan_for(work.count, device)),
+        plan_(plan_for(work, device)),
         size_(size_of(work.key)),
         all_(~std::uint64_t{0} >> (64 - 8 * size_)) {}
 
   /// As estimated.
-  static double seconds(std::uint64_t count, const Device& device) {
-    const TeamPlan plan = plan_for(count, device);
-    return plan.seconds / std::sqrt(plan.members);  // The last merges have few threads.
+  static double seconds(const SortWork& work, const Device& device) {
+    const TeamPlan plan = plan_for(work, device);
+    const auto rows = static_cast<double>(std::min<std::uint64_t>(work.rows, plan.members));
+    return plan.seconds / std::sqrt(plan.members * rows);  // The last merges have few threads.
   }
 
   SortWork::Sorted sort(Workspace& space) const {
@@ -41,7 +42,7 @@ class HostSort {
         has_values ? std::string(first_of(work_.in.values, bytes), work_.count * bytes) : "";
     char* keys = first_of(out.keys, size_);
     char* values = bytes != 0 ? first_of(out.values, bytes) : nullptr;
-    for_each_run(plan_.members, [&](Part run) {
+    for_each_run(divide_up(plan_.members, work_.rows), [&](Part run) {
       for (std::uint64_t i = run.first; i < run.end(); ++i) {
         const auto& [rank, position] = order[i];
         const std::uint64_t key = key_of(rank);
@@ -64,9 +65,9 @@ class HostSort {
     std::uint64_t position;
   };
 
-  static TeamPlan plan_for(std::uint64_t count, const Device& device) {
+  static TeamPlan plan_for(const SortWork& work, const Device& device) {
     constexpr double each_comparison = 4e-9 * host_handicap;
-    const auto comparisons = static_cast<double>(count * std::bit_width(count));
+    const auto comparisons = static_cast<double>(work.count * std::bit_width(work.length()));
     return Team::shared().plan(comparisons * each_comparison, device.info().compute_units);
   }
 
@@ -74,29 +75,33 @@ class HostSort {
     return reach(device_, *array.memory) + array.offset * size;
   }
 
-  /// Calls `work(Part)` on the team for `runs` parts of the keys. With half as many runs, each
+  /// Calls `work(Part)` on the team for `runs` parts of each row. With half as many runs, each
   /// has two of those.
   template <class Work>
   void for_each_run(std::uint64_t runs, const Work& work) const {
-    Team::shared().run(runs, plan_, [&](std::size_t run, unsigned /*member*/) {
-      work({start_of(run, runs), start_of(run + 1, runs) - start_of(run, runs)});
+    const std::uint64_t all = runs * work_.rows;
+    const std::uint64_t each = divide_up(all, std::uint64_t{8} * plan_.members);
+    Team::shared().run(divide_up(all, each), plan_, [&](std::size_t piece, unsigned /*member*/) {
+      for (std::uint64_t run = piece * each; run < std::min(piece * each + each, all); ++run)
+        work({start_of(run, runs), start_of(run + 1, runs) - start_of(run, runs)});
     });
   }
 
   [[nodiscard]] std::uint64_t start_of(std::uint64_t run, std::uint64_t runs) const {
-    return work_.count * run / runs;
+    return run / runs * work_.length() + work_.length() * (run % runs) / runs;
   }
 
   [[nodiscard]] std::vector<Entry> sorted() const {
     std::vector<Entry> order(work_.count);
     const char* keys = first_of(work_.in.keys, size_);
-    std::uint64_t runs = std::bit_ceil(plan_.members);
+    std::uint64_t runs = std::bit_ceil(divide_up(plan_.members, work_.rows));
     const auto passes = static_cast<unsigned>(std::bit_width(runs));
     for_each_run(runs, [&](Part run) {
+      const std::uint64_t row_start = run.first - run.first % work_.length();
       for (std::uint64_t i = run.first; i < run.end(); ++i) {
         std::uint64_t key = 0;
         Interpreter::copy_lanes(reinterpret_cast<char*>(&key), keys + i * size_, size_);
-        order[i] = {rank_of(key), i};
+        order[i] = {rank_of(key), i - row_start};
       }
       std::sort(order.data() + run.first, order.data() + run.end());
     });
@@ -104,7 +109,7 @@ class HostSort {
     for (unsigned pass = 1;; ++pass, runs /= 2, order.swap(merged)) {
       if (work_.after_pass) work_.after_pass(pass, passes);
       if (runs == 1) return order;
-      Team::shared().run(runs / 2, plan_, [&](std::size_t pair, unsigned /*member*/) {
+      Team::shared().run(runs / 2 * work_.rows, plan_, [&](std::size_t pair, unsigned /*member*/) {
         const auto at = [&](std::uint64_t run) { return order.data() + start_of(run, runs); };
         std::merge(at(2 * pair), at(2 * pair + 1), at(2 * pair + 1), at(2 * pair + 2),
                    merged.data() + start_of(2 * pair, runs));

@@ -29,12 +29,20 @@ struct SortWork {
     return arrays;
   }
 
+  [[nodiscard]] std::uint64_t length() const { return count / rows; }
+
+  [[nodiscard]] bool is_all_on_host() const {
+    return is_on_host(in.keys.memory) && is_on_host(in.values.memory) &&
+           is_on_host(out.keys.memory) && is_on_host(out.values.memory);
+  }
+
   Type key = Type::f32;
   unsigned value_bytes = 0;
   std::uint64_t count = 0;  // Not 0.
+  std::uint64_t rows = 1;   // Of equal length. Each is sorted by itself.
   bool descending = false;
   Launch launch{};
-  Arrays in{};  // Without its values, they are the keys' positions.
+  Arrays in{};  // Without its values, they are the keys' positions in their rows.
   /// Each is taken from the workspace if it is missing. It may be what `in` has.
   Arrays out{};
   bool may_end_elsewhere = false;  // In the workspace, if that saves a pass.

@@ -23,10 +23,7 @@ class RadixSort final : public Computation {
   }
 
   [[nodiscard]] std::string kind() const override { return cat({"sort ", work.value_bytes}); }
-  [[nodiscard]] bool writes_on_host() const override {
-    return is_on_host(work.in.keys.memory) && is_on_host(work.in.values.memory) &&
-           is_on_host(work.out.keys.memory) && is_on_host(work.out.values.memory);
-  }
+  [[nodiscard]] bool writes_on_host() const override { return work.is_all_on_host(); }
 
   [[nodiscard]] unsigned widest() const { return std::max({size_of(type), work.value_bytes, 4U}); }
 
@@ -37,22 +34,14 @@ class RadixSort final : public Computation {
   }
 
   [[nodiscard]] ProgramText text(const Device& device) const override {
-    require_int64(device);
     const Layout shape = layout(device);
     const auto bits = [](unsigned size) { return name_of(integer_type(size, false)); };
-    const char* infinity = type == Type::f32   ? "0x7F800000u"
-                           : type == Type::f64 ? "0x7FF0000000000000ul"
-                                               : "0";
-    std::string source = fill(sort_text, {{"key", bits(size_of(type))},
-                                          {"value", bits(std::max(work.value_bytes, 1U))},
-                                          {"widest", bits(widest())},
-                                          {"values", work.value_bytes != 0 ? 1 : 0},
-                                          {"infinity", infinity},
-                                          {"signed", is_signed_integer(type) ? 1 : 0}});
+    std::string source = fill(radix_text, {{"value", bits(std::max(work.value_bytes, 1U))},
+                                           {"widest", bits(widest())},
+                                           {"values", work.value_bytes != 0 ? 1 : 0}});
     source += shape.gpu ? gpu_sort_text(shape.dialect)
                         : cpu_sort_text(shape.dialect, size_of(type) + work.value_bytes);
-    return {preamble(false) + pruned(source),
-            type_defines(integer_type(size_of(type), false), 1) + device_options(device.info())};
+    return sort_program(device, type, source);
   }
 
   const SortWork& work;
@@ -74,9 +63,10 @@ class SortLauncher final : public Launcher {
                                 1);
     span_ = std::min<std::uint64_t>(divide_up(request_.count, wanted * grid_.grain) * grid_.grain,
                                     1U << 30U);
-    blocks_ = static_cast<cl_uint>(divide_up(request_.count, span_));
+    row_blocks_ = static_cast<cl_uint>(divide_up(request_.length(), span_));
+    blocks_ = request_.rows * row_blocks_;
     counts_ = scratch(0, std::size_t{1024} * blocks_);
-    starts_ = scratch(1, std::size_t{2048} * (blocks_ + 1));
+    starts_ = scratch(1, std::size_t{2048} * (blocks_ + request_.rows));
     limits_ = scratch(3, std::size_t{16} * blocks_);
   }
 
@@ -104,7 +94,8 @@ class SortLauncher final : public Launcher {
       counting.add(counts_).add(limits_).launch(blocks_, grid_.group_size);
     }
     if (part.count == 0) return fetch(limits_, std::size_t{16} * blocks_);
-    launch_items(kernel(1, "add_counts").begin().add(counts_).add(blocks_).add(starts_), 256, 32);
+    KernelCall& adding = kernel(1, "add_counts").begin().add(counts_).add(row_blocks_);
+    launch_items(adding.add(request_.rows).add(starts_), 256 * request_.rows, 32);
     KernelCall& call = start_pass(2, "move_keys").add(starts_).add(cl_uint{pass_ + 1 == passes_});
     const auto add = [&](const Destination& array) {
       call.add(array.memory != nullptr ? array.memory : counts_).add(array.offset);
@@ -120,8 +111,8 @@ class SortLauncher final : public Launcher {
   KernelCall& start_pass(std::size_t slot, const char* name) {
     const std::uint64_t flip = request_.descending ? ~std::uint64_t{0} : 0;
     KernelCall& call = kernel(slot, name).begin();
-    call.add(from_.keys.memory).add(from_.keys.offset).add(request_.count).add(span_);
-    call.add(cl_uint{8 * pass_}).add(cl_uint{pass_ == 0});
+    call.add(from_.keys.memory).add(from_.keys.offset).add(request_.length()).add(span_);
+    call.add(row_blocks_).add(cl_uint{8 * pass_}).add(cl_uint{pass_ == 0});
     return call.add_bytes(&flip, key_bytes_).add_bytes(&low_, key_bytes_);
   }
 
@@ -145,7 +136,8 @@ class SortLauncher final : public Launcher {
   Arrays from_;
   Arrays to_;
   std::uint64_t span_ = 0;  // The keys of a block.
-  cl_uint blocks_ = 0;
+  cl_uint row_blocks_ = 0;
+  std::uint64_t blocks_ = 0;
   const Memory* counts_ = nullptr;
   const Memory* starts_ = nullptr;
   const Memory* limits_ = nullptr;

@@ -11,21 +11,26 @@
 
 namespace clfold::detail {
 
-/// The job that reduces a mapped source by `op`, or each of several outputs by `op`.
-template <class T, class Kind = FoldJob, class Op, class S, class M>
-auto make_fold(const Op& op, const Launch& launch, const S& source, M& map) {
-  using Outputs = OutputsOf<T, S, M>;
+/// What reduces a map's `Outputs` by `op`: that itself, or that on each of several.
+template <class T, class Outputs, class Op>
+auto operation_on(const Op& op) {
   if constexpr (std::is_same_v<Outputs, InputOf<Op, T>>) {
-    return Fold<T, Op, Kind>(op, launch, as_source(source), map);
+    return op;
   } else if constexpr (is_complex_value<Outputs>) {
-    return Fold<T, OnComplex<Op>, Kind>(OnComplex<Op>{{op}}, launch, as_source(source), map);
+    return OnComplex<Op>{{op}};
   } else {
     static_assert(inputs_of<Op>() == 1,
                   "clfold: this operation takes several values for each element; give it a zip, or "
                   "a map that returns as many");
-    using Several = Each<Op, std::tuple_size_v<Outputs>>;
-    return Fold<T, Several, Kind>(Several{op}, launch, as_source(source), map);
+    return Each<Op, std::tuple_size_v<Outputs>>{op};
   }
+}
+
+/// The job that reduces a mapped source by `op`.
+template <class T, class Kind = FoldJob, class Op, class S, class M>
+auto make_fold(const Op& op, const Launch& launch, const S& source, M& map) {
+  auto whole = operation_on<T, OutputsOf<T, S, M>>(op);
+  return Fold<T, decltype(whole), Kind>(std::move(whole), launch, as_source(source), map);
 }
 
 template <class Op, class T>

@@ -1,6 +1,7 @@
 // Maps and reduces in one pass.
 #pragma once
 
+#include "clfold/algorithms/over.hpp"
 #include "clfold/core/hide_macros.hpp"
 
 #include <array>
@@ -71,6 +72,13 @@ class Reduce : public detail::Reducer {
       detail::SweepMap map(count, std::move(path), std::move(payoff));
       return fold(call, source, map);
     });
+  }
+
+  /// Inside a map, the result for `term(0)` to `term(count - 1)`, as values. It has the bits of a
+  /// call on `indices(count)`. The count may be traced, and a term may draw.
+  template <detail::Numeric I, std::invocable<Value<std::int64_t>> Term>
+  static auto over(const I& count, Term term, const Op& op = {}) {
+    return detail::over<T>(op, count, term);
   }
 
   /// The result with its derivative by each of the `parameters`, which the map takes last.

@@ -7,6 +7,7 @@
 
 #include "clfold/codegen/avx512.hpp"
 #include "clfold/codegen/dialect.hpp"
+#include "clfold/codegen/exchange.hpp"
 #include "clfold/codegen/expression_writer.hpp"
 #include "clfold/codegen/layout.hpp"
 #include "clfold/codegen/ptx.hpp"
@@ -26,6 +27,7 @@ struct BodyStyle {
   std::size_t units = 1;       // To write; later outputs are left out.
   const char* each_step = "";  // Ends the body of every loop.
   bool has_lanes = false;      // Whether input 2 has the numbers of neighbouring lanes.
+  Sharing sharing = Sharing::alone;
 };
 
 /// Collects the definitions that the emitted statements need, each once and before its first use.
@@ -83,13 +85,14 @@ class Emitter {
   /// Takes the graph through the passes, and returns its statements.
   std::string body(const Graph& traced, int width, const BodyStyle& style) {
     Graph optimised;
-    optimise(traced, style.fields * style.units, optimised);
+    optimise(traced, style.fields * style.units, optimised, style.sharing);
     Graph masked;
     const bool masks = width > 1 && traced.has_regions;
     if (masks) RegionMasker::apply(optimised, masked);
     const ExpressionWriter writer(masks ? masked : optimised, width, style.has_lanes);
     const auto end = static_cast<NodeId>(writer.graph().nodes.size());
-    return statements(writer, 0, end, style.each_step) + outputs(writer, width, style);
+    return statements(writer, 0, end, style.each_step) +
+           outputs(writer, style.sharing == Sharing::team ? 1 : width, style);
   }
 
   static std::string outputs(const ExpressionWriter& writer, int width, const BodyStyle& style) {
@@ -234,6 +237,8 @@ $body)";
         if (writer.width(node.c) > 1) return store_lanes(writer, id, no_node);
         return cat(
             {"v", node.a, "[", writer.name(node.c), "] = ", writer.whole(node.b, width), ";"});
+      case Code::exchange:
+        return exchange(writer, id);
       case Code::scatter:
         return store_lanes(writer, id, node.c);
       case Code::tally:
@@ -300,6 +305,14 @@ $body)";
       return writer.expression(id, half);
     return stride.choose(writer.spread(node.b, half, writer.lanes(id)),
                          writer.expression(id, half));
+  }
+
+  std::string exchange(const ExpressionWriter& writer, NodeId id) {
+    const Node& node = writer.graph()[id];
+    if (writer.widest() > 1) return declare(writer, id, exchange_in_vector(writer, node));
+    if (dialect_ != Dialect::ptx) return exchange_in_group(writer, id);
+    if (is_new("shuffled")) define(shuffle_ptx);
+    return declare(writer, id, exchange_in_warp(writer, node));
   }
 
   static std::string store_lanes(const ExpressionWriter& writer, NodeId id, NodeId mask) {

@@ -135,6 +135,7 @@ class ExpressionWriter {
       return cat({"((__global ", type, "*)array", node.data, ")[", lane(node.a, k), "]"});
     }
     const NodeId index = node.code == Code::read_cell ? node.b : node.c;
+    if (!graph_[node.a].varying) return cat({"v", node.a, "[", lane(index, k), "]"});
     return cat({"((", type, "*)&v", node.a, "[", lane(index, k), "])[", k, "]"});
   }
 

@@ -14,9 +14,11 @@ struct MapInputs {
   MapInputs(const Graph& map, const Layout& layout) {
     if (layout.stoppable) add(", ", "volatile __global const uint*", "stop_flag");
     if (map.can_fault) add(", ", "volatile __global uint*", "faults");
-    if (map.sweep.results != 0) {
+    if (map.sweep.results != 0 || layout.team > 1) {
       add(new_line, "__global uchar*", "saved");
       add(", ", "const ulong", "saved_stride");
+    }
+    if (map.sweep.results != 0) {
       of_kernel += ", const uint first_result";
       opening = "const uint own_result = first_result + get_global_id(1);\n";
       hand_on("const uint", "own_result");

@@ -10,6 +10,7 @@
 #include "clfold/codegen/emitter.hpp"
 #include "clfold/codegen/map_inputs.hpp"
 #include "clfold/codegen/pack.hpp"
+#include "clfold/codegen/team_stage.hpp"
 
 CLFOLD_BEGIN_COLD
 
@@ -85,7 +86,11 @@ class MapWriter {
     if (map_.can_fault && is_new("report_fault")) {
       body_ += layout_.dialect == Dialect::ptx ? report_fault_ptx : report_fault_text;
     }
-    if (layout_.batch == 1 || !write_batches()) write_element();
+    if (layout_.team > 1) {
+      write_teams();
+    } else if (layout_.batch == 1 || !write_batches()) {
+      write_element();
+    }
   }
 
   [[nodiscard]] const std::string& text() const { return body_; }
@@ -223,6 +228,29 @@ class MapWriter {
          {"opening", cat({map_.can_fault ? "  const ulong tile_start = block + row + lane;\n" : "",
                           opening(1, statements)})},
          {"body", statements}});
+  }
+
+  /// Defines the kernel `by_teams`, and an `element` that reads what that has saved.
+  void write_teams() {
+    close_inputs();
+    const std::string poll = poll_in_loop("return;");
+    const BodyStyle saving{
+        "  saved$field[at] = $value;\n", map_.outputs.size(), 1, poll.c_str(), true, Sharing::team};
+    add(team_kernel, {{"members", team_members(layout_, emitter_)},
+                      {"input", own_lane_input},
+                      {"fields", saved_fields(map_)},
+                      {"body", emitter_.body(map_, layout_.gpu ? 1 : row_size, saving)}});
+    std::string loads;
+    const int lanes = std::min(width(), 16);
+    for (std::size_t i = 0; i < map_.outputs.size(); ++i) {
+      emitter_.define_load(field(i), lanes);
+      for (int half = 0; half < halves(); ++half) {
+        append(loads, {"  state", layout_.units > 1 ? cat({".unit[", i / fields(), "]"}) : "", ".f",
+                       i % fields(), member(half), " = load_", vector_name(field(i), lanes),
+                       "(saved", i, ", at + ", 16 * half, ", last, access);\n"});
+      }
+    }
+    add(saved_element_text, {{"fields", saved_fields(map_)}, {"loads", loads}});
   }
 
   /// Returns false if the map does not suit.

@@ -43,12 +43,14 @@ class ProgramWriter : public MapWriter {
         "// How an array is read: the last row may be incomplete.\n"
         "enum { ALIGNED, UNALIGNED, EDGE };\n\n");
     if (map.sweep.results != 0) own_emitter_.use_layers();
+    Layout reading = layout;
+    if (layout.team > 1) reading.width = 1;
     for (std::size_t i = 0; i < map.arrays.size(); ++i) {
       const Array& array = map.arrays[i];
       if (array.has_records) {
-        add_text(RecordLoad::all(map, layout, i));
+        add_text(RecordLoad::all(map, reading, i));
       } else if (!array.is_table) {
-        own_emitter_.define_load(array.type, std::min(width(), 16));
+        own_emitter_.define_load(array.type, static_cast<int>(std::min(reading.width, 16U)));
       }
     }
     add_text(prelude);

@@ -35,6 +35,7 @@ inline Graph simulation_of(const Graph& map) {
   path.foreign = map.foreign;
   path.has_regions = map.has_regions;
   path.differentiate = map.differentiate;
+  path.write_overs = map.write_overs;
   path.size = map.sweep.size;
   path.has_uneven_loop = map.sweep.has_uneven_loop;
   path.sweep.results = map.sweep.results;

@@ -22,8 +22,8 @@ CLFOLD_FUNCTION void note_lost_jump(NodeId opening, const DerivativeAnalysis& an
 CLFOLD_FUNCTION std::vector<Operand> interpret_derivatives(const Recorder& recorder) {
   Graph& graph = recorder.graph();
   if (graph.has_checks) FaultPass::apply(graph, true);
-  Graph written;
-  graph.differentiate(graph, written);
+  Graph made;
+  const Graph& written = graph.written_out(made);
   Interpreter interpreter(written, graph);
   interpreter.run({0, 1});
   std::vector<Operand> numbers;

@@ -37,6 +37,8 @@ inline constexpr std::uint64_t repeated_lanes_input = 4;
 /// Inputs of a `Subgraph`.
 inline constexpr std::uint64_t opening_input = 5;
 inline constexpr std::uint64_t coordinate_input = 6;
+/// The element's lane, where input 2 numbers the members of its team.
+inline constexpr std::uint64_t own_lane_input = 7;
 
 /// Has no padding, so that equal graphs have equal bytes.
 struct Node {
@@ -57,6 +59,15 @@ struct Node {
 /// A `check` has the value `a`, which is safe to use even where `b` does not hold and the number
 /// `c` is at fault. One without `b` needs no test, and is computed as `c`. A digest sees only `a`.
 inline NodeId checked_value(const Node& check) { return check.b != no_node ? check.a : check.c; }
+
+/// The `data` of the loop that stands for an `over` of up to one row of terms, or of more.
+inline constexpr std::uint64_t short_over = 1;
+inline constexpr std::uint64_t long_over = 2;
+
+inline bool is_over(const Node& node) { return node.code == Code::begin_loop && node.data != 0; }
+
+/// Who computes an element.
+enum class Sharing : bool { alone, team };
 
 /// A `cells` node has `data` elements. If its `b` is a parameter with that number, a kernel makes
 /// room for more, and its text does not depend on `data` in any other way.
@@ -184,6 +195,9 @@ struct Graph {
   /// core/compiled.hpp for why this is a pointer.
   void (*differentiate)(const Graph& from, Graph& to) = nullptr;
 
+  /// Writes out the `over`s, once the derivatives are. Null if the graph has none.
+  void (*write_overs)(const Graph& from, Graph& to, Sharing sharing) = nullptr;
+
   /// A fault names its element by this multiple of its position, or for 0 not at all.
   std::uint64_t element_stride = 1;
 
@@ -204,6 +218,16 @@ struct Graph {
   std::size_t private_bytes = 0;  // Of private arrays.
   double size = 0;                // Operations in the text, with calls expanded.
   double cost = 0;                // Operations run for one element.
+  double team_saving = 0;         // Those of them that a member of a team would be spared.
+
+  /// The graph without marks of derivatives and `over`s: itself if it has none, or else `made`.
+  [[nodiscard]] const Graph& written_out(Graph& made, Sharing sharing = Sharing::alone) const {
+    if (has_derivatives()) differentiate(*this, made);
+    if (write_overs == nullptr) return has_derivatives() ? made : *this;
+    const Graph derived = std::exchange(made, Graph());
+    write_overs(has_derivatives() ? derived : *this, made, sharing);
+    return made;
+  }
 
   [[nodiscard]] bool has_derivatives() const { return differentiate != nullptr; }
   [[nodiscard]] const Node& operator[](NodeId id) const { return nodes[index_of(id)]; }

@@ -74,6 +74,7 @@ namespace clfold::detail {
   ROW(check,        pure,      "check")        /* Against fault `data`; see `checked_value`. */    \
   ROW(variable,     declares,  "variable")     /* Starts as `a`; `data` marks a loop's scratch. */  \
   ROW(read,         reads,     "read")         /* Of variable `a`, or the step of loop `a`. */     \
+  ROW(exchange,     reads,     "exchange")     /* `a` of a team's member `own ^ data`; for 0, the first's. */ \
   ROW(assign,       changes,   "assign")       /* Variable `a` becomes `b`. */                     \
   ROW(cells,        declares,  "cells")        /* A private array of `data` copies of any `a`. */  \
   ROW(read_cell,    reads,     "read cell")    /* Cell `b` of `a`. */                              \

@@ -44,10 +44,10 @@ inline void share_subexpressions(Graph& graph) {
 
 /// Copies the first `outputs` of `given` into the empty `optimised`, with no value computed twice,
 /// none that is not needed, and none inside a loop that could stand before it.
-inline void optimise(const Graph& given, std::size_t outputs, Graph& optimised) {
-  Graph derived;
-  if (given.has_derivatives()) given.differentiate(given, derived);
-  const Graph& traced = given.has_derivatives() ? derived : given;
+inline void optimise(const Graph& given, std::size_t outputs, Graph& optimised,
+                     Sharing sharing = Sharing::alone) {
+  Graph made;
+  const Graph& traced = given.written_out(made, sharing);
   Graph shared;
   shared.nodes = traced.nodes;
   shared.arguments = traced.arguments;

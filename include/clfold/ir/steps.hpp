@@ -188,8 +188,10 @@ class StepList {
         return plain(fresh(false), a, 0, 0);
       case Code::assign:  // What is the same in all lanes stays so, in those that have left too.
         return plain(a, b, graph[node.a].varying ? mask_ : 0, 0);
-      case Code::cells:
-        return plain(fresh(true, static_cast<std::uint32_t>(node.data)), a, 0, 0);
+      case Code::cells: {
+        const std::uint32_t first = fresh(true, static_cast<std::uint32_t>(node.data));
+        return node.a != no_node ? plain(first, a, 0, 0) : first;
+      }
       case Code::read_cell: {
         const std::uint32_t index = wide(node.b, b);
         return plain(fresh(false), a, index, 0);

@@ -148,6 +148,38 @@ inline Layout choose_layout(const Computation& job, const Device& device) {
   return layout;
 }
 
+/// Whether the elements are so few, and so much of their work is in `over`s, that a team should
+/// compute each. A width that the user names is one of elements.
+inline bool gains_from_teams(const Computation& job, const Device& device) {
+  const Graph& map = job.map;
+  if (map.team_saving <= 0 || job.launch.width != auto_width || map.sweep.results != 0)
+    return false;
+  for (const Node& node : map.nodes) {
+    if (node.code == Code::tally || node.code == Code::adjoints) return false;
+  }
+  const bool gpu = has_gpu_shape(job.launch, device);
+  // A member that saw the stop flag first would leave the others at a barrier.
+  if (gpu && quirks_of(device).dialect != Dialect::ptx &&
+      (is_stoppable(job) || device.info().max_group_size < row_size))
+    return false;
+  // The lanes that keep a compute unit busy, and what a team loses by its scattered look-ups.
+  const double lanes = device.info().compute_units * (gpu ? 512. : 32.);
+  const double handicap = gpu ? 1.3 : 2;
+  const auto turns = [&](double each) {
+    return std::max(static_cast<double>(job.count) * each / lanes, 1.0);
+  };
+  return handicap * (map.cost - map.team_saving) * turns(row_size) < map.cost * turns(1);
+}
+
+/// For a kernel whose tiles lie on the rows of its launch, so that it can read what teams have
+/// saved.
+inline Layout with_teams(Layout layout, const Computation& job, const Device& device) {
+  if (!gains_from_teams(job, device)) return layout;
+  layout.team = row_size;
+  layout.batch = 1;
+  return layout;
+}
+
 /// For a kernel that takes one tile at a time, and keeps no stack.
 inline Layout tile_layout(const Computation& job, const Device& device) {
   Layout layout = choose_layout(job, device);

@@ -29,7 +29,7 @@ class HostMap : public Runner {
       : job_(job),
         host_(host),
         rows_(std::min(divide_up(job.count * job.weight, row_size), rows_for(job.map))),
-        map_(written_out(), job.map, static_cast<std::size_t>(rows_)),
+        map_(job.map.written_out(derived_), job.map, static_cast<std::size_t>(rows_)),
         lines_(lines) {
     map_.poll = host.poll;
     for (std::size_t i = 0; i < job.map.arrays.size(); ++i) {
@@ -94,12 +94,6 @@ class HostMap : public Runner {
     constexpr std::size_t large_arrays = 1024;
     // All lanes wait for the one whose loop is longest.
     return map.private_bytes > large_arrays ? 1 : map.has_uneven_loop ? 4 : 8;
-  }
-
-  const Graph& written_out() {
-    if (!job_.map.has_derivatives()) return job_.map;
-    job_.map.differentiate(job_.map, derived_);
-    return derived_;
   }
 
   void set(const Step& input, Part elements) const {

@@ -44,6 +44,7 @@ class Launcher : public Runner {
     const DrainOnFailure drain(is_direct() ? nullptr : device_.queue());
     for (KernelCall& call : kernels_->calls) call.forget_launches();
     if (computation_.map.can_fault) scratch_->faults.forget();
+    if (layout_.team > 1) launch_teams(part);
     return computation_.map.sweep.results == 0 ? launch(part) : sweep(part);
   }
 
@@ -94,8 +95,8 @@ class Launcher : public Runner {
     return best;
   }
 
-  /// The program's kernel in `slot` 0, 1 or 2; a sweep takes 2 for its simulation. On a GPU, the
-  /// first two may join states in local memory.
+  /// The program's kernel in `slot` 0, 1 or 2; a sweep or teams take 2 for their stage. On a GPU,
+  /// the first two may join states in local memory.
   KernelCall& kernel(std::size_t slot, const char* name) {
     KernelCall& call = kernels_->calls[slot];
     if (!call) {
@@ -152,16 +153,14 @@ class Launcher : public Runner {
     if (layout_.stoppable) call.add(DriverWait::current->stop_flag());
     if (computation_.map.can_fault) call.add(scratch_->faults.memory(device_));
     bound_ = part;
-    if (computation_.map.sweep.results != 0)
-      call.add(saved_)
-          .add(saved_stride_)
-          .add(static_cast<cl_uint>(first_result_))
-          .add(replicates());
+    const bool is_sweep = computation_.map.sweep.results != 0;
+    if (is_sweep || layout_.team > 1) call.add(saved_).add(saved_stride_);
+    if (is_sweep) call.add(static_cast<cl_uint>(first_result_)).add(replicates());
     return inputs_.bind(call, part, layout_.width, *scratch_);
   }
 
-  /// The job's own buffer in `slot`, of at least `bytes`. Its content is unspecified. A sweep takes
-  /// slot 2.
+  /// The job's own buffer in `slot`, of at least `bytes`. Its content is unspecified. A sweep or
+  /// teams take slot 2.
   const Memory* scratch(std::size_t slot, std::size_t bytes) {
     return scratch_->reserve(device_, Graph::array_limit + slot, bytes);
   }
@@ -255,7 +254,8 @@ class Launcher : public Runner {
     return static_cast<cl_uint>(computation_.map.sweep.replicates);
   }
   [[nodiscard]] std::size_t saved_bytes() const {
-    return computation_.map.sweep.bytes * replicates();
+    return layout_.team > 1 ? output_bytes(computation_.map)
+                            : computation_.map.sweep.bytes * replicates();
   }
 
   void look_for_fault() {
@@ -267,9 +267,23 @@ class Launcher : public Runner {
                 faults.layer());
   }
 
-  Partial sweep(Part part) {
+  void reserve_saved(Part part) {
     saved_stride_ = divide_up(part.count, 128) * 128;  // Keeps the widest vectors aligned.
     saved_ = scratch(2, std::max<std::uint64_t>(saved_stride_ * saved_bytes(), 1));
+  }
+
+  void launch_teams(Part part) {
+    reserve_saved(part);
+    KernelCall& call = kernel(2, "by_teams");
+    const std::size_t members = layout_.gpu ? row_size : 1;  // Work-items.
+    // Groups of one warp could fill only half of an NVIDIA compute unit.
+    const std::size_t teams = layout_.gpu && layout_.dialect == Dialect::ptx ? 2 : 1;
+    bind(call, part);
+    call.launch(divide_up(part.count, teams), teams * members);
+  }
+
+  Partial sweep(Part part) {
+    reserve_saved(part);
     first_result_ = 0;
     if (computation_.map.sweep.bytes != 0) {
       KernelCall& call = kernel(2, "simulate");

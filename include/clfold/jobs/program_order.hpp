@@ -47,7 +47,9 @@ class ProgramOrder : public std::enable_shared_from_this<ProgramOrder> {
  public:
   static std::shared_ptr<ProgramOrder> of(const Computation& job, const Device& device) {
     require_own_process();
-    return DeviceAccess::state(device).memo.at<ProgramOrder>(fingerprint(job));
+    std::string key = fingerprint(job);
+    if (gains_from_teams(job, device)) key += 't';
+    return DeviceAccess::state(device).memo.at<ProgramOrder>(key);
   }
 
   [[nodiscard]] bool is_ready() const { return state_ == State::ready; }

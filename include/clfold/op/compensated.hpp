@@ -25,13 +25,16 @@ struct CompensatedSum {
     return {sum, (a[1] + b[1]) + lost};
   }
 
-  template <class T>
-  static T finish(const std::array<T, 2>& state) {
+  template <Real T>
+  static Value<T> finish(const std::array<Value<T>, 2>& state) {
     // An infinity makes the correction NaN, and a correction of +0 would spoil a sum of -0.
-    const Value<T> sum = state[0];
-    const Value<T> correction = state[1];
-    return detail::number_of(
-        select(isfinite(correction) & (correction != 0), sum + correction, sum));
+    const auto& [sum, correction] = state;
+    return select(isfinite(correction) & (correction != 0), sum + correction, sum);
+  }
+
+  template <Real T>
+  static T finish(const std::array<T, 2>& state) {
+    return detail::number_of(finish(std::array<Value<T>, 2>{state[0], state[1]}));
   }
 
   template <class T>

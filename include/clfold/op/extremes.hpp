@@ -16,6 +16,13 @@ struct Extreme {
   std::uint64_t index;
 };
 
+/// The result of their `over`.
+template <Scalar T>
+struct ExtremeValue {  // NOLINT(bugprone-exception-escape): a value may refuse an assignment.
+  Value<T> value;
+  Value<std::int64_t> index;
+};
+
 namespace detail {
 
 /// The state is an integer that sorts as the value does, and the index. For a floating value,
@@ -47,14 +54,25 @@ struct ArgExtreme {
   static Extreme<T> finish(const std::tuple<Rank, std::uint64_t>& state, std::uint64_t /*count*/,
                            std::type_identity<T> /*type*/) {
     const auto [rank, index] = state;
-    if constexpr (std::is_integral_v<T>) {
-      return {rank, index};
-    } else {
-      return {number_of(clfold::bit_cast<T>(reflect_negative(lift(rank)))), index};
-    }
+    return {number_of(value_of<T>(lift(rank))), index};
+  }
+
+  template <class T, class Rank>
+  static ExtremeValue<T> in_map(const std::tuple<Value<Rank>, Index>& state,
+                                const SignedIndex& /*count*/, std::type_identity<T> /*type*/) {
+    return {value_of<T>(std::get<0>(state)), as_index(convert<std::uint32_t>(std::get<1>(state)))};
   }
 
  private:
+  template <class T, class Rank>
+  static Value<T> value_of(const Value<Rank>& rank) {
+    if constexpr (std::is_integral_v<T>) {
+      return rank;
+    } else {
+      return clfold::bit_cast<T>(reflect_negative(rank));
+    }
+  }
+
   /// Its own inverse.
   template <class Rank>
   static Value<Rank> reflect_negative(const Value<Rank>& bits) {

@@ -31,8 +31,13 @@ struct LogSumExp {
   }
 
   template <Real T>
+  static Value<T> finish(const State<T>& state) {
+    return state[0] + clfold::log1p(state[1]);
+  }
+
+  template <Real T>
   static T finish(const std::array<T, 2>& state) {
-    return detail::number_of(detail::lift(state[0]) + portable::log1p(state[1]));
+    return detail::number_of(finish(State<T>{state[0], state[1]}));
   }
 
   template <Real T>

@@ -16,13 +16,26 @@ struct Statistics {
   T variance;  ///< Divides by `count - 1`; NaN for one element.
 };
 
+/// The result of its `over`.
+template <Real T>
+struct StatisticsValue {  // NOLINT(bugprone-exception-escape): a value may refuse an assignment.
+  Value<std::int64_t> count;
+  Value<T> mean;
+  Value<T> variance;
+};
+
 namespace detail {
 
 /// A sum of squared deviations over `count - 1`. Adding 0 turns the starting -0 into +0, which a
 /// compiler that ignores the signs of zeros would skip if it saw the 0.
-template <class T>
+template <Real T, class Count>
+Value<T> unbiased(const Value<T>& squares, const Count& count) {
+  return (squares + rounded(T{0})) / convert<T>(lift(count - 1));
+}
+
+template <Real T>
 T unbiased(T squares, std::uint64_t count) {
-  return number_of((lift(squares) + rounded(T{0})) / static_cast<T>(count - 1));
+  return number_of(unbiased(lift(squares), count));
 }
 
 }  // namespace detail
@@ -45,7 +58,13 @@ struct Moments {
     return {count, fma(step, share, a[1]), fma(step * (a[0] * share), step, a[2] + b[2])};
   }
 
-  template <class T>
+  template <Real T>
+  static StatisticsValue<T> finish(const std::array<Value<T>, 3>& state,
+                                   const Value<std::int64_t>& count) {
+    return {count, state[1], detail::unbiased(state[2], count)};
+  }
+
+  template <Real T>
   static Statistics<T> finish(const std::array<T, 3>& state, std::uint64_t count) {
     return {count, state[1], detail::unbiased(state[2], count)};
   }

@@ -12,6 +12,7 @@
 
 #include "clfold/op/arithmetic.hpp"
 #include "clfold/op/combined.hpp"
+#include "clfold/trace/checks.hpp"
 
 namespace clfold::detail {
 
@@ -95,6 +96,14 @@ class SignedSum {
     refuse_sum(type_of<T>, {"the sum ", long_decimal({{high.back(), word_bits},
                                                       {high.front(), Inputs == 2 ? word_bits : 0},
                                                       {low, low_bits}})});
+  }
+
+  static Value<T> finish(const State& state) {
+    const auto& [low, high] = state;
+    const Value<Word> sign = sign_of(convert<Word>(low));
+    const Mask at_front = high.front() == sign;
+    return guarded(low, at_front & (high.back() == sign), low,
+                   "has a sum in `over` that does not fit its type; use a wider one");
   }
 
   template <class>

@@ -83,9 +83,36 @@ class SampleStream final : LoopObserver {
     fast_normals_.count_in_kernel();
   }
 
+  void around(const Callback& region, bool repeats) override {
+    aside([&] { outer_ != nullptr ? outer_->around(region, repeats) : region(); }, repeats);
+  }
+
+  void around_terms(const Callback& terms) override {
+    const auto placed = [&] {
+      const WideWord first = [&] {
+        const Unwatched carried;
+        const PurityCheck::Exempt moves_on;
+        return words_.place_terms();
+      }();
+      const WideWord* held = std::exchange(first_term_, &first);
+      outer_ != nullptr ? outer_->around_terms(terms) : terms();
+      first_term_ = held;
+    };
+    aside(placed, false);
+  }
+
+  void around_term(const Operand& j, const Callback& term) override {
+    {
+      const Unwatched carried;
+      normals_ = fast_normals_ = {};
+    }
+    words_.in_term(*first_term_, Access::from<std::uint32_t>(j),
+                   [&] { outer_ != nullptr ? outer_->around_term(j, term) : term(); });
+  }
+
   /// A region starts with nothing in hand, and what it leaves over is dropped. So the lanes that
   /// are in it always have equally much, and those that are not lose nothing.
-  void around(const Callback& region, bool repeats) override {
+  void aside(const Callback& region, bool repeats) {
     const bool traces = Recorder::recording();
     // A generator with a state of its own keeps it in variables.
     if (traces && !aside_ && !counts_blocks<G>) count_in_kernel();
@@ -99,7 +126,7 @@ class SampleStream final : LoopObserver {
     const bool aside = std::exchange(aside_, true);
     const NodeId outside = std::exchange(outside_, recorder_->scope());
     if (traces && repeats) count_in_kernel();
-    outer_ != nullptr ? outer_->around(region, repeats) : region();
+    region();
     if (traces && repeats) {
       Graph& graph = recorder_->graph();
       const std::array even{words_.settle(graph), normals_.settle(graph),
@@ -155,8 +182,9 @@ class SampleStream final : LoopObserver {
   std::uint64_t seed_ = 0;
   bool mirrored_;
   bool counted_ = false;
-  bool aside_ = false;        // Inside a region that only some elements enter.
-  NodeId outside_ = no_node;  // The scope around that region.
+  bool aside_ = false;                    // Inside a region that only some elements enter.
+  NodeId outside_ = no_node;              // The scope around that region.
+  const WideWord* first_term_ = nullptr;  // The first block of the innermost `over`'s first term.
   Recorder* recorder_ = nullptr;
   LoopObserver* outer_ = nullptr;
 };

@@ -6,6 +6,7 @@
 
 #include "clfold/random/draw_buffer.hpp"
 #include "clfold/random/generator.hpp"
+#include "clfold/random/philox.hpp"
 #include "clfold/trace/control.hpp"
 
 namespace clfold::detail {
@@ -45,7 +46,8 @@ class WordStream {
 
  public:
   // NOLINTNEXTLINE(modernize-pass-by-value): values are never moved.
-  WordStream(const G& generator, const State& state) : generator_(generator), state_(state) {}
+  WordStream(const G& generator, const State& state)
+      : generator_(generator), start_(state), state_(state) {}
 
   Word take() {
     return words_.take([&] {
@@ -83,13 +85,33 @@ class WordStream {
   /// that only depends on how many outermost regions have been met, and each lane counts its own.
   std::pair<Buffer, bool> step_aside() {
     if (!aside_) {
-      // Multiples of the golden ratio stay far from each other and from 0, in the low word too.
-      constexpr std::uint64_t stride = 0x9E3779B97F4A7C15;
       if (counted_) regions_.set(regions_.get() + constant(stride));
       side_ = Variable<std::uint64_t>(counted_ ? regions_.get()
                                                : WideWord(constant(region_ += stride)));
     }
     return {std::exchange(words_, {}), std::exchange(aside_, true)};
+  }
+
+  /// In a side stream, where the streams of an `over`'s terms start. Any other `over`'s lie
+  /// elsewhere, as if at random.
+  WideWord place_terms() {
+    side_.set(side_.get() + constant(1));
+    return scrambled(side_.get());
+  }
+
+  /// Runs `term` on the stream of term `j`, which no other term has a say in.
+  void in_term(const WideWord& first, const Word& j, const Callback& term) {
+    const auto held = [&] {
+      const LoopBody::Unwatched carried;
+      const PurityCheck::Exempt moves_on;
+      words_ = {};
+      return std::exchange(side_, Variable<std::uint64_t>(first + WideWord(j) * constant(stride)));
+    }();
+    const bool was_in_term = std::exchange(is_in_term_, true);
+    term();
+    is_in_term_ = was_in_term;
+    const LoopBody::Unwatched carried;
+    side_ = held;
   }
 
   bool settle(Graph& graph) const { return words_.settle(graph); }
@@ -100,6 +122,36 @@ class WordStream {
   }
 
  private:
+  /// Multiples of the golden ratio stay far from each other and from 0, in the low word too.
+  static constexpr std::uint64_t stride = 0x9E3779B97F4A7C15;
+
+  /// The finaliser of SplitMix64.
+  static WideWord scrambled(const WideWord& x) {
+    const WideWord y = (x ^ x >> constant(30)) * constant(std::uint64_t{0xBF58476D1CE4E5B9});
+    const WideWord z = (y ^ y >> constant(27)) * constant(std::uint64_t{0x94D049BB133111EB});
+    return z ^ z >> constant(31);
+  }
+
+  /// A generator that may advance a state cannot serve terms in any order. Philox does, with a
+  /// hash of the sample's first state.
+  Words borrowed_block(const WideWord& block) const {
+    WideWord hash = constant(stride);
+    for_each_leaf(
+        [&]<class T>(const Value<T>& leaf) {
+          if constexpr (Scalar<T>)
+            hash = scrambled(hash ^ WideWord(clfold::bit_cast<Bits<T>>(leaf)));
+        },
+        start_);
+    Words words;
+    for (std::uint32_t i = 0; i < words.size(); i += 4) {
+      const CounterStream stream{low_word(hash), high_word(hash), constant(i), constant(1U)};
+      const auto four = Philox::next(stream, block);
+      for (std::size_t k = i; k < std::min<std::size_t>(i + 4, words.size()); ++k)
+        words[k] = four[k - i];
+    }
+    return words;
+  }
+
   Words next_block() {
     const State before = state_;
     const Words words = block_of(generator_, state_, constant(block_++));
@@ -115,12 +167,14 @@ class WordStream {
       return {generator_.side_word(state_, block)};
     } else if constexpr (Quasi<G>) {
       fail<InvalidArgument>(
-          {"this quasi-random generator cannot serve draws inside loop_while or branch, or a "
-           "variate "
-           "that may have to draw again"});
+          {"this quasi-random generator cannot serve draws inside loop_while, branch or over, or a "
+           "variate that may have to draw again"});
     } else {
       if constexpr (takes_temporary && !counts_blocks<G>) {
         if (!std::exchange(tried_, true)) require_progress();
+      }
+      if constexpr (!counts_blocks<G>) {
+        if (is_in_term_) return borrowed_block(block);
       }
       return counted_ && !counts_blocks<G> ? block_in_kernel(block)
                                            : block_of(generator_, state_, block);
@@ -197,6 +251,7 @@ class WordStream {
   }
 
   const G& generator_;
+  State start_;
   State state_;
   std::uint64_t block_ = 0;
   Buffer words_;
@@ -204,6 +259,7 @@ class WordStream {
   bool drawn_ = false;  // Since the kernel counts.
 
   bool aside_ = false;
+  bool is_in_term_ = false;
   bool tried_ = false;
   std::uint64_t region_ = 0;  // The last side stream's first block, until the kernel counts.
 

@@ -21,6 +21,15 @@ class LoopObserver {
   /// Must call `region`, which records or runs a region that only some elements enter.
   virtual void around(const Callback& region, bool repeats) = 0;
 
+  /// Must call `terms`, which records or runs an `over`.
+  virtual void around_terms(const Callback& terms) {
+    before_loop();
+    terms();
+  }
+
+  /// Must call `term`, whose 32-bit number is `j`.
+  virtual void around_term(const Operand& /*j*/, const Callback& term) { term(); }
+
  protected:
   LoopObserver() = default;
   LoopObserver(const LoopObserver&) = default;

@@ -13,10 +13,12 @@ CLFOLD_BEGIN_WARM
 inline void merge_properties(Graph& to, const Graph& from, double repeats) {
   to.size += from.size;
   to.cost += from.cost * repeats;
+  to.team_saving += from.team_saving * repeats;
   to.private_bytes += from.private_bytes;
   if (from.lost_jump != nullptr) to.lost_jump = from.lost_jump;
   if (from.foreign) to.foreign = from.foreign;
   if (from.has_derivatives()) to.differentiate = from.differentiate;
+  if (from.write_overs != nullptr) to.write_overs = from.write_overs;
   for (bool Graph::* const flag :
        {&Graph::has_regions, &Graph::has_checks, &Graph::has_loop, &Graph::has_uneven_loop,
         &Graph::reads_sample_index, &Graph::uses_float, &Graph::uses_double})

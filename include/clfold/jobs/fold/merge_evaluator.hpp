@@ -74,11 +74,8 @@ class MergeEvaluator {
   };
 
   const Graph& first_unit() {
-    if (merge_.has_derivatives()) {
-      merge_.differentiate(merge_, unit_);
-    } else {
-      unit_ = Graph(merge_);
-    }
+    Graph made;
+    unit_ = Graph(merge_.written_out(made));
     unit_.outputs.resize(fields_);
     return unit_;
   }

@@ -35,8 +35,12 @@ inline constexpr const char* whole_tiles_text =
   }
 )";
 
+inline Layout transform_layout(const Computation& job, const Device& device) {
+  return with_teams(tile_layout(job, device), job, device);
+}
+
 CLFOLD_FUNCTION ProgramText TransformJob::text(const Device& device) const {
-  ProgramWriter program(map, type, tile_layout(*this, device));
+  ProgramWriter program(map, type, transform_layout(*this, device));
   std::string outputs;
   std::string stores;
   const std::size_t fields = is_dry_run ? 0 : map.outputs.size();
@@ -67,7 +71,7 @@ CLFOLD_FUNCTION ProgramText TransformJob::text(const Device& device) const {
 class TransformLauncher final : public LauncherOf<TransformJob> {
  public:
   TransformLauncher(const TransformJob& job, const Device& device)
-      : LauncherOf(job, device, tile_layout(job, device)), is_home_(device == job.home) {
+      : LauncherOf(job, device, transform_layout(job, device)), is_home_(device == job.home) {
     const std::uint64_t bytes = std::min(device.info().max_buffer_size, host_piece_bytes);
     if (!is_home_) most_elements_ = bytes / output_bytes(job.map);
     for (std::size_t i = 0; i < job.map.outputs.size();) {

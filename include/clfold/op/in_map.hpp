@@ -1,0 +1,71 @@
+// The result of an operation as values, for `over`.
+#pragma once
+
+#include <cstdint>
+#include <tuple>
+#include <type_traits>
+
+#include "clfold/op/complex.hpp"
+#include "clfold/trace/over.hpp"
+
+namespace clfold::detail {
+
+template <class T, class Op, class State>
+auto finish_in_map(const Op& op, const State& state, const SignedIndex& count) {
+  using Numbers = decltype(numbers_of(state));
+  if constexpr (requires { op.in_map(state, count, std::type_identity<T>{}); }) {
+    return op.in_map(state, count, std::type_identity<T>{});
+  } else if constexpr (requires { op.finish(state, count); }) {
+    return op.finish(state, count);
+  } else if constexpr (requires { op.finish(state); }) {
+    return op.finish(state);
+  } else {
+    static_assert(
+        !requires(Numbers numbers) { op.finish(numbers); } &&
+            !requires(Numbers numbers) { op.finish(numbers, std::uint64_t{}); },
+        "clfold: `over` finishes inside the map, so the operation's `finish` must take "
+        "values; give it `auto` parameters");
+    return state;
+  }
+}
+
+/// The result of so many `terms`, which may be none.
+template <class T, class Op, class State>
+auto result_in_map(const Op& op, const State& state, const TermCount& terms) {
+  auto result = lift_all(finish_in_map<T>(op, state, as_index(terms.each)));
+  if (!terms.may_be_zero) return result;
+  const Mask has_terms = terms.each != constant(0);
+  if constexpr (requires { op.template empty<T>(); }) {
+    const auto empty = as_state<decltype(result)>(op.template empty<T>());
+    return as_state<decltype(result)>(select(has_terms, result, empty));
+  } else {
+    const char* words = "takes `over` of $number terms, and this operation has no answer for that";
+    for_each_leaf([&](auto& leaf) { leaf = guarded(leaf, has_terms, terms.each, words); }, result);
+    return result;
+  }
+}
+
+template <class T, class... Ops, class State>
+auto result_in_map(const op::All<Ops...>& all, const State& states, const TermCount& terms) {
+  const auto part = [&]<std::size_t I>(std::integral_constant<std::size_t, I> /*position*/) {
+    return result_in_map<T>(std::get<I>(AllAccess::parts(all)), std::get<I>(states), terms);
+  };
+  return [&]<std::size_t... I>(std::index_sequence<I...>) {
+    return std::tuple<decltype(part(std::integral_constant<std::size_t, I>{}))...>{
+        part(std::integral_constant<std::size_t, I>{})...};
+  }(std::index_sequence_for<Ops...>{});
+}
+
+template <class T, class Op, std::size_t K, class State>
+auto result_in_map(const Each<Op, K>& each, const State& states, const TermCount& terms) {
+  return array_of<K>([&](std::size_t i) { return result_in_map<T>(each.op, states[i], terms); });
+}
+
+template <class T, class Op, class State>
+ComplexValue<T> result_in_map(const OnComplex<Op>& op, const State& state, const TermCount& terms) {
+  const auto [re, im] = result_in_map<T>(op.parts, state, terms);
+  if constexpr (!OnComplex<Op>::multiplies) return {re, im};
+  return {re, select(terms.each != constant(0), im, constant(T{0}))};
+}
+
+}  // namespace clfold::detail

@@ -1,0 +1,260 @@
+// Rewrites each `over` of a graph, which over.hpp has recorded as a fold from the left, into loops
+// that have the canonical order.
+//
+// One work-item takes lane after lane, and folds the rows of each. In a team, each member folds the
+// rows of its own lane, and the members then exchange their states. All else is the same for the
+// whole team.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "clfold/ir/liveness.hpp"
+#include "clfold/trace/pairwise_loop.hpp"
+
+CLFOLD_BEGIN_COLD
+
+class CanonicalOrder {
+ public:
+  static void apply(const Graph& from, Graph& to, Sharing sharing) {
+    to.numbers_are_constants = true;
+    const Recorder recorder(&to);
+    const LoopBody::Unwatched not_users;
+    CanonicalOrder order(from, sharing == Sharing::team);
+    order.copy_all(0, static_cast<NodeId>(from.nodes.size()));
+    for (const NodeId id : from.outputs) to.outputs.push_back(order.of(id));
+    to.foreign = from.foreign;
+    to.size = from.size;
+  }
+
+  /// The private memory for one field of a state.
+  static std::size_t stack_bytes(Type type) {
+    return std::size_t{row_levels + lane_levels} * std::max(size_of(type), 4U);
+  }
+
+ private:
+  using Word = Value<std::uint32_t>;
+  using State = PairwiseLoop::State;
+
+  static constexpr unsigned row_levels = 27;  // For 2^26 rows.
+  static constexpr unsigned lane_levels = 6;
+
+  /// The nodes of one `over`.
+  struct Over {
+    NodeId loop;
+    NodeId merge = no_node;         // The `if`.
+    std::vector<NodeId> variables;  // Of the state.
+    std::vector<NodeId> lefts;      // Their reads before the `if`.
+    unsigned unroll = 1;
+
+    [[nodiscard]] std::size_t field_of(NodeId variable) const {
+      return static_cast<std::size_t>(std::ranges::find(variables, variable) - variables.begin());
+    }
+    [[nodiscard]] bool uses_state(const Node& node) const {
+      return (node.code == Code::read || node.code == Code::assign) &&
+             field_of(node.a) < variables.size();
+    }
+  };
+
+  CanonicalOrder(const Graph& from, bool has_team)
+      : from_(from),
+        is_wanted_(live_nodes(from)),
+        copies_(from.nodes.size(), no_node),
+        ends_(from.nodes.size()),
+        is_shared_(has_team) {
+    for (NodeId id = 0; index_of(id) < from.nodes.size(); ++id) {
+      if (from[id].code == Code::end) ends_[index_of(from[id].a)] = id;
+    }
+  }
+
+  [[nodiscard]] NodeId of(NodeId id) const { return id == no_node ? id : copies_[index_of(id)]; }
+  [[nodiscard]] bool is_wanted(NodeId id) const { return is_wanted_[index_of(id)] != '\0'; }
+  [[nodiscard]] NodeId end_of(NodeId region) const { return ends_[index_of(region)]; }
+
+  /// Copies node `id`, with all its region if it opens an `over`. Returns the last that it took.
+  // NOLINTNEXTLINE(misc-no-recursion): as deep as `over`s are nested.
+  NodeId copy_next(NodeId id) {
+    if (!is_wanted(id)) return id;
+    if (is_over(from_[id])) {
+      rewrite(id);
+      return end_of(id);
+    }
+    copies_[index_of(id)] = copy(from_[id]);
+    return id;
+  }
+
+  void copy_all(NodeId first, NodeId end) {
+    for (NodeId id = first; id < end; ++id) id = copy_next(id);
+  }
+
+  /// Whether the copy varies follows from its operands: `j` is one number unless a team shares it.
+  NodeId copy(const Node& given) {
+    Recorder& recorder = Recorder::current();
+    if (given.code == Code::check) return of(checked_value(given));
+    Node node = given;
+    for (NodeId* operand : {&node.a, &node.b, &node.c}) *operand = of(*operand);
+    node.first = 0;
+    const bool varies_by_itself = node.a == no_node
+                                      ? node.code != Code::call
+                                      : node.code == Code::variable || node.code == Code::cells ||
+                                            node.code == Code::load || node.code == Code::saved;
+    node.varying = node.varying && varies_by_itself && !is_shared_;
+    if (is_shared_ && node.code == Code::input && node.data == 2) node.data = own_lane_input;
+    if (node.code == Code::convert) {  // Undoes the widening of `j`.
+      const Node& wide = recorder.graph()[node.a];
+      if (wide.code == Code::convert && wide.type == Type::u64 && node.type == Type::u32 &&
+          recorder.graph()[wide.a].type == Type::u32)
+        return wide.a;
+    }
+    if (opens_region(node.code)) return recorder.reopen(node);
+    if (node.code == Code::end) return recorder.end({node.a, 1});
+    if (Graph::operand_count(node) == 3) return recorder.add(node);
+    std::vector<NodeId> arguments(given.data);
+    for (std::size_t i = 0; i < given.data; ++i) arguments[i] = of(from_.operand(given, 3 + i));
+    return recorder.add_call(node, arguments.data(), arguments.size(), 0);
+  }
+
+  [[nodiscard]] Over survey(NodeId loop) const {
+    Over over{.loop = loop, .variables = {}, .lefts = {}};
+    double size = 0;
+    bool has_loop = false;
+    for (NodeId id = loop + 1; id < end_of(loop); ++id) {
+      const Node& node = from_[id];
+      if (node.code == Code::begin_if && node.scope == loop) over.merge = id;
+      if (!is_wanted(id) || row_of(node.code).role == Role::leaf) continue;
+      size += node.code == Code::call ? node.function->graph.size : 1;
+      has_loop = has_loop || node.code == Code::begin_loop || node.code == Code::begin_repeat;
+    }
+    for (NodeId id = over.merge; id < end_of(over.merge); ++id) {
+      if (is_wanted(id) && from_[id].code == Code::assign && from_[id].a < loop)
+        over.variables.push_back(from_[id].a);
+    }
+    for (NodeId id = loop + 1; id < over.merge; ++id) {
+      if (from_[id].code == Code::read && over.uses_state(from_[id])) over.lefts.push_back(id);
+    }
+    // Each row of a block is a copy of the term, and spares a push.
+    constexpr double unrolled_size = 1000;
+    while (!has_loop && over.unroll < 8 && 2 * over.unroll * size <= unrolled_size)
+      over.unroll *= 2;
+    return over;
+  }
+
+  /// Copies what all terms have in common, and returns those nodes, which are then not wanted.
+  std::vector<NodeId> hoist(NodeId loop) {
+    std::vector<NodeId> hoisted;
+    for (NodeId id = loop + 1; id < end_of(loop); ++id) {
+      const Node& node = from_[id];
+      bool is_common = is_wanted(id) && row_of(node.code).role <= Role::pure;
+      for (std::size_t i = 0; i < Graph::operand_count(node); ++i) {
+        const NodeId operand = from_.operand(node, i);
+        is_common = is_common && (operand < loop || !is_wanted(operand));
+      }
+      // Other regions may be entered seldom or never.
+      for (NodeId open = node.scope; row_of(node.code).role != Role::leaf && open != loop;
+           open = from_[open].scope)
+        is_common = is_common && from_[open].code == Code::begin_loop;
+      if (!is_common) continue;
+      copies_[index_of(id)] = copy(node);
+      is_wanted_[index_of(id)] = '\0';
+      hoisted.push_back(id);
+    }
+    return hoisted;
+  }
+
+  // NOLINTNEXTLINE(misc-no-recursion): as above.
+  void rewrite(NodeId loop) {
+    const Over over = survey(loop);
+    const std::vector<NodeId> hoisted = hoist(loop);
+    State start;
+    for (const NodeId id : over.variables)
+      start.push_back(PairwiseLoop::stored(Recorder::current().read(of(id))));
+    const Word count = value_at<std::uint32_t>(
+        copy({.code = Code::convert, .type = Type::u32, .a = from_[loop].a}));
+    const bool by_team = is_shared_ && from_[loop].data == long_over;
+    const auto merge = [&](const State& left, const State& right) {
+      return merged(over, left, right);
+    };
+    const PairwiseLoop pairwise(start, merge, by_team || !is_shared_);
+    const State all = by_team ? in_team(over, pairwise, count) : alone(over, pairwise, count);
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      const NodeId variable = over.variables[i];
+      Recorder::current().assign(of(variable), PairwiseLoop::as_type(all[i], from_[variable].type));
+    }
+    for (const NodeId id : hoisted) is_wanted_[index_of(id)] = '\1';
+  }
+
+  static Word rows_in(const Word& lane, const Word& count) { return (count + 31U - lane) >> 5U; }
+
+  State alone(const Over& over, const PairwiseLoop& pairwise, const Word& count) {
+    const unsigned unroll = is_uniform(count) ? over.unroll : 1;
+    if (from_[over.loop].data == short_over) {
+      return pairwise.fold(count, count, std::min(unroll, 4U), lane_levels,
+                           [&](const Word& j, bool /*is_last*/) { return term(over, j); });
+    }
+    const Word lanes = min(count, 32U);
+    return pairwise.fold(lanes, lanes, 1, lane_levels, [&](const Word& lane, bool /*is_last*/) {
+      const Word rows = rows_in(lane, count);
+      return pairwise.fold(rows, rows, unroll, row_levels, [&](const Word& row, bool /*is_last*/) {
+        return term(over, row * 32U + lane);
+      });
+    });
+  }
+
+  State in_team(const Over& over, const PairwiseLoop& pairwise, const Word& count) {
+    const Word lane = value_at<std::uint32_t>(Recorder::current().add(
+        {.code = Code::input, .type = Type::u32, .varying = true, .data = 2}));
+    is_shared_ = false;
+    const State own =
+        pairwise.fold(count >> 5U, rows_in(lane, count), over.unroll, row_levels,
+                      [&](const Word& row, bool is_last) {
+                        // In a vector, the members past the end look up too.
+                        const Word j = row * 32U + lane;
+                        return term(over, is_last ? select(j < count, j, count - 1U) : j);
+                      });
+    State all = pairwise.across_team(own, lane, count);
+    is_shared_ = true;
+    return all;
+  }
+
+  /// Copies the nodes between `first` and `end`, in which `state` stands for the variables.
+  // NOLINTNEXTLINE(misc-no-recursion): as above.
+  State copy_with(const Over& over, NodeId first, NodeId end, State state) {
+    for (NodeId id = first + 1; id < end; ++id) {
+      const Node& node = from_[id];
+      if (node.code == Code::read && node.a == over.loop) continue;
+      if (!over.uses_state(node)) {
+        id = copy_next(id);
+      } else if (node.code == Code::assign) {
+        state[over.field_of(node.a)] = PairwiseLoop::stored(of(node.b));
+      } else if (first == over.merge) {
+        copies_[index_of(id)] = PairwiseLoop::as_type(state[over.field_of(node.a)], node.type);
+      }
+    }
+    return state;
+  }
+
+  State term(const Over& over, const Word& j) {
+    const NodeId step = node_of(convert<std::uint64_t>(j));
+    for (NodeId id = over.loop + 1; id < over.merge; ++id) {
+      if (from_[id].code == Code::read && from_[id].a == over.loop) copies_[index_of(id)] = step;
+    }
+    return copy_with(over, over.loop, over.merge, State(over.variables.size()));
+  }
+
+  State merged(const Over& over, const State& left, const State& right) {
+    for (const NodeId id : over.lefts) {
+      const Node& read = from_[id];
+      copies_[index_of(id)] = PairwiseLoop::as_type(left[over.field_of(read.a)], read.type);
+    }
+    return copy_with(over, over.merge, end_of(over.merge), right);
+  }
+
+  const Graph& from_;
+  std::string is_wanted_;  // Live, and not yet hoisted.
+  std::vector<NodeId> copies_;
+  std::vector<NodeId> ends_;  // Of regions.
+  bool is_shared_;            // A whole team computes the nodes that are being copied, all alike.
+};
+
+CLFOLD_END

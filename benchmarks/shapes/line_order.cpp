@@ -131,13 +131,14 @@ bool least(const char* work, std::size_t lines, std::size_t length, std::size_t 
       Entry* heap = &expected[line * k];
       std::fill_n(heap, k, Entry{HUGE_VALF, 0});
       std::array<T, 64> block{};
+      const Element own = element;  // So that its pointers stay in registers.
       for (std::size_t first = 0; first < length; first += block.size()) {
         const std::size_t count = std::min(block.size(), length - first);
         const T threshold = heap->first;
         int hits = 0;
 #pragma omp simd reduction(+ : hits)
         for (std::size_t i = 0; i < count; ++i) {
-          block[i] = element(line, first + i);
+          block[i] = own(line, first + i);
           hits += block[i] < threshold ? 1 : 0;
         }
         for (std::size_t i = 0; hits != 0 && i < count; ++i) {
@@ -164,7 +165,9 @@ bool stored_least(std::size_t lines, std::size_t length, std::size_t k) {
   const Buffer<T> buffer{values};
   return least<T>(("least " + std::to_string(k)).c_str(), lines, length, k,
                   [&] { return BottomK<T>{}.rows(buffer, length, k); },
-                  [&](std::size_t line, std::size_t i) { return values[line * length + i]; });
+                  [=, data = values.data()](std::size_t line, std::size_t i) {
+                    return data[line * length + i];
+                  });
 }
 
 bool neighbours(std::size_t count) {
@@ -185,7 +188,9 @@ bool neighbours(std::size_t count) {
   return least<float>(
       "10 nearest neighbours in 3-D", count, count, 10,
       [&] { return BottomK<float>{}.rows(indices(n * n), count, map, 10); },
-      [&](std::size_t i, std::size_t j) { return distance(x, y, z, i, j); });
+      [=, a = x.data(), b = y.data(), c = z.data()](std::size_t i, std::size_t j) {
+        return distance(a, b, c, i, j);
+      });
 }
 
 template <class T>

@@ -6,18 +6,43 @@
 CLFOLD_BEGIN_COLD
 
 inline constexpr const char* quickselect_text =
-    R"(// Keeps the ranks below the pivot at the front of `data`, moves the others to `spare`, and counts the former.
+    R"(#define LOWEST_BIT(bits) (uint)(63 - clz((ulong)(bits) & -(ulong)(bits)))
+#define WORDS (sizeof(Rank) / 4)  // The bits that a mask has for each rank.
+#ifdef CHUNK
+typedef Rank Ranks __attribute__((vector_size(4 * CHUNK)));
+#define LANES (CHUNK / WORDS)
+#define RANKS_AT(pointer) (Ranks)*(__global const Chunk*)(pointer)
+#define VECTORS (LANES == 16 ? 2 : 4)
+
+// For ranks that fit a few vectors, it is quicker to count the lesser ones of each. It reads whole vectors.
+CLFOLD_INLINE void select_few(__global const Rank* data, const uint count, const uint before,
+    __global const uint* places, const uint wanted, __global Rank* found) {
+  Ranks own[VECTORS], lesser[VECTORS];
+  _Pragma("unroll") for (uint k = 0; k < VECTORS; ++k) own[k] = RANKS_AT(data + k * LANES), lesser[k] = own[k] ^ own[k];
+  _Pragma("unroll 1") for (uint i = 0; i < count; ++i) {
+    _Pragma("unroll") for (uint k = 0; k < VECTORS; ++k) lesser[k] -= (Ranks)(own[k] > data[i]);
+  }
+  for (uint i = 0; i < wanted; ++i) {
+    ulong bits = 0;
+    for (Rank place = places[i] - before; bits == 0; --place) {  // Ties all have the first of their places.
+      _Pragma("unroll") for (uint k = 0; k < VECTORS; ++k) bits |= (ulong)(uint)SIGNS((Chunk)(lesser[k] == place)) << k * CHUNK;
+      bits &= ~0ul >> (64 - count * WORDS);
+    }
+    found[i] = data[LOWEST_BIT(bits) / WORDS];
+  }
+}
+#endif
+
+// Keeps the ranks below the pivot at the front of `data`, moves the others to `spare`, and counts the former.
 CLFOLD_INLINE uint split(__global Rank* data, __global Rank* spare, const uint count, const Rank pivot) {
   ulong at = 0, below = 0;
 #ifdef CHUNK
-  typedef Rank Ranks __attribute__((vector_size(4 * CHUNK)));
-  const ulong words = sizeof(Rank) / 4, lanes = CHUNK / words;
-  for (; at + lanes <= count; at += lanes) {
+  for (; at + LANES <= count; at += LANES) {
     const Chunk chunk = *(__global const Chunk*)(data + at), is_below = (Chunk)((Ranks)chunk < pivot);
     const uint early = SIGNS(is_below), late = early ^ ((1 << CHUNK) - 1);
     *(__global Chunk*)(data + below) = COMPRESS(chunk, early, 4);
     *(__global Chunk*)(spare + (at - below)) = COMPRESS(chunk, late, 4);
-    below += __builtin_popcount(early) / words;
+    below += __builtin_popcount(early) / WORDS;
   }
 #endif
   _Pragma("unroll 1") for (; at < count; ++at) {
@@ -49,15 +74,23 @@ typedef struct {
   uint before, count, from, until, splits;
 } Piece;
 
-// Finds the ranks at `wanted` rising places, and returns the greatest of all. It overwrites `data`.
+// Finds the ranks at `wanted` rising places, and returns the greatest of all. It overwrites `data`, and may
+// read 32 ranks past that and `spare`.
 CLFOLD_NOINLINE Rank select_ranks(__global Rank* data, __global Rank* spare, const uint count,
     __global const uint* places, const uint wanted, __global Rank* found) {
   Rank least = ~(Rank)0, greatest = 0;
   for (ulong i = 0; i < count; ++i) least = data[i] < least ? data[i] : least, greatest = data[i] > greatest ? data[i] : greatest;
   Piece stack[SAMPLED + 8 * sizeof(Rank)], own = {data, spare, least, greatest, 0, count, 0, wanted, 0};
   for (uint waiting = 0;;) {
-    if (own.count == 1 || own.low == own.high) {
-      for (uint i = own.from; i < own.until; ++i) found[i] = own.data[0];
+    bool is_done = own.count == 1 || own.low == own.high;
+    if (is_done) for (uint i = own.from; i < own.until; ++i) found[i] = own.data[0];
+#ifdef CHUNK
+    if (!is_done && own.count <= VECTORS * LANES) {
+      select_few(own.data, own.count, own.before, places + own.from, own.until - own.from, found + own.from);
+      is_done = true;
+    }
+#endif
+    if (is_done) {
       if (waiting == 0) return greatest;
       own = stack[--waiting];
       continue;

@@ -55,6 +55,7 @@ CLFOLD_FUNCTION ProgramText LeastJob::text(const Device& device) const {
   program.add(cpu_least_kernel, {{"rows", least_parameters},
                                  {"unit", least_opening},
                                  {"mask", program.vector(Type::i32)},
+                                 {"rank", name_of(rank())},
                                  {"compare", compare}});
   return text_for(device, program);
 }

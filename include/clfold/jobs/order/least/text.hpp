@@ -32,10 +32,19 @@ CLFOLD_NOINLINE Rank keep_least(__global Rank* ranks, __global uint* positions, 
   const Rank threshold = ranks[held];
   uint ties = wanted, kept = 0;  // The ties that there is room for.
   for (ulong i = 0; i < held; ++i) ties -= ranks[i] < threshold;
-  _Pragma("unroll 1") for (ulong i = 0; i < held; ++i) {
-    const uint is_tie = (ranks[i] == threshold) & (ties != 0), stays = (ranks[i] < threshold) | is_tie;
-    ranks[kept] = ranks[i], positions[kept] = positions[i];
-    kept += stays, ties -= is_tie;
+  for (uint first = 0; first < held; first += 32) {
+    ulong bits = 0;
+#ifdef CHUNK
+    _Pragma("unroll") for (uint k = 0; k < 32; k += LANES) bits |= (ulong)(uint)SIGNS((Chunk)(RANKS_AT(ranks + first + k) <= threshold)) << k * WORDS;
+    bits &= (WORDS == 1 ? ~0ul : 0x5555555555555555ul) & ~0ul >> (64 - min(held - first, 32u) * WORDS);
+#else
+    for (uint k = 0; k < min(held - first, 32u); ++k) bits |= (ulong)(ranks[first + k] <= threshold) << k * WORDS;
+#endif
+    for (; bits != 0; bits &= bits - 1) {
+      const uint i = first + LOWEST_BIT(bits) / WORDS, is_tie = ranks[i] == threshold, stays = !is_tie | (ties != 0);
+      ranks[kept] = ranks[i], positions[kept] = positions[i];
+      kept += stays, ties -= is_tie & stays;
+    }
   }
   return threshold;
 }
@@ -53,13 +62,17 @@ __kernel void find_least($inputs,
       $poll
       $mask is_below;
       $compare
-      uint lanes = lane_bits((const int*)&is_below) | (takes_all ? ~0u >> (32 - WIDTH) : 0);
-      if (lanes == 0) continue;
-      if (stop - at < WIDTH) lanes &= (1u << (stop - at)) - 1;
-      const State copy = state;  // So that only this way goes through memory.
-      for (; lanes != 0; lanes &= lanes - 1, ++held) {
-        const uint lane = 31 - clz(lanes & -lanes);
-        ranks[held] = ((const Rank*)&copy.f0)[lane], positions[held] = at - first + lane;
+      uint lanes = lane_bits((const int*)&is_below);
+      if ((lanes | takes_all) == 0) continue;
+      const uint count = min(stop - at, (ulong)WIDTH), done = at - first, tile = held;
+      store_$rank(state.f0, ranks + tile, 1, WIDTH);
+      if (takes_all) {
+        for (ulong lane = 0; lane < WIDTH; ++lane) positions[tile + lane] = done + lane;
+        held += count;
+      } else {
+        for (lanes &= ~0u >> (32 - count); lanes != 0; lanes &= lanes - 1, ++held) {
+          ranks[held] = ranks[tile + LOWEST_BIT(lanes)], positions[held] = done + LOWEST_BIT(lanes);
+        }
       }
       if (held < enough) continue;
       threshold = keep_least(ranks, positions, held, wanted, room);

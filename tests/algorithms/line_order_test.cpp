@@ -211,6 +211,21 @@ TEST_CASE("drawn rows have the same results at any width, on two devices and on 
   if (test::may_share_floats()) check.operator()<8>(test::twins(2));
 }
 
+TEST_CASE("a map may reduce, and groups may have any size" * test::is_long) {
+  // Element i of the 70,000 is 6 i, and they are read as 2 long columns or as many short ones.
+  const auto map = [](auto i) { return Sum<double>::over(4, [&](auto j) { return i * j; }); };
+  for (const Launch& launch : {Launch{.width = 8}, Launch{.shape = Shape::gpu},
+                               Launch{.group_size = 2, .shape = Shape::gpu}}) {
+    const Options options{.launch = launch};
+    for (const int columns : {2, 7000}) {
+      const auto medians = Quantiles<double>{options}.columns(indices(70'000), columns, map, {0.5});
+      CHECK(medians.back()[0] == 6 * (columns - 1 + (70'000 - columns) / 2.0));
+    }
+    const auto best = TopK<double>{options}.rows(indices(70'000), 35'000, map, 3);
+    CHECK((best[1][2].index == 34'997 && best[1][2].value == 6 * 69'997));
+  }
+}
+
 TEST_CASE("bad lines are refused") {
   const std::vector<float> values(6);
   const std::vector<float> none;

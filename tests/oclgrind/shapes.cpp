@@ -75,6 +75,17 @@ TEST_CASE("a loop with more steps than slots is reversed within its tape") {
   CHECK(sum.gradient(indices(3), std::vector(17, 1.F), power).gradient[0] == 903);
 }
 
+TEST_CASE("order for each line") {
+  std::vector<float> falling(2 * 2100);
+  std::iota(falling.rbegin(), falling.rend(), 0.F);
+  for (const Shape shape : {Shape::cpu, Shape::gpu}) {
+    const Options options{.launch = {.shape = shape}};
+    CHECK(Quantiles<float>{options}.columns(falling, 2, {0.5})[1][0] == 2099);
+    CHECK(BottomK<float>{options}.rows(std::span(falling).first(700), 350, 3)[1][2].index == 347);
+    CHECK(ArgSort<float>{options}.rows(std::span(falling).first(99), 11).to_vector()[11] == 10);
+  }
+}
+
 TEST_CASE("group helpers, one after another on the same scratch memory") {
   const Kernel<int> kernel(R"(
     kernel void helpers(global int* out, local int* scratch) {

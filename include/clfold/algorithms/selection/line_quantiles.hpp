@@ -81,9 +81,7 @@ class LineQuantiles {
   void find(MappedSource& source, const Partition& lines, std::uint64_t first) {
     if (levels_.empty()) return;
     wanted_ = std::min<std::uint64_t>(2 * levels_.size(), lines.longest);
-    // A GPU's group reads its line anew for each few hundred places.
-    const std::uint64_t longest =
-        std::min(PlacesJob::longest_line, (std::uint64_t{1} << 32U) / wanted_);
+    const std::uint64_t longest = longest_short_line(lines.lines);
     for (std::uint64_t line = 0; line < lines.lines;) {
       std::uint64_t end = lines.longest <= longest ? lines.lines : line;
       while (end < lines.lines && lines.length(end) <= longest) ++end;
@@ -93,6 +91,17 @@ class LineQuantiles {
              lines, own, first);
       line = own.end();
     }
+  }
+
+  /// Longer ones of so many `lines` are quicker with passes of their own.
+  [[nodiscard]] std::uint64_t longest_short_line(std::uint64_t lines) const {
+    // A GPU's group reads its line anew for each few hundred places.
+    const std::uint64_t most =
+        std::min(PlacesJob::longest_line, (std::uint64_t{1} << 32U) / wanted_);
+    // Very few lines leave most of a device idle. But ranks must agree, whatever their devices.
+    if (call_.has_ranks() || 8 * lines >= call_.device().info().compute_units) return most;
+    constexpr std::uint64_t worth_passes = 1U << 17U;  // One unit takes as long as their launches.
+    return std::min(most, lines * worth_passes);
   }
 
   /// The places around all levels, in order. The last is repeated until they are `wanted_`.

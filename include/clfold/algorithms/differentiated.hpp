@@ -1,8 +1,10 @@
 // The result of a `gradient`. The reducers declare that call, and gradient.hpp has what it does.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "clfold/core/ranges.hpp"
@@ -27,6 +29,31 @@ namespace detail {
 
 template <class Range>
 concept ParameterRange = Contiguous<Range> && Scalar<ElementOf<Range>>;
+
+/// The results, as a map gives its outputs: one alone, or an array.
+template <std::size_t Outputs, class Result>
+auto shaped(std::vector<Result>&& results) {
+  if constexpr (Outputs == 1) {
+    return std::move(results[0]);
+  } else {
+    std::array<Result, Outputs> all;
+    for (std::size_t i = 0; i < Outputs; ++i) all[i] = std::move(results[i]);
+    return all;
+  }
+}
+
+/// The same for each member of a family.
+template <std::size_t Outputs, class Result>
+auto each_shaped(std::vector<Result>&& results) {
+  if constexpr (Outputs == 1) {
+    return std::move(results);
+  } else {
+    std::vector<std::array<Result, Outputs>> all(results.size() / Outputs);
+    for (std::size_t i = 0; i < all.size() * Outputs; ++i)
+      all[i / Outputs][i % Outputs] = std::move(results[i]);
+    return all;
+  }
+}
 
 /// Include <clfold/algorithms/gradient.hpp> for it.
 template <class T>

@@ -1,10 +1,7 @@
 // Integrals with an estimate of their error.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <cstdint>
-#include <memory>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -67,9 +64,9 @@ class Integrate : public detail::Reducer {
                   E effort = {}) const {
     const auto g = detail::line_integrand<T>(f);
     check_adaptive<decltype(g)::outputs>();
-    return shaped<decltype(g)::outputs>(run_call(*this, N, [&](detail::Call& call) {
+    return detail::shaped<decltype(g)::outputs>(run_call(*this, N, [&](detail::Call& call) {
       return detail::integrate_adaptively<T>(call, g, breaks, tolerance,
-                                             detail::as_evaluations(effort), nullptr);
+                                             detail::as_evaluations(effort));
     }));
   }
 
@@ -88,15 +85,11 @@ class Integrate : public detail::Reducer {
                   const Tolerance& tolerance = default_tolerance, E effort = {}) const {
     using Given = detail::ElementOf<Range>;
     if constexpr (Real<Given> && !std::is_same_v<Given, T>) {
-      // On the host, so that a float integral needs no fp64.
-      std::vector<T> converted(detail::count_of(parameters));
-      for (std::size_t i = 0; i < converted.size(); ++i)
-        converted[i] = static_cast<T>(detail::data_of(parameters)[i]);
-      return (*this)(std::move(f), breaks, converted, tolerance, effort);
+      return (*this)(std::move(f), breaks, converted(parameters), tolerance, effort);
     } else {
       const auto g = detail::line_integrand<T, Given>(f);
       check_adaptive<decltype(g)::outputs>();
-      return each_shaped<decltype(g)::outputs>(run_call(*this, N, [&](detail::Call& call) {
+      return detail::each_shaped<decltype(g)::outputs>(run_call(*this, N, [&](detail::Call& call) {
         return detail::integrate_family<T>(call, g, breaks, detail::as_source(parameters).array(),
                                            tolerance, detail::as_evaluations(effort));
       }));
@@ -108,7 +101,7 @@ class Integrate : public detail::Reducer {
   auto operator()(F f, double a, double b, Rule rule, I steps,
                   const Tolerance& tolerance = default_tolerance) const {
     const auto g = detail::line_integrand<T>(f);
-    return shaped<decltype(g)::outputs>(run_call(*this, N, [&](detail::Call& call) {
+    return detail::shaped<decltype(g)::outputs>(run_call(*this, N, [&](detail::Call& call) {
       return by_rule(call, g, a, b, rule, steps, tolerance);
     }));
   }
@@ -120,92 +113,101 @@ class Integrate : public detail::Reducer {
   auto operator()(F f, const Box& box, const G& method = {},
                   const Tolerance& tolerance = detail::box_tolerance<G>, E effort = {}) const {
     const auto g = detail::box_integrand<T>(f);
-    return shaped<decltype(g)::outputs>(run_call(*this, N, [&](detail::Call& call) {
+    return detail::shaped<decltype(g)::outputs>(run_call(*this, N, [&](detail::Call& call) {
       return over_box(call, g, box, method, tolerance, detail::as_evaluations(effort));
     }));
   }
 
-  /// The integral of `f(x, p)`, and that of its derivative by each of the `parameters`. The other
-  /// arguments are those of the plain calls.
+  /// The integral of `f(x, p)`, and that of its derivative by each of the `parameters`. Several
+  /// outputs give an array of such results. The other arguments are those of the plain calls.
   template <Map F, detail::ParameterRange Range>
-  Differentiated<Integral<T>> gradient(F f, double a, double b, const Range& parameters,
-                                       const Tolerance& tolerance = default_tolerance,
-                                       const Evaluations& evaluations = {}) const {
+  auto gradient(F f, double a, double b, const Range& parameters,
+                const Tolerance& tolerance = default_tolerance,
+                const Evaluations& evaluations = {}) const {
     return gradient(std::move(f), Breaks{a, b}, parameters, tolerance, evaluations);
   }
 
   template <Map F, std::same_as<Breaks> B, detail::ParameterRange Range>
-  Differentiated<Integral<T>> gradient(F f, const B& breaks, const Range& parameters,
-                                       const Tolerance& tolerance = default_tolerance,
-                                       const Evaluations& evaluations = {}) const {
-    // A steep step of the integrand is a narrow peak of its derivative, which might be missed.
-    std::shared_ptr<detail::Meshes<T>> meshes;
+  auto gradient(F f, const B& breaks, const Range& parameters,
+                const Tolerance& tolerance = default_tolerance,
+                const Evaluations& evaluations = {}) const {
     return run_call(*this, N, [&](detail::Call& call) {
-      const auto integrate = [&](const detail::LineIntegrand<T>& g, std::uint64_t least) {
-        Evaluations bounds = evaluations;
-        if (bounds.most != 0) least = std::min(least, bounds.most);
-        bounds.least = std::max(bounds.least, least);
-        return detail::integrate_adaptively<T>(call, g, breaks, tolerance, bounds, &meshes);
-      };
-      return detail::integral_gradient<T>(call, parameters, f, breaks, integrate);
+      detail::TracedParametricIntegrand<T, Range, F, Breaks> g(parameters, f);
+      check_adaptive<decltype(g)::outputs>();
+      return detail::shaped<decltype(g)::outputs>(
+          Gradients::adaptive(call, g.erased(), breaks, tolerance, evaluations));
     });
   }
 
+  /// The same for `f(x, member, p)` and each member of a `family`, as a vector.
+  template <Map F, detail::ParameterRange Family, detail::ParameterRange Range>
+  auto gradient(F f, double a, double b, const Family& family, const Range& parameters,
+                const Tolerance& tolerance = default_tolerance,
+                const Evaluations& evaluations = {}) const {
+    return gradient(std::move(f), Breaks{a, b}, family, parameters, tolerance, evaluations);
+  }
+
+  template <Map F, std::same_as<Breaks> B, detail::ParameterRange Family,
+            detail::ParameterRange Range>
+  auto gradient(F f, const B& breaks, const Family& family, const Range& parameters,
+                const Tolerance& tolerance = default_tolerance,
+                const Evaluations& evaluations = {}) const {
+    using Given = detail::ElementOf<Family>;
+    if constexpr (Real<Given> && !std::is_same_v<Given, T>) {
+      return gradient(std::move(f), breaks, converted(family), parameters, tolerance, evaluations);
+    } else {
+      return run_call(*this, N, [&](detail::Call& call) {
+        detail::TracedParametricIntegrand<T, Range, F, Breaks, Given> g(parameters, f);
+        check_adaptive<decltype(g)::outputs>();
+        return detail::each_shaped<decltype(g)::outputs>(Gradients::of_family(
+            call, g.erased(), breaks, detail::as_source(family).array(), tolerance, evaluations));
+      });
+    }
+  }
+
   template <Map F, detail::ParameterRange Range, std::integral I>
-  Differentiated<Integral<T>> gradient(F f, double a, double b, const Range& parameters, Rule rule,
-                                       I steps,
-                                       const Tolerance& tolerance = default_tolerance) const {
+  auto gradient(F f, double a, double b, const Range& parameters, Rule rule, I steps,
+                const Tolerance& tolerance = default_tolerance) const {
     return run_call(*this, N, [&](detail::Call& call) {
-      const auto integrate = [&](const detail::LineIntegrand<T>& g, std::uint64_t /*least*/) {
-        return by_rule(call, g, a, b, rule, steps, tolerance);
+      const auto integrate = [&](const detail::LineIntegrand<T>& one) {
+        return by_rule(call, one, a, b, rule, steps, tolerance);
       };
-      return detail::integral_gradient<T>(call, parameters, f, Breaks{a, b}, integrate);
+      detail::TracedParametricIntegrand<T, Range, F, Breaks> g(parameters, f);
+      return detail::shaped<decltype(g)::outputs>(
+          Gradients::by_rule(call, g.erased(), Breaks{a, b}, integrate));
     });
   }
 
   template <Map F, detail::ParameterRange Range, detail::BoxMethod G = Sobol>
-  Differentiated<Integral<T>> gradient(F f, const Box& box, const Range& parameters,
-                                       const G& method = {},
-                                       const Tolerance& tolerance = detail::box_tolerance<G>,
-                                       const Evaluations& evaluations = {}) const {
+  auto gradient(F f, const Box& box, const Range& parameters, const G& method = {},
+                const Tolerance& tolerance = detail::box_tolerance<G>,
+                const Evaluations& evaluations = {}) const {
     return run_call(*this, N, [&](detail::Call& call) {
-      const auto integrate = [&](const detail::BoxIntegrand<T>& g, std::uint64_t /*least*/) {
-        return over_box(call, g, box, method, tolerance, evaluations);
+      const auto integrate = [&](const detail::BoxIntegrand<T>& one) {
+        return over_box(call, one, box, method, tolerance, evaluations);
       };
-      return detail::integral_gradient<T>(call, parameters, f, box, integrate);
+      detail::TracedParametricIntegrand<T, Range, F, Box> g(parameters, f);
+      return detail::shaped<decltype(g)::outputs>(
+          Gradients::over_box(call, g.erased(), box, integrate, std::is_same_v<G, Vegas>));
     });
   }
 
  private:
   using Results = std::vector<Integral<T>>;
+  using Gradients = detail::IntegralGradients<T>;
 
   template <std::size_t Outputs>
   static void check_adaptive() {
     static_assert(Outputs <= 64, "clfold: an adaptive integral takes up to 64 outputs");
   }
 
-  /// The results from `first` on, as the integrand gives its outputs: one alone, or an array.
-  template <std::size_t Outputs>
-  static auto shaped(const Results& results, std::size_t first = 0) {
-    if constexpr (Outputs == 1) {
-      return results[first];
-    } else {
-      std::array<Integral<T>, Outputs> all;
-      std::copy_n(&results[first], Outputs, all.begin());
-      return all;
-    }
-  }
-
-  /// The same for each member of a family.
-  template <std::size_t Outputs>
-  static auto each_shaped(Results&& results) {
-    if constexpr (Outputs == 1) {
-      return Results(std::move(results));
-    } else {
-      std::vector<std::array<Integral<T>, Outputs>> all(results.size() / Outputs);
-      for (std::size_t i = 0; i < all.size(); ++i) all[i] = shaped<Outputs>(results, i * Outputs);
-      return all;
-    }
+  /// On the host, so that a float integral needs no fp64.
+  template <class Range>
+  static std::vector<T> converted(const Range& members) {
+    std::vector<T> all(detail::count_of(members));
+    for (std::size_t i = 0; i < all.size(); ++i)
+      all[i] = static_cast<T>(detail::data_of(members)[i]);
+    return all;
   }
 
   template <class I>

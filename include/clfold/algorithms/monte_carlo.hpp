@@ -86,15 +86,16 @@ class MonteCarlo : public detail::Reducer {
   }
 
   /// The estimate with its derivative by each of the `parameters`, which the payoff takes last.
+  /// Several outputs give an array of such results.
   template <Source S, detail::ParameterRange Range, Map M>
-  Differentiated<Estimate<T>> gradient(const S& source, const Range& parameters, M payoff) const {
+  auto gradient(const S& source, const Range& parameters, M payoff) const {
     return mean_gradient(source, parameters, payoff, {});
   }
 
   /// The same until all estimates meet the tolerance.
   template <Source S, detail::ParameterRange Range, Map M>
-  Differentiated<Estimate<T>> gradient(const S& source, const Range& parameters, M payoff,
-                                       const Tolerance& tolerance, Least least = {}) const {
+  auto gradient(const S& source, const Range& parameters, M payoff, const Tolerance& tolerance,
+                Least least = {}) const {
     return mean_gradient(source, parameters, payoff, {tolerance, least});
   }
 

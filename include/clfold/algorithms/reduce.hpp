@@ -82,9 +82,10 @@ class Reduce : public detail::Reducer {
   }
 
   /// The result with its derivative by each of the `parameters`, which the map takes last.
+  /// Several outputs give an array of such results.
   template <Source S, detail::ParameterRange Range, Map M>
     requires(Real<T> && (std::same_as<Op, op::Sum> || std::same_as<Op, op::CompensatedSum>))
-  Differentiated<T> gradient(const S& source, const Range& parameters, M map) const {
+  auto gradient(const S& source, const Range& parameters, M map) const {
     return run_call(*this, N, [&](detail::Call& call) {
       return detail::Gradients<T>::template of_sum<Op>(call, detail::as_source(source), parameters,
                                                        map);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "clfold/algorithms/accumulator.hpp"
+#include "clfold/algorithms/differentiated.hpp"
 #include "clfold/algorithms/running/cells.hpp"
 #include "clfold/core/memory.hpp"
 #include "clfold/inputs/mapping.hpp"
@@ -148,8 +149,14 @@ struct TallyTrace {
   /// Gives the job its tallies and its map.
   template <class S, std::size_t K, class Body>
   static void record(TallyJob& job, const S& source, const KeyCounts<K>& keys, Body& body) {
+    record_job<T>(job.map, lay_out(job, source, keys, body));
+  }
+
+  /// Gives the job its tallies, and returns what traces its map at a position.
+  template <class S, std::size_t K, class Body>
+  static auto lay_out(TallyJob& job, const S& source, const KeyCounts<K>& keys, Body& body) {
     for (const std::uint64_t count : keys.each) job.shape.add((count + 1) * job.batches.at_once);
-    record_job<T>(job.map, [&](const Position& position) {
+    return [&](const Position& position) {
       std::array<TallyAdder<T>, K> adders;
       connect(adders, job, keys.each, position);
       unsigned runs = 0;
@@ -160,7 +167,7 @@ struct TallyTrace {
       });
       job.halvings = std::countr_zero(runs);
       output(Value<std::uint32_t>(constant(0)));
-    });
+    };
   }
 
  private:
@@ -295,6 +302,17 @@ class Tally : public detail::Reducer {
   template <detail::Count I, std::size_t K>
   [[nodiscard]] auto accumulator(const I (&keys)[K]) const {  // NOLINT(modernize-avoid-c-arrays)
     return Accumulator(*this, N, detail::TallyTotal<T, K, true>(keys));
+  }
+
+  /// For each key, its sum with the derivative by each of the `parameters`, which the body takes
+  /// last.
+  template <Source S, detail::Count I, detail::ParameterRange Range, Map Body>
+    requires Real<T>
+  std::vector<Differentiated<T>> gradient(const S& source, I keys, const Range& parameters,
+                                          Body body) const {
+    return run_call(*this, N, [&](detail::Call& call) {
+      return detail::Gradients<T>::of_tally(call, source, keys, parameters, body);
+    });
   }
 
   /// The program that the call would build on `device()`. Nothing is built or launched.

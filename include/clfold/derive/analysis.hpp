@@ -13,9 +13,15 @@ struct Jump {
   bool is_singular;  // It only divides by something that may be 0.
 };
 
-struct DerivativeAnalysis {
-  std::vector<Jump> jumps;
+/// Those that can reach some results.
+struct Jumps {
+  std::vector<Jump> all;
   const char* draw = nullptr;  // A discrete one that depends on a seed.
+};
+
+struct DerivativeAnalysis {
+  Jumps jumps;
+  std::vector<Jumps> of_each;  // Result.
   double work = 0;             // The operations that the derivatives add to the text.
   bool is_flat = true;         // Whether no result changes smoothly.
 };

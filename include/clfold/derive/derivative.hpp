@@ -1,11 +1,15 @@
 // Derivatives inside a map, and a step that has one.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "clfold/derive/differentiation.hpp"
 #include "clfold/math/exact.hpp"
+#include "clfold/trace/region.hpp"
 #include "clfold/trace/smoothness.hpp"
 
 namespace clfold {
@@ -34,9 +38,10 @@ auto as_reals(const Y& y) {
   }
 }
 
-/// At one point for all elements, the mean of a derivative is taken for the derivative of the mean.
-/// It is not, if the slope jumps, or if jumps are all that there is.
-CLFOLD_FUNCTION void note_lost_jump(NodeId opening, const DerivativeAnalysis& analysis);
+/// Refuses a discrete draw. And at one point for all elements, the mean of a derivative is taken
+/// for the derivative of the mean. It is not, if the slope jumps, or if jumps are all that there
+/// is.
+CLFOLD_FUNCTION void check_jumps(const Differentiation& differentiation);
 
 template <class T, class F>
 auto record_derivative(F& f, const Value<T>& x) {
@@ -50,52 +55,41 @@ auto record_derivative(F& f, const Value<T>& x) {
       },
       y);
   const std::vector<NodeId> slopes = differentiation.slopes(results, 1);
-  if (const char* draw = differentiation.analysis.draw) {
-    fail<InvalidArgument>({"a ", draw, " variate moves in steps, so it has no derivative"});
-  }
-  note_lost_jump(differentiation.opening(), differentiation.analysis);
+  check_jumps(differentiation);
   const NodeId* next = slopes.data();
   for_each_leaf([&]<class R>(Value<R>& leaf) { leaf = value_at<R>(*next++); }, y);
   return y;
 }
 
-/// In `replay`, a generator is on the host, and cannot follow a function that is traced.
-class WithoutRegions final : public LoopObserver {  // NOLINT(*-virtual-class-destructor)
- public:
-  void before_loop() override { has_loop_ = true; }
-  void around(const Callback& /*region*/, bool /*repeats*/) override { refuse(); }
+template <class F, class T, std::size_t K>
+auto record_gradient(F& f, const std::array<Value<T>, K>& x) {
+  // The opening says whether the point differs between elements.
+  const auto differs = [](const Value<T>& one) { return !is_uniform(one); };
+  const auto varying = std::find_if(x.begin(), x.end(), differs);
+  Differentiation differentiation(varying != x.end() ? *varying : x[0]);
+  const auto seeds = array_of<K>([&](std::size_t i) {
+    return value_at<T>(differentiation.seed(node_of(x[i]), static_cast<std::uint32_t>(i)));
+  });
+  static_assert(Numeric<std::remove_cvref_t<decltype(f(seeds))>>,
+                "clfold: the function of value_and_gradient returns one value");
+  const auto y = as_reals<T>(f(seeds));
+  const std::vector<NodeId> slopes = differentiation.gradient(node_of(y), K, type_of<T>);
+  check_jumps(differentiation);
+  return std::pair{y, array_of<K>([&](std::size_t i) { return value_at<T>(slopes[i]); })};
+}
 
-  void check(const Recorder& recorder) const {
-    if (recorder.has_drawn && has_loop_) refuse();
-  }
+/// The outputs that `trace` records, with their derivatives, as numbers of a `replay`.
+CLFOLD_FUNCTION std::vector<Operand> interpret_derivatives(const Callback& trace);
 
- private:
-  [[noreturn]] static void refuse() {
-    fail<InvalidArgument>(
-        {"replay cannot follow a sample through a derivative whose function branches, loops "
-         "unevenly, or draws in a loop; Transform can, on samples(i, i + 1, generator)"});
-  }
-
-  bool has_loop_ = false;
-};
-
-/// The outputs of the `recorder`'s graph, as numbers of a `replay`.
-CLFOLD_FUNCTION std::vector<Operand> interpret_derivatives(const Recorder& recorder);
-
-template <class T, class F>
-auto derivative_on_host(F& f, const Value<T>& x) {
-  const Recorder* outer = Recorder::innermost();
-  Graph graph;
-  Recorder recorder(&graph);
-  WithoutRegions watch;
-  if (outer != nullptr && outer->observer != nullptr) recorder.observer = &watch;
-  auto slopes = record_derivative(f, x);
-  watch.check(recorder);
-  output(slopes);
-  const std::vector<Operand> numbers = interpret_derivatives(recorder);
+/// What `record()` gives, in the current trace or else as numbers.
+template <class Record>
+auto differentiate(const Record& record) {
+  if (Recorder::recording()) return record();
+  const std::vector<Operand> numbers = interpret_derivatives([&] { output(record()); });
+  decltype(record()) results;
   std::size_t next = 0;
-  for_each_leaf([&]<class R>(Value<R>& leaf) { leaf = Access::from<R>(numbers[next++]); }, slopes);
-  return slopes;
+  for_each_leaf([&]<class R>(Value<R>& leaf) { leaf = Access::from<R>(numbers[next++]); }, results);
+  return results;
 }
 
 }  // namespace detail
@@ -110,9 +104,16 @@ auto derivative(F&& f, const detail::Yielding<U>& x) {
     detail::refuse_text();
     return at;
   } else {
-    return detail::Recorder::recording() ? detail::record_derivative(f, at)
-                                         : detail::derivative_on_host(f, at);
+    return detail::differentiate([&] { return detail::record_derivative(f, at); });
   }
+}
+
+/// The pair of `f(x)` and its derivative by each element of `x`, inside a map, for a few times the
+/// cost of `f` alone. What `f` captures counts as fixed.
+template <class F, Real T, std::size_t K>
+  requires(K > 0) && std::invocable<F&, const std::array<Value<T>, K>&>
+auto value_and_gradient(F&& f, const std::array<Value<T>, K>& x) {
+  return detail::differentiate([&] { return detail::record_gradient(f, x); });
 }
 
 /// Rises from 0 at `x = -width / 2` to 1 at `width / 2`, with two continuous derivatives. In place

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "clfold/derive/derivative.hpp"
@@ -10,16 +11,48 @@
 
 CLFOLD_BEGIN_WARM
 
-CLFOLD_FUNCTION void note_lost_jump(NodeId opening, const DerivativeAnalysis& analysis) {
+CLFOLD_FUNCTION void check_jumps(const Differentiation& differentiation) {
+  const DerivativeAnalysis& analysis = differentiation.analysis;
+  if (const char* draw = analysis.jumps.draw)
+    fail<InvalidArgument>({"a ", draw, " variate moves in steps, so it has no derivative"});
+  const NodeId opening = differentiation.opening();
   const Recorder& recorder = Recorder::current();
   Graph& graph = recorder.graph();
   if (recorder.derivative_depth != 1 || graph[graph[opening].a].varying) return;
-  for (const Jump& jump : analysis.jumps) {
+  for (const Jump& jump : analysis.jumps.all) {
     if (jump.differs && (jump.is_kink || analysis.is_flat)) graph.lost_jump = jump.name;
   }
 }
 
-CLFOLD_FUNCTION std::vector<Operand> interpret_derivatives(const Recorder& recorder) {
+/// In `replay`, a generator is on the host, and cannot follow a function that is traced. Its later
+/// draws depend on how many outermost regions that function meets, so the trace counts them.
+class RegionCounter final : public LoopObserver {  // NOLINT(*-virtual-class-destructor)
+ public:
+  void before_loop() override { has_region_ = true; }
+  void around(const Callback& region, bool /*repeats*/) override {
+    has_region_ = true;
+    const bool is_outermost = !std::exchange(is_inside_, true);
+    if (is_outermost) count_.set(count_.get() + constant(1));
+    region();
+    is_inside_ = !is_outermost;
+  }
+
+  [[nodiscard]] Value<std::uint64_t> count() const {
+    if (Recorder::current().has_drawn && has_region_) {
+      fail<InvalidArgument>(
+          {"replay cannot follow a sample through a derivative whose function both draws and loops "
+           "or branches; Transform can, on samples(i, i + 1, generator)"});
+    }
+    return count_.get();
+  }
+
+ private:
+  Variable<std::uint64_t> count_{constant(0)};
+  bool has_region_ = false;
+  bool is_inside_ = false;
+};
+
+inline std::vector<Operand> interpret_outputs(const Recorder& recorder) {
   Graph& graph = recorder.graph();
   if (graph.has_checks) FaultPass::apply(graph, true);
   Graph made;
@@ -38,6 +71,26 @@ CLFOLD_FUNCTION std::vector<Operand> interpret_derivatives(const Recorder& recor
         note_fault(graph.faults[numbers.end()[-2].bits - 1], numbers.back().bits);
     for (Operand& number : numbers) number.trace = fault;
   }
+  return numbers;
+}
+
+CLFOLD_FUNCTION std::vector<Operand> interpret_derivatives(const Callback& trace) {
+  const Recorder* outer = Recorder::innermost();
+  LoopObserver* stream = outer != nullptr ? outer->observer : nullptr;
+  std::vector<Operand> numbers;
+  std::uint64_t regions = 0;
+  {
+    Graph graph;
+    Recorder recorder(&graph);
+    RegionCounter counter;
+    if (stream != nullptr) recorder.observer = &counter;
+    trace();
+    const std::size_t place = graph.outputs.size();
+    output(counter.count());
+    numbers = interpret_outputs(recorder);
+    regions = numbers[place].bits;
+  }
+  for (; stream != nullptr && regions != 0; --regions) stream->around([] {}, false);
   return numbers;
 }
 

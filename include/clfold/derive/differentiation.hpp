@@ -21,7 +21,8 @@ CLFOLD_FUNCTION void write_derivatives(const Graph& from, Graph& to, const RuleS
 /// One differentiation, of all that the current trace records while it lives.
 class Differentiation {
  public:
-  /// By the value `point`, or by parameters. With a `chosen` number, only by that one.
+  /// By the value `point`, or by parameters. With a `chosen` number, the directions stand for
+  /// the parameters from that one on.
   template <Real T>
   explicit Differentiation(const Value<T>& point, NodeId chosen = no_node)
       : rules_{rules_in<float>(), rules_in<double>()}, opening_(open(node_of(point), chosen)) {
@@ -34,14 +35,25 @@ class Differentiation {
   ~Differentiation() { --recorder_.derivative_depth; }
 
   [[nodiscard]] NodeId opening() const { return opening_; }
+  [[nodiscard]] const RuleSet& rules() const { return rules_; }
+
+  /// Those on the way to these nodes, before any derivative has been asked for.
+  [[nodiscard]] CLFOLD_FUNCTION Jumps jumps_of(std::span<const NodeId> results) const;
 
   /// For each result, its derivative in each direction.
   CLFOLD_FUNCTION std::vector<NodeId> slopes(std::span<const NodeId> results,
                                              std::size_t directions);
 
-  /// A node that must be an output. It adds the result's derivative by each parameter to a tally of
-  /// that result's type, from `first_key` on.
-  CLFOLD_FUNCTION NodeId adjoints(NodeId result, NodeId first_key);
+  /// A value that varies, as the one of this number.
+  CLFOLD_FUNCTION NodeId seed(NodeId value, std::uint32_t number);
+
+  /// The result's derivative by each of `count` such seeds of this `type`, in the cheaper mode.
+  CLFOLD_FUNCTION std::vector<NodeId> gradient(NodeId result, std::size_t count, Type type);
+
+  /// A node that must be an output. It adds each result's derivative by each parameter to a tally
+  /// of that result's type, from that result's first key on.
+  CLFOLD_FUNCTION NodeId adjoints(std::span<const NodeId> results,
+                                  std::span<const NodeId> first_keys);
 
   DerivativeAnalysis analysis;
 

@@ -17,15 +17,15 @@ using Directions = std::uint32_t;
 /// The section starts with the seed that opens it.
 class Flow {
  public:
-  /// With one direction, all seeds belong to it.
+  /// With one direction, or if the opening chooses the parameters, all seeds belong to each.
   Flow(const Section& section, std::span<const NodeId> results, std::size_t directions)
       : section_(section), notes_(section) {
     const Directions all = (Directions{1} << directions) - 1;
     for (NodeId id = section.first; id < section.end; ++id) {
       Note& note = notes_[id];
       if (section.is_own_seed(id)) {
-        const bool is_one =
-            directions > 1 && id != section.first && section[section[id].b].code == Code::literal;
+        const bool is_one = directions > 1 && section[section.first].b == no_node &&
+                            id != section.first && section[section[id].b].code == Code::literal;
         note.varies = is_one ? Directions{1} << section[section[id].b].data : all;
       } else if (section.is_real(id)) {
         find_sources(id, note);

@@ -5,11 +5,13 @@
 #include <vector>
 
 #include "clfold/derive/chains.hpp"
+#include "clfold/derive/tallied.hpp"
 #include "clfold/trace/tree.hpp"
 
 CLFOLD_BEGIN_WARM
 
-/// Records the section again, with tangents. Its regions stay as they are.
+/// Records the section again, with tangents. Its regions stay as they are. A result may be an add
+/// to a tally, whose derivative in direction `k` is then added `k + 1` keys further on.
 class Forward {
  public:
   Forward(const Section& section, std::span<const NodeId> results, std::size_t directions)
@@ -56,6 +58,12 @@ class Forward {
     const Terms terms(section_.rules, node.type);
     if (section_.is_own_seed(id)) {
       for_each_direction(id, [&](std::size_t direction) { return of_seed(node, direction); });
+    } else if (node.code == Code::tally) {
+      for_each_direction(id, [&](std::size_t direction) {
+        const Value<std::uint32_t> further = static_cast<std::uint32_t>(direction + 1);
+        return add_to_tally(section_.rules, node.type, copies.of(node.a), node_of(further),
+                            terms.or_zero(tangent(node.b, direction)));
+      });
     } else if (row_of(node.code).role >= Role::reads) {
       // A variable has a twin for each direction, to which the same happens.
       for_each_direction(id, [&](std::size_t direction) {
@@ -97,18 +105,22 @@ class Forward {
     return sum;
   }
 
+  /// The number of the parameter that a direction stands for.
+  [[nodiscard]] NodeId parameter_at(std::size_t direction) const {
+    const NodeId chosen = section_[section_.first].b;
+    if (chosen != no_node && direction == 0) return chosen;
+    const Value<std::uint32_t> number = static_cast<std::uint32_t>(direction);
+    return node_of(chosen != no_node ? value_at<std::uint32_t>(chosen) + number : number);
+  }
+
   /// 1 if the seed is the parameter that this direction stands for.
   [[nodiscard]] NodeId of_seed(const Node& seed, std::size_t direction) const {
     const Terms terms(section_.rules, seed.type);
     const NodeId chosen = section_[section_.first].b;
     if (seed.c == no_node || (chosen == no_node && section_[seed.b].code == Code::literal))
       return terms.number(1);
-    Recorder& recorder = Recorder::current();
-    const NodeId wanted =
-        chosen != no_node
-            ? chosen
-            : recorder.add({.code = Code::literal, .type = Type::u32, .data = direction});
-    const NodeId is_it = recorder.add({.code = Code::equal, .a = copies.of(seed.b), .b = wanted});
+    const NodeId is_it = Recorder::current().add(
+        {.code = Code::equal, .a = copies.of(seed.b), .b = parameter_at(direction)});
     return terms.apply(Code::select, is_it, terms.number(1), terms.number(0));
   }
 

@@ -15,9 +15,8 @@ CLFOLD_BEGIN_WARM
 class JumpFinder {
  public:
   JumpFinder(const Section& section, const Flow& flow, std::span<const NodeId> results)
-      : section_(section), flow_(flow), matters_(section), hints_(section, nullptr) {
-    for (const NodeId id : results) matters_[id] = 1;
-    while (spread()) continue;
+      : section_(section), flow_(flow), hints_(section, nullptr) {
+    const Notes<char> matters = relevant_nodes(section, results);
     const std::vector<SmoothnessHint>& all = section.graph.smoothness_hints;
     // The inner of two ends first, and so has the last word.
     for (std::size_t i = all.size(); i > 0 && all[i - 1].end > section.first; --i) {
@@ -26,31 +25,13 @@ class JumpFinder {
     NodeId inner = section.end;  // Where the widest inner derivative around a node opens.
     for (NodeId id = section.end; id-- > section.first;) {
       if (section[id].code == Code::slope) inner = std::min(inner, section[id].b);
-      if (matters_[id] != 0) inspect(id, id > inner);
+      if (matters.at(id) != 0) inspect(id, id > inner);
     }
   }
 
-  std::vector<Jump> found;
-  const char* draw = nullptr;  // A discrete one that depends on a seed.
+  Jumps found;
 
  private:
-  bool spread() {
-    bool again = false;
-    for (NodeId id = section_.end; id-- > section_.first;) {
-      const Node node = section_[id];
-      if (row_of(node.code).role == Role::changes) matters_[id] = matters_.at(node.a);
-      const auto reach = [&](NodeId other) {
-        if (matters_[id] == 0 || other == no_node) return;
-        again |= std::exchange(matters_[other], 1) == 0 &&
-                 row_of(section_[other].code).role == Role::declares;
-      };
-      for (std::size_t i = 0; i < Graph::operand_count(node); ++i)
-        reach(section_.graph.operand(node, i));
-      reach(node.scope);
-    }
-    return again;
-  }
-
   /// Inside a derivative, a bend of the function is a jump of that derivative.
   void inspect(NodeId id, bool is_differentiated) {
     const Node node = section_[id];
@@ -63,7 +44,7 @@ class JumpFinder {
       if (steps || (bends && is_differentiated)) add({name, node.varying, !steps, false});
     };
     if (const SmoothnessHint* hint = hints_[id]) {
-      if (hint->smoothness == Smoothness::jumps && hint->name != nullptr) draw = hint->name;
+      if (hint->smoothness == Smoothness::jumps && hint->name != nullptr) found.draw = hint->name;
       note(hint->name != nullptr ? hint->name : "interpolate",
            hint->smoothness == Smoothness::jumps, hint->smoothness == Smoothness::kinks);
       return;
@@ -84,12 +65,12 @@ class JumpFinder {
   }
 
   void add(const Jump& jump) {
-    for (Jump& known : found) {
+    for (Jump& known : found.all) {
       if (std::string_view(known.name) != jump.name) continue;
       known.differs = known.differs || jump.differs;
       return;
     }
-    found.push_back(jump);
+    found.all.push_back(jump);
   }
 
   static const char* public_name(std::string_view name) {
@@ -128,7 +109,6 @@ class JumpFinder {
 
   const Section& section_;
   const Flow& flow_;
-  Notes<char> matters_;  // To a result, in any way.
   Notes<const SmoothnessHint*> hints_;
 };
 

@@ -25,6 +25,8 @@ struct PartialDerivative {
   /// For `where` and `unless`, in place of 1. At a tie it is a half, and both inputs have it.
   NodeId share = no_node;
   std::array<NodeId, 2> scales{no_node, no_node};  // Further factors, where a chain starts.
+  /// False if an adjoint of 0 gives the same whether or not the value has overflowed.
+  bool needs_value = true;
 
   [[nodiscard]] bool has_factor() const {
     return kind == Kind::factor || kind == Kind::steep_factor;
@@ -98,6 +100,8 @@ class Rules {
   [[nodiscard]] virtual NodeId times_tangent(NodeId tangent, NodeId slope, NodeId input) const = 0;
   [[nodiscard]] virtual NodeId times_adjoint(NodeId adjoint, NodeId slope, NodeId value,
                                              bool is_steep) const = 0;
+  [[nodiscard]] virtual NodeId plus_times_adjoint(NodeId sum, NodeId adjoint, NodeId slope,
+                                                  bool is_for_seed) const = 0;
 
  protected:
   ~Rules() = default;

@@ -10,6 +10,7 @@
 #include "clfold/derive/forward.hpp"
 #include "clfold/derive/jumps.hpp"
 #include "clfold/derive/reverse.hpp"
+#include "clfold/ir/array_capacity.hpp"
 
 CLFOLD_BEGIN_WARM
 
@@ -17,8 +18,12 @@ inline DerivativeAnalysis analyse_derivative(Graph& graph, const Section& sectio
                                              std::span<const NodeId> results,
                                              std::size_t directions) {
   const Flow flow(section, results, directions);
-  const JumpFinder jumps(section, flow, results);
-  DerivativeAnalysis analysis{jumps.found, jumps.draw};
+  DerivativeAnalysis analysis{JumpFinder(section, flow, results).found, {}};
+  for (const NodeId& id : results) {
+    const bool is_known = results.size() == 1 || analysis.jumps.all.empty();
+    analysis.of_each.push_back(is_known ? analysis.jumps
+                                        : JumpFinder(section, flow, {&id, 1}).found);
+  }
   for (const NodeId id : results) analysis.is_flat = analysis.is_flat && flow.active(id) == 0;
   const auto count = [&](NodeId id) {
     const Node node = section[id];
@@ -47,8 +52,55 @@ CLFOLD_FUNCTION std::vector<NodeId> Differentiation::slopes(std::span<const Node
   return all;
 }
 
-CLFOLD_FUNCTION NodeId Differentiation::adjoints(NodeId result, NodeId first_key) {
-  close({&result, 1}, 1, 2);
+CLFOLD_FUNCTION Jumps Differentiation::jumps_of(std::span<const NodeId> results) const {
+  const Section section(graph_, opening_, rules_);
+  return JumpFinder(section, Flow(section, results, 1), results).found;
+}
+
+CLFOLD_FUNCTION NodeId Differentiation::seed(NodeId value, std::uint32_t number) {
+  const NodeId literal =
+      recorder_.add({.code = Code::literal, .type = Type::u32, .data = number}, 0);
+  return recorder_.add(
+      {.code = Code::seed, .type = graph_[value].type, .a = value, .b = literal, .c = opening_}, 0);
+}
+
+CLFOLD_FUNCTION std::vector<NodeId> Differentiation::gradient(NodeId result, std::size_t count,
+                                                              Type type) {
+  constexpr std::size_t most_without_tape = 4;  // So many tangents cost about as much as a tape.
+  const Section section(graph_, opening_, rules_);
+  const auto has = [&](const auto& test) {
+    const auto is_it = [&](NodeId id) { return test(graph_[id]); };
+    return std::any_of(graph_.nodes.begin() + opening_, graph_.nodes.end(), test) ||
+           std::any_of(section.earlier().begin(), section.earlier().end(), is_it);
+  };
+  const bool has_tape = count_recurrences(section, Flow(section, {&result, 1}, 1)) != 0;
+  std::vector<NodeId> all;
+  if (count == 1 || (has_tape && count <= most_without_tape)) {
+    for (const NodeId id : slopes({&result, 1}, count))
+      all.push_back(Terms(rules_, type).converted(id));
+    return all;
+  }
+  close({&result, 1}, 1, has_tape ? 2 : 0);
+  // An inner derivative can hide a recurrence from that count.
+  const bool takes_arrays =
+      has_tape || has([](const Node& node) { return node.code == Code::cells; }) ||
+      (has([](const Node& node) { return node.code == Code::slope; }) && has([](const Node& node) {
+         return opens_region(node.code) && node.code != Code::begin_if;
+       }));
+  // `settle_array_capacities` will allow for them, once the map's own are known.
+  if (takes_arrays) graph_.private_bytes = std::max<std::size_t>(graph_.private_bytes, 1);
+  const NodeId mark = recorder_.add({.code = Code::literal, .data = takes_arrays ? 1U : 0U}, 0);
+  for (std::size_t i = 0; i < count; ++i) {
+    all.push_back(recorder_.add(
+        {.code = Code::slope, .type = type, .a = result, .b = opening_, .c = mark, .data = i}, 0));
+  }
+  return all;
+}
+
+CLFOLD_FUNCTION NodeId Differentiation::adjoints(std::span<const NodeId> results,
+                                                 std::span<const NodeId> first_keys) {
+  constexpr std::size_t most_counted = 8;  // Many results seldom each need all of a map.
+  close(results, 1, 2 * static_cast<double>(std::min(results.size(), most_counted)));
   // The way back copies arrays and saves the states of loops, which an inner derivative can add.
   const auto may_save = [](const Node& node) {
     return node.code == Code::cells || node.code == Code::begin_loop ||
@@ -56,8 +108,20 @@ CLFOLD_FUNCTION NodeId Differentiation::adjoints(NodeId result, NodeId first_key
   };
   if (std::any_of(graph_.nodes.begin(), graph_.nodes.end(), may_save))
     graph_.private_bytes = Graph::derived_limit;
-  return recorder_.add(
-      {.code = Code::adjoints, .type = Type::u32, .a = result, .b = opening_, .c = first_key}, 0);
+  std::vector<NodeId> all;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    all.push_back(recorder_.add({.code = Code::adjoints,
+                                 .type = Type::u32,
+                                 .a = results[i],
+                                 .b = opening_,
+                                 .c = first_keys[i]},
+                                0));
+  }
+  NodeId joined =
+      all.empty() ? recorder_.add({.code = Code::literal, .type = Type::u32}, 0) : all[0];
+  for (std::size_t i = 1; i < all.size(); ++i)
+    joined = recorder_.add({.code = Code::bit_or, .type = Type::u32, .a = joined, .b = all[i]}, 0);
+  return joined;
 }
 
 CLFOLD_FUNCTION NodeId Differentiation::open(NodeId point, NodeId chosen) {
@@ -80,6 +144,18 @@ CLFOLD_FUNCTION void Differentiation::close(std::span<const NodeId> results, std
   graph_.cost += growth * (graph_.cost - cost_);
 }
 
+/// What the tapes of each way back may take. The derivative of a tape needs as many again.
+inline std::uint64_t tape_bytes_for(const Graph& graph, NodeId opening) {
+  std::uint64_t sweeps = 0;
+  for (const Node& node : graph.nodes) {
+    const bool is_one =
+        node.code == Code::adjoints || (takes_reverse_arrays(graph, node) && node.data == 0);
+    sweeps += is_one ? 1U : 0U;
+  }
+  const std::uint64_t copies = graph[opening].data != 0 ? most_directions : 1;
+  return Graph::private_limit / std::max<std::uint64_t>(sweeps * copies, 1);
+}
+
 // Where a differentiation closes, the pass takes back what it has copied since the opening, and
 // records that with its derivatives. So an outer one finds ordinary operations.
 CLFOLD_FUNCTION void write_derivatives(const Graph& from, Graph& to, const RuleSet& rules) {
@@ -94,10 +170,12 @@ CLFOLD_FUNCTION void write_derivatives(const Graph& from, Graph& to, const RuleS
       continue;
     }
     std::vector<NodeId> results;
+    std::vector<NodeId> first_keys;
     std::size_t directions = 1;
     NodeId end = id;
     for (; end < whole.end && from[end].code == node.code && from[end].b == node.b; ++end) {
       results.push_back(copies.of(from[end].a));
+      first_keys.push_back(copies.of(from[end].c));
       directions = std::max<std::size_t>(directions, from[end].data + 1);
     }
     const Section section(to, copies.of(node.b), rules);
@@ -105,9 +183,22 @@ CLFOLD_FUNCTION void write_derivatives(const Graph& from, Graph& to, const RuleS
     const auto follow = [&](const Rewriter& again) {
       for (NodeId k = node.b; k < id; ++k) copies.let(k, again.of(copies.of(k)));
     };
+    const std::uint64_t tape_bytes = node.c != no_node ? tape_bytes_for(from, node.b) : 0;
     if (node.code == Code::adjoints) {
-      follow(Reverse(section, results[0], copies.of(node.c), from[node.a].type).copies);
-      copies.let(id++, Recorder::current().add({.code = Code::literal, .type = node.type}));
+      for (std::size_t i = 0; i < results.size(); ++i) {
+        const Reverse reverse(section, {results[i], first_keys[i], tape_bytes, i == 0});
+        if (i == 0) follow(reverse.copies);
+        copies.let(id++, Recorder::current().add({.code = Code::literal, .type = node.type}));
+      }
+      continue;
+    }
+    if (node.c != no_node) {
+      const Reverse reverse(section, {results[0], no_node, tape_bytes});
+      follow(reverse.copies);
+      const Terms terms(section.rules, node.type);
+      // Adding 0 hides the sign that marks an untouched adjoint.
+      for (; id < end; ++id)
+        copies.let(id, terms.plus(reverse.slope(from[id].data), terms.number(0)));
       continue;
     }
     const Forward forward(section, results, directions);

@@ -41,4 +41,16 @@ Value<T> adjoint_product(const Value<T>& adjoint, const Value<T>& slope, const V
   return call(Steep ? "steep_adjoint_product" : "adjoint_product", body, adjoint, slope, value);
 }
 
+/// `sum` plus an `adjoint_product` that is not steep, in a third of the operations. The sum for a
+/// seed meets no further slope, and so need not tell by `MarksZero` that it has been touched.
+template <bool MarksZero, class T>
+Value<T> add_adjoint_product(const Value<T>& sum, const Value<T>& adjoint, const Value<T>& slope) {
+  const auto body = [](const Value<T>& old, const Value<T>& a, const Value<T>& s) {
+    const Mask is_untouched = clfold::bit_cast<Bits<T>>(a) == std::bit_cast<Bits<T>>(T{-0.0});
+    const Value<T> kept = MarksZero ? old + select(is_untouched, a, T{0}) : old;
+    return select((a != T{0}) & (s != T{0}), clfold::fma(a, s, kept), kept);
+  };
+  return call(MarksZero ? "add_adjoint_product" : "add_slope_product", body, sum, adjoint, slope);
+}
+
 }  // namespace clfold::detail

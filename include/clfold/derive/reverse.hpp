@@ -1,8 +1,11 @@
-// Reverse mode: adjoints run back from one result, and a tally sums those of the parameters.
+// Reverse mode: adjoints run back from one result to the seeds.
 //
 // A block is first recorded as it was, so that its values are at hand, and then undone node by
 // node. The values inside its regions are gone by then. So each region is entered again, with
 // copies of the variables as it found them, and its body is treated in the same way.
+//
+// A tally sums the adjoints of a call's parameters. Those of `value_and_gradient` stay in the map,
+// and there a loop that only accumulates is undone in its own order, without a tape.
 #pragma once
 
 #include <algorithm>
@@ -11,35 +14,54 @@
 #include <optional>
 #include <vector>
 
+#include "clfold/derive/accumulation.hpp"
 #include "clfold/derive/chains.hpp"
 #include "clfold/derive/order.hpp"
+#include "clfold/derive/tallied.hpp"
 #include "clfold/derive/tape.hpp"
 
 CLFOLD_BEGIN_WARM
+
+/// One way back through a section.
+struct ReverseSweep {
+  NodeId result;
+  /// That of parameter 0 in a tally of the result's type, and all ones in lanes that must not add.
+  /// With none, the adjoints are kept.
+  NodeId first_key;
+  std::uint64_t tape_bytes;  // For all of its loops.
+  bool is_first = true;      // Later ones record only what their result needs.
+};
 
 class Reverse {
   using Whole = std::uint64_t;
   using Key = std::uint32_t;
 
  public:
-  /// Parameter 0 has the key `first_key`, which is all ones in lanes that must not add.
-  Reverse(const Section& section, NodeId result, NodeId first_key, Type tallied)
+  Reverse(const Section& section, const ReverseSweep& sweep)
       : copies(section),
         section_(section),
-        flow_(section, std::array{result}, 1),
-        chains_(section, flow_, std::array{result}),
-        order_(section, flow_, result),
-        first_key_(first_key),
-        tallied_(tallied),
-        ends_(section, no_node),
+        flow_(section, std::array{sweep.result}, 1),
+        chains_(section, flow_, std::array{sweep.result}),
+        order_(section, flow_, sweep.result),
+        sweep_(sweep),
+        is_relevant_(relevant_nodes(section, std::array{sweep.result, sweep.first_key})),
+        ends_(active_regions(section, flow_)),
         adjoints_(section, no_node),
-        sums_(section, no_node) {
+        sums_(section, no_node),
+        is_repetition_(!sweep.is_first) {
     survey();
     std::vector<Visit> visits = do_block(section.first, section.end);
-    if (flow_.active(result) != 0) pass_on(result, terms(result).number(1));
+    flow_.for_each_earlier_store([&](NodeId id) { declare_sum(id); });
+    if (flow_.active(sweep.result) != 0) pass_on(sweep.result, terms(sweep.result).number(1));
     undo_block(section.first, section.end, visits);
     for (const auto& [number, total] : totals_)
-      add_to_tally(node_of(Value<Key>(static_cast<Key>(number))), Store(total).get());
+      deliver(node_of(Value<Key>(static_cast<Key>(number))), Store(total).get());
+  }
+
+  /// The adjoint that has been kept for the seeds of this number. No node stands for 0.
+  [[nodiscard]] NodeId slope(std::uint64_t number) const {
+    const auto found = kept_.find(number);
+    return found != kept_.end() ? found->second : no_node;
   }
 
   Rewriter copies;
@@ -53,29 +75,38 @@ class Reverse {
     std::optional<Tape> tape;
     NodeId steps = no_node;      // The most in any lane.
     NodeId own_steps = no_node;  // Of each lane, if they may differ.
+    // A loop with one sum is undone as it runs, for an adjoint of 1.
+    NodeId sum = no_node;
+    NodeId total = no_node;           // Its value afterwards,
+    std::map<NodeId, NodeId> slopes;  // and its slope by each value that the loop takes.
   };
 
   [[nodiscard]] Terms terms(NodeId id) const { return Terms(section_.rules, section_[id].type); }
 
-  /// Notes the end of each region that has an active node.
+  [[nodiscard]] bool keeps_adjoints() const { return sweep_.first_key == no_node; }
+
   void survey() {
-    NodeId last_active = no_node;
-    std::uint64_t loops = 1;
-    for (NodeId id = section_.first; id < section_.end; ++id) {
+    std::uint64_t loops = keeps_adjoints() ? count_recurrences(section_, flow_) : 0;
+    for (NodeId id = section_.first; id < section_.end && !keeps_adjoints(); ++id) {
       const Node node = section_[id];
-      if (flow_.active(id) != 0) last_active = id;
-      if (node.code == Code::end && last_active > node.a) {
-        ends_[node.a] = id;
-        loops += section_[node.a].code != Code::begin_if ? 1U : 0U;
-      }
-      if (last_active != id || node.scope == no_node) continue;
+      loops += ends_[id] != no_node && node.code != Code::begin_if ? 1U : 0U;
+      if (flow_.active(id) == 0 || node.scope == no_node) continue;
       for (const NodeId source : flow_.sources(id)) {
         if (!is_fixed_parameter(source) || total_of(source) != no_node) continue;
-        const NodeId start = terms(source).untouched();
-        totals_[number_of(source)] = Store::make(section_[source].type, true, 0, start).id();
+        totals_[number_of(source)] = new_sum(source, terms(source).untouched());
       }
     }
-    tape_bytes_ = Graph::private_limit / loops;
+    tape_bytes_ = sweep_.tape_bytes / (loops + 1);
+  }
+
+  [[nodiscard]] NodeId new_sum(NodeId of, NodeId start) const {
+    return Store::make(section_[of].type, true, 0, start).id();
+  }
+
+  void declare_sum(NodeId store) {
+    const Node node = section_[store];
+    const std::uint64_t size = node.code == Code::cells ? node.data : 0;
+    sums_[store] = Store::make(node.type, true, size, terms(store).untouched()).id();
   }
 
   [[nodiscard]] bool is_fixed_parameter(NodeId id) const {
@@ -94,18 +125,22 @@ class Reverse {
   }
 
   void copy_nodes(NodeId first, NodeId end) {
-    for (NodeId id = first; id < end; ++id) copies.copy_unseeded(id);
+    for (NodeId id = first; id < end; ++id) {
+      // So an effect happens only once.
+      if (!is_repetition_ || is_relevant_.at(id) != 0) copies.copy_unseeded(id);
+    }
   }
 
   std::vector<Visit> do_block(NodeId first, NodeId end) {
     std::map<NodeId, NodeId> last_change;
     for (NodeId id = first; id < end; ++id) {
-      if (is_assignment(section_[id].code)) last_change[section_[id].a] = id;
+      if (is_assignment(section_[id].code) && is_relevant_.at(id) != 0)
+        last_change[section_[id].a] = id;
     }
     std::vector<Visit> visits;
     for (NodeId id = first; id < end; ++id) {
       if (ends_[id] == no_node) {
-        copies.copy_unseeded(id);
+        copy_nodes(id, id + 1);
       } else {
         do_region(id, last_change, visits.emplace_back());
         id = ends_[id];
@@ -116,6 +151,11 @@ class Reverse {
 
   void do_region(NodeId region, const std::map<NodeId, NodeId>& last_change, Visit& visit) {
     visit.region = region;
+    const Node opening = section_[region];
+    const auto sums = keeps_adjoints() && opening.code != Code::begin_if
+                          ? Accumulation::sums_of(section_, flow_, region, ends_[region])
+                          : std::nullopt;
+    if (sums && sums->size() == 1 && do_with_slopes(sums->front(), visit)) return;
     for (NodeId id = region + 1; id < ends_[region]; ++id) {
       const Node node = section_[id];
       const auto change = last_change.find(node.a);
@@ -125,8 +165,7 @@ class Reverse {
       const bool is_scratch = section_[node.a].code == Code::variable && section_[node.a].data != 0;
       if (is_assignment(node.code) && !is_scratch) visit.state.push_back(node.a);
     }
-    const Node opening = section_[region];
-    if (opening.code == Code::begin_if) {
+    if (sums || opening.code == Code::begin_if) {
       copy_nodes(region, ends_[region] + 1);
       return;
     }
@@ -140,6 +179,60 @@ class Reverse {
     tape.plan(visit.steps = copies.of(opening.a));
     tape.advance(state_of(visit), visit.steps,
                  [&](NodeId number) { do_step(region, visit, number); });
+  }
+
+  /// The active values, variables and arrays from before a region that it uses.
+  [[nodiscard]] std::vector<NodeId> taken_by(NodeId region) const {
+    std::vector<NodeId> taken;
+    for (NodeId id = region + 1; id < ends_.at(region); ++id) {
+      for (const NodeId source : flow_.sources(id)) {
+        if (source < region && flow_.active(source) != 0) taken.push_back(source);
+      }
+    }
+    sort_unique(taken);
+    return taken;
+  }
+
+  /// Records a loop together with the slopes of its one `sum`, unless it reads other active stores.
+  bool do_with_slopes(NodeId sum, Visit& visit) {
+    const std::vector<NodeId> taken = taken_by(visit.region);
+    const auto is_other_store = [&](NodeId id) { return id != sum && is_store(section_[id].code); };
+    if (std::any_of(taken.begin(), taken.end(), is_other_store)) return false;
+    std::map<NodeId, NodeId> outer;
+    for (const NodeId id : taken) {
+      const NodeId start = id == sum ? terms(id).number(1) : terms(id).untouched();
+      outer[id] = std::exchange(sums_[id], new_sum(id, start));
+    }
+    enter_and_undo(visit.region);
+    for (const auto& [id, earlier] : outer) {
+      const Store own(std::exchange(sums_[id], earlier));
+      if (id != sum) visit.slopes[id] = own.get();
+    }
+    visit.sum = sum;
+    visit.total = Store(copies.of(sum)).get();
+    return true;
+  }
+
+  void pass_on_slopes(const Visit& visit) {
+    const NodeId adjoint = Store(sums_[visit.sum]).get();
+    for (const auto& [id, slope] : visit.slopes) {
+      const Terms own = terms(id);
+      NodeId share = own.converted(adjoint);
+      if (!section_.is_own_seed(id)) share = own.where_touched(slope, share);
+      pass_on(id, own.backward({PartialDerivative::Kind::steep_factor, slope}, share,
+                               own.converted(visit.total)));
+    }
+  }
+
+  void do_and_undo_body(NodeId region) {
+    std::vector<Visit> inner = do_block(region + 1, ends_[region]);
+    undo_block(region + 1, ends_[region], inner);
+  }
+
+  void enter_and_undo(NodeId region) {
+    copies.copy(region);
+    do_and_undo_body(region);
+    copies.copy(ends_[region]);
   }
 
   [[nodiscard]] std::vector<Store> state_of(const Visit& visit) const {
@@ -180,9 +273,7 @@ class Reverse {
     const NodeId scope = first < end ? section_[first].scope : no_node;
     for (NodeId id = first; id < end; ++id) {
       const Node node = section_[id];
-      if (node.scope != scope || !is_store(node.code) || flow_.active(id) == 0) continue;
-      const std::uint64_t size = node.code == Code::cells ? node.data : 0;
-      sums_[id] = Store::make(node.type, true, size, terms(id).untouched()).id();
+      if (node.scope == scope && is_store(node.code) && flow_.active(id) != 0) declare_sum(id);
     }
     for (std::vector<NodeId> order = order_.of(first, end, ends_); !order.empty();
          order.pop_back()) {
@@ -197,33 +288,27 @@ class Reverse {
   }
 
   void undo_region(NodeId region, Visit& visit) {
+    if (visit.sum != no_node) return pass_on_slopes(visit);
     // The adjoints of the values that it takes from outside are summed in variables.
-    std::vector<NodeId> taken;
-    for (NodeId id = region + 1; id < ends_[region]; ++id) {
-      for (const NodeId source : flow_.sources(id)) {
-        if (source > region || flow_.active(source) == 0 || total_of(source) != no_node) continue;
-        const NodeId start =
-            adjoints_[source] != no_node ? adjoints_[source] : terms(source).untouched();
-        sums_[source] = Store::make(section_[source].type, true, 0, start).id();
-        taken.push_back(source);
-      }
-    }
+    std::vector<NodeId> taken = taken_by(region);
+    std::erase_if(taken, [&](NodeId id) { return total_of(id) != no_node; });
+    for (const NodeId id : taken)
+      sums_[id] = new_sum(id, adjoints_[id] != no_node ? adjoints_[id] : terms(id).untouched());
     const auto exchange_stores = [&] {
       for (auto& [id, other] : visit.found) copies.let(id, std::exchange(other, copies.of(id)));
     };
-    const auto body = [&] {
-      std::vector<Visit> inner = do_block(region + 1, ends_[region]);
-      undo_block(region + 1, ends_[region], inner);
-    };
+    const auto body = [&] { do_and_undo_body(region); };
+    const bool was_repetition = std::exchange(is_repetition_, true);
     exchange_stores();
     if (visit.tape) {
       visit.tape->rewind(
           state_of(visit), visit.steps, [&](NodeId number) { do_step(region, visit, number); },
           [&](NodeId number) { in_step(region, visit, number, body); });
     } else {
-      when(value_at<bool>(copies.of(section_[region].a)), body);
+      enter_and_undo(region);
     }
     exchange_stores();
+    is_repetition_ = was_repetition;
     for (const NodeId id : taken) adjoints_[id] = Store(std::exchange(sums_[id], no_node)).get();
   }
 
@@ -245,12 +330,23 @@ class Reverse {
       const PartialDerivatives partials = chains_.partials(copies, id);
       for (std::size_t i = 0; i < partials.size(); ++i) {
         const NodeId to = flow_.sources(id)[i];
-        if (flow_.active(to) == 0) continue;
-        const NodeId share = terms(to).backward(partials[i], adjoint, copies.of(id));
-        pass_on(to, terms(to).scaled(partials[i], share));
+        if (flow_.active(to) != 0) pass_through(partials[i], adjoint, id, to);
       }
+    } else if (keeps_adjoints()) {
+      kept_[section_[node.b].data] = adjoint;
     } else {
-      add_to_tally(copies.of(node.b), adjoint);
+      deliver(copies.of(node.b), adjoint);
+    }
+  }
+
+  void pass_through(const PartialDerivative& by, NodeId adjoint, NodeId id, NodeId to) {
+    const Terms own = terms(to);
+    if (keeps_adjoints() && by.kind == PartialDerivative::Kind::factor && by.scales[0] == no_node) {
+      change_adjoint(to, [&](NodeId sum) {
+        return own.plus_backward(sum, by.node, adjoint, section_.is_own_seed(to));
+      });
+    } else {
+      pass_on(to, own.scaled(by, own.backward(by, adjoint, copies.of(id))));
     }
   }
 
@@ -258,46 +354,43 @@ class Reverse {
     const NodeId start = section_[id].a;
     if (flow_.active(start) == 0) return;
     const Store sum(sums_[id]);
-    const Store all = Store::make(section_[id].type, true, 0, terms(id).untouched());
+    const Store all(new_sum(id, terms(id).untouched()));
     sum.for_each_place([&](NodeId place) { all.set(terms(id).plus(all.get(), sum.get(place))); });
     pass_on(start, all.get());
   }
 
-  void pass_on(NodeId to, NodeId share) {
-    if (total_of(to) == no_node) {
-      adjoints_[to] = terms(to).plus(adjoints_[to], share);
+  template <class Change>
+  void change_adjoint(NodeId of, const Change& change) {
+    if (total_of(of) == no_node) {
+      adjoints_[of] = change(adjoints_[of]);
     } else {
-      const Store sum(total_of(to));
-      sum.set(terms(to).plus(sum.get(), share));
+      const Store sum(total_of(of));
+      sum.set(change(sum.get()));
     }
   }
 
-  void add_to_tally(NodeId number, NodeId adjoint) const {
-    Recorder& recorder = Recorder::current();
-    const Terms in_tally(section_.rules, tallied_);
-    const NodeId value = in_tally.converted(adjoint);
-    const NodeId is_zero = recorder.add({.code = Code::equal,
-                                         .mask_size = static_cast<std::uint8_t>(size_of(tallied_)),
-                                         .a = value,
-                                         .b = in_tally.number(0)});
-    const Value<Key> first = value_at<Key>(first_key_);
-    const Value<Key> key = select((first == ~Key{0}) | value_at<bool>(is_zero), ~Key{0},
-                                  first + value_at<Key>(number));
-    recorder.add(
-        {.code = Code::tally, .type = tallied_, .varying = true, .a = node_of(key), .b = value});
+  void pass_on(NodeId to, NodeId share) {
+    change_adjoint(to, [&](NodeId sum) { return terms(to).plus(sum, share); });
+  }
+
+  void deliver(NodeId number, NodeId adjoint) const {
+    add_to_tally(section_.rules, section_[sweep_.result].type, copies.of(sweep_.first_key), number,
+                 adjoint);
   }
 
   const Section& section_;
   Flow flow_;
   Chains chains_;
   BlockOrder order_;
-  NodeId first_key_;
-  Type tallied_;
+  ReverseSweep sweep_;
+  Notes<char> is_relevant_;
   Notes<NodeId> ends_;
   Notes<NodeId> adjoints_;
   Notes<NodeId> sums_;                     // The variables or arrays that hold adjoints.
   std::map<std::int32_t, NodeId> totals_;  // Of parameters at a fixed index that a region uses.
+  std::map<std::uint64_t, NodeId> kept_;
   std::uint64_t tape_bytes_ = 0;
+  bool is_repetition_;  // Whether what is being recorded has been run before.
 };
 
 CLFOLD_END

@@ -105,6 +105,12 @@ class RuleTable {
     return {factor(slopes)...};
   }
 
+  /// For slopes that are not infinite where the value is.
+  static PartialDerivatives without_value(PartialDerivatives all) {
+    for (PartialDerivative& one : all) one.needs_value = false;
+    return all;
+  }
+
   static PartialDerivatives choice(const Mask& first) {
     return {{{Kind::where, node_of(first)}, {Kind::unless, node_of(first)}}};
   }
@@ -187,7 +193,7 @@ class RuleTable {
   static PartialDerivatives log_of_sum(At at) {
     const Mask is_infinite_tie = (at.x == at.y) & clfold::isinf(at.x);
     const auto [first, second] = shares(select(is_infinite_tie, T{0}, at.x - at.y));
-    return by(first, second);
+    return without_value(by(first, second));
   }
 
   static PartialDerivatives complex_quotient(At at) {
@@ -198,6 +204,12 @@ class RuleTable {
     return by(above.im, above.re, -below.im, -below.re);
   }
 
+  static PartialDerivatives firm_factors(At at) { return by(at.y, at.x); }
+
+  static PartialDerivatives added_factors(At at) {
+    return {{{Kind::one}, factor(at.z), factor(at.y)}};
+  }
+
   static PartialDerivatives none(At /*at*/) { return {}; }
 
   static V sign(const V& x) { return select(x > T{0}, T{1}, select(x < T{0}, T{-1}, x * T{0})); }
@@ -206,7 +218,7 @@ class RuleTable {
   static PartialDerivatives over(At at, T scale, const V& x) {
     Scaled<T> slope = scale / at.wide(x);
     slope.mantissa = select(x == T{0}, Format<T>::nan, slope.mantissa);
-    return by(slope);
+    return without_value(by(slope));
   }
   static auto square(const auto& x) { return x * x; }
   static V across(const V& x) { return (T{1} - x) * (T{1} + x); }
@@ -237,7 +249,7 @@ class RuleTable {
         {"log2", [](At at) { return over(at, 1 / ln2, at.x); }},
         {"log10", [](At at) { return over(at, 1 / ln10, at.x); }},
         {"log1p", [](At at) { return over(at, 1, at.x + T{1}); }},
-        {"softplus", [](At at) { return by(shares(at.x)[0]); }},
+        {"softplus", [](At at) { return without_value(by(shares(at.x)[0])); }},
         {"logaddexp", log_of_sum},
         {"pow", power, steeper},
         {"powr", power, steeper},
@@ -290,9 +302,12 @@ class RuleTable {
         {"mad", product, mild},
         {"divide", quotient, steeper},
         {"complex_divide", complex_quotient},
-        {"firm_product", [](At at) { return by(at.y, at.x); }, mild},
-        {"tangent_product", [](At at) { return by(at.y, at.x); }, mild, no_input, no_input,
-         third_input},
+        {"firm_product", firm_factors, mild},
+        {"tangent_product", firm_factors, mild, no_input, no_input, third_input},
+        {"adjoint_product", firm_factors, mild, no_input, no_input, third_input},
+        {"steep_adjoint_product", firm_factors, mild, no_input, no_input, third_input},
+        {"add_adjoint_product", added_factors, mild},
+        {"add_slope_product", added_factors, mild},
         // Its first input came from a rejection loop, and its second is the shape less 1/3.
         {"gamma_body", [](At at) { return by(V(T{0}), gamma_slope<T>(at.x, at.y + T{1} / 3)); },
          mild, no_input, no_input, first_input},

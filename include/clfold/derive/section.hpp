@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include "clfold/derive/rule_set.hpp"
@@ -106,6 +108,28 @@ class Notes {
   std::vector<T> notes_;
 };
 
+/// Whether each node matters to one of the `results`, in any way.
+inline Notes<char> relevant_nodes(const Section& section, std::span<const NodeId> results) {
+  Notes<char> matters(section);
+  for (const NodeId id : results) matters[id] = 1;
+  for (bool again = true; std::exchange(again, false);) {
+    for (NodeId id = section.end; id-- > section.first;) {
+      const Node node = section[id];
+      if (row_of(node.code).role == Role::changes || node.code == Code::end)
+        matters[id] = matters.at(node.a);
+      const auto reach = [&](NodeId other) {
+        if (matters[id] == 0 || other == no_node) return;
+        again |= std::exchange(matters[other], 1) == 0 &&
+                 row_of(section[other].code).role == Role::declares;
+      };
+      for (std::size_t i = 0; i < Graph::operand_count(node); ++i)
+        reach(section.graph.operand(node, i));
+      reach(node.scope);
+    }
+  }
+  return matters;
+}
+
 /// A variable or a private array.
 constexpr bool is_store(Code code) { return code == Code::variable || code == Code::cells; }
 
@@ -118,8 +142,10 @@ class Rewriter {
  public:
   explicit Rewriter(const Section& from) : from_(from), copies_(from, no_node) {}
 
-  /// The latest copy. A node before the section stands for itself.
-  [[nodiscard]] NodeId of(NodeId id) const { return id < from_.first ? id : copies_.at(id); }
+  /// The latest copy. A node before the section stands for itself, unless another is let to.
+  [[nodiscard]] NodeId of(NodeId id) const {
+    return id < from_.first && copies_.at(id) == no_node ? id : copies_.at(id);
+  }
 
   /// A loop that stands for a number has only its body copied, as the step of that number.
   void let(NodeId id, NodeId copy) { copies_[id] = copy; }

@@ -83,8 +83,32 @@ class Terms {
     adjoint = times(adjoint, by.share);
     if (by.kind == Kind::where) return apply(Code::select, by.node, adjoint, untouched());
     if (by.kind == Kind::unless) return apply(Code::select, by.node, untouched(), adjoint);
-    return rules_.times_adjoint(adjoint, by.kind == Kind::minus_one ? number(-1) : by.node, value,
-                                by.kind == Kind::steep_factor);
+    const bool is_steep = by.kind == Kind::steep_factor;
+    return rules_.times_adjoint(adjoint, by.kind == Kind::minus_one ? number(-1) : by.node,
+                                is_steep && by.needs_value ? value : number(0), is_steep);
+  }
+
+  /// `sum` plus the share for a plain `factor`, rounded once.
+  [[nodiscard]] NodeId plus_backward(NodeId sum, NodeId factor, NodeId adjoint,
+                                     bool is_for_seed) const {
+    return rules_.plus_times_adjoint(sum != no_node ? sum : untouched(), adjoint, factor,
+                                     is_for_seed);
+  }
+
+  /// `adjoint`, or nothing in the lanes where no result has used `other`.
+  [[nodiscard]] NodeId where_touched(NodeId other, NodeId adjoint) const {
+    Recorder& recorder = Recorder::current();
+    const auto bits = [&](NodeId of) {
+      return recorder.add(
+          {.code = Code::reinterpret, .type = integer_type(size_of(type_), false), .a = of});
+    };
+    const NodeId own = bits(other);
+    const NodeId is_untouched =
+        recorder.add({.code = Code::equal,
+                      .mask_size = static_cast<std::uint8_t>(size_of(type_)),
+                      .a = own,
+                      .b = bits(untouched())});
+    return apply(Code::select, is_untouched, other, adjoint);
   }
 
   /// The adjoint of what no result has used.

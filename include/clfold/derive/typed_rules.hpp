@@ -63,6 +63,12 @@ class TypedRules final : public Rules {  // NOLINT(*-virtual-class-destructor)
     const auto product = is_steep ? adjoint_product<true, T> : adjoint_product<false, T>;
     return node_of(product(value_at<T>(adjoint), value_at<T>(slope), value_at<T>(value)));
   }
+
+  [[nodiscard]] NodeId plus_times_adjoint(NodeId sum, NodeId adjoint, NodeId slope,
+                                          bool is_for_seed) const override {
+    const auto add = is_for_seed ? add_adjoint_product<false, T> : add_adjoint_product<true, T>;
+    return node_of(add(value_at<T>(sum), value_at<T>(adjoint), value_at<T>(slope)));
+  }
 };
 
 template <Real T>

@@ -8,6 +8,11 @@
 
 CLFOLD_BEGIN_WARM
 
+/// A `slope` with a `c` is found in reverse. That literal says whether the way back needs arrays.
+inline bool takes_reverse_arrays(const Graph& graph, const Node& node) {
+  return node.code == Code::slope && node.c != no_node && graph[node.c].data != 0;
+}
+
 /// Counts the arrays' capacities in `private_bytes`, or else makes their sizes part of the program.
 /// It does that where the capacities would pass the limit, and for reverse mode, whose tape holds
 /// as many copies of an array as fit, and would run more steps again with fewer.
@@ -16,7 +21,8 @@ inline void settle_array_capacities(Graph& graph) {
   std::uint64_t derived = graph.private_bytes;  // Any array may be the one that has the tangents.
   bool has_tape = false;
   for (const Node& node : graph.nodes) {
-    has_tape = has_tape || node.code == Code::adjoints;
+    if (takes_reverse_arrays(graph, node)) graph.private_bytes = Graph::derived_limit;
+    has_tape = has_tape || node.code == Code::adjoints || takes_reverse_arrays(graph, node);
     if (node.code != Code::cells) continue;
     plain += (capacity_of(node) - node.data) * size_of(node.type);
     derived = std::max<std::uint64_t>(derived, graph.private_bytes * capacity_of(node) / node.data);

@@ -34,6 +34,8 @@ inline void make_explaining(Graph& graph, std::uint64_t result) {
                                                  : result / sweep.replicates});
       node.code = Code::parameter;
       node.data = graph.parameters.size() - 1;
+    } else if (node.code == Code::adjoints) {
+      node.a = node.c;  // A key has no derivatives to tally.
     } else if (row_of(node.code).role == Role::effect) {
       node = {.code = Code::literal, .type = node.type, .scope = node.scope};
     }

@@ -1,4 +1,4 @@
-// Defines the search for a jump that a parameter of an integrand moves.
+// The search for a jump that a parameter of an integrand moves.
 #pragma once
 
 #include <cmath>
@@ -7,13 +7,21 @@
 
 #include "clfold/algorithms/gradient/jump_search.hpp"
 #include "clfold/algorithms/gradient/jumps.hpp"
+#include "clfold/algorithms/integrate/result.hpp"
+#include "clfold/jobs/gradient/map.hpp"
 
 namespace clfold::detail {
 
+/// Records a map's value at a position, with parameters that belong to an opening.
+template <class T>
+using ParametricTrace = FunctionRef<Value<T>(const Position& position, NodeId opening)>;
+
+/// A rule's nodes cannot follow a jump, so an integral with one has no gradient. The mean of
+/// `integrand` over positions is the integral.
 template <class T>
 void refuse_jump_terms(Call& call, const ParametricTrace<T>& integrand,
-                       const GradientParameters<T>& parameters,
-                       Differentiated<Integral<T>>& result) {
+                       const GradientParameters<T>& parameters, const Jumps& jumps,
+                       Differentiated<Integral<T>> result) {
   constexpr std::uint64_t points = 4096;  // The most that the search may take.
   if (result.value.evaluations == 0 || !std::isfinite(result.value.value)) return;
   std::vector<typename JumpSearch<T>::Candidate> candidates;
@@ -25,7 +33,7 @@ void refuse_jump_terms(Call& call, const ParametricTrace<T>& integrand,
   }
   const ShiftedMap<T> map(integrand, points, 1);
   Pilot<T> pilot(call, map);
-  name_jumps(result, parameters, true);
+  name_jumps(result, jumps, true);
   JumpSearch<T> search(pilot, {result.value.value, 0, points}, parameters.size(),
                        result.jump_operations);
   for (const auto& found : search.among(candidates, 1)) {
@@ -33,15 +41,6 @@ void refuse_jump_terms(Call& call, const ParametricTrace<T>& integrand,
                 {"whose share an integral's gradient cannot include; change the variable so that "
                  "the jump stays in place, or take the gradient of a MonteCarlo mean"});
   }
-  name_jumps(result, parameters, false);
 }
-
-#ifdef CLFOLD_COMPILING
-template void refuse_jump_terms(Call&, const ParametricTrace<float>&,
-                                const GradientParameters<float>&, Differentiated<Integral<float>>&);
-template void refuse_jump_terms(Call&, const ParametricTrace<double>&,
-                                const GradientParameters<double>&,
-                                Differentiated<Integral<double>>&);
-#endif
 
 }  // namespace clfold::detail

@@ -150,12 +150,14 @@ class JumpTerms {
   std::optional<Tolerance> tolerance_;
 };
 
-/// Completes a `result` that has the derivatives along the paths.
+/// Completes the `result` of an `output`, which has the derivatives along the paths.
 template <class T>
-void add_jump_terms(Call& call, ParametricSource<T>& source, Differentiated<Estimate<T>>& result,
+void add_jump_terms(Call& call, ParametricSource<T>& source, std::size_t output,
+                    Differentiated<Estimate<T>>& result,
                     const std::optional<Tolerance>& tolerance) {
   const GradientParameters<T>& parameters = source.parameters();
-  if (!may_add(parameters) || !is_finite(result.value)) return;
+  const Jumps& jumps = parameters.jumps[output];
+  if (!may_add(jumps) || !is_finite(result.value)) return;
   std::vector<typename JumpSearch<T>::Candidate> candidates;
   for (std::size_t k = 0; k < parameters.size(); ++k) {
     const double slope = result.gradient[k].mean;
@@ -165,14 +167,14 @@ void add_jump_terms(Call& call, ParametricSource<T>& source, Differentiated<Esti
     if (parameters.reads(k)) candidates.push_back({k, parameters.value(k), slope, error, rate});
   }
   const auto trace = [&](const Position& position, NodeId opening) {
-    return source.element(position, opening, no_node);
+    return output_at(source.element(position, opening, no_node), output);
   };
   const ShiftedMap<T> map(trace, source.count, source.replicates);
   Pilot<T> pilot(call, map);
-  name_jumps(result, parameters, true);
-  JumpTerms<T>(pilot, result, parameters.epsilon(), tolerance, parameters.has_discrete_draw)
+  name_jumps(result, jumps, true);
+  JumpTerms<T>(pilot, result, parameters.epsilon(), tolerance, jumps.draw != nullptr)
       .add(candidates);
-  name_jumps(result, parameters, !result.differenced.empty());
+  name_jumps(result, jumps, !result.differenced.empty());
 }
 
 }  // namespace clfold::detail

@@ -12,18 +12,22 @@
 
 namespace clfold::detail {
 
-/// From the value followed by its derivatives.
+/// From the values followed by their derivatives.
 template <class Result, class T>
-Differentiated<Result> differentiated(std::vector<Result> all, ParametricSource<T>& source) {
-  const Result value = all[0];
-  all.erase(all.begin());
-  Differentiated<Result> result{value, std::move(all)};
-  name_jumps(result, source.parameters(), false);
-  return result;
+std::vector<Differentiated<Result>> differentiated(const std::vector<Result>& all,
+                                                   ParametricSource<T>& source) {
+  const std::size_t count = source.parameters().size();
+  std::vector<Differentiated<Result>> results(source.outputs);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const Result* slopes = all.data() + results.size() + i * count;
+    results[i] = {all[i], {slopes, slopes + count}};
+    name_jumps(results[i], source.parameters().jumps[i], false);
+  }
+  return results;
 }
 
 template <class T, Mode mode, class Op>
-Differentiated<T> sum_gradient(Call& call, ParametricSource<T>& source) {
+std::vector<Differentiated<T>> sum_gradient(Call& call, ParametricSource<T>& source) {
   const auto run = [&](const auto& job) {
     const Partial total = call.run(job);
     return differentiated(job.count == 0 ? std::vector<T>(job.outputs(), empty_result<T>(Op{}))
@@ -39,8 +43,8 @@ Differentiated<T> sum_gradient(Call& call, ParametricSource<T>& source) {
 }
 
 template <class T, Mode mode>
-Differentiated<Estimate<T>> mean_gradient(Call& call, ParametricSource<T>& source,
-                                          const StoppingRule& rule) {
+std::vector<Differentiated<Estimate<T>>> mean_gradient(Call& call, ParametricSource<T>& source,
+                                                       const StoppingRule& rule) {
   rule.check(call);
   std::vector<Estimate<T>> all;
   if constexpr (mode == Mode::reverse) {
@@ -49,32 +53,32 @@ Differentiated<Estimate<T>> mean_gradient(Call& call, ParametricSource<T>& sourc
     ForwardSource<T> forward(source);
     all = EstimateRun<T>(call, forward).until(rule);
   }
-  Differentiated<Estimate<T>> result = differentiated(std::move(all), source);
-  add_jump_terms(call, source, result, rule.tolerance);
-  return result;
+  std::vector<Differentiated<Estimate<T>>> results = differentiated(all, source);
+  for (std::size_t i = 0; i < results.size(); ++i)
+    add_jump_terms(call, source, i, results[i], rule.tolerance);
+  return results;
 }
 
 template <class T>
 Differentiated<T> exact_sum_gradient(Call& call, ParametricSource<T>& source) {
   ExactJob<T> plain(source.count, call.launch());
   record_job<T>(plain.map, [&](const Position& position) {
-    output(source.element(position, no_node, no_node));
+    output(source.element(position, no_node, no_node)[0]);
   });
   const ReverseJob<T> job(plain, source);
   const Partial total = call.run(job);
-  if (total.empty()) return differentiated(std::vector<T>(job.outputs()), source);
+  if (total.empty()) return differentiated(std::vector<T>(job.outputs()), source)[0];
   auto [value, cells] = job.split(total);
-  return differentiated(job.with_sums(ExactJob<T>::unpack(value).nearest(), cells), source);
+  return differentiated(job.with_sums({ExactJob<T>::unpack(value).nearest()}, cells), source)[0];
 }
 
 #ifdef CLFOLD_COMPILING
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are those of templates.
-#define CLFOLD_INSTANTIATE(T, mode)                                                           \
-  template Differentiated<T> sum_gradient<T, mode, op::Sum>(Call&, ParametricSource<T>&);     \
-  template Differentiated<T> sum_gradient<T, mode, op::CompensatedSum>(Call&,                 \
-                                                                       ParametricSource<T>&); \
-  template Differentiated<Estimate<T>> mean_gradient<T, mode>(Call&, ParametricSource<T>&,    \
-                                                              const StoppingRule&);
+#define CLFOLD_INSTANTIATE(T, mode)                                                 \
+  template decltype(sum_gradient<T, mode, op::Sum>) sum_gradient<T, mode, op::Sum>; \
+  template decltype(sum_gradient<T, mode, op::CompensatedSum>)                      \
+      sum_gradient<T, mode, op::CompensatedSum>;                                    \
+  template decltype(mean_gradient<T, mode>) mean_gradient<T, mode>;
 // NOLINTEND(bugprone-macro-parentheses)
 CLFOLD_INSTANTIATE(float, Mode::forward)
 CLFOLD_INSTANTIATE(float, Mode::reverse)

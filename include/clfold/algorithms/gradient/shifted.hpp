@@ -32,7 +32,9 @@ class ShiftedMap {
     const WithoutChecks inside;
     const Splice copies(graph_, [&](const Node& node, const Splice& earlier) {
       if (node.code == Code::input) return parts.at(node.data);
-      if (node.code != Code::seed || node.c == no_node) return no_node;
+      const bool is_parameter =
+          node.code == Code::seed && node.c != no_node && graph_[node.c].code != Code::seed;
+      if (!is_parameter) return no_node;
       const Value<T> shift = t * shifts[value_at<std::uint32_t>(earlier.of(node.b))];
       const NodeId value = earlier.of(node.a);
       return node.type == type_of<T> ? node_of(value_at<T>(value) + shift)

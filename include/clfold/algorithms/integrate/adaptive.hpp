@@ -7,7 +7,7 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <memory>
+#include <span>
 #include <vector>
 
 #include "clfold/algorithms/integrate/adaptive/driver.hpp"
@@ -16,11 +16,19 @@
 
 namespace clfold::detail {
 
-/// One for each piece.
+/// The panels on which some integrals have ended, for those of another integrand to start from.
 template <class T>
 struct Meshes {
-  std::vector<Mesh<T>> each;
+  std::vector<Mesh<T>> each;          // For each member, piece and output.
+  std::vector<std::size_t> followed;  // For each output of the other, one of the first.
 };
+
+/// The parameters of an integral that is of no family.
+template <class T>
+Array lone_member() {
+  static constexpr T unused = 0;
+  return {.type = type_of<T>, .size = 1, .host = &unused};
+}
 
 /// Those that have a width, in rising order.
 template <class T>
@@ -68,12 +76,8 @@ class Piecewise {
       problems_.emplace_back(piece, driver_.bounds, is_cross_checked);
   }
 
-  void share(Meshes<T>& meshes) {
-    meshes.each.resize(problems_.size());
-    for (std::size_t i = 0; i < problems_.size(); ++i) problems_[i].mesh = &meshes.each[i];
-  }
-
-  std::vector<Integral<T>> integrate() {
+  /// Fills the `meshes`, or starts from them if they say which to follow.
+  std::vector<Integral<T>> integrate(Meshes<T>* meshes = nullptr) {
     if (problems_.empty()) return std::vector<Integral<T>>(members_ * outputs_);
     const std::size_t pieces = problems_.size();
     const Tolerance each{tolerance_.absolute / static_cast<double>(pieces), tolerance_.relative};
@@ -84,6 +88,7 @@ class Piecewise {
       for (std::size_t output = 0; output < outputs_; ++output)
         tasks.push_back({&problems_[group % pieces], each, group / pieces, group, output});
     }
+    if (meshes != nullptr) connect(*meshes, tasks);
     driver_.run(tasks, parts);
     if (pieces > 1) {
       driver_.run(tightened(tasks, parts), parts);
@@ -95,15 +100,38 @@ class Piecewise {
 
   /// The same, but lets each lane try a member by itself first, where that is possible.
   std::vector<Integral<T>> integrate_family() {
-    // A lane may stop after one panel.
-    if (problems_.size() != 1 || outputs_ != 1 || driver_.bounds.least > Kronrod::points)
-      return integrate();
+    if (!suits_lanes() || outputs_ != 1) return integrate();
     std::vector<Integral<T>> results = integrate_members(driver_, problems_[0], tolerance_);
     driver_.call.end_series();
     return results;
   }
 
+  /// Gives `take` what a lane finds for each member, unless lanes would not settle any.
+  bool try_in_lanes(const LaneResults<T>& take) {
+    const bool tries = suits_lanes() && !problems_[0].is_cross_checked;
+    if (tries) bisect_members(driver_, problems_[0], tolerance_, take);
+    if (!problems_.empty()) driver_.call.end_series();
+    return tries;
+  }
+
  private:
+  /// A lane may stop after one panel.
+  [[nodiscard]] bool suits_lanes() const {
+    return problems_.size() == 1 && driver_.bounds.least <= Kronrod::points;
+  }
+
+  void connect(Meshes<T>& meshes, std::vector<AdaptiveTask<T>>& tasks) const {
+    if (meshes.followed.empty()) meshes.each.resize(tasks.size());
+    const std::size_t in_group = meshes.each.size() / (members_ * problems_.size());
+    for (AdaptiveTask<T>& task : tasks) {
+      if (meshes.followed.empty()) {
+        task.last_mesh = &meshes.each[task.group * in_group + task.output];
+      } else {
+        task.first_mesh = &meshes.each[task.group * in_group + meshes.followed[task.output]];
+      }
+    }
+  }
+
   /// The tasks that need another tolerance. Where pieces cancel, a relative one for each is too
   /// loose for their sum. Where one is tiny, it is needlessly strict. Either way, each then gets a
   /// share of what the sum allows.
@@ -164,16 +192,9 @@ class Piecewise {
 template <class T>
 std::vector<Integral<T>> integrate_adaptively(Call& call, const LineIntegrand<T>& f,
                                               const Breaks& breaks, const Tolerance& tolerance,
-                                              const Evaluations& evaluations,
-                                              std::shared_ptr<Meshes<T>>* meshes) {
-  const T unused = 0;
-  const Array parameter{.type = type_of<T>, .size = 1, .host = &unused};
-  Piecewise<T> pieces(call, f, breaks, parameter, tolerance, evaluations);
-  if (meshes != nullptr) {
-    if (!*meshes) *meshes = std::make_shared<Meshes<T>>();
-    pieces.share(**meshes);
-  }
-  return pieces.integrate();
+                                              const Evaluations& evaluations) {
+  const Array member = lone_member<T>();
+  return Piecewise<T>(call, f, breaks, member, tolerance, evaluations).integrate();
 }
 
 template <class T>

@@ -3,94 +3,98 @@
 
 #include <cstdint>
 #include <type_traits>
+#include <utility>
+#include <vector>
 
 #include "clfold/algorithms/differentiated.hpp"
-#include "clfold/algorithms/gradient/jumps.hpp"
 #include "clfold/algorithms/integrate/methods.hpp"
 #include "clfold/jobs/gradient/map.hpp"
 
 namespace clfold::detail {
 
-/// The integrand with its parameters, or its derivative by one of them.
-template <class T, class Parametric>
-struct IntegrandOf {
-  enum Kind : std::uint8_t { plain, marked, derivative };  // The second is for a `ShiftedMap`.
-
-  template <class... X>
-    requires(Parametric::template takes<const X...>)
-  Value<T> operator()(const X&... x) const {
-    const auto seeded = [&](const auto&... own) {
-      const NodeId input = add_opening_input();
-      return parametric->call(input, own...);
-    };
-    const auto trace = [&](NodeId opening) { return call_once(*traced, opening, seeded, x...); };
-    if (kind != derivative) return trace(kind == marked ? node_of(Value<T>(constant(0))) : no_node);
-    const auto slope = [](auto& differentiation, NodeId result) {
-      return value_at<T>(differentiation.slopes({&result, 1}, 1)[0]);
-    };
-    return parametric->vary(trace, slope, node_of(lift(number)));
-  }
-
-  Parametric* parametric;
-  Subgraph* traced;
-  Kind kind;
-  std::uint32_t number = 0;
+/// An `Integrand` whose parameters belong to `opening` in its next trace.
+template <class T, class Plain>
+struct ParametricIntegrand {
+  Plain f;
+  NodeId& opening;
+  GradientParameters<T>& parameters;
 };
 
-template <class T, class F>
-auto integrand_over(const Breaks& /*domain*/, F& f) {
-  return line_integrand<T>(f);
-}
-
-template <class T, class F>
-auto integrand_over(const Box& /*domain*/, F& f) {
-  return box_integrand<T>(f);
-}
+template <class T>
+using ParametricLine = ParametricIntegrand<T, LineIntegrand<T>>;
 
 template <class T>
-Value<T> at_random_point(const LineIntegrand<T>& f, const Breaks& breaks,
-                         const Position& position) {
-  const auto in_box = [&](const Position& at, const BoxPoint<T>& point) {
-    return f.trace(at, point[0], no_node);
-  };
-  return at_random_point<T>({f.outputs, in_box},
-                            Box{{breaks.points.front()}, {breaks.points.back()}}, position);
-}
+using ParametricBox = ParametricIntegrand<T, BoxIntegrand<T>>;
 
-/// Each derivative is an integral of its own, by `integrate(integrand, least_evaluations)`. The
-/// `domain` is a `Box` or `Breaks`.
-template <class T, class Range, class F, class Domain, class Method>
-Differentiated<Integral<T>> integral_gradient(Call& call, const Range& parameters, F& f,
-                                              const Domain& domain, const Method& integrate) {
-  if constexpr (std::is_same_v<F, OpenclMap>) {
-    refuse_text();
-  } else {
-    using Of = IntegrandOf<T, ParametricMap<T, Range, F>>;
-    ParametricMap<T, Range, F> parametric(parameters, f);
-    Subgraph traced;
-    const auto integral_of = [&](const Of& g, std::uint64_t least) {
-      return integrate(integrand_over<T>(domain, g), least)[0];
-    };
-    Differentiated<Integral<T>> result{integral_of({&parametric, &traced, Of::plain}, 0), {}};
-    // A node of a curve matters only near its place, which the first points must not miss.
-    constexpr std::uint64_t points_per_parameter = 64;
-    const std::uint64_t least =
-        parametric.is_indexed() ? points_per_parameter * parametric.size() : 0;
-    for (std::uint32_t i = 0; i < parametric.size(); ++i) {
-      result.gradient.push_back(parametric.reads(i)
-                                    ? integral_of({&parametric, &traced, Of::derivative, i}, least)
-                                    : Integral<T>{});
-    }
-    name_jumps(result, parametric, false);
-    if (may_add(parametric)) {
-      const Of marked{&parametric, &traced, Of::marked};
-      const auto sample = [&](const Position& position, NodeId /*opening*/) {
-        return at_random_point<T>(integrand_over<T>(domain, marked), domain, position);
-      };
-      refuse_jump_terms<T>(call, sample, parametric, result);
-    }
-    return result;
+/// Each gives a result for each output of the integrand, as the methods do. Defined in
+/// gradient_inl.hpp.
+template <class T>
+struct IntegralGradients {
+  using Results = std::vector<Differentiated<Integral<T>>>;
+  template <class Plain>
+  using Method = FunctionRef<std::vector<Integral<T>>(const Plain&)>;
+
+  static Results adaptive(Call& call, const ParametricLine<T>& f, const Breaks& breaks,
+                          const Tolerance& tolerance, const Evaluations& evaluations);
+  static Results of_family(Call& call, const ParametricLine<T>& f, const Breaks& breaks,
+                           const Array& members, const Tolerance& tolerance,
+                           const Evaluations& evaluations);
+  static Results by_rule(Call& call, const ParametricLine<T>& f, const Breaks& limits,
+                         const Method<LineIntegrand<T>>& integrate);
+  /// A method that `adapts` its points takes one parameter at a time.
+  static Results over_box(Call& call, const ParametricBox<T>& f, const Box& box,
+                          const Method<BoxIntegrand<T>>& integrate, bool adapts);
+};
+
+/// Gives a user's integrand its parameters.
+template <class Parametric>
+struct WithParameters {
+  template <class... X>
+    requires(Parametric::template takes<const X...> || Parametric::is_text)
+  auto operator()(const X&... x) const {
+    return parametric.call(add_opening_input(), x...);
   }
-}
+
+  Parametric& parametric;
+};
+
+/// A user's integrand with its parameters. `Members` is the type of those of a family, if any.
+template <class T, class Range, class F, class Domain, class... Members>
+class TracedParametricIntegrand {
+  using Parametric = ParametricMap<T, Range, F>;
+  using Seeded = WithParameters<Parametric>;
+  static constexpr bool is_box = std::is_same_v<Domain, Box>;
+
+  static auto integrand_of(const Seeded& f, const NodeId* opening) {
+    if constexpr (is_box) {
+      return box_integrand<T>(f, opening);
+    } else {
+      return line_integrand<T, Members...>(f, opening);
+    }
+  }
+
+  using Typed = decltype(integrand_of(std::declval<const Seeded&>(), nullptr));
+
+ public:
+  static constexpr std::size_t outputs = Typed::outputs;
+
+  TracedParametricIntegrand(const Range& parameters, F& f) : parametric_(parameters, f) {
+    if (std::is_same_v<F, OpenclMap>) refuse_text();
+  }
+
+  std::conditional_t<is_box, ParametricBox<T>, ParametricLine<T>> erased() {
+    return {typed_, opening_, parametric_};
+  }
+
+ private:
+  Parametric parametric_;
+  Seeded seeded_{parametric_};
+  NodeId opening_ = no_node;
+  Typed typed_ = integrand_of(seeded_, &opening_);
+};
 
 }  // namespace clfold::detail
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/algorithms/integrate/gradient_inl.hpp"
+#endif

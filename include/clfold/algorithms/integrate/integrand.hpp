@@ -113,7 +113,8 @@ class TracedIntegrand {
   static constexpr bool is_text = std::is_same_v<std::remove_const_t<F>, OpenclMap>;
 
  public:
-  explicit TracedIntegrand(F& f) : f_(f) {}
+  /// In each trace, the parameters of a gradient belong to what `opening` then points to.
+  TracedIntegrand(F& f, const NodeId* opening) : f_(f), opening_(opening) {}
 
   /// `f(arguments...)` in `T`: a value, or an array of them.
   template <class... X>
@@ -125,7 +126,7 @@ class TracedIntegrand {
       return apply_map<T>(f_, position, arguments...);
     } else {
       const auto call = [&](const auto&... own) { return apply_map<T>(f_, position, own...); };
-      auto y = call_once(subgraph_, no_node, call, arguments...);
+      auto y = call_once(subgraph_, opening_ != nullptr ? *opening_ : no_node, call, arguments...);
       refuse_lost_jump(subgraph_.graph());
       return y;
     }
@@ -169,6 +170,7 @@ class TracedIntegrand {
   }
 
   F& f_;
+  const NodeId* opening_;
   Subgraph subgraph_;
 };
 
@@ -191,18 +193,19 @@ struct TypedIntegrand {
 
 /// For `f(x)`, or for `f(x, p)` if the type `P` is given.
 template <class T, class... P, class F>
-auto line_integrand(F& f) {
-  auto trace = [traced = TracedIntegrand<T, F>(f)](const Position& position, const Value<T>& x,
-                                                   [[maybe_unused]] NodeId parameter) mutable {
+auto line_integrand(F& f, const NodeId* opening = nullptr) {
+  auto trace = [traced = TracedIntegrand<T, F>(f, opening)](
+                   const Position& position, const Value<T>& x,
+                   [[maybe_unused]] NodeId parameter) mutable {
     return traced.at(position, x, value_at<P>(parameter)...);
   };
   return TypedIntegrand<T, decltype(trace), Value<T>, NodeId>{std::move(trace)};
 }
 
 template <class T, class F>
-auto box_integrand(F& f) {
-  auto trace = [traced = TracedIntegrand<T, F>(f)](const Position& position,
-                                                   const BoxPoint<T>& point) mutable {
+auto box_integrand(F& f, const NodeId* opening = nullptr) {
+  auto trace = [traced = TracedIntegrand<T, F>(f, opening)](const Position& position,
+                                                            const BoxPoint<T>& point) mutable {
     return traced.in_box(position, point);
   };
   return TypedIntegrand<T, decltype(trace), BoxPoint<T>>{std::move(trace)};

@@ -5,7 +5,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <vector>
 
 #include "clfold/algorithms/integral.hpp"
@@ -17,14 +16,9 @@
 namespace clfold::detail {
 
 template <class T>
-struct Meshes;
-
-/// With `meshes`, the first call leaves its panels there, and later ones start from them.
-template <class T>
 std::vector<Integral<T>> integrate_adaptively(Call& call, const LineIntegrand<T>& f,
                                               const Breaks& breaks, const Tolerance& tolerance,
-                                              const Evaluations& evaluations,
-                                              std::shared_ptr<Meshes<T>>* meshes);
+                                              const Evaluations& evaluations);
 
 /// The `parameters` are on the host, in `T` or in an integer type.
 template <class T>

@@ -1,4 +1,4 @@
-// A map's value and its derivatives side by side, as a source that any fold can take.
+// A map's values and their derivatives side by side, as a source that any fold can take.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +8,7 @@
 
 namespace clfold::detail {
 
-/// Its outputs are the value, and then the derivative by each parameter.
+/// Its outputs are the values, and then for each of those the derivative by each parameter.
 template <class T>
 class ForwardSource final : public MappedSource {
  public:
@@ -19,12 +19,13 @@ class ForwardSource final : public MappedSource {
     const std::size_t parameters = source_.parameters().size();
     return source_.parameters().vary(
         [&](NodeId opening) { return source_.element(position, opening, no_node); },
-        [&](Differentiation& differentiation, NodeId result) {
+        [&](Differentiation& differentiation, std::vector<NodeId> results) {
           const std::vector<NodeId> slopes =
-              differentiation.slopes({&result, 1}, std::max<std::size_t>(parameters, 1));
-          std::vector<Typed> all{Access::typed(value_at<T>(result))};
-          for (std::size_t i = 0; i < parameters; ++i)
-            all.push_back(Access::typed(value_at<T>(slopes[i])));
+              differentiation.slopes(results, std::max<std::size_t>(parameters, 1));
+          if (parameters != 0) results.insert(results.end(), slopes.begin(), slopes.end());
+          std::vector<Typed> all;
+          all.reserve(results.size());
+          for (const NodeId id : results) all.push_back(Access::typed(value_at<T>(id)));
           return all;
         });
   }

@@ -33,20 +33,36 @@ class GradientParameters {
   /// Whether a trace so far may have read parameter `number`.
   [[nodiscard]] virtual bool reads(std::size_t number) const = 0;
 
-  /// What `close(differentiation, result)` makes of `trace(opening)`, which traces one element.
+  /// Whether one has been read at a traced index.
+  [[nodiscard]] virtual bool is_indexed() const = 0;
+
+  /// What `close(differentiation, results)` makes of `trace(opening)`, which gives the outputs of
+  /// one element.
   template <class Trace, class Close>
   auto vary(const Trace& trace, const Close& close, NodeId chosen = no_node) {
     Differentiation differentiation(Value<T>(constant(0)), chosen);
-    const NodeId result = node_of(trace(differentiation.opening()));
-    auto closed = close(differentiation, result);
-    jumps = differentiation.analysis.jumps;
-    has_discrete_draw = differentiation.analysis.draw != nullptr;
+    std::vector<NodeId> results;
+    for (const Value<T>& output : trace(differentiation.opening()))
+      results.push_back(node_of(output));
+    auto closed = close(differentiation, results);
+    jumps = differentiation.analysis.of_each;
     return closed;
   }
 
-  std::vector<Jump> jumps;  // Of the last differentiation.
-  bool has_discrete_draw = false;
+  std::vector<Jumps> jumps;  // Of each output, in the last differentiation.
 };
+
+/// One of several outputs. Its number is no part of the program, so all share one.
+template <class T>
+Value<T> output_at(const std::vector<Value<T>>& outputs, std::size_t number) {
+  const auto pick = [&](std::size_t i, const Value<T>& otherwise) {
+    const auto wanted = value_at<std::uint32_t>(node_of(lift(static_cast<std::uint32_t>(number))));
+    return select(wanted == constant(static_cast<std::uint32_t>(i)), outputs[i], otherwise);
+  };
+  Value<T> chosen = outputs[0];
+  for (std::size_t i = 1; i < outputs.size(); ++i) chosen = pick(i, chosen);
+  return chosen;
+}
 
 /// For a reducer in `T`. The parameters are in `T` too, unless they are given in a narrower type.
 template <class T, class Range, class M>
@@ -56,6 +72,7 @@ class ParametricMap final : public GradientParameters<T> {
 
  public:
   static constexpr std::size_t count_limit = 1U << 22U;
+  static constexpr bool is_text = std::is_same_v<M, OpenclMap>;
   using Arguments = Parameters<P, fixed_count<Range>>;
 
   ParametricMap(const Range& values, M& map) : set_{table_of(values)}, map_(map) {}
@@ -66,25 +83,29 @@ class ParametricMap final : public GradientParameters<T> {
   [[nodiscard]] bool reads(std::size_t number) const override {
     return set_.is_indexed || set_.read.contains(number);
   }
-  [[nodiscard]] bool is_indexed() const { return set_.is_indexed; }
+  [[nodiscard]] bool is_indexed() const override { return set_.is_indexed; }
 
   template <class... X>
   static constexpr bool takes = std::is_invocable_v<M&, X&..., const Arguments&>;
 
-  /// The user's map, with parameters that belong to this `opening`.
+  [[nodiscard]] Arguments belonging_to(NodeId opening) { return {set_, opening}; }
+
+  /// The user's map, with parameters that belong to this `opening`. It gives a value or an array.
   template <class... X>
-  Value<T> call(NodeId opening, X&... arguments) {
+  auto call(NodeId opening, X&... arguments) {
     if constexpr (takes<X...>) {
-      const Arguments parameters(set_, opening);
-      const auto result = outputs_as<T>(map_(arguments..., parameters));
-      static_assert(std::is_same_v<decltype(result), const Value<T>>,
-                    "clfold: the map of a gradient returns one value");
+      const Arguments parameters = belonging_to(opening);
+      auto result = outputs_as<T>(map_(arguments..., parameters));
+      static_assert(
+          !is_complex_value<decltype(result)>,
+          "clfold: the map of a gradient returns real values, such as z.real() and z.imag()");
       return result;
     } else {
-      static_assert(std::is_same_v<M, OpenclMap>,
+      static_assert(is_text,
                     "clfold: if no error above says more: the map of a gradient takes one `auto` "
                     "for each source (`auto&` for samples), and then `auto p`");
       refuse_text();
+      return Value<T>{};
     }
   }
 
@@ -102,39 +123,57 @@ class ParametricMap final : public GradientParameters<T> {
   M& map_;
 };
 
-/// A source whose map has parameters. As a `MappedSource`, it gives the value without derivatives.
+/// A source whose map has parameters. As a `MappedSource`, it gives the values without derivatives.
 template <class T>
 class ParametricSource : public MappedSource {
  public:
-  using MappedSource::MappedSource;
+  ParametricSource(std::uint64_t elements, std::uint64_t layers, std::size_t values)
+      : MappedSource(type_of<T>, elements, layers), outputs(values) {}
 
-  /// The map's value, with parameters that belong to `opening`. A `replicate` takes the place of
+  /// The map's outputs, with parameters that belong to `opening`. A `replicate` takes the place of
   /// the launch's own. Either may be no node.
-  virtual Value<T> element(const Position& position, NodeId opening, NodeId replicate) = 0;
+  virtual std::vector<Value<T>> element(const Position& position, NodeId opening,
+                                        NodeId replicate) = 0;
 
   virtual GradientParameters<T>& parameters() = 0;
 
   std::vector<Typed> at(const Position& position) override {
-    return leaves_of(element(position, no_node, no_node));
+    std::vector<Typed> all;
+    for (const Value<T>& output : element(position, no_node, no_node))
+      all.push_back(Access::typed(output));
+    return all;
   }
+
+  const std::size_t outputs;
 };
 
 /// Runs the user's map once, for the value and all derivatives.
 template <class T, class S, class Range, class M>
 class TracedParametricSource final : public ParametricSource<T> {
+  struct Seeded {
+    auto operator()(auto&... arguments) const { return map.call(opening, arguments...); }
+
+    ParametricMap<T, Range, M>& map;
+    NodeId opening;
+  };
+
  public:
+  static constexpr std::size_t output_count = detail::output_count<decltype(trace_element<T>(
+      std::declval<const S&>(), std::declval<const Seeded&>(), Position{}))>;
+
   TracedParametricSource(const S& source, const Range& values, M& map)
-      : ParametricSource<T>(type_of<T>, source.size(), layers_of(source)),
+      : ParametricSource<T>(source.size(), layers_of(source), output_count),
         source_(source),
         map_(values, map) {}
 
-  Value<T> element(const Position& position, NodeId opening, NodeId replicate) override {
+  std::vector<Value<T>> element(const Position& position, NodeId opening,
+                                NodeId replicate) override {
     const auto trace = [&](const Position& own) {
-      const NodeId input = add_opening_input();
-      const auto seeded = [&](auto&... arguments) { return map_.call(input, arguments...); };
-      return trace_element<T>(source_, seeded, own);
+      const Seeded seeded{map_, add_opening_input()};
+      return as_array(trace_element<T>(source_, seeded, own));
     };
-    return traced_(position, trace, opening, replicate);
+    const auto all = traced_(position, trace, opening, replicate);
+    return {all.begin(), all.end()};
   }
 
   GradientParameters<T>& parameters() override { return map_; }

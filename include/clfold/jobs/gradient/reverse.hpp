@@ -1,4 +1,4 @@
-// The job that computes a value as the plain call does, and tallies its derivatives beside it.
+// The job that computes values as the plain call does, and tallies their derivatives.
 #pragma once
 
 #include <algorithm>
@@ -24,11 +24,14 @@ namespace clfold::detail {
 struct Batching {
   unsigned bits = 0;  // Of a batch's number.
 
-  static Batching for_estimates(std::size_t parameters) {
-    if (parameters > 1U << 18U)
-      fail<InvalidArgument>({"a Monte Carlo gradient can have 2^18 parameters, not ", parameters});
+  static Batching for_estimates(std::size_t slopes) {
+    if (slopes > 1U << 18U) {
+      fail<InvalidArgument>(
+          {"a Monte Carlo gradient can have 2^18 parameters, counted for each output, not ",
+           slopes});
+    }
     // 64 batches, or as few as 16 where that keeps the tally near 2^20 keys.
-    return {parameters <= 1U << 14U ? 6U : parameters <= 1U << 15U ? 5U : 4U};
+    return {slopes <= 1U << 14U ? 6U : slopes <= 1U << 15U ? 5U : 4U};
   }
 
   [[nodiscard]] std::uint64_t count() const { return std::uint64_t{1} << bits; }
@@ -52,17 +55,19 @@ class ReverseJob : public TallyJob {
   ReverseJob(const Job& plain, ParametricSource<T>& source, Batching batching = {})
       : TallyJob(plain.type, plain.count, plain.launch),
         plain_(plain),
-        parameters_(source.parameters().size()),
+        values_(source.outputs),
+        slopes_(values_ * source.parameters().size()),
         batching_(batching),
         replicates_(source.replicates) {
     in_any_order = false;
     companion = &plain;
     merge = Graph(plain.merge);
-    if (replicates_ * parameters_ > 1U << 23U) {
-      fail<InvalidArgument>({"the parameters of a gradient times its replicates can be 2^23, not ",
-                             replicates_ * parameters_});
+    if (replicates_ * slopes_ > 1U << 23U) {
+      fail<InvalidArgument>(
+          {"the parameters of a gradient times its outputs and replicates can be 2^23, not ",
+           replicates_ * slopes_});
     }
-    shape.add(std::max<std::size_t>(parameters_, 1) *
+    shape.add(std::max<std::size_t>(slopes_, 1) *
               (replicates_ > 1 ? replicates_ : batching.count()));
     record_job<T>(map, [&](const Position& position) { trace(source, position); });
   }
@@ -105,31 +110,31 @@ class ReverseJob : public TallyJob {
     return plain_.savable->agrees(saved_value, value) && have_same_sums(saved_cells, cells, false);
   }
 
-  /// The results of one replicate: the value, and a derivative for each parameter.
-  [[nodiscard]] std::size_t outputs() const { return parameters_ + 1; }
+  [[nodiscard]] std::size_t values() const { return values_; }
+
+  /// The results of one replicate: the values, and for each a derivative by each parameter.
+  [[nodiscard]] std::size_t outputs() const { return values_ + slopes_; }
 
   /// The plain job's partial, and the bytes of the cells.
   static std::pair<Partial, Partial> split(const Partial& bytes) {
     return {bytes.substr(header, length_in(bytes)), bytes.substr(header + length_in(bytes))};
   }
 
-  /// `value`, and then the sum for each parameter.
-  [[nodiscard]] std::vector<T> with_sums(T value, Partial& bytes) const {
-    std::vector<T> all{value};
+  /// `all` the values, and then the sum of each derivative.
+  [[nodiscard]] std::vector<T> with_sums(std::vector<T> all, Partial& bytes) const {
     const Cells cells(shape, bytes);
     cells.sort_spills();
-    for (std::uint32_t key = 0; key < parameters_; ++key)
+    for (std::uint32_t key = 0; key < slopes_; ++key)
       all.push_back(cells.total(0, key).template nearest<T>());
     return all;
   }
 
-  /// The same with the mean for each parameter, over the first `samples`.
-  [[nodiscard]] std::vector<Estimate<T>> with_means(const Estimate<T>& value, Partial& bytes,
+  /// The same with the mean of each derivative, over the first `samples`.
+  [[nodiscard]] std::vector<Estimate<T>> with_means(std::vector<Estimate<T>> all, Partial& bytes,
                                                     std::uint64_t samples) const {
-    std::vector all{value};
     const Cells cells(shape, bytes);
     cells.sort_spills();
-    std::vector<BatchMoments> moments(parameters_);
+    std::vector<BatchMoments> moments(slopes_);
     const std::uint64_t used = std::min(batching_.count(), samples);
     std::uint32_t key = 0;
     for (std::uint64_t batch = 0, earlier = 0; batch < used; ++batch) {
@@ -153,9 +158,9 @@ class ReverseJob : public TallyJob {
     const Cells cells(shape, bytes);
     cells.sort_spills();
     std::uint32_t key = 0;
-    for (const Estimate<T>& value : values) {
-      all.push_back(value);
-      for (std::size_t i = 0; i < parameters_; ++i) {
+    for (std::size_t first = 0; first < values.size(); first += values_) {
+      all.insert(all.end(), &values[first], &values[first] + values_);
+      for (std::size_t i = 0; i < slopes_; ++i) {
         BatchMoments one;
         one.add(cells.total(0, key++), static_cast<double>(points), 0);
         all.push_back({static_cast<T>(one.result(1, points).mean), 0, points});
@@ -179,11 +184,15 @@ class ReverseJob : public TallyJob {
     const Value<std::uint32_t> repeated = repeated_lanes();
     const auto add = [&](const Value<std::uint32_t>& batch, const Value<std::uint32_t>& idle,
                          const Position& at, NodeId replicate) {
-      const NodeId first_key = node_of((batch * static_cast<std::uint32_t>(parameters_)) | idle);
+      const Value<std::uint32_t> first = batch * static_cast<std::uint32_t>(slopes_);
+      std::vector<NodeId> first_keys{node_of(first | idle)};
+      for (std::size_t i = 1; i < values_; ++i)
+        first_keys.push_back(
+            node_of((first + static_cast<std::uint32_t>(slopes_ / values_ * i)) | idle));
       detail::output(value_at<std::uint32_t>(source.parameters().vary(
           [&](NodeId opening) { return source.element(at, opening, replicate); },
-          [&](Differentiation& differentiation, NodeId result) {
-            return differentiation.adjoints(result, first_key);
+          [&](Differentiation& differentiation, const std::vector<NodeId>& results) {
+            return differentiation.adjoints(results, first_keys);
           })));
     };
     if (replicates_ == 1) return add(batch_at(position), repeated, position, no_node);
@@ -235,7 +244,8 @@ class ReverseJob : public TallyJob {
   }
 
   const Job& plain_;
-  std::size_t parameters_;
+  std::size_t values_;
+  std::size_t slopes_;
   Batching batching_;
   std::uint64_t replicates_;  // The tally takes each row of points once for each.
 };
@@ -257,17 +267,20 @@ class ReverseFold final : public ReverseJob<T> {
     auto [rows, cells] = this->split(partial);
     const auto values = fold_->results_of(std::move(rows), elements);
     if constexpr (is_sum) {
-      return this->with_sums(values[0], cells);
+      return this->with_sums(values, cells);
     } else {
-      return values.size() == 1 ? this->with_means(values[0], cells, elements)
-                                : this->with_means_by_replicate(values, cells, elements);
+      return values.size() == this->values()
+                 ? this->with_means(values, cells, elements)
+                 : this->with_means_by_replicate(values, cells, elements);
     }
   }
 
  private:
   ReverseFold(std::unique_ptr<const Plain> fold, Source& source)
       : ReverseJob<T>(*fold, source,
-                      is_sum ? Batching{} : Batching::for_estimates(source.parameters().size())),
+                      is_sum
+                          ? Batching{}
+                          : Batching::for_estimates(source.outputs * source.parameters().size())),
         fold_(std::move(fold)) {}
 
   std::unique_ptr<const Plain> fold_;

@@ -22,6 +22,8 @@ struct AdaptiveTask {
   std::size_t member;
   std::size_t group;  // Tasks that differ only in their output have the same, and are neighbours.
   std::size_t output;
+  const Mesh<T>* first_mesh = nullptr;  // To start from.
+  Mesh<T>* last_mesh = nullptr;         // Takes the panels on which its first run ends.
 };
 
 /// Each output is subdivided in its own way, and a panel that several need is evaluated once.
@@ -80,7 +82,8 @@ class AdaptiveDriver {
     std::vector<AdaptiveIntegral<T>> integrals;
     integrals.reserve(tasks.size());
     for (const AdaptiveTask<T>& task : tasks)
-      integrals.emplace_back(*task.problem, task.tolerance, result_of(task).evaluations);
+      integrals.emplace_back(*task.problem, task.tolerance, result_of(task).evaluations,
+                             task.first_mesh);
     Partial records;
     Evaluated evaluated;
     while (advance(tasks, integrals, records, evaluated)) continue;
@@ -88,8 +91,8 @@ class AdaptiveDriver {
       const AdaptiveProblem<T>& problem = *tasks[i].problem;
       Integral<T>& result = result_of(tasks[i]) = integrals[i].result();
       result.value *= static_cast<T>(problem.interval.sign);
-      if (problem.mesh != nullptr && problem.mesh->panels.empty())
-        *problem.mesh = integrals[i].mesh();
+      Mesh<T>* mesh = tasks[i].last_mesh;
+      if (mesh != nullptr && mesh->panels.empty()) *mesh = integrals[i].mesh();
     }
   }
 

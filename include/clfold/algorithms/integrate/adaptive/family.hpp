@@ -2,8 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "clfold/algorithms/integrate/adaptive/driver.hpp"
@@ -12,15 +14,17 @@
 
 namespace clfold::detail {
 
-/// Appends the results of the next `count` members to `results`, and to `tasks` those that are to
-/// be subdivided.
+/// Takes a member's number, and the result of each output.
 template <class T>
+using LaneResults = FunctionRef<void(std::size_t, std::span<const Integral<T>>)>;
+
+/// For `count` members from `first` on.
+template <class T, class Take>
 void bisect_in_lanes(const AdaptiveDriver<T>& driver, const AdaptiveProblem<T>& problem,
-                     const Tolerance tolerance, std::size_t count,
-                     std::vector<Integral<T>>& results, std::vector<AdaptiveTask<T>>& tasks) {
+                     const Tolerance tolerance, std::size_t first, std::size_t count,
+                     const Take& take) {
   Call& call = driver.call;
   const Type type = driver.parameters.type;
-  const std::size_t first = results.size();
   const char* given = static_cast<const char*>(driver.parameters.host) + first * size_of(type);
   // A lone GPU gains less than the host spends. Ranks, and runs that resume, must all choose alike.
   const GroupedValues grouping = call.device().is_cpu() || !call.is_plain()
@@ -31,10 +35,11 @@ void bisect_in_lanes(const AdaptiveDriver<T>& driver, const AdaptiveProblem<T>& 
   const Interval<T>& interval = problem.interval;
   const auto job = collect_job<T>(call, count, [&](const Position& position) {
     const NodeId parameter = load_node(type, is_grouped ? grouping.values.data() : given, count);
-    return LaneBisection<T>(interval, tolerance, driver.bounds.most).trace([&](const Value<T>& x) {
-      const Value<T> within = inside<T>(x, interval.least(), interval.greatest());
-      return driver.f.trace(position, within, parameter)[0];
-    });
+    return LaneBisection<T>(interval, tolerance, driver.bounds.most)
+        .trace(driver.f.outputs, [&](const Value<T>& x) {
+          const Value<T> within = inside<T>(x, interval.least(), interval.greatest());
+          return driver.f.trace(position, within, parameter);
+        });
   });
   constexpr double usual_panels = 8;  // The trace counts its open-ended loop once.
   job->map.cost *= usual_panels;
@@ -47,15 +52,29 @@ void bisect_in_lanes(const AdaptiveDriver<T>& driver, const AdaptiveProblem<T>& 
   const Partial records = call.run(*job, {.weight = Kronrod::points});
 
   const double sign = interval.sign;
-  const bool is_cross_checked = problem.is_cross_checked;
+  std::vector<Integral<T>> results(driver.f.outputs);
   for (std::size_t i = 0; i < count; ++i) {
-    const auto [value, error, evaluations] =
-        CollectJob::record<T, 3>(records, is_grouped ? grouping.places[i] : i);
-    Integral<T>& result = results.emplace_back();
-    set_estimate(result, sign * value, error, static_cast<std::uint32_t>(evaluations), tolerance);
-    if (!result.converged || is_cross_checked)
-      tasks.push_back({&problem, tolerance, first + i, tasks.size(), 0});
+    std::size_t place = (is_grouped ? grouping.places[i] : i) * results.size();
+    for (Integral<T>& result : results) {
+      const auto [value, error, evaluations] = CollectJob::record<T, 3>(records, place++);
+      result.shortfall = Shortfall::none;
+      set_estimate(result, sign * value, error, static_cast<std::uint32_t>(evaluations), tolerance);
+    }
+    take(first + i, std::span<const Integral<T>>(results));
   }
+}
+
+/// `take` is as `LaneResults`.
+template <class T, class Take>
+void bisect_members(const AdaptiveDriver<T>& driver, const AdaptiveProblem<T>& problem,
+                    const Tolerance& tolerance, const Take& take) {
+  // Enough to hide the cost of a launch. Later launches reuse its memory.
+  constexpr std::size_t results_per_launch = 1U << 17U;
+  const std::size_t members_per_launch = results_per_launch / std::bit_floor(driver.f.outputs);
+  const std::size_t members = driver.parameters.size;
+  for (std::size_t first = 0; first < members; first += members_per_launch)
+    bisect_in_lanes(driver, problem, tolerance, first,
+                    std::min(members_per_launch, members - first), take);
 }
 
 /// Whether a member's `subdivided` result shows that the one from its lane is wrong.
@@ -74,16 +93,15 @@ template <class T>
 std::vector<Integral<T>> integrate_members(const AdaptiveDriver<T>& driver,
                                            const AdaptiveProblem<T>& problem,
                                            const Tolerance& tolerance) {
-  // Enough to hide the cost of a launch. Later launches reuse its memory.
-  constexpr std::size_t members_per_launch = 1U << 17U;
-  const std::size_t members = driver.parameters.size;
   std::vector<Integral<T>> results;
-  results.reserve(members);
+  results.reserve(driver.parameters.size);
   std::vector<AdaptiveTask<T>> tasks;
-  while (results.size() < members) {
-    const std::size_t count = std::min(members_per_launch, members - results.size());
-    bisect_in_lanes(driver, problem, tolerance, count, results, tasks);
-  }
+  bisect_members(driver, problem, tolerance,
+                 [&](std::size_t member, std::span<const Integral<T>> found) {
+                   results.push_back(found[0]);
+                   if (!found[0].converged || problem.is_cross_checked)
+                     tasks.push_back({&problem, tolerance, member, tasks.size(), 0});
+                 });
   std::vector<Integral<T>> subdivided(tasks.size());
   for (const AdaptiveTask<T>& task : tasks) subdivided[task.group] = results[task.member];
   driver.run(tasks, subdivided);

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 #include "clfold/algorithms/integrate/common.hpp"
 #include "clfold/inputs/table.hpp"
@@ -95,43 +96,13 @@ struct PanelEstimate {
   V right;      // shows as a mismatch between neighbours.
 };
 
-/// The rule on t from `centre - half` to `centre + half`. `observe(t, term)` follows each `f(x)`.
-template <class T>
-PanelEstimate<Value<T>> kronrod_panel(
-    const Value<T>& centre, const Value<T>& half,
-    const FunctionRef<Abscissa<T>(const Value<T>&)>& substitute,
-    const FunctionRef<Value<T>(const Value<T>&)>& f,
-    const FunctionRef<void(const Value<T>&, const Value<T>&)>& observe) {
-  static constexpr auto rows = Kronrod::rows<T>();
-  const Table<T> table(rows);
-  std::array<Value<T>, 10> zeros;
-  zeros.fill(constant(0));
-  const auto add_node = [&](const Value<std::uint64_t>& step, auto state) {
-    auto& [sum, even, odd, magnitude, left, right, variation, from_x, last_y, last_term] = state;
-    const Word row = low_word(step) * constant(std::uint32_t{Kronrod::columns});
-    const auto entry = [&](std::uint32_t column) { return table[row + constant(column)]; };
-    const Value<T> t = fma(entry(Kronrod::node), half, centre);
-    const Abscissa<T> at = substitute(t);
-    const Value<T> y = f(at.x);
-    const Value<T> term = y * at.jacobian;
-    observe(t, term);
-    const Value<T> weight = entry(Kronrod::weight);
-    sum = fma(weight, term, sum);
-    magnitude = fma(weight, abs(term), magnitude);
-    even = fma(entry(Kronrod::even_null), term, even);
-    odd = fma(entry(Kronrod::odd_null), term, odd);
-    left = fma(entry(Kronrod::to_left), term, left);
-    right = fma(entry(Kronrod::to_right), term, right);
-    const Mask first = step == constant(0);
-    variation += abs(term - select(first, term, last_term));
-    from_x = fma(abs(y - select(first, y, last_y)), at.x_error, from_x);
-    last_y = y;
-    last_term = term;
-    return state;
-  };
-  const auto [sum, even, odd, magnitude, left, right, variation, from_x, last_y, last_term] =
-      loop(constant(Kronrod::points), zeros, add_node);
+/// What the rule gathers of one integrand, node by node.
+template <class V>
+using KronrodSums = std::array<V, 10>;
 
+template <class T>
+PanelEstimate<Value<T>> estimate_from(const KronrodSums<Value<T>>& sums, const Value<T>& half) {
+  const auto& [sum, even, odd, magnitude, left, right, variation, from_x, last_y, last_term] = sums;
   const Value<T> roundoff =
       fma(magnitude, constant(relative_roundoff<T>), from_x * constant(epsilon<T>));
   // On a kink one null rule may vanish by chance, but seldom both.
@@ -150,6 +121,57 @@ PanelEstimate<Value<T>> kronrod_panel(
       (difference <= roundoff) & (difference * constant(resolved_ratio) > magnitude);
   return {sum,         error,       magnitude, select(unresolved, roundoff + scaled, roundoff),
           left / half, right / half};
+}
+
+/// The rule on t from `centre - half` to `centre + half`, for each of the `outputs` of `f`.
+/// `observe(t, term)` follows each of those.
+template <class T>
+std::vector<PanelEstimate<Value<T>>> kronrod_panels(
+    const Value<T>& centre, const Value<T>& half, std::size_t outputs,
+    const FunctionRef<Abscissa<T>(const Value<T>&)>& substitute,
+    const FunctionRef<std::vector<Value<T>>(const Value<T>&)>& f,
+    const FunctionRef<void(const Value<T>&, const Value<T>&)>& observe) {
+  static constexpr auto rows = Kronrod::rows<T>();
+  const Table<T> table(rows);
+  std::vector<KronrodSums<Variable<T>>> all(outputs);
+  for (auto& own : all) {
+    for (Variable<T>& variable : own) variable = Variable<T>(constant(0));
+  }
+  const auto current = [&](std::size_t output) {
+    return map_leaves([](const auto& variable) { return variable.get(); }, all[output]);
+  };
+  loop(constant(Kronrod::points), [&](const Value<std::uint64_t>& step) {
+    const Word row = low_word(step) * constant(std::uint32_t{Kronrod::columns});
+    const auto entry = [&](std::uint32_t column) { return table[row + constant(column)]; };
+    const Value<T> t = fma(entry(Kronrod::node), half, centre);
+    const Abscissa<T> at = substitute(t);
+    const std::vector<Value<T>> values = f(at.x);
+    for (std::size_t output = 0; output < outputs; ++output) {
+      auto state = current(output);
+      auto& [sum, even, odd, magnitude, left, right, variation, from_x, last_y, last_term] = state;
+      const Value<T>& y = values[output];
+      const Value<T> term = y * at.jacobian;
+      observe(t, term);
+      const Value<T> weight = entry(Kronrod::weight);
+      sum = fma(weight, term, sum);
+      magnitude = fma(weight, abs(term), magnitude);
+      even = fma(entry(Kronrod::even_null), term, even);
+      odd = fma(entry(Kronrod::odd_null), term, odd);
+      left = fma(entry(Kronrod::to_left), term, left);
+      right = fma(entry(Kronrod::to_right), term, right);
+      const Mask first = step == constant(0);
+      variation += abs(term - select(first, term, last_term));
+      from_x = fma(abs(y - select(first, y, last_y)), at.x_error, from_x);
+      last_y = y;
+      last_term = term;
+      for (std::size_t i = 0; i < state.size(); ++i) all[output][i].set(state[i]);
+    }
+  });
+  std::vector<PanelEstimate<Value<T>>> estimates;
+  estimates.reserve(outputs);
+  for (std::size_t output = 0; output < outputs; ++output)
+    estimates.push_back(estimate_from<T>(current(output), half));
+  return estimates;
 }
 
 }  // namespace clfold::detail

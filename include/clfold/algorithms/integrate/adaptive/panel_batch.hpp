@@ -128,7 +128,7 @@ class PanelBatch {
     const auto f = [&](const Value<T>& x) {
       const AtNode both = at_node(x);
       overflow = both[1];
-      return both[0];
+      return std::vector{both[0]};
     };
     const auto zero = [] { return Variable<T>(constant(0)); };
     NodeExtremes<Variable<T>> seen{zero(), zero(), zero(), zero()};
@@ -145,7 +145,7 @@ class PanelBatch {
       last_size.set(size);
       last_overflow.set(overflow);
     };
-    const auto panel = kronrod_panel<T>(own.centre, half, substitute, f, observe);
+    const auto panel = kronrod_panels<T>(own.centre, half, 1, substitute, f, observe)[0];
     return {panel.value,         panel.error,         panel.magnitude,        panel.roundoff,
             panel.left,          panel.right,         seen.peak.get() / half, seen.peak_at.get(),
             seen.overflow.get(), seen.at_cutoff.get()};

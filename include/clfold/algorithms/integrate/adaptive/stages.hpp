@@ -37,20 +37,18 @@ struct AdaptiveProblem {
   bool crosses_zero;                                 // Inside one of the first substitutions.
   Evaluations evaluations;
   bool is_cross_checked;
-  /// If given, the first integral leaves its panels here, and later ones start from them.
-  Mesh<T>* mesh = nullptr;
 };
 
 template <class T>
 class AdaptiveIntegral {
  public:
   /// `spent` evaluations count against the cap already. They leave at least one panel per
-  /// substitution.
+  /// substitution. It starts from the `mesh`, if there is one.
   AdaptiveIntegral(const AdaptiveProblem<T>& problem, const Tolerance& tolerance,
-                   std::uint64_t spent)
+                   std::uint64_t spent, const Mesh<T>* mesh)
       : problem_(&problem),
         tolerance_(tolerance),
-        panels_(first_subdivision(problem, spent)),
+        panels_(first_subdivision(problem, spent, mesh)),
         spent_before_(spent) {}
 
   /// The pending ones are to be evaluated next. None is once the integral is finished.
@@ -95,15 +93,15 @@ class AdaptiveIntegral {
     finished
   };
 
-  static Subdivision<T> first_subdivision(const AdaptiveProblem<T>& problem, std::uint64_t spent) {
-    const bool follows = problem.mesh != nullptr && !problem.mesh->panels.empty();
-    const auto& substitutions = follows && problem.mesh->is_around_zero
-                                    ? problem.probe_substitutions
-                                    : problem.first_substitutions;
+  static Subdivision<T> first_subdivision(const AdaptiveProblem<T>& problem, std::uint64_t spent,
+                                          const Mesh<T>* mesh) {
+    const bool follows = mesh != nullptr && !mesh->panels.empty();
+    const auto& substitutions =
+        follows && mesh->is_around_zero ? problem.probe_substitutions : problem.first_substitutions;
     const std::uint64_t left = problem.evaluations.most - spent;
     std::vector<Panel<T>> first =
         first_panels<T>(substitutions.size(), problem.evaluations.least, left);
-    if (follows) first = problem.mesh->with(first, left / Kronrod::points);
+    if (follows) first = mesh->with(first, left / Kronrod::points);
     return {substitutions, std::move(first), spent, problem.evaluations.most};
   }
 

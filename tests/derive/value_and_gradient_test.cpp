@@ -1,0 +1,299 @@
+// Gradients inside a map.
+#include "support/test.hpp"
+
+#include "support/arrangements.hpp"
+#include "support/teams.hpp"
+
+using namespace clfold;
+using test::bits;
+
+namespace {
+
+constexpr std::size_t size = 5;  // Enough to go in reverse, even with a tape.
+using V = Value<double>;
+using Point = std::array<V, size>;
+using Plain = std::array<long double, size>;
+
+const Options on_host{.place = Place::host};
+
+template <class X>
+std::array<X, size> point_at(const X& t) {
+  return {t, 0.5 - t, t * t, t + 0.25, t * 0.125 - 0.75};
+}
+
+/// `f(x, t)` at `point_at(t)`: its value and slopes, as the outputs of a map.
+auto with_slopes(const std::function<V(const Point&, V)>& f) {
+  return [f](const V& t) {
+    const auto [value, slopes] = value_and_gradient([&](auto x) { return f(x, t); }, point_at(t));
+    return std::array{value, slopes[0], slopes[1], slopes[2], slopes[3], slopes[4]};
+  };
+}
+
+/// Compares `replay` with differences of `plain`, and the sums of each reducer with `replay`.
+void check_gradient(const std::function<V(const Point&, V)>& f,
+                    const std::function<long double(const Plain&, double)>& plain,
+                    std::span<const Options> places = {&on_host, 1}) {
+  const auto map = with_slopes(f);
+  const std::vector ts{0.3, 0.8};
+  std::array<double, size + 1> total{};
+  for (const double t : ts) {
+    const auto found = replay(map, t);
+    const Plain x = point_at<long double>(t);
+    CHECK(found[0] == doctest::Approx(double(plain(x, t))).epsilon(1e-12));
+    CHECK(bits(found[0]) == bits(replay([&](auto own) { return f(point_at(own), own); }, t)));
+    for (std::size_t k = 0; k < size; ++k) {
+      constexpr long double step = 0x1p-24L;
+      Plain above = x;
+      Plain below = x;
+      above[k] += step;
+      below[k] -= step;
+      const long double slope = (plain(above, t) - plain(below, t)) / (2 * step);
+      CHECK(found[k + 1] == doctest::Approx(double(slope)).epsilon(1e-8));
+    }
+    for (std::size_t k = 0; k <= size; ++k) total[k] += found[k];
+  }
+  for (const Options& options : places) CHECK(Sum<double, 4>{options}(ts, map) == total);
+}
+
+template <class X>
+X term(const std::array<X, size>& x, const X& j) {
+  using std::sin;
+  return sin(x[0] * j + x[1]) * x[2] + x[3] / (2 + x[4] * x[4] * j);
+}
+
+bool keeps_tape(const std::function<V(const Point&, V)>& f) {
+  detail::Graph graph;
+  const auto map = with_slopes(f);
+  detail::record_job<double>(graph, [&](const detail::Position& position) {
+    detail::output(map(cast<double>(position.index())));
+  });
+  detail::Graph written;
+  graph.differentiate(graph, written);
+  return std::ranges::any_of(written.nodes,
+                             [](const auto& node) { return node.code == detail::Code::cells; });
+}
+
+}  // namespace
+
+TEST_CASE("a loop that only accumulates has its gradient without a tape") {
+  const auto one_sum = [](const Point& x, const V& t) {
+    const V scale = exp(x[1]);
+    const V sum = loop(cast<int>(t * 1000), x[0], [&](auto j, auto s) {
+      const V inner = loop(3, s, [&](auto k, auto own) { return own - scale * x[2] * k; });
+      const V kept = select(j % 3 == 0, inner, inner + term(x, cast<double>(j) / 512));
+      return branch(j % 2 == 0, [&] { return fma(x[3], x[4], kept); }, [&] { return kept; });
+    });
+    return sum * sum / 1024;
+  };
+  const auto plain_sum = [](const Plain& x, double t) {
+    long double s = x[0];
+    for (int j = 0; j < int(t * 1000); ++j) {
+      s += -3 * std::exp(x[1]) * x[2] + (j % 3 == 0 ? 0 : term(x, j / 512.0L));
+      if (j % 2 == 0) s += x[3] * x[4];
+    }
+    return s * s / 1024;
+  };
+  check_gradient(one_sum, plain_sum,
+                 std::array{on_host, test::both_shapes[0], test::both_shapes[1]});
+  CHECK(!keeps_tape(one_sum));
+
+  const auto two_sums = [](const Point& x, const V& t) {
+    const auto [a, b, place] = loop(700, std::array<V, 3>{0.0, x[4], t}, [&](auto, auto s) {
+      return std::array<V, 3>{s[0] + term(x, s[2]), s[1] + x[0] * x[1] * s[2], s[2] * 0.99};
+    });
+    return a / b;
+  };
+  check_gradient(two_sums, [](const Plain& x, double t) {
+    long double a = 0;
+    long double b = x[4];
+    for (int j = 0; j < 700; ++j, t *= 0.99) {
+      a += term<long double>(x, t);
+      b += x[0] * x[1] * t;
+    }
+    return a / b;
+  });
+  CHECK(!keeps_tape(two_sums));
+}
+
+TEST_CASE("a recurrence is wound back, through private arrays too") {
+  const auto recurrence = [](const Point& x, const V& t) {
+    PrivateArray<double> held(11, x[1]);
+    const V end = loop(cast<int>(t * 900), x[0], [&](auto j, auto s) {
+      held.set(j % 11, held[j % 11] * 0.5 + s * x[2]);
+      return s * 0.9 + term(x, s * s / 4) / 8;
+    });
+    return end * held[3];
+  };
+  check_gradient(
+      recurrence,
+      [](const Plain& x, double t) {
+        std::vector held(11, x[1]);
+        long double s = x[0];
+        for (std::size_t j = 0; j < std::size_t(t * 900); ++j) {
+          held[j % 11] = held[j % 11] * 0.5 + s * x[2];
+          s = s * 0.9 + term(x, s * s / 4) / 8;
+        }
+        return s * held[3];
+      },
+      std::array{on_host, Options{}});
+  CHECK(keeps_tape(recurrence));
+
+  // Each of these looks like a sum, and is none.
+  const auto check_step = [](const auto& step) {
+    check_gradient(
+        [&](const Point& x, const V& /*t*/) {
+          return loop(7, x[0],
+                      [&](auto j, auto s) { return step(s, term(x, cast<double>(j)), j == 3); });
+        },
+        [&](const Plain& x, double /*t*/) {
+          long double s = x[0];
+          for (int j = 0; j < 7; ++j) s = step(s, term<long double>(x, j), j == 3);
+          return s;
+        });
+  };
+  check_step([](auto s, auto y, auto) { return y - s; });
+  check_step([](auto s, auto y, auto) { return s + y + s; });
+  check_step([](auto, auto y, auto) { return y; });
+  check_step([](auto s, auto y, auto resets) {
+    if constexpr (std::is_same_v<decltype(resets), bool>) {
+      return resets ? y : s + y;
+    } else {
+      return branch(resets, [&] { return y; }, [&] { return s + y; });
+    }
+  });
+}
+
+TEST_CASE("a side that is not taken adds nothing, and a singular point is NaN") {
+  const auto map = with_slopes([](const Point& x, const V& t) {
+    const V root = sqrt(x[0]);
+    const V idle =
+        loop(3, 0.0, [&](auto, auto s) { return s + select(t > 0, root * log(t), x[1]); });
+    const V lost = loop(3, 0.0, [&](auto, auto s) { return s + x[3] / t; });
+    return idle + select(t > 0, lost, 0) +
+           cos(loop(3, 0.0, [&](auto, auto s) { return s + sqrt(x[2]); }));
+  });
+  const auto found = replay(map, 0.0);
+  CHECK(bits(found[1]) == 0);
+  CHECK(found[2] == 3);
+  CHECK(std::isnan(found[3]));
+  CHECK(bits(found[4]) == 0);
+}
+
+TEST_CASE("Hamiltonian chains have the same bits everywhere, and find a normal's moments") {
+  const Table rows(std::vector{1.F, 2.F, 3.F, 6.F});
+  const auto chain = [&](auto& rng) {
+    using Pair = std::array<Value<float>, 2>;
+    const auto count = select(rng.index() >= 0, 4, 0);  // A count that may differ.
+    const auto energy = [&](const Pair& q) {
+      return loop(count, q[1] * q[1] / 2,
+                  [&](auto j, auto s) { return s + pow(q[0] - rows[j], 2) / 2; });
+    };
+    const Pair end = loop(12, Pair{0.F, 0.F}, [&](auto, const Pair& q) {
+      const Pair p{rng.normal(), rng.normal()};
+      const auto kick = [&](const Pair& at, const Pair& by) {
+        const auto [value, slopes] = value_and_gradient(energy, at);
+        return Pair{by[0] - 0.125F * slopes[0], by[1] - 0.125F * slopes[1]};
+      };
+      const auto [moved, last] = loop(4, std::pair{q, p}, [&](auto, auto state) {
+        const Pair half = kick(state.first, state.second);
+        const Pair next{state.first[0] + half[0] / 4, state.first[1] + half[1] / 4};
+        return std::pair{next, kick(next, half)};
+      });
+      const auto kinetic = [](const Pair& of) { return (of[0] * of[0] + of[1] * of[1]) / 2; };
+      const auto before = energy(q) + kinetic(p);
+      const auto after = branch(
+          moved[0] < 100, [&] { return value_and_gradient(energy, moved).first; },
+          [] { return 1e9F; });
+      const auto u = branch(moved[0] < 100, [&] { return rng.uniform(); }, [] { return 1.F; });
+      return select(log(u) < before - after - kinetic(last), moved, q);
+    });
+    return std::array{end[0], pow(end[0] - 3, 2), end[1] * end[1]};
+  };
+  const auto source = samples(4000, Philox{3});
+  const auto found = MonteCarlo<float>{on_host}(source, chain);
+  const std::array expected{3.0, 0.25, 1.0};
+  for (std::size_t k = 0; k < 3; ++k)
+    CHECK(std::fabs(found[k].mean - expected[k]) < 4 * found[k].standard_error);
+  CHECK(found[1].standard_error < 0.01);
+  CHECK(bits(MonteCarlo<float, 8>{}(source, chain)[1].mean) == bits(found[1].mean));
+  if (test::may_share_floats()) {
+    const MonteCarlo<float, 1> two{test::twins(2), test::both_shapes[1]};
+    CHECK(bits(two(source, chain)[1].mean) == bits(found[1].mean));
+  }
+  CHECK(replay<float>(Philox{3}, 7, chain) == Sum<float>{on_host}(samples(7, 8, Philox{3}), chain));
+}
+
+TEST_CASE("the function's draws and effects happen once") {
+  const auto body = [](auto& rng, auto& tally) {
+    const auto walk = [&](const Point& x) {
+      return loop(600, x[0], [&](auto, auto s) {
+        const V u = rng.uniform();
+        tally.add(0, u);
+        return s * x[1] + x[2] * u;
+      });
+    };
+    const V one = cast<double>(rng.index() >= 0);
+    tally.add(1, value_and_gradient(walk, Point{one, one, one, one, one}).second[2]);
+    tally.add(2, rng.uniform());
+  };
+  const auto plain = [](auto& rng) {
+    const V sum = loop(600, 0.0, [&](auto, auto s) { return s + rng.uniform(); });
+    return std::array<V, 2>{sum, rng.uniform()};
+  };
+  const auto source = samples(40, Philox{1});
+  const auto found = Tally<double>{on_host}(source, 3, body);
+  const auto expected = Sum<double>{on_host}(source, plain);
+  CHECK(found.counts[0] == 40 * 600);
+  CHECK(found.sums[1] == doctest::Approx(expected[0]).epsilon(1e-13));
+  CHECK(found.sums[2] == doctest::Approx(expected[1]).epsilon(1e-13));
+}
+
+TEST_CASE("a gradient can be differentiated again, in both modes") {
+  // The slope by x[0] is 6 x[0] x[1] + x[1]^3.
+  const auto map = [](const V& zero, auto p) {
+    const auto f = [](const Point& x) {
+      const V sum = loop(3, 0.0, [&](auto, auto s) { return s + x[0] * x[0] * x[1]; });
+      return sum + loop(3, x[0], [&](auto, auto s) { return s * x[1]; });
+    };
+    return value_and_gradient(f, Point{p[0] + zero, p[1], zero, zero, zero}).second[0];
+  };
+  for (const std::size_t count : {2U, 20U}) {
+    std::vector<double> at(count);
+    at[1] = 2;
+    const auto found = Sum<double>{on_host}.gradient(std::array{0.0}, at, map);
+    CHECK(found.value == 8);
+    CHECK(found.gradient[0] == 12);
+    CHECK(found.gradient[1] == 12);
+  }
+}
+
+TEST_CASE("slopes have the type of the point, and a fault or a discrete draw throws") {
+  const auto widened = [](auto t) {
+    const auto f = [](auto x) {
+      return loop(4, 1.0, [&](auto, auto s) { return s * x[0] + x[1]; });
+    };
+    const auto sum = [](auto x) {
+      return loop(4, 0.0, [&](auto, auto s) { return s + x[0] * x[1]; });
+    };
+    const std::array<Value<float>, 2> slopes = value_and_gradient(f, std::array{t, t}).second;
+    return std::array{slopes[0], slopes[1], value_and_gradient(sum, std::array{t, t}).second[0]};
+  };
+  CHECK(replay(widened, 2.F) == std::array{66.F, 15.F, 8.F});
+
+  const Table rows(std::vector{1.0, 2.0});
+  const auto beyond = [&](auto t) {
+    const auto f = [&](auto x) {
+      return loop(3, 0.0, [&](auto j, auto s) { return s + x[0] * rows[j]; });
+    };
+    return value_and_gradient(f, std::array{t, t}).second[1];
+  };
+  CHECK_THROWS_NAMING(InvalidArgument, "index 2", replay(beyond, 1.0));
+  CHECK_THROWS_NAMING(InvalidArgument, "index 2", Sum<double>{on_host}(std::array{1.0}, beyond));
+  const auto count = [](auto& rng) {
+    const auto u = rng.uniform();
+    return value_and_gradient([&](auto x) { return rng.poisson(x[0]) * x[1]; }, std::array{u, u})
+        .first;
+  };
+  CHECK_THROWS_NAMING(InvalidArgument, "moves in steps",
+                      Sum<float>{}(samples(9, Philox{1}), count));
+}

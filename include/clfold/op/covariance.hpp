@@ -70,12 +70,13 @@ struct ScaledCovariance {
 
   template <class State>
   static State merge(const State& a, const State& b) {
-    const auto x_unit = max(std::get<0>(a)[3], std::get<0>(b)[3]);
-    const auto y_unit = max(std::get<1>(a)[3], std::get<1>(b)[3]);
+    const auto x_unit = ScaledMoments::greater(std::get<0>(a)[3], std::get<0>(b)[3]);
+    const auto y_unit = ScaledMoments::greater(std::get<1>(a)[3], std::get<1>(b)[3]);
     const auto in_units = [&](const State& state) {
       const auto& [x, y, products] = state;
       return std::tuple{ScaledMoments::in_units(x, x_unit), ScaledMoments::in_units(y, y_unit),
-                        products * (x[3] / x_unit) * (y[3] / y_unit)};
+                        products * (x[3] * ScaledMoments::inverse(x_unit)) *
+                            (y[3] * ScaledMoments::inverse(y_unit))};
     };
     const auto [ax, ay, a_products] = in_units(a);
     const auto [bx, by, b_products] = in_units(b);

@@ -65,14 +65,28 @@ struct ScaledMoments {
     using Limits = std::numeric_limits<T>;
     const auto power = clfold::bit_cast<T>(clfold::bit_cast<Bits<T>>(x) &
                                            constant(std::bit_cast<Bits<T>>(Limits::infinity())));
-    const Value<T> unit = min(max(power, constant(Limits::min())), constant(1 / Limits::min()));
-    return {constant(1), x / unit, constant(-0.0), unit};
+    const Value<T> most = constant(1 / Limits::min());
+    const Value<T> unit = greater(select(power < most, power, most), constant(Limits::min()));
+    return {constant(1), x * inverse(unit), constant(-0.0), unit};
   }
 
   template <class State>
   static State merge(const State& a, const State& b) {
-    const auto unit = max(a[3], b[3]);
+    const auto unit = greater(a[3], b[3]);
     return merge_in(unit, in_units(a, unit), in_units(b, unit));
+  }
+
+  /// Of two units. Neither is NaN or 0, so this is quicker than `max`.
+  template <class T>
+  static Value<T> greater(const Value<T>& a, const std::type_identity_t<Value<T>>& b) {
+    return select(a > b, a, b);
+  }
+
+  /// Of a unit, exactly and without a division.
+  template <class T>
+  static Value<T> inverse(const Value<T>& unit) {
+    constexpr Bits<T> twice_one = 2 * std::bit_cast<Bits<T>>(T{1});
+    return clfold::bit_cast<T>(constant(twice_one) - clfold::bit_cast<Bits<T>>(unit));
   }
 
   /// Of states that are already in `unit`.
@@ -86,7 +100,7 @@ struct ScaledMoments {
 
   template <class V>
   static std::array<V, 3> in_units(const std::array<V, 4>& state, const V& unit) {
-    const V ratio = state[3] / unit;
+    const V ratio = state[3] * inverse(unit);
     return {state[0], state[1] * ratio, state[2] * ratio * ratio};
   }
 

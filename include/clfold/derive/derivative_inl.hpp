@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -58,6 +59,12 @@ inline std::vector<Operand> interpret_outputs(const Recorder& recorder) {
   Graph made;
   const Graph& written = graph.written_out(made);
   Interpreter interpreter(written, graph);
+  std::vector<std::string> copies(graph.arrays.size());
+  for (std::size_t i = 0; i < copies.size(); ++i) {
+    const Array& array = graph.arrays[i];
+    if (array.bring_to_host != nullptr)
+      interpreter.locate(i, array.bring_to_host(array, copies[i]), 0);
+  }
   interpreter.run({0, 1});
   std::vector<Operand> numbers;
   numbers.reserve(written.outputs.size());

@@ -97,6 +97,8 @@ struct Array {
   const Device* home = nullptr;    // Whose memory that is.
   std::uint64_t offset = 0;
   std::shared_ptr<const void> owner{};
+  /// Gives the first element in `memory`, or of a `copy`, to code that knows of no device.
+  const char* (*bring_to_host)(const Array& array, std::string& copy) = nullptr;
   Array* seam =
       nullptr;  // Where ranks hold a piece each: the row that runs on into the next piece.
 

@@ -87,7 +87,9 @@ class Buffer {
   template <Scalar I>
     requires Scalar<T>
   auto operator[](const Value<I>& index) const {
-    return detail::look_up<T>(array(), detail::whole_index(index),
+    detail::Array elements = array();
+    elements.bring_to_host = detail::bring_to_host;
+    return detail::look_up<T>(std::move(elements), detail::whole_index(index),
                               [&](std::size_t at) { return slice(at, 1).to_vector()[0]; });
   }
 

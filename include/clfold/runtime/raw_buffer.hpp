@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <string>
 #include <utility>
 
 #include "clfold/runtime/device.hpp"
@@ -68,6 +69,9 @@ CLFOLD_FUNCTION bool is_same_memory(const Memory* a, const Memory* b);
 
 /// The bits of one element of an array in a device's memory.
 CLFOLD_FUNCTION std::uint64_t read_element(const Array& array, std::uint64_t index);
+
+/// Serves as `Array::bring_to_host`.
+CLFOLD_FUNCTION const char* bring_to_host(const Array& array, std::string& copy);
 
 }  // namespace clfold::detail
 

@@ -77,4 +77,12 @@ CLFOLD_FUNCTION std::uint64_t read_element(const Array& array, std::uint64_t ind
   return bits;
 }
 
+CLFOLD_FUNCTION const char* bring_to_host(const Array& array, std::string& copy) {
+  const std::size_t first = array.offset * size_of(array.type);
+  if (const char* bytes = reach(*array.home, *array.memory)) return bytes + first;
+  copy.resize(array.bytes(array.size));
+  read(*array.home, *array.memory, first, copy.size(), copy.data());
+  return copy.data();
+}
+
 CLFOLD_END

@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <memory>
 #include <numbers>
+#include <span>
 #include <vector>
 
 #include "clfold/core/ranges.hpp"
@@ -71,17 +72,19 @@ class BrownianSteps {
  public:
   /// `source` gives words and normals. Only for a `quasi` one does their order matter.
   template <class Source>
-  BrownianSteps(const Source& source, const StepTimes& times, bool quasi, bool mirrored)
-      : steps_(times.count),
-        halvings_(static_cast<unsigned>(std::bit_width((steps_ - 1) / (most_kept / Factors)))),
+  BrownianSteps(const Source& source, const StepTimes& times, bool quasi, bool mirrored,
+                std::size_t factors = Factors)
+      : factors_(checked_factors(factors)),
+        steps_(times.count),
+        halvings_(static_cast<unsigned>(std::bit_width((steps_ - 1) / (most_kept / factors_)))),
         blocks_(divide_up(steps_, std::uint64_t{1} << halvings_)),
-        kept_(detail::FixedSize{std::max<std::uint64_t>(std::bit_ceil(blocks_ * Factors), 16)}),
+        kept_(detail::FixedSize{std::max<std::uint64_t>(std::bit_ceil(blocks_ * factors_), 16)}),
         mirrored_(mirrored) {
     const WithoutChecks stays_inside;
     if (quasi && blocks_ > 1) {
       bridge(source, times);
     } else {
-      repeat_for(blocks_ * Factors, [&](const Word& place) { kept_.set(place, source.normal()); });
+      repeat_for(blocks_ * factors_, [&](const Word& place) { kept_.set(place, source.normal()); });
     }
     if (halvings_ == 0) return;
     for (Word& word : key_)
@@ -93,11 +96,10 @@ class BrownianSteps {
   /// Step `index`: a standard normal, or an array with one for each factor.
   template <Integer I>
   auto operator[](const I& index) const {
-    const Word step = subscript_of(index, steps_, "reads step $number of a Brownian path of $size")
-                          .template as<std::uint32_t>();
+    const Word step = checked_step(index);
     const WithoutChecks stays_inside;
     auto factors = array_of<Factors>([&](std::size_t factor) {
-      return convert<T>(normal_of(step, static_cast<std::uint32_t>(factor)));
+      return convert<T>(normal_of(step, constant(static_cast<std::uint32_t>(factor))));
     });
     if constexpr (IsArray) {
       return factors;
@@ -107,6 +109,23 @@ class BrownianSteps {
   }
 
  private:
+  template <class, class, std::size_t>
+  friend class CorrelatedSteps;
+
+  static constexpr bool is_fixed = Factors != std::dynamic_extent;
+
+  static std::uint32_t checked_factors(std::size_t factors) {
+    if (factors == 0 || factors > most_kept)
+      fail<InvalidArgument>({"a Brownian path has 1 to ", most_kept, " factors, not ", factors});
+    return static_cast<std::uint32_t>(factors);
+  }
+
+  template <Integer I>
+  [[nodiscard]] Word checked_step(const I& index) const {
+    return subscript_of(index, steps_, "reads step $number of a Brownian path of $size")
+        .template as<std::uint32_t>();
+  }
+
   template <class Body>
   static void repeat_for(std::uint64_t count, const Body& body) {
     loop(count, Word(constant(0)), [&](const auto& step, const Word& nothing) {
@@ -115,8 +134,17 @@ class BrownianSteps {
     });
   }
 
-  static Word slot_of(const Word& block, std::uint32_t factor) {
-    return block * constant(std::uint32_t{Factors}) + constant(factor);
+  template <class Body>
+  void for_each_factor(const Body& body) const {
+    if constexpr (is_fixed) {
+      for (std::uint32_t factor = 0; factor < Factors; ++factor) body(Word(constant(factor)));
+    } else {
+      repeat_for(factors_, body);
+    }
+  }
+
+  [[nodiscard]] Word slot_of(const Word& block, const Word& factor) const {
+    return block * (is_fixed ? Word(constant(factors_)) : Word(factors_)) + factor;
   }
 
   template <class Source>
@@ -131,8 +159,7 @@ class BrownianSteps {
                          .owner = std::shared_ptr<const void>(plan, table.data())},
                         at, [&](std::size_t i) { return table[i]; });
     };
-    for (std::uint32_t factor = 0; factor < Factors; ++factor)
-      kept_.set(constant(factor), source.normal());
+    for_each_factor([&](const Word& factor) { kept_.set(factor, source.normal()); });
     repeat_for(blocks_ - 1, [&](const Word& split) {
       const Word first = split + split;
       const Word second = first + constant(1);
@@ -140,16 +167,16 @@ class BrownianSteps {
       const Value<Drawn> b = entry(plan->shares, second);
       const Word left = entry(plan->places, first);
       const Word right = entry(plan->places, second);
-      for (std::uint32_t factor = 0; factor < Factors; ++factor) {
+      for_each_factor([&](const Word& factor) {
         const Value<Drawn> fresh = source.normal();
         const Value<Drawn> whole = kept_[slot_of(left, factor)];
         kept_.set(slot_of(left, factor), fma(a, whole, b * fresh));
         kept_.set(slot_of(right, factor), fma(b, whole, -(a * fresh)));
-      }
+      });
     });
   }
 
-  [[nodiscard]] Value<Drawn> normal_of(const Word& step, std::uint32_t factor) const {
+  [[nodiscard]] Value<Drawn> normal_of(const Word& step, const Word& factor) const {
     if (halvings_ == 0) return kept_[slot_of(step, factor)];
     const Value<Drawn> block = kept_[slot_of(step >> halvings_, factor)];
     return loop(halvings_, block, [&](const auto& level, const Value<Drawn>& whole) {
@@ -157,12 +184,13 @@ class BrownianSteps {
       const Word half = step >> below;
       const CounterStream stream{half >> constant(1), below, key_[0], key_[1]};
       const Value<Drawn> fresh =
-          normal_by_inversion<Drawn>(Philox::next(stream, constant(std::uint64_t{factor}))[0]);
+          normal_by_inversion<Drawn>(Philox::next(stream, convert<std::uint64_t>(factor))[0]);
       const Mask adds = (half & constant(1)) == constant(mirrored_ ? 1 : 0);
       return (whole + select(adds, fresh, -fresh)) * constant(std::numbers::sqrt2 / 2);
     });
   }
 
+  std::uint32_t factors_;
   std::uint64_t steps_;
   std::uint32_t halvings_;
   std::uint64_t blocks_;

@@ -94,4 +94,26 @@ CLFOLD_FUNCTION void factorise_correlations(std::span<double> entries, std::size
   std::copy(factor.entries.begin(), factor.entries.end(), entries.begin());
 }
 
+CLFOLD_FUNCTION PackedFactor::PackedFactor(GivenMatrix matrix) {
+  const std::size_t count = matrix.entries.size();
+  while (rows <= row_limit && std::size_t{rows} * rows < count) ++rows;
+  if (rows > row_limit)
+    fail<InvalidArgument>({"a correlation matrix has at most ", row_limit, " rows"});
+  for (const std::size_t length : matrix.lengths) {
+    if (length == matrix.lengths.size() || length == count) continue;
+    fail<InvalidArgument>({"a correlation matrix of ", matrix.lengths.size(), " rows has a row of ",
+                           length, " numbers"});
+  }
+  if (count == 0 || std::size_t{rows} * rows != count)
+    fail<InvalidArgument>({"a correlation matrix is square, but this has ", count, " numbers"});
+  factorise_correlations(matrix.entries, rows, matrix.in_float);
+  for (std::size_t end = rows; end != 0; end -= std::min<std::size_t>(end, block_rows)) {
+    for (std::size_t column = 0; column < end; ++column) {
+      for (std::size_t up = block_rows; up != 0; --up)
+        in_double.push_back(column + up <= end ? matrix.entries[(end - up) * rows + column] : 0);
+    }
+  }
+  for (const double weight : in_double) in_float.push_back(static_cast<float>(weight));
+}
+
 }  // namespace clfold::detail

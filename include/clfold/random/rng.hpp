@@ -6,6 +6,7 @@
 
 #include "clfold/random/bernoulli.hpp"
 #include "clfold/random/brownian.hpp"
+#include "clfold/random/correlated_steps.hpp"
 #include "clfold/random/correlation.hpp"
 #include "clfold/random/counts.hpp"
 #include "clfold/random/direction.hpp"
@@ -180,8 +181,16 @@ class Rng final {
 
   /// Standard normals with these correlations.
   template <std::size_t D>
+    requires(D != std::dynamic_extent)
   std::array<Value<T>, D> normals(const Correlation<D>& correlation) {
     return detail::each_as<T>(detail::CorrelationAccess::normals(source(), correlation));
+  }
+
+  /// The same for a size that is known only at run time, into an array of that size.
+  template <Real U>
+  void normals(const Correlation<>& correlation, PrivateArray<U>& out) {
+    detail::CorrelationAccess::fill<T, Drawn>(out, correlation,
+                                              [&](const Word& /*j*/) { return source().normal(); });
   }
 
   /// The steps of a Brownian path: `steps[k]` is a standard normal. With Sobol points, the first
@@ -198,6 +207,15 @@ class Rng final {
   auto brownian(const detail::Steps auto& steps) {
     return detail::BrownianSteps<T, Drawn, Factors, true>(source(), detail::StepTimes(steps),
                                                           detail::Quasi<G>, stream_.is_mirrored());
+  }
+
+  /// The same for correlated factors. With a `Correlation<>`, `steps.read(k, out)` fills a private
+  /// array.
+  template <std::size_t D>
+    requires(D <= 256 || D == std::dynamic_extent)
+  auto brownian(const detail::Steps auto& steps, const Correlation<D>& correlation) {
+    return detail::CorrelatedSteps<T, Drawn, D>(
+        source(), detail::StepTimes(steps), detail::Quasi<G>, stream_.is_mirrored(), correlation);
   }
 
   /// The sample's index.

@@ -99,13 +99,6 @@ class Parameters {
 
 }  // namespace detail
 
-/// The same with the parameters of a gradient as the heights.
-template <Real T, Real P, std::size_t K, detail::Numeric X>
-auto interpolate(const Table<T>& xs, const detail::Parameters<P, K>& ys, const X& x) {
-  detail::require_knots(xs, ys.size());
-  return detail::along_lines<detail::Common<Value<T>, Value<P>, X>>(xs, ys, x);
-}
-
 }  // namespace clfold
 
 template <class P, std::size_t K>

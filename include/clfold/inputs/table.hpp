@@ -57,6 +57,10 @@ class TableData {
   mutable std::atomic<std::size_t> repeated_ = 0;
 };
 
+/// For all but a scalar, see struct_table.hpp.
+template <class T>
+concept TableElement = Scalar<T> || (std::is_class_v<T> && std::is_trivially_copyable_v<T>);
+
 struct TableAccess {
   /// Of a table that is not empty.
   static TableFlaws flaws(const auto& table) { return table.data_->flaws(); }
@@ -65,8 +69,10 @@ struct TableAccess {
 }  // namespace detail
 
 /// A copy of some values for maps to look up. Unlike a `Buffer`, it serves every device.
-template <Scalar T>
+template <detail::TableElement T>
 class Table {
+  static_assert(Scalar<T>, "clfold: a table of structs needs <clfold/inputs/struct_table.hpp>");
+
  public:
   template <detail::ContiguousOf<T> Range>
   explicit Table(const Range& values)

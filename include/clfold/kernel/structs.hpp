@@ -149,14 +149,28 @@ constexpr Member describe_member(const char* name, std::size_t offset) {
   ::clfold::detail::describe_member<decltype(Name::member)>( \
       BOOST_PP_STRINGIZE(member), offsetof(Name, member)),
 
-/// Lets kernels use the struct `Name`, whose members follow in order. Write it in the struct's
-/// namespace. A layout that OpenCL C would not share is a compile error.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
+#define CLFOLD_DETAIL_DECLARE(r, data, member) decltype(clfold_read(clfold_object.member)) member;
+#define CLFOLD_DETAIL_READ(r, data, member) clfold_read(clfold_object.member),
+// NOLINTEND(bugprone-macro-parentheses)
+
+/// Lets kernels use the struct `Name`, whose members follow in order, and maps read them by name
+/// from a `Table`. Write it in the struct's namespace. A layout that OpenCL C would not share is a
+/// compile error.
 #define CLFOLD_STRUCT(Name, ...)                                                                 \
   [[maybe_unused]] constexpr auto clfold_layout(const Name* /*tag*/) {                           \
     return ::clfold::detail::StructLayout{                                                       \
         #Name, sizeof(Name),                                                                     \
         ::std::array{BOOST_PP_SEQ_FOR_EACH(CLFOLD_DETAIL_MEMBER, Name,                           \
                                            BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__))}};             \
+  }                                                                                              \
+  template <class ClfoldRead>                                                                    \
+  auto clfold_members(const Name& clfold_object, const ClfoldRead& clfold_read) {                \
+    struct Members { /* NOLINT(bugprone-exception-escape) */                                     \
+      BOOST_PP_SEQ_FOR_EACH(CLFOLD_DETAIL_DECLARE, ~, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__))     \
+    };                                                                                           \
+    return Members{                                                                              \
+        BOOST_PP_SEQ_FOR_EACH(CLFOLD_DETAIL_READ, ~, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__))};    \
   }                                                                                              \
   static_assert(::std::is_trivially_copyable_v<Name> &&                                          \
                     clfold_layout(static_cast<const Name*>(nullptr)).matches_opencl(),           \

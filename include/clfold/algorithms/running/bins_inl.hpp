@@ -54,12 +54,14 @@ typename RunningBins<T>::Change RunningBins<T>::compute(
   Change change{grid_for(types)};
   const Axes<T>& grid = change.grid->axes;
   constexpr std::uint64_t cached_bins = 4096;  // Clearing and adding fewer takes no time.
+  constexpr std::uint64_t bin_cost =
+      4;  // Of that for each of more, in the time to count an element.
   if (has_weights_ || grid.size() > Binning<T>::limit) {
     BinTally<T> tally(call, chunk.count, grid, has_weights_);
     tally.job.output = nullptr;
     tally.record(chunk);
     change.cells = cells_.compute(call, tally.job);
-  } else if (grid.size() > cached_bins && chunk.count < grid.size()) {
+  } else if (grid.size() > cached_bins && chunk.count < bin_cost * grid.size()) {
     CollectJob job(Type::u32, chunk.count, call.launch());
     record_job<T>(job.map, [&](const Position& position) { output(grid.key(chunk.at(position))); });
     change.keys = call.run(job);

@@ -164,6 +164,20 @@ TEST_CASE("several outputs, several operations and complex values") {
   check_same(std::get<1>(both.result()), Moments<float>{on_host}(values));
 }
 
+TEST_CASE("a GPU's kernels take many outputs, and a reduction inside the map") {
+  const std::vector<float> values = test::rough_values(20'000);
+  const auto map = [](auto x) {
+    std::array<Value<float>, 9> all;
+    all[0] = Sum<float>::over(70, [&](auto j) { return x * cast<float>(j); });
+    for (std::size_t k = 1; k < all.size(); ++k) all[k] = all[k - 1] + x;
+    return all;
+  };
+  auto running = Sum<float>{test::both_shapes[1]}.accumulator<9>();
+  running.add(part(values, 0, 77), map);
+  running.add(part(values, 77, values.size() - 77), map);
+  CHECK(running.result() == Sum<float>{on_host}(values, map));
+}
+
 TEST_CASE("an add that throws adds nothing") {
   std::vector<float> values = test::rough_values(1000);
   const Table table(test::rough_values(500'000));

@@ -31,10 +31,8 @@ concept RunningTotal = std::copy_constructible<Total> && requires {
 /// less time than a call, and a batch stays in the cache.
 constexpr std::size_t usual_batch(std::size_t chunk) { return chunk < 8192 ? 65536 : 0; }
 
-/// The same device and settings, for work that users are not told of and cannot stop.
-inline Reducer unwatched(const Device& device, const Options& options) {
-  return Reducer(device, {.launch = options.launch, .place = options.place});
-}
+/// The same settings on one device, for work in `type` that users are not told of and cannot stop.
+CLFOLD_FUNCTION Reducer unwatched(const Reducer& reducer, Type type);
 
 }  // namespace detail
 
@@ -68,7 +66,7 @@ class Accumulator {
 
   /// For the chunks so far. More may follow.
   [[nodiscard]] auto result() const {
-    return run_call(detail::unwatched(reducer_.device(), reducer_.options()), width_,
+    return run_call(detail::unwatched(reducer_, detail::type_of<Element>), width_,
                     [&](detail::Call& call) {
                       if constexpr (can_batch) {
                         if (!batch_.empty()) return with_batch(call).result(call);
@@ -126,3 +124,7 @@ class Accumulator {
 };
 
 }  // namespace clfold
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/algorithms/accumulator_inl.hpp"
+#endif

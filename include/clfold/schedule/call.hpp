@@ -70,6 +70,7 @@ class Call {
   [[nodiscard]] bool has_ranks() const { return reducer_.target_.ranks_ != nullptr; }
   /// Whether several devices or ranks take part.
   [[nodiscard]] bool is_shared() const { return sharer_ != nullptr; }
+  static bool would_share(const Reducer& reducer) { return reducer.target_.executor_ != nullptr; }
   /// Whether one runner will get all pieces of a job, once each and in their order.
   [[nodiscard]] bool is_plain() const { return executor() == nullptr; }
   [[nodiscard]] const Executor* executor() const {

@@ -16,7 +16,7 @@ CLFOLD_BEGIN_WARM
 /// Whether one thread makes a chunk's adds sooner than a pass can clear and join all cells.
 inline bool has_few_adds(const Call& call, const TallyJob& job) {
   constexpr double add_seconds = 15e-9;
-  constexpr double key_seconds = 40e-9;
+  constexpr double key_seconds = 30e-9;
   constexpr double pass_seconds = 10e-6;
   return call.is_plain() && !job.map.has_loop &&
          static_cast<double>(job.count) * (Effort(job).on_host() + add_seconds) <

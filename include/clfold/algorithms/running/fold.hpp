@@ -60,14 +60,14 @@ class RunningFold {
   }
 
   /// The row of states for all elements. `job` folds the `staged_values`.
-  [[nodiscard]] CLFOLD_FUNCTION Partial total(const Call& call, FoldJob& job) const;
+  [[nodiscard]] CLFOLD_FUNCTION Partial total(FoldJob& job) const;
 
  private:
   class Addition;
 
   [[nodiscard]] CLFOLD_FUNCTION Array values_in(const RawBuffer* block) const;
 
-  Device home_;  // Of the block.
+  Reducer alone_;  // On the device that has the block.
   Type type_;
   std::size_t outputs_;
   std::uint64_t block_size_;
@@ -210,7 +210,7 @@ class FoldTotal {
 
   [[nodiscard]] auto result(const Call& call) const {
     auto job = staged_job(call, running_.staged_values(), running_.folded());
-    return job.result(running_.total(call, job), running_.size());
+    return job.result(running_.total(job), running_.size());
   }
 
  private:

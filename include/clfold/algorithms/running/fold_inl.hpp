@@ -12,7 +12,6 @@
 #include "clfold/algorithms/running/fold.hpp"
 #include "clfold/jobs/partial_results.hpp"
 #include "clfold/jobs/transform/job.hpp"
-#include "clfold/runtime/device_list.hpp"
 
 CLFOLD_BEGIN_WARM
 
@@ -33,7 +32,7 @@ inline void move_to(Job& job, Part part) {
 class RunningFold::Addition {
  public:
   Addition(const RunningFold& total, Call& call, const Jobs& jobs)
-      : total_(total), call_(call), jobs_(jobs), alone_(unwatched(total.home_, call.options())) {}
+      : total_(total), call_(call), jobs_(jobs) {}
 
   Change run(std::uint64_t count, bool is_last) {
     const std::uint64_t size = total_.block_size_;
@@ -45,7 +44,7 @@ class RunningFold::Addition {
       if (staged + head < size) return {{}, std::move(block), staged + head};
       fold_ = jobs_.fold_staged(total_.values_in(block.get()), total_.folded());
       move_to(*fold_, {0, size});
-      fresh_.push_back({{total_.folded(), size}, Call(alone_, auto_width).run(*fold_)});
+      fresh_.push_back({{total_.folded(), size}, Call(total_.alone_, auto_width).run(*fold_)});
     }
     const std::uint64_t tail = is_last ? 0 : (count - head) % size;
     fold({head, count - head - tail});
@@ -56,8 +55,8 @@ class RunningFold::Addition {
 
  private:
   [[nodiscard]] std::shared_ptr<const RawBuffer> new_block() const {
-    return std::make_shared<const RawBuffer>(total_.home_, total_.block_size_ * total_.outputs_,
-                                             size_of(total_.type_));
+    return std::make_shared<const RawBuffer>(
+        total_.alone_.device(), total_.block_size_ * total_.outputs_, size_of(total_.type_));
   }
 
   [[nodiscard]] std::shared_ptr<const RawBuffer> own_block() const {
@@ -71,7 +70,7 @@ class RunningFold::Addition {
 
   void stage(Part part, const RawBuffer& block, std::uint64_t at) {
     if (!values_) {
-      values_.reset(new TransformJob(total_.type_, 0, call_.launch(), total_.home_));
+      values_.reset(new TransformJob(total_.type_, 0, call_.launch(), total_.alone_.device()));
       jobs_.record_values(values_->map);
     }
     move_to(*values_, part);
@@ -79,7 +78,7 @@ class RunningFold::Addition {
     for (std::size_t i = 0; i < total_.outputs_; ++i)
       values_->destinations.push_back({block.get(), i * total_.block_size_ + at});
     if (call_.has_ranks()) {  // Each needs all values.
-      Call(alone_, auto_width).run(*values_);
+      Call(total_.alone_, auto_width).run(*values_);
     } else {
       call_.run(*values_);
     }
@@ -111,7 +110,6 @@ class RunningFold::Addition {
   const RunningFold& total_;
   Call& call_;
   const Jobs& jobs_;
-  const Reducer alone_;
   Owned<TransformJob> values_;
   Owned<FoldJob> fold_;
   std::vector<Subtree> fresh_;
@@ -124,10 +122,10 @@ inline std::uint64_t block_size_on(const Device& device, std::uint64_t element_b
 }
 
 CLFOLD_FUNCTION RunningFold::RunningFold(const Reducer& reducer, Type type, std::size_t outputs)
-    : home_(reducer.options().place == Place::host ? host_device() : reducer.device()),
+    : alone_(unwatched(reducer, type)),
       type_(type),
       outputs_(outputs),
-      block_size_(block_size_on(home_, outputs * size_of(type))) {}
+      block_size_(block_size_on(alone_.device(), outputs * size_of(type))) {}
 
 CLFOLD_FUNCTION Array RunningFold::values_in(const RawBuffer* block) const {
   Array values{.type = type_, .size = block_size_ * outputs_};
@@ -148,14 +146,13 @@ CLFOLD_FUNCTION RunningFold::Change RunningFold::compute(Call& call, std::uint64
   return Addition(*this, call, jobs).run(count, is_last);
 }
 
-CLFOLD_FUNCTION Partial RunningFold::total(const Call& call, FoldJob& job) const {
+CLFOLD_FUNCTION Partial RunningFold::total(FoldJob& job) const {
   if (size() == 0) return {};
   PartialResults all(job);
   for (const Subtree& tree : trees_) all.add(tree.part, tree.states);
   if (staged() != 0) {
-    const Reducer alone = unwatched(home_, call.options());
     move_to(job, {0, staged()});
-    all.add({folded(), staged()}, Call(alone, auto_width).run(job));
+    all.add({folded(), staged()}, Call(alone_, auto_width).run(job));
   }
   return all.total();
 }

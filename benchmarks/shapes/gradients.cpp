@@ -45,8 +45,8 @@ using Point = std::array<Value<float>, columns>;
 
 /// `slopes(x)` gives the value and the gradient.
 template <class Slopes>
-Side chains(Slopes slopes) {
-  return [slopes] {
+Side chains(Slopes slopes, std::size_t count = scaled(512)) {
+  return [slopes, count] {
     const auto chain = [&](auto i) {
       Point start;
       start.fill(cast<float>(i % 64) / 640);
@@ -58,19 +58,19 @@ Side chains(Slopes slopes) {
       const auto steps = [&](auto /*number*/, auto state) { return loop(4, state, step); };
       return loop(2, std::pair{Value<float>(0.F), start}, steps).first;
     };
-    return Numbers{Sum<float>{}(indices(scaled(512)), chain)};
+    return Numbers{Sum<float>{}(indices(count), chain)};
   };
 }
 
 template <class F>
-void compare_with_value(const char* work, F f) {
+void compare_with_value(const char* work, F f, std::size_t count = scaled(512)) {
   const auto value = [f](const Point& x) {
     Point same;
     same.fill(f(x));
     return std::pair{same[0], same};
   };
-  compare(work, chains([f](const Point& x) { return value_and_gradient(f, x); }), "the value alone",
-          chains(value));
+  compare(work, chains([f](const Point& x) { return value_and_gradient(f, x); }, count),
+          "the value alone", chains(value, count));
 }
 
 /// Sixteen chains side by side.
@@ -130,6 +130,11 @@ void inside_a_map() {
   compare_with_value("value_and_gradient, logistic", logistic);
   compare("value_and_gradient, logistic", automatic(logistic), "by hand in a map", chains(by_hand),
           1e-4);
+  const auto by_over = [=](const Point& x) {
+    return Sum<float>::over(rows, [&](auto j) { return softplus(predictor(x, j)); });
+  };
+  compare_with_value("the same with over", by_over);
+  compare_with_value("the same with over, few chains", by_over, device().is_cpu() ? 3 : 1000);
   compare_with_value("value_and_gradient, squares", squares);
   compare(
       "value_and_gradient, squares", automatic(squares), "by hand in OpenMP",
@@ -152,6 +157,22 @@ Numbers numbers_in(const Results& results) {
     all.insert(all.end(), one.gradient.begin(), one.gradient.end());
   }
   return all;
+}
+
+/// A likelihood with a sum inside each element. More than 16 parameters go in reverse.
+void through_over(const char* work, std::size_t count) {
+  const Table<float> table(speed::seeded_values<float>(6, rows));
+  const std::vector<float> at(count, 0.25F);
+  const auto map = [&](auto i, const auto& p) {
+    const auto shift = p[0] * cast<float>(i % 64) / 64;
+    return Sum<float>::over(
+        rows, [&](auto j) { return softplus(shift + table[j] * (p[1] + p[2] * table[j])); });
+  };
+  const auto source = indices(scaled(3000));
+  compare(
+      work, [&] { return Numbers{Sum<float>{}.gradient(source, at, map).value}; },
+      "the value alone",
+      [&] { return Numbers{Sum<float>{}(source, [&](auto i) { return map(i, at); })}; }, 1e-6);
 }
 
 /// The first four moments of a polynomial with six coefficients.
@@ -302,6 +323,8 @@ void family(const char* work, std::size_t count, bool has_call_for_each) {
 int main() {
   std::printf("%s; the last column is the peer's time over ours\n", device().name().c_str());
   inside_a_map();
+  through_over("gradient through over, forward", 3);
+  through_over("gradient through over, reverse", 20);
   moments<float>("Sum, 4 outputs by 6, float", scaled(3'200'000));
   moments<double>("Sum, 4 outputs by 6, double, 48,000", 48'000);
   tallied_curve("Tally, 24 keys by 7", 7);

@@ -163,6 +163,103 @@ TEST_CASE("a recurrence is wound back, through private arrays too") {
   });
 }
 
+TEST_CASE("an over has a gradient, whatever its merge, and teams give the same bits") {
+  const auto f = [](const Point& x, const V& t) {
+    const auto count = cast<int>(t * 130);
+    const auto at = [&](auto j) { return term(x, cast<double>(j) / 64); };
+    const V nested = Sum<double>::over(count, [&](auto j) {
+      return at(j) * Sum<double>::over(j % 3, [&](auto k) { return x[0] * k + x[1]; });
+    });
+    const auto [a, b] = Sum<double>::over(70, [&](auto j) { return std::pair{at(j), x[2] * j}; });
+    return nested + a / b;
+  };
+  const auto plain = [](const Plain& x, double t) {
+    long double nested = 0;
+    for (int j = 0; j < int(t * 130); ++j) {
+      for (int k = 0; k < j % 3; ++k) nested += term(x, j / 64.0L) * (x[0] * k + x[1]);
+    }
+    long double a = 0;
+    for (int j = 0; j < 70; ++j) a += term(x, j / 64.0L);
+    return nested + a / (x[2] * 35 * 69);
+  };
+  check_gradient(f, plain);
+  CHECK(!keeps_tape(f));
+  const auto map = with_slopes([](const Point& x, const V& t) {
+    return Sum<double>::over(cast<int>(t * 5000), [&](auto j) { return x[0] * x[1] / (x[2] + j); });
+  });
+  for (const Options& options : test::both_shapes) {
+    CHECK(Sum<double>{options}.program(std::array{0.8}, map).source.find("by_teams") !=
+          std::string::npos);
+    CHECK(Sum<double>{options}(std::array{0.8}, map) == replay(map, 0.8));
+  }
+
+  const auto others = [](const Point& x, const V& t) {
+    PrivateArray<double> held(2, x[3]);
+    held.set(1, x[4] * x[0]);
+    const auto count = cast<int>(t * 700);
+    const auto at = [&](auto j) { return term(x, cast<double>(j) / 512); };
+    return Reduce<double, auto_width, op::LogSumExp>::over(count, at) * Max<double>::over(9, at) +
+           Sum<double>::over(count, [&](auto j) { return held[j % 2] * at(j); });
+  };
+  check_gradient(others, [](const Plain& x, double t) {
+    long double powers = 0;
+    long double most = -HUGE_VAL;
+    long double sum = 0;
+    for (int j = 0; j < int(t * 700); ++j) {
+      const long double y = term(x, j / 512.0L);
+      powers += std::exp(y);
+      if (j < 9) most = std::max(most, y);
+      sum += (j % 2 == 0 ? x[3] : x[4] * x[0]) * y;
+    }
+    return std::log(powers) * most + sum;
+  });
+}
+
+TEST_CASE("both modes of a call's gradient go through an over that draws") {
+  const auto map = [](auto& rng, auto p) {
+    const V scale = p[0] * p[0];
+    const auto count = rng.index() % 50;
+    const auto picked = [&](auto j) { return p[j % 2 + 2] * rng.uniform(); };
+    const V sum = Sum<double>::over(count, [&](auto j) { return scale * p[1] * picked(j); });
+    return std::array{sum, Max<double>::over(count + 1, picked) * p[1],
+                      Sum<double>::over(40, picked)};
+  };
+  for (const std::size_t count : {4U, 20U}) {
+    std::vector at{3.0, 0.5, 2.0, 5.0};
+    at.resize(count);
+    for (const Options& options : {on_host, count == 4 ? on_host : Options{}}) {
+      const auto [sum, most, alone] =
+          Sum<double, 4>{options}.gradient(samples(70, Philox{2}), at, map);
+      // Each is homogeneous in these parameters, which gives Euler's identities.
+      CHECK(sum.gradient[0] * 3 == doctest::Approx(2 * sum.value).epsilon(1e-13));
+      for (const auto& own : {sum, most})
+        CHECK(own.gradient[1] / 2 == doctest::Approx(own.value).epsilon(1e-13));
+      for (const auto& own : {sum, most, alone})
+        CHECK(own.gradient[2] * 2 + own.gradient[3] * 5 ==
+              doctest::Approx(own.value).epsilon(1e-13));
+      CHECK(alone.gradient[2] == doctest::Approx(700).epsilon(0.05));
+    }
+  }
+}
+
+TEST_CASE("replay keeps a sample's later draws past the regions of a gradient") {
+  const auto map = [](auto& rng) {
+    const auto draw = [&] {
+      const auto f = [](auto x) {
+        return loop(2, x[0], [&](auto, auto s) {
+          return s + Sum<float>::over(3, [&](auto j) { return x[1] * j; });
+        });
+      };
+      const auto u = rng.uniform();
+      const auto slope = value_and_gradient(f, std::array{u, u}).second[1];
+      return slope + Sum<float>::over(2, [&](auto) { return rng.uniform(); });
+    };
+    const auto first = draw();
+    return std::array{first, branch(first > 0, draw, [] { return 0.F; })};
+  };
+  CHECK(replay<float>(Philox{1}, 5, map) == Sum<float>{on_host}(samples(5, 6, Philox{1}), map));
+}
+
 TEST_CASE("a side that is not taken adds nothing, and a singular point is NaN") {
   const auto map = with_slopes([](const Point& x, const V& t) {
     const V root = sqrt(x[0]);

@@ -9,6 +9,12 @@
 
 CLFOLD_BEGIN_WARM
 
+/// The `if` that merges the states of an `over` with this `end`.
+inline NodeId merge_of(const Section& section, NodeId end) {
+  while (section[--end].code != Code::end) continue;
+  return section[end].a;
+}
+
 /// Follows each active variable of a loop's state through the body. A step must leave it as it was,
 /// plus terms that depend on no such variable. Its adjoint is then the same in all steps.
 class Accumulation {
@@ -24,10 +30,30 @@ class Accumulation {
       if (node.code == Code::assign_cell) return {};
       if (loop.carried_.emplace(node.a, node.a).second) sums.push_back(node.a);
     }
-    for (NodeId id = region + 1; id < end; ++id) {
-      if (flow.active(id) != 0 && !loop.follow(id)) return {};
+    const bool has_terms = is_over(section[region]);
+    for (NodeId id = has_terms ? merge_of(section, end) : region + 1; id < end; ++id) {
+      if (flow.active(id) != 0 && !(has_terms ? loop.only_adds(id) : loop.follow(id))) return {};
     }
     return sums;
+  }
+
+  /// Whether nothing in a loop but its own additions depends on the value of this variable.
+  static bool is_only_added_to(const Section& section, const Flow& flow, NodeId region, NodeId end,
+                               NodeId variable) {
+    if (section[variable].code != Code::variable || !section.is_real(variable)) return false;
+    Accumulation loop(section, flow, end);
+    loop.carried_.emplace(variable, variable);
+    for (NodeId id = region + 1; id < end; ++id) {
+      const Node node = section[id];
+      const bool may_pass =
+          section.is_real(id) && (passes_on(node.code, 0) || node.code == Code::fma ||
+                                  node.code == Code::assign || node.code == Code::select);
+      if (may_pass && !loop.follow(id)) return false;
+      for (std::size_t i = 0; !may_pass && i < Graph::operand_count(node); ++i) {
+        if (loop.sum_in(section.graph.operand(node, i)) != no_node) return false;
+      }
+    }
+    return true;
   }
 
  private:
@@ -37,6 +63,18 @@ class Accumulation {
   [[nodiscard]] NodeId sum_in(NodeId id) const {
     const auto found = carried_.find(id);
     return found != carried_.end() ? found->second : no_node;
+  }
+
+  /// For a node of an `over`'s merge.
+  [[nodiscard]] bool only_adds(NodeId id) const {
+    const Node node = section_[id];
+    if (node.code != Code::assign) return true;
+    const Node both = section_[node.b];
+    if (both.code != Code::add) return false;
+    const Node left = section_[both.a];
+    const Node right = section_[both.b];
+    return left.code == Code::read && right.code == Code::read && left.a == node.a &&
+           right.a == node.a && left.scope != right.scope;
   }
 
   /// Whether the node's slope by this input is always 1.

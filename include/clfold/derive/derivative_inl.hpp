@@ -1,6 +1,7 @@
 // Defines what `derivative` does with a function that it has traced.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -26,31 +27,53 @@ CLFOLD_FUNCTION void check_jumps(const Differentiation& differentiation) {
 }
 
 /// In `replay`, a generator is on the host, and cannot follow a function that is traced. Its later
-/// draws depend on how many outermost regions that function meets, so the trace counts them.
+/// draws depend on how many outermost regions and `over`s that function meets, so the trace counts
+/// them.
 class RegionCounter final : public LoopObserver {  // NOLINT(*-virtual-class-destructor)
  public:
   void before_loop() override { has_region_ = true; }
   void around(const Callback& region, bool /*repeats*/) override {
-    has_region_ = true;
-    const bool is_outermost = !std::exchange(is_inside_, true);
-    if (is_outermost) count_.set(count_.get() + constant(1));
-    region();
-    is_inside_ = !is_outermost;
+    regions_.enter(region, has_region_);
+  }
+  void around_terms(const Callback& terms) override {
+    around([&] { overs_.enter(terms, has_region_); }, false);
   }
 
-  [[nodiscard]] Value<std::uint64_t> count() const {
+  /// Makes the two counts outputs.
+  void finish() const {
     if (Recorder::current().has_drawn && has_region_) {
       fail<InvalidArgument>(
           {"replay cannot follow a sample through a derivative whose function both draws and loops "
            "or branches; Transform can, on samples(i, i + 1, generator)"});
     }
-    return count_.get();
+    output(std::array{regions_.count.get(), overs_.count.get()});
+  }
+
+  /// Takes a stream through as many.
+  static void catch_up(LoopObserver& stream, std::uint64_t regions, std::uint64_t overs) {
+    const auto inside = [&] {
+      for (; overs != 0; --overs) stream.around_terms([] {});
+    };
+    for (; regions != 0; --regions) stream.around(inside, false);
   }
 
  private:
-  Variable<std::uint64_t> count_{constant(0)};
+  struct Outermost {  // NOLINT(bugprone-exception-escape): a value may refuse an assignment.
+    void enter(const Callback& region, bool& is_met) {
+      is_met = true;
+      const bool was_inside = std::exchange(is_inside, true);
+      if (!was_inside) count.set(count.get() + constant(1));
+      region();
+      is_inside = was_inside;
+    }
+
+    Variable<std::uint64_t> count{constant(0)};
+    bool is_inside = false;
+  };
+
+  Outermost regions_;
+  Outermost overs_;
   bool has_region_ = false;
-  bool is_inside_ = false;
 };
 
 inline std::vector<Operand> interpret_outputs(const Recorder& recorder) {
@@ -85,19 +108,19 @@ CLFOLD_FUNCTION std::vector<Operand> interpret_derivatives(const Callback& trace
   const Recorder* outer = Recorder::innermost();
   LoopObserver* stream = outer != nullptr ? outer->observer : nullptr;
   std::vector<Operand> numbers;
-  std::uint64_t regions = 0;
+  std::size_t counts = 0;  // Their place.
   {
     Graph graph;
     Recorder recorder(&graph);
     RegionCounter counter;
     if (stream != nullptr) recorder.observer = &counter;
     trace();
-    const std::size_t place = graph.outputs.size();
-    output(counter.count());
+    counts = graph.outputs.size();
+    counter.finish();
     numbers = interpret_outputs(recorder);
-    regions = numbers[place].bits;
   }
-  for (; stream != nullptr && regions != 0; --regions) stream->around([] {}, false);
+  if (stream != nullptr)
+    RegionCounter::catch_up(*stream, numbers[counts].bits, numbers[counts + 1].bits);
   return numbers;
 }
 

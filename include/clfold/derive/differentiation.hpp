@@ -67,6 +67,7 @@ class Differentiation {
   Graph& graph_ = recorder_.graph();
   double size_ = graph_.size;
   double cost_ = graph_.cost;
+  double team_saving_ = graph_.team_saving;
   RuleSet rules_;
   NodeId opening_;
 };

@@ -11,8 +11,17 @@
 #include "clfold/derive/jumps.hpp"
 #include "clfold/derive/reverse.hpp"
 #include "clfold/ir/array_capacity.hpp"
+#include "clfold/trace/canonical_order.hpp"
 
 CLFOLD_BEGIN_WARM
+
+/// Allows for further `fields` in the state of an `over`. Those never make a map too large.
+inline void add_stacks(Graph& graph, std::size_t fields, Type type) {
+  graph.private_bytes =
+      std::max(graph.private_bytes,
+               std::min(graph.private_bytes + fields * CanonicalOrder::stack_bytes(type),
+                        Graph::private_limit / 2));
+}
 
 inline DerivativeAnalysis analyse_derivative(Graph& graph, const Section& section,
                                              std::span<const NodeId> results,
@@ -33,6 +42,9 @@ inline DerivativeAnalysis analyse_derivative(Graph& graph, const Section& sectio
     if (node.code == Code::result) analysis.work += section[node.a].function->graph.size;
     if (node.code == Code::cells)
       Store::add_private_bytes(graph, twins * node.data * size_of(node.type));
+    if (node.code == Code::assign && node.scope != no_node && is_over(section[node.scope]) &&
+        node.a < node.scope)
+      add_stacks(graph, twins, node.type);
   };
   flow.for_each_earlier_store(count);
   for (NodeId id = section.first; id < section.end; ++id) count(id);
@@ -80,7 +92,10 @@ CLFOLD_FUNCTION std::vector<NodeId> Differentiation::gradient(NodeId result, std
       all.push_back(Terms(rules_, type).converted(id));
     return all;
   }
+  const double saving = graph_.team_saving;
   close({&result, 1}, 1, has_tape ? 2 : 0);
+  if (has_tape) graph_.team_saving = saving;  // A team does not share the way back then.
+  if (has(is_over)) add_stacks(graph_, count, type);
   // An inner derivative can hide a recurrence from that count.
   const bool takes_arrays =
       has_tape || has([](const Node& node) { return node.code == Code::cells; }) ||
@@ -142,6 +157,7 @@ CLFOLD_FUNCTION void Differentiation::close(std::span<const NodeId> results, std
   const double growth = again + analysis.work / std::max(graph_.size - size_, 1.0);
   graph_.size += growth * (graph_.size - size_);
   graph_.cost += growth * (graph_.cost - cost_);
+  graph_.team_saving += growth * (graph_.team_saving - team_saving_);
 }
 
 /// What the tapes of each way back may take. The derivative of a tape needs as many again.

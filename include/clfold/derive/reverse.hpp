@@ -6,6 +6,7 @@
 //
 // A tally sums the adjoints of a call's parameters. Those of `value_and_gradient` stay in the map,
 // and there a loop that only accumulates is undone in its own order, without a tape.
+// So is an `over` that sums, in either case; see reverse_sums.hpp.
 #pragma once
 
 #include <algorithm>
@@ -72,12 +73,13 @@ class Reverse {
     NodeId region = no_node;
     std::map<NodeId, NodeId> found;  // A copy of each variable or array, as the region found it.
     std::vector<NodeId> state;       // Those that pass from step to step.
+    std::vector<NodeId> unsaved;     // Sums that are no part of that.
     std::optional<Tape> tape;
     NodeId steps = no_node;      // The most in any lane.
     NodeId own_steps = no_node;  // Of each lane, if they may differ.
-    // A loop with one sum is undone as it runs, for an adjoint of 1.
-    NodeId sum = no_node;
-    NodeId total = no_node;           // Its value afterwards,
+    std::vector<NodeId> sums;    // All of its active state, if it needs no tape.
+    // A loop with one sum may be undone as it runs, for an adjoint of 1.
+    NodeId total = no_node;           // The sum afterwards,
     std::map<NodeId, NodeId> slopes;  // and its slope by each value that the loop takes.
   };
 
@@ -118,10 +120,13 @@ class Reverse {
     return static_cast<std::int32_t>(section_[section_[seed].b].data);
   }
 
+  [[nodiscard]] bool has_total(NodeId id) const {
+    return is_fixed_parameter(id) && totals_.contains(number_of(id));
+  }
+
   /// The variable that sums the node's adjoint, or none.
   [[nodiscard]] NodeId total_of(NodeId id) const {
-    const auto found = is_fixed_parameter(id) ? totals_.find(number_of(id)) : totals_.end();
-    return found != totals_.end() ? found->second : sums_.at(id);
+    return has_total(id) ? totals_.at(number_of(id)) : sums_.at(id);
   }
 
   void copy_nodes(NodeId first, NodeId end) {
@@ -152,10 +157,14 @@ class Reverse {
   void do_region(NodeId region, const std::map<NodeId, NodeId>& last_change, Visit& visit) {
     visit.region = region;
     const Node opening = section_[region];
-    const auto sums = keeps_adjoints() && opening.code != Code::begin_if
-                          ? Accumulation::sums_of(section_, flow_, region, ends_[region])
-                          : std::nullopt;
-    if (sums && sums->size() == 1 && do_with_slopes(sums->front(), visit)) return;
+    // The order in which a tally's parameters get their shares from a loop is part of the results.
+    const bool may_be_sum =
+        is_over(opening) || (keeps_adjoints() && opening.code != Code::begin_if);
+    const auto sums =
+        may_be_sum ? Accumulation::sums_of(section_, flow_, region, ends_[region]) : std::nullopt;
+    if (sums) visit.sums = *sums;
+    if (keeps_adjoints() && visit.sums.size() == 1 && !reads_other_stores(visit))
+      return do_with_slopes(visit);
     for (NodeId id = region + 1; id < ends_[region]; ++id) {
       const Node node = section_[id];
       const auto change = last_change.find(node.a);
@@ -165,12 +174,12 @@ class Reverse {
       const bool is_scratch = section_[node.a].code == Code::variable && section_[node.a].data != 0;
       if (is_assignment(node.code) && !is_scratch) visit.state.push_back(node.a);
     }
-    if (sums || opening.code == Code::begin_if) {
+    sort_unique(visit.state);
+    if (sums || is_over(opening) || opening.code == Code::begin_if) {
       copy_nodes(region, ends_[region] + 1);
       return;
     }
-    sort_unique(visit.state);
-    Tape& tape = visit.tape.emplace(state_of(visit), tape_bytes_);
+    Tape& tape = start_tape(visit);
     if (opening.code == Code::begin_repeat) {
       count_steps(region, visit);
       tape.plan(visit.steps);
@@ -181,58 +190,57 @@ class Reverse {
                  [&](NodeId number) { do_step(region, visit, number); });
   }
 
-  /// The active values, variables and arrays from before a region that it uses.
+  /// The active values, variables and arrays from before a region that it uses, and the
+  /// parameters that have totals.
   [[nodiscard]] std::vector<NodeId> taken_by(NodeId region) const {
     std::vector<NodeId> taken;
     for (NodeId id = region + 1; id < ends_.at(region); ++id) {
       for (const NodeId source : flow_.sources(id)) {
-        if (source < region && flow_.active(source) != 0) taken.push_back(source);
+        if (flow_.active(source) != 0 && (source < region || has_total(source)))
+          taken.push_back(source);
       }
     }
     sort_unique(taken);
     return taken;
   }
 
-  /// Records a loop together with the slopes of its one `sum`, unless it reads other active stores.
-  bool do_with_slopes(NodeId sum, Visit& visit) {
-    const std::vector<NodeId> taken = taken_by(visit.region);
-    const auto is_other_store = [&](NodeId id) { return id != sum && is_store(section_[id].code); };
-    if (std::any_of(taken.begin(), taken.end(), is_other_store)) return false;
-    std::map<NodeId, NodeId> outer;
-    for (const NodeId id : taken) {
-      const NodeId start = id == sum ? terms(id).number(1) : terms(id).untouched();
-      outer[id] = std::exchange(sums_[id], new_sum(id, start));
-    }
-    enter_and_undo(visit.region);
-    for (const auto& [id, earlier] : outer) {
-      const Store own(std::exchange(sums_[id], earlier));
-      if (id != sum) visit.slopes[id] = own.get();
-    }
-    visit.sum = sum;
-    visit.total = Store(copies.of(sum)).get();
-    return true;
-  }
+  /// Whether a loop takes active variables or arrays besides its sums.
+  [[nodiscard]] inline bool reads_other_stores(const Visit& visit) const;
+  /// Records a loop together with the slopes of its one sum.
+  inline void do_with_slopes(Visit& visit);
+  inline void pass_on_slopes(const Visit& visit);
+  /// For an `over` whose sums have these `adjoints`.
+  inline void do_and_undo_term(const Visit& visit, const std::vector<NodeId>& adjoints);
+  /// Records such an `over` again. Returns the adjoint of each value that it takes.
+  inline std::map<NodeId, NodeId> sum_over_terms(const Visit& visit,
+                                                 const std::vector<NodeId>& adjoints,
+                                                 bool with_value);
+  inline void undo_terms(Visit& visit);
+  /// Finds the steps of an `over` that is read as a plain loop.
+  inline void count_terms(Visit& visit);
 
-  void pass_on_slopes(const Visit& visit) {
-    const NodeId adjoint = Store(sums_[visit.sum]).get();
-    for (const auto& [id, slope] : visit.slopes) {
-      const Terms own = terms(id);
-      NodeId share = own.converted(adjoint);
-      if (!section_.is_own_seed(id)) share = own.where_touched(slope, share);
-      pass_on(id, own.backward({PartialDerivative::Kind::steep_factor, slope}, share,
-                               own.converted(visit.total)));
-    }
-  }
-
-  void do_and_undo_body(NodeId region) {
-    std::vector<Visit> inner = do_block(region + 1, ends_[region]);
-    undo_block(region + 1, ends_[region], inner);
+  void do_and_undo(NodeId first, NodeId end) {
+    std::vector<Visit> inner = do_block(first, end);
+    undo_block(first, end, inner);
   }
 
   void enter_and_undo(NodeId region) {
     copies.copy(region);
-    do_and_undo_body(region);
+    do_and_undo(region + 1, ends_[region]);
     copies.copy(ends_[region]);
+  }
+
+  /// The way back needs no sum's value, so steps that are run again leave out its terms.
+  Tape& start_tape(Visit& visit) const {
+    std::erase_if(visit.state, [&](NodeId id) {
+      if (!Accumulation::is_only_added_to(section_, flow_, visit.region, ends_.at(visit.region),
+                                          id))
+        return false;
+      visit.unsaved.push_back(id);
+      return true;
+    });
+    // A series of data is often longer than a path of a simulation.
+    return visit.tape.emplace(state_of(visit), tape_bytes_, keeps_adjoints() ? 1024 : 256);
   }
 
   [[nodiscard]] std::vector<Store> state_of(const Visit& visit) const {
@@ -288,7 +296,7 @@ class Reverse {
   }
 
   void undo_region(NodeId region, Visit& visit) {
-    if (visit.sum != no_node) return pass_on_slopes(visit);
+    if (visit.total != no_node) return pass_on_slopes(visit);
     // The adjoints of the values that it takes from outside are summed in variables.
     std::vector<NodeId> taken = taken_by(region);
     std::erase_if(taken, [&](NodeId id) { return total_of(id) != no_node; });
@@ -297,13 +305,25 @@ class Reverse {
     const auto exchange_stores = [&] {
       for (auto& [id, other] : visit.found) copies.let(id, std::exchange(other, copies.of(id)));
     };
-    const auto body = [&] { do_and_undo_body(region); };
+    const auto body = [&] {
+      // What they have gathered depends on the tape's schedule, which must not show.
+      for (const NodeId id : visit.unsaved) Store(copies.of(id)).set(terms(id).number(0));
+      do_and_undo(region + 1, ends_[region]);
+    };
     const bool was_repetition = std::exchange(is_repetition_, true);
     exchange_stores();
+    const bool has_terms = is_over(section_[region]);
+    if (has_terms && visit.sums.empty()) {
+      // Its value has come in the canonical order. A fold from the left has the same derivatives.
+      count_terms(visit);
+      start_tape(visit).plan(visit.steps);
+    }
     if (visit.tape) {
       visit.tape->rewind(
           state_of(visit), visit.steps, [&](NodeId number) { do_step(region, visit, number); },
           [&](NodeId number) { in_step(region, visit, number, body); });
+    } else if (has_terms) {
+      undo_terms(visit);
     } else {
       enter_and_undo(region);
     }
@@ -394,3 +414,5 @@ class Reverse {
 };
 
 CLFOLD_END
+
+#include "clfold/derive/reverse_sums.hpp"

@@ -22,8 +22,8 @@ class Tape {
 
  public:
   /// Saves `state` as that before step 0. The tape may take about `bytes`.
-  Tape(const State& state, std::uint64_t bytes)
-      : slots_(slots_for(state, bytes)),
+  Tape(const State& state, std::uint64_t bytes, std::uint64_t most_slots)
+      : slots_(std::min(slots_for(state, bytes), most_slots)),
         places_(Store::make(Type::u64, false, slots_, no_node)),
         top_(Whole{0}, Lanes::uniform),
         sweeps_(Whole{1}, Lanes::uniform) {
@@ -93,7 +93,7 @@ class Tape {
   static Whole slots_for(const State& state, std::uint64_t bytes) {
     std::uint64_t each = sizeof(Whole);
     for (const Store& store : state) each += store.size() * size_of(store.node().type);
-    return std::clamp<std::uint64_t>(bytes / each, 4, 256);
+    return std::max<std::uint64_t>(bytes / each, 4);
   }
 
   [[nodiscard]] Count last_place() const {

@@ -133,7 +133,9 @@ inline Layout choose_layout(const Computation& job, const Device& device) {
     layout.batch = batch_for(output_bytes(job.map), layout, launch);
     layout.unroll = 1;
   }
-  const std::size_t fields_in_registers = gpu ? 64 : 16;
+  // The sums of a Jacobian are many, but each merge is one addition.
+  const bool is_jacobian = job.map.has_derivatives() && job.units == job.map.outputs.size();
+  const std::size_t fields_in_registers = gpu || is_jacobian ? 64 : 16;
   if (job.map.outputs.size() > fields_in_registers) {
     // Such a state is in memory anyway, and each copy of its merge would slow the build.
     layout.out_of_line = true;

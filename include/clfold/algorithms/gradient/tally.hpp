@@ -12,8 +12,9 @@
 
 namespace clfold::detail {
 
-/// Few parameters go forward. More go back from each add, unless some add is in a loop or a branch.
-/// They then go forward in groups, for each of which an element runs the body again.
+/// Many parameters, and those of which an element picks a few, go back from each add. Others go
+/// forward, as do all if some add is in a loop or a branch. An element runs the body once for each
+/// group of those.
 template <class T>
 class TallyGradientJob final : public TallyJob {
   using Key = Value<std::uint32_t>;
@@ -24,7 +25,8 @@ class TallyGradientJob final : public TallyJob {
       : TallyJob(plain.type, plain.count, plain.launch),
         body_(plain.map),
         parameters_(parameters),
-        is_reverse_(parameters.size() > most_directions && !adds_in_region(plain.map)),
+        is_reverse_((parameters.size() > most_directions || parameters.is_indexed()) &&
+                    !adds_in_region(plain.map)),
         group_(std::max<std::size_t>(
             is_reverse_ ? parameters.size() : std::min(parameters.size(), most_directions), 1)),
         groups_(std::max<std::uint64_t>(divide_up(parameters.size(), group_), 1)) {

@@ -51,6 +51,33 @@ TEST_CASE("a sum of several outputs has the gradient of each, in both modes") {
   }
 }
 
+TEST_CASE("many outputs of one path share a way back") {
+  const auto path = [](auto x, auto p) {
+    auto end = loop(300, x, [&](auto step, auto at) { return at + p[step % 20]; });
+    for (int i = 0; i < 400; ++i) end = end * 2 - end;
+    return end;
+  };
+  const auto map = [&](auto x, auto p) {
+    const auto end = path(x, p);
+    std::array<Value<double>, 60> all;
+    for (std::size_t k = 0; k < all.size(); ++k) all[k] = k == 7 ? sqrt(-end) : end * k;
+    return all;
+  };
+  const auto body = [&](auto x, auto& tally, auto p) {
+    const auto all = map(x, p);
+    for (std::size_t k = 0; k < 15; ++k) tally.add(k, all[k]);
+  };
+  const std::vector at(20, 1.0);
+  const auto rows = Sum<double>{on_host}.gradient(std::array{1.0, 2.0}, at, map);
+  const auto keys = Tally<double>{on_host}.gradient(std::array{1.0, 2.0}, 15, at, body);
+  for (const std::size_t k : {0U, 1U, 14U, 59U}) {
+    CHECK(rows[k].gradient == std::vector(20, 30.0 * double(k)));
+    CHECK(keys[k % 15].gradient == rows[k % 15].gradient);
+    CHECK(keys[k % 15].value == 603.0 * double(k % 15));
+  }
+  CHECK(std::isnan(rows[7].gradient[0]));
+}
+
 TEST_CASE("each output of a mean has the bits of its own call, and its own jumps") {
   const auto both = [](auto& rng, auto p) {
     const auto x = p[0] + p[1] * rng.normal();
@@ -98,6 +125,18 @@ TEST_CASE("a Jacobian resumes on two devices" * test::is_long) {
   const auto resumed = run(MonteCarlo<float, 1>{test::twins(2), options}, 16'000);
   CHECK(report.resumed == 4096);
   check_same(resumed[1].gradient[1], run(MonteCarlo<float>{on_host}, 16'000)[1].gradient[1]);
+
+  const auto body = [&](auto& rng, auto& tally, auto p) {
+    tally.add(rng.index() % 3, map(rng, p)[1]);
+  };
+  const auto slope = [&](const auto& tally) {
+    return tally.gradient(samples(20'000, Philox{1}), 3, std::array{2, 3}, body)[2].gradient[1];
+  };
+  const Options saving{.report = &report, .checkpoint = Checkpoint(folder.path("tally"))};
+  const float expected = slope(Tally<float>{on_host});
+  CHECK(slope(Tally<float, 1>{test::twins(2), saving}) == expected);
+  CHECK(slope(Tally<float, 1>{saving}) == expected);
+  CHECK(report.resumed == 20'000);
 }
 
 TEST_CASE("a tally has a gradient for each key, forward, in reverse and in groups") {
@@ -131,6 +170,9 @@ TEST_CASE("a tally has a gradient for each key, forward, in reverse and in group
     check(once, count, on_host);
     check(in_loop, count, on_host);
   }
+  const auto fixed = [](auto i, auto& tally, auto p) { tally.add(i % 2, p[0] * p[1] * i); };
+  CHECK(Tally<double>{on_host}.gradient(indices(5), 2, std::array{2, 3}, fixed)[1].gradient ==
+        std::vector{12.0, 8.0});
   check(once, 37, test::both_shapes[1]);
   check(in_loop, 37, test::both_shapes[0]);
 }
@@ -226,6 +268,8 @@ TEST_CASE("an integral refuses a jump that a parameter moves in one output or me
   const auto outputs = [](auto x, auto p) { return std::array{p[0] * x, cast<double>(x < p[1])}; };
   CHECK_THROWS_NAMING(InvalidArgument, "parameter 1 moves a jump",
                       integrate.gradient(outputs, 0, 1, std::array{1.0, 0.5}));
+  CHECK_THROWS_NAMING(InvalidArgument, "opencl",
+                      integrate.gradient(opencl("x"), 0, 1, std::array{1}));
   const auto cut = [](auto x, auto member, auto p) {
     return select(x < p[0], p[0] - x + member, 0);
   };

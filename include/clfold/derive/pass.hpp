@@ -9,7 +9,7 @@
 #include "clfold/derive/differentiation.hpp"
 #include "clfold/derive/forward.hpp"
 #include "clfold/derive/jumps.hpp"
-#include "clfold/derive/reverse.hpp"
+#include "clfold/derive/sweeps.hpp"
 #include "clfold/ir/array_capacity.hpp"
 #include "clfold/trace/canonical_order.hpp"
 
@@ -114,8 +114,8 @@ CLFOLD_FUNCTION std::vector<NodeId> Differentiation::gradient(NodeId result, std
 
 CLFOLD_FUNCTION NodeId Differentiation::adjoints(std::span<const NodeId> results,
                                                  std::span<const NodeId> first_keys) {
-  constexpr std::size_t most_counted = 8;  // Many results seldom each need all of a map.
-  close(results, 1, 2 * static_cast<double>(std::min(results.size(), most_counted)));
+  constexpr std::size_t most_counted = 4;  // Many results share a text, or each need a part.
+  close(results, 1, 1 + static_cast<double>(std::min(results.size(), most_counted)));
   // The way back copies arrays and saves the states of loops, which an inner derivative can add.
   const auto may_save = [](const Node& node) {
     return node.code == Code::cells || node.code == Code::begin_loop ||
@@ -201,11 +201,9 @@ CLFOLD_FUNCTION void write_derivatives(const Graph& from, Graph& to, const RuleS
     };
     const std::uint64_t tape_bytes = node.c != no_node ? tape_bytes_for(from, node.b) : 0;
     if (node.code == Code::adjoints) {
-      for (std::size_t i = 0; i < results.size(); ++i) {
-        const Reverse reverse(section, {results[i], first_keys[i], tape_bytes, i == 0});
-        if (i == 0) follow(reverse.copies);
+      follow(tally_adjoints(section, results, first_keys, tape_bytes));
+      while (id < end)
         copies.let(id++, Recorder::current().add({.code = Code::literal, .type = node.type}));
-      }
       continue;
     }
     if (node.c != no_node) {

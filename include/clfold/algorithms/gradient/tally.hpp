@@ -12,9 +12,7 @@
 
 namespace clfold::detail {
 
-/// Many parameters, and those of which an element picks a few, go back from each add. Others go
-/// forward, as do all if some add is in a loop or a branch. An element runs the body once for each
-/// group of those.
+/// In forward mode, an element runs the body once for each group of parameters.
 template <class T>
 class TallyGradientJob final : public TallyJob {
   using Key = Value<std::uint32_t>;
@@ -25,8 +23,7 @@ class TallyGradientJob final : public TallyJob {
       : TallyJob(plain.type, plain.count, plain.launch),
         body_(plain.map),
         parameters_(parameters),
-        is_reverse_((parameters.size() > most_directions || parameters.is_indexed()) &&
-                    !adds_in_region(plain.map)),
+        is_reverse_(suits_reverse(plain.map, parameters)),
         group_(std::max<std::size_t>(
             is_reverse_ ? parameters.size() : std::min(parameters.size(), most_directions), 1)),
         groups_(std::max<std::uint64_t>(divide_up(parameters.size(), group_), 1)) {
@@ -55,10 +52,17 @@ class TallyGradientJob final : public TallyJob {
   Jumps jumps;  // Of all adds.
 
  private:
-  static bool adds_in_region(const Graph& body) {
-    return std::any_of(body.nodes.begin(), body.nodes.end(), [](const Node& node) {
-      return node.code == Code::tally && node.scope != no_node;
-    });
+  /// Reverse mode starts from a value outside all regions. Its time grows with the adds, as that of
+  /// forward mode does with the parameters, but an element adds only to those that it picks.
+  static bool suits_reverse(const Graph& body, const GradientParameters<T>& parameters) {
+    std::size_t adds = 0;
+    for (const Node& node : body.nodes) {
+      if (node.code != Code::tally) continue;
+      if (node.scope != no_node) return false;
+      ++adds;
+    }
+    return adds <= parameters.size() &&
+           (parameters.size() > most_directions || parameters.is_indexed());
   }
 
   /// Each group has a key for the value, and one for each of its parameters.

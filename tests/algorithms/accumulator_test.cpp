@@ -81,7 +81,12 @@ TEST_CASE("a sum of chunks is in the canonical order whenever it is asked") {
 TEST_CASE("elements may come one by one") {
   const std::vector<float> values = test::rough_values(270'000);
   auto running = Sum<float>{on_host}.accumulator();
-  for (const float& value : values) running.add(std::span(&value, 1));
+  auto wider = Sum<double>{on_host}.accumulator();
+  for (const float& value : values) {
+    running.add(std::span(&value, 1));
+    wider.add(std::span(&value, 1));
+  }
+  CHECK(wider.result() == test::canonical(std::vector<double>(values.begin(), values.end())));
   CHECK(running.result() == test::canonical(values));
 }
 

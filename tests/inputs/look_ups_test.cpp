@@ -21,7 +21,7 @@ struct Point {
   T y;
 };
 
-enum class Side : std::int8_t { sold = -1, bought = 1 };
+enum class Side : std::int8_t { sold = -1, none = 0, bought = 1 };
 
 struct Order {
   bool is_open;

@@ -13,8 +13,8 @@ double entry(std::size_t i, std::size_t j) {
 }
 
 std::vector<double> matrix_of(std::size_t size) {
-  std::vector<double> matrix;
-  for (std::size_t k = 0; k < size * size; ++k) matrix.push_back(entry(k / size, k % size));
+  std::vector<double> matrix(size * size);
+  for (std::size_t k = 0; k < size * size; ++k) matrix[k] = entry(k / size, k % size);
   return matrix;
 }
 

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/core/host.hpp"
 #include "clfold/inputs/mapping.hpp"
 #include "clfold/schedule/call.hpp"
 
@@ -26,6 +27,10 @@ concept RunningTotal = std::copy_constructible<Total> && requires {
   typename Total::DefaultMap;
   { Total::can_batch } -> std::convertible_to<bool>;
 };
+
+/// Whether `S` is a host range whose elements a `T` holds as they are.
+template <class T, class S>
+concept HoldsExactly = ContiguousOf<S, T> || (std::same_as<T, double> && ContiguousOf<S, float>);
 
 /// For a total that takes any number of elements equally well. Copying the shorter chunks takes
 /// less time than a call, and a batch stays in the cache.
@@ -50,9 +55,9 @@ class Accumulator {
   /// Has done with the chunk and the map when it returns. If it throws, it has added nothing.
   template <Source S, Map M = typename Total::DefaultMap>
   void add(const S& chunk, M map = {}) {
-    if constexpr (can_batch && detail::ContiguousOf<S, Element> &&
+    if constexpr (can_batch && detail::HoldsExactly<Element, S> &&
                   std::same_as<M, detail::Identity>) {
-      if (add_to_batch({detail::data_of(chunk), detail::count_of(chunk)})) return;
+      if (add_to_batch(std::span(detail::data_of(chunk), detail::count_of(chunk)))) return;
     }
     if constexpr (can_batch) add_batch(batch_.size());
     add_now(chunk, map);
@@ -89,7 +94,10 @@ class Accumulator {
   }
 
   /// Returns false if the chunk should have a call of its own.
-  bool add_to_batch(Span chunk) {
+  template <class E>
+  bool add_to_batch(std::span<E> chunk) {
+    // The caller's settings could flush denormals as they are widened.
+    if (sizeof(E) != sizeof(Element) && !detail::has_default_arithmetic()) return false;
     const Options& options = reducer_.options();
     const std::size_t full = total_.batch_for(chunk.size());
     if (full == 0 || options.progress || options.stop || options.report != nullptr) return false;

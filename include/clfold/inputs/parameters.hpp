@@ -10,8 +10,7 @@
 #include "clfold/inputs/interpolate.hpp"
 #include "clfold/inputs/table.hpp"
 
-namespace clfold {
-namespace detail {
+namespace clfold::detail {
 
 /// A call's parameters, and how its map has read them.
 template <class P>
@@ -97,9 +96,7 @@ class Parameters {
   std::size_t size_;
 };
 
-}  // namespace detail
-
-}  // namespace clfold
+}  // namespace clfold::detail
 
 template <class P, std::size_t K>
   requires(K != std::dynamic_extent)

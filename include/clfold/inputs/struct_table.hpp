@@ -62,10 +62,10 @@ struct Mirror {
 
   template <class S>
   auto by_position(const S& object) const {
-    const auto members = std::apply(
+    auto members = std::apply(
         [&](const auto&... m) { return std::tuple<decltype((*this)(m))...>{(*this)(m)...}; },
         members_of(object));
-    using Named = StructOfValues<S, std::remove_const_t<decltype(members)>>;
+    using Named = StructOfValues<S, decltype(members)>;
     if constexpr (requires { typename Named::type; }) {
       return std::apply([](const auto&... m) { return typename Named::type{m...}; }, members);
     } else {

@@ -106,7 +106,8 @@ class Correlation {
     detail::GivenMatrix matrix(given);
     if constexpr (is_fixed) {
       for (const std::size_t length : matrix.lengths) {
-        if (length == D || length == D * D) continue;  // `{{1, 0, 0, 1}}` arrives as one row.
+        if (length == D || length == matrix.entries.size())
+          continue;  // `{{1, 0, 0, 1}}` arrives as one row.
         detail::fail<InvalidArgument>({"Correlation<", D, "> has a row of ", length, " numbers"});
       }
       if (matrix.entries.size() != D * D) {

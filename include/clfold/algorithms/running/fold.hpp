@@ -119,10 +119,10 @@ struct StagedMap : TracesElements {
     constexpr std::size_t most_loaded = 8;  // Each takes an array. More share one, as a table.
     const WithoutChecks stays_inside;
     Outputs outputs;
-    Array own = values;
     std::uint32_t first = 0;
     const auto read = [&](Value<T>& output) {
       if constexpr (output_count<Outputs> <= most_loaded) {
+        Array own = values;
         own.offset = first;
         output = load<T>(own);
       } else {

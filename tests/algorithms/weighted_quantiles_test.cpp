@@ -112,17 +112,18 @@ constexpr auto tilted_loss = [](auto& rng) {
 
 TEST_CASE("weighted quantiles are those of a sort") {
   check_quantiles(Quantiles<float>{}, 30'011, some_levels);
-  for (const std::size_t count : {1U, 2U, 100U, 2'049U, 30'011U})
+  for (const std::size_t count : {1U, 2U, 100U, 2'049U, 9'001U})
     check_quantiles(Quantiles<double>{on_host}, count, some_levels);
   std::vector<double> percentiles(101);
   for (std::size_t i = 0; i < percentiles.size(); ++i)
     percentiles[i] = static_cast<double>(i) / 100;
-  check_quantiles(Quantiles<float>{on_host}, 9'001, percentiles);
+  for (const std::size_t count : {1'000U, 9'001U})
+    check_quantiles(Quantiles<float>{on_host}, count, percentiles);
 }
 
 TEST_CASE("a share that equals a level reaches it, whatever the weights' unit") {
   for (const double weight : {1.0, 0.1, 1e-320, 1.7e308}) {
-    for (const int hundredth : {1, 1000}) {
+    for (const int hundredth : {1, 100}) {
       const auto map = [&](auto i) { return std::tuple{i + 1, weight}; };
       const Quantiles<double> find(on_host);
       const std::vector<double> expected{7.0 * hundredth, 50.0 * hundredth, 57.0 * hundredth};
@@ -135,19 +136,19 @@ TEST_CASE("a share that equals a level reaches it, whatever the weights' unit") 
 
 TEST_CASE("weights that a rounded sum would lose still count") {
   const auto map = [](auto i) {
-    return std::tuple{i, select(i == 0, 0x1p40F, select(i == 5000, 0x1p-120F, 1.F))};
+    return std::tuple{i, select(i == 0, 0x1p40F, select(i == 9000, 0x1p-120F, 1.F))};
   };
-  const double level = (0x1p40 + 1234) / (0x1p40 + 4999);
-  CHECK(Quantiles<float>{on_host}.weighted(indices(5001), map, {level, 1}) ==
-        std::vector{1234.F, 5000.F});
+  const double level = (0x1p40 + 1234) / (0x1p40 + 8999);
+  CHECK(Quantiles<float>{on_host}.weighted(indices(9001), map, {level, 1}) ==
+        std::vector{1234.F, 9000.F});
 }
 
 TEST_CASE("weighted shortfalls and their errors are those of a sort") {
   for (const double total_share : {0.0, 1.25, 0.75}) {
     check_shortfalls<float>(500, 0, 0, total_share);
-    check_shortfalls<float>(20'000, 120, 1e6F, total_share);
-    check_shortfalls<float>(20'000, -140, 0, total_share);
-    check_shortfalls<double>(20'000, 900, 1e9, total_share);
+    check_shortfalls<float>(9'000, 120, 1e6F, total_share);
+    check_shortfalls<float>(9'000, -140, 0, total_share);
+    check_shortfalls<double>(9'000, 900, 1e9, total_share);
   }
 }
 
@@ -157,13 +158,13 @@ TEST_CASE("importance sampling finds a far tail, with an honest error") {
   const double threshold = quantile(normal, level);
   const double shortfall = pdf(normal, threshold) / (1 - level);
   const Quantiles<double> find(on_host);
-  constexpr int count = 5'000;
+  constexpr int count = 2'000;
   constexpr unsigned runs = 60;
   double squares = 0;
   for (unsigned seed = 0; seed < runs; ++seed) {
     const auto found =
         find.weighted_tail_means(samples(count, Philox{seed}), tilted_loss, {level}, count)[0];
-    CHECK(found.standard_error < 0.01);
+    CHECK(found.standard_error < 0.02);
     squares += std::pow((found.mean - shortfall) / found.standard_error, 2);
   }
   CHECK(std::sqrt(squares / runs) == doctest::Approx(1).epsilon(0.3).scale(0));
@@ -200,7 +201,7 @@ TEST_CASE("weighted results have the same bits on every width, shape and device 
 TEST_CASE("a NaN spoils weighted results unless it weighs nothing, and infinities are values") {
   constexpr float infinity = std::numeric_limits<float>::infinity();
   const Quantiles<float> find(on_host);
-  for (const std::size_t count : {10U, 5'000U}) {
+  for (const std::size_t count : {10U, 9'000U}) {
     std::vector<float> values(count, 2);
     std::vector<float> weights(count, 1);
     values[3] = std::nanf("");

@@ -7,8 +7,15 @@
 #include <vector>
 
 #include "clfold/algorithms/selection/exact_total.hpp"
+#include "clfold/core/fma.hpp"
 
 namespace clfold::detail {
+
+template <Real T>
+Term term_of(T weight) {
+  const LongFloat number = long_float(weight);
+  return {static_cast<std::int64_t>(number.low), 0, number.exponent};
+}
 
 /// Where a level lies. Weights are in the walk's unit.
 struct WeightedPlace {
@@ -33,9 +40,20 @@ class WeightWalk {
   /// Adds to the weight of the ranks at hand.
   void add(const Term& weight) {
     below_.add(weight);
-    const double step = std::ldexp(static_cast<double>(weight.value), weight.exponent - unit_);
-    roughly_lacking_ -= step;
-    doubt_ += std::fabs(step) * rough_error;
+    advance(std::ldexp(static_cast<double>(weight.value), weight.exponent - unit_));
+  }
+
+  /// Goes past the elements, unless a level may lie among them. Returns whether it has.
+  template <class Elements>
+  bool skip(const Elements& elements) {
+    if (places.size() == levels_.size()) return true;
+    double weight = 0;
+    for (const auto& element : elements) weight += element.weight;
+    const double step = std::ldexp(weight, -unit_);
+    if (!(roughly_lacking_ > doubt_ + step * (1 + rough_error))) return false;
+    for (const auto& element : elements) below_.add(term_of(element.weight));
+    advance(step);
+    return true;
   }
 
   /// Ends the ranks at hand, which have had weight. Returns whether a level lies among them.
@@ -61,6 +79,11 @@ class WeightWalk {
  private:
   /// Far more than the rounding of millions of terms in double comes to.
   static constexpr double rough_error = 0x1p-28;
+
+  void advance(double step) {
+    roughly_lacking_ -= step;
+    doubt_ += std::fabs(step) * rough_error;
+  }
 
   /// Level 1 is the greatest element, however little it weighs.
   static double gap_below(double level) {

@@ -15,7 +15,7 @@
 #include "clfold/algorithms/selection/pilot.hpp"
 #include "clfold/algorithms/selection/weight_walk.hpp"
 #include "clfold/algorithms/selection/weighted_source.hpp"
-#include "clfold/core/fma.hpp"
+#include "clfold/jobs/order/quickselect.hpp"
 
 namespace clfold::detail {
 
@@ -28,8 +28,9 @@ class WeightedSelection {
       : source_(source), levels_(levels), total_weight_(total_weight) {
     const std::uint64_t size = source.ranked.size;
     if (size <= few) {
-      const std::vector<Element> all = source.fetch({{0, top}}, size, 1);
-      has_nan = !all.empty() && all.back().rank == top;
+      std::vector<Element> all = source.fetch({{0, top}}, size, 1);
+      has_nan =
+          std::any_of(all.begin(), all.end(), [](const Element& one) { return one.rank == top; });
       places = places_among(all, 1);
       return;
     }
@@ -45,7 +46,9 @@ class WeightedSelection {
       std::erase_if(open, [](const Cell& cell) { return cell.low == cell.high; });
       if (has_nan || open.empty()) return;
       if (!is_worth_fetching(open)) continue;
-      walk(slots, sums.cells(), sum, open, source.fetch(open, size, levels.size()));
+      std::vector<Element> fetched = source.fetch(open, size, levels.size());
+      std::sort(fetched.begin(), fetched.end());
+      walk(slots, sums.cells(), sum, open, fetched);
       return;
     }
   }
@@ -62,8 +65,8 @@ class WeightedSelection {
   using Element = typename WeightedSource<T>::Element;
   static constexpr Rank top = Slots::top;
 
-  /// So few elements are quicker to fetch and sort than to weigh.
-  static constexpr std::uint64_t few = 1U << 11U;
+  /// So few elements are quicker to fetch than to weigh.
+  static constexpr std::uint64_t few = 1U << 13U;
 
   [[nodiscard]] bool is_worth_fetching(const std::vector<Cell>& open) const {
     const Call& call = source_.ranked.call;
@@ -72,7 +75,7 @@ class WeightedSelection {
     std::uint64_t elements = 0;
     for (const Cell& cell : open) elements += cell.count;
     const std::uint64_t slots = open.size() * bins_for(open.size(), 0);
-    return elements <= std::min(few + source_.ranked.size / pace + slots / 4, most_fetched);
+    return elements <= std::min(source_.ranked.size / pace + slots, most_fetched);
   }
 
   /// A miss costs only a pass. Those over stored data are cheap, and its start tells little.
@@ -83,8 +86,9 @@ class WeightedSelection {
     if (!source_.ranked.has_samples) return {{0, top}};
     const std::uint64_t count =
         std::clamp<std::uint64_t>(size / elements_per_sample, 1024, 1U << 14U);
-    const std::vector<Element> first = source_.fetch({{0, top}}, count, levels_.size());
+    std::vector<Element> first = source_.fetch({{0, top}}, count, levels_.size());
     if (first.empty()) return {{0, top}};
+    std::sort(first.begin(), first.end());
     std::vector<Rank> ranks;
     ranks.reserve(first.size());
     for (const Element& element : first) ranks.push_back(element.rank);
@@ -111,24 +115,41 @@ class WeightedSelection {
     return {levels_, sum, all, unit};
   }
 
-  static Term term_of(T weight) {
-    const LongFloat number = long_float(weight);
-    return {static_cast<std::int64_t>(number.low), 0, number.exponent};
+  /// Orders the elements only around the levels. After so many `splits` it sorts, so that no order
+  /// takes long.
+  static void walk_through(std::span<Element> elements, WeightWalk& walk, int splits = 48) {
+    constexpr std::size_t too_few_to_split = 8;
+    if (elements.empty() || walk.skip(elements)) return;
+    if (elements.size() > too_few_to_split && splits != 0) {
+      const std::size_t quarter = elements.size() / 4;
+      const auto [least, most] = std::minmax(elements[quarter], elements[3 * quarter]);
+      const Element pivot = std::clamp(elements[2 * quarter], least, most);
+      std::size_t front = move_to_front(elements, [&](const Element& one) { return one < pivot; });
+      if (front != 0) {
+        walk_through(elements.first(front), walk, splits - 1);
+      } else {
+        front = move_to_front(elements, [&](const Element& one) { return !(pivot < one); });
+        walk_in_order(elements.first(front), walk);
+      }
+      return walk_through(elements.subspan(front), walk, splits - 1);
+    }
+    std::sort(elements.begin(), elements.end());
+    walk_in_order(elements, walk);
   }
 
-  static void walk_through(std::span<const Element> sorted, WeightWalk& walk) {
+  static void walk_in_order(std::span<const Element> sorted, WeightWalk& walk) {
     for (std::size_t i = 0; i < sorted.size(); ++i) {
       walk.add(term_of(sorted[i].weight));
-      if (i + 1 == sorted.size() || sorted[i + 1].rank != sorted[i].rank)
+      if (i + 1 == sorted.size() || sorted[i] < sorted[i + 1])
         walk.close(sorted[i].rank, sorted[i].rank);
     }
   }
 
-  std::vector<WeightedPlace> places_among(const std::vector<Element>& sorted, double thinning) {
+  std::vector<WeightedPlace> places_among(std::span<Element> elements, double thinning) {
     ExactTotal sum;
-    for (const Element& element : sorted) sum.add(term_of(element.weight));
+    for (const Element& element : elements) sum.add(term_of(element.weight));
     WeightWalk walk = start_walk(sum, thinning);
-    walk_through(sorted, walk);
+    walk_through(elements, walk);
     return std::move(walk.places);
   }
 
@@ -144,7 +165,7 @@ class WeightedSelection {
       const Cell ranks = slots.ranks_of(slot);
       if (!open.empty() && open.front().low == ranks.low) {
         if (fetched.size() < count) break;
-        walk_through(fetched.first(count), walk);
+        walk_in_order(fetched.first(count), walk);
         fetched = fetched.subspan(count);
         open = open.subspan(1);
       } else {

@@ -1,7 +1,6 @@
 // A source of values with weights, and the passes that a weighted quantile makes over it.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <tuple>
@@ -38,6 +37,8 @@ class WeightedSource {
   using Slots = RankSlots<Rank>;
 
   struct Element {
+    bool operator<(const Element& other) const { return rank < other.rank; }
+
     Rank rank;
     T weight;
   };
@@ -73,7 +74,7 @@ class WeightedSource {
     });
   }
 
-  /// Of the first `count` elements, those in the intervals, in rising order. An interval with the
+  /// Of the first `count` elements, those in the intervals. An interval with the
   /// top rank is all ranks. `capacity` is that of `RankSlots`.
   [[nodiscard]] std::vector<Element> fetch(const std::vector<typename Slots::Cell>& intervals,
                                            std::uint64_t count, std::size_t capacity) const {
@@ -88,8 +89,6 @@ class WeightedSource {
     const Partial bytes = ranked.call.run(job);
     std::vector<Element> elements(bytes.size() / sizeof(Element));
     if (!elements.empty()) std::memcpy(elements.data(), bytes.data(), bytes.size());
-    std::sort(elements.begin(), elements.end(),
-              [](const Element& a, const Element& b) { return a.rank < b.rank; });
     return elements;
   }
 

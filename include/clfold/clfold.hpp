@@ -11,6 +11,7 @@
 #include "clfold/algorithms/gradient.hpp"
 #include "clfold/algorithms/histogram.hpp"
 #include "clfold/algorithms/integrate.hpp"
+#include "clfold/algorithms/least_squares.hpp"
 #include "clfold/algorithms/monte_carlo.hpp"
 #include "clfold/algorithms/quantiles.hpp"
 #include "clfold/algorithms/reduce.hpp"

@@ -31,17 +31,21 @@ inline Layout collect_layout(const Computation& job, const Device& device) {
   return layout;
 }
 
-CLFOLD_FUNCTION ProgramText CollectJob::text(const Device& device) const {
-  ProgramWriter program(map, type, collect_layout(*this, device));
-  write_tile_store(program, type);
-  const std::size_t fields = map.outputs.size();
+inline ProgramText collect_text(const Computation& job, const Device& device) {
+  ProgramWriter program(job.map, job.type, collect_layout(job, device));
+  write_tile_store(program, job.type);
+  const std::size_t fields = job.map.outputs.size();
   std::string stores;
   for (std::size_t i = 0; i < fields; ++i) {
     stores += fill("  store_$type(state.f$field, record + $field, $fields, end - at);\n",
-                   {{"type", name_of(type)}, {"field", i}, {"fields", fields}});
+                   {{"type", name_of(job.type)}, {"field", i}, {"fields", fields}});
   }
   program.add(collect_kernel, {{"fields", fields}, {"stores", stores}});
   return text_for(device, program);
+}
+
+CLFOLD_FUNCTION ProgramText CollectJob::text(const Device& device) const {
+  return collect_text(*this, device);
 }
 
 class CollectLauncher final : public LauncherOf<Computation> {

@@ -185,6 +185,16 @@ TEST_CASE("more widths, and the most regressors" * test::is_long) {
     most.check(most.fit(LeastSquares<float>{options}));
 }
 
+TEST_CASE("a fit of sums that teams compute" * test::is_long) {
+  const auto map = [](auto i) {
+    const auto x = Sum<float>::over(3'000, [&](auto j) { return 1 / cast<float>(i + j + 1); });
+    return std::tuple{std::tuple{1, x}, i};
+  };
+  const auto expected = bits_of(LeastSquares<float>{on_host}(indices(9), map));
+  for (const Options& options : test::both_shapes)
+    CHECK(bits_of(LeastSquares<float>{options}(indices(9), map)) == expected);
+}
+
 TEST_CASE("Gram sums are the same however the source is cut") {
   using namespace detail;
   constexpr std::uint64_t count = 1'000;

@@ -41,6 +41,20 @@ TEST_CASE("every float algorithm works, and its source has no double") {
   }
 }
 
+TEST_CASE("a fit in float has the bits that a device with fp64 gives") {
+  const auto source = samples(1'000, Philox{1});
+  const auto map = [](auto& rng) {
+    const auto x = rng.uniform();
+    return std::tuple{std::tuple{1, x}, x * x};
+  };
+  const Device on = without_fp64();
+  layer::restart();
+  const LinearFit<float> fit = LeastSquares<float>{on}(source, map);
+  CHECK(layer::restart().sources.size() == 1);
+  CHECK(fit.coefficients == LeastSquares<float>{{.place = Place::host}}(source, map).coefficients);
+  CHECK_THROWS_NAMING(DeviceError, "has no fp64", LeastSquares<double>{on}(source, map));
+}
+
 TEST_CASE("double anywhere in a call gives an error that names the device and fp64") {
   const Device on = without_fp64();
   const std::string cause = '"' + on.name() + "\" has no fp64";

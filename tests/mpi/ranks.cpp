@@ -174,6 +174,22 @@ TEST_CASE("quantiles and the top k of a spread array are those of the whole") {
   CHECK(best[2].value == whole[39'998]);
 }
 
+TEST_CASE("a fit and a weighted shortfall of a spread array are those of the whole") {
+  std::mt19937 random(11);
+  const Options on_host{.place = Place::host};
+  const auto observed = [](auto x) { return std::tuple{std::tuple{1, x}, abs(x), x != 0}; };
+  const auto weighted = [](auto x) { return std::tuple{x, abs(x)}; };
+  for (const std::size_t count : {70U, 700U, 9'001U}) {
+    const std::vector<float> whole = test::rough_values(count);
+    const auto source = cluster().spread(piece_of(whole, random));
+    CHECK(LeastSquares<double>{cluster()}(source, observed).coefficients ==
+          LeastSquares<double>{on_host}(whole, observed).coefficients);
+    CHECK(
+        Quantiles<float>{cluster(), on_host}.weighted_tail_means(source, weighted, {0.3})[0].mean ==
+        Quantiles<float>{on_host}.weighted_tail_means(whole, weighted, {0.3})[0].mean);
+  }
+}
+
 TEST_CASE("a gradient over a spread array, in either mode, is that of the whole") {
   std::mt19937 random(10);
   const std::vector<float> whole = test::rough_values(1001);

@@ -67,6 +67,21 @@ TEST_CASE("a tally's sampling launch keeps zeros within its one key") {
   CHECK(tally(zip(keys, zeros), 1000).counts[999] == keys.size());
 }
 
+TEST_CASE("a fit, with its block in local and in global memory") {
+  const auto check = []<class T, std::size_t K>(const Launch& launch) {
+    const auto map = [](auto i) {
+      std::array<Value<T>, K> x;
+      for (std::size_t k = 0; k < K; ++k) x[k] = cast<T>(i % int{K} == static_cast<int>(k));
+      return std::tuple{x, 3};
+    };
+    CHECK(LeastSquares<T, 4>{{.launch = launch}}(indices(1'100), map).coefficients ==
+          std::vector<T>(K, 3));
+  };
+  check.operator()<double, 2>({.work_items = 256, .shape = Shape::gpu});
+  check.operator()<float, 14>({.work_items = 512, .shape = Shape::gpu});
+  check.operator()<double, 4>({.work_items = 2, .shape = Shape::cpu});
+}
+
 TEST_CASE("a loop with more steps than slots is reversed within its tape") {
   const auto power = [](auto i, auto p) {
     return loop(i + 300, 1.F, [&](auto /*step*/, auto x) { return x * p[0]; });

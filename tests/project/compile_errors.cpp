@@ -104,6 +104,13 @@ int main() {
     cells[0] += x;
     return cells[0];
   });
+#elif CASE == 35  // expect: the map of a fit returns
+  LeastSquares<float>{}(values, [](auto x) { return std::tuple{x, x * x}; });
+#elif CASE == 36  // expect: at most 64 regressors
+  LeastSquares<float>{}(values,
+                        [](auto x) { return std::tuple{std::array<decltype(x), 65>{}, x}; });
+#elif CASE == 37  // expect: returns {value, weight}
+  Quantiles<float>{}.weighted(values, {0.5});
 #else
   return static_cast<int>(Sum<float>{}(values));
 #endif

@@ -146,6 +146,7 @@ class WeightedSelection {
   }
 
   std::vector<WeightedPlace> places_among(std::span<Element> elements, double thinning) {
+    const DefaultArithmetic arithmetic;
     ExactTotal sum;
     for (const Element& element : elements) sum.add(term_of(element.weight));
     WeightWalk walk = start_walk(sum, thinning);
@@ -157,6 +158,7 @@ class WeightedSelection {
   /// `open` slots.
   std::vector<Cell> walk(const Slots& slots, const Cells& weights, const ExactTotal& sum,
                          std::span<const Cell> open, std::span<const Element> fetched) {
+    const DefaultArithmetic arithmetic;
     WeightWalk walk = start_walk(sum, 1);
     std::vector<Cell> cells;
     for (std::uint32_t slot = 0; slot < slots.size(); ++slot) {

@@ -46,8 +46,9 @@ class WeightedTails {
     /// Measures the excess from a quantile that is so much lower.
     void lower_by(double step) {
       if (ww == 0) return;
-      wwdd += step * (2 * wwd + step * ww);
-      wwd += step * ww;
+      const double lowered = fused_multiply_add(step, ww, wwd);
+      wwdd = fused_multiply_add(step, wwd + lowered, wwdd);
+      wwd = lowered;
     }
 
     double ww = 0;
@@ -110,6 +111,7 @@ class WeightedTails {
   }
 
   void read(const Cells& cells) {
+    const DefaultArithmetic arithmetic;
     double all_ww = 0;
     for (std::size_t band = 0; band < origins_.size(); ++band)
       all_ww += square_sum(cells, ww, band);
@@ -148,8 +150,11 @@ class WeightedTails {
       const double excess = sum.divided_by(1);
       const auto count = static_cast<double>(count_);
       const double mean = excess / found_.total;
-      const double spread = knows_total_ ? squares.wwdd - excess * (excess / count)
-                                         : squares.wwdd - mean * (2 * squares.wwd - mean * all_ww);
+      const double spread =
+          knows_total_
+              ? fused_multiply_add(-excess, excess / count, squares.wwdd)
+              : fused_multiply_add(mean, fused_multiply_add(mean, all_ww, -2 * squares.wwd),
+                                   squares.wwdd);
       if (std::isfinite(spread))
         result.standard_error =
             static_cast<T>(std::sqrt(std::max(spread, 0.0) * (count / (count - 1))) / tail);

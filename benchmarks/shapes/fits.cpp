@@ -247,6 +247,7 @@ void time_all(bool is_gpu) {
   time_fit<T, 3>(is_gpu ? 47'000'000 : 4'700'000);
   time_fit<T, 10>(200'000);
   if (is_gpu) time_fit<T, 10>(13'000'000);
+  time_fit<T, 19>(77'000);
   time_fit<T, 64>(31'000);
   if (is_gpu) time_fit<T, 64>(900'000);
   for (const std::size_t count : {1'700U, 61'000U, is_gpu ? 23'000'000U : 5'300'000U})

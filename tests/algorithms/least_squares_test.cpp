@@ -163,7 +163,7 @@ TEST_CASE("weighted fits of badly scaled regressors are those of a QR factorisat
   floats.check(floats.fit(LeastSquares<float>{on_host}));
   const Observed<double, 64> most(300);
   most.check(most.fit(LeastSquares<double>{on_host}));
-  const Observed<double, 16> doubles(1'300);
+  const Observed<double, 22> doubles(1'300);
   const LinearFit<double> fit = doubles.fit(LeastSquares<double>{on_host});
   doubles.check(fit);
   const Options two_groups{.launch = {.work_items = 512, .shape = Shape::gpu}};

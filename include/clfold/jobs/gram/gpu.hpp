@@ -96,14 +96,22 @@ struct GpuGramPlan {
   /// They fill a large GPU, and their sums fit the 16 KiB of local memory that `gram_join` takes.
   static constexpr std::uint64_t most_groups = 1024;
 
-  explicit GpuGramPlan(const GramShape& shape) : pitch(shape.fields() | 1U) {
-    constexpr std::size_t local_pitch = 15;  // With the peaks, it fits the 32 KiB of any device.
-    is_local = pitch <= local_pitch;
-    // A larger tile reads less, but leaves most of a group idle unless columns are many.
-    tile = is_local ? 1 : 2;
-    // Small groups let all blocks of a short source run at once.
-    group = is_local ? 128 : 256;
+  GpuGramPlan(const GramShape& shape, const DeviceInfo& info)
+      : pitch(shape.fields() | 1U),
+        is_local(stage_bytes() + other_local_bytes <=
+                 std::min(info.local_memory, group_local_bytes)),
+        tile(shape.columns < many_columns ? 1 : 2),
+        group(shape.count() <= small_group ? small_group : 2 * small_group) {}
+
+  [[nodiscard]] std::size_t stage_bytes() const {
+    return GramShape::block * pitch * sizeof(double);
   }
+
+  static constexpr std::size_t other_local_bytes = 2048;  // For the peaks.
+  /// A larger tile reads less, but with fewer columns it leaves most of a group idle.
+  static constexpr std::size_t many_columns = 28;
+  /// Such groups let all blocks of a short source run at once.
+  static constexpr std::size_t small_group = 128;
 
   std::size_t pitch;
   bool is_local;
@@ -111,8 +119,8 @@ struct GpuGramPlan {
   std::size_t group;
 };
 
-inline void write_gpu_gram(ProgramWriter& program, const GramShape& shape) {
-  const GpuGramPlan plan(shape);
+inline void write_gpu_gram(ProgramWriter& program, const GramShape& shape, const DeviceInfo& info) {
+  const GpuGramPlan plan(shape, info);
   program.add(gpu_gram_stage,
               {{"space", plan.is_local ? "__local" : "__global"}, {"pitch", plan.pitch}});
   write_gram(program, shape, plan.tile, "__local");
@@ -132,14 +140,13 @@ CLFOLD_BEGIN_WARM
 class GpuGramLauncher final : public LauncherOf<GramSpec> {
  public:
   GpuGramLauncher(const GramSpec& job, const Device& device, const Layout& layout)
-      : LauncherOf(job, device, layout), shape_(job.shape()), plan_(shape_) {}
+      : LauncherOf(job, device, layout), shape_(job.shape()), plan_(shape_, device.info()) {}
 
  private:
   /// The scratch memory of a group that takes so many blocks.
   [[nodiscard]] std::size_t spare_bytes(std::uint64_t blocks) const {
     const auto levels = static_cast<std::size_t>(std::max(std::countr_zero(blocks), 1));
-    return levels * shape_.bytes() +
-           (plan_.is_local ? 0 : GramShape::block * plan_.pitch * sizeof(double));
+    return levels * shape_.bytes() + (plan_.is_local ? 0 : plan_.stage_bytes());
   }
 
   /// For each group.

@@ -41,7 +41,7 @@ CLFOLD_FUNCTION ProgramText GramJob::text(const Device& device) const {
   if (!device.has_fp64()) return collect_text(*this, device);
   ProgramWriter program(map, type, gram_layout(*this, device));
   if (program.layout().gpu) {
-    write_gpu_gram(program, shape());
+    write_gpu_gram(program, shape(), device.info());
   } else {
     write_cpu_gram(program, shape(), device.info());
   }

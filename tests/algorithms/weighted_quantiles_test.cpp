@@ -222,6 +222,9 @@ TEST_CASE("a NaN spoils weighted results unless it weighs nothing, and infinitie
 
 TEST_CASE("bad weights are refused") {
   const Quantiles<float> find;
+  const auto all_alike = [](auto x) { return std::tuple{x, -1}; };
+  CHECK_THROWS_NAMING(InvalidArgument, "weight -1",
+                      find.weighted(std::vector{1.F}, all_alike, {0}));
   for (const std::size_t count : {10U, 30'011U}) {
     const std::vector<float> values(count, 2);
     std::vector<float> weights(count, 0);

@@ -180,7 +180,9 @@ class MapWriter {
       text += "  const ulong at = block - begin + row + lane, last = end - begin - 1;\n";
     }
     if (layout_.lines) append(text, {"  const ulong x", line_start_input, " = line_start;\n"});
-    if (live_nodes(map_)[2] == '\0' && !layout_.tallies) return text;
+    // The report of a fault reads the lanes, even in a map that does not.
+    if (live_nodes(map_)[2] == '\0' && !layout_.tallies && !contains(statements, " = x2;"))
+      return text;
     append(text, {"  const uint last_lane = access == EDGE ? (uint)min(end - 1 - block - row, "
                   "31ul) : 31;\n  ",
                   vector(Type::u32), " x2;\n"});

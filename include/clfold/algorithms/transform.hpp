@@ -9,6 +9,7 @@
 #include "clfold/algorithms/writer.hpp"
 #include "clfold/inputs/storing.hpp"
 #include "clfold/jobs/transform/job.hpp"
+#include "clfold/jobs/transform/row.hpp"
 
 namespace clfold {
 
@@ -62,6 +63,34 @@ class Transform : public detail::Writer {
     write<E>(source, map, outs);
   }
 
+  /// A new matrix with a row of `columns` values for each element. `body` takes the element and
+  /// then a `Row<T>&`, in which what it never sets is 0.
+  template <Source S, detail::Count I, Map Body>
+    requires Scalar<T>
+  [[nodiscard]] Buffer<T> rows(const S& source, I columns, Body body) const {
+    return write_rows(source, columns, body, false, detail::NoOutput{});
+  }
+
+  /// The same matrix transposed: all elements' values for index 0, then for 1, and so on.
+  template <Source S, detail::Count I, Map Body>
+    requires Scalar<T>
+  [[nodiscard]] Buffer<T> columns(const S& source, I columns, Body body) const {
+    return write_rows(source, columns, body, true, detail::NoOutput{});
+  }
+
+  /// These two write into a buffer of that size.
+  template <Source S, detail::Count I, Map Body>
+    requires Scalar<T>
+  void rows(const S& source, I columns, Body body, const Buffer<T>& out) const {
+    write_rows(source, columns, body, false, out);
+  }
+
+  template <Source S, detail::Count I, Map Body>
+    requires Scalar<T>
+  void columns(const S& source, I columns, Body body, const Buffer<T>& out) const {
+    write_rows(source, columns, body, true, out);
+  }
+
   /// The program that the call would build. Nothing is built or launched.
   template <Source S, Map M = detail::Identity>
   [[nodiscard]] ProgramText program(const S& source, M map = {}) const {
@@ -75,6 +104,33 @@ class Transform : public detail::Writer {
   [[nodiscard]] detail::TransformJob job_for(const S& source) const {
     return {detail::type_of<detail::StoredPart<T>>, detail::as_source(source).size(),
             detail::with_width(options().launch, N), device()};
+  }
+
+  template <class S, class I, class Body, class Out>
+  Buffer<T> write_rows(const S& source, I columns, Body& body, bool is_transposed,
+                       const Out& given) const {
+    using namespace detail;
+    refuse_pairs<S>();
+    return run_call(*this, N, [&](Call& call) {
+      TransformJob job = job_for(source);
+      const std::uint64_t length = checked_count(columns, "the count of columns");
+      const std::uint64_t size = matrix_size(job.count, length);
+      Buffer<T> out =
+          given_or(given, [&] { return BufferAccess::uninitialised<T>(device(), size); });
+      require_size(out, size);
+      RowLayout layout{BufferAccess::array(out), job.count, length, is_transposed};
+      layout.out.type = type_of<T>;
+      record_rows<T>(job.map, as_source(source), body, layout);
+      for (const Array& array : job.map.arrays) {
+        if (!array.is_written && overlaps(array, out))
+          fail<InvalidArgument>({"the output buffer overlaps an input"});
+      }
+      job.has_only_effects = true;
+      job.own_cost *= static_cast<double>(length);
+      call.keep_to_first_device();
+      call.run(job);
+      return out;
+    });
   }
 
   /// There is one type `E` for all buffers, or one for each.

@@ -81,7 +81,7 @@ inline void prepare_to_overwrite(Call& call, const Job& job) {
   TransformJob dry_run(job.type, job.count, job.launch, call.device());
   dry_run.map = Graph(job.map);
   dry_run.map.keep_only_position();
-  dry_run.is_dry_run = true;
+  dry_run.has_only_effects = true;
   call.run(dry_run, aside);
 }
 

@@ -12,6 +12,7 @@
 #include "clfold/codegen/layout.hpp"
 #include "clfold/codegen/ptx.hpp"
 #include "clfold/codegen/rounded.hpp"
+#include "clfold/codegen/row_store.hpp"
 #include "clfold/codegen/tile_load.hpp"
 #include "clfold/codegen/unit_stride.hpp"
 #include "clfold/ir/masking.hpp"
@@ -91,8 +92,13 @@ class Emitter {
     if (masks) RegionMasker::apply(optimised, masked);
     const ExpressionWriter writer(masks ? masked : optimised, width, style.has_lanes);
     const auto end = static_cast<NodeId>(writer.graph().nodes.size());
-    return statements(writer, 0, end, style.each_step) +
-           outputs(writer, style.sharing == Sharing::team ? 1 : width, style);
+    std::string text = statements(writer, 0, end, style.each_step);
+    if (const NodeId store = pending_store(writer, dialect_); store != no_node) {
+      text = cat({"  Pending pending;\n  pending.first = ", width == 1 ? "0" : "1",
+                  ";\n  pending.filled = 0;\n", text, "  flush_row(",
+                  pending_arguments(writer.graph()[store]), ");\n"});
+    }
+    return text + outputs(writer, style.sharing == Sharing::team ? 1 : width, style);
   }
 
   static std::string outputs(const ExpressionWriter& writer, int width, const BodyStyle& style) {
@@ -240,7 +246,7 @@ $body)";
       case Code::exchange:
         return exchange(writer, id);
       case Code::scatter:
-        return store_lanes(writer, id, node.c);
+        return scatter(writer, id);
       case Code::tally:
         return tally_add(writer, node);
       case Code::raise:
@@ -289,7 +295,12 @@ $body)";
     const Node& node = writer.graph()[id];
     UnitStride stride(writer);
     const std::string first = stride.start_of(node.a);
-    if (first.empty()) return writer.expression(id, half);
+    if (UnitStride same(writer); first.empty()) {
+      if (!same.is_same(node.a)) return writer.expression(id, half);
+      return same.choose(
+          cat({"(", vector_name(node.type, writer.lanes(id)), ")(", writer.place(id, 0), ")"}),
+          writer.expression(id, half));
+    }
     const std::string type = vector_name(node.type, writer.lanes(id));
     define_load(node.type, writer.lanes(id));
     return stride.choose(cat({"load_", type, "(array", node.data, ", ", first,
@@ -313,6 +324,27 @@ $body)";
     if (dialect_ != Dialect::ptx) return exchange_in_group(writer, id);
     if (is_new("shuffled")) define(shuffle_ptx);
     return declare(writer, id, exchange_in_warp(writer, node));
+  }
+
+  std::string scatter(const ExpressionWriter& writer, NodeId id) {
+    const Node& node = writer.graph()[id];
+    const int width = writer.widest();
+    std::string each = store_lanes(writer, id, node.c);
+    if (node.name == nullptr || pending_store(writer, dialect_) == no_node) {
+      UnitStride stride(writer);
+      if (!seeks_unit_strides(writer, id) || stride.start_of(node.a).empty()) return each;
+      return cat({"if (__builtin_expect(", stride.condition(), ", 1)) {\n",
+                  store_neighbours(writer, id), "} else {\n", each, "}"});
+    }
+    if (is_new("Pending")) {
+      const std::string whole = type_name(node.type, width);
+      define(pending_definitions(node.type, width, whole, type_name(Type::u64, width)));
+    }
+    const Node& place = writer.graph()[node.a];
+    if (node.c != no_node || writer.width(place.b) > 1)
+      return cat({"flush_row(", pending_arguments(node), ");\n", each});
+    return cat({"store_in_row(", pending_arguments(node), ", ", writer.name(place.a), ", ",
+                writer.name(place.b), ", ", writer.whole(node.b, width), ");"});
   }
 
   static std::string store_lanes(const ExpressionWriter& writer, NodeId id, NodeId mask) {

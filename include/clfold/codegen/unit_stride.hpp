@@ -52,11 +52,11 @@ class UnitStride {
       return start_of(node.c, depth + 1);
     }
     if (node.code == Code::select)
-      return is_uniform(node.c) && is_set(node.a, depth + 1) ? start_of(node.b, depth + 1) : "";
+      return may_choose(node) && is_set(node.a, depth + 1) ? start_of(node.b, depth + 1) : "";
     if (node.code == Code::remainder && is_uniform(node.b)) return remainder_of(node, depth);
-    const bool swaps = node.code == Code::add && is_uniform(node.a);
-    const bool shifts =
-        swaps || ((node.code == Code::add || node.code == Code::subtract) && is_uniform(node.b));
+    const bool is_sum = node.code == Code::add || node.code == Code::subtract;
+    const bool swaps = node.code == Code::add && is_same(node.a, depth + 1);
+    const bool shifts = swaps || (is_sum && is_same(node.b, depth + 1));
     if (!shifts && node.code != Code::convert) return "";
     const std::string from = start_of(swaps ? node.b : node.a, depth + 1);
     if (from.empty()) return "";
@@ -65,7 +65,23 @@ class UnitStride {
                 !shifts                  ? ""
                 : node.code == Code::add ? " + "
                                          : " - ",
-                shifts ? writer_.name(swaps ? node.a : node.b) : "", ")"});
+                shifts ? writer_.lane(swaps ? node.a : node.b, 0) : "", ")"});
+  }
+
+  /// Whether the condition now gives all lanes one value, as the row of a grid has.
+  // NOLINTNEXTLINE(misc-no-recursion): as above.
+  bool is_same(NodeId id, int depth = 0) {
+    if (id == no_node || is_uniform(id)) return true;
+    const Node& node = writer_.graph()[id];
+    if (depth > most_depth || ++visits_ > most_visits || row_of(node.code).spelling == nullptr)
+      return false;
+    const std::size_t known = condition_.size();
+    const bool same = node.code == Code::select && is_uniform(node.b) && is_uniform(node.c)
+                          ? is_uniform(node.a) || is_set(node.a, depth + 1)
+                          : is_same(node.a, depth + 1) && is_same(node.b, depth + 1) &&
+                                is_same(node.c, depth + 1);
+    if (!same) condition_.resize(known);
+    return same;
   }
 
   /// Whether the condition now sets the mask in all lanes.
@@ -114,6 +130,13 @@ class UnitStride {
   static constexpr int most_visits = 200;
 
   [[nodiscard]] bool is_uniform(NodeId id) const { return !writer_.graph()[id].varying; }
+
+  /// Whether the other side of a select is a bound, or the start of a grid's next row. Any other
+  /// may be the usual one.
+  [[nodiscard]] bool may_choose(const Node& select) const {
+    const Node& other = writer_.graph()[select.c];
+    return is_uniform(select.c) || (other.code == Code::subtract && other.a == select.b);
+  }
 
   /// The node that has an index's bits while its stride is 1.
   [[nodiscard]] NodeId without_bounds(NodeId id) const {

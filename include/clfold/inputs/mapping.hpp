@@ -5,6 +5,7 @@
 #include <tuple>
 #include <type_traits>
 
+#include "clfold/inputs/grid.hpp"
 #include "clfold/inputs/opencl/map.hpp"
 #include "clfold/inputs/sources.hpp"
 #include "clfold/inputs/traced_once.hpp"

@@ -89,7 +89,8 @@ struct Parameter {
 /// Elements that a graph reads, on the host or in a device's memory.
 struct Array {
   Type type = Type::f32;
-  bool is_table = false;  // Read by a traced index, so needed whole.
+  bool is_table = false;    // Read by a traced index, so needed whole.
+  bool is_written = false;  // By a `scatter`, and not read.
   std::uint64_t size = 0;
   std::uint64_t origin = 0;  // The source index of the first element.
   const void* host = nullptr;

@@ -165,10 +165,11 @@ class Interpreter {
     // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the map writes this array.
     char* first = const_cast<char*>(places_[step.data].first);
     const std::size_t size = size_of(step.type);
-    for (std::size_t k = 0; k < elements_.count; ++k) {
-      if (lanes<std::uint32_t>(step.c)[k] == 0) continue;
-      std::memcpy(first + lanes<std::uint32_t>(step.a)[k] * size,
-                  slot(step.b) + k * size_of(held_as(step.type)), size);
+    const auto* mask = lanes<std::uint32_t>(step.c);
+    const auto* index = lanes<std::uint64_t>(step.a);
+    const char* from = slot(step.b);
+    for (std::size_t k = 0; k < elements_.count; ++k, from += std::max<std::size_t>(size, 4)) {
+      if (mask[k] != 0) copy_lanes(first + index[k] * size, from, size);
     }
   }
 

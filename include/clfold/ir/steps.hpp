@@ -180,8 +180,11 @@ class StepList {
       case Code::raise:
         return plain(0, a, 0, 0);
       case Code::tally:
-      case Code::scatter:
         return plain(0, a, b, mask_);
+      case Code::scatter: {
+        const std::uint32_t index = wide(node.a, a);
+        return plain(0, index, b, mask_);
+      }
       case Code::variable:
         return plain(fresh(true), a, 0, 0);
       case Code::read:

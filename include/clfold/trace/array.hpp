@@ -39,7 +39,7 @@ Value<T> look_up(Array array, const I& index, const Read& read) {
 /// and different for each element.
 template <class T>
 void scatter(Array array, const Value<std::uint32_t>& index, const Value<T>& value) {
-  array.is_table = true;
+  array.is_table = array.is_written = true;
   Recorder::current().add({.code = Code::scatter,
                            .type = type_of<T>,
                            .a = node_of(index),

@@ -75,7 +75,7 @@ CLFOLD_FUNCTION std::uint64_t Recorder::add_array(const Array& array) {
   for (std::size_t i = 0; array.is_table && i < graph_->arrays.size(); ++i) {
     const Array& known = graph_->arrays[i];
     if (known.is_table && known.owner == array.owner && known.offset == array.offset &&
-        known.size == array.size) {
+        known.size == array.size && known.is_written == array.is_written) {
       return i;
     }
   }

@@ -25,7 +25,11 @@ class InLines : public SourceBase {
   template <class T, class Use>
   auto visit(const Position& position, const Use& use) const {
     if (partition_.has_offsets()) add_array(partition_.offsets);
-    return source_.template visit<T>(Position::in_lanes(position.index()), use);
+    if constexpr (requires { S::takes_any_tile; }) {
+      return source_.template visit<T>(position, use);
+    } else {
+      return source_.template visit<T>(Position::in_lanes(position.index()), use);
+    }
   }
 
   [[nodiscard]] Index place_of(const Position& position) const {

@@ -29,7 +29,7 @@ class TransformJob final : public Job {
   [[nodiscard]] Signature signature() const override { return {.name = "transform"}; }
 
   [[nodiscard]] std::string kind() const override {
-    if (is_dry_run) return "dry run";
+    if (has_only_effects) return "effects";
     std::string name = in_place && map.outputs.size() > 1 ? "in place" : "transform";
     for (std::size_t i = 0; i < parts.size(); ++i) {
       if (parts[i] == 2) append(name, {" pair ", i, ","});
@@ -46,7 +46,7 @@ class TransformJob final : public Job {
   Device home;
   std::vector<Destination> destinations;
   std::vector<std::size_t> parts;  // For each destination, 2 if it is complex. Empty if none is.
-  bool is_dry_run = false;         // It has no destinations, and only finds faults.
+  bool has_only_effects = false;   // It has no destinations: it finds faults, or writes rows.
 };
 
 }  // namespace clfold::detail

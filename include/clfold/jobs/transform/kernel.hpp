@@ -43,7 +43,7 @@ CLFOLD_FUNCTION ProgramText TransformJob::text(const Device& device) const {
   ProgramWriter program(map, type, transform_layout(*this, device));
   std::string outputs;
   std::string stores;
-  const std::size_t fields = is_dry_run ? 0 : map.outputs.size();
+  const std::size_t fields = has_only_effects ? 0 : map.outputs.size();
   for (std::size_t i = 0, destination = 0; i < fields; i += parts_in(destination++)) {
     const char* name = name_of(program.field(i));
     const bool is_pair = parts_in(destination) == 2;

@@ -67,7 +67,7 @@ int main() try {
   std::printf("%s: the peer's time over ours (must 0.6, goal 0.9)\n", device().name().c_str());
   std::printf("%27s rows  columns  the same in loops of uneven length\n", "");
   const std::size_t large = device().is_gpu() ? 2'000'000'000 : 200'000'000;
-  for (const std::size_t columns : {5U, 41U, 253U, 1024U}) write<float>(large, columns);
+  for (const std::size_t columns : {5U, 41U, 100U, 253U, 1024U}) write<float>(large, columns);
   for (const std::size_t columns : {12U, 365U}) write<double>(large, columns);
   write<float>(400'000, 50);
   outer_product(3'001, 7'003);

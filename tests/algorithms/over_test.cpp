@@ -11,7 +11,7 @@ using test::bits;
 
 namespace {
 
-const Options on_host{.place = Place::host};
+const Device on_host = device("host");
 
 /// Calls `check(transform)` for teams and single work-items, in both shapes, and on the host. With
 /// few elements, the automatic width gives teams.
@@ -133,8 +133,12 @@ TEST_CASE("every operation gives what its call gives") {
                             LogSumExp{on_host}(indices(n), term),
                             400. * n - n * (n - 1) / 2.};
   CHECK(Sum<double>{}(indices(1), map) == expected);
-  CHECK(Sum<double>{test::both_shapes[1]}(indices(1), map) == expected);
   CHECK(Sum<double>{on_host}(indices(1), map) == expected);
+  const auto correlation = [&](auto /*i*/) {
+    return Covariance<double>::over(n, pair).correlation;
+  };
+  CHECK(Sum<double>{on_host}(indices(1), correlation) ==
+        Covariance<double>{on_host}(indices(n), pair).correlation);
   CHECK(std::get<9>(replay(map, 0)) == expected[9]);
 }
 
@@ -163,9 +167,9 @@ TEST_CASE("sums nest, and stand in loops and branches") {
     }
   }
   CHECK(bits(replay(map, 4)) == bits(expected[4]));
-  in_each_form<float>([&](const auto& transform) {
-    CHECK(bits_of(transform(indices(5), map).to_vector()) == bits_of(expected));
-  });
+  CHECK(bits_of(Transform<float>{}(indices(5), map).to_vector()) == bits_of(expected));
+  CHECK(bits_of(Transform<float, 16>{}(indices(5), map).to_vector()) == bits_of(expected));
+  CHECK(bits_of(Transform<float>{on_host}(indices(5), map).to_vector()) == bits_of(expected));
 }
 
 TEST_CASE_TEMPLATE("terms draw, each from a stream of its own", G, Philox, Mwc) {

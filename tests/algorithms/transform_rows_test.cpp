@@ -6,7 +6,7 @@ using namespace clfold;
 
 namespace {
 
-const Options on_host{.place = Place::host};
+const Device on_host = device("host");
 
 template <class T>
 std::vector<T> transposed(const std::vector<T>& matrix, std::size_t columns) {
@@ -49,7 +49,7 @@ void in_each_form(const Check& check) {
 
 TEST_CASE_TEMPLATE("a loop fills rows of any length", T, float, double, std::uint8_t) {
   in_each_form<T>([](const auto& transform) {
-    for (const std::size_t columns : {1U, 3U, 16U, 37U, 64U}) {
+    for (const std::size_t columns : {1U, 3U, 16U, 37U, 64U, 99U}) {
       const auto body = [](auto i, auto& row) {
         loop(row.size(), [&](auto k) { row.set(k, cast<T>((i * 7 + k) % 90)); });
       };
@@ -161,10 +161,10 @@ TEST_CASE("a grid gives each pair once, with j fastest") {
 
 TEST_CASE("a grid's rows and columns are reduced") {
   const auto code = [](auto i, auto j) { return i * 1000 + j; };
-  for (const Options& options : {test::both_shapes[0], test::both_shapes[1], on_host}) {
+  for (const Sum<int>& sum : {Sum<int>{}, Sum<int>{on_host}}) {
     for (const int columns : {5, 301}) {
-      const auto rows = Sum<int>{options}.rows(indices(70, columns), columns, code);
-      const auto across = Sum<int>{options}.columns(indices(70, columns), columns, code);
+      const auto rows = sum.rows(indices(70, columns), columns, code);
+      const auto across = sum.columns(indices(70, columns), columns, code);
       for (int i = 0; i < 70; ++i)
         CHECK(rows[static_cast<std::size_t>(i)] ==
               i * 1000 * columns + columns * (columns - 1) / 2);

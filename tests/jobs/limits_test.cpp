@@ -58,16 +58,20 @@ TEST_CASE("a map may have 100,000 operations, and one that never ends is stopped
   CHECK_THROWS_NAMING(InvalidArgument, "100000 operations", squarings(~std::uint64_t{0}));
 }
 
-TEST_CASE("a call may read 24 arrays") {
-  const auto read_tables = [](int count) {
-    return Sum<int, 1>{}(indices(1), [=](auto i) {
+TEST_CASE("a call may read 200 arrays") {
+  const auto read_tables = [](int count, bool direct = true) {
+    return Sum<int, 1>{{.launch = {.direct = direct}}}(indices(1), [=](auto i) {
       Value<int> total = 0;
       for (int k = 1; k <= count; ++k) total += Table<int>{std::array{k}}[i];
       return total;
     });
   };
   CHECK(read_tables(24) == 300);
-  CHECK_THROWS_NAMING(InvalidArgument, "at most 24 arrays", read_tables(25));
+  if (device().is_cpu() || device().info().max_argument_bytes >= 4096) {
+    CHECK(read_tables(200) == 20'100);
+    CHECK(read_tables(200, false) == 20'100);
+  }
+  CHECK_THROWS_NAMING(InvalidArgument, "at most 200 arrays", read_tables(201));
 }
 
 TEST_CASE("a source may have 2^62 elements, and a box 2^20 dimensions") {

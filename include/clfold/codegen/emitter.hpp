@@ -29,6 +29,7 @@ struct BodyStyle {
   const char* each_step = "";  // Ends the body of every loop.
   bool has_lanes = false;      // Whether input 2 has the numbers of neighbouring lanes.
   Sharing sharing = Sharing::alone;
+  bool gathers_rows = false;  // In `pending`; see row_store.hpp.
 };
 
 /// Collects the definitions that the emitted statements need, each once and before its first use.
@@ -92,13 +93,9 @@ class Emitter {
     if (masks) RegionMasker::apply(optimised, masked);
     const ExpressionWriter writer(masks ? masked : optimised, width, style.has_lanes);
     const auto end = static_cast<NodeId>(writer.graph().nodes.size());
-    std::string text = statements(writer, 0, end, style.each_step);
-    if (const NodeId store = pending_store(writer, dialect_); store != no_node) {
-      text = cat({"  Pending pending;\n  pending.first = ", width == 1 ? "0" : "1",
-                  ";\n  pending.filled = 0;\n", text, "  flush_row(",
-                  pending_arguments(writer.graph()[store]), ");\n"});
-    }
-    return text + outputs(writer, style.sharing == Sharing::team ? 1 : width, style);
+    return statements(writer, 0, end, style.each_step, style.gathers_rows) +
+           (style.gathers_rows ? "  flush_row(pending);\n" : "") +
+           outputs(writer, style.sharing == Sharing::team ? 1 : width, style);
   }
 
   static std::string outputs(const ExpressionWriter& writer, int width, const BodyStyle& style) {
@@ -143,7 +140,7 @@ class Emitter {
 
   /// Those of the nodes from `first` to before `last`.
   std::string statements(const ExpressionWriter& writer, NodeId first, NodeId last,
-                         std::string_view each_step) {
+                         std::string_view each_step, bool gathers_rows = false) {
     const Graph& graph = writer.graph();
     std::string text;
     std::string indent = "  ";
@@ -174,8 +171,11 @@ class Emitter {
                                       {"count", writer.name(graph[innermost].a)},
                                       {"body", steps}});
       }
-      const std::string line =
-          divides && is_double_division(node) ? own_divide(writer, id) : statement(writer, id);
+      if (gathers_rows && ends_pending(graph, id)) append(text, {indent, "flush_row(pending);\n"});
+      const std::string line = divides && is_double_division(node) ? own_divide(writer, id)
+                               : gathers_rows && joins_pending(graph, node)
+                                   ? store_in_pending(writer, node)
+                                   : statement(writer, id);
       append_indented(text, line, indent.size());
       if (line.ends_with('{')) indent += "  ";
     }
@@ -246,7 +246,8 @@ $body)";
       case Code::exchange:
         return exchange(writer, id);
       case Code::scatter:
-        return scatter(writer, id);
+        return seeks_unit_strides(writer, id) ? store_neighbours(writer, id)
+                                              : store_lanes(writer, id, node.c);
       case Code::tally:
         return tally_add(writer, node);
       case Code::raise:
@@ -324,36 +325,6 @@ $body)";
     if (dialect_ != Dialect::ptx) return exchange_in_group(writer, id);
     if (is_new("shuffled")) define(shuffle_ptx);
     return declare(writer, id, exchange_in_warp(writer, node));
-  }
-
-  std::string scatter(const ExpressionWriter& writer, NodeId id) {
-    const Node& node = writer.graph()[id];
-    const int width = writer.widest();
-    std::string each = store_lanes(writer, id, node.c);
-    if (node.name == nullptr || pending_store(writer, dialect_) == no_node) {
-      UnitStride stride(writer);
-      if (!seeks_unit_strides(writer, id) || stride.start_of(node.a).empty()) return each;
-      return cat({"if (__builtin_expect(", stride.condition(), ", 1)) {\n",
-                  store_neighbours(writer, id), "} else {\n", each, "}"});
-    }
-    if (is_new("Pending")) {
-      const std::string whole = type_name(node.type, width);
-      define(pending_definitions(node.type, width, whole, type_name(Type::u64, width)));
-    }
-    const Node& place = writer.graph()[node.a];
-    if (node.c != no_node || writer.width(place.b) > 1)
-      return cat({"flush_row(", pending_arguments(node), ");\n", each});
-    return cat({"store_in_row(", pending_arguments(node), ", ", writer.name(place.a), ", ",
-                writer.name(place.b), ", ", writer.whole(node.b, width), ");"});
-  }
-
-  static std::string store_lanes(const ExpressionWriter& writer, NodeId id, NodeId mask) {
-    std::string text;
-    for (int k = 0; k < writer.width(id); ++k) {
-      if (mask != no_node) append(text, {"if (", writer.lane(mask, k), ") "});
-      append(text, {writer.place(id, k), " = ", writer.lane(writer.graph()[id].b, k), ";\n"});
-    }
-    return text;
   }
 
   static std::string tally_add(const ExpressionWriter& writer, const Node& node) {

@@ -29,6 +29,7 @@ struct Layout {
   unsigned stage_batch = 1;   // The same for the first stage of a sweep.
   unsigned units = 1;         // A state is this many equal parts, which loops go over.
   unsigned team = 1;          // 32 where so many compute each element first; see team_stage.hpp.
+  unsigned gathers_rows = 0;  // 1 if the kernel has a `Pending`; see row_store.hpp.
 
   /// Vectors in a row.
   [[nodiscard]] std::size_t parts() const { return row_size / width; }

@@ -26,6 +26,8 @@ struct MapInputs {
     }
     if (layout.lines) hand_on("const ulong", "line_start");
     if (layout.tallies) hand_on("Adder*", "adder");
+    if (layout.gathers_rows != 0) hand_on("Pending*", "pending");
+    hides_offsets_ = layout.dialect == Dialect::ptx && map.write_overs != nullptr;
   }
 
   /// Adds a variable of the kernel.
@@ -41,6 +43,7 @@ struct MapInputs {
           cat({"array", i}));
       append(of_kernel, {", const ulong offset", i});
       append(opening, {"array", i, " += offset", i, ";\n"});
+      if (hides_offsets_) append(opening, {R"(__asm__("" : "+l"(array)", i, "));\n"});
       if (map.arrays[i].is_sparse) add(", ", "const ulong", cat({"stride", i}));
     }
     const bool in_buffer = map.parameters.size() > direct_parameter_limit;
@@ -65,6 +68,9 @@ struct MapInputs {
 
  private:
   static constexpr const char* new_line = ",\n    ";
+
+  // NVIDIA's compiler would add an array's offset to each index, in 64 bits.
+  bool hides_offsets_ = false;
 
   void add(const char* separator, std::string_view type, std::string_view name) {
     append(of_kernel, {separator, type, " ", name});

@@ -86,6 +86,7 @@ class MapWriter {
     if (map_.can_fault && is_new("report_fault")) {
       body_ += layout_.dialect == Dialect::ptx ? report_fault_ptx : report_fault_text;
     }
+    if (layout_.gathers_rows != 0) write_pending();
     if (layout_.team > 1) {
       write_teams();
     } else if (layout_.batch == 1 || !write_batches()) {
@@ -209,7 +210,12 @@ class MapWriter {
   [[nodiscard]] BodyStyle style(const std::string& each_step, bool has_lanes) const {
     return {layout_.units > 1 ? "  state.unit[$unit].f$field = $value;\n"
                               : "  state.f$field = $value;\n",
-            fields(), layout_.units, each_step.c_str(), has_lanes};
+            fields(),
+            layout_.units,
+            each_step.c_str(),
+            has_lanes,
+            Sharing::alone,
+            layout_.gathers_rows != 0};
   }
 
   void close_inputs() {
@@ -232,12 +238,23 @@ class MapWriter {
          {"body", statements}});
   }
 
+  void write_pending() {
+    const Type type = field(0);
+    add_text(layout_.gpu ? pending_for_group(type, layout_.dialect)
+                         : pending_for_vector(type, width(), vector(type), vector(Type::u64)));
+  }
+
   /// Defines the kernel `by_teams`, and an `element` that reads what that has saved.
   void write_teams() {
     close_inputs();
     const std::string poll = poll_in_loop("return;");
-    const BodyStyle saving{
-        "  saved$field[at] = $value;\n", map_.outputs.size(), 1, poll.c_str(), true, Sharing::team};
+    const BodyStyle saving{layout_.gpu ? "  if (x2 == 0) saved$field[at] = $value;\n"
+                                       : "  saved$field[at] = $value;\n",
+                           map_.outputs.size(),
+                           1,
+                           poll.c_str(),
+                           true,
+                           Sharing::team};
     add(team_kernel, {{"members", team_members(layout_, emitter_)},
                       {"input", own_lane_input},
                       {"fields", saved_fields(map_)},

@@ -1,161 +1,118 @@
-// Stores to the rows of a matrix, one of which belongs to each lane.
+// Writes the statements of `scatter` nodes.
 //
-// Such stores lie a row apart, so each would be a write of its own to the memory. A `Pending` keeps
-// them until their neighbours in the row have come.
+// Where each lane has a row of a matrix, their stores lie a row apart, and each would be a write of
+// its own to the memory. While all lanes store to the same column, a `Pending` keeps their values
+// until the neighbours in the row have come.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
-#include "clfold/codegen/expression_writer.hpp"
+#include "clfold/codegen/dialect.hpp"
+#include "clfold/codegen/row_text.hpp"
+#include "clfold/codegen/unit_stride.hpp"
 
 CLFOLD_BEGIN_COLD
 
-/// For one lane: the 16 bytes around an address.
-inline constexpr const char* pending_in_lane = R"(typedef struct {
-  $vector values;
-  __global $scalar* first;
-  uint filled;  // A bit for each value.
-} Pending;
-
-CLFOLD_INLINE void flush_row(Pending* pending, __global $scalar* out) {
-  if (pending->filled == (1 << $count) - 1) {
-    *(__global $vector*)pending->first = pending->values;
-  } else if (pending->filled != 0) {
-    $stores
-  }
-  pending->filled = 0;
+/// Its index is `element * columns + column`.
+inline bool stores_to_row(const Node& node) {
+  return node.code == Code::scatter && node.name != nullptr;
 }
 
-CLFOLD_INLINE void store_in_row(Pending* pending, __global $scalar* out, const ulong start,
-    const ulong column, const $scalar value) {
-  __global $scalar* const to = out + start + column;
-  const uint k = (uint)(size_t)to / sizeof($scalar) % $count;
-  if (to - k != pending->first) flush_row(pending, out);
-  pending->first = to - k;
-  pending->filled |= 1 << k;
-  $keeps
-}
-
-)";
-
-/// For a CPU's vector, whose lanes all store to the same column: a few columns, which are then
-/// transposed.
-inline constexpr const char* pending_in_vector = R"(typedef struct {
-  $whole values[$count];
-  $starts starts;
-  ulong first;  // Column.
-  uint filled;  // A bit for each column.
-} Pending;
-
-CLFOLD_NOINLINE void write_pending(const Pending* pending, __global $scalar* out) {
-  typedef $vector __attribute__((aligned(1))) Loose;
-  const ulong* starts = (const ulong*)&pending->starts;
-  const uint filled = pending->filled;
-  out += pending->first;
-  if (filled != (1 << $count) - 1) {
-    for (uint rest = filled; rest != 0; rest &= rest - 1) {
-      const uint k = 31 - clz(rest & -rest);
-      _Pragma("unroll") for (uint lane = 0; lane < $width; ++lane)
-        out[starts[lane] + k] = ((const $scalar*)&pending->values[k])[lane];
-    }
-    return;
-  }
-  for (uint part = 0; part < $width / $count; ++part) {
-    $vector a[$count], b[$count];
-    _Pragma("unroll") for (uint k = 0; k < $count; ++k) a[k] = ((const $vector*)&pending->values[k])[part];
-    _Pragma("unroll") for (uint round = 1; round < $count; round *= 2) {
-      _Pragma("unroll") for (uint k = 0; k < $count / 2; ++k) {
-        b[k] = ($vector)(a[2 * k].even, a[2 * k + 1].even);
-        b[k + $count / 2] = ($vector)(a[2 * k].odd, a[2 * k + 1].odd);
-      }
-      _Pragma("unroll") for (uint k = 0; k < $count; ++k) a[k] = b[k];
-    }
-    _Pragma("unroll") for (uint k = 0; k < $count; ++k) {
-      __global $scalar* const to = out + starts[part * $count + k];
-      __builtin_prefetch((const void*)((size_t)to + 128), 1, 3);
-      *(__global Loose*)to = a[k];
-    }
-  }
-}
-
-CLFOLD_INLINE void flush_row(Pending* pending, __global $scalar* out) {
-  if (pending->filled != 0) write_pending(pending, out);
-  pending->filled = 0;
-}
-
-CLFOLD_INLINE void store_in_row(Pending* pending, __global $scalar* out, const $starts starts,
-    const ulong column, const $whole value) {
-  const uint k = column % $count;
-  if (column - k != pending->first) {
-    flush_row(pending, out);
-    pending->first = column - k;
-    pending->starts = starts;
-  }
-  pending->filled |= 1 << k;
-  pending->values[k] = value;
-}
-
-)";
-
-/// A store to a row that a `Pending` serves in these statements, or none.
-inline NodeId pending_store(const ExpressionWriter& writer, Dialect dialect) {
-  const Graph& graph = writer.graph();
-  const bool suits = writer.widest() == 1 || (dialect == Dialect::cpu && writer.widest() >= 16);
-  for (NodeId id = 0; suits && writer.has_lanes() && index_of(id) < graph.nodes.size(); ++id) {
-    if (graph[id].code == Code::scatter && graph[id].name != nullptr &&
-        writer.width(graph[graph[id].a].a) == writer.widest())
-      return id;
-  }
-  return no_node;
-}
-
-/// `whole` and `starts` name the vectors of values and of indices.
-inline std::string pending_definitions(Type type, int width, const std::string& whole,
-                                       const std::string& starts) {
-  const int size = static_cast<int>(size_of(type));
-  const int count = width == 1 ? std::min(16 / size, 4) : std::min(64 / size, 16);
-  std::string stores;
-  std::string keeps;
-  for (int k = 0; k < count; ++k) {
-    append(stores, {"if (pending->filled >> ", k, " & 1) pending->first[", k,
-                    "] = pending->values.s", k, ";\n"});
-    append(keeps,
-           {"pending->values.s", k, " = k == ", k, " ? value : pending->values.s", k, ";\n"});
-  }
-  return fill(width == 1 ? pending_in_lane : pending_in_vector, {},
-              {{"vector", vector_name(type, count)},
-               {"scalar", name_of(type)},
-               {"whole", whole},
-               {"starts", starts},
-               {"count", count},
-               {"width", width},
-               {"stores", stores},
-               {"keeps", keeps}});
-}
-
-/// A `scatter` whose lanes write neighbours, on a CPU. Those outside its mask keep what is there.
-inline std::string store_neighbours(const ExpressionWriter& writer, NodeId id) {
-  const Node& node = writer.graph()[id];
-  const int lanes = writer.lanes(id);
-  std::string text = fill(
-      "  typedef $vector __attribute__((aligned(1))) Loose;\n"
-      "  __global Loose* const to = (__global Loose*)&$first;\n",
-      {{"vector", vector_name(node.type, lanes)}, {"first", writer.place(id, 0)}});
-  for (int half = 0; half * lanes < writer.width(id); ++half) {
-    std::string value = writer.spread(node.b, half, lanes);
-    if (node.c != no_node) {
-      value = cat({writer.spread(node.c, half, lanes, size_of(node.type)), " ? ", value, " : to[",
-                   half, "]"});
-    }
-    append(text, {"  __builtin_prefetch((const void*)((size_t)(to + ", half,
-                  ") + 256), 1, 2);\n  to[", half, "] = ", value, ";\n"});
+/// A statement for each lane of a `scatter` or an `assign_cell` that is in `mask`, if it has one.
+inline std::string store_lanes(const ExpressionWriter& writer, NodeId id, NodeId mask) {
+  std::string text;
+  for (int k = 0; k < writer.width(id); ++k) {
+    if (mask != no_node) append(text, {"if (", writer.lane(mask, k), ") "});
+    append(text, {writer.place(id, k), " = ", writer.lane(writer.graph()[id].b, k), ";\n"});
   }
   return text;
 }
 
-/// The arguments that all calls start with.
-inline std::string pending_arguments(const Node& store) {
-  return cat({"&pending, (__global ", name_of(store.type), "*)array", store.data});
+/// A `scatter` on a CPU, whose lanes may write neighbours. Those outside its mask keep what is
+/// there.
+inline std::string store_neighbours(const ExpressionWriter& writer, NodeId id) {
+  const Node& node = writer.graph()[id];
+  UnitStride stride(writer);
+  if (stride.start_of(node.a).empty()) return store_lanes(writer, id, node.c);
+  const int lanes = writer.lanes(id);
+  std::string stores;
+  for (int half = 0; half * lanes < writer.width(id); ++half) {
+    const std::string value = writer.spread(node.b, half, lanes);
+    stores += fill(
+        "  __builtin_prefetch((const void*)((size_t)(to + $half) + 256), 1, 2);\n"
+        "  to[$half] = $value;\n",
+        {{"half", half},
+         {"value", node.c == no_node ? value
+                                     : cat({writer.spread(node.c, half, lanes, size_of(node.type)),
+                                            " ? ", value, " : to[", half, "]"})}});
+  }
+  return fill(R"(if (__builtin_expect($condition, 1)) {
+  typedef $vector __attribute__((aligned(1))) Loose;
+  __global Loose* const to = (__global Loose*)&$first;
+  $stores
+} else {
+  $each
+})",
+              {{"condition", stride.condition()},
+               {"vector", vector_name(node.type, lanes)},
+               {"first", writer.place(id, 0)},
+               {"stores", stores},
+               {"each", store_lanes(writer, id, node.c)}});
+}
+
+/// Defines `Pending` for a GPU's group.
+inline std::string pending_for_group(Type type, Dialect dialect) {
+  const unsigned size = std::max(size_of(type), 4U);
+  const char* wait = dialect == Dialect::ptx
+                         ? R"(__asm__ volatile("bar.warp.sync -1;" ::: "memory"))"
+                         : "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)";
+  return fill(
+      pending_in_group,
+      {{"scalar", name_of(type)}, {"run", 128 / size}, {"sector", 32 / size}, {"wait", wait}});
+}
+
+/// The same for a CPU's vector. `whole` and `starts` name the vectors of values and of indices.
+inline std::string pending_for_vector(Type type, int width, const std::string& whole,
+                                      const std::string& starts) {
+  const auto count = static_cast<int>(std::min(64 / size_of(type), 16U));
+  return fill(pending_in_vector, {{"vector", vector_name(type, count)},
+                                  {"scalar", name_of(type)},
+                                  {"whole", whole},
+                                  {"starts", starts},
+                                  {"count", count},
+                                  {"width", width}});
+}
+
+/// Whether only some lanes may be in the region `scope`.
+inline bool is_divergent(const Graph& graph, NodeId scope) {
+  while (scope != no_node && !graph[scope].varying) scope = graph[scope].scope;
+  return scope != no_node;
+}
+
+/// Whether a `Pending` takes this store.
+inline bool joins_pending(const Graph& graph, const Node& store) {
+  return stores_to_row(store) && !graph[graph[store.a].b].varying &&
+         !is_divergent(graph, store.scope);
+}
+
+/// Whether node `id` starts stores that a `Pending` cannot take, so that all lanes must empty it.
+inline bool ends_pending(const Graph& graph, NodeId id) {
+  const Node& node = graph[id];
+  if (is_divergent(graph, node.scope)) return false;
+  if (!opens_region(node.code) || !node.varying)
+    return stores_to_row(node) && !joins_pending(graph, node);
+  NodeId inner = id + 1;
+  while (!stores_to_row(graph[inner]) && (graph[inner].code != Code::end || graph[inner].a != id))
+    ++inner;
+  return stores_to_row(graph[inner]);
+}
+
+inline std::string store_in_pending(const ExpressionWriter& writer, const Node& store) {
+  const Node& place = writer.graph()[store.a];
+  return cat({"store_in_row(pending, (__global ", name_of(store.type), "*)array", store.data, ", ",
+              writer.name(place.a), ", ", writer.name(writer.graph()[place.a].b), ", ",
+              writer.name(place.b), ", ", writer.whole(store.b, writer.widest()), ");"});
 }
 
 CLFOLD_END

@@ -74,15 +74,15 @@ class InputBinding {
     for (std::size_t i = 0; has_many_numbers && i < map.parameters.size(); ++i)
       bits_.push_back(map.parameters[i].bits);
     if (is_direct) return;
-    HostArrays& host_arrays = host_arrays_.emplace();
     const std::size_t count = map.arrays.size();
+    HostArrays& host_arrays = host_arrays_.emplace(count);
     for (std::size_t i = 0; i < count; ++i) {
       const Array& array = map.arrays[i];
       const unsigned size = size_of(array.type);
       if (is_host_table(array)) host_arrays.want(i, array.host, array.size * size, size);
     }
     for (std::size_t i = 0; i < count; ++i) {
-      if (is_host_table(map.arrays[i])) host_arrays.place(device, i, count);
+      if (is_host_table(map.arrays[i])) host_arrays.place(device, i);
     }
     if (has_many_numbers) numbers_ = upload(device, bits_.data(), bits_.size() * sizeof bits_[0]);
   }
@@ -104,7 +104,7 @@ class InputBinding {
   }
 
   /// Adds the arguments for `part`. Returns whether every array can be read in aligned vectors of
-  /// `width`. Copies of host arrays take the first slots of `scratch`.
+  /// `width`. Copies of host arrays go into `scratch`.
   bool bind(KernelCall& kernel, Part part, std::size_t width, Scratch& scratch) {
     const bool aligned =
         is_direct_ ? point_to_arrays(kernel, part) : add_arrays(kernel, part, width, scratch);
@@ -129,7 +129,7 @@ class InputBinding {
       if (array.seam != nullptr || array.origin != 0 || next.count == 0) return;
       const auto bytes = static_cast<std::size_t>(array.bytes(next.count));
       flush(device_.queue());
-      write_staged(device_, *scratch.reserve(device_, i + other_copies - copies_, bytes), 0, bytes,
+      write_staged(device_, *scratch.reserve(device_, slot_of(i, 1 - copies_), bytes), 0, bytes,
                    piece(array, next), true);
     }
     ahead_ = next;
@@ -167,17 +167,17 @@ class InputBinding {
         if (array.memory != nullptr) place.memory = handle_of(device_, *array.memory);
         place.offset += array.is_table ? 0 : (part.first - array.origin) * array.stride;
       } else if (array.is_table) {
-        place = host_arrays.place(device_, i, count);
+        place = host_arrays.place(device_, i);
         place.offset += array.offset;
       } else if (in_place && !packs(array)) {
-        place = host_arrays.place(device_, i, count);
+        place = host_arrays.place(device_, i);
         aligned =
             aligned && reinterpret_cast<std::uintptr_t>(piece(array, part)) % (vector * size) == 0;
       } else {
         const std::string_view bytes =
             packs(array) ? pack_records(array, piece(array, part), part.count, packed_)
                          : std::string_view(piece(array, part), array.bytes(part.count));
-        const Memory& copy = *scratch.reserve(device_, i + copies_, bytes.size());
+        const Memory& copy = *scratch.reserve(device_, slot_of(i, copies_), bytes.size());
         if (!is_sent || packs(array)) write_staged(device_, copy, 0, bytes.size(), bytes.data());
         place = {handle_of(device_, copy), 0};
       }
@@ -192,7 +192,7 @@ class InputBinding {
   bool move_on_to(Part part) {
     const bool is_sent =
         ahead_.count != 0 && ahead_.first == part.first && ahead_.count >= part.count;
-    if (is_sent) copies_ = other_copies - copies_;
+    if (is_sent) copies_ = 1 - copies_;
     // Only a pass that goes straight through the arrays is followed.
     last_ = part.first == expected_ ? part : Part{};
     expected_ = part.end();
@@ -200,7 +200,9 @@ class InputBinding {
     return is_sent;
   }
 
-  static constexpr std::size_t other_copies = 32;  // The first slot of a second set of copies.
+  static std::size_t slot_of(std::size_t array, std::size_t set) {
+    return Scratch::job_slots + 2 * array + set;
+  }
 
   static bool is_host_table(const Array& array) { return array.host != nullptr && array.is_table; }
   static bool is_streamed(const Array& array) { return array.host != nullptr && !array.is_table; }
@@ -237,7 +239,7 @@ class InputBinding {
   std::vector<std::uint64_t> bits_;        // Of the numbers, if they are too many for arguments.
   Handle<cl_mem> numbers_;
   std::string packed_;
-  std::size_t copies_ = 0;  // The first slot of the set that is bound.
+  std::size_t copies_ = 0;  // Which of two sets is bound.
   std::uint64_t expected_ = 0;
   Part last_;
   Part ahead_;  // What the other set has.

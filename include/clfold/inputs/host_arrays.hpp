@@ -1,8 +1,8 @@
 // Lends the host's arrays to the kernels of a device that shares its memory.
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <vector>
 
 #include "clfold/ir/graph.hpp"
 #include "clfold/runtime/commands.hpp"
@@ -20,6 +20,8 @@ class HostArrays {
     std::uint64_t offset = 0;  // In elements.
   };
 
+  explicit HostArrays(std::size_t slots) : slots_(slots) {}
+
   /// Says what the array in `slot` is from now on, and gives up its last loan.
   void want(std::size_t slot, const void* data, std::size_t bytes, unsigned element_size) {
     const auto* first = static_cast<const char*>(data);
@@ -27,12 +29,11 @@ class HostArrays {
   }
 
   /// Tables must be placed before the arrays that change from launch to launch.
-  Place place(const Device& device, std::size_t slot, std::size_t slot_count) {
+  Place place(const Device& device, std::size_t slot) {
     Slot& own = slots_[slot];
     if (own.place.memory != nullptr) return own.place;
     Span span = own.wanted;
-    for (std::size_t i = 0; i < slot_count; ++i) {
-      const Slot& other = slots_[i];
+    for (const Slot& other : slots_) {
       if (other.lent.holds(own.wanted) && other.lent.fits(own)) {
         return own.place = {other.memory.get(), other.lent.bytes_before(own) / own.element_size};
       }
@@ -43,8 +44,7 @@ class HostArrays {
       }
     }
     bool in_place = device.info().shares_host_memory;
-    for (std::size_t i = 0; i < slot_count; ++i)
-      in_place = in_place && !span.overlaps(slots_[i].lent);
+    for (const Slot& other : slots_) in_place = in_place && !span.overlaps(other.lent);
     if (!in_place) {
       own.memory = upload(device, own.wanted.first, own.wanted.size());
       return own.place = {own.memory.get(), 0};
@@ -91,7 +91,7 @@ class HostArrays {
     Place place{};
   };
 
-  std::array<Slot, Graph::array_limit> slots_;
+  std::vector<Slot> slots_;
 };
 
 CLFOLD_END

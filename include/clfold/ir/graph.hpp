@@ -178,7 +178,7 @@ struct Graph {
   ~Graph() = default;
   static constexpr std::size_t node_limit = 100'000;
   static constexpr std::size_t depth_limit = 250;  // Compilers stop at 256 brackets.
-  static constexpr std::size_t array_limit = 24;   // OpenCL promises 1 KiB of kernel arguments.
+  static constexpr std::size_t array_limit = 200;  // They fit NVIDIA's 4 KiB of kernel arguments.
 
   static constexpr std::size_t private_limit =
       32768;  // Bytes. A CPU thread holds 32 elements' at once.

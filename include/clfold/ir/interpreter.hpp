@@ -24,11 +24,12 @@ class Interpreter {
         plan_(graph, bound),
         pitch_(rows * row_size * sizeof(std::uint64_t) + sizeof(Line)),
         memory_(new Line[plan_.slots * (pitch_ / sizeof(Line))]),
-        rows_(rows) {
+        rows_(rows),
+        places_(bound.arrays.size()) {
     for (const Step& step : plan_.numbers) spread(step.to, step.type, step.data);
     const DefaultArithmetic arithmetic;
     for (const Step& step : plan_.fixed) compute(step);
-    for (std::size_t i = 0; i < std::min(bound.arrays.size(), Graph::array_limit); ++i) {
+    for (std::size_t i = 0; i < bound.arrays.size(); ++i) {
       const Array& array = bound.arrays[i];
       if (array.host == nullptr) continue;
       locate(i, static_cast<const char*>(array.host) + array.offset * size_of(array.type),
@@ -271,7 +272,7 @@ class Interpreter {
   std::unique_ptr<Line[]> memory_;  // NOLINT(modernize-avoid-c-arrays): it needs no zeros.
   std::size_t rows_;
   Part elements_;
-  std::array<Place, Graph::array_limit> places_;
+  std::vector<Place> places_;
   std::size_t unpolled_ = 0;  // Steps.
   bool has_faulted_ = false;
 };

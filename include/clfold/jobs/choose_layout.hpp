@@ -150,6 +150,15 @@ inline Layout choose_layout(const Computation& job, const Device& device) {
   return layout;
 }
 
+/// Whether the work-items of a GPU's shape may wait for each other inside a map. One that saw the
+/// stop flag first would leave the others at a barrier. For PoCL, see `branch_before_next_turn` in
+/// runtime/quirks.hpp.
+inline bool may_wait_in_map(const Computation& job, const Device& device) {
+  const Dialect dialect = quirks_of(device).dialect;
+  return dialect == Dialect::ptx || (dialect == Dialect::generic && !is_stoppable(job) &&
+                                     device.info().max_group_size >= row_size);
+}
+
 /// Whether the elements are so few, and so much of their work is in `over`s, that a team should
 /// compute each. A width that the user names is one of elements.
 inline bool gains_from_teams(const Computation& job, const Device& device) {
@@ -160,13 +169,11 @@ inline bool gains_from_teams(const Computation& job, const Device& device) {
     if (node.code == Code::tally || node.code == Code::adjoints) return false;
   }
   const bool gpu = has_gpu_shape(job.launch, device);
-  // A member that saw the stop flag first would leave the others at a barrier.
-  if (gpu && quirks_of(device).dialect != Dialect::ptx &&
-      (is_stoppable(job) || device.info().max_group_size < row_size))
-    return false;
-  // The lanes that keep a compute unit busy, and what a team loses by its scattered look-ups.
+  if (gpu && !may_wait_in_map(job, device)) return false;
+  // The lanes that keep a compute unit busy, and a team's cost for the same operations. A CPU's
+  // gathers look-ups. On a GPU, one work-item would read a table 32 elements apart.
   const double lanes = device.info().compute_units * (gpu ? 512. : 32.);
-  const double handicap = gpu ? 1.3 : 2;
+  const double handicap = gpu ? 0.7 : 2;
   const auto turns = [&](double each) {
     return std::max(static_cast<double>(job.count) * each / lanes, 1.0);
   };

@@ -162,7 +162,7 @@ class Launcher : public Runner {
   /// The job's own buffer in `slot`, of at least `bytes`. Its content is unspecified. A sweep or
   /// teams take slot 2.
   const Memory* scratch(std::size_t slot, std::size_t bytes) {
-    return scratch_->reserve(device_, Graph::array_limit + slot, bytes);
+    return scratch_->reserve(device_, slot, bytes);
   }
 
   /// The same, with `bytes` zeros in it for the next launch.
@@ -238,8 +238,19 @@ class Launcher : public Runner {
   /// Sees to the program, and returns whether it is direct.
   bool built(bool wants_direct) {
     require_own_buffers(computation_.map, device_);
+    require_room_for_arguments();
     if (!kernels_->program) kernels_->program = build_program(computation_, device_, wants_direct);
     return is_direct();
+  }
+
+  /// OpenCL promises 1 KiB of them, which 24 arrays fit. PoCL reports that, and takes any number.
+  void require_room_for_arguments() const {
+    constexpr std::size_t of_others = 640;  // Bytes, for the map's numbers and the job's own.
+    const std::size_t most =
+        (std::max<std::size_t>(device_.info().max_argument_bytes, 1024) - of_others) / 16;
+    if (computation_.map.arrays.size() <= most || layout_.dialect == Dialect::cpu) return;
+    fail<DeviceError>({"the call reads ", computation_.map.arrays.size(),
+                       " arrays and tables, and \"", device_.name(), "\" takes ", most});
   }
 
   void require_driver_stack() const {

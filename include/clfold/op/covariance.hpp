@@ -19,6 +19,17 @@ struct JointStatistics {
   Statistics<T> y;  ///< What `Moments` gives for the second.
 };
 
+/// The result of its `over`.
+template <Real T>
+struct JointStatisticsValue {  // NOLINT(bugprone-exception-escape): a value may refuse an
+                               // assignment.
+  Value<std::int64_t> count;
+  Value<T> covariance;
+  Value<T> correlation;
+  StatisticsValue<T> x;
+  StatisticsValue<T> y;
+};
+
 namespace op {
 
 /// The moments of both series, and the sum of the products of their deviations.
@@ -40,14 +51,27 @@ struct Covariance {
     return {x[0], x[1], x[2], y[1], y[2], fma(weighted_step, y_step, a[5] + b[5])};
   }
 
-  template <class T>
+  template <Real T>
   static JointStatistics<T> finish(const std::array<T, 6>& state, std::uint64_t count) {
-    const Value<T> ratio = state[5] / (sqrt(Value<T>(state[2])) * sqrt(Value<T>(state[4])));
-    return {count, detail::unbiased(state[5], count), detail::number_of(max(min(ratio, 1), -1)),
+    return {count, detail::unbiased(state[5], count),
+            detail::number_of(correlation(detail::lift_all(state))),
+            Moments::finish(series(state, 1), count), Moments::finish(series(state, 3), count)};
+  }
+
+  template <Real T>
+  static JointStatisticsValue<T> finish(const std::array<Value<T>, 6>& state,
+                                        const Value<std::int64_t>& count) {
+    return {count, detail::unbiased(state[5], count), correlation(state),
             Moments::finish(series(state, 1), count), Moments::finish(series(state, 3), count)};
   }
 
  private:
+  template <Real T>
+  static Value<T> correlation(const std::array<Value<T>, 6>& state) {
+    const Value<T> x_length = sqrt(state[2]);
+    return max(min(state[5] / (x_length * sqrt(state[4])), 1), -1);
+  }
+
   template <class X>
   static std::array<X, 3> series(const std::array<X, 6>& state, std::size_t mean) {
     return {state[0], state[mean], state[mean + 1]};

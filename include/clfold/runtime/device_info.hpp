@@ -23,6 +23,7 @@ struct DeviceInfo {
   unsigned float_width = 0;  ///< Floats in a native vector.
   std::size_t max_group_size = 0;
   std::array<std::size_t, 3> max_group_extent{};  ///< Work-items along each dimension of a group.
+  std::size_t max_argument_bytes = 0;             ///< Of a kernel.
   unsigned max_sub_devices = 0;
   std::uint64_t local_memory = 0;
   std::uint64_t constant_memory = 0;

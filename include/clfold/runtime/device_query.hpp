@@ -28,6 +28,7 @@ inline void read_device_info(cl_device_id id, DeviceInfo& info) {
   info.compute_units = std::max(device_query<cl_uint>(id, CL_DEVICE_MAX_COMPUTE_UNITS), 1U);
   info.float_width = device_query<cl_uint>(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
   info.max_group_size = device_query<std::size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+  info.max_argument_bytes = device_query<std::size_t>(id, CL_DEVICE_MAX_PARAMETER_SIZE);
   // Devices have at least three dimensions, and may have more.
   const auto extent = device_query<std::array<std::size_t, 16>>(id, CL_DEVICE_MAX_WORK_ITEM_SIZES);
   info.max_group_extent = {extent[0], extent[1], extent[2]};

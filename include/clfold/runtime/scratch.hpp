@@ -2,8 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <bit>
+#include <vector>
 
 #include "clfold/runtime/fault_flag.hpp"
 #include "clfold/runtime/pinned_result.hpp"
@@ -12,31 +12,36 @@ CLFOLD_BEGIN_WARM
 
 class Scratch {
  public:
-  static constexpr std::size_t slots = 56;
+  /// The first slots are a job's own. Copies of the host's arrays take the others.
+  static constexpr std::size_t job_slots = 8;
 
   /// The buffer in `slot`, grown to at least `bytes`. Its content is unspecified.
   const Memory* reserve(const Device& device, std::size_t slot, std::size_t bytes) {
-    if (bytes_[slot] < bytes) {
+    if (slots_.size() <= slot) slots_.resize(slot + 1);
+    Slot& own = slots_[slot];
+    if (own.bytes < bytes) {
       // Growing in steps saves allocations, but must not make a large one fail.
       const std::size_t roomy =
           bytes > (64U << 20U)
               ? bytes
               : std::max(std::min<std::size_t>(std::bit_ceil(bytes), device.info().max_buffer_size),
                          bytes);
-      bytes_[slot] = 0;
-      memory_[slot] = {};
-      memory_[slot] = allocate(device, roomy);
-      bytes_[slot] = roomy;
+      own = {};
+      own = {allocate(device, roomy), roomy};
     }
-    return memory_[slot].get();
+    return own.memory.get();
   }
 
   PinnedResult pinned;
   FaultFlag faults;
 
  private:
-  std::array<OwnedMemory, slots> memory_;
-  std::array<std::size_t, slots> bytes_{};
+  struct Slot {
+    OwnedMemory memory;
+    std::size_t bytes = 0;
+  };
+
+  std::vector<Slot> slots_;
 };
 
 CLFOLD_END

@@ -80,7 +80,11 @@ class CanonicalOrder {
       rewrite(id);
       return end_of(id);
     }
-    copies_[index_of(id)] = copy(from_[id]);
+    if (is_shared_ && from_[id].code == Code::scatter) {
+      when(member() == 0U, [&] { copy(from_[id]); });
+    } else {
+      copies_[index_of(id)] = copy(from_[id]);
+    }
     return id;
   }
 
@@ -184,6 +188,12 @@ class CanonicalOrder {
     for (const NodeId id : hoisted) is_wanted_[index_of(id)] = '\1';
   }
 
+  /// The number of a team's member.
+  static Word member() {
+    return value_at<std::uint32_t>(Recorder::current().add(
+        {.code = Code::input, .type = Type::u32, .varying = true, .data = 2}));
+  }
+
   static Word rows_in(const Word& lane, const Word& count) { return (count + 31U - lane) >> 5U; }
 
   State alone(const Over& over, const PairwiseLoop& pairwise, const Word& count) {
@@ -202,8 +212,7 @@ class CanonicalOrder {
   }
 
   State in_team(const Over& over, const PairwiseLoop& pairwise, const Word& count) {
-    const Word lane = value_at<std::uint32_t>(Recorder::current().add(
-        {.code = Code::input, .type = Type::u32, .varying = true, .data = 2}));
+    const Word lane = member();
     is_shared_ = false;
     const State own =
         pairwise.fold(count >> 5U, rows_in(lane, count), over.unroll, row_levels,

@@ -15,6 +15,7 @@ CLFOLD_BEGIN_WARM
 inline constexpr const char* transform_kernel =
     R"(__kernel void transform($inputs, const uint vectors$outputs) {
   $open
+  $pending
   ulong at = begin + get_global_id(0) * ((ulong)vectors * WIDTH);
   $until(at + (ulong)vectors * WIDTH)
   uint vector = 0;
@@ -35,8 +36,39 @@ inline constexpr const char* whole_tiles_text =
   }
 )";
 
+/// Each 32 work-items of a group that gathers rows take 5 KiB of local memory.
+inline constexpr std::size_t gathering_group = 128;
+
+inline constexpr const char* pending_of_group = R"(  __local TYPE1 tiles[$group / 32 * ROW_TILE];
+  const bool is_whole = vectors == 1 && get_local_size(0) % 32 == 0 &&
+      (get_group_id(0) + 1) * get_local_size(0) <= end - begin;
+  Pending pending[1] = {{tiles + get_local_id(0) / 32 * ROW_TILE, is_whole}};
+)";
+
+inline constexpr const char* pending_of_vector = R"(  Pending pending[1];
+  pending->filled = 0;
+)";
+
 inline Layout transform_layout(const Computation& job, const Device& device) {
-  return with_teams(tile_layout(job, device), job, device);
+  Layout layout = with_teams(tile_layout(job, device), job, device);
+  const Graph& map = job.map;
+  // With nothing to load and little to compute, a GPU cannot start work-items quickly enough.
+  if (layout.gpu && job.launch.width == auto_width && map.arrays.empty() && !map.has_loop &&
+      map.private_bytes == 0 && map.size <= light_map)
+    layout.nominal = layout.width =
+        std::clamp(std::bit_floor(16 / output_bytes(map)), layout.width, 4U);
+  bool scatters = false;
+  bool has_rows = false;
+  for (const Node& node : map.nodes) {
+    scatters = scatters || node.code == Code::scatter;
+    has_rows = has_rows || stores_to_row(node);
+  }
+  // Lanes that have been packed store one by one, which only a costly map makes up for.
+  if (scatters && map.size <= 3 * light_map) layout.batch = 1;
+  const bool can_gather = layout.gpu ? layout.width == 1 && may_wait_in_map(job, device)
+                                     : layout.dialect == Dialect::cpu && layout.width >= 16;
+  layout.gathers_rows = has_rows && can_gather && layout.team == 1 && layout.batch == 1 ? 1 : 0;
+  return layout;
 }
 
 CLFOLD_FUNCTION ProgramText TransformJob::text(const Device& device) const {
@@ -59,10 +91,14 @@ CLFOLD_FUNCTION ProgramText TransformJob::text(const Device& device) const {
   bool looks_up = false;
   for (const Array& array : map.arrays) looks_up = looks_up || array.is_table;
   const bool splits = looks_up && !program.layout().gpu && !map.has_loop && map.size <= light_map;
-  program.add(transform_kernel,
-              {{"outputs", outputs},
-               {"stores", stores},
-               {"whole", splits ? program.fill(whole_tiles_text, {{"stores", stores}}) : ""}});
+  program.add(
+      transform_kernel,
+      {{"outputs", outputs},
+       {"stores", stores},
+       {"pending", program.layout().gathers_rows == 0 ? ""
+                   : program.layout().gpu ? fill(pending_of_group, {{"group", gathering_group}})
+                                          : pending_of_vector},
+       {"whole", splits ? program.fill(whole_tiles_text, {{"stores", stores}}) : ""}});
   ProgramText text = text_for(device, program);
   if (in_place && map.outputs.size() > 1) allow_aliases(text);
   return text;
@@ -98,7 +134,7 @@ class TransformLauncher final : public LauncherOf<TransformJob> {
       call.add(is_home_ ? outputs[i].memory : own);
       call.add(is_home_ ? outputs[i].offset : at / sizes_[i] - part.first);
     }
-    const std::size_t group = group_size(call, 256);
+    const std::size_t group = group_size(call, layout_.gathers_rows != 0 ? gathering_group : 256);
     const std::size_t groups = divide_up(divide_up(total, vectors), group);
     call.launch(groups, group);
     const Partial values = fetch(own, bytes);

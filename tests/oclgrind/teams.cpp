@@ -1,0 +1,43 @@
+// The kernels in which work-items wait for each other inside a map, which PoCL does not get.
+#include "support/order.hpp"
+#include "support/test.hpp"
+
+using namespace clfold;
+
+namespace {
+const Options as_gpu{.launch = {.shape = Shape::gpu}};
+}  // namespace
+
+TEST_CASE("teams exchange their states in local memory") {
+  const std::vector<float> data = test::order_data<float>(1001);
+  const Table table(data);
+  const auto sum = [&](auto /*i*/) {
+    return Sum<float>::over(1001, [&](auto j) { return table[j]; });
+  };
+  const Transform<float> transform{as_gpu};
+  REQUIRE(transform.program(indices(2), sum).source.find("exchanged") != std::string::npos);
+  CHECK(transform(indices(2), sum).to_vector() == std::vector(2, test::canonical(data)));
+  CHECK(transform.rows(indices(2), 1, [&](auto i, auto& row) { row.set(0, sum(i)); }).to_vector() ==
+        std::vector(2, test::canonical(data)));
+}
+
+TEST_CASE_TEMPLATE("a group gathers its rows in local memory", T, float, double) {
+  constexpr std::size_t count = 130;
+  for (const std::size_t columns : {3U, 75U}) {
+    const auto body = [](auto i, auto& row) {
+      loop(row.size() - 1, [&](auto k) { row.set(k + 1, cast<T>(i * 100 + k)); });
+      branch(i % 2 == 0, [&] { row.set(1, -1); });
+      row.set(2, -2);
+    };
+    const std::vector<T> rows =
+        Transform<T>{as_gpu}.rows(indices(count), columns, body).to_vector();
+    for (std::size_t at = 0; at < rows.size(); ++at) {
+      const std::size_t i = at / columns;
+      const std::size_t k = at % columns;
+      REQUIRE(rows[at] == (k == 0                 ? 0
+                           : k == 2               ? -2
+                           : k == 1 && i % 2 == 0 ? -1
+                                                  : static_cast<T>(i * 100 + k - 1)));
+    }
+  }
+}

@@ -160,7 +160,8 @@ class Table<S> {
     } else {
       const WithoutChecks stays_inside;
       Reader reader{columns_, row.as<std::int32_t>(), static_cast<std::int32_t>(size())};
-      return Mirror<Reader>{reader}(struct_at(0));
+      alignas(S) const std::array<unsigned char, sizeof(S)> unread{};
+      return Mirror<Reader>{reader}(*reinterpret_cast<const S*>(unread.data()));
     }
   }
 

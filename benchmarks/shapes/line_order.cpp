@@ -183,11 +183,10 @@ bool neighbours(std::size_t count) {
   const Buffer<float> xs{x};
   const Buffer<float> ys{y};
   const Buffer<float> zs{z};
-  const auto n = static_cast<std::int64_t>(count);
-  const auto map = [&](auto k) { return distance(xs, ys, zs, k / n, k % n); };
+  const auto map = [&](auto i, auto j) { return distance(xs, ys, zs, i, j); };
   return least<float>(
       "10 nearest neighbours in 3-D", count, count, 10,
-      [&] { return BottomK<float>{}.rows(indices(n * n), count, map, 10); },
+      [&] { return BottomK<float>{}.rows(indices(count, count), count, map, 10); },
       [=, a = x.data(), b = y.data(), c = z.data()](std::size_t i, std::size_t j) {
         return distance(a, b, c, i, j);
       });
@@ -242,7 +241,7 @@ int main() try {
       stored_quantiles<float>(30, 100),
       bootstrap(10'000, 1000),
       bootstrap(is_large ? 10'000 : 300, 100'000),
-      neighbours(is_large ? 50'000 : 30'000),
+      neighbours(50'000),
       stored_least<float>(100'000, 90, 5),
       stored_least<float>(7, 3'000'000 * more, 10),
       stored_least<double>(500 * more, 20'000, 100),

@@ -211,6 +211,28 @@ TEST_CASE("drawn rows have the same results at any width, on two devices and on 
   if (test::may_share_floats()) check.operator()<8>(test::twins(2));
 }
 
+TEST_CASE("nearest neighbours are found among all pairs") {
+  constexpr std::size_t count = 301;
+  const std::vector<float> points = test::rough_values(count);
+  std::vector<float> distances;
+  for (const float a : points) {
+    for (const float b : points) distances.push_back(std::fabs(a - b));
+  }
+  const Table<float> table{points};
+  const auto distance = [&](auto i, auto j) { return abs(table[i] - table[j]); };
+  for (const Options& options : test::both_shapes) {
+    CHECK(are_first(BottomK<float>{options}.rows(indices(count, count), count, distance, 10),
+                    distances, count, 10, std::less{}));
+  }
+  // The lines need not be the grid's rows.
+  const Quantiles<float> on_host{Options{.place = Place::host}};
+  CHECK(are_quantiles(on_host.rows(indices(count, count), 43, distance, levels), distances,
+                      even_offsets(7 * count, 43)));
+  const auto long_rows = on_host.rows(indices(2100, 2000), 2'100'000,
+                                      [](auto i, auto j) { return 2000 * i + j; }, {0, 1});
+  CHECK(long_rows[1] == std::vector<float>{2'100'000, 4'199'999});
+}
+
 TEST_CASE("a map may reduce, and groups may have any size" * test::is_long) {
   // Element i of the 70,000 is 6 i, and they are read as 2 long columns or as many short ones.
   const auto map = [](auto i) { return Sum<double>::over(4, [&](auto j) { return i * j; }); };

@@ -21,11 +21,12 @@ class MappedSource {
   /// Records the map's outputs for the element at `position`.
   virtual std::vector<Typed> at(const Position& position) = 0;
 
-  Type type;                  // The reducer's `T`.
-  std::uint64_t count;        // Of the elements in each replicate.
-  std::uint64_t replicates;   // That a job keeps apart, with a result for each.
-  std::uint64_t results = 1;  // Of a sweep, which may have none.
-  bool has_samples = false;   // Whether the source is `samples`.
+  Type type;                    // The reducer's `T`.
+  std::uint64_t count;          // Of the elements in each replicate.
+  std::uint64_t replicates;     // That a job keeps apart, with a result for each.
+  std::uint64_t results = 1;    // Of a sweep, which may have none.
+  bool has_samples = false;     // Whether the source is `samples`.
+  bool takes_any_tile = false;  // Whether a position's block may be any index.
 };
 
 /// The values of a tree, in their order.
@@ -56,6 +57,7 @@ class TracedSource final : public MappedSource {
         source_(std::move(source)),
         map_(map) {
     has_samples = is_samples<S>;
+    takes_any_tile = requires { S::takes_any_tile; };
   }
 
   std::vector<Typed> at(const Position& position) override {

@@ -24,7 +24,7 @@ inline void refuse_spread_arrays(const std::vector<Array>& arrays) {
 template <class Rank>
 void record_ranks(OrderJob& job, const RankedSource<Rank>& source, bool reverses = false) {
   source.record(job, [&](const Position& position) {
-    const Value<Rank> rank = source.rank_at(Position::in_lanes(position.index()));
+    const Value<Rank> rank = source.rank_in_line(position);
     output(reverses ? Value<Rank>(~rank) : rank);
   });
   refuse_spread_arrays(job.map.arrays);
@@ -40,7 +40,9 @@ class SourcePart final : public MappedSource {
     std::vector<Array>& arrays = Recorder::current().graph().arrays;
     const std::size_t known = arrays.size();
     const Index index = within(position.index() + first_, Range::below(count_limit));
-    std::vector<Typed> outputs = whole_.at(Position::in_lanes(index));
+    std::vector<Typed> outputs = whole_.at(
+        whole_.takes_any_tile ? Position{position.block + first_, position.row, position.lane}
+                              : Position::in_lanes(index));
     refuse_spread_arrays(arrays);
     // A load takes no position, but follows the job's own.
     for (std::size_t i = known; i < arrays.size(); ++i) {

@@ -57,6 +57,11 @@ class RankedSource {
         [&]<class T>(const Ranking<T>& ranking) { return ranking(value_at<T>(position)); });
   }
 
+  /// The same where the position's block is any index, as in a tile of a line.
+  [[nodiscard]] Value<Rank> rank_in_line(const Position& position) const {
+    return rank_at(source_.takes_any_tile ? position : Position::in_lanes(position.index()));
+  }
+
   /// Records `trace` as the job's map. Only the user's own operations are checked.
   void record(Job& job, const ElementTrace& trace) const {
     const WithoutChecks but_the_map;

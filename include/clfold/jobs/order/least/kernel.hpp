@@ -56,6 +56,7 @@ CLFOLD_FUNCTION ProgramText LeastJob::text(const Device& device) const {
                                  {"unit", least_opening},
                                  {"mask", program.vector(Type::i32)},
                                  {"rank", name_of(rank())},
+                                 {"skips", !map.has_loop && map.size <= light_map ? 1 : 0},
                                  {"compare", compare}});
   return text_for(device, program);
 }
@@ -87,7 +88,11 @@ class LeastLauncher final : public OrderLauncher<LeastJob> {
     KernelCall& call = kernel(0, "find_least");
     bind(call, part);
     call.add(columns_).add(chunk).add(chunks_).add(units.first).add(units.count);
-    call.add(static_cast<cl_uint>(job().k)).add(static_cast<cl_uint>(holding_.enough));
+    // A core gains from a threshold that falls early, since it then mispredicts fewer branches.
+    const std::uint64_t enough =
+        layout_.gpu ? holding_.enough
+                    : std::min(holding_.enough, std::max<std::uint64_t>(2 * job().k, 24));
+    call.add(static_cast<cl_uint>(job().k)).add(static_cast<cl_uint>(enough));
     call.add(static_cast<cl_uint>(holding_.room)).add(candidates);
     if (layout_.gpu) {
       const std::size_t room = holding_.room * holding_.form.bytes();

@@ -22,7 +22,13 @@ Rank threshold = 0;
 bool takes_all = true;)";
 
 inline constexpr const char* cpu_least_kernel =
-    R"(// Keeps the `wanted` least ranks in their order, and returns the greatest of them. `ranks` has two spare rooms.
+    R"(CLFOLD_INLINE uint lanes_below(const State state, const Rank threshold) {
+  $mask is_below;
+  $compare
+  return lane_bits((const int*)&is_below);
+}
+
+// Keeps the `wanted` least ranks in their order, and returns the greatest of them. `ranks` has two spare rooms.
 CLFOLD_NOINLINE Rank keep_least(__global Rank* ranks, __global uint* positions, const uint held, const uint wanted,
     const uint room) {
   __global Rank* restrict copy = ranks + room;
@@ -58,11 +64,13 @@ __kernel void find_least($inputs,
     $unit
     uint held = 0;
     for (ulong at = first; at < stop; at += WIDTH) {
+#if $skips
+      // Most tiles have no candidate, and a light map is quicker with a loop of their own.
+      if (!takes_all) while (at + WIDTH < stop && lanes_below($tile(at, UNALIGNED), threshold) == 0) at += WIDTH;
+#endif
       const State state = $tile(at, at + WIDTH <= end ? UNALIGNED : EDGE);
       $poll
-      $mask is_below;
-      $compare
-      uint lanes = lane_bits((const int*)&is_below);
+      uint lanes = lanes_below(state, threshold);
       if ((lanes | takes_all) == 0) continue;
       const uint count = min(stop - at, (ulong)WIDTH), done = at - first, tile = held;
       store_$rank(state.f0, ranks + tile, 1, WIDTH);

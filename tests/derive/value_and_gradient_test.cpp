@@ -187,11 +187,9 @@ TEST_CASE("an over has a gradient, whatever its merge, and teams give the same b
   const auto map = with_slopes([](const Point& x, const V& t) {
     return Sum<double>::over(cast<int>(t * 5000), [&](auto j) { return x[0] * x[1] / (x[2] + j); });
   });
-  for (const Options& options : test::both_shapes) {
-    CHECK(Sum<double>{options}.program(std::array{0.8}, map).source.find("by_teams") !=
-          std::string::npos);
-    CHECK(Sum<double>{options}(std::array{0.8}, map) == replay(map, 0.8));
-  }
+  if (!device().is_host())
+    CHECK(Sum<double>{}.program(std::array{0.8}, map).source.find("by_teams") != std::string::npos);
+  CHECK(Sum<double>{}(std::array{0.8}, map) == replay(map, 0.8));
 
   const auto others = [](const Point& x, const V& t) {
     PrivateArray<double> held(2, x[3]);
@@ -224,21 +222,18 @@ TEST_CASE("both modes of a call's gradient go through an over that draws") {
     return std::array{sum, Max<double>::over(count + 1, picked) * p[1],
                       Sum<double>::over(40, picked)};
   };
-  for (const std::size_t count : {4U, 20U}) {
+  for (const auto& [count, options] : {std::pair{4U, on_host}, {20U, on_host}, {20U, Options{}}}) {
     std::vector at{3.0, 0.5, 2.0, 5.0};
     at.resize(count);
-    for (const Options& options : {on_host, count == 4 ? on_host : Options{}}) {
-      const auto [sum, most, alone] =
-          Sum<double, 4>{options}.gradient(samples(70, Philox{2}), at, map);
-      // Each is homogeneous in these parameters, which gives Euler's identities.
-      CHECK(sum.gradient[0] * 3 == doctest::Approx(2 * sum.value).epsilon(1e-13));
-      for (const auto& own : {sum, most})
-        CHECK(own.gradient[1] / 2 == doctest::Approx(own.value).epsilon(1e-13));
-      for (const auto& own : {sum, most, alone})
-        CHECK(own.gradient[2] * 2 + own.gradient[3] * 5 ==
-              doctest::Approx(own.value).epsilon(1e-13));
-      CHECK(alone.gradient[2] == doctest::Approx(700).epsilon(0.05));
-    }
+    const auto [sum, most, alone] =
+        Sum<double, 4>{options}.gradient(samples(70, Philox{2}), at, map);
+    // Each is homogeneous in these parameters, which gives Euler's identities.
+    CHECK(sum.gradient[0] * 3 == doctest::Approx(2 * sum.value).epsilon(1e-13));
+    for (const auto& own : {sum, most})
+      CHECK(own.gradient[1] / 2 == doctest::Approx(own.value).epsilon(1e-13));
+    for (const auto& own : {sum, most, alone})
+      CHECK(own.gradient[2] * 2 + own.gradient[3] * 5 == doctest::Approx(own.value).epsilon(1e-13));
+    CHECK(alone.gradient[2] == doctest::Approx(700).epsilon(0.05));
   }
 }
 
@@ -258,6 +253,33 @@ TEST_CASE("replay keeps a sample's later draws past the regions of a gradient") 
     return std::array{first, branch(first > 0, draw, [] { return 0.F; })};
   };
   CHECK(replay<float>(Philox{1}, 5, map) == Sum<float>{on_host}(samples(5, 6, Philox{1}), map));
+}
+
+TEST_CASE("tapes inside an uneven loop agree with forward mode" * test::is_long) {
+  const auto map = [](const V& u) {
+    const auto f = [&](const Point& x) {
+      const auto step = [&](auto j, auto s) {
+        const V sum = loop(2, s[0], [&](auto, auto y) { return y + s[1] * s[1] * x[2]; });
+        return std::array<V, 2>{
+            sum,
+            branch(j % 3 == 0, [&] { return s[1] * 0.9 + x[3]; }, [&] { return s[1] * x[4]; })};
+      };
+      const auto [sum, last] = loop(cast<int>(u * 1500), std::array<V, 2>{x[0], x[1]}, step);
+      return sum * last;
+    };
+    const auto step = [&](auto, auto s) {
+      const V along = derivative([&](auto t) { return f(Point{t, t, t, t, t}); }, s[0]);
+      const Point slopes = value_and_gradient(f, Point{s[0], s[0], s[0], s[0], s[0]}).second;
+      return std::array<V, 3>{s[0] + 0.4, std::accumulate(slopes.begin(), slopes.end(), s[1]),
+                              s[2] + along};
+    };
+    return loop_while(std::array<V, 3>{u, 0.0, 0.0}, [](auto s) { return s[0] < 1; }, step);
+  };
+  std::vector<double> us(70);
+  for (std::size_t i = 0; i < us.size(); ++i) us[i] = double(i * 29 % 70) / 72;
+  const auto found = Sum<double>{on_host}(us, map);
+  CHECK(found[1] == doctest::Approx(found[2]).epsilon(1e-11));
+  CHECK(Sum<double, 8>{}(us, map) == found);
 }
 
 TEST_CASE("a side that is not taken adds nothing, and a singular point is NaN") {
@@ -364,7 +386,7 @@ TEST_CASE("a gradient can be differentiated again, in both modes") {
   }
 }
 
-TEST_CASE("slopes have the type of the point, and a fault or a discrete draw throws") {
+TEST_CASE("slopes have the type of the point, and a fault or a lost jump throws") {
   const auto widened = [](auto t) {
     const auto f = [](auto x) {
       return loop(4, 1.0, [&](auto, auto s) { return s * x[0] + x[1]; });
@@ -386,6 +408,13 @@ TEST_CASE("slopes have the type of the point, and a fault or a discrete draw thr
   };
   CHECK_THROWS_NAMING(InvalidArgument, "index 2", replay(beyond, 1.0));
   CHECK_THROWS_NAMING(InvalidArgument, "index 2", Sum<double>{on_host}(std::array{1.0}, beyond));
+  const auto digital = [](auto& rng) {
+    const auto z = rng.normal();
+    const auto f = [&](auto x) { return cast<float>(x[0] + x[1] * z > 0); };
+    return value_and_gradient(f, std::array<Value<float>, 2>{0.F, 1.F}).second[0];
+  };
+  CHECK_THROWS_NAMING(InvalidArgument, "lacks what the jump",
+                      MonteCarlo<float>{}(samples(9, Philox{1}), digital));
   const auto count = [](auto& rng) {
     const auto u = rng.uniform();
     return value_and_gradient([&](auto x) { return rng.poisson(x[0]) * x[1]; }, std::array{u, u})

@@ -85,7 +85,9 @@ CLFOLD_FUNCTION std::vector<NodeId> Differentiation::gradient(NodeId result, std
     return std::any_of(graph_.nodes.begin() + opening_, graph_.nodes.end(), test) ||
            std::any_of(section.earlier().begin(), section.earlier().end(), is_it);
   };
-  const bool has_tape = count_recurrences(section, Flow(section, {&result, 1}, 1)) != 0;
+  // A check of purity compares traces that leave out regions, so the marks must not follow those.
+  const bool adapts = !PurityCheck::is_running();
+  const bool has_tape = adapts && count_recurrences(section, Flow(section, {&result, 1}, 1)) != 0;
   std::vector<NodeId> all;
   if (count == 1 || (has_tape && count <= most_without_tape)) {
     for (const NodeId id : slopes({&result, 1}, count))
@@ -97,11 +99,14 @@ CLFOLD_FUNCTION std::vector<NodeId> Differentiation::gradient(NodeId result, std
   if (has_tape) graph_.team_saving = saving;  // A team does not share the way back then.
   if (has(is_over)) add_stacks(graph_, count, type);
   // An inner derivative can hide a recurrence from that count.
+  const auto is_loop = [](const Node& node) {
+    return opens_region(node.code) && node.code != Code::begin_if;
+  };
+  const bool may_hide_tape =
+      has([](const Node& node) { return node.code == Code::slope; }) && has(is_loop);
   const bool takes_arrays =
-      has_tape || has([](const Node& node) { return node.code == Code::cells; }) ||
-      (has([](const Node& node) { return node.code == Code::slope; }) && has([](const Node& node) {
-         return opens_region(node.code) && node.code != Code::begin_if;
-       }));
+      adapts &&
+      (has_tape || may_hide_tape || has([](const Node& node) { return node.code == Code::cells; }));
   // `settle_array_capacities` will allow for them, once the map's own are known.
   if (takes_arrays) graph_.private_bytes = std::max<std::size_t>(graph_.private_bytes, 1);
   const NodeId mark = recorder_.add({.code = Code::literal, .data = takes_arrays ? 1U : 0U}, 0);

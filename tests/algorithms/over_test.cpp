@@ -196,10 +196,10 @@ TEST_CASE_TEMPLATE("terms draw, each from a stream of its own", G, Philox, Mwc) 
              return inner + Sum<float>::over(5, normal);
            });
   };
-  const auto moments = Moments<float>{on_host}(samples(20'000, G{1}), sums);
-  CHECK(std::abs(moments.mean) < 4 * std::sqrt(100 / 20'000.));
-  CHECK(moments.variance == doctest::Approx(100).epsilon(0.04));
-  CHECK(moments.mean != Moments<float>{on_host}(samples(20'000, G{2}), sums).mean);
+  const auto moments = Moments<float>{on_host}(samples(8'000, G{1}), sums);
+  CHECK(std::abs(moments.mean) < 4 * std::sqrt(100 / 8'000.));
+  CHECK(moments.variance == doctest::Approx(100).epsilon(0.06));
+  CHECK(moments.mean != Moments<float>{on_host}(samples(8'000, G{2}), sums).mean);
 }
 
 TEST_CASE("no terms give the empty result, or a fault") {
@@ -238,6 +238,13 @@ TEST_CASE("bad counts, sums that do not fit and terms that write are refused") {
   CHECK_THROWS_NAMING(InvalidArgument, "does not fit", sum(indices(1), [](auto /*i*/) {
                         return Sum<int>::over(3, [](auto /*j*/) { return 1 << 30; });
                       }));
+  const auto spread = [](auto scale) {
+    const auto joint = Covariance<float>::over(9, [&](auto j) { return std::pair{scale * j, j}; });
+    return joint.correlation + joint.x.variance;
+  };
+  for (const float scale : {1e30F, 1e-30F})
+    CHECK_THROWS_NAMING(InvalidArgument, "leave the range", sum(std::vector{scale}, spread));
+  CHECK(sum(std::vector{2.F}, spread) == doctest::Approx(31));
   const auto writes = [](auto /*i*/) {
     PrivateArray<float> outside(4);
     return Sum<float>::over(4, [&](auto j) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 
 #include "clfold/op/rescaled.hpp"
 
@@ -61,7 +62,22 @@ struct Covariance {
   template <Real T>
   static JointStatisticsValue<T> finish(const std::array<Value<T>, 6>& state,
                                         const Value<std::int64_t>& count) {
-    return {count, detail::unbiased(state[5], count), correlation(state),
+    const auto checked = [&](Value<T> result) {
+      for (const std::size_t mean : {1U, 3U})
+        result = detail::unless_overflowed(result, series(state, mean));
+      return result;
+    };
+    // Squares of 0 have lost nothing if even the mean's last digit has a square.
+    using Limits = std::numeric_limits<T>;
+    const auto is_whole = [&](std::size_t mean) {
+      const Value<T> digit = state[mean] * constant(Limits::epsilon() / 4);
+      const Value<T> squares =
+          select(state[mean + 1] == constant(0), digit * digit, state[mean + 1]);
+      return !(squares < detail::convert<T>(count) * constant(Limits::min()));
+    };
+    const Mask x_is_whole = is_whole(1);
+    return {count, checked(detail::unbiased(state[5], count)),
+            detail::unless_out_of_range(checked(correlation(state)), x_is_whole & is_whole(3)),
             Moments::finish(series(state, 1), count), Moments::finish(series(state, 3), count)};
   }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "clfold/op/operation.hpp"
+#include "clfold/trace/checks.hpp"
 
 namespace clfold {
 
@@ -38,6 +39,20 @@ T unbiased(T squares, std::uint64_t count) {
   return number_of(unbiased(lift(squares), count));
 }
 
+/// In `over`, which has no second pass, a `result` of squares that left their range is a fault.
+template <Real T>
+Value<T> unless_out_of_range(const Value<T>& result, const Mask& is_sound) {
+  return guarded(
+      result, is_sound, result,
+      "has squares in `over` that leave the range of their type; scale the terms, or use double");
+}
+
+template <Real T>
+Value<T> unless_overflowed(const Value<T>& result, const std::array<Value<T>, 3>& moments) {
+  const Mask is_finite = isfinite(moments[2]);
+  return unless_out_of_range(result, is_finite | !isfinite(moments[1]));
+}
+
 }  // namespace detail
 
 namespace op {
@@ -61,7 +76,7 @@ struct Moments {
   template <Real T>
   static StatisticsValue<T> finish(const std::array<Value<T>, 3>& state,
                                    const Value<std::int64_t>& count) {
-    return {count, state[1], detail::unbiased(state[2], count)};
+    return {count, state[1], detail::unless_overflowed(detail::unbiased(state[2], count), state)};
   }
 
   template <Real T>

@@ -7,13 +7,13 @@ set(CLFOLD_TESTS_PER_PROGRAM 8 CACHE STRING "With 1, each test is a program of i
 add_custom_target(test_programs)
 
 # These also run with users' settings, as folder_name_defaults.
-set(with_defaults "^(derive_rules|inputs_|op_|random_|trace_|algorithms_(accurate|breaks|cases|\
+set(with_defaults "^(derive_rules|inputs_|op_|random_|trace_|algorithms_(accumulator|accurate|breaks|cases|\
 gradient|histogram|integer_bins|integrate|jumps|monte_carlo|over|reduce|replicates|sweep|vegas))")
 
 # These also run on the host device, as folder_name_host.
-set(on_host "^(checkpoint_(migration|release)|inputs_(data|stored_types)|jobs_order|op_.*|\
+set(on_host "^(checkpoint_(migration|release)|derive_value_and_gradient|inputs_(data|look_ups|stored_types)|jobs_order|op_.*|\
 random_(brownian|loops|sobol)|trace_(divergence|faults|indices|numbers|random_.*|values)|\
-algorithms_(cases|filter|generator|gradient|histogram|integrate|jumps|line_order|over|replicates|rows|scan|selection|\
+algorithms_(accumulator|cases|jacobian|filter|generator|gradient|histogram|integrate|jumps|line_order|over|replicates|rows|scan|selection|\
 signed_sum|sort|sweep|tally|transform.*|weighted))$")
 
 function(clfold_add_program program)

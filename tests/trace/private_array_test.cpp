@@ -75,6 +75,23 @@ TEST_CASE("private arrays may fill their limit, though their rounded sizes would
   }
 }
 
+TEST_CASE("private arrays may take 128 KiB, and 32 KiB beside derivatives") {
+  const auto ends = [](std::size_t size) {
+    return [=](auto i) {
+      PrivateArray<float> cells(size, 1.F);
+      cells.set(size - 1 - i, 2);
+      return cells[size - 1] + cells[i];
+    };
+  };
+  // A GPU would set gigabytes aside.
+  CHECK(Sum<float>{device().is_cpu() ? device() : device("host")}(indices(40), ends(32768)) == 81);
+  const auto slope = [&](auto x) {
+    return derivative([&](auto y) { return y * ends(8193)(0); }, x);
+  };
+  CHECK_THROWS_NAMING(InvalidArgument, "at most 32768 bytes",
+                      Sum<float>{}(std::vector{1.F}, slope));
+}
+
 TEST_CASE("a checkpoint names a private array by its size, and not by its room") {
   const test::Scratch scratch;
   Report report;

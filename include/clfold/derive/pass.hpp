@@ -20,7 +20,7 @@ inline void add_stacks(Graph& graph, std::size_t fields, Type type) {
   graph.private_bytes =
       std::max(graph.private_bytes,
                std::min(graph.private_bytes + fields * CanonicalOrder::stack_bytes(type),
-                        Graph::private_limit / 2));
+                        Graph::tape_limit / 2));
 }
 
 inline DerivativeAnalysis analyse_derivative(Graph& graph, const Section& section,
@@ -174,7 +174,7 @@ inline std::uint64_t tape_bytes_for(const Graph& graph, NodeId opening) {
     sweeps += is_one ? 1U : 0U;
   }
   const std::uint64_t copies = graph[opening].data != 0 ? most_directions : 1;
-  return Graph::private_limit / std::max<std::uint64_t>(sweeps * copies, 1);
+  return Graph::tape_limit / std::max<std::uint64_t>(sweeps * copies, 1);
 }
 
 // Where a differentiation closes, the pass takes back what it has copied since the opening, and

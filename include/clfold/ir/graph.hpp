@@ -180,9 +180,11 @@ struct Graph {
   static constexpr std::size_t depth_limit = 250;  // Compilers stop at 256 brackets.
   static constexpr std::size_t array_limit = 200;  // They fit NVIDIA's 4 KiB of kernel arguments.
 
-  static constexpr std::size_t private_limit =
-      32768;  // Bytes. A CPU thread holds 32 elements' at once.
-  static constexpr std::size_t derived_limit = 2 * private_limit;  // With what derivatives add.
+  // Bytes of private arrays. A CPU's thread holds those of 32 elements at once.
+  static constexpr std::size_t private_limit = 128U << 10U;
+  static constexpr std::size_t tape_limit = 32U
+                                            << 10U;  // Also of users' arrays beside derivatives.
+  static constexpr std::size_t derived_limit = 2 * tape_limit;  // With what derivatives add.
 
   std::vector<Node> nodes;
   std::vector<NodeId> arguments;

@@ -28,7 +28,7 @@ struct FixedSize {
 template <Scalar T>
 class PrivateArray {
  public:
-  static constexpr std::size_t size_limit = 8192;
+  static constexpr std::size_t size_limit = 32768;
 
   explicit PrivateArray(std::size_t size, const Value<T>& start = constant(T{0}))
       : PrivateArray(size, start, size <= greatest_fixed_size) {}

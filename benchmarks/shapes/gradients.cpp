@@ -63,7 +63,7 @@ Side chains(Slopes slopes, std::size_t count = scaled(512)) {
 }
 
 template <class F>
-void compare_with_value(const char* work, F f, std::size_t count = scaled(512)) {
+void compare_with_value(const char* work, const F& f, std::size_t count = scaled(512)) {
   const auto value = [f](const Point& x) {
     Point same;
     same.fill(f(x));
@@ -124,7 +124,7 @@ void inside_a_map() {
       return std::pair{sums.first + softplus(z), sums.second};
     });
   };
-  const auto automatic = [](auto f) {
+  const auto automatic = [](const auto& f) {
     return chains([f](const Point& x) { return value_and_gradient(f, x); });
   };
   compare_with_value("value_and_gradient, logistic", logistic);

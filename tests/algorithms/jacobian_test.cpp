@@ -71,9 +71,9 @@ TEST_CASE("many outputs of one path share a way back") {
   const auto rows = Sum<double>{on_host}.gradient(std::array{1.0, 2.0}, at, map);
   const auto keys = Tally<double>{on_host}.gradient(std::array{1.0, 2.0}, 15, at, body);
   for (const std::size_t k : {0U, 1U, 14U, 59U}) {
-    CHECK(rows[k].gradient == std::vector(20, 30.0 * double(k)));
+    CHECK(rows[k].gradient == std::vector(20, 30.0 * static_cast<double>(k)));
     CHECK(keys[k % 15].gradient == rows[k % 15].gradient);
-    CHECK(keys[k % 15].value == 603.0 * double(k % 15));
+    CHECK(keys[k % 15].value == 603.0 * static_cast<double>(k % 15));
   }
   CHECK(std::isnan(rows[7].gradient[0]));
 }
@@ -152,9 +152,9 @@ TEST_CASE("a tally has a gradient for each key, forward, in reverse and in group
     std::iota(at.begin(), at.end(), 2);
     std::vector<Differentiated<double>> expected(5, {0, std::vector<double>(count)});
     for (std::size_t i = 0; i < 333; ++i) {
-      expected[i % 5].value += at[i % count] * at[0] * double(i);
-      expected[i % 5].gradient[i % count] += at[0] * double(i);
-      expected[i % 5].gradient[0] += at[i % count] * double(i);
+      expected[i % 5].value += at[i % count] * at[0] * static_cast<double>(i);
+      expected[i % 5].gradient[i % count] += at[0] * static_cast<double>(i);
+      expected[i % 5].gradient[0] += at[i % count] * static_cast<double>(i);
       expected[1].value += at[1];
       expected[1].gradient[1] += 1;
     }

@@ -87,7 +87,7 @@ TEST_CASE("a loop that only accumulates has its gradient without a tape") {
   };
   const auto plain_sum = [](const Plain& x, double t) {
     long double s = x[0];
-    for (int j = 0; j < int(t * 1000); ++j) {
+    for (int j = 0; j < static_cast<int>(t * 1000); ++j) {
       s += -3 * std::exp(x[1]) * x[2] + (j % 3 == 0 ? 0 : term(x, j / 512.0L));
       if (j % 2 == 0) s += x[3] * x[4];
     }
@@ -129,7 +129,7 @@ TEST_CASE("a recurrence is wound back, through private arrays too") {
       [](const Plain& x, double t) {
         std::vector held(11, x[1]);
         long double s = x[0];
-        for (std::size_t j = 0; j < std::size_t(t * 900); ++j) {
+        for (std::size_t j = 0; j < static_cast<std::size_t>(t * 900); ++j) {
           held[j % 11] = held[j % 11] * 0.5 + s * x[2];
           s = s * 0.9 + term(x, s * s / 4) / 8;
         }
@@ -175,7 +175,7 @@ TEST_CASE("an over has a gradient, whatever its merge, and teams give the same b
   };
   const auto plain = [](const Plain& x, double t) {
     long double nested = 0;
-    for (int j = 0; j < int(t * 130); ++j) {
+    for (int j = 0; j < static_cast<int>(t * 130); ++j) {
       for (int k = 0; k < j % 3; ++k) nested += term(x, j / 64.0L) * (x[0] * k + x[1]);
     }
     long double a = 0;
@@ -201,9 +201,9 @@ TEST_CASE("an over has a gradient, whatever its merge, and teams give the same b
   };
   check_gradient(others, [](const Plain& x, double t) {
     long double powers = 0;
-    long double most = -HUGE_VAL;
+    long double most = -1e9L;
     long double sum = 0;
-    for (int j = 0; j < int(t * 700); ++j) {
+    for (int j = 0; j < static_cast<int>(t * 700); ++j) {
       const long double y = term(x, j / 512.0L);
       powers += std::exp(y);
       if (j < 9) most = std::max(most, y);
@@ -276,7 +276,7 @@ TEST_CASE("tapes inside an uneven loop agree with forward mode" * test::is_long)
     return loop_while(std::array<V, 3>{u, 0.0, 0.0}, [](auto s) { return s[0] < 1; }, step);
   };
   std::vector<double> us(70);
-  for (std::size_t i = 0; i < us.size(); ++i) us[i] = double(i * 29 % 70) / 72;
+  for (std::size_t i = 0; i < us.size(); ++i) us[i] = static_cast<double>(i * 29 % 70) / 72;
   const auto found = Sum<double>{on_host}(us, map);
   CHECK(found[1] == doctest::Approx(found[2]).epsilon(1e-11));
   CHECK(Sum<double, 8>{}(us, map) == found);
@@ -313,18 +313,19 @@ TEST_CASE("Hamiltonian chains have the same bits everywhere, and find a normal's
         const auto [value, slopes] = value_and_gradient(energy, at);
         return Pair{by[0] - 0.125F * slopes[0], by[1] - 0.125F * slopes[1]};
       };
-      const auto [moved, last] = loop(4, std::pair{q, p}, [&](auto, auto state) {
+      const auto leaps = loop(4, std::pair{q, p}, [&](auto, auto state) {
         const Pair half = kick(state.first, state.second);
         const Pair next{state.first[0] + half[0] / 4, state.first[1] + half[1] / 4};
         return std::pair{next, kick(next, half)};
       });
+      const Pair& moved = leaps.first;
       const auto kinetic = [](const Pair& of) { return (of[0] * of[0] + of[1] * of[1]) / 2; };
       const auto before = energy(q) + kinetic(p);
       const auto after = branch(
           moved[0] < 100, [&] { return value_and_gradient(energy, moved).first; },
           [] { return 1e9F; });
       const auto u = branch(moved[0] < 100, [&] { return rng.uniform(); }, [] { return 1.F; });
-      return select(log(u) < before - after - kinetic(last), moved, q);
+      return select(log(u) < before - after - kinetic(leaps.second), moved, q);
     });
     return std::array{end[0], pow(end[0] - 3, 2), end[1] * end[1]};
   };

@@ -129,6 +129,7 @@ CLFOLD_FUNCTION NodeId Differentiation::adjoints(std::span<const NodeId> results
   if (std::any_of(graph_.nodes.begin(), graph_.nodes.end(), may_save))
     graph_.private_bytes = Graph::derived_limit;
   std::vector<NodeId> all;
+  all.reserve(results.size());
   for (std::size_t i = 0; i < results.size(); ++i) {
     all.push_back(recorder_.add({.code = Code::adjoints,
                                  .type = Type::u32,

@@ -163,8 +163,10 @@ class Reverse {
     const auto sums =
         may_be_sum ? Accumulation::sums_of(section_, flow_, region, ends_[region]) : std::nullopt;
     if (sums) visit.sums = *sums;
-    if (keeps_adjoints() && visit.sums.size() == 1 && !reads_other_stores(visit))
-      return do_with_slopes(visit);
+    if (keeps_adjoints() && visit.sums.size() == 1 && !reads_other_stores(visit)) {
+      do_with_slopes(visit);
+      return;
+    }
     for (NodeId id = region + 1; id < ends_[region]; ++id) {
       const Node node = section_[id];
       const auto change = last_change.find(node.a);
@@ -296,7 +298,10 @@ class Reverse {
   }
 
   void undo_region(NodeId region, Visit& visit) {
-    if (visit.total != no_node) return pass_on_slopes(visit);
+    if (visit.total != no_node) {
+      pass_on_slopes(visit);
+      return;
+    }
     // The adjoints of the values that it takes from outside are summed in variables.
     std::vector<NodeId> taken = taken_by(region);
     std::erase_if(taken, [&](NodeId id) { return total_of(id) != no_node; });

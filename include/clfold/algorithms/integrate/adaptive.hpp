@@ -106,10 +106,16 @@ class Piecewise {
     return results;
   }
 
-  /// Gives `take` what a lane finds for each member, unless lanes would not settle any.
-  bool try_in_lanes(const LaneResults<T>& take) {
+  /// Gives `take` each member with what a lane finds for its outputs, unless lanes would not settle
+  /// any.
+  bool try_in_lanes(const FunctionRef<void(std::size_t, std::span<const Integral<T>>)>& take) {
     const bool tries = suits_lanes() && !problems_[0].is_cross_checked;
-    if (tries) bisect_members(driver_, problems_[0], tolerance_, take);
+    std::vector<Integral<T>> found(outputs_);
+    const auto gather = [&](std::size_t member, const auto& fill) {
+      for (std::size_t output = 0; output < outputs_; ++output) fill(output, found[output] = {});
+      take(member, found);
+    };
+    if (tries) bisect_members(driver_, problems_[0], tolerance_, gather);
     if (!problems_.empty()) driver_.call.end_series();
     return tries;
   }

@@ -5,7 +5,6 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "clfold/algorithms/integrate/adaptive/driver.hpp"
@@ -13,10 +12,6 @@
 #include "clfold/algorithms/integrate/adaptive/lane_bisection.hpp"
 
 namespace clfold::detail {
-
-/// Takes a member's number, and the result of each output.
-template <class T>
-using LaneResults = FunctionRef<void(std::size_t, std::span<const Integral<T>>)>;
 
 /// For `count` members from `first` on.
 template <class T, class Take>
@@ -52,19 +47,17 @@ void bisect_in_lanes(const AdaptiveDriver<T>& driver, const AdaptiveProblem<T>& 
   const Partial records = call.run(*job, {.weight = Kronrod::points});
 
   const double sign = interval.sign;
-  std::vector<Integral<T>> results(driver.f.outputs);
+  const std::size_t outputs = driver.f.outputs;
   for (std::size_t i = 0; i < count; ++i) {
-    std::size_t place = (is_grouped ? grouping.places[i] : i) * results.size();
-    for (Integral<T>& result : results) {
-      const auto [value, error, evaluations] = CollectJob::record<T, 3>(records, place++);
-      result.shortfall = Shortfall::none;
+    const std::size_t place = (is_grouped ? grouping.places[i] : i) * outputs;
+    take(first + i, [&](std::size_t output, Integral<T>& result) {
+      const auto [value, error, evaluations] = CollectJob::record<T, 3>(records, place + output);
       set_estimate(result, sign * value, error, static_cast<std::uint32_t>(evaluations), tolerance);
-    }
-    take(first + i, std::span<const Integral<T>>(results));
+    });
   }
 }
 
-/// `take` is as `LaneResults`.
+/// Calls `take(member, fill)` for each, where `fill(output, result)` fills in a new result.
 template <class T, class Take>
 void bisect_members(const AdaptiveDriver<T>& driver, const AdaptiveProblem<T>& problem,
                     const Tolerance& tolerance, const Take& take) {
@@ -96,12 +89,11 @@ std::vector<Integral<T>> integrate_members(const AdaptiveDriver<T>& driver,
   std::vector<Integral<T>> results;
   results.reserve(driver.parameters.size);
   std::vector<AdaptiveTask<T>> tasks;
-  bisect_members(driver, problem, tolerance,
-                 [&](std::size_t member, std::span<const Integral<T>> found) {
-                   results.push_back(found[0]);
-                   if (!found[0].converged || problem.is_cross_checked)
-                     tasks.push_back({&problem, tolerance, member, tasks.size(), 0});
-                 });
+  bisect_members(driver, problem, tolerance, [&](std::size_t member, const auto& fill) {
+    fill(0, results.emplace_back());
+    if (!results.back().converged || problem.is_cross_checked)
+      tasks.push_back({&problem, tolerance, member, tasks.size(), 0});
+  });
   std::vector<Integral<T>> subdivided(tasks.size());
   for (const AdaptiveTask<T>& task : tasks) subdivided[task.group] = results[task.member];
   driver.run(tasks, subdivided);

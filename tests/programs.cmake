@@ -13,8 +13,8 @@ gradient|histogram|integer_bins|integrate|jumps|monte_carlo|over|reduce|replicat
 # These also run on the host device, as folder_name_host.
 set(on_host "^(checkpoint_(migration|release)|derive_value_and_gradient|inputs_(data|look_ups|stored_types)|jobs_order|op_.*|\
 random_(brownian|loops|sobol)|trace_(divergence|faults|indices|numbers|random_.*|values)|\
-algorithms_(accumulator|cases|jacobian|filter|generator|gradient|histogram|integrate|jumps|line_order|over|replicates|rows|scan|selection|\
-signed_sum|sort|sweep|tally|transform.*|weighted))$")
+algorithms_(accumulator|cases|jacobian|filter|generator|gradient|histogram|integrate|jumps|least_squares|line_order|over|replicates|rows|scan|selection|\
+signed_sum|sort|sweep|tally|transform.*|weighted.*))$")
 
 function(clfold_add_program program)
   set(includes "")

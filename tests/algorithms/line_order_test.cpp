@@ -198,7 +198,7 @@ TEST_CASE("drawn rows have the same results at any width, on two devices and on 
   constexpr std::size_t columns = 7001;
   const auto draws = samples(30 * columns, Philox{4});
   const std::vector<float> values =
-      Transform<float>{Options{.place = Place::host}}(draws, test::uneven_walk).to_vector();
+      Transform<float>{device("host")}(draws, test::uneven_walk).to_vector();
   const auto check = [&]<int N>(const auto&... where) {
     CHECK(
         are_quantiles(Quantiles<float, N>{where...}.rows(draws, columns, test::uneven_walk, levels),

@@ -190,7 +190,7 @@ TEST_CASE("weighted results have the same bits on every width, shape and device 
   if (test::may_share_floats())
     CHECK(bits_of(Quantiles<float>{test::twins(2), on_host}) == expected);
 
-  const auto [values, weights] = Transform<float>{on_host}(source, map);
+  const auto [values, weights] = Transform<float>{device("host")}(source, map);
   const HostSort<float> sorted(values.to_vector(), weights.to_vector());
   CHECK(Quantiles<float>{on_host}.weighted(source, map, levels) ==
         std::vector{sorted.quantile(0.3), sorted.quantile(0.999)});

@@ -69,7 +69,7 @@ TEST_CASE("any plain struct gives a tuple, and a template keeps its names") {
     const auto [is_open, side, place, wave, size] = orders[k];
     return select(is_open, place.x, place.y) * side + wave.imag() * size;
   };
-  CHECK(Transform<float>{on_host}(indices(2), map).to_vector() == std::vector{1.F, 22.F});
+  CHECK(Transform<float>{device("host")}(indices(2), map).to_vector() == std::vector{1.F, 22.F});
   CHECK(replay(map, 1) == 22);
 }
 

@@ -21,8 +21,8 @@ TEST_CASE("teams exchange their states in local memory") {
         std::vector(2, test::canonical(data)));
 }
 
-TEST_CASE_TEMPLATE("a group gathers its rows in local memory", T, float, double) {
-  constexpr std::size_t count = 130;
+TEST_CASE_TEMPLATE("a group gathers its rows and columns in local memory", T, float, double) {
+  constexpr std::size_t count = 259;
   for (const std::size_t columns : {3U, 75U}) {
     const auto body = [](auto i, auto& row) {
       loop(row.size() - 1, [&](auto k) { row.set(k + 1, cast<T>(i * 100 + k)); });
@@ -31,9 +31,12 @@ TEST_CASE_TEMPLATE("a group gathers its rows in local memory", T, float, double)
     };
     const std::vector<T> rows =
         Transform<T>{as_gpu}.rows(indices(count), columns, body).to_vector();
+    const std::vector<T> others =
+        Transform<T>{as_gpu}.columns(indices(count), columns, body).to_vector();
     for (std::size_t at = 0; at < rows.size(); ++at) {
       const std::size_t i = at / columns;
       const std::size_t k = at % columns;
+      REQUIRE(others[k * count + i] == rows[at]);
       REQUIRE(rows[at] == (k == 0                 ? 0
                            : k == 2               ? -2
                            : k == 1 && i % 2 == 0 ? -1

@@ -11,6 +11,9 @@
 
 namespace clfold::detail {
 
+/// What a kernel's `Pending` keeps; see row_store.hpp.
+enum class Gathering : unsigned { nothing, rows, columns };  // NOLINT(performance-enum-size)
+
 /// Has no padding, so that its bytes can be a key.
 struct Layout {
   Dialect dialect = Dialect::generic;
@@ -29,7 +32,7 @@ struct Layout {
   unsigned stage_batch = 1;   // The same for the first stage of a sweep.
   unsigned units = 1;         // A state is this many equal parts, which loops go over.
   unsigned team = 1;          // 32 where so many compute each element first; see team_stage.hpp.
-  unsigned gathers_rows = 0;  // 1 if the kernel has a `Pending`; see row_store.hpp.
+  Gathering gathers = Gathering::nothing;
 
   /// Vectors in a row.
   [[nodiscard]] std::size_t parts() const { return row_size / width; }

@@ -26,7 +26,7 @@ struct MapInputs {
     }
     if (layout.lines) hand_on("const ulong", "line_start");
     if (layout.tallies) hand_on("Adder*", "adder");
-    if (layout.gathers_rows != 0) hand_on("Pending*", "pending");
+    if (layout.gathers != Gathering::nothing) hand_on("Pending*", "pending");
     hides_offsets_ = layout.dialect == Dialect::ptx && map.write_overs != nullptr;
   }
 

@@ -86,7 +86,7 @@ class MapWriter {
     if (map_.can_fault && is_new("report_fault")) {
       body_ += layout_.dialect == Dialect::ptx ? report_fault_ptx : report_fault_text;
     }
-    if (layout_.gathers_rows != 0) write_pending();
+    if (layout_.gathers != Gathering::nothing) write_pending();
     if (layout_.team > 1) {
       write_teams();
     } else if (layout_.batch == 1 || !write_batches()) {
@@ -215,7 +215,7 @@ class MapWriter {
             each_step.c_str(),
             has_lanes,
             Sharing::alone,
-            layout_.gathers_rows != 0};
+            layout_.gathers != Gathering::nothing};
   }
 
   void close_inputs() {
@@ -240,7 +240,7 @@ class MapWriter {
 
   void write_pending() {
     const Type type = field(0);
-    add_text(layout_.gpu ? pending_for_group(type, layout_.dialect)
+    add_text(layout_.gpu ? pending_for_group(layout_.gathers, type, layout_.dialect)
                          : pending_for_vector(type, width(), vector(type), vector(Type::u64)));
   }
 

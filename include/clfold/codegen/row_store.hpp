@@ -2,22 +2,24 @@
 //
 // Where each lane has a row of a matrix, their stores lie a row apart, and each would be a write of
 // its own to the memory. While all lanes store to the same column, a `Pending` keeps their values
-// until the neighbours in the row have come.
+// until the neighbours in the row have come. On a GPU, one also aligns the stores to columns.
 #pragma once
 
 #include <algorithm>
 #include <string>
 
-#include "clfold/codegen/dialect.hpp"
+#include "clfold/codegen/layout.hpp"
 #include "clfold/codegen/row_text.hpp"
 #include "clfold/codegen/unit_stride.hpp"
 
 CLFOLD_BEGIN_COLD
 
-/// Its index is `element * columns + column`.
-inline bool stores_to_row(const Node& node) {
+/// Whether its index is `element * columns + column` or else `column * elements + element`.
+inline bool stores_to_matrix(const Node& node) {
   return node.code == Code::scatter && node.name != nullptr;
 }
+
+inline bool is_transposed(const Node& store) { return std::string_view(store.name) == "column"; }
 
 /// A statement for each lane of a `scatter` or an `assign_cell` that is in `mask`, if it has one.
 inline std::string store_lanes(const ExpressionWriter& writer, NodeId id, NodeId mask) {
@@ -61,15 +63,21 @@ inline std::string store_neighbours(const ExpressionWriter& writer, NodeId id) {
                {"each", store_lanes(writer, id, node.c)}});
 }
 
+/// The largest group that gathers stores. For rows, it then takes 21 KiB of local memory.
+inline std::size_t gathering_group(Gathering what, Type type) {
+  return what == Gathering::columns ? 256 : size_of(type) == 8 ? 64 : 128;
+}
+
 /// Defines `Pending` for a GPU's group.
-inline std::string pending_for_group(Type type, Dialect dialect) {
-  const unsigned size = std::max(size_of(type), 4U);
+inline std::string pending_for_group(Gathering what, Type type, Dialect dialect) {
+  if (what == Gathering::columns) {
+    return fill(pending_columns_of_group,
+                {{"scalar", name_of(type)}, {"group", gathering_group(what, type)}});
+  }
   const char* wait = dialect == Dialect::ptx
                          ? R"(__asm__ volatile("bar.warp.sync -1;" ::: "memory"))"
                          : "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)";
-  return fill(
-      pending_in_group,
-      {{"scalar", name_of(type)}, {"run", 128 / size}, {"sector", 32 / size}, {"wait", wait}});
+  return fill(pending_rows_of_group, {{"scalar", name_of(type)}, {"wait", wait}});
 }
 
 /// The same for a CPU's vector. `whole` and `starts` name the vectors of values and of indices.
@@ -92,8 +100,9 @@ inline bool is_divergent(const Graph& graph, NodeId scope) {
 
 /// Whether a `Pending` takes this store.
 inline bool joins_pending(const Graph& graph, const Node& store) {
-  return stores_to_row(store) && !graph[graph[store.a].b].varying &&
-         !is_divergent(graph, store.scope);
+  if (!stores_to_matrix(store) || is_divergent(graph, store.scope)) return false;
+  const Node& place = graph[store.a];
+  return !graph[is_transposed(store) ? place.a : place.b].varying;
 }
 
 /// Whether node `id` starts stores that a `Pending` cannot take, so that all lanes must empty it.
@@ -101,18 +110,23 @@ inline bool ends_pending(const Graph& graph, NodeId id) {
   const Node& node = graph[id];
   if (is_divergent(graph, node.scope)) return false;
   if (!opens_region(node.code) || !node.varying)
-    return stores_to_row(node) && !joins_pending(graph, node);
+    return stores_to_matrix(node) && !joins_pending(graph, node);
   NodeId inner = id + 1;
-  while (!stores_to_row(graph[inner]) && (graph[inner].code != Code::end || graph[inner].a != id))
+  while (!stores_to_matrix(graph[inner]) &&
+         (graph[inner].code != Code::end || graph[inner].a != id))
     ++inner;
-  return stores_to_row(graph[inner]);
+  return stores_to_matrix(graph[inner]);
 }
 
 inline std::string store_in_pending(const ExpressionWriter& writer, const Node& store) {
+  const std::string first =
+      cat({"(pending, (__global ", name_of(store.type), "*)array", store.data, ", "});
+  if (is_transposed(store))
+    return cat({"store_in_column", first, writer.name(store.a), ", ", writer.name(store.b), ");"});
   const Node& place = writer.graph()[store.a];
-  return cat({"store_in_row(pending, (__global ", name_of(store.type), "*)array", store.data, ", ",
-              writer.name(place.a), ", ", writer.name(writer.graph()[place.a].b), ", ",
-              writer.name(place.b), ", ", writer.whole(store.b, writer.widest()), ");"});
+  return cat({"store_in_row", first, writer.name(place.a), ", ",
+              writer.name(writer.graph()[place.a].b), ", ", writer.name(place.b), ", ",
+              writer.whole(store.b, writer.widest()), ");"});
 }
 
 CLFOLD_END

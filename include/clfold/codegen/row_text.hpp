@@ -5,65 +5,111 @@
 
 CLFOLD_BEGIN_COLD
 
-/// For a GPU. 32 work-items keep a run of columns in a ring in local memory, and then write 128
-/// bytes of one row at a time. A write to a part of a 32-byte sector costs a read of the memory, so
-/// each row is cut at the end of one.
-inline constexpr const char* pending_in_group = R"(#define RING ($run + $sector)
-#define ROW_TILE (32 * (RING + 1))
+// A GPU can write only about a fifth as many parts of 32-byte sectors as whole ones.
+
+/// For a GPU's rows. 32 work-items keep a run of up to 32 columns in local memory, and then write
+/// row after row. Each is cut at a multiple of 8 elements, and what is left moves before the run.
+inline constexpr const char* pending_rows_of_group = R"(#define PITCH 41
 
 typedef struct {
   __local $scalar* tile;
   bool is_shared;  // All work-items of the group are there.
-  bool is_cut;     // Each row still has what comes before `first` in its sector.
-  uint first, end, slot, columns;
+  bool is_cut;
+  uint first, count, columns;
   __global $scalar* row;
 } Pending;
 
-CLFOLD_NOINLINE void write_pending(__local const $scalar* tile, __global $scalar* row, const uint columns,
-    const uint first, const uint end, const uint slot, const uint before, const uint after) {
+CLFOLD_NOINLINE void write_pending(__local $scalar* tile, __global $scalar* run, const uint columns,
+    const uint count, const bool was_cut, const bool cuts) {
   const uint lane = get_local_id(0) % 32;
-  row += lane / $run * (ulong)columns - lane * (ulong)columns;
-  tile += lane / $run * (RING + 1);
+  tile += get_local_id(0) / 32 * 32 * PITCH + 8;
+  run -= lane * columns;
+  const uint phase = (uint)(size_t)run / sizeof($scalar);
   $wait;
-  _Pragma("unroll 4") for (uint turn = 0; turn < $run; ++turn) {
-    const uint phase = (uint)(size_t)row / sizeof($scalar);
-    const uint stop = end - ((phase + end) & after);
-    for (uint k = first - ((phase + first) & before) + lane % $run; k < stop; k += $run) {
-      const int at = slot - (end - k);
-      row[k] = tile[at < 0 ? at + RING : at];
+  if (cuts) {
+    _Pragma("unroll 8") for (uint row = 0; row < 32; ++row) {
+      const int k = lane - (phase + row * columns) % 8;
+      if (was_cut || k >= 0) run[(int)(row * columns) + k] = tile[(int)(row * PITCH) + k];
     }
-    row += 32 / $run * (ulong)columns;
-    tile += 32 / $run * (RING + 1);
+  } else {
+    const uint left = was_cut ? 7 : 0, length = left + count, inverse = 65536 / length + 1;
+    for (uint place = lane; place < 32 * length; place += 32) {
+      const uint row = place * inverse >> 16;
+      const int k = place - row * length - left;
+      if (k + (int)((phase + row * columns) % 8) >= 0) run[(int)(row * columns) + k] = tile[(int)(row * PITCH) + k];
+    }
   }
   $wait;
+  tile += lane * PITCH;
+  _Pragma("unroll") for (int k = -7; cuts && k < 0; ++k) tile[k] = tile[k + 32];
 }
 
 CLFOLD_INLINE void write_run(Pending* pending, const bool cuts) {
-  write_pending(pending->tile, pending->row, pending->columns, pending->first, pending->end, pending->slot,
-      pending->is_cut ? $sector - 1 : 0, cuts ? $sector - 1 : 0);
-  pending->first = pending->end;
+  if (pending->count != 0) write_pending(pending->tile, pending->row + pending->first, pending->columns,
+      pending->count, pending->is_cut, cuts);
   pending->is_cut = cuts;
+  pending->count = 0;
 }
 
-CLFOLD_INLINE void flush_row(Pending* pending) {
-  if (pending->first != pending->end || pending->is_cut) write_run(pending, false);
-}
+CLFOLD_INLINE void flush_row(Pending* pending) { write_run(pending, false); }
 
 CLFOLD_INLINE void store_in_row(Pending* pending, __global $scalar* out, const ulong start,
     const uint columns, const uint column, const $scalar value) {
-  if (!pending->is_shared) {
+  if (!pending->is_shared || columns >> 25 != 0) {
     out[start + column] = value;
     return;
   }
-  if (column != pending->end || pending->end - pending->first == $run) {
-    if (pending->first != pending->end || pending->is_cut) write_run(pending, column == pending->end);
+  const bool follows = column == pending->first + pending->count;
+  if (!follows || pending->count == 32) {
+    write_run(pending, follows);
     pending->first = column;
   }
   pending->row = out + start;
   pending->columns = columns;
-  pending->tile[get_local_id(0) % 32 * (RING + 1) + pending->slot] = value;
-  pending->slot = pending->slot == RING - 1 ? 0 : pending->slot + 1;
-  pending->end = column + 1;
+  pending->tile[get_local_id(0) * PITCH + 8 + pending->count++] = value;
+}
+
+)";
+
+/// For a GPU's columns. Where one does not start on a sector, the work-items swap their values in
+/// local memory, so that only the ends of the whole group are parts of sectors.
+inline constexpr const char* pending_columns_of_group = R"(#define PITCH 9
+
+typedef struct {
+  __local $scalar* tile;  // The columns, and then where each starts.
+  bool is_shared;         // All work-items of the group are there.
+  uint count;
+  __global $scalar* out;
+} Pending;
+
+#define STARTS(tile) ((__local ulong*)((tile) + 8 * $group))
+
+CLFOLD_NOINLINE void write_pending(__local $scalar* tile, __global $scalar* out, const uint count) {
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  for (uint k = 0; k < count; ++k) {
+    __global $scalar* const column = out + STARTS(tile)[k];
+    const uint item = (get_local_id(0) - (uint)(size_t)column / sizeof($scalar) % 32) & (get_local_size(0) - 1);
+    column[item] = tile[k * $group + item];
+  }
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+}
+
+CLFOLD_INLINE void flush_row(Pending* pending) {
+  if (pending->count != 0) write_pending(pending->tile, pending->out, pending->count);
+  pending->count = 0;
+}
+
+CLFOLD_INLINE void store_in_column(Pending* pending, __global $scalar* out, const ulong place,
+    const $scalar value) {
+  const ulong first = place - get_local_id(0);
+  if (!pending->is_shared || (size_t)(out + first) % 32 == 0) {
+    out[place] = value;
+    return;
+  }
+  pending->out = out;
+  if (get_local_id(0) == 0) STARTS(pending->tile)[pending->count] = first;
+  pending->tile[pending->count * $group + get_local_id(0)] = value;
+  if (++pending->count == 8) flush_row(pending);
 }
 
 )";

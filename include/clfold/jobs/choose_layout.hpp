@@ -173,7 +173,7 @@ inline bool gains_from_teams(const Computation& job, const Device& device) {
   // The lanes that keep a compute unit busy, and a team's cost for the same operations. A CPU's
   // gathers look-ups. On a GPU, one work-item would read a table 32 elements apart.
   const double lanes = device.info().compute_units * (gpu ? 512. : 32.);
-  const double handicap = gpu ? 0.7 : 2;
+  const double handicap = !gpu ? 2 : map.arrays.empty() ? 1.3 : 0.7;
   const auto turns = [&](double each) {
     return std::max(static_cast<double>(job.count) * each / lanes, 1.0);
   };

@@ -125,7 +125,7 @@ class PairwiseLoop {
     const State top = declare(state);
     Variable<std::uint32_t> level(static_cast<std::uint32_t>(std::countr_zero(size)),
                                   Lanes::uniform);
-    while_any([&] { return (first >> level.get() & 1U) != 0U; },
+    while_any([&] { return ((first >> level.get()) & 1U) != 0U; },
               [&] {
                 const State left = get(stack, node_of(level.get()));
                 set(top, merge_(left, get(top)));
@@ -139,12 +139,12 @@ class PairwiseLoop {
   [[nodiscard]] State unwind(const State& stack, const Word& count) const {
     const State all = declare(none_);
     Variable<std::uint32_t> level(0U, Lanes::uniform);
-    while_any([&] { return count >> level.get() != 0U; },
+    while_any([&] { return (count >> level.get()) != 0U; },
               [&] {
                 const Word now = level.get();
-                when((count >> now & 1U) != 0U, [&] {
+                when(((count >> now) & 1U) != 0U, [&] {
                   const State left = get(stack, node_of(now));
-                  const Mask is_first = count >> now << now == count;
+                  const Mask is_first = ((count >> now) << now) == count;
                   set(all, chosen(is_first, left, merge_(left, get(all))));
                 });
                 level.set(now + 1U);

@@ -30,7 +30,7 @@ inline constexpr const char* cpu_gram_kernel =
   const ulong stop = min(first + (ulong)blocks * BLOCK, end);
   $until(stop)
   double8 lanes[AT(FIELDS, 0) / 8];
-  double* stage = (double*)lanes;
+  STAGE double* stage = (STAGE double*)lanes;
   double peaks[COLUMNS];
   uint block = 0;
   for (ulong start = first; start < stop; start += BLOCK, ++block) {

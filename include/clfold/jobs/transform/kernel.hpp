@@ -36,13 +36,11 @@ inline constexpr const char* whole_tiles_text =
   }
 )";
 
-/// Each 32 work-items of a group that gathers rows take 5 KiB of local memory.
-inline constexpr std::size_t gathering_group = 128;
-
-inline constexpr const char* pending_of_group = R"(  __local TYPE1 tiles[$group / 32 * ROW_TILE];
+inline constexpr const char* pending_of_group =
+    R"(  __local TYPE1 tile[$group * PITCH] __attribute__((aligned(8)));
   const bool is_whole = vectors == 1 && get_local_size(0) % 32 == 0 &&
       (get_group_id(0) + 1) * get_local_size(0) <= end - begin;
-  Pending pending[1] = {{tiles + get_local_id(0) / 32 * ROW_TILE, is_whole}};
+  Pending pending[1] = {{tile, is_whole}};
 )";
 
 inline constexpr const char* pending_of_vector = R"(  Pending pending[1];
@@ -57,18 +55,23 @@ inline Layout transform_layout(const Computation& job, const Device& device) {
       map.private_bytes == 0 && map.size <= light_map)
     layout.nominal = layout.width =
         std::clamp(std::bit_floor(16 / output_bytes(map)), layout.width, 4U);
-  bool scatters = false;
-  bool has_rows = false;
-  for (const Node& node : map.nodes) {
-    scatters = scatters || node.code == Code::scatter;
-    has_rows = has_rows || stores_to_row(node);
-  }
+  const auto store = std::ranges::find_if(map.nodes, stores_to_matrix);
+  if (store == map.nodes.end()) return layout;
   // Lanes that have been packed store one by one, which only a costly map makes up for.
-  if (scatters && map.size <= 3 * light_map) layout.batch = 1;
-  const bool can_gather = layout.gpu ? layout.width == 1 && may_wait_in_map(job, device)
-                                     : layout.dialect == Dialect::cpu && layout.width >= 16;
-  layout.gathers_rows = has_rows && can_gather && layout.team == 1 && layout.batch == 1 ? 1 : 0;
+  if (map.size <= 3 * light_map) layout.batch = 1;
+  const bool by_columns = is_transposed(*store);
+  const bool can_gather = layout.gpu
+                              ? layout.width == 1 && may_wait_in_map(job, device)
+                              : !by_columns && layout.dialect == Dialect::cpu && layout.width >= 16;
+  if (can_gather && layout.team == 1 && layout.batch == 1)
+    layout.gathers = by_columns ? Gathering::columns : Gathering::rows;
   return layout;
+}
+
+inline std::string pending_of(const Layout& layout, Type type) {
+  if (layout.gathers == Gathering::nothing) return "";
+  return layout.gpu ? fill(pending_of_group, {{"group", gathering_group(layout.gathers, type)}})
+                    : pending_of_vector;
 }
 
 CLFOLD_FUNCTION ProgramText TransformJob::text(const Device& device) const {
@@ -91,14 +94,11 @@ CLFOLD_FUNCTION ProgramText TransformJob::text(const Device& device) const {
   bool looks_up = false;
   for (const Array& array : map.arrays) looks_up = looks_up || array.is_table;
   const bool splits = looks_up && !program.layout().gpu && !map.has_loop && map.size <= light_map;
-  program.add(
-      transform_kernel,
-      {{"outputs", outputs},
-       {"stores", stores},
-       {"pending", program.layout().gathers_rows == 0 ? ""
-                   : program.layout().gpu ? fill(pending_of_group, {{"group", gathering_group}})
-                                          : pending_of_vector},
-       {"whole", splits ? program.fill(whole_tiles_text, {{"stores", stores}}) : ""}});
+  program.add(transform_kernel,
+              {{"outputs", outputs},
+               {"stores", stores},
+               {"pending", pending_of(program.layout(), type)},
+               {"whole", splits ? program.fill(whole_tiles_text, {{"stores", stores}}) : ""}});
   ProgramText text = text_for(device, program);
   if (in_place && map.outputs.size() > 1) allow_aliases(text);
   return text;
@@ -134,7 +134,9 @@ class TransformLauncher final : public LauncherOf<TransformJob> {
       call.add(is_home_ ? outputs[i].memory : own);
       call.add(is_home_ ? outputs[i].offset : at / sizes_[i] - part.first);
     }
-    const std::size_t group = group_size(call, layout_.gathers_rows != 0 ? gathering_group : 256);
+    const std::size_t group = group_size(call, layout_.gathers != Gathering::nothing
+                                                   ? gathering_group(layout_.gathers, job().type)
+                                                   : 256);
     const std::size_t groups = divide_up(divide_up(total, vectors), group);
     call.launch(groups, group);
     const Partial values = fetch(own, bytes);

@@ -117,7 +117,7 @@ CLFOLD_FUNCTION void RowStores::set(const Operand& given, const Subscript& at, N
 }
 
 CLFOLD_FUNCTION void RowStores::store(const Index& column, NodeId value) const {
-  // codegen/row_store.hpp takes a row's index apart again.
+  // codegen/row_store.hpp takes this index apart again.
   const Index place = layout.is_transposed ? column * layout.elements + start_ : start_ + column;
   const NodeId index = node_of(place);
   Recorder::current().add({.code = Code::scatter,
@@ -125,7 +125,7 @@ CLFOLD_FUNCTION void RowStores::store(const Index& column, NodeId value) const {
                            .a = index,
                            .b = value,
                            .data = add_array(layout.out),
-                           .name = layout.is_transposed ? nullptr : "row"},
+                           .name = layout.is_transposed ? "column" : "row"},
                           4);
 }
 

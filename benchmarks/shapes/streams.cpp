@@ -139,6 +139,10 @@ void keyed(std::size_t total, std::size_t chunk, int count) {
     return static_cast<double>(running.result().bins[1]);
   };
   row("histogram of " + name, histogram, [&] { return peer(false); }, 0);
+  const auto at_once = [&] {
+    return static_cast<double>(Histogram<double>{}(all, {count, 0, 1}).bins[1]);
+  };
+  row("  beside one call", histogram, at_once, 0);
   const auto body = [&](auto x, auto& sums) { sums.add(cast<int>(x * count), x); };
   const auto tally = [&] {
     auto running = Tally<double>{}.accumulator(count);

@@ -119,6 +119,52 @@ TEST_CASE("a map sees the indices and samples of its chunk") {
   CHECK(drawn.result() == Sum<float>{on_host}(samples(values.size(), Philox{7}), path));
 }
 
+TEST_CASE("chunks may be grids of indices") {
+  constexpr std::int64_t columns = 701;
+  const auto cell = [](auto i, auto j) { return (i * 7919 + j * j) % 1009; };
+  auto sum = Sum<float>{}.accumulator();
+  auto by_column = Tally<std::int64_t>{on_host}.accumulator(columns);
+  std::vector<float> cells;
+  std::vector<std::int64_t> column_sums(columns);
+  std::int64_t first = 0;
+  for (const std::int64_t rows : {3, 0, 600, 1, 200}) {
+    sum.add(indices(rows, columns),
+            [&](auto i, auto j) { return cast<float>(cell(i + first, j)) * 0.1F; });
+    by_column.add(indices(rows, columns),
+                  [&](auto i, auto j, auto& tally) { tally.add(j, cell(i + first, j)); });
+    for (const std::int64_t end = first + rows; first < end; ++first) {
+      for (std::int64_t j = 0; j < columns; ++j) {
+        cells.push_back(static_cast<float>(cell(first, j)) * 0.1F);
+        column_sums[static_cast<std::size_t>(j)] += cell(first, j);
+      }
+    }
+  }
+  CHECK(sum.result() == test::canonical(cells));
+  CHECK(by_column.result().sums == column_sums);
+}
+
+TEST_CASE("teams share the sums inside a map on chunks of few elements") {
+  const std::vector<float> terms = test::rough_values(3001);
+  const Table table(terms);
+  const auto scaled = [&](auto x) {
+    return Sum<float>::over(terms.size(), [&](auto j) { return x * table[j]; });
+  };
+  const std::vector<float> values = test::rough_values(45);
+  std::vector<float> sums;
+  for (const float x : values) {
+    std::vector<float> products = terms;
+    for (float& product : products) product *= x;
+    sums.push_back(test::canonical(products));
+  }
+  for (const Options& shape : test::both_shapes) {
+    auto running = Sum<float>{shape}.accumulator();
+    in_chunks(values.size(), 5, 8, [&](std::size_t first, std::size_t count) {
+      running.add(part(values, first, count), scaled);
+    });
+    CHECK(running.result() == test::canonical(sums));
+  }
+}
+
 TEST_CASE("a signed sum may overflow between chunks, but not in a result") {
   auto running = Sum<int>{on_host}.accumulator();
   running.add(std::vector(200'000, 2'000'000'000));
@@ -145,6 +191,25 @@ TEST_CASE("moments whose squares overflow are mended as in one call") {
     CHECK(joint.result().correlation == Covariance<float>{on_host}(values, values).correlation);
     CHECK(std::isfinite(moments.result().mean));
     if (outlier == 1e21F) CHECK(moments.result().variance == doctest::Approx(2e42 / 299'999));
+  }
+}
+
+TEST_CASE("a block of moments has the bits of a second pass that only a later chunk needs") {
+  const auto both = [](auto x) { return std::array{x, x * 0.75F}; };
+  // Squares underflow at the second scale, and overflow at the last.
+  for (const float scale : {1.F, 1e-24F, 1e10F, 1e14F}) {
+    std::vector<float> values = test::rough_values(200'000);
+    for (float& value : values) value *= scale;
+    std::fill_n(values.begin() + 65'536, 65'536, 0.F);
+    for (const float outlier : {1e20F, 3e38F}) {
+      values[199'000] = outlier;
+      values[199'032] = -outlier;
+      auto running = Moments<float>{on_host}.accumulator<2>();
+      running.add(part(values, 0, 70'000), both);
+      running.add(part(values, 70'000, 130'000), both);
+      const auto whole = Moments<float>{on_host}(values, both);
+      for (std::size_t k = 0; k < whole.size(); ++k) check_same(running.result()[k], whole[k]);
+    }
   }
 }
 
@@ -305,6 +370,67 @@ TEST_CASE("tallies of chunks are exact, whatever the scale of each") {
       CHECK(result.outside == whole.outside);
     }
   }
+}
+
+TEST_CASE("short chunks of many keys fill several blocks, beside a long one, a fault and a copy") {
+  constexpr std::uint32_t count = 5003;
+  const auto key = [](auto i) { return i * 7919 % count; };
+  for (const Options& options : {on_host, test::both_shapes[1]}) {
+    auto tally = Tally<std::int16_t>{options}.accumulator(count);
+    auto bins = Histogram<float>{options}.accumulator({count, 0, count});
+    std::vector<std::uint64_t> counts(count);
+    std::int64_t first = 0;
+    const auto add = [&](auto& to_tally, auto& to_bins, std::int64_t size, std::int64_t faulty) {
+      const auto checked = [&](auto i) { return key(i + first) + 0 / (i - faulty); };
+      const auto body = [&](auto i, auto& sums) { sums.add(checked(i), -3); };
+      if (faulty >= 0) {
+        CHECK_THROWS_NAMING(InvalidArgument, "element 77 divides",
+                            to_tally.add(indices(size), body));
+        CHECK_THROWS_NAMING(InvalidArgument, "element 77 divides",
+                            to_bins.add(indices(size), checked));
+        return;
+      }
+      to_tally.add(indices(size), body);
+      to_bins.add(indices(size), checked);
+    };
+    for (const std::int64_t size : {9, 80'001, 80'002, 80'003, 80'004, 5, 200'000, 1001}) {
+      add(tally, bins, 80'000, 77);
+      auto other_tally = tally;
+      auto other_bins = bins;
+      add(tally, bins, size, -1);
+      add(other_tally, other_bins, 100, -1);
+      for (const std::int64_t end = first + size; first < end; ++first)
+        ++counts[static_cast<std::size_t>(key(first))];
+      std::vector<std::int16_t> sums(count);
+      for (std::size_t k = 0; k < count; ++k)
+        sums[k] = static_cast<std::int16_t>(-3 * static_cast<int>(counts[k]));
+      CHECK(tally.result().sums == sums);
+      CHECK(tally.result().counts == counts);
+      CHECK(bins.result().bins == counts);
+    }
+  }
+}
+
+TEST_CASE("a tally's chunks may add once, twice, or in loops of any length") {
+  auto running = Tally<int>{on_host}.accumulator(3000);
+  const auto once = [](auto x, auto& sums) { sums.add(0, x); };
+  const auto twice = [](auto x, auto& sums) {
+    sums.add(0, x);
+    sums.add(1, x);
+  };
+  const auto repeats = [](auto x, auto& sums) {
+    loop(x, 0, [&](auto /*step*/, auto same_state) {
+      sums.add(2);
+      return same_state;
+    });
+  };
+  for (const int x : {3, 100'000, 4}) {
+    running.add(std::vector{x}, once);
+    running.add(std::vector{x}, twice);
+    running.add(std::vector{x}, repeats);
+  }
+  const std::vector<int> sums = running.result().sums;
+  CHECK(std::tuple(sums[0], sums[1], sums[2]) == std::tuple(200'014, 100'007, 100'007));
 }
 
 TEST_CASE("several running tallies, through an overflow and a fault") {

@@ -85,16 +85,14 @@ struct AddElement {
 template <class T>
 class TallyResults final : public TallyOutput {
  public:
-  TallyResults(TallyJob& job, Tallied<T>* results) : job_(job), all_(results) {}
+  TallyResults(TallyJob& job, Tallied<T>* results) : job_(job), all_(results) { job.output = this; }
 
   void run(Call& call) {
     if (call.is_plain()) job_.runs_alone();
-    job_.output = this;
     finish(call.run(job_));
   }
 
   void finish(Partial total) {
-    job_.output = this;
     job_.finish_sums(std::move(total));
     for (std::size_t tally = 0; tally < job_.shape.ranges.size(); ++tally) {
       refuse_wrapped_keys(type_of<T>, all_[tally].wrapped);
@@ -225,7 +223,7 @@ class TallyTotal {
   static constexpr bool can_batch = false;
 
   template <class I>
-  explicit TallyTotal(const I* keys) : keys_(keys) {
+  TallyTotal(const Reducer& reducer, const I* keys) : keys_(keys), cells_(reducer, type_of<T>) {
     require_memory(keys_.all, sizeof(T) + sizeof(std::uint64_t), "keys");
   }
 
@@ -296,12 +294,12 @@ class Tally : public detail::Reducer {
   /// An `Accumulator` for data that comes in chunks. Its `add` takes a body in place of a map.
   template <detail::Count I>
   [[nodiscard]] auto accumulator(I keys) const {
-    return Accumulator(*this, N, detail::TallyTotal<T, 1, false>(&keys));
+    return Accumulator(*this, N, detail::TallyTotal<T, 1, false>(*this, &keys));
   }
 
   template <detail::Count I, std::size_t K>
   [[nodiscard]] auto accumulator(const I (&keys)[K]) const {  // NOLINT(modernize-avoid-c-arrays)
-    return Accumulator(*this, N, detail::TallyTotal<T, K, true>(keys));
+    return Accumulator(*this, N, detail::TallyTotal<T, K, true>(*this, keys));
   }
 
   /// For each key, its sum with the derivative by each of the `parameters`, which the body takes

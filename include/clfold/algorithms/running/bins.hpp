@@ -10,6 +10,7 @@
 #include "clfold/algorithms/accumulator.hpp"
 #include "clfold/algorithms/counts.hpp"
 #include "clfold/algorithms/running/cells.hpp"
+#include "clfold/algorithms/running/staging.hpp"
 #include "clfold/jobs/histogram/coordinates.hpp"
 
 namespace clfold::detail {
@@ -30,19 +31,18 @@ class RunningBins {
   /// The axes, for coordinates of some types.
   struct Grid;
 
-  /// It has one of the last three, unless the chunk is empty.
   struct Change {
-    std::shared_ptr<const Grid> grid{};
-    Partial counts{};
-    Partial keys{};  // Of each element, where those are few.
+    std::shared_ptr<const Grid> grid{};  // Null if the chunk is empty.
+    Partial counts{};                    // To be added.
+    Staged staged{};
     std::optional<RunningCells::Change> cells{};
   };
 
-  RunningBins(std::vector<KeptAxis> axes, bool has_weights);
+  RunningBins(const Reducer& reducer, std::vector<KeptAxis> axes, bool has_weights);
 
   /// `coordinates` has values of their types.
   [[nodiscard]] Change compute(Call& call, MappedSource& chunk,
-                               const std::vector<Typed>& coordinates) const;
+                               const std::vector<Typed>& coordinates, bool is_last) const;
   void commit(Change change);
   [[nodiscard]] WeightedCounts<T> result(const Call& call) const;
 
@@ -51,6 +51,8 @@ class RunningBins {
 
  private:
   [[nodiscard]] std::shared_ptr<const Grid> grid_for(const std::vector<Type>& types) const;
+  /// Adds the counts of the staged slots.
+  void count_staged(const Call& call, Partial& counts) const;
 
   std::vector<KeptAxis> axes_;
   bool has_weights_;
@@ -58,7 +60,8 @@ class RunningBins {
   bool has_counted_reals_ = false;
   std::shared_ptr<const Grid> grid_;
   Partial counts_;      // As a `HistogramJob` gives them.
-  RunningCells cells_;  // In their place, for weights or many bins.
+  Staged staged_;       // The slots of further elements, where bins are many.
+  RunningCells cells_;  // In the place of both, for weights or more bins than that job has.
 };
 
 /// The `RunningTotal` of a histogram with `K` axes.
@@ -72,20 +75,21 @@ class BinsTotal {
   static constexpr bool can_batch = K == 1 && !Weighted;
 
   template <Axis... A>
-  explicit BinsTotal(const A&... axes) : running_({KeptAxis(axes)...}, Weighted) {}
+  explicit BinsTotal(const Reducer& reducer, const A&... axes)
+      : running_(reducer, {KeptAxis(axes)...}, Weighted) {}
 
   [[nodiscard]] std::size_t batch_for(std::size_t chunk) const {
     return running_.has_counted_reals() ? usual_batch(chunk) : 0;
   }
 
   template <class S, class M>
-  Change compute(Call& call, const S& chunk, M& map, bool /*is_last*/) const {
+  Change compute(Call& call, const S& chunk, M& map, bool is_last) const {
     static_assert(output_count<OutputsOf<T, S, M>> == K + (Weighted ? 1 : 0),
                   "clfold: a histogram's map returns one value for each axis, and then any weight");
     refuse_pairs<S>();
     CoordinateMap<M> coordinates{{}, &map};
     return running_.compute(call, call.trace<T>(chunk, coordinates),
-                            leaves_of(CoordinatesOf<T, S, M>()));
+                            leaves_of(CoordinatesOf<T, S, M>()), is_last);
   }
 
   void commit(Change change) { running_.commit(std::move(change)); }

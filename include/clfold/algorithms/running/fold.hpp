@@ -10,8 +10,9 @@
 
 #include "clfold/algorithms/accumulator.hpp"
 #include "clfold/algorithms/fold_passes.hpp"
+#include "clfold/algorithms/running/ranged_moments.hpp"
+#include "clfold/algorithms/running/staging.hpp"
 #include "clfold/core/function_ref.hpp"
-#include "clfold/runtime/raw_buffer.hpp"
 
 namespace clfold::detail {
 
@@ -19,12 +20,19 @@ namespace clfold::detail {
 /// mapped values at its ends are staged in memory, until other chunks have filled their block.
 class RunningFold {
  public:
+  /// A job, and perhaps a quicker one whose states can mostly be turned into its own.
+  struct Folds {
+    Owned<FoldJob> full{};
+    Owned<FoldJob> quick{};
+    Partial (*complete)(const Partial&) = nullptr;  // Returns no bytes where they cannot.
+  };
+
   /// The jobs that it needs. Each has the `chunk_shift` as its first parameter.
   struct Jobs {
     FunctionRef<void(Graph&)> record_values;  // Of the chunk.
-    FunctionRef<Owned<FoldJob>()> fold_chunk;
+    FunctionRef<Folds()> fold_chunk;
     /// For the values of a block, which follow so many elements.
-    FunctionRef<Owned<FoldJob>(const Array&, std::uint64_t)> fold_staged;
+    FunctionRef<Folds(const Array&, std::uint64_t)> fold_staged;
   };
 
   struct Subtree {
@@ -34,8 +42,7 @@ class RunningFold {
 
   struct Change {
     std::vector<Subtree> trees;  // Empty if they stay as they are.
-    std::shared_ptr<const RawBuffer> block;
-    std::uint64_t staged = 0;
+    Staged staged;
   };
 
   /// An element has so many `outputs` of the `type`.
@@ -44,19 +51,18 @@ class RunningFold {
   [[nodiscard]] std::uint64_t folded() const {
     return trees_.empty() ? 0 : trees_.back().part.end();
   }
-  [[nodiscard]] std::uint64_t staged() const { return block_ ? staged_ : 0; }
+  [[nodiscard]] std::uint64_t staged() const { return staged_.size(); }
   [[nodiscard]] std::uint64_t size() const { return folded() + staged(); }
   [[nodiscard]] std::uint64_t block_size() const { return block_size_; }
   /// The staged values, with a block of one output after that of another.
-  [[nodiscard]] Array staged_values() const { return values_in(block_.get()); }
+  [[nodiscard]] Array staged_values() const { return values_in(staged_); }
 
   [[nodiscard]] CLFOLD_FUNCTION Change compute(Call& call, std::uint64_t count, bool is_last,
                                                const Jobs& jobs) const;
 
   void commit(Change change) {
     if (!change.trees.empty()) trees_.swap(change.trees);
-    block_ = std::move(change.block);
-    staged_ = change.staged;
+    staged_ = std::move(change.staged);
   }
 
   /// The row of states for all elements. `job` folds the `staged_values`.
@@ -65,15 +71,16 @@ class RunningFold {
  private:
   class Addition;
 
-  [[nodiscard]] CLFOLD_FUNCTION Array values_in(const RawBuffer* block) const;
+  [[nodiscard]] Array values_in(const Staged& staged) const {
+    return staged.values(type_, 0, block_size_ * outputs_);
+  }
 
-  Reducer alone_;  // On the device that has the block.
+  Staging staging_;
   Type type_;
   std::size_t outputs_;
   std::uint64_t block_size_;
   std::vector<Subtree> trees_;
-  std::shared_ptr<const RawBuffer> block_;  // Copies share it, until one of them writes.
-  std::uint64_t staged_ = 0;
+  Staged staged_;
 };
 
 /// Where in its chunk a job's first element lies. It is set after the trace, so that one trace
@@ -197,10 +204,10 @@ class FoldTotal {
       record_map<T>(graph, chunk, once, [](const auto& x, const Position& /*at*/) { return x; });
     };
     const auto fold_chunk = [&] {
-      return Owned<FoldJob>(new auto(make_fold<T>(op_, call.launch(), chunk, once)));
+      return folds([&](const auto& op) { return make_fold<T>(op, call.launch(), chunk, once); });
     };
     const auto fold_staged = [&](const Array& values, std::uint64_t before) {
-      return Owned<FoldJob>(new auto(staged_job(call, values, before)));
+      return folds([&](const auto& op) { return staged_job(op, call, values, before); });
     };
     return running_.compute(call, chunk.source.size(), is_last,
                             {record_values, fold_chunk, fold_staged});
@@ -209,15 +216,26 @@ class FoldTotal {
   void commit(RunningFold::Change change) { running_.commit(std::move(change)); }
 
   [[nodiscard]] auto result(const Call& call) const {
-    auto job = staged_job(call, running_.staged_values(), running_.folded());
+    auto job = staged_job(op_, call, running_.staged_values(), running_.folded());
     return job.result(running_.total(job), running_.size());
   }
 
  private:
-  auto staged_job(const Call& call, const Array& values, std::uint64_t before) const {
+  template <class Make>
+  RunningFold::Folds folds(const Make& make) const {
+    RunningFold::Folds made{Owned<FoldJob>(new auto(make(op_)))};
+    if constexpr (std::is_same_v<Op, BothPasses<op::Moments>> && !is_complex_value<Outputs>) {
+      made.quick.reset(new auto(make(RangedMoments{})));
+      made.complete = RangedMoments::in_both_units<T>;
+    }
+    return made;
+  }
+
+  auto staged_job(const auto& op, const Call& call, const Array& values,
+                  std::uint64_t before) const {
     StagedMap<Outputs> read{{}, values, running_.block_size()};
     ChunkMap<StagedMap<Outputs>> shifted{{}, &read};
-    return make_fold<T>(op_, call.launch(),
+    return make_fold<T>(op, call.launch(),
                         Chunk<Indices>{{}, Indices(running_.block_size()), before}, shifted);
   }
 

@@ -5,11 +5,12 @@
 #include <bit>
 #include <cstdint>
 #include <memory>
-#include <string>
 #include <utility>
 #include <vector>
 
 #include "clfold/algorithms/running/fold.hpp"
+#include "clfold/jobs/choose_layout.hpp"
+#include "clfold/jobs/effort.hpp"
 #include "clfold/jobs/partial_results.hpp"
 #include "clfold/jobs/transform/job.hpp"
 
@@ -37,69 +38,66 @@ class RunningFold::Addition {
   Change run(std::uint64_t count, bool is_last) {
     const std::uint64_t size = total_.block_size_;
     const std::uint64_t staged = total_.staged();
+    is_in_one_cache_ = count <= size && !call_.is_shared() && call_.device().is_cpu() &&
+                       !has_gpu_shape(call_.launch(), call_.device());
     const std::uint64_t head = staged == 0 ? 0 : std::min(count, size - staged);
     if (head != 0) {
-      std::shared_ptr<const RawBuffer> block = own_block();
-      stage({0, head}, *block, staged);
-      if (staged + head < size) return {{}, std::move(block), staged + head};
-      fold_ = jobs_.fold_staged(total_.values_in(block.get()), total_.folded());
-      move_to(*fold_, {0, size});
-      fresh_.push_back({{total_.folded(), size}, Call(total_.alone_, auto_width).run(*fold_)});
+      Staged block = stage({0, head}, total_.staged_);
+      if (block.size() < size) return {{}, std::move(block)};
+      folds_ = jobs_.fold_staged(total_.values_in(block), total_.folded());
+      const auto run = [&](const Job& job, PassOptions /*how*/) {
+        return total_.staging_.run(job);
+      };
+      fresh_.push_back({{total_.folded(), size}, states_of({0, size}, run)});
     }
     const std::uint64_t tail = is_last ? 0 : (count - head) % size;
     fold({head, count - head - tail});
-    Change change{joined(), nullptr, tail};
-    if (tail != 0) stage({count - tail, tail}, *(change.block = new_block()), 0);
-    return change;
+    return {joined(), tail != 0 ? stage({count - tail, tail}, {}) : Staged{}};
   }
 
  private:
-  [[nodiscard]] std::shared_ptr<const RawBuffer> new_block() const {
-    return std::make_shared<const RawBuffer>(
-        total_.alone_.device(), total_.block_size_ * total_.outputs_, size_of(total_.type_));
-  }
-
-  [[nodiscard]] std::shared_ptr<const RawBuffer> own_block() const {
-    if (total_.block_.use_count() == 1) return total_.block_;
-    std::string bytes(total_.block_->size, '\0');
-    total_.block_->read(bytes.data());
-    std::shared_ptr<const RawBuffer> copy = new_block();
-    copy->write(bytes.data());
-    return copy;
-  }
-
-  void stage(Part part, const RawBuffer& block, std::uint64_t at) {
+  Staged stage(Part part, const Staged& before) {
     if (!values_) {
-      values_.reset(new TransformJob(total_.type_, 0, call_.launch(), total_.alone_.device()));
+      values_.reset(new TransformJob(total_.type_, 0, call_.launch(), total_.staging_.device()));
       jobs_.record_values(values_->map);
     }
     move_to(*values_, part);
-    values_->destinations.clear();
-    for (std::size_t i = 0; i < total_.outputs_; ++i)
-      values_->destinations.push_back({block.get(), i * total_.block_size_ + at});
-    if (call_.has_ranks()) {  // Each needs all values.
-      Call(total_.alone_, auto_width).run(*values_);
-    } else {
-      call_.run(*values_);
-    }
+    return total_.staging_.append(call_, *values_, before, total_.block_size_);
+  }
+
+  template <class Run>
+  Partial states_of(Part subtree, const Run& run) {
+    const auto on_subtree = [&](FoldJob& job, PassOptions how) {
+      // Other cores would take the block from this one's cache, and the next chunks take it back.
+      constexpr double sharing_seconds = 50e-6;
+      move_to(job, subtree);
+      if (is_in_one_cache_ && !job.map.has_loop && job.launch.work_items == 0 &&
+          Effort(job).compiled() * static_cast<double>(job.count) < sharing_seconds) {
+        job.launch.work_items = 1;
+      }
+      return run(job, how);
+    };
+    if (!folds_.quick) return on_subtree(*folds_.full, {});
+    Partial states = folds_.complete(on_subtree(*folds_.quick, {}));
+    return states.empty() ? on_subtree(*folds_.full, aside) : states;
   }
 
   /// These elements of the chunk start a block.
   void fold(Part part) {
     if (part.count == 0) return;
-    fold_ = jobs_.fold_chunk();
+    folds_ = jobs_.fold_chunk();
+    const auto run = [&](const Job& job, PassOptions how) { return call_.run(job, how); };
     const std::uint64_t before = total_.size();
     const std::uint64_t end = before + part.end();
     for (std::uint64_t at = before + part.first; at != end; at = fresh_.back().part.end()) {
       const Part tree = first_subtree({at, end - at}, end - at, end);
-      move_to(*fold_, {at - before, tree.count});
-      fresh_.push_back({tree, call_.run(*fold_)});
+      fresh_.push_back({tree, states_of({at - before, tree.count}, run)});
     }
   }
 
   std::vector<Subtree> joined() {
     if (fresh_.empty()) return {};
-    PartialResults all(*fold_);
+    PartialResults all(*folds_.full);
     for (const Subtree& tree : total_.trees_) all.add(tree.part, tree.states);
     for (Subtree& tree : fresh_) all.add(tree.part, std::move(tree.states));
     std::vector<Subtree> trees;
@@ -111,7 +109,8 @@ class RunningFold::Addition {
   Call& call_;
   const Jobs& jobs_;
   Owned<TransformJob> values_;
-  Owned<FoldJob> fold_;
+  Folds folds_;
+  bool is_in_one_cache_ = false;
   std::vector<Subtree> fresh_;
 };
 
@@ -122,24 +121,14 @@ inline std::uint64_t block_size_on(const Device& device, std::uint64_t element_b
 }
 
 CLFOLD_FUNCTION RunningFold::RunningFold(const Reducer& reducer, Type type, std::size_t outputs)
-    : alone_(unwatched(reducer, type)),
+    : staging_(reducer, type),
       type_(type),
       outputs_(outputs),
-      block_size_(block_size_on(alone_.device(), outputs * size_of(type))) {}
-
-CLFOLD_FUNCTION Array RunningFold::values_in(const RawBuffer* block) const {
-  Array values{.type = type_, .size = block_size_ * outputs_};
-  if (block != nullptr) {
-    values.memory = block->get();
-    values.home = block->home();
-    values.owner = block->memory;
-  }
-  return values;
-}
+      block_size_(block_size_on(staging_.device(), outputs * size_of(type))) {}
 
 CLFOLD_FUNCTION RunningFold::Change RunningFold::compute(Call& call, std::uint64_t count,
                                                          bool is_last, const Jobs& jobs) const {
-  if (count == 0) return {{}, block_, staged()};
+  if (count == 0) return {{}, staged_};
   if (count > count_limit - size())
     fail<InvalidArgument>({"an accumulator takes at most 2^62 elements"});
   call.begin_series(count);
@@ -152,7 +141,7 @@ CLFOLD_FUNCTION Partial RunningFold::total(FoldJob& job) const {
   for (const Subtree& tree : trees_) all.add(tree.part, tree.states);
   if (staged() != 0) {
     move_to(job, {0, staged()});
-    all.add({folded(), staged()}, Call(alone_, auto_width).run(job));
+    all.add({folded(), staged()}, staging_.run(job));
   }
   return all.total();
 }

@@ -73,16 +73,22 @@ inline Value<std::uint32_t> repeated_lanes() {
 }
 
 /// Records an add to one of the shape's keys, which belongs to `tally`. A key of all ones is none.
+inline void record_add(const TallyShape& shape, std::size_t tally, const Value<std::uint32_t>& key,
+                       const Typed& value) {
+  Recorder& recorder = Recorder::current();
+  recorder.add({.code = Code::tally,
+                .type = value.type,
+                .varying = true,
+                .a = node_of(key),
+                .b = recorder.node_of(value.value, value.type),
+                .data = 2 * tally + (shape.ranges[tally].squares ? 1 : 0)},
+               8);
+}
+
 template <class T>
 void record_add(const TallyShape& shape, std::size_t tally, const Value<std::uint32_t>& key,
                 const Value<T>& value) {
-  Recorder::current().add({.code = Code::tally,
-                           .type = type_of<T>,
-                           .varying = true,
-                           .a = node_of(key),
-                           .b = node_of(value),
-                           .data = 2 * tally + (shape.ranges[tally].squares ? 1 : 0)},
-                          8);
+  record_add(shape, tally, key, Access::typed(value));
 }
 
 }  // namespace clfold::detail

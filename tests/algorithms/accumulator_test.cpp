@@ -374,7 +374,7 @@ TEST_CASE("tallies of chunks are exact, whatever the scale of each") {
 
 TEST_CASE("short chunks of many keys fill several blocks, beside a long one, a fault and a copy") {
   constexpr std::uint32_t count = 5003;
-  const auto key = [](auto i) { return i * 7919 % count; };
+  const auto key = [](auto i) { return i * 7919 % std::int64_t{count}; };
   for (const Options& options : {on_host, test::both_shapes[1]}) {
     auto tally = Tally<std::int16_t>{options}.accumulator(count);
     auto bins = Histogram<float>{options}.accumulator({count, 0, count});

@@ -79,7 +79,8 @@ class RunningFold::Addition {
     };
     if (!folds_.quick) return on_subtree(*folds_.full, {});
     Partial states = folds_.complete(on_subtree(*folds_.quick, {}));
-    return states.empty() ? on_subtree(*folds_.full, aside) : states;
+    if (states.empty()) states = on_subtree(*folds_.full, aside);
+    return states;
   }
 
   /// These elements of the chunk start a block.

@@ -207,6 +207,10 @@ TEST_CASE("no terms give the empty result, or a fault") {
   const auto one = [](auto j) { return j + 2; };
   const auto products = [&](auto n) { return Product<int>::over(n, one); };
   CHECK(Transform<int>{}(counts, products).to_vector() == std::vector{24, 1, 1});
+  const Table nothing{std::vector<int>{}};
+  CHECK(Sum<int>{}(counts, [&](auto n) {
+          return n + Sum<int>::over(nothing.size(), [&](auto j) { return nothing[j]; });
+        }) == 1);
   const auto least = [&](auto n) { return Min<int>::over(n, one); };
   CHECK_THROWS_NAMING(InvalidArgument, "element 1 takes `over` of 0 terms",
                       Sum<int>{}(counts, least));
@@ -271,6 +275,47 @@ TEST_CASE("a forward derivative passes through") {
   in_each_form<double>([&](const auto& transform) {
     CHECK(transform(std::vector{1., 3.}, slope).to_vector() == std::vector{2. * 4950, 6. * 4950});
   });
+}
+
+TEST_CASE("moments and extremes have their slopes") {
+  const auto slopes = [](auto p) {
+    const auto by = [&](auto f) { return derivative(f, p); };
+    const auto joint = [](auto x) {
+      return Covariance<double>::over(3, [&](auto j) { return std::pair{x * j, j * j}; });
+    };
+    return std::array{
+        by([&](auto x) { return joint(x).x.variance; }),
+        by([&](auto x) { return joint(x).covariance; }), by([](auto x) {
+          return ArgMin<double>::over(9, [&](auto j) { return (x - j) * (x - j); }).value;
+        })};
+  };
+  // The variance is p^2, the covariance 2p, and the nearest j is 3.
+  CHECK(Sum<double>{}(std::vector{3.25}, slopes) == std::array{6.5, 2., 0.5});
+  const auto variance = [](auto /*i*/, auto p) {
+    return Moments<double>::over(3, [&](auto j) { return p[0] * j; }).variance;
+  };
+  const auto found = Sum<double>{on_host}.gradient(indices(1), std::array{3.}, variance);
+  CHECK(found.gradient[0] == 6);
+  CHECK(!found.may_jump);
+}
+
+TEST_CASE("ArgMin and ArgMax order ties, zeros and NaNs as their calls do") {
+  std::mt19937 random(1);
+  const std::array kinds{0.F, -0.F, 1.F, -1.F, NAN};
+  for (std::size_t trial = 0; trial < 60; ++trial) {
+    std::vector<float> data(1 + random() % 70);
+    for (float& x : data) x = kinds.at(random() % (1 + trial % 5));
+    const Table table(data);
+    const auto term = [&](auto j) { return table[j]; };
+    const auto found = Sum<float>{on_host}(indices(1), [&](auto /*i*/) {
+      const auto least = ArgMin<float>::over(data.size(), term);
+      return std::tuple{least.value, least.index, ArgMax<float>::over(data.size(), term).index};
+    });
+    const Extreme<float> least = ArgMin<float>{on_host}(data);
+    CHECK(bits(found[0]) == bits(least.value));
+    CHECK(found[1] == static_cast<float>(least.index));
+    CHECK(found[2] == static_cast<float>(ArgMax<float>{on_host}(data).index));
+  }
 }
 
 TEST_CASE("terms add to a tally, and a sweep's path holds a sum") {

@@ -11,7 +11,7 @@ namespace clfold::detail {
 template <class T, class Op, class Count, class Term>
 auto over(const Op& given, const Count& count, Term& term) {
   using Outputs = decltype(outputs_as<T>(term(SignedIndex{})));
-  const auto op = operation_on<T, Outputs>(with_checked_sums<T>(given));
+  const auto op = operation_on<T, Outputs>(for_map(with_checked_sums<T>(given)));
   using State = decltype(start(op, Outputs{}, Index{}));
   const TermCount terms = term_count(whole_count(count));
   const auto one = [&](const Value<std::uint32_t>& j) {

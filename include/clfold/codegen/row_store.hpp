@@ -19,7 +19,10 @@ inline bool stores_to_matrix(const Node& node) {
   return node.code == Code::scatter && node.name != nullptr;
 }
 
-inline bool is_transposed(const Node& store) { return std::string_view(store.name) == "column"; }
+inline bool is_transposed(const Node& store) { return std::string_view(store.name) != "row"; }
+inline bool is_aligned(const Node& store) {
+  return std::string_view(store.name) == "aligned column";
+}
 
 /// A statement for each lane of a `scatter` or an `assign_cell` that is in `mask`, if it has one.
 inline std::string store_lanes(const ExpressionWriter& writer, NodeId id, NodeId mask) {

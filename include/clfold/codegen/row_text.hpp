@@ -8,70 +8,68 @@ CLFOLD_BEGIN_COLD
 // A GPU can write only about a fifth as many parts of 32-byte sectors as whole ones.
 
 /// For a GPU's rows. 32 work-items keep a run of up to 32 columns in local memory, and then write
-/// row after row. Each is cut at a multiple of 8 elements, and what is left moves before the run.
-inline constexpr const char* pending_rows_of_group = R"(#define PITCH 41
+/// row after row. Each is cut at a multiple of CUT elements, and what is left moves before the run.
+inline constexpr const char* pending_rows_of_group = R"(#define CUT 8
+#define PITCH (CUT + 33)
 
 typedef struct {
   __local $scalar* tile;
   bool is_shared;  // All work-items of the group are there.
-  bool is_cut;
-  uint first, count, columns;
-  __global $scalar* row;
+  uint count;      // It is 32 too while there is no run.
+  bool has_run, is_cut;
+  uint next, columns;
+  __global $scalar* run;
 } Pending;
 
 CLFOLD_NOINLINE void write_pending(__local $scalar* tile, __global $scalar* run, const uint columns,
     const uint count, const bool was_cut, const bool cuts) {
   const uint lane = get_local_id(0) % 32;
-  tile += get_local_id(0) / 32 * 32 * PITCH + 8;
+  tile += get_local_id(0) / 32 * 32 * PITCH + CUT;
   run -= lane * columns;
   const uint phase = (uint)(size_t)run / sizeof($scalar);
   $wait;
   if (cuts) {
     _Pragma("unroll 8") for (uint row = 0; row < 32; ++row) {
-      const int k = lane - (phase + row * columns) % 8;
+      const int k = lane - (phase + row * columns) % CUT;
       if (was_cut || k >= 0) run[(int)(row * columns) + k] = tile[(int)(row * PITCH) + k];
     }
   } else {
-    const uint left = was_cut ? 7 : 0, length = left + count, inverse = 65536 / length + 1;
+    const uint left = was_cut ? CUT - 1 : 0, length = left + count, inverse = (1 << 20) / length + 1;
     for (uint place = lane; place < 32 * length; place += 32) {
-      const uint row = place * inverse >> 16;
+      const uint row = place * inverse >> 20;
       const int k = place - row * length - left;
-      if (k + (int)((phase + row * columns) % 8) >= 0) run[(int)(row * columns) + k] = tile[(int)(row * PITCH) + k];
+      if (k + (int)((phase + row * columns) % CUT) >= 0) run[(int)(row * columns) + k] = tile[(int)(row * PITCH) + k];
     }
   }
   $wait;
   tile += lane * PITCH;
-  _Pragma("unroll") for (int k = -7; cuts && k < 0; ++k) tile[k] = tile[k + 32];
+  _Pragma("unroll") for (int k = 1 - CUT; cuts && k < 0; ++k) tile[k] = tile[k + 32];
 }
 
-CLFOLD_INLINE void write_run(Pending* pending, const bool cuts) {
-  if (pending->count != 0) write_pending(pending->tile, pending->row + pending->first, pending->columns,
-      pending->count, pending->is_cut, cuts);
-  pending->is_cut = cuts;
-  pending->count = 0;
+CLFOLD_INLINE void flush_row(Pending* pending) {
+  if (pending->has_run) write_pending(pending->tile, pending->run, pending->columns, pending->count, pending->is_cut, false);
+  pending->has_run = false;
+  pending->count = 32;
 }
-
-CLFOLD_INLINE void flush_row(Pending* pending) { write_run(pending, false); }
 
 CLFOLD_INLINE void store_in_row(Pending* pending, __global $scalar* out, const ulong start,
     const uint columns, const uint column, const $scalar value) {
-  if (!pending->is_shared || columns >> 25 != 0) {
-    out[start + column] = value;
-    return;
+  if (__builtin_expect((column != pending->next) | (pending->count == 32), 0)) {
+    if (!pending->is_shared || columns >> 25 != 0) {
+      out[start + column] = value;
+      return;
+    }
+    const bool cuts = pending->has_run && column == pending->next;
+    if (pending->has_run) write_pending(pending->tile, pending->run, columns, pending->count, pending->is_cut, cuts);
+    *pending = (Pending){pending->tile, true, 0, true, cuts, 0, columns, out + start + column};
   }
-  const bool follows = column == pending->first + pending->count;
-  if (!follows || pending->count == 32) {
-    write_run(pending, follows);
-    pending->first = column;
-  }
-  pending->row = out + start;
-  pending->columns = columns;
-  pending->tile[get_local_id(0) * PITCH + 8 + pending->count++] = value;
+  pending->tile[get_local_id(0) * PITCH + CUT + pending->count++] = value;
+  pending->next = column + 1;
 }
 
 )";
 
-/// For a GPU's columns. Where one does not start on a sector, the work-items swap their values in
+/// For a GPU's columns that do not start on sectors. The work-items swap their values in
 /// local memory, so that only the ends of the whole group are parts of sectors.
 inline constexpr const char* pending_columns_of_group = R"(#define PITCH 9
 
@@ -101,15 +99,14 @@ CLFOLD_INLINE void flush_row(Pending* pending) {
 
 CLFOLD_INLINE void store_in_column(Pending* pending, __global $scalar* out, const ulong place,
     const $scalar value) {
-  const ulong first = place - get_local_id(0);
-  if (!pending->is_shared || (size_t)(out + first) % 32 == 0) {
+  if (!pending->is_shared) {
     out[place] = value;
     return;
   }
   pending->out = out;
-  if (get_local_id(0) == 0) STARTS(pending->tile)[pending->count] = first;
+  if (get_local_id(0) == 0) STARTS(pending->tile)[pending->count] = place;
   pending->tile[pending->count * $group + get_local_id(0)] = value;
-  if (++pending->count == 8) flush_row(pending);
+  if (__builtin_expect(++pending->count == 8, 0)) flush_row(pending);
 }
 
 )";

@@ -71,7 +71,7 @@ class Section {
         found[i] = graph.operand(call, 3 + i);
     } else if (node.code == Code::select) {
       found = {node.b, node.c, no_node, no_node};
-    } else if (node.code == Code::seed || node.code == Code::slope) {
+    } else if (node.code == Code::seed || node.code == Code::slope || node.code == Code::check) {
       found[0] = node.a;
     } else {
       found = {node.a, node.b, node.c, no_node};
@@ -122,7 +122,8 @@ inline Notes<char> relevant_nodes(const Section& section, std::span<const NodeId
         again |= std::exchange(matters[other], 1) == 0 &&
                  row_of(section[other].code).role == Role::declares;
       };
-      for (std::size_t i = 0; i < Graph::operand_count(node); ++i)
+      // A check's test changes no value.
+      for (std::size_t i = 0; i < (node.code == Code::check ? 1 : Graph::operand_count(node)); ++i)
         reach(section.graph.operand(node, i));
       reach(node.scope);
     }

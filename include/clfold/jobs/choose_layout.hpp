@@ -165,15 +165,23 @@ inline bool gains_from_teams(const Computation& job, const Device& device) {
   const Graph& map = job.map;
   if (map.team_saving <= 0 || job.launch.width != auto_width || map.sweep.results != 0)
     return false;
+  const auto is_term_number = [&](NodeId id) {
+    return map[id].code == Code::convert && map[map[id].a].code == Code::read &&
+           is_over(map[map[map[id].a].a]);
+  };
+  bool has_strides = false;  // As in x[10 * j + d].
   for (const Node& node : map.nodes) {
     if (node.code == Code::tally || node.code == Code::adjoints) return false;
+    has_strides = has_strides || (node.code == Code::multiply && !is_real(node.type) &&
+                                  (is_term_number(node.a) || is_term_number(node.b)));
   }
   const bool gpu = has_gpu_shape(job.launch, device);
   if (gpu && !may_wait_in_map(job, device)) return false;
   // The lanes that keep a compute unit busy, and a team's cost for the same operations. A CPU's
-  // gathers look-ups. On a GPU, one work-item would read a table 32 elements apart.
+  // gathers look-ups that have strides. On a GPU, one work-item would read a table 32 elements
+  // apart.
   const double lanes = device.info().compute_units * (gpu ? 512. : 32.);
-  const double handicap = !gpu ? 2 : map.arrays.empty() ? 1.3 : 0.7;
+  const double handicap = map.arrays.empty() ? 1.3 : gpu ? 0.7 : has_strides ? 3.5 : 1.3;
   const auto turns = [&](double each) {
     return std::max(static_cast<double>(job.count) * each / lanes, 1.0);
   };

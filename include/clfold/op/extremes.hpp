@@ -5,6 +5,7 @@
 #include <limits>
 #include <tuple>
 
+#include "clfold/math/exact.hpp"
 #include "clfold/op/operation.hpp"
 
 namespace clfold {
@@ -54,30 +55,63 @@ struct ArgExtreme {
   static Extreme<T> finish(const std::tuple<Rank, std::uint64_t>& state, std::uint64_t /*count*/,
                            std::type_identity<T> /*type*/) {
     const auto [rank, index] = state;
-    return {number_of(value_of<T>(lift(rank))), index};
-  }
-
-  template <class T, class Rank>
-  static ExtremeValue<T> in_map(const std::tuple<Value<Rank>, Index>& state,
-                                const SignedIndex& /*count*/, std::type_identity<T> /*type*/) {
-    return {value_of<T>(std::get<0>(state)), as_index(convert<std::uint32_t>(std::get<1>(state)))};
-  }
-
- private:
-  template <class T, class Rank>
-  static Value<T> value_of(const Value<Rank>& rank) {
     if constexpr (std::is_integral_v<T>) {
-      return rank;
+      return {rank, index};
     } else {
-      return clfold::bit_cast<T>(reflect_negative(rank));
+      return {number_of(clfold::bit_cast<T>(reflect_negative(lift(rank)))), index};
     }
   }
 
+ private:
   /// Its own inverse.
   template <class Rank>
   static Value<Rank> reflect_negative(const Value<Rank>& bits) {
     return bits ^
            ((bits >> constant(8 * sizeof(Rank) - 1)) & constant(std::numeric_limits<Rank>::max()));
+  }
+};
+
+/// The same for `over`, whose state has the value itself, so that it has a derivative.
+template <bool Least>
+struct ArgExtremeInMap {
+  template <class T>
+  using State = std::tuple<Value<T>, Value<std::uint32_t>>;
+
+  template <class T>
+  static State<T> start(const Value<T>& x, const Index& index) {
+    return {x, convert<std::uint32_t>(index)};
+  }
+
+  template <class T>
+  static State<T> merge(const State<T>& a, const State<T>& b) {
+    const auto& [x, i] = a;
+    const auto& [y, j] = b;
+    const Mask x_leads = leads(x, y);
+    const Mask y_leads = leads(y, x);
+    const Value<std::uint32_t> index = select(y_leads | (!x_leads & (j < i)), j, i);
+    return {Least ? min(x, y) : max(x, y), index};
+  }
+
+  template <class T>
+  static ExtremeValue<T> finish(const State<T>& state) {
+    return {std::get<0>(state), as_index(std::get<1>(state))};
+  }
+
+ private:
+  template <class T>
+  static Mask leads(const Value<T>& x, const Value<T>& y) {
+    const auto before = [](const Value<T>& u, const Value<T>& v) { return Least ? u < v : u > v; };
+    const Mask by_size = before(x, y);
+    if constexpr (std::is_integral_v<T>) {
+      return by_size;
+    } else {
+      const Value<T> one = constant(T{1});
+      const Value<T> x_sign = copysign(one, x);
+      const Mask by_sign = before(x_sign, copysign(one, y));
+      const Mask is_tie = x == y;
+      const Mask is_nan = isnan(x);
+      return by_size | (is_tie & by_sign) | (is_nan & !isnan(y));
+    }
   }
 };
 

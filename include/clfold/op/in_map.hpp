@@ -6,16 +6,27 @@
 #include <type_traits>
 
 #include "clfold/op/complex.hpp"
+#include "clfold/op/extremes.hpp"
 #include "clfold/trace/over.hpp"
 
 namespace clfold::detail {
 
-template <class T, class Op, class State>
+/// The operation that does the work of `op` inside a map.
+template <class Op>
+auto for_map(const Op& op) {
+  if constexpr (std::is_same_v<Op, op::ArgMin> || std::is_same_v<Op, op::ArgMax>) {
+    return ArgExtremeInMap<std::is_same_v<Op, op::ArgMin>>{};
+  } else if constexpr (is_all<Op>) {
+    return AllAccess::transformed(op, [](const auto& part) { return for_map(part); });
+  } else {
+    return op;
+  }
+}
+
+template <class Op, class State>
 auto finish_in_map(const Op& op, const State& state, const SignedIndex& count) {
   using Numbers = decltype(numbers_of(state));
-  if constexpr (requires { op.in_map(state, count, std::type_identity<T>{}); }) {
-    return op.in_map(state, count, std::type_identity<T>{});
-  } else if constexpr (requires { op.finish(state, count); }) {
+  if constexpr (requires { op.finish(state, count); }) {
     return op.finish(state, count);
   } else if constexpr (requires { op.finish(state); }) {
     return op.finish(state);
@@ -32,7 +43,7 @@ auto finish_in_map(const Op& op, const State& state, const SignedIndex& count) {
 /// The result of so many `terms`, which may be none.
 template <class T, class Op, class State>
 auto result_in_map(const Op& op, const State& state, const TermCount& terms) {
-  auto result = lift_all(finish_in_map<T>(op, state, as_index(terms.each)));
+  auto result = lift_all(finish_in_map(op, state, as_index(terms.each)));
   if (!terms.may_be_zero) return result;
   const Mask has_terms = terms.each != constant(0);
   if constexpr (requires { op.template empty<T>(); }) {

@@ -21,8 +21,9 @@ CLFOLD_FUNCTION bool LoopBody::note_write(const void* outside, std::uint64_t mad
        body = body->outer_) {
     if (body->only_reads) {
       fail<InvalidArgument>(
-          {"a side of a branch or the condition of a loop assigns to a variable from outside; "
-           "make it part of the state, or of what the branch returns"});
+          {"a side of a branch, the condition of a loop or a term of `over` assigns to a variable "
+           "from outside; "
+           "make it part of the state, or of what that code returns"});
     }
     std::size_t first = body->first_use_;
     while (uses[first].value != outside) ++first;

@@ -23,6 +23,7 @@ struct TermCount {  // NOLINT(bugprone-exception-escape): a value may refuse an 
   std::uint64_t most = term_limit;
   double expected = StepCount::usual;
   bool may_be_zero = true;
+  bool is_none = false;  // The count is a plain 0.
 };
 
 template <Integer Count>
@@ -41,7 +42,7 @@ TermCount term_count(const Count& count) {
   };
   const std::uint64_t most = std::min(steps.most, term_limit);
   return {convert<std::uint32_t>(each()), most, std::min(steps.expected, static_cast<double>(most)),
-          steps.most > term_limit || range_of(lift(count)).low <= 0};
+          steps.most > term_limit || range_of(lift(count)).low <= 0, Number<Count> && most == 0};
 }
 
 using TermCallback = FunctionRef<void(const Value<std::uint32_t>& j)>;
@@ -145,6 +146,8 @@ State record_terms(const TermCount& terms, const One& one, const Merge& merge) {
 /// its members are 0.
 template <class State, class Start, class Merge>
 State fold_terms(const TermCount& terms, const Start& start, const Merge& merge) {
+  // The term may look up a table that is empty.
+  if (terms.is_none) return zero_state<State>();
   const auto one = [&](const Value<std::uint32_t>& j) {
     State state;
     user_term(j, [&] {

@@ -158,7 +158,7 @@ CLFOLD_FUNCTION std::uint32_t Recorder::next_serial() {
 CLFOLD_FUNCTION void Recorder::fail_escaped() {
   fail<InvalidArgument>(
       {"a traced value was used outside the map or loop body that made it; return it instead "
-       "of storing it"});
+       "of storing it. For a reduction inside a map, use `over`"});
 }
 
 CLFOLD_FUNCTION void Recorder::fail_shared() {

@@ -40,7 +40,7 @@ inline constexpr const char* pending_of_group =
     R"(  __local TYPE1 tile[$group * PITCH] __attribute__((aligned(8)));
   const bool is_whole = vectors == 1 && get_local_size(0) % 32 == 0 &&
       (get_group_id(0) + 1) * get_local_size(0) <= end - begin;
-  Pending pending[1] = {{tile, is_whole}};
+  Pending pending[1] = {{tile, is_whole, $count}};
 )";
 
 inline constexpr const char* pending_of_vector = R"(  Pending pending[1];
@@ -60,9 +60,9 @@ inline Layout transform_layout(const Computation& job, const Device& device) {
   // Lanes that have been packed store one by one, which only a costly map makes up for.
   if (map.size <= 3 * light_map) layout.batch = 1;
   const bool by_columns = is_transposed(*store);
-  const bool can_gather = layout.gpu
-                              ? layout.width == 1 && may_wait_in_map(job, device)
-                              : !by_columns && layout.dialect == Dialect::cpu && layout.width >= 16;
+  const bool can_gather =
+      layout.gpu ? layout.width == 1 && !is_aligned(*store) && may_wait_in_map(job, device)
+                 : !by_columns && layout.dialect == Dialect::cpu && layout.width >= 16;
   if (can_gather && layout.team == 1 && layout.batch == 1)
     layout.gathers = by_columns ? Gathering::columns : Gathering::rows;
   return layout;
@@ -70,8 +70,10 @@ inline Layout transform_layout(const Computation& job, const Device& device) {
 
 inline std::string pending_of(const Layout& layout, Type type) {
   if (layout.gathers == Gathering::nothing) return "";
-  return layout.gpu ? fill(pending_of_group, {{"group", gathering_group(layout.gathers, type)}})
-                    : pending_of_vector;
+  return layout.gpu
+             ? fill(pending_of_group, {{"group", gathering_group(layout.gathers, type)},
+                                       {"count", layout.gathers == Gathering::rows ? 32 : 0}})
+             : pending_of_vector;
 }
 
 CLFOLD_FUNCTION ProgramText TransformJob::text(const Device& device) const {

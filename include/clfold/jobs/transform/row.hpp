@@ -83,6 +83,8 @@ void record_rows(Graph& graph, const S& source, Body& body, RowLayout layout) {
     Row<T> row(stores);
     output(source.template visit<T>(position, [&](auto&&... element) {
       if constexpr (std::is_invocable_v<Body&, decltype(element)&..., Row<T>&>) {
+        static_assert(std::is_void_v<decltype(body(element..., row))>,
+                      "clfold: the body of `rows` returns nothing; it calls row.set(k, value)");
         body(element..., row);
       } else {
         static_assert(always_false<Body>,

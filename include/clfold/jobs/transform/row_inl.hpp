@@ -120,12 +120,17 @@ CLFOLD_FUNCTION void RowStores::store(const Index& column, NodeId value) const {
   // codegen/row_store.hpp takes this index apart again.
   const Index place = layout.is_transposed ? column * layout.elements + start_ : start_ + column;
   const NodeId index = node_of(place);
+  constexpr std::uint64_t sector = 32;  // Bytes.
+  const bool is_aligned =
+      (layout.elements | layout.out.offset) * size_of(layout.out.type) % sector == 0;
   Recorder::current().add({.code = Code::scatter,
                            .type = layout.out.type,
                            .a = index,
                            .b = value,
                            .data = add_array(layout.out),
-                           .name = layout.is_transposed ? "column" : "row"},
+                           .name = !layout.is_transposed ? "row"
+                                   : is_aligned          ? "aligned column"
+                                                         : "column"},
                           4);
 }
 

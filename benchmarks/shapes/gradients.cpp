@@ -135,6 +135,23 @@ void inside_a_map() {
   };
   compare_with_value("the same with over", by_over);
   compare_with_value("the same with over, few chains", by_over, device().is_cpu() ? 3 : 1000);
+  const auto by_merge = [=]<class Op>(Op /*op*/) {
+    return [=](const Point& x) {
+      return Reduce<float, auto_width, Op>::over(rows, [&](auto j) { return predictor(x, j); });
+    };
+  };
+  compare_with_value("LogSumExp::over", by_merge(op::LogSumExp{}));
+  compare_with_value("LogSumExp::over, few chains", by_merge(op::LogSumExp{}),
+                     device().is_cpu() ? 3 : 1000);
+  compare_with_value("Max::over", by_merge(op::Max{}));
+  compare_with_value("k-means, Min::over in Sum::over", [=](const Point& x) {
+    return Sum<float>::over(rows, [&](auto j) {
+      return Min<float>::over(columns, [&](auto k) {
+        const auto miss = element_at(x, k) + cast<float>(k) / 8 - table[j];
+        return miss * miss;
+      });
+    });
+  });
   compare_with_value("value_and_gradient, squares", squares);
   compare(
       "value_and_gradient, squares", automatic(squares), "by hand in OpenMP",

@@ -5,21 +5,16 @@
 #include <optional>
 #include <vector>
 
-#include "clfold/derive/flow.hpp"
+#include "clfold/derive/merges.hpp"
 
 CLFOLD_BEGIN_WARM
-
-/// The `if` that merges the states of an `over` with this `end`.
-inline NodeId merge_of(const Section& section, NodeId end) {
-  while (section[--end].code != Code::end) continue;
-  return section[end].a;
-}
 
 /// Follows each active variable of a loop's state through the body. A step must leave it as it was,
 /// plus terms that depend on no such variable. Its adjoint is then the same in all steps.
 class Accumulation {
  public:
   /// The variables that the loop from `region` to `end` adds to, or nothing if it does more.
+  /// For an `over`, those that have one of the known merges.
   static std::optional<std::vector<NodeId>> sums_of(const Section& section, const Flow& flow,
                                                     NodeId region, NodeId end) {
     Accumulation loop(section, flow, end);
@@ -30,9 +25,12 @@ class Accumulation {
       if (node.code == Code::assign_cell) return {};
       if (loop.carried_.emplace(node.a, node.a).second) sums.push_back(node.a);
     }
-    const bool has_terms = is_over(section[region]);
-    for (NodeId id = has_terms ? merge_of(section, end) : region + 1; id < end; ++id) {
-      if (flow.active(id) != 0 && !(has_terms ? loop.only_adds(id) : loop.follow(id))) return {};
+    if (is_over(section[region])) {
+      if (merges_of(section, flow, end).size() != sums.size()) return {};
+      return sums;
+    }
+    for (NodeId id = region + 1; id < end; ++id) {
+      if (flow.active(id) != 0 && !loop.follow(id)) return {};
     }
     return sums;
   }
@@ -63,18 +61,6 @@ class Accumulation {
   [[nodiscard]] NodeId sum_in(NodeId id) const {
     const auto found = carried_.find(id);
     return found != carried_.end() ? found->second : no_node;
-  }
-
-  /// For a node of an `over`'s merge.
-  [[nodiscard]] bool only_adds(NodeId id) const {
-    const Node node = section_[id];
-    if (node.code != Code::assign) return true;
-    const Node both = section_[node.b];
-    if (both.code != Code::add) return false;
-    const Node left = section_[both.a];
-    const Node right = section_[both.b];
-    return left.code == Code::read && right.code == Code::read && left.a == node.a &&
-           right.a == node.a && left.scope != right.scope;
   }
 
   /// Whether the node's slope by this input is always 1.

@@ -116,6 +116,12 @@ auto value_and_gradient(F&& f, const std::array<Value<T>, K>& x) {
   return detail::differentiate([&] { return detail::record_gradient(f, x); });
 }
 
+template <class F, Real T, std::size_t K>
+  requires(K > 0) && std::invocable<F&, const std::array<Value<T>, K>&>
+auto value_and_gradient(F&& f, const std::array<T, K>& x) {
+  return value_and_gradient(f, detail::lift_all(x));
+}
+
 /// Rises from 0 at `x = -width / 2` to 1 at `width / 2`, with two continuous derivatives. In place
 /// of `x > 0`, it lets a gradient see the step.
 template <Scalar U, detail::Numeric Width>

@@ -96,6 +96,8 @@ class Rules {
   /// 2^`exponent` as two factors.
   [[nodiscard]] virtual std::array<NodeId, 2> powers_of_two(NodeId exponent) const = 0;
 
+  [[nodiscard]] virtual NodeId relative_exp(NodeId term, NodeId greatest) const = 0;
+
   // See derive/products.hpp.
   [[nodiscard]] virtual NodeId times_tangent(NodeId tangent, NodeId slope, NodeId input) const = 0;
   [[nodiscard]] virtual NodeId times_adjoint(NodeId adjoint, NodeId slope, NodeId value,

@@ -4,9 +4,8 @@
 // node. The values inside its regions are gone by then. So each region is entered again, with
 // copies of the variables as it found them, and its body is treated in the same way.
 //
-// A tally sums the adjoints of a call's parameters. Those of `value_and_gradient` stay in the map,
-// and there a loop that only accumulates is undone in its own order, without a tape.
-// So is an `over` that sums, in either case; see reverse_sums.hpp.
+// Most `over`s are undone in their own order, without a tape. So is a loop that only accumulates,
+// if the adjoints stay in the map; see reverse_sums.hpp.
 #pragma once
 
 #include <algorithm>
@@ -16,39 +15,22 @@
 #include <vector>
 
 #include "clfold/derive/accumulation.hpp"
-#include "clfold/derive/chains.hpp"
+#include "clfold/derive/adjoints.hpp"
 #include "clfold/derive/order.hpp"
-#include "clfold/derive/tallied.hpp"
 #include "clfold/derive/tape.hpp"
 
 CLFOLD_BEGIN_WARM
 
-/// One way back through a section.
-struct ReverseSweep {
-  NodeId result;
-  /// That of parameter 0 in a tally of the result's type, and all ones in lanes that must not add.
-  /// With none, the adjoints are kept.
-  NodeId first_key;
-  std::uint64_t tape_bytes;  // For all of its loops.
-  bool is_first = true;      // Later ones record only what their result needs.
-};
-
-class Reverse {
+class Reverse : public Adjoints {
   using Whole = std::uint64_t;
   using Key = std::uint32_t;
 
  public:
   Reverse(const Section& section, const ReverseSweep& sweep)
-      : copies(section),
-        section_(section),
-        flow_(section, std::array{sweep.result}, 1),
-        chains_(section, flow_, std::array{sweep.result}),
+      : Adjoints(section, sweep),
         order_(section, flow_, sweep.result),
-        sweep_(sweep),
         is_relevant_(relevant_nodes(section, std::array{sweep.result, sweep.first_key})),
         ends_(active_regions(section, flow_)),
-        adjoints_(section, no_node),
-        sums_(section, no_node),
         is_repetition_(!sweep.is_first) {
     survey();
     std::vector<Visit> visits = do_block(section.first, section.end);
@@ -59,15 +41,14 @@ class Reverse {
       deliver(node_of(Value<Key>(static_cast<Key>(number))), Store(total).get());
   }
 
-  /// The adjoint that has been kept for the seeds of this number. No node stands for 0.
-  [[nodiscard]] NodeId slope(std::uint64_t number) const {
-    const auto found = kept_.find(number);
-    return found != kept_.end() ? found->second : no_node;
-  }
-
-  Rewriter copies;
-
  private:
+  /// The least or greatest term of an `over`.
+  struct Extremum {
+    NodeId value = no_node;
+    NodeId ties = no_node;  // How many terms have it,
+    NodeId rest = no_node;  // or else the variable with the rest of a `LogSumExp`.
+  };
+
   /// What undoing a region needs to know of the way through it.
   struct Visit {
     NodeId region = no_node;
@@ -75,17 +56,14 @@ class Reverse {
     std::vector<NodeId> state;       // Those that pass from step to step.
     std::vector<NodeId> unsaved;     // Sums that are no part of that.
     std::optional<Tape> tape;
-    NodeId steps = no_node;      // The most in any lane.
-    NodeId own_steps = no_node;  // Of each lane, if they may differ.
-    std::vector<NodeId> sums;    // All of its active state, if it needs no tape.
+    NodeId steps = no_node;              // The most in any lane.
+    NodeId own_steps = no_node;          // Of each lane, if they may differ.
+    std::vector<NodeId> sums;            // All of its active state, if it needs no tape.
+    std::map<NodeId, Extremum> extrema;  // Those of them that an `over` merges by size.
     // A loop with one sum may be undone as it runs, for an adjoint of 1.
     NodeId total = no_node;           // The sum afterwards,
     std::map<NodeId, NodeId> slopes;  // and its slope by each value that the loop takes.
   };
-
-  [[nodiscard]] Terms terms(NodeId id) const { return Terms(section_.rules, section_[id].type); }
-
-  [[nodiscard]] bool keeps_adjoints() const { return sweep_.first_key == no_node; }
 
   void survey() {
     std::uint64_t loops = keeps_adjoints() ? count_recurrences(section_, flow_) : 0;
@@ -99,34 +77,6 @@ class Reverse {
       }
     }
     tape_bytes_ = sweep_.tape_bytes / (loops + 1);
-  }
-
-  [[nodiscard]] NodeId new_sum(NodeId of, NodeId start) const {
-    return Store::make(section_[of].type, true, 0, start).id();
-  }
-
-  void declare_sum(NodeId store) {
-    const Node node = section_[store];
-    const std::uint64_t size = node.code == Code::cells ? node.data : 0;
-    sums_[store] = Store::make(node.type, true, size, terms(store).untouched()).id();
-  }
-
-  [[nodiscard]] bool is_fixed_parameter(NodeId id) const {
-    return flow_.active(id) != 0 && section_.is_own_seed(id) &&
-           section_[section_[id].b].code == Code::literal;
-  }
-
-  [[nodiscard]] std::int32_t number_of(NodeId seed) const {
-    return static_cast<std::int32_t>(section_[section_[seed].b].data);
-  }
-
-  [[nodiscard]] bool has_total(NodeId id) const {
-    return is_fixed_parameter(id) && totals_.contains(number_of(id));
-  }
-
-  /// The variable that sums the node's adjoint, or none.
-  [[nodiscard]] NodeId total_of(NodeId id) const {
-    return has_total(id) ? totals_.at(number_of(id)) : sums_.at(id);
   }
 
   void copy_nodes(NodeId first, NodeId end) {
@@ -163,7 +113,10 @@ class Reverse {
     const auto sums =
         may_be_sum ? Accumulation::sums_of(section_, flow_, region, ends_[region]) : std::nullopt;
     if (sums) visit.sums = *sums;
-    if (keeps_adjoints() && visit.sums.size() == 1 && !reads_other_stores(visit)) {
+    const auto merges =
+        sums && is_over(opening) ? merges_of(section_, flow_, ends_[region]) : Merges{};
+    const bool has_extrema = std::ranges::any_of(merges, &Merge::is_extremum);
+    if (keeps_adjoints() && visit.sums.size() == 1 && !has_extrema && !reads_other_stores(visit)) {
       do_with_slopes(visit);
       return;
     }
@@ -177,6 +130,10 @@ class Reverse {
       if (is_assignment(node.code) && !is_scratch) visit.state.push_back(node.a);
     }
     sort_unique(visit.state);
+    if (has_extrema) {
+      do_with_extrema(visit, merges);
+      return;
+    }
     if (sums || is_over(opening) || opening.code == Code::begin_if) {
       copy_nodes(region, ends_[region] + 1);
       return;
@@ -211,6 +168,12 @@ class Reverse {
   /// Records a loop together with the slopes of its one sum.
   inline void do_with_slopes(Visit& visit);
   inline void pass_on_slopes(const Visit& visit);
+  /// Records an `over`, and notes what the shares of its terms depend on.
+  inline void do_with_extrema(Visit& visit, const Merges& merges);
+  /// The adjoint of field `i` in the term that has just been recorded.
+  [[nodiscard]] inline NodeId adjoint_in_term(const Visit& visit,
+                                              const std::vector<NodeId>& adjoints,
+                                              std::size_t i) const;
   /// For an `over` whose sums have these `adjoints`.
   inline void do_and_undo_term(const Visit& visit, const std::vector<NodeId>& adjoints);
   /// Records such an `over` again. Returns the adjoint of each value that it takes.
@@ -337,83 +300,9 @@ class Reverse {
     for (const NodeId id : taken) adjoints_[id] = Store(std::exchange(sums_[id], no_node)).get();
   }
 
-  void undo(NodeId id) {
-    const Node node = section_[id];
-    const NodeId adjoint = adjoints_[id];
-    if (is_assignment(node.code)) {
-      const Store sum(sums_[node.a]);
-      if (flow_.active(node.b) != 0) pass_on(node.b, sum.get(copies.of(node.c)));
-      sum.set(terms(id).untouched(), copies.of(node.c));
-    } else if (is_store(node.code)) {
-      undo_declaration(id);
-    } else if (adjoint == no_node) {
-      return;
-    } else if (row_of(node.code).role == Role::reads) {
-      const Store sum(sums_[node.a]);
-      sum.set(terms(id).plus(sum.get(copies.of(node.b)), adjoint), copies.of(node.b));
-    } else if (!section_.is_own_seed(id)) {
-      const PartialDerivatives partials = chains_.partials(copies, id);
-      for (std::size_t i = 0; i < partials.size(); ++i) {
-        const NodeId to = flow_.sources(id)[i];
-        if (flow_.active(to) != 0) pass_through(partials[i], adjoint, id, to);
-      }
-    } else if (keeps_adjoints()) {
-      kept_[section_[node.b].data] = adjoint;
-    } else {
-      deliver(copies.of(node.b), adjoint);
-    }
-  }
-
-  void pass_through(const PartialDerivative& by, NodeId adjoint, NodeId id, NodeId to) {
-    const Terms own = terms(to);
-    if (keeps_adjoints() && by.kind == PartialDerivative::Kind::factor && by.scales[0] == no_node) {
-      change_adjoint(to, [&](NodeId sum) {
-        return own.plus_backward(sum, by.node, adjoint, section_.is_own_seed(to));
-      });
-    } else {
-      pass_on(to, own.scaled(by, own.backward(by, adjoint, copies.of(id))));
-    }
-  }
-
-  void undo_declaration(NodeId id) {
-    const NodeId start = section_[id].a;
-    if (flow_.active(start) == 0) return;
-    const Store sum(sums_[id]);
-    const Store all(new_sum(id, terms(id).untouched()));
-    sum.for_each_place([&](NodeId place) { all.set(terms(id).plus(all.get(), sum.get(place))); });
-    pass_on(start, all.get());
-  }
-
-  template <class Change>
-  void change_adjoint(NodeId of, const Change& change) {
-    if (total_of(of) == no_node) {
-      adjoints_[of] = change(adjoints_[of]);
-    } else {
-      const Store sum(total_of(of));
-      sum.set(change(sum.get()));
-    }
-  }
-
-  void pass_on(NodeId to, NodeId share) {
-    change_adjoint(to, [&](NodeId sum) { return terms(to).plus(sum, share); });
-  }
-
-  void deliver(NodeId number, NodeId adjoint) const {
-    add_to_tally(section_.rules, section_[sweep_.result].type, copies.of(sweep_.first_key), number,
-                 adjoint);
-  }
-
-  const Section& section_;
-  Flow flow_;
-  Chains chains_;
   BlockOrder order_;
-  ReverseSweep sweep_;
   Notes<char> is_relevant_;
   Notes<NodeId> ends_;
-  Notes<NodeId> adjoints_;
-  Notes<NodeId> sums_;                     // The variables or arrays that hold adjoints.
-  std::map<std::int32_t, NodeId> totals_;  // Of parameters at a fixed index that a region uses.
-  std::map<std::uint64_t, NodeId> kept_;
   std::uint64_t tape_bytes_ = 0;
   bool is_repetition_;  // Whether what is being recorded has been run before.
 };

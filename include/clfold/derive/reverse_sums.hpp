@@ -1,5 +1,5 @@
-// Defines how reverse mode undoes sums, which need no tape: loops that only accumulate, and
-// `over`s.
+// Defines how reverse mode undoes what needs no tape: loops that only accumulate, and `over`s with
+// the merges of merges.hpp.
 #pragma once
 
 #include <algorithm>
@@ -47,12 +47,75 @@ inline void Reverse::pass_on_slopes(const Visit& visit) {
   }
 }
 
+// The numbers of ties are further fields of the state.
+inline void Reverse::do_with_extrema(Visit& visit, const Merges& merges) {
+  struct Ties {
+    Node assignment;
+    Store count;
+    NodeId left = no_node;
+  };
+  std::vector<Ties> all;
+  for (const Merge& merge : merges) {
+    const Node node = section_[merge.assignment];
+    if (merge.kind == Merge::Kind::extremum)
+      all.push_back({node, Store(new_sum(node.a, terms(node.a).number(0)))});
+  }
+  const NodeId end = ends_[visit.region];
+  const NodeId merging = merge_of(section_, end);
+  copy_nodes(visit.region, merging);
+  for (Ties& ties : all) {
+    ties.left = ties.count.get();
+    ties.count.set(terms(ties.assignment.a).number(1));
+  }
+  copy_nodes(merging, ends_[merging]);
+  for (const Ties& ties : all) {
+    const NodeId both = ties.assignment.b;
+    const Terms own = terms(both);
+    const auto count_of = [&](NodeId side) {
+      const NodeId count = section_[side].scope == merging ? ties.count.get() : ties.left;
+      return own.where_extremum(copies.of(side), copies.of(both), count);
+    };
+    const NodeId first = count_of(section_.inputs(both)[0]);
+    ties.count.set(own.plus(first, count_of(section_.inputs(both)[1])));
+  }
+  copy_nodes(ends_[merging], end + 1);
+  for (const Merge& merge : merges) {
+    const NodeId variable = section_[merge.assignment].a;
+    if (merge.is_extremum())
+      visit.extrema[variable] = {.value = Store(copies.of(variable)).get(), .rest = merge.rest};
+  }
+  for (const Ties& ties : all) visit.extrema[ties.assignment.a].ties = ties.count.get();
+}
+
+inline NodeId Reverse::adjoint_in_term(const Visit& visit, const std::vector<NodeId>& adjoints,
+                                       std::size_t i) const {
+  const NodeId variable = visit.sums[i];
+  const auto found = visit.extrema.find(variable);
+  if (found == visit.extrema.end()) return adjoints[i];
+  const auto [extremum, ties, rest] = found->second;
+  NodeId start = visit.region;
+  while (section_[start].code != Code::assign || section_[start].a != variable) ++start;
+  const NodeId term = copies.of(section_[start].b);
+  const Terms own = terms(variable);
+  if (rest == no_node)
+    return own.where_extremum(term, extremum, own.apply(Code::divide, adjoints[i], ties));
+  // The greatest term only scales the rest. Its slopes as such and in the result cancel.
+  const auto place =
+      static_cast<std::size_t>(std::ranges::find(visit.sums, rest) - visit.sums.begin());
+  return own.backward({PartialDerivative::Kind::factor, own.relative_exp(term, extremum)},
+                      adjoints[place], no_node);
+}
+
 inline void Reverse::do_and_undo_term(const Visit& visit, const std::vector<NodeId>& adjoints) {
+  const NodeId merge = merge_of(section_, ends_[visit.region]);
+  std::vector<Visit> inner = do_block(visit.region + 1, merge);
   std::vector<NodeId> outer;
   outer.reserve(adjoints.size());
-  for (std::size_t i = 0; i < adjoints.size(); ++i)
-    outer.push_back(std::exchange(sums_[visit.sums[i]], new_sum(visit.sums[i], adjoints[i])));
-  do_and_undo(visit.region + 1, merge_of(section_, ends_[visit.region]));
+  for (std::size_t i = 0; i < adjoints.size(); ++i) {
+    const NodeId own = new_sum(visit.sums[i], adjoint_in_term(visit, adjoints, i));
+    outer.push_back(std::exchange(sums_[visit.sums[i]], own));
+  }
+  undo_block(visit.region + 1, merge, inner);
   for (std::size_t i = 0; i < adjoints.size(); ++i) sums_[visit.sums[i]] = outer[i];
 }
 

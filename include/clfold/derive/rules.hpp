@@ -66,7 +66,7 @@ class RuleTable {
       case Code::add:
         return {{{Kind::one}, {Kind::one}}};
       case Code::subtract:
-        return {{{Kind::one}, {Kind::minus_one}}};
+        return difference(at);
       case Code::negate:
         return {{{Kind::minus_one}}};
       case Code::multiply:
@@ -131,6 +131,8 @@ class RuleTable {
     const V share = select(at.x == at.y, T{0.5}, cast<T>(at.x > at.y));
     return by(share, -share);
   }
+
+  static PartialDerivatives difference(At /*at*/) { return {{{Kind::one}, {Kind::minus_one}}}; }
 
   static PartialDerivatives product(At at) { return {plain(at.y), plain(at.x), {Kind::one}}; }
 
@@ -251,6 +253,7 @@ class RuleTable {
         {"log1p", [](At at) { return over(at, 1, at.x + T{1}); }},
         {"softplus", [](At at) { return without_value(by(shares(at.x)[0])); }},
         {"logaddexp", log_of_sum},
+        {"gap_to_greatest", difference, mild},
         {"pow", power, steeper},
         {"powr", power, steeper},
         {"sqrt", [](At at) { return by(T{0.5} / at.value); }},

@@ -103,18 +103,32 @@ class Terms {
           {.code = Code::reinterpret, .type = integer_type(size_of(type_), false), .a = of});
     };
     const NodeId own = bits(other);
-    const NodeId is_untouched =
-        recorder.add({.code = Code::equal,
-                      .mask_size = static_cast<std::uint8_t>(size_of(type_)),
-                      .a = own,
-                      .b = bits(untouched())});
-    return apply(Code::select, is_untouched, other, adjoint);
+    return apply(Code::select, equal(own, bits(untouched())), other, adjoint);
+  }
+
+  /// `share`, or nothing in the lanes where `term` is not the `extremum`. A NaN always is.
+  [[nodiscard]] NodeId where_extremum(NodeId term, NodeId extremum, NodeId share) const {
+    const NodeId nothing = untouched();
+    const NodeId otherwise = apply(Code::select, equal(term, term), nothing, share);
+    return apply(Code::select, equal(term, extremum), share, otherwise);
+  }
+
+  /// exp(`term` - `greatest`), which is 1 for equal infinities.
+  [[nodiscard]] NodeId relative_exp(NodeId term, NodeId greatest) const {
+    return rules_.relative_exp(term, greatest);
   }
 
   /// The adjoint of what no result has used.
   [[nodiscard]] NodeId untouched() const { return number(-0.0); }
 
  private:
+  [[nodiscard]] NodeId equal(NodeId a, NodeId b) const {
+    return Recorder::current().add({.code = Code::equal,
+                                    .mask_size = static_cast<std::uint8_t>(size_of(type_)),
+                                    .a = a,
+                                    .b = b});
+  }
+
   /// No `factor` stands for 1.
   [[nodiscard]] NodeId times(NodeId id, NodeId factor) const {
     return id == no_node || factor == no_node ? id : apply(Code::multiply, id, factor);

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "clfold/derive/rules.hpp"
+#include "clfold/math/log_sum_exp.hpp"
 
 namespace clfold::detail {
 
@@ -52,6 +53,10 @@ class TypedRules final : public Rules {  // NOLINT(*-virtual-class-destructor)
   [[nodiscard]] std::array<NodeId, 2> powers_of_two(NodeId exponent) const override {
     const auto powers = Scaled<T>::powers_of(value_at<Whole>(exponent));
     return {node_of(powers[0]), node_of(powers[1])};
+  }
+
+  [[nodiscard]] NodeId relative_exp(NodeId term, NodeId greatest) const override {
+    return node_of(clfold::exp(gap_to_greatest(value_at<T>(term), value_at<T>(greatest))));
   }
 
   [[nodiscard]] NodeId times_tangent(NodeId tangent, NodeId slope, NodeId input) const override {

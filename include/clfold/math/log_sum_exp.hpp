@@ -7,6 +7,15 @@
 namespace clfold {
 namespace detail {
 
+/// `x - greatest`, which is 0 for equal infinities. Its slopes are a difference's, even at a tie.
+template <class T>
+Value<T> gap_to_greatest(const Value<T>& x, const Value<T>& greatest) {
+  const auto body = [](const Value<T>& a, const Value<T>& b) {
+    return select(a == b, T{0}, a - b);
+  };
+  return call("gap_to_greatest", body, x, greatest);
+}
+
 /// log(1 + exp(x + correction)), for `x` of at most 0 and a correction in its last place.
 template <class T>
 Value<T> log1p_exp(const Value<T>& x, const Value<T>& correction) {

@@ -3,8 +3,23 @@
 
 #include <array>
 
+#include "clfold/math/log_sum_exp.hpp"
 #include "clfold/math/logarithms.hpp"
+#include "clfold/op/in_map.hpp"
 #include "clfold/op/operation.hpp"
+
+namespace clfold::detail {
+
+template <class State, class Gap>
+State merge_exponentials(const State& a, const State& b, const Gap& gap_between) {
+  const Mask a_leads = a[0] > b[0];
+  const State greater = select(a_leads, a, b);
+  const State lesser = select(a_leads, b, a);
+  const typename State::value_type gap = gap_between(lesser[0], greater[0]);
+  return {greater[0], fma(clfold::exp(gap), lesser[1] + constant(1), greater[1])};
+}
+
+}  // namespace clfold::detail
 
 namespace clfold::op {
 
@@ -22,12 +37,10 @@ struct LogSumExp {
 
   template <Real T>
   static State<T> merge(const State<T>& a, const State<T>& b) {
-    const Mask a_leads = a[0] > b[0];
-    const State<T> greater = select(a_leads, a, b);
-    const State<T> lesser = select(a_leads, b, a);
     // Equal infinities have no difference. A NaN goes on in the sum.
-    const Value<T> gap = select(a[0] == b[0], constant(0), lesser[0] - greater[0]);
-    return {greater[0], fma(clfold::exp(gap), lesser[1] + constant(1), greater[1])};
+    return detail::merge_exponentials(a, b, [&](const Value<T>& lesser, const Value<T>& greater) {
+      return select(a[0] == b[0], constant(0), lesser - greater);
+    });
   }
 
   template <Real T>
@@ -47,3 +60,21 @@ struct LogSumExp {
 };
 
 }  // namespace clfold::op
+
+namespace clfold::detail {
+
+/// The same values, with the right slopes where terms tie. Reverse mode knows it by its gap, and
+/// relies on it that only `finish` sees the state.
+struct LogSumExpInMap : op::LogSumExp {
+  template <Real T>
+  static State<T> merge(const State<T>& a, const State<T>& b) {
+    return merge_exponentials(a, b, gap_to_greatest<T>);
+  }
+};
+
+template <>
+inline auto for_map(const op::LogSumExp& /*op*/) {
+  return LogSumExpInMap{};
+}
+
+}  // namespace clfold::detail

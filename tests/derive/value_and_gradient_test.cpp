@@ -340,6 +340,16 @@ TEST_CASE("both modes of a call's gradient go through an over that draws") {
   }
 }
 
+TEST_CASE("a later output goes back through a result that is checked") {
+  const Table counts(std::vector{3, 2});
+  const auto map = [&](auto i, auto p) {
+    return std::array{p[0], p[2] * Max<double>::over(counts[i], [&](auto j) { return p[1] * j; })};
+  };
+  const auto found = Sum<double>{on_host}.gradient(indices(2), std::vector(20, 2.0), map)[1];
+  CHECK(found.gradient[1] == 6);
+  CHECK(found.gradient[2] == 6);
+}
+
 TEST_CASE("replay keeps a sample's later draws past the regions of a gradient") {
   const auto map = [](auto& rng) {
     const auto draw = [&] {

@@ -21,6 +21,17 @@
 
 CLFOLD_BEGIN_WARM
 
+/// Whether a repetition of the nodes that `matter` needs no copy of this one. A check then stands
+/// for its value, since its test is not repeated.
+inline bool leave_out(const Section& section, const Notes<char>& matter, Rewriter& copies,
+                      NodeId id) {
+  const Node node = section[id];
+  if (matter.at(id) == 0) return true;
+  if (node.code != Code::check) return false;
+  copies.let(id, copies.of(matter.at(checked_value(node)) != 0 ? checked_value(node) : node.a));
+  return true;
+}
+
 class Reverse : public Adjoints {
   using Whole = std::uint64_t;
   using Key = std::uint32_t;
@@ -82,7 +93,8 @@ class Reverse : public Adjoints {
   void copy_nodes(NodeId first, NodeId end) {
     for (NodeId id = first; id < end; ++id) {
       // So an effect happens only once.
-      if (!is_repetition_ || is_relevant_.at(id) != 0) copies.copy_unseeded(id);
+      if (!is_repetition_ || !leave_out(section_, is_relevant_, copies, id))
+        copies.copy_unseeded(id);
     }
   }
 

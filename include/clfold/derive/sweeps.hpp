@@ -48,7 +48,7 @@ inline void sweep_in_turns(const Section& section, std::span<const NodeId> resul
   const Notes<char> matters = relevant_nodes(section, wanted);
   Rewriter copies(section);
   for (NodeId id = section.first; id < section.end; ++id) {
-    if (matters.at(id) != 0) copies.copy(id);
+    if (!leave_out(section, matters, copies, id)) copies.copy(id);
   }
   const auto pick = [&](std::span<const NodeId> all) {
     NodeId chosen = copies.of(all[0]);

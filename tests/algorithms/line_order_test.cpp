@@ -99,8 +99,11 @@ using Shapes = std::initializer_list<std::pair<std::size_t, std::size_t>>;
 TEST_CASE("each row is sorted stably, whatever its length") {
   for (const Options& options : test::both_shapes) {
     for (const auto& [rows, columns] :
-         Shapes{{7, 1}, {1100, 2}, {300, 7}, {21, 64}, {19, 333}, {5, 2048}, {6, 9001}})
+         Shapes{{7, 1}, {1100, 2}, {300, 7}, {21, 64}, {19, 333}, {5, 2048}})
       check_sorts<float>(options, rows, columns);
+    // NVIDIA's compiler takes a minute for the CPU's shape of a radix sort.
+    if (device().is_cpu() || options.launch.shape == Shape::gpu)
+      check_sorts<float>(options, 6, 9001);
     for (const auto& [rows, columns] : Shapes{{37, 3}, {11, 777}})
       check_sorts<double>(options, rows, columns);
   }

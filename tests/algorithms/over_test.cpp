@@ -92,6 +92,11 @@ TEST_CASE("each element has its own count, and an operation its own order") {
   in_each_form<float>([&](const auto& transform) {
     CHECK(bits_of(transform(counts, map).to_vector()) == bits_of(expected));
   });
+  // So many elements lie side by side on the host too.
+  const Table all(counts);
+  const auto many =
+      Transform<float>{on_host}(indices(45), [&](auto i) { return map(all[i % 9]); }).to_vector();
+  CHECK(bits_of(std::vector(many.end() - 9, many.end())) == bits_of(expected));
 }
 
 TEST_CASE("every operation gives what its call gives") {
@@ -169,7 +174,9 @@ TEST_CASE("sums nest, and stand in loops and branches") {
   CHECK(bits(replay(map, 4)) == bits(expected[4]));
   CHECK(bits_of(Transform<float>{}(indices(5), map).to_vector()) == bits_of(expected));
   CHECK(bits_of(Transform<float, 16>{}(indices(5), map).to_vector()) == bits_of(expected));
-  CHECK(bits_of(Transform<float>{on_host}(indices(5), map).to_vector()) == bits_of(expected));
+  for (const int count : {5, 40})
+    CHECK(bits_of(Transform<float>{on_host}(indices(count), map).slice(0, 5).to_vector()) ==
+          bits_of(expected));
 }
 
 TEST_CASE_TEMPLATE("terms draw, each from a stream of its own", G, Philox, Mwc) {

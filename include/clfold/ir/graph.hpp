@@ -301,6 +301,15 @@ inline void refuse_lost_jump(const Graph& graph) {
                          "` adds; take the outer derivative with `gradient`, or use smooth_step"});
 }
 
+/// Whether a team of 32 could compute an element, with less work for each member.
+inline bool suits_teams(const Graph& map) {
+  if (map.team_saving <= 0 || map.sweep.results != 0) return false;
+  for (const Node& node : map.nodes) {
+    if (node.code == Code::tally || node.code == Code::adjoints) return false;
+  }
+  return true;
+}
+
 inline std::size_t double_divisions(const Graph& graph) {
   std::size_t count = 0;
   for (const Node& node : graph.nodes) count += is_double_division(node) ? 1U : 0U;

@@ -50,7 +50,7 @@ class Interpreter {
   [[nodiscard]] char* slot(std::uint32_t number) const {
     return reinterpret_cast<char*>(memory_.get()) + number * pitch_;
   }
-  [[nodiscard]] const char* output(std::size_t i) const { return slot(plan_.outputs[i]); }
+  [[nodiscard]] char* output(std::size_t i) const { return slot(plan_.outputs[i]); }
 
   /// Copies `count` numbers of the input's type into its lanes from `first` on.
   void set_lanes(const Step& input, std::size_t first, const char* from, std::size_t count) const {
@@ -193,6 +193,8 @@ class Interpreter {
     };
     if (step.code == Code::load || step.code == Code::gather) {
       read(step, to);
+    } else if (step.code == Code::exchange) {
+      for (std::size_t k = 0; k < count; ++k) to[k] = from[step.data != 0 ? k ^ step.data : 0];
     } else if (step.code == Code::cells) {
       for (std::uint64_t i = 0; i < step.data; ++i)
         std::memcpy(lanes<W>(step.to + i), from, count * sizeof(W));

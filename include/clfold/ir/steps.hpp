@@ -188,6 +188,7 @@ class StepList {
       case Code::variable:
         return plain(fresh(true), a, 0, 0);
       case Code::read:
+      case Code::exchange:
         return plain(fresh(false), a, 0, 0);
       case Code::assign:  // What is the same in all lanes stays so, in those that have left too.
         return plain(a, b, graph[node.a].varying ? mask_ : 0, 0);

@@ -163,15 +163,13 @@ inline bool may_wait_in_map(const Computation& job, const Device& device) {
 /// compute each. A width that the user names is one of elements.
 inline bool gains_from_teams(const Computation& job, const Device& device) {
   const Graph& map = job.map;
-  if (map.team_saving <= 0 || job.launch.width != auto_width || map.sweep.results != 0)
-    return false;
+  if (job.launch.width != auto_width || !suits_teams(map)) return false;
   const auto is_term_number = [&](NodeId id) {
     return map[id].code == Code::convert && map[map[id].a].code == Code::read &&
            is_over(map[map[map[id].a].a]);
   };
   bool has_strides = false;  // As in x[10 * j + d].
   for (const Node& node : map.nodes) {
-    if (node.code == Code::tally || node.code == Code::adjoints) return false;
     has_strides = has_strides || (node.code == Code::multiply && !is_real(node.type) &&
                                   (is_term_number(node.a) || is_term_number(node.b)));
   }

@@ -28,8 +28,9 @@ class HostMap : public Runner {
   HostMap(const Job& job, const HostContext& host, const Partition* lines = nullptr)
       : job_(job),
         host_(host),
+        sharing_(lines == nullptr ? sharing_for(job) : Sharing::alone),
         rows_(std::min(divide_up(job.count * job.weight, row_size), rows_for(job.map))),
-        map_(job.map.written_out(derived_), job.map, static_cast<std::size_t>(rows_)),
+        map_(job.map.written_out(derived_, sharing_), job.map, static_cast<std::size_t>(rows_)),
         lines_(lines) {
     map_.poll = host.poll;
     for (std::size_t i = 0; i < job.map.arrays.size(); ++i) {
@@ -74,9 +75,7 @@ class HostMap : public Runner {
     }
     for (std::uint64_t first = part.first; first < part.end(); first += rows_ * row_size) {
       const Part elements{first, std::min(rows_ * row_size, part.end() - first)};
-      for (const Step& input : map_.inputs()) set(input, elements);
-      map_.run(elements);
-      if (map_.has_faulted()) throw_fault(job_, host_.device, true, elements, result_);
+      sharing_ == Sharing::team ? run_by_teams(elements) : run_side_by_side(elements);
       use(elements);
     }
   }
@@ -84,6 +83,7 @@ class HostMap : public Runner {
   const Job& job_;
   const HostContext& host_;
   const std::size_t row_bytes_ = row_size * output_bytes(job_.map);
+  const Sharing sharing_;
   const std::uint64_t rows_;
   Graph derived_;
   Interpreter map_;
@@ -94,6 +94,42 @@ class HostMap : public Runner {
     constexpr std::size_t large_arrays = 1024;
     // All lanes wait for the one whose loop is longest.
     return map.private_bytes > large_arrays ? 1 : map.has_uneven_loop ? 4 : 8;
+  }
+
+  /// A row of lanes can hold all of so few elements, or be the team of each in turn.
+  static Sharing sharing_for(const Job& job) {
+    const auto count = static_cast<double>(job.count * job.weight);
+    const bool gains = count * (job.map.cost - job.map.team_saving) < job.map.cost / 2;
+    return gains && count < row_size && suits_teams(job.map) ? Sharing::team : Sharing::alone;
+  }
+
+  void run_side_by_side(Part elements) {
+    for (const Step& input : map_.inputs()) set(input, elements);
+    map_.run(elements);
+    if (map_.has_faulted()) throw_fault(job_, host_.device, true, elements, result_);
+  }
+
+  /// Leaves the outputs as `run_side_by_side` does.
+  void run_by_teams(Part elements) {
+    constexpr std::size_t pitch = row_size * sizeof(std::uint64_t);
+    const std::size_t outputs = job_.map.outputs.size();
+    const auto held = [&](std::size_t i) { return std::max<std::size_t>(field_size(i), 4); };
+    std::string kept(outputs * pitch, '\0');
+    for (std::size_t k = 0; k < row_size; ++k) {
+      const std::uint64_t index = elements.first + k;
+      if (k < elements.count) {
+        for (const Step& input : map_.inputs()) {
+          set_row(input, 0, {index - index % row_size, row_size});
+          if (input.data == own_lane_input) map_.spread(input.to, Type::u32, index % row_size);
+        }
+        map_.run({index, 1});
+        if (map_.has_faulted()) throw_fault(job_, host_.device, true, elements, result_);
+      }
+      for (std::size_t i = 0; i < outputs; ++i)
+        std::memcpy(&kept[i * pitch + k * held(i)], map_.output(i), held(i));
+    }
+    for (std::size_t i = 0; i < outputs; ++i)
+      std::memcpy(map_.output(i), &kept[i * pitch], row_size * held(i));
   }
 
   void set(const Step& input, Part elements) const {

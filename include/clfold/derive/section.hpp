@@ -17,6 +17,12 @@ inline void sort_unique(std::vector<NodeId>& ids) {
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
 }
 
+/// Whether it is a check of a floating value, whose slope its test has no part in. The check of a
+/// discrete draw is how that draw's jump depends on its parameter.
+inline bool only_passes_on(const Node& node) {
+  return node.code == Code::check && is_real(node.type);
+}
+
 /// A copy of the nodes from `first` on, which stays as it is when the graph changes.
 class Section {
  public:
@@ -71,7 +77,7 @@ class Section {
         found[i] = graph.operand(call, 3 + i);
     } else if (node.code == Code::select) {
       found = {node.b, node.c, no_node, no_node};
-    } else if (node.code == Code::seed || node.code == Code::slope || node.code == Code::check) {
+    } else if (node.code == Code::seed || node.code == Code::slope || only_passes_on(node)) {
       found[0] = node.a;
     } else {
       found = {node.a, node.b, node.c, no_node};
@@ -122,8 +128,7 @@ inline Notes<char> relevant_nodes(const Section& section, std::span<const NodeId
         again |= std::exchange(matters[other], 1) == 0 &&
                  row_of(section[other].code).role == Role::declares;
       };
-      // A check's test changes no value.
-      for (std::size_t i = 0; i < (node.code == Code::check ? 1 : Graph::operand_count(node)); ++i)
+      for (std::size_t i = 0; i < (only_passes_on(node) ? 1 : Graph::operand_count(node)); ++i)
         reach(section.graph.operand(node, i));
       reach(node.scope);
     }

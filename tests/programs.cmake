@@ -33,6 +33,8 @@ function(clfold_add_program program)
     if(name MATCHES "${with_defaults}")
       clfold_add_test_with_defaults(${name}_defaults ${program} --source-file=*/${file}
         --test-suite-exclude=long)
+      # It then finds its programs in the driver's cache.
+      set_tests_properties(${name}_defaults PROPERTIES DEPENDS ${name})
     endif()
     if(name MATCHES "${on_host}")
       clfold_add_test(${name}_host ${program} --source-file=*/${file} --test-suite-exclude=long,driver)

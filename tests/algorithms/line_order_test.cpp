@@ -254,7 +254,7 @@ TEST_CASE("a map may reduce, and groups may have any size" * test::is_long) {
 TEST_CASE("bad lines are refused") {
   const std::vector<float> values(6);
   const std::vector<float> none;
-  const Quantiles<float> quantiles{Options{.place = Place::host}};
+  const Quantiles<float> quantiles{device("host")};
   CHECK_THROWS_NAMING(InvalidArgument, "rows of 4 columns", Sort<float>{}.rows(values, 4));
   CHECK_THROWS_NAMING(InvalidArgument, "rows of 0 columns", TopK<float>{}.rows(values, 0, 1));
   CHECK_THROWS_NAMING(InvalidArgument, "k must", TopK<float>{}.rows(values, 3, -1));

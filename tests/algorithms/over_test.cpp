@@ -25,8 +25,8 @@ void in_each_form(const Check& check) {
 
 template <class T>
 std::vector<std::uint64_t> bits_of(const std::vector<T>& values) {
-  std::vector<std::uint64_t> all;
-  for (const T value : values) all.push_back(bits(value));
+  std::vector<std::uint64_t> all(values.size());
+  std::ranges::transform(values, all.begin(), bits<T>);
   return all;
 }
 
@@ -165,9 +165,9 @@ TEST_CASE("sums nest, and stand in loops and branches") {
   std::vector<float> expected(5);
   for (std::size_t i = 0; i < expected.size(); ++i) {
     for (std::size_t step = 0; step < 3; ++step) {
-      std::vector<float> terms;
-      for (std::size_t j = 0; j < 100 + step; ++j)
-        terms.push_back((j % 20 <= step ? 2.F : 1.F) * folded(data, i, j + 1));
+      std::vector<float> terms(100 + step);
+      for (std::size_t j = 0; j < terms.size(); ++j)
+        terms[j] = (j % 20 <= step ? 2.F : 1.F) * folded(data, i, j + 1);
       expected[i] += (i + step) % 2 == 0 ? test::canonical(terms) : 1.F;
     }
   }
@@ -189,8 +189,8 @@ TEST_CASE_TEMPLATE("terms draw, each from a stream of its own", G, Philox, Mwc) 
     return before + walks + rng.normal();
   };
   const auto source = samples(3, G{7});
-  std::vector<float> expected;
-  for (std::uint64_t i = 0; i < 3; ++i) expected.push_back(replay<float>(G{7}, i, map));
+  std::vector<float> expected(3);
+  for (std::size_t i = 0; i < 3; ++i) expected[i] = replay<float>(G{7}, i, map);
   CHECK(bits_of(Transform<float>{}(source, map).to_vector()) == bits_of(expected));
   CHECK(bits_of(Transform<float>{on_host}(source, map).to_vector()) == bits_of(expected));
 

@@ -23,9 +23,9 @@ void check_rows(const Transform<T, N>& transform, std::size_t count, std::size_t
                 Expected expected) {
   CAPTURE(count);
   CAPTURE(columns);
-  std::vector<T> matrix;
-  for (std::size_t k = 0; k < count * columns; ++k)
-    matrix.push_back(static_cast<T>(expected(k / columns, k % columns)));
+  std::vector<T> matrix(count * columns);
+  for (std::size_t k = 0; k < matrix.size(); ++k)
+    matrix[k] = static_cast<T>(expected(k / columns, k % columns));
   for (const bool by_rows : {true, false}) {
     CAPTURE(by_rows);
     const Buffer<T> all(transform.device(), std::vector<T>(matrix.size() + 40, 99));
@@ -151,7 +151,10 @@ TEST_CASE("a grid gives each pair once, with j fastest") {
       CAPTURE(columns);
       const int rows = 6000 / columns / 2 + 1 - (columns == 1 ? 1 : 0);
       std::vector<int> expected;
-      for (int k = 0; k < rows * columns; ++k) expected.push_back(k / columns * 4096 + k % columns);
+      std::generate_n(std::back_inserter(expected), rows * columns, [&, k = -1]() mutable {
+        ++k;
+        return k / columns * 4096 + k % columns;
+      });
       CHECK(transform(indices(rows, columns), code).to_vector() == expected);
     }
   });

@@ -160,11 +160,11 @@ TEST_CASE("a loop ends at its limit, and a branch reads an index as it would out
 
 TEST_CASE("what a device could not do as replay does is refused") {
   const std::vector values{1.F};
-  CHECK_THROWS_NAMING(InvalidArgument, "what the branch returns", Sum<float>{}(values, [](auto x) {
+  CHECK_THROWS_NAMING(InvalidArgument, "what that code returns", Sum<float>{}(values, [](auto x) {
                         branch(x > 0, [&] { x = x + 1; });
                         return x;
                       }));
-  CHECK_THROWS_NAMING(InvalidArgument, "what the branch returns", Sum<float>{}(values, [](auto x) {
+  CHECK_THROWS_NAMING(InvalidArgument, "what that code returns", Sum<float>{}(values, [](auto x) {
                         auto y = x;
                         branch(x > 0, [&] { y = 7; });
                         return y;
@@ -178,7 +178,7 @@ TEST_CASE("what a device could not do as replay does is refused") {
   CHECK_THROWS_NAMING(InvalidArgument, "condition of a loop", Sum<float>{}(values, newton));
   CHECK_THROWS_NAMING(InvalidArgument, "condition of a loop", replay(newton, 2.F));
   CHECK_THROWS_NAMING(InvalidArgument, "private arrays", Sum<float>{}(values, [](auto x) {
-                        return x + PrivateArray<double>(5000)[0];
+                        return x + PrivateArray<double>(17000)[0];
                       }));
 }
 

@@ -11,8 +11,7 @@
 #include "clfold/inputs/mapping.hpp"
 #include "clfold/schedule/call.hpp"
 
-namespace clfold {
-namespace detail {
+namespace clfold::detail {
 
 /// What an accumulator keeps of its chunks.
 ///
@@ -39,25 +38,22 @@ constexpr std::size_t usual_batch(std::size_t chunk) { return chunk < 8192 ? 655
 /// The same settings on one device, for work in `type` that users are not told of and cannot stop.
 CLFOLD_FUNCTION Reducer unwatched(const Reducer& reducer, Type type);
 
-}  // namespace detail
-
 /// What a reducer's `accumulator` returns. It takes chunks of any sizes, and gives the bits of one
 /// call on all of them. A copy goes on by itself. While one thread adds, no other may use it.
-template <detail::RunningTotal Total>
+template <RunningTotal Total>
 class Accumulator {
  public:
-  Accumulator(const detail::Reducer& reducer, int width, Total total)
+  Accumulator(const Reducer& reducer, int width, Total total)
       : reducer_(reducer), width_(width), total_(std::move(total)) {
     if (!reducer.options().checkpoint.path().empty())
-      detail::fail<InvalidArgument>({"an accumulator takes no checkpoint"});
+      fail<InvalidArgument>({"an accumulator takes no checkpoint"});
   }
 
   /// Has done with the chunk and the map when it returns. If it throws, it has added nothing.
   template <Source S, Map M = typename Total::DefaultMap>
   void add(const S& chunk, M map = {}) {
-    if constexpr (can_batch && detail::HoldsExactly<Element, S> &&
-                  std::same_as<M, detail::Identity>) {
-      if (add_to_batch(std::span(detail::data_of(chunk), detail::count_of(chunk)))) return;
+    if constexpr (can_batch && HoldsExactly<Element, S> && std::same_as<M, Identity>) {
+      if (add_to_batch(std::span(data_of(chunk), count_of(chunk)))) return;
     }
     if constexpr (can_batch) add_batch(batch_.size());
     add_now(chunk, map);
@@ -71,13 +67,12 @@ class Accumulator {
 
   /// For the chunks so far. More may follow.
   [[nodiscard]] auto result() const {
-    return run_call(detail::unwatched(reducer_, detail::type_of<Element>), width_,
-                    [&](detail::Call& call) {
-                      if constexpr (can_batch) {
-                        if (!batch_.empty()) return with_batch(call).result(call);
-                      }
-                      return total_.result(call);
-                    });
+    return run_call(unwatched(reducer_, type_of<Element>), width_, [&](Call& call) {
+      if constexpr (can_batch) {
+        if (!batch_.empty()) return with_batch(call).result(call);
+      }
+      return total_.result(call);
+    });
   }
 
  private:
@@ -88,16 +83,15 @@ class Accumulator {
 
   template <class S, class M>
   void add_now(const S& chunk, M& map) {
-    total_.commit(run_call(reducer_, width_, [&](detail::Call& call) {
-      return total_.compute(call, chunk, map, false);
-    }));
+    total_.commit(run_call(reducer_, width_,
+                           [&](Call& call) { return total_.compute(call, chunk, map, false); }));
   }
 
   /// Returns false if the chunk should have a call of its own.
   template <class E>
   bool add_to_batch(std::span<E> chunk) {
     // The caller's settings could flush denormals as they are widened.
-    if (sizeof(E) != sizeof(Element) && !detail::has_default_arithmetic()) return false;
+    if (sizeof(E) != sizeof(Element) && !has_default_arithmetic()) return false;
     const Options& options = reducer_.options();
     const std::size_t full = total_.batch_for(chunk.size());
     if (full == 0 || options.progress || options.stop || options.report != nullptr) return false;
@@ -113,25 +107,25 @@ class Accumulator {
 
   void add_batch(std::size_t count) {
     if (count == 0) return;
-    detail::Identity same;
+    Identity same;
     add_now(Span(batch_.data(), count), same);
     batch_.erase(batch_.begin(), batch_.begin() + static_cast<std::ptrdiff_t>(count));
   }
 
-  Total with_batch(detail::Call& call) const {
+  Total with_batch(Call& call) const {
     Total all = total_;
-    detail::Identity same;
+    Identity same;
     all.commit(all.compute(call, Span(batch_), same, true));
     return all;
   }
 
-  detail::Reducer reducer_;
+  Reducer reducer_;
   int width_;
   Total total_;
   std::vector<Element> batch_;  // Short chunks without a map, which follow those of the total.
 };
 
-}  // namespace clfold
+}  // namespace clfold::detail
 
 #if CLFOLD_HAS_DEFINITIONS
 #include "clfold/algorithms/accumulator_inl.hpp"

@@ -91,9 +91,9 @@ class ExactSum : public detail::Reducer {
     });
   }
 
-  /// An `Accumulator` for data that comes in chunks.
+  /// An accumulator for data that comes in chunks.
   [[nodiscard]] auto accumulator() const {
-    return Accumulator(*this, N, detail::ExactSumTotal<T>());
+    return detail::Accumulator(*this, N, detail::ExactSumTotal<T>());
   }
 
   /// The program that the call would build on `device()`. Nothing is built or launched.

@@ -86,22 +86,22 @@ class Histogram : public detail::Reducer {
     });
   }
 
-  /// An `Accumulator` for data that comes in chunks.
+  /// An accumulator for data that comes in chunks.
   [[nodiscard]] auto accumulator(const Bins& bins) const {
-    return Accumulator(*this, N, detail::BinsTotal<T, 1, false>(*this, bins));
+    return detail::Accumulator(*this, N, detail::BinsTotal<T, 1, false>(*this, bins));
   }
 
   template <detail::Axis... A>
     requires detail::AxisList<A...>
   [[nodiscard]] auto accumulator(const A&... axes) const {
-    return Accumulator(*this, N, detail::BinsTotal<T, sizeof...(A), false>(*this, axes...));
+    return detail::Accumulator(*this, N, detail::BinsTotal<T, sizeof...(A), false>(*this, axes...));
   }
 
   /// The same for `weighted`.
   template <detail::Axis... A>
     requires detail::AxisList<A...>
   [[nodiscard]] auto weighted_accumulator(const A&... axes) const {
-    return Accumulator(*this, N, detail::BinsTotal<T, sizeof...(A), true>(*this, axes...));
+    return detail::Accumulator(*this, N, detail::BinsTotal<T, sizeof...(A), true>(*this, axes...));
   }
 
  private:

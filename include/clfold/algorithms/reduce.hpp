@@ -175,7 +175,7 @@ class Reduce : public detail::Reducer {
     });
   }
 
-  /// An `Accumulator` for data that comes in chunks. `K` is the number of a map's outputs.
+  /// An accumulator for data that comes in chunks. `K` is the number of a map's outputs.
   template <std::size_t K = detail::inputs_of<Op>()>
     requires(K != 0)
   [[nodiscard]] auto accumulator() const {

@@ -291,15 +291,15 @@ class Tally : public detail::Reducer {
     return means<K>(source, keys, body);
   }
 
-  /// An `Accumulator` for data that comes in chunks. Its `add` takes a body in place of a map.
+  /// An accumulator for data that comes in chunks. Its `add` takes a body in place of a map.
   template <detail::Count I>
   [[nodiscard]] auto accumulator(I keys) const {
-    return Accumulator(*this, N, detail::TallyTotal<T, 1, false>(*this, &keys));
+    return detail::Accumulator(*this, N, detail::TallyTotal<T, 1, false>(*this, &keys));
   }
 
   template <detail::Count I, std::size_t K>
   [[nodiscard]] auto accumulator(const I (&keys)[K]) const {  // NOLINT(modernize-avoid-c-arrays)
-    return Accumulator(*this, N, detail::TallyTotal<T, K, true>(*this, keys));
+    return detail::Accumulator(*this, N, detail::TallyTotal<T, K, true>(*this, keys));
   }
 
   /// For each key, its sum with the derivative by each of the `parameters`, which the body takes

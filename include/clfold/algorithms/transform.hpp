@@ -64,7 +64,7 @@ class Transform : public detail::Writer {
   }
 
   /// A new matrix with a row of `columns` values for each element. `body` takes the element and
-  /// then a `Row<T>&`, in which what it never sets is 0.
+  /// then its row as `auto&`, and calls `row.set(k, value)`. What it never sets is 0.
   template <Source S, detail::Count I, Map Body>
     requires Scalar<T>
   [[nodiscard]] Buffer<T> rows(const S& source, I columns, Body body) const {

@@ -106,10 +106,10 @@ class PairwiseLoop {
     });
   }
 
-  static void set(const State& stores, const State& state, NodeId level = no_node) {
+  static void set(const State& to, const State& state, NodeId level = no_node) {
     const Code code = level == no_node ? Code::assign : Code::assign_cell;
     for (std::size_t i = 0; i < state.size(); ++i)
-      add({.code = code, .type = type_at(state[i]), .a = stores[i], .b = state[i], .c = level});
+      add({.code = code, .type = type_at(state[i]), .a = to[i], .b = state[i], .c = level});
   }
 
   // NOLINTNEXTLINE(misc-no-recursion): it halves the size.
@@ -131,8 +131,8 @@ class PairwiseLoop {
                 set(top, merge_(left, get(top)));
                 level.set(level.get() + 1U);
               });
-    const State all = get(top);
-    set(stack, all, node_of(level.get()));
+    const State joined = get(top);
+    set(stack, joined, node_of(level.get()));
   }
 
   /// What is left on the stack joins from the right.

@@ -7,8 +7,7 @@
 #include "clfold/inputs/mapping.hpp"
 #include "clfold/trace/array.hpp"
 
-namespace clfold {
-namespace detail {
+namespace clfold::detail {
 
 /// A matrix with a line of `columns` results for each of `elements`.
 struct RowLayout {
@@ -29,7 +28,7 @@ inline std::uint64_t matrix_size(std::uint64_t elements, std::uint64_t columns) 
 /// Records an element's stores, after a loop that clears what they may leave unset.
 class RowStores {
  public:
-  CLFOLD_FUNCTION RowStores(const RowLayout& layout, const Position& position);
+  CLFOLD_FUNCTION RowStores(const RowLayout& given, const Position& position);
 
   /// `at` has been checked, and `given` is the index before that.
   CLFOLD_FUNCTION void set(const Operand& given, const Subscript& at, NodeId value);
@@ -47,32 +46,27 @@ class RowStores {
   std::vector<bool> is_set_;     // For each column, or empty if that is not worked out.
 };
 
-}  // namespace detail
-
 /// An element's results, inside a map. It may be set inside loops and branches.
 template <Scalar T>
 class Row {
  public:
-  explicit Row(detail::RowStores& stores) : stores_(stores) {}
+  explicit Row(RowStores& stores) : stores_(stores) {}
   Row(const Row&) = delete;
   Row& operator=(const Row&) = delete;
 
   [[nodiscard]] std::size_t size() const { return stores_.layout.columns; }
 
   /// An index outside is a fault. The last value for an index stays.
-  template <detail::Numeric I>
+  template <Numeric I>
   void set(const I& index, const Value<T>& value) {
-    using namespace detail;
     const auto whole = whole_index(index);
     const Subscript at = subscript_of(whole, size(), "writes index $number of a row of $size");
     stores_.set(Access::typed(lift(whole)).value, at, node_of(value));
   }
 
  private:
-  detail::RowStores& stores_;
+  RowStores& stores_;
 };
-
-namespace detail {
 
 /// Records `body(element..., row)` as a map that has only effects.
 template <class T, class S, class Body>
@@ -97,8 +91,7 @@ void record_rows(Graph& graph, const S& source, Body& body, RowLayout layout) {
   });
 }
 
-}  // namespace detail
-}  // namespace clfold
+}  // namespace clfold::detail
 
 #if CLFOLD_HAS_DEFINITIONS
 #include "clfold/jobs/transform/row_inl.hpp"

@@ -281,3 +281,18 @@ TEST_CASE("an integral refuses a jump that a parameter moves in one output or me
   CHECK_THROWS_NAMING(InvalidArgument, "moves a jump",
                       integrate.gradient(cut, 0, 1, family, std::array{0.5}));
 }
+
+TEST_CASE("a jump in one member of a large family is found" * test::is_long) {
+  std::vector<double> heights(60'000);
+  const auto step = [](auto x, auto height, auto p) {
+    return p[0] * x + select(x > p[0], height, 0);
+  };
+  for (const std::size_t member : {17U, 31'234U, 59'999U}) {
+    heights[member] = 1;
+    CHECK_THROWS_NAMING(InvalidArgument, "moves a jump",
+                        Integrate<double>{}.gradient(step, 0, 1, heights, std::array{0.4}));
+    heights[member] = 0;
+  }
+  CHECK(Integrate<double>{}.gradient(step, 0, 1, heights, std::array{0.4})[9].gradient[0].value ==
+        doctest::Approx(0.5));
+}

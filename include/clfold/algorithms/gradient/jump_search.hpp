@@ -39,16 +39,19 @@ class JumpSearch {
     std::uint64_t count = 0;  // Of the samples that showed its jump.
   };
 
-  /// `value` is the map's mean, and `operations` are those that may jump.
+  /// `value` is the map's mean, and `operations` are those that may jump. The pilot takes
+  /// `at_least` so many samples.
   JumpSearch(Pilot<T>& pilot, const Estimate<T>& value, std::size_t parameters,
-             const std::vector<std::string>& operations, bool has_discrete_draw = false)
+             const std::vector<std::string>& operations, bool has_discrete_draw = false,
+             std::uint64_t at_least = 0)
       : pilot_(pilot),
         operations_(operations),
         has_discrete_draw_(has_discrete_draw),
         parameters_(parameters),
         mean_(value.mean),
         all_(value.count),
-        count_(std::min(all_, std::max(std::bit_floor(all_ / samples_per_pilot), least_count))) {
+        count_(std::min(
+            all_, std::max({std::bit_floor(all_ / samples_per_pilot), least_count, at_least}))) {
     const double deviation = value.standard_error * std::sqrt(static_cast<double>(all_));
     unit_ = std::max(std::fabs(mean_), deviation);
     if (!std::isnormal(static_cast<T>(unit_))) unit_ = 1;

@@ -68,7 +68,8 @@ class IntegralJacobian {
           f_.opening = opening;
           return sample({1, one}, position, first, count);
         };
-        refuse_jump_terms<T>(call, marked, f_.parameters, jumps, mean_of(output, first, count));
+        refuse_jump_terms<T>(call, marked, f_.parameters, jumps, mean_of(output, first, count),
+                             count);
       }
       for (std::size_t i = output; i < results_.size(); i += outputs)
         name_jumps(results_[i], jumps, false);

@@ -11,6 +11,7 @@
 
 #include "clfold/algorithms/gradient/jump_search.hpp"
 #include "clfold/algorithms/gradient/jumps.hpp"
+#include "clfold/jobs/gradient/map.hpp"
 
 namespace clfold::detail {
 

@@ -127,7 +127,8 @@ class Reverse : public Adjoints {
     if (sums) visit.sums = *sums;
     const auto merges =
         sums && is_over(opening) ? merges_of(section_, flow_, ends_[region]) : Merges{};
-    const bool has_extrema = std::ranges::any_of(merges, &Merge::is_extremum);
+    const bool has_extrema = std::any_of(merges.begin(), merges.end(),
+                                         [](const Merge& merge) { return merge.is_extremum(); });
     if (keeps_adjoints() && visit.sums.size() == 1 && !has_extrema && !reads_other_stores(visit)) {
       do_with_slopes(visit);
       return;

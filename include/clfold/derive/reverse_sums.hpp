@@ -14,7 +14,7 @@ CLFOLD_BEGIN_WARM
 inline bool Reverse::reads_other_stores(const Visit& visit) const {
   const std::vector<NodeId> taken = taken_by(visit.region);
   return std::any_of(taken.begin(), taken.end(), [&](NodeId id) {
-    return is_store(section_[id].code) && std::ranges::count(visit.sums, id) == 0;
+    return is_store(section_[id].code) && std::count(visit.sums.begin(), visit.sums.end(), id) == 0;
   });
 }
 
@@ -100,8 +100,8 @@ inline NodeId Reverse::adjoint_in_term(const Visit& visit, const std::vector<Nod
   if (rest == no_node)
     return own.where_extremum(term, extremum, own.apply(Code::divide, adjoints[i], ties));
   // The greatest term only scales the rest. Its slopes as such and in the result cancel.
-  const auto place =
-      static_cast<std::size_t>(std::ranges::find(visit.sums, rest) - visit.sums.begin());
+  const auto place = static_cast<std::size_t>(
+      std::find(visit.sums.begin(), visit.sums.end(), rest) - visit.sums.begin());
   return own.backward({PartialDerivative::Kind::factor, own.relative_exp(term, extremum)},
                       adjoints[place], no_node);
 }
@@ -134,7 +134,8 @@ inline std::map<NodeId, NodeId> Reverse::sum_over_terms(const Visit& visit,
   std::vector<Field> fields;
   for (const NodeId id : taken_by(visit.region)) {
     NodeId* sum = has_total(id) ? &totals_[number_of(id)] : &sums_[id];
-    if (is_store(section_[id].code) || std::ranges::count(fields, sum, &Field::sum) != 0) continue;
+    const auto has_it = [&](const Field& field) { return field.sum == sum; };
+    if (is_store(section_[id].code) || std::any_of(fields.begin(), fields.end(), has_it)) continue;
     fields.push_back({id, sum, *sum, Store(new_sum(id, terms(id).untouched()))});
   }
   const NodeId end = ends_[visit.region];

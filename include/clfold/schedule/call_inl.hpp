@@ -11,7 +11,7 @@
 #include "clfold/checkpoint/series.hpp"
 #include "clfold/core/clock.hpp"
 #include "clfold/schedule/call.hpp"
-#include "clfold/schedule/plain_run.hpp"
+#include "clfold/schedule/place.hpp"
 #include "clfold/schedule/run.hpp"
 
 CLFOLD_BEGIN_WARM
@@ -141,7 +141,7 @@ inline Owned<Run> start_run(Pass& pass) {
   const Place place = place_on(call.device(), pass.job, Placing(call.options()));
   if (!call.is_plain() && !is_brief(pass.job, call.device(), place))
     return call.executor()->start(pass);
-  return Owned<Run>(new PlainRun(pass, place));
+  return start_plain_run(pass, place);
 }
 
 CLFOLD_FUNCTION Pass::Pass(Call& owner, const Job& work, PassOptions how)
@@ -177,4 +177,5 @@ CLFOLD_FUNCTION void Pass::observe(std::uint64_t done) {
 
 CLFOLD_END
 
+#include "clfold/schedule/plain_run.hpp"
 #include "clfold/schedule/supervised_run.hpp"

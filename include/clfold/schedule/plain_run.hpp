@@ -14,14 +14,6 @@
 
 CLFOLD_BEGIN_WARM
 
-/// Of a call on one device, which took so many `seconds`.
-inline Report lone_report(const Device& device, std::uint64_t elements, std::uint64_t on_host,
-                          double seconds) {
-  Report report{.shares = {}, .on_host = on_host};
-  report.shares.push_back({.device = device, .elements = elements, .end = seconds});
-  return report;
-}
-
 /// Nothing watches while a piece is computed.
 class PlainRun final : public Run {
  public:
@@ -71,5 +63,9 @@ class PlainRun final : public Run {
   std::uint64_t elements_ = 0;
   std::uint64_t on_host_ = 0;
 };
+
+CLFOLD_FUNCTION Owned<Run> start_plain_run(Pass& pass, Place place) {
+  return Owned<Run>(new PlainRun(pass, place));
+}
 
 CLFOLD_END

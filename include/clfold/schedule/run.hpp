@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "clfold/jobs/job.hpp"
+#include "clfold/schedule/options.hpp"
 #include "clfold/schedule/report.hpp"
 
 CLFOLD_BEGIN_WARM
@@ -25,6 +26,17 @@ class Run {
   /// Of all steps so far.
   [[nodiscard]] virtual Report report() const = 0;
 };
+
+/// Defined in plain_run.hpp.
+CLFOLD_FUNCTION Owned<Run> start_plain_run(Pass& pass, Place place);
+
+/// Of a call on one device, which took so many `seconds`.
+inline Report lone_report(const Device& device, std::uint64_t elements, std::uint64_t on_host,
+                          double seconds) {
+  Report report{.shares = {}, .on_host = on_host};
+  report.shares.push_back({.device = device, .elements = elements, .end = seconds});
+  return report;
+}
 
 /// Adds the report of a pass, each of whose elements counts for `weight`, to that of its call.
 inline void add_to(Report& whole, const Report& part, std::uint64_t weight) {

@@ -49,7 +49,8 @@ class CanonicalOrder {
     unsigned unroll = 1;
 
     [[nodiscard]] std::size_t field_of(NodeId variable) const {
-      return static_cast<std::size_t>(std::ranges::find(variables, variable) - variables.begin());
+      return static_cast<std::size_t>(std::find(variables.begin(), variables.end(), variable) -
+                                      variables.begin());
     }
     [[nodiscard]] bool uses_state(const Node& node) const {
       return (node.code == Code::read || node.code == Code::assign) &&

@@ -55,7 +55,7 @@ inline Layout transform_layout(const Computation& job, const Device& device) {
       map.private_bytes == 0 && map.size <= light_map)
     layout.nominal = layout.width =
         std::clamp(std::bit_floor(16 / output_bytes(map)), layout.width, 4U);
-  const auto store = std::ranges::find_if(map.nodes, stores_to_matrix);
+  const auto store = std::find_if(map.nodes.begin(), map.nodes.end(), stores_to_matrix);
   if (store == map.nodes.end()) return layout;
   // Lanes that have been packed store one by one, which only a costly map makes up for.
   if (map.size <= 3 * light_map) layout.batch = 1;

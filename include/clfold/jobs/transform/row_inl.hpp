@@ -30,7 +30,8 @@ class SureIndices {
     is_known_ = is_known_ && ++nodes_ <= most_nodes && !is_real(node.type) &&
                 node.type != Type::mask && size_of(node.type) >= 4;
     if (!is_known_) return;
-    const auto loop = std::ranges::find(loops_, node.a, &Loop::node);
+    const auto loop = std::find_if(loops_.begin(), loops_.end(),
+                                   [&](const Loop& open) { return open.node == node.a; });
     if (is_number(id)) {
       add_number(factor * bits_of(id));
     } else if (node.code == Code::read && loop != loops_.end()) {

@@ -128,7 +128,9 @@ TEST_CASE("rows keep the rules for NaN and zeros") {
 
 TEST_CASE("each row gives its top k, and the first index wins a tie") {
   for (const Options& options : test::both_shapes) {
-    for (const auto& [rows, columns] : Shapes{{9, 1}, {40, 13}, {10, 700}, {5, 20'011}}) {
+    for (const auto& shape : Shapes{{9, 1}, {40, 13}, {10, 700}, {5, 20'011}}) {
+      const std::size_t rows = shape.first;
+      const std::size_t columns = shape.second;
       CAPTURE(columns);
       const std::vector<float> values = matrix<float>(rows, columns);
       for (const std::size_t k : {0U, 1U, 10U, 300U, 1500U}) {
@@ -148,8 +150,10 @@ TEST_CASE("each row gives its top k, and the first index wins a tie") {
 
 TEST_CASE("the quantiles of rows and columns have the bits of each alone") {
   for (const Options& options : test::both_shapes) {
-    for (const auto& [rows, columns] :
+    for (const auto& shape :
          Shapes{{9, 1}, {1, 77}, {150, 6}, {12, 1000}, {3, 2049}, {5, 30'011}}) {
+      const std::size_t rows = shape.first;
+      const std::size_t columns = shape.second;
       CAPTURE(columns);
       const std::vector<float> values = matrix<float>(rows, columns);
       const auto by_rows = Quantiles<float>{options}.rows(values, columns, levels);

@@ -1,7 +1,6 @@
 // Maps and reduces in one pass.
 #pragma once
 
-#include "clfold/algorithms/over.hpp"
 #include "clfold/core/hide_macros.hpp"
 
 #include <array>
@@ -12,6 +11,7 @@
 #include "clfold/algorithms/differentiated.hpp"
 #include "clfold/algorithms/fold_passes.hpp"
 #include "clfold/algorithms/offsets.hpp"
+#include "clfold/algorithms/over.hpp"
 #include "clfold/algorithms/running/fold.hpp"
 #include "clfold/algorithms/signed_sums.hpp"
 #include "clfold/jobs/fold/fold.hpp"

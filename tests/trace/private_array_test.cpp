@@ -86,7 +86,7 @@ TEST_CASE("private arrays may take 128 KiB, and 32 KiB beside derivatives") {
   // A GPU would set gigabytes aside.
   CHECK(Sum<float>{device().is_cpu() ? device() : device("host")}(indices(40), ends(32768)) == 81);
   const auto slope = [&](auto x) {
-    return derivative([&](auto y) { return y * ends(8193)(0); }, x);
+    return derivative([&](auto y) { return y * ends(8193)(0U); }, x);
   };
   CHECK_THROWS_NAMING(InvalidArgument, "at most 32768 bytes",
                       Sum<float>{}(std::vector{1.F}, slope));

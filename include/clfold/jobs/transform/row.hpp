@@ -81,7 +81,7 @@ void record_rows(Graph& graph, const S& source, Body& body, RowLayout layout) {
                       "clfold: the body of `rows` returns nothing; it calls row.set(k, value)");
         body(element..., row);
       } else {
-        static_assert(always_false<Body>,
+        static_assert(always_false<void(decltype(element)...)>,
                       "clfold: the body cannot be called. If no error above says why: it takes the "
                       "element, and then the row as `auto&`");
       }

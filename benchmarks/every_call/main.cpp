@@ -7,9 +7,11 @@
 //   --types=float             only this type
 //   --device=gpu              a selector; the peers are always on the CPU
 //   --seconds=0.12            the time that is sampled in each cell
+//   --alone                   leaves out the C++ peers, and so checks no result
 //   --once                    instead makes each call once with default settings, on --size
 //   elements
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <exception>
 #include <iterator>
@@ -54,6 +56,13 @@ bool agrees(const Cell& cell, const Digest& ours, const char* type, std::size_t 
   return false;
 }
 
+Medians time_alone(const Timed& ours, double seconds) {
+  ours();
+  std::vector<double> times;
+  while (times.size() < 3) sample_times(ours, seconds, times);
+  return {median_time(times), std::nan(""), 0};
+}
+
 template <class T>
 bool time_decade(const clfold::Device& device, const Arguments& arguments, unsigned decade) {
   if (!is_chosen<T>(arguments)) return true;
@@ -62,8 +71,10 @@ bool time_decade(const clfold::Device& device, const Arguments& arguments, unsig
   CellData<T> data(device, clfold::Place::device, seed, seeded_size<T>(seed, decade));
   bool all_agree = true;
   for (const Cell& cell : chosen_cells(data, arguments)) {
-    const Medians times = time_beside_openmp(cell.ours.run, cell.peer.run, seconds);
-    all_agree &= agrees(cell, cell.ours.digest(), type_name<T>, data.size);
+    const bool is_alone = arguments.text("--alone") != "no";
+    const Medians times = is_alone ? time_alone(cell.ours.run, seconds)
+                                   : time_beside_openmp(cell.ours.run, cell.peer.run, seconds);
+    if (!is_alone) all_agree &= agrees(cell, cell.ours.digest(), type_name<T>, data.size);
     std::printf("%s,%s,%zu,%.4e,%.4e,%d,%s\n", cell.call.c_str(), type_name<T>, data.size,
                 times.ours, times.peer, times.peer_threads, device.is_gpu() ? "gpu" : "cpu");
     std::fflush(stdout);
@@ -138,6 +149,7 @@ int main(int argc, char** argv) try {
                                                              {"--types", "all"},
                                                              {"--device", ""},
                                                              {"--seconds", "0.12"},
+                                                             {"--alone", "no"},
                                                              {"--once", "no"},
                                                              {"--size", "100000"}});
   const std::string& selector = arguments.text("--device");

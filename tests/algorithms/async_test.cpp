@@ -134,3 +134,16 @@ TEST_CASE("at exit" * doctest::skip()) {
   queue.call([] { release.get_future().wait(); });
   CHECK(last.sum.status() < EventStatus::complete);
 }
+
+TEST_CASE("a map reads a result that stayed on the device") {
+  const Queue queue;
+  const Buffer x{Floats{1, 2, 3, 4}};
+  const Buffer<float> peaks(device(), 2);
+  const Buffer<float> running(device(), 4);
+  reduce_into(queue, peaks.slice(1, 1), Max<float>{}, x);
+  reduce_into(queue, running, Scan<float>{}, x, [=](auto v) { return peaks[1] - v; });
+  reduce_into(queue, x, Transform<float>{}, x, [=](auto v) { return v * running[3]; });
+  CHECK(queue.read(x).get() == Floats{6, 12, 18, 24});
+  CHECK_THROWS_NAMING(InvalidArgument, "index 2 of a buffer of 2",
+                      Sum<float>{}(x, [=](auto v) { return v * peaks[2]; }));
+}

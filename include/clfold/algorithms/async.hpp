@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "clfold/algorithms/reduce.hpp"
+#include "clfold/algorithms/writer.hpp"
 #include "clfold/inputs/sources.hpp"
 #include "clfold/queue/queue.hpp"
 
@@ -121,9 +122,10 @@ template <class Reducer, class... Arguments>
 /// As `reduce_async`, but the result goes to `result`, for later commands to read. That has one
 /// element, or one for each output of the map.
 template <class T, class Reducer, class... Arguments>
-  requires requires(const Reducer& reducer, Arguments&... arguments) {
-    detail::as_elements<T>(reducer(arguments...));
-  }
+  requires(!std::derived_from<Reducer, detail::Writer>) &&
+          requires(const Reducer& reducer, Arguments&... arguments) {
+            detail::as_elements<T>(reducer(arguments...));
+          }
 Event reduce_into(const Queue& queue, Buffer<T> result, Reducer reducer, Arguments&&... arguments) {
   constexpr std::size_t count =
       std::tuple_size_v<decltype(detail::as_elements<T>(std::as_const(reducer)(arguments...)))>;
@@ -133,6 +135,18 @@ Event reduce_into(const Queue& queue, Buffer<T> result, Reducer reducer, Argumen
   }
   auto write = [result, reducer = std::move(reducer)](const auto&... owned) {
     detail::ResultWriter::write(result, reducer, owned...);
+  };
+  return detail::QueueAccess::reduce(
+      queue, detail::deferred_call(std::move(write), std::forward<Arguments>(arguments)...));
+}
+
+/// The same for a `Transform` or a `Scan`, whose `output` is a buffer, or an array or tuple of
+/// them.
+template <class Out, std::derived_from<detail::Writer> Writer, class... Arguments>
+  requires detail::is_buffers<Out> && std::invocable<const Writer&, Arguments&..., const Out&>
+Event reduce_into(const Queue& queue, Out output, Writer writer, Arguments&&... arguments) {
+  auto write = [output = std::move(output), writer = std::move(writer)](const auto&... owned) {
+    writer(owned..., output);
   };
   return detail::QueueAccess::reduce(
       queue, detail::deferred_call(std::move(write), std::forward<Arguments>(arguments)...));

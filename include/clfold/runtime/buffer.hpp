@@ -83,10 +83,10 @@ class Buffer {
     return values;
   }
 
-  /// Inside a map, the element at a traced index. An index outside is a fault.
-  template <Scalar I>
+  /// Inside a map, the element at an index, which the device reads. An index outside is a fault.
+  template <detail::Numeric I>
     requires Scalar<T>
-  auto operator[](const Value<I>& index) const {
+  auto operator[](const I& index) const {
     detail::Array elements = array();
     elements.bring_to_host = detail::bring_to_host;
     return detail::look_up<T>(std::move(elements), detail::whole_index(index),

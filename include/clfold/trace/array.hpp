@@ -25,14 +25,15 @@ Value<T> look_up(Array array, const I& index, const Read& read) {
       subscript_of(index, array.size,
                    array.host != nullptr ? "reads index $number of a table of $size"
                                          : "reads index $number of a buffer of $size");
-  if (!place.is_traced()) {
+  // A buffer's element may be a result that is still being computed.
+  const bool is_read_later = Plain<I> && array.memory != nullptr && Recorder::recording();
+  if (!place.is_traced() && !is_read_later) {
     ReplayState::see(reinterpret_cast<std::uintptr_t>(array.owner.get()));
     return place.found<T>(read(place.number()));
   }
   array.is_table = true;
   return value_at<T>(Recorder::current().add(
-      {.code = Code::gather, .type = type_of<T>, .a = place.operand.node, .data = add_array(array)},
-      4));
+      {.code = Code::gather, .type = type_of<T>, .a = place.node(), .data = add_array(array)}, 4));
 }
 
 /// Writes `value` to a device array that the map does not read. The caller keeps `index` in range,

@@ -46,6 +46,16 @@ foreach(name every_call small_calls)
   list(APPEND sources ${own})
 endforeach()
 
+# The jobs of examples/jobs/, from start to end.
+file(GLOB own CONFIGURE_DEPENDS whole_jobs/*.cpp)
+add_executable(whole_jobs ${own})
+target_include_directories(whole_jobs SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
+target_link_libraries(whole_jobs PRIVATE clfold_development clfold::compiled OpenMP::OpenMP_CXX)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_compile_options(whole_jobs PRIVATE -mprefer-vector-width=512)
+endif()
+list(APPEND sources ${own})
+
 # Calls whose shape is known at run time: one program per file, with its peers in it.
 file(GLOB programs CONFIGURE_DEPENDS shapes/*.cpp)
 foreach(source ${programs})

@@ -55,12 +55,17 @@ inline void add_count(CLI::App& app, const std::string& flag, std::uint64_t& cou
 
 /// Prints an estimate beside a value from elsewhere. Returns whether they are within four standard
 /// errors, and `slack`.
+inline bool compare(const char* name, double estimate, double standard_error, double known,
+                    double slack = 0) {
+  const bool agree = std::fabs(estimate - known) <= 4 * standard_error + slack;
+  std::printf("%-13s %9.5f +- %.5f, known %9.5f%s\n", name, estimate, standard_error, known,
+              agree ? "" : "  TOO FAR");
+  return agree;
+}
+
 inline bool compare(const char* name, const clfold::Estimate<float>& estimate, double known,
                     double slack = 0) {
-  const bool agree = std::fabs(estimate.mean - known) <= 4 * estimate.standard_error + slack;
-  std::printf("%-13s %9.5f +- %.5f, known %9.5f%s\n", name, estimate.mean, estimate.standard_error,
-              known, agree ? "" : "  TOO FAR");
-  return agree;
+  return compare(name, estimate.mean, estimate.standard_error, known, slack);
 }
 
 /// Parses the flags and runs `body`, which returns the exit status. An error becomes one message.

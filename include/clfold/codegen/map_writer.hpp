@@ -109,8 +109,11 @@ class MapWriter {
   [[nodiscard]] std::size_t fields() const { return map_.outputs.size() / layout_.units; }
   [[nodiscard]] Type field(std::size_t i) const { return map_[map_.outputs[i]].type; }
 
+  /// On a GPU, a call that copies a State is longer than an inlined loop over its units. But lines
+  /// would inline the map too often.
   [[nodiscard]] const char* linkage() const {
-    return layout_.out_of_line ? "CLFOLD_NOINLINE" : "CLFOLD_INLINE";
+    const bool loops = layout_.gpu && layout_.units > 1 && !layout_.lines;
+    return layout_.out_of_line && !loops ? "CLFOLD_NOINLINE" : "CLFOLD_INLINE";
   }
 
   /// The name of the vector of `type` at the layout's width.

@@ -73,8 +73,7 @@ inline constexpr const char* subtree_text =
     uint filled = rest;
     FOR_EACH_LEVEL {
       if (!(whole >> level & 1)) continue;
-      if (filled == 0) result[part] = stack[part][level];
-      else result[part] = merge_some(stack[part][level], result[part], lane + part * WIDTH, filled);
+      prepend(&stack[part][level], &result[part], lane + part * WIDTH, filled);
       filled = 32;
     }
   }
@@ -88,13 +87,16 @@ inline constexpr const char* join_group_text =
 CLFOLD_INLINE State join_group(State state, __local State* shared, const uint team, const ulong first,
     const uint rows, const uint lane, const ulong end) {
   const uint item = get_local_id(0), across = 32 / WIDTH;
-  shared[item] = state;
+  EACH_UNIT UNIT_OF(shared[item]) = UNIT_OF(state);
   for (uint step = across; step < team; step *= 2) {
     barrier(CLK_LOCAL_MEM_FENCE);
     const ulong next = first + (ulong)(step / across * rows) * 32;
     if ((item & (2 * step - 1)) < across && next < end) {
-      state = merge_some(state, shared[item + step], lane, (uint)min(end - next, 32ul));
-      shared[item] = state;
+      const uint count = min(end - next, 32ul);
+      EACH_UNIT {
+        UNIT_OF(state) = merge_some_unit(UNIT_OF(state), UNIT_OF(shared[item + step]), lane, count);
+        UNIT_OF(shared[item]) = UNIT_OF(state);
+      }
     }
   }
   return state;

@@ -37,13 +37,34 @@ $linkage $unit merge_some$suffix(const $unit a, const $unit b, const uint lane, 
 
 )";
 
+inline constexpr const char* one_unit_text =
+    R"(// The state is its only unit.
+#define EACH_UNIT
+#define UNIT_OF(state) (state)
+#define merge_some_unit merge_some
+
+// Merges `a` into the first `count` lanes of `b`, and copies it to the others.
+CLFOLD_INLINE void prepend(const State* a, State* b, const uint lane, const uint count) {
+  if (count == 0) *b = *a;
+  else *b = merge_some(*a, *b, lane, count);
+}
+
+)";
+
+/// States go by their addresses. NVIDIA's compiler writes out a copy of each field that a call
+/// takes or returns, and is slow on so much text.
 inline constexpr const char* merge_units_text =
     R"(#define EACH_UNIT _Pragma("unroll 1") for (uint k = 0; k < UNITS; ++k)
+#define UNIT_OF(state) (state).unit[k]
 
-CLFOLD_NOINLINE State merge_some(const State a, const State b, const uint lane, const uint count) {
-  State state;
-  EACH_UNIT state.unit[k] = merge_some_unit(a.unit[k], b.unit[k], lane, count);
-  return state;
+// Merges `a` into the first `count` lanes of `b`, and copies it to the others.
+CLFOLD_NOINLINE void prepend(const State* a, State* b, const uint lane, const uint count) {
+  EACH_UNIT b->unit[k] = merge_some_unit(a->unit[k], b->unit[k], lane, count);
+}
+
+CLFOLD_INLINE State merge_some(const State a, State b, const uint lane, const uint count) {
+  prepend(&a, &b, lane, count);
+  return b;
 }
 #define merge(a, b) merge_some(a, b, 0, 32)
 
@@ -96,7 +117,7 @@ CLFOLD_INLINE void push(State* stack, const State* given, const uint row, const 
 
 )";
 
-/// Defines `merge`, `merge_some` and `push`.
+/// Defines `merge`, `merge_some`, `prepend` and `push`.
 inline void write_merge(ProgramWriter& program, const Graph& merge) {
   const Layout& layout = program.layout();
   std::string choices;
@@ -120,6 +141,7 @@ inline void write_merge(ProgramWriter& program, const Graph& merge) {
                            {"suffix", layout.units > 1 ? "_unit" : ""},
                            {"body", merge_body(program, merge, program.width())},
                            {"choices", choices}});
+  if (layout.units == 1) program.add(one_unit_text);
   program.add(layout.units > 1      ? merge_units_text
               : layout.in_registers ? push_in_registers_text
                                     : push_in_memory_text);

@@ -111,8 +111,10 @@ class Emitter {
   /// Defines `function` at this width and returns its name. One output is returned; several are
   /// written through pointers.
   std::string function(const Function& function, int width, bool out_of_line = false) {
-    const bool for_cpu = dialect_ == Dialect::cpu && function.on_cpu != nullptr;
-    const Graph& graph = (for_cpu ? *function.on_cpu : function).graph;
+    const Function* own = dialect_ == Dialect::cpu   ? function.on_cpu
+                          : dialect_ == Dialect::ptx ? function.on_nvidia
+                                                     : nullptr;
+    const Graph& graph = (own != nullptr ? *own : function).graph;
     std::string name = cat(
         {function.name, "_", vector_name(graph[0].type, width), out_of_line ? "_noinline" : ""});
     if (!is_new(name)) return name;
@@ -186,9 +188,11 @@ class Emitter {
   static constexpr NodeId most_unrolled_nodes = 400;  // Five copies of more would slow the build.
 
   /// A generator's position repeats every four steps. Written four at a time, a loop shows the
-  /// compiler which steps draw new words, and it drops the branches and counts.
+  /// compiler which steps draw new words, and it drops the branches and counts. The
+  /// second loop takes what is left.
   static constexpr const char* four_at_a_time = R"($indent ulong $step = 0;
-$indent while ($count - $step >= 4) _Pragma("unroll") for (int k = 0; k < 4; ++k, ++$step) {
+$indent _Pragma("unroll 1") for (uint fours = min($count / 4, 0xFFFFFFFFul); fours != 0; --fours)
+$indent _Pragma("unroll") for (int k = 0; k < 4; ++k, ++$step) {
 $body$indent }
 $indent for (; $step < $count; ++$step) {
 $body)";

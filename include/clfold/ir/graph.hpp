@@ -337,6 +337,7 @@ struct Function {
   Graph graph;
   // Quicker ways to the same bits on some hardware, or null.
   const Function* on_cpu = nullptr;
+  const Function* on_nvidia = nullptr;
   const Function* interpreted = nullptr;
   const char* ptx = nullptr;   // For 32 bits, with the result in %0 and the arguments from %1 on.
   LaneLoop on_host = nullptr;  // Stands in for a driver's function, which has no graph.

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <bit>
+#include <concepts>
+#include <cstdint>
 #include <limits>
 #include <numbers>
 
@@ -54,6 +56,13 @@ class ExpReduction {
   /// `y` times 2^k.
   [[nodiscard]] Value<T> scale(const Value<T>& y) const { return scale_by_shifted(y, shifted_); }
 
+  /// The same for a k of at most 0, where one of the two factors can be a constant.
+  [[nodiscard]] Value<T> scale_down(const Value<T>& y) const {
+    using F = Format<T>;
+    constexpr auto moved = static_cast<Bits<T>>(64 - F::bias) << F::fraction_bits;
+    return y * clfold::bit_cast<T>((bits_of(shifted_) << F::fraction_bits) + moved) * T{0x1p-64};
+  }
+
  private:
   Value<T> shifted_;  // Its low bits hold k plus twice the bias.
   Value<T> k_;
@@ -100,18 +109,37 @@ LogReduction<T> reduce_for_log(const Value<T>& x) {
           scaled.fraction};
 }
 
+/// What one doubling adds to the exponent of `reduce_in_place`.
+template <class T>
+inline constexpr T doubling_in_place = sizeof(T) == 4 ? Format<T>::implicit_bit : 1;
+
+/// As `reduce_normal_for_log`, but a float's exponent stays in its field, which saves a step.
+template <class T>
+LogReduction<T> reduce_in_place(const Value<T>& x) {
+  if constexpr (sizeof(T) == 4) {
+    constexpr auto least = std::bit_cast<Bits<T>>(std::numbers::sqrt2_v<T> / 2);
+    const Value<Bits<T>> field = (bits_of(x) - least) & ~Format<T>::fraction_mask;
+    return {convert<T>(convert<std::int32_t>(field)),
+            clfold::bit_cast<T>(bits_of(x) - field) - T{1}};
+  } else {
+    return reduce_normal_for_log(x);
+  }
+}
+
 /// The usual f / (2 + f) would halve the degree, but its division costs more than that saves.
 template <class T>
-Value<T> log_reduced(const LogReduction<T>& x) {
+Value<T> log_reduced(const LogReduction<T>& x, T doubling = 1) {
   const Value<T>& f = x.fraction;
-  return clfold::fma(x.exponent, std::numbers::ln2_v<T>,
+  return clfold::fma(x.exponent, std::numbers::ln2_v<T> / doubling,
                      clfold::fma(f * f, polynomial(f, Coefficients<T>::log), f));
 }
 
 /// log(x) for `x` positive, finite and not denormal: the same bits as `clfold::log`.
 template <class T>
 Value<T> log_of_normal(const Value<T>& x) {
-  const auto body = [](const Value<T>& v) { return log_reduced(reduce_normal_for_log(v)); };
+  const auto body = [](const Value<T>& v) {
+    return log_reduced(reduce_in_place(v), doubling_in_place<T>);
+  };
   return call("log_of_normal", body, x);
 }
 
@@ -123,6 +151,19 @@ Value<T> with_log_limits(const Value<T>& x, const Value<T>& regular) {
                 select(x == T{0}, -F::infinity, F::nan));
 }
 
+/// The same for an `x` that is not denormal.
+struct LogLimits {
+  // The hardware's estimate is exact where it is not finite.
+  static constexpr const char* ptx =
+      "{ .reg .f32 e, a; .reg .pred p; lg2.approx.ftz.f32 e, %1; abs.f32 a, e; "
+      "setp.lt.f32 p, a, 0f7F800000; selp.f32 %0, %2, e, p; }";
+
+  template <class T>
+  Value<T> operator()(const Value<T>& x, const Value<T>& regular) const {
+    return with_log_limits(x, regular);
+  }
+};
+
 template <class T>
 Value<T> exp_of(const Value<T>& x) {
   const ExpReduction<T> reduction(x);
@@ -130,9 +171,49 @@ Value<T> exp_of(const Value<T>& x) {
   return reduction.scale(clfold::fma(polynomial(r, Coefficients<T>::exp), r, T{1}));
 }
 
+/// `exp_of` with one instruction less on NVIDIA's GPUs, and more on a CPU. With d = 64 less the top
+/// 7 bits of x, 2^(k - d) exp(r) is never denormal or infinite. So an integer addition can scale
+/// it, and a product with 2^d does the rest.
+template <std::same_as<float> T>
+Value<T> exp_by_addition(const Value<T>& x) {
+  using F = Format<T>;
+  // The polynomial is this many doublings too great, so that a k which has been capped adds 0 to
+  // its exponent. Infinity and NaN then come through.
+  constexpr int excess = 98;
+  constexpr auto factor = static_cast<T>(0x1p98);
+  constexpr auto least_shifter = std::bit_cast<Bits<T>>(F::shifter) - 64 - excess;
+  const Value<T> bounded = select(x < -ExpReduction<T>::limit, -ExpReduction<T>::limit, x);
+  const Value<Bits<T>> shifter = (bits_of(bounded) >> 25) + least_shifter;
+  const Value<T> rounded =
+      clfold::fma(bounded, std::numbers::log2e_v<T>, clfold::bit_cast<T>(shifter));
+  const Value<T> shifted = select(rounded < F::shifter, rounded, F::shifter);
+  const Value<T> k = shifted - clfold::bit_cast<T>(shifter);
+  const Value<T> r =
+      clfold::fma(k, -Coefficients<T>::ln2[1], clfold::fma(k, -Coefficients<T>::ln2[0], bounded));
+  auto coefficients = Coefficients<T>::exp;
+  for (T& coefficient : coefficients) coefficient *= factor;
+  const Value<T> y = clfold::fma(polynomial(r, coefficients), r, factor);
+  constexpr Bits<T> first_power = static_cast<Bits<T>>(F::bias - excess) << F::fraction_bits;
+  return clfold::bit_cast<T>(bits_of(y) + (bits_of(shifted) << F::fraction_bits)) *
+         clfold::bit_cast<T>(first_power - (shifter << F::fraction_bits));
+}
+
+template <class T>
+struct Exp : Invoke<exp_of<T>> {};
+
+template <std::same_as<float> T>
+struct Exp<T> : Invoke<exp_of<T>> {
+  using OnNvidia = Invoke<exp_by_addition<T>>;
+};
+
 template <class T>
 Value<T> log_of(const Value<T>& x) {
-  return with_log_limits(x, log_reduced(reduce_for_log(x)));
+  constexpr T doubling = doubling_in_place<T>;
+  const Mask denormal = x < std::numeric_limits<T>::min();
+  const Value<T> normal = select(denormal, x * T{Format<T>::implicit_bit}, x);
+  const auto [exponent, f] = reduce_in_place(normal);
+  const Value<T> own = select(denormal, exponent - Format<T>::fraction_bits * doubling, exponent);
+  return call("log_limits", LogLimits{}, normal, log_reduced<T>({own, f}, doubling));
 }
 
 /// The public form of a logarithm, whose `Body` is `factor` times the natural one.
@@ -149,6 +230,7 @@ auto logarithm(const char* name, const X& x, double factor) {
 }
 
 CLFOLD_REAL_INSTANCES(exp_of)
+CLFOLD_FUNCTION_INSTANCE(exp_by_addition<float>)
 CLFOLD_REAL_INSTANCES(log_of)
 CLFOLD_REAL_INSTANCES(log_of_normal)
 
@@ -157,7 +239,8 @@ CLFOLD_REAL_INSTANCES(log_of_normal)
 /// e to the power `x`, within 2 ulp.
 template <detail::RealArgument X>
 auto exp(const X& x) {
-  return detail::real_function<detail::exp_of<detail::CommonReal<X>>>("exp", x);
+  using T = detail::CommonReal<X>;
+  return detail::like<X>(detail::call("exp", detail::Exp<T>{}, detail::to_value<T>(x)));
 }
 
 /// The natural logarithm, within 2 ulp.

@@ -20,8 +20,7 @@ Value<T> gap_to_greatest(const Value<T>& x, const Value<T>& greatest) {
 template <class T>
 Value<T> log1p_exp(const Value<T>& x, const Value<T>& correction) {
   const ExpReduction<T> reduction(x);
-  const Value<T> power = reduction.scale(exp_reduced_precisely(reduction, correction));
-  return log_of_sum(exact_sum(Value<T>(T{1}), power));
+  return log1p_of_regular(reduction.scale_down(exp_reduced_precisely(reduction, correction)));
 }
 
 template <class T>

@@ -9,19 +9,45 @@
 namespace clfold {
 namespace detail {
 
+/// `log_reduced` plus a `correction` in its last place.
+template <class T>
+Value<T> log_corrected(const LogReduction<T>& x, const Value<T>& correction, T doubling = 1) {
+  const Value<T>& f = x.fraction;
+  const Value<T> rest = clfold::fma(f * f, polynomial(f, Coefficients<T>::log), correction);
+  return clfold::fma(x.exponent, std::numbers::ln2_v<T> / doubling, f + rest);
+}
+
 /// log(2^doublings x), for `x` positive, finite and not denormal.
 template <class T>
 Value<T> log_of_sum(const Extended<T>& x, const Value<T>& doublings = T{0}) {
   const auto [exponent, f] = reduce_normal_for_log(x.high);
-  const Value<T> rest = clfold::fma(f * f, polynomial(f, Coefficients<T>::log), x.low / x.high);
-  return clfold::fma(exponent + doublings, std::numbers::ln2_v<T>, f + rest);
+  return log_corrected<T>({exponent + doublings, f}, x.low / x.high);
+}
+
+/// What 1 + x has lost, over what it has kept.
+struct LostShare {
+  // One correction and no branch. A few quotients may be an ulp off, but for no float does that
+  // reach the logarithm, whichever estimate within an ulp the hardware gives.
+  static constexpr const char* ptx =
+      "{ .reg .f32 r, q, e; rcp.approx.ftz.f32 r, %2; mul.rn.f32 q, %1, r; neg.f32 e, %2; "
+      "fma.rn.f32 e, e, q, %1; fma.rn.f32 %0, e, r, q; }";
+
+  auto operator()(const auto& lost, const auto& kept) const { return lost / kept; }
+};
+
+/// log(1 + x), for a finite `x` above -1.
+template <class T>
+Value<T> log1p_of_regular(const Value<T>& x) {
+  // Where `x` is too great for this sum to be exact, its low part no longer shows.
+  const Extended<T> sum = exact_sum(Value<T>(T{1}), x);
+  const Value<T> share = call("lost_share", LostShare{}, sum.low, sum.high);
+  return log_corrected(reduce_in_place(sum.high), share, doubling_in_place<T>);
 }
 
 template <class T>
 Value<T> log1p_of(const Value<T>& x) {
-  // Where `x` is too great for this sum to be exact, its low part no longer shows.
-  const Extended<T> sum = exact_sum(Value<T>(T{1}), x);
-  return select(x == T{0}, x, with_log_limits(sum.high, log_of_sum(sum)));
+  const Value<T> regular = log1p_of_regular(x);
+  return select(x == T{0}, x, call("log_limits", LogLimits{}, T{1} + x, regular));
 }
 
 /// log(1 + f) times a factor in two parts, plus a small `addend`.

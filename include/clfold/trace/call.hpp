@@ -10,8 +10,8 @@
 namespace clfold::detail {
 
 /// The graph of `Body` on values of the types `T`. Every number in it is written into the source.
-/// A body may offer the other forms of a `Function` as the types `OnCpu` and `Interpreted`, and a
-/// string `ptx`.
+/// A body may offer the other forms of a `Function` as the types `OnCpu`, `OnNvidia` and
+/// `Interpreted`, and a string `ptx`.
 template <class Body, class... T>
 const Function& function_of(const char* name) {
   static const Function* const function = [&]<std::size_t... I>(std::index_sequence<I...>) {
@@ -21,6 +21,9 @@ const Function& function_of(const char* name) {
     });
     if constexpr (requires { typename Body::OnCpu; }) {
       made->on_cpu = &function_of<typename Body::OnCpu, T...>(name);
+    }
+    if constexpr (requires { typename Body::OnNvidia; }) {
+      made->on_nvidia = &function_of<typename Body::OnNvidia, T...>(name);
     }
     if constexpr (requires { typename Body::Interpreted; }) {
       made->interpreted = &function_of<typename Body::Interpreted, T...>(name);

@@ -21,22 +21,26 @@ double log_likelihood(const Model& model, const std::vector<float>& seen, int co
       Transform<float>{}(samples(count, Philox{0}), [&](auto& rng) { return model.start(rng); });
   Buffer<float> moved(device(), states.size());
   const Buffer<float> cdf(device(), states.size());
+  const Buffer<float> log_sums(device(), seen.size());
   std::mt19937 offsets(1);
-  double total = 0;
+  const Queue queue;  // No step waits for the device.
   for (std::uint64_t step = 0; step < seen.size(); ++step) {
-    const auto log_weight = [&](auto x) { return model.log_density(seen[step], x); };
-    const float log_sum = Reduce<float, auto_width, op::LogSumExp>{}(states, log_weight);
-    total += log_sum - std::log(count);
+    const auto log_weight = [model, y = seen[step]](auto x) { return model.log_density(y, x); };
+    const Buffer<float> log_sum = log_sums.slice(step, 1);
+    reduce_into(queue, log_sum, Reduce<float, auto_width, op::LogSumExp>{}, states, log_weight);
 
-    Scan<float>{}(states, [&](auto x) { return exp(log_weight(x) - log_sum); }, cdf);
+    const auto weight = [=](auto x) { return exp(log_weight(x) - log_sum[0]); };
+    reduce_into(queue, cdf, Scan<float>{}, states, weight);
     const float offset = std::uniform_real_distribution<float>{}(offsets);
-    const auto offspring = [&](auto& rng) {
+    const auto offspring = [=](auto& rng) {
       const auto level = (cast<float>(rng.index()) + offset) / count;
       return model.move(rng, states[min(search(cdf, level), count - 1)]);
     };
-    Transform<float>{}(samples(count, Philox{step + 1}), offspring, moved);
+    reduce_into(queue, moved, Transform<float>{}, samples(count, Philox{step + 1}), offspring);
     std::swap(states, moved);
   }
+  double total = 0;
+  for (const float log_sum : queue.read(log_sums).get()) total += log_sum - std::log(count);
   return total;
 }
 

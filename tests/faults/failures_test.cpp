@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "clfold/core/files.hpp"
+#include "clfold/runtime/device_state.hpp"
 #include "faults/layer.hpp"
 #include "support/order.hpp"
 #include "support/scratch.hpp"
@@ -116,6 +117,10 @@ TEST_CASE("a broken platform or device hides no other, and the list says why") {
 }
 
 TEST_CASE_FIXTURE(CachedPrograms, "a command that fails after its enqueue gives no stale answer") {
+  if (detail::quirks_of(device()).waits_tell_failure) {
+    test::skip("the layer's lost commands show only in their events");
+    return;
+  }
   const auto lose_each = [](const layer::Disguise& disguise, const Work& work) {
     const Device on = layer::fresh_device(disguise);
     layer::disguise({.pinned_writes = disguise.pinned_writes});

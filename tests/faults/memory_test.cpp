@@ -68,7 +68,7 @@ TEST_CASE("reduce_into does not fetch its result") {
   reduce_into(queue, total, Sum<unsigned>{own}, values).wait();
   const layer::Record record = layer::restart();
   CHECK(record.reads + record.mappings == 0);
-  CHECK(record.launches == 2);
+  CHECK(record.launches == (own.is_cpu() ? 2 : 1));
   CHECK(total.to_vector() == std::vector{3000U});
 }
 

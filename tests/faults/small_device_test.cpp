@@ -122,7 +122,7 @@ TEST_CASE("host data beyond the largest buffer goes in pieces, and gives the sam
   }
 }
 
-TEST_CASE("where kernels can write to the host's memory, a sum needs no read") {
+TEST_CASE("where kernels can write to the host's memory, a small result needs no read") {
   if (!device().is_cpu()) {
     test::skip("the layer's stand-in needs a CPU's memory");
     return;
@@ -137,7 +137,7 @@ TEST_CASE("where kernels can write to the host's memory, a sum needs no read") {
   CHECK(record.reads == 0);
   CHECK(record.undefined_launches == 0);
   CHECK(Histogram<float, 1>{apart, gpu_shape}(one_to(1000), {1, 0, 2000}).bins[0] == 1000);
-  CHECK(layer::restart().reads == 1);
+  CHECK(layer::restart().reads == 0);
   layer::disguise({});
 }
 

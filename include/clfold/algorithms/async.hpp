@@ -4,14 +4,18 @@
 #include <array>
 #include <concepts>
 #include <memory>
+#include <optional>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "clfold/algorithms/reduce.hpp"
+#include "clfold/algorithms/scan.hpp"
+#include "clfold/algorithms/transform.hpp"
 #include "clfold/algorithms/writer.hpp"
 #include "clfold/inputs/sources.hpp"
+#include "clfold/op/log_sum_exp.hpp"
 #include "clfold/queue/queue.hpp"
 
 namespace clfold {
@@ -52,12 +56,11 @@ auto own(A&& argument) {
   }
 }
 
-/// A function that makes the call later.
-template <class Reducer, class... Arguments>
-auto deferred_call(Reducer reducer, Arguments&&... arguments) {
-  return [reducer = std::move(reducer), ... owned = own(std::forward<Arguments>(arguments))] {
-    return reducer(owned...);
-  };
+/// A function that calls `use` later, with what it is given then and with these arguments.
+template <class Use, class... Arguments>
+auto with_owned(Use use, Arguments&&... arguments) {
+  return [use = std::move(use), ... owned = own(std::forward<Arguments>(arguments))](
+             auto... first) { return use(first..., owned...); };
 }
 
 /// A result as the elements of a `Buffer<T>`.
@@ -70,11 +73,64 @@ std::array<T, Count> as_elements(const std::array<T, Count>& results) {
   return results;
 }
 
-/// Makes a reducer's call, and puts the result into a buffer.
+/// The last state is the result. The host must see that a signed sum fits.
+template <class Op, class T>
+concept LeavesResult = FinishesOnDevice<Op, T> && !SumsSigned<Op, T>;
+
+/// A kernel can make the one result of it.
+template <class Op, class T, class S, class M>
+concept HasTracedFinish =
+    (std::same_as<Op, op::LogSumExp> || std::same_as<Op, op::CompensatedSum>) &&
+    std::same_as<OutputsOf<T, S, M>, Value<T>>;
+
+/// Whether a call is one pass that leaves its result in buffers.
+template <class Reducer>
+inline constexpr bool only_writes = false;
+template <class T, int N>
+inline constexpr bool only_writes<Transform<T, N>> = true;
+template <class T, int N, class Op>
+inline constexpr bool only_writes<Scan<T, N, Op>> = true;
+
+/// Makes reducers' calls as commands of a queue.
 struct ResultWriter {
-  template <class T, class Reducer, class... Arguments>
-  static void write(Buffer<T> out, const Reducer& reducer, const Arguments&... arguments) {
-    if constexpr (requires(Call& call) { on_device(call, out, reducer, arguments...); }) {
+  /// `call(is_enqueued)` makes one, and is tried without a thread if the reducer `CanEnqueue`.
+  template <bool CanEnqueue, class AnyReducer, class Function>
+  static Event submit(const Queue& queue, const AnyReducer& reducer, Function call) {
+    if constexpr (CanEnqueue) {
+      if (Call::may_enqueue(reducer, queue.device()))
+        return QueueAccess::enqueue(queue, std::move(call));
+    }
+    return QueueAccess::reduce(queue, [call = std::move(call)] { call(false); });
+  }
+
+  template <class AnyReducer, class... Arguments>
+  static constexpr bool can_leave_states() {
+    return requires(const AnyReducer& reducer, const Arguments&... arguments) {
+      enqueue_fold(nullptr, reducer, arguments...);
+    };
+  }
+
+  template <class T, class AnyReducer, class... Arguments>
+  static constexpr bool can_finish() {
+    return requires(Call& call, Buffer<T>& out, const AnyReducer& reducer,
+                    const Arguments&... arguments) { on_device(call, out, reducer, arguments...); };
+  }
+
+  /// Sets `value` to the result of a call, or returns what will.
+  template <class Result, class AnyReducer, class... Arguments>
+  static FinishCall compute(const Result& value, bool is_enqueued, const AnyReducer& reducer,
+                            const Arguments&... arguments) {
+    if constexpr (can_leave_states<AnyReducer, Arguments...>()) {
+      if (is_enqueued) return enqueue_fold(value, reducer, arguments...);
+    }
+    value->emplace(reducer(arguments...));
+    return {};
+  }
+
+  /// Puts the result of a call into a buffer.
+  template <class T, class AnyReducer, class... Arguments>
+  static void write(Buffer<T> out, const AnyReducer& reducer, const Arguments&... arguments) {
+    if constexpr (can_finish<T, AnyReducer, Arguments...>()) {
       Call call(reducer, width_of(reducer));
       if (call.is_plain() && out.device() == reducer.device())
         return on_device(call, out, reducer, arguments...);
@@ -88,35 +144,79 @@ struct ResultWriter {
     return N;
   }
 
-  template <class T, int N, FinishesOnDevice<T> Op, Source S, Map M = Identity>
-    requires(!SumsSigned<Op, T>)  // The host must see that such a sum fits.
+  /// A second pass could find its source changed by later commands.
+  template <class Result, class T, int N, class Op, Source S, Map M = Identity>
+    requires(!Rescales<Op>)
+  static FinishCall enqueue_fold(const Result& value, const Reduce<T, N, Op>& reducer,
+                                 const S& source, M map = {}) {
+    Call call(reducer, N);
+    using Job = decltype(make_fold<T>(reducer.checked_op(), call.launch(), source, map));
+    const std::shared_ptr<const Job> job(
+        new Job(make_fold<T>(reducer.checked_op(), call.launch(), source, map)));
+    call.run(*job);
+    return [job, value](Partial row) { value->emplace(job->result(std::move(row), job->count)); };
+  }
+
+  template <class Result, class T, int N, class Op, Source A, Source B>
+    requires(!Rescales<Op>)
+  static FinishCall enqueue_fold(const Result& value, const Reduce<T, N, Op>& reducer, const A& a,
+                                 const B& b) {
+    return enqueue_fold(value, reducer, zip(a, b));
+  }
+
+  template <class T, int N, class Op, Source S, Map M = Identity>
+    requires(LeavesResult<Op, T> || HasTracedFinish<Op, T, S, M>)
   static void on_device(Call& call, Buffer<T>& out, const Reduce<T, N, Op>& reducer,
                         const S& source, M map = {}) {
     auto job = make_fold<T>(reducer.op_, call.launch(), source, map);
-    job.into = {memory_of(out), out.offset() * sizeof(T)};
+    job.into.memory = memory_of(out);
+    job.into.first_byte = out.offset() * sizeof(T);
+    if constexpr (!LeavesResult<Op, T>) job.record_finish(job.into.finish);
     const Partial row = call.run(job);
     if (job.count == 0) out.write(as_elements<T>(job.empty()));
     if (!row.empty()) out.write(as_elements<T>(job.result(row, job.count)));
   }
 
-  template <class T, int N, FinishesOnDevice<T> Op, Source A, Source B>
-    requires(!SumsSigned<Op, T>)
+  template <class T, int N, LeavesResult<T> Op, Source A, Source B>
   static void on_device(Call& call, Buffer<T>& out, const Reduce<T, N, Op>& reducer, const A& a,
                         const B& b) {
     on_device(call, out, reducer, zip(a, b));
   }
 };
 
+template <class A>
+using OwnedArgument = decltype(own(std::declval<A>()));
+
 }  // namespace detail
 
 /// Makes the call `reducer(arguments...)` as a command of `queue`, and returns its `Future` at
-/// once. Host data is copied, or moved if it is a temporary vector. The map is called when the
-/// command starts, so it should capture by value.
+/// once. Host data is copied, or moved if it is a temporary vector. The map may be called later, so
+/// it should capture by value.
 template <class Reducer, class... Arguments>
   requires std::invocable<const Reducer&, Arguments&...>
 [[nodiscard]] auto reduce_async(const Queue& queue, Reducer reducer, Arguments&&... arguments) {
-  return detail::QueueAccess::reduce(
-      queue, detail::deferred_call(std::move(reducer), std::forward<Arguments>(arguments)...));
+  using namespace detail;
+  using Result =
+      std::remove_cvref_t<std::invoke_result_t<const Reducer&, const OwnedArgument<Arguments>&...>>;
+  constexpr bool can_enqueue =
+      only_writes<Reducer> ||
+      ResultWriter::can_leave_states<Reducer, OwnedArgument<Arguments>...>();
+  if constexpr (std::is_void_v<Result>) {
+    const auto call = [reducer](bool /*is_enqueued*/, const auto&... owned) {
+      reducer(owned...);
+      return FinishCall();
+    };
+    return ResultWriter::submit<can_enqueue>(
+        queue, reducer, with_owned(call, std::forward<Arguments>(arguments)...));
+  } else {
+    auto value = std::make_shared<std::optional<Result>>();
+    const auto call = [value, reducer](bool is_enqueued, const auto&... owned) {
+      return ResultWriter::compute(value, is_enqueued, reducer, owned...);
+    };
+    Event done = ResultWriter::submit<can_enqueue>(
+        queue, reducer, with_owned(call, std::forward<Arguments>(arguments)...));
+    return EventAccess::future(std::move(done), std::move(value));
+  }
 }
 
 /// As `reduce_async`, but the result goes to `result`, for later commands to read. That has one
@@ -133,23 +233,27 @@ Event reduce_into(const Queue& queue, Buffer<T> result, Reducer reducer, Argumen
     detail::fail<InvalidArgument>(
         {"the result needs a buffer of ", count, " elements, not ", result.size()});
   }
-  auto write = [result, reducer = std::move(reducer)](const auto&... owned) {
-    detail::ResultWriter::write(result, reducer, owned...);
+  using namespace detail;
+  const auto call = [result, reducer](bool /*is_enqueued*/, const auto&... owned) {
+    ResultWriter::write(result, reducer, owned...);
+    return FinishCall();
   };
-  return detail::QueueAccess::reduce(
-      queue, detail::deferred_call(std::move(write), std::forward<Arguments>(arguments)...));
+  return ResultWriter::submit<ResultWriter::can_finish<T, Reducer, OwnedArgument<Arguments>...>()>(
+      queue, reducer, with_owned(call, std::forward<Arguments>(arguments)...));
 }
 
 /// The same for a `Transform` or a `Scan`, whose `output` is a buffer, or an array or tuple of
 /// them.
-template <class Out, std::derived_from<detail::Writer> Writer, class... Arguments>
-  requires detail::is_buffers<Out> && std::invocable<const Writer&, Arguments&..., const Out&>
-Event reduce_into(const Queue& queue, Out output, Writer writer, Arguments&&... arguments) {
-  auto write = [output = std::move(output), writer = std::move(writer)](const auto&... owned) {
+template <class Out, std::derived_from<detail::Writer> AnyWriter, class... Arguments>
+  requires detail::is_buffers<Out> && std::invocable<const AnyWriter&, Arguments&..., const Out&>
+Event reduce_into(const Queue& queue, Out output, AnyWriter writer, Arguments&&... arguments) {
+  using namespace detail;
+  const auto call = [output, writer](bool /*is_enqueued*/, const auto&... owned) {
     writer(owned..., output);
+    return FinishCall();
   };
-  return detail::QueueAccess::reduce(
-      queue, detail::deferred_call(std::move(write), std::forward<Arguments>(arguments)...));
+  return ResultWriter::submit<only_writes<AnyWriter>>(
+      queue, writer, with_owned(call, std::forward<Arguments>(arguments)...));
 }
 
 }  // namespace clfold

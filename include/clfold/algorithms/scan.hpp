@@ -69,6 +69,7 @@ inline void run_scan(Call& call, ScanJob& job) {
     run();
     return;
   }
+  Call::will_wait();
   const std::uint64_t share = device.is_cpu() ? job.count / (4 * device.info().compute_units) : 0;
   const auto longest =
       static_cast<std::uint32_t>(std::clamp<std::uint64_t>(share, always_short_line, 1U << 24U));
@@ -254,6 +255,7 @@ class Scan : public detail::Writer {
   template <class S, class M, class Lines>
   auto finished(detail::Call& call, bool is_exclusive, const S& source, M& map, Lines lines) const {
     using namespace detail;
+    Call::will_wait();
     auto&& once = for_passes<Op>(map);
     return in_passes(with_checked_sums<T>(op_), [&](const auto& op) {
       auto job = job_for(call, op, source, once, lines);

@@ -10,6 +10,8 @@
 
 namespace clfold::detail {
 
+struct ResultWriter;
+
 /// As a `Reducer`, but not for a cluster, since the buffers are on one device.
 class Writer : protected Reducer {
  public:
@@ -24,6 +26,9 @@ class Writer : protected Reducer {
   explicit Writer(const Devices& devices, Options options) : Reducer(devices, std::move(options)) {}
 
   using Reducer::device;
+
+ private:
+  friend struct ResultWriter;
 };
 
 template <class X>
@@ -78,6 +83,7 @@ inline void prepare_to_overwrite(Call& call, const Job& job) {
   // If a device failed, another could not compute its half-written piece again.
   call.keep_to_first_device();
   if (!job.map.can_fault) return;
+  Call::will_wait();
   TransformJob dry_run(job.type, job.count, job.launch, call.device());
   dry_run.map = Graph(job.map);
   dry_run.map.keep_only_position();

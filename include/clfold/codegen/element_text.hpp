@@ -31,13 +31,14 @@ inline constexpr const char* report_fault_text =
 )";
 
 /// The same without a branch, which would keep the loads of one element from overlapping with
-/// those of the next.
+/// those of the next. `FaultFlag` explains the alarm.
 inline constexpr const char* report_fault_ptx =
-    R"(CLFOLD_INLINE void report_fault(const bool is_faulty, volatile __global uint* faults, const ulong offset,
-    const uint layer) {
+    R"(#define report_fault(is_faulty, faults, offset, layer) raise_fault(is_faulty, faults, alarm, offset, layer)
+CLFOLD_INLINE void raise_fault(const bool is_faulty, volatile __global uint* faults, __global ulong* alarm,
+    const ulong offset, const uint layer) {
   const ulong both = upsample(~(uint)min(offset / 32, 0xFFFFFFFEul), layer);
-  __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p red.global.max.u64 [%0], %1; }"
-      : : "l"(faults), "l"(both), "r"((uint)is_faulty));
+  __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %3, 0; @p red.global.max.u64 [%0], %2; @p st.global.u64 [%1], %2; }"
+      : : "l"(faults), "l"(alarm), "l"(both), "r"((uint)is_faulty));
 }
 
 )";

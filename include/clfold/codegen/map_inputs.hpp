@@ -14,6 +14,7 @@ struct MapInputs {
   MapInputs(const Graph& map, const Layout& layout) {
     if (layout.stoppable) add(", ", "volatile __global const uint*", "stop_flag");
     if (map.can_fault) add(", ", "volatile __global uint*", "faults");
+    if (map.can_fault && layout.dialect == Dialect::ptx) add(", ", "__global ulong*", "alarm");
     if (map.sweep.results != 0 || layout.team > 1) {
       add(new_line, "__global uchar*", "saved");
       add(", ", "const ulong", "saved_stride");

@@ -6,7 +6,9 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <cstring>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -15,7 +17,9 @@
 #include "clfold/jobs/build.hpp"
 #include "clfold/jobs/choose_layout.hpp"
 #include "clfold/jobs/effort.hpp"
+#include "clfold/jobs/fault_watch.hpp"
 #include "clfold/jobs/job.hpp"
+#include "clfold/runtime/enqueued_call.hpp"
 #include "clfold/runtime/pooled.hpp"
 
 CLFOLD_BEGIN_WARM
@@ -40,12 +44,16 @@ class Launcher : public Runner {
     return std::min(most, std::max(cache / saved_bytes(), row_size));
   }
 
-  Partial run(Part part) final {
-    const DrainOnFailure drain(is_direct() ? nullptr : device_.queue());
+  Partial run(Part part) final try {
+    const DrainOnFailure drain(is_direct() || later_ != nullptr ? nullptr : device_.queue());
     for (KernelCall& call : kernels_->calls) call.forget_launches();
-    if (computation_.map.can_fault) scratch_->faults.forget();
+    scratch_.recover();
+    faults_.forget();
     if (layout_.team > 1) launch_teams(part);
     return computation_.map.sweep.results == 0 ? launch(part) : sweep(part);
+  } catch (...) {
+    scratch_.spoil();
+    throw;
   }
 
  protected:
@@ -56,6 +64,9 @@ class Launcher : public Runner {
   virtual Partial launch(Part part) = 0;
 
   [[nodiscard]] bool is_direct() const { return kernels_->program->code != nullptr; }
+  /// Whether the launches go to a user's queue. They must then end with one `fetch` of no bytes, or
+  /// with `fetch_later`.
+  [[nodiscard]] bool is_enqueued() const { return later_ != nullptr; }
   [[nodiscard]] std::uint64_t input_capacity() const { return inputs_.capacity(); }
   /// Those that the job is worth.
   [[nodiscard]] std::uint64_t compute_units() const { return plan_.members; }
@@ -151,18 +162,18 @@ class Launcher : public Runner {
   bool bind(KernelCall& call, Part part) {
     call.begin().add(part.first).add(part.end());
     if (layout_.stoppable) call.add(DriverWait::current->stop_flag());
-    if (computation_.map.can_fault) call.add(scratch_->faults.memory(device_));
+    if (computation_.map.can_fault) faults_.bind(call, layout_.dialect, zeroings_);
     bound_ = part;
     const bool is_sweep = computation_.map.sweep.results != 0;
     if (is_sweep || layout_.team > 1) call.add(saved_).add(saved_stride_);
     if (is_sweep) call.add(static_cast<cl_uint>(first_result_)).add(replicates());
-    return inputs_.bind(call, part, layout_.width, *scratch_);
+    return inputs_.bind(call, part, layout_.width, scratch_);
   }
 
   /// The job's own buffer in `slot`, of at least `bytes`. Its content is unspecified. A sweep or
   /// teams take slot 2.
   const Memory* scratch(std::size_t slot, std::size_t bytes) {
-    return scratch_->reserve(device_, slot, bytes);
+    return scratch_.reserve(device_, slot, bytes);
   }
 
   /// The same, with `bytes` zeros in it for the next launch.
@@ -173,37 +184,68 @@ class Launcher : public Runner {
   }
 
   void zero(const Memory* memory, std::size_t bytes) {
-    if (Handle event = start_zeroing(device_, *memory, bytes))
-      zeroings_.push_back(std::move(event));
+    start_zeroing(device_, *memory, bytes, zeroings_);
   }
 
-  /// Scratch memory for what the next launch writes once, and only `fetch` reads.
+  /// At least `bytes` zeros that need no fill, since every launch must leave them so.
+  const Memory* kept_zero(std::size_t bytes) {
+    return lasting(scratch_.zeros, bytes, ~std::uint32_t{0});
+  }
+
+  /// Memory that needs no fill, since no word in it has the upper half of `mark` yet. Launches must
+  /// give that half to each word that they write.
+  const Memory* marked(std::size_t bytes, cl_uint& mark) {
+    const Memory* memory = lasting(scratch_.marked, bytes, 0xFFFF);
+    mark = scratch_.marked.uses << 16U;
+    return memory;
+  }
+
+  /// Scratch memory for what the next launch writes, and only `fetch` reads.
   const Memory* result(std::size_t slot, std::size_t bytes) {
-    const Memory* pinned = scratch_->pinned.for_kernel(device_, bytes);
-    return pinned != nullptr ? pinned : scratch(slot, bytes);
+    const PinnedMemory* own = pinned(bytes);
+    return own != nullptr ? own->memory() : scratch(slot, bytes);
+  }
+
+  /// The same with zeros in it.
+  const Memory* zeroed_result(std::size_t slot, std::size_t bytes) {
+    const PinnedMemory* own = pinned(bytes);
+    if (own == nullptr) return zeroed(slot, bytes);
+    std::memset(own->bytes(), 0, bytes);
+    return own->memory();
   }
 
   /// Waits for the launches, checks them, and returns the first `bytes` of `memory`.
   Partial fetch(const Memory* memory, std::size_t bytes) {
+    if (later_ != nullptr) {
+      if (bytes != 0) Enqueuing::refuse();
+      faults_.look_later(computation_, bound_);
+      return {};
+    }
     Partial result(bytes, '\0');
     // Where devices share a job, the next piece may go to another.
     if (DriverWait::current == nullptr && computation_.map.sweep.results == 0)
-      inputs_.send_ahead(*scratch_);
-    FaultFlag& faults = scratch_->faults;
-    const bool reads_faults = computation_.map.can_fault && faults.exists();
+      inputs_.send_ahead(scratch_);
+    FaultWords fault;
     wait_for_driver(Wait::launch, [&] {
-      if (bytes != 0) scratch_->pinned.read(device_, *memory, result);
-      if (reads_faults) {
-        faults.collect(device_, scratch_->pinned);
-      } else if (bytes == 0 && !is_direct()) {
+      if (bytes != 0) {
+        scratch_.pinned.read(device_, *memory, result);
+      } else if (!is_direct() && !faults_.needs_read()) {
         finish(device_.queue());
       }
+      fault = faults_.collect();
       for (; !zeroings_.empty(); zeroings_.pop_back())
         confirm(zeroings_.back(), "zeroing a buffer");
       for (KernelCall& call : kernels_->calls) call.confirm_launches();
     });
-    if (reads_faults) look_for_fault();
+    if (!fault.is_raised()) faults_.note_clear();
+    if (fault.is_raised() && !was_stopped()) throw_fault(computation_, device_, bound_, fault);
     return result;
+  }
+
+  /// For launches that are enqueued. `use` gets those bytes once they have run without a fault.
+  void fetch_later(const Memory* memory, std::size_t bytes, EnqueuedCall::Use use) {
+    fetch(nullptr, 0);
+    later_->fetch(*memory, bytes, std::move(use));
   }
 
   const Computation& computation_;
@@ -224,7 +266,7 @@ class Launcher : public Runner {
         device_(std::move(device)),
         layout_(layout),
         kernels_(memo(), program_key(wants_direct)),
-        scratch_(memo(), "scratch"),
+        scratch_(later_ != nullptr ? later_->scratch() : *own_scratch_.emplace(memo(), "scratch")),
         inputs_(job.map, device_, built(wants_direct)) {
     plan_.members = device_.info().compute_units;
     if (is_direct()) {
@@ -239,8 +281,32 @@ class Launcher : public Runner {
   bool built(bool wants_direct) {
     require_own_buffers(computation_.map, device_);
     require_room_for_arguments();
+    if (later_ != nullptr) prepare_to_enqueue();
     if (!kernels_->program) kernels_->program = build_program(computation_, device_, wants_direct);
     return is_direct();
+  }
+
+  /// Only a thread may wait for a build, do a direct call, or send an array piece by piece.
+  void prepare_to_enqueue() const {
+    if (!kernels_->program || is_direct()) Enqueuing::refuse();
+    for (const Array& array : computation_.map.arrays) {
+      if (array.host != nullptr && !(array.is_table && array.owner)) Enqueuing::refuse();
+      later_->keep(array.owner);
+    }
+  }
+
+  const PinnedMemory* pinned(std::size_t bytes) {
+    if (later_ != nullptr) return later_->pinned(bytes);
+    PinnedMemory& own = scratch_.pinned.written;
+    return own.reserve(device_, bytes) != nullptr ? &own : nullptr;
+  }
+
+  /// A slot that is zeroed when it is new, and after so many uses.
+  const Memory* lasting(Scratch::Slot& slot, std::size_t bytes, std::uint32_t most_uses) {
+    const Memory* memory = slot.reserve(device_, bytes);
+    if (slot.uses %= most_uses; slot.uses == 0) zero(memory, slot.bytes);
+    ++slot.uses;
+    return memory;
   }
 
   /// OpenCL promises 1 KiB of them, which 24 arrays fit. PoCL reports that, and takes any number.
@@ -267,15 +333,6 @@ class Launcher : public Runner {
   [[nodiscard]] std::size_t saved_bytes() const {
     return layout_.team > 1 ? output_bytes(computation_.map)
                             : computation_.map.sweep.bytes * replicates();
-  }
-
-  void look_for_fault() {
-    const FaultFlag& faults = scratch_->faults;
-    if (!faults.is_raised() || was_stopped()) return;
-    // The tile may start anywhere in its row, and the launch anywhere in the source's.
-    const std::uint64_t first = (bound_.first / row_size + faults.row()) * row_size;
-    throw_fault(computation_, device_, false, {first, std::min(3 * row_size, bound_.end() - first)},
-                faults.layer());
   }
 
   void reserve_saved(Part part) {
@@ -335,8 +392,11 @@ class Launcher : public Runner {
     return DeviceAccess::state(device_).memo;
   }
 
+  EnqueuedCall* later_ = EnqueuedCall::at_hand();
   Pooled<Kernels> kernels_;
-  Pooled<Scratch> scratch_;
+  std::optional<Pooled<Scratch>> own_scratch_;
+  Scratch& scratch_;
+  FaultWatch faults_{device_, scratch_};
   InputBinding inputs_;
   TeamPlan plan_;
   Part bound_;

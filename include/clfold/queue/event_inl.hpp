@@ -82,11 +82,13 @@ CLFOLD_FUNCTION EventTimes Event::times() const {
     detail::fail<InvalidArgument>(
         {"\"", name(), "\" was not timed; make its queue with {.profile = true}"});
   }
-  const auto at = [&](cl_profiling_info key) {
-    return detail::device_nanoseconds(task_->event.get(), key) + task_->driver_queue->clock_offset;
+  const auto at = [&](cl_event event, cl_profiling_info key) {
+    return detail::device_nanoseconds(event, key) + task_->driver_queue->clock_offset;
   };
-  return {at(CL_PROFILING_COMMAND_QUEUED), at(CL_PROFILING_COMMAND_START),
-          at(CL_PROFILING_COMMAND_END)};
+  cl_event last = task_->event.get();
+  cl_event first = task_->work->first_event() != nullptr ? task_->work->first_event() : last;
+  return {at(first, CL_PROFILING_COMMAND_QUEUED), at(first, CL_PROFILING_COMMAND_START),
+          at(last, CL_PROFILING_COMMAND_END)};
 }
 
 CLFOLD_FUNCTION const std::string& Event::name() const { return task()->name; }

@@ -151,6 +151,7 @@ class Queue {
 namespace detail {
 struct QueueAccess {
   CLFOLD_FUNCTION static Event launch(const Queue& queue, std::string_view name, Owned<Work> work);
+  CLFOLD_FUNCTION static Event enqueue(const Queue& queue, QueuedCall call);
 
   template <class Function>
   static auto reduce(const Queue& queue, Function function) {

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/queue/call_work.hpp"
 #include "clfold/queue/queue.hpp"
 #include "clfold/queue/queue_state.hpp"
 
@@ -24,6 +25,14 @@ CLFOLD_FUNCTION Event QueueAccess::launch(const Queue& queue, std::string_view n
   auto task = make_task(name, std::move(work), queue.after_);
   task->role = TaskRole::launch;
   return queue.state().submit(std::move(task), Order::plain);
+}
+
+CLFOLD_FUNCTION Event QueueAccess::enqueue(const Queue& queue, QueuedCall call) {
+  QueueState& state = queue.state();
+  auto task = make_task("reduce", Owned<Work>(new CallWork(state.shared_queue(), std::move(call))),
+                        queue.after_);
+  task->role = TaskRole::reduction;
+  return state.submit(std::move(task), Order::plain);
 }
 
 }  // namespace detail

@@ -28,7 +28,7 @@ inline std::int64_t measure_clock_offset(const Device& device) {
   for (int attempt = 0; attempt < 4; ++attempt) {
     cl_event event = nullptr;
     const std::int64_t before = host_nanoseconds();
-    enqueue_zero(queue.get(), byte.get(), 0, 1, &event);
+    enqueue_zero({queue.get(), 0, nullptr, &event, true}, byte.get(), 1);
     const Handle owner(event);
     check(clWaitForEvents(1, &event), "clWaitForEvents");
     offset = std::max(offset, before - device_nanoseconds(event, CL_PROFILING_COMMAND_QUEUED));
@@ -65,6 +65,7 @@ class QueueState final : AwaitedAtExit {
   }
 
   [[nodiscard]] const DriverQueue& driver_queue() const { return *driver_queue_; }
+  [[nodiscard]] std::shared_ptr<const DriverQueue> shared_queue() const { return driver_queue_; }
 
   Event submit(std::shared_ptr<Task> task, Order order) {
     require_own_process();
@@ -175,7 +176,7 @@ class QueueState final : AwaitedAtExit {
     const std::size_t complete = surely_complete();
     for (std::size_t i = 0; i < pending_.size(); ++i) {
       const auto& task = pending_[i];
-      if (i < complete && task->stage == Task::Stage::submitted) task->mark_complete();
+      if (i < complete && task->stage == Task::Stage::submitted) task->final_status = CL_COMPLETE;
       const EventStatus status = is_busy ? EventStatus::waiting : EventAccess::make(task).status();
       if (status == EventStatus::complete) continue;
       if (status == EventStatus::failed && std::exchange(has_failure, true)) continue;

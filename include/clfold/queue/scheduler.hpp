@@ -54,7 +54,7 @@ class Scheduler {
   static void run(Task& task) {
     task_of_thread() = &task;
     Scheduler scheduler;
-    scheduler.execute(task);
+    if (!scheduler.execute(task)) scheduler.execute(task);
     scheduler.run_ready();
     task_of_thread() = nullptr;
   }
@@ -83,10 +83,7 @@ class Scheduler {
   void dispatch(const std::shared_ptr<Task>& task) {
     bool blocks = task->kind != Task::Kind::command;
     for (const auto& earlier : task->dependencies) blocks = blocks || host_waits(*task, *earlier);
-    if (!blocks) {
-      execute(*task);
-      return;
-    }
+    if (!blocks && execute(*task)) return;
     try {
       task->on_thread = &run;
       pool_for(task->role).add(task);
@@ -96,14 +93,30 @@ class Scheduler {
     }
   }
 
-  void execute(Task& task) {
+  /// Returns false if the task has become the host's, and is still to be done.
+  bool execute(Task& task) {
     std::exception_ptr error;
     try {
       start(task, wait_list(task));
     } catch (...) {
       error = std::current_exception();
     }
+    if (!error && task.kind == Task::Kind::command && task.work->is_left_to_host()) {
+      leave_to_host(task);
+      return false;
+    }
     settle(task, std::move(error));
+    return true;
+  }
+
+  /// The host must then wait for what the driver would have kept before it.
+  static void leave_to_host(Task& task) {
+    const std::lock_guard lock(task.mutex);
+    task.kind = Task::Kind::host;
+    task.queued = host_nanoseconds();
+    task.event = {};
+    for (auto& earlier : std::exchange(task.predecessors, {}))
+      task.dependencies.push_back(std::move(earlier));
   }
 
   static std::vector<cl_event> wait_list(const Task& task) {

@@ -16,6 +16,7 @@
 #include "clfold/queue/work.hpp"
 #include "clfold/runtime/api.hpp"
 #include "clfold/runtime/device.hpp"
+#include "clfold/runtime/enqueued_call.hpp"
 
 CLFOLD_BEGIN_WARM
 
@@ -34,7 +35,8 @@ struct DriverQueue {
   Handle<cl_command_queue> queue;
   bool in_order = true;
   bool profiles = false;
-  std::int64_t clock_offset = 0;  // From the device's clock to the host's.
+  std::int64_t clock_offset = 0;    // From the device's clock to the host's.
+  mutable QueuedScratch scratch{};  // In order, where one task starts at a time.
 };
 
 inline void enqueue_marker(const Submission& at) {
@@ -91,14 +93,6 @@ struct Task {
     return final_status;
   }
 
-  /// In place of `check_status`, for a task that is known to be complete with all before it.
-  void mark_complete() {
-    const std::lock_guard lock(mutex);
-    predecessors.clear();
-    final_status = CL_COMPLETE;
-    is_checked = true;
-  }
-
   /// Throws if the task is known to have failed.
   void throw_failure() {
     if (stage == Stage::submitted) check_status();
@@ -115,6 +109,7 @@ struct Task {
   /// `is_drained` says that the driver's queue has been finished since the task was submitted.
   void wait(bool is_drained = false) {
     require_own_process();
+    if (stage != Stage::complete && !is_checked) Enqueuing::refuse();
     if (!is_settled()) {
       if (is_called_from(driver_queue.get()) && driver_queue->in_order) {
         fail<InvalidArgument>({"a host function cannot wait for \"", name,
@@ -123,12 +118,13 @@ struct Task {
       wait_until_settled();
     }
     cl_event raw = event.get();
-    const cl_int status = raw != nullptr && !is_drained ? clWaitForEvents(1, &raw) : CL_SUCCESS;
+    const bool has_ended = raw == nullptr || is_drained || is_checked;
+    const cl_int status = has_ended ? CL_SUCCESS : clWaitForEvents(1, &raw);
     throw_failure();
     check(status, name.c_str());
   }
 
-  Kind kind = Kind::command;
+  std::atomic<Kind> kind = Kind::command;  // A command may turn out to be for the host.
   TaskRole role = TaskRole::transfer;
   std::string name;
   std::shared_ptr<const DriverQueue> driver_queue;  // Null for an external task.
@@ -176,8 +172,9 @@ struct Task {
     }
     predecessors.clear();
     try {
+      work->conclude(!error && final_status == CL_COMPLETE);
       if (!error) check(final_status, name.c_str());
-    } catch (const DeviceError&) {
+    } catch (...) {
       error = std::current_exception();
     }
     if (error) stage = Stage::failed;

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -13,14 +15,7 @@
 
 namespace clfold::detail {
 
-/// The arguments that every `clEnqueue...` call has, and whether the queue keeps an order.
-struct Submission {
-  cl_command_queue queue;
-  cl_uint count;
-  const cl_event* wait_list;
-  cl_event* event;
-  bool in_order;
-};
+struct Submission;
 
 /// What a task does, with all that it needs for that.
 struct Work {
@@ -31,6 +26,15 @@ struct Work {
 
   /// Enqueues the command or, on the host, does the work.
   virtual void start(const Submission& submission) = 0;
+
+  /// Whether the command has turned out to be a mere marker, and the work to be the host's.
+  [[nodiscard]] virtual bool is_left_to_host() const { return false; }
+
+  /// Follows the end of a command, and may fail it by throwing if it `has_run`.
+  virtual void conclude(bool /*has_run*/) {}
+
+  /// Of a command that the driver has as several, or else null.
+  [[nodiscard]] virtual cl_event first_event() const { return nullptr; }
 };
 
 template <class Function>
@@ -44,6 +48,12 @@ template <class Function>
 Owned<Work> make_work(Function function) {
   return Owned<Work>(new WorkOf<Function>(std::move(function)));
 }
+
+/// Makes a result of the partial that a call's kernels have left.
+using FinishCall = std::function<void(std::string)>;
+
+/// Makes a call of the library. If it is told that it is being enqueued, it may leave a rest to do.
+using QueuedCall = std::function<FinishCall(bool)>;
 
 struct Task;
 using Tasks = std::vector<std::shared_ptr<Task>>;

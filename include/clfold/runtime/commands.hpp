@@ -7,10 +7,12 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
+#include <vector>
 
 #include "clfold/core/team.hpp"
 #include "clfold/runtime/device.hpp"
 #include "clfold/runtime/device_state.hpp"
+#include "clfold/runtime/enqueuing.hpp"
 
 CLFOLD_BEGIN_WARM
 
@@ -74,6 +76,7 @@ inline bool is_in_reach(const DeviceState& state, const Memory& memory) {
 /// reach.
 inline char* reach(const DeviceState& state, const Memory& memory) {
   if (!is_in_reach(state, memory)) return nullptr;
+  Enqueuing::refuse();
   if (memory.known_handle() != nullptr) finish(state.queue.get());
   return memory.bytes();
 }
@@ -85,6 +88,19 @@ inline char* reach(const Device& device, const Memory& memory) {
 
 inline cl_mem handle_of(const Device& device, const Memory& memory) {
   return memory.handle(device.context());
+}
+
+/// `enqueue(submission)` gives the driver a command of the current call. Returns its event, which
+/// is also added to `unconfirmed` if the caller must look at it after its wait.
+template <class Enqueue>
+cl_event submit(const DeviceState& state, std::vector<Handle<cl_event>>& unconfirmed,
+                const Enqueue& enqueue) {
+  if (Enqueuing::current != nullptr) return Enqueuing::current->add(enqueue);
+  cl_event event = nullptr;
+  enqueue(Submission{state.queue.get(), 0, nullptr,
+                     state.quirks.waits_tell_failure ? nullptr : &event, true});
+  if (event != nullptr) unconfirmed.emplace_back(event);
+  return event;
 }
 
 /// Waits out whatever is still queued if the scope is left by an exception, so that no command
@@ -163,32 +179,33 @@ inline void copy(const Device& device, const Memory& from, const Memory& to, std
   confirm(event, "copying a buffer");
 }
 
-inline void enqueue_zero(cl_command_queue queue, cl_mem memory, std::size_t offset,
-                         std::size_t bytes, cl_event* event = nullptr) {
+inline void enqueue_zero(const Submission& at, cl_mem memory, std::size_t bytes) {
   const std::array<std::uint64_t, 1> zeros{};
-  const std::size_t pattern = (offset | bytes) % sizeof zeros == 0 ? sizeof zeros : 1;
-  check(clEnqueueFillBuffer(queue, memory, zeros.data(), pattern, offset, bytes, 0, nullptr, event),
+  const std::size_t pattern = bytes % sizeof zeros == 0 ? sizeof zeros : 1;
+  check(clEnqueueFillBuffer(at.queue, memory, zeros.data(), pattern, 0, bytes, at.count,
+                            at.wait_list, at.event),
         "clEnqueueFillBuffer");
 }
 
-/// Zeroes the first `bytes` before the device's next command. Gives an event unless that is done.
-inline Handle<cl_event> start_zeroing(const Device& device, const Memory& memory,
-                                      std::size_t bytes) {
-  cl_event event = nullptr;
-  if (char* to = reach(device, memory)) {
+/// Zeroes the first `bytes` before the call's next command. Returns false if that is done already.
+inline bool start_zeroing(const Device& device, const Memory& memory, std::size_t bytes,
+                          std::vector<Handle<cl_event>>& unconfirmed) {
+  if (char* to = Enqueuing::current == nullptr ? reach(device, memory) : nullptr) {
     move_bytes(device, to, nullptr, bytes);
-  } else {
-    enqueue_zero(device.queue(), handle_of(device, memory), 0, bytes, &event);
+    return false;
   }
-  return Handle(event);
+  cl_mem handle = handle_of(device, memory);
+  submit(DeviceAccess::state(device), unconfirmed,
+         [&](const Submission& at) { enqueue_zero(at, handle, bytes); });
+  return true;
 }
 
 /// The same, and waits.
 inline void zero_buffer(const Device& device, const Memory& memory, std::size_t bytes) {
-  const Handle<cl_event> event = start_zeroing(device, memory, bytes);
-  if (!event) return;
-  finish(device.queue());
-  confirm(event, "zeroing a buffer");
+  Enqueuing::refuse();
+  std::vector<Handle<cl_event>> events;
+  if (start_zeroing(device, memory, bytes, events)) finish(device.queue());
+  for (const Handle<cl_event>& event : events) confirm(event, "zeroing a buffer");
 }
 
 CLFOLD_END

@@ -6,6 +6,7 @@
 
 #include "clfold/runtime/device.hpp"
 #include "clfold/runtime/device_state.hpp"
+#include "clfold/runtime/enqueuing.hpp"
 #include "clfold/runtime/partition.hpp"
 #include "clfold/runtime/self_test.hpp"
 
@@ -66,7 +67,10 @@ CLFOLD_FUNCTION cl_device_id Device::id() const {
 
 CLFOLD_FUNCTION cl_context Device::context() const { return opened().context.get(); }
 
-CLFOLD_FUNCTION cl_command_queue Device::queue() const { return opened().queue.get(); }
+CLFOLD_FUNCTION cl_command_queue Device::queue() const {
+  detail::Enqueuing::refuse();
+  return opened().queue.get();
+}
 
 CLFOLD_FUNCTION detail::DeviceState& Device::opened() const {
   detail::require_own_process();

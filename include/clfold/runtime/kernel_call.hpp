@@ -76,7 +76,7 @@ class KernelCall {
   }
 
   /// Runs `groups` groups of `group_size` work-items, and as many again in each further layer. A
-  /// launch goes into the device's queue, and a direct call is over when this returns.
+  /// launch goes into the call's queue, and a direct call is over when this returns.
   void launch(std::size_t groups, std::size_t group_size, std::size_t layers = 1) {
     if (is_direct()) {
       call(groups * group_size, layers);
@@ -84,14 +84,16 @@ class KernelCall {
     }
     const Variant::Sizes items{groups * group_size, layers, 1};
     const Variant::Sizes group{group_size, 1, 1};
-    cl_command_queue queue = state_->queue.get();
-    program_->launch(name_, queue, {items, group, false}, [&] {
-      cl_event event = nullptr;
-      check(clEnqueueNDRangeKernel(queue, kernel_.get(), layers > 1 ? 2 : 1, nullptr, items.data(),
-                                   group.data(), 0, nullptr, &event),
-            "clEnqueueNDRangeKernel");
-      launches_.emplace_back(event);
-      return event;
+    const Enqueuing* later = Enqueuing::current;
+    cl_command_queue ordered = later == nullptr       ? state_->queue.get()
+                               : later->is_in_order() ? later->queue()
+                                                      : nullptr;
+    program_->launch(name_, ordered, {items, group, false}, [&] {
+      return submit(*state_, launches_, [&](const Submission& at) {
+        check(clEnqueueNDRangeKernel(at.queue, kernel_.get(), layers > 1 ? 2 : 1, nullptr,
+                                     items.data(), group.data(), at.count, at.wait_list, at.event),
+              "clEnqueueNDRangeKernel");
+      });
     });
   }
 

@@ -20,6 +20,9 @@
 //                         registers, and indexes it with selects.
 //   struct_in_memory      NVIDIA's compiler keeps a struct in memory throughout, if a function that
 //                         is not inlined ever takes it by value.
+//   pinned_in_place       NVIDIA's pinned memory keeps its address, so the host can use it between
+//                         launches without mapping it.
+//   groups_in_order       NVIDIA starts groups by their numbers, and never starves one.
 //   never_warns           NVIDIA's compiler gives none, so `-Werror` refuses nothing.
 //   opaque_conversion     NVIDIA's compiler optimises less around `convert_T` than around a cast.
 //   scalar_beside_vector  Oclgrind's `min` is wrong for a scalar beside a vector.
@@ -57,6 +60,9 @@ struct Quirks {
   bool confuses_variants = false;
   /// It is slow to tell an event's status while it works, and after a failure it completes nothing.
   bool slow_status = false;
+  /// A command that fails makes every later wait fail. So a call needs no events, each of which
+  /// costs half as much as a launch.
+  bool waits_tell_failure = false;
   /// Its kernels are functions in shared libraries of this process, and work on the host's memory.
   /// Its own threads sleep between launches, so the team calls them; see direct_code.hpp.
   bool is_in_process = false;
@@ -89,6 +95,7 @@ inline Quirks quirks_of(cl_device_id id, const DeviceInfo& info) {
           .slow_binaries = is_cpu && is_pocl(info),
           .confuses_variants = is_cpu && is_pocl(info) && major_of(info.driver_version) < 6,
           .slow_status = is_nvidia,
+          .waits_tell_failure = is_nvidia,
           .is_in_process = is_cpu && is_pocl(info) && info.shares_host_memory,
           .name_in_build_log = is_oclgrind(info) ? "input.cl" : "<kernel>"};
 }

@@ -39,7 +39,7 @@ struct RawBuffer {
     return *this;
   }
 
-  /// Null if it is empty. For a call that has finished with the memory when it returns.
+  /// Null if it is empty. For a call of the library, which keeps the memory until it has ended.
   [[nodiscard]] CLFOLD_FUNCTION const Memory* get() const;
   /// The same device, for as long as the memory lives. Null if it is empty.
   [[nodiscard]] CLFOLD_FUNCTION const Device* home() const;

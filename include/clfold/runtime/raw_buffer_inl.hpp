@@ -38,7 +38,10 @@ CLFOLD_FUNCTION RawBuffer RawBuffer::adopt(const Device& on, cl_mem raw, std::si
   return buffer;
 }
 
-CLFOLD_FUNCTION const Memory* RawBuffer::get() const { return memory ? memory->get() : nullptr; }
+CLFOLD_FUNCTION const Memory* RawBuffer::get() const {
+  if (Enqueuing::current != nullptr) Enqueuing::current->keep(memory);
+  return memory ? memory->get() : nullptr;
+}
 CLFOLD_FUNCTION const Device* RawBuffer::home() const {
   return memory ? &memory->device() : nullptr;
 }

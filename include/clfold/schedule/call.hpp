@@ -73,6 +73,10 @@ class Call {
   static bool would_share(const Reducer& reducer) { return reducer.target_.executor_ != nullptr; }
   /// Whether one runner will get all pieces of a job, once each and in their order.
   [[nodiscard]] bool is_plain() const { return executor() == nullptr; }
+  /// Whether it is worth trying to put the reducer's launches into a queue of that device.
+  CLFOLD_FUNCTION static bool may_enqueue(const Reducer& reducer, const Device& device);
+  /// Says that the host must see the first pass end. A call that is being enqueued stops here.
+  CLFOLD_FUNCTION static void will_wait();
   [[nodiscard]] const Executor* executor() const {
     return is_shared() ? sharer_ : reducer_.watcher_;
   }

@@ -58,9 +58,20 @@ CLFOLD_FUNCTION Call::Call(const Reducer& reducer, int width)
       report_(options().report),
       progress_(options().progress),
       has_checkpoint_(!options().checkpoint.path().empty()) {
+  if (Enqueuing::current != nullptr) Enqueuing::current->begin_call();
   if (report_ != nullptr) *report_ = {};
   if (has_ranks()) reducer_.target_.ranks_->begin_call();
 }
+
+CLFOLD_FUNCTION bool Call::may_enqueue(const Reducer& reducer, const Device& device) {
+  const Options& options = reducer.options();
+  const bool is_direct = DeviceAccess::state(device).calls_directly && options.launch.direct &&
+                         !has_gpu_shape(options.launch, device);
+  return reducer.device() == device && !would_share(reducer) && reducer.watcher_ == nullptr &&
+         options.place != Place::host && !is_direct;
+}
+
+CLFOLD_FUNCTION void Call::will_wait() { Enqueuing::refuse(); }
 
 // GCC lowers no destructor's optimisation, so these two leave their virtual calls to others.
 CLFOLD_FUNCTION Call::~Call() { close(); }
@@ -137,6 +148,7 @@ inline bool is_brief(const Job& job, const Device& device, Place place) {
 
 inline Owned<Run> start_run(Pass& pass) {
   const Call& call = pass.call;
+  if (Enqueuing::current != nullptr) return start_plain_run(pass, Place::device);
   if (call.is_shared() || pass.has_checkpoint()) return call.executor()->start(pass);
   const Place place = place_on(call.device(), pass.job, Placing(call.options()));
   if (!call.is_plain() && !is_brief(pass.job, call.device(), place))

@@ -32,6 +32,7 @@ class PlainRun final : public Run {
       pacer_.cap(runner_->capacity());
       const Part part = first_subtree(gap, pacer_.limit(), job_.count);
       if (part.count == job_.count) return counted(part, runner_->run(part));
+      Enqueuing::refuse();  // Each further piece is sized by the time of the last.
       const double start = now();
       Partial partial = runner_->run(part);
       pacer_.observe(part.count, now() - start, runner_->fixed_seconds());

@@ -3,11 +3,14 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
+#include <utility>
 #include <vector>
 
 #include "clfold/algorithms/selection/ranked_source.hpp"
 #include "clfold/core/team.hpp"
 #include "clfold/ir/fault.hpp"
+#include "clfold/jobs/order/least/job.hpp"
 #include "clfold/jobs/order/spec.hpp"
 
 namespace clfold::detail {
@@ -28,6 +31,18 @@ void record_ranks(OrderJob& job, const RankedSource<Rank>& source, bool reverses
     output(reverses ? Value<Rank>(~rank) : rank);
   });
   refuse_spread_arrays(job.map.arrays);
+}
+
+/// Fills `best` from as many candidates of a `LeastJob`.
+template <class Rank>
+void take_sorted(const char* from, std::vector<std::pair<Rank, std::uint64_t>>& best) {
+  for (auto& one : best) {
+    Candidate candidate;
+    std::memcpy(&candidate, from, sizeof candidate);
+    from += sizeof candidate;
+    one = {static_cast<Rank>(candidate.rank), candidate.column};
+  }
+  if (!std::is_sorted(best.begin(), best.end())) std::sort(best.begin(), best.end());
 }
 
 /// Consecutive elements of a source, as a source.

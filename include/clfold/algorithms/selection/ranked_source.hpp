@@ -7,6 +7,7 @@
 
 #include "clfold/algorithms/selection/ranking.hpp"
 #include "clfold/algorithms/writer.hpp"
+#include "clfold/jobs/choose_layout.hpp"
 #include "clfold/schedule/call.hpp"
 
 namespace clfold::detail {
@@ -60,6 +61,12 @@ class RankedSource {
   /// The same where the position's block is any index, as in a tile of a line.
   [[nodiscard]] Value<Rank> rank_in_line(const Position& position) const {
     return rank_at(source_.takes_any_tile ? position : Position::in_lanes(position.index()));
+  }
+
+  /// Whether a pass has the cost of a launch, and little else. Ranks must agree on their passes,
+  /// whatever their devices.
+  [[nodiscard]] bool is_on_gpu() const {
+    return !call.has_ranks() && has_gpu_shape(call.launch(), call.device());
   }
 
   /// Records `trace` as the job's map. Only the user's own operations are checked.

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstring>
 #include <vector>
 
 #include "clfold/algorithms/selection/lines.hpp"
@@ -32,15 +31,8 @@ void find_best_of_rows(Call& call, MappedSource& source, const Partition& rows, 
   const Partial found = call.run(job);
   share_lines(call, rows.lines, 4e-8 + 2e-8 * static_cast<double>(k), [&](Part some) {
     std::vector<RankedIndex<Rank>> best(k);
-    const char* from = &found[LeastJob::header_bytes + some.first * job.row_bytes()];
     for (std::uint64_t row = some.first; row < some.end(); ++row) {
-      for (RankedIndex<Rank>& one : best) {
-        Candidate candidate;
-        std::memcpy(&candidate, from, sizeof candidate);
-        from += sizeof candidate;
-        one = {static_cast<Rank>(candidate.rank), candidate.column};
-      }
-      if (!std::is_sorted(best.begin(), best.end())) std::sort(best.begin(), best.end());
+      take_sorted(&found[LeastJob::header_bytes + row * job.row_bytes()], best);
       take(row, best);
     }
   });

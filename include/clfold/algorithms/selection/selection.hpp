@@ -104,8 +104,9 @@ class Selection {
     // In the operations of a map, which has about 16 where it only reads an array.
     constexpr double cost_of_fetch = 256;
     constexpr double cost_of_slot = 512;
+    const double speed = source_.is_on_gpu() ? 128 : 1;  // Of the count, beside the host's.
     return !WithSums && cost_of_fetch * static_cast<double>(open) >
-                            cost_ * static_cast<double>(source_.size) +
+                            cost_ / speed * static_cast<double>(source_.size) +
                                 cost_of_slot * static_cast<double>(slots);
   }
 

@@ -7,8 +7,10 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/algorithms/selection/lines.hpp"
 #include "clfold/algorithms/selection/selection.hpp"
 #include "clfold/algorithms/top_k.hpp"
+#include "clfold/jobs/order/least/job.hpp"
 
 namespace clfold::detail {
 
@@ -35,8 +37,23 @@ class BestElements {
   /// The host takes so many elements in the time of a launch, so fewer are not worth a pass.
   static constexpr std::uint64_t one_launch = 2048;
 
+  /// Up to these, a GPU's groups are quickest if each keeps its own best, in one launch.
+  static constexpr std::uint64_t held_k = 128;
+  static constexpr std::uint64_t held_count = 1U << 23U;
+
+  bool hold_best(std::uint64_t count) {
+    const Partition row = Partition::of_matrix(count, count);
+    LeastJob job(source_.type, source_.call.launch(), row, k_);
+    record_ranks(job, source_, true);
+    const Partial found = source_.call.run(job);
+    best_.resize(k_);
+    take_sorted(&found[LeastJob::header_bytes], best_);
+    return true;
+  }
+
   /// Finds the best of the first `count`, or returns false.
   bool grow_to(std::uint64_t count) {
+    if (source_.is_on_gpu() && k_ <= held_k && count <= held_count) return hold_best(count);
     if (count <= std::max(4 * k_, one_launch)) return add(count, 0, top, count);
     if (!grow_to(std::max(count / growth, k_))) return false;
     const Rank threshold = ~best_.back().first;

@@ -59,7 +59,8 @@ class CollectLauncher final : public LauncherOf<Computation> {
   Partial launch(Part part) override {
     KernelCall& call = kernel(0, "collect");
     const std::size_t bytes = part.count * output_bytes(job().map);
-    const Memory* out = scratch(0, bytes);
+    // Stores that lie apart are slow on their way to the host.
+    const Memory* out = job().map.outputs.size() == 1 ? result(0, bytes) : scratch(0, bytes);
     bind(call, part);
     // Elements differ in cost, so small groups even out the load.
     const std::size_t group = group_size(call, 64);

@@ -21,9 +21,21 @@ inline constexpr const char* cpu_fold_kernel =
 }
 )";
 
+inline constexpr const char* fold_finish_kernel =
+    R"(__kernel void fold_finish(const ulong end, __global uchar* restrict in,
+    __global uchar* restrict out, const ulong out_offset) {
+  State row[PARTS];
+  partial_subtree(row, 0, end / 32 + 1, 0, true, end, in);
+  store_result(row, min(end, 32ul), out + out_offset);
+}
+)";
+
 inline void write_cpu_fold(ProgramWriter& program, const FoldSpec& job) {
   write_fold(program, job.merge, job.into.memory != nullptr);
   program.add(cpu_fold_kernel);
+  if (job.into.memory == nullptr) return;
+  write_store_result(program, job.into.finish, "");
+  program.add(fold_finish_kernel);
 }
 
 class CpuFoldLauncher final : public FoldLauncher {
@@ -52,9 +64,16 @@ class CpuFoldLauncher final : public FoldLauncher {
     const std::uint64_t rows = results_ == 1 ? cached_rows(part.count) : 0;
     const Grid grid = rows != 0 ? planner_.with_rows(part.count, rows)
                                 : planner_.first_pass(part.count, results_);
-    const States states = add_output(fold_, grid, part.count, 0);
+    const States left = room_for(grid.states());
+    fold_.add(left.memory).add(pitch(left.count)).add(grid.rows);
     fold_.launch(grid.groups, grid.group_size, results_);
-    return finish_with(states, part);
+    const auto& into = job().into;
+    if (into.memory == nullptr || part.count != job().count ||
+        left.count / row_size >= layout_.most_rows())
+      return join_on_host(left);
+    KernelCall& call = kernel(1, "fold_finish").begin().add(left.count).add(left.memory);
+    call.add(into.memory).add(into.first_byte).launch(1, 1);
+    return fetch(nullptr, 0);
   }
 
   KernelCall& fold_ = kernel(0, "fold");

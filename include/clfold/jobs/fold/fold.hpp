@@ -88,6 +88,13 @@ class Fold final : public Kind {
 
   [[nodiscard]] Result empty() const { return empty_result<T>(op_); }
 
+  /// For an operation whose `finish` also takes values, and gives one.
+  void record_finish(Graph& graph) const {
+    graph.numbers_are_constants = true;
+    const Recorder recorder(&graph);
+    output(op_.finish(inputs<State>()));
+  }
+
   /// Positions among the map's outputs; see `FieldFinder`.
   template <class Pick>
   [[nodiscard]] std::vector<std::size_t> fields_where(Pick pick) const {

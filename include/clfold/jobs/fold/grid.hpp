@@ -11,7 +11,14 @@
 CLFOLD_BEGIN_WARM
 
 struct Grid {
-  std::uint32_t rows = 1;  // Per work-item; a power of two.
+  /// That it leaves for the next level. Only the last row may have fewer than 32.
+  [[nodiscard]] std::uint64_t states() const {
+    const std::uint64_t whole = (count - 1) / span;
+    return whole * row_size + std::min(count - whole * span, row_size);
+  }
+
+  std::uint64_t count = 0;  // Of elements, or of the states of the level before.
+  std::uint32_t rows = 1;   // Per work-item; a power of two.
   std::size_t group_size = 1;
   std::size_t groups = 0;
   std::uint64_t span = 0;  // Elements behind each row of results.
@@ -87,10 +94,17 @@ class GridPlanner {
                                   layout_.most_rows()));
   }
 
-  /// The grid for merging `count` states that an earlier pass left, if it can into `wanted_rows`.
-  [[nodiscard]] Grid later_pass(std::uint64_t count, std::uint64_t wanted_rows) const {
+  /// For each stream that merges `count` states of an earlier pass, if it can into `wanted_rows`.
+  [[nodiscard]] std::uint32_t later_rows(std::uint64_t count, std::uint64_t wanted_rows) const {
     const std::uint64_t rows = rows_for(divide_up(count, row_size), wanted_rows * rules_.streams);
-    return grid(count, std::clamp<std::uint64_t>(rows, 8, 32));
+    return static_cast<std::uint32_t>(std::clamp<std::uint64_t>(rows, 8, 32));
+  }
+
+  /// With just so many `rows` for each stream.
+  [[nodiscard]] Grid grid(std::uint64_t count, std::uint64_t rows) const {
+    const std::uint64_t items = divide_up(count, rows * row_size) * layout_.items_per_row();
+    return {count, static_cast<std::uint32_t>(rows), rules_.group_size,
+            divide_up(items, rules_.group_size), rows * row_size * rules_.streams};
   }
 
  private:
@@ -100,12 +114,6 @@ class GridPlanner {
   [[nodiscard]] std::uint64_t rows_for(std::uint64_t total, std::uint64_t streams) const {
     return std::min(std::bit_ceil(divide_up(total, std::min(streams, most_streams_))),
                     layout_.most_rows());
-  }
-
-  [[nodiscard]] Grid grid(std::uint64_t count, std::uint64_t rows) const {
-    const std::uint64_t items = divide_up(count, rows * row_size) * layout_.items_per_row();
-    return {static_cast<std::uint32_t>(rows), rules_.group_size,
-            divide_up(items, rules_.group_size), rows * row_size * rules_.streams};
   }
 
   Layout layout_;

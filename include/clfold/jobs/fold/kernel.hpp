@@ -13,7 +13,6 @@ CLFOLD_BEGIN_COLD
 CLFOLD_FUNCTION ProgramText FoldJob::text(const Device& device) const {
   ProgramWriter program(map, type, with_teams(choose_layout(*this, device), *this, device));
   (program.layout().gpu ? write_gpu_fold : write_cpu_fold)(program, *this);
-  if (into.memory != nullptr) write_fold_finish(program);
   return text_for(device, program);
 }
 

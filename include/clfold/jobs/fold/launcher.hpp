@@ -27,24 +27,45 @@ inline void write_fold(ProgramWriter& program, const Graph& merge, bool reads_ro
     write_subtree(program, partial_leaf, layout.out_of_line ? 1 : merge.size > light_map ? 2 : 8);
 }
 
-/// Defines `fold_finish`, whose one work-item does what the host would do with `end` states.
-inline void write_fold_finish(ProgramWriter& program) {
-  write_join_lanes(program);
-  write_store_records(program);
-  program.add(R"(__kernel void fold_finish(const ulong end, __global uchar* restrict in,
-    __global uchar* restrict out, const ulong out_offset) {
-  State row[32 / WIDTH];
-  const uint filled = min(end, 32ul), tiles = (filled + WIDTH - 1) / WIDTH;
-  for (uint tile = 0; tile < tiles; tile += PARTS) {
-    partial_subtree(row + tile, 0, end / 32 + 1, tile * WIDTH, true, end, in);
+/// Defines `store_finished`, which writes the real number that `finish` makes of a state's lane 0.
+inline void write_store_finished(ProgramWriter& program, const Graph& finish) {
+  std::string inputs;
+  for (std::size_t i = 0; i < program.fields(); ++i) {
+    inputs += fill("  const $type x$field = *(const $type*)&state.f$field;\n",
+                   {{"type", name_of(program.field(i))}, {"field", i}});
   }
+  program.add(R"(CLFOLD_INLINE void store_finished(__global uchar* out, const State state) {
+  $fields
+  TYPE1 result;
+  $body
+  *(__global TYPE1*)out = isnan(result) ? $nan : result;
+}
+
+)",
+              {{"fields", inputs},
+               {"body", program.body(finish, 1, {"  result = $value;\n", 1})},
+               {"nan", program.field(0) == Type::f32 ? "as_float(0x7FC00000u)"
+                                                     : "as_double(0x7FF8000000000000ul)"}});
+}
+
+/// Defines `store_result`, which does what the host would do with one row of states in `space`.
+inline void write_store_result(ProgramWriter& program, const Graph& finish, const char* space) {
+  write_join_lanes(program);
+  finish.outputs.empty() ? write_store_records(program) : write_store_finished(program, finish);
+  program.add(
+      R"(CLFOLD_INLINE void store_result($pointer row, const uint filled, __global uchar* out) {
+  const uint tiles = (filled + WIDTH - 1) / WIDTH;
   for (uint tile = 0; tile < tiles; ++tile) row[tile] = join_lanes(row[tile], filled - tile * WIDTH, 32);
   for (uint step = 1; step < tiles; step *= 2) {
     for (uint tile = 0; tile + step < tiles; tile += 2 * step) row[tile] = merge(row[tile], row[tile + step]);
   }
-  store_records(out + out_offset, 0, row[0], 1);
+  $store;
 }
-)");
+
+)",
+      {{"pointer", cat({space, "State*"})},
+       {"store", finish.outputs.empty() ? "store_records(out, 0, row[0], 1)"
+                                        : "store_finished(out, row[0])"}});
 }
 
 class FoldLauncher : public LauncherOf<FoldSpec> {
@@ -65,34 +86,31 @@ class FoldLauncher : public LauncherOf<FoldSpec> {
         launch_cost / std::max(job.merge.size, 1.0) + 1, job.states.plain != nullptr ? 32 : 2));
   }
 
-  /// Adds the arguments `out`, `pitch` and `rows` for a pass over `count` elements.
-  States add_output(KernelCall& call, const Grid& grid, std::uint64_t count, std::size_t slot) {
-    const std::uint64_t rows = divide_up(count, grid.span);
-    const std::uint64_t bytes = rows * row_bytes_;
-    const Memory* out = rows <= host_rows_ && job().into.memory == nullptr
-                            ? result(slot, results_ * bytes)
-                            : scratch(slot, results_ * bytes);
-    call.add(out).add(bytes).add(grid.rows);
-    return {out, (rows - 1) * row_size + std::min(count - (rows - 1) * grid.span, row_size)};
+  /// For the last states of each result.
+  States room_for(std::uint64_t count) {
+    const std::size_t bytes = results_ * pitch(count);
+    const bool is_fetched = count <= host_rows_ * row_size && job().into.memory == nullptr;
+    return {is_fetched ? result(0, bytes) : scratch(0, bytes), count};
   }
 
-  /// Joins what the last pass over `part` has left.
-  Partial finish_with(States left, Part part) {
-    const auto& into = job().into;
-    if (into.memory != nullptr && part.count == job().count &&
-        left.count / row_size < layout_.most_rows()) {
-      KernelCall& call = kernel(2, "fold_finish").begin().add(left.count).add(left.memory);
-      call.add(into.memory).add(into.first_byte).launch(1, 1);
-      return fetch(left.memory, 0);
+  /// Joins what the last pass has left.
+  Partial join_on_host(States left) {
+    if (is_enqueued() && job().into.memory == nullptr) {
+      // The call keeps its job.
+      fetch_later(left.memory, pitch(left.count), [&job = job(), left](Partial& rows) {
+        job.states.join_rows(rows.data(), left.count, row_size);
+        rows.resize(job.row_bytes());
+      });
+      return {};
     }
-    Partial states = fetch(left.memory, results_ * pitch(left));
+    Partial states = fetch(left.memory, results_ * pitch(left.count));
     if (results_ == 1) {
       job().states.join_rows(states.data(), left.count, row_size);
       states.resize(row_bytes_);
       return states;
     }
     Partial rows;
-    for (std::size_t at = 0; at < states.size(); at += pitch(left)) {
+    for (std::size_t at = 0; at < states.size(); at += pitch(left.count)) {
       job().states.join_rows(&states[at], left.count, row_size);
       rows.append(&states[at], row_bytes_);
     }
@@ -100,8 +118,8 @@ class FoldLauncher : public LauncherOf<FoldSpec> {
   }
 
   /// The bytes of one result's rows.
-  [[nodiscard]] std::uint64_t pitch(States states) const {
-    return divide_up(states.count, row_size) * row_bytes_;
+  [[nodiscard]] std::uint64_t pitch(std::uint64_t states) const {
+    return divide_up(states, row_size) * row_bytes_;
   }
 
   std::uint64_t host_rows_ = 1;  // The host merges this many sooner than another launch would.

@@ -13,7 +13,9 @@ class FoldSpec : public MergingJob {
   using MergingJob::MergingJob;
 
   [[nodiscard]] std::string kind() const override {
-    return into.memory != nullptr ? "fold into" : "fold";
+    std::string name = into.memory != nullptr ? "fold into" : "fold";
+    if (!into.finish.outputs.empty()) into.finish.append_key(name);
+    return name;
   }
   [[nodiscard]] bool writes_on_host() const override { return is_on_host(into.memory); }
 
@@ -21,6 +23,7 @@ class FoldSpec : public MergingJob {
   struct {
     const Memory* memory = nullptr;
     std::uint64_t first_byte = 0;
+    Graph finish;  // From the last state to the one result. Empty if the state is the result.
   } into;
 };
 

@@ -64,7 +64,12 @@ class CpuHistogramLauncher final : public HistogramLauncher {
   using HistogramLauncher::HistogramLauncher;
 
  private:
-  void enqueue(KernelCall& call, std::uint64_t count, bool /*aligned*/) override {
+  Partial launch(Part part) override {
+    const std::uint64_t count = part.count;
+    const Memory* totals = zeroed(0, bytes_);
+    KernelCall& call = kernel(0, "histogram");
+    bind(call, part);
+    call.add(totals).add(job().slots());
     const std::size_t copies = copies_up_to(8);
     const std::uint64_t own_bytes = copies * bytes_ + 128;  // With the kernel's gap.
     // Clearing its counts must stay a small part of an item's work, and of memory.
@@ -74,6 +79,7 @@ class CpuHistogramLauncher final : public HistogramLauncher {
     const std::uint64_t each = divide_up(count, items * row_size) * row_size;
     call.add(static_cast<cl_uint>(copies)).add(scratch(1, items * own_bytes)).add(each);
     call.launch(divide_up(count, each), 1);
+    return job().widen(fetch(totals, bytes_));
   }
 };
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "clfold/codegen/tile_last.hpp"
 #include "clfold/jobs/histogram/launcher.hpp"
 
 CLFOLD_BEGIN_COLD
@@ -22,9 +23,11 @@ CLFOLD_INLINE void count(const State state, const uint lanes, __global uint* tot
   }
 }
 
+// If it `moves` the totals, the last group takes them to `out`, and leaves zeros. Its ticket lies behind them.
 __kernel void histogram($inputs, __global uint* totals, const uint slots, const uint copies,
-    __local uint* shared, const int aligned) {
+    __local uint* shared, const int aligned, __global uint* out, const int moves) {
   $open
+  __local uint is_last;
   const uint item = get_local_id(0), items = get_local_size(0);
   for (uint i = item; i < slots * copies; i += items) shared[i] = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -55,11 +58,21 @@ __kernel void histogram($inputs, __global uint* totals, const uint slots, const 
     for (uint copy = 0; copy < copies; ++copy) total += shared[slot * copies + ((copy + item) & (copies - 1))];
     if (total != 0) atomic_add(totals + slot, total);
   }
+  const bool empties = is_last_group(totals + slots, moves ? get_num_groups(0) : 0, &is_last);
+  for (uint first = item; empties && first < slots; first += 8 * items) {
+    uint found[8];
+    _Pragma("unroll") for (uint k = 0; k < 8; ++k) found[k] = totals[min(first + k * items, slots)];
+    _Pragma("unroll") for (uint k = 0; k < 8; ++k) {
+      const uint slot = first + k * items;
+      if (slot < slots) out[slot] = found[k], totals[slot] = 0;
+    }
+  }
 }
 )";
 
 inline void write_gpu_histogram(ProgramWriter& program) {
   const bool unrolls = !program.map().has_loop && program.map().size < light_map;
+  write_last_group(program);
   program.add(gpu_histogram_kernel, {{"unroll", unrolls ? 4 : 1}});
 }
 
@@ -68,17 +81,24 @@ class GpuHistogramLauncher final : public HistogramLauncher {
   using HistogramLauncher::HistogramLauncher;
 
  private:
-  void enqueue(KernelCall& call, std::uint64_t count, bool aligned) override {
+  Partial launch(Part part) override {
+    // One group would take longer over more slots than a fill and a read do.
+    const bool moves = has_device_fence(layout_.dialect) && bytes_ <= PinnedMemory::most_bytes;
+    const Memory* totals = moves ? kept_zero(bytes_ + sizeof(cl_uint)) : zeroed(0, bytes_);
+    const Memory* out = moves ? result(0, bytes_) : totals;
+    KernelCall& call = kernel(0, "histogram");
+    const bool aligned = bind(call, part);
     std::size_t copies = copies_up_to(32);
     while (copies != 0 && copies * bytes_ > call.local_room()) copies /= 2;
     const std::size_t size =
         std::min(job().launch.group_size != 0 ? job().launch.group_size : 256, call.group_limit());
     const std::uint64_t most = work_items(8 * compute_units() * size) / size;
-    const std::uint64_t needed = divide_up(count, 4 * size * layout_.width);
-    call.add(static_cast<cl_uint>(copies))
-        .add_local(std::max<std::size_t>(copies * bytes_, 4))
-        .add(cl_int{aligned});
+    const std::uint64_t needed = divide_up(part.count, 4 * size * layout_.width);
+    call.add(totals).add(job().slots()).add(static_cast<cl_uint>(copies));
+    call.add_local(std::max<std::size_t>(copies * bytes_, 4)).add(cl_int{aligned});
+    call.add(out).add(cl_int{moves});
     call.launch(std::max<std::uint64_t>(std::min(most, needed), 1), size);
+    return job().widen(fetch(out, bytes_));
   }
 };
 

@@ -18,9 +18,6 @@ class HistogramLauncher : public LauncherOf<HistogramSpec> {
   }
 
  protected:
-  /// Adds the arguments from `copies` on, and launches the kernel.
-  virtual void enqueue(KernelCall& call, std::uint64_t count, bool aligned) = 0;
-
   /// Of all slots, up to `most`. They should stay in a CPU's first-level cache, and on a GPU more
   /// would cost more in idle groups than they save in conflicts.
   [[nodiscard]] std::size_t copies_up_to(std::size_t most) const {
@@ -29,15 +26,6 @@ class HistogramLauncher : public LauncherOf<HistogramSpec> {
   }
 
   const std::size_t bytes_ = std::size_t{4} * job().slots();
-
- private:
-  Partial launch(Part part) final {
-    const Memory* totals = zeroed(0, bytes_);
-    KernelCall& call = kernel(0, "histogram");
-    const bool aligned = bind(call, part);
-    enqueue(call.add(totals).add(job().slots()), part.count, aligned);
-    return job().widen(fetch(totals, bytes_));
-  }
 };
 
 CLFOLD_END

@@ -29,8 +29,8 @@ inline constexpr const char* cpu_scan_kernel =
   if (get_global_id(0) >= tiles) return;
   State rows[ROWS][PARTS], signs = {0};
   Total tree[ROWS], bases[ROWS], seen[4 * 32];
-  for (uint tile; (tile = atomic_inc(status + NEXT_TICKET)) < tiles;) {
-    if (DONE(tile) != 0) continue;
+  for (uint tile; (tile = atomic_inc(report + NEXT_TICKET)) < tiles;) {
+    if (DONE(tile) == THERE) continue;
     const ulong first = begin + (ulong)tile * ROWS * 32;
     const uint count = min(end - first, ROWS * 32ul), filled = (count + 31) / 32;
     const int results = min(results_end - first, (ulong)count);
@@ -52,7 +52,8 @@ inline constexpr const char* cpu_scan_kernel =
     uint timed_out[4] = {0};
     bool has_base = has_earlier;
     bases[0] = earlier;
-    if (!look_back(status, tiles, spin_limit, tile, tree[filled - 1], seen, timed_out, bases, &has_base)) continue;
+    if (!look_back(status, report, mark, tiles, spin_limit, tile, tree[filled - 1], seen, timed_out, bases, &has_base))
+      continue;
     for (uint r = 0; r < filled; ++r) {
       const uint parent = r & (r - 1);
       if (r != 0 && (has_base || parent != 0)) bases[r] = join(bases[parent], tree[r - 1]);
@@ -65,12 +66,12 @@ inline constexpr const char* cpu_scan_kernel =
         before = last_of(state);
         const uint at = r * 32 + part * WIDTH + exclusive;
         if (at < count) store_fields(state, first + at, count - at, $destinations);
-        if (part + 1 == PARTS && r + 1 == filled) keep_edge(status, edges, tile, tiles, last_of(state));
+        if (part + 1 == PARTS && r + 1 == filled) keep_edge(report, edges, tile, tiles, last_of(state));
       }
     }
-    DONE(tile) = 1;
+    DONE(tile) = THERE;
   }
-  report_overflow(status + OVERFLOWED, signs);
+  report_overflow(report + OVERFLOWED, signs);
 }
 
 )";
@@ -85,6 +86,7 @@ inline void write_cpu_scan(ProgramWriter& program, const FieldOutputs& outputs,
                            const Device& device) {
   program.add(cpu_scan_opening, {{"rows", cpu_scan_rows(program.map(), device)}});
   add_scan_text(program, look_back_text, outputs);
+  add_scan_text(program, scan_edges_text, outputs);
   add_scan_text(program, cpu_scan_kernel, outputs);
 }
 

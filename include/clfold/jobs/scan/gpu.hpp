@@ -31,7 +31,7 @@ __kernel void scan($inputs,
   __local uint timed_out[4];
   const uint tile = get_group_id(0);
   const ulong first = begin + (ulong)tile * ITEMS * 32;
-  const uint count = DONE(tile) != 0 ? 0 : min(end - first, ITEMS * 32ul), filled = (count + 31) / 32;
+  const uint count = DONE(tile) == THERE ? 0 : min(end - first, ITEMS * 32ul), filled = (count + 31) / 32;
   if (count == 0) return;
   for (uint k = ITEM; k < 4; k += ITEMS) timed_out[k] = 0;
   if ($unrolls && aligned && count == ITEMS * 32) {
@@ -51,7 +51,8 @@ __kernel void scan($inputs,
   grow_tree(tree, ITEMS);
   Total base = earlier;
   bool has_base = has_earlier;
-  const bool in_time = look_back(status, tiles, spin_limit, tile, tree[filled - 1], tree + ITEMS, timed_out, &base, &has_base);
+  const bool in_time = look_back(status, report, mark, tiles, spin_limit, tile, tree[filled - 1], tree + ITEMS,
+      timed_out, &base, &has_base);
   join_blocks(&base, &has_base, tree, ITEM);
   if (has_base) EACH_PART row[part] = merge(in_all_lanes(base), row[part]);
   EACH_PART rows[ITEM * (PARTS + 1) + part] = row[part];
@@ -63,8 +64,8 @@ __kernel void scan($inputs,
     note_overflow(&signs, base, row[part], results - (int)(ITEM * 32 + part * WIDTH));
     base = last_of(row[part]);
   }
-  report_overflow(status + OVERFLOWED, signs);
-  if (ITEM + 1 == filled) keep_edge(status, edges, tile, tiles, last_of(row[PARTS - 1])), DONE(tile) = 1;
+  report_overflow(report + OVERFLOWED, signs);
+  if (ITEM + 1 == filled) keep_edge(report, edges, tile, tiles, last_of(row[PARTS - 1])), DONE(tile) = THERE;
   _Pragma("unroll 2") for (uint vector = ITEM; vector * WIDTH + exclusive < count; vector += ITEMS) {
     store_fields(rows[PLACE(vector)], first + vector * WIDTH + exclusive, count - vector * WIDTH - exclusive, $destinations);
   }
@@ -90,6 +91,7 @@ inline void write_gpu_scan(ProgramWriter& program, const FieldOutputs& outputs,
                            const Device& /*device*/) {
   program.add(gpu_scan_opening);
   add_scan_text(program, look_back_text, outputs);
+  add_scan_text(program, scan_edges_text, outputs);
   add_scan_text(program, gpu_scan_kernel, outputs);
 }
 

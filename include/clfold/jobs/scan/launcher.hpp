@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -12,6 +13,8 @@
 #include "clfold/jobs/launcher.hpp"
 #include "clfold/jobs/scan/carry.hpp"
 #include "clfold/jobs/scan/spec.hpp"
+#include "clfold/jobs/scan/text.hpp"
+#include "clfold/op/signed_sum.hpp"
 
 CLFOLD_BEGIN_WARM
 
@@ -41,9 +44,20 @@ class ScanLauncher : public LauncherOf<ScanSpec> {
   std::size_t rows_ = 1;  // Of a tile.
 
  private:
-  static constexpr int most_launches = 6;  // Each completes one more level of `status`.
+  static constexpr cl_uint most_launches = 6;  // Each completes one more level of `status`.
   static constexpr std::size_t header_bytes = 16;
   static constexpr std::size_t overflow_byte = 8;  // Of the word `OVERFLOWED` in the header.
+
+  struct Piece {
+    std::uint64_t first = 0;
+    cl_uint tiles = 0;
+    cl_uint mark = 0;
+    cl_uint arguments = 0;  // Of `scan`, before the mark.
+    bool is_aligned = false;
+    const Memory* status = nullptr;
+    const Memory* report = nullptr;
+    const Memory* edges = nullptr;
+  };
 
   Partial launch(Part part) final {
     prepare_carry(job(), part);
@@ -76,7 +90,7 @@ class ScanLauncher : public LauncherOf<ScanSpec> {
     const std::uint64_t each = tasks_per_item(end - first, 64);
     const std::size_t group = group_size(call, 32);
     const bool checks = !job().signed_sums.empty();
-    const Memory* flag = checks ? zeroed(0, 4) : scratch(0, 4);
+    const Memory* flag = checks ? zeroed_result(0, 4) : scratch(0, 4);
     call.add(lines.longest).add(first).add(end).add(each).add(job().longest).add(flag);
     call.launch(divide_up(end - first, each * group), group);
     const Partial word = fetch(flag, checks ? 4 : 0);
@@ -84,40 +98,70 @@ class ScanLauncher : public LauncherOf<ScanSpec> {
   }
 
   bool scan_piece(Part part) {
-    const auto span = static_cast<cl_uint>(rows_ * row_size);
-    const auto tiles = static_cast<cl_uint>(divide_up(part.count, span));
-    const std::size_t descriptor_bytes = 4 * divide_up(record_.bytes, 2);
-    const Memory* status = zeroed(
-        0, header_bytes + 4 * std::size_t{tiles} + descriptor_bytes * (3 + tiles + tiles / 8));
-    const Memory* edges = scratch(1, record_.bytes * tiles);
+    const Piece piece = prepare(part);
+    if (is_enqueued()) {
+      scan_later(piece);
+      return false;
+    }
+    for (cl_uint launches = 0; launches < most_launches; ++launches) {
+      launch_once(piece, launches);
+      const Partial report = fetch(piece.report, report_bytes());
+      if (is_set(report.data())) continue;
+      if (!job().opening.empty()) job().carry.opening = report.substr(header_bytes + record_.bytes);
+      if (part.end() != job().count) push(part.count, &report[header_bytes]);
+      return is_set(&report[overflow_byte]);
+    }
+    fail_to_progress(device_);
+  }
+
+  /// The host will not be there to launch again, so this enqueues all launches that may be needed.
+  void scan_later(const Piece& piece) {
+    const auto levels = static_cast<cl_uint>(divide_up(std::bit_width(piece.tiles - 1), 5));
+    for (cl_uint launches = 0; launches <= (is_patient() ? 0 : levels); ++launches)
+      launch_once(piece, launches);
+    fetch_later(piece.report, header_bytes, [device = device_, type = job().type](Partial& report) {
+      if (is_set(report.data())) fail_to_progress(device);
+      if (is_set(&report[overflow_byte])) refuse_sum(type, {"a running sum"});
+    });
+  }
+
+  /// Whether a tile should wait for about a minute; see `groups_in_order` in runtime/quirks.hpp.
+  [[nodiscard]] bool is_patient() const { return is_enqueued() && layout_.dialect == Dialect::ptx; }
+
+  [[noreturn]] static void fail_to_progress(const Device& device) {
+    fail<DeviceError>({"a scan makes no progress on \"", device.name(), "\""});
+  }
+
+  [[nodiscard]] std::size_t report_bytes() const { return header_bytes + 2 * record_.bytes; }
+
+  /// Sets the arguments that all launches have.
+  Piece prepare(Part part) {
+    Piece piece{.first = job().origin + part.first,
+                .tiles = static_cast<cl_uint>(divide_up(part.count, rows_ * row_size))};
+    piece.status = marked(look_back_bytes(piece.tiles, record_.bytes), piece.mark);
+    piece.report = zeroed_result(0, report_bytes());
+    piece.edges = scratch(1, record_.bytes * piece.tiles);
     KernelCall& call = kernel(0, "scan");
-    const bool aligned = start_arguments(call, {job().origin + part.first, part.count});
-    call.add(status).add(edges).add(tiles).add(ScanSpec::spin_limit);
+    piece.is_aligned = start_arguments(call, {piece.first, part.count});
+    call.add(piece.status).add(piece.report).add(piece.edges).add(piece.tiles);
+    call.add(is_patient() ? cl_uint{1} << 27U : ScanSpec::spin_limit);
     call.add_bytes(base().data(), record_.bytes).add(cl_uint{!job().carry.blocks.empty()});
     // The total of all elements is no result of an exclusive scan.
     call.add(job().origin + std::min(part.end(), job().count - (job().opening.empty() ? 0 : 1)));
-    call.add(job().origin);
-    const cl_uint kept = call.arguments();
-    Partial header;
-    bool overflowed = false;
-    for (int launches = 0; header.empty() || header[0] != 0; ++launches) {
-      if (launches == most_launches)
-        fail<DeviceError>({"a scan makes no progress on \"", device_.name(), "\""});
-      if (launches != 0) zero(status, header_bytes);
-      enqueue(call.begin(kept), tiles, aligned);
-      header = fetch(status, header_bytes + 2 * record_.bytes);
-      overflowed = overflowed || is_set(&header[overflow_byte]);
-    }
-    if (!job().opening.empty()) {
-      KernelCall& filling = kernel(1, "fill_edges").begin().add(job().origin + part.first);
-      add_outputs(filling);
-      filling.add_bytes(job().carry.opening.data(), record_.bytes).add(edges).add(tiles).add(span);
-      launch_items(filling, tiles, 64);
-      fetch(nullptr, 0);
-      job().carry.opening = header.substr(header_bytes + record_.bytes);
-    }
-    if (part.end() != job().count) push(part.count, &header[header_bytes]);
-    return overflowed;
+    piece.arguments = call.add(job().origin).arguments();
+    return piece;
+  }
+
+  void launch_once(const Piece& piece, cl_uint launches) {
+    if (launches != 0) zero(piece.report, overflow_byte);
+    const cl_uint mark = piece.mark + launches;
+    enqueue(kernel(0, "scan").begin(piece.arguments).add(mark), piece.tiles, piece.is_aligned);
+    if (job().opening.empty()) return;
+    KernelCall& filling = kernel(1, "fill_edges").begin().add(piece.first);
+    add_outputs(filling);
+    filling.add_bytes(job().carry.opening.data(), record_.bytes).add(piece.edges).add(piece.tiles);
+    filling.add(static_cast<cl_uint>(rows_ * row_size)).add(piece.status).add(mark);
+    launch_items(filling, piece.tiles, 64);
   }
 
   /// The blocks before the next piece, joined from the left.

@@ -28,7 +28,7 @@ CLFOLD_INLINE void report_overflow(__global uint* flag, const State signs) {
   for (uint k = 0; k < WIDTH; ++k) {
     $tests
   }
-  if (found) atomic_xchg(flag, 1);
+  if (found) *flag = 1;
 }
 
 )";

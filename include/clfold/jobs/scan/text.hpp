@@ -13,10 +13,13 @@ CLFOLD_BEGIN_COLD
 
 /// A shape first defines SHARED, SYNC, ITEM, ITEMS and RAISE, for the work-items that share a tile.
 inline constexpr const char* look_back_text =
-    R"(// After these come the piece's total and last prefix, a word for each tile that is done, and the descriptors.
+    R"(// The words of the `report` to the host. After them come the piece's total and its last prefix.
 enum { GAVE_UP, NEXT_TICKET, OVERFLOWED, HEADER = 4 };
+// `status` has the word GAVE_UP, one for each tile that is done, and the descriptors. It is never cleared: a word
+// counts if it has the upper half of this piece's `mark`. The lower half is the number of the launch.
 #define HALVES ((sizeof(Total) + 1) / 2)
-#define DONE(tile) status[HEADER + 2 * HALVES + (tile)]
+#define THERE (mark & 0xFFFF0000)
+#define DONE(tile) status[1 + (tile)]
 #define DESCRIPTOR(level, at) (&DONE(tiles) + ((level) == 0 ? (at) : tiles + ((level) - 1) * (tiles / 32) + (at)) * HALVES)
 
 // Each word of a descriptor has 16 bits of the total and says that it is there, so no order of writes matters.
@@ -25,25 +28,26 @@ typedef union {
   ushort halves[HALVES];
 } Descriptor;
 
-CLFOLD_INLINE void publish(__global uint* words, const Total total) {
+CLFOLD_INLINE void publish(__global uint* words, const uint mark, const Total total) {
   const Descriptor own = {total};
-  _Pragma("unroll") for (uint k = 0; k < HALVES; ++k) atomic_xchg(words + k, 0x10000 | own.halves[k]);
+  _Pragma("unroll") for (uint k = 0; k < HALVES; ++k) atomic_xchg(words + k, THERE | own.halves[k]);
 }
 
-CLFOLD_INLINE bool await(__global uint* status, __global uint* words, const uint spin_limit, Total* total) {
+CLFOLD_INLINE bool await(__global uint* status, __global uint* words, const uint mark, const uint spin_limit,
+    Total* total) {
   Descriptor other;
   for (uint turn = 0;; ++turn) {
-    uint there = 0x10000;
+    uint differences = 0;
     _Pragma("unroll") for (uint k = 0; k < HALVES; ++k) {
       const uint word = LOAD_RELAXED(words + k);
-      there &= word;
+      differences |= word ^ mark;
       other.halves[k] = word;
     }
     *total = other.total;
-    if (there != 0) return true;
-    if (turn == spin_limit || (turn % 16 == 15 && LOAD_RELAXED(status + GAVE_UP) != 0)) break;
+    if (differences <= 0xFFFF) return true;
+    if (turn == spin_limit || (turn % 16 == 15 && LOAD_RELAXED(status + GAVE_UP) == mark)) break;
   }
-  atomic_xchg(status + GAVE_UP, 1);
+  atomic_xchg(status + GAVE_UP, mark);
   return false;
 }
 
@@ -66,17 +70,18 @@ CLFOLD_INLINE void join_blocks(Total* base, bool* has_base, SHARED const Total* 
 }
 
 // Joins the earlier tiles to `base`, or returns false. `timed_out` has a word for each level.
-CLFOLD_INLINE bool look_back(__global uint* status, const uint tiles, const uint spin_limit, const uint tile, Total total,
-    SHARED Total* seen, SHARED uint* timed_out, Total* base, bool* has_base) {
+CLFOLD_INLINE bool look_back(__global uint* status, __global uint* report, const uint mark, const uint tiles,
+    const uint spin_limit, const uint tile, Total total, SHARED Total* seen, SHARED uint* timed_out, Total* base,
+    bool* has_base) {
   bool ends_block = true, in_time = true;
   int level = 0;
   for (;; ++level) {
     const uint own = tile >> 5 * level, before = own % 32;
-    if (ITEM == 0 && ends_block && in_time) publish(DESCRIPTOR(level, own), total);
+    if (ITEM == 0 && ends_block && in_time) publish(DESCRIPTOR(level, own), mark, total);
     if (own == 0) break;
     for (uint k = ITEM; k < before; k += ITEMS) {
       Total other;
-      if (!await(status, DESCRIPTOR(level, own - before + k), spin_limit, &other)) RAISE(timed_out + level);
+      if (!await(status, DESCRIPTOR(level, own - before + k), mark, spin_limit, &other)) RAISE(timed_out + level);
       seen[32 * level + k] = other;
     }
     grow_tree(seen + 32 * level, before);
@@ -84,23 +89,32 @@ CLFOLD_INLINE bool look_back(__global uint* status, const uint tiles, const uint
     ends_block = ends_block && before == 31;
     if (ITEM == 0) for (uint rest = before; rest != 0; rest &= rest - 1) total = join(seen[32 * level + rest - 1], total);
   }
-  if (ITEM == 0 && in_time && tile + 1 == tiles) *(__global Total*)(status + HEADER) = total;
+  if (ITEM == 0 && in_time && tile + 1 == tiles) *(__global Total*)(report + HEADER) = total;
+  if (ITEM == 0 && !in_time) report[GAVE_UP] = 1;
   while (--level >= 0) join_blocks(base, has_base, seen + 32 * level, tile >> 5 * level & 31);
   return in_time;
 }
 
-// An exclusive scan stores each prefix one place on. That of a tile's last element waits among the
+)";
+
+/// The size of `status` for totals of so many bytes.
+inline std::size_t look_back_bytes(std::size_t tiles, std::size_t total_bytes) {
+  return 4 * (1 + tiles + divide_up(total_bytes, 2) * (1 + tiles + tiles / 8));
+}
+
+inline constexpr const char* scan_edges_text =
+    R"(// An exclusive scan stores each prefix one place on. That of a tile's last element waits among the
 // `edges`, since the next tile may not have read its place yet.
-CLFOLD_INLINE void keep_edge(__global uint* status, __global Total* edges, const uint tile, const uint tiles,
+CLFOLD_INLINE void keep_edge(__global uint* report, __global Total* edges, const uint tile, const uint tiles,
     const Total last) {
   if (tile + 1 < tiles) edges[tile + 1] = last;
-  else ((__global Total*)(status + HEADER))[1] = last;
+  else ((__global Total*)(report + HEADER))[1] = last;
 }
 
 __kernel void fill_edges(const ulong begin, $outputs, const Total opening, __global const Total* edges, const uint tiles,
-    const uint span) {
+    const uint span, __global const uint* status, const uint mark) {
   const uint tile = get_global_id(0);
-  if (tile >= tiles) return;
+  if (tile >= tiles || status[GAVE_UP] == mark) return;
   Total edge = opening;
   if (tile != 0) edge = edges[tile];
   store_fields(in_all_lanes(edge), begin + (ulong)tile * span, 1, $destinations);
@@ -157,9 +171,9 @@ inline void add_scan_text(ProgramWriter& program, const char* text, const FieldO
        {"destinations?", outputs.arguments},
        {"scan?", cat({outputs.parameters, ", const uint exclusive, const Total opening"})},
        {"tiles?",
-        "__global uint* status, __global Total* edges, const uint tiles, const uint spin_limit,\n"
-        "    const Total earlier, const uint has_earlier, const ulong results_end, const ulong "
-        "line_start"},
+        "__global uint* status, __global uint* report, __global Total* edges, const uint tiles,\n"
+        "    const uint spin_limit, const Total earlier, const uint has_earlier, "
+        "const ulong results_end,\n    const ulong line_start, const uint mark"},
        {"unrolls?", unrolls ? "true" : "false"},
        {"unroll?", unrolls ? program.layout().parts() : 1}});
 }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <string>
 
@@ -75,7 +76,12 @@ class LeastLauncher final : public OrderLauncher<LeastJob> {
     constexpr std::uint64_t groups_per_unit = 32;  // That a GPU holds at once.
     const std::uint64_t takers = layout_.gpu ? groups_per_unit * compute_units() : cpu_items(4);
     // Each chunk starts without a threshold, and the host joins what it leaves.
-    const std::uint64_t least = std::max<std::uint64_t>(32 * job().k, 1024);
+    std::uint64_t least = std::max<std::uint64_t>(32 * job().k, 1024);
+    // A group reads three elements in the time that the host takes for a candidate.
+    if (layout_.gpu && part.count <= columns_) {
+      const double even = std::sqrt(3.0 * static_cast<double>(job().k * part.count));
+      least = std::max(least, static_cast<std::uint64_t>(even));
+    }
     const std::uint64_t chunk =
         divide_up(columns_, divide_up(columns_, std::max(part.count / takers, least)));
     chunks_ = divide_up(columns_, chunk);
@@ -84,7 +90,7 @@ class LeastLauncher final : public OrderLauncher<LeastJob> {
     };
     const Part units{unit_at(part.first), unit_at(part.end() - 1) + 1 - unit_at(part.first)};
     const std::size_t bytes = LeastJob::header_bytes + units.count * job().row_bytes();
-    const Memory* candidates = scratch(0, bytes);
+    const Memory* candidates = result(0, bytes);
     KernelCall& call = kernel(0, "find_least");
     bind(call, part);
     call.add(columns_).add(chunk).add(chunks_).add(units.first).add(units.count);

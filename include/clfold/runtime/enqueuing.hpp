@@ -1,0 +1,83 @@
+// Turns the commands of a call to a user's queue, and keeps that call from waiting.
+#pragma once
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "clfold/runtime/api.hpp"
+
+CLFOLD_BEGIN_WARM
+
+/// The arguments that every `clEnqueue...` call has, and whether the queue keeps an order.
+struct Submission {
+  cl_command_queue queue;
+  cl_uint count;
+  const cl_event* wait_list;
+  cl_event* event;
+  bool in_order;
+};
+
+/// The commands of one call that returns before they have run.
+class Enqueuing {
+ public:
+  /// Thrown where the call would have to wait. A thread of the library then makes it anew.
+  struct MustWait {};
+
+  /// Makes an `Enqueuing`, or none, the current one while it lives.
+  class Scope {
+   public:
+    explicit Scope(Enqueuing* own) : outer_(std::exchange(current, own)) {}
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope() { current = outer_; }
+
+   private:
+    Enqueuing* outer_;
+  };
+
+  static inline thread_local Enqueuing* current = nullptr;
+
+  /// Precedes whatever would wait for a device.
+  static void refuse() {
+    if (current != nullptr) throw MustWait{};  // NOLINT(hicpp-exception-baseclass)
+  }
+
+  /// The wait list of `first` must live until a command has been added.
+  explicit Enqueuing(const Submission& first) : first_(first) {}
+
+  [[nodiscard]] cl_command_queue queue() const { return first_.queue; }
+  [[nodiscard]] bool is_in_order() const { return first_.in_order; }
+  [[nodiscard]] const std::vector<Handle<cl_event>>& events() const { return events_; }
+
+  /// `enqueue(submission)` gives the driver a command, which follows the call's earlier ones.
+  template <class Enqueue>
+  cl_event add(const Enqueue& enqueue) {
+    cl_event before = events_.empty() ? nullptr : events_.back().get();
+    cl_event event = nullptr;
+    Submission at = first_;
+    at.event = &event;
+    if (before != nullptr) {
+      at.count = at.in_order ? 0 : 1;
+      at.wait_list = at.in_order ? nullptr : &before;
+    }
+    enqueue(at);
+    return events_.emplace_back(event).get();
+  }
+
+  /// Holds on to what the commands use.
+  void keep(std::shared_ptr<const void> owner) { owners_.push_back(std::move(owner)); }
+
+  /// A call that a map makes as it is traced needs its result at once.
+  void begin_call() {
+    if (std::exchange(has_call_, true)) refuse();
+  }
+
+ private:
+  Submission first_;
+  std::vector<Handle<cl_event>> events_;
+  std::vector<std::shared_ptr<const void>> owners_;
+  bool has_call_ = false;
+};
+
+CLFOLD_END

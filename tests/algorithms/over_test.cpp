@@ -273,6 +273,26 @@ TEST_CASE("bad counts, sums that do not fit and terms that write are refused") {
   CHECK_THROWS_NAMING(InvalidArgument, "plain C++ state", replay(counts, 0));
 }
 
+TEST_CASE("an infinite term makes the mean that infinity, and a mean that overflows is refused") {
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  const auto mean = [](auto odd) {
+    const auto term = [&](auto j) { return select(j == 0 || j == 40, odd, 1); };
+    const auto pair = [&](auto j) { return std::pair{j, term(j)}; };
+    return Moments<float>::over(70, term).mean + Covariance<float>::over(70, pair).y.mean;
+  };
+  const Transform<float> transform{on_host};
+  const auto means = transform(std::vector{infinity, -infinity, 36.F, NAN}, mean).to_vector();
+  CHECK(means[0] == infinity);
+  CHECK(means[1] == -infinity);
+  CHECK(means[2] == doctest::Approx(4));
+  CHECK(std::isnan(means[3]));
+  CHECK(replay(mean, -infinity) == -infinity);
+  CHECK_THROWS_NAMING(
+      InvalidArgument, "leave the range", transform(std::vector{3e38F}, [](auto x) {
+        return Moments<float>::over(2, [&](auto j) { return x * (1 - 2 * j); }).mean;
+      }));
+}
+
 TEST_CASE("a forward derivative passes through") {
   const auto slope = [](auto x) {
     return derivative(

@@ -1,21 +1,64 @@
 // The result of an operation as values, for `over`.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <tuple>
 #include <type_traits>
 
 #include "clfold/op/complex.hpp"
+#include "clfold/op/covariance.hpp"
 #include "clfold/op/extremes.hpp"
 #include "clfold/trace/over.hpp"
+#include "clfold/trace/smoothness.hpp"
 
 namespace clfold::detail {
+
+/// `Moments` or `Covariance` without a second pass. Beside its state goes a sum of each series,
+/// scaled so that only terms that are infinite or NaN can make it so. It is then the mean.
+template <class Op>
+struct MomentsInMap {
+  static constexpr std::size_t inputs = inputs_of<Op>();
+
+  template <class X>
+  static auto start(const X& x) {
+    const auto own = Op::start(x);
+    const auto scaled = [&](std::size_t i) { return own[mean_of(i)] * constant(0x1p-32); };
+    return std::tuple{own, array_of<inputs>(scaled)};
+  }
+
+  template <class State>
+  static State merge(const State& a, const State& b) {
+    const auto own = Op::merge(std::get<0>(a), std::get<0>(b));
+    const auto sum = [&](std::size_t i) { return std::get<1>(a)[i] + std::get<1>(b)[i]; };
+    return {own, array_of<inputs>(sum)};
+  }
+
+  template <class State>
+  static auto finish(const State& state, const SignedIndex& count) {
+    auto own = std::get<0>(state);
+    for (std::size_t i = 0; i < inputs; ++i) {
+      auto& mean = own[mean_of(i)];
+      const auto& sum = std::get<1>(state)[i];
+      mean = with_smoothness(Smoothness::smooth, [&] {
+        const auto checked = unless_out_of_range(mean, isfinite(mean));
+        return select(isfinite(sum), checked, sum);
+      });
+    }
+    return Op::finish(own, count);
+  }
+
+ private:
+  static constexpr std::size_t mean_of(std::size_t series) { return 1 + 2 * series; }
+};
 
 /// The operation that does the work of `op` inside a map.
 template <class Op>
 auto for_map(const Op& op) {
   if constexpr (std::is_same_v<Op, op::ArgMin> || std::is_same_v<Op, op::ArgMax>) {
     return ArgExtremeInMap<std::is_same_v<Op, op::ArgMin>>{};
+  } else if constexpr (std::is_same_v<Op, op::Moments> || std::is_same_v<Op, op::Covariance>) {
+    return MomentsInMap<Op>{};
   } else if constexpr (is_all<Op>) {
     return AllAccess::transformed(op, [](const auto& part) { return for_map(part); });
   } else {

@@ -44,7 +44,7 @@ template <Real T>
 Value<T> unless_out_of_range(const Value<T>& result, const Mask& is_sound) {
   return guarded(
       result, is_sound, result,
-      "has squares in `over` that leave the range of their type; scale the terms, or use double");
+      "has moments in `over` that leave the range of their type; scale the terms, or use double");
 }
 
 template <Real T>

@@ -156,6 +156,28 @@ TEST_CASE("lines that are cut among devices keep their bits, and progress counts
   }
 }
 
+TEST_CASE("the rows of a grid have those bits, whole and in pieces, and their faults are named") {
+  constexpr std::uint32_t rows = 9;
+  const Table table(values);
+  for (const Launch& launch : launches) {
+    for (const std::uint32_t columns : {33U, 70001U}) {
+      CAPTURE(columns);
+      std::vector<std::uint32_t> offsets;
+      for (std::uint32_t i = 0; i <= rows; ++i) offsets.push_back(i * columns);
+      const auto look_up = [&](auto i, auto j) { return table[i * columns + j]; };
+      const Options options{.launch = launch};
+      const auto grid = indices(rows, columns);
+      CHECK(Sum<float>{options}.rows(grid, columns, look_up) == sums_between(offsets));
+      if (!test::may_share_floats()) continue;
+      CHECK(Sum<float>{std::vector{device(), device()}, options}.rows(grid, columns, look_up) ==
+            sums_between(offsets));
+    }
+    const auto divides = [](auto i, auto j) { return 1 / (i - 5 + (j - 39) * 9); };
+    CHECK_THROWS_NAMING(InvalidArgument, "element 239",
+                        Sum<int>{Options{.launch = launch}}.rows(indices(rows, 40), 40, divides));
+  }
+}
+
 TEST_CASE("one long row can be cancelled") {
   std::stop_source stop;
   const auto on_progress = [&](const Progress& now) {

@@ -247,7 +247,8 @@ class Reduce : public detail::Reducer {
   static auto lines_job(const detail::Call& call, const AnyOp& op, const S& source,
                         const detail::Partition& lines, M& map) {
     using namespace detail;
-    const InLines<decltype(as_source(source)), Kind::crosses> elements(as_source(source), lines);
+    const InLines<decltype(as_source(source)), Kind::crosses> elements(as_source(source), lines,
+                                                                       !Kind::crosses);
     return make_fold<T, Kind>(op, call.launch(), elements, map);
   }
 

@@ -22,11 +22,16 @@ class GridIndices : public SourceBase {
   }
   [[nodiscard]] std::uint64_t size() const { return rows_ * columns_; }
 
+  [[nodiscard]] std::uint64_t columns() const { return columns_; }
+
+  /// A kernel that folds the grid's rows knows the `row_start` of each tile, and keeps its
+  /// lanes inside that row.
   template <class T, class Use>
-  auto visit(const Position& position, const Use& use) const {
+  auto visit(const Position& position, const Use& use, const Index* row_start = nullptr) const {
     constexpr std::uint64_t narrow = std::uint64_t{1} << 31U;
-    const auto [i, j] = std::max(rows_, columns_) <= narrow ? split<std::uint32_t>(position)
-                                                            : split<std::uint64_t>(position);
+    const auto [i, j] = std::max(rows_, columns_) <= narrow
+                            ? locate<std::uint32_t>(position, row_start)
+                            : locate<std::uint64_t>(position, row_start);
     return use(i, j);
   }
 
@@ -35,14 +40,25 @@ class GridIndices : public SourceBase {
   using Pair = std::pair<Value<U>, Value<U>>;
 
   template <class U>
-  [[nodiscard]] std::pair<SignedIndex, SignedIndex> split(const Position& position) const {
+  [[nodiscard]] std::pair<SignedIndex, SignedIndex> locate(const Position& position,
+                                                           const Index* row_start) const {
     const auto columns = static_cast<U>(std::max<std::uint64_t>(columns_, 1));
+    const auto anywhere = [&] { return split(position, columns); };
+    auto [i, j] = row_start == nullptr ? anywhere() : Recorder::current().without_work(anywhere);
+    if (row_start != nullptr) {
+      i = computed_as(i, convert<U>(rows_before(*row_start, columns)));
+      j = computed_as<U>(j, convert<U>(position.block - *row_start) + position.row + position.lane);
+    }
+    return {as_index(i, rows_), as_index(j, columns_)};
+  }
+
+  template <class U>
+  [[nodiscard]] Pair<U> split(const Position& position, U columns) const {
     const Value<U> first = convert<U>(rows_before(position.block, columns));
     const Value<U> skipped = first * columns;
     const Pair<U> block{first, convert<U>(position.block) - skipped};
     const Pair<U> row = moved(block, position.row, Position::block_size, columns);
-    const auto [i, j] = moved(row, position.lane, row_size, columns);
-    return {as_index(i, rows_), as_index(j, columns_)};
+    return moved(row, position.lane, row_size, columns);
   }
 
   [[nodiscard]] Index rows_before(const Index& index, std::uint64_t columns) const {

@@ -44,6 +44,7 @@ class Computation {
   Graph merge;                      // From two states to one. Empty where the work has no states.
   std::size_t units = 1;            // The merge treats this many parts of a state alike and apart.
   std::uint64_t weight = 1;         // The elements of the source behind each that `count` counts.
+  double elements_in_turn = 1;      // That a work-item of a GPU computes, however few there are.
   std::uint64_t first_element = 0;  // As a fault names it, where the job has a part of its source.
   double own_cost = 0;  // Of what is done with an element besides its graphs, in their operations.
   const Computation* companion = nullptr;  // Whose program it needs too.

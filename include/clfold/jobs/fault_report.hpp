@@ -17,6 +17,9 @@ CLFOLD_BEGIN_COLD
 /// Makes `graph` give the fault and the number of each element, for one of a sweep's results, and
 /// do nothing else.
 inline void make_explaining(Graph& graph, std::uint64_t result) {
+  for (Node& node : graph.nodes) {
+    if (node.code == Code::check && node.b == no_node) node.c = node.a;  // See `computed_as`.
+  }
   FaultPass::apply(graph, true);
   graph.outputs.erase(graph.outputs.begin(), graph.outputs.end() - 2);
   const SweepInfo sweep = std::exchange(graph.sweep, {});

@@ -43,6 +43,13 @@ Value<T> guarded(const Value<T>& safe, const Mask& holds, const Value<N>& number
   return Access::from<T>(guard(given, Access::typed(holds).value, Access::typed(number), {words}));
 }
 
+/// The traced `value`, for which the job's own kernel has a `quicker` way.
+template <class T>
+Value<T> computed_as(const Value<T>& value, const Value<T>& quicker) {
+  return value_at<T>(Recorder::current().add(
+      {.code = Code::check, .type = type_of<T>, .a = node_of(value), .c = node_of(quicker)}, 0));
+}
+
 /// A traced index as a position among `fault.size`. Its type is that of its node.
 CLFOLD_FUNCTION Operand record_position(const Typed& index, const Fault& fault);
 

@@ -61,7 +61,9 @@ __kernel void join_chunks($inputs,
   if (member == 0 && length != 0) store_records(out, number - first_line, state, 1);
 }
 
-enum { ALL_LINES, FRONT, BACK, CHUNKS };
+// CHUNKS go by their slots. ACROSS, neighbours take the same chunk of neighbouring lines of one
+// length, and so look up the same elements of a table.
+enum { ALL_LINES, FRONT, BACK, CHUNKS, ACROSS };
 
 // Each team takes one line or chunk at a time.
 __kernel void fold_lines($inputs,
@@ -70,14 +72,26 @@ __kernel void fold_lines($inputs,
     const uint team, const int aligned, __local State* shared) {
   $open
   out += out_offset;
-  const uint units = which == ALL_LINES ? end_line - first_line : which == CHUNKS ? slot_count : list[which - FRONT];
+  const ulong low_line = which == ACROSS ? LINE_AT(begin) : first_line;
+  const uint own_lines = end_line - low_line;
+  const uint units = which == ALL_LINES ? own_lines : which == CHUNKS ? slot_count
+      : which == ACROSS ? own_lines * (uint)((columns + chunk - 1) / chunk) : list[which - FRONT];
   const uint item = get_local_id(0), member = item % team, across = 32 / WIDTH, lane = member % across * WIDTH;
   const uint teams = get_local_size(0) / team, streams = team / across;
   for (uint base = get_group_id(0) * teams; base < units; base += get_num_groups(0) * teams) {
     const uint unit = base + item / team;
     ulong number = 0, line_start = 0, length = 0, origin = 0;
     const ulong from = begin + unit / 2 * (ulong)chunk, to = min(from + chunk, stop);
-    if (unit < units && (which != CHUNKS || from < to)) {
+    uint slot = unit;
+    if (unit < units && which == ACROSS) {
+      number = low_line + unit % own_lines;
+      line_start = START(number);
+      length = columns;
+      origin = unit / own_lines * (ulong)chunk;
+      const ulong at = line_start + origin, window = (at - begin) >> (31 - clz(chunk));
+      slot = 2 * window + (line_start > begin + window * chunk);
+      if (at < begin || at >= stop) length = origin = 0;
+    } else if (unit < units && (which != CHUNKS || from < to)) {
       number = which == CHUNKS ? LINE_AT(unit % 2 ? to - 1 : from)
           : first_line + (which == ALL_LINES ? unit : list[which == FRONT ? 2 + unit : 1 + lists - unit]);
       line_start = START(number);
@@ -93,11 +107,11 @@ __kernel void fold_lines($inputs,
     State state = {0};
     if (first < origin + count) line_subtree(&state, first, rows, lane, aligned, length, 32, $arguments);
     state = join_group(state, shared, team, first, rows, lane, origin + count);
-    if (which == CHUNKS && member < across && count != 0) {
-      store_row(take_slot(slots, slot_count, unit, number, origin, length, member == 0), unit, lane, state);
+    if (which >= CHUNKS && member < across && count != 0) {
+      store_row(take_slot(slots, slot_count, slot, number, origin, length, member == 0), slot, lane, state);
     }
     state = join_row(state, shared, member);
-    if (which != CHUNKS && member == 0 && count != 0) store_records(out, number - first_line, state, 1);
+    if (which < CHUNKS && member == 0 && count != 0) store_records(out, number - first_line, state, 1);
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 }
@@ -116,7 +130,7 @@ class GpuRowsLauncher final : public RowsLauncher {
   using RowsLauncher::RowsLauncher;
 
  private:
-  enum Which : cl_int { all_lines, front, back, chunks };  // NOLINT(performance-enum-size)
+  enum Which : cl_int { all_lines, front, back, chunks, across };  // NOLINT(performance-enum-size)
 
   void fold_lines() override {
     const std::uint64_t shortest = partition_.shortest;
@@ -140,12 +154,12 @@ class GpuRowsLauncher final : public RowsLauncher {
     const bool aligned = start_arguments(call);
     const cl_uint kept = call.add(list).add(lists).arguments();
     const std::size_t largest = team_group(call);
+    const bool shares_tables = widest_load(job().map) == 0 && !partition_.has_offsets() &&
+                               !job().map.arrays.empty() && lines_.count >= 8;
     const auto launch_teams = [&](Which which, std::uint64_t units, std::uint64_t length) {
       if (units == 0) return;
-      const std::uint64_t team =
-          streams_for(divide_up(std::min<std::uint64_t>(length, chunk_), row_size), units,
-                      largest) *
-          layout_.parts();
+      const std::uint64_t rows = divide_up(std::min<std::uint64_t>(length, chunk_), row_size);
+      const std::uint64_t team = streams_for(rows, units, largest, shares_tables) * layout_.parts();
       // All teams of a group wait for the one with the longest line.
       const bool is_ragged = partition_.has_offsets() && job().launch.group_size == 0;
       const std::size_t group =
@@ -159,7 +173,11 @@ class GpuRowsLauncher final : public RowsLauncher {
     if (are_alike) launch_teams(all_lines, lines_.count, longest);
     if (has_lists) launch_teams(front, lists, std::min<std::uint64_t>(longest, medium_line));
     if (has_lists && longest > medium_line) launch_teams(back, lists, longest);
-    launch_teams(chunks, slot_count_, chunk_);
+    if (slot_count_ != 0 && shares_tables) {
+      launch_teams(across, (lines_.count + 1) * divide_up(longest, chunk_), chunk_);
+    } else {
+      launch_teams(chunks, slot_count_, chunk_);
+    }
   }
 
   void join_chunks() override {

@@ -11,7 +11,7 @@ CLFOLD_BEGIN_WARM
 
 CLFOLD_FUNCTION ProgramText RowsJob::text(const Device& device) const {
   ProgramWriter program(map, type, lines_layout(*this, device));
-  write_line_fold(program, merge);
+  write_line_fold(program, merge, crosses);
   write_join_lanes(program);
   program.add(chunk_leaf_text);
   write_subtree(program,

@@ -41,11 +41,13 @@ inline Layout lines_layout(const Computation& job, const Device& device) {
 }
 
 /// Defines `line_subtree`, `store_row`, `partial` and `store_records`.
-inline void write_line_fold(ProgramWriter& program, const Graph& merge) {
+inline void write_line_fold(ProgramWriter& program, const Graph& merge, bool crosses) {
   write_merge(program, merge);
   write_row_access(program, true);
   write_store_records(program);
-  program.add(line_leaf_text);
+  // Where arrays are read, a whole vector is quicker than the line's last few elements.
+  const bool stays_inside = !crosses && widest_load(program.map()) == 0;
+  program.add(line_leaf_text, {{"bound", stays_inside ? "min(end, line_start + length)" : "end"}});
   write_subtree(program,
                 {"line", "const ulong length, const ulong stride, $parameters",
                  "length, stride, $arguments", "length"},
@@ -87,14 +89,15 @@ class LineLauncher : public LauncherOf<LinesJob> {
   }
 
   /// The runs of rows that share each of `units` folds of `rows`, so that the device is full.
+  /// Where the folds `share_tables`, a group should have as many of them as it can.
   [[nodiscard]] std::uint64_t streams_for(std::uint64_t rows, std::uint64_t units,
-                                          std::size_t group) const {
+                                          std::size_t group, bool share_tables = false) const {
     constexpr std::uint64_t items_per_unit = 2048;  // That a GPU holds at once.
     constexpr std::uint64_t most_rows = 64;         // Of one run.
     const std::uint64_t to_fill = divide_up(compute_units() * items_per_unit,
                                             std::max<std::uint64_t>(units * layout_.parts(), 1));
     const std::uint64_t wanted =
-        std::max(rows / most_rows, std::min(to_fill, rows / layout_.unroll));
+        std::max(share_tables ? 1 : rows / most_rows, std::min(to_fill, rows / layout_.unroll));
     return std::min<std::uint64_t>(std::bit_ceil(std::max<std::uint64_t>(wanted, 1)),
                                    group / layout_.parts());
   }

@@ -3,7 +3,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstring>
+#include <string>
+#include <vector>
 
 #include "clfold/jobs/lines/joiner.hpp"
 #include "clfold/jobs/lines/launcher.hpp"
@@ -17,8 +18,10 @@ class RowsLauncher : public LineLauncher {
     const double lines = static_cast<double>(partition_.lines) / static_cast<double>(job.count);
     double bytes = direct_ != nullptr ? 0 : lines * static_cast<double>(job.record.bytes);
     if (partition_.longest > chunk_) bytes += 2.0 * static_cast<double>(slot_bytes(job)) / chunk_;
+    // Lines and their lists are numbered in 32 bits.
+    const double most = partition_.shortest > chunk_ ? 0x1p34 : 0x1p31;
     most_elements_ =
-        static_cast<std::uint64_t>(std::min(host_piece_bytes / std::max(bytes, 1e-9), 0x1p31));
+        static_cast<std::uint64_t>(std::min(host_piece_bytes / std::max(bytes, 1e-9), most));
   }
 
   /// A piece's last chunk reads on into the next.
@@ -70,21 +73,35 @@ class RowsLauncher : public LineLauncher {
     if (slot_count_ != 0) zero(slots_, slot_count_ * sizeof(ChunkSlot));
     fold_lines();
     if (slot_count_ != 0) join_chunks();
-    const Partial slots =
-        fetch(slots_, part.count == job().count ? 0 : slot_count_ * slot_bytes(job()));
+    fetch(nullptr, 0);
     LineJoiner joiner(job(), nullptr);
     append_records(joiner.partial, lines_);
-    for (std::size_t i = 0; !slots.empty() && i < slot_count_; ++i) {
-      ChunkSlot slot{};
-      std::memcpy(slot.data(), &slots[i * sizeof slot], sizeof slot);
-      if (slot[2] == 0 || is_joined(slot)) continue;
-      const LineRun run{{slot[1], std::min<std::uint64_t>(slot[2] - slot[1], chunk_)},
-                        slot[0],
-                        slot[2],
-                        job().row_bytes()};
-      joiner.add(run, &slots[slot_count_ * sizeof slot + i * run.bytes]);
-    }
+    if (slot_count_ == 0 || part.count == job().count) return joiner.close();
+    // Only the first line and the last can cross the piece's bounds.
+    const auto window = [&](std::uint64_t index) {
+      return (std::clamp(index, part.first, part.end()) - part.first) / chunk_;
+    };
+    const std::uint64_t head =
+        std::min<std::uint64_t>(2 * window(partition_.start(first)) + 2, slot_count_);
+    add_unjoined(joiner, 0, head);
+    add_unjoined(joiner, std::max(head, 2 * window(last_start_)), slot_count_);
     return joiner.close();
+  }
+
+  /// Hands over the chunks in these slots whose lines the kernels could not finish.
+  void add_unjoined(LineJoiner& joiner, std::uint64_t first, std::uint64_t end) const {
+    if (first >= end) return;
+    std::vector<ChunkSlot> slots(end - first);
+    const std::size_t bytes = job().row_bytes();
+    std::string rows(slots.size() * bytes, '\0');
+    read(device_, *slots_, first * sizeof slots[0], slots.size() * sizeof slots[0], slots.data());
+    read(device_, *slots_, slot_count_ * sizeof slots[0] + first * bytes, rows.size(), rows.data());
+    for (std::size_t i = 0; i < slots.size(); ++i) {
+      const ChunkSlot& slot = slots[i];
+      if (slot[2] == 0 || is_joined(slot)) continue;
+      const Part chunk{slot[1], std::min<std::uint64_t>(slot[2] - slot[1], chunk_)};
+      joiner.add({chunk, slot[0], slot[2], bytes}, &rows[i * bytes]);
+    }
   }
 
   /// Whether all chunks of the slot's line start in the piece.

@@ -17,15 +17,22 @@ namespace clfold::detail {
 template <class S, bool Crosses>
 class InLines : public SourceBase {
  public:
-  InLines(S source, const Partition& partition)
-      : source_(std::move(source)), partition_(partition) {}
+  /// `by_line` says that each tile of a line longer than a row lies inside that line.
+  InLines(S source, const Partition& partition, bool by_line = false)
+      : source_(std::move(source)), partition_(partition), by_line_(by_line) {}
 
   [[nodiscard]] std::uint64_t size() const { return source_.size(); }
 
   template <class T, class Use>
   auto visit(const Position& position, const Use& use) const {
     if (partition_.has_offsets()) add_array(partition_.offsets);
-    if constexpr (requires { S::takes_any_tile; }) {
+    if constexpr (requires { source_.columns(); }) {
+      const bool are_rows = by_line_ && !partition_.has_offsets() &&
+                            partition_.longest == source_.columns() &&
+                            partition_.longest > row_size;
+      const Index start = are_rows ? line_start() : Index();
+      return source_.template visit<T>(position, use, are_rows ? &start : nullptr);
+    } else if constexpr (requires { S::takes_any_tile; }) {
       return source_.template visit<T>(position, use);
     } else {
       return source_.template visit<T>(Position::in_lanes(position.index()), use);
@@ -34,14 +41,18 @@ class InLines : public SourceBase {
 
   [[nodiscard]] Index place_of(const Position& position) const {
     if constexpr (Crosses) return position.index() / partition_.lines;
-    return position.index() -
-           value_at<std::uint64_t>(Recorder::current().add(
-               {.code = Code::input, .type = Type::u64, .data = line_start_input}, 0));
+    return position.index() - line_start();
   }
 
  private:
+  static Index line_start() {
+    return value_at<std::uint64_t>(Recorder::current().add(
+        {.code = Code::input, .type = Type::u64, .data = line_start_input}, 0));
+  }
+
   S source_;
   const Partition& partition_;
+  bool by_line_;
 };
 
 /// Its stack must be shallow.
@@ -87,6 +98,7 @@ class LinesJob : public MergingJob, public Joinable {
     record = {map, units};
     // A short line costs as much as a whole row.
     own_cost = 4 + 200 * static_cast<double>(lines.lines) / static_cast<double>(count + 1);
+    elements_in_turn = lines.longest <= row_size ? static_cast<double>(lines.longest) : 1;
     writes_buffers = to.direct.has_value();
   }
 

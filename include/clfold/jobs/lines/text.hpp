@@ -12,12 +12,16 @@
 CLFOLD_BEGIN_COLD
 
 /// A leaf whose rows of 32 lie `stride` apart. Lanes past the line's end have any values.
+/// At the EDGE, those from `$bound` on repeat the element before it.
 inline constexpr const char* line_leaf_text =
     R"($linkage State line(const ulong block, const uint row, const uint lane, const int access,
     const ulong length, const ulong stride, $parameters) {
-  const ulong at = line_start + (block + row) / 32 * stride + lane;
-  return element(access == EDGE ? min(at, end - 1) : at, 0, 0,
-      access != EDGE ? access : at + WIDTH <= end ? UNALIGNED : EDGE, $arguments);
+  const ulong at = line_start + (block + row) / 32 * stride + lane, bound = $bound;
+  {
+    const ulong end = bound;
+    return element(access == EDGE ? min(at, end - 1) : at, 0, 0,
+        access != EDGE ? access : at + WIDTH <= end ? UNALIGNED : EDGE, $arguments);
+  }
 }
 
 )";

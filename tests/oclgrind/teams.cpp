@@ -21,6 +21,23 @@ TEST_CASE("teams exchange their states in local memory") {
         std::vector(2, test::canonical(data)));
 }
 
+TEST_CASE("a team takes several elements that walk a table together") {
+  const std::vector<float> data = test::order_data<float>(70);
+  const Table table(data);
+  const auto sum = [&](auto x) {
+    return Sum<float>::over(70, [&](auto j) { return table[j] * x; });
+  };
+  const Transform<float> transform{as_gpu};
+  const std::vector<float> factors = test::order_data<float>(131 * device().info().compute_units);
+  REQUIRE(transform.program(factors, sum).source.find("vstore4(") != std::string::npos);
+  const std::vector<float> sums = transform(factors, sum).to_vector();
+  for (std::size_t i = 0; i < factors.size(); ++i) {
+    std::vector<float> terms = data;
+    for (float& term : terms) term *= factors[i];
+    REQUIRE(sums[i] == test::canonical(terms));
+  }
+}
+
 TEST_CASE_TEMPLATE("a group gathers its rows and columns in local memory", T, float, double) {
   constexpr std::size_t count = 259;
   for (const std::size_t columns : {3U, 75U}) {

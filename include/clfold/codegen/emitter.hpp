@@ -9,6 +9,7 @@
 #include "clfold/codegen/dialect.hpp"
 #include "clfold/codegen/exchange.hpp"
 #include "clfold/codegen/expression_writer.hpp"
+#include "clfold/codegen/fixed_offset.hpp"
 #include "clfold/codegen/layout.hpp"
 #include "clfold/codegen/ptx.hpp"
 #include "clfold/codegen/rounded.hpp"
@@ -30,6 +31,7 @@ struct BodyStyle {
   bool has_lanes = false;      // Whether input 2 has the numbers of neighbouring lanes.
   Sharing sharing = Sharing::alone;
   bool gathers_rows = false;  // In `pending`; see row_store.hpp.
+  bool unrolls = false;       // Since there are too few work-items to hide the latencies.
 };
 
 /// Collects the definitions that the emitted statements need, each once and before its first use.
@@ -56,6 +58,8 @@ class Emitter {
 
   /// Says that each layer of the grid computes one of several results.
   void use_layers() { layer_ = result_layer; }
+
+  void expect_huge_tables() { has_huge_tables_ = true; }
 
   void define(std::string_view text) { definitions_ += text; }
 
@@ -93,7 +97,7 @@ class Emitter {
     if (masks) RegionMasker::apply(optimised, masked);
     const ExpressionWriter writer(masks ? masked : optimised, width, style.has_lanes);
     const auto end = static_cast<NodeId>(writer.graph().nodes.size());
-    return statements(writer, 0, end, style.each_step, style.gathers_rows) +
+    return statements(writer, 0, end, style.each_step, style.gathers_rows, style.unrolls) +
            (style.gathers_rows ? "  flush_row(pending);\n" : "") +
            outputs(writer, style.sharing == Sharing::team ? 1 : width, style);
   }
@@ -133,6 +137,8 @@ class Emitter {
     const std::string text =
         dialect_ == Dialect::ptx && function.ptx != nullptr && width < 32
             ? ptx_body(function, width)
+        : goes_lane_by_lane(graph, width)
+            ? lane_by_lane(function, width)
             : body(graph, width,
                    {outputs > 1 ? "  *y$field = $value;\n" : "  return $value;\n", outputs});
     append(definitions_, {out_of_line ? "CLFOLD_NOINLINE " : "CLFOLD_INLINE ", returned, " ", name,
@@ -142,7 +148,8 @@ class Emitter {
 
   /// Those of the nodes from `first` to before `last`.
   std::string statements(const ExpressionWriter& writer, NodeId first, NodeId last,
-                         std::string_view each_step, bool gathers_rows = false) {
+                         std::string_view each_step, bool gathers_rows = false,
+                         bool unrolls = false) {
     const Graph& graph = writer.graph();
     std::string text;
     std::string indent = "  ";
@@ -178,7 +185,8 @@ class Emitter {
                                : gathers_rows && joins_pending(graph, node)
                                    ? store_in_pending(writer, node)
                                    : statement(writer, id);
-      append_indented(text, line, indent.size());
+      const bool is_unrolled = unrolls && node.code == Code::begin_loop;
+      append_indented(text, is_unrolled ? unrolling(graph, id) + line : line, indent.size());
       if (line.ends_with('{')) indent += "  ";
     }
     return text;
@@ -196,6 +204,35 @@ $indent _Pragma("unroll") for (int k = 0; k < 4; ++k, ++$step) {
 $body$indent }
 $indent for (; $step < $count; ++$step) {
 $body)";
+
+  /// NVIDIA's compiler makes worse code of a vector's masks than of a scalar's conditions.
+  [[nodiscard]] bool goes_lane_by_lane(const Graph& function, int width) const {
+    return dialect_ == Dialect::ptx && width > 1 && width < 32 && function.outputs.size() == 1 &&
+           !function.has_regions && double_divisions(function) == 0 &&
+           function[function.outputs[0]].type != Type::mask;
+  }
+
+  // NOLINTNEXTLINE(misc-no-recursion): a scalar's function is not written so.
+  std::string lane_by_lane(const Function& callee, int width) {
+    const Graph& graph = callee.graph;
+    std::string call = function(callee, 1);
+    for (NodeId id = 0; graph[id].code == Code::input; ++id)
+      append(call, {id == 0 ? "(x" : ", x", graph[id].data, "$lane"});
+    return cat({"  ", vector_name(graph[graph.outputs[0]].type, width), " y;\n",
+                each_lane(cat({"  y$lane = ", call, ");\n"}).c_str(), width), "  return y;\n"});
+  }
+
+  /// For a loop whose steps could overlap, since it has no region inside it.
+  static std::string unrolling(const Graph& graph, NodeId loop) {
+    double size = 0;
+    NodeId id = loop + 1;
+    for (; !opens_region(graph[id].code) && graph[id].code != Code::end; ++id)
+      size += graph[id].code == Code::call ? graph[id].function->graph.size : 1;
+    constexpr double unrolled_size = 600;
+    const auto steps = std::bit_floor(static_cast<unsigned>(unrolled_size / std::max(size, 1.0)));
+    if (graph[id].code != Code::end || steps < 2) return "";
+    return cat({"_Pragma(\"unroll ", std::min(steps, 8U), "\") "});
+  }
 
   /// Whether this device has a quicker way than `/` to divide the graph's doubles.
   [[nodiscard]] bool has_own_divide(const Graph& graph, int width) const {
@@ -286,6 +323,8 @@ $body)";
       if (node.code == Code::gather) return gather(writer, id, half);
       if (node.code == Code::select) return guarded(writer, id, half);
     }
+    if (dialect_ == Dialect::ptx && !has_huge_tables_ && is_gather_at_offset(writer, id))
+      return gather_at_offset(writer, id);
     const bool divides = node.code == Code::divide;
     if (rounding_ == Rounding::driver || node.type != Type::f32 ||
         !(divides || node.code == Code::sqrt)) {
@@ -300,7 +339,7 @@ $body)";
     const Node& node = writer.graph()[id];
     UnitStride stride(writer);
     const std::string first = stride.start_of(node.a);
-    if (UnitStride same(writer); first.empty()) {
+    if (UnitStride same(writer); first.empty()) {  // A failed search leaves its conditions.
       if (!same.is_same(node.a)) return writer.expression(id, half);
       return same.choose(
           cat({"(", vector_name(node.type, writer.lanes(id)), ")(", writer.place(id, 0), ")"}),
@@ -325,7 +364,7 @@ $body)";
 
   std::string exchange(const ExpressionWriter& writer, NodeId id) {
     const Node& node = writer.graph()[id];
-    if (writer.widest() > 1) return declare(writer, id, exchange_in_vector(writer, node));
+    if (writer.widest() == row_size) return declare(writer, id, exchange_in_vector(writer, node));
     if (dialect_ != Dialect::ptx) return exchange_in_group(writer, id);
     if (is_new("shuffled")) define(shuffle_ptx);
     return declare(writer, id, exchange_in_warp(writer, node));
@@ -388,7 +427,7 @@ $body)";
     const int width = writer.width(id);
     const Function* callee = node.function;
     std::string text = callee == nullptr ? graph.foreign->define(*this, graph, id)
-                                         : function(*callee, width, !writer.inlines(id));
+                                         : function(*callee, width, graph.size > inlining_budget);
     for (std::size_t i = 0; i < node.data; ++i) {
       append(text, {i == 0 ? "(" : ", ", writer.whole(graph.operand(node, 3 + i), width)});
     }
@@ -406,6 +445,7 @@ $body)";
   int width_;
   Dialect dialect_;
   Rounding rounding_;
+  bool has_huge_tables_ = false;
   const char* layer_ = "0";
   std::string definitions_;
   std::string names_;

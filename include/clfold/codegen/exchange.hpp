@@ -18,7 +18,7 @@ inline constexpr const char* shuffle_ptx =
 
 /// The work-item that an `exchange` reads.
 inline std::string other_member(const Node& node) {
-  return node.data == 0 ? "0" : cat({"x2 ^ ", node.data});
+  return node.data == 0 ? "0" : cat({"member ^ ", node.data});
 }
 
 /// An `exchange` among the lanes of a vector of 32.
@@ -35,23 +35,29 @@ inline std::string exchange_in_vector(const ExpressionWriter& writer, const Node
 /// The same in a warp, by `shuffled`.
 inline std::string exchange_in_warp(const ExpressionWriter& writer, const Node& node) {
   const unsigned size = size_of(node.type);
-  return fill(
-      size == 8   ? "as_$type(upsample(shuffled(as_ulong($own) >> 32, $member), "
-                    "shuffled(as_ulong($own), $member)))"
-      : size == 4 ? "as_$type(shuffled(as_uint($own), $member))"
-                  : "($type)shuffled($own, $member)",
-      {{"type", name_of(node.type)}, {"own", writer.name(node.a)}, {"member", other_member(node)}});
+  const char* form = size == 8   ? "as_$type(upsample(shuffled(as_ulong($own) >> 32, $member), "
+                                   "shuffled(as_ulong($own), $member)))"
+                     : size == 4 ? "as_$type(shuffled(as_uint($own), $member))"
+                                 : "($type)shuffled($own, $member)";
+  std::string text = cat({"(", vector_name(node.type, writer.widest()), ")"});
+  for (int k = 0; k < writer.widest(); ++k) {
+    text += k == 0 ? "(" : ", ";
+    text += fill(form, {{"type", name_of(node.type)},
+                        {"own", writer.lane(node.a, k)},
+                        {"member", other_member(node)}});
+  }
+  return text += ")";
 }
 
 /// The statements for one in a group.
 inline std::string exchange_in_group(const ExpressionWriter& writer, NodeId id) {
   const Node& node = writer.graph()[id];
-  return fill(R"(((__local $type*)exchanged)[x2] = $own;
+  return fill(R"(((__local $type*)exchanged)[member] = $own;
 barrier(CLK_LOCAL_MEM_FENCE);
 const $type v$id = ((__local $type*)exchanged)[$member];
 barrier(CLK_LOCAL_MEM_FENCE);)",
-              {{"type", name_of(node.type)},
-               {"own", writer.name(node.a)},
+              {{"type", vector_name(node.type, writer.widest())},
+               {"own", writer.whole(node.a, writer.widest())},
                {"id", id},
                {"member", other_member(node)}});
 }

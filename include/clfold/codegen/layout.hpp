@@ -14,6 +14,12 @@ namespace clfold::detail {
 /// What a kernel's `Pending` keeps; see row_store.hpp.
 enum class Gathering : unsigned { nothing, rows, columns };  // NOLINT(performance-enum-size)
 
+/// Who computes each element in a kernel before the job's own; see team_stage.hpp.
+struct TeamShape {
+  unsigned members = 0;  // 1 or 32, or 0 if there is no such kernel.
+  unsigned width = 1;    // The elements that a GPU's team takes at once.
+};
+
 /// Has no padding, so that its bytes can be a key.
 struct Layout {
   Dialect dialect = Dialect::generic;
@@ -31,7 +37,7 @@ struct Layout {
   unsigned batch = 1;         // Tiles that go through an uneven loop together; see batch.hpp.
   unsigned stage_batch = 1;   // The same for the first stage of a sweep.
   unsigned units = 1;         // A state is this many equal parts, which loops go over.
-  unsigned team = 1;          // 32 where so many compute each element first; see team_stage.hpp.
+  TeamShape team{};
   Gathering gathers = Gathering::nothing;
 
   /// Vectors in a row.

@@ -15,7 +15,7 @@ struct MapInputs {
     if (layout.stoppable) add(", ", "volatile __global const uint*", "stop_flag");
     if (map.can_fault) add(", ", "volatile __global uint*", "faults");
     if (map.can_fault && layout.dialect == Dialect::ptx) add(", ", "__global ulong*", "alarm");
-    if (map.sweep.results != 0 || layout.team > 1) {
+    if (map.sweep.results != 0 || layout.team.members != 0) {
       add(new_line, "__global uchar*", "saved");
       add(", ", "const ulong", "saved_stride");
     }
@@ -28,7 +28,8 @@ struct MapInputs {
     if (layout.lines) hand_on("const ulong", "line_start");
     if (layout.tallies) hand_on("Adder*", "adder");
     if (layout.gathers != Gathering::nothing) hand_on("Pending*", "pending");
-    hides_offsets_ = layout.dialect == Dialect::ptx && map.write_overs != nullptr;
+    hides_offsets_ =
+        layout.dialect == Dialect::ptx && (map.write_overs != nullptr || layout.team.members != 0);
   }
 
   /// Adds a variable of the kernel.

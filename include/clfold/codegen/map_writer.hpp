@@ -87,7 +87,7 @@ class MapWriter {
       body_ += layout_.dialect == Dialect::ptx ? report_fault_ptx : report_fault_text;
     }
     if (layout_.gathers != Gathering::nothing) write_pending();
-    if (layout_.team > 1) {
+    if (layout_.team.members != 0) {
       write_teams();
     } else if (layout_.batch == 1 || !write_batches()) {
       write_element();
@@ -251,17 +251,21 @@ class MapWriter {
   void write_teams() {
     close_inputs();
     const std::string poll = poll_in_loop("return;");
-    const BodyStyle saving{layout_.gpu ? "  if (x2 == 0) saved$field[at] = $value;\n"
-                                       : "  saved$field[at] = $value;\n",
-                           map_.outputs.size(),
-                           1,
-                           poll.c_str(),
-                           true,
-                           Sharing::team};
-    add(team_kernel, {{"members", team_members(layout_, emitter_)},
-                      {"input", own_lane_input},
+    const std::string store = team_store(layout_);
+    const TeamShape& team = layout_.team;
+    const BodyStyle saving{.output = store.c_str(),
+                           .fields = map_.outputs.size(),
+                           .each_step = poll.c_str(),
+                           .has_lanes = true,
+                           .sharing = sharing_of(team),
+                           .unrolls = team.members == 1};
+    const auto lanes_of_body = static_cast<int>(layout_.gpu ? team.width : row_size);
+    add(team_kernel, {{"items", layout_.gpu ? team.members : 1},
+                      {"width", team.width},
+                      {"members", team_members(layout_)},
+                      {"lanes", team_lanes(layout_, emitter_)},
                       {"fields", saved_fields(map_)},
-                      {"body", emitter_.body(map_, layout_.gpu ? 1 : row_size, saving)}});
+                      {"body", emitter_.body(map_, lanes_of_body, saving)}});
     std::string loads;
     const int lanes = std::min(width(), 16);
     for (std::size_t i = 0; i < map_.outputs.size(); ++i) {

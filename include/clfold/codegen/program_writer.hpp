@@ -44,9 +44,10 @@ class ProgramWriter : public MapWriter {
         "enum { ALIGNED, UNALIGNED, EDGE };\n\n");
     if (map.sweep.results != 0) own_emitter_.use_layers();
     Layout reading = layout;
-    if (layout.team > 1) reading.width = 1;
+    if (layout.team.members != 0) reading.width = layout.team.width;
     for (std::size_t i = 0; i < map.arrays.size(); ++i) {
       const Array& array = map.arrays[i];
+      if (array.is_huge_table()) own_emitter_.expect_huge_tables();
       if (array.has_records) {
         add_text(RecordLoad::all(map, reading, i));
       } else if (!array.is_table) {

@@ -1,7 +1,9 @@
-// The kernel in which a team of 32 computes each element, and saves it for the job's own kernel.
+// The kernel in which a team computes each element, and saves it for the job's own kernel.
 //
 // On a CPU the team is one work-item's vector. On a GPU it is 32 work-items: a warp on NVIDIA's,
-// and elsewhere a whole group, so that it can have barriers.
+// and elsewhere a whole group, so that it can have barriers. Such a team may take several elements
+// at once, which then share their look-ups. A team of one gives each costly element a work-item,
+// however the job's kernel would divide them.
 #pragma once
 
 #include <string>
@@ -12,11 +14,13 @@ CLFOLD_BEGIN_COLD
 
 inline constexpr const char* team_kernel = R"(__kernel void by_teams($inputs) {
   $open
+  const ulong tile_start = begin + get_global_id(0) / $items * $width;
   $members
   if (tile_start >= end) return;
   const ulong x0 = tile_start & ~255ul, at = tile_start - begin, last = end - begin - 1;
-  const uint x1 = tile_start & 224, x$input = tile_start & 31;
-  const int access = UNALIGNED;
+  const uint x1 = tile_start & 224, lane = tile_start & 31;
+  const int access = at + $width - 1 <= last ? UNALIGNED : EDGE;
+  $lanes
   uint steps = 0;
   $fields
   $body
@@ -24,16 +28,10 @@ inline constexpr const char* team_kernel = R"(__kernel void by_teams($inputs) {
 
 )";
 
-inline constexpr const char* members_in_vector =
-    R"(  const ulong tile_start = begin + get_global_id(0);
+inline constexpr const char* lanes_of_vector = R"(  const uint x$own = lane;
   $vector x2;
   x2.lo = (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
   x2.hi = x2.lo + 16;
-)";
-
-inline constexpr const char* members_in_items =
-    R"(  const ulong tile_start = begin + get_global_id(0) / 32;
-  const uint x2 = get_local_id(0) % 32;
 )";
 
 inline constexpr const char* saved_element_text =
@@ -63,11 +61,45 @@ inline std::string saved_fields(const Graph& map) {
   return text;
 }
 
-inline std::string team_members(const Layout& layout, Emitter& emitter) {
-  if (!layout.gpu)
-    return fill(members_in_vector, {{"vector", emitter.type_name(Type::u32, row_size)}});
-  return cat(
-      {members_in_items, layout.dialect == Dialect::ptx ? "" : "  __local ulong exchanged[32];\n"});
+inline Sharing sharing_of(const TeamShape& team) {
+  return team.members == 1 ? Sharing::alone : team.width > 1 ? Sharing::wide_team : Sharing::team;
+}
+
+inline std::string team_members(const Layout& layout) {
+  if (!layout.gpu) return "";
+  return cat({"  const uint member = get_local_id(0) % ", layout.team.members, ";\n",
+              layout.dialect == Dialect::ptx || layout.team.members == 1
+                  ? ""
+                  : "  __local ulong4 exchanged[32];\n"});
+}
+
+/// Declares the inputs that number the elements and the members.
+inline std::string team_lanes(const Layout& layout, Emitter& emitter) {
+  if (!layout.gpu) {
+    return fill(lanes_of_vector,
+                {{"own", own_lane_input}, {"vector", emitter.type_name(Type::u32, row_size)}});
+  }
+  switch (sharing_of(layout.team)) {
+    case Sharing::alone:
+      return "  const uint x2 = lane;\n";
+    case Sharing::team:
+      return cat({"  const uint x2 = member, x", own_lane_input, " = lane;\n"});
+    default:
+      return fill(
+          "  const uint x$input = member;\n"
+          "  const $type x2 = lane + min(($type)($iota), ($type)(min(last - at, 3ul)));\n",
+          {{"input", member_input},
+           {"type", vector_name(Type::u32, static_cast<int>(layout.team.width))},
+           {"iota", layout.team.width == 2 ? "0, 1" : "0, 1, 2, 3"}});
+  }
+}
+
+/// The statement that saves an output.
+inline std::string team_store(const Layout& layout) {
+  return cat({layout.gpu ? "  if (member == 0) " : "  ",
+              layout.team.width > 1
+                  ? cat({"vstore", layout.team.width, "($value, 0, saved$field + at);\n"})
+                  : "saved$field[at] = $value;\n"});
 }
 
 CLFOLD_END

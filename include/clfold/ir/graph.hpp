@@ -39,6 +39,8 @@ inline constexpr std::uint64_t opening_input = 5;
 inline constexpr std::uint64_t coordinate_input = 6;
 /// The element's lane, where input 2 numbers the members of its team.
 inline constexpr std::uint64_t own_lane_input = 7;
+/// The number of a work-item in its team.
+inline constexpr std::uint64_t member_input = 8;
 
 /// Has no padding, so that equal graphs have equal bytes.
 struct Node {
@@ -66,8 +68,9 @@ inline constexpr std::uint64_t long_over = 2;
 
 inline bool is_over(const Node& node) { return node.code == Code::begin_loop && node.data != 0; }
 
-/// Who computes an element.
-enum class Sharing : bool { alone, team };
+/// Who computes an element. The values of a `team` vary from member to member. In a `wide_team`
+/// each member is a work-item, and its values vary from element to element.
+enum class Sharing : std::uint8_t { alone, team, wide_team };
 
 /// A `cells` node has `data` elements. If its `b` is a parameter with that number, a kernel makes
 /// room for more, and its text does not depend on `data` in any other way.
@@ -111,6 +114,9 @@ struct Array {
   bool is_sparse = false;
   std::uint64_t stride = 1;  // From one record to the next.
   std::uint64_t extent = 1;  // What may be read of each.
+
+  /// Whether an index of it may not fit an `int`.
+  [[nodiscard]] bool is_huge_table() const { return is_table && size > std::uint64_t{1} << 31U; }
 
   /// From the first of `count` elements to the end of the last.
   [[nodiscard]] std::uint64_t bytes(std::uint64_t count) const {
@@ -277,6 +283,7 @@ struct Graph {
     append_counted(key, arguments.data(), arguments.size() * sizeof(NodeId));
     append_counted(key, outputs.data(), outputs.size() * sizeof(NodeId));
     for (const Array& array : arrays) {
+      if (array.is_huge_table()) key += 'h';
       if (!array.has_records) continue;
       const std::uint64_t dense = 2 * array.stride + (array.extent == array.stride ? 1 : 0);
       const std::uint64_t form = (array.is_sparse ? 0 : 16 * dense) + size_of(array.type);
@@ -299,15 +306,6 @@ inline void refuse_lost_jump(const Graph& graph) {
   if (graph.lost_jump == nullptr) return;
   fail<InvalidArgument>({"the mean of this derivative lacks what the jump at `", graph.lost_jump,
                          "` adds; take the outer derivative with `gradient`, or use smooth_step"});
-}
-
-/// Whether a team of 32 could compute an element, with less work for each member.
-inline bool suits_teams(const Graph& map) {
-  if (map.team_saving <= 0 || map.sweep.results != 0) return false;
-  for (const Node& node : map.nodes) {
-    if (node.code == Code::tally || node.code == Code::adjoints) return false;
-  }
-  return true;
 }
 
 inline std::size_t double_divisions(const Graph& graph) {

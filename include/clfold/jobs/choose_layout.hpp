@@ -8,10 +8,10 @@
 #include "clfold/codegen/avx512.hpp"
 #include "clfold/codegen/direct_text.hpp"
 #include "clfold/codegen/layout.hpp"
+#include "clfold/jobs/choose_team.hpp"
 #include "clfold/jobs/computation.hpp"
 #include "clfold/runtime/build_settings.hpp"
 #include "clfold/runtime/device_state.hpp"
-#include "clfold/runtime/driver_wait.hpp"
 #include "clfold/runtime/raw_buffer.hpp"
 
 CLFOLD_BEGIN_WARM
@@ -87,10 +87,6 @@ inline unsigned batch_for(std::size_t bytes, const Layout& layout, const Launch&
   return layout.gpu ? rows : rows * static_cast<unsigned>(layout.parts());
 }
 
-inline bool has_gpu_shape(const Launch& launch, const Device& device) {
-  return launch.shape == Shape::automatic ? !device.is_cpu() : launch.shape == Shape::gpu;
-}
-
 /// Whether the host can read and write all of the job's memory.
 inline bool is_in_reach(const Computation& job, const Device& device) {
   const bool has_host_memory = DeviceAccess::state(device).uses_host_memory;
@@ -105,11 +101,6 @@ inline bool is_direct(const Computation& job, const Device& device) {
   return DeviceAccess::state(device).calls_directly && job.launch.direct &&
          !has_gpu_shape(job.launch, device) && is_in_reach(job, device) &&
          !(job.map.foreign && needs_launch(job.map.foreign->text));
-}
-
-/// Without a loop, the pacer alone keeps launches short.
-inline bool is_stoppable(const Computation& job) {
-  return (job.map.has_loop || job.map.sweep.has_loop) && DriverWait::current != nullptr;
 }
 
 inline Layout choose_layout(const Computation& job, const Device& device) {
@@ -133,6 +124,8 @@ inline Layout choose_layout(const Computation& job, const Device& device) {
     layout.batch = batch_for(output_bytes(job.map), layout, launch);
     layout.unroll = 1;
   }
+  layout.team = choose_team(job, device);
+  if (layout.team.members != 0) layout.batch = 1;
   // The sums of a Jacobian are many, but each merge is one addition.
   const bool is_jacobian = job.map.has_derivatives() && job.units == job.map.outputs.size();
   const std::size_t fields_in_registers = gpu || is_jacobian ? 64 : 16;
@@ -147,51 +140,6 @@ inline Layout choose_layout(const Computation& job, const Device& device) {
         stack_bytes / (output_bytes(job.map) * (gpu ? layout.width : row_size));
     layout.levels = static_cast<unsigned>(std::clamp<std::size_t>(fitting, 4, layout.levels));
   }
-  return layout;
-}
-
-/// Whether the work-items of a GPU's shape may wait for each other inside a map. One that saw the
-/// stop flag first would leave the others at a barrier. For PoCL, see `branch_before_next_turn` in
-/// runtime/quirks.hpp.
-inline bool may_wait_in_map(const Computation& job, const Device& device) {
-  const Dialect dialect = quirks_of(device).dialect;
-  return dialect == Dialect::ptx || (dialect == Dialect::generic && !is_stoppable(job) &&
-                                     device.info().max_group_size >= row_size);
-}
-
-/// Whether the elements are so few, and so much of their work is in `over`s, that a team should
-/// compute each. A width that the user names is one of elements.
-inline bool gains_from_teams(const Computation& job, const Device& device) {
-  const Graph& map = job.map;
-  if (job.launch.width != auto_width || !suits_teams(map)) return false;
-  const auto is_term_number = [&](NodeId id) {
-    return map[id].code == Code::convert && map[map[id].a].code == Code::read &&
-           is_over(map[map[map[id].a].a]);
-  };
-  bool has_strides = false;  // As in x[10 * j + d].
-  for (const Node& node : map.nodes) {
-    has_strides = has_strides || (node.code == Code::multiply && !is_real(node.type) &&
-                                  (is_term_number(node.a) || is_term_number(node.b)));
-  }
-  const bool gpu = has_gpu_shape(job.launch, device);
-  if (gpu && !may_wait_in_map(job, device)) return false;
-  // The lanes that keep a compute unit busy, and a team's cost for the same operations. A CPU's
-  // gathers look-ups that have strides. On a GPU, one work-item would read a table 32 elements
-  // apart.
-  const double lanes = device.info().compute_units * (gpu ? 512. : 32.);
-  const double handicap = map.arrays.empty() ? 1.3 : gpu ? 0.7 : has_strides ? 3.5 : 1.3;
-  const auto turns = [&](double each) {
-    return std::max(static_cast<double>(job.count) * each / lanes, 1.0);
-  };
-  return handicap * (map.cost - map.team_saving) * turns(row_size) < map.cost * turns(1);
-}
-
-/// For a kernel whose tiles lie on the rows of its launch, so that it can read what teams have
-/// saved.
-inline Layout with_teams(Layout layout, const Computation& job, const Device& device) {
-  if (!gains_from_teams(job, device)) return layout;
-  layout.team = row_size;
-  layout.batch = 1;
   return layout;
 }
 

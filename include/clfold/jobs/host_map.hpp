@@ -7,6 +7,7 @@
 
 #include "clfold/inputs/binding.hpp"
 #include "clfold/ir/interpreter.hpp"
+#include "clfold/jobs/choose_team.hpp"
 #include "clfold/jobs/job.hpp"
 #include "clfold/jobs/lines/partition.hpp"
 
@@ -98,9 +99,8 @@ class HostMap : public Runner {
 
   /// A row of lanes can hold all of so few elements, or be the team of each in turn.
   static Sharing sharing_for(const Job& job) {
-    const auto count = static_cast<double>(job.count * job.weight);
-    const bool gains = count * (job.map.cost - job.map.team_saving) < job.map.cost / 2;
-    return gains && count < row_size && suits_teams(job.map) ? Sharing::team : Sharing::alone;
+    const bool fits_row = job.count * job.weight < row_size;
+    return fits_row && teams_are_quicker(job, row_size, 2) ? Sharing::team : Sharing::alone;
   }
 
   void run_side_by_side(Part elements) {

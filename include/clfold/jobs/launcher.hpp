@@ -34,14 +34,7 @@ inline constexpr std::uint64_t group_local_bytes = 48U << 10U;
 class Launcher : public Runner {
  public:
   [[nodiscard]] std::uint64_t capacity() const override {
-    const std::uint64_t most = std::min(most_elements_, inputs_.capacity());
-    if (saved_bytes() == 0) return most;
-    // What a sweep saves is read once for each result, so it should stay in the cache.
-    constexpr std::uint64_t gpu_cache = 32U << 20U;
-    constexpr std::uint64_t core_cache = 512U << 10U;
-    const std::uint64_t cache = std::min(layout_.gpu ? gpu_cache : compute_units() * core_cache,
-                                         device_.info().max_buffer_size / 2);
-    return std::min(most, std::max(cache / saved_bytes(), row_size));
+    return std::min(most_elements_, input_capacity());
   }
 
   Partial run(Part part) final try {
@@ -49,7 +42,7 @@ class Launcher : public Runner {
     for (KernelCall& call : kernels_->calls) call.forget_launches();
     scratch_.recover();
     faults_.forget();
-    if (layout_.team > 1) launch_teams(part);
+    by_teams_ = {};
     return computation_.map.sweep.results == 0 ? launch(part) : sweep(part);
   } catch (...) {
     scratch_.spoil();
@@ -67,7 +60,16 @@ class Launcher : public Runner {
   /// Whether the launches go to a user's queue. They must then end with one `fetch` of no bytes, or
   /// with `fetch_later`.
   [[nodiscard]] bool is_enqueued() const { return later_ != nullptr; }
-  [[nodiscard]] std::uint64_t input_capacity() const { return inputs_.capacity(); }
+  /// The most elements whose inputs, and whose saved values, fit one launch.
+  [[nodiscard]] std::uint64_t input_capacity() const {
+    if (saved_bytes() == 0) return inputs_.capacity();
+    // What a sweep saves is read once for each result, so it should stay in the cache.
+    constexpr std::uint64_t gpu_cache = 32U << 20U;
+    constexpr std::uint64_t core_cache = 512U << 10U;
+    const std::uint64_t cache = std::min(layout_.gpu ? gpu_cache : compute_units() * core_cache,
+                                         device_.info().max_buffer_size / 2);
+    return std::min(inputs_.capacity(), std::max(cache / saved_bytes(), row_size));
+  }
   /// Those that the job is worth.
   [[nodiscard]] std::uint64_t compute_units() const { return plan_.members; }
 
@@ -106,7 +108,7 @@ class Launcher : public Runner {
     return best;
   }
 
-  /// The program's kernel in `slot` 0, 1 or 2; a sweep or teams take 2 for their stage. On a GPU,
+  /// The program's kernel in `slot` 0, 1 or 2. On a GPU,
   /// the first two may join states in local memory.
   KernelCall& kernel(std::size_t slot, const char* name) {
     KernelCall& call = kernels_->calls[slot];
@@ -123,7 +125,9 @@ class Launcher : public Runner {
   /// The group size that the user asks for, or else 1 on a CPU and `most` on a GPU.
   [[nodiscard]] std::size_t group_size(const KernelCall& call, std::size_t most) const {
     const std::size_t asked = computation_.launch.group_size;
-    const std::size_t wanted = asked != 0 ? asked : layout_.gpu ? most : 1;
+    const std::size_t wanted = asked != 0    ? asked
+                               : layout_.gpu ? spread_group(computation_, device_, most)
+                                             : 1;
     // See `group_on_one_stack` in runtime/quirks.hpp.
     if (device_.is_cpu() &&
         (computation_.map.private_bytes != 0 || layout_.batch * layout_.stage_batch > 1))
@@ -160,18 +164,19 @@ class Launcher : public Runner {
   /// Starts the kernel's arguments with the `$inputs` for `part`. Returns whether every array can
   /// be read in aligned vectors.
   bool bind(KernelCall& call, Part part) {
+    const bool is_saved = part.first == by_teams_.first && part.count <= by_teams_.count;
+    if (layout_.team.members != 0 && !is_saved) launch_teams(part);
     call.begin().add(part.first).add(part.end());
     if (layout_.stoppable) call.add(DriverWait::current->stop_flag());
     if (computation_.map.can_fault) faults_.bind(call, layout_.dialect, zeroings_);
     bound_ = part;
     const bool is_sweep = computation_.map.sweep.results != 0;
-    if (is_sweep || layout_.team > 1) call.add(saved_).add(saved_stride_);
+    if (is_sweep || layout_.team.members != 0) call.add(saved_).add(saved_stride_);
     if (is_sweep) call.add(static_cast<cl_uint>(first_result_)).add(replicates());
     return inputs_.bind(call, part, layout_.width, scratch_);
   }
 
-  /// The job's own buffer in `slot`, of at least `bytes`. Its content is unspecified. A sweep or
-  /// teams take slot 2.
+  /// The job's own buffer in `slot`, of at least `bytes`. Its content is unspecified.
   const Memory* scratch(std::size_t slot, std::size_t bytes) {
     return scratch_.reserve(device_, slot, bytes);
   }
@@ -256,9 +261,11 @@ class Launcher : public Runner {
   std::size_t results_ = 1;       // That it must compute now.
 
  private:
+  static constexpr std::size_t stage_slot = 3;  // For the kernel of a sweep or of teams.
+
   struct Kernels {
     Program program;
-    std::array<KernelCall, 3> calls;
+    std::array<KernelCall, stage_slot + 1> calls;
   };
 
   Launcher(const Computation& job, Device device, const Layout& layout, bool wants_direct)
@@ -331,30 +338,35 @@ class Launcher : public Runner {
     return static_cast<cl_uint>(computation_.map.sweep.replicates);
   }
   [[nodiscard]] std::size_t saved_bytes() const {
-    return layout_.team > 1 ? output_bytes(computation_.map)
-                            : computation_.map.sweep.bytes * replicates();
+    return layout_.team.members != 0 ? output_bytes(computation_.map)
+                                     : computation_.map.sweep.bytes * replicates();
   }
 
   void reserve_saved(Part part) {
     saved_stride_ = divide_up(part.count, 128) * 128;  // Keeps the widest vectors aligned.
-    saved_ = scratch(2, std::max<std::uint64_t>(saved_stride_ * saved_bytes(), 1));
+    saved_ =
+        scratch(Scratch::job_slots - 1, std::max<std::uint64_t>(saved_stride_ * saved_bytes(), 1));
   }
 
+  // NOLINTNEXTLINE(misc-no-recursion): the part is saved by then.
   void launch_teams(Part part) {
     reserve_saved(part);
-    KernelCall& call = kernel(2, "by_teams");
-    const std::size_t members = layout_.gpu ? row_size : 1;  // Work-items.
+    by_teams_ = part;
+    KernelCall& call = kernel(stage_slot, "by_teams");
+    const std::uint64_t members = layout_.gpu ? layout_.team.members : 1;  // Work-items.
     // Groups of one warp could fill only half of an NVIDIA compute unit.
-    const std::size_t teams = layout_.gpu && layout_.dialect == Dialect::ptx ? 2 : 1;
+    const bool pairs = layout_.gpu && members > 1 && layout_.dialect == Dialect::ptx;
+    const std::size_t group =
+        members > 1 ? members * (pairs ? 2 : 1) : group_size(call, layout_.gpu ? row_size : 1);
     bind(call, part);
-    call.launch(divide_up(part.count, teams), teams * members);
+    call.launch(divide_up(divide_up(part.count, layout_.team.width) * members, group), group);
   }
 
   Partial sweep(Part part) {
     reserve_saved(part);
     first_result_ = 0;
     if (computation_.map.sweep.bytes != 0) {
-      KernelCall& call = kernel(2, "simulate");
+      KernelCall& call = kernel(stage_slot, "simulate");
       const std::uint64_t total = divide_up(part.count, row_size);
       const std::uint64_t items_per_unit =
           layout_.gpu ? 256 : items_per_core(8);  // That keep it busy.
@@ -400,6 +412,7 @@ class Launcher : public Runner {
   InputBinding inputs_;
   TeamPlan plan_;
   Part bound_;
+  Part by_teams_;  // What they have saved.
   const Memory* saved_ = nullptr;
   std::uint64_t saved_stride_ = 0;
   std::uint64_t first_result_ = 0;

@@ -48,7 +48,8 @@ class ProgramOrder : public std::enable_shared_from_this<ProgramOrder> {
   static std::shared_ptr<ProgramOrder> of(const Computation& job, const Device& device) {
     require_own_process();
     std::string key = fingerprint(job);
-    if (gains_from_teams(job, device)) key += 't';
+    const TeamShape team = choose_team(job, device);
+    Graph::append_counted(key, &team, sizeof team);
     return DeviceAccess::state(device).memo.at<ProgramOrder>(key);
   }
 

@@ -21,7 +21,7 @@ class CanonicalOrder {
     to.numbers_are_constants = true;
     const Recorder recorder(&to);
     const LoopBody::Unwatched not_users;
-    CanonicalOrder order(from, sharing == Sharing::team);
+    CanonicalOrder order(from, sharing);
     order.copy_all(0, static_cast<NodeId>(from.nodes.size()));
     for (const NodeId id : from.outputs) to.outputs.push_back(order.of(id));
     to.foreign = from.foreign;
@@ -58,12 +58,13 @@ class CanonicalOrder {
     }
   };
 
-  CanonicalOrder(const Graph& from, bool has_team)
+  CanonicalOrder(const Graph& from, Sharing sharing)
       : from_(from),
         is_wanted_(live_nodes(from)),
         copies_(from.nodes.size(), no_node),
         ends_(from.nodes.size()),
-        is_shared_(has_team) {
+        sharing_(sharing),
+        is_shared_(sharing != Sharing::alone) {
     for (NodeId id = 0; index_of(id) < from.nodes.size(); ++id) {
       if (from[id].code == Code::end) ends_[index_of(from[id].a)] = id;
     }
@@ -72,6 +73,9 @@ class CanonicalOrder {
   [[nodiscard]] NodeId of(NodeId id) const { return id == no_node ? id : copies_[index_of(id)]; }
   [[nodiscard]] bool is_wanted(NodeId id) const { return is_wanted_[index_of(id)] != '\0'; }
   [[nodiscard]] NodeId end_of(NodeId region) const { return ends_[index_of(region)]; }
+
+  /// Whether what is being copied has one value in all lanes of a vector.
+  [[nodiscard]] bool is_one_for_all() const { return is_shared_ && sharing_ == Sharing::team; }
 
   /// Copies node `id`, with all its region if it opens an `over`. Returns the last that it took.
   // NOLINTNEXTLINE(misc-no-recursion): as deep as `over`s are nested.
@@ -104,8 +108,8 @@ class CanonicalOrder {
                                       ? node.code != Code::call
                                       : node.code == Code::variable || node.code == Code::cells ||
                                             node.code == Code::load || node.code == Code::saved;
-    node.varying = node.varying && varies_by_itself && !is_shared_;
-    if (is_shared_ && node.code == Code::input && node.data == 2) node.data = own_lane_input;
+    node.varying = node.varying && varies_by_itself && !is_one_for_all();
+    if (is_one_for_all() && node.code == Code::input && node.data == 2) node.data = own_lane_input;
     if (node.code == Code::convert) {  // Undoes the widening of `j`.
       const Node& wide = recorder.graph()[node.a];
       if (wide.code == Code::convert && wide.type == Type::u64 && node.type == Type::u32 &&
@@ -129,7 +133,7 @@ class CanonicalOrder {
       if (node.code == Code::begin_if && node.scope == loop) over.merge = id;
       if (!is_wanted(id) || row_of(node.code).role == Role::leaf) continue;
       size += node.code == Code::call ? node.function->graph.size : 1;
-      has_loop = has_loop || node.code == Code::begin_loop || node.code == Code::begin_repeat;
+      has_loop = has_loop || node.code == Code::begin_loop;
     }
     for (NodeId id = over.merge; id < end_of(over.merge); ++id) {
       if (is_wanted(id) && from_[id].code == Code::assign && from_[id].a < loop)
@@ -139,7 +143,7 @@ class CanonicalOrder {
       if (from_[id].code == Code::read && over.uses_state(from_[id])) over.lefts.push_back(id);
     }
     // Each row of a block is a copy of the term, and spares a push.
-    constexpr double unrolled_size = 1000;
+    const double unrolled_size = sharing_ == Sharing::wide_team ? 440 : 1000;
     while (!has_loop && over.unroll < 8 && 2 * over.unroll * size <= unrolled_size)
       over.unroll *= 2;
     return over;
@@ -180,7 +184,7 @@ class CanonicalOrder {
     const auto merge = [&](const State& left, const State& right) {
       return merged(over, left, right);
     };
-    const PairwiseLoop pairwise(start, merge, by_team || !is_shared_);
+    const PairwiseLoop pairwise(start, merge, by_team || !is_one_for_all());
     const State all = by_team ? in_team(over, pairwise, count) : alone(over, pairwise, count);
     for (std::size_t i = 0; i < all.size(); ++i) {
       const NodeId variable = over.variables[i];
@@ -190,9 +194,12 @@ class CanonicalOrder {
   }
 
   /// The number of a team's member.
-  static Word member() {
-    return value_at<std::uint32_t>(Recorder::current().add(
-        {.code = Code::input, .type = Type::u32, .varying = true, .data = 2}));
+  [[nodiscard]] Word member() const {
+    const bool is_lane = sharing_ == Sharing::team;
+    return value_at<std::uint32_t>(Recorder::current().add({.code = Code::input,
+                                                            .type = Type::u32,
+                                                            .varying = is_lane,
+                                                            .data = is_lane ? 2 : member_input}));
   }
 
   static Word rows_in(const Word& lane, const Word& count) { return (count + 31U - lane) >> 5U; }
@@ -200,16 +207,19 @@ class CanonicalOrder {
   State alone(const Over& over, const PairwiseLoop& pairwise, const Word& count) {
     const unsigned unroll = is_uniform(count) ? over.unroll : 1;
     if (from_[over.loop].data == short_over) {
-      return pairwise.fold(count, count, std::min(unroll, 4U), lane_levels,
-                           [&](const Word& j, bool /*is_last*/) { return term(over, j); });
+      return pairwise.fold(
+          count, count, std::min(unroll, 4U), lane_levels,
+          [&](const Word& j, unsigned offset, bool /*is_last*/) { return term(over, j + offset); });
     }
     const Word lanes = min(count, 32U);
-    return pairwise.fold(lanes, lanes, 1, lane_levels, [&](const Word& lane, bool /*is_last*/) {
-      const Word rows = rows_in(lane, count);
-      return pairwise.fold(rows, rows, unroll, row_levels, [&](const Word& row, bool /*is_last*/) {
-        return term(over, row * 32U + lane);
-      });
-    });
+    return pairwise.fold(
+        lanes, lanes, 1, lane_levels, [&](const Word& lane, unsigned /*offset*/, bool /*is_last*/) {
+          const Word rows = rows_in(lane, count);
+          return pairwise.fold(rows, rows, unroll, row_levels,
+                               [&](const Word& row, unsigned offset, bool /*is_last*/) {
+                                 return term(over, row * 32U + lane + offset * 32U);
+                               });
+        });
   }
 
   State in_team(const Over& over, const PairwiseLoop& pairwise, const Word& count) {
@@ -217,9 +227,9 @@ class CanonicalOrder {
     is_shared_ = false;
     const State own =
         pairwise.fold(count >> 5U, rows_in(lane, count), over.unroll, row_levels,
-                      [&](const Word& row, bool is_last) {
+                      [&](const Word& row, unsigned offset, bool is_last) {
                         // In a vector, the members past the end look up too.
-                        const Word j = row * 32U + lane;
+                        const Word j = row * 32U + lane + offset * 32U;
                         return term(over, is_last ? select(j < count, j, count - 1U) : j);
                       });
     State all = pairwise.across_team(own, lane, count);
@@ -264,7 +274,8 @@ class CanonicalOrder {
   std::string is_wanted_;  // Live, and not yet hoisted.
   std::vector<NodeId> copies_;
   std::vector<NodeId> ends_;  // Of regions.
-  bool is_shared_;            // A whole team computes the nodes that are being copied, all alike.
+  Sharing sharing_;
+  bool is_shared_;  // A whole team computes the nodes that are being copied, all alike.
 };
 
 CLFOLD_END

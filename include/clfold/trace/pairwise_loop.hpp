@@ -17,8 +17,8 @@ class PairwiseLoop {
   /// A node for each field, as it is `stored`.
   using State = std::vector<NodeId>;
   using Merge = FunctionRef<State(const State& left, const State& right)>;
-  /// `is_last` says that it is one of those that fill no block.
-  using Leaf = FunctionRef<State(const Word& number, bool is_last)>;
+  /// Gives leaf number `first + offset`. `is_last` says that it is one of those that fill no block.
+  using Leaf = FunctionRef<State(const Word& first, unsigned offset, bool is_last)>;
 
   /// `none` is the result for no leaves. The states differ between lanes if they `vary`.
   PairwiseLoop(State none, const Merge& merge, bool vary)
@@ -53,7 +53,7 @@ class PairwiseLoop {
     while_any([&] { return next.get() < count; },
               [&] {
                 const Word number = next.get();
-                push(stack, leaf(number, true), number, 1);
+                push(stack, leaf(number, 0, true), number, 1);
                 next.set(number + 1U);
               });
     return unwind(stack, count);
@@ -61,11 +61,12 @@ class PairwiseLoop {
 
   /// Combines the states of the first `count` members of a team, and gives all that result.
   [[nodiscard]] State across_team(State own, const Word& lane, const Word& count) const {
-    const auto from_member = [](const State& state, std::uint64_t distance) {
+    const auto from_member = [&](const State& state, std::uint64_t distance) {
       return each(state, [&](NodeId id) {
         const NodeId got =
             add({.code = Code::exchange, .type = type_at(id), .a = id, .data = distance});
-        Recorder::current().graph().nodes[index_of(got)].varying = distance != 0;
+        Recorder::current().graph().nodes[index_of(got)].varying =
+            distance != 0 || is_uniform(lane);
         return got;
       });
     };
@@ -115,7 +116,7 @@ class PairwiseLoop {
   // NOLINTNEXTLINE(misc-no-recursion): it halves the size.
   [[nodiscard]] State block(const Word& first, unsigned offset, unsigned size,
                             const Leaf& leaf) const {
-    if (size == 1) return leaf(first + offset, false);
+    if (size == 1) return leaf(first, offset, false);
     const State left = block(first, offset, size / 2, leaf);
     return merge_(left, block(first, offset + size / 2, size / 2, leaf));
   }

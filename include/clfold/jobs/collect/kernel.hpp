@@ -22,7 +22,7 @@ inline constexpr const char* collect_kernel =
 )";
 
 inline Layout collect_layout(const Computation& job, const Device& device) {
-  Layout layout = with_teams(tile_layout(job, device), job, device);
+  Layout layout = tile_layout(job, device);
   layout.batch = 1;
   // No stack of outputs takes up registers here, so AVX-512 has room for two vectors.
   if (job.launch.width == auto_width && !layout.gpu && device.info().float_width >= 16) {

@@ -11,14 +11,14 @@ CLFOLD_BEGIN_COLD
 
 /// Each layer of the kernels' grid has one result of a sweep.
 CLFOLD_FUNCTION ProgramText FoldJob::text(const Device& device) const {
-  ProgramWriter program(map, type, with_teams(choose_layout(*this, device), *this, device));
+  ProgramWriter program(map, type, choose_layout(*this, device));
   (program.layout().gpu ? write_gpu_fold : write_cpu_fold)(program, *this);
   return text_for(device, program);
 }
 
 CLFOLD_FUNCTION Owned<Runner> FoldJob::prepare(const Device& device) const {
-  return launcher_for<CpuFoldLauncher, GpuFoldLauncher>(
-      *this, device, with_teams(choose_layout(*this, device), *this, device));
+  return launcher_for<CpuFoldLauncher, GpuFoldLauncher>(*this, device,
+                                                        choose_layout(*this, device));
 }
 
 CLFOLD_END

@@ -32,7 +32,7 @@ class GramWithoutFp64 final : public Runner {
 };
 
 inline Layout gram_layout(const GramSpec& job, const Device& device) {
-  Layout layout = with_teams(tile_layout(job, device), job, device);
+  Layout layout = tile_layout(job, device);
   if (layout.gpu) layout.width = 1;  // A block has too few elements for vectors.
   return layout;
 }

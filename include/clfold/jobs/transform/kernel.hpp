@@ -48,7 +48,7 @@ inline constexpr const char* pending_of_vector = R"(  Pending pending[1];
 )";
 
 inline Layout transform_layout(const Computation& job, const Device& device) {
-  Layout layout = with_teams(tile_layout(job, device), job, device);
+  Layout layout = tile_layout(job, device);
   const Graph& map = job.map;
   // With nothing to load and little to compute, a GPU cannot start work-items quickly enough.
   if (layout.gpu && job.launch.width == auto_width && map.arrays.empty() && !map.has_loop &&
@@ -63,7 +63,7 @@ inline Layout transform_layout(const Computation& job, const Device& device) {
   const bool can_gather =
       layout.gpu ? layout.width == 1 && !is_aligned(*store) && may_wait_in_map(job, device)
                  : !by_columns && layout.dialect == Dialect::cpu && layout.width >= 16;
-  if (can_gather && layout.team == 1 && layout.batch == 1)
+  if (can_gather && layout.team.members == 0 && layout.batch == 1)
     layout.gathers = by_columns ? Gathering::columns : Gathering::rows;
   return layout;
 }

@@ -98,10 +98,8 @@ TEST_CASE("search and interpolate take buffers, as they are at each call") {
   CHECK(
       replay([&](auto v) { return derivative([&](auto u) { return interpolate(xs, ys, u); }, v); },
              3.F) == -10);
-  xs.write(std::vector{8.F, 4.F, 9.F, 2.F, 1.F});  // Out of order, which only spoils the answer.
-  const auto unsorted = Transform<float>{}(x, map);
-  for (std::size_t i = 0; i < x.size(); ++i)
-    CHECK(unsorted[1].to_vector()[i] == std::get<1>(replay(map, x[i])));
+  xs.write(std::vector{8.F, 4.F, 9.F, 2.F, 1.F});
+  CHECK_THROWS_NAMING(InvalidArgument, "element 1", Transform<float>{}(x, map));
   CHECK_THROWS_NAMING(InvalidArgument, "a buffer of 1 to", search(xs.slice(0, 0), 1));
   CHECK_THROWS_NAMING(InvalidArgument, "5 and 2", interpolate(xs, ys.slice(0, 2), 1));
 }
@@ -157,4 +155,23 @@ TEST_CASE("the heights of a grid may be parameters, in both modes") {
     CHECK(found.gradient == expected);
     CHECK(!found.may_jump);
   }
+}
+
+TEST_CASE("a buffer that is out of order is refused, unless it falls only by rounding") {
+  Buffer<float> knots{std::vector{1.F, 3.F, 2.F, 4.F}};
+  const auto count = [&](auto i) { return search(knots, 2.5F + 0 * i); };
+  for (const Options& options : {test::both_shapes[0], test::both_shapes[1], Options{}}) {
+    const Sum<int> sum{options};
+    knots = Buffer{std::vector{1.F, 3.F, 2.F, 4.F}};
+    CHECK_THROWS_NAMING(InvalidArgument, "element 2 is NaN or less", sum(indices(1), count));
+    knots = Buffer{std::vector{NAN}};
+    CHECK_THROWS_NAMING(InvalidArgument, "element 0 is NaN", sum(indices(1), count));
+    knots = Transform<float>{}(indices(100'000), [](auto i) { return 2 - 1e-6F * i; });
+    CHECK_THROWS_NAMING(InvalidArgument, "ascending order", sum(indices(1), count));
+    knots = Buffer{std::vector{9.F, -INFINITY, 1.0000001F, 1.F, 3.F, INFINITY, 0.F}}.slice(1, 5);
+    CHECK(sum(indices(1), count) == 3);
+  }
+  knots = Buffer{std::vector{2.F, 1.F}};
+  CHECK_THROWS_NAMING(InvalidArgument, "element 1", replay(count, 0));
+  CHECK_THROWS_NAMING(InvalidArgument, "element 1", interpolate(knots, knots, 1.5F));
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "clfold/codegen/map_writer.hpp"
+#include "clfold/codegen/order_check.hpp"
 #include "clfold/codegen/prune.hpp"
 #include "clfold/codegen/record_load.hpp"
 #include "clfold/codegen/sweep_stage.hpp"
@@ -57,6 +58,7 @@ class ProgramWriter : public MapWriter {
     add_text(prelude);
     if (map.sweep.exists) add_text(simulation_text(map, layout, own_emitter_));
     write_map();
+    add_text(order_check_text(map, layout.dialect));
   }
 
   [[nodiscard]] bool uses_double() const { return uses_double_; }

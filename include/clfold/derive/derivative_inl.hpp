@@ -78,6 +78,7 @@ class RegionCounter final : public LoopObserver {  // NOLINT(*-virtual-class-des
 
 inline std::vector<Operand> interpret_outputs(const Recorder& recorder) {
   Graph& graph = recorder.graph();
+  graph.require_ascending();
   if (graph.has_checks) FaultPass::apply(graph, true);
   Graph made;
   const Graph& written = graph.written_out(made);

@@ -1,9 +1,12 @@
 // Binary search and linear interpolation in tables and buffers.
 #pragma once
 
+#include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <limits>
+#include <string>
 #include <type_traits>
 
 #include "clfold/inputs/table.hpp"
@@ -22,8 +25,7 @@ inline constexpr bool is_table<Table<T>> = true;
 template <class A>
 using LookedUp = decltype(std::declval<const A&>()[Value<std::int32_t>()]);
 
-/// A `Table` or a `Buffer` of scalars. Only a table's elements are checked, since a buffer's may
-/// change and are not on the host.
+/// A `Table` or a `Buffer` of scalars.
 template <class A>
 concept Searchable =
     (is_table<A> || std::same_as<A, Buffer<typename A::value_type>>) && IsValue<LookedUp<A>>;
@@ -38,6 +40,27 @@ concept Heights = !Contiguous<A> && IsValue<LookedUp<A>> && Real<Element<LookedU
                     { heights.size() } -> std::same_as<std::size_t>;
                   };
 
+/// A buffer may change, so each call checks it. It may fall by rounding, as prefix sums do.
+/// Comparing also with an earlier element keeps such falls from adding up.
+template <class T>
+void require_ascending(const Array& array) {
+  std::string copy;
+  const auto* x = reinterpret_cast<const T*>(array.bring_to_host(array, copy));
+  const auto follows = [](T earlier, T later) {
+    if constexpr (Real<T>) {
+      constexpr T slack = rounding_steps * std::numeric_limits<T>::epsilon();
+      if (later >= earlier - slack * std::fabs(earlier)) return true;
+    }
+    return later >= earlier;
+  };
+  for (std::size_t k = 0; k < array.size; ++k) {
+    if (follows(x[std::max<std::size_t>(k, 1) - 1], x[k]) && follows(x[k & (k - 1)], x[k]))
+      continue;
+    fail<InvalidArgument>({"search and interpolate need a buffer in ascending order, but element ",
+                           k, " is NaN or less than one before it"});
+  }
+}
+
 template <class A>
 void require_sorted(const A& sorted, const char* user) {
   constexpr std::size_t most = std::numeric_limits<std::int32_t>::max();
@@ -50,6 +73,16 @@ void require_sorted(const A& sorted, const char* user) {
     if (at == sorted.size()) return;
     fail<InvalidArgument>({user, " needs a table in ascending order, but element ", at,
                            " is NaN or less than the one before"});
+  } else {
+    Array array = BufferAccess::array(sorted);
+    array.is_table = true;
+    array.bring_to_host = bring_to_host;
+    array.require_ascending = require_ascending<typename A::value_type>;
+    if (Recorder::recording()) {
+      add_array(array);
+    } else {
+      array.require_ascending(array);
+    }
   }
 }
 

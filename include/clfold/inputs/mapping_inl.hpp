@@ -17,6 +17,7 @@ CLFOLD_FUNCTION void record_job(Graph& graph, bool accumulates_double, const Ele
   if (Checking::is_on) PurityCheck::once_for(graph, whole, trace.identity());
   if (graph.private_bytes != 0) settle_array_capacities(graph);
   if (graph.has_checks) FaultPass::apply(graph, false);
+  graph.can_fault = graph.can_fault || graph.searches_buffer();
 }
 
 CLFOLD_END

@@ -89,6 +89,9 @@ struct Parameter {
   std::uint64_t bits;
 };
 
+/// Prefix sums of positive numbers may fall by so many units of rounding, and still be searched.
+inline constexpr int rounding_steps = 32;
+
 /// Elements that a graph reads, on the host or in a device's memory.
 struct Array {
   Type type = Type::f32;
@@ -103,6 +106,8 @@ struct Array {
   std::shared_ptr<const void> owner{};
   /// Gives the first element in `memory`, or of a `copy`, to code that knows of no device.
   const char* (*bring_to_host)(const Array& array, std::string& copy) = nullptr;
+  /// Set for a buffer that the map searches. It throws unless the elements ascend.
+  void (*require_ascending)(const Array& array) = nullptr;
   Array* seam =
       nullptr;  // Where ranks hold a piece each: the row that runs on into the next piece.
 
@@ -262,6 +267,20 @@ struct Graph {
     }
   }
 
+  [[nodiscard]] bool searches_buffer() const {
+    for (const Array& array : arrays) {
+      if (array.require_ascending != nullptr) return true;
+    }
+    return false;
+  }
+
+  /// Reads the buffers that the graph searches.
+  void require_ascending() const {
+    for (const Array& array : arrays) {
+      if (array.require_ascending != nullptr) array.require_ascending(array);
+    }
+  }
+
   /// Whether two pure nodes do the same to the same operands.
   [[nodiscard]] bool is_same_value(const Node& x, const Node& y) const {
     bool same = x.code == y.code && x.type == y.type && x.varying == y.varying &&
@@ -283,7 +302,8 @@ struct Graph {
     append_counted(key, arguments.data(), arguments.size() * sizeof(NodeId));
     append_counted(key, outputs.data(), outputs.size() * sizeof(NodeId));
     for (const Array& array : arrays) {
-      if (array.is_huge_table()) key += 'h';
+      key += static_cast<char>((array.is_huge_table() ? 1 : 0) +
+                               (array.require_ascending != nullptr ? 2 : 0));
       if (!array.has_records) continue;
       const std::uint64_t dense = 2 * array.stride + (array.extent == array.stride ? 1 : 0);
       const std::uint64_t form = (array.is_sparse ? 0 : 16 * dense) + size_of(array.type);

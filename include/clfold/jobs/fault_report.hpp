@@ -27,6 +27,7 @@ inline void make_explaining(Graph& graph, std::uint64_t result) {
   graph.cost += sweep.cost;
   graph.has_loop = graph.has_loop || sweep.has_loop;
   graph.keep_only_position();
+  for (Array& array : graph.arrays) array.require_ascending = nullptr;
   for (Node& node : graph.nodes) {
     if (node.code == Code::saved) {
       node.code = Code::reinterpret;
@@ -82,6 +83,7 @@ CLFOLD_FUNCTION void throw_fault(const Computation& job, const Device& device, b
     DriverWait* watch = std::exchange(DriverWait::current, nullptr);
     ~Unwatched() { DriverWait::current = watch; }
   } const unwatched;
+  if (!on_host) job.map.require_ascending();
   for (std::uint64_t tried = 0; tried < job.results(); ++tried) {
     const std::string text =
         explain_fault(job, device, on_host, elements, (likely_result + tried) % job.results());

@@ -43,6 +43,7 @@ class Launcher : public Runner {
     scratch_.recover();
     faults_.forget();
     by_teams_ = {};
+    if (std::exchange(must_check_order_, false)) check_order();
     return computation_.map.sweep.results == 0 ? launch(part) : sweep(part);
   } catch (...) {
     scratch_.spoil();
@@ -265,7 +266,7 @@ class Launcher : public Runner {
 
   struct Kernels {
     Program program;
-    std::array<KernelCall, stage_slot + 1> calls;
+    std::array<KernelCall, stage_slot + 2> calls;
   };
 
   Launcher(const Computation& job, Device device, const Layout& layout, bool wants_direct)
@@ -362,6 +363,22 @@ class Launcher : public Runner {
     call.launch(divide_up(divide_up(part.count, layout_.team.width) * members, group), group);
   }
 
+  void check_order() {
+    KernelCall& call = kernel(stage_slot + 1, "check_order");
+    std::uint64_t longest = 1;
+    for (const Array& array : computation_.map.arrays)
+      longest = std::max(longest, array.require_ascending != nullptr ? array.size : 0);
+    const cl_uint each = layout_.gpu ? 1 : 8192;
+    faults_.bind(call.begin(), layout_.dialect, zeroings_);
+    call.add(each);
+    for (const Array& array : computation_.map.arrays) {
+      if (array.require_ascending != nullptr)
+        call.add(array.memory).add(array.offset).add(array.size);
+    }
+    const std::size_t group = layout_.gpu ? std::min<std::size_t>(call.group_limit(), 256) : 1;
+    call.launch(divide_up(longest, each * group), group);
+  }
+
   Partial sweep(Part part) {
     reserve_saved(part);
     first_result_ = 0;
@@ -411,6 +428,7 @@ class Launcher : public Runner {
   FaultWatch faults_{device_, scratch_};
   InputBinding inputs_;
   TeamPlan plan_;
+  bool must_check_order_ = computation_.map.searches_buffer();
   Part bound_;
   Part by_teams_;  // What they have saved.
   const Memory* saved_ = nullptr;

@@ -51,6 +51,7 @@ class HostTeam {
         starting_(effort.starting_host()),
         joining_(1e-7 + 3e-10 * static_cast<double>(job.signature().partial_bytes)) {
     require_own_buffers(job.map, device);
+    job.map.require_ascending();
   }
 
   /// That so many elements should take.

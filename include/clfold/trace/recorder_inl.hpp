@@ -73,9 +73,10 @@ CLFOLD_FUNCTION std::uint64_t Recorder::add_array(const Array& array) {
     fail<InvalidArgument>({"a table can be read in a map, but not in an operation's merge"});
   }
   for (std::size_t i = 0; array.is_table && i < graph_->arrays.size(); ++i) {
-    const Array& known = graph_->arrays[i];
+    Array& known = graph_->arrays[i];
     if (known.is_table && known.owner == array.owner && known.offset == array.offset &&
         known.size == array.size && known.is_written == array.is_written) {
+      if (array.require_ascending != nullptr) known.require_ascending = array.require_ascending;
       return i;
     }
   }

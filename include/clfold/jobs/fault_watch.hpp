@@ -1,26 +1,17 @@
 // Gives launches their fault flag, and looks at it when they have run.
 #pragma once
 
-#include <algorithm>
 #include <cstring>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "clfold/jobs/job.hpp"
+#include "clfold/core/order.hpp"
+#include "clfold/jobs/computation.hpp"
 #include "clfold/runtime/enqueued_call.hpp"
 #include "clfold/runtime/kernel_call.hpp"
 
 CLFOLD_BEGIN_WARM
-
-/// For the words that a launch of `part` has left.
-[[noreturn]] inline void throw_fault(const Computation& job, const Device& device, Part part,
-                                     FaultWords fault) {
-  // The tile may start anywhere in its row, and the launch anywhere in the source's.
-  const std::uint64_t first = (part.first / row_size + fault.row()) * row_size;
-  throw_fault(job, device, false, {first, std::min(3 * row_size, part.end() - first)},
-              fault.layer());
-}
 
 /// For the launches of one piece. A job may launch a kernel again without binding it anew.
 class FaultWatch {
@@ -60,10 +51,12 @@ class FaultWatch {
   void note_clear() const { scratch_.faults.is_clear |= memory_ != nullptr; }
 
   /// In place of `collect`, for a call that is enqueued. The job will be gone by then.
-  void look_later(const Computation& job, Part part) const {
+  template <class Throw>
+  void look_later(const Computation& job, Part part, Throw throw_fault) const {
     if (memory_ == nullptr) return;
     auto copy = std::make_shared<MapCopy>(job);
-    const auto look = [copy = std::move(copy), device = device_, part](const std::string& bytes) {
+    const auto look = [copy = std::move(copy), device = device_, part,
+                       throw_fault](const std::string& bytes) {
       const FaultWords fault(bytes.data());
       if (fault.is_raised()) throw_fault(*copy, device, part, fault);
     };

@@ -30,8 +30,8 @@ struct BodyStyle {
   const char* each_step = "";  // Ends the body of every loop.
   bool has_lanes = false;      // Whether input 2 has the numbers of neighbouring lanes.
   Sharing sharing = Sharing::alone;
-  bool gathers_rows = false;  // In `pending`; see row_store.hpp.
-  bool unrolls = false;       // Since there are too few work-items to hide the latencies.
+  Gathering gathers = Gathering::nothing;  // In `pending`; see row_store.hpp.
+  bool unrolls = false;  // Since there are too few work-items to hide the latencies.
 };
 
 /// Collects the definitions that the emitted statements need, each once and before its first use.
@@ -97,8 +97,8 @@ class Emitter {
     if (masks) RegionMasker::apply(optimised, masked);
     const ExpressionWriter writer(masks ? masked : optimised, width, style.has_lanes);
     const auto end = static_cast<NodeId>(writer.graph().nodes.size());
-    return statements(writer, 0, end, style.each_step, style.gathers_rows, style.unrolls) +
-           (style.gathers_rows ? "  flush_row(pending);\n" : "") +
+    return statements(writer, 0, end, style.each_step, style.gathers, style.unrolls) +
+           (style.gathers != Gathering::nothing ? "  flush_row(pending);\n" : "") +
            outputs(writer, style.sharing == Sharing::team ? 1 : width, style);
   }
 
@@ -148,11 +148,12 @@ class Emitter {
 
   /// Those of the nodes from `first` to before `last`.
   std::string statements(const ExpressionWriter& writer, NodeId first, NodeId last,
-                         std::string_view each_step, bool gathers_rows = false,
+                         std::string_view each_step, Gathering gathers = Gathering::nothing,
                          bool unrolls = false) {
     const Graph& graph = writer.graph();
     std::string text;
     std::string indent = "  ";
+    const bool gathers_rows = gathers != Gathering::nothing;
     const bool divides = has_own_divide(graph, writer.widest());
     NodeId innermost = no_node;  // The last loop that began, and where its lines start.
     std::size_t loop_start = 0;
@@ -180,10 +181,11 @@ class Emitter {
                                       {"count", writer.name(graph[innermost].a)},
                                       {"body", steps}});
       }
-      if (gathers_rows && ends_pending(graph, id)) append(text, {indent, "flush_row(pending);\n"});
+      if (gathers_rows && ends_pending(graph, id, gathers))
+        append(text, {indent, "flush_row(pending);\n"});
       const std::string line = divides && is_double_division(node) ? own_divide(writer, id)
-                               : gathers_rows && joins_pending(graph, node)
-                                   ? store_in_pending(writer, node)
+                               : gathers_rows && joins_pending(graph, node, gathers)
+                                   ? store_in_pending(writer, node, gathers)
                                    : statement(writer, id);
       const bool is_unrolled = unrolls && node.code == Code::begin_loop;
       append_indented(text, is_unrolled ? unrolling(graph, id) + line : line, indent.size());

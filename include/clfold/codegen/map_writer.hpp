@@ -218,7 +218,7 @@ class MapWriter {
             each_step.c_str(),
             has_lanes,
             Sharing::alone,
-            layout_.gathers != Gathering::nothing};
+            layout_.gathers};
   }
 
   void close_inputs() {

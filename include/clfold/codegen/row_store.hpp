@@ -14,16 +14,6 @@
 
 CLFOLD_BEGIN_COLD
 
-/// Whether its index is `element * columns + column` or else `column * elements + element`.
-inline bool stores_to_matrix(const Node& node) {
-  return node.code == Code::scatter && node.name != nullptr;
-}
-
-inline bool is_transposed(const Node& store) { return std::string_view(store.name) != "row"; }
-inline bool is_aligned(const Node& store) {
-  return std::string_view(store.name) == "aligned column";
-}
-
 /// A statement for each lane of a `scatter` or an `assign_cell` that is in `mask`, if it has one.
 inline std::string store_lanes(const ExpressionWriter& writer, NodeId id, NodeId mask) {
   std::string text;
@@ -66,7 +56,7 @@ inline std::string store_neighbours(const ExpressionWriter& writer, NodeId id) {
                {"each", store_lanes(writer, id, node.c)}});
 }
 
-/// The largest group that gathers stores. For rows, it then takes 21 KiB of local memory.
+/// The largest group that gathers stores. For rows, it then takes 24 KiB of local memory.
 inline std::size_t gathering_group(Gathering what, Type type) {
   return what == Gathering::columns ? 256 : size_of(type) == 8 ? 64 : 128;
 }
@@ -101,30 +91,32 @@ inline bool is_divergent(const Graph& graph, NodeId scope) {
   return scope != no_node;
 }
 
-/// Whether a `Pending` takes this store.
-inline bool joins_pending(const Graph& graph, const Node& store) {
-  if (!stores_to_matrix(store) || is_divergent(graph, store.scope)) return false;
+/// Whether a `Pending` takes this store, whose index is `element * columns + column` or else
+/// `column * elements + element`.
+inline bool joins_pending(const Graph& graph, const Node& store, Gathering what) {
+  if (store.code != Code::scatter || is_divergent(graph, store.scope)) return false;
   const Node& place = graph[store.a];
-  return !graph[is_transposed(store) ? place.a : place.b].varying;
+  return !graph[what == Gathering::columns ? place.a : place.b].varying;
 }
 
 /// Whether node `id` starts stores that a `Pending` cannot take, so that all lanes must empty it.
-inline bool ends_pending(const Graph& graph, NodeId id) {
+inline bool ends_pending(const Graph& graph, NodeId id, Gathering what) {
   const Node& node = graph[id];
   if (is_divergent(graph, node.scope)) return false;
   if (!opens_region(node.code) || !node.varying)
-    return stores_to_matrix(node) && !joins_pending(graph, node);
+    return node.code == Code::scatter && !joins_pending(graph, node, what);
   NodeId inner = id + 1;
-  while (!stores_to_matrix(graph[inner]) &&
+  while (graph[inner].code != Code::scatter &&
          (graph[inner].code != Code::end || graph[inner].a != id))
     ++inner;
-  return stores_to_matrix(graph[inner]);
+  return graph[inner].code == Code::scatter;
 }
 
-inline std::string store_in_pending(const ExpressionWriter& writer, const Node& store) {
+inline std::string store_in_pending(const ExpressionWriter& writer, const Node& store,
+                                    Gathering what) {
   const std::string first =
       cat({"(pending, (__global ", name_of(store.type), "*)array", store.data, ", "});
-  if (is_transposed(store))
+  if (what == Gathering::columns)
     return cat({"store_in_column", first, writer.name(store.a), ", ", writer.name(store.b), ");"});
   const Node& place = writer.graph()[store.a];
   return cat({"store_in_row", first, writer.name(place.a), ", ",

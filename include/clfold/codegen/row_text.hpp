@@ -9,20 +9,23 @@ CLFOLD_BEGIN_COLD
 
 /// For a GPU's rows. 32 work-items keep a run of up to 32 columns in local memory, and then write
 /// row after row. Each is cut at a multiple of CUT elements, and what is left moves before the run.
+/// What precedes a row's first cut waits after the run, to be written with the end of the row
+/// before.
 inline constexpr const char* pending_rows_of_group = R"(#define CUT 8
-#define PITCH (CUT + 33)
+#define PITCH (2 * CUT + 31)
 
 typedef struct {
   __local $scalar* tile;
   bool is_shared;  // All work-items of the group are there.
   uint count;      // It is 32 too while there is no run.
-  bool has_run, is_cut;
+  bool has_run;
+  uint done;       // The columns before the run that have been cut off.
   uint next, columns;
   __global $scalar* run;
 } Pending;
 
 CLFOLD_NOINLINE void write_pending(__local $scalar* tile, __global $scalar* run, const uint columns,
-    const uint count, const bool was_cut, const bool cuts) {
+    const uint count, const uint done, const bool cuts) {
   const uint lane = get_local_id(0) % 32;
   tile += get_local_id(0) / 32 * 32 * PITCH + CUT;
   run -= lane * columns;
@@ -31,23 +34,30 @@ CLFOLD_NOINLINE void write_pending(__local $scalar* tile, __global $scalar* run,
   if (cuts) {
     _Pragma("unroll 8") for (uint row = 0; row < 32; ++row) {
       const int k = lane - (phase + row * columns) % CUT;
-      if (was_cut || k >= 0) run[(int)(row * columns) + k] = tile[(int)(row * PITCH) + k];
+      if (done != 0 || lane >= CUT || k == lane) run[(int)(row * columns) + k] = tile[(int)(row * PITCH) + k];
     }
   } else {
-    const uint left = was_cut ? CUT - 1 : 0, length = left + count, inverse = (1 << 20) / length + 1;
+    const uint length = done != 0 ? (count + 3 * CUT - 3) & -CUT : count, inverse = (1 << 20) / length + 1;
     for (uint place = lane; place < 32 * length; place += 32) {
-      const uint row = place * inverse >> 20;
-      const int k = place - row * length - left;
-      if (k + (int)((phase + row * columns) % CUT) >= 0) run[(int)(row * columns) + k] = tile[(int)(row * PITCH) + k];
+      uint row = place * inverse >> 20;
+      int k = place - row * length - (done != 0 ? (phase + row * columns) % CUT : 0), from = k;
+      if (k >= (int)count) {
+        row = (row + 1) % 32;
+        if (k - count >= -(phase + row * columns) % CUT) continue;
+        from = k - count + 32;
+        k -= count + done;
+      }
+      run[(int)(row * columns) + k] = tile[(int)(row * PITCH) + from];
     }
   }
   $wait;
   tile += lane * PITCH;
+  _Pragma("unroll") for (int k = 0; cuts && done == 0 && k < CUT - 1; ++k) tile[k + 32] = tile[k];
   _Pragma("unroll") for (int k = 1 - CUT; cuts && k < 0; ++k) tile[k] = tile[k + 32];
 }
 
 CLFOLD_INLINE void flush_row(Pending* pending) {
-  if (pending->has_run) write_pending(pending->tile, pending->run, pending->columns, pending->count, pending->is_cut, false);
+  if (pending->has_run) write_pending(pending->tile, pending->run, pending->columns, pending->count, pending->done, false);
   pending->has_run = false;
   pending->count = 32;
 }
@@ -60,8 +70,8 @@ CLFOLD_INLINE void store_in_row(Pending* pending, __global $scalar* out, const u
       return;
     }
     const bool cuts = pending->has_run && column == pending->next;
-    if (pending->has_run) write_pending(pending->tile, pending->run, columns, pending->count, pending->is_cut, cuts);
-    *pending = (Pending){pending->tile, true, 0, true, cuts, 0, columns, out + start + column};
+    if (pending->has_run) write_pending(pending->tile, pending->run, columns, pending->count, pending->done, cuts);
+    *pending = (Pending){pending->tile, true, 0, true, cuts ? pending->done + 32 : 0, 0, columns, out + start + column};
   }
   pending->tile[get_local_id(0) * PITCH + CUT + pending->count++] = value;
   pending->next = column + 1;

@@ -167,21 +167,10 @@ class Rewriter {
   void copy(NodeId id) {
     Recorder& recorder = Recorder::current();
     const Node node = translated(id);
-    if (opens_region(node.code)) {
-      let(id, recorder.reopen(node));
-    } else if (node.code == Code::end) {
-      recorder.end({node.a, 1});
-    } else if ((node.code == Code::read || node.code == Code::leave_unless) &&
-               row_of(recorder.graph()[node.a].code).role != Role::declares) {
-      let(id, node.a);
-    } else if (node.code == Code::call || node.code == Code::foreign) {
-      std::vector<NodeId> arguments(node.data);
-      for (std::size_t i = 0; i < node.data; ++i)
-        arguments[i] = of(from_.graph.operand(from_[id], 3 + i));
-      let(id, recorder.add_call(node, arguments.data(), arguments.size(), 0));
-    } else {
-      let(id, recorder.add(node));
-    }
+    const bool is_step = (node.code == Code::read || node.code == Code::leave_unless) &&
+                         row_of(recorder.graph()[node.a].code).role != Role::declares;
+    const auto copy_of = [&](NodeId operand) { return of(operand); };
+    let(id, is_step ? node.a : recorder.add_copy(from_.graph, from_[id], node, copy_of, 1));
   }
 
   /// The same, except that the section's own seeds become what they stand for.

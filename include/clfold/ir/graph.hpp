@@ -92,6 +92,9 @@ struct Parameter {
 /// Prefix sums of positive numbers may fall by so many units of rounding, and still be searched.
 inline constexpr int rounding_steps = 32;
 
+/// What each element writes of an array. `aligned_columns` each start a GPU's sector of memory.
+enum class Written : std::uint8_t { anywhere, row, columns, aligned_columns };
+
 /// Elements that a graph reads, on the host or in a device's memory.
 struct Array {
   Type type = Type::f32;
@@ -106,6 +109,7 @@ struct Array {
   std::shared_ptr<const void> owner{};
   /// Gives the first element in `memory`, or of a `copy`, to code that knows of no device.
   const char* (*bring_to_host)(const Array& array, std::string& copy) = nullptr;
+  Written written = Written::anywhere;
   /// Set for a buffer that the map searches. It throws unless the elements ascend.
   void (*require_ascending)(const Array& array) = nullptr;
   Array* seam =
@@ -302,8 +306,9 @@ struct Graph {
     append_counted(key, arguments.data(), arguments.size() * sizeof(NodeId));
     append_counted(key, outputs.data(), outputs.size() * sizeof(NodeId));
     for (const Array& array : arrays) {
-      key += static_cast<char>((array.is_huge_table() ? 1 : 0) +
-                               (array.require_ascending != nullptr ? 2 : 0));
+      key +=
+          static_cast<char>(4 * static_cast<int>(array.written) + (array.is_huge_table() ? 1 : 0) +
+                            (array.require_ascending != nullptr ? 2 : 0));
       if (!array.has_records) continue;
       const std::uint64_t dense = 2 * array.stride + (array.extent == array.stride ? 1 : 0);
       const std::uint64_t form = (array.is_sparse ? 0 : 16 * dense) + size_of(array.type);

@@ -116,12 +116,7 @@ class CanonicalOrder {
           recorder.graph()[wide.a].type == Type::u32)
         return wide.a;
     }
-    if (opens_region(node.code)) return recorder.reopen(node);
-    if (node.code == Code::end) return recorder.end({node.a, 1});
-    if (Graph::operand_count(node) == 3) return recorder.add(node);
-    std::vector<NodeId> arguments(given.data);
-    for (std::size_t i = 0; i < given.data; ++i) arguments[i] = of(from_.operand(given, 3 + i));
-    return recorder.add_call(node, arguments.data(), arguments.size(), 0);
+    return recorder.add_copy(from_, given, node, [&](NodeId id) { return of(id); }, 1);
   }
 
   [[nodiscard]] Over survey(NodeId loop) const {

@@ -124,6 +124,12 @@ class Recorder {
   /// Opens a block that is like `region`, whose operand is of this graph.
   CLFOLD_FUNCTION NodeId reopen(const Node& region);
 
+  /// Adds `copy`, which is node `given` of `from` with other operands, whatever its role. `of`
+  /// gives the copies of a call's arguments. `repeats` are those after an `end`.
+  CLFOLD_FUNCTION NodeId add_copy(const Graph& from, const Node& given, const Node& copy,
+                                  const FunctionRef<NodeId(NodeId)>& of, double cost,
+                                  double repeats = 1);
+
   CLFOLD_FUNCTION NodeId end(const Block& block);
 
   /// Says that the innermost region is a user's loop, whose elements may take very different times.

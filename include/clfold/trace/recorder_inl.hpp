@@ -115,6 +115,17 @@ CLFOLD_FUNCTION NodeId Recorder::reopen(const Node& region) {
   return id;
 }
 
+CLFOLD_FUNCTION NodeId Recorder::add_copy(const Graph& from, const Node& given, const Node& copy,
+                                          const FunctionRef<NodeId(NodeId)>& of, double cost,
+                                          double repeats) {
+  if (opens_region(copy.code)) return reopen(copy);
+  if (copy.code == Code::end) return end({copy.a, repeats});
+  if (Graph::operand_count(copy) == 3) return add(copy, cost);
+  std::vector<NodeId> arguments(given.data);
+  for (std::size_t i = 0; i < given.data; ++i) arguments[i] = of(from.operand(given, 3 + i));
+  return add_call(copy, arguments.data(), arguments.size(), 0);
+}
+
 CLFOLD_FUNCTION NodeId Recorder::end(const Block& block) {
   scope_ = (*graph_)[block.node].scope;
   repeats_ = block.outer_repeats;

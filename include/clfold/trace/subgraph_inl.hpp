@@ -49,12 +49,7 @@ CLFOLD_FUNCTION Splice::Splice(const Graph& from, const Supply& supply)
     if (row_of(node.code).spelling != nullptr || node.code == Code::gather ||
         node.code == Code::call || node.code == Code::result || node.code == Code::check)
       node.varying = false;  // Unless an operand does.
-    if (node.code == Code::end) return recorder.end({node.a, repeats});
-    if (opens_region(node.code)) return recorder.reopen(node);
-    if (Graph::operand_count(node) == 3) return recorder.add(node, 0);
-    std::vector<NodeId> arguments(given.data);
-    for (std::size_t i = 0; i < given.data; ++i) arguments[i] = of(from.operand(given, 3 + i));
-    return recorder.add_call(node, arguments.data(), arguments.size(), 0);
+    return recorder.add_copy(from, given, node, [&](NodeId id) { return of(id); }, 0, repeats);
   };
   std::vector<NodeId> starts{static_cast<NodeId>(to.nodes.size())};  // Of what each node becomes.
   for (NodeId id = 0; index_of(id) < from.nodes.size(); ++id) {

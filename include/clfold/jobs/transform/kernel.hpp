@@ -55,14 +55,16 @@ inline Layout transform_layout(const Computation& job, const Device& device) {
       map.private_bytes == 0 && map.size <= light_map)
     layout.nominal = layout.width =
         std::clamp(std::bit_floor(16 / output_bytes(map)), layout.width, 4U);
-  const auto store = std::find_if(map.nodes.begin(), map.nodes.end(), stores_to_matrix);
-  if (store == map.nodes.end()) return layout;
+  Written written = Written::anywhere;
+  for (const Array& array : map.arrays) written = std::max(written, array.written);
+  if (written == Written::anywhere) return layout;
   // Lanes that have been packed store one by one, which only a costly map makes up for.
   if (map.size <= 3 * light_map) layout.batch = 1;
-  const bool by_columns = is_transposed(*store);
+  const bool by_columns = written != Written::row;
   const bool can_gather =
-      layout.gpu ? layout.width == 1 && !is_aligned(*store) && may_wait_in_map(job, device)
-                 : !by_columns && layout.dialect == Dialect::cpu && layout.width >= 16;
+      layout.gpu
+          ? layout.width == 1 && written != Written::aligned_columns && may_wait_in_map(job, device)
+          : !by_columns && layout.dialect == Dialect::cpu && layout.width >= 16;
   if (can_gather && layout.team.members == 0 && layout.batch == 1)
     layout.gathers = by_columns ? Gathering::columns : Gathering::rows;
   return layout;

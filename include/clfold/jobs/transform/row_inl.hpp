@@ -124,15 +124,12 @@ CLFOLD_FUNCTION void RowStores::store(const Index& column, NodeId value) const {
   constexpr std::uint64_t sector = 32;  // Bytes.
   const bool is_aligned =
       (layout.elements | layout.out.offset) * size_of(layout.out.type) % sector == 0;
-  Recorder::current().add({.code = Code::scatter,
-                           .type = layout.out.type,
-                           .a = index,
-                           .b = value,
-                           .data = add_array(layout.out),
-                           .name = !layout.is_transposed ? "row"
-                                   : is_aligned          ? "aligned column"
-                                                         : "column"},
-                          4);
+  Array out = layout.out;
+  out.written = !layout.is_transposed ? Written::row
+                : is_aligned          ? Written::aligned_columns
+                                      : Written::columns;
+  Recorder::current().add(
+      {.code = Code::scatter, .type = out.type, .a = index, .b = value, .data = add_array(out)}, 4);
 }
 
 CLFOLD_FUNCTION void RowStores::finish() {

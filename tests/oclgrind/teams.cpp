@@ -9,16 +9,21 @@ const Options as_gpu{.launch = {.shape = Shape::gpu}};
 }  // namespace
 
 TEST_CASE("teams exchange their states in local memory") {
-  const std::vector<float> data = test::order_data<float>(1001);
-  const Table table(data);
-  const auto sum = [&](auto /*i*/) {
-    return Sum<float>::over(1001, [&](auto j) { return table[j]; });
-  };
   const Transform<float> transform{as_gpu};
-  REQUIRE(transform.program(indices(2), sum).source.find("exchanged") != std::string::npos);
-  CHECK(transform(indices(2), sum).to_vector() == std::vector(2, test::canonical(data)));
-  CHECK(transform.rows(indices(2), 1, [&](auto i, auto& row) { row.set(0, sum(i)); }).to_vector() ==
-        std::vector(2, test::canonical(data)));
+  for (const int terms : {501, 520, 2305}) {
+    const std::vector<float> data = test::order_data<float>(static_cast<std::size_t>(terms));
+    const Table table(data);
+    const auto sum = [&](auto /*i*/) {
+      return Sum<float>::over(terms, [&](auto j) { return table[j]; });
+    };
+    const char* memory = terms < 512 ? "exchanged[32]" : "exchanged[256]";
+    REQUIRE(transform.program(indices(2), sum).source.find(memory) != std::string::npos);
+    const std::vector expected(2, test::canonical(data));
+    CHECK(transform(indices(2), sum).to_vector() == expected);
+    CHECK(
+        transform.rows(indices(2), 1, [&](auto i, auto& row) { row.set(0, sum(i)); }).to_vector() ==
+        expected);
+  }
 }
 
 TEST_CASE("a team takes several elements that walk a table together") {

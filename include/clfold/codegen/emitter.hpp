@@ -367,7 +367,7 @@ $body)";
   std::string exchange(const ExpressionWriter& writer, NodeId id) {
     const Node& node = writer.graph()[id];
     if (writer.widest() == row_size) return declare(writer, id, exchange_in_vector(writer, node));
-    if (dialect_ != Dialect::ptx) return exchange_in_group(writer, id);
+    if (dialect_ != Dialect::ptx || node.data >= row_size) return exchange_in_group(writer, id);
     if (is_new("shuffled")) define(shuffle_ptx);
     return declare(writer, id, exchange_in_warp(writer, node));
   }

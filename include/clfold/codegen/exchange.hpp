@@ -18,7 +18,7 @@ inline constexpr const char* shuffle_ptx =
 
 /// The work-item that an `exchange` reads.
 inline std::string other_member(const Node& node) {
-  return node.data == 0 ? "0" : cat({"member ^ ", node.data});
+  return node.data % group_members == 0 ? "0" : cat({"member ^ ", node.data});
 }
 
 /// An `exchange` among the lanes of a vector of 32.

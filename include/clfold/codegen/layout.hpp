@@ -16,7 +16,7 @@ enum class Gathering : unsigned { nothing, rows, columns };  // NOLINT(performan
 
 /// Who computes each element in a kernel before the job's own; see team_stage.hpp.
 struct TeamShape {
-  unsigned members = 0;  // 1 or 32, or 0 if there is no such kernel.
+  unsigned members = 0;  // 1, 32 or 256, or 0 if there is no such kernel.
   unsigned width = 1;    // The elements that a GPU's team takes at once.
 };
 

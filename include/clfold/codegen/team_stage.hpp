@@ -2,8 +2,8 @@
 //
 // On a CPU the team is one work-item's vector. On a GPU it is 32 work-items: a warp on NVIDIA's,
 // and elsewhere a whole group, so that it can have barriers. Such a team may take several elements
-// at once, which then share their look-ups. A team of one gives each costly element a work-item,
-// however the job's kernel would divide them.
+// at once, which then share their look-ups. Very few elements get a group of 256 each. A team of
+// one gives each costly element a work-item, however the job's kernel would divide them.
 #pragma once
 
 #include <string>
@@ -62,15 +62,16 @@ inline std::string saved_fields(const Graph& map) {
 }
 
 inline Sharing sharing_of(const TeamShape& team) {
+  if (team.members == group_members) return Sharing::group;
   return team.members == 1 ? Sharing::alone : team.width > 1 ? Sharing::wide_team : Sharing::team;
 }
 
 inline std::string team_members(const Layout& layout) {
   if (!layout.gpu) return "";
-  return cat({"  const uint member = get_local_id(0) % ", layout.team.members, ";\n",
-              layout.dialect == Dialect::ptx || layout.team.members == 1
-                  ? ""
-                  : "  __local ulong4 exchanged[32];\n"});
+  const unsigned members = layout.team.members;
+  const bool in_local = members > (layout.dialect == Dialect::ptx ? row_size : 1);
+  return cat({"  const uint member = get_local_id(0) % ", members, ";\n",
+              in_local ? cat({"  __local ulong4 exchanged[", members, "];\n"}) : ""});
 }
 
 /// Declares the inputs that number the elements and the members.
@@ -84,6 +85,8 @@ inline std::string team_lanes(const Layout& layout, Emitter& emitter) {
       return "  const uint x2 = lane;\n";
     case Sharing::team:
       return cat({"  const uint x2 = member, x", own_lane_input, " = lane;\n"});
+    case Sharing::group:
+      return cat({"  const uint x2 = lane, x", member_input, " = member;\n"});
     default:
       return fill(
           "  const uint x$input = member;\n"

@@ -69,8 +69,12 @@ inline constexpr std::uint64_t long_over = 2;
 inline bool is_over(const Node& node) { return node.code == Code::begin_loop && node.data != 0; }
 
 /// Who computes an element. The values of a `team` vary from member to member. In a `wide_team`
-/// each member is a work-item, and its values vary from element to element.
-enum class Sharing : std::uint8_t { alone, team, wide_team };
+/// each member is a work-item, and its values vary from element to element. So they do in a
+/// `group`, which has several members for each lane.
+enum class Sharing : std::uint8_t { alone, team, wide_team, group };
+
+/// The members of a group. An `exchange` over this distance reads the first.
+inline constexpr unsigned group_members = 256;
 
 /// A `cells` node has `data` elements. If its `b` is a parameter with that number, a kernel makes
 /// room for more, and its text does not depend on `data` in any other way.

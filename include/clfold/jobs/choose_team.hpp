@@ -102,6 +102,23 @@ inline unsigned team_width(const Graph& map, double times) {
   return width;
 }
 
+/// Whether all elements have equally many terms, and some `over` has enough for a group.
+inline bool has_terms_for_group(const Graph& map) {
+  bool found = false;
+  for (const Node& node : map.nodes) {
+    if (!is_over(node)) continue;
+    if (node.varying) return false;
+    NodeId count = node.a;
+    while (map[count].code == Code::convert) count = map[count].a;
+    const Node& given = map[count];
+    const std::uint64_t terms = given.code == Code::parameter ? map.parameters[given.data].bits
+                                : given.code == Code::literal ? given.data
+                                                              : 0;
+    found = found || terms >= 2 * group_members;
+  }
+  return found;
+}
+
 /// The work-items that keep one compute unit of a GPU busy.
 inline constexpr double busy_items = 512;
 
@@ -120,6 +137,10 @@ inline TeamShape gpu_team(const Computation& job, const Device& device) {
   // One work-item would read a table 32 elements apart.
   if (teams_are_quicker(job, full, map.arrays.empty() ? 1.3 : 0.7) &&
       may_wait_in_map(job, device)) {
+    // No kernel's registers can lower so high a limit below a group's size.
+    const bool fits_group = device.info().max_group_size >= 4 * group_members;
+    if (2 * elements * row_size < full && fits_group && has_terms_for_group(map))
+      return {group_members};
     return {row_size, team_width(map, 2 * elements * row_size / full)};
   }
   constexpr double worth_a_launch = 50'000;  // Operations, one after the other.

@@ -365,7 +365,7 @@ class Launcher : public Runner {
     KernelCall& call = kernel(stage_slot, "by_teams");
     const std::uint64_t members = layout_.gpu ? layout_.team.members : 1;  // Work-items.
     // Groups of one warp could fill only half of an NVIDIA compute unit.
-    const bool pairs = layout_.gpu && members > 1 && layout_.dialect == Dialect::ptx;
+    const bool pairs = members == row_size && layout_.dialect == Dialect::ptx;
     const std::size_t group =
         members > 1 ? members * (pairs ? 2 : 1) : group_size(call, layout_.gpu ? row_size : 1);
     bind(call, part);

@@ -217,19 +217,37 @@ class CanonicalOrder {
         });
   }
 
+  /// In a group, each 32 members take a subtree of `span` terms.
   State in_team(const Over& over, const PairwiseLoop& pairwise, const Word& count) {
-    const Word lane = member();
+    const bool is_group = sharing_ == Sharing::group;
+    const unsigned members = is_group ? group_members : row_size;
+    const Word lane = is_group ? member() & 31U : member();
+    const Word span = is_group ? subtree_for(count) : count;
+    const Word start = is_group ? (member() >> 5U) * span + lane : lane;
+    const Word share = is_group ? min(count - min(start - lane, count), span) : count;
     is_shared_ = false;
-    const State own =
-        pairwise.fold(count >> 5U, rows_in(lane, count), over.unroll, row_levels,
-                      [&](const Word& row, unsigned offset, bool is_last) {
-                        // In a vector, the members past the end look up too.
-                        const Word j = row * 32U + lane + offset * 32U;
-                        return term(over, is_last ? select(j < count, j, count - 1U) : j);
-                      });
-    State all = pairwise.across_team(own, lane, count);
+    State own = pairwise.fold(share >> 5U, rows_in(lane, share), over.unroll, row_levels,
+                              [&](const Word& row, unsigned offset, bool is_last) {
+                                // In a vector, the members past the end look up too.
+                                const Word j = row * 32U + start + offset * 32U;
+                                return term(over, is_last ? select(j < count, j, count - 1U) : j);
+                              });
+    for (unsigned distance = row_size; distance < members; distance *= 2)
+      own = pairwise.with_member(own, distance, start + distance / 32U * span < count);
+    for (unsigned distance = 1; distance < row_size; distance *= 2)
+      own = pairwise.with_member(own, distance, lane + distance < count);
     is_shared_ = true;
+    State all = PairwiseLoop::from_member(own, is_group ? group_members : 0);
+    for (const NodeId id : all)
+      Recorder::current().graph().nodes[index_of(id)].varying = !is_one_for_all();
     return all;
+  }
+
+  /// The terms in the least subtree of which a group has enough for `count`.
+  static Word subtree_for(const Word& count) {
+    Word rows = (max(count, 1U) - 1U) / group_members;
+    for (unsigned shift = 1; shift < 32; shift *= 2) rows = rows | (rows >> shift);
+    return (rows + 1U) * 32U;
   }
 
   /// Copies the nodes between `first` and `end`, in which `state` stands for the variables.

@@ -59,20 +59,16 @@ class PairwiseLoop {
     return unwind(stack, count);
   }
 
-  /// Combines the states of the first `count` members of a team, and gives all that result.
-  [[nodiscard]] State across_team(State own, const Word& lane, const Word& count) const {
-    const auto from_member = [&](const State& state, std::uint64_t distance) {
-      return each(state, [&](NodeId id) {
-        const NodeId got =
-            add({.code = Code::exchange, .type = type_at(id), .a = id, .data = distance});
-        Recorder::current().graph().nodes[index_of(got)].varying =
-            distance != 0 || is_uniform(lane);
-        return got;
-      });
-    };
-    for (unsigned distance = 1; distance < row_size; distance *= 2)
-      own = chosen(lane + distance < count, merge_(own, from_member(own, distance)), own);
-    return from_member(own, 0);
+  /// Combines `own` with the state of the member at a `distance`, if that `has_one`.
+  [[nodiscard]] State with_member(const State& own, unsigned distance, const Mask& has_one) const {
+    return chosen(has_one, merge_(own, from_member(own, distance)), own);
+  }
+
+  /// At a distance of 0, or of a whole group, the first member's.
+  static State from_member(const State& state, std::uint64_t distance) {
+    return each(state, [&](NodeId id) {
+      return add({.code = Code::exchange, .type = type_at(id), .a = id, .data = distance});
+    });
   }
 
  private:

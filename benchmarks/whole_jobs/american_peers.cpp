@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
-#include <numeric>
 #include <vector>
 
 #include "../support/parallel.hpp"
@@ -32,6 +31,32 @@ Cubic solve(const PowerSums& sums) {
   Cubic fit;
   for (std::size_t i = 0; i < 4; ++i) fit[i] = static_cast<float>(rows[i][4] / rows[i][i]);
   return fit;
+}
+
+/// What a path pays from the date of `spot` on, where `later` is what it pays if it is held.
+inline float decide(float spot, float later, Cubic fit) {
+  const float x = spot * (1 / strike) - 1;
+  const float holding = fit[0] + x * (fit[1] + x * (fit[2] + x * fit[3]));
+  const float now = strike - spot;
+  return now > 0 && now > holding ? now : later;
+}
+
+PowerSums step_back(Part part, const float* __restrict spots, const float* __restrict before,
+                    float* __restrict cash, Cubic fit, float discount) {
+  std::array<float, 11> sums{};
+  for (std::size_t i = part.first; i < part.end; ++i) {
+    const float y = cash[i] = discount * decide(spots[i], cash[i], fit);
+    const float x = before[i] * (1 / strike) - 1;
+    float power = x < 0 ? 1 : 0;
+#pragma GCC unroll 7
+    for (std::size_t k = 0; k < 7; ++k, power *= x) {
+      sums[k] += power;
+      if (k < 4) sums[7 + k] += power * y;
+    }
+  }
+  PowerSums wide;
+  std::copy(sums.begin(), sums.end(), wide.begin());
+  return wide;
 }
 
 void simulate(float* history, std::size_t paths, std::size_t dates) {
@@ -66,44 +91,18 @@ double american_put(int path_count, int date_count) {
 
   in_parts(paths, [=](Part part) { std::fill(cash + part.first, cash + part.end, 0.F); });
   Cubic c{};
-  const auto decide = [=](const float* spots, const Cubic& fit, std::size_t i) {
-    const float x = spots[i] * (1 / strike) - 1;
-    const float holding = fit[0] + x * (fit[1] + x * (fit[2] + x * fit[3]));
-    const float now = strike - spots[i];
-    const float later = cash[i];
-    return discount * (now > std::max(holding, 0.F) ? now : later);
-  };
   std::vector<PowerSums> parts(team_size());
   for (std::size_t date = dates - 1; date > 0; --date) {
     const float* spots = memory.data() + date * paths;
-    in_parts(paths, [&, c, spots, cash, paths](Part part) {
-      const float* before = spots - paths;
-      const Cubic fit = c;
-      float* const paid = cash;
-      constexpr std::size_t lanes = 16;
-      std::array<std::array<float, lanes>, 11> totals{};
-      for (std::size_t first = part.first; first < part.end; first += lanes) {
-#pragma omp simd
-        for (std::size_t lane = 0; lane < lanes; ++lane) {
-          const float y = paid[first + lane] = decide(spots, fit, first + lane);
-          const float x = before[first + lane] * (1 / strike) - 1;
-          float power = x < 0 ? 1 : 0;
-#pragma GCC unroll 7
-          for (std::size_t k = 0; k < 7; ++k, power *= x) {
-            totals[k][lane] += power;
-            if (k < 4) totals[7 + k][lane] += power * y;
-          }
-        }
-      }
-      for (std::size_t k = 0; k < 11; ++k)
-        parts[part.thread][k] = std::accumulate(totals[k].begin(), totals[k].end(), 0.0);
+    in_parts(paths, [&](Part part) {
+      parts[part.thread] = step_back(part, spots, spots - paths, cash, c, discount);
     });
     PowerSums sums{};
     for (const PowerSums& part : parts)
       for (std::size_t k = 0; k < 11; ++k) sums[k] += part[k];
     c = solve(sums);
   }
-  const auto first_date = [&](std::size_t i) { return std::array{decide(memory.data(), c, i)}; };
+  const auto first_date = [=, spots = memory.data()](std::size_t i) { return std::array{discount * decide(spots[i], cash[i], c)}; };
   return parallel_sums<float>(paths, first_date)[0] / path_count;
 }
 

@@ -15,6 +15,8 @@
 
 namespace {
 
+constexpr double seconds_for_a_row = 0.15;
+
 /// One line of JSON.
 void save(std::ostream& file, const std::string& name, const speed::Work& work, double seconds,
           double result) {
@@ -43,13 +45,13 @@ bool run_row(const std::string& name, const speed::MakeWork& make, std::ofstream
   bool agree = true;
   if (on_gpu) {
     std::vector<double> times;
-    speed::sample_times(work.ours, 0.15, times);
+    speed::sample_times(work.ours, seconds_for_a_row, times);
     seconds = speed::median_time(times);
     std::printf("  %9.3f ms\n", seconds * 1e3);
   } else {
     const double other = work.openmp();
     agree = std::fabs(other - result) <= work.tolerance;
-    const speed::Medians times = speed::time_beside_openmp(work.ours, work.openmp, 0.6);
+    const speed::Medians times = speed::time_beside_openmp(work.ours, work.openmp, seconds_for_a_row);
     seconds = times.ours;
     std::printf("  %9.3f ms  OpenMP %11.6g %9.3f ms  %5.2f%s\n", seconds * 1e3, other,
                 times.peer * 1e3, times.peer / seconds, agree ? "" : "  DISAGREE");

@@ -5,7 +5,7 @@
 
 namespace speed::peer {
 
-/// Spot 36, strike 40, rate 6%, volatility 0.2, one year. `paths` is a multiple of 16.
+/// Spot 36, strike 40, rate 6%, volatility 0.2, one year.
 double american_put(int paths, int dates);
 double particle_filter(const std::vector<float>& seen, int count, float memory, float noise);
 

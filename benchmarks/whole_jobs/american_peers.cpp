@@ -102,7 +102,9 @@ double american_put(int path_count, int date_count) {
       for (std::size_t k = 0; k < 11; ++k) sums[k] += part[k];
     c = solve(sums);
   }
-  const auto first_date = [=, spots = memory.data()](std::size_t i) { return std::array{discount * decide(spots[i], cash[i], c)}; };
+  const auto first_date = [=, spots = memory.data()](std::size_t i) {
+    return std::array{discount * decide(spots[i], cash[i], c)};
+  };
   return parallel_sums<float>(paths, first_date)[0] / path_count;
 }
 

@@ -51,7 +51,8 @@ bool run_row(const std::string& name, const speed::MakeWork& make, std::ofstream
   } else {
     const double other = work.openmp();
     agree = std::fabs(other - result) <= work.tolerance;
-    const speed::Medians times = speed::time_beside_openmp(work.ours, work.openmp, seconds_for_a_row);
+    const speed::Medians times =
+        speed::time_beside_openmp(work.ours, work.openmp, seconds_for_a_row);
     seconds = times.ours;
     std::printf("  %9.3f ms  OpenMP %11.6g %9.3f ms  %5.2f%s\n", seconds * 1e3, other,
                 times.peer * 1e3, times.peer / seconds, agree ? "" : "  DISAGREE");

@@ -429,7 +429,7 @@ $body)";
     const int width = writer.width(id);
     const Function* callee = node.function;
     std::string text = callee == nullptr ? graph.foreign->define(*this, graph, id)
-                                         : function(*callee, width, graph.size > inlining_budget);
+                                         : function(*callee, width, !writer.inlines(id));
     for (std::size_t i = 0; i < node.data; ++i) {
       append(text, {i == 0 ? "(" : ", ", writer.whole(graph.operand(node, 3 + i), width)});
     }

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <string>
 
+#include "clfold/codegen/inlining.hpp"
 #include "clfold/codegen/literal.hpp"
 #include "clfold/codegen/program_text.hpp"
 #include "clfold/core/fill.hpp"
@@ -46,6 +48,10 @@ class ExpressionWriter {
 
   [[nodiscard]] const Graph& graph() const { return graph_; }
   [[nodiscard]] bool has_lanes() const { return has_lanes_; }
+  [[nodiscard]] bool inlines(NodeId call) const {
+    if (!inlining_) inlining_.emplace(graph_);
+    return inlining_->allows(call);
+  }
   [[nodiscard]] int widest() const { return width_; }
   [[nodiscard]] int width(NodeId id) const { return graph_[id].varying ? width_ : 1; }
   [[nodiscard]] int lanes(NodeId id) const { return std::min(width(id), 16); }
@@ -172,6 +178,7 @@ class ExpressionWriter {
   const Graph& graph_;
   int width_;
   bool has_lanes_;
+  mutable std::optional<Inlining> inlining_;  // The graph may be filled in after this is made.
 };
 
 CLFOLD_END

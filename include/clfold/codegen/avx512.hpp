@@ -1,6 +1,9 @@
-// A form for PoCL on AVX-512 that gives the same bits sooner.
+// Forms for PoCL on AVX-512 that give the same bits sooner.
 #pragma once
 
+#include <string>
+
+#include "clfold/core/fill.hpp"
 #include "clfold/ir/graph.hpp"
 
 CLFOLD_BEGIN_COLD
@@ -42,5 +45,46 @@ CLFOLD_INLINE double_x32 divide(const double_x32 a, const double_x32 b) {
 }
 
 )";
+
+inline constexpr const char* if_avx512 =
+    "#if defined(__AVX512DQ__) && __has_builtin(__builtin_ia32_scalefps512_mask) && \\\n"
+    "    __has_builtin(__builtin_ia32_reduceps512_mask)\n";
+
+/// Defines, on 16 lanes, `times_power`, which is y 2^k for a whole k, and `less_nearest`, which is
+/// x less the nearest whole number.
+inline std::string avx512_functions(Type type) {
+  constexpr const char* text = R"(typedef $type Register_$type __attribute__((vector_size(64)));
+
+CLFOLD_INLINE $vector times_power_$type(const $vector y, const $vector k) {
+  union { $vector all; Register_$type parts[$parts]; } a = {y}, b = {k};
+  for (int i = 0; i < $parts; ++i) a.parts[i] = __builtin_ia32_scalef$suffix(a.parts[i], b.parts[i], a.parts[i], -1, 4);
+  return a.all;
+}
+
+CLFOLD_INLINE $vector less_nearest_$type(const $vector x) {
+  union { $vector all; Register_$type parts[$parts]; } a = {x};
+  for (int i = 0; i < $parts; ++i) a.parts[i] = __builtin_ia32_reduce$suffix(a.parts[i], 8, a.parts[i], -1, 4);
+  return a.all;
+}
+#endif
+
+)";
+  return if_avx512 + fill(text, {{"type", name_of(type)},
+                                 {"vector", cat({name_of(type), "16"})},
+                                 {"parts", size_of(type) / 4},
+                                 {"suffix", type == Type::f32 ? "ps512_mask" : "pd512_mask"}});
+}
+
+/// The body of a function that returns a `vector` of `width`, which is 16 or 32.
+inline std::string avx512_or(const Function& function, const std::string& vector, int width,
+                             const std::string& portable) {
+  const auto half = [&](const char* member) {
+    return fill(function.avx512, {{"half", member}, {"type", name_of(function.graph[0].type)}});
+  };
+  return cat(
+      {if_avx512, "  return ",
+       width == 16 ? half("") : cat({"(", vector, "){", half(".lo"), ", ", half(".hi"), "}"}),
+       ";\n#else\n", portable, "#endif\n"});
+}
 
 CLFOLD_END

@@ -134,13 +134,18 @@ class Emitter {
     }
     const std::string returned =
         outputs > 1 ? "void" : type_name(graph[graph.outputs[0]].type, width);
-    const std::string text =
+    std::string text =
         dialect_ == Dialect::ptx && function.ptx != nullptr && width < 32
             ? ptx_body(function, width)
         : goes_lane_by_lane(graph, width)
             ? lane_by_lane(function, width)
             : body(graph, width,
                    {outputs > 1 ? "  *y$field = $value;\n" : "  return $value;\n", outputs});
+    if (dialect_ == Dialect::cpu && function.avx512 != nullptr && width >= 16) {
+      if (is_new(cat({"Register_", name_of(graph[0].type)})))
+        define(avx512_functions(graph[0].type));
+      text = avx512_or(function, returned, width, text);
+    }
     append(definitions_, {out_of_line ? "CLFOLD_NOINLINE " : "CLFOLD_INLINE ", returned, " ", name,
                           "(", parameters, ") {\n", text, "}\n\n"});
     return name;

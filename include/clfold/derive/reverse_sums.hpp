@@ -3,7 +3,9 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -36,14 +38,54 @@ inline void Reverse::do_with_slopes(Visit& visit) {
   visit.total = Store(copies.of(sum)).get();
 }
 
+/// Whether an adjoint is 1 or -1, as where a sum is only added or subtracted.
+inline bool is_unit_adjoint(const Graph& graph, NodeId id) {
+  const auto is_literal = [&](NodeId at, double size) {
+    const Node& node = graph[at];
+    return node.code == Code::literal &&
+           size == std::fabs(node.type == Type::f32 ? from_bits<float>(node.data)
+                                                    : from_bits<double>(node.data));
+  };
+  // What a variable holds, if no region can have changed it.
+  const auto held = [&](NodeId at) {
+    const Node& read = graph[at];
+    if (read.code != Code::read || graph[read.a].code != Code::variable ||
+        graph[read.a].scope != read.scope)
+      return at;
+    for (NodeId earlier = at - 1; earlier > read.a; --earlier) {
+      if (graph[earlier].code == Code::assign && graph[earlier].a == read.a)
+        return graph[earlier].scope == read.scope ? graph[earlier].b : at;
+    }
+    return graph[read.a].a;
+  };
+  while (!is_literal(id, 1)) {
+    const Node& node = graph[id];
+    if (node.code == Code::add && is_literal(held(node.a), 0)) {
+      id = node.b;
+    } else if (node.code == Code::result &&
+               std::string_view(graph[node.a].function->name) == "adjoint_product" &&
+               is_literal(graph.operand(graph[node.a], 4), 1)) {
+      id = graph.operand(graph[node.a], 3);
+    } else {
+      const NodeId value = held(id);
+      if (value == id) return false;
+      id = value;
+    }
+  }
+  return true;
+}
+
 inline void Reverse::pass_on_slopes(const Visit& visit) {
   const NodeId adjoint = Store(sums_[visit.sums[0]]).get();
+  // Only an adjoint of 0 asks for the sum, which a caller who wants just the slopes is then spared.
+  const bool needs_sum = !is_unit_adjoint(Recorder::current().graph(), adjoint);
   for (const auto& [id, slope] : visit.slopes) {
     const Terms own = terms(id);
     NodeId share = own.converted(adjoint);
     if (!section_.is_own_seed(id)) share = own.where_touched(slope, share);
-    pass_on(id, own.backward({PartialDerivative::Kind::steep_factor, slope}, share,
-                             own.converted(visit.total)));
+    PartialDerivative by{PartialDerivative::Kind::steep_factor, slope};
+    by.needs_value = needs_sum;
+    pass_on(id, own.backward(by, share, own.converted(visit.total)));
   }
 }
 

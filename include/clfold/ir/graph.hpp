@@ -366,7 +366,9 @@ struct Function {
   const Function* on_cpu = nullptr;
   const Function* on_nvidia = nullptr;
   const Function* interpreted = nullptr;
-  const char* ptx = nullptr;   // For 32 bits, with the result in %0 and the arguments from %1 on.
+  const char* ptx = nullptr;  // For 32 bits, with the result in %0 and the arguments from %1 on.
+  /// An expression of `x0$half`, `x1$half`, ... and the functions of codegen/avx512.hpp.
+  const char* avx512 = nullptr;
   LaneLoop on_host = nullptr;  // Stands in for a driver's function, which has no graph.
   bool shares_ties = true;     // In a derivative, if it is a minimum or a maximum.
 };

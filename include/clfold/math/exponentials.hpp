@@ -38,6 +38,23 @@ Value<T> expm1_of(const Value<T>& x) {
   return select(x == T{0}, x, reduction.scale(scaled));
 }
 
+/// AVX-512 splits any `x` without bounds. Where the result is neither 0 nor infinite, it finds
+/// `rest`.
+struct Exp2Rest {
+  static constexpr const char* avx512 = "less_nearest_$type(x0$half)";
+
+  auto operator()(const auto& /*x*/, const auto& rest) const { return rest; }
+};
+
+struct Exp2Scale {
+  static constexpr const char* avx512 = "times_power_$type(x0$half, x2$half - x3$half)";
+
+  auto operator()(const auto& y, const auto& shifted, const auto& /*x*/,
+                  const auto& /*rest*/) const {
+    return scale_by_shifted(y, shifted);
+  }
+};
+
 template <class T>
 Value<T> exp2_of(const Value<T>& x) {
   using F = Format<T>;
@@ -45,8 +62,9 @@ Value<T> exp2_of(const Value<T>& x) {
   constexpr T shifter = F::shifter + 2 * F::bias;
   const Value<T> bounded = select(x < -limit, -limit, capped(x, limit));
   const Value<T> shifted = bounded + shifter;
-  const Value<T> r = bounded - (shifted - shifter);
-  return scale_by_shifted(clfold::fma(polynomial(r, Coefficients<T>::exp2), r, T{1}), shifted);
+  const Value<T> r = call("exp2_rest", Exp2Rest{}, x, bounded - (shifted - shifter));
+  const Value<T> y = clfold::fma(polynomial(r, Coefficients<T>::exp2), r, T{1});
+  return call("exp2_scale", Exp2Scale{}, y, shifted, x, r);
 }
 
 }  // namespace detail

@@ -11,7 +11,7 @@ namespace clfold::detail {
 
 /// The graph of `Body` on values of the types `T`. Every number in it is written into the source.
 /// A body may offer the other forms of a `Function` as the types `OnCpu`, `OnNvidia` and
-/// `Interpreted`, and a string `ptx`.
+/// `Interpreted`, and the strings `ptx` and `avx512`.
 template <class Body, class... T>
 const Function& function_of(const char* name) {
   static const Function* const function = [&]<std::size_t... I>(std::index_sequence<I...>) {
@@ -29,6 +29,7 @@ const Function& function_of(const char* name) {
       made->interpreted = &function_of<typename Body::Interpreted, T...>(name);
     }
     if constexpr (requires { Body::ptx; } && ((sizeof(T) == 4) && ...)) made->ptx = Body::ptx;
+    if constexpr (requires { Body::avx512; }) made->avx512 = Body::avx512;
     made->shares_ties = !requires { Body::ignores_ties; };
     return made;
   }(std::index_sequence_for<T...>{});

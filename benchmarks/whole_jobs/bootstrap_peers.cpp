@@ -37,7 +37,7 @@ double bootstrap(const std::vector<float>& data, int count) {
 }
 
 double paired_p_value(std::vector<float> differences, int count) {
-  const float seen = std::fabs(std::accumulate(differences.begin(), differences.end(), 0.F));
+  const float seen = std::accumulate(differences.begin(), differences.end(), 0.F);
   differences.resize((differences.size() + 31) / 32 * 32);
   constexpr int batch = Draws::batch;
   int extreme = 0;
@@ -54,13 +54,13 @@ double paired_p_value(std::vector<float> differences, int count) {
 #pragma GCC unroll 32
         for (unsigned bit = 0; bit < 32; ++bit) {
           const float difference = next[bit];
-          sum += (words[i] & 1U << bit) != 0 ? -difference : difference;
+          sum = (words[i] & 1U << bit) != 0 ? sum + difference : sum;
         }
         sums[i] = sum;
       }
     }
     for (int i = 0; i < std::min(batch, count - first); ++i)
-      extreme += std::fabs(sums.data()[i]) >= seen ? 1 : 0;
+      extreme += std::fabs(seen - 2 * sums.data()[i]) >= std::fabs(seen) ? 1 : 0;
   }
   return 1.0 * extreme / count;
 }

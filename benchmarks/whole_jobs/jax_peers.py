@@ -144,13 +144,12 @@ def paired_p_value(key: Array, data: Array, count: int, unrolled: bool) -> Array
     table = jnp.pad(data, (0, -data.size % 32)).reshape(-1, 32)
     words = random.bits(key, (len(table), count))
     if unrolled:
-        flipped = sum(jnp.where(words & jnp.uint32(1 << bit) != 0, -table[:, bit, None], table[:, bit, None])
-                      for bit in range(32))
+        flipped = sum(jnp.where(words & jnp.uint32(1 << bit) != 0, table[:, bit, None], 0) for bit in range(32))
         sums = jnp.sum(flipped, axis=0)
     else:
         flips = words[:, None, :] >> jnp.arange(32, dtype=jnp.uint32)[:, None] & 1
-        sums = jnp.where(flips != 0, -table[:, :, None], table[:, :, None]).sum(axis=(0, 1))
-    return (jnp.abs(sums) >= jnp.abs(data.sum())).mean()
+        sums = jnp.where(flips != 0, table[:, :, None], 0).sum(axis=(0, 1))
+    return (jnp.abs(data.sum() - 2 * sums) >= jnp.abs(data.sum())).mean()
 
 
 Point = tuple[Array, ...]

@@ -15,16 +15,22 @@ using namespace clfold;
 inline Buffer<float> bootstrap_means(const Table<float>& data, std::uint64_t count) {
   return Transform<float>{}(samples(count, Philox{1}), [&](auto& rng) {
     const auto draw = [&](auto /*j*/) { return data[rng.below(data.size())]; };
-    return Sum<float>::over(data.size(), draw) / data.size();
+    // Each term has a block of the generator to itself, and that has four words.
+    const auto four = [&](auto j) {
+      auto sum = draw(j);
+      for (int k = 1; k < 4; ++k) sum += draw(j);
+      return sum;
+    };
+    const auto most = Sum<float>::over(data.size() / 4, four);
+    return loop(data.size() % 4, most, [&](auto j, auto sum) { return sum + draw(j); }) /
+           data.size();
   });
 }
 
 /// Swapping the members of a pair flips the sign of its difference. The two-sided p-value is the
 /// share of random flips whose sum is as far from 0 as the one that was seen.
 inline Estimate<float> paired_p_value(std::vector<float> differences, std::uint64_t count) {
-  // The margin keeps a tie from being lost to rounding.
-  const double seen =
-      std::fabs(std::accumulate(differences.begin(), differences.end(), 0.0)) * (1 - 1e-5);
+  const double seen = std::accumulate(differences.begin(), differences.end(), 0.0);
   constexpr int bits = 32;  // One random word flips this many.
   const auto words = (differences.size() + bits - 1) / bits;
   differences.resize(words * bits);
@@ -32,13 +38,13 @@ inline Estimate<float> paired_p_value(std::vector<float> differences, std::uint6
   return MonteCarlo<float>{}(samples(count, Philox{2}), [&](auto& rng) {
     const auto flipped = loop(words, 0.F, [&](auto word, auto sum) {
       const auto flips = rng.bits();
-      for (int bit = 0; bit < bits; ++bit) {
-        const auto difference = table[word * bits + bit];
-        sum += select((flips & constant(1U << bit)) != 0, -difference, difference);
-      }
-      return sum;
+      Value<float> part = 0;
+      for (int bit = 0; bit < bits; ++bit)
+        part = select((flips & constant(1U << bit)) != 0, part + table[word * bits + bit], part);
+      return sum + part;
     });
-    return abs(flipped) >= seen;
+    // The margin keeps a tie from being lost to rounding.
+    return abs(seen - 2 * flipped) >= std::fabs(seen) * (1 - 1e-5);
   });
 }
 

@@ -48,31 +48,57 @@ CLFOLD_INLINE double_x32 divide(const double_x32 a, const double_x32 b) {
 
 inline constexpr const char* if_avx512 =
     "#if defined(__AVX512DQ__) && __has_builtin(__builtin_ia32_scalefps512_mask) && \\\n"
-    "    __has_builtin(__builtin_ia32_reduceps512_mask)\n";
+    "    __has_builtin(__builtin_ia32_reduceps512_mask) && "
+    "__has_builtin(__builtin_ia32_cvtps2dq512_mask)\n";
 
-/// Defines, on 16 lanes, `times_power`, which is y 2^k for a whole k, and `less_nearest`, which is
-/// x less the nearest whole number.
-inline std::string avx512_functions(Type type) {
-  constexpr const char* text = R"(typedef $type Register_$type __attribute__((vector_size(64)));
+inline constexpr const char* avx512_scaling =
+    R"(typedef $type Zmm_$type __attribute__((vector_size(64)));
+typedef union { $vector all; Zmm_$type parts[$parts]; } Zmms_$type;
 
-CLFOLD_INLINE $vector times_power_$type(const $vector y, const $vector k) {
-  union { $vector all; Register_$type parts[$parts]; } a = {y}, b = {k};
+CLFOLD_INLINE $vector zmm_less_nearest_$type(const $vector x) {
+  Zmms_$type a = {x};
+  for (int i = 0; i < $parts; ++i) a.parts[i] = __builtin_ia32_reduce$suffix(a.parts[i], 8, a.parts[i], -1, 4);
+  return a.all;
+}
+
+CLFOLD_INLINE $vector zmm_times_power_$type(const $vector y, const $vector k) {
+  Zmms_$type a = {y}, b = {k};
   for (int i = 0; i < $parts; ++i) a.parts[i] = __builtin_ia32_scalef$suffix(a.parts[i], b.parts[i], a.parts[i], -1, 4);
   return a.all;
 }
 
-CLFOLD_INLINE $vector less_nearest_$type(const $vector x) {
-  union { $vector all; Register_$type parts[$parts]; } a = {x};
-  for (int i = 0; i < $parts; ++i) a.parts[i] = __builtin_ia32_reduce$suffix(a.parts[i], 8, a.parts[i], -1, 4);
+// A product that underflows takes Intel's processors over 100 cycles. But a denormal's bits are those
+// of a whole number of the least ones, and the conversion rounds alike.
+CLFOLD_INLINE $vector zmm_times_small_power_$type(const $vector y, const $vector k) {
+#ifdef QUICK_UNDERFLOW
+  return zmm_times_power_$type(y, k);
+#else
+  typedef $integer Whole __attribute__((vector_size(64)));
+  const Zmms_$type b = {k}, least = {($vector)($least)};
+  Zmms_$type a = {zmm_times_power_$type(y, k < least.all ? k + $lift : k)};
+  for (int i = 0; i < $parts; ++i) {
+    const ushort is_small = __builtin_ia32_cmp$suffix(b.parts[i], least.parts[i], 1, -1, 4);
+    a.parts[i] = (Zmm_$type)__builtin_ia32_$convert(a.parts[i], (Whole)a.parts[i], is_small, 4);
+  }
   return a.all;
+#endif
 }
 #endif
 
 )";
-  return if_avx512 + fill(text, {{"type", name_of(type)},
-                                 {"vector", cat({name_of(type), "16"})},
-                                 {"parts", size_of(type) / 4},
-                                 {"suffix", type == Type::f32 ? "ps512_mask" : "pd512_mask"}});
+
+/// Defines the functions of math/scaling.hpp on 16 lanes.
+inline std::string avx512_functions(Type type) {
+  const bool is_float = type == Type::f32;
+  return if_avx512 +
+         fill(avx512_scaling, {{"type", name_of(type)},
+                               {"vector", cat({name_of(type), "16"})},
+                               {"parts", is_float ? 1 : 2},
+                               {"suffix", is_float ? "ps512_mask" : "pd512_mask"},
+                               {"integer", is_float ? "int" : "long"},
+                               {"convert", is_float ? "cvtps2dq512_mask" : "cvtpd2qq512_mask"},
+                               {"least", is_float ? "-125" : "-1021"},
+                               {"lift", is_float ? 149 : 1074}});
 }
 
 /// The body of a function that returns a `vector` of `width`, which is 16 or 32.

@@ -142,8 +142,7 @@ class Emitter {
             : body(graph, width,
                    {outputs > 1 ? "  *y$field = $value;\n" : "  return $value;\n", outputs});
     if (dialect_ == Dialect::cpu && function.avx512 != nullptr && width >= 16) {
-      if (is_new(cat({"Register_", name_of(graph[0].type)})))
-        define(avx512_functions(graph[0].type));
+      if (is_new(cat({"Zmm_", name_of(graph[0].type)}))) define(avx512_functions(graph[0].type));
       text = avx512_or(function, returned, width, text);
     }
     append(definitions_, {out_of_line ? "CLFOLD_NOINLINE " : "CLFOLD_INLINE ", returned, " ", name,

@@ -4,6 +4,7 @@
 #include "clfold/math/exp_log.hpp"
 #include "clfold/math/extended.hpp"
 #include "clfold/math/overloads.hpp"
+#include "clfold/math/scaling.hpp"
 
 namespace clfold {
 namespace detail {
@@ -38,33 +39,17 @@ Value<T> expm1_of(const Value<T>& x) {
   return select(x == T{0}, x, reduction.scale(scaled));
 }
 
-/// AVX-512 splits any `x` without bounds. Where the result is neither 0 nor infinite, it finds
-/// `rest`.
-struct Exp2Rest {
-  static constexpr const char* avx512 = "less_nearest_$type(x0$half)";
-
-  auto operator()(const auto& /*x*/, const auto& rest) const { return rest; }
-};
-
-struct Exp2Scale {
-  static constexpr const char* avx512 = "times_power_$type(x0$half, x2$half - x3$half)";
-
-  auto operator()(const auto& y, const auto& shifted, const auto& /*x*/,
-                  const auto& /*rest*/) const {
-    return scale_by_shifted(y, shifted);
-  }
-};
-
 template <class T>
 Value<T> exp2_of(const Value<T>& x) {
   using F = Format<T>;
   constexpr T limit = F::bias + F::fraction_bits + 2;
   constexpr T shifter = F::shifter + 2 * F::bias;
-  const Value<T> bounded = select(x < -limit, -limit, capped(x, limit));
+  const Value<T> raised = select(x < -limit, -limit, x);
+  const Value<T> bounded = capped(raised, limit);
   const Value<T> shifted = bounded + shifter;
-  const Value<T> r = call("exp2_rest", Exp2Rest{}, x, bounded - (shifted - shifter));
+  const Value<T> r = call("less_nearest", LessNearest{}, raised, bounded - (shifted - shifter));
   const Value<T> y = clfold::fma(polynomial(r, Coefficients<T>::exp2), r, T{1});
-  return call("exp2_scale", Exp2Scale{}, y, shifted, x, r);
+  return call("times_small_power", TimesSmallPower{}, y, raised - r, scale_by_shifted(y, shifted));
 }
 
 }  // namespace detail

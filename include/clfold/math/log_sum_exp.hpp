@@ -3,6 +3,7 @@
 
 #include "clfold/math/extended.hpp"
 #include "clfold/math/logarithms.hpp"
+#include "clfold/math/scaling.hpp"
 
 namespace clfold {
 namespace detail {
@@ -20,7 +21,9 @@ Value<T> gap_to_greatest(const Value<T>& x, const Value<T>& greatest) {
 template <class T>
 Value<T> log1p_exp(const Value<T>& x, const Value<T>& correction) {
   const ExpReduction<T> reduction(x);
-  return log1p_of_regular(reduction.scale_down(exp_reduced_precisely(reduction, correction)));
+  const Value<T> y = exp_reduced_precisely(reduction, correction);
+  return log1p_of_regular(
+      call("times_power", TimesPower{}, y, reduction.exponent(), reduction.scale_down(y)));
 }
 
 template <class T>

@@ -34,6 +34,10 @@ TEST_CASE("exp, in its usual form and in NVIDIA's") {
   });
 }
 
+TEST_CASE("exp2") {
+  check({373268960335760456U, 12060305138064259010U}, [](auto x) { return exp2(x); });
+}
+
 TEST_CASE("log") {
   check({5275705105898034904U, 4629319376306946350U}, [](auto x) { return log(x); });
 }

@@ -70,9 +70,6 @@ CLFOLD_INLINE $vector zmm_times_power_$type(const $vector y, const $vector k) {
 // A product that underflows takes Intel's processors over 100 cycles. But a denormal's bits are those
 // of a whole number of the least ones, and the conversion rounds alike.
 CLFOLD_INLINE $vector zmm_times_small_power_$type(const $vector y, const $vector k) {
-#ifdef QUICK_UNDERFLOW
-  return zmm_times_power_$type(y, k);
-#else
   typedef $integer Whole __attribute__((vector_size(64)));
   const Zmms_$type b = {k}, least = {($vector)($least)};
   Zmms_$type a = {zmm_times_power_$type(y, k < least.all ? k + $lift : k)};
@@ -81,7 +78,6 @@ CLFOLD_INLINE $vector zmm_times_small_power_$type(const $vector y, const $vector
     a.parts[i] = (Zmm_$type)__builtin_ia32_$convert(a.parts[i], (Whole)a.parts[i], is_small, 4);
   }
   return a.all;
-#endif
 }
 #endif
 

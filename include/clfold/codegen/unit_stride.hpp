@@ -121,6 +121,7 @@ class UnitStride {
 
   /// `quick` under the condition, and else `general`.
   [[nodiscard]] std::string choose(const std::string& quick, const std::string& general) const {
+    if (condition_.empty()) return quick;
     return cat({"__builtin_expect(", condition_, ", 1) ? ", quick, " : (", general, ")"});
   }
 

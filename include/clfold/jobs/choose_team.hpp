@@ -102,8 +102,8 @@ inline unsigned team_width(const Graph& map, double times) {
   return width;
 }
 
-/// Whether all elements have equally many terms, and some `over` has enough for a group.
-inline bool has_terms_for_group(const Graph& map) {
+/// Whether all elements have equally many terms, and some `over` has at least `least`.
+inline bool has_even_terms(const Graph& map, double least) {
   bool found = false;
   for (const Node& node : map.nodes) {
     if (!is_over(node)) continue;
@@ -114,7 +114,7 @@ inline bool has_terms_for_group(const Graph& map) {
     const std::uint64_t terms = given.code == Code::parameter ? map.parameters[given.data].bits
                                 : given.code == Code::literal ? given.data
                                                               : 0;
-    found = found || terms >= 2 * group_members;
+    found = found || static_cast<double>(terms) >= least;
   }
   return found;
 }
@@ -139,7 +139,7 @@ inline TeamShape gpu_team(const Computation& job, const Device& device) {
       may_wait_in_map(job, device)) {
     // No kernel's registers can lower so high a limit below a group's size.
     const bool fits_group = device.info().max_group_size >= 4 * group_members;
-    if (2 * elements * row_size < full && fits_group && has_terms_for_group(map))
+    if (2 * elements * row_size < full && fits_group && has_even_terms(map, 500 + 4 * elements))
       return {group_members};
     return {row_size, team_width(map, 2 * elements * row_size / full)};
   }

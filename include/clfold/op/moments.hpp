@@ -36,7 +36,8 @@ Value<T> unbiased(const Value<T>& squares, const Count& count) {
 
 template <Real T>
 T unbiased(T squares, std::uint64_t count) {
-  return number_of(unbiased(lift(squares), count));
+  const T sum = to_bits(squares) == to_bits(T{-0.0}) ? T{0} : squares;
+  return with_quiet_nan(sum / static_cast<T>(count - 1));
 }
 
 /// In `over`, which has no second pass, a `result` of squares that left their range is a fault.

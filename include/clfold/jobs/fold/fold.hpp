@@ -83,7 +83,11 @@ class Fold final : public Kind {
   }
 
   [[nodiscard]] Result result(const State& state, std::uint64_t elements) const {
-    return finish<T>(op_, numbers_of(state), elements);
+    return finished(numbers_of(state), elements);
+  }
+
+  [[nodiscard]] Result finished(const auto& numbers, std::uint64_t elements) const {
+    return finish<T>(op_, numbers, elements);
   }
 
   [[nodiscard]] Result empty() const { return empty_result<T>(op_); }

@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <vector>
 
@@ -53,11 +54,14 @@ class LinesToVector final : public LineOutput {
   [[nodiscard]] Result result_of(const char* record, std::uint64_t length) const {
     if (length == 0) return job_.empty();
     const std::size_t* offset = job_.record.offsets.data();
-    typename Job::State state;
+    decltype(numbers_of(typename Job::State{})) numbers{};
     for_each_leaf(
-        [&]<class F>(Value<F>& field) { field = load_state<Value<F>>(record + *offset++, 0); },
-        state);
-    return job_.result(state, length);
+        [&](auto& field) {
+          std::memcpy(&field, record + *offset++, sizeof field);
+          field = with_quiet_nan(field);
+        },
+        numbers);
+    return job_.finished(numbers, length);
   }
 
   void put(std::uint64_t line, Result result) {

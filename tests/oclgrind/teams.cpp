@@ -34,13 +34,26 @@ TEST_CASE("a team takes several elements that walk a table together") {
   };
   const Transform<float> transform{as_gpu};
   const std::vector<float> factors = test::order_data<float>(131 * device().info().compute_units);
-  REQUIRE(transform.program(factors, sum).source.find("vstore4(") != std::string::npos);
+  REQUIRE(transform.program(factors, sum).source.find("own == 3") != std::string::npos);
   const std::vector<float> sums = transform(factors, sum).to_vector();
   for (std::size_t i = 0; i < factors.size(); ++i) {
     std::vector<float> terms = data;
     for (float& term : terms) term *= factors[i];
     REQUIRE(sums[i] == test::canonical(terms));
   }
+  // Each element draws, branches and writes by itself, between the sums that they share.
+  const auto chain = [&](auto& rng, auto& row) {
+    loop(2, rng.uniform(), [&](auto step, auto x) {
+      const auto is_low = x < 0.3F;
+      const auto term = [&](auto j) { return select(is_low, table[j % 70], x) * x; };
+      const auto next = Sum<float>::over(480, term) / 480;
+      branch(is_low, [&] { row.set(step, next); });
+      return abs(next) * rng.uniform();
+    });
+  };
+  const auto chains = samples(factors.size(), Philox{1});
+  CHECK(transform.rows(chains, 2, chain).to_vector() ==
+        Transform<float>{device("host")}.rows(chains, 2, chain).to_vector());
 }
 
 TEST_CASE_TEMPLATE("a group gathers its rows and columns in local memory", T, float, double) {

@@ -99,7 +99,7 @@ class Emitter {
     const auto end = static_cast<NodeId>(writer.graph().nodes.size());
     return statements(writer, 0, end, style.each_step, style.gathers, style.unrolls) +
            (style.gathers != Gathering::nothing ? "  flush_row(pending);\n" : "") +
-           outputs(writer, style.sharing == Sharing::team ? 1 : width, style);
+           outputs(writer, style.sharing == Sharing::alone ? width : 1, style);
   }
 
   static std::string outputs(const ExpressionWriter& writer, int width, const BodyStyle& style) {
@@ -371,7 +371,9 @@ $body)";
   std::string exchange(const ExpressionWriter& writer, NodeId id) {
     const Node& node = writer.graph()[id];
     if (writer.widest() == row_size) return declare(writer, id, exchange_in_vector(writer, node));
-    if (dialect_ != Dialect::ptx || node.data >= row_size) return exchange_in_group(writer, id);
+    if (node.data == own_element) return declare(writer, id, pick_element(writer, node));
+    const bool leaves_warp = node.data >= row_size && node.data <= group_members;
+    if (dialect_ != Dialect::ptx || leaves_warp) return exchange_in_group(writer, id);
     if (is_new("shuffled")) define(shuffle_ptx);
     return declare(writer, id, exchange_in_warp(writer, node));
   }

@@ -21,6 +21,14 @@ inline std::string other_member(const Node& node) {
   return node.data % group_members == 0 ? "0" : cat({"member ^ ", node.data});
 }
 
+/// The lane of the member's own element.
+inline std::string pick_element(const ExpressionWriter& writer, const Node& node) {
+  std::string text;
+  for (int k = writer.widest() - 1; k > 0; --k)
+    append(text, {"own == ", k, " ? ", writer.lane(node.a, k), " : "});
+  return text + writer.lane(node.a, 0);
+}
+
 /// An `exchange` among the lanes of a vector of 32.
 inline std::string exchange_in_vector(const ExpressionWriter& writer, const Node& node) {
   if (node.data == 0) return writer.lane(node.a, 0);
@@ -44,7 +52,7 @@ inline std::string exchange_in_warp(const ExpressionWriter& writer, const Node& 
     text += k == 0 ? "(" : ", ";
     text += fill(form, {{"type", name_of(node.type)},
                         {"own", writer.lane(node.a, k)},
-                        {"member", other_member(node)}});
+                        {"member", node.data == all_elements ? cat({k}) : other_member(node)}});
   }
   return text += ")";
 }
@@ -52,12 +60,14 @@ inline std::string exchange_in_warp(const ExpressionWriter& writer, const Node& 
 /// The statements for one in a group.
 inline std::string exchange_in_group(const ExpressionWriter& writer, NodeId id) {
   const Node& node = writer.graph()[id];
-  return fill(R"(((__local $type*)exchanged)[member] = $own;
+  const bool widens = node.data == all_elements;
+  return fill(R"(((__local $sent*)exchanged)[member] = $own;
 barrier(CLK_LOCAL_MEM_FENCE);
 const $type v$id = ((__local $type*)exchanged)[$member];
 barrier(CLK_LOCAL_MEM_FENCE);)",
               {{"type", vector_name(node.type, writer.widest())},
-               {"own", writer.whole(node.a, writer.widest())},
+               {"sent", vector_name(node.type, widens ? 1 : writer.widest())},
+               {"own", writer.whole(node.a, widens ? 1 : writer.widest())},
                {"id", id},
                {"member", other_member(node)}});
 }

@@ -251,9 +251,8 @@ class MapWriter {
   void write_teams() {
     close_inputs();
     const std::string poll = poll_in_loop("return;");
-    const std::string store = team_store(layout_);
     const TeamShape& team = layout_.team;
-    const BodyStyle saving{.output = store.c_str(),
+    const BodyStyle saving{.output = "  if (writes) saved$field[at] = $value;\n",
                            .fields = map_.outputs.size(),
                            .each_step = poll.c_str(),
                            .has_lanes = true,

@@ -45,7 +45,7 @@ class ProgramWriter : public MapWriter {
         "enum { ALIGNED, UNALIGNED, EDGE };\n\n");
     if (map.sweep.results != 0) own_emitter_.use_layers();
     Layout reading = layout;
-    if (layout.team.members != 0) reading.width = layout.team.width;
+    if (layout.team.members != 0) reading.width = 1;
     for (std::size_t i = 0; i < map.arrays.size(); ++i) {
       const Array& array = map.arrays[i];
       if (array.is_huge_table()) own_emitter_.expect_huge_tables();

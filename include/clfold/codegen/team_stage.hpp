@@ -14,12 +14,13 @@ CLFOLD_BEGIN_COLD
 
 inline constexpr const char* team_kernel = R"(__kernel void by_teams($inputs) {
   $open
-  const ulong tile_start = begin + get_global_id(0) / $items * $width;
+  const ulong first = begin + get_global_id(0) / $items * $width;
   $members
-  if (tile_start >= end) return;
+  if (first >= end) return;
+  const ulong tile_start = min(first + own, end - 1);
   const ulong x0 = tile_start & ~255ul, at = tile_start - begin, last = end - begin - 1;
-  const uint x1 = tile_start & 224, lane = tile_start & 31;
-  const int access = at + $width - 1 <= last ? UNALIGNED : EDGE;
+  const uint x1 = tile_start & 224, lane = tile_start & 31, writes = first + member == tile_start;
+  const int access = UNALIGNED;
   $lanes
   uint steps = 0;
   $fields
@@ -67,10 +68,10 @@ inline Sharing sharing_of(const TeamShape& team) {
 }
 
 inline std::string team_members(const Layout& layout) {
-  if (!layout.gpu) return "";
-  const unsigned members = layout.team.members;
+  const unsigned members = layout.gpu ? layout.team.members : 1;
   const bool in_local = members > (layout.dialect == Dialect::ptx ? row_size : 1);
-  return cat({"  const uint member = get_local_id(0) % ", members, ";\n",
+  return cat({"  const uint member = get_local_id(0) % ", members, ", own = member % ",
+              layout.team.width, ";\n",
               in_local ? cat({"  __local ulong4 exchanged[", members, "];\n"}) : ""});
 }
 
@@ -85,24 +86,10 @@ inline std::string team_lanes(const Layout& layout, Emitter& emitter) {
       return "  const uint x2 = lane;\n";
     case Sharing::team:
       return cat({"  const uint x2 = member, x", own_lane_input, " = lane;\n"});
-    case Sharing::group:
-      return cat({"  const uint x2 = lane, x", member_input, " = member;\n"});
     default:
-      return fill(
-          "  const uint x$input = member;\n"
-          "  const $type x2 = lane + min(($type)($iota), ($type)(min(last - at, 3ul)));\n",
-          {{"input", member_input},
-           {"type", vector_name(Type::u32, static_cast<int>(layout.team.width))},
-           {"iota", layout.team.width == 2 ? "0, 1" : "0, 1, 2, 3"}});
+      return cat({"  const uint x", own_lane_input, " = lane, x", member_input, " = member, x",
+                  writer_input, " = writes;\n"});
   }
-}
-
-/// The statement that saves an output.
-inline std::string team_store(const Layout& layout) {
-  return cat({layout.gpu ? "  if (member == 0) " : "  ",
-              layout.team.width > 1
-                  ? cat({"vstore", layout.team.width, "($value, 0, saved$field + at);\n"})
-                  : "saved$field[at] = $value;\n"});
 }
 
 CLFOLD_END

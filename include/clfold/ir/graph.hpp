@@ -41,6 +41,8 @@ inline constexpr std::uint64_t coordinate_input = 6;
 inline constexpr std::uint64_t own_lane_input = 7;
 /// The number of a work-item in its team.
 inline constexpr std::uint64_t member_input = 8;
+/// Not 0 for the member that stores what its element writes.
+inline constexpr std::uint64_t writer_input = 9;
 
 /// Has no padding, so that equal graphs have equal bytes.
 struct Node {
@@ -69,12 +71,15 @@ inline constexpr std::uint64_t long_over = 2;
 inline bool is_over(const Node& node) { return node.code == Code::begin_loop && node.data != 0; }
 
 /// Who computes an element. The values of a `team` vary from member to member. In a `wide_team`
-/// each member is a work-item, and its values vary from element to element. So they do in a
-/// `group`, which has several members for each lane.
+/// each member is a work-item with one of a few elements, and the values of terms vary from element
+/// to element. A `group` has several work-items for each lane.
 enum class Sharing : std::uint8_t { alone, team, wide_team, group };
 
 /// The members of a group. An `exchange` over this distance reads the first.
 inline constexpr unsigned group_members = 256;
+/// The `data` of those that make a vector of a wide team's elements, and pick the member's own.
+inline constexpr unsigned all_elements = 512;
+inline constexpr unsigned own_element = 1024;
 
 /// A `cells` node has `data` elements. If its `b` is a parameter with that number, a kernel makes
 /// room for more, and its text does not depend on `data` in any other way.

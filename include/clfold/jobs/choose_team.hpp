@@ -66,7 +66,7 @@ inline bool has_strided_terms(const Graph& map) {
   return false;
 }
 
-/// Whether all elements take the same terms, and those look up the same places.
+/// Whether all elements take the same terms at the same time, and those look up the same places.
 inline bool walks_tables_together(const Graph& map) {
   std::vector<bool> is_common(map.nodes.size());
   bool found = false;
@@ -76,7 +76,9 @@ inline bool walks_tables_together(const Graph& map) {
                    node.code != Code::load && node.code != Code::call;
     for (const NodeId operand : {node.a, node.b, node.c})
       follows = follows && (operand == no_node || is_common[index_of(operand)]);
-    if (opens_region(node.code) && node.code != Code::begin_if && node.varying) return false;
+    for (NodeId open = id; is_over(node) && open != no_node; open = map[open].scope) {
+      if (map[open].varying) return false;
+    }
     is_common[index_of(id)] =
         !node.varying || follows || (node.code == Code::read && is_over(map[node.a]));
     found = found || (node.code == Code::gather && node.varying && follows);
@@ -86,19 +88,17 @@ inline bool walks_tables_together(const Graph& map) {
 
 /// The elements that a GPU's team takes at once, if it can spare so many `times` its work-items.
 inline unsigned team_width(const Graph& map, double times) {
-  constexpr std::size_t registers = 512;  // Bytes.
-  constexpr double most_size = 24'000;    // Of all copies of the map, for the sake of the build.
   if (times < 1.8 || map.foreign || !walks_tables_together(map)) return 1;
-  std::size_t held = output_bytes(map);
   bool is_derived = false;  // A loop there may need a tape.
   for (const Node& node : map.nodes) {
     is_derived = node.code == Code::seed || (is_derived && node.code != Code::slope);
     const bool loops = opens_region(node.code) && node.code != Code::begin_if && !is_over(node);
     if (node.code == Code::cells || (is_derived && loops)) return 1;
-    if (node.code == Code::variable && node.varying) held += size_of(node.type);
   }
+  constexpr std::size_t most_stack_bytes =
+      4096;  // Of all elements, since the states take registers too.
   unsigned width = times < 3.6 ? 2 : 4;
-  while (width > 1 && (width * held > registers || width * map.size > most_size)) width /= 2;
+  while (width > 1 && width * map.private_bytes > most_stack_bytes) width /= 2;
   return width;
 }
 

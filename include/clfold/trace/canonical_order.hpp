@@ -74,9 +74,6 @@ class CanonicalOrder {
   [[nodiscard]] bool is_wanted(NodeId id) const { return is_wanted_[index_of(id)] != '\0'; }
   [[nodiscard]] NodeId end_of(NodeId region) const { return ends_[index_of(region)]; }
 
-  /// Whether what is being copied has one value in all lanes of a vector.
-  [[nodiscard]] bool is_one_for_all() const { return is_shared_ && sharing_ == Sharing::team; }
-
   /// Copies node `id`, with all its region if it opens an `over`. Returns the last that it took.
   // NOLINTNEXTLINE(misc-no-recursion): as deep as `over`s are nested.
   NodeId copy_next(NodeId id) {
@@ -86,7 +83,7 @@ class CanonicalOrder {
       return end_of(id);
     }
     if (is_shared_ && from_[id].code == Code::scatter) {
-      when(member() == 0U, [&] { copy(from_[id]); });
+      when(is_writer(), [&] { copy(from_[id]); });
     } else {
       copies_[index_of(id)] = copy(from_[id]);
     }
@@ -108,8 +105,8 @@ class CanonicalOrder {
                                       ? node.code != Code::call
                                       : node.code == Code::variable || node.code == Code::cells ||
                                             node.code == Code::load || node.code == Code::saved;
-    node.varying = node.varying && varies_by_itself && !is_one_for_all();
-    if (is_one_for_all() && node.code == Code::input && node.data == 2) node.data = own_lane_input;
+    node.varying = node.varying && varies_by_itself && !is_shared_;
+    if (is_shared_ && node.code == Code::input && node.data == 2) node.data = own_lane_input;
     if (node.code == Code::convert) {  // Undoes the widening of `j`.
       const Node& wide = recorder.graph()[node.a];
       if (wide.code == Code::convert && wide.type == Type::u64 && node.type == Type::u32 &&
@@ -119,6 +116,11 @@ class CanonicalOrder {
     return recorder.add_copy(from_, given, node, [&](NodeId id) { return of(id); }, 1);
   }
 
+  static bool is_move(const Node& node) {
+    return node.code == Code::read || node.code == Code::assign || node.code == Code::variable ||
+           node.code == Code::check || node.code == Code::result;
+  }
+
   [[nodiscard]] Over survey(NodeId loop) const {
     Over over{.loop = loop, .variables = {}, .lefts = {}};
     double size = 0;
@@ -126,7 +128,7 @@ class CanonicalOrder {
     for (NodeId id = loop + 1; id < end_of(loop); ++id) {
       const Node& node = from_[id];
       if (node.code == Code::begin_if && node.scope == loop) over.merge = id;
-      if (!is_wanted(id) || row_of(node.code).role == Role::leaf) continue;
+      if (!is_wanted(id) || row_of(node.code).role == Role::leaf || is_move(node)) continue;
       size += node.code == Code::call ? node.function->graph.size : 1;
       has_loop = has_loop || node.code == Code::begin_loop;
     }
@@ -144,18 +146,27 @@ class CanonicalOrder {
     return over;
   }
 
+  [[nodiscard]] bool changes(NodeId loop, NodeId variable) const {
+    for (NodeId id = loop + 1; id < end_of(loop); ++id) {
+      if (from_[id].code == Code::assign && from_[id].a == variable) return true;
+    }
+    return false;
+  }
+
   /// Copies what all terms have in common, and returns those nodes, which are then not wanted.
   std::vector<NodeId> hoist(NodeId loop) {
     std::vector<NodeId> hoisted;
     for (NodeId id = loop + 1; id < end_of(loop); ++id) {
       const Node& node = from_[id];
-      bool is_common = is_wanted(id) && row_of(node.code).role <= Role::pure;
+      const bool reads_outside = node.code == Code::read && node.a < loop && !changes(loop, node.a);
+      bool is_common = is_wanted(id) && (row_of(node.code).role <= Role::pure || reads_outside);
       for (std::size_t i = 0; i < Graph::operand_count(node); ++i) {
         const NodeId operand = from_.operand(node, i);
         is_common = is_common && (operand < loop || !is_wanted(operand));
       }
       // Other regions may be entered seldom or never.
-      for (NodeId open = node.scope; row_of(node.code).role != Role::leaf && open != loop;
+      for (NodeId open = node.scope;
+           row_of(node.code).role != Role::leaf && !reads_outside && open != loop;
            open = from_[open].scope)
         is_common = is_common && from_[open].code == Code::begin_loop;
       if (!is_common) continue;
@@ -176,16 +187,53 @@ class CanonicalOrder {
     const Word count = value_at<std::uint32_t>(
         copy({.code = Code::convert, .type = Type::u32, .a = from_[loop].a}));
     const bool by_team = is_shared_ && from_[loop].data == long_over;
+    const bool is_wide = by_team && sharing_ == Sharing::wide_team;
+    const std::vector<NodeId> own_copies = is_wide ? copies_ : std::vector<NodeId>();
+    if (is_wide) {
+      widen_operands(over);
+      start = PairwiseLoop::from_member(start, all_elements);
+    }
     const auto merge = [&](const State& left, const State& right) {
       return merged(over, left, right);
     };
-    const PairwiseLoop pairwise(start, merge, by_team || !is_one_for_all());
-    const State all = by_team ? in_team(over, pairwise, count) : alone(over, pairwise, count);
+    const PairwiseLoop pairwise(start, merge, by_team || !is_shared_);
+    State all = by_team ? in_team(over, pairwise, count) : alone(over, pairwise, count);
+    if (is_wide) {
+      copies_ = own_copies;
+      all = PairwiseLoop::from_member(all, own_element, false);
+    }
     for (std::size_t i = 0; i < all.size(); ++i) {
       const NodeId variable = over.variables[i];
       Recorder::current().assign(of(variable), PairwiseLoop::as_type(all[i], from_[variable].type));
     }
     for (const NodeId id : hoisted) is_wanted_[index_of(id)] = '\1';
+  }
+
+  /// Gives the terms what they take from outside as vectors of the team's elements.
+  void widen_operands(const Over& over) {
+    const NodeId loop = over.loop;
+    std::vector<bool> is_done(from_.nodes.size());
+    for (NodeId id = loop + 1; id < end_of(loop); ++id) {
+      const Node& node = from_[id];
+      for (std::size_t i = 0; is_wanted(id) && i < Graph::operand_count(node); ++i) {
+        const NodeId used = node.code == Code::check ? checked_value(node) : from_.operand(node, i);
+        if (used == no_node || (used >= loop && is_wanted(used)) || !from_[used].varying ||
+            over.field_of(used) < over.variables.size() || is_done[index_of(used)])
+          continue;
+        if (row_of(from_[used].code).role == Role::declares)
+          fail<Error>({"clfold's graph shares a term that uses a variable of one element"});
+        is_done[index_of(used)] = true;
+        const State own{PairwiseLoop::stored(of(used))};
+        copies_[index_of(used)] = PairwiseLoop::as_type(
+            PairwiseLoop::from_member(own, all_elements)[0], from_[used].type);
+      }
+    }
+  }
+
+  [[nodiscard]] Mask is_writer() const {
+    if (sharing_ == Sharing::team) return member() == 0U;
+    return value_at<std::uint32_t>(Recorder::current().add(
+               {.code = Code::input, .type = Type::u32, .data = writer_input})) != 0U;
   }
 
   /// The number of a team's member.
@@ -237,10 +285,8 @@ class CanonicalOrder {
     for (unsigned distance = 1; distance < row_size; distance *= 2)
       own = pairwise.with_member(own, distance, lane + distance < count);
     is_shared_ = true;
-    State all = PairwiseLoop::from_member(own, is_group ? group_members : 0);
-    for (const NodeId id : all)
-      Recorder::current().graph().nodes[index_of(id)].varying = !is_one_for_all();
-    return all;
+    return PairwiseLoop::from_member(own, is_group ? group_members : 0,
+                                     sharing_ == Sharing::wide_team);
   }
 
   /// The terms in the least subtree of which a group has enough for `count`.

@@ -64,10 +64,13 @@ class PairwiseLoop {
     return chosen(has_one, merge_(own, from_member(own, distance)), own);
   }
 
-  /// At a distance of 0, or of a whole group, the first member's.
-  static State from_member(const State& state, std::uint64_t distance) {
+  /// At a distance of 0, or of a whole group, the first member's. The result may still `vary`.
+  static State from_member(const State& state, std::uint64_t distance, bool vary = true) {
     return each(state, [&](NodeId id) {
-      return add({.code = Code::exchange, .type = type_at(id), .a = id, .data = distance});
+      const NodeId got =
+          add({.code = Code::exchange, .type = type_at(id), .a = id, .data = distance});
+      Recorder::current().graph().nodes[index_of(got)].varying = vary;
+      return got;
     });
   }
 

@@ -103,8 +103,8 @@ std::vector<Contest> contests(const std::string& device) {
 #ifdef CLFOLD_CUDA_PEERS
   for (const std::uint32_t count : {1000U, 1'000'000U}) {
     if (!gpu) break;
-    all.push_back({device, count == 1000 ? "by_key, 1,000 keys" : "by_key, 10^6 keys", "CUB", 0.5,
-                   1, [=](const Device& on) { return tally(on, count, Order::uniform, true); }});
+    all.push_back({device, count == 1000 ? "by_key, 1,000 keys" : "by_key, 10^6 keys", "CUB", 0.9,
+                   1.5, [=](const Device& on) { return tally(on, count, Order::uniform, true); }});
   }
 #endif
   const auto divided = [&](const std::string& work, Lines lines, std::uint32_t length) {

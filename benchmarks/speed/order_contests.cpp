@@ -53,8 +53,8 @@ const bool entered = enter({
     contest("cpu", "top 100", top_100, "heaps with OpenMP", cpu::top_100, 1, 2),
 #ifdef CLFOLD_CUDA_PEERS
     contest("gpu", "scan", scan, "CUB", cuda::scan, 0.8, 1),
-    contest("gpu", "filter, half kept", filter, "CUB", cuda::filter, 0.65, 1),
-    contest("gpu", "sort", sort, "CUB", cuda::sort, 0.5, 1),
+    contest("gpu", "filter, half kept", filter, "CUB", cuda::filter, 0.9, 1),
+    contest("gpu", "sort", sort, "CUB", cuda::sort, 0.9, 1.05),
 #endif
 });
 

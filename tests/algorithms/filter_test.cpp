@@ -20,6 +20,46 @@ TEST_CASE("a filter keeps what copy_if keeps, of any share") {
   }
 }
 
+TEST_CASE("one pass into given buffers keeps the same, also if its tiles never wait") {
+  const std::vector<float> all = test::rough_values(70'001);
+  const Buffer on_device{all};
+  const Buffer<float> room(device(), all.size());
+  // The tiles before one are more than its work-items.
+  const Filter<float> filter{{.launch = {.group_size = 32, .shape = Shape::gpu}}};
+  const std::uint32_t usual = detail::ScanJob::spin_limit;
+  for (const std::uint32_t spin_limit : {usual, 0U}) {
+    detail::ScanJob::spin_limit = spin_limit;
+    for (const std::size_t first : {0U, 1U, 70'000U}) {
+      for (const float bar : {-1e9F, 0.F, 1.6e7F, 1e9F}) {
+        std::vector<float> expected(all.begin() + static_cast<long>(first), all.end());
+        std::erase_if(expected, [&](float x) { return x <= bar; });
+        const auto is_above = [&](auto x) { return x > bar; };
+        CHECK(filter(on_device.slice(first, all.size() - first), is_above, room).to_vector() ==
+              expected);
+      }
+    }
+  }
+  detail::ScanJob::spin_limit = usual;
+}
+
+TEST_CASE("each of several values keeps every lane of a whole tile") {
+  std::vector<int> keys(9001);
+  for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = static_cast<int>(i * i % 1009);
+  const Buffer on_device{keys};
+  const std::array room{Buffer<std::int64_t>(device(), 9000), Buffer<std::int64_t>(device(), 9000)};
+  const auto map = [](auto a, auto b) { return std::tuple{a < b, a, b}; };
+  const auto [lesser, greater] = Filter<std::int64_t>{{.launch = {.shape = Shape::gpu}}}(
+      zip(on_device.slice(0, 9000), on_device.slice(1, 9000)), map, room);
+  std::array<std::vector<std::int64_t>, 2> expected;
+  for (std::size_t i = 0; i < 9000; ++i) {
+    if (keys[i] >= keys[i + 1]) continue;
+    expected[0].push_back(keys[i]);
+    expected[1].push_back(keys[i + 1]);
+  }
+  CHECK(lesser.to_vector() == expected[0]);
+  CHECK(greater.to_vector() == expected[1]);
+}
+
 TEST_CASE("several values go to several buffers, new or given") {
   const auto map = [](auto i) { return std::tuple{i % 7 == 3, i, -i}; };
   for (const Options& options : test::both_shapes) {

@@ -2,7 +2,9 @@
 
 #include <map>
 #include <stop_token>
+#include <utility>
 
+#include "clfold/jobs/sort/job.hpp"
 #include "support/arrangements.hpp"
 #include "support/order.hpp"
 
@@ -50,12 +52,37 @@ void check_groups(const Found& found, const std::map<Key, std::vector<T>>& group
 
 TEST_CASE("sorts agree with the standard library's, in both shapes" * test::is_long) {
   for (const Options& options : test::both_shapes) {
+    // NVIDIA's compiler takes most of a minute on the CPU's shape.
+    if (device().is_gpu() && options.launch.shape == Shape::cpu) continue;
     for (const std::size_t count : {1U, 4097U, 40'001U}) check_sorts<float>(options, count, true);
     check_sorts<std::int64_t>(options, 9001, false);
   }
-  check_sorts<double>({}, 1001, false);
-  check_sorts<std::int8_t>({}, 1001, false);
-  check_sorts<std::uint16_t>({}, 1001, false);
+}
+
+TEST_CASE_TEMPLATE("keys of other sizes are sorted too" * test::is_long, T, double, std::int8_t,
+                   std::uint16_t) {
+  for (const std::size_t count : {1001U, 20'001U}) check_sorts<T>({}, count, false);
+}
+
+TEST_CASE("a GPU's tiles give the same order if they never wait, or count in portions") {
+  const ArgSort<int> sort{{.launch = {.group_size = 32, .shape = Shape::gpu}}};
+  const auto check = [&](int spread) {
+    std::vector<int> keys(3 * 3100UL);
+    for (std::size_t i = 0; i < keys.size(); ++i)
+      keys[i] = (static_cast<int>(i * i % 251) - 99) * spread;
+    CHECK(sort(keys).to_vector() == test::stable_order(keys, std::less<>()));
+    const std::vector rows = sort.descending_rows(keys, 3100).to_vector();
+    CHECK(std::vector(rows.end() - 3100, rows.end()) ==
+          test::stable_order(std::vector(keys.end() - 3100, keys.end()), std::greater<>()));
+  };
+  // A range around 0 needs few passes, although all digits change within it.
+  for (const int spread : {0, 1, 7, 9'999'999}) check(spread);
+  const auto portion = std::exchange(detail::SortWork::portion_keys, 2500);
+  check(7);
+  const auto spin_limit = std::exchange(detail::ScanJob::spin_limit, 0);
+  check(7);
+  detail::SortWork::portion_keys = portion;
+  detail::ScanJob::spin_limit = spin_limit;
 }
 
 TEST_CASE("-0 comes before +0, and every NaN last") {
@@ -125,4 +152,34 @@ TEST_CASE("operations whose order is free need no sort for keys that are close t
                [](const auto& own) { return static_cast<float>(std::ranges::max(own)); });
   const auto counts = Sum<int>{}.by_key(keys, [](auto key) { return std::pair{key, 1}; });
   check_groups(counts, groups, [](const auto& own) { return static_cast<int>(own.size()); });
+}
+
+TEST_CASE("in the GPU's shape, few keys and long runs keep their bits" * test::is_long) {
+  const std::vector<float> values = test::order_data<float>(70'000);
+  const Options options{.launch = {.shape = Shape::gpu}};
+  // One digit, one wide digit with gaps, a wrong guess at that, and long runs with and without
+  // gaps.
+  const std::array<int (*)(int), 5> ways{
+      [](int i) { return i % 7 - 3; }, [](int i) { return i * 7 % 333 * 3 - 500; },
+      [](int i) { return i == 69'000 ? 1 << 20 : i % 700; }, [](int i) { return i * 7 % 1500 - 9; },
+      [](int i) { return i * 7 % 1000 * 2; }};
+  for (const auto key_of : ways) {
+    std::vector<int> keys(values.size());
+    for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = key_of(static_cast<int>(i));
+    const auto groups = by_key(keys, values);
+    check_groups(Sum<float>{options}.by_key(zip(keys, values)), groups,
+                 [](const auto& own) { return test::canonical(own); });
+    check_groups(Max<float>{options}.by_key(zip(keys, values)), groups,
+                 [](const auto& own) { return std::ranges::max(own); });
+  }
+}
+
+TEST_CASE("a key whose only value is the least of its type is still found") {
+  const std::int64_t least = std::numeric_limits<std::int64_t>::min();
+  for (const Options& options : test::both_shapes) {
+    const auto found = Max<std::int64_t>{options}.by_key(
+        zip(std::vector{3, 0, 3, 2}, std::vector<std::int64_t>{5, least, 6, least + 1}));
+    CHECK(found.keys == std::vector{0, 2, 3});
+    CHECK(found.values == std::vector<std::int64_t>{least, least + 1, 6});
+  }
 }

@@ -101,6 +101,17 @@ TEST_CASE("order for each line") {
   }
 }
 
+TEST_CASE("the tiles of a sort and of a filter look back, and groups keep maxima") {
+  const Options options{.launch = {.group_size = 32, .shape = Shape::gpu}};
+  std::vector<std::int16_t> keys(1100);
+  for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = static_cast<std::int16_t>(i % 200);
+  CHECK(ArgSort<std::int16_t>{options}(keys).to_vector()[5] == 1000);
+  const Buffer<int> room(device(), 1100);
+  CHECK(Filter<int>{options}(keys, [](auto x) { return x == 7; }, room).size() == 6);
+  CHECK(Max<int>{options}.by_key(keys, [](auto x) { return std::pair{x % 2, x}; }).values ==
+        std::vector{198, 199});
+}
+
 TEST_CASE("group helpers, one after another on the same scratch memory") {
   const Kernel<int> kernel(R"(
     kernel void helpers(global int* out, local int* scratch) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <tuple>
 #include <type_traits>
@@ -15,6 +16,7 @@
 #include "clfold/algorithms/selection/ranking.hpp"
 #include "clfold/algorithms/sorting.hpp"
 #include "clfold/core/function_ref.hpp"
+#include "clfold/inputs/interpolate.hpp"
 #include "clfold/jobs/greatest/job.hpp"
 #include "clfold/jobs/tally/job.hpp"
 #include "clfold/op/arithmetic.hpp"
@@ -69,38 +71,26 @@ class Grouping {
         adds || sizeof(T) <= 4 ||
         (!call_.is_shared() &&
          (device().is_host() || device().has_extension("cl_khr_int64_base_atomics")));
-    const bool on_cpu = device().is_cpu();
-    if (size_ < (on_cpu ? 1 : least_for_slots) || !has_atomics) return {};
+    const bool on_cpu = has_cpu_shape();
+    if (size_ == 0 || !has_atomics) return {};
+    if constexpr (!adds) {
+      if (auto groups = on_cpu ? std::nullopt : extremes_of_small_keys<Op>()) return groups;
+    }
+    if (!on_cpu && size_ < least_for_slots) return {};
     const auto [low, high] = key_range();
     const std::uint64_t span = Ranking<Key>{}.of(high) - Ranking<Key>{}.of(low);
     if (span >= std::min<std::uint64_t>(size_ / (on_cpu ? 1 : least_for_each_slot), most_slots))
       return {};
-    using Unsigned = std::make_unsigned_t<Key>;
     const auto slot_of = [&, low = low](const Value<Key>& key) -> Value<std::uint32_t> {
       return convert<std::uint32_t>(key) - static_cast<std::uint32_t>(+low);
     };
-    Grouped<Key, T> groups;
-    groups.keys.reserve(std::min(span + 1, reserved_keys));
-    groups.values.reserve(groups.keys.capacity());
-    const auto add = [&, low = low](std::uint64_t slot, T value) {
-      groups.keys.push_back(static_cast<Key>(static_cast<Unsigned>(low) + slot));
-      groups.values.push_back(value);
-    };
     if constexpr (adds) {
-      add_in_slots(span + 1, slot_of, add);
+      return sums_in_slots(span + 1, low, slot_of);
     } else {
-      const Ranking<T> ranking{std::is_same_v<Op, op::Min> ? Ranking<T>::top : 0};
       GreatestJob job(type_of<T>, size_, launch());
-      job.slots = static_cast<std::uint32_t>(span + 1);
-      record(job,
-             [&](const Keyed& x) { output(std::pair{slot_of(x.first), ranking(x.second[0])}); });
-      const Partial slots = call_.run(job);
-      for (std::uint64_t slot = 0; slot <= span; ++slot) {
-        if (count_at<std::uint64_t>(slots, 2 * slot + 1) == 0) continue;
-        add(slot, ranking.value(count_at<std::uint64_t>(slots, 2 * slot)));
-      }
+      record_extremes<Op>(job, span + 1, slot_of);
+      return extremes_in<Op>(call_.run(job), span + 1, low);
     }
-    return groups;
   }
 
   /// `reduce(values, offsets, room)` gives the results of segments. `room` is a buffer
@@ -110,20 +100,28 @@ class Grouping {
     TransformJob job(type_of<T>, size_, launch(), device());
     record(job, [](const Keyed& x) { output(x); });
     const SortedByKey sorted(call_, job, type_of<Key>);
-    const auto keys = BufferAccess::typed<Key>(sorted.sorted[0]);
     const auto values =
         array_of<K>([&](std::size_t i) { return BufferAccess::typed<T>(sorted.sorted[i + 1]); });
+    const auto reduced = [&](const auto& offsets) {
+      const RawBuffer room = sorted.take((offsets.size() - 1) * sizeof(T));
+      return reduce(zipped(values), offsets, BufferAccess::typed<T>(room));
+    };
+    using Found = Grouped<Key, typename decltype(reduced(sorted.offsets))::value_type>;
+    if (!sorted.offsets.empty())
+      return Found{{sorted.keys.begin(), sorted.keys.end()}, reduced(sorted.offsets)};
+    const auto keys = BufferAccess::typed<Key>(sorted.sorted[0]);
     const std::uint64_t most = std::min(size_, std::min(sorted.range, size_) + 1);
     const auto firsts = BufferAccess::typed<Key>(sorted.take(most * sizeof(Key)));
     const auto offsets = BufferAccess::typed<std::uint64_t>(sorted.take(8 * (most + 1)));
-    const std::uint64_t groups = size_ != 0 ? find_changes(keys, firsts, offsets) + 1 : 0;
+    const std::uint64_t groups = size_ != 0 ? find_ends(sorted, keys, firsts, offsets) : 0;
     offsets.slice(0, 1).write(std::array{std::uint64_t{0}});
-    offsets.slice(groups, 1).write(std::array{size_});
-    auto results = reduce(zipped(values), offsets.slice(0, groups + 1),
-                          BufferAccess::typed<T>(sorted.take(groups * sizeof(T))));
-    Grouped<Key, typename decltype(results)::value_type> found{firsts.slice(0, groups).to_vector(),
-                                                               std::move(results)};
-    if (size_ != 0) found.keys[0] = keys.slice(0, 1).to_vector()[0];
+    Found found{{}, reduced(offsets.slice(0, groups + 1))};
+    if (groups == 0 || groups - 1 != sorted.range) {
+      found.keys = firsts.slice(0, groups).to_vector();
+    } else {  // All occur, so they need not be read.
+      found.keys.resize(groups);
+      for (std::uint64_t i = 0; i < groups; ++i) found.keys[i] = static_cast<Key>(sorted.least + i);
+    }
     return found;
   }
 
@@ -132,11 +130,16 @@ class Grouping {
   // CPU that is always less than a sort.
   static constexpr std::uint64_t least_for_slots = 1U << 16U;
   static constexpr std::uint64_t least_for_each_slot = 8;
+  static constexpr std::uint32_t small_keys = 2048;
   static constexpr std::uint64_t reserved_keys = 4096;
   static constexpr std::uint64_t most_slots = 1U << 24U;
 
   [[nodiscard]] const Device& device() const { return call_.device(); }
   [[nodiscard]] const Launch& launch() const { return call_.launch(); }
+
+  [[nodiscard]] bool has_cpu_shape() const {
+    return device().is_cpu() && launch().shape != Shape::gpu;
+  }
 
   template <class Use>
   void record(Job& job, const Use& use, Value<std::uint32_t>* repeated = nullptr) const {
@@ -161,8 +164,56 @@ class Grouping {
     return job.result(call_.run(job), size_);
   }
 
-  template <class SlotOf, class Add>
-  void add_in_slots(std::uint64_t slots, const SlotOf& slot_of, const Add& add) {
+  /// The slots for which `value_in` gives a value. They stand for the keys from `low` on.
+  template <class ValueIn>
+  static Grouped<Key, T> groups_in(std::uint64_t slots, Key low, const ValueIn& value_in) {
+    Grouped<Key, T> groups;
+    groups.keys.reserve(std::min(slots, reserved_keys));
+    groups.values.reserve(groups.keys.capacity());
+    for (std::uint64_t slot = 0; slot < slots; ++slot) {
+      const std::optional<T> value = value_in(slot);
+      if (!value) continue;
+      groups.keys.push_back(static_cast<Key>(static_cast<std::make_unsigned_t<Key>>(low) + slot));
+      groups.values.push_back(*value);
+    }
+    return groups;
+  }
+
+  template <class Op>
+  static constexpr Ranking<T> ranking{std::is_same_v<Op, op::Min> ? Ranking<T>::top : 0};
+
+  template <class Op, class SlotOf>
+  void record_extremes(GreatestJob& job, std::uint64_t slots, const SlotOf& slot_of) const {
+    job.slots = static_cast<std::uint32_t>(slots);
+    record(job,
+           [&](const Keyed& x) { output(std::pair{slot_of(x.first), ranking<Op>(x.second[0])}); });
+  }
+
+  template <class Op>
+  static Grouped<Key, T> extremes_in(const Partial& words, std::uint64_t slots, Key low) {
+    return groups_in(slots, low, [&](std::uint64_t slot) -> std::optional<T> {
+      if (count_at<std::uint64_t>(words, 2 * slot + 1) == 0) return {};
+      return ranking<Op>.value(count_at<std::uint64_t>(words, 2 * slot));
+    });
+  }
+
+  /// Most keys are small numbers. Guessing so spares a GPU the pass that finds their range. One
+  /// more slot takes all others.
+  template <class Op>
+  std::optional<Grouped<Key, T>> extremes_of_small_keys() {
+    GreatestJob job(type_of<T>, size_, launch());
+    record_extremes<Op>(job, small_keys + 1, [](const Value<Key>& key) -> Value<std::uint32_t> {
+      const Value<RankOf<Key>> wide = convert<RankOf<Key>>(key);
+      return convert<std::uint32_t>(min(wide, constant(RankOf<Key>{small_keys})));
+    });
+    if (job.map.has_loop || job.map.size > light_map) return {};  // A wrong guess would be dear.
+    const Partial words = call_.run(job);
+    if (count_at<std::uint64_t>(words, 2 * small_keys + 1) != 0) return {};
+    return extremes_in<Op>(words, small_keys, 0);
+  }
+
+  template <class SlotOf>
+  Grouped<Key, T> sums_in_slots(std::uint64_t slots, Key low, const SlotOf& slot_of) {
     struct Output final : TallyOutput {
       Arrays arrays(std::size_t /*tally*/) override { return {sums.data(), counts.data()}; }
       void note_wrapped(std::size_t /*tally*/, std::uint64_t keys) override { wrapped = keys; }
@@ -186,34 +237,44 @@ class Grouping {
         &repeated);
     job.finish_sums(call_.run(job));
     refuse_wrapped_keys(type_of<T>, results.wrapped);
-    for (std::uint64_t slot = 0; slot < slots; ++slot) {
-      if (results.counts[slot] != 0) add(slot, results.sums[slot]);
-    }
+    return groups_in(slots, low, [&](std::uint64_t slot) {
+      return results.counts[slot] != 0 ? std::optional(results.sums[slot]) : std::nullopt;
+    });
   }
 
   static auto zipped(const std::array<Buffer<T>, K>& values) {
     return std::apply([](const auto&... all) { return zip(all...); }, values);
   }
 
-  /// Writes each key but the first, and where it starts, from place 1 on. Returns how many.
-  std::uint64_t find_changes(const Buffer<Key>& keys, const Buffer<Key>& firsts,
-                             const Buffer<std::uint64_t>& offsets) const {
-    FilterJob job(type_of<T>, size_ - 1, launch());
-    if (job.count == 0) return 0;
-    {
-      const Recorder recorder(&job.map);
-      const Index next = Position::traced().index() + constant(1);
-      const Value<Key> key = load<Key>(BufferAccess::array(keys.slice(1, job.count)));
-      FilterJob::keep(key != load<Key>(BufferAccess::array(keys.slice(0, job.count))),
-                      std::pair{key, next});
+  /// Writes each of the sorted `keys` once, and from place 1 on where it ends. Returns how many.
+  std::uint64_t find_ends(const SortedByKey& sorted, const Buffer<Key>& keys,
+                          const Buffer<Key>& firsts, const Buffer<std::uint64_t>& offsets) const {
+    // A GPU finds the end of a long run sooner than it reads it.
+    constexpr std::uint64_t long_run = 32;
+    const bool searches = !has_cpu_shape() && sorted.range < size_ / long_run &&
+                          size_ <= std::numeric_limits<std::int32_t>::max();
+    FilterJob job(type_of<T>, searches ? sorted.range + 1 : size_ - 1, launch());
+    if (const Recorder recorder(&job.map); searches) {
+      const Value<Key> key = convert<Key>(Position::traced().index() + sorted.least);
+      const Value<std::int32_t> end = count_not_above(keys, key);
+      FilterJob::keep(keys[max(end - constant(1), constant(0))] == key,
+                      std::pair{key, convert<std::uint64_t>(end)});
+    } else {
+      const Value<Key> key = load<Key>(BufferAccess::array(keys.slice(0, job.count)));
+      FilterJob::keep(key != load<Key>(BufferAccess::array(keys.slice(1, job.count))),
+                      std::pair{key, Position::traced().index() + constant(1)});
     }
-    std::array fields{BufferAccess::raw(firsts.slice(1, firsts.size() - 1)),
-                      BufferAccess::raw(offsets.slice(1, firsts.size() - 1))};
+    std::array fields{BufferAccess::raw(firsts),
+                      BufferAccess::raw(offsets.slice(1, firsts.size()))};
     const Reducer alone(device(),
                         {.launch = {.direct = launch().direct}, .place = call_.options().place});
     Call call(alone, auto_width);
-    run_filter(call, job, {{memory_of(firsts), 1}, {memory_of(offsets), 1}}, fields);
-    return fields[0].size / sizeof(Key);
+    run_filter(call, job, {{memory_of(firsts), 0}, {memory_of(offsets), 1}}, fields);
+    const std::uint64_t found = fields[0].size / sizeof(Key);
+    if (searches) return found;
+    firsts.slice(found, 1).write(keys.slice(size_ - 1, 1).to_vector());
+    offsets.slice(found + 1, 1).write(std::array{size_});
+    return found + 1;
   }
 
   Call& call_;

@@ -25,7 +25,12 @@ class SortedByKey {
   [[nodiscard]] CLFOLD_FUNCTION RawBuffer take(std::uint64_t bytes) const;
 
   std::vector<RawBuffer> sorted;  // For each output.
-  std::uint64_t range = 0;        // No two keys differ by more.
+  std::uint64_t least = 0;        // The bits of a number that no key is below,
+  std::uint64_t range = 0;        // and none is more than this above.
+  /// If there are `offsets`, the keys were few and have only been counted. These are the bits of
+  /// those that occur, and where each starts.
+  std::vector<std::uint64_t> keys;
+  std::vector<std::uint64_t> offsets;
 
  private:
   std::shared_ptr<Workspace> space_;

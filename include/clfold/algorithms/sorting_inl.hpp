@@ -1,8 +1,11 @@
 // The definitions for sorting.hpp.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <memory>
+#include <string>
 
 #include "clfold/algorithms/sorting.hpp"
 #include "clfold/jobs/sort/host.hpp"
@@ -38,19 +41,19 @@ inline void watch_passes(SortWork& work, Call& call, bool tells = true) {
 }
 
 /// A sort cannot move from the host to a program once it has begun.
-template <class OnDevice, class Kind>
+template <class Kind>
 SortWork::Sorted run_sort(const Kind& job, const Call& call, Workspace& space) {
   const Device& device = call.device();
   const SortWork& work = job.work;
   const Place place = place_on(device, job, Placing(call.options()));
-  if (place == Place::device) return OnDevice(job, device).sort(space);
+  if (place == Place::device) return job.sort(device, space);
   if (place == Place::host) return HostSort(work, device).sort(space);
   const std::shared_ptr<ProgramOrder> order = ProgramOrder::of(job, device);
   const double seconds = HostSort::seconds(work, device);
   const Effort effort(job);
   if (!order->is_ready()) order->consider(job, device, effort, seconds);
   if (seconds > effort.building(device)) order->wait();
-  if (order->is_ready()) return OnDevice(job, device).sort(space);
+  if (order->is_ready()) return job.sort(device, space);
   order->charge(seconds);
   return HostSort(work, device).sort(space);
 }
@@ -75,10 +78,33 @@ CLFOLD_FUNCTION void sort_into(Call& call, TransformJob& job, const Destination&
     watch_passes(work, call);
   }
   if (const NetworkSort network(work); network.suits(call.device())) {
-    run_sort<NetworkLauncher>(network, call, space);
+    run_sort(network, call, space);
   } else {
-    run_sort<SortLauncher>(RadixSort(work), call, space);
+    run_sort(RadixSort(work, call.device()), call, space);
   }
+}
+
+/// The bit in which an integer differs from its rank.
+inline std::uint64_t sign_of(Type key) {
+  return is_signed_integer(key) ? std::uint64_t{1} << (8 * size_of(key) - 1) : 0;
+}
+
+/// Judges by the first keys. A wrong guess costs only time.
+inline bool suits_wide_digit(const SortWork& work, const Destination& keys, const Device& device) {
+  constexpr std::size_t sample = 1024;
+  if (work.count <= 4 * sample || !has_gpu_shape(work.launch, device)) return false;
+  const std::size_t size = size_of(work.key);
+  std::string bytes(sample * size, '\0');
+  read(device, *keys.memory, keys.offset * size, bytes.size(), bytes.data());
+  std::uint64_t least = ~std::uint64_t{0};
+  std::uint64_t most = 0;
+  for (std::size_t at = 0; at < bytes.size(); at += size) {
+    std::uint64_t key = 0;
+    std::memcpy(&key, &bytes[at], size);
+    least = std::min(least, key ^ sign_of(work.key));
+    most = std::max(most, key ^ sign_of(work.key));
+  }
+  return most - least >= 256 && (most - least) >> SortWork::wide_digit == 0;
 }
 
 CLFOLD_FUNCTION SortedByKey::SortedByKey(Call& call, TransformJob& job, Type key_type)
@@ -102,18 +128,26 @@ CLFOLD_FUNCTION SortedByKey::SortedByKey(Call& call, TransformJob& job, Type key
                 .value_bytes = size_of(job.type),
                 .count = job.count,
                 .launch = job.launch,
-                .may_end_elsewhere = true};
+                .only_groups = true};
+  work.suits_wide_digit = suits_wide_digit(work, fields[0], call.device());
   watch_passes(work, call, false);
   SortWork::Sorted end;
   for (std::size_t i = 1; job.count != 0 && i < fields.size(); ++i) {
     work.in = {fields[0], fields[i]};
     const bool is_last = i + 1 == fields.size();
     work.out = !are_there && is_last ? work.in : SortWork::Arrays{end.arrays.keys, {}};
-    end = run_sort<SortLauncher>(RadixSort(work), call, *space_);
+    end = run_sort(RadixSort(work, call.device()), call, *space_);
     fields[i] = end.arrays.values;
   }
   fields[0] = end.arrays.keys;
   range = end.range;
+  least = end.least ^ sign_of(key_type);
+  if (!end.counts.empty()) offsets.push_back(0);
+  for (std::size_t i = 0; i < end.counts.size(); ++i) {
+    if (end.counts[i] == 0) continue;
+    keys.push_back(least + i);
+    offsets.push_back(offsets.back() + end.counts[i]);
+  }
   for (const Destination& field : fields) {
     const RawBuffer* own = space_->find(field.memory);
     sorted.push_back(own != nullptr ? *own : take(0));

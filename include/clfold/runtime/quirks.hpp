@@ -15,6 +15,8 @@
 //   crashing_assembly     Inline assembly crashes PoCL 5.
 //   inverted_fold         The assembler of NVIDIA's driver 580 inverts two lanes of a mask that is
 //                         folded by halves, so only a CPU gets such a fold.
+//   stale_predicate       It may also test the wrong bit of a word, if one test of each bit serves
+//                         two distant branches. So a filter with several fields tests its masks.
 //   empty_kernel          NVIDIA's driver 580 refuses a kernel with neither a parameter nor a body.
 //   selects_for_stack     NVIDIA's compiler keeps a private array of fewer than 17 elements in
 //                         registers, and indexes it with selects.

@@ -69,7 +69,7 @@ inline void write_cpu_filter(ProgramWriter& program) {
   program.add(
       cpu_filter_kernels,
       {{"size", cpu_filter_tile},
-       {"unrolls", filter_unrolls(program.map()) ? "true" : "false"},
+       {"unrolls", has_room_for_copies(program.map()) ? "true" : "false"},
        {"popcount", program.layout().dialect == Dialect::cpu ? "__builtin_popcount" : "popcount"},
        {"counts", filter_counts},
        {"outputs", each_kept_field(program, filter_output)},

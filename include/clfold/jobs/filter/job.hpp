@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include "clfold/inputs/mapping.hpp"
 #include "clfold/jobs/destination.hpp"
@@ -21,6 +22,7 @@ class FilterJob final : public FilterSpec, public Joinable {
     own_cost = 10;
   }
 
+  [[nodiscard]] CLFOLD_FUNCTION std::string kind() const override;
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;
   [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare(const Device& device) const override;
   [[nodiscard]] CLFOLD_FUNCTION Owned<Runner> prepare_on_host(

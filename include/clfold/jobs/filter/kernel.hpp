@@ -17,10 +17,18 @@ inline Layout filter_layout(const Computation& job, const Device& device) {
   return layout;
 }
 
+CLFOLD_FUNCTION std::string FilterJob::kind() const {
+  return filters_in_one_pass(*this) ? "filter in one pass" : "filter";
+}
+
 CLFOLD_FUNCTION ProgramText FilterJob::text(const Device& device) const {
   ProgramWriter program(map, type, filter_layout(*this, device));
   program.add(filter_opening);
-  (program.layout().gpu ? write_gpu_filter : write_cpu_filter)(program);
+  if (program.layout().gpu) {
+    write_gpu_filter(program, *this);
+  } else {
+    write_cpu_filter(program);
+  }
   return text_for(device, program);
 }
 

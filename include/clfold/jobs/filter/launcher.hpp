@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "clfold/codegen/tile_count.hpp"
 #include "clfold/inputs/records.hpp"
 #include "clfold/jobs/filter/kept.hpp"
 #include "clfold/jobs/filter/spec.hpp"
@@ -39,9 +40,6 @@ inline constexpr const char* filter_counts =
 inline constexpr const char* filter_output =
     ",\n    __global $type* restrict out$field, const ulong start$field";
 
-/// Whether the map is light enough for a second copy that reads whole tiles.
-inline bool filter_unrolls(const Graph& map) { return !map.has_loop && map.size < 2 * light_map; }
-
 class FilterLauncher : public LauncherOf<FilterSpec> {
  protected:
   FilterLauncher(const FilterSpec& job, const Device& device, const Layout& layout)
@@ -61,8 +59,7 @@ class FilterLauncher : public LauncherOf<FilterSpec> {
   std::uint64_t found_ = 0;  // In them.
   bool aligned_ = false;
 
- private:
-  Partial launch(Part part) final {
+  Partial launch(Part part) override {
     tiles_ = static_cast<cl_uint>(divide_up(part.count, tile_));
     const std::size_t block_bytes = 8 * divide_up(tiles_, 512);
     blocks_ = zeroed(0, block_bytes);
@@ -87,6 +84,7 @@ class FilterLauncher : public LauncherOf<FilterSpec> {
     return fetch(nullptr, 0);
   }
 
+ private:
   Partial to_host(KernelCall& call, std::uint64_t count) {
     const std::uint64_t pitch = divide_up(count, 8) * 8;
     const std::size_t record = job().record_bytes();

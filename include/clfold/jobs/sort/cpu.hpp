@@ -1,10 +1,15 @@
 // A radix sort's pass in the CPU's shape: a work-item gathers a cache line of keys for each digit.
+//
+// Each block of keys counts its digits, `add_counts` sums those from block to block, and each block
+// moves its keys. So no work-item waits for another. Where rows are sorted, each has its own
+// blocks.
 #pragma once
 
 #include <algorithm>
 #include <string>
 
 #include "clfold/codegen/dialect.hpp"
+#include "clfold/jobs/sort/launcher.hpp"
 #include "clfold/jobs/sort/text.hpp"
 
 CLFOLD_BEGIN_COLD
@@ -47,6 +52,21 @@ __kernel void count_digits($pass,
   if (is_first) vstore2((ulong2)(least, most), get_group_id(0), limits);
 }
 
+// `starts` has for each block and digit the keys in earlier blocks, and then the totals. Each row has its own.
+__kernel void add_counts(__global const uint* restrict counts, const uint blocks, const ulong rows,
+    __global ulong* restrict starts) {
+  const ulong row = get_global_id(0) / 256;
+  const uint digit = get_global_id(0) % 256;
+  if (row >= rows) return;
+  counts += row * blocks * 256, starts += row * (blocks + 1) * 256;
+  ulong sum = 0;
+  _Pragma("unroll 16") for (uint block = 0; block < blocks; ++block) {
+    starts[block * 256 + digit] = sum;
+    sum += counts[block * 256 + digit];
+  }
+  starts[blocks * 256 + digit] = sum;
+}
+
 // A whole line goes past the caches, which saves reading it first.
 #if $cpu
 typedef char Block __attribute__((vector_size(64), aligned(64), may_alias));
@@ -59,7 +79,9 @@ typedef char Block __attribute__((vector_size(64), aligned(64), may_alias));
 #endif
 
 __kernel void move_keys($pass,
-    $move) {
+    __global const ulong* starts, const uint is_last, __global Key* restrict out, const ulong out_offset,
+    __global const Value* restrict values, const ulong values_offset, const uint numbers,
+    __global Value* restrict moved, const ulong moved_offset) {
   $open
   out += out_offset, values += values_offset + first, moved += moved_offset, starts += row * (blocks + 1ul) * 256;
   if (within >= size) return;
@@ -100,13 +122,67 @@ __kernel void move_keys($pass,
 }
 )";
 
-inline constexpr SortGrid cpu_sort_grid{.group_size = 1, .grain = 1U << 12U, .items_per_unit = 8};
-
-/// `bytes` are those of a key and its value.
-inline std::string cpu_sort_text(Dialect dialect, unsigned bytes) {
-  const unsigned line = std::max(128 / std::max(bytes, 2U), 16U) / 16 * 16;
-  return fill_sort_kernels(cpu_sort_kernels,
-                           {{"line", line}, {"cpu", dialect == Dialect::cpu ? 1 : 0}});
+inline std::string cpu_sort_text(const SortWork& work, Dialect dialect) {
+  const unsigned bytes = size_of(work.key) + work.value_bytes;
+  const char* pass =
+      R"(__global const Key* restrict in, const ulong in_offset, const ulong size, const ulong span,
+    const uint blocks, const uint shift, const uint is_first, const Key flip, const Key low)";
+  const char* open =
+      "const uint row = (uint)get_group_id(0) / blocks, block = (uint)get_group_id(0) % blocks;\n"
+      "const ulong within = block * span, first = row * size + within;\n"
+      "const uint count = min(size - within, span);\n"
+      "in += in_offset + first;";
+  return radix_opening(work.value_bytes, 8) +
+         fill(cpu_sort_kernels, {{"pass", pass},
+                                 {"open", open},
+                                 {"line", std::max(128 / std::max(bytes, 2U), 16U) / 16 * 16},
+                                 {"cpu", dialect == Dialect::cpu ? 1 : 0}});
 }
+
+class CpuSortLauncher final : public SortLauncher {
+ public:
+  CpuSortLauncher(const Computation& job, const SortWork& work, const Device& device,
+                  const Layout& layout)
+      : SortLauncher(job, work, device, layout) {
+    cut_into_blocks(cpu_items(8), 1U << 12U);
+    counts_ = scratch(0, std::size_t{1024} * blocks_);
+    starts_ = scratch(1, std::size_t{2048} * (blocks_ + work.rows));
+    limits_ = scratch(3, std::size_t{16} * blocks_);
+  }
+
+ private:
+  void survey(bool needs_even_passes) override {
+    count_digits();
+    const Limits ranks = fetch_limits(limits_);
+    low_ = ranks.least - ranks.least % 256;  // The first digits have been counted already.
+    end_.least = low_;
+    end_.range = ranks.most - low_;
+    passes_ = static_cast<unsigned>(divide_up(std::bit_width(end_.range | 1U), 8));
+    if (needs_even_passes) passes_ += passes_ % 2;
+  }
+
+  void move_keys() override {
+    if (pass_ != 0) count_digits();
+    KernelCall& adding = kernel(1, "add_counts").begin().add(counts_).add(row_blocks_);
+    launch_items(adding.add(work_.rows).add(starts_), 256 * work_.rows, 32);
+    KernelCall& call = start_pass(2, "move_keys").add(starts_).add(cl_uint{pass_ + 1 == passes_});
+    add_arrays(call, counts_).launch(blocks_, 1);
+    fetch(nullptr, 0);
+  }
+
+  void count_digits() {
+    start_pass(0, "count_digits").add(counts_).add(limits_).launch(blocks_, 1);
+  }
+
+  KernelCall& start_pass(std::size_t slot, const char* name) {
+    KernelCall& call = start(slot, name).add(span_).add(row_blocks_);
+    call.add(cl_uint{8 * pass_}).add(cl_uint{pass_ == 0});
+    return add_ranking(call);
+  }
+
+  const Memory* counts_ = nullptr;
+  const Memory* starts_ = nullptr;
+  const Memory* limits_ = nullptr;
+};
 
 CLFOLD_END

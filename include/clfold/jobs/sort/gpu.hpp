@@ -1,148 +1,198 @@
-// A radix sort's pass in the GPU's shape: a group of 256 sorts each tile in local memory.
+// The tiles and the launches of a radix sort in the GPU's shape.
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <string>
 
 #include "clfold/codegen/tile_count.hpp"
+#include "clfold/jobs/sort/gpu_text.hpp"
+#include "clfold/jobs/sort/launcher.hpp"
 #include "clfold/jobs/sort/text.hpp"
-#include "clfold/runtime/device_info.hpp"
+#include "clfold/jobs/spin_limit.hpp"
 
-CLFOLD_BEGIN_COLD
+CLFOLD_BEGIN_WARM
 
-inline constexpr const char* gpu_sort_kernels =
-    R"(#define KEYS $keys  // Of a tile, for each of 256 work-items.
-#define EACH_KEY _Pragma("unroll") for (uint k = 0; k < KEYS; ++k)
-#define GROUP __attribute__((reqd_work_group_size(256, 1, 1)))
+/// What one group orders at a time. The numbers were measured on an H200.
+struct SortTile {
+  static constexpr unsigned team = 32;  // Work-items.
+  static constexpr unsigned full_group = 256;
+  static constexpr unsigned driver_bytes = 128;  // Of local memory, that a driver may add.
 
-// The first pass also finds each block's least and greatest rank.
-__kernel GROUP void count_digits($pass,
-    __global uint* restrict counts, __global ulong* restrict limits) {
-  $open
-  __local uint own[256 * 16];  // Several copies, against conflicts where one digit is frequent.
-  __local Key ends[2][256];
-  const uint item = get_local_id(0);
-  for (uint i = item; i < 256 * 16; i += 256) own[i] = 0;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  Key least = ~(Key)0, most = 0;
-  for (uint tile = 0; tile < count; tile += 256 * KEYS) {
-    Key keys[KEYS];
-    EACH_KEY keys[k] = in[min(tile + k * 256 + item, count - 1)];
-    EACH_KEY {
-      const Key rank = RANK(keys[k]);
-      if (is_first) least = min(least, rank), most = max(most, rank);
-      if (tile + k * 256 + item < count) atomic_inc(own + DIGIT(rank) * 16 + item % 16);
+  /// The largest that suits groups of up to `most_items`. It has no `keys` if none does.
+  SortTile(const SortWork& work, const Device& device, std::size_t most_items)
+      : dialect(quirks_of(device).dialect),
+        key_bytes(size_of(work.key)),
+        widest(std::max({key_bytes, work.value_bytes, 4U})),
+        items(
+            static_cast<unsigned>(std::bit_floor(std::min<std::size_t>(most_items, full_group)))) {
+    if (items < team) return;
+    const std::uint64_t local = std::min(device.info().local_memory, group_local_bytes);
+    const auto fitting = [&](unsigned bytes, unsigned most) {
+      const std::uint64_t room = local - std::min(local, counter_bytes());
+      return static_cast<unsigned>(std::min<std::uint64_t>(room / items / bytes, most));
+    };
+    keys = fitting(key_bytes + (work.value_bytes != 0 ? 2 : 0), 16);
+    holds_row = work.length() <= size();
+    if (holds_row) return;
+    // Such digits scatter too widely for several passes, but one is quicker than two.
+    if (work.suits_wide_digit && items == full_group) bits = SortWork::wide_digit;
+    if (counting_bytes() > local) bits = 8;
+    const unsigned in_registers = dialect != Dialect::ptx ? 16 : work.value_bytes != 0 ? 32 : 38;
+    keys = counting_bytes() > local ? 0 : fitting(widest, in_registers);
+  }
+
+  [[nodiscard]] std::uint64_t size() const { return std::uint64_t{items} * keys; }
+  [[nodiscard]] std::size_t digits() const { return std::size_t{1} << bits; }
+  /// The digits of a rank. A sort in place takes at least two passes.
+  [[nodiscard]] unsigned places() const { return std::max((8 * key_bytes + bits - 1) / bits, 2U); }
+  /// The teams whose counts share a word.
+  [[nodiscard]] unsigned pack() const { return bits > 8 ? 2 : 1; }
+  /// For `sum_before` and `peers_of`.
+  [[nodiscard]] unsigned shared_bytes() const { return (dialect == Dialect::ptx ? 1 : 9) * items; }
+  /// The local memory of a pass, besides its keys.
+  [[nodiscard]] std::uint64_t counter_bytes() const {
+    return 4 * digits() * std::max(items / team / pack(), 2U) + shared_bytes() + driver_bytes;
+  }
+  /// That of `count_digits`.
+  [[nodiscard]] std::uint64_t counting_bytes() const {
+    return 4 * digits() * places() + std::uint64_t{2} * items * key_bytes + driver_bytes;
+  }
+
+  Dialect dialect;
+  unsigned key_bytes;
+  unsigned widest;  // The size of a key or of a value, and at least 4.
+  unsigned items;
+  unsigned keys = 0;  // For each work-item.
+  unsigned bits = 8;  // Of a digit.
+  bool holds_row = false;
+};
+
+inline std::string gpu_sort_text(const SortWork& work, const SortTile& tile) {
+  std::string text = radix_opening(work.value_bytes, tile.bits);
+  append(text, {sum_before_text(tile.dialect, tile.holds_row ? "uint" : "ulong"),
+                peers_text(tile.dialect)});
+  text += fill(sort_tile_text, {{"items", tile.items},
+                                {"keys", tile.keys},
+                                {"pack", tile.pack()},
+                                {"count", tile.pack() == 1 ? "uint" : "ushort"},
+                                {"each", tile.dialect == Dialect::cpu ? "unroll 1" : "unroll"},
+                                {"unroll", tile.dialect == Dialect::ptx ? tile.keys : 1}});
+  if (tile.holds_row)
+    return text + fill(sort_in_group_kernel, {{"shared", tile.shared_bytes() / 4}});
+  return cat({text, relaxed_load_text(tile.dialect), prefetch_text(tile.dialect),
+              fill(sort_count_kernels, {{"places", tile.places()}}),
+              fill(sort_pass_kernel, {{"widest", name_of(integer_type(tile.widest, false))},
+                                      {"shared", tile.shared_bytes() / 8}})});
+}
+
+class GpuSortLauncher final : public SortLauncher {
+ public:
+  GpuSortLauncher(const Computation& job, const SortWork& work, const Device& device,
+                  const Layout& layout, const SortTile& tile)
+      : SortLauncher(job, work, device, layout), tile_(tile) {
+    reads_before_writing_ = tile.holds_row;
+  }
+
+  /// What the compiled kernels allow.
+  std::size_t group_limit() {
+    if (tile_.holds_row) return kernel(0, "sort_row").group_limit();
+    return std::min({kernel(0, "count_digits").group_limit(), kernel(1, "add_counts").group_limit(),
+                     kernel(2, "move_keys").group_limit()});
+  }
+
+ private:
+  /// With fewer keys, a pass takes about as long as a wait for it.
+  static constexpr std::uint64_t worth_a_wait = 1U << 22U;
+
+  void survey(bool needs_even_passes) override {
+    passes_ = tile_.holds_row ? 1 : tile_.places();
+    if (tile_.holds_row) return;
+    // Integers tend to have a narrow range, and floating numbers do not.
+    const bool finds_range = !is_real(work_.key) || work_.count >= worth_a_wait;
+    const Memory* limits = count_digits(finds_range);
+    if (!finds_range) return;
+    const Limits ranks = fetch_limits(limits);
+    unsigned shift = 0;  // Of the last pass.
+    while ((ranks.most >> shift) - (ranks.least >> shift) >= tile_.digits() ||
+           (needs_even_passes && shift / tile_.bits % 2 == 0))
+      shift += tile_.bits;
+    passes_ = shift / tile_.bits + 1;
+    low_ = ranks.least >> shift << shift;
+    end_.least = ranks.least;
+    end_.range = ranks.most - ranks.least;
+    if (passes_ == 1 && work_.only_groups) fetch_counts();
+  }
+
+  /// Returns the memory that will have each block's limits.
+  const Memory* count_digits(bool finds_range) {
+    constexpr std::uint64_t groups_per_unit = 6;
+    constexpr std::uint64_t least_keys = 32;  // For a work-item, to repay its share of the counts.
+    cut_into_blocks(groups_per_unit * compute_units(), least_keys * tile_.items);
+    tiles_ = static_cast<cl_uint>(divide_up(work_.length(), tile_.size()));
+    const std::uint64_t status_words = work_.rows * tiles_ * tile_.digits();
+    status_ = scratch(0, 4 * status_words);
+    totals_ = scratch(1, blocks_ * run_bytes());
+    const Memory* limits = finds_range ? result(3, 16 * blocks_) : scratch(3, 16 * blocks_);
+    KernelCall& counting = add_ranking(start(0, "count_digits")).add(span_).add(row_blocks_);
+    counting.add(totals_).add(limits).add(status_).add(status_words / 4);
+    counting.launch(blocks_, tile_.items);
+
+    // Each tile adds up a few blocks itself, which is quicker than a launch.
+    constexpr cl_uint few_blocks = 8;
+    runs_ = row_blocks_;
+    if (row_blocks_ <= few_blocks) return limits;
+    const auto each = static_cast<cl_uint>(0xFFFFFFFF / span_);
+    runs_ = static_cast<cl_uint>(divide_up(row_blocks_, each));
+    KernelCall& adding = kernel(1, "add_counts").begin().add(totals_).add(row_blocks_).add(each);
+    totals_ = scratch(4, work_.rows * runs_ * run_bytes());
+    adding.add(runs_).add(totals_).launch(work_.rows * runs_ * run_bytes() / 128, tile_.items);
+    return limits;
+  }
+
+  /// A rank has one digit, so its counts say where each key starts.
+  void fetch_counts() {
+    const Partial totals = fetch(totals_, (runs_ - 1) * run_bytes() + 4 * tile_.digits());
+    end_.counts.resize(end_.range + 1);
+    for (std::size_t run = 0; run < runs_; ++run) {
+      for (std::size_t i = 0; i < end_.counts.size(); ++i) {
+        cl_uint count = 0;
+        std::memcpy(&count, &totals[run * run_bytes() + (low_ + i) % tile_.digits() * 4], 4);
+        end_.counts[i] += count;
+      }
     }
   }
-  ends[0][item] = least, ends[1][item] = most;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  uint sum = 0;
-  for (uint copy = 0; copy < 16; ++copy) sum += own[item * 16 + (item + copy) % 16];
-  counts[get_group_id(0) * 256 + item] = sum;
-  if (!is_first || item != 0) return;
-  for (uint i = 1; i < 256; ++i) least = min(least, ends[0][i]), most = max(most, ends[1][i]);
-  vstore2((ulong2)(least, most), get_group_id(0), limits);
-}
 
-// `peers_of` has a bit for each of a team's 32 work-items that has the same digit.
-#if $ptx
-#define TEAM_SYNC __asm__ volatile("bar.warp.sync -1;" ::: "memory")
-CLFOLD_INLINE uint peers_of(const uint digit, __local uint* marks, const uint lane) {
-  uint peers = ~0u;
-  _Pragma("unroll") for (uint bit = 1; bit < 256; bit *= 2) {
-    uint alike;
-    __asm__ volatile("{ .reg .pred p; and.b32 %0, %1, %2; setp.ne.u32 p, %0, 0; vote.sync.ballot.b32 %0, p, -1;"
-        " @!p not.b32 %0, %0; }" : "=r"(alike) : "r"(digit), "r"(bit));
-    peers &= alike;
-  }
-  return peers;
-}
-#else
-#define TEAM_SYNC barrier(CLK_LOCAL_MEM_FENCE)
-CLFOLD_INLINE uint peers_of(const uint digit, __local uint* marks, const uint lane) {
-  atomic_xchg(marks + digit, 0);
-  TEAM_SYNC;
-  atomic_or(marks + digit, 1u << lane);
-  TEAM_SYNC;
-  return marks[digit];
-}
-#endif
-
-// Sorts a tile in local memory, so that neighbouring work-items store neighbours.
-__kernel GROUP void move_keys($pass,
-    $move) {
-  $open
-  out += out_offset, values += values_offset + first, moved += moved_offset, starts += row * (blocks + 1ul) * 256;
-  __local Widest sorted[256 * KEYS];
-  __local uint places[8][256], shared[256 + 16];
-  __local ulong targets[256];
-  const uint item = get_local_id(0), team = item / 32, lane = item % 32, own = team * 32 * KEYS + lane;
-  // Each work-item also keeps the counts of the digit with its number.
-  ulong next = row * size + starts[block * 256 + item];
-  targets[item] = starts[blocks * 256 + item];
-  barrier(CLK_LOCAL_MEM_FENCE);
-  for (uint digit = 0; digit < item; ++digit) next += targets[digit];
-  for (uint tile = 0; tile < count; tile += 256 * KEYS) {
-    const uint left = count - tile;
-    Key keys[KEYS];
-    uint place[KEYS];
-    if (left >= 256 * KEYS) EACH_KEY keys[k] = in[tile + own + 32 * k];
-    else EACH_KEY keys[k] = in[tile + min(own + 32 * k, left - 1)];
-    if (is_first) EACH_KEY keys[k] = RANK(keys[k]);
-    // What fills the last tile comes after all else.
-    if (left < 256 * KEYS) EACH_KEY if (own + 32 * k >= left) keys[k] = ~(Key)0;
-    for (uint k = 0; k < 8; ++k) places[k][item] = 0;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    _Pragma("unroll $unroll") for (uint k = 0; k < KEYS; ++k) {
-      const uint digit = DIGIT(keys[k]), peers = peers_of(digit, (__local uint*)sorted + 256 * team, lane);
-      place[k] = places[team][digit] + popcount(peers & ((1u << lane) - 1));
-      TEAM_SYNC;
-      if (peers >> lane == 1) places[team][digit] = place[k] + 1;
-      TEAM_SYNC;
+  void move_keys() override {
+    const bool is_last = pass_ + 1 == passes_;
+    const cl_uint keeps_keys = !work_.drops_keys() && end_.counts.empty();
+    if (tile_.holds_row) {
+      KernelCall& call = add_ranking(start(0, "sort_row")).add(keeps_keys);
+      add_arrays(call, work_.in.keys.memory).launch(work_.rows, tile_.items);
+    } else {
+      KernelCall& call = add_ranking(start(2, "move_keys")).add(tiles_);
+      call.add(static_cast<cl_uint>(SortWork::portion_keys / tile_.size())).add(cl_uint{pass_});
+      call.add(cl_uint{is_last})
+          .add(spins_for(device_, tile_.items))
+          .add(status_)
+          .add(totals_)
+          .add(runs_);
+      call.add(static_cast<cl_uint>(compute_units()));
+      add_arrays(call.add(keeps_keys), totals_).launch(work_.rows * tiles_, tile_.items);
     }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    uint before[8], total = 0, all;
-    _Pragma("unroll") for (uint k = 0; k < 8; ++k) before[k] = total, total += places[k][item];
-    const uint start = sum_before(total, shared, &all);
-    _Pragma("unroll") for (uint k = 0; k < 8; ++k) places[k][item] = start + before[k];
-    targets[item] = next - start;
-    next += total;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    EACH_KEY ((__local Key*)sorted)[place[k] += places[team][DIGIT(keys[k])]] = keys[k];
-    Value carried[KEYS];
-    if (HAS_VALUES) EACH_KEY carried[k] = VALUE(tile + min(own + 32 * k, left - 1));
-    barrier(CLK_LOCAL_MEM_FENCE);
-    EACH_KEY keys[k] = ((__local Key*)sorted)[k * 256 + item];
-    EACH_KEY if (k * 256 + item < left) out[targets[DIGIT(keys[k])] + k * 256 + item] = RESULT(keys[k]);
-    if (!HAS_VALUES) continue;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    EACH_KEY ((__local Value*)sorted)[place[k]] = carried[k];
-    barrier(CLK_LOCAL_MEM_FENCE);
-    EACH_KEY if (k * 256 + item < left) {
-      moved[targets[DIGIT(keys[k])] + k * 256 + item] = ((__local Value*)sorted)[k * 256 + item];
-    }
+    if (is_last || (work_.after_pass && work_.count >= 16 * worth_a_wait)) fetch(nullptr, 0);
   }
-}
-)";
 
-inline constexpr unsigned sort_keys_per_item = 16;
-inline constexpr SortGrid gpu_sort_grid{
-    .group_size = 256, .grain = std::uint64_t{256} * sort_keys_per_item, .items_per_unit = 1536};
+  /// Of the counts of a block, or of a run of blocks.
+  [[nodiscard]] std::size_t run_bytes() const { return 4 * tile_.digits() * tile_.places(); }
 
-/// `widest` is the size of a key or of a value, and at least 4.
-inline bool fits_gpu_sort(const DeviceInfo& info, unsigned widest) {
-  constexpr unsigned counter_bytes = 12U << 10U;  // For `places`, `shared` and `targets`.
-  return std::min(info.max_group_size, info.max_group_extent[0]) >= gpu_sort_grid.group_size &&
-         info.local_memory >= gpu_sort_grid.grain * widest + counter_bytes;
-}
-
-inline std::string gpu_sort_text(Dialect dialect) {
-  const bool has_ptx = dialect == Dialect::ptx;
-  return fill(sum_before_text, {{"word", "uint"}}) +
-         fill_sort_kernels(gpu_sort_kernels, {{"keys", sort_keys_per_item},
-                                              {"ptx", has_ptx ? 1 : 0},
-                                              {"unroll", has_ptx ? sort_keys_per_item : 1}});
-}
+  SortTile tile_;
+  cl_uint tiles_ = 0;  // Of a row.
+  cl_uint runs_ = 0;
+  const Memory* status_ = nullptr;
+  const Memory* totals_ = nullptr;
+};
 
 CLFOLD_END

@@ -53,7 +53,7 @@ class HostSort {
         Interpreter::copy_lanes(values + i * bytes, value, bytes);
       }
     });
-    return {out, order.back().rank - order.front().rank};
+    return {out, order.front().rank, order.back().rank - order.front().rank};
   }
 
  private:

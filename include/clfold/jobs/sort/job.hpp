@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <vector>
 
 #include "clfold/jobs/destination.hpp"
 #include "clfold/jobs/launch.hpp"
@@ -11,6 +12,10 @@
 CLFOLD_BEGIN_WARM
 
 struct SortWork {
+  static constexpr unsigned wide_digit = 10;  // Bits.
+  /// The most keys that a GPU's tiles count in one word. Tests lower it.
+  static inline std::uint64_t portion_keys = (1U << 30U) - 1;
+
   struct Arrays {
     Destination keys{};
     Destination values{};
@@ -18,7 +23,11 @@ struct SortWork {
 
   struct Sorted {
     Arrays arrays{};
-    std::uint64_t range = 0;  // No two ranks differ by more.
+    std::uint64_t least = 0;                  // No rank is lower,
+    std::uint64_t range = ~std::uint64_t{0};  // and none is more than this above it.
+    /// If this is not empty, no keys have been written. It counts those of each rank from `least`
+    /// on.
+    std::vector<std::uint64_t> counts{};
   };
 
   /// With memory from the workspace for what is missing.
@@ -30,6 +39,9 @@ struct SortWork {
   }
 
   [[nodiscard]] std::uint64_t length() const { return count / rows; }
+
+  /// Whether the keys are needed only to order the values.
+  [[nodiscard]] bool drops_keys() const { return out.keys.memory == nullptr && !only_groups; }
 
   [[nodiscard]] bool is_all_on_host() const {
     return is_on_host(in.keys.memory) && is_on_host(in.values.memory) &&
@@ -45,7 +57,9 @@ struct SortWork {
   Arrays in{};  // Without its values, they are the keys' positions in their rows.
   /// Each is taken from the workspace if it is missing. It may be what `in` has.
   Arrays out{};
-  bool may_end_elsewhere = false;  // In the workspace, if that saves a pass.
+  /// For `by_key`: it may end in the workspace if that saves a pass, and give counts for keys.
+  bool only_groups = false;
+  bool suits_wide_digit = false;  // The keys seem to need one of 10 bits, or two of 8.
   /// Told the passes that are done, and all. It may throw.
   std::function<void(unsigned, unsigned)> after_pass{};
 };

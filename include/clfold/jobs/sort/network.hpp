@@ -164,6 +164,8 @@ class NetworkSort final : public Computation {
                                                   {"scalar", scalar}}));
   }
 
+  SortWork::Sorted sort(const Device& device, Workspace& space) const;
+
   const SortWork& work;
   EntryForm form;
 };
@@ -172,13 +174,6 @@ class NetworkLauncher final : public LauncherOf<NetworkSort> {
  public:
   NetworkLauncher(const NetworkSort& job, const Device& device)
       : LauncherOf(job, device, job.layout(device)) {}
-
-  SortWork::Sorted sort(Workspace& /*space*/) {
-    const SortWork& work = job().work;
-    run({0, work.count});
-    if (work.after_pass) work.after_pass(1, 1);
-    return {work.out};
-  }
 
  private:
   Partial launch(Part /*part*/) override {
@@ -203,5 +198,11 @@ class NetworkLauncher final : public LauncherOf<NetworkSort> {
     return fetch(nullptr, 0);
   }
 };
+
+inline SortWork::Sorted NetworkSort::sort(const Device& device, Workspace& /*space*/) const {
+  NetworkLauncher(*this, device).run({0, work.count});
+  if (work.after_pass) work.after_pass(1, 1);
+  return {work.out};
+}
 
 CLFOLD_END

@@ -1,11 +1,7 @@
-// The OpenCL C of one pass of a radix sort, by 8 bits.
-//
-// Each block of keys counts its digits, `add_counts` sums those from block to block, and each block
-// moves its keys. The first pass turns keys into ranks, which are unsigned and sort alike, and the
-// last turns them back. So no group waits for another. Where rows are sorted, each has its own
-// blocks.
+// The OpenCL C that all sorts share: keys become ranks, which are unsigned and sort alike.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 
@@ -47,58 +43,24 @@ inline ProgramText sort_program(const Device& device, Type key, const std::strin
 }
 
 inline constexpr const char* radix_text = R"(typedef $value Value;
-typedef $widest Widest;
 #define HAS_VALUES $values
+#define BITS $bits  // Of a digit.
+#define DIGITS (1u << BITS)
 
 // Ranks count from `low`, so that the upper digits of a narrow range need no pass.
 #define RANK(key) (is_first ? (Key)(rank_of(key, flip) - low) : (key))
-#define DIGIT(rank) (uint)((rank) >> shift & 255)
+#define DIGIT(rank) ((uint)((rank) >> shift) & (DIGITS - 1))
 #define RESULT(rank) (is_last ? key_of((rank) + low, flip) : (rank))
 // With `numbers`, the values are the keys' positions in their row.
 #define VALUE(at) (numbers ? (Value)(within + (at)) : values[at])
 
-// `starts` has for each block and digit the keys in earlier blocks, and then the totals. Each row has its own.
-__kernel void add_counts(__global const uint* restrict counts, const uint blocks, const ulong rows,
-    __global ulong* restrict starts) {
-  const ulong row = get_global_id(0) / 256;
-  const uint digit = get_global_id(0) % 256;
-  if (row >= rows) return;
-  counts += row * blocks * 256, starts += row * (blocks + 1) * 256;
-  ulong sum = 0;
-  _Pragma("unroll 16") for (uint block = 0; block < blocks; ++block) {
-    starts[block * 256 + digit] = sum;
-    sum += counts[block * 256 + digit];
-  }
-  starts[blocks * 256 + digit] = sum;
-}
-
 )";
 
-/// Fills the text of a shape's `count_digits` and `move_keys`. Both start with the parameters
-/// `$pass` and the statements `$open`, and `move_keys` has the further parameters `$move`.
-/// A row has `size` keys in so many `blocks`.
-inline std::string fill_sort_kernels(const char* text, Holes holes) {
-  return fill(
-      text, holes,
-      {{"pass",
-        R"(__global const Key* restrict in, const ulong in_offset, const ulong size, const ulong span,
-    const uint blocks, const uint shift, const uint is_first, const Key flip, const Key low)"},
-       {"open",
-        "const uint row = (uint)get_group_id(0) / blocks, block = (uint)get_group_id(0) % blocks;\n"
-        "const ulong within = block * span, first = row * size + within;\n"
-        "const uint count = min(size - within, span);\n"
-        "in += in_offset + first;"},
-       {"move",
-        R"(__global const ulong* starts, const uint is_last, __global Key* restrict out, const ulong out_offset,
-    __global const Value* restrict values, const ulong values_offset, const uint numbers,
-    __global Value* restrict moved, const ulong moved_offset)"}});
+/// What both shapes of a radix sort build on. Its first pass makes ranks, and its last makes keys.
+inline std::string radix_opening(unsigned value_bytes, unsigned digit_bits) {
+  return fill(radix_text, {{"value", name_of(integer_type(std::max(value_bytes, 1U), false))},
+                           {"values", value_bytes != 0 ? 1 : 0},
+                           {"bits", digit_bits}});
 }
-
-/// How a shape divides the keys into blocks, each of which is for one group.
-struct SortGrid {
-  std::size_t group_size;
-  std::uint64_t grain;           // A block has a multiple of so many keys.
-  std::uint64_t items_per_unit;  // That keep it busy.
-};
 
 CLFOLD_END

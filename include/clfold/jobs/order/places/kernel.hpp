@@ -19,7 +19,7 @@ CLFOLD_FUNCTION ProgramText PlacesJob::text(const Device& device) const {
   ProgramWriter program(map, type, order_layout(*this, device));
   write_ranks(program);
   if (program.layout().gpu) {
-    program.add(sum_before_text, {{"word", "uint"}});
+    program.add_text(sum_before_text(program.layout().dialect, "uint"));
     program.add_text(group_sort_text({size_of(rank()), false}));
   } else {
     write_quickselect(program);

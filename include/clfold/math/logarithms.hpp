@@ -3,6 +3,7 @@
 
 #include <numbers>
 
+#include "clfold/ir/ptx_forms.hpp"
 #include "clfold/math/exp_log.hpp"
 #include "clfold/math/overloads.hpp"
 
@@ -26,11 +27,9 @@ Value<T> log_of_sum(const Extended<T>& x, const Value<T>& doublings = T{0}) {
 
 /// What 1 + x has lost, over what it has kept.
 struct LostShare {
-  // One correction and no branch. A few quotients may be an ulp off, but for no float does that
-  // reach the logarithm, whichever estimate within an ulp the hardware gives.
-  static constexpr const char* ptx =
-      "{ .reg .f32 r, q, e; rcp.approx.ftz.f32 r, %2; mul.rn.f32 q, %1, r; neg.f32 e, %2; "
-      "fma.rn.f32 e, e, q, %1; fma.rn.f32 %0, e, r, q; }";
+  // A few quotients may be an ulp off, but for no float does that reach the logarithm, whichever
+  // estimate within an ulp the hardware gives.
+  static constexpr const char* ptx = ptx_forms::near_quotient;
 
   auto operator()(const auto& lost, const auto& kept) const { return lost / kept; }
 };

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 
+#include "clfold/ir/ptx_forms.hpp"
 #include "clfold/random/generator.hpp"
 #include "clfold/trace/call.hpp"
 
@@ -11,10 +12,9 @@ namespace clfold {
 namespace detail {
 
 /// NVIDIA's compiler works a round's key out again in every step of a loop, unless that seems to
-/// take two instructions. Groups have one dimension, so the second changes nothing.
+/// take two instructions.
 struct KeptKey {
-  static constexpr const char* ptx =
-      "{ .reg .u32 zero; mov.u32 zero, %%tid.z; xor.b32 %0, %1, zero; }";
+  static constexpr const char* ptx = ptx_forms::kept_word;
 
   auto operator()(const Word& key) const { return key; }
 };

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <numbers>
 
+#include "clfold/ir/ptx_forms.hpp"
 #include "clfold/math/exp_log.hpp"
 #include "clfold/math/fast.hpp"
 #include "clfold/math/normal.hpp"
@@ -65,10 +66,7 @@ Value<T> half_turn_from(const Draw<T>& draw) {
 
 /// The square root of a finite number of at least 2^-100.
 struct RootOfNormal {
-  // One Newton step from the hardware's estimate rounds correctly, and has no cases to branch on.
-  static constexpr const char* ptx =
-      "{ .reg .f32 r, h, e; rsqrt.approx.ftz.f32 h, %1; mul.rn.f32 r, %1, h; mul.rn.f32 h, h, 0.5; "
-      "neg.f32 e, r; fma.rn.f32 e, e, r, %1; fma.rn.f32 %0, e, h, r; }";
+  static constexpr const char* ptx = ptx_forms::root_of_normal;
 
   auto operator()(const auto& x) const { return clfold::sqrt(x); }
 };

@@ -1,6 +1,7 @@
 // Tests a device's arithmetic, by running the known answers on it once.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <mutex>
 #include <string>
@@ -10,11 +11,22 @@
 #include "clfold/runtime/device_state.hpp"
 #include "clfold/runtime/disk_cache.hpp"
 #include "clfold/runtime/known_answers.hpp"
+#include "clfold/runtime/ptx_probe.hpp"
 
 CLFOLD_BEGIN_COLD
 
-/// One `Flaw` for float and one for double, as digits.
+/// One `Flaw` for float and one for double, as digits. A device that gets PTX has one more, which
+/// is 1 if those forms agree with the plain ones.
 using SelfTestResult = std::string;
+
+inline bool gets_ptx(const DeviceState& state) { return state.quirks.dialect == Dialect::ptx; }
+
+inline ProgramText self_test_text(const DeviceState& state) {
+  const bool with_double = state.info.double_config != 0;
+  return {cat({KnownAnswers::source(rounding_of(state.info), with_double),
+               gets_ptx(state) ? ptx_probe_source(with_double) : ""}),
+          device_options(state.info)};
+}
 
 inline SelfTestResult run_known_answers(DeviceState& state, const ProgramText& text) {
   const KnownAnswers in_float(Type::f32);
@@ -22,9 +34,16 @@ inline SelfTestResult run_known_answers(DeviceState& state, const ProgramText& t
   std::vector<std::uint64_t> data(2 * KnownAnswers::words);
   in_float.write_operands(data.data());
   in_double.write_operands(&data[KnownAnswers::words]);
-  run_once(state, compile(state, text), "known_answers", KnownAnswers::cases, data);
-  return cat({static_cast<int>(in_float.first_flaw(data.data())),
-              static_cast<int>(in_double.first_flaw(&data[KnownAnswers::words]))});
+  const Handle<cl_program> program = compile(state, text);
+  run_once(state, program, "known_answers", KnownAnswers::cases, data);
+  SelfTestResult result = cat({static_cast<int>(in_float.first_flaw(data.data())),
+                               static_cast<int>(in_double.first_flaw(&data[KnownAnswers::words]))});
+  if (!gets_ptx(state)) return result;
+  data.resize(data.size() + 2 * KnownAnswers::cases);
+  run_once(state, program, "ptx_forms", KnownAnswers::cases, data);
+  const std::uint64_t* verdicts = &data[2 * KnownAnswers::words];
+  const auto agreed = std::count(verdicts, verdicts + KnownAnswers::cases, 1U);
+  return result + (agreed == KnownAnswers::cases ? '1' : '0');
 }
 
 /// From this process's memory, from the disk cache, or else from the device if it `may_run`.
@@ -34,16 +53,15 @@ inline SelfTestResult find_test_result(DeviceState& state, bool may_run = true) 
     SelfTestResult test_result;
   };
   static auto* const memo = new Memo;  // Never destroyed, like the devices.
-  const DeviceInfo& info = state.info;
-  const ProgramText text{KnownAnswers::source(rounding_of(info), info.double_config != 0),
-                         device_options(info)};
-  const CacheEntry entry = program_entry(info, text);
+  const ProgramText text = self_test_text(state);
+  const CacheEntry entry = program_entry(state.info, text);
   const auto known = memo->at<Known>(entry.key);
   std::unique_lock lock(known->mutex, std::try_to_lock);
   if (!lock && !may_run) return {};
   if (!lock) lock.lock();
   if (known->test_result.empty()) known->test_result = entry.load();
-  if (known->test_result.size() != 2 || known->test_result.find_first_not_of("012345678") < 2) {
+  if (known->test_result.size() != (gets_ptx(state) ? 3U : 2U) ||
+      known->test_result.find_first_not_of("012345678") < 2) {
     if (!may_run) return {};
     known->test_result = run_known_answers(state, text);
     entry.store(known->test_result);
@@ -96,8 +114,10 @@ inline const char* self_test_failure(DeviceState& state, Type type) {
     }
   }
   const auto flaw = static_cast<std::size_t>(state.test_result[type == Type::f32 ? 0 : 1] - '0');
-  if (flaw == flaws.size()) return nullptr;
-  return keep_reason(state, cat({fill(flaws[flaw], {{"type", name_of(type)}}), under}));
+  if (flaw < flaws.size())
+    return keep_reason(state, cat({fill(flaws[flaw], {{"type", name_of(type)}}), under}));
+  if (!gets_ptx(state) || state.test_result[2] == '1') return nullptr;
+  return keep_reason(state, cat({"its results in PTX differ from those in OpenCL C", under}));
 }
 
 CLFOLD_END

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "clfold/core/instances.hpp"
+#include "clfold/ir/ptx_forms.hpp"
 #include "clfold/trace/call.hpp"
 #include "clfold/trace/misuse.hpp"
 
@@ -13,7 +14,7 @@ namespace detail {
 
 template <bool Least>
 struct RealExtreme {
-  static constexpr const char* ptx = Least ? "min.NaN.f32 %0, %1, %2;" : "max.NaN.f32 %0, %1, %2;";
+  static constexpr const char* ptx = Least ? ptx_forms::minimum : ptx_forms::maximum;
 
   /// `a < b ? a : b` is one instruction, and yields `b` for a NaN or two zeros. Taken both ways
   /// round, the results differ only then, and their bits merge into the right answer.

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "clfold/core/equal_steps.hpp"
+#include "clfold/ir/ptx_forms.hpp"
 #include "clfold/trace/array.hpp"
 #include "clfold/trace/call.hpp"
 
@@ -19,7 +20,7 @@ namespace clfold::detail {
 /// `x`, unless it is NaN or lies beyond a bound that is neither NaN nor 0.
 template <bool FromBelow>
 struct Bounded {
-  static constexpr const char* ptx = FromBelow ? "max.f32 %0, %1, %2;" : "min.f32 %0, %1, %2;";
+  static constexpr const char* ptx = FromBelow ? ptx_forms::at_least : ptx_forms::at_most;
 
   template <class V>
   V operator()(const V& x, const V& bound) const {

@@ -1,5 +1,7 @@
-// What a launch through Kernel costs, against the same launch in raw OpenCL calls.
+// What a launch through Kernel costs, against the same launch in raw OpenCL calls, and what a
+// call costs in a chain of them.
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <clfold/clfold.hpp>
 #include <cstdio>
@@ -25,20 +27,48 @@ double microseconds_per_launch(const Body& run_batch) {
 }
 
 /// Takes turns, so that a drift in the machine's speed meets both alike.
+template <class First, class Second>
+std::array<double, 2> take_turns(const First& first, const Second& second) {
+  constexpr std::size_t rounds = 201;
+  std::vector<double> first_times;
+  std::vector<double> second_times;
+  for (std::size_t round = 0; round < rounds; ++round) {
+    first_times.push_back(microseconds_per_launch(first));
+    second_times.push_back(microseconds_per_launch(second));
+  }
+  std::ranges::sort(first_times);
+  std::ranges::sort(second_times);
+  return {first_times[rounds / 2], second_times[rounds / 2]};
+}
+
 template <class Raw, class Ours>
 void compare(const char* label, const Raw& raw, const Ours& ours) {
-  constexpr std::size_t rounds = 201;
-  std::vector<double> raw_times;
-  std::vector<double> our_times;
-  for (std::size_t round = 0; round < rounds; ++round) {
-    raw_times.push_back(microseconds_per_launch(raw));
-    our_times.push_back(microseconds_per_launch(ours));
-  }
-  std::ranges::sort(raw_times);
-  std::ranges::sort(our_times);
+  const auto [raw_time, our_time] = take_turns(raw, ours);
   std::printf("%-28s raw %6.2f us, clfold %6.2f us, ratio %.2f (target: at most 1.2)\n", label,
-              raw_times[rounds / 2], our_times[rounds / 2],
-              our_times[rounds / 2] / raw_times[rounds / 2]);
+              raw_time, our_time, our_time / raw_time);
+}
+
+/// Each step normalises a buffer by its sum, which the host sees only in the blocking form.
+void time_chain(const Device& on) {
+  const Buffer<float> x(on, std::vector<float>(100'000, 1));
+  const Buffer<float> total(on, 1);
+  const Sum<float> sum{on};
+  const Transform<float> transform{on};
+  const Queue queue(on);
+  const auto [blocking, enqueued] = take_turns(
+      [&] {
+        for (int i = 0; i < batch / 2; ++i)
+          transform(x, [all = sum(x)](auto v) { return v / all; }, x);
+      },
+      [&] {
+        for (int i = 0; i < batch / 2; ++i) {
+          reduce_into(queue, total, sum, x);
+          reduce_into(queue, x, transform, x, [=](auto v) { return v / total[0]; });
+        }
+        queue.finish();
+      });
+  std::printf("%-28s blocking %6.2f us, reduce_into %6.2f us\n", "a call in a chain", blocking,
+              enqueued);
 }
 
 }  // namespace
@@ -98,6 +128,7 @@ int main() try {
         for (int i = 0; i < batch; ++i) kernel.enqueue(queue, range, y, x, a);
         queue.finish();
       });
+  time_chain(on);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "launch_cost: %s\n", error.what());
   return 1;

@@ -72,6 +72,55 @@ TEST_CASE("reduce_into does not fetch its result") {
   CHECK(total.to_vector() == std::vector{3000U});
 }
 
+TEST_CASE("a table is sent once, and a new one is never taken for one that is gone") {
+  const Device apart = layer::fresh_device({.shares_host_memory = false});
+  const auto total = [&](const Table<int>& table) {
+    return Sum<unsigned>{apart}(indices(table.size()), [&](auto i) { return table[i]; });
+  };
+  for (int value = 1; value <= 3; ++value) {
+    const Table table{std::vector(100'000, value)};
+    CHECK(total(table) == 100'000 * value);
+    layer::restart();
+    CHECK(total(table) == 100'000 * value);
+    CHECK(layer::restart().largest_buffer == 0);
+    const std::int64_t held = layer::references();
+    if (value == 3) apart.release_memory();
+    CHECK(layer::references() == held - (value == 3 ? 1 : 0));
+  }
+}
+
+TEST_CASE("a GPU's sum, scan, histogram and search are one launch each, with no fill or read") {
+  if (!device().is_cpu()) {
+    test::skip("the layer's stand-in needs a CPU's memory");
+    return;
+  }
+  const Device apart = layer::fresh_device({.group_limit = 64, .shares_host_memory = false});
+  layer::disguise({.pinned_writes = true});
+  const Options shape{.launch = {.shape = Shape::gpu}};
+  constexpr unsigned count = 300'001;
+  const Buffer<unsigned> ones{apart, std::vector(count, 1U)};
+  const Buffer<unsigned> out(apart, count);
+  const auto check = [&](const auto& is_right) {
+    REQUIRE(is_right());
+    layer::restart();
+    CHECK(is_right());
+    const layer::Record record = layer::restart();
+    CHECK(record.commands == 1);
+    return record.reads + record.mappings;
+  };
+  CHECK(check([&] { return Sum<unsigned>{apart, shape}(ones) == count; }) == 0);
+  CHECK(check([&] { return Scan<unsigned>{apart, shape}(ones, out).size() == count; }) == 0);
+  const Histogram<float> histogram{apart, shape};
+  CHECK(check([&] { return histogram(out, {2, 1, 2001}).bins[0] == 1000; }) == 0);
+  const auto misplaced = [&](auto x) { return search(out, x) != x; };
+  // Only a kernel in PTX can tell of a fault without a read.
+  CHECK(check([&] { return Sum<unsigned>{apart, shape}(out, misplaced) == 0; }) <= 1);
+  out.slice(count - 1, 1).write(std::vector{0U});
+  CHECK_THROWS_NAMING(InvalidArgument, "element 300000",
+                      Sum<unsigned>{apart, shape}(out, misplaced));
+  layer::disguise({});
+}
+
 TEST_CASE("host arrays that are staged, and sent ahead in pieces, arrive whole") {
   const Device apart =
       layer::fresh_device({.largest_buffer = 32U << 20U, .shares_host_memory = false});

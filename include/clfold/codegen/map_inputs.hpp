@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "clfold/codegen/layout.hpp"
+#include "clfold/codegen/order_check.hpp"
 #include "clfold/core/text.hpp"
 
 CLFOLD_BEGIN_COLD
@@ -15,6 +16,8 @@ struct MapInputs {
     if (layout.stoppable) add(", ", "volatile __global const uint*", "stop_flag");
     if (map.can_fault) add(", ", "volatile __global uint*", "faults");
     if (map.can_fault && layout.dialect == Dialect::ptx) add(", ", "__global ulong*", "alarm");
+    checks_order_ = can_check_in_passing(map, layout);
+    if (checks_order_) of_kernel += each_searched(map, ", const uint checked$i");
     if (map.sweep.results != 0 || layout.team.members != 0) {
       add(new_line, "__global uchar*", "saved");
       add(", ", "const ulong", "saved_stride");
@@ -48,6 +51,7 @@ struct MapInputs {
       if (hides_offsets_) append(opening, {R"(__asm__("" : "+l"(array)", i, "));\n"});
       if (map.arrays[i].is_sparse) add(", ", "const ulong", cat({"stride", i}));
     }
+    if (checks_order_) opening += order_check_in_passing(map);
     const bool in_buffer = map.parameters.size() > direct_parameter_limit;
     if (in_buffer) add(new_line, "__global const ulong* restrict", "numbers");
     for (std::size_t i = 0; i < map.parameters.size(); ++i) {
@@ -73,6 +77,7 @@ struct MapInputs {
 
   // NVIDIA's compiler would add an array's offset to each index, in 64 bits.
   bool hides_offsets_ = false;
+  bool checks_order_ = false;
 
   void add(const char* separator, std::string_view type, std::string_view name) {
     append(of_kernel, {separator, type, " ", name});

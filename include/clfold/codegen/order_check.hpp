@@ -19,34 +19,55 @@ inline constexpr const char* order_check_kernel =
 
 )";
 
-inline constexpr const char* order_check_loop =
-    R"(  if (first < size$i) for (uint k = first; k < min(first + each, size$i); ++k) {
-    __global const $type* const x = array$i + offset$i;
+inline constexpr const char* order_check_loop = R"(  $loop {
+    __global const $type* const x = $array;
     const $type before = x[max(k, 1u) - 1], earlier = x[k & (k - 1)];
     falls |= !(x[k] >= before | x[k] >= before - $slack(before)) | !(x[k] >= earlier | x[k] >= earlier - $slack(earlier));
   }
 )";
 
-inline std::string order_check_text(const Graph& map, Dialect dialect) {
-  std::string parameters;
-  std::string loops;
+/// For each searched buffer, `pattern` with its number as `$i`, and its `$type`.
+inline std::string each_searched(const Graph& map, const std::string& pattern) {
+  std::string text;
   for (std::size_t i = 0; i < map.arrays.size(); ++i) {
     const Type type = map.arrays[i].type;
     if (map.arrays[i].require_ascending == nullptr) continue;
-    parameters +=
-        fill(",\n    __global const $type* array$i, const ulong offset$i, const ulong size$i",
-             {{"type", name_of(type)}, {"i", i}});
     const std::string slack =
         is_real(type)
             ? cat({rounding_steps, type == Type::f32 ? " * FLT" : " * DBL", "_EPSILON * fabs"})
             : "0 * ";
-    loops += fill(order_check_loop, {{"type", name_of(type)}, {"i", i}, {"slack", slack}});
+    text += fill(pattern, {}, {{"type", name_of(type)}, {"i", i}, {"slack", slack}});
   }
-  if (loops.empty()) return "";
+  return text;
+}
+
+inline std::string order_check_loops(const Graph& map, const char* loop, const char* array) {
+  return each_searched(
+      map, fill(order_check_loop,
+                {{"loop", loop}, {"array", array}, {"type", "$type"}, {"slack", "$slack"}}));
+}
+
+inline std::string order_check_text(const Graph& map, Dialect dialect) {
+  if (!map.searches_buffer()) return "";
+  const char* parameters =
+      ",\n    __global const $type* array$i, const ulong offset$i, const ulong size$i";
+  const char* loop = "if (first < size$i) for (uint k = first; k < min(first + each, size$i); ++k)";
   return fill(order_check_kernel,
               {{"alarm", dialect == Dialect::ptx ? ", __global ulong* alarm" : ""},
-               {"parameters", parameters},
-               {"loops", loops}});
+               {"parameters", each_searched(map, parameters)},
+               {"loops", order_check_loops(map, loop, "array$i + offset$i")}});
+}
+
+/// Whether the job's own kernels can check as they start, which saves a launch. They then have an
+/// argument for each searched buffer, with the number of the elements to check.
+inline bool can_check_in_passing(const Graph& map, const Layout& layout) {
+  return layout.gpu && layout.team.members == 0 && map.sweep.results == 0 && map.searches_buffer();
+}
+
+inline std::string order_check_in_passing(const Graph& map) {
+  const char* loop = "for (uint k = get_global_id(0); k < checked$i; k += get_global_size(0))";
+  return cat({"{\n  bool falls = false;\n", order_check_loops(map, loop, "array$i"),
+              "  report_fault(falls, faults, 0, 0);\n}\n"});
 }
 
 CLFOLD_END

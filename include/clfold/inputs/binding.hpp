@@ -79,7 +79,12 @@ class InputBinding {
     for (std::size_t i = 0; i < count; ++i) {
       const Array& array = map.arrays[i];
       const unsigned size = size_of(array.type);
-      if (is_host_table(array)) host_arrays.want(i, array.host, array.size * size, size);
+      if (!is_host_table(array)) continue;
+      if (array.owner && !device.info().shares_host_memory) {
+        host_arrays.copy_table(device, i, array);
+      } else {
+        host_arrays.want(i, array.host, array.size * size, size);
+      }
     }
     for (std::size_t i = 0; i < count; ++i) {
       if (is_host_table(map.arrays[i])) host_arrays.place(device, i);

@@ -28,6 +28,17 @@ class HostArrays {
     slots_[slot] = {.wanted = {first, first + bytes}, .element_size = element_size};
   }
 
+  /// For a device with memory of its own, which keeps the copy of a table that has an owner.
+  void copy_table(const Device& device, std::size_t slot, const Array& table) {
+    constexpr std::uint64_t share = 32;  // Of the device's memory, for all such copies.
+    const std::size_t bytes = table.size * size_of(table.type);
+    Slot& own = slots_[slot];
+    own.memory = DeviceAccess::state(device).tables.find(
+        table.owner, table.host, bytes, device.info().global_memory / share,
+        [&] { return upload(device, table.host, bytes); });
+    own.place = {own.memory.get(), 0};
+  }
+
   /// Tables must be placed before the arrays that change from launch to launch.
   Place place(const Device& device, std::size_t slot) {
     Slot& own = slots_[slot];

@@ -52,7 +52,7 @@ class Launcher : public Runner {
     scratch_.recover();
     faults_.forget();
     by_teams_ = {};
-    if (std::exchange(must_check_order_, false)) check_order();
+    if (must_check_order_) check_order(part);
     return computation_.map.sweep.results == 0 ? launch(part) : sweep(part);
   } catch (...) {
     scratch_.spoil();
@@ -179,6 +179,7 @@ class Launcher : public Runner {
     call.begin().add(part.first).add(part.end());
     if (layout_.stoppable) call.add(DriverWait::current->stop_flag());
     if (computation_.map.can_fault) faults_.bind(call, layout_.dialect, zeroings_);
+    if (can_check_in_passing(computation_.map, layout_)) add_checked_sizes(call);
     bound_ = part;
     const bool is_sweep = computation_.map.sweep.results != 0;
     if (is_sweep || layout_.team.members != 0) call.add(saved_).add(saved_stride_);
@@ -267,6 +268,7 @@ class Launcher : public Runner {
   const Device device_;
   const Layout layout_;
   std::uint64_t most_elements_ = std::uint64_t{1} << 30U;
+  bool starts_with_all_ = false;  // Its first launch computes all elements of a piece.
   std::size_t most_results_ = 1;  // That one `launch` can compute, as layers of its grid.
   std::size_t results_ = 1;       // That it must compute now.
 
@@ -372,11 +374,24 @@ class Launcher : public Runner {
     call.launch(divide_up(divide_up(part.count, layout_.team.width) * members, group), group);
   }
 
-  void check_order() {
-    KernelCall& call = kernel(stage_slot + 1, "check_order");
+  void add_checked_sizes(KernelCall& call) {
+    const bool checks = std::exchange(must_check_order_, false);
+    for (const Array& array : computation_.map.arrays) {
+      if (array.require_ascending != nullptr)
+        call.add(static_cast<cl_uint>(checks ? array.size : 0));
+    }
+  }
+
+  /// Launches the check, or leaves it to the first kernel if that has far more to do.
+  void check_order(Part part) {
     std::uint64_t longest = 1;
     for (const Array& array : computation_.map.arrays)
       longest = std::max(longest, array.require_ascending != nullptr ? array.size : 0);
+    if (starts_with_all_ && can_check_in_passing(computation_.map, layout_) &&
+        longest <= 4 * part.count)
+      return;
+    must_check_order_ = false;
+    KernelCall& call = kernel(stage_slot + 1, "check_order");
     const cl_uint each = layout_.gpu ? 1 : 8192;
     faults_.bind(call.begin(), layout_.dialect, zeroings_);
     call.add(each);

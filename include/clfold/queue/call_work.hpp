@@ -35,7 +35,7 @@ class CallWork final : public Work {
       is_left_to_host_ = true;
     }
     if (enqueued_->events().empty()) enqueued_->add(enqueue_marker);
-    first_ = Handle<cl_event>::share(enqueued_->events().front().get());
+    if (queue_->profiles) first_ = Handle<cl_event>::share(enqueued_->events().front().get());
     *at.event = enqueued_->events().back().get();
     check(clRetainEvent(*at.event), "clRetainEvent");
   }

@@ -48,13 +48,16 @@ CLFOLD_FUNCTION Queue Queue::adopt(const Device& device, cl_command_queue queue)
     detail::fail<InvalidArgument>({"the cl_command_queue is null or of another context than \"",
                                    device.name(), "\" uses; make the device with Device::adopt"});
   }
-  return Queue(
-      std::make_shared<detail::QueueState>(device, detail::Handle<cl_command_queue>::share(queue)));
+  const auto state =
+      std::make_shared<detail::QueueState>(device, detail::Handle<cl_command_queue>::share(queue));
+  state->driver_queue().is_exposed = true;
+  return Queue(state);
 }
 
 CLFOLD_FUNCTION const Device& Queue::device() const { return state().driver_queue().device; }
 
 CLFOLD_FUNCTION cl_command_queue Queue::handle() const {
+  state().driver_queue().is_exposed = true;
   return state().driver_queue().queue.get();
 }
 
@@ -125,7 +128,7 @@ CLFOLD_FUNCTION Event Queue::transfer(const char* name, const detail::RawBuffer&
 CLFOLD_FUNCTION Event Queue::on_host(detail::TaskRole role, std::string_view name,
                                      detail::Owned<detail::Work> work) const {
   // The marker stands for the commands that were put into the raw queue.
-  if (state().driver_queue().in_order)
+  if (state().driver_queue().in_order && state().driver_queue().is_exposed)
     state().submit_marker("marker", after_, detail::Order::plain);
   auto task = detail::make_task(name, std::move(work), after_);
   task->kind = detail::Task::Kind::host;

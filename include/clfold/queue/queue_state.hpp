@@ -42,7 +42,7 @@ enum class Order : std::uint8_t { plain, after_all, barrier };
 class QueueState final : AwaitedAtExit {
  public:
   QueueState(const Device& device, Handle<cl_command_queue> queue) {
-    auto driver_queue = std::make_shared<DriverQueue>(DriverQueue{device, std::move(queue)});
+    auto driver_queue = std::make_shared<DriverQueue>(device, std::move(queue));
     cl_command_queue raw = driver_queue->queue.get();
     driver_queue->in_order = !has_property(raw, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
     driver_queue->profiles = has_property(raw, CL_QUEUE_PROFILING_ENABLE);

@@ -51,12 +51,17 @@ class Scheduler {
   }
 
   /// Does a task that blocks, on a thread of its pool.
-  static void run(Task& task) {
-    task_of_thread() = &task;
+  static void run(Task& first) {
     Scheduler scheduler;
-    if (!scheduler.execute(task)) scheduler.execute(task);
-    scheduler.run_ready();
-    task_of_thread() = nullptr;
+    std::shared_ptr<Task> next;
+    for (Task* task = &first; task != nullptr; task = next.get()) {
+      task_of_thread() = task;
+      if (!scheduler.execute(*task)) scheduler.execute(*task);
+      auto taken = task->role == TaskRole::reduction ? scheduler.take_reduction() : nullptr;
+      scheduler.run_ready();
+      task_of_thread() = nullptr;
+      next = std::move(taken);
+    }
   }
 
  private:
@@ -72,6 +77,17 @@ class Scheduler {
     return task.kind != Task::Kind::command ||
            (earlier.event && earlier.driver_queue != task.driver_queue &&
             earlier.driver_queue->device.context() != task.driver_queue->device.context());
+  }
+
+  /// One that is ready for the host, or null. A new thread would take longer than a small call.
+  std::shared_ptr<Task> take_reduction() {
+    const auto found = std::find_if(ready_.begin(), ready_.end(), [](const auto& task) {
+      return task->kind == Task::Kind::host && task->role == TaskRole::reduction;
+    });
+    if (found == ready_.end()) return nullptr;
+    std::shared_ptr<Task> task = std::move(*found);
+    ready_.erase(found);
+    return task;
   }
 
   void run_ready() {

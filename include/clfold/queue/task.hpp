@@ -31,12 +31,16 @@ inline std::int64_t device_nanoseconds(cl_event event, cl_profiling_info key) {
 
 /// A driver's queue.
 struct DriverQueue {
+  DriverQueue(Device on, Handle<cl_command_queue> raw)
+      : device(std::move(on)), queue(std::move(raw)) {}
+
   Device device;
   Handle<cl_command_queue> queue;
   bool in_order = true;
   bool profiles = false;
-  std::int64_t clock_offset = 0;    // From the device's clock to the host's.
-  mutable QueuedScratch scratch{};  // In order, where one task starts at a time.
+  std::int64_t clock_offset = 0;                 // From the device's clock to the host's.
+  mutable std::atomic<bool> is_exposed = false;  // So it may have commands of the user's own.
+  mutable QueuedScratch scratch;                 // In order, where one task starts at a time.
 };
 
 inline void enqueue_marker(const Submission& at) {

@@ -29,7 +29,7 @@ auto with_room(const Device& device, std::size_t bytes, bool is_new, const Attem
   for (;;) {
     cl_int status = CL_OUT_OF_HOST_MEMORY;
     if (auto memory = attempt(status)) return memory;
-    if (pool.free(~std::uint64_t{0})) continue;
+    if (pool.free(~std::uint64_t{0}) || DeviceAccess::state(device).tables.free()) continue;
     fail_call(status, cat({"allocating ", bytes, " bytes on \"", device.name(), "\""}).c_str());
   }
 }

@@ -54,7 +54,10 @@ CLFOLD_FUNCTION std::vector<Device> Device::split(std::size_t parts) const {
   return devices;
 }
 
-CLFOLD_FUNCTION void Device::release_memory() const { state_->pool->free(~std::uint64_t{0}); }
+CLFOLD_FUNCTION void Device::release_memory() const {
+  state_->pool->free(~std::uint64_t{0});
+  state_->tables.free();
+}
 
 CLFOLD_FUNCTION std::uint64_t Device::programs_built() const { return state_->programs_built; }
 

@@ -18,6 +18,7 @@
 #include "clfold/runtime/device_query.hpp"
 #include "clfold/runtime/memo.hpp"
 #include "clfold/runtime/memory_pool.hpp"
+#include "clfold/runtime/table_copies.hpp"
 
 CLFOLD_BEGIN_WARM
 
@@ -40,6 +41,7 @@ struct DeviceState {
   std::atomic<std::uint64_t> programs_built = 0;
   std::atomic<std::uint64_t> programs_loaded = 0;
   std::shared_ptr<MemoryPool> pool = std::make_shared<MemoryPool>();
+  TableCopies tables;
 
   std::mutex test_mutex;  // For the rest, which belongs to self_test.hpp.
   std::string test_result;

@@ -66,7 +66,11 @@ class Enqueuing {
   }
 
   /// Holds on to what the commands use.
-  void keep(std::shared_ptr<const void> owner) { owners_.push_back(std::move(owner)); }
+  void keep(std::shared_ptr<const void> owner) {
+    constexpr std::size_t usual = 8;
+    owners_.reserve(usual);
+    owners_.push_back(std::move(owner));
+  }
 
   /// A call that a map makes as it is traced needs its result at once.
   void begin_call() {

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "clfold/core/checksum.hpp"
@@ -31,8 +33,21 @@ class Memo {
     std::shared_ptr<void> object;
   };
 
+  /// Keys are compared anyway, so a long one need not be read twice.
+  static std::uint64_t sampled_hash(std::string_view key) {
+    constexpr std::size_t samples = 32;
+    std::uint64_t word = 0;
+    if (key.size() < 4 * samples * sizeof word) return quick_hash(key);
+    std::uint64_t hash = key.size();
+    for (std::size_t i = 0; i < samples; ++i) {
+      std::memcpy(&word, &key[i * (key.size() / samples)], sizeof word);
+      hash = hash * 31 + word;
+    }
+    return hash;
+  }
+
   std::shared_ptr<void> find(const std::string& key, std::shared_ptr<void> (*make)()) {
-    const std::uint64_t hash = quick_hash(key);
+    const std::uint64_t hash = sampled_hash(key);
     const std::lock_guard lock(mutex_);
     for (std::size_t i = 0; i < hashes_.size(); ++i) {
       if (hashes_[i] != hash || entries_[i].key != key) continue;

@@ -99,7 +99,7 @@ class Recorder {
   CLFOLD_FUNCTION NodeId node_of(const Operand& value, Type type);
 
   /// Appends `node`, which varies if one of its operands does.
-  CLFOLD_FUNCTION NodeId add(Node node, double cost = 1);
+  CLFOLD_FUNCTION NodeId add(const Node& node, double cost = 1);
 
   /// Appends a call node with these arguments.
   CLFOLD_FUNCTION NodeId add_call(Node node, const NodeId* arguments, std::size_t count,

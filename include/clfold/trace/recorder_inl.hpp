@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <new>
 
 #include "clfold/trace/range_rules.hpp"
 #include "clfold/trace/recorder.hpp"
@@ -34,15 +35,13 @@ CLFOLD_FUNCTION NodeId Recorder::node_of(const Operand& value, Type type) {
              0);
 }
 
-CLFOLD_FUNCTION NodeId Recorder::add(Node node, double cost) {
+CLFOLD_FUNCTION NodeId Recorder::add(const Node& node, double cost) {
   if (graph_->nodes.size() >= Graph::node_limit && purity_check == nullptr) {
     fail<InvalidArgument>({"the map records more than ", Graph::node_limit,
                            " operations; write its repeated part with clfold::loop"});
   }
-  for (const NodeId id : {node.a, node.b, node.c}) {
-    node.varying = node.varying || (id != no_node && (*graph_)[id].varying);
-  }
-  node.scope = scope_;
+  const auto varies = [&](NodeId id) { return id != no_node && (*graph_)[id].varying; };
+  const bool is_varying = node.varying || varies(node.a) || varies(node.b) || varies(node.c);
   graph_->uses_float = graph_->uses_float || node.type == Type::f32;
   graph_->uses_double = graph_->uses_double || node.type == Type::f64;
   graph_->size += cost;
@@ -52,8 +51,11 @@ CLFOLD_FUNCTION NodeId Recorder::add(Node node, double cost) {
     graph_->nodes.reserve(usual_nodes);
     if (!graph_->numbers_are_constants) ranges_.reserve(usual_nodes);
   }
-  if (!graph_->numbers_are_constants) ranges_.push_back(range_of(node));
-  graph_->nodes.push_back(node);
+  // A copy of what has just been written in parts would stall, so both are finished in place.
+  if (!graph_->numbers_are_constants) new (&ranges_.emplace_back()) Range(range_of(node));
+  Node& added = graph_->nodes.emplace_back(node);
+  added.varying = is_varying;
+  added.scope = scope_;
   return static_cast<NodeId>(graph_->nodes.size() - 1);
 }
 

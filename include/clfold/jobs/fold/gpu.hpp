@@ -86,7 +86,18 @@ class GpuFoldLauncher final : public FoldLauncher {
             .streams = std::max<std::size_t>(group / layout_.parts(), 1),
             .waves = widest_load(job().map) != 0 ? 16U : 64U,
             .worthwhile_cost = 200,
-            .worthwhile_rows = 8};
+            .worthwhile_rows = 8,
+            .amortising_rows = amortising_rows()};
+  }
+
+  /// A group's merges and its ticket take some microseconds. With more rows than hide that, the
+  /// last groups of a costly map would leave most of the GPU idle.
+  [[nodiscard]] std::uint64_t amortising_rows() const {
+    constexpr double operations = 3000;  // Of a work-item, on an H200.
+    const Graph& map = job().map;
+    const double row = std::max(map.cost, 1.0) * layout_.width * (map.uses_double ? 2 : 1);
+    if (map.has_uneven_loop || map.foreign || row >= operations) return 1;
+    return std::bit_ceil(static_cast<std::uint64_t>(std::min(operations / row, 64.0)));
   }
 
   Partial launch(Part part) override {

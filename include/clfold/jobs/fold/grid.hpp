@@ -32,6 +32,8 @@ struct GridRules {
   std::uint64_t waves;            // Of streams on each compute unit, which even out the load.
   double worthwhile_cost;         // Of a stream's rows, so that it is worth its merges.
   std::uint64_t worthwhile_rows;  // So many are, whatever they cost.
+  /// Up to so many rows make up for the end of a group, while no compute unit is left without one.
+  std::uint64_t amortising_rows = 1;
 };
 
 /// The largest group whose private memory fits one thread's stack; see `group_on_one_stack` in
@@ -85,7 +87,10 @@ class GridPlanner {
     const std::uint64_t worthwhile =
         std::min({std::bit_ceil(static_cast<std::uint64_t>(rules_.worthwhile_cost / cost_) + 1),
                   layout_.most_rows(), rules_.worthwhile_rows});
-    return grid(count, std::max({least, even, unrolled, worthwhile}));
+    const std::uint64_t amortising =
+        std::min({std::bit_floor(total * layers / at_once_), rules_.amortising_rows, best_rows,
+                  layout_.most_rows(), std::bit_ceil(total)});
+    return grid(count, std::max({least, even, unrolled, worthwhile, amortising}));
   }
 
   /// With so many `rows` for each stream, as far as the limits allow.

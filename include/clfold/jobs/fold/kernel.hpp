@@ -9,16 +9,26 @@
 
 CLFOLD_BEGIN_COLD
 
+/// A vector of states that choose among 64-bit indices would take a GPU's registers, and half of
+/// its speed.
+inline Layout fold_layout(const FoldJob& job, const Device& device) {
+  Layout layout = choose_layout(job, device);
+  if (!layout.gpu || job.launch.width != auto_width || job.map.outputs.size() == 1) return layout;
+  for (const Node& node : job.merge.nodes) {
+    if (node.code == Code::select && node.type == Type::u64) layout.nominal = layout.width = 1;
+  }
+  return layout;
+}
+
 /// Each layer of the kernels' grid has one result of a sweep.
 CLFOLD_FUNCTION ProgramText FoldJob::text(const Device& device) const {
-  ProgramWriter program(map, type, choose_layout(*this, device));
+  ProgramWriter program(map, type, fold_layout(*this, device));
   (program.layout().gpu ? write_gpu_fold : write_cpu_fold)(program, *this);
   return text_for(device, program);
 }
 
 CLFOLD_FUNCTION Owned<Runner> FoldJob::prepare(const Device& device) const {
-  return launcher_for<CpuFoldLauncher, GpuFoldLauncher>(*this, device,
-                                                        choose_layout(*this, device));
+  return launcher_for<CpuFoldLauncher, GpuFoldLauncher>(*this, device, fold_layout(*this, device));
 }
 
 CLFOLD_END

@@ -77,6 +77,7 @@ class FoldLauncher : public LauncherOf<FoldSpec> {
 
   FoldLauncher(const FoldSpec& job, const Device& device, const Layout& layout)
       : LauncherOf(job, device, layout) {
+    starts_with_all_ = true;
     constexpr std::size_t layer_bytes = 1U << 20U;  // For one row of each result in a launch.
     if (job.launch.work_items == 0)
       most_results_ = std::max<std::size_t>(layer_bytes / row_bytes_, 1);

@@ -112,6 +112,7 @@ class TransformLauncher final : public LauncherOf<TransformJob> {
  public:
   TransformLauncher(const TransformJob& job, const Device& device)
       : LauncherOf(job, device, transform_layout(job, device)), is_home_(device == job.home) {
+    starts_with_all_ = true;
     const std::uint64_t bytes = std::min(device.info().max_buffer_size, host_piece_bytes);
     if (!is_home_) most_elements_ = bytes / output_bytes(job.map);
     for (std::size_t i = 0; i < job.map.outputs.size();) {

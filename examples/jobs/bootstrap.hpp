@@ -40,7 +40,8 @@ inline Estimate<float> paired_p_value(std::vector<float> differences, std::uint6
       const auto flips = rng.bits();
       Value<float> part = 0;
       for (int bit = 0; bit < bits; ++bit)
-        part = select((flips & constant(1U << bit)) != 0, part + table[word * constant(bits) + constant(bit)], part);
+        part = select((flips & constant(1U << bit)) != 0,
+                      part + table[word * constant(bits) + constant(bit)], part);
       return sum + part;
     });
     // The margin keeps a tie from being lost to rounding.

@@ -231,6 +231,15 @@ TEST_CASE("nearest neighbours are found among all pairs") {
     CHECK(are_first(BottomK<float>{options}.rows(indices(count, count), count, distance, 10),
                     distances, count, 10, std::less{}));
   }
+  const Options interpreted{.place = Place::host};
+  CHECK(are_first(BottomK<float>{interpreted}.rows(indices(count, count), count, distance, 10),
+                  distances, count, 10, std::less{}));
+  for (const Options& options : {Options{}, interpreted}) {
+    CHECK_THROWS_NAMING(
+        InvalidArgument, "element 601 reads index 301",
+        BottomK<float>{options}.rows(
+            indices(count, count), count, [&](auto i, auto j) { return table[i + j]; }, 1));
+  }
   // The lines need not be the grid's rows.
   const Quantiles<float> on_host{Options{.place = Place::host}};
   CHECK(are_quantiles(on_host.rows(indices(count, count), 43, distance, levels), distances,

@@ -172,6 +172,9 @@ TEST_CASE("the rows of a grid have those bits, whole and in pieces, and their fa
       CHECK(Sum<float>{std::vector{device(), device()}, options}.rows(grid, columns, look_up) ==
             sums_between(offsets));
     }
+    const auto by_row_alone = [&](auto i, auto /*j*/) { return table[i + 1]; };
+    CHECK(Max<float>{Options{.launch = launch}}.rows(indices(2, 40), 40, by_row_alone) ==
+          std::vector{values[1], values[2]});
     const auto divides = [](auto i, auto j) { return 1 / (i - 5 + (j - 39) * 9); };
     CHECK_THROWS_NAMING(InvalidArgument, "element 239",
                         Sum<int>{Options{.launch = launch}}.rows(indices(rows, 40), 40, divides));

@@ -157,6 +157,23 @@ TEST_CASE("the heights of a grid may be parameters, in both modes") {
   }
 }
 
+TEST_CASE("points that ascend or descend are found, however close together") {
+  std::vector<float> knots(5000);
+  for (std::size_t i = 0; i < knots.size(); ++i) knots[i] = static_cast<float>(i - i % 3);
+  const Buffer<float> sorted{knots};
+  for (const float step : {0.01F, 1.F, 2.1F, 40.F, -1.F}) {
+    std::vector<float> points;
+    std::vector<int> expected;
+    for (int i = -3000; i < 3000; ++i) {
+      points.push_back(2500 + step * static_cast<float>(i));
+      expected.push_back(
+          static_cast<int>(std::ranges::upper_bound(knots, points.back()) - knots.begin()));
+    }
+    CHECK(Transform<int>{}(points, [&](auto x) { return search(sorted, x); }).to_vector() ==
+          expected);
+  }
+}
+
 TEST_CASE("a buffer that is out of order is refused, unless it falls only by rounding") {
   Buffer<float> knots{std::vector{1.F, 3.F, 2.F, 4.F}};
   const auto count = [&](auto i) { return search(knots, 2.5F + 0 * i); };

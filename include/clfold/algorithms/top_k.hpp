@@ -9,6 +9,7 @@
 #include "clfold/algorithms/offsets.hpp"
 #include "clfold/algorithms/selection/selectable.hpp"
 #include "clfold/core/memory.hpp"
+#include "clfold/jobs/lines/spec.hpp"
 #include "clfold/op/extremes.hpp"
 
 namespace clfold {
@@ -26,6 +27,14 @@ std::vector<RankedIndex<Rank>> find_best(Call& call, MappedSource& source, Rank 
 /// Is given the best elements of a row, on any thread.
 template <class Rank>
 using TakeBest = FunctionRef<void(std::uint64_t row, const std::vector<RankedIndex<Rank>>& best)>;
+
+/// Whether each row gets passes of its own. So many candidates of such a row are more than a core
+/// or a group should hold.
+inline bool takes_rows_singly(const Partition& rows, std::uint64_t k) {
+  constexpr std::uint64_t many = 4096;
+  constexpr std::uint64_t long_row = 1U << 21U;
+  return k > many && rows.longest > long_row;
+}
 
 /// The same for each row, which has at least `k` elements.
 template <class Rank>
@@ -61,7 +70,8 @@ class BestK : public Reducer {
       require_memory(matrix.lines * wanted, result_bytes, "results");
       require_memory(matrix.lines, sizeof(Best), "rows");
       std::vector<Best> all(matrix.lines);
-      find_best_of_rows<Rank>(call, selectable<T>(call, source, map), matrix, ranking.flip, wanted,
+      find_best_of_rows<Rank>(call, in_rows(call, source, map, matrix, wanted), matrix,
+                              ranking.flip, wanted,
                               [&](std::uint64_t row, const std::vector<RankedIndex<Rank>>& best) {
                                 all[row] = results_of(best);
                               });
@@ -81,6 +91,22 @@ class BestK : public Reducer {
  private:
   static constexpr Ranking<T> ranking{Least ? Ranking<T>::top : 0};
   static constexpr std::size_t result_bytes = sizeof(Extreme<T>) + sizeof(RankedIndex<Rank>);
+
+  /// A grid is spared locating each element. But a map that knows its row gets no teams, which few
+  /// elements may need.
+  template <class S, class M>
+  static MappedSource& in_rows(Call& call, const S& source, M& map, const Partition& matrix,
+                               std::uint64_t k) {
+    if constexpr (requires { S::takes_any_tile; }) {
+      constexpr std::uint64_t fills_device = 1U << 16U;
+      const bool by_line = source.size() >= fills_device && !takes_rows_singly(matrix, k);
+      MappedSource& mapped = selectable<T>(call, InLines<S, false>(source, matrix, by_line), map);
+      mapped.takes_any_tile = true;
+      return mapped;
+    } else {
+      return selectable<T>(call, source, map);
+    }
+  }
 
   template <Count I>
   static std::uint64_t checked_k(const Call& call, I k) {

@@ -97,6 +97,39 @@ inline std::string avx512_functions(Type type) {
                                {"lift", is_float ? 149 : 1074}});
 }
 
+/// Neighbouring lanes that search for points in ascending order, as in resampling, look at one
+/// element in the first steps and at near ones in the last. A gather is no quicker for that.
+inline constexpr const char* avx512_gather_near =
+    R"(CLFOLD_INLINE float16 gather_near(__global const float* array, const int16 at) {
+#if defined(__AVX512F__) && __has_builtin(__builtin_ia32_vpermi2varps512)
+  typedef float Reals __attribute__((vector_size(64)));
+  typedef int Places __attribute__((vector_size(64)));
+  const uint span = at.sf - at.s0;
+  const Places offsets = __builtin_astype(at - at.s0, Places), none = __builtin_astype((int16)(0), Places);
+  if (__builtin_ia32_cmpd512_mask(offsets, none, 4, -1) == 0) return array[at.s0];
+  if (span < 32 && __builtin_ia32_ucmpd512_mask(offsets, __builtin_astype((uint16)(span), Places), 6, -1) == 0) {
+    const uint inside = ~0u >> (31 - span);
+    const float* first = (const float*)(size_t)(array + at.s0);
+    const Reals low = __builtin_ia32_loadups512_mask(first, __builtin_astype(none, Reals), inside);
+    const Reals high = __builtin_ia32_loadups512_mask(first + 16, __builtin_astype(none, Reals), inside >> 16);
+    return __builtin_astype(__builtin_ia32_vpermi2varps512(low, offsets, high), float16);
+  }
+#endif
+  return (float16)(array[at.s0], array[at.s1], array[at.s2], array[at.s3], array[at.s4], array[at.s5],
+      array[at.s6], array[at.s7], array[at.s8], array[at.s9], array[at.sa], array[at.sb], array[at.sc],
+      array[at.sd], array[at.se], array[at.sf]);
+}
+
+)";
+
+/// Whether a gather is the probe of a binary search among floats.
+inline bool is_search_probe(const Graph& graph, NodeId id) {
+  const Node& gather = graph[id];
+  return gather.type == Type::f32 && graph[gather.a].type == Type::i32 &&
+         index_of(id) + 1 < graph.nodes.size() && graph[id + 1].code == Code::less &&
+         graph[id + 1].b == id;
+}
+
 /// The body of a function that returns a `vector` of `width`, which is 16 or 32.
 inline std::string avx512_or(const Function& function, const std::string& vector, int width,
                              const std::string& portable) {

@@ -345,6 +345,10 @@ $body)";
     const Node& node = writer.graph()[id];
     UnitStride stride(writer);
     const std::string first = stride.start_of(node.a);
+    if (first.empty() && writer.lanes(id) == 16 && is_search_probe(writer.graph(), id)) {
+      if (is_new("gather_near")) define(avx512_gather_near);
+      return cat({"gather_near(array", node.data, ", ", writer.name(node.a, half), ")"});
+    }
     if (UnitStride same(writer); first.empty()) {  // A failed search leaves its conditions.
       if (!same.is_same(node.a)) return writer.expression(id, half);
       return same.choose(

@@ -16,10 +16,7 @@ void find_best_of_rows(Call& call, MappedSource& source, const Partition& rows, 
                        std::uint64_t k, const TakeBest<Rank>& take) {
   const RankedSource<Rank> ranked(call, source, flip, false);
   if (k == 0 || rows.lines == 0) return;
-  // So many candidates of such a row are more than a core or a group should hold.
-  constexpr std::uint64_t many = 4096;
-  constexpr std::uint64_t long_row = 1U << 21U;
-  if (k > many && rows.longest > long_row) {
+  if (takes_rows_singly(rows, k)) {
     for (std::uint64_t row = 0; row < rows.lines; ++row) {
       take(row, with_line(source, {rows.start(row), rows.longest},
                           [&](MappedSource& own) { return find_best(call, own, flip, k); }));

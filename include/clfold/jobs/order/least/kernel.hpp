@@ -53,12 +53,15 @@ CLFOLD_FUNCTION ProgramText LeastJob::text(const Device& device) const {
     compare += fill("is_below$half = convert_int$lanes(state.f0$half < threshold);\n",
                     {{"half", program.member(half)}, {"lanes", program.lanes()}});
   }
-  program.add(cpu_least_kernel, {{"rows", least_parameters},
-                                 {"unit", least_opening},
-                                 {"mask", program.vector(Type::i32)},
-                                 {"rank", name_of(rank())},
-                                 {"skips", !map.has_loop && map.size <= light_map ? 1 : 0},
-                                 {"compare", compare}});
+  program.add(cpu_least_kernel,
+              {{"rows", least_parameters},
+               {"unit", least_opening},
+               {"mask", program.vector(Type::i32)},
+               {"rank", name_of(rank())},
+               {"skips", !map.has_loop && map.size <= light_map ? 1 : 0},
+               // Where arrays are read, a whole vector is quicker than a row's last few elements.
+               {"bound", widest_load(map) == 0 ? "stop" : "end"},
+               {"compare", compare}});
   return text_for(device, program);
 }
 

@@ -62,12 +62,14 @@ __kernel void find_least($inputs,
   __global uint* positions = (__global uint*)(ranks + 3ul * room);
   for (ulong unit = get_global_id(0) * each; unit < min((get_global_id(0) + 1) * each, units); ++unit) {
     $unit
+    const ulong bound = $bound;
     uint held = 0;
     for (ulong at = first; at < stop; at += WIDTH) {
 #if $skips
       // Most tiles have no candidate, and a light map is quicker with a loop of their own.
       if (!takes_all) while (at + WIDTH < stop && lanes_below($tile(at, UNALIGNED), threshold) == 0) at += WIDTH;
 #endif
+      const ulong end = bound;  // Lanes from there on repeat the one before.
       const State state = $tile(at, at + WIDTH <= end ? UNALIGNED : EDGE);
       $poll
       uint lanes = lanes_below(state, threshold);

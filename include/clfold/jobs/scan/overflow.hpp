@@ -28,7 +28,7 @@ CLFOLD_INLINE void report_overflow(__global uint* flag, const State signs) {
   for (uint k = 0; k < WIDTH; ++k) {
     $tests
   }
-  if (found) *flag = 1;
+  if (found) $raise;
 }
 
 )";
@@ -68,7 +68,11 @@ inline void write_overflow_checks(ProgramWriter& program,
                      {"iota", program.iota(half)}});
     }
   }
-  program.add(overflow_text, {{"shifts", shifts}, {"steps", steps}, {"tests", tests}});
+  // There the flag is in pinned memory, where atomics are slow.
+  const char* raise =
+      program.layout().dialect == Dialect::ptx ? "*flag = 1" : "atomic_xchg(flag, 1)";
+  program.add(overflow_text,
+              {{"raise", raise}, {"shifts", shifts}, {"steps", steps}, {"tests", tests}});
 }
 
 CLFOLD_END

@@ -90,7 +90,7 @@ CLFOLD_INLINE bool look_back(__global uint* status, __global uint* report, const
     if (ITEM == 0) for (uint rest = before; rest != 0; rest &= rest - 1) total = join(seen[32 * level + rest - 1], total);
   }
   if (ITEM == 0 && in_time && tile + 1 == tiles) *(__global Total*)(report + HEADER) = total;
-  if (ITEM == 0 && !in_time) report[GAVE_UP] = 1;
+  if (ITEM == 0 && !in_time) atomic_xchg(report + GAVE_UP, 1);
   while (--level >= 0) join_blocks(base, has_base, seen + 32 * level, tile >> 5 * level & 31);
   return in_time;
 }

@@ -216,7 +216,8 @@ class Launcher : public Runner {
     return memory;
   }
 
-  /// Scratch memory for what the next launch writes, and only `fetch` reads.
+  /// Scratch memory for what the next launch writes, and only `fetch` reads. All slots may share
+  /// it.
   const Memory* result(std::size_t slot, std::size_t bytes) {
     const PinnedMemory* own = pinned(bytes);
     return own != nullptr ? own->memory() : scratch(slot, bytes);
@@ -317,7 +318,8 @@ class Launcher : public Runner {
   const PinnedMemory* pinned(std::size_t bytes) {
     if (later_ != nullptr) return later_->pinned(bytes);
     PinnedMemory& own = scratch_.pinned.written;
-    return own.reserve(device_, bytes) != nullptr ? &own : nullptr;
+    return own.reserve(device_, std::max(bytes, PinnedMemory::most_bytes)) != nullptr ? &own
+                                                                                      : nullptr;
   }
 
   /// A slot that is zeroed when it is new, and after so many uses.

@@ -163,7 +163,8 @@ class Scheduler {
                       list.empty() ? nullptr : list.data(), &event, task.driver_queue->in_order});
     task.event = Handle(event);
     // Starts it, and lets other queues wait for it. A failure shows in the event.
-    clFlush(queue);
+    if (task.role == TaskRole::transfer || !quirks_of(task.driver_queue->device).launches_at_once)
+      clFlush(queue);
   }
 
   void settle(Task& task, std::exception_ptr error) {

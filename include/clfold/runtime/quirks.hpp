@@ -15,8 +15,6 @@
 //   crashing_assembly     Inline assembly crashes PoCL 5.
 //   inverted_fold         The assembler of NVIDIA's driver 580 inverts two lanes of a mask that is
 //                         folded by halves, so only a CPU gets such a fold.
-//   stale_predicate       It may also test the wrong bit of a word, if one test of each bit serves
-//                         two distant branches. So a filter with several fields tests its masks.
 //   empty_kernel          NVIDIA's driver 580 refuses a kernel with neither a parameter nor a body.
 //   selects_for_stack     NVIDIA's compiler keeps a private array of fewer than 17 elements in
 //                         registers, and indexes it with selects.
@@ -65,6 +63,8 @@ struct Quirks {
   /// A command that fails makes every later wait fail. So a call needs no events, each of which
   /// costs half as much as a launch.
   bool waits_tell_failure = false;
+  /// It starts a launch without a flush, which would cost a quarter as much again.
+  bool launches_at_once = false;
   /// Its kernels are functions in shared libraries of this process, and work on the host's memory.
   /// Its own threads sleep between launches, so the team calls them; see direct_code.hpp.
   bool is_in_process = false;
@@ -98,6 +98,7 @@ inline Quirks quirks_of(cl_device_id id, const DeviceInfo& info) {
           .confuses_variants = is_cpu && is_pocl(info) && major_of(info.driver_version) < 6,
           .slow_status = is_nvidia,
           .waits_tell_failure = is_nvidia,
+          .launches_at_once = is_nvidia,
           .is_in_process = is_cpu && is_pocl(info) && info.shares_host_memory,
           .name_in_build_log = is_oclgrind(info) ? "input.cl" : "<kernel>"};
 }

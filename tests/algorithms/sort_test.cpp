@@ -71,7 +71,8 @@ TEST_CASE("a GPU's tiles give the same order if they never wait, or count in por
     for (std::size_t i = 0; i < keys.size(); ++i)
       keys[i] = (static_cast<int>(i * i % 251) - 99) * spread;
     CHECK(sort(keys).to_vector() == test::stable_order(keys, std::less<>()));
-    const std::vector rows = sort.descending_rows(keys, 3100).to_vector();
+    const Buffer out = Buffer<std::uint64_t>(device(), keys.size() + 3).slice(3, keys.size());
+    const std::vector rows = sort.descending_rows(keys, 3100, out).to_vector();
     CHECK(std::vector(rows.end() - 3100, rows.end()) ==
           test::stable_order(std::vector(keys.end() - 3100, keys.end()), std::greater<>()));
   };

@@ -25,23 +25,24 @@ struct SortTile {
   SortTile(const SortWork& work, const Device& device, std::size_t most_items)
       : dialect(quirks_of(device).dialect),
         key_bytes(size_of(work.key)),
-        widest(std::max({key_bytes, work.value_bytes, 4U})),
+        value_bytes(work.has_short_positions() ? 4 : work.value_bytes),
+        widest(std::max({key_bytes, value_bytes, 4U})),
         items(
             static_cast<unsigned>(std::bit_floor(std::min<std::size_t>(most_items, full_group)))) {
     if (items < team) return;
     const std::uint64_t local = std::min(device.info().local_memory, group_local_bytes);
-    const auto fitting = [&](unsigned bytes, unsigned most) {
+    const auto fitting = [&](unsigned most) {
       const std::uint64_t room = local - std::min(local, counter_bytes());
-      return static_cast<unsigned>(std::min<std::uint64_t>(room / items / bytes, most));
+      return static_cast<unsigned>(std::min<std::uint64_t>(room / items / widest, most));
     };
-    keys = fitting(key_bytes + (work.value_bytes != 0 ? 2 : 0), 16);
+    keys = fitting(16);
     holds_row = work.length() <= size();
     if (holds_row) return;
     // Such digits scatter too widely for several passes, but one is quicker than two.
     if (work.suits_wide_digit && items == full_group) bits = SortWork::wide_digit;
     if (counting_bytes() > local) bits = 8;
     const unsigned in_registers = dialect != Dialect::ptx ? 16 : work.value_bytes != 0 ? 32 : 38;
-    keys = counting_bytes() > local ? 0 : fitting(widest, in_registers);
+    keys = counting_bytes() > local ? 0 : fitting(in_registers);
   }
 
   [[nodiscard]] std::uint64_t size() const { return std::uint64_t{items} * keys; }
@@ -63,7 +64,8 @@ struct SortTile {
 
   Dialect dialect;
   unsigned key_bytes;
-  unsigned widest;  // The size of a key or of a value, and at least 4.
+  unsigned value_bytes;  // Between the passes.
+  unsigned widest;       // The size of a key or of a value, and at least 4.
   unsigned items;
   unsigned keys = 0;  // For each work-item.
   unsigned bits = 8;  // Of a digit.
@@ -71,12 +73,17 @@ struct SortTile {
 };
 
 inline std::string gpu_sort_text(const SortWork& work, const SortTile& tile) {
-  std::string text = radix_opening(work.value_bytes, tile.bits);
+  const auto bits = [](unsigned bytes) {
+    return name_of(integer_type(std::max(bytes, 1U), false));
+  };
+  std::string text = radix_opening(tile.value_bytes, tile.bits);
   append(text, {sum_before_text(tile.dialect, tile.holds_row ? "uint" : "ulong"),
                 peers_text(tile.dialect)});
   text += fill(sort_tile_text, {{"items", tile.items},
                                 {"keys", tile.keys},
                                 {"pack", tile.pack()},
+                                {"widest", bits(tile.widest)},
+                                {"final", bits(work.value_bytes)},
                                 {"count", tile.pack() == 1 ? "uint" : "ushort"},
                                 {"each", tile.dialect == Dialect::cpu ? "unroll 1" : "unroll"},
                                 {"unroll", tile.dialect == Dialect::ptx ? tile.keys : 1}});
@@ -84,8 +91,7 @@ inline std::string gpu_sort_text(const SortWork& work, const SortTile& tile) {
     return text + fill(sort_in_group_kernel, {{"shared", tile.shared_bytes() / 4}});
   return cat({text, relaxed_load_text(tile.dialect), prefetch_text(tile.dialect),
               fill(sort_count_kernels, {{"places", tile.places()}}),
-              fill(sort_pass_kernel, {{"widest", name_of(integer_type(tile.widest, false))},
-                                      {"shared", tile.shared_bytes() / 8}})});
+              fill(sort_pass_kernel, {{"shared", tile.shared_bytes() / 8}})});
 }
 
 class GpuSortLauncher final : public SortLauncher {

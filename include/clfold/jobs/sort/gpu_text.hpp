@@ -22,6 +22,10 @@ inline constexpr const char* sort_tile_text = R"(#define ITEMS $items
 #define EACH(i, count) _Pragma("$each") for (uint i = 0; i < (count); ++i)
 #define EACH_KEY EACH(k, KEYS) if (k < steps)
 typedef $count Count;
+typedef $widest Widest;
+// Positions have 32 bits until they are stored for the last time. An array's offset counts in what it ends with.
+typedef $final Final;
+#define START(array) (array##_offset * (sizeof(Final) / sizeof(Value)))
 
 // A work-item has `steps` keys, 32 apart, and a team has neighbours. This counts each team's digits, and gives those of
 // the tile that the work-item keeps.
@@ -66,9 +70,8 @@ inline constexpr const char* sort_in_group_kernel =
     R"(// A group sorts a row. The output may be the input.
 __kernel GROUP void sort_row(__global const Key* in, const ulong in_offset, const ulong size, const Key flip, const Key low,
     const uint keeps_keys, __global Key* out, const ulong out_offset, __global const Value* values,
-    const ulong values_offset, const uint numbers, __global Value* moved, const ulong moved_offset) {
-  __local Key sorted[TILE];
-  __local ushort origins[HAS_VALUES ? TILE : 1];
+    const ulong values_offset, const uint numbers, __global Final* moved, const ulong moved_offset) {
+  __local Widest sorted[TILE];
   __local uint places[WORDS * DIGITS], shared[$shared];
   const uint length = size, steps = (length + ITEMS - 1) / ITEMS, own = ITEM / 32 * 32 * steps + ITEM % 32;
   const ulong first = get_group_id(0) * size, within = 0;
@@ -79,11 +82,14 @@ __kernel GROUP void sort_row(__global const Key* in, const ulong in_offset, cons
   _Pragma("unroll 1") for (uint shift = 0; shift < 8 * sizeof(Key); shift += BITS) {
     uint counts[OWN], place[KEYS], all;
     const uint start = sum_before(count_tile(keys, steps, shift, places, counts), shared, &all);
-    order_tile(keys, steps, shift, places, start, shared, sorted, place);
-    if (HAS_VALUES) EACH_KEY origins[place[k]] = origin[k];
+    order_tile(keys, steps, shift, places, start, shared, (__local Key*)sorted, place);
     SYNC;
-    EACH_KEY keys[k] = sorted[own + 32 * k];
-    if (HAS_VALUES) EACH_KEY origin[k] = origins[own + 32 * k];
+    EACH_KEY keys[k] = ((__local Key*)sorted)[own + 32 * k];
+    SYNC;
+    if (!HAS_VALUES) continue;
+    EACH_KEY ((__local uint*)sorted)[place[k]] = origin[k];
+    SYNC;
+    EACH_KEY origin[k] = ((__local uint*)sorted)[own + 32 * k];
     SYNC;
   }
   values += values_offset + first;
@@ -158,8 +164,8 @@ __kernel GROUP void add_counts(__global const uint* restrict counts, const uint 
 
 )";
 
-inline constexpr const char* sort_pass_kernel = R"(typedef $widest Widest;
-#define BATCH 4  // Earlier tiles that are read at once.
+inline constexpr const char* sort_pass_kernel =
+    R"(#define BATCH 4  // Earlier tiles that are read at once.
 
 // For each tile and digit, `status` has a count and two bits that say what it is. Those count on from pass to pass, so
 // nothing is cleared between two. A sum goes back to the start of the tile's portion, and so fits the other 30 bits.
@@ -204,7 +210,7 @@ __kernel GROUP void move_keys(__global const Key* restrict in, const ulong in_of
   const uint shift = pass * BITS, is_first = pass == 0, steps = KEYS, own = ITEM / 32 * 32 * KEYS + ITEM % 32;
   const ulong within = (ulong)tile * TILE;
   const uint length = min(size - within, (ulong)TILE);
-  in += in_offset + row * size, values += values_offset + row * size + within;
+  in += in_offset + row * size, values += START(values) + row * size + within;
   status += (ulong)row * tiles * DIGITS + ITEM, totals += ((ulong)row * runs * PLACES + pass) * DIGITS;
 
   Key keys[KEYS];
@@ -247,7 +253,7 @@ __kernel GROUP void move_keys(__global const Key* restrict in, const ulong in_of
   SYNC;
 
   // Neighbouring work-items store neighbours.
-  out += out_offset + ITEM, moved += moved_offset + ITEM;
+  out += out_offset + ITEM, moved += START(moved);
 #define TARGET(to, key) (to + room[DIGIT(key)])[k * ITEMS]
   EACH_KEY keys[k] = ((__local Key*)sorted)[k * ITEMS + ITEM];
   if (length == TILE && !is_last) { EACH_KEY TARGET(out, keys[k]) = keys[k]; }
@@ -262,8 +268,11 @@ __kernel GROUP void move_keys(__global const Key* restrict in, const ulong in_of
   SYNC;
   EACH_KEY ((__local Value*)sorted)[place[k]] = carried[k];
   SYNC;
-  if (length == TILE) { EACH_KEY TARGET(moved, keys[k]) = ((__local Value*)sorted)[k * ITEMS + ITEM]; }
-  else { EACH_KEY if (k * ITEMS + ITEM < length) TARGET(moved, keys[k]) = ((__local Value*)sorted)[k * ITEMS + ITEM]; }
+#define MOVE(type) TARGET((__global type*)moved + ITEM, keys[k]) = ((__local Value*)sorted)[k * ITEMS + ITEM]
+  const bool widens = sizeof(Final) != sizeof(Value) && is_last;
+  if (length == TILE && widens) { EACH_KEY MOVE(Final); }
+  else if (length == TILE) { EACH_KEY MOVE(Value); }
+  else { EACH_KEY if (k * ITEMS + ITEM < length) { if (widens) MOVE(Final); else MOVE(Value); } }
 }
 )";
 

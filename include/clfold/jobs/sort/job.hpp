@@ -40,6 +40,11 @@ struct SortWork {
 
   [[nodiscard]] std::uint64_t length() const { return count / rows; }
 
+  /// Whether the values are positions that fit 32 bits.
+  [[nodiscard]] bool has_short_positions() const {
+    return value_bytes != 0 && in.values.memory == nullptr && length() >> 32U == 0;
+  }
+
   /// Whether the keys are needed only to order the values.
   [[nodiscard]] bool drops_keys() const { return out.keys.memory == nullptr && !only_groups; }
 

@@ -17,8 +17,8 @@ class RadixSort final : public Computation {
       : RadixSort(given, device, most_items(given.launch, device)) {}
 
   [[nodiscard]] std::string kind() const override {
-    return cat({"sort ", work.value_bytes, " ", tile_.items, " ", tile_.bits,
-                tile_.holds_row ? " row" : ""});
+    return cat({"sort ", work.value_bytes, " ", tile_.value_bytes, " ", tile_.items, " ",
+                tile_.bits, tile_.holds_row ? " row" : ""});
   }
   [[nodiscard]] bool writes_on_host() const override { return work.is_all_on_host(); }
 

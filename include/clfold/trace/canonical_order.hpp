@@ -1,17 +1,15 @@
 // Rewrites each `over` of a graph, which over.hpp has recorded as a fold from the left, into loops
-// that have the canonical order.
-//
-// One work-item takes lane after lane, and folds the rows of each. In a team, each member folds the
-// rows of its own lane, and the members then exchange their states. All else is the same for the
-// whole team.
+// that have the canonical order; see term_order.hpp. Outside the terms, the members of a team all
+// compute the same.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "clfold/ir/liveness.hpp"
-#include "clfold/trace/pairwise_loop.hpp"
+#include "clfold/trace/term_order.hpp"
 
 CLFOLD_BEGIN_COLD
 
@@ -30,15 +28,13 @@ class CanonicalOrder {
 
   /// The private memory for one field of a state.
   static std::size_t stack_bytes(Type type) {
-    return std::size_t{row_levels + lane_levels} * std::max(size_of(type), 4U);
+    return std::size_t{TermOrder::row_levels + TermOrder::lane_levels} *
+           std::max(size_of(type), 4U);
   }
 
  private:
   using Word = Value<std::uint32_t>;
   using State = PairwiseLoop::State;
-
-  static constexpr unsigned row_levels = 27;  // For 2^26 rows.
-  static constexpr unsigned lane_levels = 6;
 
   /// The nodes of one `over`.
   struct Over {
@@ -83,7 +79,7 @@ class CanonicalOrder {
       return end_of(id);
     }
     if (is_shared_ && from_[id].code == Code::scatter) {
-      when(is_writer(), [&] { copy(from_[id]); });
+      when(TermOrder::is_writer(sharing_), [&] { copy(from_[id]); });
     } else {
       copies_[index_of(id)] = copy(from_[id]);
     }
@@ -197,7 +193,13 @@ class CanonicalOrder {
       return merged(over, left, right);
     };
     const PairwiseLoop pairwise(start, merge, by_team || !is_shared_);
-    State all = by_team ? in_team(over, pairwise, count) : alone(over, pairwise, count);
+    const auto one = [&](const Word& j) { return term(over, j); };
+    const TermOrder order(pairwise, one, count, over.unroll);
+    const bool was_shared = std::exchange(is_shared_, is_shared_ && !by_team);
+    State all = by_team                          ? order.in_team(sharing_)
+                : from_[loop].data == short_over ? order.in_row()
+                                                 : order.alone();
+    is_shared_ = was_shared;
     if (is_wide) {
       copies_ = own_copies;
       all = PairwiseLoop::from_member(all, own_element, false);
@@ -228,72 +230,6 @@ class CanonicalOrder {
             PairwiseLoop::from_member(own, all_elements)[0], from_[used].type);
       }
     }
-  }
-
-  [[nodiscard]] Mask is_writer() const {
-    if (sharing_ == Sharing::team) return member() == 0U;
-    return value_at<std::uint32_t>(Recorder::current().add(
-               {.code = Code::input, .type = Type::u32, .data = writer_input})) != 0U;
-  }
-
-  /// The number of a team's member.
-  [[nodiscard]] Word member() const {
-    const bool is_lane = sharing_ == Sharing::team;
-    return value_at<std::uint32_t>(Recorder::current().add({.code = Code::input,
-                                                            .type = Type::u32,
-                                                            .varying = is_lane,
-                                                            .data = is_lane ? 2 : member_input}));
-  }
-
-  static Word rows_in(const Word& lane, const Word& count) { return (count + 31U - lane) >> 5U; }
-
-  State alone(const Over& over, const PairwiseLoop& pairwise, const Word& count) {
-    const unsigned unroll = is_uniform(count) ? over.unroll : 1;
-    if (from_[over.loop].data == short_over) {
-      return pairwise.fold(
-          count, count, std::min(unroll, 4U), lane_levels,
-          [&](const Word& j, unsigned offset, bool /*is_last*/) { return term(over, j + offset); });
-    }
-    const Word lanes = min(count, 32U);
-    return pairwise.fold(
-        lanes, lanes, 1, lane_levels, [&](const Word& lane, unsigned /*offset*/, bool /*is_last*/) {
-          const Word rows = rows_in(lane, count);
-          return pairwise.fold(rows, rows, unroll, row_levels,
-                               [&](const Word& row, unsigned offset, bool /*is_last*/) {
-                                 return term(over, row * 32U + lane + offset * 32U);
-                               });
-        });
-  }
-
-  /// In a group, each 32 members take a subtree of `span` terms.
-  State in_team(const Over& over, const PairwiseLoop& pairwise, const Word& count) {
-    const bool is_group = sharing_ == Sharing::group;
-    const unsigned members = is_group ? group_members : row_size;
-    const Word lane = is_group ? member() & 31U : member();
-    const Word span = is_group ? subtree_for(count) : count;
-    const Word start = is_group ? (member() >> 5U) * span + lane : lane;
-    const Word share = is_group ? min(count - min(start - lane, count), span) : count;
-    is_shared_ = false;
-    State own = pairwise.fold(share >> 5U, rows_in(lane, share), over.unroll, row_levels,
-                              [&](const Word& row, unsigned offset, bool is_last) {
-                                // In a vector, the members past the end look up too.
-                                const Word j = row * 32U + start + offset * 32U;
-                                return term(over, is_last ? select(j < count, j, count - 1U) : j);
-                              });
-    for (unsigned distance = row_size; distance < members; distance *= 2)
-      own = pairwise.with_member(own, distance, start + distance / 32U * span < count);
-    for (unsigned distance = 1; distance < row_size; distance *= 2)
-      own = pairwise.with_member(own, distance, lane + distance < count);
-    is_shared_ = true;
-    return PairwiseLoop::from_member(own, is_group ? group_members : 0,
-                                     sharing_ == Sharing::wide_team);
-  }
-
-  /// The terms in the least subtree of which a group has enough for `count`.
-  static Word subtree_for(const Word& count) {
-    Word rows = (max(count, 1U) - 1U) / group_members;
-    for (unsigned shift = 1; shift < 32; shift *= 2) rows = rows | (rows >> shift);
-    return (rows + 1U) * 32U;
   }
 
   /// Copies the nodes between `first` and `end`, in which `state` stands for the variables.

@@ -16,6 +16,7 @@ class ScanJob : public ScanSpec {
       : ScanSpec(element, elements, settings) {
     writes_buffers = needs_order = true;
     own_cost = 12;
+    elements_in_turn = row_size;
   }
 
   [[nodiscard]] CLFOLD_FUNCTION ProgramText text(const Device& device) const override;

@@ -87,19 +87,19 @@ struct Summary {
 /// have mixed.
 inline std::vector<Summary> summarise(const Buffer<float>& draws, const Plan& plan) {
   const int length = plan.draws / 2;
-  const auto halves = Moments<float>{}.rows(draws, length);
-  const double count = 2.0 * plan.chains;
-  std::vector<Summary> summaries(halves.size() / static_cast<std::size_t>(count));
-  for (std::size_t d = 0; d < summaries.size(); ++d) {
-    std::vector<double> means;
-    double within = 0;
-    for (std::size_t at = 2 * d; at < halves.size(); at += 2 * summaries.size()) {
-      means.insert(means.end(), {halves[at].mean, halves[at + 1].mean});
-      within += (halves[at].variance + halves[at + 1].variance) / count;
-    }
-    const auto between = Moments<double>{}(means);
-    summaries[d] = {between.mean, std::sqrt(between.variance / count),
-                    std::sqrt(1 - 1.0 / length + between.variance / within)};
+  const auto parameters = std::ssize(draws) / plan.chains / plan.draws;
+  const auto of_half = [&](auto half, auto d) {
+    const auto first = (half / 2 * parameters + d) * plan.draws + half % 2 * length;
+    const auto own = Moments<float>::over(length, [&](auto k) { return draws[first + k]; });
+    return std::pair{own.mean, own.variance};
+  };
+  const auto [means, variances] = Transform<float>{}(indices(2 * plan.chains, parameters), of_half);
+  const auto between = Moments<double>{}.columns(means, parameters);
+  const auto within = Moments<double>{}.columns(variances, parameters);
+  std::vector<Summary> summaries;
+  for (std::size_t d = 0; d < between.size(); ++d) {
+    summaries.push_back({between[d].mean, std::sqrt(between[d].variance / (2 * plan.chains)),
+                         std::sqrt(1 - 1.0 / length + between[d].variance / within[d].mean)});
   }
   return summaries;
 }

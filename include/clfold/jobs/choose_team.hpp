@@ -96,7 +96,7 @@ inline unsigned team_width(const Graph& map, double times) {
     if (node.code == Code::cells || (is_derived && loops)) return 1;
   }
   constexpr std::size_t most_stack_bytes =
-      4096;  // Of all elements, since the states take registers too.
+      8192;  // Of all elements, since the states take registers too.
   unsigned width = times < 3.6 ? 2 : 4;
   while (width > 1 && width * map.private_bytes > most_stack_bytes) width /= 2;
   return width;

@@ -136,9 +136,11 @@ class CanonicalOrder {
       if (from_[id].code == Code::read && over.uses_state(from_[id])) over.lefts.push_back(id);
     }
     // Each row of a block is a copy of the term, and spares a push.
-    const double unrolled_size = sharing_ == Sharing::wide_team ? 440 : 1000;
-    while (!has_loop && over.unroll < 8 && 2 * over.unroll * size <= unrolled_size)
-      over.unroll *= 2;
+    // A wide team has a copy for each element too, so beyond two rows it affords less.
+    const auto affords = [&](unsigned rows) {
+      return rows * size <= (sharing_ == Sharing::wide_team && rows > 2 ? 400 : 1000);
+    };
+    while (!has_loop && over.unroll < 8 && affords(2 * over.unroll)) over.unroll *= 2;
     return over;
   }
 

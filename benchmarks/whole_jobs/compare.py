@@ -51,6 +51,13 @@ class Form:
         return functools.partial(jax.jit(function).lower(*arguments).compile(), *arguments)
 
 
+@dataclass(frozen=True)
+class Timing:
+    form: Form
+    result: float
+    seconds: float
+
+
 def forms_of(row: Row) -> list[Form]:
     job = JOBS[row.job]
     return [Form(row, generator, dict(zip(job.choices, values)))
@@ -66,24 +73,25 @@ def median_seconds(call: Callable[[], jax.Array], seconds: float) -> float:
     return statistics.median(times)
 
 
-def compare(row: Row, seconds: float, show_forms: bool) -> bool:
-    """Prints the row's line, and returns whether every form agrees with clfold."""
+def measure(row: Row, seconds: float) -> list[Timing]:
     forms = forms_of(row)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         calls = list(pool.map(Form.compile, forms))
+    return [Timing(form, float(call()), median_seconds(call, seconds)) for form, call in zip(forms, calls)]
+
+
+def report(row: Row, timings: list[Timing], show_forms: bool) -> bool:
+    """Prints the row's line, and returns whether every form agrees with clfold."""
     agree = True
-    times = []
-    for form, call in zip(forms, calls):
-        result = float(call())
-        times.append(median_seconds(call, seconds))
-        close = abs(result - row.result) <= row.tolerance
+    for timing in timings:
+        close = abs(timing.result - row.result) <= row.tolerance
         if show_forms or not close:
-            print(f"    {form!s:50} {times[-1] * 1e3:9.3f} ms  {result:.6g}" +
+            print(f"    {timing.form!s:50} {timing.seconds * 1e3:9.3f} ms  {timing.result:.6g}" +
                   ("" if close else f"  DISAGREES with {row.result:.6g}"))
         agree = agree and close
-    best = min(times)
-    print(f"{row.name:28} {row.seconds * 1e3:9.3f} ms  JAX {best * 1e3:9.3f} ms  {best / row.seconds:6.2f}  "
-          f"{forms[times.index(best)]}", flush=True)
+    best = min(timings, key=lambda timing: timing.seconds)
+    print(f"{row.name:28} {row.seconds * 1e3:9.3f} ms  JAX {best.seconds * 1e3:9.3f} ms  "
+          f"{best.seconds / row.seconds:6.2f}  {best.form}", flush=True)
     return agree
 
 
@@ -103,7 +111,13 @@ def main() -> None:
         sys.exit(f"{arguments.file} has no such row")
     jax.config.update("jax_platforms", "cuda" if rows[0].on_gpu else "cpu")
     print(f"JAX {jax.__version__} on {jax.devices()[0].device_kind}: its time over clfold's")
-    sys.exit(0 if all([compare(row, arguments.seconds, arguments.forms) for row in rows]) else 1)
+    agree = True
+    for _, group in itertools.groupby(rows, lambda row: (row.job, row.settings, row.data)):
+        same_work = list(group)
+        timings = measure(same_work[0], arguments.seconds)
+        for row in same_work:
+            agree = report(row, timings, arguments.forms) and agree
+    sys.exit(0 if agree else 1)
 
 
 if __name__ == "__main__":

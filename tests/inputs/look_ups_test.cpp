@@ -98,10 +98,10 @@ TEST_CASE("search and interpolate take buffers, as they are at each call") {
   CHECK(
       replay([&](auto v) { return derivative([&](auto u) { return interpolate(xs, ys, u); }, v); },
              3.F) == -10);
+  CHECK_THROWS_NAMING(InvalidArgument, "5 and 2", interpolate(xs, ys.slice(0, 2), 1));
   xs.write(std::vector{8.F, 4.F, 9.F, 2.F, 1.F});
   CHECK_THROWS_NAMING(InvalidArgument, "element 1", Transform<float>{}(x, map));
   CHECK_THROWS_NAMING(InvalidArgument, "a buffer of 1 to", search(xs.slice(0, 0), 1));
-  CHECK_THROWS_NAMING(InvalidArgument, "5 and 2", interpolate(xs, ys.slice(0, 2), 1));
 }
 
 TEST_CASE("a grid gives back a bilinear function, and is flat beyond its edges") {
@@ -185,6 +185,11 @@ TEST_CASE("a buffer that is out of order is refused, unless it falls only by rou
     CHECK_THROWS_NAMING(InvalidArgument, "element 0 is NaN", sum(indices(1), count));
     knots = Transform<float>{}(indices(100'000), [](auto i) { return 2 - 1e-6F * i; });
     CHECK_THROWS_NAMING(InvalidArgument, "ascending order", sum(indices(1), count));
+    for (const int low : {63, 64, 65, 127, 199}) {
+      knots = Transform<float>{}(indices(200), [&](auto i) { return select(i == low, 0, i); });
+      CHECK_THROWS_NAMING(InvalidArgument, "element " + std::to_string(low),
+                          sum(indices(1), count));
+    }
     knots = Buffer{std::vector{9.F, -INFINITY, 1.0000001F, 1.F, 3.F, INFINITY, 0.F}}.slice(1, 5);
     CHECK(sum(indices(1), count) == 3);
   }

@@ -26,6 +26,15 @@ inline constexpr const char* order_check_loop = R"(  $loop {
   }
 )";
 
+/// In an aligned block of 64 that never falls, only the first element has an `earlier` one outside.
+inline constexpr const char* rising_block = R"(CLFOLD_INLINE bool rises$i(__global const $type* x) {
+  int falls = 0;
+  for (int k = 0; k < 64; ++k) falls |= !(x[k + 1] >= x[k]);
+  return falls == 0;
+}
+
+)";
+
 /// For each searched buffer, `pattern` with its number as `$i`, and its `$type`.
 inline std::string each_searched(const Graph& map, const std::string& pattern) {
   std::string text;
@@ -51,8 +60,13 @@ inline std::string order_check_text(const Graph& map, Dialect dialect) {
   if (!map.searches_buffer()) return "";
   const char* parameters =
       ",\n    __global const $type* array$i, const ulong offset$i, const ulong size$i";
-  const char* loop = "if (first < size$i) for (uint k = first; k < min(first + each, size$i); ++k)";
-  return fill(order_check_kernel,
+  const char* loop =
+      "if (first < size$i) for (uint k = first; k < min(first + each, size$i); ++k)\n"
+      "  if (each > 1 && k % 64 == 1 && k + 63 < size$i && rises$i(array$i + offset$i + k - 1)) k "
+      "+= 62;\n"
+      "  else";
+  return each_searched(map, rising_block) +
+         fill(order_check_kernel,
               {{"alarm", dialect == Dialect::ptx ? ", __global ulong* alarm" : ""},
                {"parameters", each_searched(map, parameters)},
                {"loops", order_check_loops(map, loop, "array$i + offset$i")}});

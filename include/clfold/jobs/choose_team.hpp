@@ -95,8 +95,8 @@ inline unsigned team_width(const Graph& map, double times) {
     const bool loops = opens_region(node.code) && node.code != Code::begin_if && !is_over(node);
     if (node.code == Code::cells || (is_derived && loops)) return 1;
   }
-  constexpr std::size_t most_stack_bytes =
-      8192;  // Of all elements, since the states take registers too.
+  // Of all elements, since their states take registers too.
+  constexpr std::size_t most_stack_bytes = 8192;
   unsigned width = times < 3.6 ? 2 : 4;
   while (width > 1 && width * map.private_bytes > most_stack_bytes) width /= 2;
   return width;

@@ -182,7 +182,7 @@ TEST_CASE_FIXTURE(
   const Queue queue;
   const Buffer x{Ints{1, 2}};
   const Buffer<int> out(device(), 2);
-  const auto times = [&](auto factor) {
+  const auto times = [&](const auto& factor) {
     return reduce_into(queue, out, transform, x, [=](auto v) { return v * factor(); });
   };
   times([] { return 3; }).wait();

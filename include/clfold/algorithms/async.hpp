@@ -56,13 +56,6 @@ auto own(A&& argument) {
   }
 }
 
-/// A function that calls `use` later, with what it is given then and with these arguments.
-template <class Use, class... Arguments>
-auto with_owned(Use use, Arguments&&... arguments) {
-  return [use = std::move(use), ... owned = own(std::forward<Arguments>(arguments))](
-             auto... first) { return use(first..., owned...); };
-}
-
 /// A result as the elements of a `Buffer<T>`.
 template <class T, std::same_as<T> Result>
 std::array<T, 1> as_elements(const Result& result) {
@@ -93,14 +86,21 @@ inline constexpr bool only_writes<Scan<T, N, Op>> = true;
 
 /// Makes reducers' calls as commands of a queue.
 struct ResultWriter {
-  /// `call(is_enqueued)` makes one, and is tried without a thread if the reducer `CanEnqueue`.
-  template <bool CanEnqueue, class AnyReducer, class Function>
-  static Event submit(const Queue& queue, const AnyReducer& reducer, Function call) {
+  /// The command `call(is_enqueued, reducer, arguments...)`, which owns those. It is tried without
+  /// a thread if the reducer `CanEnqueue`.
+  template <bool CanEnqueue, class Function, class AnyReducer, class... Arguments>
+  static Event submit(const Queue& queue, Function call, AnyReducer reducer,
+                      Arguments&&... arguments) {
+    bool may_enqueue = false;
+    if constexpr (CanEnqueue) may_enqueue = Call::may_enqueue(reducer, queue.device());
+    auto whole = [call = std::move(call), reducer = std::move(reducer),
+                  ... owned = own(std::forward<Arguments>(arguments))](bool is_enqueued) {
+      return call(is_enqueued, reducer, owned...);
+    };
     if constexpr (CanEnqueue) {
-      if (Call::may_enqueue(reducer, queue.device()))
-        return QueueAccess::enqueue(queue, std::move(call));
+      if (may_enqueue) return QueueAccess::enqueue(queue, std::move(whole));
     }
-    return QueueAccess::reduce(queue, [call = std::move(call)] { call(false); });
+    return QueueAccess::reduce(queue, [whole = std::move(whole)] { whole(false); });
   }
 
   template <class AnyReducer, class... Arguments>
@@ -202,19 +202,19 @@ template <class Reducer, class... Arguments>
       only_writes<Reducer> ||
       ResultWriter::can_leave_states<Reducer, OwnedArgument<Arguments>...>();
   if constexpr (std::is_void_v<Result>) {
-    const auto call = [reducer](bool /*is_enqueued*/, const auto&... owned) {
-      reducer(owned...);
+    auto call = [](bool /*is_enqueued*/, const Reducer& kept, const auto&... owned) {
+      kept(owned...);
       return FinishCall();
     };
-    return ResultWriter::submit<can_enqueue>(
-        queue, reducer, with_owned(call, std::forward<Arguments>(arguments)...));
+    return ResultWriter::submit<can_enqueue>(queue, std::move(call), std::move(reducer),
+                                             std::forward<Arguments>(arguments)...);
   } else {
     auto value = std::make_shared<std::optional<Result>>();
-    const auto call = [value, reducer](bool is_enqueued, const auto&... owned) {
-      return ResultWriter::compute(value, is_enqueued, reducer, owned...);
+    auto call = [value](bool is_enqueued, const Reducer& kept, const auto&... owned) {
+      return ResultWriter::compute(value, is_enqueued, kept, owned...);
     };
-    Event done = ResultWriter::submit<can_enqueue>(
-        queue, reducer, with_owned(call, std::forward<Arguments>(arguments)...));
+    Event done = ResultWriter::submit<can_enqueue>(queue, std::move(call), std::move(reducer),
+                                                   std::forward<Arguments>(arguments)...);
     return EventAccess::future(std::move(done), std::move(value));
   }
 }
@@ -234,12 +234,13 @@ Event reduce_into(const Queue& queue, Buffer<T> result, Reducer reducer, Argumen
         {"the result needs a buffer of ", count, " elements, not ", result.size()});
   }
   using namespace detail;
-  const auto call = [result, reducer](bool /*is_enqueued*/, const auto&... owned) {
-    ResultWriter::write(result, reducer, owned...);
+  auto call = [result = std::move(result)](bool /*is_enqueued*/, const Reducer& kept,
+                                           const auto&... owned) {
+    ResultWriter::write(result, kept, owned...);
     return FinishCall();
   };
   return ResultWriter::submit<ResultWriter::can_finish<T, Reducer, OwnedArgument<Arguments>...>()>(
-      queue, reducer, with_owned(call, std::forward<Arguments>(arguments)...));
+      queue, std::move(call), std::move(reducer), std::forward<Arguments>(arguments)...);
 }
 
 /// The same for a `Transform` or a `Scan`, whose `output` is a buffer, or an array or tuple of
@@ -248,12 +249,13 @@ template <class Out, std::derived_from<detail::Writer> AnyWriter, class... Argum
   requires detail::is_buffers<Out> && std::invocable<const AnyWriter&, Arguments&..., const Out&>
 Event reduce_into(const Queue& queue, Out output, AnyWriter writer, Arguments&&... arguments) {
   using namespace detail;
-  const auto call = [output, writer](bool /*is_enqueued*/, const auto&... owned) {
-    writer(owned..., output);
+  auto call = [output = std::move(output)](bool /*is_enqueued*/, const AnyWriter& kept,
+                                           const auto&... owned) {
+    kept(owned..., output);
     return FinishCall();
   };
-  return ResultWriter::submit<only_writes<AnyWriter>>(
-      queue, writer, with_owned(call, std::forward<Arguments>(arguments)...));
+  return ResultWriter::submit<only_writes<AnyWriter>>(queue, std::move(call), std::move(writer),
+                                                      std::forward<Arguments>(arguments)...);
 }
 
 }  // namespace clfold

@@ -209,11 +209,11 @@ template <detail::Knots A, detail::Heights H, detail::Numeric X>
 auto interpolate(const A& xs, const H& ys, const X& x) {
   using namespace detail;
   using R = Common<LookedUp<A>, LookedUp<H>, X>;
-  require_sorted(xs, "interpolate");
   if (xs.size() != ys.size()) {
     fail<InvalidArgument>(
         {"interpolate needs tables of one size, not ", xs.size(), " and ", ys.size()});
   }
+  require_sorted(xs, "interpolate");
   require_finite(xs, "xs");
   require_finite(ys, "ys");
   return like_inputs<H, X>(at_once_unless_traced<H>([&] { return along_lines<R>(xs, ys, x); }, x));

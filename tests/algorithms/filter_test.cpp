@@ -60,6 +60,19 @@ TEST_CASE("each of several values keeps every lane of a whole tile") {
   CHECK(greater.to_vector() == expected[1]);
 }
 
+TEST_CASE("the ends of long runs of wide keys are found in one pass") {
+  std::vector<std::int64_t> keys(5001);
+  std::vector<std::int64_t> expected;
+  for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = static_cast<std::int64_t>(i / 170);
+  for (std::int64_t end = 169; end < 5000; end += 170) expected.push_back(end);
+  const Buffer on_device{keys};
+  const std::array room{Buffer<std::int64_t>(device(), 99), Buffer<std::int64_t>(device(), 99)};
+  const auto map = [](auto key, auto next, auto i) { return std::tuple{key != next, key, i}; };
+  const Filter<std::int64_t> filter{{.launch = {.group_size = 128, .shape = Shape::gpu}}};
+  const auto pairs = zip(on_device.slice(0, 5000), on_device.slice(1, 5000), indices(5000));
+  CHECK(filter(pairs, map, room)[1].to_vector() == expected);
+}
+
 TEST_CASE("several values go to several buffers, new or given") {
   const auto map = [](auto i) { return std::tuple{i % 7 == 3, i, -i}; };
   for (const Options& options : test::both_shapes) {

@@ -67,17 +67,17 @@ __kernel void ptx_forms(__global ulong* data) {
 
 /// Follows the text of the known answers.
 inline std::string ptx_probe_source(bool with_double) {
-  std::string text = fill(ptx_probe_text, {{"cases", KnownAnswers::cases},
-                                           {"words", KnownAnswers::words},
-                                           {"doubles", with_double ? 1 : 0},
-                                           {"minimum", ptx_forms::minimum},
-                                           {"maximum", ptx_forms::maximum},
-                                           {"most", ptx_forms::at_most},
-                                           {"least", ptx_forms::at_least},
-                                           {"root", ptx_forms::root_of_normal},
-                                           {"limits", ptx_forms::log_limits},
-                                           {"quotient", ptx_forms::near_quotient},
-                                           {"kept", ptx_forms::kept_word}});
+  const std::string text = fill(ptx_probe_text, {{"cases", KnownAnswers::cases},
+                                                 {"words", KnownAnswers::words},
+                                                 {"doubles", with_double ? 1 : 0},
+                                                 {"minimum", ptx_forms::minimum},
+                                                 {"maximum", ptx_forms::maximum},
+                                                 {"most", ptx_forms::at_most},
+                                                 {"least", ptx_forms::at_least},
+                                                 {"root", ptx_forms::root_of_normal},
+                                                 {"limits", ptx_forms::log_limits},
+                                                 {"quotient", ptx_forms::near_quotient},
+                                                 {"kept", ptx_forms::kept_word}});
   return cat({"\n", with_double ? ptx_divide(2) : "", shuffle_ptx, report_fault_ptx,
               peers_text(Dialect::ptx), sum_before_text(Dialect::ptx, "uint"),
               "#define sum_before sum_before_wide\n",

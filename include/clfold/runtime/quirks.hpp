@@ -7,6 +7,8 @@
 //                         behind a branch that depends on the work-item.
 //   branch_before_next_turn  In a loop that has barriers, PoCL may let all work-items follow the
 //                         first one through a branch that comes after the last barrier.
+//   masks_over_barrier    PoCL 3.1 spoils the masks of a filter's unrolled steps for a group's last
+//                         work-items, so it gets those steps as a loop.
 //   replicated_pair       PoCL writes a group of two out twice, and a scan's loops with barriers
 //                         then never end.
 //   group_on_one_stack    PoCL keeps a whole group's private arrays on one thread's stack.

@@ -193,9 +193,10 @@ inline void write_gpu_filter(ProgramWriter& program, const FilterSpec& job) {
   const unsigned steps = filter_steps(job, program.layout());
   const Dialect dialect = program.layout().dialect;
   program.add_text(sum_before_text(dialect, "ulong"));
-  program.add(gpu_filter_tile, {{"steps", steps},
-                                {"fields", job.fields()},
-                                {"unroll", has_room_for_copies(job.map) ? steps : 1}});
+  // See `masks_over_barrier` in runtime/quirks.hpp.
+  const bool unrolls = has_room_for_copies(job.map) && dialect != Dialect::cpu;
+  program.add(gpu_filter_tile,
+              {{"steps", steps}, {"fields", job.fields()}, {"unroll", unrolls ? steps : 1}});
   const std::string outputs = each_kept_field(program, filter_output);
   const std::string writes =
       each_kept_field(program, cat({gpu_filter_gather, gpu_filter_store}).c_str());

@@ -159,7 +159,12 @@ class GpuRowsLauncher final : public RowsLauncher {
     const auto launch_teams = [&](Which which, std::uint64_t units, std::uint64_t length) {
       if (units == 0) return;
       const std::uint64_t rows = divide_up(std::min<std::uint64_t>(length, chunk_), row_size);
-      const std::uint64_t team = streams_for(rows, units, largest, shares_tables) * layout_.parts();
+      // Streams are powers of two, so some would idle. Lines that fill the device need just one.
+      const bool is_full = which == all_lines && rows <= 512 &&
+                           static_cast<double>(units * layout_.parts()) >=
+                               busy_items * static_cast<double>(compute_units());
+      const std::uint64_t streams = is_full ? 1 : streams_for(rows, units, largest, shares_tables);
+      const std::uint64_t team = streams * layout_.parts();
       // All teams of a group wait for the one with the longest line.
       const bool is_ragged = partition_.has_offsets() && job().launch.group_size == 0;
       const std::size_t group =

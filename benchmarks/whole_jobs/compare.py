@@ -109,7 +109,7 @@ def main() -> None:
     rows = [row for row in rows if arguments.rows.search(row.name)]
     if not rows:
         sys.exit(f"{arguments.file} has no such row")
-    jax.config.update("jax_platforms", "cuda" if rows[0].on_gpu else "cpu")
+    jax.config.update("jax_platforms", "cuda" if rows[0].on_gpu else "cpu")  # type: ignore[no-untyped-call]
     print(f"JAX {jax.__version__} on {jax.devices()[0].device_kind}: its time over clfold's")
     agree = True
     for _, group in itertools.groupby(rows, lambda row: (row.job, row.settings, row.data)):

@@ -112,7 +112,8 @@ def mean_density(_: Array, data: Array, bandwidth: float, axis: int) -> Array:
     points = data.reshape(3, -1)
     sums = jnp.exp(squared_distances(points, points) * (-0.5 / bandwidth**2)).sum(axis=axis)
     scale: float = (2 * math.pi * bandwidth**2)**-1.5 / sums.size
-    return scale * lax.optimization_barrier(sums).mean()
+    each: Array = lax.optimization_barrier(sums)  # type: ignore[no-untyped-call]
+    return scale * each.mean()
 
 
 def neighbours(_: Array, data: Array, k: int, batches: int, by_minima: bool) -> Array:
@@ -122,7 +123,8 @@ def neighbours(_: Array, data: Array, k: int, batches: int, by_minima: bool) -> 
         if not by_minima:
             return -lax.top_k(-squared_distances(queries, points), k)[0][:, -1]
         # It stores no distance, but skips ties and finds no index.
-        return jnp.asarray(lax.fori_loop(0, k, lambda _, last: least_above(queries, last), jnp.full(queries.shape[1], -1.0)))
+        none = jnp.full(queries.shape[1], -1.0)
+        return jnp.asarray(lax.fori_loop(0, k, lambda _, last: least_above(queries, last), none))
 
     def least_above(queries: Array, last: Array) -> Array:
         squares = squared_distances(queries, points)
@@ -202,7 +204,7 @@ def lorenz_bands(key: Array, _: Array, paths: int, times: int, interval: float, 
         solver = advance(solver, end, tolerance, unroll)
         return solver, solver[0][2]
 
-    _, heights = lax.scan(record, lorenz_start(key, paths), interval * jnp.arange(1, times + 1))
+    heights = lax.scan(record, lorenz_start(key, paths), interval * jnp.arange(1, times + 1))[1]
     return jnp.quantile(heights, jnp.array([0.05, 0.5, 0.95]), axis=1).mean()
 
 

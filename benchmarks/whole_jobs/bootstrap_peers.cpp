@@ -14,6 +14,7 @@ namespace speed::peer {
 
 double bootstrap(const std::vector<float>& data, int count) {
   const auto size = static_cast<std::uint32_t>(data.size());
+  const float* values = data.data();
   double total = 0;
   double squares = 0;
 #pragma omp parallel for reduction(+ : total, squares) schedule(dynamic)
@@ -26,7 +27,7 @@ double bootstrap(const std::vector<float>& data, int count) {
       float sum = 0;
       // It rejects no word, and so has a bias that `below` has not.
       for (std::size_t j = 0; j < used; ++j)
-        sum += data.data()[static_cast<int>(std::uint64_t{words[j]} * size >> 32U)];
+        sum += values[static_cast<int>(std::uint64_t{words[j]} * size >> 32U)];
       mean += sum;
     }
     mean /= size;
@@ -59,8 +60,8 @@ double paired_p_value(std::vector<float> differences, int count) {
         sums[i] = sum;
       }
     }
-    for (int i = 0; i < std::min(batch, count - first); ++i)
-      extreme += std::fabs(seen - 2 * sums.data()[i]) >= std::fabs(seen) ? 1 : 0;
+    for (std::size_t i = 0; i < static_cast<std::size_t>(std::min(batch, count - first)); ++i)
+      extreme += std::fabs(seen - 2 * sums[i]) >= std::fabs(seen) ? 1 : 0;
   }
   return 1.0 * extreme / count;
 }

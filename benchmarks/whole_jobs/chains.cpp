@@ -6,7 +6,7 @@
 
 namespace {
 
-using speed::peer::features;
+using speed::features;
 
 constexpr auto by_loop = [](int count, auto term) {
   return clfold::loop(count, 0.F, [&](auto j, auto sum) { return sum + term(j); });
@@ -24,8 +24,8 @@ speed::Work logistic_chains(const auto& method, const auto& sum, bool on_gpu, in
       total += summary.mean + summary.r_hat;
     return total;
   };
-  const speed::peer::ChainPlan same{plan.chains, plan.warm_up, plan.draws,
-                                    plan.spread, method.step,  leaps};
+  const speed::ChainPlan same{plan.chains, plan.warm_up, plan.draws,
+                              plan.spread, method.step,  leaps};
   return {"logistic_chains",
           {{"chains", plan.chains},
            {"warm_up", plan.warm_up},

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <limits>
+#include <numbers>
 #include <vector>
 
 #include "../support/seeded.hpp"
@@ -32,7 +33,8 @@ class Logistic {
       const float term = std::min(score[j], 0.F) - std::log(1 + std::exp(-std::fabs(score[j])));
       total += term;
     }
-    total += static_cast<float>(stride_ - rows_) * std::log(2.F);  // The rows of zeros.
+    total +=
+        static_cast<float>(stride_ - rows_) * std::numbers::ln2_v<float>;  // The rows of zeros.
     for (const float part : b) total -= part * part / 2;
     return total;
   }
@@ -111,7 +113,8 @@ void run_chain(Logistic& model, const ChainPlan& plan, std::size_t chain, float*
       at = next;
       height = next_height;
     }
-    for (int d = 0; d < features && step >= 0; ++d) row[d * plan.draws + step] = at.data()[d];
+    for (int d = 0; d < features && step >= 0; ++d)
+      row[d * plan.draws + step] = at[static_cast<std::size_t>(d)];
   }
 }
 

@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <numbers>
 
-namespace speed::peer {
+namespace speed {
 
 class Draws {
  public:
@@ -56,4 +56,4 @@ class Draws {
   std::uint32_t block_ = 0;
 };
 
-}  // namespace speed::peer
+}  // namespace speed

@@ -24,9 +24,10 @@ void with_normals(Draws& draws, int count, Body body) {
   constexpr int batch = Draws::batch;
   for (int first = 0; first < count; first += batch) {
     const Draws::Reals z = draws.normals();
+    const float* normals = z.data();
     const int size = std::min(batch, count - first);
 #pragma omp simd
-    for (int i = 0; i < size; ++i) body(first + i, z.data()[i]);
+    for (int i = 0; i < size; ++i) body(first + i, normals[i]);
   }
 }
 
@@ -89,16 +90,17 @@ double particle_filter(const std::vector<float>& seen, int count, float memory, 
     sums.resize(size);
     ends.resize(size);
     parents.resize(size + 1);
-    Draws draws(static_cast<std::size_t>(own));
+    const auto slot = static_cast<std::size_t>(own);
+    Draws draws(slot);
     std::mt19937 offsets(1);
     float* x = states.data();
     float* moved = x + count;
     with_normals(draws, mine, [=](int i, float z) { x[first + i] = z; });
     for (const float y : seen) {
-      leasts.data()[own] = least_square(x + first, mine, y);
+      leasts[slot] = least_square(x + first, mine, y);
 #pragma omp barrier
       const float least = *std::min_element(leasts.begin(), leasts.end());
-      totals.data()[own] = running_weights(x + first, mine, y, least, rate, sums.data());
+      totals[slot] = running_weights(x + first, mine, y, least, rate, sums.data());
 #pragma omp barrier
       const double total = std::accumulate(totals.begin(), totals.end(), 0.0);
       if (own == 0) result += std::log(total / count) + rate * least;

@@ -3,18 +3,24 @@
 
 #include <vector>
 
+namespace speed {
+
+inline constexpr int features = 10;
+
+struct ChainPlan {
+  int chains, warm_up, draws;
+  float spread, step;
+  int leaps;  ///< 0 for Metropolis steps.
+};
+
+}  // namespace speed
+
 namespace speed::peer {
 
 /// Spot 36, strike 40, rate 6%, volatility 0.2, one year.
 double american_put(int paths, int dates);
 double particle_filter(const std::vector<float>& seen, int count, float memory, float noise);
 
-inline constexpr int features = 10;
-struct ChainPlan {
-  int chains, warm_up, draws;
-  float spread, step;
-  int leaps;  ///< 0 for Metropolis steps.
-};
 /// The sum of all parameters' means and R-hats.
 double logistic_chains(const std::vector<float>& table, const ChainPlan& plan);
 

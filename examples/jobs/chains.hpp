@@ -32,7 +32,7 @@ struct Hamiltonian {
   int leaps;
 
   template <std::size_t D>
-  auto propose(auto& rng, const auto& log_density, Point<D> start) const {
+  auto propose(auto& rng, const auto& log_density, const Point<D>& start) const {
     Point<D> push;
     for (auto& part : push) part = rng.normal();
     const auto [end, rest] = loop(leaps, std::pair{start, push}, [&](auto /*leap*/, auto state) {
@@ -97,6 +97,7 @@ inline std::vector<Summary> summarise(const Buffer<float>& draws, const Plan& pl
   const auto between = Moments<double>{}.columns(means, parameters);
   const auto within = Moments<double>{}.columns(variances, parameters);
   std::vector<Summary> summaries;
+  summaries.reserve(between.size());
   for (std::size_t d = 0; d < between.size(); ++d) {
     summaries.push_back({between[d].mean, std::sqrt(between[d].variance / (2 * plan.chains)),
                          std::sqrt(1 - 1.0 / length + between[d].variance / within[d].mean)});

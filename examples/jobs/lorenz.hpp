@@ -14,8 +14,8 @@ using namespace clfold;
 
 using Point = std::array<Value<float>, 3>;
 
-inline Point velocity(Point at) {
-  const auto [x, y, z] = at;
+inline Point velocity(const Point& at) {
+  const auto& [x, y, z] = at;
   return {10 * (y - x), fma(x, 28 - z, -y), fma(x, y, -8.F / 3 * z)};
 }
 

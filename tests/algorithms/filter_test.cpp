@@ -88,6 +88,16 @@ TEST_CASE("several values go to several buffers, new or given") {
   CHECK_THROWS_NAMING(InvalidArgument, "overlaps", Filter<int>{}(both, opencl("x > 1"), both));
 }
 
+TEST_CASE("an empty buffer serves if nothing is kept") {
+  const Buffer<float> none(device(), 0);
+  const auto positive = [](auto x) { return x > 0; };
+  for (const Shape shape : {Shape::cpu, Shape::gpu}) {
+    const Filter<float> filter{Options{.launch = {.shape = shape}}};
+    CHECK(filter(std::vector{-1.F}, positive, none).size() == 0);
+    CHECK_THROWS_NAMING(InvalidArgument, "keeps more", filter(std::vector{1.F}, positive, none));
+  }
+}
+
 TEST_CASE("rare elements are found past 2^32, in many pieces") {
   constexpr std::uint64_t count = (std::uint64_t{1} << 32U) + 3;
   const auto kept = Filter<std::uint64_t>{}(

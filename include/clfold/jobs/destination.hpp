@@ -71,7 +71,8 @@ bool is_written_in_place(const Buffer<T>& out, const Graph& map) {
     const std::uint64_t unit = size_of(in.type);
     if (in.is_table || in.offset * unit != out.offset() * sizeof(T) ||
         in.stride * unit != sizeof(T)) {
-      fail<InvalidArgument>({"the output buffer overlaps an input at other positions"});
+      fail<InvalidArgument>(
+          {"the output buffer overlaps an input at other positions; write to another buffer"});
     }
     found = true;
   }

@@ -256,8 +256,8 @@ class GpuFilterLauncher final : public FilterLauncher {
         .add(static_cast<cl_uint>(compute_units()))
         .add(total);
     call.add(static_cast<cl_uint>(std::min(kept.room - kept.count, part.count)));
-    for (const Destination& place : kept.given)
-      call.add(place.memory).add(place.offset + kept.count);
+    for (const Destination& place : kept.given)  // An empty buffer has no memory, and gets nothing.
+      call.add(place.memory != nullptr ? place.memory : status).add(place.offset + kept.count);
     call.add(cl_int{aligned}).add_local(group_ * item_bytes_).launch(tiles_, group_);
     kept.count_in(field_of<cl_uint>(fetch(total, 8), 4, 0)[0]);
     return {};

@@ -4,6 +4,8 @@
 #include <string>
 
 #include "clfold/codegen/expression_writer.hpp"
+#include "clfold/codegen/layout.hpp"
+#include "clfold/codegen/program_text.hpp"
 
 CLFOLD_BEGIN_COLD
 
@@ -68,6 +70,12 @@ CLFOLD_INLINE $type divide(const $type a, const $type b) {
       {{"type", vector_name(Type::f64, width)},
        {"estimates", each_lane(estimate, width)},
        {"divisions", each_lane(in_full, width)}});
+}
+
+/// NVIDIA's compiler then uses up to so many for each work-item, in place of what it would choose.
+inline void ask_for_registers(ProgramText& text, const Layout& layout, int count) {
+  if (layout.gpu && layout.dialect == Dialect::ptx)
+    append(text.options, {" -cl-nv-maxrregcount=", count});
 }
 
 CLFOLD_END

@@ -20,11 +20,23 @@ inline Layout fold_layout(const FoldJob& job, const Device& device) {
   return layout;
 }
 
+/// Whether the kernel is nothing but arithmetic on floats, with little state. Few work-items then
+/// keep a GPU busy, and each is quicker if it has registers for the map's numbers. A loop gains
+/// nothing.
+inline bool is_plain_arithmetic(const Graph& map, const Layout& layout) {
+  constexpr double most_operations = 600;
+  return map.arrays.empty() && map.private_bytes == 0 && !map.uses_double && !map.foreign &&
+         !map.has_loop && !map.sweep.exists && layout.team.members == 0 && layout.width == 1 &&
+         map.size > light_map && map.size <= most_operations && output_bytes(map) <= 12;
+}
+
 /// Each layer of the kernels' grid has one result of a sweep.
 CLFOLD_FUNCTION ProgramText FoldJob::text(const Device& device) const {
   ProgramWriter program(map, type, fold_layout(*this, device));
   (program.layout().gpu ? write_gpu_fold : write_cpu_fold)(program, *this);
-  return text_for(device, program);
+  ProgramText text = text_for(device, program);
+  if (is_plain_arithmetic(map, program.layout())) ask_for_registers(text, program.layout(), 80);
+  return text;
 }
 
 CLFOLD_FUNCTION Owned<Runner> FoldJob::prepare(const Device& device) const {

@@ -125,6 +125,52 @@ TEST_CASE("each key has the exact sum, for few keys and many, and data of any sp
   }
 }
 
+TEST_CASE("a call is exact though the calls before it had values of another size") {
+  std::vector<std::uint32_t> keys(3000);
+  for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = static_cast<std::uint32_t>(i % 1000);
+  for (const Launch& launch : launches) {
+    // Near the last calls' values, among their rare ones, and beyond all their planes.
+    for (const float other : {3.F, 0x3p-30F, 0x3p-100F, 0x3p100F}) {
+      for (const float value : {1.5F, 1.5F, 1.5F, other, 1.5F}) {
+        const auto found =
+            Tally<float>{{.launch = launch}}(zip(keys, std::vector(3000, value)), 1000);
+        CHECK(found.sums == std::vector(1000, 3 * value));
+        CHECK(found.counts == std::vector<std::uint64_t>(1000, 3));
+      }
+    }
+  }
+}
+
+TEST_CASE("adds to many keys are exact, also where a few that the sample missed get many") {
+  constexpr std::uint32_t keys = 70'001;
+  // Each is a multiple of 2^-10, so a double adds them exactly.
+  std::vector<float> values(4'200'000);
+  std::vector<std::uint32_t> cells(values.size());
+  std::mt19937 random(1);
+  for (const std::size_t crowd : {0U, 600U, 65'536U}) {
+    CAPTURE(crowd);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      cells[i] = static_cast<std::uint32_t>(random() % keys);
+      values[i] = static_cast<float>(static_cast<int>(random() % 2000) - 400) / 1024;
+    }
+    // By then, other keys have taken a group's cache.
+    for (std::uint32_t i = 0; i < 3 * crowd; ++i) cells[1'060'000 + i] = 7 + i % 3;
+    std::vector<double> sums(keys);
+    std::vector<std::uint64_t> counts(keys);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      sums[cells[i]] += values[i];
+      ++counts[cells[i]];
+    }
+    // Each call has its own number of keys, so that none learns from the one before.
+    const Launch launch{.work_items = 1024, .shape = Shape::gpu};
+    auto found = Tally<float>{{.launch = launch}}(zip(cells, values), keys + crowd % 7);
+    found.sums.resize(keys);
+    found.counts.resize(keys);
+    CHECK(found.sums == std::vector<float>(sums.begin(), sums.end()));
+    CHECK(found.counts == counts);
+  }
+}
+
 TEST_CASE("specials and the sign of zero stay with their key, and stray keys are counted") {
   const float inf = std::numeric_limits<float>::infinity();
   const float most = std::numeric_limits<float>::max();

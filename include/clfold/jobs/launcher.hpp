@@ -132,6 +132,13 @@ class Launcher : public Runner {
     return call;
   }
 
+  /// What the launcher of an earlier call of this program has left. It may change only the speed.
+  template <class Kept>
+  Kept& kept_with_program() {
+    if (!kernels_->kept) kernels_->kept = std::make_shared<Kept>();
+    return *static_cast<Kept*>(kernels_->kept.get());
+  }
+
   /// The group size that the user asks for, or else 1 on a CPU and `most` on a GPU.
   [[nodiscard]] std::size_t group_size(const KernelCall& call, std::size_t most) const {
     const std::size_t asked = computation_.launch.group_size;
@@ -279,6 +286,7 @@ class Launcher : public Runner {
   struct Kernels {
     Program program;
     std::array<KernelCall, stage_slot + 2> calls;
+    std::shared_ptr<void> kept;
   };
 
   Launcher(const Computation& job, Device device, const Layout& layout, bool wants_direct)
@@ -300,7 +308,6 @@ class Launcher : public Runner {
   /// Sees to the program, and returns whether it is direct.
   bool built(bool wants_direct) {
     require_own_buffers(computation_.map, device_);
-    require_room_for_arguments();
     if (later_ != nullptr) prepare_to_enqueue();
     if (!kernels_->program) kernels_->program = build_program(computation_, device_, wants_direct);
     return is_direct();
@@ -328,16 +335,6 @@ class Launcher : public Runner {
     if (slot.uses %= most_uses; slot.uses == 0) zero(memory, slot.bytes);
     ++slot.uses;
     return memory;
-  }
-
-  /// OpenCL promises 1 KiB of them, which 24 arrays fit. PoCL reports that, and takes any number.
-  void require_room_for_arguments() const {
-    constexpr std::size_t of_others = 640;  // Bytes, for the map's numbers and the job's own.
-    const std::size_t most =
-        (std::max<std::size_t>(device_.info().max_argument_bytes, 1024) - of_others) / 16;
-    if (computation_.map.arrays.size() <= most || layout_.dialect == Dialect::cpu) return;
-    fail<DeviceError>({"the call reads ", computation_.map.arrays.size(),
-                       " arrays and tables, and \"", device_.name(), "\" takes ", most});
   }
 
   void require_driver_stack() const {

@@ -1,4 +1,4 @@
-// Sends large host arrays to a device that has memory of its own.
+// Moves large host arrays to and from a device that has memory of its own.
 //
 // A driver copies pageable memory on one thread, through page-locked memory of its own. Several
 // threads with their own can fill the bus.
@@ -69,6 +69,13 @@ class PinnedStage {
     for (std::size_t i = 0; i < chunks; ++i) confirm(events[i], "writing a buffer");
   }
 
+  /// Up to `capacity` bytes. Reading them in chunks, each on a thread, is slower.
+  void read(const Device& device, cl_mem from, std::size_t offset, std::size_t bytes, char* to) {
+    if (host_ == nullptr) open(device);
+    detail::read(device.queue(), from, offset, bytes, host_);
+    move_bytes(device, to, host_, bytes);
+  }
+
  private:
   void open(const Device& device) {
     copy_queue_ = create_queue(device.context(), device.id(), 0);
@@ -85,12 +92,30 @@ class PinnedStage {
   char* host_ = nullptr;
 };
 
+inline bool gains_from_stage(const DeviceInfo& info, std::size_t bytes) {
+  return !info.shares_host_memory && bytes >= 3 * PinnedStage::chunk &&
+         info.max_buffer_size >= PinnedStage::capacity;
+}
+
+/// As `read`.
+inline void read_staged(const Device& device, const Memory& memory, std::size_t offset,
+                        std::size_t bytes, void* out) {
+  if (!gains_from_stage(device.info(), bytes)) {
+    read(device, memory, offset, bytes, out);
+    return;
+  }
+  require_own_process();
+  const Pooled<PinnedStage> stage(DeviceAccess::state(device).memo, "stage");
+  for (std::size_t done = 0; done < bytes; done += PinnedStage::capacity) {
+    stage->read(device, handle_of(device, memory), offset + done,
+                std::min(PinnedStage::capacity, bytes - done), static_cast<char*>(out) + done);
+  }
+}
+
 /// As `write`, and after the commands of the device's queue unless it is to go `beside` them.
 inline void write_staged(const Device& device, const Memory& memory, std::size_t offset,
                          std::size_t bytes, const void* data, bool beside = false) {
-  const DeviceInfo& info = device.info();
-  if (info.shares_host_memory || bytes < 4 * PinnedStage::chunk ||
-      info.max_buffer_size < PinnedStage::capacity) {
+  if (!gains_from_stage(device.info(), bytes)) {
     write(device, memory, offset, bytes, data);
     return;
   }

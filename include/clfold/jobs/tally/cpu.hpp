@@ -39,7 +39,7 @@ typedef struct {
   ulong$lanes words[QUEUE / LANES], lows[DEPTH > 1 ? QUEUE / LANES : 1];
   Store store;
   int units[TALLIES];
-  uint special, queued, misses;
+  uint special, unusual, queued, misses;
   bool full;
 } Adder;
 
@@ -142,7 +142,7 @@ inline constexpr const char* cpu_tally_body =
   if (closes && !adder->full) empty_cache(adder->store, 0, 1);
 )";
 
-inline TallyText cpu_tally_text(const Layout& layout, Type /*type*/) {
+inline TallyText cpu_tally_text(const Layout& layout, const TallySpec& /*job*/) {
   return {.lanes = static_cast<int>(std::min(layout.width, 16U)),
           .cache = "__global ulong",
           .access = cpu_cache_text,

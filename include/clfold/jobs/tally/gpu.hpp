@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 
+#include "clfold/codegen/tile_last.hpp"
 #include "clfold/jobs/tally/launcher.hpp"
 #include "clfold/jobs/tally/text.hpp"
 
@@ -31,8 +32,8 @@ CLFOLD_INLINE uint take_tag(const Store s, const uint slot) { return *TAG(slot);
 inline constexpr const char* gpu_adder_text = R"(typedef struct {
   Store store;
   int units[TALLIES];
-  uint special;
-  bool full;
+  uint special, unusual, unproven;
+  bool full, adds_unchecked;
 } Adder;
 
 CLFOLD_INLINE void deposit(Adder* adder, const uint wanted, const int lower, const bool deep, const ulong low,
@@ -76,7 +77,7 @@ CLFOLD_INLINE bool add_quickly(Adder* adder, const int unit, const uint* keys, c
   if (!usual) return false;
   if (s.tagged) EACH_LANE {
     const uint slot = slot_of(s, keys[k]);
-    old[k] = slot != NONE ? add_cached(s, slot, s.main, words[k]) : add_global(cell(s, keys[k], s.main), words[k]);
+    old[k] = slot != NONE ? add_cached(s, slot, s.main, words[k]) : add_uncached(adder, keys[k], words[k]);
   }
   else EACH_LANE old[k] = add_cached(s, keys[k] * s.copies + s.copy, s.main, words[k]);
   EACH_LANE over |= ran_over(old[k], words[k]);
@@ -109,11 +110,11 @@ inline constexpr const char* gpu_tally_body =
     R"(  for (uint i = get_local_id(0); i < (2 * cached + tagged) * slots; i += get_local_size(0)) cache[i] = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
   const uint team = $team;
-  const ulong first = begin + get_global_id(0) / team * span, stop = min(first + taken, end);
+  const ulong first = begin + get_global_id(0) / team * span, stop = min(first + (unchecked == 2 ? 0 : taken), end);
   $until(stop)
   ulong at = first + get_global_id(0) % team * WIDTH;
   if (WIDTH > 1 && aligned) for (; at + WIDTH <= stop; at += team * WIDTH) {
-    const ulong ahead = min(at + 2 * team * WIDTH, stop - 1) - begin;
+    const ulong ahead = min(at + team * WIDTH, stop - 1) - begin;
     $prefetches
     $tile(at, ALIGNED);
   }
@@ -122,15 +123,49 @@ inline constexpr const char* gpu_tally_body =
   if (!adder->full) empty_cache(adder->store, get_local_id(0), get_local_size(0));
 )";
 
-inline TallyText gpu_tally_text(const Layout& layout, Type type) {
+inline constexpr const char* gpu_tally_closing =
+    R"(  // If it `finishes`, the last group fills `out`: a copy of the header, the keys of each tally that have wrapped, the
+  // counts and the sums. Unless something has spilled, it then leaves zeros in the header and the cells.
+  __local uint is_last;
+  const bool is_closing = is_last_group(header + NEXT_TICKET, finishes ? get_num_groups(0) : 0, &is_last);
+  const uint item = get_local_id(0), items = get_local_size(0);
+  const int units[TALLIES] = {$units};
+  const bool is_whole = is_closing && header[SPILLS] == 0;
+  __global ulong* counts = (__global ulong*)(out + HEADER + $limit);
+  if (is_closing && item == 0) vstore4(vload4(0, header), 0, out);
+  _Pragma("unroll 1") for (uint key = item; is_whole && key < keys; key += items) {
+    const uint tally = $earlier;
+    finish_key(header, cells + skipped, keys + 1, planes, main_plane, units[tally] - 48 * main_plane - halvings, key,
+        (__global Sum*)(counts + keys) + key, counts + key, out + HEADER + tally);
+  }
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  for (uint i = item; is_whole && i < (uint)skipped + planes * (keys + 1); i += items) cells[i] = 0;
+)";
+
+inline TallyText gpu_tally_text(const Layout& layout, const TallySpec& job) {
+  const TallyShape& shape = job.shape;
+  const bool unchecked = has_unchecked_adds(job);
   const auto width = static_cast<int>(layout.width);
-  return {.lanes = 1,
-          .cache = "__local uint",
-          .access = gpu_cache_text,
-          .adder = gpu_adder_text,
-          .tally_add = fill(gpu_add_text, {{"keys", vector_name(Type::u32, width)},
-                                           {"values", vector_name(type, width)}}),
-          .options = "const int aligned"};
+  const auto list = [&](const char* pattern, const char* separator = ", ") {
+    return each_lane(static_cast<int>(shape.ranges.size()), separator,
+                     [&](int k) { return fill(pattern, {{"k", k}}); });
+  };
+  return {
+      .lanes = 1,
+      .cache = "__local uint",
+      .access = gpu_cache_text,
+      .adder = gpu_adder_text,
+      .tally_add = fill(unchecked_add_text, {{"unchecked", unchecked ? 1 : 0}}) +
+                   fill(gpu_add_text, {{"keys", vector_name(Type::u32, width)},
+                                       {"values", vector_name(shape.type, width)}}),
+      .options = cat(
+          {"const int aligned,\n    const int finishes, __global uint* out, const int halvings, ",
+           list("const uint end$k"), ", const int unchecked"}),
+      .opening = unchecked ? unchecked_opening : "",
+      .closing = unchecked ? settling_text
+                           : fill(gpu_tally_closing, {{"earlier", list("(key >= end$k)", " + ")},
+                                                      {"units", list("unit$k")},
+                                                      {"limit", TallyShape::tally_limit}})};
 }
 
 inline std::string gpu_tally_statements(const ProgramWriter& program) {
@@ -153,13 +188,14 @@ class GpuTallyLauncher final : public TallyLauncher {
  private:
   static constexpr std::uint64_t spare_bytes = group_local_bytes / 2;
   static constexpr std::uint64_t most_tagged_slots = 2048;
-  static constexpr std::uint64_t most_copies = 16;       // Of a slot, against conflicts.
-  static constexpr std::uint64_t items_per_unit = 4096;  // That keep it busy.
+  static constexpr std::uint64_t most_copies = 16;  // Of a slot, against conflicts.
 
   [[nodiscard]] TallyPlan plan_for(const Window& window, std::uint64_t count) const override {
     TallyPlan plan{.group_size = group_size_};
     const std::uint64_t team = team_in(group_size_);
     const std::uint64_t grain = std::max(team * layout_.width, row_size);
+    // These keep a compute unit busy. More even out the load, but each group empties a cache.
+    const std::uint64_t items_per_unit = job().map.has_loop ? 4096 : 2048;
     const std::uint64_t teams =
         std::max<std::uint64_t>(work_items(items_per_unit * compute_units()) / team, 1);
     plan.span = plan.taken = divide_up(count, teams * grain) * grain;
@@ -191,8 +227,14 @@ class GpuTallyLauncher final : public TallyLauncher {
   }
 
   void launch_with_cache(const TallyPlan& plan, Turn turn) override {
-    call_.add_local(plan.cache_bytes).add(cl_int{turn.aligned});
-    call_.launch(plan.groups, plan.group_size);
+    call_.add_local(plan.cache_bytes).add(cl_int{turn.aligned}).add(cl_int{turn.out != nullptr});
+    call_.add(turn.out != nullptr ? turn.out : header_).add(job().halvings);
+    for (const TallyShape::Range& range : shape_.ranges) call_.add(range.end);
+    const cl_uint kept = call_.arguments();
+    call_.add(turn.is_unchecked ? UncheckedPhase::adds : UncheckedPhase::unused)
+        .launch(plan.groups, plan.group_size);
+    if (turn.is_unchecked)
+      call_.begin(kept).add(UncheckedPhase::settles).launch(plan.groups, plan.group_size);
   }
 
   [[nodiscard]] std::uint64_t team_in(std::size_t group) const {

@@ -47,9 +47,7 @@ class TallyJob : public TallySpec, public Joinable, public Savable {
   CLFOLD_FUNCTION void finish_sums(Partial total) const;
   [[nodiscard]] CLFOLD_FUNCTION std::vector<KeyMean> finish_means(Partial total) const;
 
-  [[nodiscard]] std::string kind() const override {
-    return cat({"tally ", shape.ranges.size(), " ", shape.depth()});
-  }
+  [[nodiscard]] CLFOLD_FUNCTION std::string kind() const override;
   [[nodiscard]] Signature signature() const override {
     std::uint64_t setting = batches.size;
     for (const TallyShape::Range& range : shape.ranges) setting = setting * 1000003 + range.end;
@@ -61,7 +59,10 @@ class TallyJob : public TallySpec, public Joinable, public Savable {
 
   /// Says that no other device and no checkpoint needs the results of pieces. Where they are
   /// large, they then stay on the device.
-  void runs_alone() { writes_buffers = shape.size() > 4096; }
+  void runs_alone() {
+    is_alone = true;
+    writes_buffers = shape.size() > 4096;
+  }
 };
 
 /// All ones in lanes that only repeat the source's last element, and 0 in the others. Must be

@@ -10,11 +10,14 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/codegen/tile_last.hpp"
 #include "clfold/core/clock.hpp"
 #include "clfold/jobs/launcher.hpp"
 #include "clfold/jobs/tally/cells.hpp"
 #include "clfold/jobs/tally/spec.hpp"
+#include "clfold/jobs/tally/unchecked.hpp"
 #include "clfold/jobs/tally/window_chooser.hpp"
+#include "clfold/runtime/staging.hpp"
 
 CLFOLD_BEGIN_WARM
 
@@ -40,8 +43,9 @@ struct TallyPlan {
   }
 };
 
-/// A short launch samples the values, and the real one adds them. If that spills more than its list
-/// holds, it is made again with a wider window and a longer list.
+/// A short launch samples the values, unless the `RecentWindow` will do, and the real one adds
+/// them. If that spills more than its list holds, it is made again with a wider window and a longer
+/// list.
 class TallyLauncher : public LauncherOf<TallySpec> {
  public:
   TallyLauncher(const TallySpec& job, const Device& device, const Layout& layout)
@@ -57,6 +61,8 @@ class TallyLauncher : public LauncherOf<TallySpec> {
     bool aligned;
     bool opens;
     bool closes;
+    const Memory* out = nullptr;  // Where a GPU's last group is to put the results, if it is.
+    bool is_unchecked = false;    // See unchecked.hpp.
   };
 
   static constexpr std::size_t sample_cache_bytes = 256;  // For the idle key alone.
@@ -76,12 +82,15 @@ class TallyLauncher : public LauncherOf<TallySpec> {
 
   const TallyShape& shape_ = job().shape;
   KernelCall& call_ = kernel(0, "tally");
+  const Memory* header_ = nullptr;
 
  private:
   static constexpr std::uint32_t sample_room = 1024;  // The values that a sample has at most.
   static constexpr std::size_t sample_start = 64;     // After the header and the idle key's cells.
   static constexpr std::size_t header_bytes = 16;
   static constexpr std::uint64_t ample_bytes = 256U << 20U;
+  static constexpr std::uint64_t rare_unusual = 256;  // One add in so many may take the slow way.
+  static constexpr std::size_t counts_start = header_bytes + 4 * TallyShape::tally_limit;
   using Header = std::array<std::uint32_t, 4>;
 
   Partial launch(Part part) final {
@@ -97,6 +106,7 @@ class TallyLauncher : public LauncherOf<TallySpec> {
         is_open_ = false;
         return {};
       }
+      if (is_finished_) return {};
       at = fits ? piece.end() : first_;
     }
     if (!is_last) return {};
@@ -113,19 +123,32 @@ class TallyLauncher : public LauncherOf<TallySpec> {
     const cl_uint inputs = call_.arguments();
     const bool opens = !std::exchange(is_open_, true);
     if (opens) {
-      if (is_real(job().type)) sample(piece, aligned);
-      open();
+      choose_window(piece, aligned);
+      open(piece);
     }
+    const Memory* out = finishes_at_once(piece) ? zeroed_result(5, out_bytes()) : nullptr;
+    const bool is_unchecked = has_unchecked_plane_ && suits_unchecked_adds(job(), piece.count);
     call_.begin(inputs);
-    enqueue(window_, shape_.size(), plan_for(window_, piece.count), {aligned, opens, closes});
-    if (closes && job().writes_buffers && job().output != nullptr && !is_direct()) {
+    enqueue(window_, shape_.size(), plan_for(window_, piece.count),
+            {aligned, opens, closes, out, is_unchecked});
+    if (closes && job().is_alone && job().output != nullptr && !is_direct()) {
       // The host clears its arrays while the device works.
       flush(device_.queue());
       for (std::size_t i = 0; i < shape_.ranges.size(); ++i) job().output->arrays(i);
     }
-    fetched_ = fetch(header_,
-                     is_small() ? header_bytes + 8 * shape_.pitch() + cell_bytes() : header_bytes);
+    fetched_ = out != nullptr ? fetch(out, out_bytes()) : fetch(header_, opening_bytes());
     const std::uint32_t spills = header_of(fetched_)[0];
+    if (spills != 0 || header_of(fetched_)[3] > piece.count / rare_unusual) recent_.distrust();
+    if (is_unchecked && header_of(fetched_)[1] != 0) {
+      recent_.crowded_keys = shape_.size();
+      return is_open_ = false;
+    }
+    if (out != nullptr && spills == 0) return take_results();
+    if (out != nullptr) {
+      fetched_ = fetch(header_, opening_bytes());
+      zero(header_, opening_bytes());
+      fetch(nullptr, 0);
+    }
     const std::vector<Term> terms = read_spills(window_, std::min(spills, room_));
     if (spills <= room_) {
       spilled_.insert(spilled_.end(), terms.begin(), terms.end());
@@ -140,6 +163,51 @@ class TallyLauncher : public LauncherOf<TallySpec> {
     }
     room_ = std::min(room_, 1U << 27U) * 8;
     return is_open_ = false;
+  }
+
+  /// Whether one launch can do all, with no fill before it and no read after it.
+  [[nodiscard]] bool finishes_at_once(Part piece) const {
+    constexpr std::size_t most_bytes = 256U << 10U;  // For one group to go through.
+    return layout_.gpu && has_device_fence(layout_.dialect) && !layout_.stoppable &&
+           job().is_alone && job().output != nullptr && job().batches.step() == 0 &&
+           piece.count == job().count && is_small() && cell_bytes() <= most_bytes;
+  }
+
+  /// See `gpu_tally_closing`.
+  [[nodiscard]] std::size_t out_bytes() const {
+    return counts_start + shape_.size() * (8 + std::size_t{size_of(job().type)});
+  }
+
+  bool take_results() {
+    const std::size_t size = size_of(job().type);
+    const char* counts = &fetched_[counts_start];
+    const char* sums = counts + 8 * std::size_t{shape_.size()};
+    for (std::size_t tally = 0; tally < shape_.ranges.size(); ++tally) {
+      const std::size_t first = shape_.ranges[tally].first;
+      const std::size_t keys = shape_.ranges[tally].end - first;
+      const TallyOutput::Arrays to = job().output->arrays(tally);
+      std::memcpy(to.sums, sums + size * first, size * keys);
+      if (to.counts != nullptr) std::memcpy(to.counts, counts + 8 * first, 8 * keys);
+      std::uint32_t wrapped = 0;
+      std::memcpy(&wrapped, &fetched_[header_bytes + sizeof wrapped * tally], sizeof wrapped);
+      job().output->note_wrapped(tally, wrapped);
+    }
+    return is_finished_ = true;
+  }
+
+  void choose_window(Part piece, bool aligned) {
+    // Beside more adds, a sample costs less than a window that suits badly would.
+    const bool is_brief =
+        !job().map.has_loop && job().count <= (is_direct() ? 1U << 17U : 1U << 25U);
+    if (is_brief && recent_.lend(shape_.size())) {
+      window_ = recent_.window();
+      return;
+    }
+    if (is_real(job().type)) sample(piece, aligned);
+    window_ =
+        chooser_.window(std::min(std::max<std::uint64_t>(ample_bytes, 8 * sizeof(Term) * room_),
+                                 device_.info().max_buffer_size));
+    recent_.note_sampled(window_, shape_.size());
   }
 
   void sample(Part piece, bool aligned) {
@@ -162,24 +230,30 @@ class TallyLauncher : public LauncherOf<TallySpec> {
                   terms.size() * sizeof(Term));
     for (Term& term : terms) term.exponent += window.base(0);
     chooser_.note(terms, true);
+    recent_.has_spread_keys =
+        layout_.gpu && has_unchecked_adds(job()) && are_spread(terms, shape_.size());
   }
 
-  /// Chooses a window, and makes its cells.
-  void open() {
+  /// Makes the window's cells, for the first piece that adds to them.
+  void open(Part piece) {
+    const bool are_kept = finishes_at_once(piece);  // At zero, from call to call.
     const double start = now();
     const std::uint64_t limit = device_.info().max_buffer_size;
-    window_ = chooser_.window(
-        std::min(std::max<std::uint64_t>(ample_bytes, 8 * sizeof(Term) * room_), limit));
     room_ = static_cast<std::uint32_t>(std::min<std::uint64_t>(limit / sizeof(Term), room_));
     if (cell_bytes() > limit) {
       fail<InvalidArgument>({"a tally of ", shape_.size(), " keys needs a buffer of ", cell_bytes(),
                              " bytes, which exceeds the limit of ", limit, " on \"", device_.name(),
                              "\""});
     }
-    const std::size_t extras = header_bytes + 8 * shape_.pitch();
-    header_ = cells_ = memory(0, extras + (is_small() ? cell_bytes() : 0));
-    zero(header_, extras + (is_small() ? cell_bytes() : 0));
-    if (!is_small()) zero(cells_ = memory(1, cell_bytes()), cell_bytes());
+    const std::size_t bytes = header_bytes + 8 * shape_.pitch() + (is_small() ? cell_bytes() : 0);
+    header_ = cells_ = are_kept ? kept_zero(bytes) : memory(0, bytes);
+    if (!are_kept) zero(header_, bytes);
+    const std::size_t roomy = cell_bytes() + 8 * shape_.pitch();
+    has_unchecked_plane_ = recent_.has_spread_keys && recent_.crowded_keys != shape_.size() &&
+                           !is_small() && roomy <= limit &&
+                           suits_unchecked_adds(job(), piece.count);
+    const std::size_t planes = has_unchecked_plane_ ? roomy : cell_bytes();
+    if (!is_small()) zero(cells_ = memory(1, planes), planes);
     spills_ = memory(3, sizeof(Term) * room_);
     spilled_.clear();
     is_clean_ = true;
@@ -215,8 +289,8 @@ class TallyLauncher : public LauncherOf<TallySpec> {
     if (is_small()) {
       std::memcpy(cells.plane(-1), &fetched_[header_bytes], fetched_.size() - header_bytes);
     } else {
-      read(device_, *header_, header_bytes, 8 * shape_.pitch(), cells.plane(-1));
-      read(device_, *cells_, 0, cell_bytes(), cells.plane(0));
+      read_staged(device_, *header_, header_bytes, 8 * shape_.pitch(), cells.plane(-1));
+      read_staged(device_, *cells_, 0, cell_bytes(), cells.plane(0));
     }
     if (job().writes_buffers && step == 0) large_ = {};
     cells.spill(spilled_);
@@ -241,12 +315,13 @@ class TallyLauncher : public LauncherOf<TallySpec> {
         call.add(first).add(count).add(sums).add(counts);
         launch_items(call, count, 256);
         const std::size_t done = first - range.first;
-        read(device_, *sums, 0, count * size, static_cast<char*>(to.sums) + done * size);
+        read_staged(device_, *sums, 0, count * size, static_cast<char*>(to.sums) + done * size);
         if (to.counts != nullptr)
-          read(device_, *counts, 0, count * std::size_t{8}, to.counts + done);
+          read_staged(device_, *counts, 0, count * std::size_t{8}, to.counts + done);
       }
+      const Partial header = fetch(header_, is_real(job().type) ? 0 : header_bytes);
       const std::uint32_t before =
-          std::exchange(wrapped, header_of(fetch(header_, header_bytes))[2]);
+          std::exchange(wrapped, header.empty() ? 0 : header_of(header)[2]);
       job().output->note_wrapped(tally, wrapped - before);
     }
     return {};
@@ -262,18 +337,25 @@ class TallyLauncher : public LauncherOf<TallySpec> {
     return 8 * shape_.pitch() * static_cast<std::size_t>(window_.planes);
   }
 
+  /// The header, and all that follows it if the cells are small.
+  [[nodiscard]] std::size_t opening_bytes() const {
+    return is_small() ? header_bytes + 8 * shape_.pitch() + cell_bytes() : header_bytes;
+  }
+
   /// Small cells lie behind the extras, so that one read fetches all.
   [[nodiscard]] bool is_small() const { return !job().writes_buffers && cell_bytes() < 1U << 20U; }
 
   WindowChooser chooser_{shape_};
+  RecentWindow& recent_ = kept_with_program<RecentWindow>();
   Window window_;
   std::uint32_t room_ = 1U << 16U;  // For spills in one launch.
-  const Memory* header_ = nullptr;
   const Memory* cells_ = nullptr;
   const Memory* spills_ = nullptr;
   std::unique_ptr<Scratch> large_;
-  bool is_open_ = false;   // The cells hold all elements from `first_` on.
-  bool is_clean_ = false;  // The header's counters are 0.
+  bool is_open_ = false;  // The cells hold all elements from `first_` on.
+  bool has_unchecked_plane_ = false;
+  bool is_finished_ = false;  // The output has the results.
+  bool is_clean_ = false;     // The header's counters are 0.
   std::uint64_t first_ = 0;
   std::uint64_t longest_ = 0;
   std::vector<Term> spilled_;

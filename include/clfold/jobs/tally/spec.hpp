@@ -74,6 +74,7 @@ class TallySpec : public Job {
   Batches batches;
   int halvings = 0;  // Of each value, where a sample is the average of several runs of the body.
   TallyOutput* output = nullptr;
+  bool is_alone = false;  // See `TallyJob::runs_alone`.
 };
 
 }  // namespace clfold::detail

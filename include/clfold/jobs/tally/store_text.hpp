@@ -11,7 +11,8 @@ CLFOLD_BEGIN_COLD
 
 inline constexpr const char* tally_store_text = R"(#define NONE 0xFFFFFFFFu
 enum { PLUS_INFINITY = $plus, MINUS_INFINITY = $minus, MAIN_WRAP = $wrap };
-enum { SPILLS, NEXT_TICKET, WRAPPED, HEADER = 4 };  // The counters that precede the extras.
+enum { SPILLS, NEXT_TICKET, WRAPPED, UNUSUAL, HEADER };  // The counters that precede the extras.
+enum { UNPROVEN = NEXT_TICKET };  // Unchecked adds, in launches that take no tickets.
 
 typedef struct {
   __global uint* header;
@@ -110,14 +111,17 @@ CLFOLD_INLINE bool add_to_cell(const Store s, const uint key, const int lower, c
   return ran_over(old, word) && carry_on(PARTS_OF(s), key, plane, old, word, (long)word >> 63);
 }
 
-// Moves a word from the cache to the cells. A work-item that `owns` the key needs no atomic.
-CLFOLD_INLINE bool empty_word(Store s, const uint key, const uint slot, const int plane, const bool owns) {
-  const ulong word = take_cached(s, slot, plane);
+// Adds a word of many adds to the cells. A work-item that `owns` the key needs no atomic.
+CLFOLD_INLINE bool move_word(Store s, const uint key, const int plane, const ulong word, const bool owns) {
   if (word == 0) return false;
   const ulong old = owns ? (*cell(s, key, plane) += word) - word : add_global(cell(s, key, plane), word);
   if (carries(old, word) == ((long)word < 0) && (ushort)old + (ushort)word <= 0xFFFF) return false;
   s.cached = 0;
   return carry_on(PARTS_OF(s), key, plane, old, word, (long)word >> 63);
+}
+
+CLFOLD_INLINE bool empty_word(const Store s, const uint key, const uint slot, const int plane, const bool owns) {
+  return move_word(s, key, plane, take_cached(s, slot, plane), owns);
 }
 
 // Empties every `step`th slot.
@@ -134,17 +138,16 @@ CLFOLD_INLINE bool empty_cache(const Store s, const uint first, const uint step)
 
 )";
 
-/// The kernel that does what `Cells::total` and `finish_sums` do, where nothing has spilled.
-inline constexpr const char* tally_finish_kernel =
-    R"(__kernel void finish(__global uint* header, __global const ulong* cells, const ulong pitch,
-    const int planes, const int main_plane, const int base, const uint first, const uint count,
-    __global $bits* sums, __global ulong* counts) {
-  const uint at = get_global_id(0);
-  if (at >= count) return;
-  const ulong extras = ((__global ulong*)(header + HEADER))[first + at];
-  cells += first + at;
+/// Does what `Cells::total` and `finish_sums` do, where nothing has spilled.
+inline constexpr const char* tally_finish_text = R"(typedef $bits Sum;
+
+CLFOLD_INLINE void finish_key(__global const uint* header, __global const ulong* cells, const ulong pitch,
+    const int planes, const int main_plane, const int base, const uint key, __global Sum* sum, __global ulong* count,
+    __global uint* wrapped_keys) {
+  const ulong extras = ((__global const ulong*)(header + HEADER))[key];
+  cells += key;
   const uint plain = (ushort)cells[main_plane * pitch];
-  const ulong adds = counts[at] = (extras >> 8 << 16) + plain + (ushort)cells[(main_plane - 1) * pitch];
+  const ulong adds = *count = (extras >> 8 << 16) + plain + (ushort)cells[(main_plane - 1) * pitch];
   int top = planes - 1, exponent = 0;
   while (top >= 0 && (long)cells[top * pitch] >> 16 == 0) --top;
   const bool negative = top >= 0 ? (long)cells[top * pitch] < 0 : adds != 0 && (plain | (extras & MAIN_WRAP)) == 0;
@@ -169,14 +172,22 @@ inline constexpr const char* tally_finish_kernel =
   const ulong infinity = (ulong)TOP << FRACTION, sign = (TOP + 1ul) << FRACTION;
   const ulong size = bits == 0 ? 0 : min(((ulong)min(last + BIAS - 1, TOP) << FRACTION) + kept, infinity);
   const uint special = extras & 3;
-  sums[at] = special == 3 ? infinity | 1ul << (FRACTION - 1)
+  *sum = special == 3 ? infinity | 1ul << (FRACTION - 1)
       : special != 0 ? infinity | (special == MINUS_INFINITY ? sign : 0) : size | (negative ? sign : 0);
 #else
   const int excess = exponent + 64 - $room;
-  if (bits != 0 && excess > 0 && !(negative && excess == 1 && bits << 1 == 0)) atomic_inc(header + WRAPPED);
-  sums[at] = wrapped;
+  if (bits != 0 && excess > 0 && !(negative && excess == 1 && bits << 1 == 0)) atomic_inc(wrapped_keys);
+  *sum = wrapped;
 #endif
 }
+
+__kernel void finish(__global uint* header, __global const ulong* cells, const ulong pitch,
+    const int planes, const int main_plane, const int base, const uint first, const uint count,
+    __global Sum* sums, __global ulong* counts) {
+  const uint at = get_global_id(0);
+  if (at < count) finish_key(header, cells, pitch, planes, main_plane, base, first + at, sums + at, counts + at, header + WRAPPED);
+}
+
 )";
 
 CLFOLD_END

@@ -46,6 +46,7 @@ CLFOLD_NOINLINE bool add_number(STORE_PARTS, const uint key, const $bits bits, c
 }
 
 CLFOLD_INLINE void add_unusual(Adder* adder, const uint key, const $bits bits, const int unit, const bool squares) {
+  ++adder->unusual;
   if (!adder->full) adder->full = add_number(PARTS_OF(adder->store), key, bits, unit, squares);
   if ((bits >> FRACTION & TOP) != TOP) return;
   const uint flags = bits & (LEADING - 1) ? 3 : bits & SIGN && !squares ? MINUS_INFINITY : PLUS_INFINITY;
@@ -105,9 +106,11 @@ inline constexpr const char* tally_kernel =
   Adder adder[1];
   adder->store = (Store){header, cells + skipped, spills + 2 * first_spill, cache, keys, room, slots, copies, tagged, planes,
       main_plane, first_cached, cached, get_local_id(0) & (copies - 1)};
-  adder->special = adder->full = 0;
+  adder->special = adder->unusual = adder->full = 0;
   $settings
   $body
+  if (adder->unusual != 0) atomic_add(header + UNUSUAL, adder->unusual);
+  $closing
 }
 
 )";
@@ -122,7 +125,9 @@ struct TallyText {
   /// to the `lower` one. Where the add is `deep`, `low` goes to the plane below that.
   const char* adder;
   std::string tally_add;  // Defines it; the map's text calls it.
-  const char* options;    // The kernel's last parameters.
+  std::string options;    // The kernel's last parameters.
+  std::string opening{};  // Its statements before the body.
+  std::string closing{};  // Its last ones.
 };
 
 /// What must precede the map.
@@ -183,14 +188,15 @@ inline void write_tally_kernels(ProgramWriter& program, const TallyText& own,
     append(units, {", const int unit", i});
     append(settings, {"  adder->units[", i, "] = unit", i, ";\n"});
   }
+  const unsigned size = size_of(shape.type);
+  program.add(tally_finish_text, {{"bits", name_of(integer_type(size, false))},
+                                  {"room", 8 * size - (is_signed_integer(shape.type) ? 1 : 0)}});
   program.add(tally_kernel, {{"units", units},
                              {"cache", own.cache},
                              {"options", own.options},
-                             {"settings", settings},
-                             {"body", body}});
-  const unsigned size = size_of(shape.type);
-  program.add(tally_finish_kernel, {{"bits", name_of(integer_type(size, false))},
-                                    {"room", 8 * size - (is_signed_integer(shape.type) ? 1 : 0)}});
+                             {"settings", settings + own.opening},
+                             {"body", body},
+                             {"closing", own.closing}});
 }
 
 CLFOLD_END

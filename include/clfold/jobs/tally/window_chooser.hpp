@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <span>
 #include <vector>
 
@@ -94,6 +95,43 @@ class WindowChooser {
 
   const TallyShape& shape_;
   std::vector<Seen> seen_;
+};
+
+/// The window of a program's last call. Where samples keep giving much the same one, some calls do
+/// without a sample.
+class RecentWindow {
+ public:
+  /// Whether a call with so many `keys` may use `window` again.
+  bool lend(std::uint32_t keys) {
+    if (keys != keys_ || loans_ == 0) return false;
+    --loans_;
+    return true;
+  }
+
+  [[nodiscard]] const Window& window() const { return window_; }
+
+  void note_sampled(const Window& window, std::uint32_t keys) {
+    const auto are_near = [](int a, int b) { return std::abs(a - b) <= near_bits; };
+    const bool agrees = keys == keys_ && std::equal(window.units.begin(), window.units.end(),
+                                                    window_.units.begin(), are_near);
+    loans_ = agrees ? most_loans : 0;
+    window_ = window;
+    keys_ = keys;
+  }
+
+  /// Says that it has suited the values badly.
+  void distrust() { keys_ = 0; }
+
+  bool has_spread_keys = false;    // In its sample.
+  std::uint32_t crowded_keys = 0;  // With so many, unchecked adds have once been in vain.
+
+ private:
+  static constexpr int near_bits = 2;
+  static constexpr unsigned most_loans = 15;  // Not every way of suiting badly is noticed.
+
+  Window window_;
+  std::uint32_t keys_ = 0;
+  unsigned loans_ = 0;
 };
 
 CLFOLD_END

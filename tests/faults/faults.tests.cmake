@@ -14,7 +14,7 @@ list(REMOVE_DUPLICATES wraps)
 list(TRANSFORM wraps PREPEND "LINKER:--wrap=")
 target_link_options(test_layer INTERFACE ${wraps})
 
-foreach(name faults_arithmetic faults_failures faults_memory faults_no_fp64 faults_small_device faults_soak)
+foreach(name faults_arithmetic faults_failures faults_memory faults_no_fp64 faults_small_device faults_small_gpu faults_soak)
   target_link_libraries(${${name}_program} PRIVATE test_layer)
   # Direct calls would go round the layer.
   set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT CLFOLD_PLACE=driver)

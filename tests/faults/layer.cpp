@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <boost/preprocessor/repetition/enum.hpp>
 #include <boost/preprocessor/repetition/enum_params.hpp>
 #include <cstring>
@@ -20,6 +21,7 @@
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the linker's names.
 extern "C" decltype(clEnqueueMarkerWithWaitList) __real_clEnqueueMarkerWithWaitList;
 extern "C" decltype(clGetKernelWorkGroupInfo) __real_clGetKernelWorkGroupInfo;
+extern "C" decltype(clGetKernelInfo) __real_clGetKernelInfo;
 extern "C" int __real_fsync(int file);
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
@@ -74,12 +76,13 @@ void observe(Call<clSetKernelArg> /*call*/, cl_kernel kernel, cl_uint index, std
   const void* buffer = nullptr;
   if (value != nullptr && bytes == sizeof buffer)
     std::memcpy(static_cast<void*>(&buffer), value, bytes);
-  state().buffer_arguments[kernel][index] = buffer;
+  state().arguments[kernel][index] = {buffer, value != nullptr ? bytes : sizeof buffer};
 }
 
 bool is_undefined(cl_kernel kernel) {
   std::map<const void*, Memory> given;
-  for (const auto& [index, buffer] : state().buffer_arguments[kernel]) {
+  for (const auto& [index, argument] : state().arguments[kernel]) {
+    const void* buffer = argument.buffer;
     if (state().buffers.contains(buffer)) given[buffer] = state().buffers[buffer];
   }
   for (const auto& [buffer, a] : given) {
@@ -97,10 +100,25 @@ void observe(Call<clEnqueueNDRangeKernel> /*call*/, cl_command_queue /*queue*/, 
   ++record.launches;
   if (group != nullptr) raise(record.largest_group, *group);
   if (is_undefined(kernel)) ++record.undefined_launches;
+  std::array<char, 256> name{};
+  __real_clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, name.size(), name.data(), nullptr);
+  if (group != nullptr && *group == 1) record.kernels_of_one.insert(name.data());
+  std::size_t bytes = 0;
+  for (const auto& [index, argument] : state().arguments[kernel]) {
+    const std::size_t alignment = argument.bytes % 8 == 0 ? 8 : 4;
+    bytes = (bytes + alignment - 1) / alignment * alignment + argument.bytes;
+  }
+  raise(record.most_argument_bytes, bytes);
   cl_ulong local = 0;
   __real_clGetKernelWorkGroupInfo(kernel, nullptr, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local, &local,
                                   nullptr);
   record.largest_local_total = std::max<std::uint64_t>(record.largest_local_total, local);
+}
+
+void observe(Call<clGetKernelWorkGroupInfo> /*call*/, cl_kernel /*kernel*/, cl_device_id /*id*/,
+             cl_kernel_work_group_info key, std::size_t /*size*/, void* answer,
+             std::size_t* /*needed*/) {
+  if (key == CL_KERNEL_WORK_GROUP_SIZE) replace(answer, state().disguise.kernel_group_limit);
 }
 
 void observe(Call<clEnqueueMapBuffer> /*call*/, cl_command_queue /*queue*/, cl_mem buffer,

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,9 +25,10 @@ struct Disguise {
   int folder_sync_error = 0;     ///< The `errno` with which `fsync` fails on a folder.
 
   // How programs are built while the disguise is on.
-  std::string prelude{};        ///< Goes after the library's pragmas.
-  std::string build_options{};  ///< Go after the library's.
-  bool loose = false;           ///< Float `/` and `sqrt` are up to 3 ulp off.
+  std::string prelude{};                            ///< Goes after the library's pragmas.
+  std::string build_options{};                      ///< Go after the library's.
+  std::optional<std::size_t> kernel_group_limit{};  ///< What each kernel says that it can take.
+  bool loose = false;                               ///< Float `/` and `sqrt` are up to 3 ulp off.
 };
 
 /// The bytes of an answer.
@@ -57,6 +59,8 @@ struct Record {
   std::size_t largest_group = 0;
   std::size_t largest_buffer = 0;
   std::size_t largest_local_argument = 0;
+  std::size_t most_argument_bytes = 0;   ///< Of a launch, with padding.
+  std::set<std::string> kernels_of_one;  ///< The names of those launched in groups of one.
   std::vector<std::string> sources;
 };
 

@@ -17,6 +17,11 @@ struct Memory {
   int mappings = 0;
 };
 
+struct Argument {
+  const void* buffer = nullptr;  // If it is one.
+  std::size_t bytes = 0;
+};
+
 struct State {
   std::mutex mutex;
   Disguise disguise;
@@ -26,7 +31,7 @@ struct State {
   std::int64_t stray_releases = 0;
   std::uint64_t devices_described = 0;
   std::map<const void*, Memory> buffers;
-  std::map<const void*, std::map<cl_uint, const void*>> buffer_arguments;  // Of each kernel.
+  std::map<const void*, std::map<cl_uint, Argument>> arguments;  // Of each kernel.
   std::set<const void*> lost_events;
 };
 
@@ -53,7 +58,7 @@ inline void count_release(const void* handle) {
   } else if (--found->second == 0) {
     state().held.erase(found);
     state().buffers.erase(handle);
-    state().buffer_arguments.erase(handle);
+    state().arguments.erase(handle);
     state().lost_events.erase(handle);
   }
 }

@@ -47,8 +47,18 @@ struct Layout {
   [[nodiscard]] std::uint64_t most_rows() const { return std::uint64_t{1} << (levels - 1); }
 };
 
-/// Up to this many numbers are kernel arguments. More travel together in a buffer.
-inline constexpr std::size_t direct_parameter_limit = 48;
+/// Whether the map's numbers travel together in a buffer, and are not a kernel argument each.
+inline bool has_numbers_in_buffer(const Graph& map) {
+  constexpr std::size_t most_direct = 48;
+  // Of the 1 KiB of arguments that every device takes, in words. The job's own need the rest.
+  constexpr std::size_t room = 92;
+  constexpr std::size_t most_scanned = 24;  // Each of a scan's outputs is an array.
+  // A sweep's stages must agree, though they differ in their outputs.
+  const std::size_t outputs = map.sweep.results != 0 ? 0 : map.outputs.size();
+  std::size_t words = map.parameters.size() + 2 * std::min(outputs, most_scanned);
+  for (const Array& array : map.arrays) words += array.is_sparse ? 3 : 2;
+  return map.parameters.size() > most_direct || (words > room && map.parameters.size() > 1);
+}
 
 /// A compiler's time grows faster than the code that is inlined into one function, so in a graph of
 /// more operations the library's functions are called.

@@ -52,7 +52,7 @@ struct MapInputs {
       if (map.arrays[i].is_sparse) add(", ", "const ulong", cat({"stride", i}));
     }
     if (checks_order_) opening += order_check_in_passing(map);
-    const bool in_buffer = map.parameters.size() > direct_parameter_limit;
+    const bool in_buffer = has_numbers_in_buffer(map);
     if (in_buffer) add(new_line, "__global const ulong* restrict", "numbers");
     for (std::size_t i = 0; i < map.parameters.size(); ++i) {
       const Type given = map.parameters[i].type;

@@ -70,7 +70,7 @@ class InputBinding {
   /// Sends what every launch needs whole.
   InputBinding(const Graph& map, const Device& device, bool is_direct)
       : map_(map), device_(device), is_direct_(is_direct) {
-    const bool has_many_numbers = map.parameters.size() > direct_parameter_limit;
+    const bool has_many_numbers = has_numbers_in_buffer(map);
     for (std::size_t i = 0; has_many_numbers && i < map.parameters.size(); ++i)
       bits_.push_back(map.parameters[i].bits);
     if (is_direct) return;

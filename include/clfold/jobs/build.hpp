@@ -13,6 +13,36 @@
 
 CLFOLD_BEGIN_COLD
 
+/// What the kernel with the longest list of parameters takes. Any that is neither a pointer nor a
+/// number of 8 bytes counts as 4.
+inline std::size_t argument_bytes(std::string_view source) {
+  constexpr std::string_view opening = "\n__kernel void ";
+  std::size_t most = 0;
+  for (std::size_t at = 0; (at = source.find(opening, at)) != std::string_view::npos;) {
+    std::size_t bytes = 0;
+    for (at = source.find('(', at); at < source.size() && source[at] != ')';) {
+      const std::size_t end = source.find_first_of(",)", at + 1);
+      const std::string_view one = source.substr(at, end - at);
+      const std::size_t size =
+          contains(one, "*") || contains(one, "long ") || contains(one, "double ") ? 8 : 4;
+      bytes = divide_up(bytes, size) * size + size;
+      at = end;
+    }
+    most = std::max(most, bytes);
+  }
+  return most;
+}
+
+/// OpenCL promises 1 KiB of them. PoCL reports that, and takes any number.
+inline void require_room_for_arguments(const Device& device, const ProgramText& text) {
+  const std::size_t room = std::max<std::size_t>(device.info().max_argument_bytes, 1024);
+  const std::size_t needed = argument_bytes(text.source);
+  if (needed <= room || quirks_of(device).dialect == Dialect::cpu) return;
+  fail<DeviceError>({"the call's arrays, tables and outputs need ", needed,
+                     " bytes of arguments, at 16 for each, and \"", device.name(), "\" takes ",
+                     room});
+}
+
 /// The writer's program, as this device needs it.
 inline ProgramText text_for(const Device& device, const ProgramWriter& program) {
   require_int64(device);
@@ -67,6 +97,7 @@ inline Program build_text(const Device& device, const ProgramText& text, bool is
 inline Program build_program(const Computation& job, const Device& device, bool is_direct) {
   try {
     const ProgramText text = job.text(device);
+    require_room_for_arguments(device, text);
     require_sound_environment(job, device);
     Program program;
     wait_for_driver(Wait::build, [&] { program = build_text(device, text, is_direct); });

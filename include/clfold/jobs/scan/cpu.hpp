@@ -51,7 +51,7 @@ inline constexpr const char* cpu_scan_kernel =
     grow_tree(tree, filled);
     uint timed_out[4] = {0};
     bool has_base = has_earlier;
-    bases[0] = earlier;
+    bases[0] = GIVEN(earlier);
     if (!look_back(status, report, mark, tiles, spin_limit, tile, tree[filled - 1], seen, timed_out, bases, &has_base))
       continue;
     for (uint r = 0; r < filled; ++r) {

@@ -49,7 +49,7 @@ __kernel void scan($inputs,
   scan_row(row);
   tree[ITEM] = last_of(row[PARTS - 1]);
   grow_tree(tree, ITEMS);
-  Total base = earlier;
+  Total base = GIVEN(earlier);
   bool has_base = has_earlier;
   const bool in_time = look_back(status, report, mark, tiles, spin_limit, tile, tree[filled - 1], tree + ITEMS,
       timed_out, &base, &has_base);

@@ -30,6 +30,7 @@ CLFOLD_FUNCTION ProgramText ScanJob::text(const Device& device) const {
   const Layout& layout = program.layout();
   write_merge(program, merge);
   write_scan(program, merge);
+  write_given_totals(program, device.info());
   write_overflow_checks(program, signed_sums);
   const FieldOutputs arrays = write_field_stores(program);
   program.add(relaxed_load_text(layout.dialect));

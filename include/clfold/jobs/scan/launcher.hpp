@@ -45,6 +45,8 @@ class ScanLauncher : public LauncherOf<ScanSpec> {
 
  private:
   static constexpr cl_uint most_launches = 6;  // Each completes one more level of `status`.
+  static constexpr std::size_t opening_slot = 5;
+  static constexpr std::size_t earlier_slot = 6;
   static constexpr std::size_t header_bytes = 16;
   static constexpr std::size_t overflow_byte = 8;  // Of the word `OVERFLOWED` in the header.
 
@@ -71,10 +73,19 @@ class ScanLauncher : public LauncherOf<ScanSpec> {
     for (const Destination& output : job().outputs) call.add(output.memory).add(output.offset);
   }
 
+  /// Adds a `Given`, for which it may take a slot of scratch memory.
+  KernelCall& add_total(KernelCall& call, const std::string& total, std::size_t slot) {
+    if (!has_totals_in_memory(job().map, layout_, device_.info()))
+      return call.add_bytes(total.data(), record_.bytes);
+    const Memory* memory = scratch(slot, record_.bytes);
+    write(device_, *memory, 0, record_.bytes, total.data());
+    return call.add(memory);
+  }
+
   bool start_arguments(KernelCall& call, Part read) {
     const bool aligned = bind(call, read);
     add_outputs(call);
-    call.add(cl_uint{!job().opening.empty()}).add_bytes(job().carry.opening.data(), record_.bytes);
+    add_total(call.add(cl_uint{!job().opening.empty()}), job().carry.opening, opening_slot);
     return aligned;
   }
 
@@ -145,7 +156,7 @@ class ScanLauncher : public LauncherOf<ScanSpec> {
     piece.is_aligned = start_arguments(call, {piece.first, part.count});
     call.add(piece.status).add(piece.report).add(piece.edges).add(piece.tiles);
     call.add(is_patient() ? cl_uint{1} << 27U : ScanSpec::spin_limit);
-    call.add_bytes(base().data(), record_.bytes).add(cl_uint{!job().carry.blocks.empty()});
+    add_total(call, base(), earlier_slot).add(cl_uint{!job().carry.blocks.empty()});
     // The total of all elements is no result of an exclusive scan.
     call.add(job().origin + std::min(part.end(), job().count - (job().opening.empty() ? 0 : 1)));
     piece.arguments = call.add(job().origin).arguments();
@@ -159,7 +170,7 @@ class ScanLauncher : public LauncherOf<ScanSpec> {
     if (job().opening.empty()) return;
     KernelCall& filling = kernel(1, "fill_edges").begin().add(piece.first);
     add_outputs(filling);
-    filling.add_bytes(job().carry.opening.data(), record_.bytes).add(piece.edges).add(piece.tiles);
+    add_total(filling, job().carry.opening, opening_slot).add(piece.edges).add(piece.tiles);
     filling.add(static_cast<cl_uint>(rows_ * row_size)).add(piece.status).add(mark);
     launch_items(filling, piece.tiles, 64);
   }

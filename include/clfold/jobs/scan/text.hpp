@@ -111,11 +111,11 @@ CLFOLD_INLINE void keep_edge(__global uint* report, __global Total* edges, const
   else ((__global Total*)(report + HEADER))[1] = last;
 }
 
-__kernel void fill_edges(const ulong begin, $outputs, const Total opening, __global const Total* edges, const uint tiles,
+__kernel void fill_edges(const ulong begin, $outputs, const Given opening, __global const Total* edges, const uint tiles,
     const uint span, __global const uint* status, const uint mark) {
   const uint tile = get_global_id(0);
   if (tile >= tiles || status[GAVE_UP] == mark) return;
-  Total edge = opening;
+  Total edge = GIVEN(opening);
   if (tile != 0) edge = edges[tile];
   store_fields(in_all_lanes(edge), begin + (ulong)tile * span, 1, $destinations);
 }
@@ -134,7 +134,7 @@ __kernel void scan_lines($inputs,
   for (const ulong last = min(number + each, end_line); number < last; ++number) {
     const ulong line_start = START(number), length = START(number + 1) - line_start;
     State stack[LEVELS], row[PARTS];
-    Total previous = opening;
+    Total previous = GIVEN(opening);
     for (uint done = 0; done < length && length <= longest; done += 32) {
       const uint count = min(length - done, 32ul);
       _Pragma("unroll $unroll") for (uint part = 0; part < PARTS; ++part) {
@@ -162,6 +162,19 @@ inline bool scan_unrolls(const ProgramWriter& program) {
          program.map().size * static_cast<double>(program.layout().parts()) < 8 * light_map;
 }
 
+/// Whether the totals that the host hands to a kernel would crowd the 1 KiB of its arguments.
+inline bool has_totals_in_memory(const Graph& map, const Layout& layout, const DeviceInfo& info) {
+  constexpr std::size_t most_direct_bytes = 48;
+  return layout.gpu && info.max_argument_bytes < 2048 && Record(map, 1).bytes > most_direct_bytes;
+}
+
+/// Defines `Given`, the type of such an argument, and `GIVEN`, which reads it.
+inline void write_given_totals(ProgramWriter& program, const DeviceInfo& info) {
+  program.add(has_totals_in_memory(program.map(), program.layout(), info)
+                  ? "typedef __global const Total* Given;\n#define GIVEN(total) (*total)\n\n"
+                  : "typedef Total Given;\n#define GIVEN(total) total\n\n");
+}
+
 /// Adds a text that may have these holes too.
 inline void add_scan_text(ProgramWriter& program, const char* text, const FieldOutputs& outputs) {
   const bool unrolls = scan_unrolls(program);
@@ -169,10 +182,10 @@ inline void add_scan_text(ProgramWriter& program, const char* text, const FieldO
       text,
       {{"outputs?", outputs.parameters},
        {"destinations?", outputs.arguments},
-       {"scan?", cat({outputs.parameters, ", const uint exclusive, const Total opening"})},
+       {"scan?", cat({outputs.parameters, ", const uint exclusive, const Given opening"})},
        {"tiles?",
         "__global uint* status, __global uint* report, __global Total* edges, const uint tiles,\n"
-        "    const uint spin_limit, const Total earlier, const uint has_earlier, "
+        "    const uint spin_limit, const Given earlier, const uint has_earlier, "
         "const ulong results_end,\n    const ulong line_start, const uint mark"},
        {"unrolls?", unrolls ? "true" : "false"},
        {"unroll?", unrolls ? program.layout().parts() : 1}});

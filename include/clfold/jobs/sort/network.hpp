@@ -106,8 +106,6 @@ inline constexpr const char* gpu_network_kernel = R"(__kernel void sort_rows($ar
 /// Gives keys or positions, but moves no other values. It runs whole on one device.
 class NetworkSort final : public Computation {
  public:
-  static constexpr unsigned gpu_tile = 2048;
-
   explicit NetworkSort(const SortWork& given)
       : Computation(given.key, given.count, given.launch),
         work(given),
@@ -119,7 +117,8 @@ class NetworkSort final : public Computation {
   [[nodiscard]] bool suits(const Device& device) const {
     constexpr std::uint64_t core_cache = 512U << 10U;
     return work.rows > 1 &&
-           work.length() <= (layout(device).gpu ? gpu_tile : core_cache / (form.bytes() * lanes()));
+           work.length() <=
+               (layout(device).gpu ? gpu_tile(device) : core_cache / (form.bytes() * lanes()));
   }
 
   [[nodiscard]] std::string kind() const override { return cat({"network ", work.value_bytes}); }
@@ -128,10 +127,16 @@ class NetworkSort final : public Computation {
   /// Of a CPU's vector of 64 bytes.
   [[nodiscard]] unsigned lanes() const { return form.bytes() == 4 ? 16 : 8; }
 
+  /// The entries that a GPU's group sorts at once.
+  [[nodiscard]] unsigned gpu_tile(const Device& device) const {
+    constexpr unsigned most = 2048;
+    return device.info().local_memory > std::uint64_t{most} * form.bytes() ? most : most / 2;
+  }
+
   [[nodiscard]] Layout layout(const Device& device) const {
     return {.dialect = quirks_of(device).dialect,
             .gpu = has_gpu_shape(launch, device) &&
-                   device.info().local_memory > std::uint64_t{gpu_tile} * form.bytes()};
+                   device.info().local_memory > std::uint64_t{gpu_tile(device)} * form.bytes()};
   }
 
   [[nodiscard]] ProgramText text(const Device& device) const override {
@@ -140,10 +145,11 @@ class NetworkSort final : public Computation {
     if (layout(device).gpu) {
       const char* output =
           form.has_position ? "POSITION_IN(entries[i])" : "key_of(entries[i], flip)";
-      return sort_program(device, type,
-                          group_sort_text(form) +
-                              fill(gpu_network_kernel,
-                                   {{"arrays", arrays}, {"tile", gpu_tile}, {"output", output}}));
+      return sort_program(
+          device, type,
+          group_sort_text(form) +
+              fill(gpu_network_kernel,
+                   {{"arrays", arrays}, {"tile", gpu_tile(device)}, {"output", output}}));
     }
     const char* put = form.is_pair()      ? "to[0] = ranks[i], to[LANES] = done + i;"
                       : form.has_position ? "*to = (ulong)ranks[i] << 32 | (done + i);"
@@ -186,7 +192,7 @@ class NetworkLauncher final : public LauncherOf<NetworkSort> {
     call.add_bytes(&flip, size_of(work.key));
     if (layout_.gpu) {
       const auto bits = static_cast<cl_uint>(std::bit_width(work.length() - 1));
-      call.add(bits).launch(divide_up(work.rows, NetworkSort::gpu_tile >> bits),
+      call.add(bits).launch(divide_up(work.rows, job().gpu_tile(device_) >> bits),
                             group_size(call, 256));
     } else {
       const std::uint64_t room = work.length() * job().lanes() * job().form.bytes();

@@ -54,15 +54,15 @@ void other_calls(const Device& small) {
   };
   const auto keyed = [](auto value, auto i) { return std::tuple{i * 7919 % 1001 * 4001, value}; };
   const auto numbered = zip(x, indices(x.size()));
-  check(Max<T>{}, [&](auto reduce) { return reduce.by_key(numbered, keyed).values; });
-  check(Quantiles<T>{}, [&](auto find) { return find(x, {0.3}); });
-  check(Quantiles<T>{}, [&](auto find) { return find.rows(x, 3000, {0.3}); });
-  check(Quantiles<T>{}, [&](auto find) { return find.columns(x, 60, {0.3}); });
+  check(Max<T>{}, [&](const auto& reduce) { return reduce.by_key(numbered, keyed).values; });
+  check(Quantiles<T>{}, [&](const auto& find) { return find(x, {0.3}); });
+  check(Quantiles<T>{}, [&](const auto& find) { return find.rows(x, 3000, {0.3}); });
+  check(Quantiles<T>{}, [&](const auto& find) { return find.columns(x, 60, {0.3}); });
   for (const int k : {200, 2000})
-    check(TopK<T>{}, [&](auto top) { return top.rows(x, 3000, k)[1].back().index; });
+    check(TopK<T>{}, [&](const auto& top) { return top.rows(x, 3000, k)[1].back().index; });
   for (const int columns : {60, 3000})
-    check(ArgSort<T>{}, [&](auto sort) { return sort.rows(x, columns).to_vector(); });
-  check(LeastSquares<T>{}, [&](auto fit) {
+    check(ArgSort<T>{}, [&](const auto& sort) { return sort.rows(x, columns).to_vector(); });
+  check(LeastSquares<T>{}, [&](const auto& fit) {
     const auto powers = [](auto value, auto i) {
       std::array<Value<T>, 16> terms;
       for (std::size_t k = 0; k < terms.size(); ++k) terms[k] = cast<T>(i % (k + 2));
@@ -73,8 +73,9 @@ void other_calls(const Device& small) {
   const auto multiples = [](auto value, auto& row) {
     loop(row.size(), 0, [&](auto k, auto none) { return row.set(k, value * cast<T>(k)), none; });
   };
-  check(Transform<T>{}, [&](auto write) { return write.rows(x, 37, multiples).to_vector(); });
-  check(Transform<T>{}, [&](auto write) {
+  check(Transform<T>{},
+        [&](const auto& write) { return write.rows(x, 37, multiples).to_vector(); });
+  check(Transform<T>{}, [&](const auto& write) {
     return write.columns(std::span(x).subspan(1), 37, multiples).to_vector();
   });
 }
@@ -93,6 +94,7 @@ std::array<Value<T>, 24> many_terms(const std::vector<Table<T>>& tables, const a
 template <class T>
 void calls_with_many_arguments(const Device& small) {
   std::vector<Table<T>> tables;
+  tables.reserve(24);
   for (int k = 0; k < 24; ++k) tables.emplace_back(std::vector<T>(300, static_cast<T>(k)));
   const auto terms = [&](auto i) { return many_terms(tables, i); };
   constexpr T last = 23 * 25;

@@ -7,7 +7,9 @@
 // array.
 #pragma once
 
+#include "clfold/codegen/record.hpp"
 #include "clfold/codegen/tile_store.hpp"
+#include "clfold/runtime/device_info.hpp"
 
 CLFOLD_BEGIN_COLD
 

@@ -187,11 +187,11 @@ TEST_CASE("strides that take turns share an array, and long steps a program") {
 TEST_CASE("a later call has its own copy of members and views") {
   std::vector<Particle> all = particles(10);
   std::vector<int> ones(10, 1);
-  const auto later = detail::deferred_call(Sum<int>{}, field(all, &Particle::mass));
-  const auto viewed = detail::deferred_call(Sum<int>{}, zip(std::span(ones)));
+  const auto later = detail::own(field(all, &Particle::mass));
+  const auto viewed = detail::own(zip(std::span(ones)));
   all[3].mass = ones[3] = 0;
-  CHECK(later() == 285);
-  CHECK(viewed() == 10);
+  CHECK(Sum<int>{}(later) == 285);
+  CHECK(Sum<int>{}(viewed) == 10);
 }
 
 TEST_CASE("a valarray is a range") {

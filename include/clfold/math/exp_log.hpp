@@ -9,6 +9,7 @@
 
 #include "clfold/math/arithmetic.hpp"
 #include "clfold/math/coefficients.hpp"
+#include "clfold/math/scaling.hpp"
 
 namespace clfold {
 namespace detail {
@@ -168,7 +169,8 @@ template <class T>
 Value<T> exp_of(const Value<T>& x) {
   const ExpReduction<T> reduction(x);
   const Value<T> r = reduction.plus_tail(reduction.head());
-  return reduction.scale(clfold::fma(polynomial(r, Coefficients<T>::exp), r, T{1}));
+  const Value<T> y = clfold::fma(polynomial(r, Coefficients<T>::exp), r, T{1});
+  return call("times_small_power", TimesSmallPower{}, y, reduction.exponent(), reduction.scale(y));
 }
 
 /// `exp_of` with one instruction less on NVIDIA's GPUs, and more on a CPU. With d = 64 less the top

@@ -1,14 +1,11 @@
-// What every kind of kernel needs to run on one device: its program, inputs, scratch memory and
-// checks.
+// What every kind of kernel needs to run on one device: its program, inputs and checks.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
-#include <cstring>
 #include <memory>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -19,7 +16,7 @@
 #include "clfold/jobs/effort.hpp"
 #include "clfold/jobs/fault_watch.hpp"
 #include "clfold/jobs/job.hpp"
-#include "clfold/runtime/enqueued_call.hpp"
+#include "clfold/jobs/scratch_user.hpp"
 #include "clfold/runtime/pooled.hpp"
 
 CLFOLD_BEGIN_WARM
@@ -40,7 +37,7 @@ inline constexpr std::uint64_t group_local_bytes = 48U << 10U;
 }
 
 /// A kind of kernel derives from `LauncherOf` its job, sets `most_elements_`, and writes `launch`.
-class Launcher : public Runner {
+class Launcher : public Runner, protected ScratchUser {
  public:
   [[nodiscard]] std::uint64_t capacity() const override {
     return std::min(most_elements_, input_capacity());
@@ -66,10 +63,6 @@ class Launcher : public Runner {
   /// Launches the kernels for `part`, and ends with `fetch`.
   virtual Partial launch(Part part) = 0;
 
-  [[nodiscard]] bool is_direct() const { return kernels_->program->code != nullptr; }
-  /// Whether the launches go to a user's queue. They must then end with one `fetch` of no bytes, or
-  /// with `fetch_later`.
-  [[nodiscard]] bool is_enqueued() const { return later_ != nullptr; }
   /// The most elements whose inputs, and whose saved values, fit one launch.
   [[nodiscard]] std::uint64_t input_capacity() const {
     if (saved_bytes() == 0) return inputs_.capacity();
@@ -79,43 +72,6 @@ class Launcher : public Runner {
     const std::uint64_t cache = std::min(layout_.gpu ? gpu_cache : compute_units() * core_cache,
                                          device_.info().max_buffer_size / 2);
     return std::min(inputs_.capacity(), std::max(cache / saved_bytes(), row_size));
-  }
-  /// Those that the job is worth.
-  [[nodiscard]] std::uint64_t compute_units() const { return plan_.members; }
-
-  /// For a kernel in which each member of the team has so many `seconds` of work of its own, as in
-  /// clearing and adding a table.
-  void allow_for_each_member(double seconds) {
-    const double worthwhile = std::max(plan_.seconds / (2 * seconds), 1.0);
-    if (is_direct() && !plan_.is_uneven)
-      plan_.members = static_cast<unsigned>(std::min<double>(plan_.members, worthwhile));
-  }
-
-  /// The work-items for each core of a CPU: up to `most`, which even out the load of long work.
-  [[nodiscard]] std::uint64_t items_per_core(std::uint64_t most) const {
-    if (!is_direct() || plan_.is_uneven) return most;
-    if (plan_.members == 1 || plan_.is_brief()) return 1;
-    constexpr double least_item = 10e-6;  // Seconds.
-    return static_cast<std::uint64_t>(
-        std::min(plan_.seconds / (plan_.members * least_item), static_cast<double>(most)));
-  }
-
-  /// The rows for each work-item of a direct call on `count` elements that may stay in the cores'
-  /// caches, or else 0. It is a power of two, as a fold needs, and no kind of kernel has a say in
-  /// it. So a core reads what it has itself written in the call before.
-  [[nodiscard]] std::uint64_t cached_rows(std::uint64_t count) const {
-    if (!is_direct() || !plan_.is_cached() || computation_.launch.work_items != 0) return 0;
-    constexpr std::uint64_t item_cost = 3;  // In the time of a row.
-    const std::uint64_t total = divide_up(count, row_size);
-    const auto time = [&](std::uint64_t rows) {
-      const std::uint64_t items = divide_up(total, rows);
-      return std::min(divide_up(items, plan_.members) * rows, total) + items * item_cost;
-    };
-    std::uint64_t best = std::bit_ceil(divide_up(total, plan_.members));
-    for (std::uint64_t rows = best / 2;
-         plan_.members > 1 && rows != 0 && total / rows < 16 * plan_.members; rows /= 2)
-      best = time(rows) < time(best) ? rows : best;
-    return best;
   }
 
   /// The program's kernel in `slot` 0, 1 or 2. On a GPU,
@@ -139,40 +95,6 @@ class Launcher : public Runner {
     return *static_cast<Kept*>(kernels_->kept.get());
   }
 
-  /// The group size that the user asks for, or else 1 on a CPU and `most` on a GPU.
-  [[nodiscard]] std::size_t group_size(const KernelCall& call, std::size_t most) const {
-    const std::size_t asked = computation_.launch.group_size;
-    const std::size_t wanted = asked != 0    ? asked
-                               : layout_.gpu ? spread_group(computation_, device_, most)
-                                             : 1;
-    // See `group_on_one_stack` in runtime/quirks.hpp.
-    if (device_.is_cpu() &&
-        (computation_.map.private_bytes != 0 || layout_.batch * layout_.stage_batch > 1))
-      most = layout_.gpu ? 8 : 1;
-    return std::bit_floor(std::min({wanted, most, call.group_limit()}));
-  }
-
-  /// The work-items that the user asks for, or else `usual`.
-  [[nodiscard]] std::uint64_t work_items(std::uint64_t usual) const {
-    return computation_.launch.work_items != 0 ? computation_.launch.work_items : usual;
-  }
-
-  /// Enough work-items to even out the load of a CPU's cores, unless the user asks for others.
-  [[nodiscard]] std::uint64_t cpu_items(std::uint64_t most_per_core = 32) const {
-    return work_items(items_per_core(most_per_core) * compute_units());
-  }
-
-  /// What each work-item takes of `count` independent tasks. On a GPU that is one, as a rule.
-  [[nodiscard]] std::uint64_t tasks_per_item(std::uint64_t count,
-                                             unsigned most_per_core = 32) const {
-    return divide_up(count, layout_.gpu ? work_items(count) : cpu_items(most_per_core));
-  }
-
-  /// The local memory for a State of each work-item in a group.
-  [[nodiscard]] std::size_t shared_bytes(std::size_t group) const {
-    return group * local_state_bytes(computation_.map, layout_.width);
-  }
-
   /// Whether the last launch may have been cut short, and so have computed anything.
   [[nodiscard]] bool was_stopped() const {
     return layout_.stoppable && DriverWait::current->was_stopped();
@@ -192,50 +114,6 @@ class Launcher : public Runner {
     if (is_sweep || layout_.team.members != 0) call.add(saved_).add(saved_stride_);
     if (is_sweep) call.add(static_cast<cl_uint>(first_result_)).add(replicates());
     return inputs_.bind(call, part, layout_.width, scratch_);
-  }
-
-  /// The job's own buffer in `slot`, of at least `bytes`. Its content is unspecified.
-  const Memory* scratch(std::size_t slot, std::size_t bytes) {
-    return scratch_.reserve(device_, slot, bytes);
-  }
-
-  /// The same, with `bytes` zeros in it for the next launch.
-  const Memory* zeroed(std::size_t slot, std::size_t bytes) {
-    const Memory* memory = scratch(slot, bytes);
-    zero(memory, bytes);
-    return memory;
-  }
-
-  void zero(const Memory* memory, std::size_t bytes) {
-    start_zeroing(device_, *memory, bytes, zeroings_);
-  }
-
-  /// At least `bytes` zeros that need no fill, since every launch must leave them so.
-  const Memory* kept_zero(std::size_t bytes) {
-    return lasting(scratch_.zeros, bytes, ~std::uint32_t{0});
-  }
-
-  /// Memory that needs no fill, since no word in it has the upper half of `mark` yet. Launches must
-  /// give that half to each word that they write.
-  const Memory* marked(std::size_t bytes, cl_uint& mark) {
-    const Memory* memory = lasting(scratch_.marked, bytes, 0xFFFF);
-    mark = scratch_.marked.uses << 16U;
-    return memory;
-  }
-
-  /// Scratch memory for what the next launch writes, and only `fetch` reads. All slots may share
-  /// it.
-  const Memory* result(std::size_t slot, std::size_t bytes) {
-    const PinnedMemory* own = pinned(bytes);
-    return own != nullptr ? own->memory() : scratch(slot, bytes);
-  }
-
-  /// The same with zeros in it.
-  const Memory* zeroed_result(std::size_t slot, std::size_t bytes) {
-    const PinnedMemory* own = pinned(bytes);
-    if (own == nullptr) return zeroed(slot, bytes);
-    std::memset(own->bytes(), 0, bytes);
-    return own->memory();
   }
 
   /// Waits for the launches, checks them, and returns the first `bytes` of `memory`.
@@ -272,9 +150,6 @@ class Launcher : public Runner {
     later_->fetch(*memory, bytes, std::move(use));
   }
 
-  const Computation& computation_;
-  const Device device_;
-  const Layout layout_;
   std::uint64_t most_elements_ = std::uint64_t{1} << 30U;
   bool starts_with_all_ = false;  // Its first launch computes all elements of a piece.
   std::size_t most_results_ = 1;  // That one `launch` can compute, as layers of its grid.
@@ -290,13 +165,9 @@ class Launcher : public Runner {
   };
 
   Launcher(const Computation& job, Device device, const Layout& layout, bool wants_direct)
-      : computation_(job),
-        device_(std::move(device)),
-        layout_(layout),
+      : ScratchUser(job, std::move(device), layout),
         kernels_(memo(), program_key(wants_direct)),
-        scratch_(later_ != nullptr ? later_->scratch() : *own_scratch_.emplace(memo(), "scratch")),
         inputs_(job.map, device_, built(wants_direct)) {
-    plan_.members = device_.info().compute_units;
     if (is_direct()) {
       plan_ = team_plan(job, device_, Effort(job).compiled() * static_cast<double>(job.count));
       plan_.stack_bytes = kernel_stack_bytes(job.map, layout_);
@@ -310,31 +181,16 @@ class Launcher : public Runner {
     require_own_buffers(computation_.map, device_);
     if (later_ != nullptr) prepare_to_enqueue();
     if (!kernels_->program) kernels_->program = build_program(computation_, device_, wants_direct);
-    return is_direct();
+    return is_direct_ = kernels_->program->code != nullptr;
   }
 
   /// Only a thread may wait for a build, do a direct call, or send an array piece by piece.
   void prepare_to_enqueue() const {
-    if (!kernels_->program || is_direct()) Enqueuing::refuse();
+    if (!kernels_->program || kernels_->program->code != nullptr) Enqueuing::refuse();
     for (const Array& array : computation_.map.arrays) {
       if (array.host != nullptr && !(array.is_table && array.owner)) Enqueuing::refuse();
       later_->keep(array.owner);
     }
-  }
-
-  const PinnedMemory* pinned(std::size_t bytes) {
-    if (later_ != nullptr) return later_->pinned(bytes);
-    PinnedMemory& own = scratch_.pinned.written;
-    return own.reserve(device_, std::max(bytes, PinnedMemory::most_bytes)) != nullptr ? &own
-                                                                                      : nullptr;
-  }
-
-  /// A slot that is zeroed when it is new, and after so many uses.
-  const Memory* lasting(Scratch::Slot& slot, std::size_t bytes, std::uint32_t most_uses) {
-    const Memory* memory = slot.reserve(device_, bytes);
-    if (slot.uses %= most_uses; slot.uses == 0) zero(memory, slot.bytes);
-    ++slot.uses;
-    return memory;
   }
 
   void require_driver_stack() const {
@@ -439,25 +295,15 @@ class Launcher : public Runner {
     return key;
   }
 
-  [[nodiscard]] Memo& memo() const {
-    require_own_process();
-    return DeviceAccess::state(device_).memo;
-  }
-
-  EnqueuedCall* later_ = EnqueuedCall::at_hand();
   Pooled<Kernels> kernels_;
-  std::optional<Pooled<Scratch>> own_scratch_;
-  Scratch& scratch_;
   FaultWatch faults_{device_, scratch_};
   InputBinding inputs_;
-  TeamPlan plan_;
   bool must_check_order_ = computation_.map.searches_buffer();
   Part bound_;
   Part by_teams_;  // What they have saved.
   const Memory* saved_ = nullptr;
   std::uint64_t saved_stride_ = 0;
   std::uint64_t first_result_ = 0;
-  std::vector<Handle<cl_event>> zeroings_;
 };
 
 /// `Kind` is the job's class. Launchers that have headers of their own take its base class from

@@ -7,6 +7,7 @@
 #include <limits>
 #include <numbers>
 
+#include "clfold/ir/ptx_forms.hpp"
 #include "clfold/math/arithmetic.hpp"
 #include "clfold/math/coefficients.hpp"
 #include "clfold/math/scaling.hpp"
@@ -154,10 +155,7 @@ Value<T> with_log_limits(const Value<T>& x, const Value<T>& regular) {
 
 /// The same for an `x` that is not denormal.
 struct LogLimits {
-  // The hardware's estimate is exact where it is not finite.
-  static constexpr const char* ptx =
-      "{ .reg .f32 e, a; .reg .pred p; lg2.approx.ftz.f32 e, %1; abs.f32 a, e; "
-      "setp.lt.f32 p, a, 0f7F800000; selp.f32 %0, %2, e, p; }";
+  static constexpr const char* ptx = ptx_forms::log_limits;
 
   template <class T>
   Value<T> operator()(const Value<T>& x, const Value<T>& regular) const {

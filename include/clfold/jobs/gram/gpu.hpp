@@ -140,13 +140,13 @@ CLFOLD_BEGIN_WARM
 class GpuGramLauncher final : public LauncherOf<GramSpec> {
  public:
   GpuGramLauncher(const GramSpec& job, const Device& device, const Layout& layout)
-      : LauncherOf(job, device, layout), shape_(job.shape()), plan_(shape_, device.info()) {}
+      : LauncherOf(job, device, layout), shape_(job.shape()), sizes_(shape_, device.info()) {}
 
  private:
   /// The scratch memory of a group that takes so many blocks.
   [[nodiscard]] std::size_t spare_bytes(std::uint64_t blocks) const {
     const auto levels = static_cast<std::size_t>(std::max(std::countr_zero(blocks), 1));
-    return levels * shape_.bytes() + (plan_.is_local ? 0 : plan_.stage_bytes());
+    return levels * shape_.bytes() + (sizes_.is_local ? 0 : sizes_.stage_bytes());
   }
 
   /// For each group.
@@ -155,7 +155,7 @@ class GpuGramLauncher final : public LauncherOf<GramSpec> {
         std::min<std::uint64_t>(128U << 20U, device_.info().max_buffer_size);
     const std::uint64_t total = divide_up(count, GramShape::block);
     const std::uint64_t groups =
-        std::min(divide_up(work_items(GpuGramPlan::most_groups * plan_.group), plan_.group),
+        std::min(divide_up(work_items(GpuGramPlan::most_groups * sizes_.group), sizes_.group),
                  GpuGramPlan::most_groups);
     std::uint64_t blocks = std::bit_ceil(divide_up(total, groups));
     while (blocks < total && divide_up(total, blocks) * spare_bytes(blocks) > most_bytes)
@@ -180,7 +180,7 @@ class GpuGramLauncher final : public LauncherOf<GramSpec> {
     bind(call, part);
     call.add(out).add(scratch(1, groups * spare)).add(static_cast<cl_uint>(blocks));
     call.add(static_cast<cl_uint>(spare / sizeof(double))).add(cl_int{form == GramForm::elements});
-    call.launch(groups, group_for(call, plan_.group));
+    call.launch(groups, group_for(call, sizes_.group));
     if (groups > 1) {
       KernelCall& join = kernel(1, "gram_join").begin().add(out).add(static_cast<cl_uint>(groups));
       out = result(1, bytes);  // The stacks have served.
@@ -190,7 +190,7 @@ class GpuGramLauncher final : public LauncherOf<GramSpec> {
   }
 
   GramShape shape_;
-  GpuGramPlan plan_;
+  GpuGramPlan sizes_;
 };
 
 CLFOLD_END

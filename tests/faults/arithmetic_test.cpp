@@ -1,6 +1,7 @@
 #include "support/test.hpp"
 
 #include <clfold/runtime/known_answers.hpp>
+#include <clfold/runtime/self_test.hpp>
 
 #include "clfold/kernel/division_rewriter.hpp"
 #include "clfold/runtime/disk_cache.hpp"
@@ -220,9 +221,10 @@ TEST_CASE("the verdict is kept on disk, and a test that could not run is tried a
   // What another process has left for another driver.
   const OddDriver second("second", {}, true);
   const DeviceInfo& info = second.on.info();
-  const ProgramText text{KnownAnswers::source(detail::rounding_of(info), second.on.has_fp64()),
-                         detail::device_options(info)};
-  detail::CacheEntry{scratch.path("cache"), detail::cache_key(info, text), 1U << 20U}.store("68");
+  const detail::DeviceState& state = detail::DeviceAccess::state(second.on);
+  const ProgramText text = detail::self_test_text(state);
+  detail::CacheEntry{scratch.path("cache"), detail::cache_key(info, text), 1U << 20U}.store(
+      detail::gets_own_forms(state) ? "681" : "68");
   layer::restart();
   CHECK(why_not(second.on, detail::Type::f32) == "it flushes float denormals to zero");
   CHECK(layer::restart().calls == 0);

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "clfold/runtime/avx512_probe.hpp"
 #include "clfold/runtime/build_settings.hpp"
 #include "clfold/runtime/device_state.hpp"
 #include "clfold/runtime/disk_cache.hpp"
@@ -15,32 +16,39 @@
 
 CLFOLD_BEGIN_COLD
 
-/// One `Flaw` for float and one for double, as digits. A device that gets PTX has one more, which
-/// is 1 if those forms agree with the plain ones.
+/// One `Flaw` for float and one for double, as digits. A device that gets PTX or AVX-512 has one
+/// more, which is 1 if those forms agree with the plain ones.
 using SelfTestResult = std::string;
 
 inline bool gets_ptx(const DeviceState& state) { return state.quirks.dialect == Dialect::ptx; }
+inline bool gets_avx512(const DeviceState& state) {
+  return state.quirks.dialect == Dialect::cpu && state.info.float_width >= 16;
+}
+inline bool gets_own_forms(const DeviceState& state) {
+  return gets_ptx(state) || gets_avx512(state);
+}
 
 inline ProgramText self_test_text(const DeviceState& state) {
   const bool with_double = state.info.double_config != 0;
   return {cat({KnownAnswers::source(rounding_of(state.info), with_double),
-               gets_ptx(state) ? ptx_probe_source(with_double) : ""}),
+               gets_ptx(state) ? ptx_probe_source(with_double) : "",
+               gets_avx512(state) ? avx512_probe_source(with_double) : ""}),
           device_options(state.info)};
 }
 
 inline SelfTestResult run_known_answers(DeviceState& state, const ProgramText& text) {
   const KnownAnswers in_float(Type::f32);
   const KnownAnswers in_double(Type::f64);
-  std::vector<std::uint64_t> data(2 * KnownAnswers::words);
+  std::vector<std::uint64_t> data(2 * KnownAnswers::words + 2 * KnownAnswers::cases);
   in_float.write_operands(data.data());
   in_double.write_operands(&data[KnownAnswers::words]);
   const Handle<cl_program> program = compile(state, text);
-  run_once(state, program, "known_answers", KnownAnswers::cases, data);
+  run_once(state, program, gets_avx512(state) ? "avx512_forms" : "known_answers",
+           KnownAnswers::cases, data);
   SelfTestResult result = cat({static_cast<int>(in_float.first_flaw(data.data())),
                                static_cast<int>(in_double.first_flaw(&data[KnownAnswers::words]))});
-  if (!gets_ptx(state)) return result;
-  data.resize(data.size() + 2 * KnownAnswers::cases);
-  run_once(state, program, "ptx_forms", KnownAnswers::cases, data);
+  if (!gets_own_forms(state)) return result;
+  if (gets_ptx(state)) run_once(state, program, "ptx_forms", KnownAnswers::cases, data);
   const std::uint64_t* verdicts = &data[2 * KnownAnswers::words];
   const auto agreed = std::count(verdicts, verdicts + KnownAnswers::cases, 1U);
   return result + (agreed == KnownAnswers::cases ? '1' : '0');
@@ -60,7 +68,7 @@ inline SelfTestResult find_test_result(DeviceState& state, bool may_run = true) 
   if (!lock && !may_run) return {};
   if (!lock) lock.lock();
   if (known->test_result.empty()) known->test_result = entry.load();
-  if (known->test_result.size() != (gets_ptx(state) ? 3U : 2U) ||
+  if (known->test_result.size() != (gets_own_forms(state) ? 3U : 2U) ||
       known->test_result.find_first_not_of("012345678") < 2) {
     if (!may_run) return {};
     known->test_result = run_known_answers(state, text);
@@ -116,8 +124,9 @@ inline const char* self_test_failure(DeviceState& state, Type type) {
   const auto flaw = static_cast<std::size_t>(state.test_result[type == Type::f32 ? 0 : 1] - '0');
   if (flaw < flaws.size())
     return keep_reason(state, cat({fill(flaws[flaw], {{"type", name_of(type)}}), under}));
-  if (!gets_ptx(state) || state.test_result[2] == '1') return nullptr;
-  return keep_reason(state, cat({"its results in PTX differ from those in OpenCL C", under}));
+  if (!gets_own_forms(state) || state.test_result[2] == '1') return nullptr;
+  return keep_reason(state, cat({"its results in ", gets_ptx(state) ? "PTX" : "AVX-512",
+                                 " differ from those in OpenCL C", under}));
 }
 
 CLFOLD_END

@@ -11,8 +11,12 @@ option(CLFOLD_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(CLFOLD_BUILD_EXAMPLES "Build the examples (needs CLI11)" ${PROJECT_IS_TOP_LEVEL})
 option(CLFOLD_BUILD_BENCHMARKS "Build the benchmarks (needs Google Benchmark)" OFF)
 option(CLFOLD_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(CLFOLD_LOAD_OPENCL "Look for the OpenCL library at run time, and do not link it" OFF)
 
-find_package(OpenCL REQUIRED)
+include(cmake/clfold-opencl.cmake)
+if(NOT TARGET clfold::opencl)
+  message(FATAL_ERROR "clfold needs the OpenCL headers (Debian and Ubuntu: opencl-c-headers)")
+endif()
 find_package(Boost 1.71 REQUIRED CONFIG)
 find_package(Threads REQUIRED)
 
@@ -23,7 +27,10 @@ target_compile_features(clfold INTERFACE cxx_std_20)
 target_include_directories(clfold INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(clfold INTERFACE OpenCL::OpenCL Boost::headers Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(clfold INTERFACE clfold::opencl Boost::headers Threads::Threads ${CMAKE_DL_LIBS})
+# MinGW gives each inline function several sections, and an ordinary object file has too few.
+target_compile_options(clfold INTERFACE
+  "$<$<AND:$<PLATFORM_ID:Windows>,$<COMPILE_LANG_AND_ID:CXX,GNU>>:-Wa,-mbig-obj>")
 set(clfold_source ${PROJECT_SOURCE_DIR}/src/clfold.cpp)
 include(cmake/clfold-compiled.cmake)
 

@@ -10,7 +10,7 @@ install(EXPORT clfold-targets NAMESPACE clfold:: DESTINATION ${package_folder})
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/clfold-config-version.cmake
   COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES src/clfold.cpp DESTINATION ${CMAKE_INSTALL_DATADIR}/clfold)
-install(FILES cmake/clfold-config.cmake cmake/clfold-compiled.cmake
+install(FILES cmake/clfold-config.cmake cmake/clfold-compiled.cmake cmake/clfold-opencl.cmake
   ${PROJECT_BINARY_DIR}/clfold-config-version.cmake
   DESTINATION ${package_folder})
 

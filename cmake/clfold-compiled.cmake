@@ -12,6 +12,9 @@ add_library(clfold_compiled STATIC EXCLUDE_FROM_ALL ${clfold_source})
 add_library(clfold::compiled ALIAS clfold_compiled)
 target_link_libraries(clfold_compiled PUBLIC clfold::clfold)
 target_compile_definitions(clfold_compiled PUBLIC CLFOLD_COMPILED)
+if(MINGW) # Without any inlining, its symbols' names overflow an object file's table.
+  target_compile_options(clfold_compiled PRIVATE "$<$<OR:$<CONFIG:>,$<CONFIG:Debug>>:-Og>")
+endif()
 set_target_properties(clfold_compiled PROPERTIES
   POSITION_INDEPENDENT_CODE ON EXPORT_COMPILE_COMMANDS OFF)
 

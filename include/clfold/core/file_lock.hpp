@@ -8,11 +8,7 @@
 
 #include "clfold/core/files.hpp"
 
-#ifdef _WIN32
-#include <fcntl.h>
-#include <share.h>
-#include <sys/stat.h>
-#else
+#ifndef _WIN32
 #include <sys/file.h>
 #endif
 
@@ -36,13 +32,16 @@ class FileLock {
 
  private:
   int acquire() {
-    const int error = _sopen_s(&file_, path_.c_str(), _O_CREAT | _O_RDWR | _O_TEMPORARY, _SH_DENYRW,
-                               _S_IREAD | _S_IWRITE);
-    return error == EACCES && _access(path_.c_str(), 0) == 0 ? EBUSY : error;
+    if (path_.find('\0') != std::string::npos) return EINVAL;
+    const std::wstring path = wide_text(path_);
+    file_ = _wsopen(path.c_str(), _O_CREAT | _O_RDWR | _O_TEMPORARY | _O_NOINHERIT, _SH_DENYRW,
+                    _S_IREAD | _S_IWRITE);
+    const int error = file_ < 0 ? last_error() : 0;
+    return error == EACCES && _waccess(path.c_str(), 0) == 0 ? EBUSY : error;
   }
 #else
   ~FileLock() {
-    if (error_ == 0) std::remove(path_.c_str());
+    if (error_ == 0) remove_file(path_);
     if (file_ >= 0) ::close(file_);
   }
 

@@ -25,13 +25,17 @@ inline std::string folder_of(const std::string& path) {
   return path.substr(0, path.find_last_of(path_separators) + 1);
 }
 
+/// Whether it starts with a separator, or with a drive's letter, a colon and one.
+inline bool is_absolute_path(std::string_view path) {
+  return path.find_first_of(path_separators) == (path.find(':') == 1 ? 2 : 0);
+}
+
 /// Where the path's symbolic links lead, whether or not a file is there yet.
 inline std::string follow_links(std::string path) {
   for (int step = 0; step < 40; ++step) {
     const std::string target = link_target(path);
     if (target.empty()) break;
-    const bool absolute = contains(path_separators, target.substr(0, 1)) || target.find(":\\") == 1;
-    path = absolute ? target : cat({folder_of(path), target});
+    path = is_absolute_path(target) ? target : cat({folder_of(path), target});
   }
   return path;
 }
@@ -40,7 +44,7 @@ inline std::string follow_links(std::string path) {
 inline int read_file(const std::string& path, std::string& bytes, std::size_t limit) {
   bytes.clear();
   if (path.find('\0') != std::string::npos) return EINVAL;
-  std::FILE* file = std::fopen(path.c_str(), "rb");
+  std::FILE* file = open_to_read(path);
   if (file == nullptr) return last_error();
   std::array<char, 16384> block{};
   while (bytes.size() <= limit && std::feof(file) == 0 && std::ferror(file) == 0) {
@@ -65,7 +69,7 @@ inline int write_file_atomically(const std::string& path, std::string_view bytes
   // Another thread, or a process with the same number on another machine, may hold a name.
   for (int attempt = 0; file == nullptr; ++attempt) {
     temporary = cat({path, ".", process_id(), "-", attempt, ".tmp"});
-    file = std::fopen(temporary.c_str(), "wbx");
+    file = open_new_file(temporary);
     if (file == nullptr && (errno != EEXIST || attempt == 1000)) return last_error();
   }
   const bool written =
@@ -76,7 +80,7 @@ inline int write_file_atomically(const std::string& path, std::string_view bytes
   if (std::fclose(file) != 0 && error == 0) error = last_error();
   if (error == 0 && !replace_file(temporary, path)) error = last_error();
   if (error != 0) {
-    std::remove(temporary.c_str());
+    remove_file(temporary);
   } else if (sync == Sync::yes && !sync_folder(cat({folder_of(path), "."}))) {
     error = last_error();
   }

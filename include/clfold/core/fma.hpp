@@ -1,4 +1,4 @@
-// `a * b + c` with one rounding on the host, whatever its C library does.
+// `a * b + c` and square roots with one rounding on the host, whatever its C library does.
 #pragma once
 
 #include <algorithm>
@@ -111,6 +111,13 @@ inline bool fma_rounds_twice(float x = 1 + 0x1p-23F) { return std::fma(x, x, -1 
 template <Real T>
 T fused_multiply_add(T a, T b, T c) {
 #if defined(__MINGW32__) || defined(__CYGWIN__)
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("fma")) {
+    if constexpr (sizeof(T) == 4) __asm__("vfmadd231ss %2, %1, %0" : "+x"(c) : "x"(a), "x"(b));
+    if constexpr (sizeof(T) == 8) __asm__("vfmadd231sd %2, %1, %0" : "+x"(c) : "x"(a), "x"(b));
+    return c;
+  }
+#endif
   return integer_fma(a, b, c);
 #else
 #ifdef __clang__
@@ -118,6 +125,19 @@ T fused_multiply_add(T a, T b, T c) {
 #endif
   return std::fma(a, b, c);
 #endif
+}
+
+/// What `std::sqrt` should be. MinGW's, which a build without optimisation calls, rounds a double
+/// twice.
+template <Real T>
+T square_root(T x) {
+#if defined(__MINGW32__) && defined(__x86_64__)
+  if constexpr (sizeof(T) == 8) {
+    __asm__("sqrtsd %0, %0" : "+x"(x));
+    return x;
+  }
+#endif
+  return std::sqrt(x);
 }
 
 }  // namespace clfold::detail

@@ -7,78 +7,37 @@
 #include <cstdio>
 #include <string>
 
+#include "clfold/core/file_status.hpp"
 #include "clfold/core/text.hpp"
 
 #ifdef _WIN32
-#include <io.h>
-#include <process.h>
-
-#include <filesystem>
+#include "clfold/core/system_windows.hpp"
 #else
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#endif
 
 CLFOLD_BEGIN_COLD
 
-struct FileStatus {
-  std::string path;
-  std::uint64_t size = 0;
-  std::int64_t modified = 0;  // Only the order means anything.
-};
-
-#ifdef _WIN32
-
-inline constexpr const char* path_separators = "/\\";
-
-inline int process_id() { return _getpid(); }
-inline bool sync_file(std::FILE* file) { return _commit(_fileno(file)) == 0; }
-inline bool sync_folder(const std::string& /*path*/) { return true; }
-inline bool copy_permissions(const std::string& /*from*/, std::FILE* /*to*/) { return true; }
-
-inline bool replace_file(const std::string& from, const std::string& to) {
-  std::error_code error;
-  std::filesystem::rename(from, to, error);
-  if (error) errno = error.default_error_condition().value();
-  return !error;
-}
-
-inline void touch_file(const std::string& path) {
-  std::error_code ignored;
-  std::filesystem::last_write_time(path, std::filesystem::file_time_type::clock::now(), ignored);
-}
-
-inline std::string link_target(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::read_symlink(path, ignored).string();
-}
-
-inline bool make_folder(const std::string& path) {
-  std::error_code ignored;
-  std::filesystem::create_directories(path, ignored);
-  return std::filesystem::is_directory(path, ignored);
-}
-
-template <class Visit>
-void for_each_file(const std::string& folder, const Visit& visit) {
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    std::error_code ignored;
-    if (!entry->is_regular_file(ignored)) continue;
-    visit(FileStatus{entry->path().string(), entry->file_size(ignored),
-                     entry->last_write_time(ignored).time_since_epoch().count()});
-  }
-}
-
-#else
-
 inline constexpr const char* path_separators = "/";
 
+/// An environment variable that holds a path, or "".
+inline std::string environment_path(const char* name) { return cat({environment(name)}); }
+
 inline int process_id() { return ::getpid(); }
-inline bool sync_file(std::FILE* file) { return ::fsync(::fileno(file)) == 0; }
+inline bool remove_file(const std::string& path) { return std::remove(path.c_str()) == 0; }
+inline std::FILE* open_to_read(const std::string& path) { return std::fopen(path.c_str(), "rb"); }
+
+/// Null, with `EEXIST`, if there is such a file.
+inline std::FILE* open_new_file(const std::string& path) { return std::fopen(path.c_str(), "wbx"); }
+
+inline bool sync_file(std::FILE* file) {
+#ifdef F_FULLFSYNC  // The `fsync` of macOS leaves the bytes in the drive's cache.
+  if (::fcntl(::fileno(file), F_FULLFSYNC) == 0) return true;
+#endif
+  return ::fsync(::fileno(file)) == 0;
+}
 
 /// Makes a rename in the folder outlast a power cut, on the file systems that can.
 inline bool sync_folder(const std::string& path) {
@@ -141,6 +100,6 @@ void for_each_file(const std::string& folder, const Visit& visit) {
   ::closedir(listing);
 }
 
-#endif
-
 CLFOLD_END
+
+#endif

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <initializer_list>
 
 #include "clfold/core/compiled.hpp"
@@ -44,6 +45,11 @@ inline bool start_thread(void* (*run)(void*), void* argument) {
 /// destroys any static object. Returns true, so that it can initialise a variable.
 template <void (*Act)()>
 bool call_at_thread_exit() noexcept {
+#ifdef _WIN32
+  // There the main thread's objects may be destroyed after all other threads have been killed. A
+  // driver's static objects outlive the program's anyway.
+  std::atexit(Act);
+#else
   struct Hook {
     Hook() = default;
     Hook(const Hook&) = delete;
@@ -51,6 +57,7 @@ bool call_at_thread_exit() noexcept {
     ~Hook() { Act(); }  // NOLINT(bugprone-exception-escape): only for lack of memory.
   };
   thread_local const Hook hook;
+#endif
   return true;
 }
 
@@ -80,12 +87,16 @@ inline std::size_t stack_room() {
 
 /// The stack of a thread that is started without a word about it, as a driver's are.
 inline std::size_t default_stack_bytes() {
+#ifdef _WIN32
+  return 1U << 20U;  // The least that linkers give by default.
+#else
   pthread_attr_t attributes;
   std::size_t bytes = 0;
   if (pthread_attr_init(&attributes) != 0) return bytes;
   pthread_attr_getstacksize(&attributes, &bytes);
   pthread_attr_destroy(&attributes);
   return bytes;
+#endif
 }
 
 CLFOLD_END

@@ -45,7 +45,7 @@ namespace clfold::detail {
   ROW(convert,       1, numbers,  stated, "convert_$type($a)", 1, "convert",     "",   a)                     \
   ROW(reinterpret,   1, numbers,  stated, "as_$type($a)",      1, "reinterpret", "",   from_bits<R>(to_bits(a))) \
   ROW(fabs,          1, reals,    same,   "fabs($a)",          1, "builtin", "fabs",     std::fabs(a))        \
-  ROW(sqrt,          1, reals,    same,   "sqrt($a)",          1, "builtin", "sqrt",     std::sqrt(a))        \
+  ROW(sqrt,          1, reals,    same,   "sqrt($a)",          1, "builtin", "sqrt",     square_root(a))      \
   ROW(floor,         1, reals,    same,   "floor($a)",         1, "builtin", "floor",    std::floor(a))       \
   ROW(ceil,          1, reals,    same,   "ceil($a)",          1, "builtin", "ceil",     std::ceil(a))        \
   ROW(trunc,         1, reals,    same,   "trunc($a)",         1, "builtin", "trunc",    std::trunc(a))       \

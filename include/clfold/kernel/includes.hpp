@@ -205,7 +205,7 @@ class IncludeExpander {
     scan.copied = end + 1;
     std::string name(scan.text.substr(start + 1, end - start - 1));
     std::replace(name.begin(), name.end(), '\\', '/');
-    const bool is_absolute = name.starts_with('/') || name.find(":/") == 1;
+    const bool is_absolute = is_absolute_path(name);
     std::string bytes;
     std::string path = is_absolute ? name : folder_of(scan.path) + name;
     int error = read_once(path, bytes);

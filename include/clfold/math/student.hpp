@@ -1,11 +1,13 @@
 // Quantiles of Student's t distribution, on the host.
 #pragma once
 
-#include <cmath>
+#include <concepts>
 #include <cstdint>
 #include <numbers>
 
-#include "clfold/core/text.hpp"
+#include "clfold/math/exp_log.hpp"
+#include "clfold/math/normal.hpp"
+#include "clfold/math/trigonometric.hpp"
 
 namespace clfold::detail {
 
@@ -15,40 +17,46 @@ template <class Step>
 double approach(const Step& step) {
   double x = 0;
   for (int turn = 0; turn < 200; ++turn) {
-    const double next = x + step(x);
+    const double next = x + rounded(step(x));
     if (!(next > x)) break;
     x = next;
   }
   return x;
 }
 
-/// The t within which such a variate lies with probability `level`, on both sides of 0.
-inline double student_bound(double level, std::uint64_t freedom) {
+/// The t within which such a variate lies with probability `level`, on both sides of 0. It takes
+/// the library's own functions and fuses nothing, so that all systems agree.
+template <std::same_as<double> T>  // See core/compiled.hpp.
+double student_bound(T level, std::uint64_t freedom) {
   constexpr double pi = std::numbers::pi;
   const auto count = static_cast<double>(freedom);
   if (freedom > 500) {  // Cornish and Fisher's series; Abramowitz and Stegun, 26.7.5.
-    const double z = approach([&](double x) {
-      return (std::erfc(x / std::numbers::sqrt2) - (1 - level)) * std::sqrt(pi / 2) *
-             std::exp(x * x / 2);
+    const double z = approach([&](T x) {
+      return (clfold::erfc(x / std::numbers::sqrt2) - (1 - level)) * square_root(pi / 2) *
+             clfold::exp(x * x / 2);
     });
-    const double s = z * z;
-    const double third = (((3 * s + 19) * s + 17) * s - 15) / 384;
-    return z * (1 + ((s + 1) / 4 + (((5 * s + 16) * s + 3) / 96 + third / count) / count) / count);
+    const double s = rounded(z * z);
+    const double first = rounded((s + 1) / 4);
+    const double second = (rounded((rounded(5 * s) + 16) * s) + 3) / 96;
+    const double third = (rounded((rounded((rounded(3 * s) + 19) * s) + 17) * s) - 15) / 384;
+    return z * (1 + (first + (second + third / count) / count) / count);
   }
   // With t = sqrt(freedom) tan(angle), the probability is a finite sum; the same, 26.7.3.
   const bool is_odd = freedom % 2 == 1;
-  const double angle = approach([&](double x) {
-    const double cosine = std::cos(x);
+  const T angle = approach([&](T x) {
+    const double cosine = clfold::cos(x);
     double sum = 0;
     double term = is_odd ? cosine : 1;
     for (std::uint64_t k = is_odd ? 3 : 2; k <= freedom; k += 2) {
       sum += term;
-      term *= cosine * cosine * static_cast<double>(k - 1) / static_cast<double>(k);
+      term =
+          rounded(term * (cosine * cosine * static_cast<double>(k - 1) / static_cast<double>(k)));
     }
-    const double within = is_odd ? (x + std::sin(x) * sum) * 2 / pi : std::sin(x) * sum;
+    const double series = rounded(clfold::sin(x) * sum);
+    const double within = is_odd ? (x + series) * 2 / pi : series;
     return (level - within) / (count * term / cosine * (is_odd ? 2 / pi : 1));
   });
-  return std::sqrt(count) * std::tan(angle);
+  return square_root(count) * (clfold::sin(angle) / clfold::cos(angle));
 }
 
 }  // namespace clfold::detail

@@ -112,7 +112,7 @@ class Ranks final : public OtherRanks {
     const std::exception_ptr error = std::current_exception();
     if (!has_ended()) {
       const Turn turn = take_turn();
-      if (error != shared_) meet(0, error, [] {});
+      if (!is_shared(error)) meet(0, error, [] {});
     }
     std::rethrow_exception(error);
   }
@@ -275,6 +275,13 @@ class Ranks final : public OtherRanks {
     check_mpi(MPI_Waitall(static_cast<int>(sent.size()), sent.data(), MPI_STATUSES_IGNORE),
               "MPI_Waitall");
     check_mpi(MPI_Barrier(comm_), "MPI_Barrier");
+  }
+
+  /// Whether all ranks have thrown the `error` that is being handled. Microsoft's library copies an
+  /// exception for each pointer, so there only the words can tell.
+  [[nodiscard]] bool is_shared(const std::exception_ptr& error) const {
+    if (error == std::current_exception()) return error == shared_;
+    return shared_ && describe(error) == describe(shared_);
   }
 
   /// A letter for the class of the error, and then its message.

@@ -25,8 +25,8 @@ template <class T>
 Regression regression_of(const JointStatistics<T>& joint, double first_unit, double second_unit) {
   return {joint.count,
           {rounded(joint.x.mean * first_unit), rounded(joint.y.mean * second_unit)},
-          {rounded(std::sqrt(double{joint.x.variance}) * first_unit),
-           rounded(std::sqrt(double{joint.y.variance}) * second_unit)},
+          {rounded(square_root(double{joint.x.variance}) * first_unit),
+           rounded(square_root(double{joint.y.variance}) * second_unit)},
           joint.correlation,
           Rescaling<op::Covariance>::doubts(joint)};
 }
@@ -68,7 +68,7 @@ Estimate<T> controlled_estimate(const Regression& fit, double known, std::uint64
   const double unexplained = std::max(1 - rounded(correlation * correlation), 4 * epsilon);
   const double squared_offset = rounded(offset * offset);
   const double share = unexplained / (count - 2) * ((count - 1) / count + squared_offset);
-  const double spread = fit.deviations[0] * std::sqrt(share);
+  const double spread = fit.deviations[0] * square_root(share);
   const double mean = fit.means[0] - correction;
   const double noise = epsilon / 2 * std::max(std::fabs(mean), std::fabs(correction));
   double error = has_slope ? std::max(spread, noise) : spread;
@@ -77,7 +77,7 @@ Estimate<T> controlled_estimate(const Regression& fit, double known, std::uint64
   // bound is near Student's for a chance of one in a million.
   const double bound = 5 + 60 / (count - 1);
   const double slack = has_slope ? 64 * epsilon * std::fabs(known) / fit.deviations[1] : 0;
-  if (std::fabs(offset) > bound / std::sqrt(count) + slack)
+  if (std::fabs(offset) > bound / square_root(count) + slack)
     error = std::max(error, std::fabs(correction));
   return {with_quiet_nan(static_cast<T>(mean)), with_quiet_nan(static_cast<T>(error)), samples,
           StoppedBy::count,

@@ -42,8 +42,9 @@ struct Estimate {
            detail::decimal(level)});
     }
     const std::uint64_t freedom = degrees_of_freedom != 0 ? degrees_of_freedom : count - 1;
-    const double reach = freedom == 0 ? std::numeric_limits<double>::quiet_NaN()
-                                      : detail::student_bound(level, freedom) * standard_error;
+    const double reach =
+        freedom == 0 ? std::numeric_limits<double>::quiet_NaN()
+                     : detail::rounded(detail::student_bound(level, freedom) * standard_error);
     return {static_cast<T>(mean - reach), static_cast<T>(mean + reach)};
   }
 };

@@ -19,7 +19,7 @@ bool has_sign_bit(T number) {
 /// In double, since a small variance over a large count underflows a float.
 template <class T>
 double standard_error_of(T squares, std::uint64_t count) {
-  return std::sqrt(double{unbiased(squares, count)} / static_cast<double>(count));
+  return square_root(double{unbiased(squares, count)} / static_cast<double>(count));
 }
 
 /// `op::Moments`, in which squared deviations stay -0 for as long as all samples are equal. So a

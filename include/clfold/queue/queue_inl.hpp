@@ -80,8 +80,8 @@ CLFOLD_FUNCTION void Queue::finish() const { state().finish(); }
 CLFOLD_FUNCTION Event Queue::write_bytes(const detail::RawBuffer& to, const void* data,
                                          std::shared_ptr<void> owner) const {
   auto write = [to, data, owner = std::move(owner)](const detail::Submission& at) {
-    detail::check(clEnqueueWriteBuffer(at.queue, to.expose(), CL_FALSE, to.offset, to.size, data,
-                                       at.count, at.wait_list, at.event),
+    detail::check(detail::clEnqueueWriteBuffer(at.queue, to.expose(), CL_FALSE, to.offset, to.size,
+                                               data, at.count, at.wait_list, at.event),
                   "clEnqueueWriteBuffer");
   };
   return transfer("write", to, to.size, detail::make_work(std::move(write)));
@@ -90,8 +90,8 @@ CLFOLD_FUNCTION Event Queue::write_bytes(const detail::RawBuffer& to, const void
 CLFOLD_FUNCTION Event Queue::read_bytes(const detail::RawBuffer& from, void* data,
                                         std::shared_ptr<void> owner) const {
   auto read = [from, data, owner = std::move(owner)](const detail::Submission& at) {
-    detail::check(clEnqueueReadBuffer(at.queue, from.expose(), CL_FALSE, from.offset, from.size,
-                                      data, at.count, at.wait_list, at.event),
+    detail::check(detail::clEnqueueReadBuffer(at.queue, from.expose(), CL_FALSE, from.offset,
+                                              from.size, data, at.count, at.wait_list, at.event),
                   "clEnqueueReadBuffer");
   };
   return transfer("read", from, from.size, detail::make_work(std::move(read)));
@@ -107,9 +107,10 @@ CLFOLD_FUNCTION Event Queue::copy_bytes(const detail::RawBuffer& from, const det
                                    to.offset / element_size, ": the slices overlap"});
   }
   auto copy = [from, to](const detail::Submission& at) {
-    detail::check(clEnqueueCopyBuffer(at.queue, from.expose(), to.expose(), from.offset, to.offset,
-                                      from.size, at.count, at.wait_list, at.event),
-                  "clEnqueueCopyBuffer");
+    detail::check(
+        detail::clEnqueueCopyBuffer(at.queue, from.expose(), to.expose(), from.offset, to.offset,
+                                    from.size, at.count, at.wait_list, at.event),
+        "clEnqueueCopyBuffer");
   };
   return transfer("copy", to, 0, detail::make_work(std::move(copy)));
 }

@@ -24,7 +24,7 @@ BridgePlan<T>::BridgePlan(const StepTimes& times, std::uint64_t block) {
     while (middle + 1 < end && ends[middle] - ends[first] < ends[end] - ends[middle + 1]) ++middle;
     places.insert(places.end(), {first, middle});
     for (const double part : {ends[middle] - ends[first], ends[end] - ends[middle]})
-      shares.push_back(static_cast<T>(std::sqrt(part / length)));
+      shares.push_back(static_cast<T>(square_root(part / length)));
     return middle;
   };
   using Intervals = std::vector<std::array<std::uint32_t, 2>>;

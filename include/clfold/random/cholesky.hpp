@@ -45,7 +45,7 @@ inline SquareMatrix pivoted_factor(SquareMatrix rest, double tolerance) {
     std::size_t pivot = 0;
     for (std::size_t i = 1; i < rows; ++i) pivot = rest(i, i) > rest(pivot, pivot) ? i : pivot;
     if (!(rest(pivot, pivot) > tolerance)) break;
-    const double root = rounded(std::sqrt(rest(pivot, pivot)));
+    const double root = rounded(square_root(rest(pivot, pivot)));
     for (std::size_t i = 0; i < rows; ++i) factor(i, column) = rounded(rest(i, pivot) / root);
     for (std::size_t i = 0; i < rows; ++i) {
       for (std::size_t j = 0; j < rows; ++j)
@@ -68,7 +68,7 @@ inline void make_triangular(SquareMatrix& factor) {
       const double lost = factor(row, column);
       if (std::fabs(lost) < 0x1p-500) continue;  // Its square would underflow.
       const double length =
-          rounded(std::sqrt(fused_multiply_add(kept, kept, rounded(lost * lost))));
+          rounded(square_root(fused_multiply_add(kept, kept, rounded(lost * lost))));
       const double cosine = rounded(kept / length);
       const double sine = rounded(lost / length);
       for (std::size_t i = row; i < factor.rows; ++i) {

@@ -13,16 +13,7 @@
 #include "clfold/core/text.hpp"
 #include "clfold/runtime/cl.hpp"
 #include "clfold/runtime/fork.hpp"
-
-// Around a 1.2 call that later headers mark as deprecated.
-#ifdef __GNUC__
-#define CLFOLD_ALLOW_DEPRECATED \
-  _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wdeprecated-declarations\"")
-#define CLFOLD_END_ALLOW_DEPRECATED _Pragma("GCC diagnostic pop")
-#else
-#define CLFOLD_ALLOW_DEPRECATED __pragma(warning(push)) __pragma(warning(disable : 4996))
-#define CLFOLD_END_ALLOW_DEPRECATED __pragma(warning(pop))
-#endif
+#include "clfold/runtime/loader.hpp"
 
 CLFOLD_BEGIN_WARM
 

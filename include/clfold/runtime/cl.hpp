@@ -16,3 +16,19 @@
 #else
 #include <CL/cl.h>
 #endif
+
+// Around a 1.2 call that later headers mark as deprecated.
+#ifdef __GNUC__
+#define CLFOLD_ALLOW_DEPRECATED \
+  _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wdeprecated-declarations\"")
+#define CLFOLD_END_ALLOW_DEPRECATED _Pragma("GCC diagnostic pop")
+#else
+#define CLFOLD_ALLOW_DEPRECATED __pragma(warning(push)) __pragma(warning(disable : 4996))
+#define CLFOLD_END_ALLOW_DEPRECATED __pragma(warning(pop))
+#endif
+
+namespace clfold::detail {
+
+inline constexpr cl_int platform_not_found = -1001;  // The loader's code, from cl_khr_icd.
+
+}  // namespace clfold::detail

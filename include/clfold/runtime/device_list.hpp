@@ -46,8 +46,7 @@ inline const Device& host_device() {
 }
 
 inline void add_platforms(Discovery& found) {
-  constexpr cl_int platform_not_found = -1001;  // The loader's code, from cl_khr_icd.
-  const DefaultArithmetic arithmetic;           // The driver's threads inherit it.
+  const DefaultArithmetic arithmetic;  // The driver's threads inherit it.
   cl_uint count = 0;
   const cl_int status = clGetPlatformIDs(0, nullptr, &count);
   if (status != platform_not_found) check(status, "clGetPlatformIDs");

@@ -96,8 +96,10 @@ inline std::shared_ptr<DeviceState> make_device_state(cl_device_id id, bool is_a
   build_environment(state->info);  // Some drivers read it as they start.
   state->quirks = quirks_of(id, state->info);
   state->is_adopted = is_adopted;
+#ifndef _WIN32  // Windows has no direct calls, and Wine cannot tell when a buffer is released.
   state->calls_directly = state->uses_host_memory =
       state->quirks.is_in_process && !is_adopted && place_setting() != PlaceSetting::driver;
+#endif
   state->has_int64 = device_text(id, CL_DEVICE_PROFILE) != "EMBEDDED_PROFILE" ||
                      contains(state->info.extensions, "cles_khr_int64");
   return state;

@@ -18,10 +18,10 @@ inline constexpr std::string_view cache_extension = ".clfold-program";
 
 /// The cache's folder, or "" where there is to be none.
 inline std::string cache_folder() {
-  const std::string_view chosen = environment("CLFOLD_CACHE_DIR");
-  if (!chosen.empty()) return lower_case(chosen) == "off" ? std::string() : cat({chosen});
+  const std::string chosen = environment_path("CLFOLD_CACHE_DIR");
+  if (!chosen.empty()) return lower_case(chosen) == "off" ? std::string() : chosen;
 #ifdef _WIN32
-  const std::string_view base = environment("LOCALAPPDATA");
+  const std::string base = environment_path("LOCALAPPDATA");
   const char* below = "/clfold";
 #elif defined(__APPLE__)
   const std::string_view base = environment("HOME");
@@ -126,7 +126,7 @@ struct CacheEntry {
           oldest = file;
         }
       });
-      if (total <= limit || std::remove(oldest.path.c_str()) != 0) return;
+      if (total <= limit || !remove_file(oldest.path)) return;
     }
   }
 };

@@ -41,11 +41,11 @@ using Program = std::shared_ptr<const BuiltProgram>;
 
 /// Writes the program into the folder that `CLFOLD_DUMP_DIR` names, if it names one.
 inline void dump_program(const ProgramText& text) {
-  const std::string_view folder = environment("CLFOLD_DUMP_DIR");
+  const std::string folder = environment_path("CLFOLD_DUMP_DIR");
   if (folder.empty()) return;
   const std::string content = cat({"// Options: ", text.options, "\n", text.source});
   const std::string path = cat({folder, "/clfold-", hexadecimal(checksum(content), 16), ".cl"});
-  make_folder(cat({folder}));
+  make_folder(folder);
   if (const int error = write_file_atomically(path, content); error != 0) {
     fail<InvalidArgument>(
         {"cannot write \"", path, "\": ", error_text(error), "; check CLFOLD_DUMP_DIR"});
@@ -104,8 +104,13 @@ inline Program build(const Device& device, const ProgramText& text,
       program_in_memo(state, cache == DiskCache::use ? "program" : "compiled", text);
   const std::lock_guard lock(program->mutex);
   if (program->handle) return program;
-  if (state.quirks.confuses_variants)
-    program->gate = LaunchGate::of(checksum(cat({text.options, "\n", text.source})));
+  ProgramText built = text;
+  if (state.quirks.confuses_variants) {
+    const std::uint64_t name = checksum(cat({text.options, "\n", text.source}));
+    program->gate = LaunchGate::of(name);
+    // Texts that differ only in comments have two gates, so the driver must not take them for one.
+    append(built.options, {" -D CLFOLD_TEXT_", hexadecimal(name, 16)});
+  }
   dump_program(text);
   const bool is_cached = cache == DiskCache::use && !state.quirks.slow_binaries;
   const CacheEntry entry = is_cached ? program_entry(state.info, text) : CacheEntry{};
@@ -113,7 +118,7 @@ inline Program build(const Device& device, const ProgramText& text,
   if (program->handle) {
     ++state.programs_loaded;
   } else {
-    program->handle = compile(device, text);
+    program->handle = compile(device, built);
     if (entry.is_wanted()) entry.store(binary_of(program->handle));
   }
   ++state.programs_built;

@@ -75,6 +75,13 @@ class Checkpoint {
     }
   }
 
+  /// For Windows' `std::filesystem::path`, which is no string.
+  template <class Path>
+    requires(!std::constructible_from<std::string, const Path&>) &&
+            requires(const Path& path) { path.u8string(); }
+  Checkpoint(const Path& path, double interval = 1)
+      : Checkpoint(reinterpret_cast<const char*>(path.u8string().c_str()), interval) {}
+
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] double interval() const { return interval_; }
 

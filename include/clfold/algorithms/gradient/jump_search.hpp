@@ -52,7 +52,7 @@ class JumpSearch {
         all_(value.count),
         count_(std::min(
             all_, std::max({std::bit_floor(all_ / samples_per_pilot), least_count, at_least}))) {
-    const double deviation = value.standard_error * std::sqrt(static_cast<double>(all_));
+    const double deviation = value.standard_error * square_root(static_cast<double>(all_));
     unit_ = std::max(std::fabs(mean_), deviation);
     if (!std::isnormal(static_cast<T>(unit_))) unit_ = 1;
     // Where rare samples make up the variance, the pilot must have some of them.
@@ -60,7 +60,7 @@ class JumpSearch {
       const auto plain = explore({}, count_, HUGE_VAL);
       if (plain.empty())
         fail<InvalidArgument>({"a gradient's search for jumps failed: ", pilot.obstacle()});
-      deviation_ = std::sqrt(double{plain[pilot_spread].mean}) * unit_;
+      deviation_ = square_root(double{plain[pilot_spread].mean}) * unit_;
       if (deviation_ >= deviation / 2 || count_ > all_ / (growth * growth)) break;
     }
     deviation_ = std::max(deviation_, deviation);
@@ -207,7 +207,7 @@ class JumpSearch {
     const double least = std::max(least_jump * deviation_, noise * rounding);
     const auto seen = explore(group, count, least);
     if (seen.empty()) return Response::outside;
-    const double move = std::sqrt(double{seen[pilot_move].mean}) * unit_;
+    const double move = square_root(double{seen[pilot_move].mean}) * unit_;
     if (group[0].rate == 0 && move == 0) return Response::still;
     if (group[0].rate != 0 && move > widest_move * deviation_) return Response::curved;
     if (seen[pilot_jumps].mean != 0) return Response::jumps;
@@ -221,7 +221,7 @@ class JumpSearch {
       reach = std::max(reach, 4 * std::fabs(step) * one.rate);  // From -2 steps to 2.
     }
     const double miss =
-        std::fabs(seen[pilot_slope].mean - predicted) - chance_errors * error - least;
+        std::fabs(seen[pilot_slope].mean - predicted) - rounded(chance_errors * error) - least;
     const double bending = std::fabs(seen[pilot_bending].mean);
     if (miss > explained_by_bending * bending) return Response::biased;
     const bool is_linear =
@@ -234,7 +234,7 @@ class JumpSearch {
     if (group.size() == 1) return one.shift;
     const auto hash = static_cast<std::uint32_t>((one.number + 1) * 0x9E3779B9U);
     const double weight = (one.slope < 0 ? -1 : 1) * (0.5 + hash * 0x1p-33);
-    return one.shift * weight / std::sqrt(static_cast<double>(group.size()));
+    return one.shift * weight / square_root(static_cast<double>(group.size()));
   }
 
   std::vector<Estimate<T>> explore(Group group, std::uint64_t count, double least) {

@@ -164,7 +164,7 @@ void add_jump_terms(Call& call, ParametricSource<T>& source, std::size_t output,
     const double slope = result.gradient[k].mean;
     const double error = result.gradient[k].standard_error;
     const auto count = static_cast<double>(result.value.count);
-    const double rate = std::max(std::fabs(slope), error * std::sqrt(count));
+    const double rate = std::max(std::fabs(slope), error * square_root(count));
     if (parameters.reads(k)) candidates.push_back({k, parameters.value(k), slope, error, rate});
   }
   const auto trace = [&](const Position& position, NodeId opening) {

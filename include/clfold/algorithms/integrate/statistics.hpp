@@ -64,7 +64,7 @@ LaneStatistics statistics_of(LaneSums lanes, const LaneSums& magnitudes, std::ui
   const auto points = static_cast<double>(count);
   LaneStatistics found{.mean = sum / points, .magnitude = magnitude / points};
   found.error = rounded(LaneStatistics::standard_errors *
-                        std::sqrt(squares * estimates / (estimates - 1)) * found.magnitude);
+                        square_root(squares * estimates / (estimates - 1)) * found.magnitude);
   found.roundoff = rounded(found.magnitude * relative_roundoff<T>);
   if (!std::isfinite(magnitude)) return found;
 

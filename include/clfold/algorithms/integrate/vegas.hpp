@@ -227,7 +227,7 @@ class VegasRun {
     };
     // Beside the root, a point that stands out counts about as much as all others together.
     const auto outlier =
-        static_cast<T>(last.root == 0 ? 0 : 2 * std::sqrt(static_cast<double>(count)));
+        static_cast<T>(last.root == 0 ? 0 : 2 * square_root(static_cast<double>(count)));
     const Value<T>& jacobian = sample.weights.jacobian;
     const Value<T> value = weighted(root_of(sample.size, lift(Bits<T>{last.root})), jacobian) *
                                inverse(last.of_root.magnitude) +

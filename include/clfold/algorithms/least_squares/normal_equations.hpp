@@ -51,7 +51,7 @@ class NormalEquations {
   [[nodiscard]] double standard_error(std::size_t i) const {
     if (!is_swept_[i] || count_ == rank_) return std::numeric_limits<double>::quiet_NaN();
     const double variance = as_rounded(scaled_residual_sum() / static_cast<double>(count_ - rank_));
-    return std::ldexp(std::sqrt(rounded_product(variance, -at(i, i).nearest())),
+    return std::ldexp(square_root(rounded_product(variance, -at(i, i).nearest())),
                       exponents_[i] - exponents_[response_]);
   }
 

@@ -37,11 +37,11 @@ class Deviations {
   [[nodiscard]] double mean() const { return mean_; }
 
   [[nodiscard]] double deviation() const {
-    return std::sqrt(products(*this) / static_cast<double>(deviations_.size() - 1)) * unit_;
+    return square_root(products(*this) / static_cast<double>(deviations_.size() - 1)) * unit_;
   }
 
   [[nodiscard]] double correlation(const Deviations& other) const {
-    const double ratio = products(other) / std::sqrt(products(*this) * other.products(other));
+    const double ratio = products(other) / square_root(products(*this) * other.products(other));
     return std::clamp(ratio, -1.0, 1.0);
   }
 
@@ -86,8 +86,8 @@ struct PlainEstimator {
     const Estimate<T>& first = of(0);
     const Deviations means(count, [&](std::size_t i) { return of(i).mean; });
     const double error =
-        with_unseen_step(means.deviation() / std::sqrt(static_cast<double>(count)),
-                         first.standard_error * std::sqrt(static_cast<double>(first.count)),
+        with_unseen_step(means.deviation() / square_root(static_cast<double>(count)),
+                         first.standard_error * square_root(static_cast<double>(first.count)),
                          first.count * count, may_step);
     // Sobol points can be more accurate than the type.
     const double noise = std::fabs(means.mean()) * (std::numeric_limits<T>::epsilon() / 2);

@@ -157,7 +157,7 @@ class WeightedTails {
                                    squares.wwdd);
       if (std::isfinite(spread))
         result.standard_error =
-            static_cast<T>(std::sqrt(std::max(spread, 0.0) * (count / (count - 1))) / tail);
+            static_cast<T>(square_root(std::max(spread, 0.0) * (count / (count - 1))) / tail);
     }
     if (!is_finite(result)) result.stopped_by = StoppedBy::not_finite;
     return result;

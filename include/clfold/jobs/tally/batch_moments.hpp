@@ -50,7 +50,7 @@ struct BatchMoments {
       return {KeyTotal{.sum = {}, .infinities = infinities & saw_infinities}.nearest<double>(),
               none, adds};
     const double error =
-        std::sqrt(squares / static_cast<double>(batches - 1) / static_cast<double>(samples));
+        square_root(squares / static_cast<double>(batches - 1) / static_cast<double>(samples));
     return {std::ldexp(mean, unit - halvings),
             batches == 1 ? none : std::ldexp(error, unit - halvings), adds};
   }

@@ -33,7 +33,7 @@ struct Substitution {
   /// An `x` outside the substitution takes the nearer end.
   [[nodiscard]] double t_at(double x) const {
     const double ratio = (x - origin) / scale;
-    return std::sqrt(is_tail ? 1 / std::max(ratio, 1.0) : std::clamp(ratio, 0.0, 1.0));
+    return square_root(is_tail ? 1 / std::max(ratio, 1.0) : std::clamp(ratio, 0.0, 1.0));
   }
 
   /// Whether `T` can hold the square of `t` and its distance.

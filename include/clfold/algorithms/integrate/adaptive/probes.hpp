@@ -62,7 +62,8 @@ EndRegion<T> end_region_of(std::size_t index, const Substitution<T>& substitutio
     // Beside a 0 that is no limit, the nodes are as sparse as the panel is wide.
     constexpr double gaps = 8;  // The width of the panel, over that of the region in x.
     const double width = std::fabs(own.x_at(panel.high) - own.x_at(panel.low));
-    reach = region.is_limit ? place.high : std::sqrt(width / gaps / std::fabs(substitution.scale));
+    reach =
+        region.is_limit ? place.high : square_root(width / gaps / std::fabs(substitution.scale));
   }
   while (region.start > reach && substitution.reaches(region.start)) region.start /= 2;
   for (const Panel<T>& panel : panels) {

@@ -59,7 +59,7 @@ class VegasGrid {
 
   static void move(T* edges, Bins masses, double kept) {
     double total = 0;
-    for (double& mass : masses) total += mass = std::sqrt(mass);
+    for (double& mass : masses) total += mass = square_root(mass);
     if (!(total > 0 && std::isfinite(total))) return;
     // Some points stay as they were, and some stay even, so that no place is lost from sight.
     constexpr double even = 0.01;
@@ -99,9 +99,9 @@ struct Strata {
       const double weight = std::max(double{sums[3 * cell]}, least_weight);
       const double mean = sums[3 * cell + 1] / weight;
       const double variance = std::max(sums[3 * cell + 2] / weight - rounded(mean * mean), 0.0);
-      const double root = std::sqrt(std::sqrt(variance));
-      shares[cell + 1] = shares[cell] + rounded(root * std::sqrt(root));
-      deviations += std::sqrt(variance);
+      const double root = square_root(square_root(variance));
+      shares[cell + 1] = shares[cell] + rounded(root * square_root(root));
+      deviations += square_root(variance);
       variances += variance;
     }
     // Cells break up the evenness of Sobol points, so they must promise a clear gain.

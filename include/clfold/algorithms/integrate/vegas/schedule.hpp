@@ -68,7 +68,7 @@ class VegasSchedule {
       even_cost_ = unbounded<double>;
       return Action::train;
     }
-    const double cost = last.excess * std::sqrt(static_cast<double>(last.size));
+    const double cost = last.excess * square_root(static_cast<double>(last.size));
     if (even_cost_ == 0) even_cost_ = cost;
     if (cost > even_cost_ && !std::exchange(is_even_, true)) return Action::reset_grid;
     return !is_even_ && last.excess > excess_worth_training ? Action::train : Action::keep_grid;
@@ -130,7 +130,7 @@ class VegasSchedule {
     if (last.is_settled) return least_last_size_;
     if (last.has_few_points || last.excess < 1) return improves ? size : 2 * size;
     if (improves && last.excess > far_excess) return size;
-    const double growth = growth_margin * last.excess * std::sqrt(last.excess);
+    const double growth = growth_margin * last.excess * square_root(last.excess);
     return size *
            std::bit_ceil(static_cast<std::uint64_t>(std::min(growth, greatest_growth - 1)) + 1);
   }

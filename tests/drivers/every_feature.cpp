@@ -1,5 +1,4 @@
-// Instantiates the library's main templates. scripts/check-portability compiles this for other
-// systems.
+// Instantiates the library's main templates. scripts/check-portability compiles this with libc++.
 #include <clfold/clfold.hpp>
 #include <vector>
 

@@ -41,7 +41,7 @@ void check_every_call(const Options& options, const auto& map) {
 
 }  // namespace
 
-TEST_CASE("teams serve every kind of call") { check_every_call(test::both_shapes[0], by_over); }
+TEST_CASE("teams serve every kind of call") { check_every_call({}, by_over); }
 
 TEST_CASE("a GPU's shape gives each costly element a work-item") {
   check_every_call(test::both_shapes[1], by_loop);

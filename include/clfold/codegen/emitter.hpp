@@ -178,8 +178,10 @@ $body)";
   std::string lane_by_lane(const Function& callee, int width) {
     const Graph& graph = callee.graph;
     std::string call = function(callee, 1);
-    for (NodeId id = 0; graph[id].code == Code::input; ++id)
-      append(call, {id == 0 ? "(x" : ", x", graph[id].data, "$lane"});
+    for (const Node& node : graph.nodes) {
+      if (node.code != Code::input) break;
+      append(call, {node.data == 0 ? "(x" : ", x", node.data, "$lane"});
+    }
     return cat({"  ", vector_name(graph[graph.outputs[0]].type, width), " y;\n",
                 each_lane(cat({"  y$lane = ", call, ");\n"}).c_str(), width), "  return y;\n"});
   }

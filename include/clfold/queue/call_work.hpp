@@ -21,6 +21,7 @@ class CallWork final : public Work {
   void start(const Submission& at) override {
     if (is_left_to_host_) {
       // This stands for the commands in the raw queue too.
+      // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the first start has made it.
       require_complete(enqueued_->events().back(), "the commands before a reduction");
       enqueued_.reset();
       call_(false);
@@ -53,6 +54,7 @@ class CallWork final : public Work {
     } release{enqueued_};
     const FinishCall finish = std::exchange(finish_, nullptr);
     if (!has_run) return;
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a command that has run was started.
     std::string partial = enqueued_->conclude();
     if (finish) finish(std::move(partial));
   }

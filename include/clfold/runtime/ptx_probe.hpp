@@ -22,6 +22,9 @@ FORM(at_least, "$least")
 FORM(root_of, "$root")
 FORM(log_limits, "$limits")
 FORM(near_quotient, "$quotient")
+// A driver's own square root and division may be loose.
+FORM(exact_root, "sqrt.rn.f32 %0, %1;")
+FORM(exact_quotient, "div.rn.f32 %0, %1, %2;")
 #define SAME(x, y) (((x) == (y) & signbit(x) == signbit(y)) | (isnan(x) & isnan(y)))
 #define DIGIT_OF(i) ((i) * (i) / 9 * 37 % 1024)
 
@@ -40,7 +43,7 @@ __kernel void ptx_forms(__global ulong* data) {
   // The hardware's estimates depend on the fraction and on whether the exponent is odd. These are all such cases.
   _Pragma("unroll 2") for (uint k = i; k < 1u << 24; k += CASES) {
     const float x = as_float(0x3F800000 + k);
-    right &= root_of(x, x) == sqrt(x) & abs(as_int(near_quotient(0.7f, x)) - as_int(0.7f / x)) <= 1;
+    right &= root_of(x, x) == exact_root(x, x) & abs(as_int(near_quotient(0.7f, x)) - as_int(exact_quotient(0.7f, x))) <= 1;
   }
 #if $doubles
   __global const double* operands = (__global const double*)data + $words;

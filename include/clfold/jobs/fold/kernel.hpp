@@ -33,7 +33,7 @@ inline bool is_plain_arithmetic(const Graph& map, const Layout& layout) {
 /// Each layer of the kernels' grid has one result of a sweep.
 CLFOLD_FUNCTION ProgramText FoldJob::text(const Device& device) const {
   ProgramWriter program(map, type, fold_layout(*this, device));
-  (program.layout().gpu ? write_gpu_fold : write_cpu_fold)(program, *this);
+  program.layout().gpu ? write_gpu_fold(program, *this) : write_cpu_fold(program, *this);
   ProgramText text = text_for(device, program);
   if (is_plain_arithmetic(map, program.layout())) ask_for_registers(text, program.layout(), 80);
   return text;

@@ -173,7 +173,7 @@ class GpuSortLauncher final : public SortLauncher {
 
   void move_keys() override {
     const bool is_last = pass_ + 1 == passes_;
-    const cl_uint keeps_keys{!work_.drops_keys() && end_.counts.empty()};
+    const cl_uint keeps_keys = !work_.drops_keys() && end_.counts.empty() ? 1 : 0;
     if (tile_.holds_row) {
       KernelCall& call = add_ranking(start(0, "sort_row")).add(keeps_keys);
       add_arrays(call, work_.in.keys.memory).launch(work_.rows, tile_.items);

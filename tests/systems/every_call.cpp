@@ -178,7 +178,7 @@ bool queues_work() {
   try {
     const Queue queue;
     const Buffer<float> x(device(), 4);
-    Kernel<> count(
+    const Kernel<> count(
         "kernel void count(global float* x) { x[get_global_id(0)] = get_global_id(0); }");
     const Event counted = count.enqueue(queue, 4, x);
     return reduce_async(queue.after(counted), Sum<float>{}, x).get() == 6;

@@ -90,6 +90,17 @@ inline std::size_t private_array_bytes(const Graph& map) {
   return row_size * (may_keep_tape ? Graph::derived_limit : map.private_bytes);
 }
 
+/// What that bound stands for in a map with derivatives, few of which keep the longest tape. It
+/// takes as long as writing them out.
+inline std::size_t derived_array_bytes(const Graph& map) {
+  Graph made;
+  std::uint64_t bytes = 0;
+  for (const Node& node : map.written_out(made).nodes) {
+    if (node.code == Code::cells) bytes += capacity_of(node) * size_of(node.type);
+  }
+  return row_size * static_cast<std::size_t>(bytes);
+}
+
 /// A generous bound on the stack that a CPU's kernel needs.
 inline std::size_t kernel_stack_bytes(const Graph& map, const Layout& layout) {
   constexpr std::size_t tiles = 256U << 10U;  // Of a scan or a sort.

@@ -162,6 +162,7 @@ class Launcher : public Runner, protected ScratchUser {
     Program program;
     std::array<KernelCall, stage_slot + 2> calls;
     std::shared_ptr<void> kept;
+    bool fits_stack = false;  // Of the driver's threads.
   };
 
   Launcher(const Computation& job, Device device, const Layout& layout, bool wants_direct)
@@ -193,9 +194,13 @@ class Launcher : public Runner, protected ScratchUser {
     }
   }
 
-  void require_driver_stack() const {
-    const std::size_t needed = private_array_bytes(computation_.map);
-    if (needed == 0 || 2 * needed <= default_stack_bytes()) return;
+  void require_driver_stack() {
+    const Graph& map = computation_.map;
+    std::size_t needed = private_array_bytes(map);
+    if (needed == 0 || kernels_->fits_stack || 2 * needed <= default_stack_bytes()) return;
+    if (map.has_derivatives()) needed = derived_array_bytes(map);
+    kernels_->fits_stack = 2 * needed <= default_stack_bytes();
+    if (kernels_->fits_stack) return;
     fail<DeviceError>({"the map needs a stack of ", 2 * needed >> 10U,
                        " KiB, and the threads of \"", device_.name(), "\" have ",
                        default_stack_bytes() >> 10U, "; see ulimit -s"});

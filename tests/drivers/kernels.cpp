@@ -75,8 +75,11 @@ void dump_programs(Shape shape) {
       same);
   scan.lines = &rows;
   dump_program(scan.text(on));
-  const detail::SortWork sort{.key = detail::type_of<T>, .value_bytes = 8, .launch = launch};
-  dump_program(detail::RadixSort(sort).text(on));
+  for (const std::uint64_t count : {100U, 100'000U}) {  // One group, and several passes.
+    detail::SortWork sort{.key = detail::type_of<T>, .value_bytes = 8, .launch = launch};
+    sort.count = count;
+    dump_program(detail::RadixSort(sort, on).text(on));
+  }
 }
 
 }  // namespace

@@ -229,9 +229,9 @@ TEST_CASE("a spread array has the whole array's indices, and is read at each cal
 TEST_CASE("an asynchronous call keeps its piece, and needs MPI's leave to use a thread" *
           test::needs_driver) {
   std::vector<float> mine(40, 1);
-  const auto call = detail::deferred_call(Sum<float>{cluster()}, cluster().spread(mine));
+  const auto kept = detail::own(cluster().spread(mine));
   std::ranges::fill(mine, 0.F);
-  CHECK(call() == static_cast<float>(40 * cluster().size()));
+  CHECK(Sum<float>{cluster()}(kept) == static_cast<float>(40 * cluster().size()));
   CHECK_THROWS_NAMING(InvalidArgument, "MPI_THREAD_SERIALIZED",
                       reduce_async(Queue(), Sum<float>{cluster()}, indices(5)).get());
 }

@@ -91,7 +91,7 @@ struct ResultWriter {
   template <bool CanEnqueue, class Function, class AnyReducer, class... Arguments>
   static Event submit(const Queue& queue, Function call, AnyReducer reducer,
                       Arguments&&... arguments) {
-    bool may_enqueue = false;
+    bool may_enqueue = false;  // NOLINT(misc-const-correctness): not for every reducer.
     if constexpr (CanEnqueue) may_enqueue = Call::may_enqueue(reducer, queue.device());
     auto whole = [call = std::move(call), reducer = std::move(reducer),
                   ... owned = own(std::forward<Arguments>(arguments))](bool is_enqueued) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #define CLFOLD_VERSION_MAJOR 1
-#define CLFOLD_VERSION_MINOR 1
+#define CLFOLD_VERSION_MINOR 2
 #define CLFOLD_VERSION_PATCH 0
 
 /// 10203 for version 1.2.3.

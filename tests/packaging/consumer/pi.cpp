@@ -2,7 +2,7 @@
 #include <clfold/clfold.hpp>
 #include <cstdio>
 
-static_assert(CLFOLD_VERSION >= 10000);
+static_assert(CLFOLD_VERSION >= 10200);
 
 int main() try {
   using namespace clfold;

@@ -155,7 +155,7 @@ TEST_CASE_FIXTURE(Writers, "a fault of an enqueued map fails that command and th
   const Event in_place =
       reduce_into(queue, places, transform, places, [=](auto i) { return table[i]; });
   CHECK_THROWS_NAMING(InvalidArgument, words, in_place.wait());
-  CHECK(places.to_vector() == Ints{0, 3});
+  CHECK_THROWS_NAMING(InvalidArgument, words, places.to_vector());
 }
 
 TEST_CASE_FIXTURE(Writers,

@@ -24,7 +24,7 @@ TEST_CASE("what needs a driver says so, and how to get one") {
   CHECK_THROWS_NAMING(DeviceError, "fast::", sum(values, [](auto x) { return fast::exp(x); }));
   CHECK_THROWS_NAMING(DeviceError, "opencl(...) text needs", sum(values, opencl("x * x")));
   CHECK_THROWS_NAMING(DeviceError, ".icd file", Kernel<>(host, "kernel void k(int x) {}"));
-  CHECK_THROWS_NAMING(DeviceError, "apt install pocl-opencl-icd", Queue(host));
+  CHECK_THROWS_NAMING(DeviceError, "apt install pocl-opencl-icd", Queue(host).handle());
   CHECK_THROWS_NAMING(DeviceError, "OpenCL handle", Buffer<float>(host, values).handle());
   CHECK(host.programs_built() == 0);
 }

@@ -84,12 +84,36 @@ inline constexpr bool only_writes<Transform<T, N>> = true;
 template <class T, int N, class Op>
 inline constexpr bool only_writes<Scan<T, N, Op>> = true;
 
+/// The buffers among these arguments.
+template <class... Arguments>
+RawBuffers buffers_among(const Arguments&... arguments) {
+  RawBuffers buffers;
+  [[maybe_unused]] const auto add = [&]<class A>(const A& argument) {
+    if constexpr (is_buffers<A>)
+      for_each_leaf([&](const auto& one) { buffers.push_back(BufferAccess::raw(one)); }, argument);
+  };
+  (add(arguments), ...);
+  return buffers;
+}
+
+/// The buffers that `reducer(arguments...)` is given to write.
+template <class AnyReducer, class... Arguments>
+RawBuffers outputs_of(const Arguments&... arguments) {
+  if constexpr (std::derived_from<AnyReducer, Writer>) {
+    return [](const auto& /*source*/, const auto&... more) {
+      return buffers_among(more...);
+    }(arguments...);
+  } else {
+    return {};
+  }
+}
+
 /// Makes reducers' calls as commands of a queue.
 struct ResultWriter {
   /// The command `call(is_enqueued, reducer, arguments...)`, which owns those. It is tried without
   /// a thread if the reducer `CanEnqueue`.
   template <bool CanEnqueue, class Function, class AnyReducer, class... Arguments>
-  static Event submit(const Queue& queue, Function call, AnyReducer reducer,
+  static Event submit(const Queue& queue, RawBuffers outputs, Function call, AnyReducer reducer,
                       Arguments&&... arguments) {
     bool may_enqueue = false;  // NOLINT(misc-const-correctness): not for every reducer.
     if constexpr (CanEnqueue) may_enqueue = Call::may_enqueue(reducer, queue.device());
@@ -98,9 +122,10 @@ struct ResultWriter {
       return call(is_enqueued, reducer, owned...);
     };
     if constexpr (CanEnqueue) {
-      if (may_enqueue) return QueueAccess::enqueue(queue, std::move(whole));
+      if (may_enqueue) return QueueAccess::enqueue(queue, std::move(whole), std::move(outputs));
     }
-    return QueueAccess::reduce(queue, [whole = std::move(whole)] { whole(false); });
+    return QueueAccess::reduce(
+        queue, [whole = std::move(whole)] { whole(false); }, std::move(outputs));
   }
 
   template <class AnyReducer, class... Arguments>
@@ -172,6 +197,7 @@ struct ResultWriter {
     job.into.memory = memory_of(out);
     job.into.first_byte = out.offset() * sizeof(T);
     if constexpr (!LeavesResult<Op, T>) job.record_finish(job.into.finish);
+    begin_writing(out, job.map);
     const Partial row = call.run(job);
     if (job.count == 0) out.write(as_elements<T>(job.empty()));
     if (!row.empty()) out.write(as_elements<T>(job.result(row, job.count)));
@@ -201,19 +227,22 @@ template <class Reducer, class... Arguments>
   constexpr bool can_enqueue =
       only_writes<Reducer> ||
       ResultWriter::can_leave_states<Reducer, OwnedArgument<Arguments>...>();
+  RawBuffers outputs = outputs_of<Reducer>(arguments...);
   if constexpr (std::is_void_v<Result>) {
     auto call = [](bool /*is_enqueued*/, const Reducer& kept, const auto&... owned) {
       kept(owned...);
       return FinishCall();
     };
-    return ResultWriter::submit<can_enqueue>(queue, std::move(call), std::move(reducer),
+    return ResultWriter::submit<can_enqueue>(queue, std::move(outputs), std::move(call),
+                                             std::move(reducer),
                                              std::forward<Arguments>(arguments)...);
   } else {
     auto value = std::make_shared<std::optional<Result>>();
     auto call = [value](bool is_enqueued, const Reducer& kept, const auto&... owned) {
       return ResultWriter::compute(value, is_enqueued, kept, owned...);
     };
-    Event done = ResultWriter::submit<can_enqueue>(queue, std::move(call), std::move(reducer),
+    Event done = ResultWriter::submit<can_enqueue>(queue, std::move(outputs), std::move(call),
+                                                   std::move(reducer),
                                                    std::forward<Arguments>(arguments)...);
     return EventAccess::future(std::move(done), std::move(value));
   }
@@ -234,13 +263,15 @@ Event reduce_into(const Queue& queue, Buffer<T> result, Reducer reducer, Argumen
         {"the result needs a buffer of ", count, " elements, not ", result.size()});
   }
   using namespace detail;
+  RawBuffers outputs = buffers_among(result);
   auto call = [result = std::move(result)](bool /*is_enqueued*/, const Reducer& kept,
                                            const auto&... owned) {
     ResultWriter::write(result, kept, owned...);
     return FinishCall();
   };
   return ResultWriter::submit<ResultWriter::can_finish<T, Reducer, OwnedArgument<Arguments>...>()>(
-      queue, std::move(call), std::move(reducer), std::forward<Arguments>(arguments)...);
+      queue, std::move(outputs), std::move(call), std::move(reducer),
+      std::forward<Arguments>(arguments)...);
 }
 
 /// The same for a `Transform` or a `Scan`, whose `output` is a buffer, or an array or tuple of
@@ -249,12 +280,14 @@ template <class Out, std::derived_from<detail::Writer> AnyWriter, class... Argum
   requires detail::is_buffers<Out> && std::invocable<const AnyWriter&, Arguments&..., const Out&>
 Event reduce_into(const Queue& queue, Out output, AnyWriter writer, Arguments&&... arguments) {
   using namespace detail;
+  RawBuffers outputs = buffers_among(output);
   auto call = [output = std::move(output)](bool /*is_enqueued*/, const AnyWriter& kept,
                                            const auto&... owned) {
     kept(owned..., output);
     return FinishCall();
   };
-  return ResultWriter::submit<only_writes<AnyWriter>>(queue, std::move(call), std::move(writer),
+  return ResultWriter::submit<only_writes<AnyWriter>>(queue, std::move(outputs), std::move(call),
+                                                      std::move(writer),
                                                       std::forward<Arguments>(arguments)...);
 }
 

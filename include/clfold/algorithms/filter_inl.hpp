@@ -22,6 +22,7 @@ CLFOLD_FUNCTION void run_filter(Call& call, FilterJob& job, std::vector<Destinat
   for (std::size_t i = 0; i < fields.size(); ++i) {
     const std::uint64_t bytes = makes_buffers ? device.info().max_buffer_size : fields[i].size;
     kept.room = std::min(kept.room, bytes / job.size_of_field(i));
+    if (fields[i].size != 0) fields[i].marks().note_write();
   }
   job.most = kept.room + 1;
   if (call.is_plain()) job.keep_on_device(kept);
@@ -36,6 +37,7 @@ CLFOLD_FUNCTION void run_filter(Call& call, FilterJob& job, std::vector<Destinat
     }
     if (makes_buffers) fields[i] = RawBuffer(device, kept.count, size);
     fields[i].size = kept.count * size;
+    fields[i].clear_faults();
     if (!records.empty()) {
       std::string values(fields[i].size, '\0');
       copy_records(&records[place], job.record_bytes(), size, kept.count, values.data());

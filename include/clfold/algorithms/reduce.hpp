@@ -281,6 +281,7 @@ class Reduce : public detail::Reducer {
       if (writes_directly(call, source)) {
         auto job = lines_job<Kind>(call, checked_op(), source, lines, map);
         detail::require_disjoint(out, job.map);
+        detail::begin_writing(out, job.map);
         if constexpr (detail::SumsSigned<Op, T>) {
           return write_signed_sums(call, out, job, lines);
         } else {

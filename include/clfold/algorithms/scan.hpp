@@ -246,6 +246,7 @@ class Scan : public detail::Writer {
           });
     }
     if (job.in_place) prepare_to_overwrite(call, job);
+    for_each_leaf([&](const auto& buffer) { begin_writing(buffer, job.map); }, out);
     if (call.is_shared()) share_map(call, job, out);
     run_scan(call, job);
     return out;

@@ -41,6 +41,7 @@ class Sorter : public Writer {
         add_destination(result, out, device());
         if (Positions) require_disjoint(out, job.map);
         job.in_place = is_written_in_place(out, job.map);
+        begin_writing(out, job.map);
         sort_into(call, job, result[0], rows, Positions, descending);
         return out;
       });

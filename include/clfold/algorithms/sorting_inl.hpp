@@ -24,6 +24,7 @@ inline Destination buffer_behind(const Graph& map, std::size_t output, const Dev
   if (array.home == nullptr || !share_context(*array.home, device) || array.has_records ||
       array.seam != nullptr)
     return {};
+  check_faults(map);
   return {array.memory, array.offset};
 }
 

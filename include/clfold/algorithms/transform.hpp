@@ -125,6 +125,7 @@ class Transform : public detail::Writer {
         if (!array.is_written && overlaps(array, out))
           fail<InvalidArgument>({"the output buffer overlaps an input"});
       }
+      begin_writing(out, job.map);
       job.has_only_effects = true;
       job.own_cost *= static_cast<double>(length);
       call.keep_to_first_device();
@@ -151,6 +152,7 @@ class Transform : public detail::Writer {
       for_each_leaf([&](const auto& out) { job.in_place |= is_written_in_place(out, job.map); },
                     outs);
       if (job.in_place) prepare_to_overwrite(call, job);
+      for_each_leaf([&](const auto& out) { begin_writing(out, job.map); }, outs);
       call.run(job);
     });
   }

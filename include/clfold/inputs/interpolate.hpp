@@ -56,8 +56,8 @@ void require_ascending(const Array& array) {
   for (std::size_t k = 0; k < array.size; ++k) {
     if (follows(x[std::max<std::size_t>(k, 1) - 1], x[k]) && follows(x[k & (k - 1)], x[k]))
       continue;
-    fail<InvalidArgument>({"search and interpolate need a buffer in ascending order, but element ",
-                           k, " is NaN or less than one before it"});
+    fail<MapFault>({"search and interpolate need a buffer in ascending order, but element ", k,
+                    " is NaN or less than one before it"});
   }
 }
 

@@ -26,7 +26,8 @@ struct Fault {
   }
 };
 
-/// Thrown for a fault. No other device would fare better, so it ends a shared call at once.
+/// Thrown for a fault, a signed sum that overflows, or a searched buffer that does not ascend. No
+/// other device would fare better, so it ends a shared call at once.
 class MapFault : public InvalidArgument {
  public:
   using InvalidArgument::InvalidArgument;

@@ -79,4 +79,12 @@ bool is_written_in_place(const Buffer<T>& out, const Graph& map) {
   return found;
 }
 
+/// Precedes the passes that write all of a caller's buffer. A fault that a queued command has left
+/// in it then goes, unless the map would read what is wrong.
+template <class T>
+void begin_writing(const Buffer<T>& out, const Graph& map) {
+  check_faults(map);
+  BufferAccess::raw(out).clear_faults();
+}
+
 }  // namespace clfold::detail

@@ -1,17 +1,26 @@
 // Gives launches their fault flag, and looks at it when they have run.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <cstring>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "clfold/core/order.hpp"
-#include "clfold/jobs/computation.hpp"
+#include "clfold/jobs/fault_copy.hpp"
 #include "clfold/runtime/enqueued_call.hpp"
 #include "clfold/runtime/kernel_call.hpp"
 
 CLFOLD_BEGIN_WARM
+
+/// The elements among which the words that a launch of `part` has left put a fault.
+inline Part suspects(Part part, FaultWords fault) {
+  // The tile may start anywhere in its row, and the launch anywhere in the source's.
+  const std::uint64_t first = (part.first / row_size + fault.row()) * row_size;
+  return {first, std::min(3 * row_size, part.end() - first)};
+}
 
 /// For the launches of one piece. A job may launch a kernel again without binding it anew.
 class FaultWatch {
@@ -51,27 +60,17 @@ class FaultWatch {
   void note_clear() const { scratch_.faults.is_clear |= memory_ != nullptr; }
 
   /// In place of `collect`, for a call that is enqueued. The job will be gone by then.
-  template <class Throw>
-  void look_later(const Computation& job, Part part, Throw throw_fault) const {
+  void look_later(const Computation& job, Part part) const {
     if (memory_ == nullptr) return;
-    auto copy = std::make_shared<MapCopy>(job);
-    const auto look = [copy = std::move(copy), device = device_, part,
-                       throw_fault](const std::string& bytes) {
+    const auto look = [copy = std::make_shared<MapCopy>(job), device = device_,
+                       part](const std::string& bytes) {
       const FaultWords fault(bytes.data());
-      if (fault.is_raised()) throw_fault(*copy, device, part, fault);
+      if (fault.is_raised()) copy->explain(device, suspects(part, fault), fault.layer());
     };
     EnqueuedCall::at_hand()->fetch(alarm_ != nullptr ? *alarm_ : *memory_, FaultWords::bytes, look);
   }
 
  private:
-  struct MapCopy final : Computation {
-    explicit MapCopy(const Computation& job) : Computation(job.type, job.count, job.launch) {
-      map = Graph(job.map);
-    }
-    [[nodiscard]] ProgramText text(const Device& /*device*/) const override { return {}; }
-    [[nodiscard]] std::string kind() const override { return "copy"; }
-  };
-
   static const Memory* own_alarm(EnqueuedCall& call) {
     const PinnedMemory* pinned = call.pinned(FaultWords::bytes);
     if (pinned == nullptr) return nullptr;

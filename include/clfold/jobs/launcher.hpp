@@ -27,15 +27,6 @@ inline constexpr std::uint64_t host_piece_bytes = 32U << 20U;
 /// The most local memory that a GPU's group should take. More would leave too few groups at work.
 inline constexpr std::uint64_t group_local_bytes = 48U << 10U;
 
-/// For the words that a launch of `part` has left.
-[[noreturn]] inline void throw_fault_at(const Computation& job, const Device& device, Part part,
-                                        FaultWords fault) {
-  // The tile may start anywhere in its row, and the launch anywhere in the source's.
-  const std::uint64_t first = (part.first / row_size + fault.row()) * row_size;
-  throw_fault(job, device, false, {first, std::min(3 * row_size, part.end() - first)},
-              fault.layer());
-}
-
 /// A kind of kernel derives from `LauncherOf` its job, sets `most_elements_`, and writes `launch`.
 class Launcher : public Runner, protected ScratchUser {
  public:
@@ -120,7 +111,7 @@ class Launcher : public Runner, protected ScratchUser {
   Partial fetch(const Memory* memory, std::size_t bytes) {
     if (later_ != nullptr) {
       if (bytes != 0) Enqueuing::refuse();
-      faults_.look_later(computation_, bound_, throw_fault_at);
+      faults_.look_later(computation_, bound_);
       return {};
     }
     Partial result(bytes, '\0');
@@ -140,7 +131,8 @@ class Launcher : public Runner, protected ScratchUser {
       for (KernelCall& call : kernels_->calls) call.confirm_launches();
     });
     if (!fault.is_raised()) faults_.note_clear();
-    if (fault.is_raised() && !was_stopped()) throw_fault_at(computation_, device_, bound_, fault);
+    if (fault.is_raised() && !was_stopped())
+      throw_fault(computation_, device_, false, suspects(bound_, fault), fault.layer());
     return result;
   }
 

@@ -38,6 +38,7 @@ struct KernelArgument {
   cl_mem memory = nullptr;
   std::size_t offset = 0;
   bool is_per_item = false;
+  const RawBuffer* buffer = nullptr;
 };
 
 template <KernelValue T>
@@ -51,8 +52,9 @@ KernelArgument describe_argument(const Buffer<T>& buffer) {
           .type = value_type_of<T>(),
           .size = buffer.size() * sizeof(T),
           .device = &buffer.device(),
-          .memory = buffer.empty() ? nullptr : buffer.handle(),
-          .offset = buffer.offset() * sizeof(T)};
+          .memory = buffer.empty() ? nullptr : BufferAccess::raw(buffer).expose(),
+          .offset = buffer.offset() * sizeof(T),
+          .buffer = &BufferAccess::raw(buffer)};
 }
 
 template <class T>

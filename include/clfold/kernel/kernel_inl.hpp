@@ -7,6 +7,7 @@
 
 #include "clfold/kernel/build.hpp"
 #include "clfold/kernel/kernel.hpp"
+#include "clfold/queue/task_outputs.hpp"
 
 CLFOLD_BEGIN_WARM
 
@@ -30,10 +31,12 @@ CLFOLD_FUNCTION RawKernel::RawKernel(const Device& device, const KernelSource& s
 
 CLFOLD_FUNCTION void RawKernel::run(const NDRange& range, Arguments arguments) const {
   const PreparedLaunch launch = state().prepare(range, arguments);
+  TaskOutputs(state_->outputs(launch)).note_write();
   cl_event event = nullptr;
   state_->enqueue({device().queue(), 0, nullptr, &event, true}, launch);
   // A kernel that fails after its enqueue says so in its event alone.
   require_complete(Handle(event), info().name.c_str());
+  launch.check_faults(nullptr);  // Of the commands before it, if a `Queue` has adopted this one.
 }
 
 CLFOLD_FUNCTION Event RawKernel::enqueue(const Queue& queue, const NDRange& range,
@@ -43,8 +46,10 @@ CLFOLD_FUNCTION Event RawKernel::enqueue(const Queue& queue, const NDRange& rang
     fail<InvalidArgument>({"a kernel that was built for \"", device().name(), "\" cannot run on \"",
                            queue.device().name(), "\""});
   }
-  Owned<Work> work(new LaunchWork(state_, state_->prepare(range, arguments), std::move(owner)));
-  return QueueAccess::launch(queue, info().name, std::move(work));
+  PreparedLaunch launch = state_->prepare(range, arguments);
+  RawBuffers outputs = state_->outputs(launch);
+  Owned<Work> work(new LaunchWork(state_, std::move(launch), std::move(owner)));
+  return QueueAccess::launch(queue, info().name, std::move(work), std::move(outputs));
 }
 
 CLFOLD_FUNCTION const Device& RawKernel::device() const { return state().device(); }

@@ -15,8 +15,9 @@ struct KernelParameter {
   using Kind = KernelArgument::Kind;
 
   Kind kind = Kind::value;
-  ValueType type;         // Of the value or of what is pointed at; width 0 unless it is built in.
-  std::string type_name;  // The same, after typedefs.
+  ValueType type;          // Of the value or of what is pointed at; width 0 unless it is built in.
+  std::string type_name;   // The same, after typedefs.
+  bool may_write = false;  // To a buffer.
   bool is_struct = false;
   bool is_checked_struct = false;  // Declared by the library, from the host's layout.
   std::string declaration;         // For messages.
@@ -80,6 +81,10 @@ inline KernelParameter read_parameter(const Device& device, const ProgramText& p
     parameter.kind = Kind::unsupported;
   } else if (space == CL_KERNEL_ARG_ADDRESS_GLOBAL) {
     parameter.kind = Kind::global, prefix = "__global ";
+    parameter.may_write = (query<cl_kernel_arg_type_qualifier>(
+                               "clGetKernelArgInfo", clGetKernelArgInfo, kernel, index,
+                               cl_kernel_arg_info{CL_KERNEL_ARG_TYPE_QUALIFIER}) &
+                           CL_KERNEL_ARG_TYPE_CONST) == 0;
   } else if (space == CL_KERNEL_ARG_ADDRESS_CONSTANT) {
     parameter.kind = Kind::constant, prefix = "__constant ";
   } else if (space == CL_KERNEL_ARG_ADDRESS_LOCAL) {

@@ -36,6 +36,13 @@ inline std::string choose_kernel(const Program& program, std::string_view name) 
 struct PreparedLaunch {
   Geometry geometry;
   std::vector<BoundArgument> arguments;
+
+  /// The kernel may read any of its buffers.
+  void check_faults(cl_command_queue in_order_queue) const {
+    for (const BoundArgument& argument : arguments) {
+      if (argument.buffer != nullptr) argument.buffer->check_faults(in_order_queue);
+    }
+  }
 };
 
 class KernelState {
@@ -96,7 +103,17 @@ class KernelState {
     return {geometry, std::move(arguments)};
   }
 
+  /// The buffers that the launch may write.
+  [[nodiscard]] RawBuffers outputs(const PreparedLaunch& launch) const {
+    RawBuffers buffers;
+    for (std::size_t i = 0; i < parameters_.size(); ++i) {
+      if (parameters_[i].may_write) buffers.push_back(*launch.arguments[i].buffer);
+    }
+    return buffers;
+  }
+
   void enqueue(const Submission& at, const PreparedLaunch& launch) {
+    launch.check_faults(at.in_order_queue());
     const Geometry& geometry = launch.geometry;
     if (volume(geometry.items) == 0) {  // An error before OpenCL 2.1.
       enqueue_marker(at);
@@ -112,7 +129,7 @@ class KernelState {
             "clSetKernelArg");
     }
     const Variant variant(geometry.items, geometry.group, geometry.offset != Size3{});
-    program_->launch(checksum(info_.name), at.in_order ? at.queue : nullptr, variant, [&] {
+    program_->launch(checksum(info_.name), at.in_order_queue(), variant, [&] {
       check(clEnqueueNDRangeKernel(at.queue, kernel_.get(), geometry.dimensions,
                                    geometry.offset.data(), geometry.items.data(),
                                    geometry.group[0] == 0 ? nullptr : geometry.group.data(),

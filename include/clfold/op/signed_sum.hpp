@@ -18,9 +18,9 @@ namespace clfold::detail {
 
 /// `what` is the subject of the message, such as "a sum".
 [[noreturn]] inline void refuse_sum(Type type, Pieces what) {
-  fail<InvalidArgument>({cat(what), " does not fit ", name_of(type), " (", 8 * size_of(type),
-                         " bits); use a wider type, such as ",
-                         type == Type::i64 ? "double" : "std::int64_t"});
+  fail<MapFault>({cat(what), " does not fit ", name_of(type), " (", 8 * size_of(type),
+                  " bits); use a wider type, such as ",
+                  type == Type::i64 ? "double" : "std::int64_t"});
 }
 
 /// The lowest `bits` of `number` are a part of a longer integer.

@@ -42,6 +42,7 @@ class CallWork final : public Work {
   }
 
   [[nodiscard]] bool is_left_to_host() const override { return is_left_to_host_; }
+  [[nodiscard]] bool may_fault() const override { return enqueued_ && enqueued_->has_fetches(); }
   [[nodiscard]] cl_event first_event() const override { return first_.get(); }
 
   void conclude(bool has_run) override {

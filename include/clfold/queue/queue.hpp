@@ -40,7 +40,7 @@ class Queue {
   CLFOLD_FUNCTION static Queue adopt(const Device& device, cl_command_queue queue);
 
   [[nodiscard]] CLFOLD_FUNCTION const Device& device() const;
-  /// The raw queue, which this one keeps ownership of.
+  /// The raw queue, which this one keeps ownership of. The host device has none.
   [[nodiscard]] CLFOLD_FUNCTION cl_command_queue handle() const;
 
   /// The same queue, with a wait list: commands given to the result start after these events, of
@@ -90,7 +90,16 @@ class Queue {
   /// its failure. Returns an `Event`, or a `Future` of its result.
   template <std::invocable Function>
   auto call(Function function, std::string_view name = "host function") const {
-    return call_as(detail::TaskRole::function, std::move(function), name);
+    using Result = std::remove_cvref_t<std::invoke_result_t<Function&>>;
+    if constexpr (std::is_void_v<Result>) {
+      return on_host(detail::TaskRole::function, name,
+                     detail::make_work([run = std::move(function)](auto&&) mutable { run(); }), {});
+    } else {
+      auto value = std::make_shared<std::optional<Result>>();
+      Event done =
+          call([value, run = std::move(function)]() mutable { value->emplace(run()); }, name);
+      return detail::EventAccess::future(std::move(done), std::move(value));
+    }
   }
 
   /// Ends when all earlier commands of the queue have.
@@ -125,37 +134,28 @@ class Queue {
   CLFOLD_FUNCTION Event copy_bytes(const detail::RawBuffer& from, const detail::RawBuffer& to,
                                    std::size_t element_size) const;
   CLFOLD_FUNCTION Event transfer(const char* name, const detail::RawBuffer& buffer,
-                                 std::size_t host_bytes, detail::Owned<detail::Work> work) const;
-
-  template <class Function>
-  auto call_as(detail::TaskRole role, Function function, std::string_view name) const {
-    using Result = std::remove_cvref_t<std::invoke_result_t<Function&>>;
-    if constexpr (std::is_void_v<Result>) {
-      return on_host(role, name,
-                     detail::make_work([run = std::move(function)](auto&&) mutable { run(); }));
-    } else {
-      auto value = std::make_shared<std::optional<Result>>();
-      Event done = call_as(
-          role, [value, run = std::move(function)]() mutable { value->emplace(run()); }, name);
-      return detail::EventAccess::future(std::move(done), std::move(value));
-    }
-  }
+                                 std::size_t host_bytes, detail::Owned<detail::Work> work,
+                                 detail::RawBuffers outputs) const;
 
   CLFOLD_FUNCTION Event on_host(detail::TaskRole role, std::string_view name,
-                                detail::Owned<detail::Work> work) const;
+                                detail::Owned<detail::Work> work, detail::RawBuffers outputs) const;
 
   std::shared_ptr<detail::QueueState> state_;
   detail::Tasks after_;
 };
 
 namespace detail {
+/// `outputs` are the buffers that a command writes.
 struct QueueAccess {
-  CLFOLD_FUNCTION static Event launch(const Queue& queue, std::string_view name, Owned<Work> work);
-  CLFOLD_FUNCTION static Event enqueue(const Queue& queue, QueuedCall call);
+  CLFOLD_FUNCTION static Event launch(const Queue& queue, std::string_view name, Owned<Work> work,
+                                      RawBuffers outputs);
+  CLFOLD_FUNCTION static Event enqueue(const Queue& queue, QueuedCall call, RawBuffers outputs);
 
   template <class Function>
-  static auto reduce(const Queue& queue, Function function) {
-    return queue.call_as(TaskRole::reduction, std::move(function), "reduce");
+  static Event reduce(const Queue& queue, Function function, RawBuffers outputs) {
+    return queue.on_host(TaskRole::reduction, "reduce",
+                         make_work([run = std::move(function)](auto&&) { run(); }),
+                         std::move(outputs));
   }
 };
 

@@ -20,17 +20,24 @@ inline cl_command_queue_properties queue_properties(const Device& device, QueueO
          (options.profile ? Properties{CL_QUEUE_PROFILING_ENABLE} : 0);
 }
 
+inline std::shared_ptr<QueueState> make_queue_state(const Device& device, QueueOptions options) {
+  if (device.is_host()) return std::make_shared<QueueState>(device, !options.out_of_order);
+  return std::make_shared<QueueState>(
+      device, create_queue(device.context(), device.id(), queue_properties(device, options)));
+}
+
 CLFOLD_FUNCTION Event QueueAccess::launch(const Queue& queue, std::string_view name,
-                                          Owned<Work> work) {
-  auto task = make_task(name, std::move(work), queue.after_);
+                                          Owned<Work> work, RawBuffers outputs) {
+  auto task = make_task(name, std::move(work), queue.after_, std::move(outputs));
   task->role = TaskRole::launch;
   return queue.state().submit(std::move(task), Order::plain);
 }
 
-CLFOLD_FUNCTION Event QueueAccess::enqueue(const Queue& queue, QueuedCall call) {
+CLFOLD_FUNCTION Event QueueAccess::enqueue(const Queue& queue, QueuedCall call,
+                                           RawBuffers outputs) {
   QueueState& state = queue.state();
   auto task = make_task("reduce", Owned<Work>(new CallWork(state.shared_queue(), std::move(call))),
-                        queue.after_);
+                        queue.after_, std::move(outputs));
   task->role = TaskRole::reduction;
   return state.submit(std::move(task), Order::plain);
 }
@@ -38,9 +45,7 @@ CLFOLD_FUNCTION Event QueueAccess::enqueue(const Queue& queue, QueuedCall call) 
 }  // namespace detail
 
 CLFOLD_FUNCTION Queue::Queue(const Device& device, QueueOptions options)
-    : Queue(std::make_shared<detail::QueueState>(
-          device, detail::create_queue(device.context(), device.id(),
-                                       detail::queue_properties(device, options)))) {}
+    : Queue(detail::make_queue_state(device, options)) {}
 
 CLFOLD_FUNCTION Queue Queue::adopt(const Device& device, cl_command_queue queue) {
   if (queue == nullptr ||
@@ -57,6 +62,7 @@ CLFOLD_FUNCTION Queue Queue::adopt(const Device& device, cl_command_queue queue)
 CLFOLD_FUNCTION const Device& Queue::device() const { return state().driver_queue().device; }
 
 CLFOLD_FUNCTION cl_command_queue Queue::handle() const {
+  detail::require_driver(detail::DeviceAccess::state(device()), detail::driver_objects);
   state().driver_queue().is_exposed = true;
   return state().driver_queue().queue.get();
 }
@@ -80,21 +86,31 @@ CLFOLD_FUNCTION void Queue::finish() const { state().finish(); }
 CLFOLD_FUNCTION Event Queue::write_bytes(const detail::RawBuffer& to, const void* data,
                                          std::shared_ptr<void> owner) const {
   auto write = [to, data, owner = std::move(owner)](const detail::Submission& at) {
+    if (at.queue == nullptr) {
+      to.write(data);
+      return;
+    }
+    to.clear_faults();
     detail::check(detail::clEnqueueWriteBuffer(at.queue, to.expose(), CL_FALSE, to.offset, to.size,
                                                data, at.count, at.wait_list, at.event),
                   "clEnqueueWriteBuffer");
   };
-  return transfer("write", to, to.size, detail::make_work(std::move(write)));
+  return transfer("write", to, to.size, detail::make_work(std::move(write)), {to});
 }
 
 CLFOLD_FUNCTION Event Queue::read_bytes(const detail::RawBuffer& from, void* data,
                                         std::shared_ptr<void> owner) const {
   auto read = [from, data, owner = std::move(owner)](const detail::Submission& at) {
+    if (at.queue == nullptr) {
+      from.read(data);
+      return;
+    }
+    from.check_faults(at.in_order_queue());
     detail::check(detail::clEnqueueReadBuffer(at.queue, from.expose(), CL_FALSE, from.offset,
                                               from.size, data, at.count, at.wait_list, at.event),
                   "clEnqueueReadBuffer");
   };
-  return transfer("read", from, from.size, detail::make_work(std::move(read)));
+  return transfer("read", from, from.size, detail::make_work(std::move(read)), {});
 }
 
 CLFOLD_FUNCTION Event Queue::copy_bytes(const detail::RawBuffer& from, const detail::RawBuffer& to,
@@ -107,31 +123,38 @@ CLFOLD_FUNCTION Event Queue::copy_bytes(const detail::RawBuffer& from, const det
                                    to.offset / element_size, ": the slices overlap"});
   }
   auto copy = [from, to](const detail::Submission& at) {
+    if (at.queue == nullptr) {
+      to.write(from.on_host());
+      return;
+    }
+    from.check_faults(at.in_order_queue());
+    to.clear_faults();
     detail::check(
         detail::clEnqueueCopyBuffer(at.queue, from.expose(), to.expose(), from.offset, to.offset,
                                     from.size, at.count, at.wait_list, at.event),
         "clEnqueueCopyBuffer");
   };
-  return transfer("copy", to, 0, detail::make_work(std::move(copy)));
+  return transfer("copy", to, 0, detail::make_work(std::move(copy)), {to});
 }
 
 CLFOLD_FUNCTION Event Queue::transfer(const char* name, const detail::RawBuffer& buffer,
-                                      std::size_t host_bytes,
-                                      detail::Owned<detail::Work> work) const {
+                                      std::size_t host_bytes, detail::Owned<detail::Work> work,
+                                      detail::RawBuffers outputs) const {
   detail::require_same_context(buffer.device, device(), "a buffer");
   if (buffer.size == 0) return state().submit_marker(name, after_, detail::Order::plain);
-  auto task = detail::make_task(name, std::move(work), after_);
+  auto task = detail::make_task(name, std::move(work), after_, std::move(outputs));
   task->host_bytes = host_bytes;
   return state().submit(std::move(task), detail::Order::plain);
 }
 
 // Never a native kernel, even where a device has them: one cannot fail its dependants.
 CLFOLD_FUNCTION Event Queue::on_host(detail::TaskRole role, std::string_view name,
-                                     detail::Owned<detail::Work> work) const {
+                                     detail::Owned<detail::Work> work,
+                                     detail::RawBuffers outputs) const {
   // The marker stands for the commands that were put into the raw queue.
   if (state().driver_queue().in_order && state().driver_queue().is_exposed)
     state().submit_marker("marker", after_, detail::Order::plain);
-  auto task = detail::make_task(name, std::move(work), after_);
+  auto task = detail::make_task(name, std::move(work), after_, std::move(outputs));
   task->kind = detail::Task::Kind::host;
   task->role = role;
   task->queued = detail::host_nanoseconds();

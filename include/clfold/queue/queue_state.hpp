@@ -50,6 +50,13 @@ class QueueState final : AwaitedAtExit {
     driver_queue_ = std::move(driver_queue);
     register_queue();
   }
+  /// On the host device.
+  QueueState(const Device& host, bool in_order) {
+    auto driver_queue = std::make_shared<DriverQueue>(host, Handle<cl_command_queue>());
+    driver_queue->in_order = in_order;
+    driver_queue_ = std::move(driver_queue);
+    register_queue();
+  }
   QueueState(const QueueState&) = delete;
   QueueState& operator=(const QueueState&) = delete;
 
@@ -70,6 +77,11 @@ class QueueState final : AwaitedAtExit {
   Event submit(std::shared_ptr<Task> task, Order order) {
     require_own_process();
     task->driver_queue = driver_queue_;
+    if (!driver_queue_->queue && task->kind == Task::Kind::command) {
+      task->kind = Task::Kind::host;
+      task->role = TaskRole::reduction;  // It can then share the thread of the call before it.
+      task->queued = host_nanoseconds();
+    }
     Tasks ended;  // Destroyed outside the lock.
     {
       const std::lock_guard lock(mutex_);
@@ -108,7 +120,8 @@ class QueueState final : AwaitedAtExit {
     for (const auto& task : tasks) {
       if (!task->is_settled()) wait_for_error(*task);
     }
-    const cl_int status = clFinish(driver_queue_->queue.get());
+    cl_command_queue raw = driver_queue_->queue.get();
+    const cl_int status = raw != nullptr ? clFinish(raw) : CL_SUCCESS;
     std::exception_ptr first;
     for (const auto& task : tasks) {
       const std::exception_ptr error = wait_for_error(*task, status == CL_SUCCESS);

@@ -150,6 +150,7 @@ class Scheduler {
   }
 
   static void start(Task& task, const std::vector<cl_event>& list) {
+    task.outputs.note_write();
     if (task.kind != Task::Kind::command) {
       task.stage = Task::Stage::running;
       task.started = host_nanoseconds();
@@ -167,6 +168,21 @@ class Scheduler {
       clFlush(queue);
   }
 
+  static void mark_outputs(Task& task) {
+    if (task.event && !task.error) {
+      task.may_fault = task.work->may_fault();
+      for (const auto& earlier : task.predecessors)
+        task.may_fault = task.may_fault || earlier->may_pass_on_fault();
+    }
+    if (task.may_fault) {
+      const DriverQueue& queue = *task.driver_queue;
+      task.outputs.set_pending(task.shared_from_this(),
+                               queue.in_order ? queue.queue.get() : nullptr);
+    } else {
+      task.outputs.close(task.error);
+    }
+  }
+
   void settle(Task& task, std::exception_ptr error) {
     // A host function's captures are gone by the time that a waiter wakes.
     if (!task.event) task.work.reset();
@@ -179,6 +195,7 @@ class Scheduler {
         if (task.event && earlier->event) task.predecessors.push_back(std::move(earlier));
       }
       task.error = std::move(error);
+      mark_outputs(task);
       if (task.error) {
         task.stage = Task::Stage::failed;
       } else {

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/queue/task_outputs.hpp"
 #include "clfold/queue/thread_pool.hpp"
 #include "clfold/queue/work.hpp"
 #include "clfold/runtime/api.hpp"
@@ -29,7 +30,7 @@ inline std::int64_t device_nanoseconds(cl_event event, cl_profiling_info key) {
       query<cl_ulong>("clGetEventProfilingInfo", clGetEventProfilingInfo, event, key));
 }
 
-/// A driver's queue.
+/// A driver's queue. That of the host device has no handle, and its commands are host tasks.
 struct DriverQueue {
   DriverQueue(Device on, Handle<cl_command_queue> raw)
       : device(std::move(on)), queue(std::move(raw)) {}
@@ -44,6 +45,7 @@ struct DriverQueue {
 };
 
 inline void enqueue_marker(const Submission& at) {
+  if (at.queue == nullptr) return;
   check(clEnqueueMarkerWithWaitList(at.queue, at.count, at.wait_list, at.event),
         "clEnqueueMarkerWithWaitList");
 }
@@ -54,7 +56,7 @@ inline const Task*& task_of_thread() {
   return task;
 }
 
-struct Task {
+struct Task final : PendingWrite, std::enable_shared_from_this<Task> {
   enum class Kind : std::uint8_t { command, host, external };
   /// From `submitted` on, a task is settled: dependants may start, and its fields stay as they are,
   /// except that a submitted task may yet turn out to have failed.
@@ -66,6 +68,7 @@ struct Task {
   ~Task() {
     // The driver may still use the host memory in `work`. Nobody is left to hear of a failure.
     if (cl_event raw = event.get(); raw != nullptr && host_bytes != 0) clWaitForEvents(1, &raw);
+    if (may_fault && !is_checked && !is_forked_child) resolve_outputs();
     // A chain can be too long for the stack.
     while (!predecessors.empty()) {
       const std::shared_ptr<Task> last = std::move(predecessors.back());
@@ -97,9 +100,18 @@ struct Task {
     return final_status;
   }
 
+  void look() override {
+    if (stage == Stage::submitted) check_status();
+  }
+
+  /// Whether a command that the driver runs behind this one may fail with a fault for that.
+  [[nodiscard]] bool may_pass_on_fault() const {
+    return may_fault && (!is_checked || stage == Stage::failed);
+  }
+
   /// Throws if the task is known to have failed.
   void throw_failure() {
-    if (stage == Stage::submitted) check_status();
+    look();
     if (stage == Stage::failed) std::rethrow_exception(error);
   }
 
@@ -133,6 +145,8 @@ struct Task {
   std::string name;
   std::shared_ptr<const DriverQueue> driver_queue;  // Null for an external task.
   Owned<Work> work;
+  TaskOutputs outputs;     // Until it is known whether they get a fault.
+  bool may_fault = false;  // Of a submitted task: by its own map, or by a predecessor's.
   std::size_t host_bytes = 0;
   Tasks dependencies;
   Tasks externals;  // The external tasks that it waited for, however indirectly, when it was made.
@@ -158,6 +172,17 @@ struct Task {
  private:
   void wait_until_settled();
 
+  /// For a command that has outlived its queue and its events. Its buffers may live longer still.
+  void resolve_outputs() noexcept {
+    try {
+      cl_event raw = event.get();
+      clWaitForEvents(1, &raw);
+      check_status();
+    } catch (...) {  // NOLINT(bugprone-empty-catch): a lost device gives no numbers either.
+    }
+    outputs.resolve(this, nullptr);
+  }
+
   cl_int poll() {
     if (final_status <= CL_COMPLETE) return final_status;
     const cl_int status = execution_status(event);
@@ -181,6 +206,7 @@ struct Task {
     } catch (...) {
       error = std::current_exception();
     }
+    outputs.resolve(this, error);
     if (error) stage = Stage::failed;
     is_checked = true;
     return nullptr;
@@ -188,11 +214,12 @@ struct Task {
 };
 
 inline std::shared_ptr<Task> make_task(std::string_view name, Owned<Work> work,
-                                       const Tasks& dependencies) {
+                                       const Tasks& dependencies, RawBuffers outputs = {}) {
   auto task = std::make_shared<Task>();
   task->name = name;
   task->work = std::move(work);
   task->dependencies = dependencies;
+  task->outputs = TaskOutputs(std::move(outputs));
   return task;
 }
 

@@ -24,11 +24,14 @@ struct Work {
   Work& operator=(const Work&) = delete;
   virtual ~Work() = default;
 
-  /// Enqueues the command or, on the host, does the work.
+  /// Enqueues the command or, on the host, where the submission has no queue, does the work.
   virtual void start(const Submission& submission) = 0;
 
   /// Whether the command has turned out to be a mere marker, and the work to be the host's.
   [[nodiscard]] virtual bool is_left_to_host() const { return false; }
+
+  /// Whether `conclude` may find a fault, once the command has been started.
+  [[nodiscard]] virtual bool may_fault() const { return false; }
 
   /// Follows the end of a command, and may fail it by throwing if it `has_run`.
   virtual void conclude(bool /*has_run*/) {}

@@ -51,7 +51,7 @@ class Buffer {
   [[nodiscard]] const Device& device() const { return raw_.device; }
 
   /// The raw memory object, null for an empty buffer, and the first element's position in it.
-  [[nodiscard]] cl_mem handle() const { return raw_.expose(); }
+  [[nodiscard]] cl_mem handle() const { return raw_.hand_out(); }
   [[nodiscard]] std::size_t offset() const { return raw_.offset / sizeof(T); }
 
   /// `count` elements from `first` on, in the same memory.

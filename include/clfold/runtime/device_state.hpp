@@ -112,7 +112,7 @@ inline Handle<cl_command_queue> create_queue(cl_context context, cl_device_id id
   CLFOLD_END_ALLOW_DEPRECATED
 }
 
-inline constexpr const char* driver_objects = "a Kernel, a Queue, an Image or an OpenCL handle";
+inline constexpr const char* driver_objects = "a Kernel, an Image or an OpenCL handle";
 
 inline void require_driver(const DeviceState& state, const char* what) {
   if (state.id) return;

@@ -64,6 +64,8 @@ class EnqueuedCall : public Enqueuing {
     });
   }
 
+  [[nodiscard]] bool has_fetches() const { return !fetches_.empty(); }
+
   /// Once the last command is complete. Gives what the last `Use` leaves.
   std::string conclude() {
     for (std::size_t i = 0; i + 1 < events().size(); ++i) confirm(events()[i], "running a kernel");

@@ -16,6 +16,9 @@ struct Submission {
   const cl_event* wait_list;
   cl_event* event;
   bool in_order;
+
+  /// The queue if it keeps an order, or else null.
+  [[nodiscard]] cl_command_queue in_order_queue() const { return in_order ? queue : nullptr; }
 };
 
 /// The commands of one call that returns before they have run.
@@ -46,8 +49,7 @@ class Enqueuing {
   /// The wait list of `first` must live until a command has been added.
   explicit Enqueuing(const Submission& first) : first_(first) {}
 
-  [[nodiscard]] cl_command_queue queue() const { return first_.queue; }
-  [[nodiscard]] bool is_in_order() const { return first_.in_order; }
+  [[nodiscard]] cl_command_queue in_order_queue() const { return first_.in_order_queue(); }
   [[nodiscard]] const std::vector<Handle<cl_event>>& events() const { return events_; }
 
   /// `enqueue(submission)` gives the driver a command, which follows the call's earlier ones.

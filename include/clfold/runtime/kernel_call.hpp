@@ -85,9 +85,7 @@ class KernelCall {
     const Variant::Sizes items{groups * group_size, layers, 1};
     const Variant::Sizes group{group_size, 1, 1};
     const Enqueuing* later = Enqueuing::current;
-    cl_command_queue ordered = later == nullptr       ? state_->queue.get()
-                               : later->is_in_order() ? later->queue()
-                                                      : nullptr;
+    cl_command_queue ordered = later == nullptr ? state_->queue.get() : later->in_order_queue();
     program_->launch(name_, ordered, {items, group, false}, [&] {
       return submit(*state_, launches_, [&](const Submission& at) {
         check(clEnqueueNDRangeKernel(at.queue, kernel_.get(), layers > 1 ? 2 : 1, nullptr,

@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "clfold/runtime/api.hpp"
+#include "clfold/runtime/fault_marks.hpp"
 
 CLFOLD_BEGIN_WARM
 
@@ -42,6 +43,8 @@ class Memory {
 
   /// Null for the driver's own memory. To use them, go through `reach` in commands.hpp.
   [[nodiscard]] char* bytes() const { return bytes_; }
+
+  [[nodiscard]] FaultMarks& marks() const { return marks_; }
 
   /// Null unless the driver knows this memory.
   [[nodiscard]] cl_mem known_handle() const { return raw_.load(std::memory_order_acquire); }
@@ -85,6 +88,7 @@ class Memory {
   mutable bool frees_bytes_ = false;
   mutable Handle<cl_mem> handle_;
   mutable std::atomic<cl_mem> raw_ = nullptr;
+  mutable FaultMarks marks_;
 };
 
 using OwnedMemory = std::unique_ptr<const Memory>;

@@ -28,6 +28,7 @@ class PooledMemory {
   PooledMemory& operator=(const PooledMemory&) = delete;
   ~PooledMemory() {
     if (bytes_ == 0 || is_forked_child) return;
+    if (memory_) memory_->marks().clear({0, bytes_});
     const std::uint64_t limit = std::min(device_.info().global_memory / 8, std::uint64_t{8} << 30U);
     pool().give_back(std::move(memory_), bytes_, is_exposed_ ? 0 : limit);
   }

@@ -5,12 +5,15 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "clfold/runtime/device.hpp"
 
 namespace clfold::detail {
 
 struct Array;
+struct Graph;
+class FaultMarks;
 class Memory;
 class PooledMemory;
 
@@ -46,6 +49,16 @@ struct RawBuffer {
   /// The driver's handle, for any other use. The memory then never goes back to the device's pool.
   [[nodiscard]] CLFOLD_FUNCTION cl_mem expose() const;
 
+  /// The same for the user, whose writes the library cannot see.
+  [[nodiscard]] CLFOLD_FUNCTION cl_mem hand_out() const;
+
+  /// Of all its memory. It must not be empty.
+  [[nodiscard]] CLFOLD_FUNCTION FaultMarks& marks() const;
+  /// Throws the fault of a queued command that has left it wrong. See `FaultMarks::check`.
+  CLFOLD_FUNCTION void check_faults(cl_command_queue in_order_queue = nullptr) const;
+  /// Precedes a write of all its bytes.
+  CLFOLD_FUNCTION void clear_faults() const;
+
   /// Its first byte, or null unless the host can reach it.
   [[nodiscard]] CLFOLD_FUNCTION const char* on_host() const;
 
@@ -61,6 +74,11 @@ struct RawBuffer {
   std::size_t size = 0;
 };
 
+using RawBuffers = std::vector<RawBuffer>;
+
+/// `RawBuffer::check_faults` for each buffer that a map reads.
+CLFOLD_FUNCTION void check_faults(const Graph& map);
+
 /// Whether the memory is null, or bytes of the host.
 CLFOLD_FUNCTION bool is_on_host(const Memory* memory);
 
@@ -72,6 +90,8 @@ CLFOLD_FUNCTION std::uint64_t read_element(const Array& array, std::uint64_t ind
 
 /// Serves as `Array::bring_to_host`.
 CLFOLD_FUNCTION const char* bring_to_host(const Array& array, std::string& copy);
+/// The same without a check for faults.
+CLFOLD_FUNCTION const char* bring_unchecked(const Array& array, std::string& copy);
 
 }  // namespace clfold::detail
 

@@ -35,6 +35,7 @@ CLFOLD_FUNCTION RawBuffer RawBuffer::adopt(const Device& on, cl_mem raw, std::si
   buffer.size = memory_query<std::size_t>(raw, CL_MEM_SIZE) / element_size * element_size;
   buffer.memory =
       std::make_shared<PooledMemory>(on, std::make_unique<Memory>(Handle<cl_mem>::share(raw)));
+  buffer.marks().note_foreign_use();
   return buffer;
 }
 
@@ -47,21 +48,51 @@ CLFOLD_FUNCTION const Device* RawBuffer::home() const {
 }
 CLFOLD_FUNCTION cl_mem RawBuffer::expose() const { return memory ? memory->expose() : nullptr; }
 
+CLFOLD_FUNCTION cl_mem RawBuffer::hand_out() const {
+  if (memory) marks().note_foreign_use();
+  return expose();
+}
+
+CLFOLD_FUNCTION FaultMarks& RawBuffer::marks() const { return memory->get()->marks(); }
+
+CLFOLD_FUNCTION void RawBuffer::check_faults(cl_command_queue in_order_queue) const {
+  if (size != 0) marks().check({offset, offset + size}, in_order_queue);
+}
+
+CLFOLD_FUNCTION void RawBuffer::clear_faults() const {
+  if (size != 0) marks().clear({offset, offset + size});
+}
+
 CLFOLD_FUNCTION const char* RawBuffer::on_host() const {
   const char* bytes = memory ? reach(device, *get()) : nullptr;
+  check_faults();
   return bytes != nullptr ? bytes + offset : nullptr;
 }
 
 CLFOLD_FUNCTION void RawBuffer::write(const void* from) const {
+  clear_faults();
   if (size != 0) write_staged(device, *get(), offset, size, from);
 }
 
 CLFOLD_FUNCTION void RawBuffer::read(void* to) const {
   if (size != 0) detail::read(device, *get(), offset, size, to);
+  check_faults();  // The read may have waited for the command, in a queue that they share.
 }
 
 CLFOLD_FUNCTION void RawBuffer::zero() const {
   if (size != 0) zero_buffer(device, *get(), size);
+}
+
+inline void check_faults(const Array& array) {
+  if (array.memory == nullptr || array.is_written) return;
+  const Enqueuing* later = Enqueuing::current;
+  const std::size_t first = array.offset * size_of(array.type);
+  array.memory->marks().check({first, first + array.bytes(array.size)},
+                              later != nullptr ? later->in_order_queue() : nullptr);
+}
+
+CLFOLD_FUNCTION void check_faults(const Graph& map) {
+  for (const Array& array : map.arrays) check_faults(array);
 }
 
 CLFOLD_FUNCTION bool is_on_host(const Memory* memory) {
@@ -81,6 +112,11 @@ CLFOLD_FUNCTION std::uint64_t read_element(const Array& array, std::uint64_t ind
 }
 
 CLFOLD_FUNCTION const char* bring_to_host(const Array& array, std::string& copy) {
+  check_faults(array);
+  return bring_unchecked(array, copy);
+}
+
+CLFOLD_FUNCTION const char* bring_unchecked(const Array& array, std::string& copy) {
   const std::size_t first = array.offset * size_of(array.type);
   if (const char* bytes = reach(*array.home, *array.memory)) return bytes + first;
   copy.resize(array.bytes(array.size));

@@ -97,6 +97,15 @@ inline bool gains_from_stage(const DeviceInfo& info, std::size_t bytes) {
          info.max_buffer_size >= PinnedStage::capacity;
 }
 
+/// Calls `move(stage, done, count)` for each part of `bytes` that fills a stage.
+template <class Move>
+void through_stage(const Device& device, std::size_t bytes, const Move& move) {
+  require_own_process();
+  const Pooled<PinnedStage> stage(DeviceAccess::state(device).memo, "stage");
+  for (std::size_t done = 0; done < bytes; done += PinnedStage::capacity)
+    move(*stage, done, std::min(PinnedStage::capacity, bytes - done));
+}
+
 /// As `read`.
 inline void read_staged(const Device& device, const Memory& memory, std::size_t offset,
                         std::size_t bytes, void* out) {
@@ -104,12 +113,10 @@ inline void read_staged(const Device& device, const Memory& memory, std::size_t 
     read(device, memory, offset, bytes, out);
     return;
   }
-  require_own_process();
-  const Pooled<PinnedStage> stage(DeviceAccess::state(device).memo, "stage");
-  for (std::size_t done = 0; done < bytes; done += PinnedStage::capacity) {
-    stage->read(device, handle_of(device, memory), offset + done,
-                std::min(PinnedStage::capacity, bytes - done), static_cast<char*>(out) + done);
-  }
+  through_stage(device, bytes, [&](PinnedStage& stage, std::size_t done, std::size_t count) {
+    stage.read(device, handle_of(device, memory), offset + done, count,
+               static_cast<char*>(out) + done);
+  });
 }
 
 /// As `write`, and after the commands of the device's queue unless it is to go `beside` them.
@@ -119,13 +126,10 @@ inline void write_staged(const Device& device, const Memory& memory, std::size_t
     write(device, memory, offset, bytes, data);
     return;
   }
-  require_own_process();
-  const Pooled<PinnedStage> stage(DeviceAccess::state(device).memo, "stage");
-  for (std::size_t done = 0; done < bytes; done += PinnedStage::capacity) {
-    stage->write(device, handle_of(device, memory), offset + done,
-                 std::min(PinnedStage::capacity, bytes - done),
-                 static_cast<const char*>(data) + done, beside);
-  }
+  through_stage(device, bytes, [&](PinnedStage& stage, std::size_t done, std::size_t count) {
+    stage.write(device, handle_of(device, memory), offset + done, count,
+                static_cast<const char*>(data) + done, beside);
+  });
 }
 
 CLFOLD_END

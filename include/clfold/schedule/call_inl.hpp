@@ -10,6 +10,7 @@
 
 #include "clfold/checkpoint/series.hpp"
 #include "clfold/core/clock.hpp"
+#include "clfold/runtime/raw_buffer.hpp"
 #include "clfold/schedule/call.hpp"
 #include "clfold/schedule/place.hpp"
 #include "clfold/schedule/run.hpp"
@@ -67,8 +68,8 @@ CLFOLD_FUNCTION bool Call::may_enqueue(const Reducer& reducer, const Device& dev
   const Options& options = reducer.options();
   const bool is_direct = DeviceAccess::state(device).calls_directly && options.launch.direct &&
                          !has_gpu_shape(options.launch, device);
-  return reducer.device() == device && !would_share(reducer) && reducer.watcher_ == nullptr &&
-         options.place != Place::host && !is_direct;
+  return reducer.device() == device && !device.is_host() && !would_share(reducer) &&
+         reducer.watcher_ == nullptr && options.place != Place::host && !is_direct;
 }
 
 CLFOLD_FUNCTION void Call::will_wait() { Enqueuing::refuse(); }
@@ -161,6 +162,7 @@ CLFOLD_FUNCTION Pass::Pass(Call& owner, const Job& work, PassOptions how)
       job(work),
       weight_(how.weight),
       has_checkpoint_(how.is_saved && owner.has_checkpoint_) {
+  check_faults(job.map);
   if (!call.is_in_series_) {
     if (has_checkpoint_) call.has_checkpoint_ = false;
     if (weight_ != 0) call.progress_.expect(job.count * job.weight * weight_);
@@ -174,6 +176,8 @@ CLFOLD_FUNCTION void Pass::report() const {
 
 CLFOLD_FUNCTION Partial Pass::run_to(std::uint64_t end) {
   Partial total = run_->run_to(end);
+  // Its launches follow the commands of an adopted queue, which may have been running before.
+  if (Enqueuing::current == nullptr) check_faults(job.map);
   observe(std::max(done_, end));
   return total;
 }

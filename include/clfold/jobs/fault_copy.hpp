@@ -1,0 +1,54 @@
+// Keeps the map of an enqueued call, to explain a fault once the call has run.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "clfold/ir/fault.hpp"
+#include "clfold/jobs/job.hpp"
+#include "clfold/runtime/memory.hpp"
+#include "clfold/runtime/raw_buffer.hpp"
+
+CLFOLD_BEGIN_WARM
+
+class MapCopy final : public Computation {
+ public:
+  explicit MapCopy(const Computation& job) : Computation(job.type, job.count, job.launch) {
+    map = Graph(job.map);
+    for (Array& array : map.arrays) {
+      if (array.memory == nullptr || array.is_written) continue;
+      inputs_.emplace_back(&array.memory->marks(), array.memory->marks().writes());
+      array.bring_to_host = bring_unchecked;  // A check could ask about this very command.
+    }
+  }
+
+  [[nodiscard]] ProgramText text(const Device& /*device*/) const override { return {}; }
+  [[nodiscard]] std::string kind() const override { return "copy"; }
+
+  /// Throws the fault. Other inputs than the kernel's would give a wrong element or wrong numbers.
+  [[noreturn]] void explain(const Device& device, Part elements, std::uint64_t result) const {
+    try {
+      if (has_same_inputs()) throw_fault(*this, device, false, elements, result);
+    } catch (const MapFault&) {
+      if (has_same_inputs()) throw;
+    }
+    fail<MapFault>({map.searches_buffer() ? "a searched buffer is not in ascending order, or " : "",
+                    "an element from ", elements.first, " to ", elements.end() - 1,
+                    " has a fault, such as an index out of range; the map's inputs may have "
+                    "changed since, so make the blocking call to see the numbers"});
+  }
+
+ private:
+  [[nodiscard]] bool has_same_inputs() const {
+    for (const auto& [marks, writes] : inputs_) {
+      if (!marks->is_unchanged_since(writes)) return false;
+    }
+    return true;
+  }
+
+  std::vector<std::pair<const FaultMarks*, std::uint64_t>> inputs_;
+};
+
+CLFOLD_END

@@ -11,9 +11,9 @@ set(with_defaults "^(derive_rules|inputs_|op_|random_|trace_|algorithms_(accumul
 gradient|histogram|integer_bins|integrate|jumps|monte_carlo|over|reduce|replicates|sweep|vegas))")
 
 # These also run on the host device, as folder_name_host.
-set(on_host "^(checkpoint_(migration|release)|derive_value_and_gradient|inputs_(data|look_ups|stored_types)|jobs_order|op_.*|\
+set(on_host "^(checkpoint_(migration|release)|derive_value_and_gradient|inputs_(data|look_ups|stored_types)|jobs_order|op_.*|queue_order|\
 random_(brownian|loops|sobol)|trace_(divergence|faults|indices|numbers|random_.*|values)|\
-algorithms_(accumulator|cases|jacobian|filter|generator|gradient|histogram|integrate|jumps|least_squares|line_order|over|replicates|rows|scan|selection|\
+algorithms_(accumulator|async|cases|jacobian|filter|generator|gradient|histogram|integrate|jumps|least_squares|line_order|over|replicates|rows|scan|selection|\
 signed_sum|sort|sweep|tally|transform.*|weighted.*))$")
 
 function(clfold_add_program program)

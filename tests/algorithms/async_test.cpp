@@ -13,7 +13,8 @@ using namespace clfold;
 
 using Floats = std::vector<float>;
 
-TEST_CASE("a reduction waits for a kernel, and a kernel for the reduction's result") {
+TEST_CASE("a reduction waits for a kernel, and a kernel for the reduction's result" *
+          test::needs_driver) {
   const Kernel<float> scale(R"(
     kernel void scale(global TYPE1* x, global const TYPE1* by) { x[get_global_id(0)] *= *by; })");
   const Queue queue({.out_of_order = true});
@@ -114,6 +115,38 @@ TEST_CASE("reductions that are released together share a few threads") {
   }
   for (std::size_t i = 0; i < sums.size(); ++i) REQUIRE(sums[i].get() == static_cast<float>(i + 1));
   CHECK_FALSE(was_crowded);
+}
+
+TEST_CASE("the thread that submits a short call makes it, unless it would have to wait") {
+  const Device host = device("host");
+  const Queue queue(host);
+  const Sum<int> sum{host};
+  const Buffer<int> x(host, std::vector{1, 2, 3});
+  const auto at_once = reduce_async(queue, sum, x);
+  CHECK(at_once.status() == EventStatus::complete);
+  CHECK(at_once.get() == 6);
+
+  // The last trace is that of the thread that has made the call.
+  std::atomic<std::thread::id> tracer;
+  const auto noting = [&](auto i) { return tracer = std::this_thread::get_id(), cast<int>(i & 1); };
+  const auto is_made_here = [&](int count, const auto& map) {
+    CHECK(reduce_async(queue, sum, indices(count), map).get() == count / 2);
+    return tracer.load() == std::this_thread::get_id();
+  };
+  CHECK(is_made_here(10, noting));
+  CHECK_FALSE(is_made_here(4'000'000, noting));
+  CHECK_FALSE(is_made_here(10, [&](auto i) {
+    return loop(i, noting(i), [](auto /*step*/, auto same) { return same; });
+  }));
+
+  const UserEvent gate;
+  const auto factor = Queue(host).after(gate).call([] { return 5; });
+  const Event scaled =
+      reduce_into(queue, x, Transform<int>{host}, x, [=](auto v) { return v * factor.get(); });
+  const auto behind = reduce_async(queue, sum, x);
+  CHECK(behind.status() == EventStatus::waiting);
+  gate.complete();
+  CHECK(behind.get() == 30);
 }
 
 // Needs a process of its own, which async.tests.cmake starts.

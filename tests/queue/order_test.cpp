@@ -63,7 +63,7 @@ TEST_CASE("transfers and host functions follow their wait lists") {
     CHECK(sum.get() == 9);
     CHECK(values.get() == Ints{0, 0, 2, 3, 4, 0});
     CHECK(copied.status() == EventStatus::complete);
-    CHECK(copied.handle() != nullptr);
+    CHECK((copied.handle() == nullptr) == device().is_host());
     CHECK(queue.read(a.slice(0, 0)).get().empty());
   });
 }
@@ -105,7 +105,8 @@ TEST_CASE("in order, a held command holds all later ones; out of order, only a b
   const Buffer<int> other(device(), 1);
   free.after(gate).write(other, Ints{8});
   const Event marker = free.marker();
-  if (detail::has_property(free.handle(), CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)) {
+  if (device().is_host() ||
+      detail::has_property(free.handle(), CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)) {
     CHECK(free.read(other).get() == Ints{0});
   }
   free.barrier();
@@ -279,7 +280,7 @@ TEST_CASE("threads share a queue") {
   CHECK(calls == 100);
 }
 
-TEST_CASE("events cross contexts, and buffers are refused there") {
+TEST_CASE("events cross contexts, and buffers are refused there" * test::needs_driver) {
   const Queue here;
   const Queue there(other_context());
   const Buffer<int> mine(device(), 1 << 22);
@@ -291,7 +292,8 @@ TEST_CASE("events cross contexts, and buffers are refused there") {
   CHECK_THROWS_NAMING(Error, "elsewhere", there.after(failed).marker().wait());
 }
 
-TEST_CASE("an adopted event that fails, earlier or later, neither hangs nor yields data") {
+TEST_CASE("an adopted event that fails, earlier or later, neither hangs nor yields data" *
+          test::needs_driver) {
   const Buffer<int> buffer(device(), 1);
   for (const int outcome : {CL_COMPLETE, -42}) {
     for (const bool already : {true, false}) {
@@ -309,7 +311,7 @@ TEST_CASE("an adopted event that fails, earlier or later, neither hangs nor yiel
   }
 }
 
-TEST_CASE("bad transfers and handles are refused before anything is queued") {
+TEST_CASE("bad transfers and handles are refused before anything is queued" * test::needs_driver) {
   const Queue queue;
   const Buffer<int> buffer(device(), 4);
   CHECK_THROWS_NAMING(InvalidArgument, "3 values to a buffer of 4", queue.write(buffer, Ints(3)));
@@ -325,7 +327,7 @@ TEST_CASE("bad transfers and handles are refused before anything is queued") {
   queue.finish();
 }
 
-TEST_CASE("a timeline puts the host and the device on one clock") {
+TEST_CASE("a timeline puts the host and the device on one clock" * test::needs_driver) {
   const Queue queue({.profile = true});
   const Buffer<int> buffer(device(), 1 << 16);
   const Event before = queue.write(buffer, Ints(buffer.size(), 1));

@@ -115,17 +115,19 @@ struct ResultWriter {
   template <bool CanEnqueue, class Function, class AnyReducer, class... Arguments>
   static Event submit(const Queue& queue, RawBuffers outputs, Function call, AnyReducer reducer,
                       Arguments&&... arguments) {
-    bool may_enqueue = false;  // NOLINT(misc-const-correctness): not for every reducer.
-    if constexpr (CanEnqueue) may_enqueue = Call::may_enqueue(reducer, queue.device());
+    Route route = Route::thread;  // NOLINT(misc-const-correctness): not for every reducer.
+    if constexpr (CanEnqueue) route = Call::route(reducer, queue.device());
     auto whole = [call = std::move(call), reducer = std::move(reducer),
                   ... owned = own(std::forward<Arguments>(arguments))](bool is_enqueued) {
       return call(is_enqueued, reducer, owned...);
     };
     if constexpr (CanEnqueue) {
-      if (may_enqueue) return QueueAccess::enqueue(queue, std::move(whole), std::move(outputs));
+      if (route == Route::driver)
+        return QueueAccess::enqueue(queue, std::move(whole), std::move(outputs));
     }
-    return QueueAccess::reduce(
-        queue, [whole = std::move(whole)] { whole(false); }, std::move(outputs));
+    return QueueAccess::on_host(queue, route == Route::caller,
+                                make_work([whole = std::move(whole)](auto&&) { whole(false); }),
+                                std::move(outputs));
   }
 
   template <class AnyReducer, class... Arguments>

@@ -173,13 +173,16 @@ class Launcher : public Runner, protected ScratchUser {
   bool built(bool wants_direct) {
     require_own_buffers(computation_.map, device_);
     if (later_ != nullptr) prepare_to_enqueue();
-    if (!kernels_->program) kernels_->program = build_program(computation_, device_, wants_direct);
+    if (!kernels_->program) {
+      refuse_long_wait();
+      kernels_->program = build_program(computation_, device_, wants_direct);
+    }
     return is_direct_ = kernels_->program->code != nullptr;
   }
 
-  /// Only a thread may wait for a build, do a direct call, or send an array piece by piece.
+  /// Only a thread may do a direct call, or send an array piece by piece.
   void prepare_to_enqueue() const {
-    if (!kernels_->program || kernels_->program->code != nullptr) Enqueuing::refuse();
+    if (kernels_->program && kernels_->program->code != nullptr) Enqueuing::refuse();
     for (const Array& array : computation_.map.arrays) {
       if (array.host != nullptr && !(array.is_table && array.owner)) Enqueuing::refuse();
       later_->keep(array.owner);

@@ -48,6 +48,7 @@ class CallWork final : public Work {
   void conclude(bool has_run) override {
     // The thread that finds the command ended may be tracing a map.
     const Enqueuing::Scope blocking(nullptr);
+    const BriefAttempt patient(false);
     const Recorder suspended(nullptr);
     const struct Release {
       std::optional<EnqueuedCall>& call;

@@ -92,8 +92,8 @@ class Queue {
   auto call(Function function, std::string_view name = "host function") const {
     using Result = std::remove_cvref_t<std::invoke_result_t<Function&>>;
     if constexpr (std::is_void_v<Result>) {
-      return on_host(detail::TaskRole::function, name,
-                     detail::make_work([run = std::move(function)](auto&&) mutable { run(); }), {});
+      return call_work(name,
+                       detail::make_work([run = std::move(function)](auto&&) mutable { run(); }));
     } else {
       auto value = std::make_shared<std::optional<Result>>();
       Event done =
@@ -137,8 +137,7 @@ class Queue {
                                  std::size_t host_bytes, detail::Owned<detail::Work> work,
                                  detail::RawBuffers outputs) const;
 
-  CLFOLD_FUNCTION Event on_host(detail::TaskRole role, std::string_view name,
-                                detail::Owned<detail::Work> work, detail::RawBuffers outputs) const;
+  CLFOLD_FUNCTION Event call_work(std::string_view name, detail::Owned<detail::Work> work) const;
 
   std::shared_ptr<detail::QueueState> state_;
   detail::Tasks after_;
@@ -150,13 +149,8 @@ struct QueueAccess {
   CLFOLD_FUNCTION static Event launch(const Queue& queue, std::string_view name, Owned<Work> work,
                                       RawBuffers outputs);
   CLFOLD_FUNCTION static Event enqueue(const Queue& queue, QueuedCall call, RawBuffers outputs);
-
-  template <class Function>
-  static Event reduce(const Queue& queue, Function function, RawBuffers outputs) {
-    return queue.on_host(TaskRole::reduction, "reduce",
-                         make_work([run = std::move(function)](auto&&) { run(); }),
-                         std::move(outputs));
-  }
+  CLFOLD_FUNCTION static Event on_host(const Queue& queue, bool may_be_brief, Owned<Work> work,
+                                       RawBuffers outputs);
 };
 
 }  // namespace detail

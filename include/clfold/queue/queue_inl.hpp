@@ -42,6 +42,14 @@ CLFOLD_FUNCTION Event QueueAccess::enqueue(const Queue& queue, QueuedCall call,
   return state.submit(std::move(task), Order::plain);
 }
 
+CLFOLD_FUNCTION Event QueueAccess::on_host(const Queue& queue, bool may_be_brief, Owned<Work> work,
+                                           RawBuffers outputs) {
+  auto task = make_task("reduce", std::move(work), queue.after_, std::move(outputs));
+  task->role = TaskRole::reduction;
+  task->may_be_brief = may_be_brief;
+  return queue.state().submit_to_host(std::move(task));
+}
+
 }  // namespace detail
 
 CLFOLD_FUNCTION Queue::Queue(const Device& device, QueueOptions options)
@@ -148,17 +156,11 @@ CLFOLD_FUNCTION Event Queue::transfer(const char* name, const detail::RawBuffer&
 }
 
 // Never a native kernel, even where a device has them: one cannot fail its dependants.
-CLFOLD_FUNCTION Event Queue::on_host(detail::TaskRole role, std::string_view name,
-                                     detail::Owned<detail::Work> work,
-                                     detail::RawBuffers outputs) const {
-  // The marker stands for the commands that were put into the raw queue.
-  if (state().driver_queue().in_order && state().driver_queue().is_exposed)
-    state().submit_marker("marker", after_, detail::Order::plain);
-  auto task = detail::make_task(name, std::move(work), after_, std::move(outputs));
-  task->kind = detail::Task::Kind::host;
-  task->role = role;
-  task->queued = detail::host_nanoseconds();
-  return state().submit(std::move(task), detail::Order::plain);
+CLFOLD_FUNCTION Event Queue::call_work(std::string_view name,
+                                       detail::Owned<detail::Work> work) const {
+  auto task = detail::make_task(name, std::move(work), after_);
+  task->role = detail::TaskRole::function;
+  return state().submit_to_host(std::move(task));
 }
 
 }  // namespace clfold

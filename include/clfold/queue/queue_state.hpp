@@ -103,12 +103,22 @@ class QueueState final : AwaitedAtExit {
     return EventAccess::make(std::move(task));
   }
 
+  Event submit_to_host(std::shared_ptr<Task> task) {
+    // The marker stands for the commands that were put into the raw queue.
+    if (driver_queue_->in_order && driver_queue_->is_exposed)
+      submit_marker("marker", task->dependencies, Order::plain);
+    task->kind = Task::Kind::host;
+    task->queued = host_nanoseconds();
+    return submit(std::move(task), Order::plain);
+  }
+
   Event submit_marker(std::string_view name, const Tasks& dependencies, Order order) {
     return submit(make_task(name, make_work(&enqueue_marker), dependencies), order);
   }
 
   void finish() {
     require_own_process();
+    refuse_long_wait();
     if (Task::is_called_from(driver_queue_.get())) {
       fail<InvalidArgument>({"a host function cannot finish its own queue"});
     }

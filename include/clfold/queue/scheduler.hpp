@@ -38,7 +38,7 @@ class Scheduler {
     }
     if (--task->unsettled_count != 0) return;
     Scheduler scheduler;
-    scheduler.dispatch(task);
+    if (!task->may_be_brief || !scheduler.try_briefly(*task)) scheduler.dispatch(task);
     scheduler.run_ready();
   }
 
@@ -107,6 +107,22 @@ class Scheduler {
       settle(*task, std::make_exception_ptr(Error(cat(
                         {"cannot start a thread for \"", task->name, "\": ", refusal.what()}))));
     }
+  }
+
+  /// Returns false if the task would take long, and is still to be done.
+  bool try_briefly(Task& task) {
+    std::exception_ptr error;
+    try {
+      const BriefAttempt attempt(true);
+      start(task, wait_list(task));
+    } catch (const Enqueuing::MustWait&) {
+      task.stage = Task::Stage::held;
+      return false;
+    } catch (...) {
+      error = std::current_exception();
+    }
+    settle(task, std::move(error));
+    return true;
   }
 
   /// Returns false if the task has become the host's, and is still to be done.

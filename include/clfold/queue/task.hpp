@@ -125,7 +125,7 @@ struct Task final : PendingWrite, std::enable_shared_from_this<Task> {
   /// `is_drained` says that the driver's queue has been finished since the task was submitted.
   void wait(bool is_drained = false) {
     require_own_process();
-    if (stage != Stage::complete && !is_checked) Enqueuing::refuse();
+    if (stage != Stage::complete && !is_checked) refuse_long_wait();
     if (!is_settled()) {
       if (is_called_from(driver_queue.get()) && driver_queue->in_order) {
         fail<InvalidArgument>({"a host function cannot wait for \"", name,
@@ -142,6 +142,7 @@ struct Task final : PendingWrite, std::enable_shared_from_this<Task> {
 
   std::atomic<Kind> kind = Kind::command;  // A command may turn out to be for the host.
   TaskRole role = TaskRole::transfer;
+  bool may_be_brief = false;  // So the thread that submits it tries it first.
   std::string name;
   std::shared_ptr<const DriverQueue> driver_queue;  // Null for an external task.
   Owned<Work> work;

@@ -86,4 +86,25 @@ class Enqueuing {
   bool has_call_ = false;
 };
 
+/// While one is on, the thread that submits a call to a queue is trying to make that call itself.
+class BriefAttempt {
+ public:
+  explicit BriefAttempt(bool is_on) : outer_(std::exchange(is_on_, is_on)) {}
+  BriefAttempt(const BriefAttempt&) = delete;
+  BriefAttempt& operator=(const BriefAttempt&) = delete;
+  ~BriefAttempt() { is_on_ = outer_; }
+
+  static bool is_on() { return is_on_; }
+
+ private:
+  static inline thread_local bool is_on_ = false;
+  bool outer_;
+};
+
+/// Precedes what may take long, and so is no work for a thread that only submits a call.
+inline void refuse_long_wait() {
+  Enqueuing::refuse();
+  if (BriefAttempt::is_on()) throw Enqueuing::MustWait{};  // NOLINT(hicpp-exception-baseclass)
+}
+
 CLFOLD_END

@@ -50,6 +50,10 @@ struct PassOptions {
 /// For a pass that only looks at something, and is no part of the work that users are told of.
 inline constexpr PassOptions aside{.weight = 0, .is_saved = false};
 
+/// What is worth trying first for a queued call: the driver's queue, the thread that submits it, or
+/// at once a thread of the library.
+enum class Route : std::uint8_t { driver, caller, thread };
+
 class SeriesCheckpoint;
 
 /// Runs jobs one after another, and gives them one progress, one report and one checkpoint. A
@@ -73,9 +77,9 @@ class Call {
   static bool would_share(const Reducer& reducer) { return reducer.target_.executor_ != nullptr; }
   /// Whether one runner will get all pieces of a job, once each and in their order.
   [[nodiscard]] bool is_plain() const { return executor() == nullptr; }
-  /// Whether it is worth trying to put the reducer's launches into a queue of that device.
-  CLFOLD_FUNCTION static bool may_enqueue(const Reducer& reducer, const Device& device);
-  /// Says that the host must see the first pass end. A call that is being enqueued stops here.
+  /// For a call of the reducer in a queue of that device.
+  CLFOLD_FUNCTION static Route route(const Reducer& reducer, const Device& device);
+  /// Says that the host must see the first pass end. A call that is being submitted stops here.
   CLFOLD_FUNCTION static void will_wait();
   [[nodiscard]] const Executor* executor() const {
     return is_shared() ? sharer_ : reducer_.watcher_;

@@ -64,15 +64,17 @@ CLFOLD_FUNCTION Call::Call(const Reducer& reducer, int width)
   if (has_ranks()) reducer_.target_.ranks_->begin_call();
 }
 
-CLFOLD_FUNCTION bool Call::may_enqueue(const Reducer& reducer, const Device& device) {
+CLFOLD_FUNCTION Route Call::route(const Reducer& reducer, const Device& device) {
   const Options& options = reducer.options();
   const bool is_direct = DeviceAccess::state(device).calls_directly && options.launch.direct &&
                          !has_gpu_shape(options.launch, device);
-  return reducer.device() == device && !device.is_host() && !would_share(reducer) &&
-         reducer.watcher_ == nullptr && options.place != Place::host && !is_direct;
+  if (reducer.device() != device || would_share(reducer) || reducer.watcher_ != nullptr)
+    return Route::thread;
+  return is_direct || device.is_host() || options.place == Place::host ? Route::caller
+                                                                       : Route::driver;
 }
 
-CLFOLD_FUNCTION void Call::will_wait() { Enqueuing::refuse(); }
+CLFOLD_FUNCTION void Call::will_wait() { refuse_long_wait(); }
 
 // GCC lowers no destructor's optimisation, so these two leave their virtual calls to others.
 CLFOLD_FUNCTION Call::~Call() { close(); }
@@ -147,11 +149,25 @@ inline bool is_brief(const Job& job, const Device& device, Place place) {
          (place == Place::host || state.uses_host_memory ? 5e-3 : effort.on_device(state, count));
 }
 
+/// Whether the job takes about as long as it does to start a thread and to hear from it, or less.
+inline bool is_worth_no_thread(const Job& job, const Device& device, Place place) {
+  constexpr double hand_over_seconds = 1e-4;
+  if (job.map.has_loop || job.map.sweep.has_loop) return false;
+  const Effort effort(job);
+  const auto count = static_cast<double>(job.count);
+  return (place == Place::host
+              ? effort.starting_host() + effort.on_host() * count
+              : effort.on_device(DeviceAccess::state(device), count)) < hand_over_seconds;
+}
+
 inline Owned<Run> start_run(Pass& pass) {
   const Call& call = pass.call;
   if (Enqueuing::current != nullptr) return start_plain_run(pass, Place::device);
+  if (!call.is_plain()) refuse_long_wait();
   if (call.is_shared() || pass.has_checkpoint()) return call.executor()->start(pass);
   const Place place = place_on(call.device(), pass.job, Placing(call.options()));
+  if (BriefAttempt::is_on() && !is_worth_no_thread(pass.job, call.device(), place))
+    refuse_long_wait();
   if (!call.is_plain() && !is_brief(pass.job, call.device(), place))
     return call.executor()->start(pass);
   return start_plain_run(pass, place);
@@ -175,6 +191,7 @@ CLFOLD_FUNCTION void Pass::report() const {
 }
 
 CLFOLD_FUNCTION Partial Pass::run_to(std::uint64_t end) {
+  const BriefAttempt to_the_end(false);  // What has been written in place cannot be made anew.
   Partial total = run_->run_to(end);
   // Its launches follow the commands of an adopted queue, which may have been running before.
   if (Enqueuing::current == nullptr) check_faults(job.map);

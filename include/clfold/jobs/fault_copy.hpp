@@ -6,8 +6,9 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/core/order.hpp"
 #include "clfold/ir/fault.hpp"
-#include "clfold/jobs/job.hpp"
+#include "clfold/jobs/computation.hpp"
 #include "clfold/runtime/memory.hpp"
 #include "clfold/runtime/raw_buffer.hpp"
 
@@ -15,6 +16,9 @@ CLFOLD_BEGIN_WARM
 
 class MapCopy final : public Computation {
  public:
+  /// Is `throw_fault`, whose definition needs the launcher that needs this header.
+  using Thrower = void (*)(const Computation&, const Device&, bool, Part, std::uint64_t);
+
   explicit MapCopy(const Computation& job) : Computation(job.type, job.count, job.launch) {
     map = Graph(job.map);
     for (Array& array : map.arrays) {
@@ -28,11 +32,13 @@ class MapCopy final : public Computation {
   [[nodiscard]] std::string kind() const override { return "copy"; }
 
   /// Throws the fault. Other inputs than the kernel's would give a wrong element or wrong numbers.
-  [[noreturn]] void explain(const Device& device, Part elements, std::uint64_t result) const {
+  [[noreturn]] void explain(Thrower thrower, const Device& device, Part elements,
+                            std::uint64_t result) const {
     try {
-      if (has_same_inputs()) throw_fault(*this, device, false, elements, result);
+      if (has_same_inputs()) thrower(*this, device, false, elements, result);
     } catch (const MapFault&) {
       if (has_same_inputs()) throw;
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it stays a fault if the search fails.
     }
     fail<MapFault>({map.searches_buffer() ? "a searched buffer is not in ascending order, or " : "",
                     "an element from ", elements.first, " to ", elements.end() - 1,

@@ -60,12 +60,12 @@ class FaultWatch {
   void note_clear() const { scratch_.faults.is_clear |= memory_ != nullptr; }
 
   /// In place of `collect`, for a call that is enqueued. The job will be gone by then.
-  void look_later(const Computation& job, Part part) const {
+  void look_later(const Computation& job, Part part, MapCopy::Thrower thrower) const {
     if (memory_ == nullptr) return;
-    const auto look = [copy = std::make_shared<MapCopy>(job), device = device_,
-                       part](const std::string& bytes) {
+    const auto look = [copy = std::make_shared<MapCopy>(job), device = device_, part,
+                       thrower](const std::string& bytes) {
       const FaultWords fault(bytes.data());
-      if (fault.is_raised()) copy->explain(device, suspects(part, fault), fault.layer());
+      if (fault.is_raised()) copy->explain(thrower, device, suspects(part, fault), fault.layer());
     };
     EnqueuedCall::at_hand()->fetch(alarm_ != nullptr ? *alarm_ : *memory_, FaultWords::bytes, look);
   }

@@ -111,7 +111,7 @@ class Launcher : public Runner, protected ScratchUser {
   Partial fetch(const Memory* memory, std::size_t bytes) {
     if (later_ != nullptr) {
       if (bytes != 0) Enqueuing::refuse();
-      faults_.look_later(computation_, bound_);
+      faults_.look_later(computation_, bound_, throw_fault);
       return {};
     }
     Partial result(bytes, '\0');

@@ -234,7 +234,7 @@ TEST_CASE("a checkpoint keeps a part that has overflowed" * test::is_long) {
   CHECK(report.resumed != 0);
 }
 
-TEST_CASE("the sums of rows are checked, and a refused call leaves its buffer alone" *
+TEST_CASE("the sums of rows are checked, and a blocking call that throws leaves its buffer alone" *
           test::needs_driver) {
   const Sum<int> sum;
   const std::vector values{big, big, -big, -big, -big, big};
@@ -248,7 +248,8 @@ TEST_CASE("the sums of rows are checked, and a refused call leaves its buffer al
   reduce_into(queue, out.slice(0, 1), sum, values).wait();
   CHECK_THROWS_NAMING(InvalidArgument, "4000000000",
                       reduce_into(queue, out.slice(0, 1), sum, std::vector{big, big}).wait());
-  CHECK(out.to_vector()[0] == 0);
+  CHECK_THROWS_NAMING(InvalidArgument, "4000000000", out.to_vector());
+  CHECK(out.slice(1, 2).to_vector() == std::vector{big, -big});
 }
 
 TEST_CASE("so are those of columns, segments and keys" * test::is_long) {

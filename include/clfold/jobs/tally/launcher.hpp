@@ -1,23 +1,18 @@
-// What both shapes of a tally share: its launches, and the memory of its cells.
+// The launches that both shapes of a tally share.
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
-#include <memory>
 #include <utility>
 #include <vector>
 
 #include "clfold/codegen/tile_last.hpp"
 #include "clfold/core/clock.hpp"
-#include "clfold/jobs/launcher.hpp"
-#include "clfold/jobs/tally/cells.hpp"
-#include "clfold/jobs/tally/spec.hpp"
+#include "clfold/jobs/tally/device_cells.hpp"
 #include "clfold/jobs/tally/unchecked.hpp"
 #include "clfold/jobs/tally/window_chooser.hpp"
-#include "clfold/runtime/staging.hpp"
 
 CLFOLD_BEGIN_WARM
 
@@ -46,14 +41,12 @@ struct TallyPlan {
 /// A short launch samples the values, unless the `RecentWindow` will do, and the real one adds
 /// them. If that spills more than its list holds, it is made again with a wider window and a longer
 /// list.
-class TallyLauncher : public LauncherOf<TallySpec> {
+class TallyLauncher : public DeviceCells {
  public:
   TallyLauncher(const TallySpec& job, const Device& device, const Layout& layout)
-      : LauncherOf(job, device, layout) {
+      : DeviceCells(job, device, layout) {
     most_elements_ = std::uint64_t{1} << 32U;
   }
-
-  [[nodiscard]] double fixed_seconds() const override { return fixed_seconds_; }
 
  protected:
   /// Where a launch stands among those that add to the same cells.
@@ -73,25 +66,12 @@ class TallyLauncher : public LauncherOf<TallySpec> {
   /// Adds the kernel's arguments from `cache` on, and launches it.
   virtual void launch_with_cache(const TallyPlan& plan, Turn turn) = 0;
 
-  /// What is too large to keep between calls lives as long as this one.
-  const Memory* memory(std::size_t slot, std::size_t bytes) {
-    if (bytes <= ample_bytes) return scratch(slot, bytes);
-    if (!large_) large_ = std::make_unique<Scratch>();
-    return large_->reserve(device_, slot, bytes);
-  }
-
-  const TallyShape& shape_ = job().shape;
   KernelCall& call_ = kernel(0, "tally");
-  const Memory* header_ = nullptr;
 
  private:
   static constexpr std::uint32_t sample_room = 1024;  // The values that a sample has at most.
   static constexpr std::size_t sample_start = 64;     // After the header and the idle key's cells.
-  static constexpr std::size_t header_bytes = 16;
-  static constexpr std::uint64_t ample_bytes = 256U << 20U;
   static constexpr std::uint64_t rare_unusual = 256;  // One add in so many may take the slow way.
-  static constexpr std::size_t counts_start = header_bytes + 4 * TallyShape::tally_limit;
-  using Header = std::array<std::uint32_t, 4>;
 
   Partial launch(Part part) final {
     const std::uint64_t step = job().batches.step();
@@ -143,7 +123,10 @@ class TallyLauncher : public LauncherOf<TallySpec> {
       recent_.crowded_keys = shape_.size();
       return is_open_ = false;
     }
-    if (out != nullptr && spills == 0) return take_results();
+    if (out != nullptr && spills == 0) {
+      take_results();
+      return is_finished_ = true;
+    }
     if (out != nullptr) {
       fetched_ = fetch(header_, opening_bytes());
       zero(header_, opening_bytes());
@@ -171,28 +154,6 @@ class TallyLauncher : public LauncherOf<TallySpec> {
     return layout_.gpu && has_device_fence(layout_.dialect) && !layout_.stoppable &&
            job().is_alone && job().output != nullptr && job().batches.step() == 0 &&
            piece.count == job().count && is_small() && cell_bytes() <= most_bytes;
-  }
-
-  /// See `gpu_tally_closing`.
-  [[nodiscard]] std::size_t out_bytes() const {
-    return counts_start + shape_.size() * (8 + std::size_t{size_of(job().type)});
-  }
-
-  bool take_results() {
-    const std::size_t size = size_of(job().type);
-    const char* counts = &fetched_[counts_start];
-    const char* sums = counts + 8 * std::size_t{shape_.size()};
-    for (std::size_t tally = 0; tally < shape_.ranges.size(); ++tally) {
-      const std::size_t first = shape_.ranges[tally].first;
-      const std::size_t keys = shape_.ranges[tally].end - first;
-      const TallyOutput::Arrays to = job().output->arrays(tally);
-      std::memcpy(to.sums, sums + size * first, size * keys);
-      if (to.counts != nullptr) std::memcpy(to.counts, counts + 8 * first, 8 * keys);
-      std::uint32_t wrapped = 0;
-      std::memcpy(&wrapped, &fetched_[header_bytes + sizeof wrapped * tally], sizeof wrapped);
-      job().output->note_wrapped(tally, wrapped);
-    }
-    return is_finished_ = true;
   }
 
   void choose_window(Part piece, bool aligned) {
@@ -274,93 +235,15 @@ class TallyLauncher : public LauncherOf<TallySpec> {
     launch_with_cache(plan, turn);
   }
 
-  std::vector<Term> read_spills(const Window& window, std::size_t count) const {
-    std::vector<Term> terms(count);
-    if (count != 0) read(device_, *spills_, 0, count * sizeof(Term), terms.data());
-    for (Term& term : terms) term.exponent += window.base(shape_.tally_of(term.key));
-    return terms;
-  }
-
-  Partial cells_on_host(std::uint64_t step) {
-    const double start = now();
-    window_.step = step;
-    Partial bytes = Cells::zeros(shape_, window_);
-    Cells cells(shape_, bytes);
-    if (is_small()) {
-      std::memcpy(cells.plane(-1), &fetched_[header_bytes], fetched_.size() - header_bytes);
-    } else {
-      read_staged(device_, *header_, header_bytes, 8 * shape_.pitch(), cells.plane(-1));
-      read_staged(device_, *cells_, 0, cell_bytes(), cells.plane(0));
-    }
-    if (job().writes_buffers && step == 0) large_ = {};
-    cells.spill(spilled_);
-    fixed_seconds_ += 2 * (now() - start);  // Joining the cells takes about as long again.
-    return bytes;
-  }
-
-  Partial finish_on_device() {
-    KernelCall& call = kernel(1, "finish");
-    const std::size_t size = size_of(job().type);
-    const auto most = static_cast<std::uint32_t>(std::min(shape_.size(), 1U << 21U));
-    const Memory* sums = scratch(5, most * size);
-    const Memory* counts = scratch(6, most * std::size_t{8});
-    std::uint32_t wrapped = 0;
-    for (std::size_t tally = 0; tally < shape_.ranges.size(); ++tally) {
-      const TallyShape::Range& range = shape_.ranges[tally];
-      const TallyOutput::Arrays to = job().output->arrays(tally);
-      for (std::uint32_t first = range.first; first < range.end; first += most) {
-        const std::uint32_t count = std::min(range.end - first, most);
-        call.begin().add(header_).add(cells_).add(std::uint64_t{shape_.pitch()});
-        call.add(window_.planes).add(window_.main).add(window_.base(tally) - job().halvings);
-        call.add(first).add(count).add(sums).add(counts);
-        launch_items(call, count, 256);
-        const std::size_t done = first - range.first;
-        read_staged(device_, *sums, 0, count * size, static_cast<char*>(to.sums) + done * size);
-        if (to.counts != nullptr)
-          read_staged(device_, *counts, 0, count * std::size_t{8}, to.counts + done);
-      }
-      const Partial header = fetch(header_, is_real(job().type) ? 0 : header_bytes);
-      const std::uint32_t before =
-          std::exchange(wrapped, header.empty() ? 0 : header_of(header)[2]);
-      job().output->note_wrapped(tally, wrapped - before);
-    }
-    return {};
-  }
-
-  static Header header_of(const Partial& bytes) {
-    Header header{};
-    std::memcpy(header.data(), bytes.data(), sizeof header);
-    return header;
-  }
-
-  [[nodiscard]] std::size_t cell_bytes() const {
-    return 8 * shape_.pitch() * static_cast<std::size_t>(window_.planes);
-  }
-
-  /// The header, and all that follows it if the cells are small.
-  [[nodiscard]] std::size_t opening_bytes() const {
-    return is_small() ? header_bytes + 8 * shape_.pitch() + cell_bytes() : header_bytes;
-  }
-
-  /// Small cells lie behind the extras, so that one read fetches all.
-  [[nodiscard]] bool is_small() const { return !job().writes_buffers && cell_bytes() < 1U << 20U; }
-
   WindowChooser chooser_{shape_};
   RecentWindow& recent_ = kept_with_program<RecentWindow>();
-  Window window_;
   std::uint32_t room_ = 1U << 16U;  // For spills in one launch.
-  const Memory* cells_ = nullptr;
-  const Memory* spills_ = nullptr;
-  std::unique_ptr<Scratch> large_;
-  bool is_open_ = false;  // The cells hold all elements from `first_` on.
+  bool is_open_ = false;            // The cells hold all elements from `first_` on.
   bool has_unchecked_plane_ = false;
   bool is_finished_ = false;  // The output has the results.
   bool is_clean_ = false;     // The header's counters are 0.
   std::uint64_t first_ = 0;
   std::uint64_t longest_ = 0;
-  std::vector<Term> spilled_;
-  Partial fetched_;
-  double fixed_seconds_ = 0;
 };
 
 CLFOLD_END

@@ -15,15 +15,7 @@ using namespace clfold;
 inline Buffer<float> bootstrap_means(const Table<float>& data, std::uint64_t count) {
   return Transform<float>{}(samples(count, Philox{1}), [&](auto& rng) {
     const auto draw = [&](auto /*j*/) { return data[rng.below(data.size())]; };
-    // Each term has a block of the generator to itself, and that has four words.
-    const auto four = [&](auto j) {
-      auto sum = draw(j);
-      for (int k = 1; k < 4; ++k) sum += draw(j);
-      return sum;
-    };
-    const auto most = Sum<float>::over(data.size() / 4, four);
-    return loop(data.size() % 4, most, [&](auto j, auto sum) { return sum + draw(j); }) /
-           data.size();
+    return Sum<float>::over(data.size(), draw) / data.size();
   });
 }
 

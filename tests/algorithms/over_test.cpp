@@ -209,6 +209,43 @@ TEST_CASE_TEMPLATE("terms draw, each from a stream of its own", G, Philox, Mwc) 
   CHECK(moments.mean != Moments<float>{on_host}(samples(8'000, G{2}), sums).mean);
 }
 
+TEST_CASE("four terms share a block for their first word, and all words are independent") {
+  static constexpr int terms = 700;
+  const auto map = [](auto& rng) {
+    return Sum<float>::over(terms, [&](auto j) {
+      const auto add = [&](auto /*step*/, auto sum) { return sum + rng.uniform(); };
+      const auto in_loops = loop(2, loop(j % 2, 0.F, add), add);
+      return in_loops + rng.uniform() * cast<float>(j);
+    });
+  };
+  const auto picks = [](auto& rng) {
+    // Nearly half of the words are rejected.
+    return Sum<float>::over(terms, [&](auto j) { return cast<float>(rng.below(0x80000001) ^ j); });
+  };
+  const auto source = samples(3, Philox{7});
+  const auto replayed = [](const auto& body) {
+    std::vector<float> values(3);
+    for (std::size_t i = 0; i < 3; ++i) values[i] = replay<float>(Philox{7}, i, body);
+    return bits_of(values);
+  };
+  CHECK(bits_of(Transform<float>{}(source, map).to_vector()) == replayed(map));
+  in_each_form<float>([&](const auto& transform) {
+    CHECK(bits_of(transform(source, picks).to_vector()) == replayed(picks));
+  });
+
+  // Each uniform adds a variance of 1 / 12. One that came twice would add twice as much.
+  const auto three_each = [](auto& rng) {
+    return Sum<float>::over(160, [&](auto /*j*/) {
+      const auto in_loop = loop(1, 0.F, [&](auto /*step*/, auto) { return rng.uniform(); });
+      const auto first = rng.uniform();
+      return in_loop + first + rng.uniform();
+    });
+  };
+  const auto moments = Moments<float>{on_host}(samples(8'000, Philox{1}), three_each);
+  CHECK(std::abs(moments.mean - 240) < 4 * std::sqrt(40 / 8'000.));
+  CHECK(moments.variance == doctest::Approx(40).epsilon(0.06));
+}
+
 TEST_CASE("no terms give the empty result, or a fault") {
   const std::vector counts{3, 0, -2};
   const auto one = [](auto j) { return j + 2; };

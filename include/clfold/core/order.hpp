@@ -13,6 +13,9 @@ namespace clfold::detail {
 /// Element `i` belongs to lane `i % row_size`.
 inline constexpr std::uint64_t row_size = 32;
 
+/// The bits of `i` that tell four rows apart.
+inline constexpr std::uint32_t rows_of_four = 3 * row_size;
+
 /// Consecutive elements of a source.
 struct Part {
   std::uint64_t first = 0;

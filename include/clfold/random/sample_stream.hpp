@@ -26,7 +26,7 @@ class SampleStream final : LoopObserver {
     [[nodiscard]] std::array<Word, K> words() const {
       std::array<Word, K> taken;
       for (std::size_t i = 0; i < K; ++i)
-        taken[i] = i > 0 && Quasi<G> ? Word(constant(0x80000000U)) : stream->bits();
+        taken[i] = i > 0 && Quasi<G> ? Word(constant(0x80000000U)) : stream->bits(K == 1);
       return taken;
     }
 
@@ -47,7 +47,8 @@ class SampleStream final : LoopObserver {
     return std::tuple_cat(words_.origin(), std::tuple{mirrored_});
   }
 
-  Word bits();
+  /// `is_single` says that the variate needs no other word.
+  Word bits(bool is_single = true);
 
   /// The words for one variate.
   Draw<Drawn> draw();
@@ -67,6 +68,11 @@ class SampleStream final : LoopObserver {
   }
 
  private:
+  struct OpenTerm {
+    const Word* term = nullptr;
+    std::uint64_t even_loops = 0;  // Around it.
+  };
+
   void before_loop() override {
     if (outer_ != nullptr) outer_->before_loop();
     // The variables must be in scope for all later draws of this stream.
@@ -106,8 +112,21 @@ class SampleStream final : LoopObserver {
       const Unwatched carried;
       normals_ = fast_normals_ = {};
     }
-    words_.in_term(*first_term_, Access::from<std::uint32_t>(j),
+    const Word number = Access::from<std::uint32_t>(j);
+    unshared_ = {&number, recorder_->even_loops};
+    words_.in_term(*first_term_, number,
                    [&] { outer_ != nullptr ? outer_->around_term(j, term) : term(); });
+    unshared_ = {};
+  }
+
+  /// For a variate of one word. A term's first such, outside its loops and branches, shares a block
+  /// with three other terms.
+  Word single_word() {
+    if constexpr (WordStream<G>::can_share_blocks) {
+      if (unshared_.term != nullptr && unshared_.even_loops == recorder_->even_loops)
+        return words_.shared_word(*first_term_, *std::exchange(unshared_, {}).term);
+    }
+    return words_.take();
   }
 
   /// A region starts with nothing in hand, and what it leaves over is dropped. So the lanes that
@@ -124,6 +143,7 @@ class SampleStream final : LoopObserver {
     }();
     const bool counted = std::exchange(counted_, false);
     const bool aside = std::exchange(aside_, true);
+    const OpenTerm unshared = std::exchange(unshared_, {});
     const NodeId outside = std::exchange(outside_, recorder_->scope());
     if (traces && repeats) count_in_kernel();
     region();
@@ -140,6 +160,7 @@ class SampleStream final : LoopObserver {
     fast_normals_ = std::get<2>(held);
     counted_ = counted;
     aside_ = aside;
+    unshared_ = unshared;
     outside_ = outside;
   }
 
@@ -163,7 +184,7 @@ class SampleStream final : LoopObserver {
   /// own stream moves on by exactly one word.
   Word unbiased_below(const Word& range) {
     const Word threshold = (constant(0) - range) % range;
-    const Word first = words_.take();
+    const Word first = single_word();
     Variable<std::uint64_t> product(WideWord(first) * range);
     Variable<std::uint32_t> attempt(constant(0), Lanes::uniform);
     const auto rejected = [&] { return low_word(product.get()) < threshold; };
@@ -185,6 +206,7 @@ class SampleStream final : LoopObserver {
   bool aside_ = false;                    // Inside a region that only some elements enter.
   NodeId outside_ = no_node;              // The scope around that region.
   const WideWord* first_term_ = nullptr;  // The first block of the innermost `over`'s first term.
+  OpenTerm unshared_;                     // Until it has taken its shared word.
   Recorder* recorder_ = nullptr;
   LoopObserver* outer_ = nullptr;
 };
@@ -202,14 +224,19 @@ SampleStream<G, Drawn>::SampleStream(const G& generator, const StreamOf<G>& stre
 }
 
 template <Generator G, Real Drawn>
-Word SampleStream<G, Drawn>::bits() {
+Word SampleStream<G, Drawn>::bits(bool is_single) {
   const Unwatched carried;
-  return mirrored_ ? ~words_.take() : words_.take();
+  const Word word = is_single ? single_word() : words_.take();
+  return mirrored_ ? ~word : word;
 }
 
 template <Generator G, Real Drawn>
 Draw<Drawn> SampleStream<G, Drawn>::draw() {
-  return draw(mirrored_);
+  if constexpr (std::tuple_size_v<Draw<Drawn>> == 1) {
+    return {bits()};
+  } else {
+    return draw(mirrored_);
+  }
 }
 
 template <Generator G, Real Drawn>

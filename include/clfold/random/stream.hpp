@@ -99,6 +99,24 @@ class WordStream {
     return scrambled(side_.get());
   }
 
+  /// Whether `shared_word` can serve.
+  static constexpr bool can_share_blocks =
+      counts_blocks<G> && !Quasi<G> && std::tuple_size_v<Words> == 4;
+
+  /// A word for term `j`, from a block that lies just before the stream of the first of four terms.
+  /// Those are neighbours in a lane, so a kernel makes the block once.
+  Word shared_word(const WideWord& first, const Word& j) {
+    if (Recorder::recording()) Recorder::current().has_drawn = true;
+    const PurityCheck::Exempt goes_on;
+    const Word place = j & constant(rows_of_four);
+    const Words words =
+        block_of(generator_, state_, first + WideWord(j - place) * constant(stride) - constant(1));
+    Word word = words[0];
+    for (std::uint32_t row = 1; row < words.size(); ++row)
+      word = select(place == constant(row * 32U), words[row], word);
+    return word;
+  }
+
   /// Runs `term` on the stream of term `j`, which no other term has a say in.
   void in_term(const WideWord& first, const Word& j, const Callback& term) {
     const auto held = [&] {

@@ -54,6 +54,12 @@ class CanonicalOrder {
     }
   };
 
+  /// A term whose `j & rows_of_four` is known.
+  struct Placed {
+    NodeId j = no_node;
+    unsigned place = 0;
+  };
+
   CanonicalOrder(const Graph& from, Sharing sharing)
       : from_(from),
         is_wanted_(live_nodes(from)),
@@ -109,7 +115,15 @@ class CanonicalOrder {
           recorder.graph()[wide.a].type == Type::u32)
         return wide.a;
     }
+    // The driver's compiler then sees what four terms have in common.
+    if (is_place(given) && node.a == placed_.j) return node_of(Word(constant(placed_.place)));
     return recorder.add_copy(from_, given, node, [&](NodeId id) { return of(id); }, 1);
+  }
+
+  /// As in `j & rows_of_four`, by which terms share a block of random words.
+  [[nodiscard]] bool is_place(const Node& node) const {
+    return node.code == Code::bit_and && from_[node.b].code == Code::literal &&
+           from_[node.b].data == rows_of_four;
   }
 
   static bool is_move(const Node& node) {
@@ -121,11 +135,13 @@ class CanonicalOrder {
     Over over{.loop = loop, .variables = {}, .lefts = {}};
     double size = 0;
     bool has_loop = false;
+    bool shares_block = false;
     for (NodeId id = loop + 1; id < end_of(loop); ++id) {
       const Node& node = from_[id];
       if (node.code == Code::begin_if && node.scope == loop) over.merge = id;
       if (!is_wanted(id) || row_of(node.code).role == Role::leaf || is_move(node)) continue;
       size += node.code == Code::call ? node.function->graph.size : 1;
+      shares_block = shares_block || is_place(node);
       has_loop = has_loop || node.code == Code::begin_loop;
     }
     for (NodeId id = over.merge; id < end_of(over.merge); ++id) {
@@ -138,7 +154,8 @@ class CanonicalOrder {
     // Each row of a block is a copy of the term, and spares a push.
     // A wide team has a copy for each element too, so beyond two rows it affords less.
     const auto affords = [&](unsigned rows) {
-      return rows * size <= (sharing_ == Sharing::wide_team && rows > 2 ? 400 : 1000);
+      if (sharing_ == Sharing::wide_team && rows > 2) return rows * size <= 400;
+      return rows * size <= (shares_block && rows <= 4 ? 2000 : 1000);
     };
     while (!has_loop && over.unroll < 8 && affords(2 * over.unroll)) over.unroll *= 2;
     return over;
@@ -195,7 +212,7 @@ class CanonicalOrder {
       return merged(over, left, right);
     };
     const PairwiseLoop pairwise(start, merge, by_team || !is_shared_);
-    const auto one = [&](const Word& j) { return term(over, j); };
+    const auto one = [&](const Word& j, unsigned place) { return term(over, j, place); };
     const TermOrder order(pairwise, one, count, over.unroll);
     const bool was_shared = std::exchange(is_shared_, is_shared_ && !by_team);
     State all = by_team                          ? order.in_team(sharing_)
@@ -251,12 +268,16 @@ class CanonicalOrder {
     return state;
   }
 
-  State term(const Over& over, const Word& j) {
+  State term(const Over& over, const Word& j, unsigned place) {
     const NodeId step = node_of(convert<std::uint64_t>(j));
     for (NodeId id = over.loop + 1; id < over.merge; ++id) {
       if (from_[id].code == Code::read && from_[id].a == over.loop) copies_[index_of(id)] = step;
     }
-    return copy_with(over, over.loop, over.merge, State(over.variables.size()));
+    const Placed outer =
+        std::exchange(placed_, {place != TermOrder::unknown ? node_of(j) : no_node, place});
+    State state = copy_with(over, over.loop, over.merge, State(over.variables.size()));
+    placed_ = outer;
+    return state;
   }
 
   State merged(const Over& over, const State& left, const State& right) {
@@ -271,6 +292,7 @@ class CanonicalOrder {
   std::string is_wanted_;  // Live, and not yet hoisted.
   std::vector<NodeId> copies_;
   std::vector<NodeId> ends_;  // Of regions.
+  Placed placed_;
   Sharing sharing_;
   bool is_shared_;  // A whole team computes the nodes that are being copied, all alike.
 };

@@ -8,15 +8,17 @@
 CLFOLD_BEGIN_WARM
 
 CLFOLD_FUNCTION void repeat_together(const StepCount& steps, const LoopStep& advance) {
-  if (!Recorder::recording()) {
+  Recorder* recorder = Recorder::innermost();
+  if (recorder != nullptr) ++recorder->even_loops;
+  if (Recorder::recording()) {
+    const auto block = recorder->begin(Code::begin_loop, node_of(steps.each), steps.expected);
+    const NodeId step = recorder->add({.code = Code::read, .type = Type::u64, .a = block.node}, 0);
+    advance(value_at<std::uint64_t>(step), Access::traced(steps.each) || steps.most == 0);
+    recorder->end(block);
+  } else {
     for (std::uint64_t step = 0; step < steps.most; ++step) advance(Access::host(step), false);
-    return;
   }
-  Recorder& recorder = Recorder::current();
-  const auto block = recorder.begin(Code::begin_loop, node_of(steps.each), steps.expected);
-  const NodeId step = recorder.add({.code = Code::read, .type = Type::u64, .a = block.node}, 0);
-  advance(value_at<std::uint64_t>(step), Access::traced(steps.each) || steps.most == 0);
-  recorder.end(block);
+  if (recorder != nullptr) --recorder->even_loops;
 }
 
 CLFOLD_FUNCTION void repeat_apart(const StepCount& steps, const LoopStep& advance,

@@ -173,6 +173,7 @@ class Recorder {
   std::shared_ptr<ClampedValues> clamped_values;
   LoopObserver* observer = nullptr;
   std::uint64_t derivative_depth = 0;  // The differentiations that are open.
+  std::uint64_t even_loops = 0;        // Open ones whose count all elements share; in `replay` too.
   bool has_drawn = false;
 
  private:

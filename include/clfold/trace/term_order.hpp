@@ -16,8 +16,9 @@ class TermOrder {
   using State = PairwiseLoop::State;
 
  public:
-  /// Records term `j`.
-  using Term = FunctionRef<State(const Word& j)>;
+  /// Records term `j`. Its `place` is `j & rows_of_four`, or else unknown.
+  using Term = FunctionRef<State(const Word& j, unsigned place)>;
+  static constexpr unsigned unknown = 1;
 
   static constexpr unsigned row_levels = 27;  // For 2^26 rows.
   static constexpr unsigned lane_levels = 6;
@@ -30,7 +31,7 @@ class TermOrder {
   [[nodiscard]] State in_row() const {
     return pairwise_.fold(
         count_, count_, is_uniform(count_) ? std::min(unroll_, 4U) : 1, lane_levels,
-        [&](const Word& j, unsigned offset, bool /*is_last*/) { return term_(j + offset); });
+        [&](const Word& j, unsigned offset, bool /*is_last*/) { return term_(j + offset, 0); });
   }
 
   [[nodiscard]] State alone() const {
@@ -39,8 +40,9 @@ class TermOrder {
         lanes, lanes, 1, lane_levels, [&](const Word& lane, unsigned /*offset*/, bool /*is_last*/) {
           const Word rows = rows_in(lane, count_);
           return pairwise_.fold(rows, rows, is_uniform(count_) ? unroll_ : 1, row_levels,
-                                [&](const Word& row, unsigned offset, bool /*is_last*/) {
-                                  return term_(row * 32U + lane + offset * 32U);
+                                [&](const Word& row, unsigned offset, bool is_last) {
+                                  return term_(row * 32U + lane + offset * 32U,
+                                               place_of(offset, is_last));
                                 });
         });
   }
@@ -58,7 +60,8 @@ class TermOrder {
                                [&](const Word& row, unsigned offset, bool is_last) {
                                  // In a vector, the members past the end look up too.
                                  const Word j = row * 32U + start + offset * 32U;
-                                 return term_(is_last ? select(j < count_, j, count_ - 1U) : j);
+                                 return term_(is_last ? select(j < count_, j, count_ - 1U) : j,
+                                              place_of(offset, is_last));
                                });
     for (unsigned distance = row_size; distance < members; distance *= 2)
       own = pairwise_.with_member(own, distance, start + distance / 32U * span < count_);
@@ -81,6 +84,10 @@ class TermOrder {
 
   static Word member(Sharing sharing) {
     return sharing == Sharing::team ? word(2, true) : word(member_input, false);
+  }
+
+  [[nodiscard]] unsigned place_of(unsigned offset, bool is_last) const {
+    return is_last || unroll_ < 4 ? unknown : offset * 32U & rows_of_four;
   }
 
   static Word rows_in(const Word& lane, const Word& count) { return (count + 31U - lane) >> 5U; }

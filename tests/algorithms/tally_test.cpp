@@ -141,8 +141,7 @@ TEST_CASE("a call is exact though the calls before it had values of another size
   }
 }
 
-TEST_CASE("adds to many keys are exact, also where a few that the sample missed get many" *
-          test::needs_driver) {
+TEST_CASE("adds to many keys are exact, also where a few that the sample missed get many") {
   constexpr std::uint32_t keys = 70'001;
   // Each is a multiple of 2^-10, so a double adds them exactly.
   std::vector<float> values(4'200'000);

@@ -49,7 +49,8 @@ class HostTeam {
         context_{device, poll, &plan_},
         each_(effort.on_host()),
         starting_(effort.starting_host()),
-        joining_(1e-7 + 3e-10 * static_cast<double>(job.signature().partial_bytes)) {
+        joining_(1e-7 + 3e-10 * static_cast<double>(job.signature().partial_bytes)),
+        worthwhile_(4 * joining_ / each_) {
     require_own_buffers(job.map, device);
     job.map.require_ascending();
   }
@@ -63,10 +64,11 @@ class HostTeam {
   /// The elements for a piece of about so many `seconds`, or more if its fixed cost is high.
   [[nodiscard]] std::uint64_t fitting(double seconds) {
     const double members = std::min(context_.device.info().compute_units, Team::shared().size());
-    const double elements = members * std::max(seconds, 4 * members * joining_) / each_;
+    const double elements =
+        members * std::max({seconds / each_, members * worthwhile_, double{row_size}});
     const double most =
         static_cast<double>(runner(0).capacity()) * (job_.needs_order ? 1 : members);
-    return static_cast<std::uint64_t>(std::min(std::max(elements, members * row_size), most));
+    return static_cast<std::uint64_t>(std::min(elements, most));
   }
 
   Partial run(Part part) {
@@ -132,10 +134,13 @@ class HostTeam {
   TeamPlan plan_;
   HostContext context_;
   // In seconds, on one thread.
-  double each_;                         // Element.
-  double starting_;                     // An interpreter, until that is done.
-  double joining_;                      // A partial, with clearing it.
-  double last_measured_ = HUGE_VAL;     // For each element.
+  double each_;                      // Element.
+  double starting_;                  // An interpreter, until that is done.
+  double joining_;                   // A partial, with clearing it.
+  double last_measured_ = HUGE_VAL;  // For each element.
+  /// The elements that make up for a partial. A measured `each_` includes the partial's own cost,
+  /// so going by that, pieces could shrink without end.
+  double worthwhile_;
   std::vector<Owned<Runner>> runners_;  // For each member of the team.
 };
 

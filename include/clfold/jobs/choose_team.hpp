@@ -40,6 +40,12 @@ inline bool stands_alone(const Graph& map) {
   return map.sweep.results == 0;
 }
 
+/// How much longer a team takes for the same operations: as a rule, on a GPU where one work-item
+/// would read a table 32 elements apart, and on a CPU that must gather look-ups with strides.
+inline constexpr double usual_handicap = 1.3;
+inline constexpr double handicap_with_tables = 0.7;
+inline constexpr double handicap_with_gathers = 3.5;
+
 /// Whether teams of 32 end sooner, on `lanes` that all work at once. The same operations take them
 /// `handicap` times as long.
 inline bool teams_are_quicker(const Computation& job, double lanes, double handicap) {
@@ -88,7 +94,8 @@ inline bool walks_tables_together(const Graph& map) {
 
 /// The elements that a GPU's team takes at once, if it can spare so many `times` its work-items.
 inline unsigned team_width(const Graph& map, double times) {
-  if (times < 1.8 || map.foreign || !walks_tables_together(map)) return 1;
+  constexpr double nearly = 0.9;  // A GPU that is so full is as quick.
+  if (times < nearly * 2 || map.foreign || !walks_tables_together(map)) return 1;
   bool is_derived = false;  // A loop there may need a tape.
   for (const Node& node : map.nodes) {
     is_derived = node.code == Code::seed || (is_derived && node.code != Code::slope);
@@ -97,7 +104,7 @@ inline unsigned team_width(const Graph& map, double times) {
   }
   // Of all elements, since their states take registers too.
   constexpr std::size_t most_stack_bytes = 8192;
-  unsigned width = times < 3.6 ? 2 : 4;
+  unsigned width = times < nearly * 4 ? 2 : 4;
   while (width > 1 && width * map.private_bytes > most_stack_bytes) width /= 2;
   return width;
 }
@@ -134,12 +141,13 @@ inline TeamShape gpu_team(const Computation& job, const Device& device) {
   const Graph& map = job.map;
   const double full = device.info().compute_units * busy_items;
   const auto elements = static_cast<double>(job.count * job.weight);
-  // One work-item would read a table 32 elements apart.
-  if (teams_are_quicker(job, full, map.arrays.empty() ? 1.3 : 0.7) &&
+  if (teams_are_quicker(job, full, map.arrays.empty() ? usual_handicap : handicap_with_tables) &&
       may_wait_in_map(job, device)) {
     // No kernel's registers can lower so high a limit below a group's size.
     const bool fits_group = device.info().max_group_size >= 4 * group_members;
-    if (2 * elements * row_size < full && fits_group && has_even_terms(map, 500 + 4 * elements))
+    // A group's barriers need many terms, and the more so the fuller teams would keep the GPU.
+    const double least_terms = 500 + 4 * elements;
+    if (2 * elements * row_size < full && fits_group && has_even_terms(map, least_terms))
       return {group_members};
     return {row_size, team_width(map, 2 * elements * row_size / full)};
   }
@@ -160,8 +168,8 @@ inline TeamShape choose_team(const Computation& job, const Device& device) {
     return {};
   if (has_gpu_shape(job.launch, device)) return gpu_team(job, device);
   if (map.team_saving <= 0) return {};
-  // A CPU gathers look-ups that have strides.
-  const double handicap = !map.arrays.empty() && has_strided_terms(map) ? 3.5 : 1.3;
+  const double handicap =
+      !map.arrays.empty() && has_strided_terms(map) ? handicap_with_gathers : usual_handicap;
   return {teams_are_quicker(job, device.info().compute_units * 32., handicap) ? 32U : 0U};
 }
 

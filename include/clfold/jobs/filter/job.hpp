@@ -20,6 +20,7 @@ class FilterJob final : public FilterSpec, public Joinable {
       : FilterSpec(element, elements, settings) {
     joinable = this;
     own_cost = 10;
+    elements_in_turn = 4;
   }
 
   [[nodiscard]] CLFOLD_FUNCTION std::string kind() const override;

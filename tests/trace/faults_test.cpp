@@ -66,6 +66,15 @@ TEST_CASE("each kind of fault names its element and its numbers") {
                       Max<int>{}(indices(6), [&](auto i) { return buffer[i]; }));
 }
 
+TEST_CASE("the first fault is named where a work-item takes whole blocks of rows") {
+  const Table table = counting(1000);
+  const auto map = [&](auto i) { return table[select(i == 70'123 || i == 70'210, -i, i % 1000)]; };
+  const Sum<float> sum{Options{.launch = {.work_items = 256, .shape = Shape::gpu}}};
+  CHECK_THROWS_NAMING(InvalidArgument, "element 70123 reads index -70123",
+                      sum(indices(100'000), map));
+  CHECK(sum(indices(8000), map) == 8 * 499'500.F);
+}
+
 TEST_CASE("a bad parameter of a discrete draw is a fault") {
   const auto check = [](const char* words, const auto& draw) {
     const auto map = [&](auto& rng) { return draw(rng, 1 - cast<float>(rng.index())); };

@@ -30,10 +30,13 @@ inline constexpr const char* report_fault_text =
 
 )";
 
-/// The same without a branch, which would keep the loads of one element from overlapping with
-/// those of the next. `FaultFlag` explains the alarm.
+/// `FaultFlag` explains the alarm. A report keeps the loads of one element from overlapping with
+/// those of the next, so a block of rows may hold its first fault until its end.
 inline constexpr const char* report_fault_ptx =
     R"(#define report_fault(is_faulty, faults, offset, layer) raise_fault(is_faulty, faults, alarm, offset, layer)
+#define hold_fault(is_faulty, faults, offset, layer) \
+  (held_fault == 0 ? report_fault(is_faulty, faults, offset, layer) \
+             : (void)(*held_fault = (ulong2)(min((*held_fault).x, (is_faulty) ? (ulong)(offset) : ULONG_MAX), layer)))
 CLFOLD_INLINE void raise_fault(const bool is_faulty, volatile __global uint* faults, __global ulong* alarm,
     const ulong offset, const uint layer) {
   const ulong both = upsample(~(uint)min(offset / 32, 0xFFFFFFFEul), layer);

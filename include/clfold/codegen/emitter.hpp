@@ -264,8 +264,8 @@ $body)";
   /// Where neighbouring lanes read neighbours, scalars can show that all are inside.
   // NOLINTNEXTLINE(misc-no-recursion): the steps of a mask hold no raise.
   std::string raise(const ExpressionWriter& writer, NodeId mask) {
-    std::string report =
-        cat({"report_fault(", any(writer, mask), ", faults, tile_start - begin, ", layer_, ");"});
+    std::string report = cat({dialect_ == Dialect::ptx ? "hold_fault(" : "report_fault(",
+                              any(writer, mask), ", faults, tile_start - begin, ", layer_, ");"});
     UnitStride stride(writer);
     if (!seeks_unit_strides(writer, mask) || !stride.is_clear(mask)) return report;
     // Vectors of indices that this rare block shared with a look-up's would be computed always.

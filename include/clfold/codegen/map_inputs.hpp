@@ -28,11 +28,14 @@ struct MapInputs {
       hand_on("const uint", "own_result");
       add(", ", "const uint", "replicates");
     }
+    if (map.can_fault && layout.dialect == Dialect::ptx) {
+      opening += "ulong2* const held_fault = 0;\n";
+      hand_on("ulong2*", "held_fault");
+    }
     if (layout.lines) hand_on("const ulong", "line_start");
     if (layout.tallies) hand_on("Adder*", "adder");
     if (layout.gathers != Gathering::nothing) hand_on("Pending*", "pending");
-    hides_offsets_ =
-        layout.dialect == Dialect::ptx && (map.write_overs != nullptr || layout.team.members != 0);
+    hides_offsets_ = layout.dialect == Dialect::ptx && (map.has_loop || layout.team.members != 0);
   }
 
   /// Adds a variable of the kernel.

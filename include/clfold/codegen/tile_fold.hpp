@@ -27,6 +27,13 @@ inline constexpr const char* block_text =
 
 )";
 
+/// See `hold_fault` in element_text.hpp.
+inline constexpr const char* holding_text = R"(ulong2 first_fault = (ulong2)(ULONG_MAX, 0);
+held_fault = &first_fault;
+$rows
+report_fault(first_fault.x != ULONG_MAX, faults, first_fault.x, (uint)first_fault.y);
+)";
+
 inline constexpr const char* blocks_text = R"(  for (; row + $unroll <= whole; row += $unroll) {
     for (uint part = 0; part < PARTS; ++part) {
       const ulong at = first + row * 32ul;
@@ -81,28 +88,37 @@ inline constexpr const char* subtree_text =
 
 )";
 
-/// Defines `join_group`, after which the first work-items of each `team` hold its result.
 inline constexpr const char* join_group_text =
     R"(// 32 / WIDTH work-items lie across a row. Those further down hold the next `rows` rows each.
-CLFOLD_INLINE State join_group(State state, __local State* shared, const uint team, const ulong first,
+// Each needs `room` for one unit.
+CLFOLD_INLINE State join_group(State state, __local State* room, const uint team, const ulong first,
     const uint rows, const uint lane, const ulong end) {
+  __local $unit* shared = (__local $unit*)room;
   const uint item = get_local_id(0), across = 32 / WIDTH;
-  EACH_UNIT UNIT_OF(shared[item]) = UNIT_OF(state);
-  for (uint step = across; step < team; step *= 2) {
-    barrier(CLK_LOCAL_MEM_FENCE);
-    const ulong next = first + (ulong)(step / across * rows) * 32;
-    if ((item & (2 * step - 1)) < across && next < end) {
-      const uint count = min(end - next, 32ul);
-      EACH_UNIT {
-        UNIT_OF(state) = merge_some_unit(UNIT_OF(state), UNIT_OF(shared[item + step]), lane, count);
-        UNIT_OF(shared[item]) = UNIT_OF(state);
+  EACH_UNIT {
+    $unit unit = UNIT_OF(state);
+    shared[item] = unit;
+    for (uint step = across; step < team; step *= 2) {
+      barrier(CLK_LOCAL_MEM_FENCE);
+      const ulong next = first + (ulong)(step / across * rows) * 32;
+      if ((item & (2 * step - 1)) < across && next < end) {
+        unit = merge_some_unit(unit, shared[item + step], lane, min(end - next, 32ul));
+        shared[item] = unit;
       }
     }
+    UNIT_OF(state) = unit;
+    $wait
   }
   return state;
 }
 
 )";
+
+/// Defines `join_group`, after which the first work-items of each `team` hold its result.
+inline void write_join_group(ProgramWriter& program) {
+  const char* before_next = program.layout().units > 1 ? "barrier(CLK_LOCAL_MEM_FENCE);" : "";
+  program.add(join_group_text, {{"unit", program.unit()}, {"wait", before_next}});
+}
 
 /// Whether the rows that fill no block are loaded together. That takes a copy of the map for each.
 inline bool loads_leftovers_together(const ProgramWriter& program, unsigned unroll) {
@@ -131,6 +147,9 @@ inline void write_subtree(ProgramWriter& program, const Leaf& leaf, unsigned unr
         append(rows, {"s", left, " = merge(s", left, ", s", left + step, ");\n"});
       }
     }
+    if (program.map().can_fault && program.layout().dialect == Dialect::ptx &&
+        contains(leaf.parameters, "$parameters"))
+      rows = fill(holding_text, {{"rows", rows}});
     text = fill(block_text, {{"row", unroll >= 8 ? "0" : "first & 255"}, {"rows", rows}}, common);
     const char* aligned =
         "if (aligned) block = $leaf_block(at, lane + part * WIDTH, ALIGNED, $arguments);";

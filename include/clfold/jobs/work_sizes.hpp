@@ -88,9 +88,11 @@ class WorkSizes {
     return divide_up(count, layout_.gpu ? work_items(count) : cpu_items(most_per_core));
   }
 
-  /// The local memory for a State of each work-item in a group.
+  /// The local memory for each work-item in a group to join a State. Only lines need all its units
+  /// at once.
   [[nodiscard]] std::size_t shared_bytes(std::size_t group) const {
-    return group * local_state_bytes(computation_.map, layout_.width);
+    const std::size_t state = local_state_bytes(computation_.map, layout_.width);
+    return group * (layout_.lines ? state : state / layout_.units);
   }
 
   const Computation& computation_;

@@ -43,7 +43,7 @@ __kernel void $name($inputs,
 )";
 
 inline void write_gpu_columns(ProgramWriter& program, const Graph& merge) {
-  program.add(join_group_text);
+  write_join_group(program);
   write_columns_kernels(program, gpu_columns_kernel,
                         !program.layout().out_of_line && merge.size <= light_map ? 8 : 1);
 }

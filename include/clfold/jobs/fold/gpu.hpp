@@ -52,7 +52,7 @@ __kernel void fold($inputs,
 inline void write_gpu_fold(ProgramWriter& program, const FoldSpec& job) {
   const bool finishes = job.into.memory != nullptr;
   write_fold(program, job.merge, true);
-  program.add(join_group_text);
+  write_join_group(program);
   write_last_group(program);
   if (finishes) write_store_result(program, job.into.finish, "__local ");
   program.add(
@@ -119,7 +119,8 @@ class GpuFoldLauncher final : public FoldLauncher {
     fold_.add(chains ? kept_zero(level_bytes / pitch(1) * sizeof(cl_uint)) : levels);
     fold_.add(chains ? later_rows : 0U);
     const auto& into = job().into;
-    const bool finishes = into.memory != nullptr && part.count == job().count && has_whole_rows;
+    const bool finishes =
+        into.memory != nullptr && part.count == job().count && has_whole_rows && layout_.units == 1;
     if (into.memory != nullptr) fold_.add(into.memory).add(into.first_byte).add(cl_uint{finishes});
     launch_levels(first, chains ? 0 : later_rows);
     return finishes ? fetch(nullptr, 0) : join_on_host(last);

@@ -58,7 +58,7 @@ class GridPlanner {
         at_once_(rules.units * rules.streams),
         cost_(std::max(job.map.cost, 1.0)) {
     const std::uint64_t results =
-        std::max<std::uint64_t>(result_bytes / (row_size * output_bytes(job.map)), 1);
+        std::max<std::uint64_t>(result_bytes() / (row_size * output_bytes(job.map)), 1);
     most_streams_ = std::min(results * rules.streams, stream_limit);
     if (has_fixed_items_) {
       most_streams_ = std::clamp<std::uint64_t>(job.launch.work_items / layout.items_per_row(), 1,
@@ -113,8 +113,12 @@ class GridPlanner {
   }
 
  private:
-  static constexpr std::uint64_t result_bytes = 8U << 20U;
   static constexpr std::uint64_t stream_limit = 1U << 25U;  // Work-items are numbered in 32 bits.
+
+  /// With a large state, 8 MiB would be too few groups to fill a GPU.
+  [[nodiscard]] std::uint64_t result_bytes() const {
+    return (layout_.gpu && layout_.out_of_line ? 64U : 8U) << 20U;
+  }
 
   [[nodiscard]] std::uint64_t rows_for(std::uint64_t total, std::uint64_t streams) const {
     return std::min(std::bit_ceil(divide_up(total, std::min(streams, most_streams_))),

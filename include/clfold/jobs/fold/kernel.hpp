@@ -30,12 +30,22 @@ inline bool is_plain_arithmetic(const Graph& map, const Layout& layout) {
          map.size > light_map && map.size <= most_operations && output_bytes(map) <= 12;
 }
 
+/// Whether the kernel mostly waits for look-ups that depend on its loads. Many work-items hide
+/// that.
+inline bool waits_for_look_ups(const Graph& map) {
+  bool has_table = false;
+  for (const Array& array : map.arrays) has_table = has_table || array.is_table;
+  return has_table && widest_load(map) != 0 && !map.uses_double && !map.has_regions &&
+         !map.foreign && map.size <= light_map && output_bytes(map) <= 4;
+}
+
 /// Each layer of the kernels' grid has one result of a sweep.
 CLFOLD_FUNCTION ProgramText FoldJob::text(const Device& device) const {
   ProgramWriter program(map, type, fold_layout(*this, device));
   program.layout().gpu ? write_gpu_fold(program, *this) : write_cpu_fold(program, *this);
   ProgramText text = text_for(device, program);
   if (is_plain_arithmetic(map, program.layout())) ask_for_registers(text, program.layout(), 80);
+  if (waits_for_look_ups(map)) ask_for_registers(text, program.layout(), 64);
   return text;
 }
 

@@ -23,8 +23,13 @@ inline void write_fold(ProgramWriter& program, const Graph& merge, bool reads_ro
   write_merge(program, merge);
   write_row_access(program, reads_rows);
   write_subtree(program, {}, layout.unroll, program.has_aligned_loads());
-  if (reads_rows)
-    write_subtree(program, partial_leaf, layout.out_of_line ? 1 : merge.size > light_map ? 2 : 8);
+  if (!reads_rows) return;
+  // These rows must not take more of a GPU's registers than those of the elements.
+  const unsigned fitting = output_bytes(program.map()) * layout.width > 16 ? 4 : 8;
+  write_subtree(program, partial_leaf,
+                layout.out_of_line       ? 1
+                : merge.size > light_map ? 2
+                                         : fitting);
 }
 
 /// Defines `store_finished`, which writes the real number that `finish` makes of a state's lane 0.

@@ -121,7 +121,7 @@ __kernel void fold_lines($inputs,
 inline constexpr std::uint32_t medium_line = 2048;
 
 inline void write_gpu_rows(ProgramWriter& program, const Graph& /*merge*/) {
-  program.add(join_group_text);
+  write_join_group(program);
   program.add(gpu_lines_kernels, {{"lines", line_parameters}, {"medium", cat({medium_line, "u"})}});
 }
 

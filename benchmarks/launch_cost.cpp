@@ -71,6 +71,21 @@ void time_chain(const Device& on) {
               enqueued);
 }
 
+void time_small_call(const Device& on) {
+  const Buffer<float> x(on, 1000);
+  const Sum<float> sum{on};
+  const Queue queue(on);
+  const auto [blocking, queued] = take_turns(
+      [&] {
+        for (int i = 0; i < batch; ++i) (void)sum(x);
+      },
+      [&] {
+        for (int i = 0; i < batch; ++i) reduce_async(queue, sum, x).wait();
+      });
+  std::printf("%-28s blocking %6.2f us, reduce_async %6.2f us\n", "a small sum, waited for",
+              blocking, queued);
+}
+
 }  // namespace
 
 int main() try {
@@ -129,6 +144,7 @@ int main() try {
         queue.finish();
       });
   time_chain(on);
+  time_small_call(on);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "launch_cost: %s\n", error.what());
   return 1;

@@ -101,19 +101,22 @@ template <class A, class X>
 Value<std::int32_t> count_not_above(const A& sorted, const X& x) {
   using Index = Value<std::int32_t>;
   const WithoutChecks stays_inside;
+  // A known range spares each step its clamp. Checkpoints know a table's search by its clamps.
+  const auto at = [&](const Index& i) {
+    return sorted[is_table<A> ? i : within(i, Range::below(sorted.size()))];
+  };
   Variable<std::int32_t> first(constant(0));
   Variable<std::int32_t> length(static_cast<std::int32_t>(sorted.size()), Lanes::uniform);
   while_any([&] { return length.get() > constant(1); },
             [&] {
               const Index half = length.get() >> constant(1);
               const Index middle = first.get() + half;
-              first.set(select(x < sorted[middle], first.get(), middle));
+              first.set(select(x < at(middle), first.get(), middle));
               length.set(length.get() - half);
             },
             static_cast<double>(std::bit_width(sorted.size())));
   const Index last = first.get();
-  return within(select(x < sorted[last], last, last + constant(1)),
-                Range::below(sorted.size() + 1));
+  return within(select(x < at(last), last, last + constant(1)), Range::below(sorted.size() + 1));
 }
 
 /// A line may have a step where a knot repeats.

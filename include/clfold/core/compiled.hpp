@@ -29,7 +29,8 @@
 // These open and close `namespace clfold::detail` in headers of definitions. Header-only, they
 // lower the optimisation of code that runs once for each program (cold) or each call (warm); code
 // that runs for each element uses neither. That also keeps GCC from compiling every class that a
-// virtual call there might reach.
+// virtual call there might reach. So a virtual call that reaches much code, such as every job's
+// text, belongs in one.
 #if defined(CLFOLD_COMPILED) || !defined(__OPTIMIZE__)
 #define CLFOLD_BEGIN_COLD namespace clfold::detail {
 #define CLFOLD_BEGIN_WARM namespace clfold::detail {

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/core/compiled.hpp"
 #include "clfold/core/error.hpp"
 #include "clfold/core/order.hpp"
 #include "clfold/core/text.hpp"
@@ -194,12 +195,12 @@ struct SweepInfo {
 };
 
 struct Graph {
-  Graph() = default;
-  explicit Graph(const Graph&) = default;
+  CLFOLD_FUNCTION Graph();
+  CLFOLD_FUNCTION explicit Graph(const Graph& other);
   Graph& operator=(const Graph&) = delete;
-  Graph(Graph&&) = default;
-  Graph& operator=(Graph&&) = default;
-  ~Graph() = default;
+  CLFOLD_FUNCTION Graph(Graph&& other) noexcept;
+  CLFOLD_FUNCTION Graph& operator=(Graph&& other) noexcept;
+  CLFOLD_FUNCTION ~Graph();
   static constexpr std::size_t node_limit = 100'000;
   static constexpr std::size_t depth_limit = 250;  // Compilers stop at 256 brackets.
   static constexpr std::size_t array_limit = 200;  // They fit NVIDIA's 4 KiB of kernel arguments.
@@ -304,30 +305,7 @@ struct Graph {
   }
 
   /// Appends bytes that tell this graph's text from any other's, within one process.
-  void append_key(std::string& key) const {
-    append_counted(key, nodes.data(), nodes.size() * sizeof(Node));
-    for (std::size_t i = 0; private_bytes != 0 && i < nodes.size(); ++i) {
-      if (nodes[i].code != Code::cells) continue;
-      Node shared = nodes[i];
-      shared.data = capacity_of(shared);
-      std::memcpy(&key[key.size() - (nodes.size() - i) * sizeof(Node)], &shared, sizeof shared);
-    }
-    append_counted(key, arguments.data(), arguments.size() * sizeof(NodeId));
-    append_counted(key, outputs.data(), outputs.size() * sizeof(NodeId));
-    for (const Array& array : arrays) {
-      key +=
-          static_cast<char>(4 * static_cast<int>(array.written) + (array.is_huge_table() ? 1 : 0) +
-                            (array.require_ascending != nullptr ? 2 : 0));
-      if (!array.has_records) continue;
-      const std::uint64_t dense = 2 * array.stride + (array.extent == array.stride ? 1 : 0);
-      const std::uint64_t form = (array.is_sparse ? 0 : 16 * dense) + size_of(array.type);
-      append_counted(key, &form, sizeof form);
-    }
-    if (foreign) {
-      append_counted(key, foreign->text.data(), foreign->text.size());
-      append_counted(key, foreign->signature.data(), foreign->signature.size());
-    }
-  }
+  CLFOLD_FUNCTION void append_key(std::string& key) const;
 
   static void append_counted(std::string& key, const void* data, std::size_t bytes) {
     key.append(reinterpret_cast<const char*>(&bytes), sizeof bytes);
@@ -379,3 +357,7 @@ struct Function {
 };
 
 }  // namespace clfold::detail
+
+#if CLFOLD_HAS_DEFINITIONS
+#include "clfold/ir/graph_inl.hpp"
+#endif

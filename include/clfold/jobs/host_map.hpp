@@ -18,11 +18,7 @@ class HostMap : public Runner {
   /// Counts of 32 bits then suffice.
   [[nodiscard]] std::uint64_t capacity() const override { return 1U << 31U; }
 
-  Partial run(Part part) final {
-    Partial all;
-    for (result_ = 0; result_ < job_.results(); ++result_) all += compute(part);
-    return all;
-  }
+  inline Partial run(Part part) final;
 
  protected:
   /// A map that asks for an element's place in its line needs the `lines`.
@@ -178,6 +174,17 @@ class HostMap : public Runner {
 };
 
 }  // namespace clfold::detail
+
+CLFOLD_BEGIN_WARM
+
+// Here for its virtual call; see core/compiled.hpp.
+inline Partial HostMap::run(Part part) {
+  Partial all;
+  for (result_ = 0; result_ < job_.results(); ++result_) all += compute(part);
+  return all;
+}
+
+CLFOLD_END
 
 #if CLFOLD_HAS_DEFINITIONS
 #include "clfold/jobs/fault_report.hpp"

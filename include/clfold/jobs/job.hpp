@@ -63,9 +63,8 @@ class Joinable {
   virtual void join(Partial& left, const Partial& right, std::uint64_t right_count) const = 0;
 
   /// The same on any thread, for a job whose `join` also hands results to the caller.
-  virtual void join_aside(Partial& left, const Partial& right, std::uint64_t right_count) const {
-    join(left, right, right_count);
-  }
+  inline virtual void join_aside(Partial& left, const Partial& right,
+                                 std::uint64_t right_count) const;
 
   bool in_any_order = false;  // Partials may be joined as they come.
 };
@@ -139,3 +138,13 @@ class Job : public Computation {
                                               std::uint64_t likely_result);
 
 }  // namespace clfold::detail
+
+CLFOLD_BEGIN_WARM
+
+// Here for its virtual call; see core/compiled.hpp.
+inline void Joinable::join_aside(Partial& left, const Partial& right,
+                                 std::uint64_t right_count) const {
+  join(left, right, right_count);
+}
+
+CLFOLD_END

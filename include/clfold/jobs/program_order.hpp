@@ -113,13 +113,7 @@ class ProgramOrder : public std::enable_shared_from_this<ProgramOrder> {
 
   /// All that a build needs, since the job may be gone before it starts.
   struct Wanted {
-    Wanted(const Computation& job, const Device& device)
-        : is_direct(detail::is_direct(job, device)) {
-      for (const Computation* part = &job; part != nullptr; part = part->companion)
-        texts.push_back(part->text(device));
-      // Any other device was tested when it was chosen, or else is what the user asked for.
-      if (DeviceAccess::state(device).uses_host_memory) types = real_types_of(job);
-    }
+    inline Wanted(const Computation& job, const Device& device);
 
     std::vector<ProgramText> texts;
     bool is_direct;
@@ -180,3 +174,16 @@ class ProgramOrder : public std::enable_shared_from_this<ProgramOrder> {
 };
 
 }  // namespace clfold::detail
+
+CLFOLD_BEGIN_COLD
+
+// Here for its virtual call; see core/compiled.hpp.
+inline ProgramOrder::Wanted::Wanted(const Computation& job, const Device& device)
+    : is_direct(detail::is_direct(job, device)) {
+  for (const Computation* part = &job; part != nullptr; part = part->companion)
+    texts.push_back(part->text(device));
+  // Any other device was tested when it was chosen, or else is what the user asked for.
+  if (DeviceAccess::state(device).uses_host_memory) types = real_types_of(job);
+}
+
+CLFOLD_END

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <string>
 #include <utility>
@@ -10,6 +9,7 @@
 
 #include "clfold/core/error.hpp"
 #include "clfold/core/owned.hpp"
+#include "clfold/core/shared_function.hpp"
 #include "clfold/core/text.hpp"
 #include "clfold/runtime/cl.hpp"
 
@@ -53,10 +53,10 @@ Owned<Work> make_work(Function function) {
 }
 
 /// Makes a result of the partial that a call's kernels have left.
-using FinishCall = std::function<void(std::string)>;
+using FinishCall = SharedFunction<void(std::string)>;
 
 /// Makes a call of the library. If it is told that it is being enqueued, it may leave a rest to do.
-using QueuedCall = std::function<FinishCall(bool)>;
+using QueuedCall = SharedFunction<FinishCall(bool)>;
 
 struct Task;
 using Tasks = std::vector<std::shared_ptr<Task>>;

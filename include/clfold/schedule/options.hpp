@@ -1,13 +1,12 @@
 // Settings of a reducer. None of them changes an answer.
 #pragma once
 
-#include <concepts>
 #include <cstddef>
 #include <memory>
 #include <string>
-#include <type_traits>
 #include <utility>
 
+#include "clfold/core/shared_function.hpp"
 #include "clfold/jobs/launch.hpp"
 #include "clfold/schedule/report.hpp"
 
@@ -15,29 +14,7 @@ namespace clfold {
 
 namespace detail {
 
-/// Unlike a `std::function`, it takes a callback that cannot be copied.
-class ProgressCallback {
- public:
-  ProgressCallback() = default;
-  ProgressCallback(std::nullptr_t /*none*/) {}
-
-  /// A null pointer or an empty `std::function` is no callback.
-  template <std::invocable<const Progress&> Callback>
-  ProgressCallback(Callback callback) {
-    if constexpr (std::is_assignable_v<Callback&, std::nullptr_t>) {
-      if (!callback) return;
-    }
-    callback_ = std::make_shared<Callback>(std::move(callback));
-    call_ = [](void* own, const Progress& progress) { (*static_cast<Callback*>(own))(progress); };
-  }
-
-  explicit operator bool() const { return callback_ != nullptr; }
-  void operator()(const Progress& progress) const { call_(callback_.get(), progress); }
-
- private:
-  std::shared_ptr<void> callback_;
-  void (*call_)(void*, const Progress&) = nullptr;
-};
+using ProgressCallback = SharedFunction<void(const Progress&)>;
 
 /// Holds a `std::stop_token` or its like, since libc++ has none before version 18.
 class StopToken {

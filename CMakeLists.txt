@@ -9,7 +9,7 @@ project(clfold VERSION ${version} LANGUAGES CXX
 
 option(CLFOLD_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(CLFOLD_BUILD_EXAMPLES "Build the examples (needs CLI11)" ${PROJECT_IS_TOP_LEVEL})
-option(CLFOLD_BUILD_BENCHMARKS "Build the benchmarks (needs Google Benchmark)" OFF)
+option(CLFOLD_BUILD_BENCHMARKS "Build the benchmarks (needs their peers' libraries)" OFF)
 option(CLFOLD_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(CLFOLD_LOAD_OPENCL "Look for the OpenCL library at run time, and do not link it" OFF)
 

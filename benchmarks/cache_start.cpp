@@ -1,6 +1,5 @@
 // How soon a new process has its first result, with cold and with warm caches.
 #include <algorithm>
-#include <chrono>
 #include <clfold/clfold.hpp>
 #include <cstdio>
 #include <cstdlib>
@@ -8,21 +7,16 @@
 #include <string>
 #include <vector>
 
+#include "support/record.hpp"
+
 using namespace clfold;
 
 namespace {
 
-double milliseconds() {
-  return std::chrono::duration<double, std::milli>(
-             std::chrono::steady_clock::now().time_since_epoch())
-      .count();
-}
-
-/// Prints the times at which the device was open and at which the result was there. The work
-/// "tested" is the reduction after the device's self-test, and "large" has a long unrolled map.
+/// Prints the time at which the result was there. The work "tested" is the reduction after the
+/// device's self-test, and "large" has a long unrolled map.
 void first_result(const std::string& work) {
   const Buffer<float> out(device(), 1);
-  const double opened = milliseconds();
   float result = 0;
   if (work == "tested" && !device().keeps_promise<float>()) throw Error("the self-test failed");
   if (work == "large") {
@@ -42,32 +36,26 @@ void first_result(const std::string& work) {
     kernel(NDRange(64).group(64), out, Local<float>::per_item());
     result = out.to_vector()[0];
   }
-  std::printf("%f %f %g\n", opened, milliseconds(), result);
+  std::printf("%f %g\n", speed::wall_seconds(), result);
 }
-
-struct Times {
-  double from_start;
-  double from_open;
-};
 
 // NOLINTBEGIN(concurrency-mt-unsafe, *-command-processor, *-number-conversion): one thread runs
 // this same program.
-Times run_child(const std::string& work, const std::string& ours, const std::string& drivers) {
+double run_child(const std::string& work, const std::string& ours, const std::string& drivers) {
   setenv("CLFOLD_CACHE_DIR", ours.c_str(), 1);
   for (const char* name : {"POCL_CACHE_DIR", "CUDA_CACHE_PATH"}) setenv(name, drivers.c_str(), 1);
-  const double start = milliseconds();
-  std::FILE* child = popen(("exec \"$CACHE_START\" " + work).c_str(), "r");
-  double opened = 0;
+  const double start = speed::wall_seconds();
+  std::FILE* child = popen(("exec \"$CACHE_START\" --child=" + work).c_str(), "r");
   double done = 0;
-  const bool answered = child != nullptr && std::fscanf(child, "%lf %lf", &opened, &done) == 2;
+  const bool answered = child != nullptr && std::fscanf(child, "%lf", &done) == 1;
   if (child == nullptr || pclose(child) != 0 || !answered) throw Error("a child process failed");
-  return {done - start, done - opened};
+  return done - start;
 }
 
-void measure(const std::string& work) {
-  const std::array labels{"cold", "warm", "warm, driver's cache empty", "off, driver's cache empty",
-                          "off, driver's cache warm"};
-  std::array<std::vector<Times>, labels.size()> times;
+/// The median of three runs for each state of the caches.
+void measure(const std::string& work, const std::string& name) {
+  if (!speed::is_chosen(name)) return;
+  std::array<std::vector<double>, 5> times;
   for (int round = 0; round < 3; ++round) {
     std::string folder = (std::filesystem::temp_directory_path() / "clfold-start-XXXXXX").string();
     if (mkdtemp(folder.data()) == nullptr) throw Error("cannot make a temporary folder");
@@ -78,32 +66,33 @@ void measure(const std::string& work) {
     times[4].push_back(run_child(work, "off", folder + "/c"));
     std::filesystem::remove_all(folder);
   }
-  std::printf("%-30s %22s %22s\n", work.c_str(), "from process start", "from open device");
-  for (std::size_t i = 0; i < labels.size(); ++i) {
-    std::ranges::sort(times.at(i), {}, &Times::from_start);
-    const Times& median = times.at(i)[1];
-    const Times& cold = times[0][1];
-    std::printf("  %-28s %10.0f ms %7.1fx %10.0f ms %7.1fx\n", labels.at(i), median.from_start,
-                cold.from_start / median.from_start, median.from_open,
-                cold.from_open / median.from_open);
+  const auto row = [&](const char* state, std::size_t ours, const char* peer, std::size_t theirs,
+                       double must) {
+    speed::record({name + state, "", peer, must},
+                  {speed::median_time(times.at(ours)), speed::median_time(times.at(theirs))});
+  };
+  row(", both caches empty", 0, "our cache off", 3, work == "large" ? 0.95 : 0);
+  row(", both caches warm", 1, "both empty", 0, 5);
+  row(", only our cache warm", 2, "only the driver's warm", 4, 0);
+}
+
+void time_starts(const speed::Arguments& arguments) {
+  if (!arguments.text("--child").empty()) {
+    first_result(arguments.text("--child"));
+    return;
   }
+  measure("reduction", "a new process builds a sum");
+  measure("large", "a new process builds a long map");
+  if (arguments.text("--all") == "no") return;
+  if (device().keeps_promise<float>()) measure("tested", "a new process tests its device");
+  measure("kernel", "a new process builds a Kernel");
 }
 
 }  // namespace
 
-int main(int argc, char** argv) try {
-  if (argc == 2) {
-    first_result(argv[1]);
-    return 0;
-  }
+int main(int argc, char** argv) {
   setenv("CACHE_START", argv[0], 1);
-  std::printf("%s (target: warm at least 5x sooner than cold)\n", device().name().c_str());
-  measure("reduction");
-  if (device().keeps_promise<float>()) measure("tested");
-  measure("large");
-  measure("kernel");
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "cache_start: %s\n", error.what());
-  return 1;
+  return speed::run_benchmark(argc, argv, "First calls", time_starts,
+                              {{"--child", ""}, {"--all", "no"}});
 }
 // NOLINTEND(concurrency-mt-unsafe, *-command-processor, *-number-conversion)

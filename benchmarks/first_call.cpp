@@ -1,26 +1,17 @@
 // The time of a first call, which builds the program, for maps of growing size. Run it with empty
-// caches; scripts/benchmark does. An argument chooses the rows whose name has it.
+// caches; scripts/benchmark does.
 #include <algorithm>
 #include <array>
 #include <clfold/clfold.hpp>
-#include <clfold/core/clock.hpp>
-#include <cstdio>
-#include <cstdlib>
 #include <functional>
-#include <string_view>
 #include <vector>
 
 #include "../examples/support/heston.hpp"
+#include "support/record.hpp"
 
 namespace {
 
 using namespace clfold;
-
-double seconds_of(const std::function<void()>& call) {
-  const double start = detail::now();
-  call();
-  return detail::now() - start;
-}
 
 template <std::size_t K>
 auto calls_on(const Value<float>& price) {
@@ -119,11 +110,7 @@ struct Row {
   double most = 0;  // Times the other.
 };
 
-}  // namespace
-
-int main(int argc, char** argv) try {
-  // The host would do jobs this small, and build nothing.
-  setenv("CLFOLD_PLACE", "device", 1);  // NOLINT(concurrency-mt-unsafe)
+void time_first_calls(const speed::Arguments& /*arguments*/) {
   const auto grid = midpoints(-1.0, 1.0, 4096);
   const std::vector<Row> rows{
       {"a sum", [] { Sum<float>{}(std::vector<float>(4096)); }},
@@ -135,37 +122,29 @@ int main(int argc, char** argv) try {
       {"k-means, 32 centres", k_means<32>, "4 centres", k_means<4>, 10},
       {"252 normals and a bridge, unrolled", unrolled_bridge, "the looped path", looped_path, 10},
       {"Heston's 7 Greeks", greeks<7>, "the price", heston_price, 10},
-      {"the same in reverse", greeks<17>, "the price", heston_price, 10},
-      {"x > 0 ? cos(x) : 1.0", [&] { Sum<float>{}(grid, opencl("x > 0 ? cos(x) : 1.0")); },
+      {"Heston's Greeks in reverse mode", greeks<17>, "the price", heston_price, 10},
+      {"OpenCL text with a condition", [&] { Sum<float>{}(grid, opencl("x > 0 ? cos(x) : 1.0")); },
        "its lambda", [&] { Sum<float>{}(grid, [](auto x) { return select(x > 0, cos(x), 1.0); }); },
        2},
-      {"pow(cos(x), 2)", [] { Sum<float>{}(indices(4096), opencl("pow(cos(x), 2)")); },
+      {"OpenCL text with a power", [] { Sum<float>{}(indices(4096), opencl("pow(cos(x), 2)")); },
        "its lambda",
        [] { Sum<float>{}(indices(4096), [](auto i) { return pow(cos(cast<float>(i)), 2); }); }, 2}};
 
   Sum<int, 1>{}(indices(1));  // Starts the driver and its compiler.
-  std::printf(
-      "%s\n\n| map | first call | beside | ratio | at most |\n| --- | --- | --- | --- | --- |\n",
-      device().name().c_str());
-  bool missed = false;
   double other = 0;
   for (const Row& row : rows) {
-    if (argc > 1 && !detail::contains(row.name, argv[1])) continue;
+    const std::string work = std::string("building ") + row.name;
+    if (!speed::is_chosen(work)) continue;
     const std::uint64_t built = device().programs_built();
-    const double again = row.other ? seconds_of(row.other) : 0;
+    const double again = row.other ? speed::seconds_of(row.other) : 0;
     if (device().programs_built() != built) other = again;
-    const double own = seconds_of(row.call);
-    std::printf("| %s | %.2f s |", row.name, own);
-    if (row.other) {
-      std::printf(" %s, %.2f s | %.1f | %g |\n", row.beside, other, own / other, row.most);
-    } else {
-      std::puts(" | | |");
-    }
-    std::fflush(stdout);
-    missed = missed || (row.other && own > row.most * other);
+    speed::record({work, "", row.beside, row.other ? 1 / row.most : 0},
+                  {speed::seconds_of(row.call), row.other ? other : 0});
   }
-  return missed ? 1 : 0;
-} catch (const std::exception& error) {
-  std::puts(error.what());
-  return 2;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return speed::run_benchmark(argc, argv, "First calls", time_first_calls);
 }

@@ -1,14 +1,12 @@
 // What a launch through Kernel costs, against the same launch in raw OpenCL calls, and what a
 // call costs in a chain of them.
-#include <algorithm>
 #include <array>
-#include <chrono>
 #include <clfold/clfold.hpp>
-#include <cstdio>
 #include <vector>
 
 #include "clfold/runtime/commands.hpp"
 #include "clfold/runtime/program.hpp"
+#include "support/record.hpp"
 
 using namespace clfold;
 
@@ -17,35 +15,13 @@ namespace {
 constexpr int batch = 100;
 constexpr std::size_t items = 64;
 
-template <class Body>
-double microseconds_per_launch(const Body& run_batch) {
-  const auto start = std::chrono::steady_clock::now();
-  run_batch();
-  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
-             .count() /
-         batch;
-}
-
-/// Takes turns, so that a drift in the machine's speed meets both alike.
-template <class First, class Second>
-std::array<double, 2> take_turns(const First& first, const Second& second) {
-  constexpr std::size_t rounds = 201;
-  std::vector<double> first_times;
-  std::vector<double> second_times;
-  for (std::size_t round = 0; round < rounds; ++round) {
-    first_times.push_back(microseconds_per_launch(first));
-    second_times.push_back(microseconds_per_launch(second));
-  }
-  std::ranges::sort(first_times);
-  std::ranges::sort(second_times);
-  return {first_times[rounds / 2], second_times[rounds / 2]};
-}
-
-template <class Raw, class Ours>
-void compare(const char* label, const Raw& raw, const Ours& ours) {
-  const auto [raw_time, our_time] = take_turns(raw, ours);
-  std::printf("%-28s raw %6.2f us, clfold %6.2f us, ratio %.2f (target: at most 1.2)\n", label,
-              raw_time, our_time, our_time / raw_time);
+/// Each side makes a batch of launches, and the times are those of one.
+void compare(const speed::Label& label, const speed::Timed& peer, const speed::Timed& ours) {
+  if (!speed::is_chosen(label.work)) return;
+  ours();
+  peer();
+  const speed::Medians times = speed::take_turns(ours, peer, speed::recording.seconds);
+  speed::record(label, {times.ours / batch, times.peer / batch});
 }
 
 /// Each step normalises a buffer by its sum, which the host sees only in the blocking form.
@@ -55,7 +31,8 @@ void time_chain(const Device& on) {
   const Sum<float> sum{on};
   const Transform<float> transform{on};
   const Queue queue(on);
-  const auto [blocking, enqueued] = take_turns(
+  compare(
+      {"a call in a chain of reduce_into, 10^5 floats", "", "blocking calls"},
       [&] {
         for (int i = 0; i < batch / 2; ++i)
           transform(x, [all = sum(x)](auto v) { return v / all; }, x);
@@ -67,28 +44,23 @@ void time_chain(const Device& on) {
         }
         queue.finish();
       });
-  std::printf("%-28s blocking %6.2f us, reduce_into %6.2f us\n", "a call in a chain", blocking,
-              enqueued);
 }
 
 void time_small_call(const Device& on) {
   const Buffer<float> x(on, 1000);
   const Sum<float> sum{on};
   const Queue queue(on);
-  const auto [blocking, queued] = take_turns(
+  compare(
+      {"reduce_async of 1,000 floats, and its wait", "", "a blocking call"},
       [&] {
         for (int i = 0; i < batch; ++i) (void)sum(x);
       },
       [&] {
         for (int i = 0; i < batch; ++i) reduce_async(queue, sum, x).wait();
       });
-  std::printf("%-28s blocking %6.2f us, reduce_async %6.2f us\n", "a small sum, waited for",
-              blocking, queued);
 }
 
-}  // namespace
-
-int main() try {
+void time_launches(const speed::Arguments& /*arguments*/) {
   using detail::check;
   const Device on = device();
   const Kernel<float> kernel(on, R"(
@@ -116,9 +88,9 @@ int main() try {
           "clEnqueueNDRangeKernel");
   };
 
-  std::printf("%s\n", on.name().c_str());
+  constexpr double must = 1 / 1.2;
   compare(
-      "launch and wait",
+      {"a Kernel's launch and wait", "", "raw OpenCL", must},
       [&] {
         for (int i = 0; i < batch; ++i) {
           raw_launch(on.queue(), nullptr);
@@ -129,7 +101,7 @@ int main() try {
         for (int i = 0; i < batch; ++i) kernel(range, y, x, a);
       });
   compare(
-      "enqueue, with event, flushed",
+      {"a Kernel's enqueue, with an event and a flush", "", "raw OpenCL", must},
       [&] {
         for (int i = 0; i < batch; ++i) {
           cl_event event = nullptr;
@@ -145,7 +117,10 @@ int main() try {
       });
   time_chain(on);
   time_small_call(on);
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "launch_cost: %s\n", error.what());
-  return 1;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return speed::run_benchmark(argc, argv, "Launches", time_launches, {{"--seconds", "0.5"}});
 }

@@ -1,12 +1,10 @@
-// Measures how a job scales over devices. Usage: scaling [SECONDS], the length of a job (1.5).
+// Measures how a job scales over devices. --seconds is the length of a job.
 #include <algorithm>
 #include <array>
 #include <clfold/clfold.hpp>
-#include <clfold/core/clock.hpp>
-
-#include <cstdio>
-#include <cstdlib>
 #include <vector>
+
+#include "support/record.hpp"
 
 using namespace clfold;
 
@@ -15,16 +13,14 @@ namespace {
 struct Timing {
   double seconds = 0;
   double sum = 0;
-  Report report{};
 };
 
 Timing time_pi(const Target& target, double steps) {
   Timing timing;
-  const double start = detail::now();
-  timing.sum = Sum<double>{target, {.report = &timing.report}}(
-      midpoints(0.0, 1.0, static_cast<std::uint64_t>(steps)),
-      [](auto x) { return 4 / (1 + (x * x)); });
-  timing.seconds = detail::now() - start;
+  const double start = speed::wall_seconds();
+  timing.sum = Sum<double>{target}(midpoints(0.0, 1.0, static_cast<std::uint64_t>(steps)),
+                                   [](auto x) { return 4 / (1 + (x * x)); });
+  timing.seconds = speed::wall_seconds() - start;
   return timing;
 }
 
@@ -37,11 +33,11 @@ double steps_for(const Device& device, double seconds) {
   }
 }
 
-/// Prints the medians of three runs on the first device and on both. Returns whether the bits
-/// agree.
-bool compare(const char* title, const std::vector<Device>& pair, double seconds) {
-  const double steps = steps_for(pair[0], seconds);
-  const double second_steps = steps_for(pair[1], seconds);
+/// The medians of three runs on both devices and on the first.
+void compare(const speed::Label& label, const std::vector<Device>& pair) {
+  if (!speed::is_chosen(label.work)) return;
+  const double steps = steps_for(pair[0], speed::recording.seconds);
+  time_pi(pair[1], 1e6);
   std::array<Timing, 3> alone;
   std::array<Timing, 3> both;
   for (std::size_t i = 0; i < alone.size(); ++i) {
@@ -52,37 +48,22 @@ bool compare(const char* title, const std::vector<Device>& pair, double seconds)
   }
   std::ranges::sort(alone, {}, &Timing::seconds);
   std::ranges::sort(both, {}, &Timing::seconds);
-  std::printf("%s, %.3g steps; the first is %.1f times as fast as the second\n", title, steps,
-              steps / second_steps);
-  std::printf("  first alone %.3f s, both %.3f s: time ratio %.3f, speed-up %.3f\n",
-              alone[1].seconds, both[1].seconds, both[1].seconds / alone[1].seconds,
-              alone[1].seconds / both[1].seconds);
-  for (const Share& share : both[1].report.shares) {
-    std::printf("  %5.1f%% from %.3f s to %.3f s on %u units of %s\n",
-                100 * static_cast<double>(share.elements) / steps, share.start, share.end,
-                share.device.info().compute_units, share.device.name().c_str());
+  speed::record(label, {both[1].seconds, alone[1].seconds}, alone[1].sum == both[1].sum);
+}
+
+void time_pairs(const speed::Arguments& /*arguments*/) {
+  const Device cpu = device("cpu");
+  if (device().is_gpu()) {
+    compare({"pi on the GPU and the far slower CPU", "", "the GPU alone", 1 / 1.1},
+            {device(), cpu});
+  } else {
+    // PoCL gives each sub-device threads of its own. POCL_AFFINITY=1 also pins them to cores.
+    compare({"pi on two halves of the CPU", "", "one half", 1.8}, cpu.split(2));
   }
-  return alone[1].sum == both[1].sum;
 }
 
 }  // namespace
 
-int main(int argc, char** argv) try {
-  const double seconds = argc > 1 ? std::strtod(argv[1], nullptr) : 1.5;
-
-  if (!(seconds > 0)) throw InvalidArgument("usage: scaling [SECONDS]");
-
-  const Device cpu = device("cpu");
-  // PoCL gives each sub-device threads of its own. POCL_AFFINITY=1 also pins them to cores.
-  bool same = compare("two halves of the CPU", cpu.split(2), seconds);
-  if (device().is_gpu()) {
-    same = compare("a GPU beside the CPU", {device(), cpu}, seconds) && same;
-  } else {
-    std::printf("no GPU to put beside the CPU\n");
-  }
-  std::printf("the bits %s\n", same ? "agree" : "DIFFER");
-  return same ? 0 : 1;
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "error: %s\n", error.what());
-  return 2;
+int main(int argc, char** argv) {
+  return speed::run_benchmark(argc, argv, "Devices and memory", time_pairs, {{"--seconds", "1.5"}});
 }

@@ -1,49 +1,54 @@
-#!/usr/bin/env python3
-"""Prints how long one reduction and the README's program take to compile, beside a Boost.Compute twin."""
-import argparse
+"""Times the compilation of one reduction, beside its Boost.Compute twin, and of the README's program.
+
+Usage: measure.py [a checkout of release 1.1, to be timed too]. CXX names the compiler.
+"""
 import os
 import re
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 
+from records import Record
+
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--compiler", default="g++")
-parser.add_argument("--baseline", type=Path, help="a checkout of another release, to be timed in turns")
-parser.add_argument("--levels", nargs="+", default=["0", "2"])
-arguments = parser.parse_args()
-trees = [ROOT, *filter(None, [arguments.baseline])]
+SECTION = "Compile time"
+ENOUGH_SECONDS = 3  # A shorter compilation is repeated, and the quickest counts.
 
 
-def seconds(tree: Path, source: Path, flags: list[str], output: str = os.devnull) -> float:
-    start = time.perf_counter()
-    subprocess.run([arguments.compiler, "-std=c++20", "-w", "-DCL_TARGET_OPENCL_VERSION=300", f"-I{tree}/include",
-                    *flags, "-c", source, "-o", output], check=True)
-    return time.perf_counter() - start
+def seconds(source: Path, flags: list[str], tree: Path = ROOT, output: str = os.devnull) -> float:
+    times: list[float] = []
+    while sum(times) < ENOUGH_SECONDS:
+        start = time.perf_counter()
+        subprocess.run([os.environ.get("CXX", "g++"), "-std=c++20", "-w", "-DCL_TARGET_OPENCL_VERSION=300", f"-I{tree}/include",
+                        *flags, "-c", source, "-o", output], check=True)
+        times.append(time.perf_counter() - start)
+    return min(times)
 
 
-def print_row(name: str, source: Path, flags: list[str], among: list[Path]) -> None:
-    turns = [[seconds(tree, source, flags) for tree in among] for _ in range(3)]
-    print(f"| {name} |", *(f"{min(times):.1f} s |" for times in zip(*turns)), flush=True)
-
-
-print("| program | this tree | baseline |\n| --- | --- | --- |")
-with tempfile.TemporaryDirectory() as folder:
-    readme = Path(folder, "readme.cpp")
+def measure(level: str, folder: Path, baseline: Path | None) -> None:
+    readme = folder / "readme.cpp"
     readme.write_text(re.findall(r"```cpp\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[0])
-    header = Path(folder, "all.hpp")
+    header = folder / "all.hpp"
     header.write_text("#include <clfold/clfold.hpp>\n")
     one = HERE / "with_clfold.cpp"
-    for level in (f"-O{number}" for number in arguments.levels):
-        compiled = [level, "-DCLFOLD_COMPILED"]
-        seconds(ROOT, header, compiled, f"{header}.gch")
-        print_row(f"{level} header-only", one, [level], trees)
-        print_row(f"{level} header-only, narrowest header", one, [level, "-DNARROW"], trees)
-        print_row(f"{level} compiled", one, compiled, trees)
-        print_row(f"{level} precompiled", one, [*compiled, "-include", str(header)], [ROOT])
-        print_row(f"{level} README, header-only", readme, [level], trees)
-        print_row(f"{level} README, compiled", readme, compiled, trees)
-        print_row(f"{level} Boost.Compute", HERE / "with_compute.cpp", [level], [ROOT])
+    compiled = [level, "-DCLFOLD_COMPILED"]
+    twin = seconds(HERE / "with_compute.cpp", [level])
+    for way, flags, must, goal in [("header-only", [level], 0.95, 1.5), ("clfold::compiled", compiled, 1.6, 2.5)]:
+        work = f"one reduction, {level}, {way}"
+        ours = seconds(one, flags)
+        Record(SECTION, work, "", "Boost.Compute", ours, twin).emit()
+        if baseline:
+            Record(SECTION, f"{work}, beside 1.1", "", "release 1.1", ours, seconds(one, flags, baseline), must, goal).emit()
+        Record(SECTION, f"the README's program, {level}, {way}", seconds=seconds(readme, flags)).emit()
+    seconds(header, compiled, output=f"{header}.gch")
+    Record(SECTION, f"one reduction, {level}, clfold::precompiled", "", "Boost.Compute",
+           seconds(one, [*compiled, "-include", str(header)]), twin).emit()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        for optimisation in ("-O0", "-O2"):
+            measure(optimisation, Path(scratch), Path(sys.argv[1]) if len(sys.argv) > 1 else None)

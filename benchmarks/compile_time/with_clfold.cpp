@@ -1,9 +1,5 @@
-// One reduction. NARROW includes only the header that it needs.
-#ifdef NARROW
-#include <clfold/algorithms/reduce.hpp>
-#else
+// One reduction.
 #include <clfold/clfold.hpp>
-#endif
 #include <cstdio>
 #include <vector>
 

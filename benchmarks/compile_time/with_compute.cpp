@@ -1,10 +1,5 @@
 // The Boost.Compute twin of with_clfold.cpp.
-#ifdef NARROW
-#include <boost/compute/algorithm/reduce.hpp>
-#include <boost/compute/container/vector.hpp>
-#else
 #include <boost/compute.hpp>
-#endif
 #include <cstdio>
 #include <vector>
 

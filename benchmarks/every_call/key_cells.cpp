@@ -31,10 +31,11 @@ std::vector<Cell> key_cells(CellData<T>& data) {
       {"tally", rounding,
        [=, &data] { return tally(zip(data.keys, data.x), CallConstants::keys).sums; },
        [&] { return peer::tally(data.host_keys, data.host_x); }},
-      {"max_by_key", 0, [=, &data] { return greatest.by_key(zip(data.keys, data.x)).values; },
+      {"maximum by key", 0, [=, &data] { return greatest.by_key(zip(data.keys, data.x)).values; },
        [&] { return peer::max_by_key(data.host_keys, data.host_x); }},
-      {"rows", rounding, row_sums, [&] { return peer::rows(data.host_x, data.host_out); }},
-      {"columns", rounding, column_sums, [&] { return peer::columns(data.host_x, data.host_out); }},
+      {"sums of rows", rounding, row_sums, [&] { return peer::rows(data.host_x, data.host_out); }},
+      {"sums of columns", rounding, column_sums,
+       [&] { return peer::columns(data.host_x, data.host_out); }},
   };
 }
 

@@ -27,11 +27,11 @@ std::vector<Cell> model_cells(CellData<T>& data) {
   // The sides draw different paths. A payoff's deviation is 1.41 means, so this is six errors.
   const double sampling = 12 / std::sqrt(static_cast<double>(data.size));
   return {
-      {"logistic", rounding_tolerance<T>, likelihood,
+      {"logistic likelihood", rounding_tolerance<T>, likelihood,
        [&] { return peer::logistic(data.host_x, data.host_y); }},
-      {"gradient", rounding_tolerance<T>, gradient,
+      {"logistic gradient", rounding_tolerance<T>, gradient,
        [&] { return peer::logistic_gradient(data.host_x, data.host_y); }},
-      {"european", sampling, european, [&] { return peer::european<T>(data.size); }},
+      {"European call", sampling, european, [&] { return peer::european<T>(data.size); }},
   };
 }
 

@@ -31,7 +31,7 @@ std::vector<Cell> order_cells(CellData<T>& data) {
       {"median", std::numeric_limits<T>::epsilon(),
        [=, &data] { return quantiles(data.x, {0.5})[0]; },
        [&] { return peer::median(data.host_x); }},
-      {"top_10", 0, top, [&] { return peer::top(data.host_x); }},
+      {"top 10", 0, top, [&] { return peer::top(data.host_x); }},
   };
 }
 

@@ -20,6 +20,7 @@ FACTOR, INTERCEPT, SLOPE, BINS, KEYS, THRESHOLD, TOP = 1.5, -0.5, 3.0, 256, 1000
 SPOT, STRIKE, DRIFT, SIGMA = 100.0, 100.0, 0.03, 0.2
 LEAST_SAMPLES = 3
 LONG_CALL_SECONDS = 0.5  # One sample of such a call is enough, and a sort on a CPU can take ten seconds.
+NO_WARM_UP_SECONDS = 2  # Such a call is no quicker the second time.
 
 
 def likelihood(x: Tensor, y: Tensor, p: Tensor) -> Tensor:
@@ -69,12 +70,12 @@ def model_forms(x: Tensor, y: Tensor, out: Tensor, with_compile: bool) -> dict[s
     def in_place() -> float:
         return out.normal_(DRIFT + math.log(SPOT), SIGMA).exp_().clamp_min_(STRIKE).mean().item() - STRIKE
 
-    forms: dict[str, list[Form]] = {"logistic": [lambda: by_dot().item(), by_loss],
-                                    "gradient": [by_hand, by_autograd], "european": [in_place]}
+    forms: dict[str, list[Form]] = {"logistic likelihood": [lambda: by_dot().item(), by_loss],
+                                    "logistic gradient": [by_hand, by_autograd], "European call": [in_place]}
     if with_compile:
-        forms["logistic"].append(lambda: compiled(likelihood)(x, y, p).item())
-        forms["gradient"].append(lambda: compiled(gradient)(x, y, p).tolist())
-        forms["european"].append(lambda: compiled(european)(x).item())
+        forms["logistic likelihood"].append(lambda: compiled(likelihood)(x, y, p).item())
+        forms["logistic gradient"].append(lambda: compiled(gradient)(x, y, p).tolist())
+        forms["European call"].append(lambda: compiled(european)(x).item())
     return forms
 
 
@@ -83,7 +84,7 @@ def all_forms(device: str, dtype: torch.dtype, size: int, with_compile: bool) ->
     x, y, out = (torch.rand(size, dtype=dtype, device=device) for _ in range(3))
     keys = torch.randint(KEYS, (size,), device=device)
     short_keys = keys.int()
-    order = torch.empty_like(keys)
+    order = torch.zeros_like(keys)
     columns = math.isqrt(size)
     rows = size // columns
     matrix = x[:rows * columns].view(rows, columns)
@@ -100,15 +101,15 @@ def all_forms(device: str, dtype: torch.dtype, size: int, with_compile: bool) ->
         "histogram": [lambda: torch.histc(x, BINS, 0, 1).cpu(), lambda: (x * BINS).int().bincount(minlength=BINS).cpu()],
         "tally": [lambda: short_keys.bincount(x, KEYS).cpu(), lambda: x.new_zeros(KEYS).index_add_(0, short_keys, x).cpu(),
                   lambda: x.new_zeros(KEYS).scatter_add_(0, keys, x).cpu()],
-        "max_by_key": [lambda: x.new_full((KEYS,), -math.inf).scatter_reduce_(0, keys, x, "amax").cpu()],
-        "rows": [lambda: torch.sum(matrix, 1, out=by_row), lambda: torch.mv(matrix, row_of_ones, out=by_row)],
-        "columns": [lambda: torch.sum(matrix, 0, out=by_column), lambda: torch.mv(matrix.T, column_of_ones, out=by_column)],
+        "maximum by key": [lambda: x.new_full((KEYS,), -math.inf).scatter_reduce_(0, keys, x, "amax").cpu()],
+        "sums of rows": [lambda: torch.sum(matrix, 1, out=by_row), lambda: torch.mv(matrix, row_of_ones, out=by_row)],
+        "sums of columns": [lambda: torch.sum(matrix, 0, out=by_column), lambda: torch.mv(matrix.T, column_of_ones, out=by_column)],
         "scan": [lambda: torch.cumsum(x, 0, out=out)],
         "filter": [lambda: x[x > THRESHOLD], lambda: x.masked_select(x > THRESHOLD)],
         "sort": [lambda: torch.sort(x, out=(out, order))],
         "argsort": [lambda: torch.sort(x, stable=True, out=(out, order))],
         "median": medians,
-        "top_10": [lambda: [part.cpu() for part in x.topk(TOP)]],
+        "top 10": [lambda: [part.cpu() for part in x.topk(TOP)]],
         **model_forms(x, y, out, with_compile),
     }
 
@@ -137,9 +138,9 @@ class Peer:
         dtype = torch.float32 if kind == "float" else torch.float64
         best = math.inf
         for form in all_forms(self.device, dtype, size, self.with_compile)[call]:
-            self.time_once(form)
+            first = self.time_once(form)
             end = time.perf_counter() + self.seconds
-            times = [self.time_once(form)]
+            times = [first if first > NO_WARM_UP_SECONDS and self.device == "cpu" else self.time_once(form)]
             while times[0] < LONG_CALL_SECONDS and (len(times) < LEAST_SAMPLES or time.perf_counter() < end):
                 times.append(self.time_once(form))
             best = min(best, statistics.median(times))

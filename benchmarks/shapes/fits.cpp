@@ -5,7 +5,6 @@
 #include <clfold/clfold.hpp>
 #include <cmath>
 #include <cstdio>
-#include <cstdlib>
 #include <span>
 #include <string>
 #include <utility>
@@ -19,8 +18,8 @@
 #include <eigen3/Eigen/QR>
 
 #include "../../tests/support/nist_fits.hpp"
+#include "../support/record.hpp"
 #include "../support/seeded.hpp"
-#include "../support/timing.hpp"
 
 namespace {
 
@@ -28,23 +27,6 @@ using namespace clfold;
 
 template <class T>
 using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
-
-constexpr double seconds_per_row = 0.15;
-bool all_agree = true;
-
-template <class T>
-constexpr const char* type_name = sizeof(T) == 4 ? "float" : "double";
-
-double seconds_of(const speed::Timed& call) {
-  const double start = speed::wall_seconds();
-  call();
-  return speed::wall_seconds() - start;
-}
-
-const char* verdict(bool agrees) {
-  all_agree = all_agree && agrees;
-  return agrees ? "" : "  DISAGREE";
-}
 
 /// The last column is the response.
 std::vector<double> by_qr(const Matrix<double>& columns, bool has_cutoff = true) {
@@ -111,7 +93,9 @@ std::array<X, K> basis(const X& x) {
 
 /// A step of Longstaff and Schwartz: the paths in the money, on functions of their state.
 template <class T, std::size_t K>
-void time_fit(std::size_t count, bool from_host = false) {
+void time_fit(std::size_t count, bool has_qr = false) {
+  const std::string work =
+      "least squares, " + speed::counted(count) + " rows of " + speed::counted(K);
   const speed::Aligned<T> spot = speed::seeded_values<T>(1, count);
   const speed::Aligned<T> cash = speed::seeded_values<T>(2, count);
   const Buffer<T> spots(spot);
@@ -129,29 +113,25 @@ void time_fit(std::size_t count, bool from_host = false) {
   };
   LinearFit<T> ours;
   const LeastSquares<T> solver{{.place = Place::device}};
-  const speed::Timed fit = [&] {
-    ours = from_host ? solver(zip(spot, cash), map) : solver(zip(spots, flows), map);
-  };
-  const double first = seconds_of(fit);
+  const speed::Timed fit = [&] { ours = solver(zip(spots, flows), map); };
   std::vector<double> peer;
-  const speed::Medians times = speed::time_beside_openmp(
-      fit, [&] { peer = by_normal_equations<T, K>(count, row); }, seconds_per_row);
-  std::printf("fit %-6s %2zu x %9zu%s: %9.1f us (first %.2f s); normal equations %6.2fx",
-              type_name<T>, K, count, from_host ? " host" : "     ", times.ours * 1e6, first,
-              times.peer / times.ours);
-  constexpr std::size_t most_numbers = 5'000'000;  // Eigen takes too long for more.
-  if (count * K <= most_numbers) {
-    Matrix<T> columns(count, K + 1);
-    for (std::size_t i = 0; i < count; ++i)
-      std::ranges::copy(row(i), columns.row(static_cast<Eigen::Index>(i)).begin());
-    const speed::Timed qr = [&] {
-      const Matrix<T> found = columns.leftCols(K).colPivHouseholderQr().solve(columns.col(K));
-      peer.assign(found.data(), found.data() + K);
-    };
-    std::printf(", Eigen's QR %6.1fx", std::min(seconds_of(qr), seconds_of(qr)) / times.ours);
-  }
-  std::printf("%s\n", verdict(worst_error(ours.coefficients, peer, false) <
-                              (sizeof(T) == 4 ? 1e-3 : 1e-11)));
+  const auto agree = [&] {
+    return worst_error(ours.coefficients, peer, false) < (sizeof(T) == 4 ? 1e-3 : 1e-11);
+  };
+  const char* type = sizeof(T) == 4 ? "float" : "double";
+  speed::compare(
+      {work, type, "normal equations in OpenMP"}, fit,
+      [&] { peer = by_normal_equations<T, K>(count, row); }, speed::Threads::best, agree);
+  if (!has_qr) return;
+  Matrix<T> columns(count, K + 1);
+  for (std::size_t i = 0; i < count; ++i)
+    std::ranges::copy(row(i), columns.row(static_cast<Eigen::Index>(i)).begin());
+  const speed::Timed qr = [&] {
+    const Matrix<T> found = columns.leftCols(K).colPivHouseholderQr().solve(columns.col(K));
+    peer.assign(found.data(), found.data() + K);
+  };
+  speed::compare({work + ", beside QR", type, "Eigen on one core"}, fit, qr, speed::Threads::all,
+                 agree);
 }
 
 void compare_digits(const char* name, const test::CertifiedFit& known,
@@ -163,9 +143,9 @@ void compare_digits(const char* name, const test::CertifiedFit& known,
   const Eigen::VectorXd normal =
       (x.transpose() * x).ldlt().solve(x.transpose() * columns.rightCols(1));
   const double qr = std::max(digits(by_qr(columns)), digits(by_qr(columns, false)));
-  std::printf("digits on %-7s: %.1f; Eigen's QR %.1f; normal equations %.1f%s\n", name,
-              digits(ours.coefficients), qr, digits({normal.begin(), normal.end()}),
-              verdict(digits(ours.coefficients) > qr - 1));
+  std::fprintf(stderr, "digits on %-7s: %.1f; Eigen's QR %.1f; normal equations %.1f\n", name,
+               digits(ours.coefficients), qr, digits({normal.begin(), normal.end()}));
+  if (!(digits(ours.coefficients) > qr - 1)) speed::report_failure(name, "fewer digits than QR");
 }
 
 /// `x(i, k)` is regressor `k` of observation `i`.
@@ -211,7 +191,7 @@ T by_quickselect(std::span<const T> values, std::span<const T> weights, double l
 }
 
 template <class T>
-void time_quantile(std::size_t count) {
+void time_quantile(const char* work, std::size_t count) {
   constexpr double level = 0.99;
   const speed::Aligned<T> value = speed::seeded_values<T>(3, count);
   const speed::Aligned<T> weight = speed::seeded_values<T>(4, count);
@@ -221,43 +201,22 @@ void time_quantile(std::size_t count) {
   T ours = 0;
   T peer = 0;
   const speed::Timed quantile = [&] { ours = find.weighted(zip(values, weights), {level})[0]; };
-  const speed::Timed shortfall = [&] {
-    (void)find.weighted_tail_means(zip(values, weights), {level});
-  };
   const speed::Timed select = [&] { peer = by_quickselect<T>(value, weight, level); };
-  const auto median = [](const speed::Timed& call) {
-    std::vector<double> times;
-    call();
-    speed::sample_times(call, seconds_per_row / 3, times);
-    return speed::median_time(times);
-  };
-  const double time = median(quantile);
-  const double with_tail = median(shortfall);
-  const double peer_time = count > 1'000'000 ? seconds_of(select) : median(select);
-  std::printf("weighted quantile %-6s %9zu: %9.1f us (shortfall %9.1f us); quickselect %6.2fx%s\n",
-              type_name<T>, count, time * 1e6, with_tail * 1e6, peer_time / time,
-              verdict(ours == peer));
+  speed::compare({work, speed::counted_in<T>(count), "quickselect on one core"}, quantile, select,
+                 speed::Threads::all, [&] { return ours == peer; });
 }
 
 template <class T>
-void time_all(bool is_gpu) {
+void time_all() {
   time_fit<T, 3>(1'300);
   time_fit<T, 3>(200'000);
-  time_fit<T, 3>(200'000, true);
-  time_fit<T, 3>(is_gpu ? 47'000'000 : 4'700'000);
-  time_fit<T, 10>(200'000);
-  if (is_gpu) time_fit<T, 10>(13'000'000);
-  time_fit<T, 19>(77'000);
+  time_fit<T, 10>(200'000, true);
   time_fit<T, 64>(31'000);
-  if (is_gpu) time_fit<T, 64>(900'000);
-  for (const std::size_t count : {1'700U, 61'000U, is_gpu ? 23'000'000U : 5'300'000U})
-    time_quantile<T>(count);
+  time_quantile<T>("a weighted quantile of few", 1'700);
+  time_quantile<T>("a weighted quantile of many", 61'000);
 }
 
-}  // namespace
-
-int main() try {
-  std::printf("%s; a ratio is the peer's time over ours\n", device().name().c_str());
+void time_fits(const speed::Arguments& /*arguments*/) {
   check_certified<11>("Filip", test::filip, [](std::size_t i, std::size_t k) {
     double power = 1;
     for (; k != 0; --k) power *= test::filip.x[i];
@@ -266,10 +225,12 @@ int main() try {
   check_certified<7>("Longley", test::longley, [](std::size_t i, std::size_t k) {
     return k == 0 ? 1 : test::longley.x[6 * i + k - 1];
   });
-  time_all<float>(device().is_gpu());
-  time_all<double>(device().is_gpu());
-  return all_agree ? EXIT_SUCCESS : EXIT_FAILURE;
-} catch (const std::exception& error) {
-  std::printf("%s\n", error.what());
-  return EXIT_FAILURE;
+  time_all<float>();
+  time_all<double>();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return speed::run_benchmark(argc, argv, "Shapes", time_fits, {{"--seconds", "0.12"}});
 }

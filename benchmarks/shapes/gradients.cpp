@@ -2,11 +2,11 @@
 // derivatives that are written by hand in OpenMP.
 #include <boost/math/quadrature/gauss_kronrod.hpp>
 #include <clfold/clfold.hpp>
-#include <cstdio>
+#include <cstring>
 #include <numeric>
 
+#include "../support/record.hpp"
 #include "../support/seeded.hpp"
-#include "../support/timing.hpp"
 
 namespace {
 
@@ -14,27 +14,25 @@ using namespace clfold;
 using Numbers = std::vector<double>;
 using Side = std::function<Numbers()>;
 
-bool all_agree = true;
-
 std::size_t scaled(std::size_t size) { return device().is_cpu() ? size : 32 * size; }
 
 /// A peer with no `tolerance` computes something else.
 void compare(const char* work, const Side& ours, const char* name, const Side& peer,
              double tolerance = 0) {
-  const Numbers own = ours();
-  const Numbers other = peer();
-  double size = 0;
-  double miss = 0;
-  for (std::size_t i = 0; tolerance != 0 && i < own.size(); ++i) {
-    size = std::max(size, std::fabs(other.at(i)));
-    miss += std::fabs(own[i] - other[i]) / static_cast<double>(own.size());
-  }
-  const bool agrees = miss <= tolerance * size;
-  all_agree = all_agree && agrees;
-  const speed::Medians times = speed::take_turns([&] { ours(); }, [&] { peer(); }, 0.1);
-  std::printf("%-38s %8.3f ms | %-20s %8.3f ms | %5.2f%s\n", work, 1e3 * times.ours, name,
-              1e3 * times.peer, times.peer / times.ours, agrees ? "" : " DIFFERS");
-  std::fflush(stdout);
+  Numbers own;
+  Numbers other;
+  const auto agree = [&] {
+    double size = 0;
+    double miss = 0;
+    for (std::size_t i = 0; tolerance != 0 && i < own.size(); ++i) {
+      size = std::max(size, std::fabs(other.at(i)));
+      miss += std::fabs(own[i] - other[i]) / static_cast<double>(own.size());
+    }
+    return miss <= tolerance * size;
+  };
+  speed::compare(
+      {work, "", name}, [&] { own = ours(); }, [&] { other = peer(); },
+      std::string(name).ends_with("OpenMP") ? speed::Threads::all : speed::Threads::own, agree);
 }
 
 // Chains of 2 x 4 gradient steps, each on 1,000 rows of 10.
@@ -114,37 +112,24 @@ void inside_a_map() {
   };
   const auto logistic = summed([](auto z) { return softplus(z); });
   const auto squares = summed([](auto z) { return z * z; });
-  const auto by_hand = [=](const Point& x) {
-    Point zeros;
-    zeros.fill(0.F);
-    return loop(rows, std::pair{zeros[0], zeros}, [&](auto j, auto sums) {
-      const auto z = predictor(x, j);
-      const auto share = 1 / (1 + exp(-z));
-      for (std::size_t k = 0; k < columns; ++k) sums.second[k] += share * table[j * columns + k];
-      return std::pair{sums.first + softplus(z), sums.second};
-    });
-  };
   const auto automatic = [](const auto& f) {
     return chains([f](const Point& x) { return value_and_gradient(f, x); });
   };
-  compare_with_value("value_and_gradient, logistic", logistic);
-  compare("value_and_gradient, logistic", automatic(logistic), "by hand in a map", chains(by_hand),
-          1e-4);
+  compare_with_value("value_and_gradient, logistic by loop", logistic);
   const auto by_over = [=](const Point& x) {
     return Sum<float>::over(rows, [&](auto j) { return softplus(predictor(x, j)); });
   };
-  compare_with_value("the same with over", by_over);
-  compare_with_value("the same with over, few chains", by_over, device().is_cpu() ? 3 : 1000);
+  compare_with_value("value_and_gradient, logistic by over", by_over);
+  compare_with_value("value_and_gradient, logistic by over, few chains", by_over,
+                     device().is_cpu() ? 3 : 1000);
   const auto by_merge = [=]<class Op>(Op /*op*/) {
     return [=](const Point& x) {
       return Reduce<float, auto_width, Op>::over(rows, [&](auto j) { return predictor(x, j); });
     };
   };
-  compare_with_value("LogSumExp::over", by_merge(op::LogSumExp{}));
-  compare_with_value("LogSumExp::over, few chains", by_merge(op::LogSumExp{}),
-                     device().is_cpu() ? 3 : 1000);
-  compare_with_value("Max::over", by_merge(op::Max{}));
-  compare_with_value("k-means, Min::over in Sum::over", [=](const Point& x) {
+  compare_with_value("value_and_gradient, LogSumExp::over", by_merge(op::LogSumExp{}));
+  compare_with_value("value_and_gradient, Max::over", by_merge(op::Max{}));
+  compare_with_value("value_and_gradient, k-means", [=](const Point& x) {
     return Sum<float>::over(rows, [&](auto j) {
       return Min<float>::over(columns, [&](auto k) {
         const auto miss = element_at(x, k) + cast<float>(k) / 8 - table[j];
@@ -152,7 +137,6 @@ void inside_a_map() {
       });
     });
   });
-  compare_with_value("value_and_gradient, squares", squares);
   compare(
       "value_and_gradient, squares", automatic(squares), "by hand in OpenMP",
       [&] { return least_squares_chains(data); }, 1e-4);
@@ -238,7 +222,7 @@ void moments(const char* work, std::size_t count) {
     }
     return total;
   };
-  compare(work, ours, "a call for each", each, 1e-5);
+  compare(work, ours, "a call for each output", each, 1e-5);
   compare(work, ours, "by hand in OpenMP", by_hand, 1e-4);
 }
 
@@ -283,7 +267,7 @@ void tallied_curve(const char* work, std::size_t nodes) {
     }
     return total;
   };
-  compare(work, ours, "a call for each", each, 1e-11);
+  compare(work, ours, "a call for each output", each, 1e-11);
   compare(work, ours, "by hand in OpenMP", by_hand, 1e-11);
 }
 
@@ -331,22 +315,23 @@ void family(const char* work, std::size_t count, bool has_call_for_each) {
     }
     return all;
   };
-  if (has_call_for_each) compare(work, ours, "a call for each", each, 1e-9);
+  if (has_call_for_each) compare(work, ours, "a call for each output", each, 1e-9);
   compare(work, ours, "Boost.Math in OpenMP", by_hand, 1e-9);
+}
+
+void time_gradients(const speed::Arguments& /*arguments*/) {
+  inside_a_map();
+  through_over("gradient through over, forward", 3);
+  through_over("gradient through over, reverse", 20);
+  moments<float>("Jacobian of a Sum, 4 by 6", scaled(3'200'000));
+  tallied_curve("Jacobian of a Tally, 24 by 7", 7);
+  tallied_curve("Jacobian of a Tally, 24 by 300", 300);
+  family("gradients of 70 integrals", 70, true);
+  family("gradients of many integrals", scaled(9000), false);
 }
 
 }  // namespace
 
-int main() {
-  std::printf("%s; the last column is the peer's time over ours\n", device().name().c_str());
-  inside_a_map();
-  through_over("gradient through over, forward", 3);
-  through_over("gradient through over, reverse", 20);
-  moments<float>("Sum, 4 outputs by 6, float", scaled(3'200'000));
-  moments<double>("Sum, 4 outputs by 6, double, 48,000", 48'000);
-  tallied_curve("Tally, 24 keys by 7", 7);
-  tallied_curve("Tally, 24 keys by 300", 300);
-  family("Integrate, 70 members by 3", 70, true);
-  family("Integrate, many members by 3", scaled(9000), false);
-  return all_agree ? 0 : 1;
+int main(int argc, char** argv) {
+  return speed::run_benchmark(argc, argv, "Derivatives", time_gradients, {{"--seconds", "0.12"}});
 }

@@ -1,42 +1,28 @@
-// `over` beside the same work written with `loop`, which adds in another order, or as one call.
-// Usage: inner_sums [part of a row's name]
+// `over` beside the same work written with `loop`, which adds in another order.
 #include <clfold/clfold.hpp>
 #include <cmath>
-#include <cstdio>
-#include <random>
 #include <string>
 #include <vector>
 
-#include "../support/timing.hpp"
+#include "../support/record.hpp"
 
 using namespace clfold;
 
 namespace {
 
-std::string chosen;
-bool all_agree = true;
-
 /// Both sides return a mean, and must agree within `tolerance` of it.
 template <class Ours, class Other>
-void compare(const std::string& name, double tolerance, const Ours& ours, const char* peer,
-             const Other& other) {
-  if (name.find(chosen) == std::string::npos) return;
-  const double start = speed::wall_seconds();
-  const double own = ours();
-  const double first = speed::wall_seconds() - start;
-  const bool agrees = std::abs(other() - own) <= tolerance * std::abs(own);
-  const speed::Medians times = speed::take_turns([&] { ours(); }, [&] { other(); }, 0.1);
-  std::printf("%-44s %9.3f ms  %-8s %9.3f ms  %6.2f  first call %.2f s%s\n", name.c_str(),
-              times.ours * 1e3, peer, times.peer * 1e3, times.peer / times.ours, first,
-              agrees ? "" : "  DISAGREE");
-  std::fflush(stdout);
-  all_agree = all_agree && agrees;
+void compare(const speed::Label& label, double tolerance, const Ours& ours, const Other& other) {
+  double own = 0;
+  double theirs = 0;
+  speed::compare(
+      label, [&] { own = ours(); }, [&] { theirs = other(); }, speed::Threads::own,
+      [&] { return std::abs(theirs - own) <= tolerance * std::abs(own); });
 }
 
-template <class T>
-std::string named(const std::string& what, int outer, int inner) {
-  return what + (sizeof(T) == 4 ? ", float, " : ", double, ") + std::to_string(outer) + " x " +
-         std::to_string(inner);
+std::string by(int outer, int inner) {
+  return speed::counted(static_cast<std::size_t>(outer)) + " by " +
+         speed::counted(static_cast<std::size_t>(inner));
 }
 
 template <class T>
@@ -53,7 +39,7 @@ constexpr auto by_loop = [](auto count, auto term) {
 };
 
 template <class T>
-void density(int queries, int points) {
+void density(const char* work, int queries, int points) {
   const Buffer<T> x = uniform_data<T>(3 * std::max(points, queries));
   const int apart = std::max(points, queries);
   const auto kernel = [&](auto i, auto j) {
@@ -70,17 +56,11 @@ void density(int queries, int points) {
                       [&](auto i) { return sum(points, [&](auto j) { return kernel(i, j); }); });
     };
   };
-  const std::string name = named<T>("density", queries, points);
-  compare(name, 0.02, with(by_over<T>), "loop", with(by_loop<T>));
-  const Buffer<T> out(device(), static_cast<std::size_t>(queries));
-  compare(name, 1e-4, with(by_over<T>), "rows", [&] {
-    Sum<T>{}.rows_into(out, indices(queries, points), points, kernel);
-    return Sum<T>{}(out);
-  });
+  compare({work, by(queries, points), "loop"}, 0.02, with(by_over<T>), with(by_loop<T>));
 }
 
 /// Metropolis steps on a logistic likelihood, whose table is stored by rows or by columns.
-void chains(int count, int steps, bool by_rows) {
+void chains(const char* work, int count, int steps, bool by_rows) {
   constexpr int rows = 1000;
   constexpr int features = 10;
   const Buffer<float> x = uniform_data<float>(rows * features);
@@ -106,8 +86,8 @@ void chains(int count, int steps, bool by_rows) {
       });
     };
   };
-  compare(named<float>(by_rows ? "chains by rows" : "chains", count, steps), 1e-2,
-          with(by_over<float>), "loop", with(by_loop<float>));
+  compare({work, by(count, steps) + (by_rows ? " steps, data by rows" : " steps"), "loop"}, 1e-2,
+          with(by_over<float>), with(by_loop<float>));
 }
 
 void bootstrap(int means, int points) {
@@ -119,29 +99,26 @@ void bootstrap(int means, int points) {
       });
     };
   };
-  compare(named<float>("bootstrap", means, points), 1e-2, with(by_over<float>), "loop",
+  compare({"over, bootstrap means", by(means, points), "loop"}, 1e-2, with(by_over<float>),
           with(by_loop<float>));
+}
+
+void time_sums(const speed::Arguments& /*arguments*/) {
+  const bool gpu = device().is_gpu();
+  density<float>("over, a density at every point", gpu ? 100'000 : 9'000, gpu ? 100'000 : 9'000);
+  density<double>("over, a density in double", 3'100, 2'300);
+  density<float>("over, few long sums", gpu ? 700 : 5, 1'300'000);
+  for (const int terms : {70, 12})
+    density<float>("over, many short sums", gpu ? 3'000'000 : 100'000, terms);
+  for (const bool by_rows : {false, true}) {
+    chains("over, many chains", gpu ? 4096 : 256, gpu ? 500 : 50, by_rows);
+    chains("over, few chains", 4, 500, by_rows);
+  }
+  bootstrap(gpu ? 10'000 : 200, 100'000);
 }
 
 }  // namespace
 
-int main(int argc, char** argv) try {
-  chosen = argc > 1 ? argv[1] : "";
-  std::printf("%s: over, its peer, and the peer's time over that of over\n",
-              device().name().c_str());
-  const bool gpu = device().is_gpu();
-  density<float>(gpu ? 100'000 : 9'000, gpu ? 100'000 : 9'000);
-  density<float>(gpu ? 700 : 5, 1'300'000);
-  density<float>(gpu ? 3'000'000 : 100'000, 70);
-  density<float>(gpu ? 3'000'000 : 100'000, 12);
-  density<double>(3'100, 2'300);
-  for (const bool by_rows : {false, true}) {
-    chains(gpu ? 4096 : 256, gpu ? 500 : 50, by_rows);
-    chains(4, 500, by_rows);
-  }
-  bootstrap(gpu ? 10'000 : 200, 100'000);
-  return all_agree ? 0 : 1;
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "inner_sums: %s\n", error.what());
-  return 1;
+int main(int argc, char** argv) {
+  return speed::run_benchmark(argc, argv, "Shapes", time_sums, {{"--seconds", "0.12"}});
 }

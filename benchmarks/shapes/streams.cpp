@@ -6,32 +6,28 @@
 #include <cmath>
 #include <complex>
 #include <cstdint>
-#include <cstdio>
-#include <exception>
 #include <random>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "../support/timing.hpp"
+#include "../support/record.hpp"
 
 namespace {
 
 using namespace clfold;
 
-bool all_agree = true;
+constexpr const char* one_call = "one call";
 
 /// Each side returns a number, and the two must be within a relative `tolerance`.
 template <class Ours, class Peer>
-void row(const std::string& name, const Ours& ours, const Peer& peer, double tolerance) {
+void row(const speed::Label& label, const Ours& ours, const Peer& peer, double tolerance) {
   double mine = 0;
   double theirs = 0;
-  const speed::Medians times =
-      speed::time_beside_openmp([&] { mine = ours(); }, [&] { theirs = peer(); }, 0.03);
-  const bool agree = std::fabs(mine - theirs) <= tolerance * std::fabs(theirs);
-  all_agree = all_agree && agree;
-  std::printf("%-45s %9.3f ms, peer %9.3f ms, ratio %5.2f%s\n", name.c_str(), times.ours * 1e3,
-              times.peer * 1e3, times.peer / times.ours, agree ? "" : "  DISAGREE");
+  speed::compare(
+      label, [&] { mine = ours(); }, [&] { theirs = peer(); },
+      label.peer == one_call ? speed::Threads::own : speed::Threads::best,
+      [&] { return std::fabs(mine - theirs) <= tolerance * std::fabs(theirs); });
 }
 
 template <class T>
@@ -96,61 +92,62 @@ double peer_squares(std::span<const T> all, std::size_t chunk) {
 }
 
 template <class T>
-void reductions(const std::string& type, std::size_t total) {
+void reductions(std::size_t total) {
   const std::vector<T> values = uniforms<T>(total);
   const Buffer<T> buffer(values);
   const auto square = [](auto x) { return x * x; };
-  for (const std::size_t chunk : {std::size_t{37}, std::size_t{10'007}, total / 7}) {
+  for (const std::size_t chunk : {std::size_t{10'007}, total / 7}) {
     const std::span<const T> all(values.data(), std::min(total, chunk * 1000));
-    const std::string name = type + ", chunks of " + std::to_string(chunk);
+    const std::string length = chunk == total / 7 ? "long" : "short";
+    const std::string size = speed::counted_in<T>(chunk);
     const auto variance = [&] {
       auto running = Moments<T>{}.accumulator();
       in_chunks(all.size(), chunk, [&](auto at, auto n) { running.add(all.subspan(at, n)); });
       return running.result().variance;
     };
-    row("variance, host " + name, variance, [&] { return peer_variance(all, chunk); }, 1e-2);
-    if (chunk == total / 7)
-      row("  beside one call", variance, [&] { return Moments<T>{}(all).variance; }, 0);
+    row(
+        {"a running variance of " + length + " host chunks", size, "OpenMP"}, variance,
+        [&] { return peer_variance(all, chunk); }, 1e-2);
+    if (chunk == total / 7) {
+      row(
+          {"a running variance of long host chunks, beside one call", size, one_call}, variance,
+          [&] { return Moments<T>{}(all).variance; }, 0);
+    }
     const auto squares = [&] {
       auto running = Sum<T>{}.accumulator();
       in_chunks(all.size(), chunk,
                 [&](auto at, auto n) { running.add(buffer.slice(at, n), square); });
       return running.result();
     };
-    row("squares, Buffer " + name, squares, [&] { return peer_squares(all, chunk); }, 1e-2);
-    if (chunk == total / 7)
-      row("  beside one call", squares, [&] { return Sum<T>{}(buffer, square); }, 0);
+    row(
+        {"a running sum of squares of " + length + " Buffers", size, "OpenMP"}, squares,
+        [&] { return peer_squares(all, chunk); }, 1e-2);
   }
 }
 
-/// The peer is a serial loop, whose sums are not exact.
-void keyed(std::size_t total, std::size_t chunk, int count) {
+void keyed(std::size_t total, std::size_t chunk) {
+  constexpr int count = 300'000;
   const std::vector<double> values = uniforms<double>(total);
   const std::span all(values);
-  const std::string name = std::to_string(count) + ", chunks of " + std::to_string(chunk);
-  const auto peer = [&](bool weighs) {
-    std::vector<double> sums(static_cast<std::size_t>(count));
-    for (const double x : values) sums[static_cast<unsigned>(x * count)] += weighs ? x : 1;
-    return sums[1];
-  };
+  const std::string name = " of 300,000 keys, in chunks of " + speed::counted(chunk);
   const auto histogram = [&] {
     auto running = Histogram<double>{}.accumulator({count, 0, 1});
     in_chunks(total, chunk, [&](auto at, auto n) { running.add(all.subspan(at, n)); });
     return static_cast<double>(running.result().bins[1]);
   };
-  row("histogram of " + name, histogram, [&] { return peer(false); }, 0);
   const auto at_once = [&] {
     return static_cast<double>(Histogram<double>{}(all, {count, 0, 1}).bins[1]);
   };
-  row("  beside one call", histogram, at_once, 0);
+  row({"a running histogram" + name, "", one_call}, histogram, at_once, 0);
   const auto body = [&](auto x, auto& sums) { sums.add(cast<int>(x * count), x); };
   const auto tally = [&] {
     auto running = Tally<double>{}.accumulator(count);
     in_chunks(total, chunk, [&](auto at, auto n) { running.add(all.subspan(at, n), body); });
     return running.result().sums[1];
   };
-  row("tally of " + name, tally, [&] { return peer(true); }, 1e-9);
-  row("  beside one call", tally, [&] { return Tally<double>{}(all, count, body).sums[1]; }, 0);
+  row(
+      {"a running tally" + name, "", one_call}, tally,
+      [&] { return Tally<double>{}(all, count, body).sums[1]; }, 0);
 }
 
 /// The mean square of the sum of equally correlated normals.
@@ -196,7 +193,7 @@ void basket(std::size_t size, std::size_t count) {
     }
     return total;
   };
-  row(std::to_string(size) + " correlated normals", ours, peer, 0.1);
+  row({"correlated normals", std::to_string(size) + " at a time", "OpenMP"}, ours, peer, 0.1);
 }
 
 template <class T>
@@ -212,7 +209,7 @@ void look_ups(std::size_t count) {
   const auto pairs = zip(buffer.slice(0, count), buffer.slice(1, count));
   const auto compare = [&](const char* name, const auto& map, const auto& term) {
     row(
-        name, [&] { return Sum<float>{}(pairs, map); },
+        {name, "", "OpenMP"}, [&] { return Sum<float>{}(pairs, map); },
         [&] { return peer_sum<double>(count, term); }, 1e-4);
   };
   constexpr std::size_t side = 57;
@@ -234,8 +231,8 @@ void look_ups(std::size_t count) {
     return (1 - s) * (h[0] + t * (h[1] - h[0])) + s * (h[side] + t * (h[side + 1] - h[side]));
   };
   compare(
-      "bilinear, 57 by 57", [&](auto u, auto v) { return interpolate(axis, axis, grid, u, v); },
-      bilinear);
+      "bilinear interpolation, 57 by 57",
+      [&](auto u, auto v) { return interpolate(axis, axis, grid, u, v); }, bilinear);
 
   const auto wave = [](auto z) { return (sqrt(z) + log(z) + pow(z, 0.3F)).imag(); };
   compare(
@@ -247,25 +244,24 @@ void look_ups(std::size_t count) {
   const Table trades(all);
   const auto worth = [](const auto& trade) { return trade.notional * trade.rate * trade.years; };
   compare(
-      "a table of structs", [&](auto u, auto /*v*/) { return worth(trades[cast<int>(u * 1000)]); },
+      "look-ups in a table of structs",
+      [&](auto u, auto /*v*/) { return worth(trades[cast<int>(u * 1000)]); },
       [&](std::size_t k) { return worth(all[static_cast<unsigned>(x[k] * 1000)]); });
+}
+
+void time_streams(const speed::Arguments& /*arguments*/) {
+  const std::size_t scale = device().is_gpu() ? 10 : 1;
+  reductions<float>(7'000'021 * scale);
+  reductions<double>(5'000'011 * scale);
+  keyed(2'000'003, 1009);
+  keyed(4'000'037, 500'009);
+  basket(11, 100'000 * scale);
+  basket(70, 20'000 * scale);
+  look_ups(300'007 * scale);
 }
 
 }  // namespace
 
-int main() try {
-  const std::size_t scale = device().is_cpu() || device().is_host() ? 1 : 10;
-  std::printf("%s\n", device().name().c_str());
-  reductions<float>("float", 7'000'021 * scale);
-  reductions<double>("double", 5'000'011 * scale);
-  keyed(2'000'003, 90'001, 100);
-  keyed(2'000'003, 1009, 300'000);
-  keyed(4'000'037, 500'009, 300'000);
-  basket(11, 100'000 * scale);
-  basket(70, 20'000 * scale);
-  look_ups(300'007 * scale);
-  return all_agree ? 0 : 1;
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "error: %s\n", error.what());
-  return 1;
+int main(int argc, char** argv) {
+  return speed::run_benchmark(argc, argv, "Shapes", time_streams, {{"--seconds", "0.06"}});
 }

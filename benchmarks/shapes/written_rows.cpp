@@ -1,25 +1,17 @@
 // `Transform::rows` and `columns` beside a plain `Transform` of the same bytes, and a grid of
 // indices beside a division.
 #include <clfold/clfold.hpp>
-#include <cstdio>
+#include <string>
 #include <vector>
 
-#include "../support/timing.hpp"
+#include "../support/record.hpp"
 
 using namespace clfold;
 
 namespace {
 
-/// The peer's time over ours.
-double ratio(const speed::Timed& ours, const speed::Timed& peer) {
-  ours();
-  peer();
-  const speed::Medians times = speed::take_turns(ours, peer, 0.03);
-  return times.peer / times.ours;
-}
-
 template <class T>
-void write(std::size_t bytes, std::size_t columns) {
+void write(std::size_t bytes, std::size_t columns, const std::string& kind) {
   const std::size_t count = bytes / sizeof(T) / columns;
   const Buffer<T> out(device(), count * columns);
   const Transform<T> transform;
@@ -35,16 +27,18 @@ void write(std::size_t bytes, std::size_t columns) {
   const auto stopped = [](auto i, auto& row) {
     loop(i % 7 + (std::ssize(row) - 6), [&](auto k) { row.set(k, cast<T>(i)); });
   };
-  std::printf("%-6s %10zu x %-5zu %6.2f %8.2f", sizeof(T) == 4 ? "float" : "double", count, columns,
-              ratio([&] { transform.rows(indices(count), columns, path, out); }, plain),
-              ratio([&] { transform.columns(indices(count), columns, path, out); }, plain));
-  if (columns > 6) {
-    std::printf("%8.2f %8.2f",
-                ratio([&] { transform.rows(indices(count), columns, stopped, out); }, plain),
-                ratio([&] { transform.columns(indices(count), columns, stopped, out); }, plain));
-  }
-  std::printf("\n");
-  std::fflush(stdout);
+  const auto row = [&](const std::string& work, double must, const speed::Timed& ours) {
+    speed::compare({"Transform::" + work + kind,
+                    speed::counted(count) + " by " + speed::counted_in<T>(columns),
+                    "a plain Transform", must, 1.5 * must},
+                   ours, plain, speed::Threads::own);
+  };
+  row("rows", 0.6, [&] { transform.rows(indices(count), columns, path, out); });
+  row("columns", 0.6, [&] { transform.columns(indices(count), columns, path, out); });
+  if (columns <= 6) return;
+  row("rows of uneven length", 0.6, [&] { transform.rows(indices(count), columns, stopped, out); });
+  row("columns of uneven length", 0.6,
+      [&] { transform.columns(indices(count), columns, stopped, out); });
 }
 
 void outer_product(int rows, int columns) {
@@ -58,21 +52,24 @@ void outer_product(int rows, int columns) {
     sum(indices(std::int64_t{rows} * columns),
         [&](auto k) { return x[k / columns] * x[k % columns]; });
   };
-  std::printf("indices(%d, %d) beside a division: %.2f\n", rows, columns, ratio(grid, divided));
+  speed::compare({"an outer product on indices(rows, columns)",
+                  speed::counted(static_cast<std::size_t>(rows)) + " by " +
+                      speed::counted(static_cast<std::size_t>(columns)),
+                  "a division"},
+                 grid, divided, speed::Threads::own);
+}
+
+void time_writes(const speed::Arguments& /*arguments*/) {
+  const std::size_t large = device().is_gpu() ? 2'000'000'000 : 200'000'000;
+  for (const std::size_t columns : {5U, 41U, 100U, 253U, 1024U}) write<float>(large, columns, "");
+  for (const std::size_t columns : {12U, 365U}) write<double>(large, columns, "");
+  write<float>(400'000, 50, ", small");
+  outer_product(3'001, 7'003);
+  outer_product(1'000'003, 20);
 }
 
 }  // namespace
 
-int main() try {
-  std::printf("%s: the peer's time over ours (must 0.6, goal 0.9)\n", device().name().c_str());
-  std::printf("%27s rows  columns  the same in loops of uneven length\n", "");
-  const std::size_t large = device().is_gpu() ? 2'000'000'000 : 200'000'000;
-  for (const std::size_t columns : {5U, 41U, 100U, 253U, 1024U}) write<float>(large, columns);
-  for (const std::size_t columns : {12U, 365U}) write<double>(large, columns);
-  write<float>(400'000, 50);
-  outer_product(3'001, 7'003);
-  outer_product(1'000'003, 20);
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "written_rows: %s\n", error.what());
-  return 1;
+int main(int argc, char** argv) {
+  return speed::run_benchmark(argc, argv, "Shapes", time_writes, {{"--seconds", "0.05"}});
 }

@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "../support/timing.hpp"
+#include "../support/record.hpp"
 #include "sections.hpp"
 #include "solver.hpp"
 
@@ -56,16 +56,15 @@ bool same_bits(const std::vector<double>& a, const std::vector<double>& b) {
 }
 
 /// Each caller has data of its own, and every solve is compared with one that was made alone.
-Throughput measure(const SmallCallSettings& settings, std::size_t unknowns, Arrangement arrangement,
-                   int count) {
-  PoissonSolver reference(settings.device, unknowns);
+Throughput measure(std::size_t unknowns, Arrangement arrangement, int count) {
+  PoissonSolver reference(clfold::device(), unknowns);
   const double residual = reference.solve();
   std::atomic<bool> has_equal_bits = true;
   std::vector<PoissonSolver> solvers;
   solvers.reserve(static_cast<std::size_t>(count));
   std::vector<Caller> callers;
   for (int i = 0; i < count; ++i) {
-    PoissonSolver& solver = solvers.emplace_back(settings.device, unknowns);
+    PoissonSolver& solver = solvers.emplace_back(clfold::device(), unknowns);
     solver.solve();  // Touches its memory.
     callers.emplace_back([&has_equal_bits, &solver, residual](double deadline) {
       for (int solves = 1;; ++solves) {
@@ -76,7 +75,7 @@ Throughput measure(const SmallCallSettings& settings, std::size_t unknowns, Arra
   }
   let_threads_sleep();
   const double start = wall_seconds();
-  arrangement(callers, settings.seconds);
+  arrangement(callers, recording.seconds);
   const double seconds = wall_seconds() - start;
   int solves = 0;
   for (Caller& caller : callers) solves += caller.get_future().get();
@@ -88,36 +87,35 @@ Throughput measure(const SmallCallSettings& settings, std::size_t unknowns, Arra
 
 }  // namespace
 
-bool time_sharing(const SmallCallSettings& settings) {
+void time_sharing() {
   const int cores = omp_get_max_threads();
-  bool is_right = true;
   for (const std::size_t unknowns : {100'000U, 1'000'000U}) {
-    if (unknowns > settings.most_size) continue;
-    const Throughput lone = measure(settings, unknowns, alone, 1);
     const auto row = [&](const std::string& way, Arrangement arrangement, int count) {
-      const Throughput shared = measure(settings, unknowns, arrangement, count);
-      is_right &= print_comparison("a step of " + std::to_string(unknowns) + ", " + way,
-                                   shared.step_seconds, "a lone caller", lone.step_seconds,
-                                   lone.has_equal_bits && shared.has_equal_bits);
+      const std::string work = "a step of conjugate gradients, " + way;
+      if (!is_chosen(work) || recording.warming != 0) return;
+      const Throughput lone = measure(unknowns, alone, 1);
+      const Throughput shared = measure(unknowns, arrangement, count);
+      record({work, counted(unknowns) + " unknowns", "a lone caller"},
+             {shared.step_seconds, lone.step_seconds},
+             lone.has_equal_bits && shared.has_equal_bits);
     };
-    row("from " + std::to_string(cores) + " threads", on_threads, cores);
-    row("from all of an OpenMP region", in_openmp, cores);
-    row("from one thread of a region", in_openmp, 1);
+    row("a caller on each core", on_threads, cores);
+    row("from each thread of an OpenMP region", in_openmp, cores);
+    row("from one thread of an OpenMP region", in_openmp, 1);
     row("beside a busy thread", beside_busy_thread, 1);
   }
-  return is_right;
 }
 
-bool time_idling(const SmallCallSettings& settings) {
-  PoissonSolver solver(settings.device, 100'000);
+void time_idling() {
+  const std::string work = "processor time in an idle second after calls";
+  if (!is_chosen(work)) return;
+  PoissonSolver solver(clfold::device(), 100'000);
   solver.solve();
   let_threads_sleep();  // OpenMP's, whose spinning would count.
   solver.solve();
   const std::clock_t before = std::clock();
   std::this_thread::sleep_for(std::chrono::seconds(1));
-  std::printf("CPU time of the process in an idle second after calls: %.2f ms\n",
-              1e3 * static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC);
-  return true;
+  record({work}, {static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC});
 }
 
 }  // namespace speed

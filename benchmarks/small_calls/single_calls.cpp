@@ -4,7 +4,7 @@
 
 #include "../support/european.hpp"
 #include "../support/outcome.hpp"
-#include "../support/timing.hpp"
+#include "../support/record.hpp"
 #include "../support/vector_peers.hpp"
 #include "sections.hpp"
 #include "solver.hpp"
@@ -16,42 +16,37 @@ using namespace clfold;
 
 constexpr auto square = [](auto x) { return x * x; };
 
-/// The times are divided by `steps`.
-bool compare(const SmallCallSettings& settings, const std::string& work, double tolerance,
-             const KeptCall& ours, const KeptCall& peer, int steps = 1) {
-  const Medians times = time_beside_openmp(ours.run, peer.run, settings.seconds);
-  return print_comparison(work, times.ours / steps,
-                          "OpenMP on " + std::to_string(times.peer_threads), times.peer / steps,
-                          digests_agree(ours.digest(), peer.digest(), tolerance));
+void beside_openmp(const Label& label, double tolerance, const KeptCall& ours,
+                   const KeptCall& peer) {
+  compare(label, ours.run, peer.run, Threads::best,
+          [&] { return digests_agree(ours.digest(), peer.digest(), tolerance); });
 }
 
-bool time_thousand(const SmallCallSettings& settings, const std::string& work, Place place) {
-  const Aligned<float> values = seeded_values<float>(settings.seed, 1000);
-  const Buffer<float> buffer{settings.device, values};
-  const Sum<float> sum{settings.device, {.place = place}};
-  return compare(
-      settings, work, rounding_tolerance<float>, [&] { return sum(buffer, square); },
-      [&] { return peer::sum_of_squares(values); });
+void time_thousand(std::uint64_t seed, const std::string& work, Place place) {
+  const Buffer<float> buffer{seeded_values<float>(seed, 1000)};
+  const Sum<float> sum{{.place = place}};
+  compare(
+      {.work = work, .must = 5e-6, .goal = 2e-6}, [&] { sum(buffer, square); }, {}, Threads::own);
 }
 
 template <class T>
-bool time_size(const SmallCallSettings& settings, std::size_t size) {
-  if (size > settings.most_size) return true;
-  const Aligned<T> host_x = seeded_values<T>(seeded_bits(settings.seed, 0), size);
-  const Aligned<T> host_y = seeded_values<T>(seeded_bits(settings.seed, 1), size);
+void time_size(std::uint64_t seed, std::size_t size) {
+  const Aligned<T> host_x = seeded_values<T>(seeded_bits(seed, 0), size);
+  const Aligned<T> host_y = seeded_values<T>(seeded_bits(seed, 1), size);
   Aligned<T> host_out(size);
-  const Buffer<T> x{settings.device, host_x};
-  const Buffer<T> y{settings.device, host_y};
-  const Buffer<T> out(settings.device, size);
+  const Buffer<T> x{host_x};
+  const Buffer<T> y{host_y};
+  const Buffer<T> out(device(), size);
   const Options built{.place = Place::device};
-  const Sum<T> sum{settings.device, built};
-  const Dot<T> dot{settings.device, built};
-  const Transform<T> write{settings.device, built};
+  const Sum<T> sum{built};
+  const Dot<T> dot{built};
+  const Transform<T> write{built};
   const T factor = 1.5;
-  const auto row = [&](const char* call, const KeptCall& ours, const KeptCall& peer) {
-    const std::string work =
-        call + std::to_string(size) + (sizeof(T) == 4 ? " floats" : " doubles");
-    return compare(settings, work, rounding_tolerance<T>, ours, peer);
+  const auto row = [&](const std::string& call, const KeptCall& ours, const KeptCall& peer) {
+    beside_openmp(
+        {call + (size < 1'000'000 ? ", 10^5 to 10^6 elements" : ", 10^6 to 10^7 elements"),
+         counted_in<T>(size), "OpenMP", 0.7, 1.2},
+        rounding_tolerance<T>, ours, peer);
   };
   const auto our_axpy = [&] {
     write(zip(x, y), [=](auto a, auto b) { return factor * a + b; }, out);
@@ -61,58 +56,51 @@ bool time_size(const SmallCallSettings& settings, std::size_t size) {
     peer::axpy(factor, host_x, host_y, host_out);
     return std::span(host_out);
   };
-  bool is_right = row(
-      "sum of squares, ", [&] { return sum(x, square); },
+  row(
+      "sum of squares", [&] { return sum(x, square); },
       [&] { return peer::sum_of_squares(host_x); });
-  is_right &= row("dot, ", [&] { return dot(x, y); }, [&] { return peer::dot(host_x, host_y); });
-  is_right &= row("axpy, ", our_axpy, peer_axpy);
-  return is_right;
+  row("dot", [&] { return dot(x, y); }, [&] { return peer::dot(host_x, host_y); });
+  row("axpy", our_axpy, peer_axpy);
 }
 
 }  // namespace
 
-bool time_vectors(const SmallCallSettings& settings) {
-  bool is_right = time_thousand(settings, "map and sum, 1000 floats", Place::device);
-  is_right &= time_thousand(settings, "the same with default settings", Place::automatic);
+void time_vectors(std::uint64_t seed) {
+  // With default settings first, while there is no program.
+  time_thousand(seed, "map and sum of 1,000 floats, default settings", Place::automatic);
+  time_thousand(seed, "map and sum of 1,000 floats, program built", Place::device);
   // The least size is the hardest, so it is always there.
-  is_right &= time_size<float>(settings, 100'000);
-  is_right &= time_size<double>(settings, 100'000);
+  time_size<float>(seed, 100'000);
+  time_size<double>(seed, 100'000);
   for (const unsigned decade : {5U, 6U}) {
-    is_right &= time_size<float>(settings, seeded_size<float>(settings.seed, decade));
-    is_right &= time_size<double>(settings, seeded_size<double>(settings.seed, decade));
+    time_size<float>(seed, seeded_size<float>(seed, decade));
+    time_size<double>(seed, seeded_size<double>(seed, decade));
   }
-  return is_right;
 }
 
-bool time_solver(const SmallCallSettings& settings) {
+void time_solver() {
   constexpr double tolerance = 1e-8;  // The steps amplify the sides' different rounding.
-  bool is_right = true;
   for (const std::size_t unknowns : {100'000U, 1'000'000U}) {
-    if (unknowns > settings.most_size) continue;
-    PoissonSolver solver(settings.device, unknowns);
+    PoissonSolver solver(device(), unknowns);
     PoissonGrid grid(unknowns);
-    is_right &= compare(
-        settings, "a step of conjugate gradients, " + std::to_string(unknowns) + " unknowns",
-        tolerance, [&] { return solver.solve(); }, [&] { return peer::solve(grid); },
-        PoissonGrid::steps);
+    beside_openmp(
+        {std::to_string(PoissonGrid::steps) + " steps of conjugate gradients, " +
+             counted(unknowns) + " unknowns",
+         "", "OpenMP", 0.8, 1.3},
+        tolerance, [&] { return solver.solve(); }, [&] { return peer::solve(grid); });
   }
-  return is_right;
 }
 
-bool time_host(const SmallCallSettings& settings) {
-  const std::size_t paths = std::min<std::size_t>(10'000'000, settings.most_size);
-  const auto call_at = [&](Place place) {
-    return KeptCall([paths, sum = Sum<float>{settings.device, {.place = place}}] {
-      return sum(samples(paths, Philox{1}), european_payoff);
+void time_host() {
+  const auto call_at = [](Place place) {
+    return KeptCall([sum = Sum<float>{{.place = place}}] {
+      return sum(samples(10'000'000, Philox{1}), european_payoff);
     });
   };
   const KeptCall host = call_at(Place::host);
-  const KeptCall device = call_at(Place::device);
-  host.run();
-  device.run();
-  const Medians times = take_turns(host.run, device.run, settings.seconds);
-  return print_comparison("the host alone, a European call of " + std::to_string(paths), times.ours,
-                          "Place::device", times.peer, host.digest() == device.digest());
+  const KeptCall built = call_at(Place::device);
+  compare({"a European call in the interpreter, 10^7 paths", "", "its kernel", 0.15, 0.33},
+          host.run, built.run, Threads::own, [&] { return host.digest() == built.digest(); });
 }
 
 }  // namespace speed

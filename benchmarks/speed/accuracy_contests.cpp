@@ -60,26 +60,26 @@ Rivals asian_call(const Device& device) {
 }
 
 bool enter_on(const std::string& device) {
-  const std::string where = device == "cpu" ? "" : " on the CPU";
   const auto against_gsl = [&](const char* work, auto prepare) {
-    return Contest{
-        device, std::string("VEGAS, ") + work, "GSL" + where, device == "cpu" ? 3.0 : 0, 10,
-        prepare};
+    return Contest{device, std::string("VEGAS, ") + work, "GSL", device == "cpu" ? 3.0 : 0, 10,
+                   prepare};
   };
-  return enter({
-      against_gsl("6-D oscillatory to 1e-3", family<Kind::oscillatory>),
-      against_gsl("6-D product peak to 1e-4", family<Kind::product_peak>),
-      against_gsl("6-D corner peak to 1e-4", family<Kind::corner_peak>),
-      against_gsl("6-D Gaussian to 1e-4", family<Kind::gaussian>),
-      against_gsl("6-D continuous to 1e-4", family<Kind::continuous>),
-      against_gsl("6-D discontinuous to 1e-3", family<Kind::discontinuous>),
-      against_gsl("7-D peak of width 0.03 to 1e-3", peaks<Kind::gaussian>({7, 0.03F}, 1e-3)),
-      against_gsl("6-D peak of width 0.02 to 1e-3", peaks<Kind::gaussian>({6, 0.02F}, 1e-3)),
-      against_gsl("4-D diagonal peaks to 1e-3",
-                  peaks<Kind::two_peaks>({4, 0.07F, {1.F / 3, 2.F / 3}, 1}, 1e-3)),
-      {device, "Asian call, bridged Sobol to 2e-4", "QuantLib" + where, device == "cpu" ? 3.0 : 0,
-       10, asian_call},
-  });
+  return enter(
+      "Integrals",
+      {
+          against_gsl("6-D oscillatory to 1e-3", family<Kind::oscillatory>),
+          against_gsl("6-D product peak to 1e-4", family<Kind::product_peak>),
+          against_gsl("6-D corner peak to 1e-4", family<Kind::corner_peak>),
+          against_gsl("6-D Gaussian to 1e-4", family<Kind::gaussian>),
+          against_gsl("6-D continuous to 1e-4", family<Kind::continuous>),
+          against_gsl("6-D discontinuous to 1e-3", family<Kind::discontinuous>),
+          against_gsl("7-D peak of width 0.03 to 1e-3", peaks<Kind::gaussian>({7, 0.03F}, 1e-3)),
+          against_gsl("6-D peak of width 0.02 to 1e-3", peaks<Kind::gaussian>({6, 0.02F}, 1e-3)),
+          against_gsl("4-D diagonal peaks to 1e-3",
+                      peaks<Kind::two_peaks>({4, 0.07F, {1.F / 3, 2.F / 3}, 1}, 1e-3)),
+          {device, "Asian call, bridged Sobol to 2e-4", "QuantLib", device == "cpu" ? 3.0 : 0, 10,
+           asian_call},
+      });
 }
 
 const bool entered = enter_on("cpu") && enter_on("gpu");

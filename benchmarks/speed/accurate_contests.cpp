@@ -29,7 +29,8 @@ Rivals against_sum(const Device& device) {
   const Buffer<T> values = spread_values<T>(device, Binades);
   return {.ours = [=] { return Reducer<T, auto_width>{device}(values); },
           .peer = [=] { return Sum<T>{device}(values); },
-          .bytes = 1U << 30U};
+          .bytes = 1U << 30U,
+          .is_own_peer = true};
 }
 
 template <class T, int N>
@@ -38,16 +39,20 @@ template <class T, int N>
 using Exact = ExactSum<T, N>;
 
 bool enter_on(const char* device, double exact, double full_range) {
-  return enter({
-      {device, "compensated sum, float", "Sum", 0.8, 0.95, against_sum<Compensated, float, 50>},
-      {device, "compensated sum, double", "Sum", 0.8, 0.95, against_sum<Compensated, double, 50>},
-      {device, "exact sum, float, 50 binades", "Sum", exact, 0.95, against_sum<Exact, float, 50>},
-      {device, "exact sum, double, 50 binades", "Sum", exact, 0.95, against_sum<Exact, double, 50>},
-      {device, "exact sum, float, full range", "Sum", full_range, 0.5,
-       against_sum<Exact, float, 254>},
-      {device, "exact sum, double, full range", "Sum", full_range, 0.5,
-       against_sum<Exact, double, 2046>},
-  });
+  return enter("Accurate sums", {
+                                    {device, "compensated sum, float", "a plain sum", 0.8, 0.95,
+                                     against_sum<Compensated, float, 50>},
+                                    {device, "compensated sum, double", "a plain sum", 0.8, 0.95,
+                                     against_sum<Compensated, double, 50>},
+                                    {device, "exact sum, float, 50 binades", "a plain sum", exact,
+                                     0.95, against_sum<Exact, float, 50>},
+                                    {device, "exact sum, double, 50 binades", "a plain sum", exact,
+                                     0.95, against_sum<Exact, double, 50>},
+                                    {device, "exact sum, float, full range", "a plain sum",
+                                     full_range, 0.5, against_sum<Exact, float, 254>},
+                                    {device, "exact sum, double, full range", "a plain sum",
+                                     full_range, 0.5, against_sum<Exact, double, 2046>},
+                                });
 }
 
 const bool entered = enter_on("cpu", 0.25, 0.25) && enter_on("gpu", 0.7, 0.15);

@@ -13,8 +13,10 @@ Rivals greeks(const Device& device) {
   const MonteCarlo<float> estimator{device};
   const auto source = samples(1e6, Philox{1});
   const auto price = [](auto& rng) { return heston::call(rng, heston::market); };
-  return {[=] { return estimator.gradient(source, heston::market, heston::call).value.mean; },
-          [=] { return estimator(source, price).mean; }};
+  return {
+      .ours = [=] { return estimator.gradient(source, heston::market, heston::call).value.mean; },
+      .peer = [=] { return estimator(source, price).mean; },
+      .is_own_peer = true};
 }
 
 /// The least squares of a curve through equally spaced nodes.
@@ -31,10 +33,12 @@ Rivals curve_fit(const Device& device) {
   const auto points = zip(draw(samples(count, Philox{1})), draw(samples(count, Philox{2})));
   const std::vector<float> nodes = uniform_values<float>(1000);
   const Sum<float> sum{device};
-  return {[=] { return sum.gradient(points, nodes, misfit).value; },
-          [=, table = Table(nodes)] {
-            return sum(points, [&](auto x, auto y) { return misfit(x, y, table); });
-          }};
+  return {.ours = [=] { return sum.gradient(points, nodes, misfit).value; },
+          .peer =
+              [=, table = Table(nodes)] {
+                return sum(points, [&](auto x, auto y) { return misfit(x, y, table); });
+              },
+          .is_own_peer = true};
 }
 
 /// A call on paths of 252 steps, whose volatility is a curve over the logarithm of the price.
@@ -54,10 +58,12 @@ Rivals local_volatility(const Device& device) {
   };
   const MonteCarlo<float> estimator{device};
   const auto source = samples(size_for(device) / 256, Philox{1});
-  return {[=] { return estimator.gradient(source, nodes, call).value.mean; },
-          [=, table = Table(nodes)] {
-            return estimator(source, [&](auto& rng) { return call(rng, table); }).mean;
-          }};
+  return {.ours = [=] { return estimator.gradient(source, nodes, call).value.mean; },
+          .peer =
+              [=, table = Table(nodes)] {
+                return estimator(source, [&](auto& rng) { return call(rng, table); }).mean;
+              },
+          .is_own_peer = true};
 }
 
 std::vector<Contest> on(const char* kind) {
@@ -67,7 +73,7 @@ std::vector<Contest> on(const char* kind) {
           {kind, "gradient of paths through 1,000 nodes", peer, 0.12, 0.25, local_volatility}};
 }
 
-const bool entered = enter(on("cpu")) && enter(on("gpu"));
+const bool entered = enter("Derivatives", on("cpu")) && enter("Derivatives", on("gpu"));
 
 }  // namespace
 }  // namespace speed

@@ -11,8 +11,8 @@ using namespace clfold;
 
 template <bool AllEqual, bool OnGpu>
 Rivals histogram(const Device& device) {
-  const auto values = std::make_shared<std::vector<float>>(uniform_values<float>(1U << 28U));
-  if (AllEqual) std::fill(values->begin(), values->end(), 0.5F);
+  static const std::vector<float> equal(AllEqual ? 1U << 28U : 0, 0.5F);
+  const std::vector<float>* values = AllEqual ? &equal : &shared_values<float, 1U << 28U>();
   const Buffer<float> buffer{device, *values};
   const auto in_bin = [](float x) { return x >= 128.F / 256 && x < 129.F / 256; };
   Rivals rivals{
@@ -27,25 +27,28 @@ Rivals histogram(const Device& device) {
 
 /// A sum reads as fast as the machine can.
 Rivals beside_sum(const Device& device) {
-  const Buffer<float> buffer{device, uniform_values<float>(1U << 28U)};
+  const Buffer<float> buffer{device, shared_values<float, 1U << 28U>()};
   return {
       .ours =
           [=] {
             return static_cast<double>(Histogram<float>{device}(buffer, Bins{256, 0, 1}).bins[128]);
           },
       .peer = [=] { return Sum<float>{device}(buffer); },
-      .bytes = 1U << 30U};
+      .bytes = 1U << 30U,
+      .is_own_peer = true};
 }
 
-const bool entered = enter({
-    {"cpu", "histogram, uniform", "Sum", 0.5, 0.8, beside_sum},
-    {"cpu", "histogram, uniform", "OpenMP", 0.9, 0, histogram<false, false>},
-    {"cpu", "histogram, all equal", "OpenMP", 0.9, 0, histogram<true, false>},
+const bool entered =
+    enter("By key",
+          {
+              {"cpu", "histogram, uniform, beside reading", "a plain sum", 0.5, 0.8, beside_sum},
+              {"cpu", "histogram, uniform", "OpenMP", 0.9, 0, histogram<false, false>},
+              {"cpu", "histogram, all equal", "OpenMP", 0.9, 0, histogram<true, false>},
 #ifdef CLFOLD_CUDA_PEERS
-    {"gpu", "histogram, uniform", "CUB", 0.8, 0, histogram<false, true>},
-    {"gpu", "histogram, all equal", "CUB", 0.8, 0, histogram<true, true>},
+              {"gpu", "histogram, uniform", "CUB", 0.8, 0, histogram<false, true>},
+              {"gpu", "histogram, all equal", "CUB", 0.8, 0, histogram<true, true>},
 #endif
-});
+          });
 
 }  // namespace
 }  // namespace speed

@@ -100,16 +100,19 @@ Rivals heston_prices(const Device& device) {
   return {ours, peer, peer()};
 }
 
-const bool entered = enter({
-    {"cpu", "integrals, damped waves", "Boost.Math", 2, 0, damped_waves<false>},
-    {"cpu", "integrals, damped waves, shuffled", "Boost.Math", 2, 0, damped_waves<true>},
-    {"cpu", "integrals, rational peaks", "Boost.Math", 0.6, 1, peaks},
-    {"cpu", "integrals, 50 Heston prices", "Boost.Math", 1, 3, heston_prices<true>},
-    {"cpu", "integrals, 50 Heston prices, a call each", "Boost.Math", 0, 0, heston_prices<false>},
-    {"gpu", "integrals, damped waves", "Boost.Math on the CPU", 2, 0, damped_waves<false>},
-    {"gpu", "integrals, damped waves, shuffled", "Boost.Math on the CPU", 2, 0, damped_waves<true>},
-    {"gpu", "integrals, rational peaks", "Boost.Math on the CPU", 1, 3, peaks},
-});
+const bool entered =
+    enter("Integrals",
+          {
+              {"cpu", "integrals, damped waves", "Boost.Math", 2, 0, damped_waves<false>},
+              {"cpu", "integrals, damped waves, shuffled", "Boost.Math", 2, 0, damped_waves<true>},
+              {"cpu", "integrals, rational peaks", "Boost.Math", 0.6, 1, peaks},
+              {"cpu", "integrals, 50 Heston prices", "Boost.Math", 1, 3, heston_prices<true>},
+              {"cpu", "integrals, 50 Heston prices, a call each", "Boost.Math", 0, 0,
+               heston_prices<false>},
+              {"gpu", "integrals, damped waves", "Boost.Math", 2, 0, damped_waves<false>},
+              {"gpu", "integrals, damped waves, shuffled", "Boost.Math", 2, 0, damped_waves<true>},
+              {"gpu", "integrals, rational peaks", "Boost.Math", 1, 3, peaks},
+          });
 
 }  // namespace
 }  // namespace speed

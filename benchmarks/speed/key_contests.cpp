@@ -31,7 +31,7 @@ Rivals tally(const Device& device, std::uint32_t count, Order order, bool sorts)
   data->keys = keys.to_vector();
   double exact = 0;
   for (std::size_t i = 0; i < size; ++i) exact += data->keys[i] == 1 ? data->values[i] : 0;
-  const Buffer values{device, data->values};
+  const Buffer values = buffer_for(device);
   Rivals rivals{[=] { return Tally<float>{device}(zip(keys, values), count).sums[1]; },
                 [=] { return openmp::tally(*data); }, exact, 8.0 * static_cast<double>(size)};
 #ifdef CLFOLD_CUDA_PEERS
@@ -59,7 +59,7 @@ Buffer<std::uint32_t> offsets_for(const Device& device, Lines lines, std::uint32
 }
 
 Rivals each_line(const Device& device, Lines lines, std::uint32_t length) {
-  const Buffer values{device, values_for(device)};
+  const Buffer values = buffer_for(device);
   const Sum<float> sum{device};
   const std::size_t count = lines == Lines::few_columns ? length : values.size() / length;
   Run ours;
@@ -79,7 +79,8 @@ Rivals each_line(const Device& device, Lines lines, std::uint32_t length) {
   }
   return {.ours = ours,
           .peer = [=] { return sum(values); },
-          .bytes = 4.0 * static_cast<double>(values.size())};
+          .bytes = 4.0 * static_cast<double>(values.size()),
+          .is_own_peer = true};
 }
 
 std::vector<Contest> contests(const std::string& device) {
@@ -111,7 +112,7 @@ std::vector<Contest> contests(const std::string& device) {
     const bool has_target = lines != Lines::lopsided && lines != Lines::mixed;
     const double must = length == 8 ? 0.4 : 0.7;
     const double goal = length == 8 ? 0.8 : 0.95;
-    all.push_back({device, work, "Sum", has_target ? must : 0, has_target ? goal : 0,
+    all.push_back({device, work, "a plain sum", has_target ? must : 0, has_target ? goal : 0,
                    [=](const Device& on) { return each_line(on, lines, length); }});
   };
   for (const std::uint32_t length : {1024U, 8U}) {
@@ -126,7 +127,7 @@ std::vector<Contest> contests(const std::string& device) {
   return all;
 }
 
-const bool entered = enter(contests("cpu")) && enter(contests("gpu"));
+const bool entered = enter("By key", contests("cpu")) && enter("By key", contests("gpu"));
 
 }  // namespace
 }  // namespace speed

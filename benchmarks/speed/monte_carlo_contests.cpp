@@ -86,30 +86,32 @@ constexpr double quarter_pi = std::numbers::pi / 4;
 // The peer gains more from AVX-512 than the library does.
 const double philox_must = openmp::has_avx512() ? 1.3 : 2;
 
-const bool entered = enter({
-    {"cpu", "Philox points in a circle", "Random123 with OpenMP", philox_must, 4,
-     versus(circle, openmp::circle, cpu_samples, quarter_pi)},
-    {"cpu", "European call", "Random123 with OpenMP", 1.4, 3,
-     versus(european_call<false>, openmp::european_call, cpu_samples, call_mean)},
-    {"cpu", "Asian call, 10^5 paths", "Random123 with OpenMP", 2, 4,
-     versus(asian_call, openmp::asian_call, 100000)},
-    {"cpu", "Asian call, 10^7 paths", "Random123 with OpenMP", 2, 4,
-     versus(asian_call, openmp::asian_call, 10000000)},
+const bool entered =
+    enter("Monte Carlo",
+          {
+              {"cpu", "Philox points in a circle", "Random123 with OpenMP", philox_must, 4,
+               versus(circle, openmp::circle, cpu_samples, quarter_pi)},
+              {"cpu", "European call", "Random123 with OpenMP", 1.4, 3,
+               versus(european_call<false>, openmp::european_call, cpu_samples, call_mean)},
+              {"cpu", "Asian call, 10^5 paths", "Random123 with OpenMP", 2, 4,
+               versus(asian_call, openmp::asian_call, 100000)},
+              {"cpu", "Asian call, 10^7 paths", "Random123 with OpenMP", 2, 4,
+               versus(asian_call, openmp::asian_call, 10000000)},
 #ifdef CLFOLD_CUDA_PEERS
-    {"gpu", "Philox points in a circle", "cuRAND with CUB", 0.92, 1.1,
-     versus(circle, cuda::circle, gpu_samples, quarter_pi)},
-    {"gpu", "European call", "cuRAND with CUB", 0.95, 1.1,
-     versus(european_call<false>, cuda::european_call, gpu_samples, call_mean)},
-    {"gpu", "European call with its standard error", "cuRAND with CUB", 0, 0,
-     versus(european_call_with_error, cuda::european_call, gpu_samples, call_mean)},
-    {"gpu", "European call, fast:: math", "cuRAND with CUB", 0.95, 1.2,
-     versus(european_call<true>, cuda::european_call, gpu_samples, call_mean)},
-    {"gpu", "Asian call, 10^5 paths", "cuRAND with CUB", 0.9, 1.1,
-     versus(asian_call, cuda::asian_call, 100000)},
-    {"gpu", "Asian call, 10^7 paths", "cuRAND with CUB", 0.9, 1.1,
-     versus(asian_call, cuda::asian_call, 10000000)},
+              {"gpu", "Philox points in a circle", "cuRAND with CUB", 0.92, 1.1,
+               versus(circle, cuda::circle, gpu_samples, quarter_pi)},
+              {"gpu", "European call", "cuRAND with CUB", 0.95, 1.1,
+               versus(european_call<false>, cuda::european_call, gpu_samples, call_mean)},
+              {"gpu", "European call with its standard error", "cuRAND with CUB", 0, 0,
+               versus(european_call_with_error, cuda::european_call, gpu_samples, call_mean)},
+              {"gpu", "European call, fast:: math", "cuRAND with CUB", 0.95, 1.2,
+               versus(european_call<true>, cuda::european_call, gpu_samples, call_mean)},
+              {"gpu", "Asian call, 10^5 paths", "cuRAND with CUB", 0.9, 1.1,
+               versus(asian_call, cuda::asian_call, 100000)},
+              {"gpu", "Asian call, 10^7 paths", "cuRAND with CUB", 0.9, 1.1,
+               versus(asian_call, cuda::asian_call, 10000000)},
 #endif
-});
+          });
 
 }  // namespace
 }  // namespace speed

@@ -67,7 +67,7 @@ Run photons_refilled(std::int64_t count);
 Run histogram(const std::vector<float>& values);
 }  // namespace cuda
 
-/// Seeded multiples of 2^-24 in [0, 1), whose sum a long double holds exactly.
+/// Seeded multiples of 2^-24 in [0, 1), of which a double holds the sum of 2^29 exactly.
 template <class T>
 std::vector<T> uniform_values(std::size_t count) {
   std::vector<T> values(count);

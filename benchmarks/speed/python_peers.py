@@ -1,32 +1,32 @@
-#!/usr/bin/env python3
-"""Times means of 2^26 variates, selections from 2^28 floats, and Heston's Greeks, beside PyTorch, CuPy and JAX.
+"""Times a GPU's peers of `speed` that are in PyTorch, CuPy and JAX. Usage: python_peers.py ROWS.csv
 
-Usage: python_peers.py PATH/TO/gpu_times. The exit status is 1 if a ratio is below its "must".
+They are means of 2^26 variates, selections from 2^28 floats, and Heston's Greeks.
 """
-import os
+import dataclasses
 import statistics
-import subprocess
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import cupy
 import jax
 import jax.numpy as jnp
 import torch
 
+from records import read_records
+
 Work = Callable[[], float]
-os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
 
 def median_time(work: Work) -> tuple[float, float]:
-    """The median in milliseconds, and the result."""
+    """The median in seconds, and the result."""
     seconds = []
     for _ in range(22):
         start = time.perf_counter()
         result = work()
         seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds[1:]) * 1e3, result
+    return statistics.median(seconds[1:]), result
 
 
 def means(draw: Callable[[torch.Tensor], torch.Tensor], parameter: float) -> list[Work]:
@@ -59,26 +59,27 @@ def deltas() -> list[Work]:
     return [lambda greeks=greeks: float(jax.device_get(greeks(market))[0]) for greeks in modes]
 
 
-def main(program: str) -> int:
-    output = subprocess.run([program, "gpu"], check=True, stdout=subprocess.PIPE, text=True).stdout
+def main(path: Path) -> None:
     values = torch.rand(1 << 28, device="cuda")
+    greeks = "Heston's 7 Greeks, 10^6 paths"
     # The peer, its ways of which the quickest counts, the must and the goal.
-    peers = {"gamma(2.5)": ("PyTorch", means(torch._standard_gamma, 2.5), 1.5, 4),
-             "Poisson(30)": ("PyTorch", means(torch.poisson, 30.0), 1.5, 4),
-             "median": ("CuPy", [lambda: cupy.quantile(cupy.asarray(values), 0.5).item()], 4, 10),
-             "top-100": ("PyTorch", [lambda: torch.topk(values, 100).values[99].item()], 4, 10),
-             "Greeks": ("JAX", deltas(), 4, 8)}
-    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, CuPy {cupy.__version__}, "
-          f"JAX {jax.__version__}")
-    missed = False
-    for name, ours, our_result in map(str.split, output.splitlines()):
-        peer, ways, must, goal = peers[name]
-        theirs, their_result = min(map(median_time, ways))
-        missed |= theirs / float(ours) < must
-        print(f"{name:12} clfold {ours} ms ({our_result}), {peer} {theirs:.4f} ms ({their_result:.7g}), "
-              f"ratio {theirs / float(ours):.2f}, must {must}, goal {goal}")
-    return int(missed)
+    peers: dict[str, tuple[str, list[Work], float, float]] = {
+        "mean of gamma(2.5)": ("PyTorch", means(torch._standard_gamma, 2.5), 1.5, 4),
+        "mean of Poisson(30)": ("PyTorch", means(torch.poisson, 30.0), 1.5, 4),
+        "median": ("CuPy", [lambda: cupy.quantile(cupy.asarray(values), 0.5).item()], 4, 10),
+        "top 100": ("PyTorch", [lambda: torch.topk(values, 100).values[99].item()], 4, 10),
+        greeks: ("JAX", deltas(), 4, 8)}
+    print(f"PyTorch {torch.__version__}, CuPy {cupy.__version__}, JAX {jax.__version__}", file=sys.stderr)
+    ours = {record.work: record for record in read_records(path) if record.section != "Every call"}
+    for work, (peer, ways, must, goal) in peers.items():
+        seconds, result = min(map(median_time, ways))
+        print(f"{work}: {peer} finds {result:.7g}", file=sys.stderr)
+        if work in ours:
+            record = dataclasses.replace(ours[work], peer=peer, peer_seconds=seconds, must=must, goal=goal)
+            if work == greeks:
+                record = dataclasses.replace(record, section="Whole jobs", work="a Heston price with 7 Greeks")
+            record.emit()
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]) if len(sys.argv) == 2 else __doc__)
+    main(Path(sys.argv[1]))

@@ -24,12 +24,13 @@ constexpr int steps = 1 << 30;
 
 template <class T, Peer P, std::size_t Bytes = gibibyte, std::size_t Skip = 0>
 Rivals sum(const Device& device) {
-  const auto values = std::make_shared<std::vector<T>>(uniform_values<T>(Bytes / sizeof(T)));
-  const Buffer<T> buffer = Buffer<T>{device, *values}.slice(Skip, values->size() - Skip);
-  values->erase(values->begin(), values->begin() + Skip);
-  Rivals rivals{[=] { return Sum<T>{device}(buffer); }, [=] { return openmp::sum(*values); },
-                static_cast<double>(std::accumulate(values->begin(), values->end(), 0.0L)), Bytes};
-  if constexpr (P == Peer::cub) rivals.peer = cuda::sum(*values);
+  const std::vector<T>& all = shared_values<T, Bytes / sizeof(T)>();
+  const Buffer<T> buffer = Buffer<T>{device, all}.slice(Skip, all.size() - Skip);
+  Rivals rivals{[=] { return Sum<T>{device}(buffer); }, [&all] { return openmp::sum(all); },
+                std::accumulate(all.begin() + Skip, all.end(), 0.0), Bytes};
+  if constexpr (P == Peer::cub)
+    rivals.peer =
+        Skip == 0 ? cuda::sum(all) : cuda::sum(std::vector(all.begin() + Skip, all.end()));
   if constexpr (P == Peer::compute) {
     rivals.peer = [=, queue = compute::command_queue(device.queue())]() mutable {
       const compute::buffer memory(buffer.handle());
@@ -64,21 +65,25 @@ Rivals pi(const Device& device) {
   return rivals;
 }
 
-const bool entered = enter({
-    {"cpu", "sum of 1 GiB, float", "OpenMP", 0.95, 1.2, sum<float, Peer::openmp>},
-    {"cpu", "sum of 1 GiB, double", "OpenMP", 0.95, 1.2, sum<double, Peer::openmp>},
-    {"cpu", "sum of 1 GiB, float", "Boost.Compute", 3, 0, sum<float, Peer::compute>},
-    {"cpu", "sum of 1 GiB, double", "Boost.Compute", 3, 0, sum<double, Peer::compute>},
-    {"cpu", "pi, 2^30 steps", "OpenMP", 0.95, 2, pi<Peer::openmp>},
-    {"cpu", "pi, 2^30 steps", "Boost.Compute", 6, 0, pi<Peer::compute>},
+const bool entered = enter(
+    "Sums",
+    {
+        {"cpu", "sum of 1 GiB, float", "OpenMP", 0.95, 1.2, sum<float, Peer::openmp>},
+        {"cpu", "sum of 1 GiB, double", "OpenMP", 0.95, 1.2, sum<double, Peer::openmp>},
+        {"cpu", "sum of 1 GiB, float, beside OpenCL", "Boost.Compute", 3, 0,
+         sum<float, Peer::compute>},
+        {"cpu", "sum of 1 GiB, double, beside OpenCL", "Boost.Compute", 3, 0,
+         sum<double, Peer::compute>},
+        {"cpu", "pi, 2^30 steps", "OpenMP", 0.95, 2, pi<Peer::openmp>},
+        {"cpu", "pi, 2^30 steps, beside OpenCL", "Boost.Compute", 6, 0, pi<Peer::compute>},
 #ifdef CLFOLD_CUDA_PEERS
-    {"gpu", "sum of 1 GiB, float", "CUB", 0.97, 1.05, sum<float, Peer::cub>},
-    {"gpu", "sum of 1 GiB, double", "CUB", 0.97, 1.05, sum<double, Peer::cub>},
-    {"gpu", "sum of an unaligned slice", "CUB", 0.97, 1, sum<float, Peer::cub, gibibyte, 3>},
-    {"gpu", "sum of 2^16 floats", "CUB", 1, 1.5, sum<float, Peer::cub, 4U << 16U>},
-    {"gpu", "pi, 2^30 steps", "CUB", 0.97, 1.2, pi<Peer::cub>},
+        {"gpu", "sum of 1 GiB, float", "CUB", 0.97, 1.05, sum<float, Peer::cub>},
+        {"gpu", "sum of 1 GiB, double", "CUB", 0.97, 1.05, sum<double, Peer::cub>},
+        {"gpu", "sum of an unaligned slice", "CUB", 0.97, 1, sum<float, Peer::cub, gibibyte, 3>},
+        {"gpu", "sum of 2^16 floats", "CUB", 1, 1.5, sum<float, Peer::cub, 4U << 16U>},
+        {"gpu", "pi, 2^30 steps", "CUB", 0.97, 1.2, pi<Peer::cub>},
 #endif
-});
+    });
 
 }  // namespace
 }  // namespace speed

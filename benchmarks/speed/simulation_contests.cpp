@@ -49,56 +49,67 @@ Rivals ladder(const Device& device, std::int64_t paths) {
   std::iota(strikes.begin(), strikes.end(), 1.F);
   const MonteCarlo<float> estimator{device};
   const auto source = samples(paths, Philox{1});
-  return {[=, table = Table(strikes)] {
+  return {
+      .ours =
+          [=, table = Table(strikes)] {
             const auto call = [&](auto price, auto k) { return max(price - table[k], 0); };
             return estimator.sweep(source, 200, mean_price, call)[99].mean;
           },
+      .peer =
           [=] {
             return estimator(source, [](auto& rng) { return max(mean_price(rng) - 100, 0); }).mean;
-          }};
+          },
+      .is_own_peer = true};
 }
 
 constexpr std::int64_t cpu_photons = 1 << 25;
 constexpr std::int64_t gpu_photons = 1 << 28;
 constexpr const char* slab = "photons in a slab";
+constexpr const char* refilling = "photons in a slab, the gain from refilling lanes";
 
-const bool entered = enter({
-    {"cpu", slab, "Random123 with OpenMP, vectorised and refilled", 2, 4,
-     [](const Device& on) {
-       return Rivals{photons(on, cpu_photons), [] { return openmp::photons_in_lanes(cpu_photons); },
-                     Slab::transmittance};
-     }},
-    {"cpu", slab, "Random123 with OpenMP, one at a time", 2, 4,
-     [](const Device& on) {
-       return Rivals{photons(on, cpu_photons), [] { return openmp::photons(cpu_photons); },
-                     Slab::transmittance};
-     }},
-    {"cpu", slab, "clfold without refilling", 0, 0,
-     [](const Device& on) {
-       return Rivals{photons(on, cpu_photons), photons(on, cpu_photons, 1)};
-     }},
-    {"cpu", "200 strikes on 10^6 Asian paths", "one strike", 0.4, 0.7,
-     [](const Device& on) { return ladder(on, 1'000'000); }},
-    {"gpu", slab, "clfold without refilling", 0, 0,
-     [](const Device& on) {
-       return Rivals{photons(on, gpu_photons), photons(on, gpu_photons, 1)};
-     }},
-    {"gpu", "200 strikes on 10^6 Asian paths", "one strike", 0.4, 0.7,
-     [](const Device& on) { return ladder(on, 1'000'000); }},
-    {"gpu", "200 strikes on 10^7 Asian paths", "one strike", 0.4, 0.7,
-     [](const Device& on) { return ladder(on, 10'000'000); }},
+const bool entered = enter(
+    "Monte Carlo",
+    {
+        {"cpu", slab, "Random123 with OpenMP, vectorised and refilled", 2, 4,
+         [](const Device& on) {
+           return Rivals{photons(on, cpu_photons),
+                         [] { return openmp::photons_in_lanes(cpu_photons); }, Slab::transmittance};
+         }},
+        {"cpu", slab, "Random123 with OpenMP, one at a time", 2, 4,
+         [](const Device& on) {
+           return Rivals{photons(on, cpu_photons), [] { return openmp::photons(cpu_photons); },
+                         Slab::transmittance};
+         }},
+        {"cpu", refilling, "clfold without refilling", 0, 0,
+         [](const Device& on) {
+           return Rivals{.ours = photons(on, cpu_photons),
+                         .peer = photons(on, cpu_photons, 1),
+                         .is_own_peer = true};
+         }},
+        {"cpu", "200 strikes on 10^6 Asian paths", "one strike", 0.4, 0.7,
+         [](const Device& on) { return ladder(on, 1'000'000); }},
+        {"gpu", refilling, "clfold without refilling", 0, 0,
+         [](const Device& on) {
+           return Rivals{.ours = photons(on, gpu_photons),
+                         .peer = photons(on, gpu_photons, 1),
+                         .is_own_peer = true};
+         }},
+        {"gpu", "200 strikes on 10^6 Asian paths", "one strike", 0.4, 0.7,
+         [](const Device& on) { return ladder(on, 1'000'000); }},
+        {"gpu", "200 strikes on 10^7 Asian paths", "one strike", 0.4, 0.7,
+         [](const Device& on) { return ladder(on, 10'000'000); }},
 #ifdef CLFOLD_CUDA_PEERS
-    {"gpu", slab, "cuRAND with CUB, refilled", 0.7, 1,
-     [](const Device& on) {
-       return Rivals{photons(on, gpu_photons), cuda::photons_refilled(gpu_photons),
-                     Slab::transmittance};
-     }},
-    {"gpu", slab, "cuRAND with CUB, one at a time", 0.7, 1,
-     [](const Device& on) {
-       return Rivals{photons(on, gpu_photons), cuda::photons(gpu_photons), Slab::transmittance};
-     }},
+        {"gpu", slab, "cuRAND with CUB, refilled", 0.7, 1,
+         [](const Device& on) {
+           return Rivals{photons(on, gpu_photons), cuda::photons_refilled(gpu_photons),
+                         Slab::transmittance};
+         }},
+        {"gpu", slab, "cuRAND with CUB, one at a time", 0.7, 1,
+         [](const Device& on) {
+           return Rivals{photons(on, gpu_photons), cuda::photons(gpu_photons), Slab::transmittance};
+         }},
 #endif
-});
+    });
 
 }  // namespace
 }  // namespace speed

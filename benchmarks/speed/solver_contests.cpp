@@ -43,8 +43,8 @@ Rivals solver(const Device& device) {
           openmp::conjugate_gradients(side, steps)};
 }
 
-const bool entered =
-    enter({{"cpu", "20 steps of conjugate gradients", "OpenMP", 1 / 1.3, 1, solver}});
+const bool entered = enter(
+    "Small calls", {{"cpu", "20 steps of conjugate gradients", "OpenMP", 1 / 1.3, 1, solver}});
 
 }  // namespace
 }  // namespace speed

@@ -35,6 +35,12 @@ inline void sample_times(const Timed& call, double seconds, std::vector<double>&
   }
 }
 
+inline double seconds_of(const Timed& call) {
+  const double start = wall_seconds();
+  call();
+  return wall_seconds() - start;
+}
+
 inline double median_time(std::vector<double> times) {
   std::ranges::sort(times);
   return times[times.size() / 2];
@@ -43,12 +49,19 @@ inline double median_time(std::vector<double> times) {
 struct Medians {
   double ours = 0;
   double peer = 0;
-  int peer_threads = 0;
 };
+
+/// `call` must have run before.
+inline double time_alone(const Timed& call, double seconds) {
+  std::vector<double> times;
+  while (times.size() < 3) sample_times(call, seconds, times);
+  return median_time(times);
+}
 
 /// Shares `seconds` between the two sides. Each must have run before.
 inline Medians take_turns(const Timed& ours, const Timed& peer, double seconds) {
   constexpr int turns = 3;
+  constexpr double long_turn_seconds = 1.5;  // One such turn is enough.
   std::vector<double> our_times;
   std::vector<double> peer_times;
   for (int turn = 0; turn < turns; ++turn) {
@@ -56,8 +69,9 @@ inline Medians take_turns(const Timed& ours, const Timed& peer, double seconds) 
     sample_times(ours, seconds / (2 * turns), our_times);
     let_threads_sleep();
     sample_times(peer, seconds / (2 * turns), peer_times);
+    if (turn == 0 && our_times[0] + peer_times[0] > long_turn_seconds) break;
   }
-  return {median_time(our_times), median_time(peer_times), omp_get_max_threads()};
+  return {median_time(our_times), median_time(peer_times)};
 }
 
 /// Of all OpenMP threads, a quarter of them and so on down to one, the quickest count for `peer`.
@@ -83,10 +97,9 @@ inline int best_threads(const Timed& peer) {
   return best;
 }
 
-/// The first call of ours builds its programs, and is not timed. The peer gets its best threads.
+/// `ours` must have run before. The peer gets its best threads.
 inline Medians time_beside_openmp(const Timed& ours, const Timed& peer, double seconds) {
   const int all = omp_get_max_threads();
-  ours();
   let_threads_sleep();
   omp_set_num_threads(best_threads(peer));
   const Medians medians = take_turns(ours, peer, seconds);

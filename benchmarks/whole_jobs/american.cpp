@@ -6,7 +6,7 @@
 
 namespace {
 
-const speed::Row put("american put", [](bool /*on_gpu*/) -> speed::Work {
+const speed::Row put("American put by regression", [](bool /*on_gpu*/) -> speed::Work {
   constexpr int paths = 200'000;
   constexpr int dates = 50;
   return {
@@ -17,7 +17,9 @@ const speed::Row put("american put", [](bool /*on_gpu*/) -> speed::Work {
       [] {
         return american::price<1>(american::Put{40}, {36, 0.06F, 0, 0.2F, 1, dates}, paths).mean;
       },
-      [] { return speed::peer::american_put(paths, dates); }};
+      [] { return speed::peer::american_put(paths, dates); },
+      "",
+      2};
 });
 
 }  // namespace

@@ -13,16 +13,21 @@ std::vector<float> normals(int count, float mean) {
   return Transform<float>{}(samples(count, Philox{3}), draw).to_vector();
 }
 
-const speed::Row means("bootstrap", [](bool on_gpu) -> speed::Work {
+const speed::Row means("bootstrap of a mean", [](bool on_gpu) -> speed::Work {
   constexpr int points = 100'000;
   const int count = on_gpu ? 10'000 : 1000;
   const std::vector<float> data = normals(points, 1);
   const auto ours = [count, table = Table(data)] {
     return std::sqrt(Moments<float>{}(resampling::bootstrap_means(table, count)).variance);
   };
-  return {"bootstrap", {{"count", count}},
-          data,        4 / std::sqrt(1.0 * points * count),
-          ours,        [=] { return speed::peer::bootstrap(data, count); }};
+  return {"bootstrap",
+          {{"count", count}},
+          data,
+          4 / std::sqrt(1.0 * points * count),
+          ours,
+          [=] { return speed::peer::bootstrap(data, count); },
+          on_gpu ? "10^4 resamples" : "1,000 resamples",
+          1.5};
 });
 
 const speed::Row flips("permutation test", [](bool on_gpu) -> speed::Work {
@@ -33,7 +38,8 @@ const speed::Row flips("permutation test", [](bool on_gpu) -> speed::Work {
           data,
           3 / std::sqrt(count),
           [=] { return resampling::paired_p_value(data, count).mean; },
-          [=] { return speed::peer::paired_p_value(data, count); }};
+          [=] { return speed::peer::paired_p_value(data, count); },
+          on_gpu ? "10^7 resamples" : "10^6 resamples"};
 });
 
 }  // namespace

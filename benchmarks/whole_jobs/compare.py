@@ -1,14 +1,8 @@
-#!/usr/bin/env python3
-"""Reads the file that whole_jobs wrote, times the same jobs in JAX, and prints the ratios.
-
-A ratio is the time of JAX's quickest form over clfold's, so higher is better.
-"""
-import argparse
+"""Times in JAX the jobs of the file that whole_jobs wrote. The quickest form counts. Usage: compare.py JOBS.json"""
 import functools
 import itertools
 import json
 import os
-import re
 import statistics
 import sys
 import time
@@ -22,6 +16,10 @@ import jax
 import numpy
 
 from jax_peers import JOBS
+from records import Record
+
+SECONDS = 0.04  # That are sampled for each form.
+LEAST_SAMPLES = 3
 
 
 @dataclass(frozen=True)
@@ -31,6 +29,8 @@ class Row:
     seconds: float
     result: float
     tolerance: float
+    detail: str
+    must: float
     on_gpu: bool
     settings: dict[str, float]
     data: list[float]
@@ -64,61 +64,41 @@ def forms_of(row: Row) -> list[Form]:
             for generator in job.generators for values in itertools.product(*job.choices.values())]
 
 
-def median_seconds(call: Callable[[], jax.Array], seconds: float) -> float:
+def measure(form: Form, call: Callable[[], jax.Array]) -> Timing:
+    result = float(call())
     times: list[float] = []
-    while sum(times) < seconds:
+    while sum(times) < SECONDS or (len(times) < LEAST_SAMPLES and min(times) < SECONDS):
         start = time.perf_counter()
         float(call())
         times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    return Timing(form, result, statistics.median(times))
 
 
-def measure(row: Row, seconds: float) -> list[Timing]:
-    forms = forms_of(row)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        calls = list(pool.map(Form.compile, forms))
-    return [Timing(form, float(call()), median_seconds(call, seconds)) for form, call in zip(forms, calls)]
-
-
-def report(row: Row, timings: list[Timing], show_forms: bool) -> bool:
-    """Prints the row's line, and returns whether every form agrees with clfold."""
-    agree = True
-    for timing in timings:
-        close = abs(timing.result - row.result) <= row.tolerance
-        if show_forms or not close:
-            print(f"    {timing.form!s:50} {timing.seconds * 1e3:9.3f} ms  {timing.result:.6g}" +
-                  ("" if close else f"  DISAGREES with {row.result:.6g}"))
-        agree = agree and close
+def report(row: Row, timings: list[Timing]) -> bool:
+    """Records the row, and returns whether every form agrees with clfold."""
+    wrong = [timing for timing in timings if not abs(timing.result - row.result) <= row.tolerance]
+    for timing in wrong:
+        print(f"FAILED {row.name}: JAX's {timing.form} finds {timing.result:.6g}, not {row.result:.6g}", file=sys.stderr)
     best = min(timings, key=lambda timing: timing.seconds)
-    print(f"{row.name:28} {row.seconds * 1e3:9.3f} ms  JAX {best.seconds * 1e3:9.3f} ms  "
-          f"{best.seconds / row.seconds:6.2f}  {best.form}", flush=True)
+    print(f"{row.name}: JAX's quickest form is {best.form}", file=sys.stderr)
+    Record("Whole jobs", row.name, row.detail, "JAX", row.seconds, best.seconds, row.must).emit()
+    return not wrong
+
+
+def main(path: Path) -> bool:
+    rows = [Row(**json.loads(line)) for line in path.read_text().splitlines()]
+    jax.config.update("jax_platforms", "cuda" if any(row.on_gpu for row in rows) else "cpu")  # type: ignore[no-untyped-call]
+    print(f"JAX {jax.__version__} on {jax.devices()[0].device_kind}", file=sys.stderr)
+    groups = [list(group) for _, group in itertools.groupby(rows, lambda row: (row.job, row.settings, row.data))]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        calls = [[(form, pool.submit(form.compile)) for form in forms_of(group[0])] for group in groups]
+    agree = True
+    for group, own in zip(groups, calls):
+        timings = [measure(form, call.result()) for form, call in own]
+        for row in group:
+            agree = report(row, timings) and agree
     return agree
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path, help="written by whole_jobs")
-    parser.add_argument("--rows", type=re.compile, default="", help="a regular expression for the rows' names")
-    parser.add_argument("--seconds", type=float, default=0.1, help="the time that is sampled for each form")
-    parser.add_argument("--forms", action="store_true", help="print the time of every form")
-    arguments = parser.parse_args()
-    try:
-        rows = [Row(**json.loads(line)) for line in arguments.file.read_text().splitlines()]
-    except (OSError, TypeError, ValueError) as error:
-        sys.exit(f"{arguments.file} is not readable as the output of whole_jobs: {error!r}")
-    rows = [row for row in rows if arguments.rows.search(row.name)]
-    if not rows:
-        sys.exit(f"{arguments.file} has no such row")
-    jax.config.update("jax_platforms", "cuda" if rows[0].on_gpu else "cpu")  # type: ignore[no-untyped-call]
-    print(f"JAX {jax.__version__} on {jax.devices()[0].device_kind}: its time over clfold's")
-    agree = True
-    for _, group in itertools.groupby(rows, lambda row: (row.job, row.settings, row.data)):
-        same_work = list(group)
-        timings = measure(same_work[0], arguments.seconds)
-        for row in same_work:
-            agree = report(row, timings, arguments.forms) and agree
-    sys.exit(0 if agree else 1)
-
-
 if __name__ == "__main__":
-    main()
+    sys.exit(0 if main(Path(sys.argv[1])) else 1)

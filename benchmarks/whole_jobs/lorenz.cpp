@@ -8,7 +8,7 @@ namespace {
 
 constexpr float tolerance = 1e-6F;
 
-const speed::Row ends("lorenz paths", [](bool on_gpu) -> speed::Work {
+const speed::Row ends("Lorenz paths with adaptive steps", [](bool on_gpu) -> speed::Work {
   constexpr float end = 4;
   const int paths = on_gpu ? 1 << 22 : 1 << 18;
   return {"lorenz_mean",
@@ -16,10 +16,12 @@ const speed::Row ends("lorenz paths", [](bool on_gpu) -> speed::Work {
           {},
           50 / std::sqrt(paths),
           [=] { return lorenz::mean_height(paths, end, tolerance).mean; },
-          [=] { return speed::peer::lorenz_mean(paths, end, tolerance); }};
+          [=] { return speed::peer::lorenz_mean(paths, end, tolerance); },
+          on_gpu ? "2^22 paths" : "2^18 paths",
+          13};
 });
 
-const speed::Row bands("lorenz bands", [](bool on_gpu) -> speed::Work {
+const speed::Row bands("Lorenz paths, with quantiles at 20 times", [](bool on_gpu) -> speed::Work {
   constexpr int times = 20;
   constexpr float interval = 0.2F;
   const int paths = on_gpu ? 1 << 20 : 1 << 17;
@@ -34,7 +36,8 @@ const speed::Row bands("lorenz bands", [](bool on_gpu) -> speed::Work {
           {},
           10 / std::sqrt(paths),
           ours,
-          [=] { return speed::peer::lorenz_bands(paths, times, interval, tolerance); }};
+          [=] { return speed::peer::lorenz_bands(paths, times, interval, tolerance); },
+          on_gpu ? "2^20 paths" : "2^17 paths"};
 });
 
 }  // namespace

@@ -15,7 +15,9 @@ const speed::Row filter("particle filter", [](bool /*on_gpu*/) -> speed::Work {
           seen,
           0.4,
           [=] { return particles::log_likelihood(model, seen, count); },
-          [=] { return speed::peer::particle_filter(seen, count, model.memory, model.noise); }};
+          [=] { return speed::peer::particle_filter(seen, count, model.memory, model.noise); },
+          "",
+          0.6};
 });
 
 }  // namespace

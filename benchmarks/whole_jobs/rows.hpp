@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "../support/record.hpp"
+
 namespace speed {
 
 /// Each side returns one number that sums up its result.
@@ -18,6 +20,8 @@ struct Work {
   double tolerance;                        ///< Absolute. The sides draw different random numbers.
   std::function<double()> ours;
   std::function<double()> openmp;
+  std::string detail{};  ///< A size that depends on the device.
+  double must = 0;       ///< Of the ratio to JAX.
 };
 
 using MakeWork = std::function<Work(bool on_gpu)>;

@@ -49,7 +49,7 @@ class HostTeam {
         context_{device, poll, &plan_},
         each_(effort.on_host()),
         starting_(effort.starting_host()),
-        joining_(1e-7 + 3e-10 * static_cast<double>(job.signature().partial_bytes)),
+        joining_(1e-7 + 3e-10 * host_handicap * static_cast<double>(job.signature().partial_bytes)),
         worthwhile_(4 * joining_ / each_) {
     require_own_buffers(job.map, device);
     job.map.require_ascending();

@@ -2,6 +2,8 @@ find_package(OpenMP REQUIRED)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 include(CheckLanguage)
 check_language(CUDA)
+# At -O3, GCC 12 sees an overlap where short strings are joined.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
 
 # Stand-alone measurements: one program per file.
 file(GLOB programs CONFIGURE_DEPENDS *.cpp)

@@ -90,7 +90,7 @@ inline void compare(const Label& label, const Timed& ours, const Timed& peer, Th
 /// With commas between its thousands.
 inline std::string counted(std::size_t number) {
   std::string text = std::to_string(number);
-  for (std::size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, ",");
+  for (std::size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, 1, ',');
   return text;
 }
 

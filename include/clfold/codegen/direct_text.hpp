@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "clfold/codegen/prune.hpp"
 #include "clfold/core/fill.hpp"
+#include "clfold/core/text.hpp"
 
 CLFOLD_BEGIN_COLD
 
@@ -102,8 +102,7 @@ struct DirectText {
       list.remove_prefix(list.find_first_not_of(", \n"));
       const std::string_view parameter = list.substr(0, list.find(','));
       append(members, {parameter, " __attribute__((aligned(8)));\n"});
-      append(arguments,
-             {"given->", parameter.substr(parameter.find_last_not_of(name_characters) + 1), ", "});
+      append(arguments, {"given->", last_name(parameter), ", "});
       list.remove_prefix(parameter.size());
     }
     arguments.pop_back();

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <string>
 #include <string_view>
 
 #include "clfold/core/compiled.hpp"
+#include "clfold/core/text.hpp"
 
 CLFOLD_BEGIN_COLD
 
@@ -23,49 +25,57 @@ inline void resolve_conditions(std::string& text) {
   }
 }
 
-inline constexpr std::string_view name_characters =
-    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
-
 /// The name of the macro or function that the first line of `text` defines, or none.
 inline std::string_view defined_name(std::string_view text) {
   const bool is_macro = text.starts_with("#define ");
   if (!is_macro && !text.starts_with("CLFOLD_")) return {};
-  const std::string_view head =
-      text.substr(0, is_macro ? text.find_first_of("( \n", 8) : text.find('('));
-  return head.substr(head.find_last_not_of(name_characters) + 1);
+  return last_name(text.substr(0, is_macro ? text.find_first_of("( \n", 8) : text.find('(')));
 }
 
-inline bool is_named_twice(std::string_view text, std::string_view name) {
-  const auto ends_name = [&](std::size_t at) {
-    return at >= text.size() || name_characters.find(text[at]) == std::string_view::npos;
-  };
-  int count = 0;
-  for (std::size_t at = 0; count < 2 && (at = text.find(name, at)) != std::string_view::npos;
-       ++at) {
-    if (ends_name(at - 1) && ends_name(at + name.size())) ++count;
+using NameCounts = std::map<std::string_view, int>;
+
+/// Adds `change` each time that `text` has one of those names.
+inline void count_names(std::string_view text, int change, NameCounts& counts) {
+  for (std::size_t first = 0, end = 0; first < text.size(); first = ++end) {
+    while (end < text.size() && is_name_character(text[end])) ++end;
+    if (end == first) continue;
+    const auto found = counts.find(text.substr(first, end - first));
+    if (found != counts.end()) found->second += change;
   }
-  return count == 2;
 }
 
 /// Drops dead branches, and the macros and functions that nothing names, with their comments.
-inline std::string pruned(std::string text) {
-  resolve_conditions(text);
+inline std::string pruned(std::string given) {
+  resolve_conditions(given);
+  const std::string_view text = given;
   const auto line_before = [&](std::size_t at) {
     return at < 2 ? 0 : text.rfind('\n', at - 2) + 1;
   };
+  NameCounts counts;
+  for (std::size_t at = text.size(); at != 0;) {
+    at = line_before(at);
+    counts.emplace(defined_name(text.substr(at)), 0);
+  }
+  count_names(text, 1, counts);
+  std::string kept = given;   // With zeros for what is dropped.
+  std::size_t gap_start = 0;  // The run of zeros that was made last.
+  std::size_t gap_end = 0;
   // Backwards, since what one definition uses comes before it.
   for (std::size_t at = text.size(); at != 0;) {
     at = line_before(at);
-    const std::string_view name = defined_name(std::string_view(text).substr(at));
-    if (name.empty() || is_named_twice(text, name)) continue;
+    if (counts[defined_name(text.substr(at))] != 1) continue;
     std::size_t end = text.find('\n', at);
     if (text[at] != '#' && text[end - 1] != '}') end = text.find("\n}\n", at) + 2;
     while (text[end - 1] == '\\') end = text.find('\n', end + 1);
     while (at != 0 && text.compare(line_before(at), 2, "//") == 0) at = line_before(at);
-    if (text[end + 1] == '\n' && (at == 0 || text[line_before(at)] == '\n')) ++end;
-    text.erase(at, end + 1 - at);
+    count_names(std::string_view(kept).substr(at, end - at), -1, counts);
+    if (end + 1 != gap_start) gap_end = end + 1;
+    gap_start = at;
+    kept.replace(at, end + 1 - at, end + 1 - at, '\0');
+    if (kept[gap_end] == '\n' && (at == 0 || text[line_before(at)] == '\n')) kept[gap_end++] = '\0';
   }
-  return text;
+  std::erase(kept, '\0');
+  return kept;
 }
 
 CLFOLD_END

@@ -106,4 +106,16 @@ inline std::string_view environment(const char* name) {
   return value == nullptr ? "" : value;
 }
 
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_name_character(char c) {
+  return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
+}
+
+/// The name with which `text` ends.
+constexpr std::string_view last_name(std::string_view text) {
+  std::size_t first = text.size();
+  while (first != 0 && is_name_character(text[first - 1])) --first;
+  return text.substr(first);
+}
+
 }  // namespace clfold::detail

@@ -19,11 +19,6 @@ struct Token {
   std::string_view text;  // Points into the scanned text.
 };
 
-constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
-constexpr bool is_name_character(char c) {
-  return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
-}
-
 inline bool is_identifier(std::string_view text) {
   bool valid = !text.empty() && !is_digit(text[0]);
   for (const char c : text) valid = valid && is_name_character(c);

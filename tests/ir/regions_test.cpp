@@ -148,7 +148,7 @@ TEST_CASE(
 
 TEST_CASE("the interpreter reads host arrays, and takes the host's functions for the driver's") {
   const Table table(std::vector{10, 20, 40});
-  const std::vector<std::int16_t> places{2, -1, 1};
+  const std::vector<std::int16_t> places{2, 0, 1};
   const auto look_up = [&](auto k) { return table[k]; };
   const auto as_it_is = [](const auto& x, const detail::Position&) { return x; };
   Graph graph;

@@ -43,7 +43,19 @@ bool is_checked(const S& source, const M& map) {
   return detail::contains(Sum<float>{}.program(source, map).source, "report_fault");
 }
 
+/// Adds, and looks before the start of an array.
+struct StraySum {
+  static auto merge(const auto& a, const auto& b) {
+    return element_at(std::array{a + b, a - b}, -1 - abs(b));
+  }
+};
+
 }  // namespace
+
+TEST_CASE("a merge, which has no checks, takes the nearer end wherever it runs") {
+  CHECK(Reduce<int, auto_width, StraySum>{}(indices(9000)) == 9000 * 8999 / 2);
+  CHECK(Reduce<int, auto_width, StraySum>{on_host}(indices(9000)) == 9000 * 8999 / 2);
+}
 
 TEST_CASE("each kind of fault names its element and its numbers") {
   const Table table = counting(1000);

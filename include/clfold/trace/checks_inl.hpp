@@ -87,7 +87,9 @@ CLFOLD_FUNCTION Operand record_position(const Typed& index, const Fault& fault) 
     }
     return Typed{recorder.operand(recorder.node_of(safe.value, held)), held};
   };
-  const bool is_tested_unsigned = !is_inside && Checking::is_on && is_signed_integer(type);
+  // A merge has no checks, and so needs the nearest position itself.
+  const bool is_tested_unsigned = !is_inside && Checking::is_on && is_signed_integer(type) &&
+                                  !recorder.graph().numbers_are_constants;
   const Typed safe = is_inside || is_tested_unsigned ? recorder.without_work(nearest) : nearest();
   const Type held = safe.type;
   recorder.declare(safe.value.node, Range::below(fault.size));

@@ -40,10 +40,11 @@ class MapCopy final : public Computation {
       if (has_same_inputs()) throw;
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it stays a fault if the search fails.
     }
+    const char* cause =
+        " has a fault, such as an index out of range; the map's inputs may have changed since, so "
+        "make the blocking call to see the numbers";
     fail<MapFault>({map.searches_buffer() ? "a searched buffer is not in ascending order, or " : "",
-                    "an element from ", elements.first, " to ", elements.end() - 1,
-                    " has a fault, such as an index out of range; the map's inputs may have "
-                    "changed since, so make the blocking call to see the numbers"});
+                    "an element from ", elements.first, " to ", elements.end() - 1, cause});
   }
 
  private:

@@ -89,15 +89,15 @@ class Enqueuing {
 /// While one is on, the thread that submits a call to a queue is trying to make that call itself.
 class BriefAttempt {
  public:
-  explicit BriefAttempt(bool is_on) : outer_(std::exchange(is_on_, is_on)) {}
+  explicit BriefAttempt(bool is_on) : outer_(std::exchange(attempting, is_on)) {}
   BriefAttempt(const BriefAttempt&) = delete;
   BriefAttempt& operator=(const BriefAttempt&) = delete;
-  ~BriefAttempt() { is_on_ = outer_; }
+  ~BriefAttempt() { attempting = outer_; }
 
-  static bool is_on() { return is_on_; }
+  static bool is_on() { return attempting; }
 
  private:
-  static inline thread_local bool is_on_ = false;
+  static inline thread_local bool attempting = false;
   bool outer_;
 };
 

@@ -68,7 +68,7 @@ TEST_CASE_TEMPLATE("each of a row's many outputs has those bits too" * test::is_
 TEST_CASE("many outputs reach a buffer through a queue" * test::is_long) {
   const Sum<int> sum{Options{.launch = {.shape = Shape::gpu}}};
   const Buffer<int> out(device(), 70);
-  Queue queue;
+  const Queue queue;
   for (const int count : {9000, 9001}) {  // The second finds its program built.
     reduce_into(queue, out, sum, indices(count), copies<int, 70>).wait();
     CHECK(out.to_vector() == std::vector(70, count * (count - 1) / 2));

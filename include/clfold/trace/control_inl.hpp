@@ -8,17 +8,18 @@
 CLFOLD_BEGIN_WARM
 
 CLFOLD_FUNCTION void repeat_together(const StepCount& steps, const LoopStep& advance) {
-  Recorder* recorder = Recorder::innermost();
-  if (recorder != nullptr) ++recorder->even_loops;
+  Recorder* innermost = Recorder::innermost();
+  if (innermost != nullptr) ++innermost->even_loops;
   if (Recorder::recording()) {
-    const auto block = recorder->begin(Code::begin_loop, node_of(steps.each), steps.expected);
-    const NodeId step = recorder->add({.code = Code::read, .type = Type::u64, .a = block.node}, 0);
+    Recorder& recorder = Recorder::current();
+    const auto block = recorder.begin(Code::begin_loop, node_of(steps.each), steps.expected);
+    const NodeId step = recorder.add({.code = Code::read, .type = Type::u64, .a = block.node}, 0);
     advance(value_at<std::uint64_t>(step), Access::traced(steps.each) || steps.most == 0);
-    recorder->end(block);
+    recorder.end(block);
   } else {
     for (std::uint64_t step = 0; step < steps.most; ++step) advance(Access::host(step), false);
   }
-  if (recorder != nullptr) --recorder->even_loops;
+  if (innermost != nullptr) --innermost->even_loops;
 }
 
 CLFOLD_FUNCTION void repeat_apart(const StepCount& steps, const LoopStep& advance,

@@ -108,8 +108,9 @@ TEST_CASE("many short lines, which a CPU folds side by side, have those bits") {
 }
 
 TEST_CASE("columns of flat and tall matrices have those bits") {
-  const std::vector<std::array<std::size_t, 2>> sizes{
-      {1, 1}, {3, 70}, {33, 31}, {8, 1024}, {100, 33}, {4095, 40}, {4097, 37}, {70001, 3}};
+  const std::vector<std::array<std::size_t, 2>> sizes{{1, 1},     {3, 70},    {33, 31},
+                                                      {8, 1024},  {100, 33},  {601, 77},
+                                                      {4095, 40}, {4097, 37}, {70001, 3}};
   for (const Launch& launch : launches) {
     for (const auto& size : sizes) {
       const std::size_t columns = size[1];

@@ -62,21 +62,41 @@ inline void write_row_access(ProgramWriter& program, bool load) {
               holes);
 }
 
-/// Defines `partial_lane`, which reads one state from such rows into every lane.
-inline void write_partial_lane(ProgramWriter& program) {
-  const unsigned units = program.layout().units;
+/// The neighbours that `partial_run` reads. A GPU has enough work-items to take one each.
+inline unsigned run_length(const Layout& layout) { return layout.gpu ? 1 : layout.width; }
+
+/// Defines `partial_run`, which reads states from any place of such rows, and none after the row of
+/// the `last`. A run of one goes into every lane.
+inline void write_partial_run(ProgramWriter& program) {
+  const Layout& layout = program.layout();
+  const char* of_one = "    $field = ((__global $type*)(row + $offset))[index % 32];\n";
+  const char* of_several = R"(    {
+      $type both[64];
+      for (uint i = 0; i < 32; ++i) both[i] = ((__global $type*)(row + $offset))[i];
+      for (uint i = 0; i < 32; ++i) both[32 + i] = ((__global $type*)(row + next + $offset))[i];
+      $field = vload$lanes($half, both + index % 32);
+    }
+)";
   std::string loads;
   std::size_t offset = 0;
   for (std::size_t i = 0; i < program.fields(); ++i) {
     for (int half = 0; half < program.halves(); ++half) {
-      append(loads, {units > 1 ? "    state.unit[k].f" : "    state.f", i, program.member(half),
-                     " = ((__global ", name_of(program.field(i)), "*)(row + ", offset,
-                     "))[index % 32];\n"});
+      loads +=
+          fill(run_length(layout) == 1 ? of_one : of_several,
+               {{"field",
+                 cat({layout.units > 1 ? "state.unit[k].f" : "state.f", i, program.member(half)})},
+                {"type", name_of(program.field(i))},
+                {"offset", offset},
+                {"lanes?", program.lanes()},
+                {"half?", half}});
     }
     offset += row_size * size_of(program.field(i));
   }
-  program.add(R"($linkage State partial_lane(__global uchar* in, const ulong index) {
+  program.add(R"(#define RUN $run
+
+$linkage State partial_run(__global uchar* in, const ulong index, const ulong last) {
   __global uchar* row = in + index / 32 * $bytes;
+  const uint next = index / 32 < last / 32 ? $bytes : 0;
   State state;
   $each{
     $loads
@@ -86,7 +106,10 @@ inline void write_partial_lane(ProgramWriter& program) {
 }
 
 )",
-              {{"bytes", offset * units}, {"loads", loads}, {"step", offset}});
+              {{"run", run_length(layout)},
+               {"bytes", offset * layout.units},
+               {"loads", loads},
+               {"step", offset}});
 }
 
 /// Defines `store_TYPE`, which writes the first `count` lanes of a vector of `type`, `stride`

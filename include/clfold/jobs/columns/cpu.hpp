@@ -84,8 +84,9 @@ class CpuColumnsLauncher final : public ColumnsLauncher {
 
  private:
   std::uint64_t enqueue(KernelCall& call, const Pass& pass) override {
-    // The kernel prefetches the next band where rows are short.
-    const std::uint64_t rows = pass.finishes ? flat_rows : pass.pitch <= 1024 ? 32 : 16;
+    // The kernel prefetches the next band where rows are short, and a single band saves a pass.
+    const bool is_deep = pass.pitch <= 1024 || pass.height <= 32;
+    const std::uint64_t rows = pass.finishes ? flat_rows : is_deep ? 32 : 16;
     const std::uint64_t bands = add_bands(call, pass, rows, 1);
     const std::uint64_t wide = std::min<std::uint64_t>(
         divide_up(bands * pass.strips(), cpu_items()), most_strips(job().map));

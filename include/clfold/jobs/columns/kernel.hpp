@@ -16,7 +16,7 @@ CLFOLD_BEGIN_WARM
 CLFOLD_FUNCTION ProgramText ColumnsJob::text(const Device& device) const {
   ProgramWriter program(map, type, lines_layout(*this, device));
   write_line_fold(program, merge, crosses);
-  write_partial_lane(program);
+  write_partial_run(program);
   program.add(columns_text);
   (program.layout().gpu ? write_gpu_columns : write_cpu_columns)(program, merge);
   return text_for(device, program);

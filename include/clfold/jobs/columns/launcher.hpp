@@ -120,9 +120,9 @@ class ColumnsLauncher : public LineLauncher {
     KernelCall& last = kernel(2, "finish_columns").begin();
     last.add(states_).add(columns).add(static_cast<cl_uint>(std::min(rows.count, row_size)));
     add_output(last, {0, columns});
-    const std::size_t group = group_size(last, 64);
+    const std::size_t group = group_size(last, layout_.gpu ? 64 : 1);
     if (columns < 2 * row_size) last.plan.members = 1;
-    last.launch(divide_up(columns, group), group);
+    last.launch(divide_up(columns, group * run_length(layout_)), group);
     fetch(nullptr, 0);
     append_records(partial, {0, columns});
     return partial;

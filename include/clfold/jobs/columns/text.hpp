@@ -36,14 +36,14 @@ CLFOLD_INLINE State join_stack(const State* stack, const uint count, State state
 
 __kernel void finish_columns(__global uchar* restrict in, const ulong columns, const uint lanes,
     __global uchar* restrict out, const ulong out_offset) {
-  const ulong column = get_global_id(0);
+  const ulong column = get_global_id(0) * RUN;
   if (column >= columns) return;
   State stack[5], state;
   for (uint lane = 0; lane < lanes; ++lane) {
-    state = partial_lane(in, lane * columns + column);
+    state = partial_run(in, lane * columns + column, lanes * columns - 1);
     if (lane + 1 < lanes) push(stack, &state, lane, 0, 5);
   }
-  store_records(out + out_offset, column, join_stack(stack, lanes - 1, state), 1);
+  store_records(out + out_offset, column, join_stack(stack, lanes - 1, state), min(columns - column, (ulong)RUN));
 }
 
 )";

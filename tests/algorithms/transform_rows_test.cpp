@@ -80,6 +80,29 @@ TEST_CASE("what is never set is 0, and the last value stays") {
   check_rows(Transform<int, 4>{}, 777, 40, body, expected);
 }
 
+TEST_CASE_TEMPLATE("rows that stop early and skip columns keep what was there", T, float, double,
+                   std::uint8_t) {
+  const auto body = [](auto i, auto& row) {
+    const auto size = std::ssize(row);
+    loop(i * 5 % (size + 1), [&](auto k) {
+      row.set(k, cast<T>(1 + (i + k) % 9));
+      branch((i + k) % 4 == 0, [&] { row.set(k, 20); });
+    });
+    row.set(size / 2, 30);
+    loop(size, [&](auto k) { branch(i % 11 == k % 13, [&] { row.set(size - 1 - k, 40); }); });
+  };
+  in_each_form<T>([&](const auto& transform) {
+    for (const std::size_t columns : {5U, 16U, 17U, 43U, 64U}) {
+      check_rows(transform, 301, columns, body, [&](std::size_t i, std::size_t k) -> std::size_t {
+        if (i % 11 == (columns - 1 - k) % 13) return 40;
+        if (k == columns / 2) return 30;
+        if (k >= i * 5 % (columns + 1)) return 0;
+        return (i + k) % 4 == 0 ? 20 : 1 + (i + k) % 9;
+      });
+    }
+  });
+}
+
 TEST_CASE("one program serves loops that fill a row, and those that leave its ends") {
   for (const int first : {0, 2}) {
     for (const int steps : {0, 17, 20 - first}) {

@@ -141,10 +141,11 @@ class Emitter : public NodeWriter {
                                       {"count", writer.name(graph[innermost].a)},
                                       {"body", steps}});
       }
-      if (gathers_rows && ends_pending(graph, id, gathers))
+      if (gathers_rows && ends_pending(writer, id, gathers))
         append(text, {indent, "flush_row(pending);\n"});
+      if (gathers_rows) append_indented(text, unless_filled(writer, id), indent.size());
       const std::string line = divides && is_double_division(node) ? own_divide(writer, id)
-                               : gathers_rows && joins_pending(graph, node, gathers)
+                               : gathers_rows && joins_pending(writer, node, gathers)
                                    ? store_in_pending(writer, node, gathers)
                                    : statement(writer, id);
       const bool is_unrolled = unrolls && node.code == Code::begin_loop;

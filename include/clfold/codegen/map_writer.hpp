@@ -244,7 +244,8 @@ class MapWriter {
   void write_pending() {
     const Type type = field(0);
     add_text(layout_.gpu ? pending_for_group(layout_.gathers, type, layout_.dialect)
-                         : pending_for_vector(type, width(), vector(type), vector(Type::u64)));
+                         : pending_for_vector(type, width(), vector(type), vector(Type::u64),
+                                              vector(Type::i32)));
   }
 
   /// Defines the kernel `by_teams`, and an `element` that reads what that has saved.

@@ -73,43 +73,75 @@ inline std::string pending_for_group(Gathering what, Type type, Dialect dialect)
   return fill(pending_rows_of_group, {{"scalar", name_of(type)}, {"wait", wait}});
 }
 
-/// The same for a CPU's vector. `whole` and `starts` name the vectors of values and of indices.
+/// The same for a CPU's vector. The strings name the vectors of values, of indices and of a mask.
 inline std::string pending_for_vector(Type type, int width, const std::string& whole,
-                                      const std::string& starts) {
+                                      const std::string& starts, const std::string& mask) {
   const auto count = static_cast<int>(std::min(64 / size_of(type), 16U));
+  std::string bits = "1";
+  for (int k = 1; k < count; ++k) append(bits, {", ", 1 << k});
   return fill(pending_in_vector, {{"vector", vector_name(type, count)},
                                   {"scalar", name_of(type)},
                                   {"whole", whole},
                                   {"starts", starts},
+                                  {"mask", mask},
+                                  {"flag", name_of(integer_type(size_of(type), true))},
+                                  {"bits", bits},
                                   {"count", count},
                                   {"width", width}});
 }
 
-/// Whether only some lanes may be in the region `scope`.
-inline bool is_divergent(const Graph& graph, NodeId scope) {
+/// Whether only some of a GPU's work-items may be in the region `scope`. They then cannot wait for
+/// each other. A CPU's vector is always there, with a mask.
+inline bool is_divergent(const ExpressionWriter& writer, NodeId scope) {
+  if (writer.widest() > 1) return false;
+  const Graph& graph = writer.graph();
   while (scope != no_node && !graph[scope].varying) scope = graph[scope].scope;
   return scope != no_node;
 }
 
 /// Whether a `Pending` takes this store, whose index is `element * columns + column` or else
 /// `column * elements + element`.
-inline bool joins_pending(const Graph& graph, const Node& store, Gathering what) {
-  if (store.code != Code::scatter || is_divergent(graph, store.scope)) return false;
+inline bool joins_pending(const ExpressionWriter& writer, const Node& store, Gathering what) {
+  if (store.code != Code::scatter || is_divergent(writer, store.scope)) return false;
+  const Graph& graph = writer.graph();
   const Node& place = graph[store.a];
   return !graph[what == Gathering::columns ? place.a : place.b].varying;
 }
 
 /// Whether node `id` starts stores that a `Pending` cannot take, so that all lanes must empty it.
-inline bool ends_pending(const Graph& graph, NodeId id, Gathering what) {
+inline bool ends_pending(const ExpressionWriter& writer, NodeId id, Gathering what) {
+  const Graph& graph = writer.graph();
   const Node& node = graph[id];
-  if (is_divergent(graph, node.scope)) return false;
-  if (!opens_region(node.code) || !node.varying)
-    return node.code == Code::scatter && !joins_pending(graph, node, what);
+  if (is_divergent(writer, node.scope)) return false;
+  if (!opens_region(node.code) || !is_divergent(writer, id))
+    return node.code == Code::scatter && !joins_pending(writer, node, what);
   NodeId inner = id + 1;
   while (graph[inner].code != Code::scatter &&
          (graph[inner].code != Code::end || graph[inner].a != id))
     ++inner;
   return graph[inner].code == Code::scatter;
+}
+
+/// On a CPU, the condition that skips a loop if `fill_rows` can do its work. That is so where it
+/// only gives one value to a run of columns, as the loop that clears a row does. Else it is empty.
+inline std::string unless_filled(const ExpressionWriter& writer, NodeId loop) {
+  const Graph& graph = writer.graph();
+  NodeId id = loop;
+  for (const Code code :
+       {Code::begin_loop, Code::read, Code::add, Code::add, Code::scatter, Code::end}) {
+    if (graph[id++].code != code) return "";
+  }
+  const Node& column = graph[loop + 2];
+  const Node& place = graph[loop + 3];
+  const Node& store = graph[loop + 4];
+  const auto is_fixed = [&](NodeId operand) { return operand < loop && !graph[operand].varying; };
+  if (writer.widest() == 1 || graph[loop + 1].a != loop || !is_fixed(graph[loop].a) ||
+      !is_fixed(column.a) || column.b != loop + 1 || place.a > loop || place.b != loop + 2 ||
+      store.a != loop + 3 || !is_fixed(store.b) || store.c != no_node)
+    return "";
+  return cat({"if (!fill_rows(pending, (__global ", name_of(store.type), "*)array", store.data,
+              " + ", writer.name(column.a), ", ", writer.name(place.a), ", ",
+              writer.name(graph[loop].a), ", ", writer.name(store.b), "))\n"});
 }
 
 inline std::string store_in_pending(const ExpressionWriter& writer, const Node& store,
@@ -119,9 +151,11 @@ inline std::string store_in_pending(const ExpressionWriter& writer, const Node& 
   if (what == Gathering::columns)
     return cat({"store_in_column", first, writer.name(store.a), ", ", writer.name(store.b), ");"});
   const Node& place = writer.graph()[store.a];
-  return cat({"store_in_row", first, writer.name(place.a), ", ",
+  const bool is_masked = writer.widest() > 1 && store.c != no_node;
+  return cat({is_masked ? "store_some_in_row" : "store_in_row", first, writer.name(place.a), ", ",
               writer.name(writer.graph()[place.a].b), ", ", writer.name(place.b), ", ",
-              writer.whole(store.b, writer.widest()), ");"});
+              writer.whole(store.b, writer.widest()),
+              is_masked ? ", " + writer.whole(store.c, writer.widest()) : "", ");"});
 }
 
 CLFOLD_END

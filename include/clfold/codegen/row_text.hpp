@@ -125,13 +125,28 @@ CLFOLD_INLINE void store_in_column(Pending* pending, __global $scalar* out, cons
 inline constexpr const char* pending_in_vector = R"(typedef struct {
   $whole values[$count];
   $starts starts;
+  int16 own[$width / 16];  // Those of `masked` that each lane has set.
   __global $scalar* out;
   uint first, columns;
-  uint filled;  // A bit for each column from the first on.
+  uint filled, masked;  // A bit for each column from the first on: that all lanes have set, or some.
 } Pending;
 
+typedef $vector __attribute__((aligned(1))) Piece;
+
+// The rows of one `part` of the lanes, from `back` columns before the first on.
+CLFOLD_INLINE void transpose_pending($vector* a, const Pending* pending, const uint part, const uint back) {
+  $vector b[$count];
+  _Pragma("unroll") for (uint k = 0; k < $count; ++k) a[k] = ((const $vector*)&pending->values[(k - back) % $count])[part];
+  _Pragma("unroll") for (uint round = 1; round < $count; round *= 2) {
+    _Pragma("unroll") for (uint k = 0; k < $count / 2; ++k) {
+      b[k] = ($vector)(a[2 * k].even, a[2 * k + 1].even);
+      b[k + $count / 2] = ($vector)(a[2 * k].odd, a[2 * k + 1].odd);
+    }
+    _Pragma("unroll") for (uint k = 0; k < $count; ++k) a[k] = b[k];
+  }
+}
+
 CLFOLD_NOINLINE void write_pending(const Pending* pending) {
-  typedef $vector __attribute__((aligned(1))) Loose;
   const ulong* starts = (const ulong*)&pending->starts;
   const uint filled = pending->filled, columns = pending->columns;
   __global $scalar* const out = pending->out + pending->first;
@@ -151,42 +166,96 @@ CLFOLD_NOINLINE void write_pending(const Pending* pending) {
   }
   $scalar block[$width * $count];  // Of short rows, each written over the end of the one before.
   for (uint part = 0; part < $width / $count; ++part) {
-    $vector a[$count], b[$count];
-    _Pragma("unroll") for (uint k = 0; k < $count; ++k) a[k] = ((const $vector*)&pending->values[k])[part];
-    _Pragma("unroll") for (uint round = 1; round < $count; round *= 2) {
-      _Pragma("unroll") for (uint k = 0; k < $count / 2; ++k) {
-        b[k] = ($vector)(a[2 * k].even, a[2 * k + 1].even);
-        b[k + $count / 2] = ($vector)(a[2 * k].odd, a[2 * k + 1].odd);
-      }
-      _Pragma("unroll") for (uint k = 0; k < $count; ++k) a[k] = b[k];
-    }
+    $vector a[$count];
+    transpose_pending(a, pending, part, 0);
     if (is_block) {
-      _Pragma("unroll") for (uint k = 0; k < $count; ++k) *(Loose*)(block + (part * $count + k) * columns) = a[k];
+      _Pragma("unroll") for (uint k = 0; k < $count; ++k) *(Piece*)(block + (part * $count + k) * columns) = a[k];
     } else {
-      _Pragma("unroll") for (uint k = 0; k < $count; ++k) *(__global Loose*)(out + starts[part * $count + k]) = a[k];
+      _Pragma("unroll") for (uint k = 0; k < $count; ++k) *(__global Piece*)(out + starts[part * $count + k]) = a[k];
     }
   }
   for (uint k = 0; is_block && k < $width / $count * columns; ++k)
-    ((__global Loose*)(out + starts[0]))[k] = ((const Loose*)block)[k];
+    ((__global Piece*)(out + starts[0]))[k] = ((const Piece*)block)[k];
+}
+
+CLFOLD_NOINLINE void write_masked(const Pending* pending) {
+  const ulong* starts = (const ulong*)&pending->starts;
+  const uint* own = (const uint*)pending->own;
+  __global $scalar* const out = pending->out + pending->first;
+  if (pending->columns < $count || popcount(pending->masked) < 3) {
+    for (uint lane = 0; lane < $width; ++lane) {
+      for (uint rest = own[lane]; rest != 0; rest &= rest - 1) {
+        const uint k = 31 - clz(rest & -rest);
+        out[starts[lane] + k] = ((const $scalar*)&pending->values[k])[lane];
+      }
+    }
+    return;
+  }
+  // The last few columns go with some before them, so that no other row is touched.
+  const uint back = sub_sat((uint)$count, pending->columns - pending->first);
+  for (uint part = 0; part < $width / $count; ++part) {
+    $vector a[$count];
+    transpose_pending(a, pending, part, back);
+    _Pragma("unroll") for (uint k = 0; k < $count; ++k) {
+      __global Piece* const to = (__global Piece*)(out + starts[part * $count + k] - back);
+      const int$count bits = (int$count)(own[part * $count + k] << back) & (int$count)($bits);
+      *to = convert_$flag$count(bits != 0) ? a[k] : *to;
+    }
+  }
 }
 
 CLFOLD_INLINE void flush_row(Pending* pending) {
   if (pending->filled != 0) write_pending(pending);
-  pending->filled = 0;
+  if (pending->masked != 0) write_masked(pending);
+  pending->filled = pending->masked = 0;
+  pending->first = 1;  // No run starts there.
 }
 
-CLFOLD_INLINE void store_in_row(Pending* pending, __global $scalar* out, const $starts starts,
-    const uint columns, const uint column, const $whole value) {
+// Gives `count` columns of every row one value, and returns false if they are too few for that.
+CLFOLD_INLINE bool fill_rows(Pending* pending, __global $scalar* out, const $starts starts,
+    const ulong count, const $scalar value) {
+  if (count < $count) return false;
+  flush_row(pending);
+  _Pragma("unroll 1") for (uint lane = 0; lane < $width; ++lane) {
+    __global $scalar* const row = out + ((const ulong*)&starts)[lane];
+    _Pragma("unroll 1") for (ulong k = 0; k < count; k += $count)
+      *(__global Piece*)(row + min(k, count - $count)) = ($vector)(value);
+  }
+  return true;
+}
+
+// Returns the column's place among the values.
+CLFOLD_INLINE uint open_column(Pending* pending, __global $scalar* out, const $starts starts,
+    const uint columns, const uint column) {
   const uint k = column % $count;
-  if (pending->filled == 0 || column - k != pending->first) {
+  if (column - k != pending->first) {
     flush_row(pending);
     pending->first = column - k;
     pending->starts = starts;
     pending->out = out;
     pending->columns = columns;
   }
+  return k;
+}
+
+CLFOLD_INLINE void store_in_row(Pending* pending, __global $scalar* out, const $starts starts,
+    const uint columns, const uint column, const $whole value) {
+  const uint k = open_column(pending, out, starts, columns, column);
   pending->filled |= 1 << k;
   pending->values[k] = value;
+}
+
+CLFOLD_INLINE void store_some_in_row(Pending* pending, __global $scalar* out, const $starts starts,
+    const uint columns, const uint column, const $whole value, const $mask mask) {
+  if (column >= columns) return;  // No lane is in the mask then.
+  const uint k = open_column(pending, out, starts, columns, column), bit = 1 << k & ~pending->filled;
+  _Pragma("unroll") for (uint part = 0; part < $width / 16; ++part) {
+    const int16 is_set = ((const int16*)&mask)[part];
+    $scalar16* const kept = ($scalar16*)&pending->values[k] + part;
+    *kept = convert_$flag16(is_set) ? ((const $scalar16*)&value)[part] : *kept;
+    pending->own[part] = (pending->masked != 0 ? pending->own[part] : (int16)(0)) | is_set & (int16)(bit);
+  }
+  pending->masked |= bit;
 }
 
 )";

@@ -44,7 +44,8 @@ inline constexpr const char* pending_of_group =
 )";
 
 inline constexpr const char* pending_of_vector = R"(  Pending pending[1];
-  pending->filled = 0;
+  pending->filled = pending->masked = 0;
+  flush_row(pending);
 )";
 
 inline Layout transform_layout(const Computation& job, const Device& device) {

@@ -45,7 +45,7 @@ struct Effort {
   /// The seconds for a plain C++ loop that reads so many bytes.
   static double plain_loop(std::uint64_t read) {
     constexpr std::uint64_t cached = 2U << 20U;
-    return static_cast<double>(read) * host_handicap / (read <= cached ? 5e10 : 1.2e10);
+    return static_cast<double>(read) * host_handicap / (read <= cached ? 1e11 : 1.2e10);
   }
 
   /// The seconds for a call on so many `elements`, once the device has the program.

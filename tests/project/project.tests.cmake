@@ -3,6 +3,7 @@ set(here ${CMAKE_CURRENT_LIST_DIR})
 clfold_add_test(project_layers ${Python3_EXECUTABLE} ${here}/layers.py
   ${PROJECT_SOURCE_DIR}/include/clfold)
 clfold_add_test(project_links ${Python3_EXECUTABLE} ${here}/links.py ${PROJECT_SOURCE_DIR})
+clfold_add_test(project_figures ${Python3_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/benchmarks/report.py check)
 clfold_add_test(example_compile_errors ${Python3_EXECUTABLE} ${here}/compile_errors.py
   ${CMAKE_CXX_COMPILER} -DCLFOLD_COMPILED -I${PROJECT_SOURCE_DIR}/include -I${OpenCL_INCLUDE_DIR})
 

@@ -18,8 +18,8 @@ SECTIONS = ["Whole jobs", "Sums", "Accurate sums", "Monte Carlo", "Integrals", "
             "Every call", "Small calls", "Host vectors", "Shapes", "First calls", "Launches", "Devices and memory", "Tracing",
             "Compile time"]
 HEADLINES = {
-    "Whole jobs": ["a Heston price with 7 Greeks", "Lorenz paths, with quantiles at 20 times", "permutation test",
-                   "Metropolis chains", "kernel density", "American put by regression", "particle filter"],
+    "Whole jobs": ["Lorenz paths, with quantiles at 20 times", "permutation test", "Metropolis chains", "kernel density",
+                   "American put by regression", "particle filter"],
     "Sums": ["sum of 1 GiB, float", "pi, 2^30 steps"],
     "Monte Carlo": ["European call", "photons in a slab"],
     "By key": ["tally, 1,000 keys"],
@@ -139,7 +139,7 @@ def main() -> int:
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("show", help="print the table; the exit status is 1 if a target is missed").add_argument(
         "files", type=Path, nargs="+", help="from run.py; each is a column, named like the file")
-    commands.add_parser("merge", help="replace these machines' rows in the data file, and rewrite the pages").add_argument(
+    commands.add_parser("merge", help="replace these machines' rows in the data file, or put them first, and rewrite the pages").add_argument(
         "files", type=Path, nargs="*", help="from run.py; each is named like its machine, as in H200.csv")
     commands.add_parser("check", help="fail if the pages do not agree with the data file").set_defaults(files=[])
     arguments = parser.parse_args()
@@ -151,7 +151,8 @@ def main() -> int:
         print(table(given))
         return print_misses(given)
     if arguments.command == "merge":
-        write_data(read_data() | given)
+        known = read_data()
+        write_data({name: rows for name, rows in given.items() if name not in known} | known | given)
     machines = read_data()
     stale = {page: text for page, text in pages(machines).items() if page.read_text(encoding="utf-8") != text}
     if arguments.command == "merge":

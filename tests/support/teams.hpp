@@ -103,7 +103,7 @@ class ScriptedJob final : public clfold::detail::Job,
     return saved == fresh;
   }
 
-  /// These stand for the driver, and may outlive the job.
+  /// These stand for the driver, and may outlive the job. On the host device, the call waits.
   Script on_build;
   Script on_launch;
 
@@ -124,7 +124,10 @@ class ScriptedJob final : public clfold::detail::Job,
   };
 
   static void wait(clfold::detail::Wait what, const Script& script, const clfold::Device& device) {
-    if (script) clfold::detail::wait_for_driver(what, [own = script, &device] { own(device); });
+    if (!script) return;
+    // The host's threads share the job, so one of them alone cannot let go of it.
+    if (device.is_host()) return script(device);
+    clfold::detail::wait_for_driver(what, [own = script, &device] { own(device); });
   }
 
   static Partial hash(const std::string& text) {

@@ -126,8 +126,11 @@ class ScriptedJob final : public clfold::detail::Job,
   static void wait(clfold::detail::Wait what, const Script& script, const clfold::Device& device) {
     if (!script) return;
     // The host's threads share the job, so one of them alone cannot let go of it.
-    if (device.is_host()) return script(device);
-    clfold::detail::wait_for_driver(what, [own = script, &device] { own(device); });
+    if (device.is_host()) {
+      script(device);
+    } else {
+      clfold::detail::wait_for_driver(what, [own = script, &device] { own(device); });
+    }
   }
 
   static Partial hash(const std::string& text) {

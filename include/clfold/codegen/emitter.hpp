@@ -141,9 +141,7 @@ class Emitter : public NodeWriter {
                                       {"count", writer.name(graph[innermost].a)},
                                       {"body", steps}});
       }
-      if (gathers_rows && ends_pending(writer, id, gathers))
-        append(text, {indent, "flush_row(pending);\n"});
-      if (gathers_rows) append_indented(text, unless_filled(writer, id), indent.size());
+      if (gathers_rows) append_indented(text, line_before(writer, id, gathers), indent.size());
       const std::string line = divides && is_double_division(node) ? own_divide(writer, id)
                                : gathers_rows && joins_pending(writer, node, gathers)
                                    ? store_in_pending(writer, node, gathers)

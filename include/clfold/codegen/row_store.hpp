@@ -144,6 +144,11 @@ inline std::string unless_filled(const ExpressionWriter& writer, NodeId loop) {
               writer.name(graph[loop].a), ", ", writer.name(store.b), "))\n"});
 }
 
+/// What precedes the statement of node `id` where stores are gathered. It may be empty.
+inline std::string line_before(const ExpressionWriter& writer, NodeId id, Gathering what) {
+  return ends_pending(writer, id, what) ? "flush_row(pending);\n" : unless_filled(writer, id);
+}
+
 inline std::string store_in_pending(const ExpressionWriter& writer, const Node& store,
                                     Gathering what) {
   const std::string first =

@@ -92,7 +92,11 @@ class ThreadPool {
 
   void start(std::shared_ptr<Job> job) {
     std::thread([this, job = std::move(job)]() mutable {
+#ifdef __MINGW32__  // It frees the memory of a `thread_local` before the destructor runs.
+      const ThreadCounter counter(threads_);
+#else
       thread_local const ThreadCounter counter(threads_);
+#endif
       for (; job; job = next()) std::exchange(job, nullptr)->run();
     }).detach();
     ++running_;

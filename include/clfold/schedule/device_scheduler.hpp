@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "clfold/core/threads.hpp"
 #include "clfold/inputs/binding.hpp"
 #include "clfold/inputs/opencl/reproducibility.hpp"
 #include "clfold/schedule/device_worker.hpp"
@@ -59,8 +60,20 @@ class LateThreads {
   }
 
   static LateThreads& own() {
+#ifdef __MINGW32__  // It frees the memory of a `thread_local` before the destructor runs.
+    static const pthread_key_t key = [] {
+      pthread_key_t made{};
+      if (pthread_key_create(&made, [](void* late) { delete static_cast<LateThreads*>(late); }) !=
+          0)
+        fail<Error>({"the system has no thread-local storage to spare"});
+      return made;
+    }();
+    if (pthread_getspecific(key) == nullptr) pthread_setspecific(key, new LateThreads);
+    return *static_cast<LateThreads*>(pthread_getspecific(key));
+#else
     static thread_local LateThreads late;
     return late;
+#endif
   }
 
   static inline thread_local bool gone = false;  // For calls from static destructors.

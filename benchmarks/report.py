@@ -18,8 +18,8 @@ SECTIONS = ["Whole jobs", "Sums", "Accurate sums", "Monte Carlo", "Integrals", "
             "Every call", "Small calls", "Host vectors", "Shapes", "First calls", "Launches", "Devices and memory", "Tracing",
             "Compile time"]
 HEADLINES = {
-    "Whole jobs": ["Lorenz paths, with quantiles at 20 times", "permutation test", "Metropolis chains", "kernel density",
-                   "American put by regression", "particle filter"],
+    "Whole jobs": ["a Heston price with 7 Greeks", "Lorenz paths, with quantiles at 20 times", "permutation test",
+                   "Metropolis chains", "kernel density", "American put by regression", "particle filter"],
     "Sums": ["sum of 1 GiB, float", "pi, 2^30 steps"],
     "Monte Carlo": ["European call", "photons in a slab"],
     "By key": ["tally, 1,000 keys"],

@@ -103,6 +103,22 @@ TEST_CASE_TEMPLATE("rows that stop early and skip columns keep what was there", 
   });
 }
 
+TEST_CASE_TEMPLATE("runs of any length start anywhere in a row, and later ones cover them", T,
+                   float, double, std::uint8_t) {
+  const auto body = [](auto i, auto& row) {
+    loop(i % 41, [&](auto k) { row.set(i % 7 + k, cast<T>(1 + k)); });
+    loop(i % 19, [&](auto k) { row.set(20 + k, cast<T>(50 + k)); });
+    row.set(30, 90);
+  };
+  in_each_form<T>([&](const auto& transform) {
+    check_rows(transform, 779, 47, body, [](std::size_t i, std::size_t k) -> std::size_t {
+      if (k == 30) return 90;
+      if (k >= 20 && k - 20 < i % 19) return 30 + k;
+      return k >= i % 7 && k - i % 7 < i % 41 ? 1 + k - i % 7 : 0;
+    });
+  });
+}
+
 TEST_CASE("one program serves loops that fill a row, and those that leave its ends") {
   for (const int first : {0, 2}) {
     for (const int steps : {0, 17, 20 - first}) {

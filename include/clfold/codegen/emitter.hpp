@@ -113,7 +113,6 @@ class Emitter : public NodeWriter {
     const Graph& graph = writer.graph();
     std::string text;
     std::string indent = "  ";
-    const bool gathers_rows = gathers != Gathering::nothing;
     const bool divides = has_own_divide(graph, writer.widest());
     NodeId innermost = no_node;  // The last loop that began, and where its lines start.
     std::size_t loop_start = 0;
@@ -141,10 +140,11 @@ class Emitter : public NodeWriter {
                                       {"count", writer.name(graph[innermost].a)},
                                       {"body", steps}});
       }
-      if (gathers_rows) append_indented(text, line_before(writer, id, gathers), indent.size());
+      if (gathers != Gathering::nothing)
+        append_indented(text, line_before(writer, id, gathers), indent.size());
       const std::string line = divides && is_double_division(node) ? own_divide(writer, id)
-                               : gathers_rows && joins_pending(writer, node, gathers)
-                                   ? store_in_pending(writer, node, gathers)
+                               : is_gathered(graph, id, gathers)
+                                   ? store_in_pending(writer, id, gathers)
                                    : statement(writer, id);
       const bool is_unrolled = unrolls && node.code == Code::begin_loop;
       append_indented(text, is_unrolled ? unrolling(graph, id) + line : line, indent.size());

@@ -12,7 +12,7 @@
 namespace clfold::detail {
 
 /// What a kernel's `Pending` keeps; see row_store.hpp.
-enum class Gathering : unsigned { nothing, rows, columns };  // NOLINT(performance-enum-size)
+enum class Gathering : unsigned { nothing, rows_in_vector, rows_in_group, columns_in_group };
 
 /// Who computes each element in a kernel before the job's own; see team_stage.hpp.
 struct TeamShape {

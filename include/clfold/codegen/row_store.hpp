@@ -58,19 +58,21 @@ inline std::string store_neighbours(const ExpressionWriter& writer, NodeId id) {
 
 /// The largest group that gathers stores. For rows, it then takes 24 KiB of local memory.
 inline std::size_t gathering_group(Gathering what, Type type) {
-  return what == Gathering::columns ? 256 : size_of(type) == 8 ? 64 : 128;
+  return what == Gathering::columns_in_group ? 256 : size_of(type) == 8 ? 64 : 128;
 }
 
 /// Defines `Pending` for a GPU's group.
 inline std::string pending_for_group(Gathering what, Type type, Dialect dialect) {
-  if (what == Gathering::columns) {
+  if (what == Gathering::columns_in_group) {
     return fill(pending_columns_of_group,
                 {{"scalar", name_of(type)}, {"group", gathering_group(what, type)}});
   }
   const char* wait = dialect == Dialect::ptx
                          ? R"(__asm__ volatile("bar.warp.sync -1;" ::: "memory"))"
                          : "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)";
-  return fill(pending_rows_of_group, {{"scalar", name_of(type)}, {"wait", wait}});
+  return fill(
+      pending_rows_of_group,
+      {{"scalar", name_of(type)}, {"wait", wait}, {"kept", std::min(32 / size_of(type), 8U)}});
 }
 
 /// The same for a CPU's vector. The strings name the vectors of values, of indices and of a mask.
@@ -92,29 +94,26 @@ inline std::string pending_for_vector(Type type, int width, const std::string& w
 
 /// Whether only some of a GPU's work-items may be in the region `scope`. They then cannot wait for
 /// each other. A CPU's vector is always there, with a mask.
-inline bool is_divergent(const ExpressionWriter& writer, NodeId scope) {
-  if (writer.widest() > 1) return false;
-  const Graph& graph = writer.graph();
+inline bool is_divergent(const Graph& graph, NodeId scope, Gathering what) {
+  if (what == Gathering::rows_in_vector) return false;
   while (scope != no_node && !graph[scope].varying) scope = graph[scope].scope;
   return scope != no_node;
 }
 
 /// Whether a `Pending` takes this store, whose index is `element * columns + column` or else
 /// `column * elements + element`.
-inline bool joins_pending(const ExpressionWriter& writer, const Node& store, Gathering what) {
-  if (store.code != Code::scatter || is_divergent(writer, store.scope)) return false;
-  const Graph& graph = writer.graph();
+inline bool joins_pending(const Graph& graph, const Node& store, Gathering what) {
+  if (is_divergent(graph, store.scope, what)) return false;
   const Node& place = graph[store.a];
-  return !graph[what == Gathering::columns ? place.a : place.b].varying;
+  return !graph[what == Gathering::columns_in_group ? place.a : place.b].varying;
 }
 
 /// Whether node `id` starts stores that a `Pending` cannot take, so that all lanes must empty it.
-inline bool ends_pending(const ExpressionWriter& writer, NodeId id, Gathering what) {
-  const Graph& graph = writer.graph();
+inline bool ends_pending(const Graph& graph, NodeId id, Gathering what) {
   const Node& node = graph[id];
-  if (is_divergent(writer, node.scope)) return false;
-  if (!opens_region(node.code) || !is_divergent(writer, id))
-    return node.code == Code::scatter && !joins_pending(writer, node, what);
+  if (is_divergent(graph, node.scope, what)) return false;
+  if (!opens_region(node.code) || !is_divergent(graph, id, what))
+    return node.code == Code::scatter && !joins_pending(graph, node, what);
   NodeId inner = id + 1;
   while (graph[inner].code != Code::scatter &&
          (graph[inner].code != Code::end || graph[inner].a != id))
@@ -135,9 +134,9 @@ inline std::string unless_filled(const ExpressionWriter& writer, NodeId loop) {
   const Node& place = graph[loop + 3];
   const Node& store = graph[loop + 4];
   const auto is_fixed = [&](NodeId operand) { return operand < loop && !graph[operand].varying; };
-  if (writer.widest() == 1 || graph[loop + 1].a != loop || !is_fixed(graph[loop].a) ||
-      !is_fixed(column.a) || column.b != loop + 1 || place.a > loop || place.b != loop + 2 ||
-      store.a != loop + 3 || !is_fixed(store.b) || store.c != no_node)
+  if (graph[loop + 1].a != loop || !is_fixed(graph[loop].a) || !is_fixed(column.a) ||
+      column.b != loop + 1 || place.a > loop || place.b != loop + 2 || store.a != loop + 3 ||
+      !is_fixed(store.b) || store.c != no_node)
     return "";
   return cat({"if (!fill_rows(pending, (__global ", name_of(store.type), "*)array", store.data,
               " + ", writer.name(column.a), ", ", writer.name(place.a), ", ",
@@ -146,17 +145,27 @@ inline std::string unless_filled(const ExpressionWriter& writer, NodeId loop) {
 
 /// What precedes the statement of node `id` where stores are gathered. It may be empty.
 inline std::string line_before(const ExpressionWriter& writer, NodeId id, Gathering what) {
-  return ends_pending(writer, id, what) ? "flush_row(pending);\n" : unless_filled(writer, id);
+  if (ends_pending(writer.graph(), id, what))
+    return what == Gathering::rows_in_group ? "flush_run(pending);\n" : "flush_row(pending);\n";
+  return what == Gathering::rows_in_vector ? unless_filled(writer, id) : "";
 }
 
-inline std::string store_in_pending(const ExpressionWriter& writer, const Node& store,
-                                    Gathering what) {
+/// Whether node `id` is a store that goes through the `Pending`, in one way or the other.
+inline bool is_gathered(const Graph& graph, NodeId id, Gathering what) {
+  return what != Gathering::nothing && graph[id].code == Code::scatter &&
+         (what == Gathering::rows_in_group || joins_pending(graph, graph[id], what));
+}
+
+inline std::string store_in_pending(const ExpressionWriter& writer, NodeId id, Gathering what) {
+  const Node& store = writer.graph()[id];
+  if (!joins_pending(writer.graph(), store, what))
+    return cat({"store_alone(pending, &", writer.place(id, 0), ", ", writer.name(store.b), ");"});
   const std::string first =
       cat({"(pending, (__global ", name_of(store.type), "*)array", store.data, ", "});
-  if (what == Gathering::columns)
+  if (what == Gathering::columns_in_group)
     return cat({"store_in_column", first, writer.name(store.a), ", ", writer.name(store.b), ");"});
   const Node& place = writer.graph()[store.a];
-  const bool is_masked = writer.widest() > 1 && store.c != no_node;
+  const bool is_masked = what == Gathering::rows_in_vector && store.c != no_node;
   return cat({is_masked ? "store_some_in_row" : "store_in_row", first, writer.name(place.a), ", ",
               writer.name(writer.graph()[place.a].b), ", ", writer.name(place.b), ", ",
               writer.whole(store.b, writer.widest()),

@@ -10,9 +10,11 @@ CLFOLD_BEGIN_COLD
 /// For a GPU's rows. 32 work-items keep a run of up to 32 columns in local memory, and then write
 /// row after row. Each is cut at a multiple of CUT elements, and what is left moves before the run.
 /// What precedes a row's first cut waits after the run, to be written with the end of the row
-/// before.
+/// before. Where the work-items go their own ways, each keeps up to a sector of its own row.
 inline constexpr const char* pending_rows_of_group = R"(#define CUT 8
 #define PITCH (2 * CUT + 31)
+#define KEPT $kept
+typedef $scalar$kept Sector;
 
 typedef struct {
   __local $scalar* tile;
@@ -22,6 +24,9 @@ typedef struct {
   uint done;       // The columns before the run that have been cut off.
   uint next, columns;
   __global $scalar* run;
+  uint kept;       // Of `last`, from its end. They belong just before `after`.
+  __global $scalar* after;
+  $scalar last[KEPT];
 } Pending;
 
 CLFOLD_NOINLINE void write_pending(__local $scalar* tile, __global $scalar* run, const uint columns,
@@ -56,15 +61,41 @@ CLFOLD_NOINLINE void write_pending(__local $scalar* tile, __global $scalar* run,
   _Pragma("unroll") for (int k = 1 - CUT; cuts && k < 0; ++k) tile[k] = tile[k + 32];
 }
 
-CLFOLD_INLINE void flush_row(Pending* pending) {
+CLFOLD_INLINE void flush_run(Pending* pending) {
   if (pending->has_run) write_pending(pending->tile, pending->run, pending->columns, pending->count, pending->done, false);
   pending->has_run = false;
   pending->count = 32;
 }
 
+CLFOLD_INLINE void flush_kept(Pending* pending) {
+  _Pragma("unroll") for (int k = 1; k <= KEPT; ++k) if (k <= pending->kept) pending->after[-k] = pending->last[KEPT - k];
+  pending->kept = 0;
+}
+
+CLFOLD_INLINE void flush_row(Pending* pending) {
+  flush_kept(pending);
+  flush_run(pending);
+}
+
+CLFOLD_INLINE void store_alone(Pending* pending, __global $scalar* to, const $scalar value) {
+  if (to != pending->after) flush_kept(pending);
+  _Pragma("unroll") for (int k = 1; k < KEPT; ++k) pending->last[k - 1] = pending->last[k];
+  pending->last[KEPT - 1] = value;
+  pending->after = to + 1;
+  ++pending->kept;
+  if ((size_t)(to + 1) % sizeof(Sector) != 0) return;
+  if (pending->kept != KEPT) {
+    flush_kept(pending);
+    return;
+  }
+  ((__global Sector*)(to + 1))[-1] = vload$kept(0, pending->last);
+  pending->kept = 0;
+}
+
 CLFOLD_INLINE void store_in_row(Pending* pending, __global $scalar* out, const ulong start,
     const uint columns, const uint column, const $scalar value) {
   if (__builtin_expect((column != pending->next) | (pending->count == 32), 0)) {
+    flush_kept(pending);
     if (!pending->is_shared || columns >> 25 != 0) {
       out[start + column] = value;
       return;

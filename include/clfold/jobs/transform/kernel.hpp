@@ -67,16 +67,18 @@ inline Layout transform_layout(const Computation& job, const Device& device) {
           ? layout.width == 1 && written != Written::aligned_columns && may_wait_in_map(job, device)
           : !by_columns && layout.dialect == Dialect::cpu && layout.width >= 16;
   if (can_gather && layout.team.members == 0 && layout.batch == 1)
-    layout.gathers = by_columns ? Gathering::columns : Gathering::rows;
+    layout.gathers = by_columns   ? Gathering::columns_in_group
+                     : layout.gpu ? Gathering::rows_in_group
+                                  : Gathering::rows_in_vector;
   return layout;
 }
 
 inline std::string pending_of(const Layout& layout, Type type) {
   if (layout.gathers == Gathering::nothing) return "";
-  return layout.gpu
-             ? fill(pending_of_group, {{"group", gathering_group(layout.gathers, type)},
-                                       {"count", layout.gathers == Gathering::rows ? 32 : 0}})
-             : pending_of_vector;
+  return layout.gpu ? fill(pending_of_group,
+                           {{"group", gathering_group(layout.gathers, type)},
+                            {"count", layout.gathers == Gathering::rows_in_group ? 32 : 0}})
+                    : pending_of_vector;
 }
 
 CLFOLD_FUNCTION ProgramText TransformJob::text(const Device& device) const {

@@ -11,9 +11,9 @@ set(with_defaults "^(derive_rules|inputs_|op_|random_|trace_|algorithms_(accumul
 gradient|histogram|integer_bins|integrate|jumps|monte_carlo|over|reduce|replicates|sweep|vegas))")
 
 # These also run on the host device, as folder_name_host.
-set(on_host "^(checkpoint_(migration|release)|derive_value_and_gradient|inputs_(data|look_ups|stored_types)|jobs_order|op_.*|queue_order|\
+set(on_host "^(checkpoint_(migration|release)|derive_value_and_gradient.*|inputs_(data|look_ups|stored_types)|jobs_order|op_.*|queue_order|\
 random_(brownian|loops|sobol)|trace_(divergence|faults|indices|numbers|random_.*|values)|\
-algorithms_(accumulator|async|cases|jacobian|filter|generator|gradient|histogram|integrate|jumps|least_squares|line_order|over|replicates|rows|scan|selection|\
+algorithms_(accumulator.*|async|cases|jacobian|filter|generator|gradient|histogram|integrate|jumps|least_squares|line_order|over|replicates|rows|scan|selection|\
 signed_sum|sort|sweep|tally|transform.*|weighted.*))$")
 
 function(clfold_add_program program)
@@ -29,17 +29,20 @@ function(clfold_add_program program)
     string(APPEND bodies "namespace ${name} {\n#include \"${file}\"\n}\n")
     set(${name}_program ${program} PARENT_SCOPE)
     clfold_add_test(${name} ${program} --source-file=*/${file})
-    set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "test cases: +0 ")
+    set(runs ${name})
     if(name MATCHES "${with_defaults}")
       clfold_add_test_with_defaults(${name}_defaults ${program} --source-file=*/${file}
         --test-suite-exclude=long)
       # It then finds its programs in the driver's cache.
       set_tests_properties(${name}_defaults PROPERTIES DEPENDS ${name})
+      list(APPEND runs ${name}_defaults)
     endif()
     if(name MATCHES "${on_host}")
       clfold_add_test(${name}_host ${program} --source-file=*/${file} --test-suite-exclude=long,driver)
       set_property(TEST ${name}_host APPEND PROPERTY ENVIRONMENT CLFOLD_DEVICE=host)
+      list(APPEND runs ${name}_host)
     endif()
+    set_tests_properties(${runs} PROPERTIES FAIL_REGULAR_EXPRESSION "test cases: +0 ")
   endforeach()
   set(source ${ARGN})
   if(ARGC GREATER 2)

@@ -10,7 +10,7 @@ clfold_add_test(example_compile_errors ${Python3_EXECUTABLE} ${here}/compile_err
 add_executable(environment ${here}/environment.cpp)
 target_link_libraries(environment PRIVATE clfold_development)
 target_compile_options(environment PRIVATE -O0)
-clfold_add_test(project_environment ${Python3_EXECUTABLE} ${here}/environment.py
+clfold_add_test(example_environment ${Python3_EXECUTABLE} ${here}/environment.py
   $<TARGET_FILE:environment>)
 
 add_executable(project_contraction ${here}/contraction.cpp)
@@ -18,13 +18,13 @@ target_link_libraries(project_contraction PRIVATE test_main)
 set_source_files_properties(${here}/contraction.cpp PROPERTIES
   COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast")
 clfold_add_test(project_contraction project_contraction)
+add_dependencies(library_tests project_contraction)
 
 # Header-only, since the linker could otherwise take the compiled library's copy of a function.
-add_executable(project_fast_math ${here}/fast_math.cpp)
-target_link_libraries(project_fast_math PRIVATE clfold_development)
-target_compile_options(project_fast_math PRIVATE -O2 -ffast-math -fno-finite-math-only)
-clfold_add_test(project_fast_math project_fast_math)
-add_dependencies(library_tests environment project_contraction project_fast_math)
+add_executable(fast_math ${here}/fast_math.cpp)
+target_link_libraries(fast_math PRIVATE clfold_development)
+target_compile_options(fast_math PRIVATE -O2 -ffast-math -fno-finite-math-only)
+clfold_add_test(example_fast_math fast_math)
 
 # The second run finds its programs in the disk cache.
 add_executable(defaults ${here}/defaults.cpp)

@@ -20,9 +20,10 @@ if(CLFOLD_SANITIZE)
   target_link_options(clfold_development INTERFACE -fsanitize=${CLFOLD_SANITIZE})
 endif()
 
-# Most programs here link clfold::compiled, and wait for it.
+# Most programs here link clfold::compiled, and wait for it. The few tests that run under TSan would
+# not repay its optimisation.
 target_link_libraries(clfold_compiled PRIVATE clfold_development)
-if(CLFOLD_SANITIZE)
+if(CLFOLD_SANITIZE STREQUAL "thread")
   target_compile_options(clfold_compiled PRIVATE -O0)
 elseif(NOT CLFOLD_BUILD_BENCHMARKS)
   target_compile_options(clfold_compiled PRIVATE -O1)

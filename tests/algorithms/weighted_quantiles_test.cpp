@@ -172,8 +172,7 @@ TEST_CASE("importance sampling finds a far tail, with an honest error") {
         doctest::Approx(threshold).epsilon(1e-3));
 }
 
-TEST_CASE("weighted results have the same bits on every width, shape and device count" *
-          test::is_long) {
+TEST_CASE("weighted results have the same bits on every width, shape and device count") {
   const auto source = samples(50'001, Philox{7});
   const auto map = [](auto& rng) {
     const auto loss = test::uneven_walk(rng);

@@ -46,7 +46,7 @@ TEST_CASE("a smooth function that is written with kinks has its true slope at th
   CHECK(in_both_modes(std::vector{1.0}, 1.0, drivers) == std::array{3.5, 3.5});
 }
 
-TEST_CASE("a slope neither overflows nor vanishes on the way" * test::is_long) {
+TEST_CASE("a slope neither overflows nor vanishes on the way") {
   check_slope([](auto x, auto p) { return 1 / (1 + exp(-p * x)); }, -86, 1, -86 * std::exp(-86.0));
   check_slope([](auto x, auto p) { return log(1 + exp(p * x)); }, 87, 1, 87);
   check_slope([](auto x, auto p) { return log(1 / (1 + exp(-p * x))); }, -60, 1, -60);

@@ -9,14 +9,8 @@
 using namespace clfold;
 using test::check_same;
 using test::in_chunks;
+using test::on_host;
 using test::part;
-
-namespace {
-
-const Options on_host{.place = Place::host};
-constexpr auto same = [](auto x) { return x; };
-
-}  // namespace
 
 TEST_CASE("histograms of chunks") {
   std::vector<float> values = test::rough_values(150'000);
@@ -27,7 +21,7 @@ TEST_CASE("histograms of chunks") {
     auto weighted = Histogram<float>{on_host}.weighted_accumulator(bins);
     in_chunks(values.size(), 30'000, 6, [&](std::size_t first, std::size_t count) {
       plain.add(part(values, first, count));
-      mapped.add(part(values, first, count), same);
+      mapped.add(part(values, first, count), [](auto x) { return x; });
       weighted.add(part(values, first, count), part(values, first, count));
     });
     const auto whole = Histogram<float>{on_host}.weighted(zip(values, values), bins);

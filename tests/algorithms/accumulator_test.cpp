@@ -12,11 +12,11 @@
 using namespace clfold;
 using test::check_same;
 using test::in_chunks;
+using test::on_host;
 using test::part;
 
 namespace {
 
-const Options on_host{.place = Place::host};
 constexpr auto same = [](auto x) { return x; };
 
 /// With and without a map, from the host and from a buffer, by turns.

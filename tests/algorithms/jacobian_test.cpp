@@ -8,10 +8,9 @@
 
 using namespace clfold;
 using test::check_same;
+using test::on_host;
 
 namespace {
-
-const Options on_host{.place = Place::host};
 
 /// The same parameters and some that no map reads, so that they go in reverse.
 template <class T>

@@ -8,10 +8,9 @@
 #include "support/teams.hpp"
 
 using namespace clfold;
+using test::on_host;
 
 namespace {
-
-const Options on_host{.place = Place::host};
 
 template <class T>
 std::vector<std::uint64_t> bits_of(const LinearFit<T>& fit) {

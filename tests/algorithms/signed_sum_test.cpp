@@ -8,12 +8,12 @@
 #include "support/teams.hpp"
 
 using namespace clfold;
+using test::on_host;
 
 namespace {
 
 __extension__ using Exact = __int128;
 
-const Options on_host{.place = Place::host};
 const Options cpu_shape{.launch = {.shape = Shape::cpu}, .place = Place::device};
 const Options gpu_shape{.launch = {.shape = Shape::gpu}, .place = Place::device};
 

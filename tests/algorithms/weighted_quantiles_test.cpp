@@ -6,6 +6,7 @@
 #include "support/teams.hpp"
 
 using namespace clfold;
+using test::on_host;
 
 namespace {
 
@@ -66,7 +67,6 @@ std::vector<T> whole_weights(std::size_t count, int exponent = 0) {
 }
 
 const std::vector<double> some_levels{0.99, 0, 0.5, 1};
-const Options on_host{.place = Place::host};
 
 template <class T>
 void check_quantiles(const Quantiles<T>& find, std::size_t count,

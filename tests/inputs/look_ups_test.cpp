@@ -5,6 +5,7 @@
 #include "support/test.hpp"
 
 using namespace clfold;
+using test::on_host;
 
 namespace {
 
@@ -30,8 +31,6 @@ struct Order {
   std::complex<float> wave;
   Half size;
 };
-
-const Options on_host{.place = Place::host};
 
 Table<double> table(const std::vector<double>& values) { return Table{values}; }
 

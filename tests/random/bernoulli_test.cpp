@@ -2,6 +2,7 @@
 #include "support/test.hpp"
 
 using namespace clfold;
+using test::on_host;
 
 namespace {
 
@@ -15,8 +16,6 @@ struct Ladder {
     return state + cast<std::uint32_t>(block);
   }
 };
-
-const Options on_host{.place = Place::host};
 
 }  // namespace
 

@@ -3,10 +3,9 @@
 #include "support/test.hpp"
 
 using namespace clfold;
+using test::on_host;
 
 namespace {
-
-const Options on_host{.place = Place::host};
 
 double entry(std::size_t i, std::size_t j) {
   return std::pow(-0.7, static_cast<double>(i > j ? i - j : j - i));

@@ -19,7 +19,7 @@ using Point = std::array<V, size>;
 using SoftMax = Reduce<double, auto_width, op::LogSumExp>;
 using Plain = std::array<long double, size>;
 
-inline const Options on_host{.place = Place::host};
+using test::on_host;
 
 template <class X>
 std::array<X, size> point_at(const X& t) {

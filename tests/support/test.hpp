@@ -29,6 +29,8 @@ inline const doctest::test_suite is_long("long");
 /// Marks a case that is left out where its file runs on the host device.
 inline const doctest::test_suite needs_driver("driver");
 
+inline const clfold::Options on_host{.place = clfold::Place::host};
+
 /// Skips where the device is not allowed to share work in float. Returns whether it is.
 inline bool may_share_floats() {
   const bool may = clfold::device().keeps_promise<float>();

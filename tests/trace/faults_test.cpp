@@ -8,6 +8,7 @@
 #include "support/teams.hpp"
 
 using namespace clfold;
+using test::on_host;
 
 namespace {
 
@@ -16,8 +17,6 @@ Table<float> counting(std::size_t size) {
   std::iota(values.begin(), values.end(), 0.F);
   return Table(values);
 }
-
-const Options on_host{.place = Place::host};
 
 /// Over `indices(count)` on the device and on the host, and in `replay` for `element`.
 template <class M>

@@ -5,10 +5,9 @@
 #include <thread>
 
 using namespace clfold;
+using test::on_host;
 
 namespace {
-
-const Options on_host{.place = Place::host};
 
 /// The same generic code on plain `std::int64_t`s gives the expected values.
 template <class T, class M>

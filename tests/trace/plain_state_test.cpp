@@ -4,11 +4,11 @@
 #include <optional>
 
 using namespace clfold;
+using test::on_host;
 
 namespace {
 
 const char* const changes = "changes plain C++ state";
-const Options on_host{.place = Place::host};
 const std::vector<double> ones(3, 1.0);
 
 template <class M>
